@@ -1,0 +1,66 @@
+"""Lists of polarizer angles: reading them, and telling whether they determine a fit."""
+
+import math
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from .errors import InputError
+
+MAX_ANGLES = 3600
+# Above a mount's landing scatter, so that 0° and 180° as reached count once.
+SAME_ORIENTATION_DEG = 0.25
+
+
+def count_orientations(angles_deg: Iterable[float]) -> int:
+    """How many different orientations the angles hold; θ and θ + 180° are the same one.
+
+    >>> count_orientations([0, 90, 180.01, 269.99])
+    2
+    """
+    distinct: list[float] = []
+    for orientation in sorted(angle % 180 for angle in angles_deg):
+        if not distinct or orientation - distinct[-1] > SAME_ORIENTATION_DEG:
+            distinct.append(orientation)
+    wraps = len(distinct) > 1 and distinct[0] + 180 - distinct[-1] <= SAME_ORIENTATION_DEG
+    return len(distinct) - wraps
+
+
+def require_three_orientations(angles_deg: Iterable[float]) -> None:
+    count = count_orientations(angles_deg)
+    if count < 3:
+        raise InputError(
+            f"The angles hold {count} distinct polarizer orientation{'s' * (count != 1)}, and a "
+            "fit needs three (angles 180° apart are the same orientation).",
+            "Use at least three, such as 0, 60 and 120°.",
+        )
+
+
+def parse_angles(text: str) -> tuple[float, ...]:
+    """Degrees from a list, or from START:STOP:STEP with STOP left out.
+
+    >>> parse_angles("0, 22.5; 45°")
+    (0.0, 22.5, 45.0)
+    >>> parse_angles("0:180:60")
+    (0.0, 60.0, 120.0)
+    """
+    remedy = "Write degrees with a decimal point, as in 0,22.5,45, or a range such as 0:180:15."
+    plain = text.replace("°", "").replace("−", "-").strip().strip("[]()")
+    if re.search(r"\d,\d", plain) and re.search(r";|\d\s+[-+\d]", plain):
+        raise InputError(f"The commas in '{text}' could be decimal marks or separators.", remedy)
+    is_range = ":" in plain
+    try:
+        numbers = [float(word) for word in re.split(":" if is_range else r"[,;\s]+", plain) if word]
+    except ValueError:
+        numbers = []
+    if not numbers or not all(map(math.isfinite, numbers)):
+        raise InputError(f"'{text}' is not a list of angles.", remedy)
+    if is_range and (len(numbers) != 3 or (numbers[1] - numbers[0]) * numbers[2] <= 0):
+        raise InputError(f"'{text}' is not a range START:STOP:STEP.", remedy)
+    count = (numbers[1] - numbers[0]) / numbers[2] if is_range else len(numbers)
+    if count > MAX_ANGLES:
+        raise InputError(f"More than {MAX_ANGLES} angles were given.", "Use a larger step.")
+    if is_range:
+        numbers = (numbers[0] + numbers[2] * np.arange(math.ceil(count - 1e-9))).tolist()
+    return tuple(numbers)

@@ -1,0 +1,71 @@
+"""Stopping and pausing a procedure from another thread, and the clocks that it waits on."""
+
+import threading
+import time
+
+from .errors import CancelledError
+
+
+class RunControl:
+    """Handed to a procedure; any thread may then cancel or pause it."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self.cancelled = False
+        self.paused = False
+
+    def cancel(self) -> None:
+        with self._changed:
+            self.cancelled = True
+            self._changed.notify_all()
+
+    def set_paused(self, paused: bool) -> None:
+        with self._changed:
+            self.paused = paused
+            self._changed.notify_all()
+
+    def check(self) -> None:
+        """Raise `CancelledError` if the run was cancelled."""
+        if self.cancelled:
+            raise CancelledError
+
+    def wait(self, duration_s: float) -> None:
+        """Sleep, but raise `CancelledError` the moment the run is cancelled."""
+        if duration_s > 0:
+            with self._changed:
+                self._changed.wait_for(lambda: self.cancelled, duration_s)
+        self.check()
+
+    def wait_while_paused(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self.cancelled or not self.paused)
+        self.check()
+
+
+NO_CONTROL = RunControl()
+"""The default for callers that never cancel."""
+
+
+class Clock:
+    """The time that devices and deadlines run on."""
+
+    def now_s(self) -> float:
+        return time.perf_counter()
+
+    def sleep(self, duration_s: float, control: RunControl = NO_CONTROL) -> None:
+        control.wait(duration_s)
+
+
+class VirtualClock(Clock):
+    """Time that passes only by sleeping; each second of it takes `pace` real seconds."""
+
+    def __init__(self, pace: float = 0.0) -> None:
+        self.pace = pace
+        self._now_s = 0.0
+
+    def now_s(self) -> float:
+        return self._now_s
+
+    def sleep(self, duration_s: float, control: RunControl = NO_CONTROL) -> None:
+        control.wait(duration_s * self.pace)
+        self._now_s += max(duration_s, 0.0)

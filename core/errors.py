@@ -1,0 +1,61 @@
+"""The errors that stokeslab raises, sorted by what the caller can do about them."""
+
+from collections.abc import Sequence
+
+
+class StokeslabError(Exception):
+    """A failure with a plain `cause` and, where one is known, a `remedy`."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}".strip()
+
+
+class InputError(StokeslabError):
+    """A file, setting, argument or scene cannot be used as it is."""
+
+
+class StorageError(StokeslabError):
+    """An output cannot be written: it exists, the disk is full, or access is denied."""
+
+
+class DeviceError(StokeslabError):
+    """A device failed in a way that needs a person."""
+
+
+class SdkMissingError(DeviceError):
+    """The maker's software is not installed, or does not load."""
+
+
+class DeviceNotFoundError(DeviceError):
+    """The device is absent, busy or of the wrong kind."""
+
+
+class DeviceLostError(DeviceError):
+    """An open device went away; it must be opened again."""
+
+
+class TransientDeviceError(DeviceError):
+    """One step failed, and trying it again may work."""
+
+
+class ConnectError(DeviceError):
+    """Every device that could not be opened, each with its own remedy, in `problems`."""
+
+    def __init__(self, problems: Sequence[StokeslabError]) -> None:
+        super().__init__(
+            "\n".join(problem.cause for problem in problems),
+            "\n".join(problem.remedy for problem in problems),
+        )
+        self.problems = tuple(problems)
+
+
+class CancelledError(StokeslabError):
+    """The operator stopped the work."""
+
+    def __init__(self, cause: str = "Stopped.", remedy: str = "") -> None:
+        super().__init__(cause, remedy)

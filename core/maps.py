@@ -1,0 +1,37 @@
+"""Stokes maps and the conventions that they follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .findings import Verdict, verdict_of
+from .stack import StackInfo
+
+CONVENTIONS = {
+    "angle_convention": "counter-clockwise from +x as the image is shown (up is +90 degrees); "
+    "an imported stack keeps the frame of the angles it came with",
+    "analyzer_model": "I(theta) = (S0 + S1 cos 2 theta + S2 sin 2 theta) / 2",
+    "stokes_unit": "counts of the input above black",
+    "aolp_unit": "radians in [0, pi)",
+}
+
+
+@dataclass(frozen=True)
+class Maps:
+    """Per-pixel polarization. Every value is finite; `valid` says where to believe it."""
+
+    stokes: np.ndarray
+    """(3, H, W, C) float32: S0, S1, S2 in counts above black. C is 1, or 3 for R, G, B."""
+    dolp: np.ndarray
+    """(H, W) float32 in [0, 1], from the Stokes values summed over channels."""
+    aolp: np.ndarray
+    """(H, W) float32, radians in [0, π)."""
+    valid: np.ndarray
+    """(H, W) bool: false where clipped or too dark."""
+    residual: np.ndarray
+    """(H, W) float32: RMS misfit on N − 3 degrees of freedom, over the mean intensity."""
+    info: StackInfo
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.info.findings)

@@ -1,0 +1,100 @@
+"""The settings of the sweep instrument, section by section as in the TOML file."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from .angles import MAX_ANGLES, parse_angles, require_three_orientations
+from .errors import InputError
+from .model import Model
+
+MAX_SIDE_PX = 16384
+
+
+def _digits_as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+Identifier = Annotated[str, BeforeValidator(_digits_as_text)]
+
+
+class CameraSettings(Model):
+    serial: Identifier | None = None
+    """None takes the only camera that is connected."""
+    width_px: int = Field(default=2500, ge=16, le=MAX_SIDE_PX)
+    height_px: int = Field(default=2500, ge=16, le=MAX_SIDE_PX)
+    left_px: int | None = Field(default=None, ge=0, multiple_of=2)
+    top_px: int | None = Field(default=None, ge=0, multiple_of=2)
+    exposure_us: float | None = Field(default=None, gt=0, le=60e6)
+    """None meters before each sweep."""
+    max_exposure_us: float = Field(default=500_000, gt=0, le=60e6)
+    gain: float = Field(default=1.0, ge=1)
+    black_dn: float | None = Field(default=None, ge=0)
+    """A measured dark level, to use instead of the one that the camera reports."""
+
+
+class MountSettings(Model):
+    port: str | None = None
+    address: Identifier = Field(default="0", pattern="^[0-9A-Fa-f]$")
+    duty_cycle: float = Field(default=0.4, ge=0.05, le=0.6)
+    zero_deg: float = 0.0
+    """The mount's angle at which the polarizer's axis lies along the image's rows."""
+    clockwise: bool = False
+    """True if rising mount angles turn the polarizer clockwise as the image is shown."""
+
+    def analyzer_deg(self, mount_deg: float) -> float:
+        """The polarizer's axis in the image, for an angle of the mount."""
+        return self.zero_deg - mount_deg if self.clockwise else mount_deg - self.zero_deg
+
+
+class SweepSettings(Model):
+    angles: int | tuple[float, ...] = 180
+    """A count, spread evenly over the half turn, or a list in degrees."""
+    settle_ms: float = Field(default=30, ge=0, le=60_000)
+    retries: int = Field(default=3, ge=0, le=20)
+    mains_hz: Literal[0, 50, 60] = 50
+    clipped_share: float = Field(default=5e-5, ge=0, le=0.2)
+    """The share of pixels that metering lets clip: hot pixels and pinpoint glints."""
+    rgb: bool = True
+
+    @field_validator("angles", mode="before")
+    @classmethod
+    def _read_angles(cls, angles: Any) -> Any:
+        try:
+            if isinstance(angles, str):
+                angles = int(angles) if angles.strip().isdecimal() else parse_angles(angles)
+            if type(angles) is int:
+                if not 3 <= angles <= MAX_ANGLES:
+                    raise ValueError(f"a count of angles must lie between 3 and {MAX_ANGLES}")
+                return angles
+            if not hasattr(angles, "__len__") or len(angles) > MAX_ANGLES:
+                raise ValueError(f"give a whole count, or a list of up to {MAX_ANGLES} angles")
+            listed = tuple(float(angle) for angle in angles)
+            require_three_orientations(listed)
+        except (InputError, TypeError) as error:
+            raise ValueError(str(error)) from error
+        return listed
+
+    @property
+    def angles_deg(self) -> tuple[float, ...]:
+        if isinstance(self.angles, int):
+            return tuple(180 * index / self.angles for index in range(self.angles))
+        return self.angles
+
+
+class Settings(Model):
+    """
+    >>> Settings().changed(sweep={"angles": 4}).sweep.angles_deg
+    (0.0, 45.0, 90.0, 135.0)
+    """
+
+    camera: CameraSettings = CameraSettings()
+    mount: MountSettings = MountSettings()
+    sweep: SweepSettings = SweepSettings()
+
+    def changed(self, **sections: dict[str, Any]) -> "Settings":
+        """A copy with some keys replaced; raises `InputError` on an unknown key or bad value."""
+        values = self.model_dump()
+        for name, changes in sections.items():
+            values[name] = values.get(name, {}) | changes
+        return Settings.checked(values, "The settings")

@@ -1,0 +1,39 @@
+"""A stack: images of one scene behind a polarizer at known angles, wherever they are stored."""
+
+from typing import Protocol
+
+import numpy as np
+
+from .bayer import BayerPattern
+from .findings import Finding
+from .model import Model
+
+
+class StackInfo(Model):
+    """How to interpret a stack's values, and where they came from."""
+
+    angles_deg: tuple[float, ...]
+    bayer: BayerPattern | None = None
+    black_dn: float = 0.0
+    white_dn: float | None = None
+    """None leaves it to be inferred from the brightest value."""
+    srgb_undone: bool = False
+    source: str = ""
+    frame_names: tuple[str, ...] = ()
+    files_left_out: tuple[str, ...] = ()
+    capture_id: str = ""
+    calibration: str = "none"
+    simulated: bool = False
+    findings: tuple[Finding, ...] = ()
+
+
+class Stack(Protocol):
+    """Frames are (H, W) or (H, W, 3) in R, G, B order, and are read one at a time."""
+
+    @property
+    def info(self) -> StackInfo: ...
+
+    @property
+    def frame_shape(self) -> tuple[int, ...]: ...
+
+    def read_frame(self, index: int) -> np.ndarray: ...

@@ -1,0 +1,5 @@
+"""The installed version, which every stored file records."""
+
+from importlib.metadata import version
+
+VERSION = version("stokeslab")

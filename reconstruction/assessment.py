@@ -1,0 +1,80 @@
+"""What the angles, the levels and the masks of a fit say about its quality."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.findings import Finding
+
+COMMON_WHITES_DN = (255, 1023, 4095, 16383, 65535)
+NOISE_FACTOR_LIMIT = 3.0
+CLIPPED_SHARE_CHECK = 0.01
+CLIPPED_SHARE_RETAKE = 0.25
+DARK_SHARE_CHECK = 0.5
+DARK_SHARE_RETAKE = 0.98
+
+
+def infer_white(peak: np.ndarray, whole_numbers: bool) -> tuple[float, Finding]:
+    """The white level that each pixel's highest value suggests, with a note that says so."""
+    highest = float(peak.max(initial=0, where=np.isfinite(peak)))
+    if whole_numbers and highest <= COMMON_WHITES_DN[-1]:
+        white_dn = next(white for white in COMMON_WHITES_DN if white >= highest)
+        used_bits = int(np.bitwise_or.reduce(peak.astype(np.int32), axis=None))
+        lowest_bit = used_bits & -used_bits
+        if lowest_bit in (4, 16, 64) and highest > 4095:  # 14, 12 or 10 bits, shifted up
+            white_dn = 65536 - lowest_bit
+        reason = f"the brightest value is {highest:g}"
+    elif highest in (1, 65520, *COMMON_WHITES_DN):
+        white_dn, reason = highest, "the values end exactly there"
+    else:
+        white_dn = 1.05 * highest or 1.0
+        reason = "just above the brightest value, so nothing counts as clipped"
+    note = Finding(
+        code="white-inferred",
+        severity="note",
+        message=f"The white level was taken as {white_dn:g} ({reason}).",
+        remedy="It sets only the validity mask; give the white level if it is another.",
+    )
+    return float(white_dn), note
+
+
+def assess_angles(angles_deg: Sequence[float]) -> list[Finding]:
+    double = 2 * np.radians(angles_deg)
+    covariance = np.cov([np.cos(double), np.sin(double)], bias=True)
+    # Evenly spread angles give a covariance of ½ in every direction.
+    factor = float(np.sqrt(0.5 / max(np.linalg.eigvalsh(covariance)[0], 1e-18)))
+    if factor < NOISE_FACTOR_LIMIT:
+        return []
+    finding = Finding(
+        code="narrow-angles",
+        severity="check",
+        message=f"The angles cover the half turn so unevenly that noise in S1 and S2 is up to "
+        f"{factor:.0f} times that of as many evenly spread ones.",
+        remedy="Spread the angles over 180°, and check that they are in degrees.",
+    )
+    return [finding]
+
+
+def assess_masks(clipped: np.ndarray, dark: np.ndarray) -> list[Finding]:
+    findings = []
+    clipped_share = np.count_nonzero(clipped) / clipped.size
+    if clipped_share > CLIPPED_SHARE_CHECK:
+        findings.append(
+            Finding(
+                code="clipping",
+                severity="retake" if clipped_share > CLIPPED_SHARE_RETAKE else "check",
+                message=f"{clipped_share:.1%} of the pixels clip at some angle, and are invalid.",
+                remedy="Shorten the exposure, or meter across angles.",
+            )
+        )
+    dark_share = np.count_nonzero(dark & ~clipped) / dark.size
+    if dark_share > DARK_SHARE_CHECK:
+        findings.append(
+            Finding(
+                code="darkness",
+                severity="retake" if dark_share > DARK_SHARE_RETAKE else "check",
+                message=f"{dark_share:.0%} of the pixels are too dark to measure.",
+                remedy="Unless that is background, add light or lengthen the exposure.",
+            )
+        )
+    return findings

@@ -1,0 +1,97 @@
+"""Layers as PNG pictures with legends."""
+
+import io
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from .colours import FULL_COLOUR_DOLP, aolp_brightness, colour_table, colourise
+from .layers import VALID_GREY, Layer, Scale
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+PANEL_INCHES = 5.0
+LEGEND_INCHES = 1.75
+MARGIN_INCHES = 0.15
+TITLE_INCHES = 0.4
+CAPTION_INCHES = 0.3
+
+
+def aolp_wheel(size_px: int) -> np.ndarray:
+    """(size, size, 4) RGBA: each direction has its own colour, dimmed towards the centre."""
+    up, right = np.mgrid[1 : -1 : size_px * 1j, -1 : 1 : size_px * 1j]
+    radius = np.hypot(right, up)
+    hues = colourise(np.arctan2(up, right) % np.pi, 0, np.pi, "aolp")
+    colours = hues * aolp_brightness(radius * FULL_COLOUR_DOLP)[..., None]
+    opacity = 255 * ((1 - radius) * size_px / 2).clip(0, 1)
+    return np.dstack([colours, opacity]).astype(np.uint8)
+
+
+def picture_png(layers: Sequence[Layer], caption: str, panel_px: int) -> bytes:
+    """The layers in a grid, each `panel_px` along its longer side, above a caption."""
+    from matplotlib.figure import Figure
+
+    height_px, width_px = layers[0].image.shape[:2]
+    inches_per_px = PANEL_INCHES / max(height_px, width_px)
+    image_width, image_height = width_px * inches_per_px, height_px * inches_per_px
+    body_height = max(image_height, 2.0)
+    cell_width = MARGIN_INCHES + max(image_width, 2.5) + LEGEND_INCHES
+    cell_height = TITLE_INCHES + body_height
+    columns = min(len(layers), 3)
+    rows = math.ceil(len(layers) / columns)
+    size = (columns * cell_width, rows * cell_height + CAPTION_INCHES + MARGIN_INCHES)
+    dpi = panel_px / PANEL_INCHES
+    figure = Figure(figsize=size, dpi=dpi)
+    for index, layer in enumerate(layers):
+        left = MARGIN_INCHES + index % columns * cell_width
+        top = size[1] - index // columns * cell_height - TITLE_INCHES
+        shown = (max(round(image_width * dpi), 1), max(round(image_height * dpi), 1))
+        method = cv2.INTER_AREA if shown[0] < width_px else cv2.INTER_NEAREST
+        pixels = cv2.resize(layer.image, shown, interpolation=method)
+        figure.figimage(pixels, round(left * dpi), round((top - image_height) * dpi))
+        figure.text(left / size[0], (top + 0.1) / size[1], layer.title, size=12)
+        if layer.scale:
+            _draw_legend(figure, layer.scale, left + image_width, top, body_height)
+    # Captions hold file names, which must not be read as mathematics.
+    position = (MARGIN_INCHES / size[0], MARGIN_INCHES / size[1])
+    figure.text(*position, caption, size=8, color="0.3", parse_math=False)
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=dpi, pil_kwargs={"compress_level": 1})
+    return png.getvalue()
+
+
+def _draw_legend(figure: "Figure", scale: Scale, left: float, top: float, height: float) -> None:
+    def axes_at(indent: float, drop: float, width: float, tall: float) -> "Axes":
+        across, up = figure.get_size_inches()
+        return figure.add_axes(
+            ((left + indent) / across, (top - drop - tall) / up, width / across, tall / up)
+        )
+
+    if scale.kind == "wheel":
+        axes = axes_at(0.2, 0.3, 1.15, 1.15)
+        axes.imshow(aolp_wheel(256), extent=(-1, 1, -1, 1))
+        axes.set_axis_off()
+        for angle_deg in (0, 45, 90, 135):
+            x, y = 1.25 * np.cos(np.radians(angle_deg)), 1.2 * np.sin(np.radians(angle_deg))
+            axes.text(x, y, f"{angle_deg}°", size=9, ha="center", va="center")
+        note = f"dim towards DoLP 0,\nfull from {FULL_COLOUR_DOLP}"
+        axes.text(0.1, -1.15, note, size=8, ha="center", va="top")
+        return
+    if scale.kind == "mask":
+        axes = axes_at(0.15, 0, 0.2, 0.8)
+        axes.imshow([[VALID_GREY], [0]], cmap="gray", vmax=255, aspect="auto")
+        axes.set_yticks([0, 1], ["valid", "clipped or\ntoo dark"])
+    else:
+        axes = axes_at(0.15, 0, 0.2, height)
+        bar = colour_table(scale.table)[:, None]
+        axes.imshow(bar, aspect="auto", origin="lower", extent=(0, 1, scale.low, scale.high))
+        axes.set_ylabel(scale.label, size=9)
+    axes.set_xticks([])
+    axes.yaxis.tick_right()
+    axes.yaxis.set_label_position("right")
+    axes.tick_params(labelsize=9)

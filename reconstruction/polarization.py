@@ -1,0 +1,34 @@
+"""Quantities that follow from Stokes values."""
+
+import numpy as np
+
+
+def sum_channels(values: np.ndarray) -> np.ndarray:
+    """Sum over the last axis; several times faster than `sum` when that axis is short."""
+    total = values[..., 0].copy()
+    for channel in range(1, values.shape[-1]):
+        total += values[..., channel]
+    return total
+
+
+def dolp_and_aolp(stokes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """DoLP in [0, 1] and AoLP in [0, π) from (3, ...) Stokes values; DoLP is 0 without light.
+
+    >>> dolp, aolp = dolp_and_aolp(np.array([[2.0], [0.0], [-1.0]]))
+    >>> dolp.tolist(), np.degrees(aolp).round(3).tolist()
+    ([0.5], [135.0])
+    """
+    s0, s1, s2 = stokes
+    polarized = np.minimum(np.sqrt(s1 * s1 + s2 * s2), s0)
+    dolp = np.divide(polarized, s0, out=np.zeros_like(polarized), where=s0 > 0)
+    aolp = np.arctan2(s2, s1) / 2
+    aolp += (aolp < 0) * aolp.dtype.type(np.pi)
+    aolp[aolp >= aolp.dtype.type(np.pi)] = 0  # a tiny negative angle rounds up to π
+    return dolp, aolp
+
+
+def through_analyzer(stokes: np.ndarray, angle_deg: float | np.ndarray) -> np.ndarray:
+    """What an ideal polarizer at `angle_deg` passes of (3, ...) Stokes values."""
+    double = 2 * np.radians(angle_deg)
+    cosine, sine = (np.asarray(value, stokes.dtype) for value in (np.cos(double), np.sin(double)))
+    return (stokes[0] + stokes[1] * cosine + stokes[2] * sine) / 2
