@@ -1,0 +1,87 @@
+"""The sweep's two devices, opened and closed together."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from ..core.control import NO_CONTROL, Clock, RunControl
+from ..core.errors import ConnectError, DeviceError, DeviceNotFoundError, StokeslabError
+from ..core.frames import SensorFormat
+from ..core.settings import Settings
+from ..drivers.ell14.mount import Ell14
+from ..drivers.ell14.ports import describe_likely_ports
+from ..drivers.ids.camera import IdsCamera
+from ..drivers.interfaces import Camera, Device, Rotator
+from ..drivers.simulated.bench import SimulatedBench
+
+DeviceT = TypeVar("DeviceT", bound=Device)
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A context manager. `simulator` is the world behind simulated devices, and None otherwise."""
+
+    camera: Camera
+    rotator: Rotator
+    simulator: SimulatedBench | None = None
+    clock: Clock = field(default_factory=Clock)
+
+    def sensor(self, settings: Settings) -> SensorFormat:
+        """The camera's format, with the measured dark level if the settings hold one."""
+        if settings.camera.black_dn is None:
+            return self.camera.sensor
+        return self.camera.sensor.model_copy(update={"black_dn": settings.camera.black_dn})
+
+    def close(self) -> None:
+        self.camera.close()
+        self.rotator.close()
+
+    def __enter__(self) -> "Bench":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open_camera(settings: Settings, simulator: SimulatedBench | None) -> Camera:
+    return simulator.open_camera() if simulator else IdsCamera(settings.camera.serial)
+
+
+def open_rotator(
+    settings: Settings, simulator: SimulatedBench | None, control: RunControl = NO_CONTROL
+) -> Rotator:
+    """Ports are never probed: a stray byte could upset another instrument."""
+    mount = settings.mount
+    if simulator:
+        return simulator.open_mount(mount.duty_cycle, control)
+    if not mount.port:
+        raise DeviceNotFoundError(
+            "The mount's serial port has not been named.",
+            f"Name it with --port, or in the settings. {describe_likely_ports()}",
+        )
+    return Ell14(mount.port, mount.address, mount.duty_cycle, control=control)
+
+
+def open_bench(
+    settings: Settings | None = None,
+    simulator: SimulatedBench | None = None,
+    control: RunControl = NO_CONTROL,
+) -> Bench:
+    """Open the real devices, or those of `simulator`. `ConnectError` lists all that are missing."""
+    settings = settings or Settings()
+    problems: list[StokeslabError] = []
+    with contextlib.ExitStack() as opened:
+
+        def attempt(opener: Callable[[], DeviceT]) -> DeviceT | None:
+            try:
+                return opened.enter_context(opener())
+            except DeviceError as problem:
+                problems.append(problem)
+
+        camera = attempt(lambda: open_camera(settings, simulator))
+        rotator = attempt(lambda: open_rotator(settings, simulator, control))
+        if camera is None or rotator is None:
+            raise ConnectError(problems)
+        opened.pop_all()
+    return Bench(camera, rotator, simulator, simulator.clock if simulator else Clock())

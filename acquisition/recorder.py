@@ -1,0 +1,122 @@
+"""Writing and fitting frames on two threads, while the devices go on to the next angle."""
+
+import dataclasses
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from ..core.capture import Ending
+from ..core.frames import AngleFrame
+from ..core.maps import Maps
+from ..reconstruction.fit import StreamingFit, fit_frames
+from ..storage.capture_layout import Group
+from ..storage.capture_reader import Capture
+from ..storage.capture_writer import CaptureWriter
+from ..storage.maps_file import write_maps
+
+BACKLOG_FRAMES = 16
+"""When the disk or the fit falls this far behind, the sweep waits: it never drops a frame."""
+
+
+class _CaptureLog(logging.Handler):
+    """Copies the sweeping thread's warnings, the drivers' retries among them, into the capture."""
+
+    def __init__(self, writer: CaptureWriter) -> None:
+        super().__init__(logging.WARNING)
+        self._writer = writer
+        self._thread = threading.get_ident()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.thread == self._thread:
+            self._writer.log(record.getMessage())
+
+
+class Recorder:
+    def __init__(self, capture: Capture, on_fitted: Callable[[np.ndarray, float], None]) -> None:
+        self._path = capture.path
+        self._info = capture.info.model_copy(update={"findings": ()})
+        self._mount = capture.header.settings.mount
+        self._on_fitted = on_fitted
+        self._fit: StreamingFit | None = StreamingFit(capture.frame_shape)
+        self._writer = CaptureWriter(capture.path)
+        self._writer.set_ending("unfinished")
+        self._log = _CaptureLog(self._writer)
+        logging.getLogger("stokeslab").addHandler(self._log)
+        self._disk = ThreadPoolExecutor(1, "stokeslab-disk")
+        self._maths = ThreadPoolExecutor(1, "stokeslab-fit")
+        self._writes: deque[Future[None]] = deque()
+        self._fits: list[Future[None]] = []
+        self._solved: Future[Maps] | None = None
+        self._saved: Future[Maps] | None = None
+        self._maths.submit(_compile_kernels)
+        for index, angle_deg in enumerate(self._info.angles_deg):
+            self._fits.append(
+                self._maths.submit(lambda i=index, a=angle_deg: self._add(capture.read_frame(i), a))
+            )
+        self._stored_fits = len(self._fits)
+
+    def record(self, group: Group, index: int, taken: AngleFrame) -> None:
+        """Queue a frame. The failure of an earlier write is raised here."""
+        self._writes.append(self._disk.submit(self._writer.write_frame, group, index, taken))
+        if group == "":
+            angle_deg = self._mount.analyzer_deg(taken.reached_deg)
+            self._fits.append(self._maths.submit(self._add, taken.frame.pixels, angle_deg))
+            if len(self._fits) - self._stored_fits > BACKLOG_FRAMES:
+                self._fits[-BACKLOG_FRAMES].exception()  # a failed fit must not stop the capture
+        while self._writes and (self._writes[0].done() or len(self._writes) > BACKLOG_FRAMES):
+            self._writes.popleft().result()
+
+    def flush(self) -> None:
+        while self._writes:
+            self._writes.popleft().result()
+
+    def start_solving(self) -> None:
+        self._solved = self._maths.submit(self._solve)
+
+    def start_saving(self, capture: Capture, maps_path: Path) -> Future[Maps]:
+        """Save the maps, with the findings of the capture as it now stands."""
+
+        def save() -> Maps:
+            assert self._solved
+            maps = self._solved.result()
+            findings = (*capture.info.findings, *maps.info.findings)
+            maps = dataclasses.replace(
+                maps, info=maps.info.model_copy(update={"findings": findings})
+            )
+            write_maps(maps_path, maps, overwrite=True)
+            return maps
+
+        self._saved = self._maths.submit(save)
+        return self._saved
+
+    def close(self, ending: Ending, detail: str = "") -> None:
+        """Write every queued frame and then the ending; maps that are being saved are finished."""
+        logging.getLogger("stokeslab").removeHandler(self._log)
+        try:
+            self._disk.shutdown()
+            self._writer.set_ending(ending, detail)
+        finally:
+            self._writer.close()
+            self._maths.shutdown(cancel_futures=self._saved is None)
+
+    def _add(self, pixels: np.ndarray, angle_deg: float) -> None:
+        assert self._fit
+        self._fit.add(pixels[None], [angle_deg])
+        self._on_fitted(pixels, angle_deg)
+
+    def _solve(self) -> Maps:
+        for fitted in self._fits:
+            fitted.result()
+        fit, self._fit = self._fit, None
+        assert fit
+        return fit.maps(self._info)
+
+
+def _compile_kernels() -> None:
+    """On a first run this takes seconds, better spent now than after the last frame."""
+    fit_frames(np.ones((3, 2, 2), np.uint16), [0, 60, 120], bayer="RGGB", white_dn=4095)

@@ -1,0 +1,210 @@
+"""The sweep: from homing the mount to the maps beside the capture."""
+
+import contextlib
+import statistics
+import time
+import uuid
+from collections import deque
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from pathlib import Path
+
+import numpy as np
+
+from ..core.capture import SceneDescription, SweepHeader
+from ..core.errors import CancelledError, InputError, StokeslabError, StorageError
+from ..core.frames import Exposure
+from ..core.maps import Maps
+from ..core.settings import Settings
+from ..core.version import VERSION
+from ..storage.capture_layout import maps_path_for
+from ..storage.capture_reader import Capture
+from ..storage.capture_writer import create_capture
+from ..storage.files import (
+    PathLike,
+    reporting_write_errors,
+    require_free_space,
+    require_writable,
+)
+from ..storage.maps_file import read_maps_info
+from .bench import Bench
+from .comparisons import describe_change
+from .hooks import Hooks, Progress
+from .metering import meter_across_angles
+from .recorder import Recorder
+from .rgb import require_operator, stepper_for, take_rgb
+from .steps import Stepper
+
+MAPS_BYTES_PER_PIXEL = 49
+SPARE_BYTES = 20 * 10**6  # the header, the pictures and the log
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    capture: Capture
+    maps: Maps
+    maps_path: Path
+
+
+def sweep_bytes(settings: Settings, frames_done: int = 0) -> int:
+    """The disk space that a sweep, or the rest of one, takes with its maps."""
+    frames = len(settings.sweep.angles_deg) + 2 - frames_done
+    pixels = settings.camera.width_px * settings.camera.height_px
+    return pixels * (2 * frames + MAPS_BYTES_PER_PIXEL) + SPARE_BYTES
+
+
+def require_room_for_sweep(path: Path, settings: Settings, overwrite: bool) -> None:
+    require_writable(path, overwrite)
+    require_writable(maps_path_for(path), overwrite)
+    require_free_space(path, sweep_bytes(settings))
+
+
+def require_resumable(capture: Capture) -> None:
+    if capture.ending == "completed":
+        raise InputError(
+            f"{capture.path} is already complete.", "To fit it again, use stokeslab stokes."
+        )
+
+
+def run_sweep(
+    bench: Bench,
+    path: PathLike,
+    settings: Settings | None = None,
+    *,
+    scene: SceneDescription | None = None,
+    hooks: Hooks | None = None,
+    overwrite: bool = False,
+) -> SweepResult:
+    """Capture a sweep into `path`, and leave its maps beside it as NAME.maps.h5.
+
+    However it ends, every finished frame is in the file, and `resume_sweep` can go on from there.
+    """
+    path, settings, hooks = Path(path), settings or Settings(), hooks or Hooks()
+    camera = bench.camera
+    require_room_for_sweep(path, settings, overwrite)
+    if settings.sweep.rgb:
+        require_operator(bench, hooks)
+    if hooks.ask is None and bench.simulator:
+        bench.simulator.polarizer_fitted = True
+    camera.set_region(camera.limits.region_for(settings.camera))
+    stepper = Stepper(bench, settings, hooks)
+    hooks.on_progress(Progress("homing"))
+    bench.rotator.home(hooks.control)
+    if settings.camera.exposure_us is None:
+        meter_across_angles(stepper)
+    else:
+        _lock_given_exposure(bench, settings.camera.exposure_us, settings.camera.gain)
+    header = SweepHeader(
+        capture_id=str(uuid.uuid4()),
+        created_utc=datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        software_version=VERSION,
+        camera=camera.info,
+        mount=bench.rotator.info,
+        region=camera.region,
+        sensor=stepper.sensor,
+        exposure=camera.exposure,
+        camera_readback=camera.readback(),
+        settings=settings,
+        scene=scene or SceneDescription(),
+        simulation=bench.simulator.simulation if bench.simulator else None,
+    )
+    create_capture(path, header, overwrite)
+    with reporting_write_errors(path):
+        maps_path_for(path).unlink(missing_ok=True)  # they were those of the replaced capture
+    return _record(stepper, Capture(path))
+
+
+def resume_sweep(
+    bench: Bench, path: PathLike, *, hooks: Hooks | None = None, overwrite: bool = False
+) -> SweepResult:
+    """Finish a sweep by the plan in its file, if a repeated angle shows the scene unchanged.
+
+    Maps made from this capture are replaced; others beside it only with `overwrite`.
+    """
+    capture, hooks = Capture(path), hooks or Hooks()
+    header, maps_path = capture.header, maps_path_for(capture.path)
+    require_resumable(capture)
+    with contextlib.suppress(InputError):
+        overwrite = overwrite or read_maps_info(maps_path)[0].capture_id == header.capture_id
+    require_writable(maps_path, overwrite)
+    require_free_space(capture.path, sweep_bytes(header.settings, capture.frames_done))
+    if header.settings.sweep.rgb:
+        require_operator(bench, hooks)
+    stepper = stepper_for(bench, capture, hooks)
+    hooks.on_progress(Progress("homing", capture.frames_done, capture.frames_planned))
+    bench.rotator.home(hooks.control)
+    if capture.frames_done:
+        _require_same_scene(stepper, capture)
+    return _record(stepper, capture)
+
+
+def _lock_given_exposure(bench: Bench, exposure_us: float, gain: float) -> None:
+    locked = bench.camera.set_exposure(Exposure(exposure_us=exposure_us, gain=gain))
+    if not np.allclose((locked.exposure_us, locked.gain), (exposure_us, gain), rtol=0.25):
+        limits = bench.camera.limits
+        raise InputError(
+            f"The camera cannot expose for {exposure_us:g} µs at gain {gain:g}.",
+            "It takes {:g} to {:g} µs, at gains of {:g} to {:g}.".format(
+                *limits.exposure_us, *limits.gain
+            ),
+        )
+
+
+def _require_same_scene(stepper: Stepper, capture: Capture) -> None:
+    stepper.hooks.on_progress(Progress("checking", capture.frames_done, capture.frames_planned))
+    angle_deg = float(capture.reached_deg[-1])
+    fresh, again = (stepper.take_at(angle_deg).frame.pixels for _ in range(2))
+    if change := describe_change(capture.read_frame(-1), fresh, again, stepper.sensor):
+        raise InputError(
+            f"The frame at {angle_deg:.0f}° no longer matches the one in {capture.path}: {change}.",
+            "Put the polarizer, the light and the scene back as they were, or start a new sweep.",
+        )
+
+
+def _record(stepper: Stepper, capture: Capture) -> SweepResult:
+    hooks, path, planned = stepper.hooks, capture.path, capture.frames_planned
+    first_deg = stepper.settings.sweep.angles_deg[0]
+    recorder = Recorder(capture, hooks.on_fitted)
+    try:
+        _take_missing_frames(stepper, capture, recorder)
+        recorder.start_solving()
+        if not capture.has_repeat:
+            hooks.on_progress(Progress("repeating", planned, planned, first_deg))
+            recorder.record("repeat/", 0, stepper.take_at(first_deg))
+        recorder.flush()
+        capture = Capture(path)
+        saved = recorder.start_saving(capture, maps_path_for(path))
+        wants_rgb = stepper.settings.sweep.rgb and not capture.has_rgb
+        if wants_rgb and (taken := take_rgb(stepper, capture)):
+            recorder.record("rgb/", 0, taken)
+            recorder.flush()
+        hooks.on_progress(Progress("saving", planned, planned))
+    except BaseException as error:
+        stopped = isinstance(error, CancelledError | KeyboardInterrupt)
+        detail = error.cause if isinstance(error, StokeslabError) else repr(error)
+        with contextlib.suppress(StorageError):  # the first failure is the one to report
+            recorder.close("cancelled" if stopped else "failed", "" if stopped else detail)
+        raise
+    recorder.close("completed")
+    try:
+        return SweepResult(Capture(path), saved.result(), maps_path_for(path))
+    except StorageError as error:
+        remedy = f"The capture itself is complete. {error.remedy} Then fit it again."
+        raise StorageError(error.cause, remedy) from error
+
+
+def _take_missing_frames(stepper: Stepper, capture: Capture, recorder: Recorder) -> None:
+    angles_deg, planned = stepper.settings.sweep.angles_deg, capture.frames_planned
+    step_times_s: deque[float] = deque(maxlen=21)
+    missing = np.flatnonzero(~capture.done).tolist()
+    for done, index in enumerate(missing, capture.frames_done + 1):
+        start_s = time.perf_counter()
+        taken = stepper.take_at(angles_deg[index])
+        recorder.record("", index, taken)
+        step_times_s.append(time.perf_counter() - start_s)
+        # The median ignores pauses, retries and the long first move.
+        left_s = statistics.median(step_times_s) * (planned - done + 2)
+        known = len(step_times_s) >= 3
+        stepper.hooks.on_progress(
+            Progress("sweeping", done, planned, taken.reached_deg, left_s if known else None)
+        )

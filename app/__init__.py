@@ -1,0 +1,1 @@
+"""The command line and the window: they collect input, call a procedure and show the result."""

@@ -1,0 +1,102 @@
+"""stokeslab doctor"""
+
+import sys
+import textwrap
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .options import Port, Serial, SettingsFile, Simulate, settings_from
+from .terminal import AsJson, Force, confirm, print_result, reporting_failures, tell
+
+if TYPE_CHECKING:
+    from ...core.checks import Check
+    from ...core.settings import Settings
+
+
+def doctor(
+    hardware: Annotated[
+        bool,
+        typer.Option("--hardware", help="Also test the devices, which turns the mount."),
+    ] = False,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the report here; --hardware always saves one."),
+    ] = None,
+    settings_file: SettingsFile = None,
+    port: Port = None,
+    serial: Serial = None,
+    simulate: Simulate = False,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Say what is installed, connected and wrong.
+
+    Without --hardware no device is opened. With it, only a port that you name or confirm is.
+
+    \b
+    Example:
+      stokeslab doctor --hardware --port COM3
+    """
+    with reporting_failures(as_json):
+        from ...acquisition.diagnosis import diagnose
+        from ...storage.files import require_writable, write_file
+        from ..log import log_path
+
+        settings = settings_from(settings_file, camera={"serial": serial}, mount={"port": port})
+        if hardware and report is None:
+            report = Path(f"stokeslab-selftest-{datetime.now():%Y%m%d-%H%M%S}.txt")
+        if report:
+            require_writable(report, force)
+        checks = diagnose()
+        if hardware:
+            checks += _test_hardware(settings, simulate)
+        lines = [*map(_as_text, checks), f"The log is {log_path()}"]
+        if report:
+            write_file(report, "\n".join(lines) + "\n", force)
+            lines.append(f"The report is {report}")
+        result = {
+            "checks": [check.model_dump() for check in checks],
+            "log": str(log_path()),
+            "report": report and str(report),
+        }
+        print_result(result, lines, as_json)
+        if any(check.status == "fail" for check in checks):
+            raise typer.Exit(1)
+
+
+def _test_hardware(settings: "Settings", simulate: bool) -> list["Check"]:
+    from ...acquisition.selftest import self_test
+    from ...drivers.simulated.bench import SimulatedBench
+
+    at_keyboard = not simulate and sys.stdin.isatty()
+    if at_keyboard and not settings.mount.port:
+        settings = settings.changed(mount={"port": _confirmed_port()})
+    checks = []
+    simulator = SimulatedBench() if simulate else None
+    for check in self_test(settings, lambda text: at_keyboard and confirm(text), simulator):
+        tell(f"{check.name}: {check.status}")
+        checks.append(check)
+    return checks
+
+
+def _confirmed_port() -> str | None:
+    from ...drivers.ell14.ports import list_serial_ports
+
+    for port in list_serial_ports():
+        if port.may_be_mount:
+            tell(f"Is {port.name} ({port.description}) the rotation mount? Type y to test it.")
+            if sys.stdin.readline().strip().lower() in ("y", "yes"):
+                return port.name
+    return None
+
+
+def _as_text(check: "Check") -> str:
+    indent = " " * 9
+    paragraphs = [f"{check.name}: {check.detail}", *filter(None, [check.remedy])]
+    lines = [
+        line for text in paragraphs for line in textwrap.wrap(text, 90, break_on_hyphens=False)
+    ]
+    return f"[{check.status}]".ljust(len(indent)) + f"\n{indent}".join(lines)

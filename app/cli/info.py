@@ -1,0 +1,33 @@
+"""stokeslab info"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .summaries import summarize_capture, summarize_maps
+from .terminal import AsJson, print_result, reporting_failures
+
+
+def info(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A capture or a maps file.")],
+    as_json: AsJson = False,
+) -> None:
+    """Describe a capture or a maps file.
+
+    \b
+    Example:
+      stokeslab info cup.h5 --json
+    """
+    with reporting_failures(as_json):
+        from ...storage.capture_reader import Capture
+        from ...storage.hdf import file_kind
+        from ...storage.maps_file import read_maps_info
+
+        if file_kind(file) == "maps":
+            stack_info, shape = read_maps_info(file)
+            result, lines = summarize_maps(file, stack_info, shape)
+            lines += [f"  {finding}" for finding in stack_info.findings]
+        else:
+            result, lines = summarize_capture(Capture(file))
+        print_result(result, lines, as_json)

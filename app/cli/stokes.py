@@ -1,0 +1,82 @@
+"""stokeslab stokes"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .summaries import print_new_maps, summarize_maps
+from .terminal import AsJson, Force, ProgressLine, reporting_failures
+
+Pictures = Annotated[bool, typer.Option(help="Save PNG pictures with legends beside the maps.")]
+
+
+def stokes(
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="INPUT",
+            help="A capture, a folder of images, a multi-page TIFF, or an .npy of (N, H, W[, 3]).",
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="MAPS.h5", help="The maps file to write.")
+    ],
+    angles: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B,C",
+            help="Degrees, one for each image in natural name order; or START:STOP:STEP.",
+        ),
+    ] = None,
+    glob: Annotated[
+        str | None, typer.Option(metavar="PATTERN", help="Use only these images of a folder.")
+    ] = None,
+    bayer: Annotated[
+        str | None, typer.Option(metavar="RGGB", help="The images are raw mosaics of this pattern.")
+    ] = None,
+    black: Annotated[
+        float | None, typer.Option(metavar="DN", help="The value that no light gives.")
+    ] = None,
+    white: Annotated[
+        float | None, typer.Option(metavar="DN", help="The value at which the sensor clips.")
+    ] = None,
+    srgb: Annotated[bool, typer.Option("--srgb", help="Undo sRGB gamma before the fit.")] = False,
+    tiff: Annotated[bool, typer.Option("--tiff", help="Also save float32 TIFFs.")] = False,
+    pictures: Pictures = True,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Fit Stokes maps to a capture, or to another lab's images.
+
+    \b
+    Examples:
+      stokeslab stokes cup.h5 -o cup-maps.h5 --tiff
+      stokeslab stokes photos -o maps.h5 --angles 0,45,90,135 --srgb
+    """
+    with reporting_failures(as_json):
+        from ...core.angles import parse_angles
+        from ...export.maps import MapsOutput
+        from ...reconstruction.fit import fit_stack
+        from ...storage.capture_reader import Capture
+        from ...storage.maps_file import write_maps
+        from ...storage.stacks import open_stack
+
+        stack = open_stack(
+            source,
+            angles_deg=None if angles is None else parse_angles(angles),
+            glob=glob,
+            bayer=bayer,
+            black_dn=black,
+            white_dn=white,
+            undo_srgb=srgb,
+        )
+        outputs = MapsOutput(output, pictures, tiff)
+        outputs.require_room(force, source)
+        with ProgressLine() as progress:
+            maps = fit_stack(stack, lambda done, total: progress.show("Fitting", done, total))
+            progress.show("Saving")
+            write_maps(output, maps, force)
+            outputs.save_extras(maps, Capture(source) if maps.info.capture_id else None)
+        summary = summarize_maps(output, maps.info, maps.stokes.shape[1:])
+        print_new_maps(summary, maps.info, outputs.folders, as_json)

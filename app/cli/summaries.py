@@ -1,0 +1,86 @@
+"""Captures and maps, described as JSON and as lines of text."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..wording import degrees_text, shortened
+from .terminal import print_result, tell
+
+if TYPE_CHECKING:
+    from ...core.stack import StackInfo
+    from ...storage.capture_reader import Capture
+
+Summary = tuple[dict[str, Any], list[str]]
+SIMULATED = "SIMULATED data, not a measurement"
+
+
+def _aligned(rows: dict[str, object]) -> list[str]:
+    return [f"{name + ':':<13}{value}" for name, value in rows.items() if value]
+
+
+def summarize_capture(capture: "Capture") -> Summary:
+    header, exposure = capture.header, capture.header.exposure
+    result = {
+        "kind": "sweep",
+        "capture": str(capture.path),
+        "frames_done": capture.frames_done,
+        "frames_planned": capture.frames_planned,
+        "ending": capture.ending,
+        "ending_detail": capture.ending_detail,
+        "has_repeat": capture.has_repeat,
+        "has_rgb": capture.has_rgb,
+        "drift": capture.drift,
+        "simulated": header.simulated,
+        "log": capture.log,
+    } | header.model_dump(mode="json")
+    retries = f"{len(capture.log)} line{'s' * (len(capture.log) > 1)}, the last: "
+    rows = {
+        "Capture": capture.path,
+        "Data": header.simulated and SIMULATED,
+        "Taken": header.created_utc,
+        "Frames": f"{capture.frames_done} of {capture.frames_planned}, "
+        f"{header.region.width_px} × {header.region.height_px} px, {header.sensor.bayer}; "
+        f"{'with' if capture.has_rgb else 'no'} RGB frame",
+        "Ending": f"{capture.ending}. {capture.ending_detail}".strip(". "),
+        "Exposure": f"{exposure.exposure_us / 1000:g} ms at gain {exposure.gain:g}",
+        "Drift": capture.drift is not None and f"{capture.drift:+.2%} at the repeated angle",
+        "Devices": "; ".join(f"{d.model} {d.serial}" for d in (header.camera, header.mount)),
+        **{name.capitalize(): text for name, text in header.scene},
+        "Log": capture.log and retries + capture.log[-1],
+    }
+    return result, _aligned(rows)
+
+
+def summarize_maps(path: Path, info: "StackInfo", shape: tuple[int, ...]) -> Summary:
+    from ...core.findings import verdict_of
+
+    height_px, width_px, channels = shape
+    verdict = verdict_of(info.findings)
+    result = {"kind": "maps", "maps": str(path), "shape": list(shape), "verdict": verdict}
+    angles = [degrees_text(angle) for angle in info.angles_deg]
+    if info.frame_names:
+        angles = [f"{name} = {angle}" for name, angle in zip(info.frame_names, angles, strict=True)]
+    uncalibrated = "none: angles are the mount's own" if info.capture_id else ""
+    rows = {
+        "Maps": f"{path} ({width_px} × {height_px} px, {'colour' if channels == 3 else 'grey'})",
+        "Data": info.simulated and SIMULATED,
+        "Source": info.source,
+        "Angles": f"{len(angles)} used: {shortened(angles)}",
+        "Left out": shortened(info.files_left_out),
+        "Levels": f"black {info.black_dn:g}, white {info.white_dn:g}"
+        + "; sRGB gamma undone" * info.srgb_undone,
+        "Calibration": uncalibrated if info.calibration == "none" else info.calibration,
+        "Verdict": verdict,
+    }
+    return result | info.model_dump(mode="json"), _aligned(rows)
+
+
+def print_new_maps(
+    summary: Summary, info: "StackInfo", folders: dict[str, Path], as_json: bool
+) -> None:
+    """`folders` holds what was saved beside the maps, by its name in the JSON."""
+    for finding in info.findings:
+        tell(f"{'Note' if finding.severity == 'note' else 'Warning'}: {finding}")
+    result, lines = summary
+    lines = lines + _aligned({name.capitalize(): path for name, path in folders.items()})
+    print_result(result | {name: str(path) for name, path in folders.items()}, lines, as_json)

@@ -1,0 +1,215 @@
+"""stokeslab sweep"""
+
+import contextlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..wording import degrees_text, duration_text
+from .options import Port, Serial, SettingsFile, Simulate, settings_from
+from .stokes import Pictures
+from .summaries import print_new_maps, summarize_capture, summarize_maps
+from .terminal import AsJson, Force, ProgressLine, confirm, reporting_failures, tell
+
+if TYPE_CHECKING:
+    from ...acquisition.hooks import Hooks
+    from ...acquisition.sweep import SweepResult
+    from ...core.capture import SceneDescription, Simulation
+    from ...core.settings import Settings
+
+
+def sweep(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="CAPTURE.h5", help="The capture to write.")
+    ],
+    settings_file: SettingsFile = None,
+    port: Port = None,
+    serial: Serial = None,
+    angles: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COUNT",
+            help="A count spread over 180° (default 180), a list A,B,C, or START:STOP:STEP.",
+        ),
+    ] = None,
+    size: Annotated[
+        int | None, typer.Option(metavar="PX", help="The side of the square region (default 2500).")
+    ] = None,
+    exposure_us: Annotated[
+        float | None, typer.Option(metavar="US", help="Use this exposure rather than metering.")
+    ] = None,
+    gain: Annotated[float | None, typer.Option(metavar="FACTOR", help="The camera's gain.")] = None,
+    rgb: Annotated[
+        bool | None, typer.Option("--rgb/--no-rgb", help="Take the polarizer-off RGB frame.")
+    ] = None,
+    collection: Annotated[str, typer.Option(help="The collection that the scene is in.")] = "",
+    object_name: Annotated[
+        str, typer.Option("--object", help="The physical object, the same for all its poses.")
+    ] = "",
+    pose: Annotated[str, typer.Option(help="The object's pose.")] = "",
+    operator: Annotated[str, typer.Option(help="Who takes the sweep.")] = "",
+    notes: Annotated[str, typer.Option(help="Anything else about the scene.")] = "",
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Finish this capture by the plan in its file.")
+    ] = False,
+    simulate: Simulate = False,
+    realtime: Annotated[
+        bool, typer.Option("--realtime", help="Simulated devices take as long as real ones.")
+    ] = False,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Which simulated scene (default 0).")
+    ] = None,
+    pictures: Pictures = True,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Capture a sweep, and leave its maps beside it.
+
+    Ctrl-C keeps the frames taken so far, and --resume goes on from there.
+
+    \b
+    Examples:
+      stokeslab sweep -o cup.h5 --port COM3 --object cup --pose upright
+      stokeslab sweep -o trial.h5 --simulate --size 500
+    """
+    with reporting_failures(as_json):
+        from ...core.capture import SceneDescription, Simulation
+        from ...core.errors import InputError
+
+        if not (simulate or resume) and (realtime or seed is not None):
+            raise InputError(
+                "--realtime and --seed apply to the simulated bench.", "Add --simulate."
+            )
+        settings = settings_from(
+            settings_file,
+            camera={"serial": serial, "width_px": size, "height_px": size}
+            | {"exposure_us": exposure_us, "gain": gain},
+            mount={"port": port},
+            sweep={"angles": angles, "rgb": rgb},
+        )
+        described = {"collection": collection, "object": object_name, "pose": pose}
+        described |= {"operator": operator, "notes": notes}
+        if resume:
+            planned = (angles, size, exposure_us, gain, rgb, seed)
+            if any(flag is not None for flag in planned) or any(described.values()):
+                tell("Note: --resume follows the plan in the file, whatever the other flags say.")
+            result = _resume(output, settings.mount.port, simulate, realtime, force)
+        else:
+            side_px = max(settings.camera.width_px, settings.camera.height_px)
+            simulation = Simulation.checked({"seed": seed or 0, "size_px": side_px}, "--seed")
+            scene = SceneDescription.checked(described, "The scene's description")
+            result = capture_new(
+                output, settings, scene, simulation if simulate else None, realtime, force
+            )
+        report_sweep(result, pictures, as_json)
+
+
+def capture_new(
+    path: Path,
+    settings: "Settings",
+    scene: "SceneDescription",
+    simulation: "Simulation | None",
+    realtime: bool,
+    force: bool,
+) -> "SweepResult":
+    from ...acquisition.bench import open_bench
+    from ...acquisition.sweep import require_room_for_sweep, run_sweep
+    from ...drivers.simulated.bench import SimulatedBench
+    from ...export.maps import MapsOutput
+    from ...storage.capture_layout import maps_path_for
+
+    require_room_for_sweep(path, settings, force)
+    MapsOutput(maps_path_for(path)).require_room(force)
+    simulator = SimulatedBench(simulation, realtime=realtime) if simulation else None
+    with open_bench(settings, simulator) as bench, _TerminalRun(path, bool(simulator)) as hooks:
+        return run_sweep(bench, path, settings, scene=scene, hooks=hooks, overwrite=force)
+
+
+def _resume(
+    path: Path, port: str | None, simulate: bool, realtime: bool, force: bool
+) -> "SweepResult":
+    from ...acquisition.bench import open_bench
+    from ...acquisition.sweep import require_resumable, resume_sweep
+    from ...core.errors import InputError
+    from ...drivers.simulated.bench import SimulatedBench
+    from ...storage.capture_reader import Capture
+
+    capture = Capture(path)
+    require_resumable(capture)
+    header, simulator = capture.header, None
+    if header.simulation:
+        simulator = SimulatedBench(
+            header.simulation, realtime=realtime, take=capture.frames_done + 1
+        )
+    elif simulate:
+        raise InputError(f"{path} holds real frames.", "Resume it without --simulate.")
+    # A port's name can change with a pulled cable, so it alone may differ from the plan.
+    settings = header.settings.changed(
+        camera={"serial": header.camera.serial}, mount={"port": port or header.settings.mount.port}
+    )
+    with open_bench(settings, simulator) as bench, _TerminalRun(path, bool(simulator)) as hooks:
+        return resume_sweep(bench, path, hooks=hooks, overwrite=force)
+
+
+class _TerminalRun:
+    """Gives the hooks of a sweep in a terminal, and says what is kept when it ends early."""
+
+    def __init__(self, path: Path, simulated: bool) -> None:
+        self._path = path
+        self._simulated = simulated
+        self._line = ProgressLine()
+        self._has_frames = False
+
+    def __enter__(self) -> "Hooks":
+        from ...acquisition.hooks import PHASE_TEXT, Hooks, Progress, Prompt
+
+        def show(progress: Progress) -> None:
+            self._has_frames |= progress.frames_done > 0
+            details = (
+                [] if progress.angle_deg is None else [f"at {degrees_text(progress.angle_deg, 1)}"]
+            )
+            if progress.left_s is not None:
+                details.append(f"{duration_text(progress.left_s)} left")
+            counts = progress.frames_done, progress.frames_planned
+            self._line.show(PHASE_TEXT[progress.phase], *counts, ", ".join(details))
+
+        def ask(prompt: Prompt) -> bool:
+            self._line.clear()
+            return confirm(f"\a{prompt.complaint} {prompt.text}".replace("\a ", "\a"))
+
+        if self._simulated:
+            tell("Using the SIMULATED bench.")
+        return Hooks(ask=None if self._simulated else ask, on_progress=show)
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        from ...core.errors import InputError
+        from ...storage.capture_reader import Capture
+
+        self._line.clear()
+        if failure is None or not self._has_frames:
+            return
+        with contextlib.suppress(InputError):
+            capture = Capture(self._path)
+            if capture.ending != "completed":
+                tell(
+                    f"{capture.frames_done} of {capture.frames_planned} frames are kept. To go on: "
+                    f'stokeslab sweep -o "{self._path}" --resume'
+                )
+
+
+def report_sweep(result: "SweepResult", pictures: bool, as_json: bool) -> None:
+    from ...export.maps import MapsOutput
+
+    capture, maps = result.capture, result.maps
+    if capture.has_rgb and not capture.header.simulated:
+        tell("Refit the polarizer before the next sweep.")
+    outputs = MapsOutput(result.maps_path, pictures)
+    if pictures:
+        with ProgressLine() as progress:
+            progress.show("Drawing the pictures")
+            outputs.save_extras(maps, capture)
+    maps_result, maps_lines = summarize_maps(result.maps_path, maps.info, maps.stokes.shape[1:])
+    capture_result, lines = summarize_capture(capture)
+    lines += [line for line in maps_lines if line.startswith(("Maps", "Calibration", "Verdict"))]
+    print_new_maps((maps_result | capture_result, lines), maps.info, outputs.folders, as_json)

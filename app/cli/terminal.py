@@ -1,0 +1,116 @@
+"""What every command shares: results on standard output, everything else on standard error."""
+
+import contextlib
+import json
+import logging
+import sys
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+Force = Annotated[bool, typer.Option("--force", help="Replace outputs that exist.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+
+log = logging.getLogger(__name__)
+INTERRUPTED = 130
+
+
+def tell(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def print_result(result: dict[str, Any], lines: list[str], as_json: bool) -> None:
+    print(json.dumps(result, indent=2) if as_json else "\n".join(lines))
+
+
+def confirm(instruction: str) -> bool:
+    """True on Enter; False on 's', or if nobody is there to answer."""
+    tell(f"{instruction}\nPress Enter when that is done, or type s and Enter to skip.")
+    answer = sys.stdin.readline() if sys.stdin else ""
+    if not answer:
+        tell("Skipped, since there is no keyboard input.")
+    return bool(answer) and answer.strip().lower() not in ("s", "skip", "n", "no")
+
+
+class _ShowWarnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno == logging.WARNING:
+            tell(f"Warning: {record.getMessage()}")
+
+
+@contextlib.contextmanager
+def reporting_failures(as_json: bool = False) -> Iterator[None]:
+    """End any failure with its cause and remedy, and a non-zero exit, but no traceback."""
+    from ...core.errors import CancelledError, ConnectError, StokeslabError
+    from ..log import log_path, start_log
+
+    start_log()
+    log.info("Running: %s", sys.argv[1:])
+    warnings = _ShowWarnings()
+    logging.getLogger("stokeslab").addHandler(warnings)
+    try:
+        yield
+        return
+    except typer.Exit:
+        raise
+    except KeyboardInterrupt:
+        failure: StokeslabError = CancelledError()
+    except StokeslabError as error:
+        log.error("%s", error)
+        failure = error
+    except MemoryError:
+        failure = StokeslabError("The computer ran out of memory.", "Use smaller images.")
+    except Exception as error:
+        log.exception("Unexpected failure")
+        remedy = f"This is a bug in stokeslab. Please report it, with the log: {log_path()}"
+        failure = StokeslabError(f"Unexpected {type(error).__name__}: {error}", remedy)
+    finally:
+        logging.getLogger("stokeslab").removeHandler(warnings)
+    stopped = isinstance(failure, CancelledError)
+    for problem in failure.problems if isinstance(failure, ConnectError) else [failure]:
+        tell(f"{'' if stopped else 'Error: '}{problem.cause}\n{problem.remedy}".strip())
+    if as_json:
+        print(json.dumps({"error": failure.cause, "remedy": failure.remedy}))
+    raise typer.Exit(INTERRUPTED if stopped else 1)
+
+
+class ProgressLine:
+    """A live bar on a terminal; in a pipe or a log, a line for each phase and each tenth."""
+
+    def __init__(self) -> None:
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn
+
+        self._bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TextColumn("{task.fields[detail]}", markup=False),
+            console=Console(stderr=True, markup=False, highlight=False),
+            transient=True,
+            redirect_stdout=False,
+            disable=not sys.stderr.isatty(),
+        )
+        self._task = self._bar.add_task("", total=None, detail="")
+        self._printed: tuple[str, int] | None = None
+
+    def show(self, title: str, done: int = 0, total: int = 0, detail: str = "") -> None:
+        detail = f"{done}/{total}  {detail}".strip() if total else detail
+        self._bar.start()
+        self._bar.update(
+            self._task, description=title, completed=done, total=total or 1, detail=detail
+        )
+        step = title, 10 * done // max(total, 1)
+        if self._bar.disable and step != self._printed:
+            self._printed = step
+            tell(f"{title}  {detail}".strip())
+
+    def clear(self) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def __enter__(self) -> "ProgressLine":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.clear()

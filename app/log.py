@@ -1,0 +1,29 @@
+"""The log file, shared by the command line and the window."""
+
+import contextlib
+import logging
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from ..storage.files import user_folder
+
+
+def log_path() -> Path:
+    return user_folder() / "stokeslab.log"
+
+
+def start_log() -> None:
+    """Work goes on without a log where none can be written, as on a read-only home folder."""
+    root = logging.getLogger()
+    if any(handler.name == "stokeslab" for handler in root.handlers):
+        return
+    handler: logging.Handler = logging.NullHandler()
+    with contextlib.suppress(OSError):
+        log_path().parent.mkdir(parents=True, exist_ok=True)
+        handler = RotatingFileHandler(
+            log_path(), maxBytes=2**21, backupCount=2, encoding="utf-8", errors="replace"
+        )
+    handler.name = "stokeslab"
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    root.addHandler(handler)
+    logging.getLogger("stokeslab").setLevel(logging.INFO)

@@ -1,0 +1,25 @@
+"""Numbers in words, the same in the terminal and in the window."""
+
+from collections.abc import Sequence
+
+LISTED = 12
+
+
+def duration_text(duration_s: float) -> str:
+    """
+    >>> duration_text(8.4), duration_text(95)
+    ('8 s', '1 min 35 s')
+    """
+    minutes, seconds = divmod(round(duration_s), 60)
+    return f"{minutes} min {seconds:02d} s" if minutes else f"{seconds} s"
+
+
+def shortened(items: Sequence[str]) -> str:
+    """A list, with the middle of a long one left out."""
+    if len(items) <= LISTED:
+        return ", ".join(items)
+    return f"{', '.join(items[:4])}, … {', '.join(items[-2:])}"
+
+
+def degrees_text(angle_deg: float, decimals: int = 2) -> str:
+    return f"{round(angle_deg, decimals) + 0.0:g}°"

@@ -1,0 +1,1 @@
+"""The Thorlabs ELL14 rotation mount."""

@@ -1,0 +1,124 @@
+"""Requests and replies on the Elliptec serial line, with nothing taken on trust."""
+
+import contextlib
+import logging
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import elliptec
+import serial
+from elliptec.tools import parse
+
+from ...core.control import NO_CONTROL, Clock, RunControl
+from ...core.errors import DeviceLostError
+
+log = logging.getLogger(__name__)
+
+# There is no checksum, so length is the only guard against a lost digit. The pattern is
+# anchored at the end alone: junk or half a line may precede a good reply.
+_REPLY = re.compile(
+    rb"[0-9A-F](?:(?:PO|BO|GJ)[0-9A-F]{8}|(?:GS|BS)[0-9A-F]{2}|IN[0-9A-F]{30})\r\n\Z"
+)
+_LONGEST_REPLY = 35
+DRAIN_TIMEOUT_S = 1.0
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`value` is pulses for PO, BO and GJ, a status for GS, and `elliptec`'s dictionary for IN."""
+
+    code: str
+    value: Any
+
+
+def parse_reply(line: bytes, address: str) -> Reply | None:
+    """The reply that ends this line, or None if it is malformed or from another address."""
+    match = _REPLY.search(line)
+    if match is None or match[0][:1] != address.encode():
+        return None
+    parsed: Any = parse(match[0], debug=False)
+    if isinstance(parsed, dict):
+        return Reply("IN", parsed)
+    return Reply(parsed[1], int(parsed[2], 16) if parsed[1] == "BS" else int(parsed[2]))
+
+
+class _Controller(elliptec.Controller):
+    """`elliptec`'s framing over a port that is already open, without its one blind read."""
+
+    def __init__(self, port: serial.SerialBase) -> None:
+        self.s: Any = port
+        self.debug = False
+
+    def read_response(self) -> None:
+        """Leave replies to `Ell14Line`, which matches each one to its request."""
+
+
+class Ell14Line:
+    """One mount's conversation. Not thread-safe; `Ell14` holds the lock."""
+
+    def __init__(self, port: serial.SerialBase, address: str, clock: Clock) -> None:
+        self._controller = _Controller(port)
+        self._port: Any = port
+        self._address = address.upper()
+        self._clock = clock
+        self._partial = b""
+        self.button_pressed = False
+
+    def reset_receiver(self) -> None:
+        """Make the mount forget half a request that another program left behind."""
+        with self._reporting_loss():
+            self._port.write(b"\r")
+
+    def send(self, command: bytes, data: int | None = None) -> None:
+        """Send a request, after dropping old lines that could pass for its reply."""
+        deadline_s = self._clock.now_s() + DRAIN_TIMEOUT_S
+        with self._reporting_loss():
+            # Read rather than flush: flushing a vanished port raises an error that is no OSError.
+            while self._port.in_waiting and self._clock.now_s() < deadline_s:
+                self._read_reply()
+            self._partial = b""
+            self._controller.send_instruction(command, self._address, data)
+
+    def wait_for(
+        self, wanted: Callable[[Reply], bool], timeout_s: float, control: RunControl = NO_CONTROL
+    ) -> Reply | None:
+        """The first reply that is `wanted`, or None once the time is up."""
+        deadline_s = self._clock.now_s() + timeout_s
+        while self._clock.now_s() < deadline_s:
+            control.check()
+            with self._reporting_loss():
+                reply = self._read_reply()
+            if reply and wanted(reply):
+                return reply
+        return None
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._port.close()
+
+    def _read_reply(self) -> Reply | None:
+        line = self._partial + self._port.read_until(b"\n", 2 * _LONGEST_REPLY)
+        if not line.endswith(b"\n"):
+            self._partial = line[-_LONGEST_REPLY:]
+            return None
+        self._partial = b""
+        reply = parse_reply(line, self._address)
+        if reply is None:
+            log.warning("Ignored a malformed line from the mount: %r", line)
+        elif reply.code in ("BS", "BO"):
+            self.button_pressed = True
+        return reply
+
+    @contextlib.contextmanager
+    def _reporting_loss(self) -> Iterator[None]:
+        try:
+            if not self._port.is_open:
+                raise serial.PortNotOpenError
+            yield
+        except OSError as error:  # includes SerialException
+            raise DeviceLostError(
+                f"The mount's serial port is gone ({error}).",
+                "Check the mount's USB cable and power supply, then connect again.",
+            ) from error

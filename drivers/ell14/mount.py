@@ -1,0 +1,261 @@
+"""The ELL14 as a `Rotator`: no angle is reported unless the mount has confirmed it."""
+
+import logging
+import math
+import os
+import threading
+from collections.abc import Callable
+
+import serial
+
+from ...core.control import NO_CONTROL, Clock, RunControl
+from ...core.errors import (
+    DeviceError,
+    DeviceLostError,
+    DeviceNotFoundError,
+    InputError,
+    TransientDeviceError,
+)
+from ...core.frames import DeviceInfo
+from ..interfaces import Rotator
+from .line import Ell14Line, Reply
+from .ports import open_serial_port
+from .status import BUSY, FREE_THE_MOUNT, OK, status_error
+
+log = logging.getLogger(__name__)
+
+ELL14_MODEL = 0x0E
+TOLERANCE_DEG = 0.05
+RESENDS = 3
+READ_TIMEOUT_S = 2.0
+MOVE_TIMEOUT_S = 6.0
+POWER_UP_S = 20.0
+MIN_REST_S = 0.1  # a move sent sooner after the last can end at 0
+WIRE_S = 0.025  # a move's request and reply at 9600 baud, while the motor is idle
+LONGEST_DRIVE_S = 2.5  # the mount cuts a stalled motor off
+# Nothing tells whether a mount is homed. A power cycle resets the jog step, which we never use
+# or store, so an unusual one marks a counter that has been homed since.
+HOMED_MARK_PULSES = 1987
+
+
+class Ell14(Rotator):
+    """`port` is a name such as COM3 or /dev/ttyUSB0, a pyserial URL, or an open pyserial port.
+
+    The motor runs for at most `duty_cycle` of the time.
+    """
+
+    def __init__(
+        self,
+        port: str | os.PathLike[str] | serial.SerialBase,
+        address: str = "0",
+        duty_cycle: float = 0.4,
+        *,
+        clock: Clock | None = None,
+        simulated: bool = False,
+        control: RunControl = NO_CONTROL,
+    ) -> None:
+        if not 0 < duty_cycle <= 1:
+            raise InputError(f"A duty cycle of {duty_cycle} is not between 0 and 1.")
+        opened = port if isinstance(port, serial.SerialBase) else open_serial_port(os.fspath(port))
+        self._clock = clock or Clock()
+        self._line = Ell14Line(opened, address, self._clock)
+        self._lock = threading.RLock()
+        self._duty_cycle = duty_cycle
+        self._rested_at_s = 0.0
+        self._moving_since_s: float | None = None
+        self._held_pulses: int | None = None  # None until homed, and whenever zero is in doubt
+        self._marked = False
+        try:
+            self._identity = self._identify(f"{opened.port} (address {address})", control)
+            self._await_ready(control)
+        except BaseException:
+            self._line.close()
+            raise
+        self._pulses_per_turn: int = self._identity["Pulse/Rev"]
+        self.info = DeviceInfo(
+            model="Thorlabs ELL14",
+            serial=self._identity["Serial No."],
+            firmware=self._identity["Firmware"],
+            simulated=simulated,
+        )
+
+    def home(self, control: RunControl = NO_CONTROL) -> None:
+        self._with_resends("home", lambda: self._home(control), control)
+
+    def move_to(self, angle_deg: float, control: RunControl = NO_CONTROL) -> float:
+        if not math.isfinite(angle_deg):
+            raise InputError(f"{angle_deg} is not an angle.", "Give a finite number of degrees.")
+        # Some units refuse a full turn or more, so go to the same orientation within one.
+        turns, target = divmod(
+            round(float(angle_deg) * self._pulses_per_turn / 360), self._pulses_per_turn
+        )
+
+        def move() -> int:
+            if self._held_pulses is not None and not self._stands_still(control):
+                log.warning("The mount was moved or switched off meanwhile; homing it again.")
+                self._held_pulses = None
+            if self._held_pulses is None:
+                self._home(control)
+            self._held_pulses = self._drive(b"ma", target, control)
+            return self._held_pulses
+
+        reached = self._with_resends(f"reach {angle_deg:g}°", move, control)
+        return 360 * (turns + reached / self._pulses_per_turn)
+
+    def confirm_angle(self, control: RunControl = NO_CONTROL) -> None:
+        with self._lock:
+            if self._moving_since_s is not None or not self._stands_still(control):
+                self._held_pulses = None
+                raise TransientDeviceError(
+                    "The mount did not hold its angle.",
+                    "Keep hands off the mount and its buttons, and check its power supply.",
+                )
+
+    def readback(self) -> dict[str, str]:
+        facts = {name: str(value) for name, value in self._identity.items()}
+        return facts | {"Accepts the homed mark": str(self._marked)}
+
+    def close(self) -> None:
+        with self._lock:
+            self._line.close()
+
+    def _identify(self, where: str, control: RunControl) -> dict:
+        self._line.reset_receiver()
+        for _ in range(2):  # the first request may meet a mount that is still moving
+            reply = self._ask(b"in", "IN", control)
+            if reply and reply.code == "IN":
+                if reply.value["Motor Type"] == ELL14_MODEL and reply.value["Pulse/Rev"] > 0:
+                    return reply.value
+                raise DeviceNotFoundError(
+                    f"The device on {where} is an ELL{reply.value['Motor Type']}, not an ELL14 "
+                    "rotation mount.",
+                    "Name the port and the address of the rotation mount.",
+                )
+            if reply:
+                self._await_ready(control)
+        raise DeviceNotFoundError(
+            f"No ELL14 answers on {where}.",
+            "Check the port, the address and the mount's power supply, and allow it 15 s after "
+            "switching on.",
+        )
+
+    def _ask(
+        self, command: bytes, code: str, control: RunControl, data: int | None = None
+    ) -> Reply | None:
+        """The reply with this code, or a status that refuses the request, or None."""
+        self._line.send(command, data)
+        return self._line.wait_for(
+            lambda reply: reply.code == code or (reply.code == "GS" and reply.value != OK),
+            READ_TIMEOUT_S,
+            control,
+        )
+
+    def _read(self, command: bytes, code: str, control: RunControl) -> int | None:
+        reply = self._ask(command, code, control)
+        return reply.value if reply and reply.code == code else None
+
+    def _await_ready(self, control: RunControl) -> None:
+        """Clear the stored status, waiting out a power-up if the mount is silent or busy."""
+        deadline_s = self._clock.now_s() + POWER_UP_S
+        while (status := self._read(b"gs", "GS", control)) in (None, BUSY):
+            if self._clock.now_s() > deadline_s:
+                raise DeviceLostError(
+                    f"The mount has been silent or busy for {POWER_UP_S:.0f} s.",
+                    "Check its power supply and its ribbon cable, then connect again.",
+                )
+            self._clock.sleep(MIN_REST_S, control)
+        if status != OK:
+            log.info("Cleared the mount's status %02X.", status)
+
+    def _with_resends(self, aim: str, attempt: Callable[[], int], control: RunControl) -> int:
+        with self._lock:
+            self._finish_interrupted_move(control)
+            resends = 0
+            while True:
+                try:
+                    return attempt()
+                except TransientDeviceError as fault:
+                    self._await_ready(control)
+                    if resends == RESENDS:
+                        raise DeviceError(
+                            f"The mount did not {aim} in {RESENDS + 1} tries. {fault.cause}",
+                            fault.remedy,
+                        ) from fault
+                    resends += 1
+                    log.warning("%s Trying again to %s.", fault.cause, aim)
+                    if self._held_pulses is not None:
+                        self._held_pulses = self._read(b"gp", "PO", control)
+
+    def _finish_interrupted_move(self, control: RunControl) -> None:
+        """A move cannot be aborted, so the reply to a cancelled one must be waited out."""
+        if self._moving_since_s is None:
+            return
+        left_s = self._moving_since_s + MOVE_TIMEOUT_S - self._clock.now_s()
+        reply = self._line.wait_for(_ends_move, max(left_s, MIN_REST_S), control)
+        self._rest_after_move()
+        if not reply or reply.code != "PO":
+            self._held_pulses = None
+            self._await_ready(control)
+        elif self._held_pulses is not None:
+            self._held_pulses = reply.value
+
+    def _home(self, control: RunControl) -> int:
+        self._held_pulses = None
+        # Marking comes first, so that a power cycle during the homing wipes the mark too.
+        self._ask(b"sj", "GS", control, HOMED_MARK_PULSES)
+        self._marked = self._read(b"gj", "GJ", control) == HOMED_MARK_PULSES
+        if not self._marked:
+            self._await_ready(control)
+        self._line.button_pressed = False
+        self._held_pulses = self._drive(b"ho0", None, control)
+        return self._held_pulses
+
+    def _drive(self, command: bytes, target: int | None, control: RunControl) -> int:
+        """One move. Homing has no target, since units differ in what they report after it."""
+        self._clock.sleep(self._rested_at_s - self._clock.now_s(), control)
+        self._moving_since_s = self._clock.now_s()
+        self._line.send(command, target)
+        missed: list[int] = []
+
+        def arrived(reply: Reply) -> bool:
+            if reply.code == "PO" and target is not None and not self._near(reply.value, target):
+                missed.append(reply.value)  # or it is an old reply, and the true one follows
+                return False
+            return _ends_move(reply)
+
+        reply = self._line.wait_for(arrived, MOVE_TIMEOUT_S, control)
+        self._rest_after_move()
+        if reply and reply.code == "PO":
+            return reply.value
+        if reply:
+            raise status_error(reply.value)
+        if missed:
+            landed_deg = 360 * missed[-1] / self._pulses_per_turn
+            raise TransientDeviceError(f"The mount landed at {landed_deg:.2f}°.", FREE_THE_MOUNT)
+        self._held_pulses = None  # silence may be a power cycle, which loses zero
+        raise TransientDeviceError(
+            "The mount did not answer a move.", "Check its cables and its power supply."
+        )
+
+    def _rest_after_move(self) -> None:
+        now_s = self._clock.now_s()
+        started_s = now_s if self._moving_since_s is None else self._moving_since_s
+        driven_s = min(now_s - started_s - WIRE_S, LONGEST_DRIVE_S)
+        self._rested_at_s = now_s + max(driven_s * (1 / self._duty_cycle - 1) - WIRE_S, MIN_REST_S)
+        self._moving_since_s = None
+
+    def _stands_still(self, control: RunControl) -> bool:
+        """Whether the counter still reads what it did, and still counts from home."""
+        if self._held_pulses is None:
+            return False
+        pulses = self._read(b"gp", "PO", control)
+        if pulses is None or self._line.button_pressed or not self._near(pulses, self._held_pulses):
+            return False
+        return not self._marked or self._read(b"gj", "GJ", control) == HOMED_MARK_PULSES
+
+    def _near(self, pulses: int, target: int) -> bool:
+        return abs(pulses - target) <= round(TOLERANCE_DEG * self._pulses_per_turn / 360)
+
+
+def _ends_move(reply: Reply) -> bool:
+    return reply.code == "PO" or (reply.code == "GS" and reply.value not in (OK, BUSY))

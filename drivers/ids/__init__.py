@@ -1,0 +1,1 @@
+"""IDS uEye+ cameras, through the `ids-peak` package."""

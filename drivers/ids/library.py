@@ -1,0 +1,84 @@
+"""Loading `ids_peak`, and finding cameras with it."""
+
+import contextlib
+import importlib
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from ...core.errors import DeviceNotFoundError, SdkMissingError
+from ...core.frames import DeviceInfo
+
+INSTALL_SDK = (
+    "Install the IDS peak SDK with its USB3 transport layer, then log in again so that "
+    "GENICAM_GENTL64_PATH is set."
+)
+
+
+def import_sdk() -> Any:
+    try:
+        return importlib.import_module("ids_peak.ids_peak")
+    except (ImportError, OSError) as error:
+        remedy = (
+            "IDS makes none for macOS: capture on Windows or Linux."
+            if sys.platform == "darwin"
+            else 'Run pip install ".[ids]" in the stokeslab folder.'
+        )
+        raise SdkMissingError(
+            f"The camera's Python package ids-peak does not load ({error}).", remedy
+        ) from error
+
+
+@contextlib.contextmanager
+def discovered_devices(sdk: Any) -> Iterator[list[Any]]:
+    """The device descriptors, which are good until the library closes with this context."""
+    sdk.Library.Initialize()
+    try:
+        manager = sdk.DeviceManager.Instance()
+        try:
+            manager.Update()
+        except sdk.CTILoadingException as error:
+            raise SdkMissingError(
+                f"An IDS transport layer does not load ({error}).", INSTALL_SDK
+            ) from error
+        except sdk.NotFoundException:
+            pass  # the variable is unset, which the next lines report
+        if len(manager.Systems()) == 0:
+            raise SdkMissingError("The IDS peak SDK's camera driver is not installed.", INSTALL_SDK)
+        yield list(manager.Devices())
+    finally:
+        sdk.Library.Close()
+
+
+def describe(descriptor: Any) -> DeviceInfo:
+    return DeviceInfo(
+        model=descriptor.ModelName(),
+        serial=descriptor.SerialNumber(),
+        firmware=descriptor.Version(),
+    )
+
+
+def list_ids_cameras() -> list[DeviceInfo]:
+    """The connected cameras, none of which is opened. Raises `SdkMissingError`."""
+    with discovered_devices(import_sdk()) as descriptors:
+        return [describe(descriptor) for descriptor in descriptors]
+
+
+def choose(descriptors: list[Any], serial: str | None) -> Any:
+    """The camera with this serial number, or the only one; never one picked by list order."""
+    serials = [descriptor.SerialNumber() for descriptor in descriptors]
+    if not serials:
+        raise DeviceNotFoundError(
+            "No IDS camera is connected.",
+            "Plug it into a USB 3 port; on Linux, also install the SDK's udev rules.",
+        )
+    if serial is None and len(serials) == 1:
+        return descriptors[0]
+    if serial is not None and serial.strip() in serials:
+        return descriptors[serials.index(serial.strip())]
+    raise DeviceNotFoundError(
+        f"No IDS camera has the serial number {serial}."
+        if serial
+        else "Several IDS cameras are connected.",
+        f"Set the camera's serial number to one of: {', '.join(serials)}.",
+    )

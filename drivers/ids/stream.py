@@ -1,0 +1,174 @@
+"""One fresh, complete frame for each software trigger."""
+
+import importlib
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...core.control import Clock, RunControl
+from ...core.errors import TransientDeviceError
+from .nodes import Nodes
+from .setup import PixelFormat
+
+log = logging.getLogger(__name__)
+
+FRAME_MARGIN_S = 5.0
+WAIT_SLICE_MS = 50  # waiting in slices makes KillWait, and the aborts that it stores, unnecessary
+READOUT_S = 0.25
+BUFFERS = 4
+CHECK_CABLE = "Use a short USB 3 cable straight into the computer, and close other camera programs."
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """A buffer's contents, copied out. `pixels` is None if the transfer was incomplete."""
+
+    pixels: np.ndarray | None
+    frame_id: int
+    time_ns: int
+    exposure_us: float | None
+    gain: float | None
+
+
+class TriggeredStream:
+    def __init__(
+        self, sdk: Any, stream: Any, nodes: Nodes, pixel_format: PixelFormat, clock: Clock
+    ) -> None:
+        self._sdk = sdk
+        self._stream = stream
+        self._nodes = nodes
+        self._format = pixel_format
+        self._clock = clock
+        self._started = False
+        self._last_id: int | None = None  # None while a frame of unknown age may be under way
+        self.clock_is_latched = False
+        self.min_buffers: int = stream.NumBuffersAnnouncedMinRequired()
+
+    def grab(self, exposure_s: float, control: RunControl) -> Delivery:
+        last_id, self._last_id = self._last_id, None
+        if last_id is None or self.drain(0.0, control):
+            last_id = self._synchronize(exposure_s, control)
+        triggered_ns = self._latch_ns() if self.clock_is_latched else None
+        frame = self._trigger(exposure_s, control)
+        wrapped = last_id >= 0xFFFF and frame.frame_id <= 1
+        if triggered_ns is not None and frame.time_ns < triggered_ns:
+            raise TransientDeviceError("The camera sent a frame older than its trigger.")
+        if frame.frame_id != last_id + 1 and not wrapped:
+            raise TransientDeviceError(
+                f"The camera sent frame {frame.frame_id} where {last_id + 1} was due.", CHECK_CABLE
+            )
+        self._last_id = frame.frame_id
+        return frame
+
+    def drain(self, quiet_s: float, control: RunControl) -> list[int]:
+        """Discard frames until none has come for `quiet_s`; return their ids."""
+        discarded: list[int] = []
+        while len(discarded) <= 2 * BUFFERS and (frame := self._receive(quiet_s, control)):
+            log.warning("Discarded frame %d, which no trigger was waiting for.", frame.frame_id)
+            discarded.append(frame.frame_id)
+        return discarded
+
+    def stop(self) -> None:
+        """Each step is guarded on its own, since an unplugged camera fails some of them."""
+        self._last_id = None
+        if not self._started:
+            return
+        self._started = False
+        sdk, stream = self._sdk, self._stream
+        steps: list[Callable[[], object]] = [
+            lambda: self._nodes.execute("AcquisitionStop"),
+            lambda: stream.IsGrabbing() and stream.StopAcquisition(sdk.AcquisitionStopMode_Default),
+            lambda: stream.Flush(sdk.DataStreamFlushMode_DiscardAll),
+            lambda: [stream.RevokeBuffer(buffer) for buffer in stream.AnnouncedBuffers()],
+            lambda: self._nodes.map.FindNode("TLParamsLocked").SetValue(0),
+        ]
+        for step in steps:
+            try:
+                step()
+            except sdk.Exception as error:
+                log.info("A step of stopping the camera failed: %s", error)
+
+    def _start(self) -> None:
+        self._started = True
+        payload_bytes = self._nodes.read("PayloadSize")
+        for _ in range(max(self.min_buffers, BUFFERS)):
+            self._stream.QueueBuffer(self._stream.AllocAndAnnounceBuffer(payload_bytes))
+        self._nodes.write("TLParamsLocked", 1)
+        self._stream.StartAcquisition()  # USB3 needs the host listening before the camera starts
+        self._nodes.execute("AcquisitionStart")
+
+    def _synchronize(self, exposure_s: float, control: RunControl) -> int:
+        """Restart, spend one frame, and wait for quiet; return the last frame's id.
+
+        A late frame has the id that an ignored trigger's successor would have, so ids alone
+        cannot be trusted after any failure.
+        """
+        self.stop()
+        self._start()
+        before_ns = self._latch_ns()
+        frame = self._trigger(exposure_s, control)
+        after_ns = self._latch_ns()
+        # Frames are judged by the camera's clock only once one has been seen to lie on it.
+        self.clock_is_latched |= 0 < before_ns <= frame.time_ns <= after_ns
+        extra = self.drain(exposure_s + READOUT_S, control)
+        if len(extra) > 2 * BUFFERS:
+            raise TransientDeviceError(
+                "The camera sends frames without being triggered.", "Unplug it for a moment."
+            )
+        return extra[-1] if extra else frame.frame_id
+
+    def _latch_ns(self) -> int:
+        if not self._nodes.has("TimestampLatch"):
+            return 0
+        self._nodes.execute("TimestampLatch")
+        return self._nodes.read("TimestampLatchValue")
+
+    def _trigger(self, exposure_s: float, control: RunControl) -> Delivery:
+        self._nodes.execute("TriggerSoftware")
+        frame = self._receive(exposure_s + FRAME_MARGIN_S, control)
+        if frame is None:
+            self._nodes.read("PayloadSize")  # raises if the silence is an unplugged camera
+            raise TransientDeviceError("The camera sent no frame for its trigger.", CHECK_CABLE)
+        if frame.pixels is None:
+            raise TransientDeviceError("The camera sent an incomplete frame.", CHECK_CABLE)
+        return frame
+
+    def _receive(self, timeout_s: float, control: RunControl) -> Delivery | None:
+        deadline_s = self._clock.now_s() + timeout_s
+        slice_ms = WAIT_SLICE_MS if timeout_s else 0
+        while True:
+            control.check()
+            try:
+                buffer = self._stream.WaitForFinishedBuffer(self._sdk.Timeout(slice_ms))
+            except (self._sdk.TimeoutException, self._sdk.AbortedException):
+                if self._clock.now_s() >= deadline_s:
+                    return None
+                continue
+            try:
+                return self._copy_out(buffer)
+            finally:
+                self._stream.QueueBuffer(buffer)
+
+    def _copy_out(self, buffer: Any) -> Delivery:
+        if buffer.IsIncomplete() or buffer.PixelFormat() != self._format.code:
+            return Delivery(None, buffer.FrameID(), 0, None, None)
+        pixels = buffer.ToImageView().to_numpy_array()  # a copy
+        if pixels.ndim == 1:
+            pixels = self._unpack(pixels, buffer.Width(), buffer.Height())
+        chunks: list[float | None] = [None, None]
+        if buffer.HasChunks():
+            self._nodes.map.UpdateChunkNodes(buffer)
+            names = ("ChunkExposureTime", "ChunkGain")
+            chunks = [self._nodes.read(name) if self._nodes.has(name) else None for name in names]
+        return Delivery(pixels, buffer.FrameID(), buffer.Timestamp_ns(), chunks[0], chunks[1])
+
+    def _unpack(self, packed: np.ndarray, width_px: int, height_px: int) -> np.ndarray:
+        ipl: Any = importlib.import_module("ids_peak_ipl.ids_peak_ipl")
+        image = ipl.Image.CreateFromSizeAndPythonBuffer(
+            self._format.code, packed, width_px, height_px
+        )
+        unpacked = image.ConvertTo(getattr(ipl, f"PixelFormatName_{self._format.unpacked_name}"))
+        return unpacked.get_numpy_2D_16().copy()  # the array is a view that dies with its image

@@ -1,0 +1,1 @@
+"""The simulated bench: a scene of known polarization, a sensor, and an ELL14 emulator."""

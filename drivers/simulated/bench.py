@@ -1,0 +1,131 @@
+"""The simulated sweep bench: one world that its camera and its mount both belong to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.capture import Simulation
+from ...core.control import NO_CONTROL, Clock, RunControl, VirtualClock
+from ...core.errors import DeviceLostError, DeviceNotFoundError
+from ...core.frames import DeviceInfo, Exposure, RawFrame, Region
+from ..ell14.mount import Ell14
+from ..interfaces import Camera, CameraLimits
+from .ell14_emulator import Ell14Emulator
+from .ports import EmulatedPort
+from .scene import arrange_scene
+from .sensor import (
+    ELECTRONS_PER_DN,
+    ELECTRONS_PER_US,
+    FORMAT,
+    POLARIZER_TRANSMISSION,
+    SENSOR_SIDE_PX,
+    SimulatedSensor,
+)
+
+LINK_BYTES_PER_S = 380e6
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What a perfect sweep would give: S0 is (H, W, 3) counts, AoLP is radians."""
+
+    s0_dn: np.ndarray
+    dolp: np.ndarray
+    aolp: np.ndarray
+
+
+class SimulatedBench:
+    """Change its attributes, or inject faults into `mount`, to play the operator or bad luck.
+
+    `realtime` makes the devices take as long as real ones. Benches with the same `simulation`
+    show the same scene, and another `take` gives them other noise.
+    """
+
+    def __init__(
+        self, simulation: Simulation | None = None, *, realtime: bool = False, take: int = 0
+    ) -> None:
+        self.simulation = simulation or Simulation()
+        seed = self.simulation.seed
+        self.clock = Clock() if realtime else VirtualClock()
+        self.mount = Ell14Emulator(self.clock, hash((seed, take)))
+        self.sensor = SimulatedSensor(arrange_scene(seed), self.simulation.size_px, (seed, take))
+        self.polarizer_fitted = True
+        self.camera_plugged_in = True
+        self.lamp = 1.0
+
+    def rearrange(self, seed: int) -> None:
+        """Set up another scene."""
+        self.simulation = Simulation(seed=seed, size_px=self.simulation.size_px)
+        self.sensor.scene = arrange_scene(seed)
+
+    def open_camera(self) -> Camera:
+        return SimulatedCamera(self)
+
+    def open_mount(self, duty_cycle: float = 0.4, control: RunControl = NO_CONTROL) -> Ell14:
+        """The real driver, talking to the emulator."""
+        port = EmulatedPort(self.mount)
+        return Ell14(port, "0", duty_cycle, clock=self.clock, simulated=True, control=control)
+
+    def expose(self, region: Region, exposure: Exposure) -> np.ndarray:
+        """A raw frame of the world as it is now, with the polarizer at the mount's true angle."""
+        polarizer_deg = self.mount.true_angle_deg if self.polarizer_fitted else None
+        return self.sensor.expose(region, exposure, polarizer_deg, self.lamp)
+
+    def truth(self, region: Region, exposure: Exposure) -> Truth:
+        """From the eigenvectors of the traced light, which shares no formula with the fit."""
+        xx, yy, xy = self.sensor.coherency(region).astype(float)
+        matrix = np.stack([xx, xy, xy, yy], -1).sum(2).reshape(*region.shape, 2, 2)
+        strengths, axes = np.linalg.eigh(matrix)
+        weak, strong = strengths[..., 0], strengths[..., 1]
+        dn_per_light = ELECTRONS_PER_US * exposure.exposure_us * exposure.gain / ELECTRONS_PER_DN
+        return Truth(
+            s0_dn=(xx + yy) * POLARIZER_TRANSMISSION * self.lamp * dn_per_light,
+            dolp=(strong - weak) / np.maximum(strong + weak, 1e-12),
+            aolp=np.arctan2(axes[..., 1, 1], axes[..., 0, 1]) % np.pi,
+        )
+
+
+class SimulatedCamera(Camera):
+    def __init__(self, bench: SimulatedBench) -> None:
+        if not bench.camera_plugged_in:
+            raise DeviceNotFoundError("The simulated camera is unplugged.", "Plug it in again.")
+        self._bench = bench
+        self._closed = False
+        self._frames = 0
+        self.info = DeviceInfo(model="Simulated camera", serial="SIMULATED", simulated=True)
+        self.limits = CameraLimits(SENSOR_SIDE_PX, SENSOR_SIDE_PX, (30.0, 2e6), (1.0, 16.0))
+        self.sensor = FORMAT
+        self.region = Region(left_px=0, top_px=0, width_px=SENSOR_SIDE_PX, height_px=SENSOR_SIDE_PX)
+        self.exposure = Exposure(exposure_us=20_000)
+
+    def set_region(self, region: Region) -> None:
+        self.limits.require_inside(region)
+        self.region = region
+
+    def set_exposure(self, exposure: Exposure) -> Exposure:
+        red, green, blue = np.clip(exposure.white_balance, 1, 8).tolist()
+        self.exposure = Exposure(
+            exposure_us=round(np.clip(exposure.exposure_us, *self.limits.exposure_us)),
+            gain=float(np.clip(exposure.gain, *self.limits.gain)),
+            white_balance=(red, green, blue),
+        )
+        return self.exposure
+
+    def grab(self, control: RunControl = NO_CONTROL) -> RawFrame:
+        if self._closed or not self._bench.camera_plugged_in:
+            raise DeviceLostError(
+                "The camera no longer answers.", "Check the camera's USB cable, then connect again."
+            )
+        clock = self._bench.clock
+        start_s = clock.now_s()
+        pixels = self._bench.expose(self.region, self.exposure)
+        duration_s = self.exposure.exposure_us / 1e6 + pixels.nbytes / LINK_BYTES_PER_S
+        clock.sleep(start_s + duration_s - clock.now_s(), control)
+        self._frames += 1
+        return RawFrame(pixels, self._frames, round(start_s * 1e9), self.exposure)
+
+    def readback(self) -> dict[str, str]:
+        return {"PixelFormat": "BayerRG12", "ExposureTime": str(self.exposure.exposure_us)}
+
+    def close(self) -> None:
+        self._closed = True

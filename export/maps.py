@@ -1,0 +1,41 @@
+"""A maps file and what is saved beside it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.errors import StorageError
+from ..core.maps import Maps
+from ..storage.capture_layout import beside
+from ..storage.capture_reader import Capture
+from ..storage.files import require_writable
+from .pictures import require_room_for_pictures, require_room_for_tiffs, save_pictures, save_tiffs
+
+
+@dataclass(frozen=True)
+class MapsOutput:
+    path: Path
+    pictures: bool = True
+    tiff: bool = False
+
+    @property
+    def folders(self) -> dict[str, Path]:
+        wanted = {"pictures": self.pictures, "tiff": self.tiff}
+        return {name: beside(self.path, f"-{name}") for name in wanted if wanted[name]}
+
+    def require_room(self, overwrite: bool, source: Path | None = None) -> None:
+        """Refuse now what would be refused after the fit. The input is never replaced."""
+        require_writable(self.path, overwrite=True)
+        if source and self.path.exists() and self.path.samefile(source):
+            raise StorageError(f"{self.path} is the input itself.", "Give the maps another name.")
+        require_writable(self.path, overwrite)
+        if self.pictures:
+            require_room_for_pictures(self.folders["pictures"], overwrite)
+        if self.tiff:
+            require_room_for_tiffs(self.folders["tiff"], overwrite)
+
+    def save_extras(self, maps: Maps, capture: Capture | None) -> None:
+        """Save the pictures and TIFFs, in place of any that showed earlier maps."""
+        if self.tiff:
+            save_tiffs(maps, self.folders["tiff"], overwrite=True)
+        if self.pictures:
+            save_pictures(maps, self.folders["pictures"], capture, overwrite=True)

@@ -1,0 +1,94 @@
+"""Saving maps for people and for other programs: PNG pictures and float TIFF."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+from ..core.bayer import split_cells
+from ..core.maps import Maps
+from ..reconstruction.demosaic import demosaic
+from ..reconstruction.layers import MAP_LAYERS, Layer, map_layer, rgb_layer, shrunk
+from ..reconstruction.pictures import picture_png
+from ..storage.capture_reader import Capture
+from ..storage.files import PathLike, atomic_output, require_writable, write_file
+
+PICTURE_NAMES = ("overview", "rgb", *MAP_LAYERS)
+TIFF_NAMES = ("s0", "s1", "s2", "dolp", "aolp", "residual", "valid")
+PICTURE_SIDE_PX = 900
+OVERVIEW_SIDE_PX = 480
+
+
+def require_room_for_pictures(folder: Path, overwrite: bool) -> None:
+    for name in PICTURE_NAMES:
+        require_writable(folder / f"{name}.png", overwrite)
+
+
+def require_room_for_tiffs(folder: Path, overwrite: bool) -> None:
+    for name in TIFF_NAMES:
+        require_writable(folder / f"{name}.tif", overwrite)
+
+
+def caption_for(maps: Maps) -> str:
+    info = maps.info
+    parts = ["SIMULATED" * info.simulated, info.source, f"{len(info.angles_deg)} angles"]
+    return "  ·  ".join(filter(None, parts))
+
+
+def read_rgb_layer(capture: Capture, stride: int = 0) -> Layer | None:
+    """The polarizer-off frame: whole, or with a pixel for every `stride`-th Bayer cell."""
+    if (frame := capture.read_rgb()) is None:
+        return None
+    bayer = capture.header.sensor.bayer
+    colour = split_cells(frame.pixels, bayer, stride) if stride else demosaic(frame.pixels, bayer)
+    colour -= capture.header.sensor.black_dn
+    return rgb_layer(colour)
+
+
+def save_pictures(
+    maps: Maps, folder: PathLike, capture: Capture | None = None, overwrite: bool = False
+) -> None:
+    """One PNG with a legend for each map, and an overview; a capture adds its RGB frame."""
+    folder = Path(folder)
+    require_room_for_pictures(folder, overwrite)
+    layers = {layer.name: layer for layer in _small_layers(maps, capture)}
+    caption = caption_for(maps)
+    pictures = {name: picture_png([layers[name]], caption, PICTURE_SIDE_PX) for name in layers}
+    overview = [layers[name] for name in ("s0", "dolp", "aolp", "s1", "s2", "residual")]
+    pictures["overview"] = picture_png(overview, caption, OVERVIEW_SIDE_PX)
+    for name, png in pictures.items():
+        write_file(folder / f"{name}.png", png, overwrite)
+    if "rgb" not in pictures:  # one from an earlier run would show another scene
+        (folder / "rgb.png").unlink(missing_ok=True)
+
+
+def _small_layers(maps: Maps, capture: Capture | None) -> Iterator[Layer]:
+    small = shrunk(maps, 2 * PICTURE_SIDE_PX)
+    yield from (map_layer(small, name) for name in MAP_LAYERS)
+    if capture and (layer := read_rgb_layer(capture, stride=int(small is not maps))):
+        yield layer
+
+
+def write_tiff(path: Path, values: np.ndarray, description: str, overwrite: bool) -> None:
+    """(H, W) or (H, W, C) values as float32, unscaled."""
+    is_colour = values.ndim == 3 and values.shape[2] == 3
+    with atomic_output(path, overwrite) as temporary:
+        tifffile.imwrite(
+            temporary,
+            np.asarray(values if is_colour else values.reshape(values.shape[:2]), np.float32),
+            photometric="rgb" if is_colour else "minisblack",
+            description=description.encode("ascii", "replace").decode(),
+            metadata=None,
+        )
+
+
+def save_tiffs(maps: Maps, folder: PathLike, overwrite: bool = False) -> None:
+    """Every map as a float32 TIFF, in the units of the maps file."""
+    folder = Path(folder)
+    require_room_for_tiffs(folder, overwrite)
+    planes = (*maps.stokes, maps.dolp, maps.aolp, maps.residual, maps.valid)
+    for name, values in zip(TIFF_NAMES, planes, strict=True):
+        label = "aolp in radians" if name == "aolp" else name
+        description = f"{label}; {caption_for(maps).replace('  ·  ', '; ')}"
+        write_tiff(folder / f"{name}.tif", values, description, overwrite)

@@ -1,0 +1,130 @@
+"""Reading a sweep's capture file, finished or not."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.capture import Ending, SweepHeader
+from ..core.findings import Finding
+from ..core.frames import Exposure, RawFrame
+from ..core.stack import StackInfo
+from .capture_layout import Group, beside
+from .files import PathLike
+from .hdf import open_hdf, read_record
+
+DRIFT_CHECK = 0.01
+DRIFT_RETAKE = 0.05
+
+
+class Capture:
+    """A capture as it was when this was built; a `Stack` of its finished frames.
+
+    It keeps no file open, so a running sweep can be read, and a capture moved.
+    """
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        with open_hdf(self.path, "sweep") as file:
+            self.header = read_record(file, SweepHeader)
+            self.done: np.ndarray = file["done"][:] == 1
+            """For each planned angle, whether its frame is there."""
+            self._slots = np.flatnonzero(self.done)
+            self.reached_deg: np.ndarray = file["reached_deg"][:][self.done]
+            self.mean_dn: np.ndarray = file["mean_dn"][:][self.done]
+            self.has_repeat = bool(file["repeat/done"][0])
+            self._repeat_mean_dn = float(file["repeat/mean_dn"][0])
+            self._rgb_path = self.path if file["rgb/done"][0] else None
+            self.ending: Ending = file["ending"][()].decode()
+            self.ending_detail: str = file["ending_detail"][()].decode(errors="ignore")
+            self.log: list[str] = [line.decode(errors="ignore") for line in file["log"][:] if line]
+        retaken = beside(self.path, ".rgb.h5")
+        if retaken.exists():
+            with open_hdf(retaken, "rgb") as file:
+                if file.attrs["capture_id"] == self.header.capture_id:
+                    self._rgb_path = retaken
+
+    @property
+    def frames_done(self) -> int:
+        return len(self._slots)
+
+    @property
+    def frames_planned(self) -> int:
+        return len(self.done)
+
+    @property
+    def has_rgb(self) -> bool:
+        return self._rgb_path is not None
+
+    @property
+    def frame_shape(self) -> tuple[int, ...]:
+        return self.header.region.shape
+
+    @property
+    def drift(self) -> float | None:
+        """How much brighter the repeated first angle was, as a share of the mean level."""
+        if not self.has_repeat:
+            return None
+        level_dn = max(float(self.mean_dn.mean()) - self.header.sensor.black_dn, 1.0)
+        return (self._repeat_mean_dn - float(self.mean_dn[0])) / level_dn
+
+    @property
+    def info(self) -> StackInfo:
+        header, mount = self.header, self.header.settings.mount
+        sense = "clockwise" if mount.clockwise else "counter-clockwise"
+        aligned = mount.zero_deg or mount.clockwise
+        return StackInfo(
+            angles_deg=tuple(mount.analyzer_deg(angle) for angle in self.reached_deg.tolist()),
+            bayer=header.sensor.bayer,
+            black_dn=header.sensor.black_dn,
+            white_dn=header.sensor.white_dn,
+            source=self.path.name,
+            capture_id=header.capture_id,
+            calibration=f"settings: zero at {mount.zero_deg:g}°, {sense}" if aligned else "none",
+            simulated=header.simulated,
+            findings=self._findings(),
+        )
+
+    def read_frame(self, index: int) -> np.ndarray:
+        """The `index`-th finished frame, as an (H, W) uint16 mosaic."""
+        with open_hdf(self.path) as file:
+            return file["frames"][self._slots[index]]
+
+    def read_window(self, rows: slice, columns: slice) -> np.ndarray:
+        """(frames_done, h, w): a small part of every finished frame."""
+        with open_hdf(self.path) as file:
+            return file["frames"][:, rows, columns][self.done]
+
+    def read_rgb(self) -> RawFrame | None:
+        """The polarizer-off mosaic: the retaken one, if there is one."""
+        return _read_extra(self._rgb_path, "rgb/") if self._rgb_path else None
+
+    def read_repeat(self) -> RawFrame | None:
+        return _read_extra(self.path, "repeat/") if self.has_repeat else None
+
+    def _findings(self) -> tuple[Finding, ...]:
+        findings = []
+        if self.frames_done < self.frames_planned:
+            message = f"The sweep holds {self.frames_done} of its {self.frames_planned} frames."
+            remedy = "Resume it while the scene still stands."
+            findings.append(
+                Finding(code="partial", severity="check", message=message, remedy=remedy)
+            )
+        if (drift := self.drift) is not None and abs(drift) > DRIFT_CHECK:
+            findings.append(
+                Finding(
+                    code="drift",
+                    severity="retake" if abs(drift) > DRIFT_RETAKE else "check",
+                    message=f"The light changed by {drift:+.1%} during the sweep, which fakes a "
+                    f"DoLP of about {abs(drift) / np.pi:.3f}.",
+                    remedy="Let the lamp warm up, and keep daylight out.",
+                )
+            )
+        return tuple(findings)
+
+
+def _read_extra(path: Path, group: Group) -> RawFrame:
+    with open_hdf(path) as file:
+        entry: dict[str, Any] = {name: data[0] for name, data in file[group].items()}
+    exposure = Exposure(**{name: entry[name].tolist() for name in Exposure.model_fields})
+    return RawFrame(entry["frames"], int(entry["frame_id"]), int(entry["camera_time_ns"]), exposure)

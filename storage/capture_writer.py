@@ -1,0 +1,94 @@
+"""Filling a capture file so that a kill at any instant loses no finished frame."""
+
+import contextlib
+import os
+import threading
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from ..core.capture import Ending, SweepHeader
+from ..core.errors import InputError, StorageError
+from ..core.frames import AngleFrame
+from .capture_layout import LOG_LINES, Group, beside, column_values, lay_out
+from .files import reporting_write_errors
+from .hdf import create_hdf, open_hdf, write_record
+
+
+def create_capture(path: Path, header: SweepHeader, overwrite: bool = False) -> None:
+    with create_hdf(path, "sweep", overwrite) as file:
+        write_record(file, header)
+        lay_out(file, header)
+
+
+def write_retaken_rgb(capture_path: Path, capture_id: str, taken: AngleFrame) -> None:
+    """A complete capture never changes, so a later RGB frame goes in a file beside it."""
+    with create_hdf(beside(capture_path, ".rgb.h5"), "rgb", overwrite=True) as file:
+        file.attrs["capture_id"] = capture_id
+        for name, value in (column_values(taken) | {"frames": taken.frame.pixels}).items():
+            file[f"rgb/{name}"] = np.asarray(value)[None]
+        file["rgb/done"] = np.ones(1, "u1")
+
+
+class CaptureWriter:
+    """Writes plain bytes at the datasets' offsets, with HDF5 closed: it holds no lock or cache."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.Lock()
+        self._places: dict[str, tuple[int, np.dtype, tuple[int, ...]]] = {}
+
+        def note_place(name: str, item: Any) -> None:
+            if isinstance(item, h5py.Dataset):
+                if (offset := item.id.get_offset()) is None:
+                    raise InputError(f"{path} was repacked, and can no longer be continued.")
+                self._places[name] = offset, item.dtype, item.shape
+
+        with open_hdf(path, "sweep") as file:
+            file.visititems(note_place)
+            self._log_lines = int(np.count_nonzero(file["log"][:]))
+        with reporting_write_errors(path):
+            self._file = path.open("r+b", buffering=0)
+
+    def write_frame(self, group: Group, index: int, taken: AngleFrame) -> None:
+        values = column_values(taken) | {"frames": taken.frame.pixels}
+        with self._writing():
+            for name, value in values.items():
+                self._put(group + name, index, value)
+            os.fsync(self._file.fileno())  # the flag must never reach the disk before its frame
+            self._put(group + "done", index, 1)
+
+    def log(self, text: str) -> None:
+        """Add a line while there is room; a log that cannot be written stops nothing."""
+        stamp = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+        with contextlib.suppress(StorageError), self._writing():
+            if self._log_lines < LOG_LINES:
+                self._put("log", self._log_lines, f"{stamp} {text}".encode(errors="replace"))
+                self._log_lines += 1
+
+    def set_ending(self, ending: Ending, detail: str = "") -> None:
+        with self._writing():
+            self._put("ending_detail", 0, detail.encode(errors="replace"))
+            self._put("ending", 0, ending.encode())
+            os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        self._file.close()
+
+    @contextlib.contextmanager
+    def _writing(self) -> Any:
+        with self._lock, reporting_write_errors(self.path):
+            yield
+
+    def _put(self, name: str, index: int, value: Any) -> None:
+        offset, dtype, shape = self._places[name]
+        entry = np.asarray(value, dtype, order="C")
+        if entry.shape != shape[1:] or not 0 <= index < (shape[0] if shape else 1):
+            raise ValueError(f"{name}[{index}] has no room for an entry of shape {entry.shape}")
+        self._file.seek(offset + index * entry.nbytes)
+        left = entry.reshape(-1).view(np.uint8).data
+        while left:
+            left = left[self._file.write(left) :]

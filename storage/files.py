@@ -1,0 +1,108 @@
+"""Writing files so that a failure leaves either the old file or the whole new one."""
+
+import contextlib
+import errno
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import platformdirs
+
+from ..core.errors import InputError, StorageError
+
+PathLike = str | os.PathLike[str]
+
+
+def user_folder() -> Path:
+    """Where the log and the window's state live; STOKESLAB_HOME moves it."""
+    return Path(os.environ.get("STOKESLAB_HOME") or platformdirs.user_data_dir("stokeslab", False))
+
+
+def format_bytes(count: float) -> str:
+    """
+    >>> format_bytes(2.275e9), format_bytes(3e5)
+    ('2.3 GB', '0.3 MB')
+    """
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
+
+
+def free_bytes(path: Path) -> int:
+    """On the disk that holds this path, or will hold it."""
+    absolute = path.absolute()
+    return shutil.disk_usage(next(p for p in (absolute, *absolute.parents) if p.exists())).free
+
+
+def require_free_space(path: Path, needed_bytes: int) -> None:
+    with reporting_write_errors(path):
+        free = free_bytes(path)
+    if free < needed_bytes:
+        raise StorageError(
+            f"The disk is too full for {path}: {format_bytes(needed_bytes)} is needed, and "
+            f"{format_bytes(free)} is free.",
+            "Free some space, or write to another disk.",
+        )
+
+
+def require_writable(path: Path, overwrite: bool) -> None:
+    """Refuse an output before any long work is done for it."""
+    with reporting_write_errors(path):
+        if path.is_dir():
+            raise StorageError(f"{path} is a folder.", "Give the name of a file.")
+        if path.exists() and not overwrite:
+            raise StorageError(f"{path} already exists.", "Choose another name, or add --force.")
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise StorageError(f"{folder} is not a folder that you may write to.", "Choose another.")
+
+
+@contextlib.contextmanager
+def reporting_write_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise StorageError(
+                f"The disk filled up while {path} was being written.",
+                "Free some space, or write to another disk.",
+            ) from error
+        raise StorageError(
+            f"{path} cannot be written ({os.strerror(error.errno) if error.errno else error}).",
+            "Check that the disk is connected and writable, and that no program has the file open.",
+        ) from error
+
+
+@contextlib.contextmanager
+def reporting_read_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist.", "Check the name and the folder.") from error
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be read ({error.strerror or error}).",
+            "Check that it is a file, and that you may read it.",
+        ) from error
+
+
+@contextlib.contextmanager
+def atomic_output(path: Path, overwrite: bool) -> Iterator[Path]:
+    """Yield a temporary path, which is synced and renamed to `path` if all goes well."""
+    require_writable(path, overwrite)
+    temporary = path.with_name(f".{secrets.token_hex(6)}.part")
+    with reporting_write_errors(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield temporary
+            with temporary.open("r+b") as written:
+                os.fsync(written.fileno())
+            require_writable(path, overwrite)
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def write_file(path: Path, content: bytes | str, overwrite: bool) -> None:
+    with atomic_output(path, overwrite) as temporary:
+        temporary.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -1,0 +1,40 @@
+"""The maps file."""
+
+import contextlib
+from pathlib import Path
+
+from ..core.errors import InputError, StorageError
+from ..core.maps import CONVENTIONS, Maps
+from ..core.stack import StackInfo
+from ..core.version import VERSION
+from .files import PathLike, require_free_space
+from .hdf import create_hdf, file_kind, open_hdf, read_record, write_record
+
+DATASETS = ("stokes", "dolp", "aolp", "valid", "residual")
+
+
+def write_maps(path: PathLike, maps: Maps, overwrite: bool = False) -> None:
+    """Write whole or not at all. Not even `overwrite` lets maps replace a capture."""
+    path = Path(path)
+    with contextlib.suppress(InputError):
+        if file_kind(path) == "sweep":
+            raise StorageError(
+                f"{path} is a capture, which maps never replace.", "Use another name."
+            )
+    require_free_space(path, sum(getattr(maps, name).nbytes for name in DATASETS))
+    with create_hdf(path, "maps", overwrite) as file:
+        file.attrs.update(CONVENTIONS, software_version=VERSION, verdict=maps.verdict)
+        write_record(file, maps.info)
+        for name in DATASETS:
+            file[name] = getattr(maps, name)
+
+
+def read_maps(path: PathLike) -> Maps:
+    with open_hdf(Path(path), "maps") as file:
+        return Maps(**{name: file[name][:] for name in DATASETS}, info=read_record(file, StackInfo))
+
+
+def read_maps_info(path: PathLike) -> tuple[StackInfo, tuple[int, int, int]]:
+    """What the maps were made from, and their (H, W, C), without reading them."""
+    with open_hdf(Path(path), "maps") as file:
+        return read_record(file, StackInfo), file["stokes"].shape[1:]

@@ -1,0 +1,111 @@
+"""Deciding which images form an outside stack, and at which angles, before any is decoded."""
+
+import fnmatch
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from natsort import natsorted, ns
+
+from ...core.angles import MAX_ANGLES
+from ...core.errors import InputError
+from ...core.findings import Finding
+from ..files import reporting_read_errors
+from .angle_names import NameReading, read_names
+from .sources import IMAGE_SUFFIXES, TIFF_SUFFIXES, npy_source, tiff_source
+
+MAX_FILES = 100_000
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`images` are all the candidates in natural order; `reading` is what their names say."""
+
+    path: Path
+    images: tuple[str, ...]
+    reading: NameReading
+    files: tuple[str, ...] = ()
+    """Every file in the folder, image or not."""
+
+    def pair(
+        self, angles_deg: Sequence[float] | None
+    ) -> tuple[dict[str, float], tuple[Finding, ...]]:
+        """Each image of the stack with its angle: the given one, or else the one in its name."""
+        reading = self.reading
+        named = dict(zip(reading.names, reading.angles_deg or (), strict=False))
+        if angles_deg is None:
+            if not named:
+                raise InputError(
+                    f"The angles of {self.path} are unknown: {reading.doubt}.",
+                    "Give one angle for each image with --angles, as in --angles 0,45,90,135"
+                    + (", and choose the images with --glob if need be." if self.files else "."),
+                )
+            doubt = f"The angles were read from the file names, but {reading.doubt}."
+            return named, _check_angles(doubt) if reading.doubt else ()
+        names = next((n for n in (self.images, reading.names) if len(n) == len(angles_deg)), None)
+        if names is None:
+            raise InputError(
+                f"{len(angles_deg)} angles were given for the {len(self.images)} images of "
+                f"{self.path} ({self.images[0]} … {self.images[-1]}).",
+                "Give one angle for each image, in natural name order"
+                + (", or choose the images with --glob." if self.files else "."),
+            )
+        given = dict(zip(names, angles_deg, strict=True))
+        other = [name for name in given if abs(given[name] - named.get(name, given[name])) > 1]
+        if other and not reading.doubt:
+            doubt = f"{other[0]} was given {given[other[0]]:g}°, although its name says otherwise."
+            return given, _check_angles(doubt)
+        return given, ()
+
+
+def _check_angles(doubt: str) -> tuple[Finding, ...]:
+    remedy = "Check the angles that were used; --angles goes by natural name order."
+    return (Finding(code="angles-in-doubt", severity="check", message=doubt, remedy=remedy),)
+
+
+def survey_stack(path: Path, glob: str | None = None) -> Survey:
+    with reporting_read_errors(path):
+        path.stat()
+    if path.is_dir():
+        survey = _survey_folder(path, glob)
+    elif glob:
+        raise InputError(f"{path} is a file.", "--glob chooses among the images of a folder.")
+    elif path.suffix.lower() in (".npy", *TIFF_SUFFIXES):
+        names = (npy_source if path.suffix.lower() == ".npy" else tiff_source)(path).names
+        survey = Survey(path, names, NameReading(names, None, "its frames have no names"))
+    else:
+        raise InputError(
+            f"{path} is not a stack.",
+            "Give a capture, a folder of images, a multi-page TIFF or an .npy file.",
+        )
+    if len(survey.reading.names) > MAX_ANGLES:
+        raise InputError(f"{path} holds more than {MAX_ANGLES} frames.", "Use fewer of them.")
+    return survey
+
+
+def _survey_folder(folder: Path, glob: str | None) -> Survey:
+    with reporting_read_errors(folder):
+        # Hidden files include the ._ twins that macOS leaves beside images.
+        found = [p.name for p in folder.iterdir() if p.is_file() and not p.name.startswith(".")]
+    if len(found) > MAX_FILES:
+        raise InputError(
+            f"{folder} holds over {MAX_FILES} files.", "Give the stack its own folder."
+        )
+    files = tuple(natsorted(found, key=lambda name: Path(name).stem, alg=ns.IGNORECASE))
+    images = tuple(
+        name
+        for name in files
+        if name.lower().endswith(IMAGE_SUFFIXES)
+        and fnmatch.fnmatchcase(_folded(name), _folded(glob or "*"))
+    )
+    if not images:
+        raise InputError(
+            f"{folder} holds no images" + (f" that match '{glob}'." if glob else "."),
+            "Give the folder with one TIFF, PNG, BMP, JPEG or PGM image for each angle.",
+        )
+    return Survey(folder, images, read_names(images), files)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

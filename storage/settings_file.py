@@ -1,0 +1,49 @@
+"""Settings as a TOML file."""
+
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from ..core.errors import InputError
+from ..core.settings import Settings
+from .files import PathLike, reporting_read_errors, write_file
+
+FORMAT_VERSION = 1
+MAX_BYTES = 2**20
+
+
+def load_settings(path: PathLike) -> Settings:
+    """Keys may be in any letter case; an unknown key or an impossible value is an `InputError`."""
+    path = Path(path)
+    with reporting_read_errors(path), path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is over 1 MB, so it is not a settings file.", "Check the name.")
+    try:
+        values = _lower_keys(tomlkit.loads(content.decode("utf-8-sig")).unwrap(), path)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text.", "Save it again as UTF-8.") from error
+    except TOMLKitError as error:
+        raise InputError(
+            f"{path} is not valid TOML ({error}).",
+            'Write lines such as gain = 1.5, rgb = false or port = "COM3".',
+        ) from error
+    if (version := values.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise InputError(f"{path} has format version {version}.", "Update stokeslab to read it.")
+    return Settings.checked(values, f"The settings in {path}")
+
+
+def save_settings(path: PathLike, settings: Settings, overwrite: bool = False) -> None:
+    values = {"format_version": FORMAT_VERSION} | settings.model_dump(exclude_none=True)
+    write_file(Path(path), tomlkit.dumps(values), overwrite)
+
+
+def _lower_keys(table: dict[str, Any], path: Path) -> dict[str, Any]:
+    lowered = {}
+    for key, value in table.items():
+        if key.lower() in lowered:
+            raise InputError(f"{path} sets '{key.lower()}' twice.", "Keep one of them.")
+        lowered[key.lower()] = _lower_keys(value, path) if isinstance(value, dict) else value
+    return lowered

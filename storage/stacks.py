@@ -1,0 +1,74 @@
+"""Opening any stack: one of our captures, or another lab's images."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from ..core.bayer import parse_bayer
+from ..core.errors import InputError
+from ..core.stack import Stack, StackInfo
+from .capture_reader import Capture
+from .files import PathLike
+from .outside.stack import OutsideStack
+from .outside.survey import survey_stack
+
+
+def is_hdf(path: Path) -> bool:
+    """Whether the file is HDF5, or is named as if it were."""
+    return not path.is_dir() and (path.suffix.lower() in (".h5", ".hdf5") or h5py.is_hdf5(path))
+
+
+@dataclass(frozen=True)
+class _Reinterpreted:
+    """A capture, read with other levels or angles than it states."""
+
+    capture: Capture
+    info: StackInfo
+    frame_shape: tuple[int, ...]
+
+    def read_frame(self, index: int) -> np.ndarray:
+        return self.capture.read_frame(index)
+
+
+def open_stack(
+    path: PathLike,
+    *,
+    angles_deg: Sequence[float] | None = None,
+    glob: str | None = None,
+    bayer: str | None = None,
+    black_dn: float | None = None,
+    white_dn: float | None = None,
+    undo_srgb: bool = False,
+) -> Stack:
+    """Open a capture, a folder of images, a multi-page TIFF or an .npy stack.
+
+    `angles_deg` gives one angle for each image, in natural name order. Whatever is left out
+    comes from the capture or, for a folder, from the file names.
+    """
+    path = Path(path)
+    given: dict[str, Any] = {
+        "angles_deg": None if angles_deg is None else tuple(angles_deg),
+        "bayer": parse_bayer(bayer) if bayer else None,
+        "black_dn": black_dn,
+        "white_dn": white_dn,
+    }
+    given = {name: value for name, value in given.items() if value is not None}
+    stated = StackInfo.checked({"angles_deg": (), "srgb_undone": undo_srgb} | given, "The options")
+    if not is_hdf(path):
+        survey = survey_stack(path, glob)
+        angles, findings = survey.pair(None if angles_deg is None else stated.angles_deg)
+        return OutsideStack(survey, angles, stated.model_copy(update={"findings": findings}))
+    capture = Capture(path)
+    if glob or undo_srgb:
+        raise InputError(f"{path} is a capture of linear frames.", "Leave out --glob and --srgb.")
+    if angles_deg is not None and len(angles_deg) != capture.frames_done:
+        raise InputError(
+            f"{len(angles_deg)} angles were given for the {capture.frames_done} frames of {path}.",
+            "Leave out --angles: a capture holds the angles that the mount reached.",
+        )
+    changes = {name: getattr(stated, name) for name in given}
+    return _Reinterpreted(capture, capture.info.model_copy(update=changes), capture.frame_shape)

@@ -1,0 +1,64 @@
+"""What only a process of its own can show: kills, Ctrl-C, and what gets imported."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import h5py
+import numpy as np
+import pytest
+
+COMMAND = (sys.executable, "-m", "stokeslab.app.cli")
+SWEEP = ("sweep", "-o", "a.h5", "--no-pictures")
+
+
+def start_sweep(*flags):
+    """Returns once some frames are done; it would go on for seconds."""
+    command = [*COMMAND, *SWEEP, "--simulate", "--size", "128", "--seed", "5", *flags]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8", errors="replace")
+    assert any(line.startswith("Sweeping") for line in process.stderr)
+    return process
+
+
+@pytest.mark.parametrize("delay_s", [0.02, 0.11, 0.23])
+def test_a_killed_sweep_opens_in_plain_h5py_and_resumes(run, delay_s):
+    with start_sweep("--angles", "900") as process:
+        time.sleep(delay_s)
+        process.kill()
+    with h5py.File("a.h5") as file:
+        done = file["done"][:] == 1
+        frames = file["frames"][:][done]
+        assert file["ending"][()] == b"unfinished"
+        assert np.abs(file["reached_deg"][:] - file["commanded_deg"][:])[done].max(initial=0) < 0.05
+    assert frames.min(initial=64) > 50  # unwritten space would read 0
+    assert run("info", "a.h5", "--json")["frames_done"] == len(frames) < 900
+    assert run(*SWEEP, "--resume", "--json")["frames_done"] == 900
+    with h5py.File("a.h5") as file:
+        assert np.array_equal(file["frames"][:][done], frames)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows cannot send Ctrl-C to one process")
+def test_ctrl_c_keeps_the_frames_and_says_how_to_go_on(run):
+    with start_sweep("--realtime") as process:
+        process.send_signal(signal.SIGINT)
+        message = process.stderr.read()
+    assert process.returncode == 130
+    assert "--resume" in message
+    assert "Traceback" not in message
+    result = run("info", "a.h5", "--json")
+    assert (result["ending"], result["frames_done"] >= 1) == ("cancelled", True)
+
+
+@pytest.mark.parametrize(
+    "imports, unwanted",
+    [
+        ("app.cli", "numpy pydantic PySide6"),
+        ("acquisition, stokeslab.export", "PySide6 ids_peak matplotlib torch"),
+    ],
+)
+def test_heavy_packages_load_only_when_needed(tmp_path, imports, unwanted):
+    code = f"import sys, stokeslab.{imports}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).split()
+    assert not set(loaded) & set(unwanted.split())

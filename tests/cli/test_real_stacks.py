@@ -1,0 +1,48 @@
+"""Other labs' photographs, as they lie, against polanalyser and a published table."""
+
+import re
+
+import cv2
+import h5py
+import numpy as np
+import polanalyser
+import pytest
+from helpers import angle_error_deg
+
+pytestmark = pytest.mark.real_data
+
+SETS = {
+    "glass-beam-41-angles": (r"R(\d+)\.", 1000, 255),
+    "underwater-12-angles": (r"(\d+)_c", 1, 255),
+    "mirror-8-angles": (r"(\d+)_0_45", 1, 255),
+    "nir-glass-4-angles-16bit": (r".*_(\d+)_aligned", 1, 65520),
+    "fruit-4-angles-colour": (r"(\d+)_1", 1, 255),
+    "bowl-4-angles-jpeg": (r"polarization_(\d+)", 1, 255),
+}
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_agrees_with_polanalyser(run, real_data, name):
+    pattern, per_degree, full_scale = SETS[name]
+    matches = {p: m for p in (real_data / name).iterdir() if (m := re.match(pattern, p.name))}
+    images = [np.atleast_3d(cv2.imread(str(p), cv2.IMREAD_UNCHANGED))[..., ::-1] for p in matches]
+    angles_rad = np.radians([int(match[1]) / per_degree for match in matches.values()])
+    run("stokes", real_data / name, "-o", "maps.h5", "--no-pictures")
+    with h5py.File("maps.h5") as maps:
+        difference = np.moveaxis(maps["stokes"], 0, -1) - polanalyser.calcStokes(images, angles_rad)
+    print(f"largest difference: {np.abs(difference).max() / full_scale:.1e} of full scale")
+    assert np.abs(difference).max() < 1e-4 * full_scale
+
+
+def test_the_glass_beam_agrees_with_its_authors_azimuths(run, real_data):
+    folder = real_data / "glass-beam-41-angles"
+    lines = (folder / "MATR_AZ.DAT").read_text().splitlines()
+    rows = [line.split()[1:] for line in lines if re.match(r"\s*\d+\s", line)]
+    run("stokes", folder, "-o", "maps.h5", "--no-pictures")
+    with h5py.File("maps.h5") as maps:
+        aolp, dolp = maps["aolp"][::5, ::5], maps["dolp"][::5, ::5]
+        usable = (maps["stokes"][0, ::5, ::5, 0] > 80) & (dolp > 0.2)
+    errors = angle_error_deg(np.degrees(aolp), np.array(rows, float) + 90)[usable]
+    print(f"median error: {np.median(errors):.2f}° over {len(errors)} points")
+    assert len(errors) > 500
+    assert np.median(errors) < 0.3

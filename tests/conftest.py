@@ -1,0 +1,60 @@
+import os
+import tempfile
+import threading
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from stokeslab.drivers.ids import library
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+REAL_DATA = Path(__file__).parents[2] / "shared" / "data" / "real"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_environment():
+    """No test reads the user's state, and none loads a transport layer that searches a network."""
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("STOKESLAB_HOME", home)
+        for name in ("GENICAM_GENTL32_PATH", "GENICAM_GENTL64_PATH"):
+            patch.setenv(name, os.fspath(Path(home, "no-producers")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def no_leaked_threads():
+    before = set(threading.enumerate())
+    yield
+    for thread in set(threading.enumerate()) - before:
+        if not thread.daemon:
+            thread.join(2)
+            assert not thread.is_alive(), f"{thread.name} outlived its test"
+
+
+@pytest.fixture
+def real_data():
+    if not REAL_DATA.is_dir():
+        pytest.skip("other labs' photographs are not at ../shared/data/real")
+    return REAL_DATA
+
+
+@pytest.fixture
+def install_ids_double(monkeypatch):
+    """Call it with a simulated bench; the real IDS driver then finds that bench's camera."""
+    pytest.importorskip("ids_peak")
+    from doubles.ids_camera import CameraFirmware
+    from doubles.ids_peak import IdsPeakDouble
+
+    def install(world, *others, **quirks):
+        firmware = CameraFirmware(world, **quirks)
+        firmware.sdk = IdsPeakDouble(*others, firmware)
+        monkeypatch.setattr(library, "import_sdk", lambda: firmware.sdk)
+        return firmware
+
+    return install

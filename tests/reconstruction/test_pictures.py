@@ -1,0 +1,32 @@
+import cv2
+import numpy as np
+import pytest
+from helpers import angle_error_deg, malus_stack
+
+from stokeslab.reconstruction import fit_frames
+from stokeslab.reconstruction.layers import MAP_LAYERS, map_layer, shrunk
+from stokeslab.reconstruction.pictures import aolp_wheel, picture_png
+
+ANGLES = [0, 45, 90, 135]
+
+
+@pytest.mark.parametrize("axis_deg", [10, 45, 100, 160])
+def test_the_wheel_shows_each_angle_in_its_own_direction(axis_deg):
+    maps = fit_frames(malus_stack(ANGLES, np.zeros((2, 2)), 100, axis_deg), ANGLES)
+    row = round(100 - 97 * np.sin(np.radians(axis_deg)))
+    column = round(100 + 97 * np.cos(np.radians(axis_deg)))
+    on_wheel = aolp_wheel(201)[row, column, :3].astype(int)
+    assert np.abs(map_layer(maps, "aolp").image[0, 0] - on_wheel).max() < 12
+
+
+def test_shrinking_averages_stokes_values_not_angles():
+    axes_deg = np.tile([2.0, 178.0], (4, 2))
+    maps = fit_frames(malus_stack(ANGLES, np.zeros((4, 4)), 100, axes_deg), ANGLES)
+    assert angle_error_deg(np.degrees(shrunk(maps, 2).aolp), 0).max() < 0.01
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 400), (300, 2, 3)])
+def test_any_shape_and_a_black_scene_can_be_drawn(shape):
+    maps = fit_frames(np.zeros((4, *shape), np.uint8), ANGLES)
+    png = picture_png([map_layer(maps, name) for name in MAP_LAYERS], r"$\bad{", 150)
+    assert cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR).std() > 10

@@ -1,0 +1,93 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stokeslab.core import InputError
+from stokeslab.core.angles import parse_angles
+from stokeslab.storage.outside.angle_names import read_names
+
+FOUR = (0, 45, 90, 135)
+
+
+def named(pattern, values):
+    return [pattern.format(value) for value in values]
+
+
+@pytest.mark.parametrize(
+    "names, angles_deg",
+    [
+        (named("pol{:03d}.png", FOUR), FOUR),
+        (named("img-{}.png", FOUR), FOUR),
+        (named("2024-05-01 scène 2 ({}°).PNG", FOUR), FOUR),
+        (named("cam1_{}_630nm.tif", FOUR), FOUR),
+        (named("a_{}.png", (-45, 0, 45, 90)), (-45, 0, 45, 90)),
+        (named("a_{}.png", (-45, -90, -135)), (-45, -90, -135)),
+        (named("p{:+d}.png", (-60, 0, 60)), (-60, 0, 60)),
+        (named("{}.png", ("0", "22.5", "67,5", "112p5", "135")), (0, 22.5, 67.5, 112.5, 135)),
+        (named("R{:06d}.tif", range(0, 180001, 45000)), (*FOUR, 180)),
+        ([f"{index}_{angle}.png" for index, angle in enumerate(FOUR, 1)], FOUR),
+        (named("{}deg.png", (1, 2, 3)), (1, 2, 3)),
+        (named("angle_{}.png", (3, 31, 77)), (3, 31, 77)),
+        (["I0.png", "i45.PNG", "I90.tif", "I135.png", "dark.png", "I45 - Copy.png"], FOUR),
+    ],
+)
+def test_plain_angles_are_read(names, angles_deg):
+    reading = read_names(names)
+    assert (reading.angles_deg, reading.doubt) == (tuple(angles_deg), "")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        named("img{}.png", range(1, 7)),
+        named("pol{}.png", range(4)),
+        named("angle_{}.png", range(1, 61)),
+        named("img{}.png", range(1, 181)),
+        named("img{}.png", range(120)),
+        named("img{}.png", range(10, 70, 10)),
+        named("IMG_{:04d}.JPG", (12, 57, 103, 161)),
+        named("DSC{:05d}.JPG", (4512, 4513, 4514, 4515)),
+        named("{}ms.png", (10, 50, 100, 150)),
+        named("exposure_{}.png", (10, 50, 100, 150)),
+        named("band_{}.png", (450, 500, 550, 600)),
+        named("{}_1.png", FOUR) + named("{}_2.png", FOUR),
+        named("cup_{}.png", FOUR) + named("dark_{}.png", FOUR),
+        named("{}.png", FOUR) + named("{}.jpg", FOUR),
+        named("{}.png", ("0_0", "22_5", "45_0", "67_5", "90_0", "112_5")),
+        ["g0_a90.png", "g45_a135.png", "g90_a0.png", "g135_a45.png"],
+        ["horizontal.png", "vertical.png", "diagonal.png"],
+    ],
+)
+def test_other_numbers_are_not_taken_for_degrees(names):
+    reading = read_names(names)
+    assert reading.angles_deg is None
+    assert reading.doubt
+
+
+def test_a_whole_sweep_numbered_from_zero_is_read_with_a_doubt():
+    reading = read_names(named("{:03d}.png", range(180)))
+    assert reading.angles_deg == tuple(range(180))
+    assert "counter" in reading.doubt
+
+
+@given(
+    st.lists(st.text("0159-+.,p_ °a", min_size=1, max_size=9), min_size=1, max_size=8, unique=True)
+)
+def test_any_names_give_one_angle_each_or_none(stems):
+    reading = read_names([f"{stem}.png" for stem in stems])
+    assert reading.angles_deg is None or len(reading.angles_deg) == len(reading.names)
+
+
+@pytest.mark.parametrize(
+    "text", ["0,45,90", "0, 45, 90,", "0;45;90", "0 45 90", "[0°, 45°, 90°]", "0:135:45"]
+)
+def test_typed_angles(text):
+    assert parse_angles(text) == (0, 45, 90)
+
+
+@pytest.mark.parametrize(
+    "text", ["", "a,b", "0;22,5;45", "0 22,5 45", "0:180", "0:180:0", "0,nan,9", "0:1e9:1"]
+)
+def test_unclear_angles_are_refused(text):
+    with pytest.raises(InputError):
+        parse_angles(text)

@@ -1,0 +1,54 @@
+"""Files of every released format version open whole, and damaged ones are named."""
+
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+from stokeslab.core import InputError, StorageError
+from stokeslab.reconstruction import fit_stack
+from stokeslab.storage import Capture, load_settings, read_maps, write_maps
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+def test_version_1_samples():
+    capture, maps = Capture(SAMPLES / "sweep-v1.h5"), read_maps(SAMPLES / "sweep-v1.maps.h5")
+    assert (capture.frames_done, capture.ending) == (4, "completed")
+    assert capture.header.scene.object == "sample é"
+    assert capture.header.settings == load_settings(SAMPLES / "settings-v1.toml")
+    assert capture.read_repeat().pixels.shape == (16, 16)
+    with h5py.File(SAMPLES / "sweep-v1.rgb.h5") as retaken:
+        assert np.array_equal(capture.read_rgb().pixels, retaken["rgb/frames"][0])
+    assert maps.info.capture_id == capture.header.capture_id
+    np.testing.assert_allclose(fit_stack(capture).stokes, maps.stokes, atol=1e-3)
+
+
+def test_maps_have_the_documented_datasets(tmp_path):
+    write_maps(tmp_path / "maps.h5", fit_stack(Capture(SAMPLES / "sweep-v1.h5")))
+    with h5py.File(tmp_path / "maps.h5") as file:
+        plane = ((16, 16), "float32")
+        assert {name: (data.shape, data.dtype.name) for name, data in file.items()} == {
+            "stokes": ((3, 16, 16, 3), "float32"),
+            "valid": ((16, 16), "bool"),
+            **dict.fromkeys(("dolp", "aolp", "residual"), plane),
+        }
+        assert (file.attrs["format_version"], file.attrs["simulated"]) == (1, True)
+        assert "counter-clockwise" in file.attrs["angle_convention"]
+
+
+def test_damaged_newer_and_wrong_files_are_named(tmp_path):
+    copy = Path(shutil.copy(SAMPLES / "sweep-v1.h5", tmp_path))
+    with pytest.raises(StorageError, match="never replace"):
+        write_maps(copy, fit_stack(Capture(copy)), overwrite=True)
+    with pytest.raises(InputError, match="is a sweep capture"):
+        read_maps(copy)
+    with h5py.File(copy, "r+") as file:
+        file.attrs["format_version"] = 99
+    with pytest.raises(InputError, match="newer stokeslab"):
+        Capture(copy)
+    copy.write_bytes(copy.read_bytes()[:-500])
+    with pytest.raises(InputError, match="cut short"):
+        Capture(copy)
