@@ -4,7 +4,7 @@ import numba
 import numpy as np
 
 
-@numba.njit(nogil=True, cache=True)
+@numba.njit(nogil=True, cache=True, fastmath={"contract"})
 def accumulate_rows(
     frames: np.ndarray,
     cosines: np.ndarray,
@@ -32,11 +32,11 @@ def accumulate_rows(
                 a, b = np.float64(f0[x]), np.float64(f1[x])
                 c, d = np.float64(f2[x]), np.float64(f3[x])
                 plain[x] += (a + b) + (c + d)
-                with_cos[x] += (a * c0 + b * c1) + (c * c2 + d * c3)
-                with_sin[x] += (a * s0 + b * s1) + (c * s2 + d * s3)
-                squares[x] += (a * a + b * b) + (c * c + d * d)
-            for x in range(width):
-                highest[x] = max(highest[x], np.float32(max(f0[x], f1[x], f2[x], f3[x])))
+                with_cos[x] = with_cos[x] + a * c0 + b * c1 + c * c2 + d * c3
+                with_sin[x] = with_sin[x] + a * s0 + b * s1 + c * s2 + d * s3
+                squares[x] = squares[x] + a * a + b * b + c * c + d * d
+                brightest = max(max(f0[x], f1[x]), max(f2[x], f3[x]))
+                highest[x] = max(highest[x], np.float32(brightest))
         for n in range(grouped, count):
             frame, c0, s0 = frames[n, y], cosines[n], sines[n]
             for x in range(width):
