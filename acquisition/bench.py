@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ..core.control import NO_CONTROL, Clock, RunControl
-from ..core.errors import ConnectError, DeviceError, DeviceNotFoundError, StokeslabError
+from ..core.errors import ConnectError, DeviceError, DeviceNotFoundError, InputError, StokeslabError
 from ..core.frames import SensorFormat
 from ..core.settings import Settings
 from ..drivers.ell14.mount import Ell14
@@ -31,6 +31,12 @@ class Bench:
         """The camera's format, with the measured dark level if the settings hold one."""
         if settings.camera.black_dn is None:
             return self.camera.sensor
+        if settings.camera.black_dn >= self.camera.sensor.white_dn / 2:
+            raise InputError(
+                f"A dark level of {settings.camera.black_dn:g} is too near the camera's white "
+                f"level of {self.camera.sensor.white_dn:g}.",
+                "Set camera.black_dn to the mean of a frame with the lens capped.",
+            )
         return self.camera.sensor.model_copy(update={"black_dn": settings.camera.black_dn})
 
     def close(self) -> None:
@@ -58,7 +64,8 @@ def open_rotator(
     if not mount.port:
         raise DeviceNotFoundError(
             "The mount's serial port has not been named.",
-            f"Name it with --port, or in the settings. {describe_likely_ports()}",
+            f"Name it: in the window, with --port, or in a settings file. "
+            f"{describe_likely_ports()}",
         )
     return Ell14(mount.port, mount.address, mount.duty_cycle, control=control)
 

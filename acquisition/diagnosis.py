@@ -20,15 +20,12 @@ _COMPILED_MODULES = ("numpy", "numba", "cv2", "h5py")
 
 
 def diagnose() -> list[Check]:
+    return [*diagnose_installation(), *_cameras(), *usb_memory(), *_ports()]
+
+
+def diagnose_installation() -> list[Check]:
     system = f"{VERSION}, Python {platform.python_version()}, {platform.platform()}"
-    return [
-        Check(name="stokeslab", status="ok", detail=system),
-        _libraries(),
-        _one_opencv(),
-        *_cameras(),
-        *usb_memory(),
-        *_ports(),
-    ]
+    return [Check(name="stokeslab", status="ok", detail=system), _libraries(), _one_opencv()]
 
 
 def _libraries() -> Check:

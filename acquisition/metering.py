@@ -42,6 +42,10 @@ def meter(bench: Bench, settings: Settings, hooks: Hooks | None = None) -> Expos
 def meter_across_angles(stepper: Stepper) -> Exposure:
     """Four angles give each pixel's curve, and so its peak at angles that were not visited."""
     camera, allowed = stepper.bench.camera, stepper.settings.sweep.clipped_share
+    if (gain := stepper.settings.camera.gain) > camera.limits.gain[1]:
+        raise InputError(
+            f"The camera has no gain of {gain:g}.", f"Use {camera.limits.gain[1]:g} or less."
+        )
     _apply(stepper, _dose(camera.exposure))
     rates = []
     for angle_deg in (0, 45, 90, 135):

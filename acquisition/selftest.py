@@ -62,10 +62,11 @@ def _test_mount(rotator: Rotator, clock: Clock, confirm: Confirm) -> Iterator[Ch
         rotator.confirm_angle()
     yield Check.judged(
         "Moves",
-        max(times_s) < 6,
+        not rotator.repeated_moves,
         f"Landed within {max(errors_deg):.3f}°. A 1° step with its rest takes "
-        f"{np.median(times_s[2:11]):.2f} s; the slowest move took {max(times_s):.2f} s.",
-        "Moves had to be repeated: see the log, and check that nothing rubs on the polarizer.",
+        f"{np.median(times_s[2:11]):.2f} s; the slowest move took {max(times_s):.2f} s. "
+        f"{rotator.repeated_moves} had to be repeated.",
+        "See the log, and check that nothing rubs on the polarizer.",
     )
     if not confirm("Switch the mount's power off and on, leaving USB in, and wait 20 s."):
         yield _left_out("Power cycle")

@@ -19,7 +19,7 @@ from ..core.settings import Settings
 from ..core.version import VERSION
 from ..storage.capture_layout import maps_path_for
 from ..storage.capture_reader import Capture
-from ..storage.capture_writer import create_capture
+from ..storage.capture_writer import create_capture, sole_writer
 from ..storage.files import (
     PathLike,
     reporting_write_errors,
@@ -54,6 +54,12 @@ def sweep_bytes(settings: Settings, frames_done: int = 0) -> int:
 
 
 def require_room_for_sweep(path: Path, settings: Settings, overwrite: bool) -> None:
+    with contextlib.suppress(InputError):
+        if not overwrite and (earlier := Capture(path)).ending != "completed":
+            raise StorageError(
+                f"{path} already exists, with {earlier.frames_done} frames of an unfinished sweep.",
+                "Add --resume to finish it, or choose another name.",
+            )
     require_writable(path, overwrite)
     require_writable(maps_path_for(path), overwrite)
     require_free_space(path, sweep_bytes(settings))
@@ -108,10 +114,11 @@ def run_sweep(
         scene=scene or SceneDescription(),
         simulation=bench.simulator.simulation if bench.simulator else None,
     )
-    create_capture(path, header, overwrite)
-    with reporting_write_errors(path):
-        maps_path_for(path).unlink(missing_ok=True)  # they were those of the replaced capture
-    return _record(stepper, Capture(path))
+    with sole_writer(path):
+        create_capture(path, header, overwrite)
+        with reporting_write_errors(path):
+            maps_path_for(path).unlink(missing_ok=True)  # they were those of the replaced capture
+        return _record(stepper, Capture(path))
 
 
 def resume_sweep(
@@ -121,7 +128,11 @@ def resume_sweep(
 
     Maps made from this capture are replaced; others beside it only with `overwrite`.
     """
-    capture, hooks = Capture(path), hooks or Hooks()
+    with sole_writer(Capture(path).path):
+        return _resume(bench, Capture(path), hooks or Hooks(), overwrite)
+
+
+def _resume(bench: Bench, capture: Capture, hooks: Hooks, overwrite: bool) -> SweepResult:
     header, maps_path = capture.header, maps_path_for(capture.path)
     require_resumable(capture)
     with contextlib.suppress(InputError):

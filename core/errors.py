@@ -59,3 +59,17 @@ class CancelledError(StokeslabError):
 
     def __init__(self, cause: str = "Stopped.", remedy: str = "") -> None:
         super().__init__(cause, remedy)
+
+
+def as_stokeslab_error(error: BaseException) -> StokeslabError:
+    """Any failure, in words for the user."""
+    if isinstance(error, StokeslabError):
+        return error
+    if isinstance(error, KeyboardInterrupt):
+        return CancelledError()
+    if isinstance(error, MemoryError):
+        return StokeslabError("The computer ran out of memory.", "Use smaller images.")
+    return StokeslabError(
+        f"Unexpected {type(error).__name__}: {error}",
+        "This is a bug in stokeslab. Please report it, with the log that stokeslab doctor names.",
+    )

@@ -98,6 +98,9 @@ class Camera(Device):
 class Rotator(Device):
     """Turns the polarizer. Angles are the mount's own, in degrees from its home."""
 
+    repeated_moves = 0
+    """How many moves have had to be sent again."""
+
     @abstractmethod
     def home(self, control: RunControl = NO_CONTROL) -> None:
         """Find zero afresh."""

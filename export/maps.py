@@ -7,8 +7,16 @@ from ..core.errors import StorageError
 from ..core.maps import Maps
 from ..storage.capture_layout import beside
 from ..storage.capture_reader import Capture
-from ..storage.files import require_writable
-from .pictures import require_room_for_pictures, require_room_for_tiffs, save_pictures, save_tiffs
+from ..storage.files import reporting_write_errors, require_writable
+from ..storage.outside.sources import IMAGE_SUFFIXES
+from .pictures import (
+    PICTURE_NAMES,
+    TIFF_NAMES,
+    require_room_for_pictures,
+    require_room_for_tiffs,
+    save_pictures,
+    save_tiffs,
+)
 
 
 @dataclass(frozen=True)
@@ -25,17 +33,29 @@ class MapsOutput:
     def require_room(self, overwrite: bool, source: Path | None = None) -> None:
         """Refuse now what would be refused after the fit. The input is never replaced."""
         require_writable(self.path, overwrite=True)
+        if self.path.suffix.lower() in (*IMAGE_SUFFIXES, ".npy"):
+            raise StorageError(f"Maps are HDF5, not {self.path.suffix}.", "End the name in .h5.")
         if source and self.path.exists() and self.path.samefile(source):
             raise StorageError(f"{self.path} is the input itself.", "Give the maps another name.")
         require_writable(self.path, overwrite)
+        self.require_room_for_extras(overwrite)
+
+    def require_room_for_extras(self, overwrite: bool) -> None:
         if self.pictures:
             require_room_for_pictures(self.folders["pictures"], overwrite)
         if self.tiff:
             require_room_for_tiffs(self.folders["tiff"], overwrite)
 
-    def save_extras(self, maps: Maps, capture: Capture | None) -> None:
-        """Save the pictures and TIFFs, in place of any that showed earlier maps."""
+    def save_extras(self, maps: Maps, capture: Capture | None, replaced: bool) -> None:
+        """Save the pictures and TIFFs. If older maps were `replaced`, theirs do not stay."""
+        stale = (
+            {"pictures": (PICTURE_NAMES, "png"), "tiff": (TIFF_NAMES, "tif")} if replaced else {}
+        )
+        for kind, (names, suffix) in stale.items():
+            with reporting_write_errors(folder := beside(self.path, f"-{kind}")):
+                for name in names:
+                    (folder / f"{name}.{suffix}").unlink(missing_ok=True)
         if self.tiff:
-            save_tiffs(maps, self.folders["tiff"], overwrite=True)
+            save_tiffs(maps, self.folders["tiff"])
         if self.pictures:
-            save_pictures(maps, self.folders["pictures"], capture, overwrite=True)
+            save_pictures(maps, self.folders["pictures"], capture)

@@ -78,7 +78,7 @@ def write_tiff(path: Path, values: np.ndarray, description: str, overwrite: bool
             temporary,
             np.asarray(values if is_colour else values.reshape(values.shape[:2]), np.float32),
             photometric="rgb" if is_colour else "minisblack",
-            description=description.encode("ascii", "replace").decode(),
+            description=description.replace("  ·  ", "; ").encode("ascii", "replace").decode(),
             metadata=None,
         )
 
@@ -90,5 +90,5 @@ def save_tiffs(maps: Maps, folder: PathLike, overwrite: bool = False) -> None:
     planes = (*maps.stokes, maps.dolp, maps.aolp, maps.residual, maps.valid)
     for name, values in zip(TIFF_NAMES, planes, strict=True):
         label = "aolp in radians" if name == "aolp" else name
-        description = f"{label}; {caption_for(maps).replace('  ·  ', '; ')}"
+        description = f"{label}; {caption_for(maps)}"
         write_tiff(folder / f"{name}.tif", values, description, overwrite)

@@ -12,6 +12,8 @@ CLIPPED_SHARE_CHECK = 0.01
 CLIPPED_SHARE_RETAKE = 0.25
 DARK_SHARE_CHECK = 0.5
 DARK_SHARE_RETAKE = 0.98
+RESIDUAL_CHECK = 0.12
+NOISE_SIGMAS = 4.5
 
 
 def infer_white(peak: np.ndarray, whole_numbers: bool) -> tuple[float, Finding]:
@@ -27,8 +29,10 @@ def infer_white(peak: np.ndarray, whole_numbers: bool) -> tuple[float, Finding]:
     elif highest in (1, 65520, *COMMON_WHITES_DN):
         white_dn, reason = highest, "the values end exactly there"
     else:
-        white_dn = 1.05 * highest or 1.0
-        reason = "just above the brightest value, so nothing counts as clipped"
+        finite = peak[np.isfinite(peak)]
+        usual = float(np.quantile(finite, 0.999, method="lower")) if highest else 0.0
+        white_dn = 1.05 * (min(highest, 2 * usual) if usual > 0 else highest) or 1.0
+        reason = "above all values but stray ones, since no clipping level shows"
     note = Finding(
         code="white-inferred",
         severity="note",
@@ -78,3 +82,28 @@ def assess_masks(clipped: np.ndarray, dark: np.ndarray) -> list[Finding]:
             )
         )
     return findings
+
+
+def assess_fit(dolp: np.ndarray, residual: np.ndarray, angle_count: int) -> list[Finding]:
+    """From the values of valid pixels."""
+    if not residual.size:
+        return []
+    if (typical := float(np.median(residual))) > RESIDUAL_CHECK:
+        finding = Finding(
+            code="misfit",
+            severity="check",
+            message=f"The frames do not follow a polarizer's curve: the median pixel is off by "
+            f"{typical:.0%} of its level.",
+            remedy="Check the angles and their order, and that neither scene nor light moved.",
+        )
+        return [finding]
+    noise = residual * np.sqrt(2 / angle_count)
+    if angle_count >= 8 and np.mean(dolp >= NOISE_SIGMAS * noise) < 0.001:
+        finding = Finding(
+            code="unpolarized",
+            severity="check",
+            message="Nothing in the image is polarized above the noise.",
+            remedy="Check that the polarizer is fitted, and that it turns with the mount.",
+        )
+        return [finding]
+    return []

@@ -13,7 +13,8 @@ from ..core.frames import clip_level_dn, dark_level_dn
 from ..core.maps import Maps
 from ..core.stack import Stack, StackInfo
 from ..core.threads import map_row_blocks
-from .assessment import assess_angles, assess_masks, infer_white
+from .assessment import assess_angles, assess_fit, assess_masks, infer_white
+from .colours import thin
 from .demosaic import demosaic_rows, padded_rows
 from .kernels import accumulate_rows, solve_rows
 from .polarization import dolp_and_aolp, sum_channels
@@ -94,10 +95,12 @@ class StreamingFit:
                 np.divide(rms_dn, mean_dn, out=residual[block], where=mean_dn > 1e-9 * white_dn)
 
         map_row_blocks(fill, height)
+        valid = ~(clipped | dark)
         findings += assess_masks(clipped, dark)
+        findings += assess_fit(thin(dolp)[thin(valid)], thin(residual)[thin(valid)], len(double))
         used = {"angles_deg": tuple(self.angles_deg), "white_dn": white_dn}
         info = info.model_copy(update=used | {"findings": tuple(findings)})
-        return Maps(stokes, dolp, aolp, ~(clipped | dark), residual, info)
+        return Maps(stokes, dolp, aolp, valid, residual, info)
 
     def _solve(
         self,

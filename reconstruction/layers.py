@@ -15,10 +15,22 @@ from .colours import (
     thin,
     to_display,
 )
-from .polarization import dolp_and_aolp, sum_channels
+from .polarization import dolp_and_aolp, sum_channels, through_analyzer
 
+LAYER_TITLES = {
+    "rgb": "RGB, polarizer off",
+    "s0": "S0, total intensity",
+    "s1": "S1, 0° minus 90°",
+    "s2": "S2, 45° minus 135°",
+    "dolp": "DoLP, degree of polarization",
+    "aolp": "AoLP, angle of polarization",
+    "residual": "Residual of the fit",
+    "mask": "Mask of valid pixels",
+    "polarizer": "Virtual polarizer",
+    "unpolarized": "Glare removed",
+}
 MAP_LAYERS = ("s0", "s1", "s2", "dolp", "aolp", "residual", "mask")
-INVALID_RGB = (70, 70, 70)
+INVALID_GREY = 70
 VALID_GREY = 220
 
 
@@ -73,34 +85,43 @@ def rgb_layer(colour_dn: np.ndarray) -> Layer:
     """The polarizer-off frame, from its (H, W, 3) counts above black."""
     gains = grey_world_gains(colour_dn)
     image = to_display(colour_dn, bright_level(thin(colour_dn) * gains) / gains)
-    return Layer("rgb", "RGB, polarizer off", image, colour_dn)
+    return Layer("rgb", LAYER_TITLES["rgb"], image, colour_dn)
 
 
-def map_layer(maps: Maps, name: str) -> Layer:
-    """One of `MAP_LAYERS`. Invalid pixels are grey in DoLP and residual, and black in AoLP."""
+def map_layer(
+    maps: Maps, name: str, polarizer_deg: float = 0.0, scaled_like: Maps | None = None
+) -> Layer:
+    """One of `LAYER_TITLES` but `rgb`. Invalid pixels are grey, or in AoLP black."""
+    title, like = LAYER_TITLES[name], scaled_like or maps
     if name == "s0":
-        image = to_display(maps.stokes[0], display_white(maps))
-        return Layer(name, "S0, total intensity", image, maps.stokes[0])
+        return Layer(name, title, to_display(maps.stokes[0], display_white(like)), maps.stokes[0])
+    if name == "polarizer":  # shown twice as bright, so that unpolarized things look as in S0
+        values = through_analyzer(maps.stokes, polarizer_deg)
+        image = to_display(values, display_white(like) / 2)
+        return Layer(name, f"{title} at {polarizer_deg:g}°", image, values)
+    if name == "unpolarized":
+        s0, s1, s2 = maps.stokes
+        values = np.maximum(s0 - np.sqrt(s1 * s1 + s2 * s2), 0)
+        return Layer(name, title, to_display(values, display_white(like)), values)
     if name in ("s1", "s2"):
         values = maps.stokes[int(name[1])]
         mean = sum_channels(values) / values.shape[-1]
-        limit = bright_level(np.abs(thin(mean)))
-        title = "S1, 0° minus 90°" if name == "s1" else "S2, 45° minus 135°"
+        limit = bright_level(np.abs(thin(like.stokes[int(name[1])]).mean(-1)))
         scale = Scale("bar", "counts", -limit, limit, "RdBu_r")
         return Layer(name, title, colourise(mean, -limit, limit, scale.table), values, scale)
     if name == "aolp":
         image = colourise_aolp(maps.aolp, maps.dolp * maps.valid)
         scale = Scale("wheel", "degrees", 0, 180, "aolp")
-        return Layer(name, "AoLP, angle of polarization", image, np.degrees(maps.aolp), scale)
+        return Layer(name, title, image, np.degrees(maps.aolp), scale)
     if name == "mask":
         image = np.repeat(maps.valid[..., None] * np.uint8(VALID_GREY), 3, -1)
-        return Layer(name, "Mask of valid pixels", image, maps.valid, Scale("mask", ""))
-    title, values, label, table = {
-        "dolp": ("DoLP, degree of polarization", maps.dolp, "DoLP", "viridis"),
-        "residual": ("Residual of the fit", maps.residual, "RMS / mean", "magma"),
+        return Layer(name, title, image, maps.valid, Scale("mask", ""))
+    values, label, table = {
+        "dolp": (maps.dolp, "DoLP", "viridis"),
+        "residual": (maps.residual, "RMS / mean", "magma"),
     }[name]
-    highest = bright_level(thin(values) * thin(maps.valid))
+    highest = bright_level(thin(getattr(like, name)) * thin(like.valid))
     high = next((top for top in (0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if top >= highest), 1.0)
     image = colourise(values, 0, high, table)
-    image[~maps.valid] = INVALID_RGB
+    np.copyto(image, np.uint8(INVALID_GREY), where=~maps.valid[..., None])
     return Layer(name, title, image, values, Scale("bar", label, 0, high, table))

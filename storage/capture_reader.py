@@ -85,6 +85,11 @@ class Capture:
             findings=self._findings(),
         )
 
+    def is_source_of(self, maps_info: StackInfo) -> bool:
+        """Whether those maps were fitted to this capture, with all the frames that it has now."""
+        same_frames = len(maps_info.angles_deg) == self.frames_done
+        return same_frames and maps_info.capture_id == self.header.capture_id
+
     def read_frame(self, index: int) -> np.ndarray:
         """The `index`-th finished frame, as an (H, W) uint16 mosaic."""
         with open_hdf(self.path) as file:

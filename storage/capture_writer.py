@@ -3,10 +3,12 @@
 import contextlib
 import os
 import threading
+from collections.abc import Iterator
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+import filelock
 import h5py
 import numpy as np
 
@@ -16,6 +18,24 @@ from ..core.frames import AngleFrame
 from .capture_layout import LOG_LINES, Group, beside, column_values, lay_out
 from .files import reporting_write_errors
 from .hdf import create_hdf, open_hdf, write_record
+
+
+@contextlib.contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Keep other processes from writing this capture. A kill frees the lock; readers ignore it."""
+    lock_path = path.with_name(f".{path.name}.lock")
+    lock = filelock.FileLock(lock_path)
+    with reporting_write_errors(path):
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise StorageError(f"Another stokeslab is writing {path}.", "Let it finish.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+        with contextlib.suppress(OSError):
+            lock_path.unlink()
 
 
 def create_capture(path: Path, header: SweepHeader, overwrite: bool = False) -> None:
@@ -79,7 +99,7 @@ class CaptureWriter:
         self._file.close()
 
     @contextlib.contextmanager
-    def _writing(self) -> Any:
+    def _writing(self) -> Iterator[None]:
         with self._lock, reporting_write_errors(self.path):
             yield
 

@@ -29,9 +29,12 @@ def write_maps(path: PathLike, maps: Maps, overwrite: bool = False) -> None:
             file[name] = getattr(maps, name)
 
 
-def read_maps(path: PathLike) -> Maps:
+def read_maps(path: PathLike, stride: int = 1) -> Maps:
+    """With a `stride`, only every so many rows and columns are read."""
     with open_hdf(Path(path), "maps") as file:
-        return Maps(**{name: file[name][:] for name in DATASETS}, info=read_record(file, StackInfo))
+        stokes = file["stokes"][:, ::stride][:, :, ::stride]
+        planes = {name: file[name][::stride][:, ::stride] for name in DATASETS[1:]}
+        return Maps(stokes, **planes, info=read_record(file, StackInfo))
 
 
 def read_maps_info(path: PathLike) -> tuple[StackInfo, tuple[int, int, int]]:

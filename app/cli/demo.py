@@ -25,6 +25,8 @@ def demo(
     with reporting_failures(as_json):
         from ...core.capture import SceneDescription, Simulation
         from ...core.settings import Settings
+        from ...export.maps import MapsOutput
+        from ...storage.capture_layout import maps_path_for
 
         settings = Settings().changed(camera={"width_px": DEMO_SIDE_PX, "height_px": DEMO_SIDE_PX})
         scene = SceneDescription(
@@ -32,5 +34,7 @@ def demo(
             notes="Along the top: film at 0, 30, 60, 90 and 135°, then a grey card.",
         )
         simulation = Simulation(size_px=DEMO_SIDE_PX)
-        result = capture_new(folder / "sweep.h5", settings, scene, simulation, False, force)
-        report_sweep(result, True, as_json)
+        path = folder / "sweep.h5"
+        outputs = MapsOutput(maps_path_for(path))
+        result = capture_new(path, outputs, settings, scene, simulation, False, force)
+        report_sweep(result, outputs, force, as_json)

@@ -1,6 +1,7 @@
 """The list of commands."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,6 +11,7 @@ from .doctor import doctor
 from .info import info
 from .stokes import stokes
 from .sweep import sweep
+from .window import window
 
 app = typer.Typer(
     add_completion=False,
@@ -17,7 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (demo, doctor, sweep, stokes, info):
+COMMANDS = (window, demo, doctor, sweep, stokes, info)
+for command in COMMANDS:
     app.command()(command)
 
 
@@ -38,9 +41,19 @@ def overview(
     """Polarization imaging, from the rotation mount to Stokes maps.
 
     \b
-    Example:
+    Examples:
+      stokeslab [--simulate] [FILE]    the window
       stokeslab demo demo-output
     """
+
+
+def with_default_command(words: list[str]) -> list[str]:
+    """Without a command the window opens; a word that is no file either stays a wrong command."""
+    first = words[0] if words else "--simulate"
+    if first in (command.__name__ for command in COMMANDS):
+        return words
+    is_path = Path(first).suffix or len(Path(first).parts) > 1 or Path(first).exists()
+    return ["window", *words] if first == "--simulate" or is_path else words
 
 
 def main() -> None:
@@ -48,4 +61,4 @@ def main() -> None:
         # A Windows pipe or an old console cannot encode every file name, nor a degree sign.
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")
-    app(prog_name="stokeslab", windows_expand_args=False)
+    app(with_default_command(sys.argv[1:]), prog_name="stokeslab", windows_expand_args=False)

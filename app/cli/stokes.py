@@ -77,6 +77,6 @@ def stokes(
             maps = fit_stack(stack, lambda done, total: progress.show("Fitting", done, total))
             progress.show("Saving")
             write_maps(output, maps, force)
-            outputs.save_extras(maps, Capture(source) if maps.info.capture_id else None)
+            outputs.save_extras(maps, Capture(source) if maps.info.capture_id else None, force)
         summary = summarize_maps(output, maps.info, maps.stokes.shape[1:])
         print_new_maps(summary, maps.info, outputs.folders, as_json)

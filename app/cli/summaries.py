@@ -19,7 +19,9 @@ def _aligned(rows: dict[str, object]) -> list[str]:
 
 
 def summarize_capture(capture: "Capture") -> Summary:
-    header, exposure = capture.header, capture.header.exposure
+    from ...storage.review import read_review
+
+    header, exposure, review = capture.header, capture.header.exposure, read_review(capture)
     result = {
         "kind": "sweep",
         "capture": str(capture.path),
@@ -32,7 +34,8 @@ def summarize_capture(capture: "Capture") -> Summary:
         "drift": capture.drift,
         "simulated": header.simulated,
         "log": capture.log,
-    } | header.model_dump(mode="json")
+    }
+    result |= header.model_dump(mode="json") | review.model_dump(mode="json")
     retries = f"{len(capture.log)} line{'s' * (len(capture.log) > 1)}, the last: "
     rows = {
         "Capture": capture.path,
@@ -41,11 +44,13 @@ def summarize_capture(capture: "Capture") -> Summary:
         "Frames": f"{capture.frames_done} of {capture.frames_planned}, "
         f"{header.region.width_px} × {header.region.height_px} px, {header.sensor.bayer}; "
         f"{'with' if capture.has_rgb else 'no'} RGB frame",
-        "Ending": f"{capture.ending}. {capture.ending_detail}".strip(". "),
+        "Ending": f"{capture.ending}. {capture.ending_detail}".strip(". ")
+        + "; sweep --resume finishes it" * (capture.ending != "completed"),
         "Exposure": f"{exposure.exposure_us / 1000:g} ms at gain {exposure.gain:g}",
         "Drift": capture.drift is not None and f"{capture.drift:+.2%} at the repeated angle",
         "Devices": "; ".join(f"{d.model} {d.serial}" for d in (header.camera, header.mount)),
-        **{name.capitalize(): text for name, text in header.scene},
+        **{name.capitalize(): text for name, text in review.scene},
+        "Review": review.decision != "unreviewed" and f"{review.decision} {review.reason}",
         "Log": capture.log and retries + capture.log[-1],
     }
     return result, _aligned(rows)

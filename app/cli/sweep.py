@@ -2,7 +2,7 @@
 
 import contextlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ...acquisition.sweep import SweepResult
     from ...core.capture import SceneDescription, Simulation
     from ...core.settings import Settings
+    from ...export.maps import MapsOutput
 
 
 def sweep(
@@ -76,6 +77,8 @@ def sweep(
     with reporting_failures(as_json):
         from ...core.capture import SceneDescription, Simulation
         from ...core.errors import InputError
+        from ...export.maps import MapsOutput
+        from ...storage.capture_layout import maps_path_for
 
         if not (simulate or resume) and (realtime or seed is not None):
             raise InputError(
@@ -90,23 +93,27 @@ def sweep(
         )
         described = {"collection": collection, "object": object_name, "pose": pose}
         described |= {"operator": operator, "notes": notes}
+        outputs = MapsOutput(maps_path_for(output), pictures)
         if resume:
-            planned = (angles, size, exposure_us, gain, rgb, seed)
+            planned = (angles, size, exposure_us, gain, rgb, seed, settings_file)
             if any(flag is not None for flag in planned) or any(described.values()):
-                tell("Note: --resume follows the plan in the file, whatever the other flags say.")
-            result = _resume(output, settings.mount.port, simulate, realtime, force)
+                tell("Note: --resume follows the file's plan; only port and duty cycle can change.")
+            duty_cycle = settings.mount.duty_cycle if settings_file else None
+            mount = {"port": settings.mount.port, "duty_cycle": duty_cycle}
+            result = _resume(output, outputs, mount, simulate, realtime, force)
         else:
             side_px = max(settings.camera.width_px, settings.camera.height_px)
             simulation = Simulation.checked({"seed": seed or 0, "size_px": side_px}, "--seed")
             scene = SceneDescription.checked(described, "The scene's description")
             result = capture_new(
-                output, settings, scene, simulation if simulate else None, realtime, force
+                output, outputs, settings, scene, simulation if simulate else None, realtime, force
             )
-        report_sweep(result, pictures, as_json)
+        report_sweep(result, outputs, force, as_json)
 
 
 def capture_new(
     path: Path,
+    outputs: "MapsOutput",
     settings: "Settings",
     scene: "SceneDescription",
     simulation: "Simulation | None",
@@ -116,18 +123,21 @@ def capture_new(
     from ...acquisition.bench import open_bench
     from ...acquisition.sweep import require_room_for_sweep, run_sweep
     from ...drivers.simulated.bench import SimulatedBench
-    from ...export.maps import MapsOutput
-    from ...storage.capture_layout import maps_path_for
 
     require_room_for_sweep(path, settings, force)
-    MapsOutput(maps_path_for(path)).require_room(force)
+    outputs.require_room(force)
     simulator = SimulatedBench(simulation, realtime=realtime) if simulation else None
     with open_bench(settings, simulator) as bench, _TerminalRun(path, bool(simulator)) as hooks:
         return run_sweep(bench, path, settings, scene=scene, hooks=hooks, overwrite=force)
 
 
 def _resume(
-    path: Path, port: str | None, simulate: bool, realtime: bool, force: bool
+    path: Path,
+    outputs: "MapsOutput",
+    mount: dict[str, Any],
+    simulate: bool,
+    realtime: bool,
+    force: bool,
 ) -> "SweepResult":
     from ...acquisition.bench import open_bench
     from ...acquisition.sweep import require_resumable, resume_sweep
@@ -137,6 +147,7 @@ def _resume(
 
     capture = Capture(path)
     require_resumable(capture)
+    outputs.require_room_for_extras(force)
     header, simulator = capture.header, None
     if header.simulation:
         simulator = SimulatedBench(
@@ -144,10 +155,9 @@ def _resume(
         )
     elif simulate:
         raise InputError(f"{path} holds real frames.", "Resume it without --simulate.")
-    # A port's name can change with a pulled cable, so it alone may differ from the plan.
-    settings = header.settings.changed(
-        camera={"serial": header.camera.serial}, mount={"port": port or header.settings.mount.port}
-    )
+    # A port's name can change with a pulled cable, and a mount that overheated needs more rest.
+    changes = {key: value for key, value in mount.items() if value is not None}
+    settings = header.settings.changed(camera={"serial": header.camera.serial}, mount=changes)
     with open_bench(settings, simulator) as bench, _TerminalRun(path, bool(simulator)) as hooks:
         return resume_sweep(bench, path, hooks=hooks, overwrite=force)
 
@@ -198,17 +208,14 @@ class _TerminalRun:
                 )
 
 
-def report_sweep(result: "SweepResult", pictures: bool, as_json: bool) -> None:
-    from ...export.maps import MapsOutput
-
+def report_sweep(result: "SweepResult", outputs: "MapsOutput", force: bool, as_json: bool) -> None:
     capture, maps = result.capture, result.maps
     if capture.has_rgb and not capture.header.simulated:
         tell("Refit the polarizer before the next sweep.")
-    outputs = MapsOutput(result.maps_path, pictures)
-    if pictures:
-        with ProgressLine() as progress:
+    with ProgressLine() as progress:
+        if outputs.pictures:
             progress.show("Drawing the pictures")
-            outputs.save_extras(maps, capture)
+        outputs.save_extras(maps, capture, force)
     maps_result, maps_lines = summarize_maps(result.maps_path, maps.info, maps.stokes.shape[1:])
     capture_result, lines = summarize_capture(capture)
     lines += [line for line in maps_lines if line.startswith(("Maps", "Calibration", "Verdict"))]

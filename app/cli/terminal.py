@@ -42,8 +42,8 @@ class _ShowWarnings(logging.Handler):
 @contextlib.contextmanager
 def reporting_failures(as_json: bool = False) -> Iterator[None]:
     """End any failure with its cause and remedy, and a non-zero exit, but no traceback."""
-    from ...core.errors import CancelledError, ConnectError, StokeslabError
-    from ..log import log_path, start_log
+    from ...core.errors import CancelledError, ConnectError, as_stokeslab_error
+    from ..log import start_log
 
     start_log()
     log.info("Running: %s", sys.argv[1:])
@@ -54,17 +54,9 @@ def reporting_failures(as_json: bool = False) -> Iterator[None]:
         return
     except typer.Exit:
         raise
-    except KeyboardInterrupt:
-        failure: StokeslabError = CancelledError()
-    except StokeslabError as error:
-        log.error("%s", error)
-        failure = error
-    except MemoryError:
-        failure = StokeslabError("The computer ran out of memory.", "Use smaller images.")
-    except Exception as error:
-        log.exception("Unexpected failure")
-        remedy = f"This is a bug in stokeslab. Please report it, with the log: {log_path()}"
-        failure = StokeslabError(f"Unexpected {type(error).__name__}: {error}", remedy)
+    except (Exception, KeyboardInterrupt) as error:
+        failure = as_stokeslab_error(error)
+        log.error("%s", failure, exc_info=failure is not error)
     finally:
         logging.getLogger("stokeslab").removeHandler(warnings)
     stopped = isinstance(failure, CancelledError)

@@ -20,7 +20,7 @@ from ...core.frames import DeviceInfo
 from ..interfaces import Rotator
 from .line import Ell14Line, Reply
 from .ports import open_serial_port
-from .status import BUSY, FREE_THE_MOUNT, OK, status_error
+from .status import BUSY, FREE_THE_MOUNT, NEVER_RETRY, OK, status_error
 
 log = logging.getLogger(__name__)
 
@@ -151,21 +151,26 @@ class Ell14(Rotator):
         )
 
     def _read(self, command: bytes, code: str, control: RunControl) -> int | None:
-        reply = self._ask(command, code, control)
+        """Asks twice, since a request can be missed; a mount that restarts is silent for longer."""
+        reply = self._ask(command, code, control) or self._ask(command, code, control)
         return reply.value if reply and reply.code == code else None
 
-    def _await_ready(self, control: RunControl) -> None:
-        """Clear the stored status, waiting out a power-up if the mount is silent or busy."""
+    def _await_ready(self, control: RunControl) -> int:
+        """Read and so clear the stored status, waiting out a power-up, which loses zero."""
         deadline_s = self._clock.now_s() + POWER_UP_S
-        while (status := self._read(b"gs", "GS", control)) in (None, BUSY):
+        while (status := self._read(b"gs", "GS", control)) is None or status == BUSY:
+            self._held_pulses = None
             if self._clock.now_s() > deadline_s:
                 raise DeviceLostError(
                     f"The mount has been silent or busy for {POWER_UP_S:.0f} s.",
                     "Check its power supply and its ribbon cable, then connect again.",
                 )
             self._clock.sleep(MIN_REST_S, control)
-        if status != OK:
-            log.info("Cleared the mount's status %02X.", status)
+        return status
+
+    def _recover(self, control: RunControl) -> None:
+        if (status := self._await_ready(control)) in NEVER_RETRY:
+            raise status_error(status)
 
     def _with_resends(self, aim: str, attempt: Callable[[], int], control: RunControl) -> int:
         with self._lock:
@@ -175,16 +180,19 @@ class Ell14(Rotator):
                 try:
                     return attempt()
                 except TransientDeviceError as fault:
-                    self._await_ready(control)
+                    self._recover(control)
                     if resends == RESENDS:
                         raise DeviceError(
                             f"The mount did not {aim} in {RESENDS + 1} tries. {fault.cause}",
                             fault.remedy,
                         ) from fault
                     resends += 1
+                    self.repeated_moves += 1
                     log.warning("%s Trying again to %s.", fault.cause, aim)
                     if self._held_pulses is not None:
                         self._held_pulses = self._read(b"gp", "PO", control)
+                    if self._held_pulses is not None and self._near(self._held_pulses, 0):
+                        self._held_pulses = None  # that is also what a restart leaves
 
     def _finish_interrupted_move(self, control: RunControl) -> None:
         """A move cannot be aborted, so the reply to a cancelled one must be waited out."""
@@ -195,20 +203,26 @@ class Ell14(Rotator):
         self._rest_after_move()
         if not reply or reply.code != "PO":
             self._held_pulses = None
-            self._await_ready(control)
+            self._recover(control)
         elif self._held_pulses is not None:
             self._held_pulses = reply.value
 
     def _home(self, control: RunControl) -> int:
         self._held_pulses = None
         # Marking comes first, so that a power cycle during the homing wipes the mark too.
-        self._ask(b"sj", "GS", control, HOMED_MARK_PULSES)
-        self._marked = self._read(b"gj", "GJ", control) == HOMED_MARK_PULSES
+        self._marked = any(self._mark(control) for _ in range(RESENDS))
         if not self._marked:
-            self._await_ready(control)
+            log.warning("The mount takes no jog step, so a power cycle at 0° would go unnoticed.")
         self._line.button_pressed = False
         self._held_pulses = self._drive(b"ho0", None, control)
         return self._held_pulses
+
+    def _mark(self, control: RunControl) -> bool:
+        self._ask(b"sj", "GS", control, HOMED_MARK_PULSES)
+        if self._read(b"gj", "GJ", control) == HOMED_MARK_PULSES:
+            return True
+        self._recover(control)
+        return False
 
     def _drive(self, command: bytes, target: int | None, control: RunControl) -> int:
         """One move. Homing has no target, since units differ in what they report after it."""

@@ -21,7 +21,7 @@ _MEANINGS = {
     0x0D: "over-current",
 }
 # Driving on after these could damage the motor.
-_NEVER_RETRY = {
+NEVER_RETRY = {
     0x08: "Let it cool for ten minutes, and lower mount.duty_cycle.",
     0x0D: "Switch it off, and check that it turns freely and carries under 50 g.",
 }
@@ -30,6 +30,6 @@ FREE_THE_MOUNT = "Check that nothing rubs on the polarizer, and that no magnet i
 
 def status_error(status: int) -> DeviceError:
     cause = f"The mount reports {_MEANINGS.get(status, 'an unknown error')}, code {status:02X}."
-    if status in _NEVER_RETRY:
-        return DeviceError(cause, _NEVER_RETRY[status])
+    if status in NEVER_RETRY:
+        return DeviceError(cause, NEVER_RETRY[status])
     return TransientDeviceError(cause, FREE_THE_MOUNT)

@@ -64,8 +64,11 @@ class IdsCamera(Camera):
             (names for names in _COLOUR_GAINS if set(names) <= set(selectors)), ()
         )
         self._select_gain(self._master_gain)
-        if self._master_gain and self._master_gain in nodes.choices("ChunkGainSelector"):
+        chunk_gains = nodes.choices("ChunkGainSelector")
+        self._chunk_is_master_gain = not chunk_gains or self._master_gain in chunk_gains
+        if self._master_gain and self._master_gain in chunk_gains:
             nodes.write("ChunkGainSelector", self._master_gain)
+        setup.write_exposure_time(nodes, 60e6)  # shows the longest that any frame rate allows
         width_px, height_px = setup.sensor_size_px(nodes)
         self.limits = CameraLimits(
             width_px, height_px, nodes.bounds("ExposureTime"), nodes.bounds("Gain")
@@ -87,7 +90,7 @@ class IdsCamera(Camera):
 
     def set_exposure(self, exposure: Exposure) -> Exposure:
         with self._translating_errors():
-            self._nodes.write_nearest("ExposureTime", exposure.exposure_us)
+            setup.write_exposure_time(self._nodes, exposure.exposure_us)
             gains = zip(self._colour_gains, exposure.white_balance, strict=False)
             for selector, gain in (*gains, (self._master_gain, exposure.gain)):
                 self._select_gain(selector)
@@ -105,7 +108,7 @@ class IdsCamera(Camera):
         reported = self.exposure.model_copy(
             update={
                 "exposure_us": frame.exposure_us or self.exposure.exposure_us,
-                "gain": frame.gain or self.exposure.gain,
+                "gain": (self._chunk_is_master_gain and frame.gain) or self.exposure.gain,
             }
         )
         pixels = np.ascontiguousarray(frame.pixels[self._crop], np.uint16)

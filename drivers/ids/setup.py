@@ -17,7 +17,8 @@ _LINEAR = {"Gamma": 1.0, "LUTEnable": False, "ColorCorrectionMode": "Off", "Blac
 _RECORDED = (
     "DeviceFirmwareVersion", "PixelFormat", "Width", "Height", "OffsetX", "OffsetY", "ReverseX",
     "ReverseY", "BlackLevel", "ExposureTime", "TriggerSelector", "TriggerMode", "TriggerSource",
-    "ChunkModeActive", "DeviceLinkThroughputLimit", "DeviceTemperature", *AUTOMATICS, *_LINEAR,
+    "ChunkModeActive", "ChunkGainSelector", "AcquisitionFrameRate", "DeviceLinkThroughputLimit",
+    "DeviceTemperature", *AUTOMATICS, *_LINEAR,
 )  # fmt: skip
 
 
@@ -60,8 +61,6 @@ def configure_raw(nodes: Nodes) -> PixelFormat:
             if chunk in nodes.choices("ChunkSelector"):
                 nodes.write("ChunkSelector", chunk)
                 nodes.write("ChunkEnable", True)
-    if nodes.writable("AcquisitionFrameRate"):  # its period can cap the exposure
-        nodes.write_nearest("AcquisitionFrameRate", 0.0)
     return PixelFormat(format_name, nodes.map.FindNode("PixelFormat").CurrentEntry().Value())
 
 
@@ -74,6 +73,14 @@ def _select(nodes: Nodes, name: str, wanted: list[str]) -> str:
         )
     nodes.write(name, choice)
     return choice
+
+
+def write_exposure_time(nodes: Nodes, exposure_us: float) -> None:
+    """Where the frame rate and the exposure limit each other, the rate follows the exposure."""
+    for _ in range(2):  # a longer exposure needs the rate lowered first, a shorter one afterwards
+        if nodes.writable("AcquisitionFrameRate"):
+            nodes.write_nearest("AcquisitionFrameRate", 1e6 / (1.05 * exposure_us + 1000))
+        nodes.write_nearest("ExposureTime", exposure_us)
 
 
 def sensor_size_px(nodes: Nodes) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """The simulated sweep bench: one world that its camera and its mount both belong to."""
 
+import secrets
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,14 +39,15 @@ class SimulatedBench:
     """Change its attributes, or inject faults into `mount`, to play the operator or bad luck.
 
     `realtime` makes the devices take as long as real ones. Benches with the same `simulation`
-    show the same scene, and another `take` gives them other noise.
+    show the same scene, and another `take` gives them other noise; None draws a new one.
     """
 
     def __init__(
-        self, simulation: Simulation | None = None, *, realtime: bool = False, take: int = 0
+        self, simulation: Simulation | None = None, *, realtime: bool = False, take: int | None = 0
     ) -> None:
         self.simulation = simulation or Simulation()
         seed = self.simulation.seed
+        take = secrets.randbits(32) if take is None else take
         self.clock = Clock() if realtime else VirtualClock()
         self.mount = Ell14Emulator(self.clock, hash((seed, take)))
         self.sensor = SimulatedSensor(arrange_scene(seed), self.simulation.size_px, (seed, take))
@@ -53,10 +55,11 @@ class SimulatedBench:
         self.camera_plugged_in = True
         self.lamp = 1.0
 
-    def rearrange(self, seed: int) -> None:
+    def rearrange(self, simulation: Simulation) -> None:
         """Set up another scene."""
-        self.simulation = Simulation(seed=seed, size_px=self.simulation.size_px)
-        self.sensor.scene = arrange_scene(seed)
+        self.simulation = simulation
+        self.sensor.size_px = simulation.size_px
+        self.sensor.scene = arrange_scene(simulation.seed)
 
     def open_camera(self) -> Camera:
         return SimulatedCamera(self)

@@ -95,6 +95,9 @@ class Ell14Emulator:
         first = self.moves + after_moves
         self._faults.append((range(first, first + times), fault))
 
+    def clear_faults(self) -> None:
+        self._faults = []
+
     @property
     def true_angle_deg(self) -> float:
         now_s = self.clock.now_s()

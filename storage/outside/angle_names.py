@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 import numpy as np
@@ -14,7 +14,11 @@ _NUMBER = re.compile(r"([-+]?[0-9]+(?:[.,p][0-9]+)?)")
 _DEGREES_FOLLOW = re.compile(r"[ _-]?(deg|°|º|grad)")
 _OTHER_UNIT_FOLLOWS = re.compile(r"[ _-]?([mµun]?s|sec|[nmcµu]m|db|k?hz|fps|px|%)(?![a-z])")
 _ANGLE_WORD_PRECEDES = re.compile(r"(ang(le)?|theta|phi|deg|rot\w*|pol\w*|analy[sz]er)[ _=-]*$")
-_OTHER_WORD_PRECEDES = re.compile(r"(?<![a-z])(exp(osure)?|gain|iso|time|temp)[ _=-]*$")
+_OTHER_WORD_PRECEDES = re.compile(
+    r"(?<![a-z])(exp(osure)?|gain|iso|time|temp|[hq]wp|retarder|waveplate)[ _=-]*$"
+)
+_PHOTO_WORD_PRECEDES = re.compile(r"(dsc\w?|img|image|photo|pic)[ _-]*$")
+_COUNTER_WORD_PRECEDES = re.compile(r"(?<![a-z])(frame|step|pos(ition)?|t|no|nr|idx)[ _=-]*$")
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,16 @@ def read_names(names: Sequence[str]) -> NameReading:
     if len(plain) > 1:
         first, second = (reading.names[0] for reading in plain[:2])
         return NameReading(tuple(names), None, f"{first} and {second} belong to different series")
-    return readings[0]
+    best = readings[0]
+    prefix = _split(best.names[0])[0]
+    strays = [name for other in readings[1:] for name in other.names if len(_split(name)) > 1]
+    # Without a prefix, the series starts with its number.
+    similar = [
+        n for n in strays if _split(n)[0].startswith(prefix) and (prefix or not _split(n)[0])
+    ]
+    if best.angles_deg and similar:
+        return replace(best, doubt=best.doubt or f"{similar[0]} is named almost alike and left out")
+    return best
 
 
 def _split(name: str) -> list[str]:
@@ -82,14 +95,17 @@ def _read_family(words: tuple[str, ...], names: list[str]) -> NameReading:
     # A number that differs in every name is a counter or a time; any other may mark a scene.
     if any(len(set(values[place])) < len(names) for place in varying):
         return unreadable(f"a second number changes between {names[0]} and {names[-1]}")
-    assumed = "" if marked or uncounted else "the numbers could also be a frame counter"
+    word = words[chosen[0]]
+    from_zero = 0 in angles and not _COUNTER_WORD_PRECEDES.search(word)
+    certain = marked or (uncounted and (from_zero or _ANGLE_WORD_PRECEDES.search(word)))
+    assumed = "" if certain else "the numbers could also be a counter, a time or a position"
     return NameReading(tuple(names), tuple(angles.tolist()), assumed)
 
 
 def _values(numbers: Sequence[str], word_before: str) -> np.ndarray:
     values = np.array([float(re.sub("[,p]", ".", number)) for number in numbers])
     hyphens = all(number.startswith("-") for number in numbers)
-    is_separator = hyphens and word_before[-1:] not in (" ", "_", "-", "=")
+    is_separator = hyphens and word_before[-1:] not in ("", " ", "_", "-", "=")
     return np.abs(values) if is_separator else values
 
 
@@ -103,13 +119,17 @@ def _as_angles(values: np.ndarray, word_before: str, word_after: str) -> np.ndar
         return None
     if np.abs(distinct).max() > 360:  # perhaps tenths, hundredths or thousandths of a degree
         scale = next((scale for scale in (10, 100, 1000) if distinct[-1] <= 360 * scale), 0)
-        plain = scale and distinct[0] == 0 and _is_regular(distinct) and _covers(distinct / scale)
+        ends = {distinct[-1], distinct[-1] + np.diff(distinct).min()}
+        whole_turn = distinct[0] == 0 and ends & {180 * scale, 360 * scale}
+        plain = scale and whole_turn and _is_regular(distinct) and _covers(distinct / scale)
         return values / scale if plain else None
     if _DEGREES_FOLLOW.match(word_after):
         return values
     if _is_counter(distinct):
         whole_sweep = distinct[0] == 0 and distinct[-1] in (179, 180, 359, 360)
         return values if whole_sweep else None
+    if _PHOTO_WORD_PRECEDES.search(word_before) and 0 not in distinct:
+        return None
     if _is_regular(distinct) and _covers(distinct):
         return values
     named = _ANGLE_WORD_PRECEDES.search(word_before)

@@ -1,6 +1,7 @@
 """Decoding the frames of an outside stack, exactly as they are stored."""
 
 import contextlib
+import struct
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -32,7 +33,7 @@ def _decoding(path: Path) -> Iterator[None]:
     with reporting_read_errors(path):
         try:
             yield
-        except (ValueError, RuntimeError, IndexError, EOFError, cv2.error) as error:
+        except (ValueError, RuntimeError, IndexError, EOFError, struct.error, cv2.error) as error:
             raise InputError(
                 f"{path} is cut short, damaged, or not what its name says.",
                 "Copy it again from its source, or move it out of the way.",
@@ -111,6 +112,12 @@ def tiff_source(path: Path) -> FrameSource:
         pages = _full_pages(tiff)
         count, truncated = len(pages), tiff.series[0].is_truncated
         require_sane_size(path, pages[0].shape)
+        series = tiff.series[0]
+        if len(series.shape) - len(pages[0].shape) > 1:
+            raise InputError(
+                f"{path} is a hyperstack with axes {series.axes} and shape {series.shape}.",
+                "Save one channel, or RGB images, with one page for each angle.",
+            )
         # ImageJ describes only the first page of a huge stack, and NumPy arrays of three or four
         # frames are often saved as the planes of one page.
         if count == 1 and (truncated or (tiff.is_shaped and pages[0].axes == "SYX")):

@@ -1,5 +1,6 @@
 """Deciding which images form an outside stack, and at which angles, before any is decoded."""
 
+import contextlib
 import fnmatch
 import unicodedata
 from collections.abc import Sequence
@@ -82,6 +83,17 @@ def survey_stack(path: Path, glob: str | None = None) -> Survey:
     if len(survey.reading.names) > MAX_ANGLES:
         raise InputError(f"{path} holds more than {MAX_ANGLES} frames.", "Use fewer of them.")
     return survey
+
+
+def survey_around(path: Path) -> Survey:
+    """As `survey_stack`, but a single image stands for the folder that it lies in."""
+    suffix = path.suffix.lower()
+    if path.is_file() and suffix in IMAGE_SUFFIXES:
+        if suffix in TIFF_SUFFIXES:
+            with contextlib.suppress(InputError):
+                return survey_stack(path)
+        return survey_stack(path.parent)
+    return survey_stack(path)
 
 
 def _survey_folder(folder: Path, glob: str | None) -> Survey:

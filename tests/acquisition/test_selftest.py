@@ -38,3 +38,10 @@ def test_faults_are_named_and_one_device_does_not_hide_the_other(install_ids_dou
     checks = run(world, monkeypatch, cap)
     assert (checks["Mount"].status, checks["Linearity"].status) == ("fail", "ok")
     assert "camera.black_dn = 64.0" in checks["Dark level"].remedy
+
+
+def test_a_mount_that_needs_resends_does_not_pass(install_ids_double, monkeypatch):
+    world = small_world()
+    install_ids_double(world)
+    world.mount.inject(MountFault.SENSOR, after_moves=3)
+    assert run(world, monkeypatch, lambda _: False)["Moves"].status == "fail"

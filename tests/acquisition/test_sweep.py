@@ -244,3 +244,26 @@ def test_connecting_lists_every_missing_device():
     camera, mount = raised.value.problems
     assert "IDS" in str(camera)
     assert "--port" in mount.remedy
+
+
+def test_a_running_sweep_cannot_be_resumed_and_a_stopped_one_says_how(path):
+    def intrude(hooks):
+        with (
+            open_bench(simulator=small_world()) as bench,
+            pytest.raises(StorageError, match="Another"),
+        ):
+            resume_sweep(bench, path)
+        hooks.control.cancel()
+
+    with pytest.raises(CancelledError):
+        sweep(path, hooks=hooks_at_frame(3, intrude))
+    with pytest.raises(StorageError, match="--resume"):
+        sweep(path)
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_sweep_without_the_polarizer_is_flagged(path):
+    world = small_world()
+    world.polarizer_fitted = False
+    maps = sweep(path, world, hooks=Hooks(ask=lambda _: False)).maps
+    assert [finding.code for finding in maps.info.findings] == ["unpolarized"]

@@ -13,7 +13,7 @@ from stokeslab.drivers import IdsCamera
 SMALL = ("sweep", "-o", "a.h5", "--size", 48, "--angles", 8, "--no-pictures")
 
 
-@pytest.mark.parametrize("command", ["demo", "doctor", "sweep", "stokes", "info"])
+@pytest.mark.parametrize("command", ["window", "demo", "doctor", "sweep", "stokes", "info"])
 def test_help_has_an_example(run, command):
     assert f"  stokeslab {command} " in run(command, "--help").stdout
 
@@ -44,7 +44,9 @@ def test_stokes_writes_tiffs_and_overwrites_nothing_unasked(run):
     with h5py.File("new/m.h5") as maps:
         assert np.array_equal(tifffile.imread("new/m-tiff/s1.tif"), maps["stokes"][1])
     assert "--force" in run(*command, "--json", exit_code=1)["remedy"]
-    run(*command, "--force")
+    run(*command[:4], "--no-pictures", "--force")
+    assert not any(Path("new/m-tiff").iterdir())
+    assert ".h5" in run("stokes", "a.h5", "-o", "m.tif", exit_code=1).stderr
     assert "input itself" in run("stokes", "a.h5", "-o", "a.h5", "--force", exit_code=1).stderr
 
 
@@ -55,6 +57,7 @@ def test_stokes_writes_tiffs_and_overwrites_nothing_unasked(run):
         ((*SMALL, "--simulate", "--angles", "2"), "between 3 and"),
         ((*SMALL, "--simulate", "--size", "5000"), "does not fit"),
         ((*SMALL, "--simulate", "--exposure-us", "5"), "cannot expose"),
+        ((*SMALL, "--simulate", "--gain", "100"), "no gain of 100"),
         ((*SMALL, "--seed", "3"), "--simulate"),
         ((*SMALL, "--resume"), "does not exist"),
         (("stokes", ".", "-o", "m.h5"), "no images"),

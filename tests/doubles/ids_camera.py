@@ -49,6 +49,7 @@ class CameraFirmware:
         missing=(),
         first_id=0,
         converges=True,
+        awkward=False,
     ):
         self.bench = bench
         self.serial = serial
@@ -62,7 +63,7 @@ class CameraFirmware:
         self.transfers = deque()
         self.triggers = 0
         self.cache = {}
-        self._build = lambda: factory_features(step, formats, SENSOR_SIDE_PX)
+        self._build = lambda: factory_features(step, formats, SENSOR_SIDE_PX, awkward)
         self._next_id = first_id
         self._faults = {}
         self._previous = None
@@ -133,7 +134,10 @@ class CameraFirmware:
             pixels = pixels[:, ::-1]
         if "Gamma" not in self.missing and self["Gamma"] != 1:
             pixels = (4095 * (pixels / 4095) ** (1 / self["Gamma"])).astype(np.uint16)
-        chunks = {"ChunkExposureTime": exposure.exposure_us, "ChunkGain": exposure.gain}
+        gain = (
+            exposure.gain if self["ChunkGainSelector"] == "AnalogAll" else self["Gain_DigitalRed"]
+        )
+        chunks = {"ChunkExposureTime": exposure.exposure_us, "ChunkGain": gain}
         frame_id, self._next_id = self._next_id, (self._next_id + 1) % 2**64
         due_s = self.bench.clock.now_s() + exposure.exposure_us / 1e6 + 0.03
         chunks = chunks if self["ChunkModeActive"] else {}

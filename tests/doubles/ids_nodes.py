@@ -61,8 +61,11 @@ def _axis(size, offset, step, side):
     )
 
 
-def factory_features(step, formats, side):
-    """A camera as it leaves the factory: free running, automatic, mirrored and not linear."""
+def factory_features(step, formats, side, awkward):
+    """A camera as it leaves the factory: free running, automatic, mirrored and not linear.
+
+    An `awkward` one caps exposure by its frame rate, and has no chunk for its master gain.
+    """
     codes = {name: getattr(ipl, f"PixelFormatName_{name}") for name in formats}
     automatic = ("Off", "Once", "Continuous")
     body = [
@@ -82,7 +85,13 @@ def factory_features(step, formats, side):
         _enum("BalanceWhiteAuto", automatic, "Continuous"),
         _formula("ExposureIsAuto", "ExposureAuto", "X &gt; 0"),
         _formula("GainIsAuto", "GainAuto", "X &gt; 0"),
-        _float("ExposureTime", 15000, 32, 2e6, 8, "ExposureIsAuto"),
+        _float("AcquisitionFrameRate", 25, 0.5, 60),
+        '<SwissKnife Name="FramePeriod"><pVariable Name="X">AcquisitionFrameRate</pVariable>'
+        "<Formula>1000000 / X</Formula></SwissKnife>",
+        _float("ExposureTime", 15000, 32, 2e6, 8, "ExposureIsAuto").replace(
+            "<Max>2000000.0</Max>", "<pMax>FramePeriod</pMax>" if awkward else "<Max>2e6</Max>"
+        ),
+        _enum("ChunkGainSelector", ("DigitalRed", "AnalogAll")[: 1 if awkward else 2]),
         *(_float(f"Gain_{name}", 1.5, 1, 16, lock="GainIsAuto") for name in GAINS),
         _float("Gamma", 2.2, 0.3, 3),
         _float("BlackLevel", 64, 0, 255),

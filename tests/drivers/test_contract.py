@@ -22,6 +22,7 @@ CAMERAS = {
     **{f"ids-step-{step}": {"step": step} for step in (2, 4, 8, 16)},
     "ids-packed": {"formats": ("BayerRG8", "BayerRG12p")},
     "ids-bare": {"missing": [*OPTIONAL.split(), "DigitalRed", "DigitalGreen", "DigitalBlue"]},
+    "ids-awkward": {"awkward": True},
     "ids-wrapping": {"first_id": 2**64 - 4},
 }
 
@@ -99,7 +100,7 @@ def test_each_frame_is_new_and_stays_intact(camera, world):
 
 
 def test_a_cancelled_grab_leaves_no_stale_frame(camera, world):
-    camera.set_exposure(Exposure(exposure_us=2e6))
+    assert camera.set_exposure(Exposure(exposure_us=2e6)).exposure_us == 2e6
     camera.grab()
     control = RunControl()
     world.clock.pace = 1

@@ -202,3 +202,32 @@ def test_the_emulator_frames_requests_as_the_manual_says(emulator):
     assert answer(b"0m\r0gs") == b"0GS00\r\n"
     assert answer(b"1gs") == b""
     assert answer(b"0xy") + answer(b"0gs") + answer(b"0gs") == b"0GS03\r\n0GS03\r\n0GS00\r\n"
+
+
+def ignore_once(emulator, command):
+    receive, pending = emulator.receive, [command]
+    emulator.receive = lambda data: pending.pop() if data[1:3] in pending else receive(data)
+
+
+def test_a_missed_request_neither_loses_the_homed_mark_nor_costs_a_homing(emulator):
+    mount = connect(emulator)
+    ignore_once(emulator, b"sj")
+    mount.move_to(0)
+    ignore_once(emulator, b"gp")
+    mount.confirm_angle()
+    emulator.power_cycle(silent_s=0)
+    mount.move_to(1)
+    assert emulator.true_angle_deg == pytest.approx(1, abs=0.06)
+    assert emulator.requests.count("0ho0") == 2
+
+
+def test_overheating_is_not_retried_even_if_only_the_status_tells(emulator):
+    mount = connect(emulator)
+    emulator.inject(MountFault.THERMAL)
+    send = emulator._send
+    emulator._send = lambda reply, at_s: (
+        (at_s == emulator._stops_s and "GS" in reply) or send(reply, at_s)
+    )
+    with pytest.raises(DeviceError, match="overheating"):
+        mount.move_to(30)
+    assert emulator.requests[-2:] == [*sent_moves(emulator), "0gs"]

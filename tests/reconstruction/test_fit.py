@@ -119,3 +119,15 @@ def test_bad_input_is_named(angles_deg, options, cause):
 def test_radians_given_as_degrees_are_flagged():
     maps = fit_frames(np.full((4, 2, 2), 100, np.uint8), np.radians([0, 45, 90, 135]), white_dn=255)
     assert (maps.verdict, maps.info.findings[0].code) == ("check", "narrow-angles")
+
+
+def test_wrong_angles_are_flagged_by_the_misfit():
+    frames = malus_stack(range(0, 180, 15), np.full((4, 4), 100.0), 100, 30)
+    findings = fit_frames(frames, range(0, 360, 30), white_dn=255).info.findings
+    assert [finding.code for finding in findings] == ["misfit"]
+
+
+def test_a_stray_float_does_not_make_the_rest_dark():
+    frames = np.full((4, 40, 40), 0.3)
+    frames[1, 5, 5] = 1e6
+    assert np.count_nonzero(~fit_frames(frames, [0, 45, 90, 135]).valid) == 1

@@ -21,14 +21,15 @@ def named(pattern, values):
         (named("2024-05-01 scène 2 ({}°).PNG", FOUR), FOUR),
         (named("cam1_{}_630nm.tif", FOUR), FOUR),
         (named("a_{}.png", (-45, 0, 45, 90)), (-45, 0, 45, 90)),
-        (named("a_{}.png", (-45, -90, -135)), (-45, -90, -135)),
+        (named("pol_{}.png", (-45, -90, -135)), (-45, -90, -135)),
         (named("p{:+d}.png", (-60, 0, 60)), (-60, 0, 60)),
         (named("{}.png", ("0", "22.5", "67,5", "112p5", "135")), (0, 22.5, 67.5, 112.5, 135)),
         (named("R{:06d}.tif", range(0, 180001, 45000)), (*FOUR, 180)),
         ([f"{index}_{angle}.png" for index, angle in enumerate(FOUR, 1)], FOUR),
         (named("{}deg.png", (1, 2, 3)), (1, 2, 3)),
         (named("angle_{}.png", (3, 31, 77)), (3, 31, 77)),
-        (["I0.png", "i45.PNG", "I90.tif", "I135.png", "dark.png", "I45 - Copy.png"], FOUR),
+        (["I0.png", "i45.PNG", "I90.tif", "I135.png", "dark.png"], FOUR),
+        (named("{}.png", (0, -45, -90, -135)), (0, -45, -90, -135)),
     ],
 )
 def test_plain_angles_are_read(names, angles_deg):
@@ -47,6 +48,10 @@ def test_plain_angles_are_read(names, angles_deg):
         named("img{}.png", range(10, 70, 10)),
         named("IMG_{:04d}.JPG", (12, 57, 103, 161)),
         named("DSC{:05d}.JPG", (4512, 4513, 4514, 4515)),
+        named("DSC_{:04d}.png", (12, 55, 98, 142)),
+        named("t{}.png", range(0, 2501, 500)),
+        named("pos_{}.png", range(0, 71680, 11947)),
+        named("hwp_{}deg.png", (0, 22.5, 45, 67.5)),
         named("{}ms.png", (10, 50, 100, 150)),
         named("exposure_{}.png", (10, 50, 100, 150)),
         named("band_{}.png", (450, 500, 550, 600)),
@@ -64,10 +69,20 @@ def test_other_numbers_are_not_taken_for_degrees(names):
     assert reading.doubt
 
 
-def test_a_whole_sweep_numbered_from_zero_is_read_with_a_doubt():
-    reading = read_names(named("{:03d}.png", range(180)))
-    assert reading.angles_deg == tuple(range(180))
-    assert "counter" in reading.doubt
+@pytest.mark.parametrize(
+    "names, angles_deg, doubt",
+    [
+        (named("{:03d}.png", range(180)), range(180), "counter"),
+        (named("frame_{:04d}.png", range(0, 360, 30)), range(0, 360, 30), "counter"),
+        (named("{}.png", (-10, -55, -100, -145)), (-10, -55, -100, -145), "counter"),
+        (named("pol_{}.png", (0, 45, 90, "m45")), (0, 45, 90), "pol_m45.png"),
+        (named("{}.png", (0, 45, 90, "135 (1)")), (0, 45, 90), "135 (1).png"),
+    ],
+)
+def test_likely_angles_are_read_with_a_doubt(names, angles_deg, doubt):
+    reading = read_names(names)
+    assert reading.angles_deg == tuple(angles_deg)
+    assert doubt in reading.doubt
 
 
 @given(

@@ -1,0 +1,59 @@
+"""stokeslab [--simulate] [FILE]"""
+
+import contextlib
+import ctypes.util
+import importlib
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import Simulate
+from .terminal import reporting_failures
+
+QT_LIBRARIES = (
+    "libegl1 libgl1 libdbus-1-3 libfontconfig1 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 "
+    "libxcb-keysyms1 libxcb-shape0"
+)
+
+
+def window(
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="A capture, maps, an outside stack or a project."),
+    ] = None,
+    simulate: Simulate = False,
+) -> None:
+    """Open the window; the word "window" can be left out.
+
+    \b
+    Examples:
+      stokeslab --simulate
+      stokeslab window cup.h5
+    """
+    with reporting_failures():
+        from ...core.errors import InputError, StokeslabError
+
+        if file and not file.exists():
+            raise InputError(f"{file} does not exist.", "Check the name and the folder.")
+        install = f"On Debian or Ubuntu, run: sudo apt install {QT_LIBRARIES}"
+        # Qt would abort the process over either of these, with a message that misleads.
+        if sys.platform == "linux" and not os.environ.get("QT_QPA_PLATFORM"):
+            on_wayland = os.environ.get("WAYLAND_DISPLAY")
+            if not (on_wayland or os.environ.get("DISPLAY")):
+                raise StokeslabError(
+                    "There is no screen to open the window on.",
+                    "Run it on a desktop, or see stokeslab --help for the other commands.",
+                )
+            if not (on_wayland or ctypes.util.find_library("xcb-cursor")):
+                raise StokeslabError("The window needs the system library xcb-cursor.", install)
+        if sys.platform == "win32":  # the camera's DLLs fail to load after Qt's
+            with contextlib.suppress(ImportError, OSError):
+                importlib.import_module("ids_peak.ids_peak")
+        try:
+            from ..gui.application import run_window
+        except ImportError as error:
+            raise StokeslabError(f"Qt does not load ({error}).", install) from error
+        raise typer.Exit(run_window(simulate, file))

@@ -1,0 +1,58 @@
+"""Whatever can be looked at, opened as maps with the frames behind them where they exist."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.control import RunControl
+from ..core.errors import InputError
+from ..core.maps import Maps
+from ..core.stack import Stack
+from ..reconstruction.fit import fit_stack
+from ..reconstruction.probes import ReadWindow
+from ..storage.capture_layout import maps_path_for
+from ..storage.capture_reader import Capture
+from ..storage.hdf import file_kind
+from ..storage.maps_file import read_maps, read_maps_info
+from ..storage.spooled_stack import SpooledStack
+
+OnProgress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Inspection:
+    path: Path
+    maps: Maps
+    capture: Capture | None = None
+    read_window: ReadWindow | None = None
+
+
+def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> Inspection:
+    """A maps file, or a capture, which is fitted unless its own maps lie beside it."""
+    if file_kind(path) == "maps":
+        maps = read_maps(path)
+        with contextlib.suppress(InputError):
+            capture = Capture(path.parent / Path(maps.info.source).name)
+            if capture.is_source_of(maps.info):
+                return Inspection(path, maps, capture, capture.read_window)
+        return Inspection(path, maps)
+    capture = Capture(path)
+    maps = own_maps(capture) or fit_stack(capture, on_progress, control)
+    return Inspection(path, maps, capture, capture.read_window)
+
+
+def inspect_stack(
+    path: Path, stack: Stack, on_progress: OnProgress, control: RunControl
+) -> Inspection:
+    spooled = SpooledStack(stack)
+    return Inspection(path, fit_stack(spooled, on_progress, control), None, spooled.read_window)
+
+
+def own_maps(capture: Capture, stride: int = 1) -> Maps | None:
+    """The maps beside a capture, if they are up to date and readable."""
+    path = maps_path_for(capture.path)
+    with contextlib.suppress(InputError):
+        if capture.is_source_of(read_maps_info(path)[0]):
+            return read_maps(path, stride)
+    return None

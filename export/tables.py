@@ -1,0 +1,61 @@
+"""Numbers from the maps as CSV. The tables hold no text of the user's."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ..core.errors import InputError
+from ..core.maps import Maps
+from ..reconstruction.probes import PixelCurve
+from ..storage.files import write_file
+
+MAX_ROWS = 1_000_000
+
+
+def save_table(
+    path: Path, columns: Mapping[str, np.ndarray | float], maps: Maps, overwrite: bool
+) -> None:
+    """Single values are repeated in every row, as is whether the data is simulated."""
+    named = {**columns, "simulated": maps.info.simulated}
+    table = np.column_stack(np.broadcast_arrays(*(np.ravel(values) for values in named.values())))
+    text = io.StringIO()
+    np.savetxt(text, table, "%.7g", ",", header=",".join(named), comments="")
+    write_file(path, text.getvalue(), overwrite)
+
+
+def _by_channel(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
+    suffixes = ("_r", "_g", "_b") if values.shape[-1] == 3 else ("",)
+    return {name + suffix: values[..., channel] for channel, suffix in enumerate(suffixes)}
+
+
+def curve_columns(curve: PixelCurve) -> dict[str, np.ndarray | float]:
+    return {
+        "x_px": curve.column,
+        "y_px": curve.row,
+        "angle_deg": curve.angles_deg,
+        **({} if curve.samples is None else _by_channel("sample", curve.samples)),
+        **_by_channel("fit", curve.fitted(curve.angles_deg)),
+    }
+
+
+def pixel_columns(maps: Maps, rows: slice, columns: slice) -> dict[str, np.ndarray | float]:
+    ys, xs = np.arange(maps.dolp.shape[0])[rows], np.arange(maps.dolp.shape[1])[columns]
+    if len(ys) * len(xs) > MAX_ROWS:
+        raise InputError(
+            f"The region has {len(ys) * len(xs):,} pixels, and a table at most {MAX_ROWS:,} rows.",
+            "Make the region smaller, or save the maps as TIFF.",
+        )
+    table: dict[str, np.ndarray | float] = {
+        "x_px": np.tile(xs, len(ys)),
+        "y_px": np.repeat(ys, len(xs)),
+    }
+    for index, plane in enumerate(maps.stokes):
+        table |= _by_channel(f"s{index}", plane[rows, columns])
+    return table | {
+        "dolp": maps.dolp[rows, columns],
+        "aolp_deg": np.degrees(maps.aolp[rows, columns]),
+        "residual": maps.residual[rows, columns],
+        "valid": maps.valid[rows, columns],
+    }

@@ -1,0 +1,84 @@
+"""Numbers from one pixel, or one region, of the maps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.maps import Maps
+from .demosaic import demosaic
+from .polarization import dolp_and_aolp, through_analyzer
+
+ReadWindow = Callable[[slice, slice], np.ndarray]
+"""Gives (N, h, w[, 3]) raw values: the same rows and columns of every frame."""
+
+
+@dataclass(frozen=True)
+class PixelCurve:
+    """`stokes` is (3, C). `samples` is (N, C) counts above black, or None without the frames."""
+
+    row: int
+    column: int
+    stokes: np.ndarray
+    dolp: float
+    aolp_deg: float
+    residual: float
+    valid: bool
+    angles_deg: np.ndarray
+    samples: np.ndarray | None
+
+    def fitted(self, angles_deg: np.ndarray) -> np.ndarray:
+        """(len(angles_deg), C) values of the fitted curve."""
+        return through_analyzer(self.stokes[:, None], angles_deg[:, None])
+
+
+def pixel_curve(maps: Maps, row: int, column: int, read_window: ReadWindow | None) -> PixelCurve:
+    """A mosaic's samples are demosaiced, so that they are exactly what the curve was fitted to."""
+    samples = None
+    if read_window and (bayer := maps.info.bayer):
+        top, left = (max(at - 2, 0) // 2 * 2 for at in (row, column))
+        patches = read_window(slice(top, row + 2), slice(left, column + 2))
+        samples = np.array([demosaic(patch, bayer)[row - top, column - left] for patch in patches])
+    elif read_window:
+        values = read_window(slice(row, row + 1), slice(column, column + 1))
+        samples = values.reshape(len(values), -1).astype(np.float32)
+    return PixelCurve(
+        row,
+        column,
+        maps.stokes[:, row, column],
+        float(maps.dolp[row, column]),
+        float(np.degrees(maps.aolp[row, column])),
+        float(maps.residual[row, column]),
+        bool(maps.valid[row, column]),
+        np.array(maps.info.angles_deg),
+        None if samples is None else samples - maps.info.black_dn,
+    )
+
+
+def region_statistics(maps: Maps, rows: slice, columns: slice) -> dict[str, float]:
+    """Over the valid pixels. `dolp` and `aolp_deg` come from the mean Stokes values."""
+    valid = maps.valid[rows, columns]
+    top, left = rows.indices(len(maps.valid))[0], columns.indices(maps.valid.shape[1])[0]
+    count = int(np.count_nonzero(valid))
+    statistics: dict[str, float] = {
+        "left_px": left,
+        "top_px": top,
+        "width_px": valid.shape[1],
+        "height_px": valid.shape[0],
+        "valid_pixels": count,
+    }
+    if not count:
+        return statistics
+    mean = np.array([plane[rows, columns][valid].mean(dtype=float) for plane in maps.stokes])
+    dolp, aolp = dolp_and_aolp(mean[:, None])
+    pixel_dolp = maps.dolp[rows, columns][valid]
+    return statistics | {
+        "s0": float(mean[0]),
+        "s1": float(mean[1]),
+        "s2": float(mean[2]),
+        "dolp": float(dolp[0]),
+        "aolp_deg": float(np.degrees(aolp[0])),
+        "pixel_dolp_mean": float(pixel_dolp.mean(dtype=float)),
+        "pixel_dolp_sd": float(pixel_dolp.std(dtype=float)),
+        "residual": float(maps.residual[rows, columns][valid].mean(dtype=float)),
+    }

@@ -1,0 +1,129 @@
+"""A project: a folder of captures with its settings, its name counter and its goal."""
+
+import contextlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from natsort import natsorted
+from pydantic import Field
+
+from ..core.capture import SceneDescription
+from ..core.errors import InputError
+from ..core.findings import Verdict, verdict_of
+from ..core.model import Model
+from ..core.settings import Settings
+from .capture_layout import maps_path_for
+from .capture_reader import Capture
+from .files import PathLike, reporting_read_errors
+from .hdf import file_kind
+from .maps_file import read_maps_info
+from .records import load_record, save_record
+from .review import Review, read_review
+from .settings_file import load_settings, save_settings
+
+RECORD_NAME = "project.json"
+SETTINGS_NAME = "settings.toml"
+
+Status = Literal["kept", "rejected", "partial", "unreviewed", "damaged"]
+
+
+class ProjectRecord(Model):
+    name_prefix: str = Field(default="scene", pattern=r"^\w[\w -]{0,39}$")
+    next_number: int = Field(default=1, ge=1)
+    goal: int = Field(default=500, ge=1)
+    scene: SceneDescription = SceneDescription()
+    """Carried over from one scene to the next."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One capture of a project. A damaged one has only its `problem`."""
+
+    path: Path
+    capture: Capture | None = None
+    review: Review | None = None
+    verdict: Verdict | None = None
+    problem: str = ""
+
+    @property
+    def status(self) -> Status:
+        if self.capture is None or self.review is None:
+            return "damaged"
+        if self.review.decision == "unreviewed" and self.capture.ending != "completed":
+            return "partial"
+        return self.review.decision
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    record: ProjectRecord
+    settings: Settings
+
+    @classmethod
+    def open(cls, folder: PathLike, settings: Settings | None = None) -> "Project":
+        """Any folder will do; one that is not yet a project starts with `settings`."""
+        folder = Path(folder).absolute()
+        record_path, settings_path = folder / RECORD_NAME, folder / SETTINGS_NAME
+        project = cls(
+            folder,
+            load_record(record_path, ProjectRecord) if record_path.exists() else ProjectRecord(),
+            load_settings(settings_path) if settings_path.exists() else settings or Settings(),
+        )
+        if not record_path.exists():
+            project.save_record()
+        if not settings_path.exists():
+            project.save_settings()
+        return project
+
+    def changed(self, **values: Any) -> "Project":
+        """A copy with other values in its record; raises `InputError` if one is impossible."""
+        record = ProjectRecord.checked(dict(self.record) | values, "The project's settings")
+        return replace(self, record=record)
+
+    def save_record(self) -> None:
+        save_record(self.folder / RECORD_NAME, self.record)
+
+    def save_settings(self) -> None:
+        save_settings(self.folder / SETTINGS_NAME, self.settings, overwrite=True)
+
+    def next_capture(self) -> tuple[int, Path]:
+        """The counter's next free number, and the name that goes with it."""
+        number = self.record.next_number
+        while True:
+            path = self.folder / f"{self.record.name_prefix}-{number:04d}.h5"
+            if not path.exists() and not maps_path_for(path).exists():
+                return number, path
+            number += 1
+
+    def capture_paths(self) -> list[Path]:
+        """The HDF5 files that may be captures, in natural name order."""
+        with reporting_read_errors(self.folder):
+            return natsorted(
+                path
+                for path in self.folder.iterdir()
+                if path.suffix.lower() in (".h5", ".hdf5")
+                and not path.name.startswith(".")
+                and not path.stem.lower().endswith((".maps", ".rgb"))
+            )
+
+    def entries(self) -> list[Entry]:
+        return [entry for path in self.capture_paths() if (entry := read_entry(path))]
+
+
+def read_entry(path: Path) -> Entry | None:
+    """None for one of our files that is not a capture."""
+    try:
+        if file_kind(path) != "sweep":
+            return None
+        capture = Capture(path)
+        review = read_review(capture)
+    except InputError as error:
+        return Entry(path, problem=str(error))
+    verdict = None
+    with contextlib.suppress(InputError):
+        info, _ = read_maps_info(maps_path_for(path))
+        if capture.is_source_of(info):
+            verdict = verdict_of(info.findings)
+    return Entry(path, capture, review, verdict)

@@ -1,0 +1,30 @@
+"""Small versioned records as JSON files."""
+
+import json
+from pathlib import Path
+from typing import TypeVar
+
+from ..core.errors import InputError
+from ..core.model import Model
+from .files import reporting_read_errors, write_file
+
+ModelT = TypeVar("ModelT", bound=Model)
+FORMAT_VERSION = 1
+MAX_BYTES = 2**20
+
+
+def save_record(path: Path, record: Model) -> None:
+    values = {"format_version": FORMAT_VERSION} | record.model_dump(mode="json")
+    write_file(path, json.dumps(values, indent=2), overwrite=True)
+
+
+def load_record(path: Path, model: type[ModelT]) -> ModelT:
+    with reporting_read_errors(path), path.open("rb") as file:
+        content = file.read(MAX_BYTES)
+    try:
+        values = dict(json.loads(content))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({error}).", "Repair it, or delete it.") from error
+    if (version := values.pop("format_version", None)) != FORMAT_VERSION:
+        raise InputError(f"{path} has format version {version}.", "Update stokeslab to read it.")
+    return model.checked(values, str(path))

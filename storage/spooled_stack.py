@@ -1,0 +1,42 @@
+"""Keeping an outside stack's decoded frames, so that one pixel of each can be read quickly."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from ..core.stack import Stack
+from .files import reporting_write_errors, require_free_space
+
+IN_MEMORY_BYTES = 512 * 2**20
+
+
+class SpooledStack:
+    """A `Stack` that keeps each frame as it is read: in memory, or if large in a temporary file."""
+
+    def __init__(self, stack: Stack) -> None:
+        self._stack = stack
+        self.info = stack.info
+        self.frame_shape = stack.frame_shape
+        self._frames: np.ndarray | None = None
+
+    def read_frame(self, index: int) -> np.ndarray:
+        frame = self._stack.read_frame(index)
+        if self._frames is None:
+            self._frames = _room_for(len(self.info.angles_deg), frame)
+        self._frames[index] = frame
+        return frame
+
+    def read_window(self, rows: slice, columns: slice) -> np.ndarray:
+        """Only for use once every frame has been read."""
+        assert self._frames is not None
+        return np.array(self._frames[:, rows, columns])
+
+
+def _room_for(count: int, frame: np.ndarray) -> np.ndarray:
+    if count * frame.nbytes <= IN_MEMORY_BYTES:
+        return np.empty((count, *frame.shape), frame.dtype)
+    folder = Path(tempfile.gettempdir())
+    require_free_space(folder, count * frame.nbytes)
+    with reporting_write_errors(folder), tempfile.TemporaryFile() as file:
+        return np.memmap(file, frame.dtype, "w+", shape=(count, *frame.shape))
