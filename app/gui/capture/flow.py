@@ -1,0 +1,361 @@
+"""A scene's life on the Capture page: frame, sweep, the RGB frame, review, and any trouble."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from ....acquisition.bench import Bench
+from ....acquisition.hooks import Hooks, Progress, Prompt
+from ....acquisition.metering import meter
+from ....acquisition.rgb import confirm_refitted, retake_rgb
+from ....acquisition.sweep import SweepResult, resume_sweep, run_sweep
+from ....core.errors import CancelledError, ConnectError, DeviceError, InputError, StokeslabError
+from ....core.frames import Exposure
+from ....core.maps import Maps
+from ....drivers.simulated.bench import SimulatedBench
+from ....export.inspection import own_maps
+from ....storage.capture_reader import Capture
+from ..session import Session
+from ..widgets.scene_form import ask_reason
+from ..workers import Worker
+from . import steps
+from .framing import Framing
+from .page import CapturePage
+from .previewer import Previewer
+from .result_stages import ReviewContent, prepare_review
+from .station import Station
+from .step_bar import Stage, Step
+
+T = TypeVar("T")
+
+
+class CaptureFlow(QObject):
+    connection_changed = Signal()
+    wants_operator = Signal(str)
+    """The operator, who may stand away, is needed; the name of the chime says why."""
+    failed = Signal(object)
+
+    def __init__(self, page: CapturePage, session: Session) -> None:
+        super().__init__(page)
+        self.page = page
+        self.session = session
+        self.simulator: SimulatedBench | None = None
+        self.station = Station(self)
+        self.previewer = Previewer(self.station, self)
+        self.processor = Worker("review", self)
+        self.framing = Framing(page.framing, self.station, session, self._on_adjustment_failed)
+        self._path: Path | None = None  # the sweep that is running or was interrupted
+        self._reviewed: Capture | None = None
+        self._progress = Progress("homing")
+        self._prompt: Prompt | None = None
+        self._polarizer_in_doubt = False
+        self._commands: dict[str, Callable[[], object]] = {
+            "meter": self._meter,
+            "undo": self.undo,
+            "start": self._start,
+            "pause": lambda: self._set_paused(True),
+            "continue": lambda: self._set_paused(False),
+            "stop": lambda: self.station.control.cancel(),
+            "skip": lambda: self._answer(False),
+            "hand": self._lend_a_hand,
+            "done": lambda: self._answer(True),
+            "reject": lambda: ask_reason(page, lambda why: self._decide("rejected", why)),
+            "retake_rgb": self._retake_rgb,
+            "retake": self._retake,
+            "keep": lambda: self._decide("kept"),
+            "leave": self._leave_trouble,
+            "reconnect": lambda: self.connect_devices(self.simulator),
+            "recover": lambda: self.connect_devices(self.simulator, resume=self._path),
+            "resume": lambda: self._path and self.resume(self._path),
+        }
+        page.bar.commanded.connect(lambda name: self._commands[name]())
+        page.framing.camera.meter_wanted.connect(self._meter)
+        page.framing.clipping.toggled.connect(
+            lambda on: setattr(self.previewer, "mark_clipping", on)
+        )
+        self.previewer.visible_window = page.visible_window
+        self.previewer.previewed.connect(page.show_preview)
+        self.previewer.converged.connect(page.sweep.show_fit)
+        self.station.progressed.connect(self._on_progress)
+        self.station.prompted.connect(self._on_prompt)
+        self.station.lost.connect(self._on_adjustment_failed)
+        for worker in (self.processor, self.previewer.worker, self.station):
+            worker.failed.connect(self.failed)
+        session.project_changed.connect(self._refresh_framing)
+        session.entries_changed.connect(self._refresh_framing)
+
+    @property
+    def is_framing(self) -> bool:
+        return "start" in self.page.step.commands
+
+    def connect_devices(self, simulator: SimulatedBench | None, resume: Path | None = None) -> None:
+        """After trouble this returns to where the operator was; otherwise to framing."""
+        self.simulator, stage = simulator, self.page.step.stage
+        self.page.connection.show_problems([])
+        self.page.show_step(Step(stage, "Connecting…", commands=("stop",), running=True))
+        if simulator:  # the simulated hand plugs everything back in
+            simulator.camera_plugged_in = simulator.mount.plugged_in = True
+            simulator.mount.clear_faults()
+
+        def on_connected(bench: Bench) -> None:
+            self.page.framing.camera.show_limits(bench.camera.limits)
+            self.connection_changed.emit()
+            if resume:
+                self.resume(resume)
+            else:
+                self._carry_on()
+                self._offer_unfinished()
+
+        def on_failed(error: StokeslabError) -> None:
+            if stage != "connect":
+                self._show_trouble(DeviceError(error.cause, error.remedy))
+                return
+            self.page.show_step(Step("connect", ""))
+            self.connection_changed.emit()
+            if not isinstance(error, CancelledError):
+                problems = error.problems if isinstance(error, ConnectError) else [error]
+                self.page.connection.show_problems(problems)
+
+        self.station.connect_devices(self.session.settings, simulator, on_connected, on_failed)
+
+    def disconnect_devices(self) -> None:
+        self.station.disconnect_devices()
+        self.simulator = self._path = self._reviewed = None
+        self.page.offer.hide()
+        self.page.framing.view.clear("Waiting for the first frame…")
+        self.page.show_step(Step("connect", ""))
+        self.connection_changed.emit()
+
+    def resume(self, path: Path) -> None:
+        simulator = self.simulator
+
+        def procedure(bench: Bench, hooks: Hooks) -> SweepResult:
+            if simulator and (scene := Capture(path).header.simulation):
+                simulator.rearrange(scene)  # a simulated scene stands for ever
+            return resume_sweep(bench, path, hooks=hooks)
+
+        self._sweep(path, procedure)
+
+    def undo(self) -> None:
+        """Undoing the last scene's decision while framing the next reopens its review."""
+        capture = self.session.undo()
+        if capture and self.is_framing and capture.ending == "completed" and self.page.isVisible():
+            self._open_review(capture, None)
+            self._carry_on()
+
+    def close(self) -> None:
+        self.station.close()
+        self.previewer.close()
+        self.processor.close()
+
+    def _carry_on(self) -> None:
+        """Show the review that is still open, or else go back to framing."""
+        self._path = None
+        if self._reviewed:
+            self.page.show_step(steps.review_step(self._reviewed))
+            return
+        self.page.show_step(steps.framing_step(self.session, self._polarizer_in_doubt))
+        self.page.framing.reset_sharpness()
+        self.framing.apply_settings()
+
+    def _refresh_framing(self) -> None:
+        if self.is_framing:
+            self.page.show_step(steps.framing_step(self.session, self._polarizer_in_doubt))
+
+    def _offer_unfinished(self) -> None:
+        partial = [
+            entry.capture
+            for entry in self.session.entries.values()
+            if entry.capture and entry.status == "partial"
+            if entry.capture.header.simulated == bool(self.simulator)
+        ]
+        if partial and self.is_framing:
+            latest = max(partial, key=lambda capture: capture.header.created_utc)
+            text = (
+                f"{latest.path.stem} is unfinished, with {latest.frames_done} of "
+                f"{latest.frames_planned} frames. It can be resumed if its scene still stands."
+            )
+            text += f" The library has {len(partial) - 1} more." * (len(partial) > 1)
+            self.page.offer.offer(text, "Resume", lambda: self.resume(latest.path))
+
+    def _run(
+        self,
+        stage: Stage,
+        progress: Progress,
+        procedure: Callable[[Bench, Hooks], T],
+        on_done: Callable[[T], Any],
+    ) -> None:
+        self.page.offer.hide()
+        self.station.run(procedure, on_done, self._on_run_failed)
+        self._progress = progress
+        self._show_running(stage)
+
+    def _show_running(self, stage: Stage) -> None:
+        name, paused = self._path.stem if self._path else "", self.station.control.paused
+        self.page.show_step(steps.running_step(stage, name, self._progress, paused))
+
+    def _on_progress(self, progress: Progress) -> None:
+        self._progress = progress
+        if progress.angle_deg is not None:
+            self.framing.show_angle(progress.angle_deg)
+        self._show_running(self.page.step.stage)
+
+    def _set_paused(self, paused: bool) -> None:
+        self.station.control.set_paused(paused)
+        self._show_running(self.page.step.stage)
+
+    def _meter(self) -> None:
+        settings = self.session.settings
+
+        def on_metered(exposure: Exposure) -> None:
+            self.framing.adopt_metered(exposure)
+            self._carry_on()
+
+        self._run("framing", Progress("metering"), lambda b, h: meter(b, settings, h), on_metered)
+
+    def _start(self) -> None:
+        if focused := self.page.focusWidget():
+            focused.clearFocus()  # commits a number that is still being typed
+        project = self.session.project
+        assert project
+        number, path = project.next_capture()
+        self.session.change_record(next_number=number)  # it moves on once the file exists
+        self._polarizer_in_doubt = False
+        scene = project.record.scene
+        self._sweep(path, lambda b, h: run_sweep(b, path, project.settings, scene=scene, hooks=h))
+
+    def _sweep(self, path: Path, procedure: Callable[[Bench, Hooks], SweepResult]) -> None:
+        self._path, self._reviewed = path, None
+        self.page.sweep.begin()
+        self._run("sweep", Progress("homing"), procedure, self._on_swept)
+
+    def _on_swept(self, result: SweepResult) -> None:
+        self._note_new_capture()
+        if not result.capture.header.settings.sweep.rgb:
+            self.wants_operator.emit("done")
+        self._open_review(result.capture, result.maps)
+        self._refit_if_out()
+
+    def _note_new_capture(self) -> None:
+        if self._path and (project := self.session.project):
+            self.session.change_record(next_number=project.next_capture()[0])
+            self.session.refresh(self._path)
+
+    def _on_prompt(self, prompt: Prompt) -> None:
+        self._prompt = prompt
+        self.station.control.set_paused(False)
+        self.page.show_step(steps.prompt_step(prompt, bool(self.simulator)))
+        if prompt.complaint or (prompt.action == "remove" and self._reviewed is None):
+            self.wants_operator.emit("trouble" if prompt.complaint else "done")
+
+    def _answer(self, done: bool) -> None:
+        assert self._prompt
+        self._polarizer_in_doubt |= done and self._prompt.action == "remove"
+        self.station.answer(done)
+        title = "Checking the image…" if done else "Skipping…"
+        self.page.show_step(Step(self.page.step.stage, title, commands=("stop",), running=True))
+
+    def _lend_a_hand(self) -> None:
+        assert self.simulator and self._prompt
+        self.simulator.polarizer_fitted = self._prompt.action == "refit"
+        self._answer(True)
+
+    def _refit_if_out(self) -> None:
+        capture = self._reviewed
+        if capture is None or not self._polarizer_in_doubt:
+            self._carry_on()
+            return
+
+        def on_checked(refitted: bool) -> None:
+            self._polarizer_in_doubt = not refitted
+            self._carry_on()
+
+        self.station.run(
+            lambda bench, hooks: confirm_refitted(bench, capture.path, hooks),
+            on_checked,
+            self._on_run_failed,
+        )
+        self.page.show_step(Step("review", "One moment…", commands=("stop",), running=True))
+
+    def _open_review(self, capture: Capture, maps: Maps | None) -> None:
+        """The pictures follow when they are ready; deciding need not wait for them."""
+        self._path, self._reviewed = None, capture
+        self.page.review.begin()
+
+        def prepare() -> ReviewContent:
+            found = maps or own_maps(capture)
+            if found is None:
+                raise InputError(f"{capture.path.name} has no maps.", "Open it in the viewer.")
+            return prepare_review(Capture(capture.path), found)
+
+        def show(content: ReviewContent) -> None:
+            if self._reviewed is capture:
+                self.page.review.show_content(content)
+
+        self.processor.submit(prepare, show, key="review")
+
+    def _decide(self, decision: str, reason: str = "") -> None:
+        if self._reviewed:
+            self.session.review(self._reviewed, decision=decision, reason=reason)
+            self._reviewed = None
+            if self.station.bench and "keep" in self.page.step.commands:
+                self._carry_on()
+
+    def _retake(self) -> None:
+        self._decide("rejected", "Retaken")
+        if not self._polarizer_in_doubt:
+            self._start()
+
+    def _retake_rgb(self) -> None:
+        capture = self._reviewed
+        assert capture
+
+        def on_retaken(taken: bool) -> None:
+            if taken:
+                self._open_review(capture, None)
+                self.session.refresh(capture.path)
+            self._refit_if_out()
+
+        self._run("sweep", Progress("rgb"), lambda b, h: retake_rgb(b, capture.path, h), on_retaken)
+
+    def _on_run_failed(self, error: StokeslabError) -> None:
+        self._note_new_capture()
+        self._show_trouble(error)
+
+    def _on_adjustment_failed(self, error: StokeslabError) -> None:
+        if not isinstance(error, DeviceError):
+            self.failed.emit(error)
+        elif self.page.step.stage != "connect" and not self.page.step.running:
+            self._show_trouble(error)
+
+    def _show_trouble(self, error: StokeslabError) -> None:
+        path, stage = self._path, self.page.step.stage
+        self.connection_changed.emit()
+        self.page.show_step(replace(self.page.step, commands=(), running=True))
+
+        def find_partial() -> Capture | None:
+            with contextlib.suppress(InputError):
+                if path and (capture := Capture(path)).ending != "completed":
+                    return capture
+            return None
+
+        def show(partial: Capture | None) -> None:
+            stopped = isinstance(error, CancelledError)
+            if stopped and partial is None:
+                self._carry_on()
+                return
+            self.page.show_step(steps.trouble_step(stage, error, partial))
+            if not stopped:
+                self.wants_operator.emit("trouble")
+
+        self.session.disk.submit(find_partial, show)
+
+    def _leave_trouble(self) -> None:
+        if self.station.bench:
+            self._carry_on()
+        else:
+            self.disconnect_devices()

@@ -1,0 +1,111 @@
+"""Carries the framing controls to the devices and into the project's settings."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject
+
+from ....acquisition.bench import Bench
+from ....acquisition.hooks import Hooks
+from ....core.errors import InputError
+from ....core.frames import Exposure, Region
+from ..session import Session
+from ..workers import OnFailed
+from .camera_panel import show_value
+from .framing_stage import FramingStage
+from .station import Station
+
+
+class Framing(QObject):
+    def __init__(
+        self, stage: FramingStage, station: Station, session: Session, on_failed: OnFailed
+    ) -> None:
+        super().__init__(stage)
+        self._stage, self._panel = stage, stage.camera
+        self._station = station
+        self._session = session
+        self._on_failed = on_failed
+        self._requests = 0
+        stage.scene.edited.connect(self._on_scene_edited)
+        self._panel.exposure_edited.connect(lambda: self._hold_exposure(True))
+        self._panel.metering_toggled.connect(lambda automatic: self._hold_exposure(not automatic))
+        self._panel.region_edited.connect(self._on_region_edited)
+        self._panel.angle_edited.connect(self._turn_mount)
+        session.opened.connect(self._on_opened)
+        session.entries_changed.connect(self._suggest_scenes)
+
+    def apply_settings(self, then: Callable[[], object] | None = None) -> None:
+        """Make the camera follow the project's settings, and show what it reads back."""
+        settings, station = self._session.settings, self._station
+        wanted = settings.camera
+        self._panel.automatic.setChecked(wanted.exposure_us is None)
+        self._panel.centred = wanted.left_px is None and wanted.top_px is None
+        self._requests += 1
+        request = self._requests
+
+        def apply(bench: Bench, _: Hooks) -> tuple[Exposure, Region]:
+            camera = bench.camera
+            station.sensor = bench.sensor(settings)
+            if (region := camera.limits.region_for(wanted)) != camera.region:
+                camera.set_region(region)
+            if wanted.exposure_us is not None:
+                camera.set_exposure(Exposure(exposure_us=wanted.exposure_us, gain=wanted.gain))
+            station.live = True
+            return camera.exposure, camera.region
+
+        def show(read_back: tuple[Exposure, Region]) -> None:
+            if request == self._requests:  # an older answer would undo what was typed since
+                self._panel.show_camera(*read_back)
+            if then:
+                then()
+
+        station.run(apply, show, self._on_failed, key="camera")
+
+    def adopt_metered(self, exposure: Exposure) -> None:
+        if self._session.settings.camera.exposure_us is not None:
+            self._session.change_settings(
+                camera={"exposure_us": exposure.exposure_us, "gain": max(exposure.gain, 1)}
+            )
+
+    def show_angle(self, angle_deg: float) -> None:
+        show_value(self._panel.angle, round(angle_deg, 1) % 360)
+
+    def _on_opened(self) -> None:
+        assert self._session.project
+        self._stage.scene.set_scene(self._session.project.record.scene)
+
+    def _suggest_scenes(self) -> None:
+        entries = self._session.entries.values()
+        self._stage.scene.suggest(entry.review.scene for entry in entries if entry.review)
+
+    def _on_scene_edited(self) -> None:
+        try:
+            self._session.change_record(scene=self._stage.scene.scene())
+        except InputError as error:
+            self._on_failed(error)
+
+    def _hold_exposure(self, held: bool) -> None:
+        exposure_us = self._panel.exposure.value() * 1000 if held else None
+        gain = self._panel.gain.value() if held else 1.0
+        self._session.change_settings(camera={"exposure_us": exposure_us, "gain": gain})
+        self.apply_settings()
+
+    def _on_region_edited(self, centred: bool) -> None:
+        if (bench := self._station.bench) is None:
+            return
+        typed = {name: int(box.value()) // 2 * 2 for name, box in self._panel.region.items()}
+        spare = {
+            "left_px": bench.camera.limits.sensor_width_px - typed["width_px"],
+            "top_px": bench.camera.limits.sensor_height_px - typed["height_px"],
+        }
+        corner = {
+            name: None if centred else min(typed[name], spare[name] // 2 * 2) for name in spare
+        }
+        self._session.change_settings(camera=typed | corner)
+        self._stage.reset_sharpness()
+        self.apply_settings()
+
+    def _turn_mount(self, angle_deg: float) -> None:
+        def turn(bench: Bench, hooks: Hooks) -> None:
+            bench.rotator.move_to(angle_deg, hooks.control)
+
+        self._station.run(turn, None, self._on_failed, key="angle")

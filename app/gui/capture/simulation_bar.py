@@ -1,0 +1,69 @@
+"""The band that marks simulation, with the hands that the simulated bench lacks."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QFrame, QMenu
+
+from ....drivers.simulated.bench import SimulatedBench
+from ....drivers.simulated.ell14_emulator import MountFault
+from ..widgets.basic import STRETCH, button, label, row
+
+
+class SimulationBar(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "simulated")
+        self._world: SimulatedBench | None = None
+        self.polarizer_button = button("", self._move_polarizer, "Your hand at the polarizer.")
+        self.scene_button = button("Set up another scene", self._rearrange, "Move the objects.")
+        trouble = button("Cause trouble ▾", lambda: None, "Rehearse what can go wrong.")
+        self.trouble_menu = QMenu(trouble)
+        self.trouble_menu.addAction("Pull the camera's cable", self._unplug_camera)
+        self.trouble_menu.addAction("Pull the mount's cable", self._unplug_mount)
+        self.trouble_menu.addAction("Jam the mount", self._jam_mount)
+        trouble.setMenu(self.trouble_menu)
+        layout = row(
+            label("SIMULATED DEVICES", "heading"),
+            label("Nothing captured here is a measurement."),
+            STRETCH,
+            self.polarizer_button,
+            self.scene_button,
+            trouble,
+        )
+        layout.setContentsMargins(12, 3, 8, 3)
+        self.setLayout(layout)
+        timer = QTimer(self, interval=150)
+        timer.timeout.connect(self._show_polarizer)
+        timer.start()
+        self.hide()
+
+    def show_world(self, world: SimulatedBench | None) -> None:
+        self._world = world
+        self.setVisible(world is not None)
+        self._show_polarizer()
+
+    @property
+    def world(self) -> SimulatedBench:
+        assert self._world
+        return self._world
+
+    def _show_polarizer(self) -> None:
+        if self._world:
+            fitted = self._world.polarizer_fitted
+            self.polarizer_button.setText(f"{'Remove' if fitted else 'Refit'} the polarizer")
+
+    def _move_polarizer(self) -> None:
+        self.world.polarizer_fitted = not self.world.polarizer_fitted
+        self._show_polarizer()
+
+    def _rearrange(self) -> None:
+        scene = self.world.simulation
+        self.world.rearrange(scene.model_copy(update={"seed": scene.seed + 1}))
+
+    def _unplug_camera(self) -> None:
+        self.world.camera_plugged_in = False
+
+    def _unplug_mount(self) -> None:
+        self.world.mount.plugged_in = False
+
+    def _jam_mount(self) -> None:
+        self.world.mount.inject(MountFault.STALL, times=1000)

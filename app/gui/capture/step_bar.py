@@ -1,0 +1,88 @@
+"""The bar that always says what is happening, and offers only what can be done next."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton
+
+from ..widgets.basic import ElidedLabel, button, column, label, restyle, row
+
+Stage = Literal["connect", "framing", "sweep", "review"]
+GO = ("Space", "F5")
+"""The keys of whichever command moves the work on. F5 works while a text field has the focus."""
+
+# Name: its text, its keys and its tooltip.
+COMMANDS: dict[str, tuple[str, tuple[str, ...], str]] = {
+    "meter": ("Meter across angles", ("M",), "Choose an exposure at which no angle clips."),
+    "undo": ("Undo", ("Ctrl+Z",), "Take back the last decision."),
+    "start": ("Start sweep", GO, "Capture this scene. While typing in a field, press F5."),
+    "pause": ("Pause", ("P",), "Hold the sweep after this frame."),
+    "continue": ("Continue", (*GO, "P"), "Go on with the sweep."),
+    "stop": ("Stop", ("Esc",), "Stop now. The frames are kept, and the sweep can be resumed."),
+    "skip": ("Skip", ("S",), "Go on without this step."),
+    "hand": ("Do it for me", ("H",), "A simulated hand moves the polarizer, and confirms."),
+    "done": ("Done", GO, "It is done: check it from the image."),
+    "reject": ("Reject…", ("X",), "Mark the capture as rejected, with a reason."),
+    "retake_rgb": ("Retake RGB", ("G",), "Take only the polarizer-off frame again."),
+    "retake": ("Retake", ("R",), "Reject this capture, and sweep the same scene again."),
+    "keep": ("Keep", GO, "Keep it, and frame the next scene."),
+    "leave": ("Not now", ("Esc",), "Go on without this; a partial sweep stays in the library."),
+    "reconnect": ("Reconnect", GO, "Open the devices again."),
+    "recover": ("Reconnect and resume", GO, "Open the devices again, and finish the sweep."),
+    "resume": ("Resume", GO, "Check that the scene is unchanged, and finish the sweep."),
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    """`running` means that a procedure has the devices; `share` is its progress from 0 to 1."""
+
+    stage: Stage
+    title: str
+    detail: str = ""
+    commands: tuple[str, ...] = ()
+    tone: str = ""
+    running: bool = False
+    share: float | None = None
+
+
+class StepBar(QFrame):
+    commanded = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.setMinimumHeight(76)
+        self.title = ElidedLabel("title")
+        self.detail = label(wrap=True)
+        self.progress = QProgressBar(textVisible=False, maximum=1000)
+        layout = row(column(self.title, self.detail, self.progress, spacing=3))
+        layout.setContentsMargins(14, 8, 14, 8)
+        layout.setStretch(0, 1)
+        layout.addSpacing(12)
+        self.commands: dict[str, QAction] = {}
+        self.buttons: dict[str, QPushButton] = {}
+        for name, (text, keys, hint) in COMMANDS.items():
+            action = self.commands[name] = QAction(text, self, autoRepeat=False, enabled=False)
+            action.setShortcuts([QKeySequence(key) for key in keys])
+            action.triggered.connect(lambda _=False, name=name: self.commanded.emit(name))
+            if name != "meter":  # its button stands among the camera's controls
+                role = "primary" if keys[0] == GO[0] else ""
+                made = button(f"{text} ({keys[0]})", action.trigger, hint, role)
+                self.buttons[name] = restyle(made, large=True)
+                layout.addWidget(made)
+        self.setLayout(layout)
+
+    def show_step(self, step: Step, keys_active: bool) -> None:
+        self.title.setText(step.title)
+        self.detail.setText(step.detail)
+        self.detail.setVisible(bool(step.detail))
+        self.progress.setVisible(step.share is not None)
+        self.progress.setValue(round(1000 * (step.share or 0)))
+        restyle(self, tone=step.tone)
+        for name, action in self.commands.items():
+            action.setEnabled(keys_active and name in step.commands)
+        for name, made in self.buttons.items():
+            made.setVisible(name in step.commands)

@@ -1,0 +1,117 @@
+"""An outside stack's images and angles, shown for correction before the fit."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QHeaderView,
+    QLineEdit,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
+
+from ....core.angles import parse_angles, require_three_orientations
+from ....core.bayer import BAYER_PATTERNS
+from ....core.errors import InputError
+from ....core.stack import StackInfo
+from ....storage.outside.survey import Survey
+from ..widgets.basic import button, form, label, number_box, restyle, row, tip
+from ..widgets.dialogs import FormDialog
+
+
+class ImportDialog(FormDialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        survey: Survey,
+        on_confirmed: Callable[[dict[str, float], StackInfo], object],
+    ) -> None:
+        self._images = survey.images
+        self._on_confirmed = on_confirmed
+        reading = survey.reading
+        named = dict(zip(reading.names, reading.angles_deg or (), strict=False))
+        if not named:
+            text = f"The angles are unknown: {reading.doubt}. Type them in."
+        elif reading.doubt:
+            text = f"These angles were read from the names, but {reading.doubt}. Check them."
+        else:
+            text = "These angles were read from the file names. Correct any that are wrong."
+        explanation = restyle(label(text, wrap=True), tone="warn" if reading.doubt else "")
+
+        self.table = QTableWidget(len(survey.images), 2)
+        self.table.setHorizontalHeaderLabels(["Images to fit", "Angle in degrees"])
+        self.table.verticalHeader().hide()
+        self.table.verticalHeader().setDefaultSectionSize(24)
+        self.table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.table.setColumnWidth(1, 150)
+        self.table.setEditTriggers(QTableWidget.EditTrigger.AllEditTriggers)
+        self._rows: dict[str, tuple[QTableWidgetItem, QTableWidgetItem]] = {}
+        used = set(reading.names)
+        for index, name in enumerate(survey.images):
+            image = QTableWidgetItem(name)
+            image.setFlags(Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsUserCheckable)
+            image.setCheckState(Qt.CheckState.Checked if name in used else Qt.CheckState.Unchecked)
+            angle = QTableWidgetItem(f"{named[name]:.10g}" if name in named else "")
+            self.table.setItem(index, 0, image)
+            self.table.setItem(index, 1, angle)
+            self._rows[name] = image, angle
+
+        self.listed = tip(QLineEdit(), "Degrees for the ticked images; a range leaves out its end.")
+        self.listed.setPlaceholderText("0, 45, 90, 135  or  0:180:15")
+        self.fill_button = button("Fill in", lambda: self.attempt(self._fill))
+        self.fill_button.setAutoDefault(False)
+        self.bayer = tip(QComboBox(), "For raw mosaics: the top left 2 × 2 pixels, row by row.")
+        self.bayer.addItems(["none: ordinary images", *BAYER_PATTERNS])
+        self.black = number_box(0, 1e9, 2, " counts", "The value that no light gives.")
+        self.white = number_box(0, 1e9, 2, " counts", "The value at which the sensor clips.")
+        self.white.setSpecialValueText("from the images")
+        self.srgb = tip(QCheckBox("Undo sRGB gamma"), "JPEGs and most 8-bit colour images need it.")
+        options = {
+            "All angles": row(self.listed, self.fill_button),
+            "Bayer pattern": self.bayer,
+            "Black level": self.black,
+            "White level": self.white,
+            "Encoding": self.srgb,
+        }
+        title = f"Fit {survey.path.absolute().name}"
+        super().__init__(
+            parent, title, "Fit", self._confirm, explanation, self.table, form(options)
+        )
+        self.resize(560, 560)
+
+    def _ticked(self) -> dict[str, QTableWidgetItem]:
+        rows = self._rows.items()
+        return {
+            n: angle for n, (image, angle) in rows if image.checkState() == Qt.CheckState.Checked
+        }
+
+    def _fill(self) -> None:
+        angles_deg, cells = parse_angles(self.listed.text()), self._ticked().values()
+        if len(angles_deg) != len(cells):
+            raise InputError(f"That is {len(angles_deg)} angles, for {len(cells)} ticked images.")
+        for cell, angle_deg in zip(cells, angles_deg, strict=True):
+            cell.setText(f"{angle_deg:.10g}")
+        self.listed.clear()
+
+    def _confirm(self) -> None:
+        self.accept_button.setFocus()  # commits a cell that is still being edited
+        if self.listed.text().strip():
+            self._fill()
+        angles_deg = {}
+        for name, cell in self._ticked().items():
+            try:
+                (angles_deg[name],) = parse_angles(cell.text().replace(",", "."))
+            except (InputError, ValueError):
+                raise InputError(f"{name} needs an angle.", "Type one, or untick it.") from None
+        require_three_orientations(angles_deg.values())
+        info = StackInfo(
+            angles_deg=(),
+            bayer=(None, *BAYER_PATTERNS)[self.bayer.currentIndex()],
+            black_dn=self.black.value(),
+            white_dn=self.white.value() or None,
+            srgb_undone=self.srgb.isChecked(),
+        )
+        self._on_confirmed(angles_deg, info)

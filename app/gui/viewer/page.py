@@ -1,0 +1,252 @@
+"""The Viewer page: opening a file, and keeping its panes and numbers up to date."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QButtonGroup, QProgressBar, QSplitter, QStackedWidget, QWidget
+
+from ....core.control import RunControl
+from ....core.errors import CancelledError, StokeslabError
+from ....core.stack import StackInfo
+from ....export.inspection import Inspection, OnProgress, inspect_file, inspect_stack
+from ....export.pictures import caption_for
+from ....reconstruction.layers import Layer
+from ....reconstruction.probes import PixelCurve, pixel_curve, region_statistics
+from ....storage.outside.stack import OutsideStack
+from ....storage.outside.survey import Survey, survey_around
+from ....storage.stacks import is_hdf
+from ..widgets.basic import STRETCH, ElidedLabel, button, card, column, label, row, side_panel
+from ..workers import Worker
+from .document import Document
+from .import_dialog import ImportDialog
+from .panes import LayerPane, PaneGrid
+from .saving import SaveMenu
+from .side_panel import NumbersPanel
+
+
+class ViewerPage(QWidget):
+    failed = Signal(object)
+    told = Signal(str)
+    file_wanted = Signal()
+    folder_wanted = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.document: Document | None = None
+        self.curve: PixelCurve | None = None
+        self._loading = RunControl()
+        self._drawn: dict[LayerPane, tuple[Document, str, int]] = {}
+        # Apart, so that a click or the slider never waits behind a full-size picture.
+        self.loader, self.prober, self.sketcher, self.saver = self.workers = [
+            Worker(name, self) for name in ("viewer", "probe", "sketch", "save")
+        ]
+        for worker in self.workers:
+            worker.failed.connect(self.failed)
+        self.grid = PaneGrid()
+        self.numbers = NumbersPanel()
+        self.save_menu = SaveMenu(self)
+        self.title = ElidedLabel("heading")
+        self.progress = QProgressBar(textVisible=False)
+        self.progress.setFixedWidth(200)
+        self.cancel_button = button("Cancel", lambda: self._loading.cancel())
+        self._show_loading(False)
+        self.splitter = QSplitter(childrenCollapsible=False, handleWidth=8)
+        self.splitter.addWidget(self.grid)
+        self.splitter.addWidget(side_panel(330, self.numbers))
+        self.splitter.setStretchFactor(0, 1)
+        self.splitter.setSizes([1000, 340])
+        self._body = QStackedWidget()
+        self._body.addWidget(self._empty_state())
+        self._body.addWidget(self.splitter)
+        self.setLayout(column(self._toolbar(), self._body))
+
+        self.grid.layers_changed.connect(self._draw)
+        self.grid.pixel_clicked.connect(self.probe)
+        self.grid.region_changed.connect(self._measure_region)
+        self.numbers.polarizer.valueChanged.connect(self._on_polarizer_turned)
+        self.numbers.use_region.toggled.connect(self._place_region)
+
+    def _toolbar(self) -> QWidget:
+        group = QButtonGroup(self)
+        self.count_buttons = {}
+        for count in (1, 2, 4):
+            made = button(
+                str(count), lambda n=count: self.grid.set_count(n), "Panes shown at once."
+            )
+            made.setCheckable(True)
+            made.setChecked(count == self.grid.count)
+            group.addButton(made)
+            self.count_buttons[count] = made
+        save = button("Save ▾", lambda: None, "Pictures, values and tables of what is shown.")
+        save.setMenu(self.save_menu)
+        fit = button("Fit", self.grid.fit, "Show the whole image.")
+        layout = row(
+            button("Open…", self.file_wanted.emit, "A capture, maps, a TIFF stack or an .npy."),
+            button(
+                "Open folder…", self.folder_wanted.emit, "A folder with an image for each angle."
+            ),
+            self.title,
+            self.progress,
+            self.cancel_button,
+            label("Panes", "muted"),
+            *self.count_buttons.values(),
+            fit,
+            save,
+            margin=8,
+        )
+        layout.setStretch(2, 1)
+        return card(layout)
+
+    def _empty_state(self) -> QWidget:
+        lines = (
+            label("Drop a file or a folder here", "title"),
+            label("A capture, a maps file, or another lab's stack of images.", "muted"),
+        )
+        for line in lines:
+            line.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        return card(column(STRETCH, *lines, STRETCH))
+
+    def open_path(self, path: Path) -> None:
+        def on_examined(survey: Survey | None) -> None:
+            if survey is None:
+                self._load(path, lambda progress, control: inspect_file(path, progress, control))
+                return
+
+            def fit(angles_deg: dict[str, float], info: StackInfo) -> None:
+                self._load(
+                    survey.path,
+                    lambda progress, control: inspect_stack(
+                        survey.path, OutsideStack(survey, angles_deg, info), progress, control
+                    ),
+                )
+
+            ImportDialog(self, survey, fit).open()
+
+        self.prober.submit(lambda: None if is_hdf(path) else survey_around(path), on_examined)
+
+    def probe(self, row_px: int, column_px: int) -> None:
+        if (document := self.document) is None:
+            return
+        self.grid.mark_pixel((row_px, column_px))
+
+        def show(curve: PixelCurve) -> None:
+            if document is self.document:
+                self.curve = curve
+                self.numbers.show_curve(curve)
+
+        read_window = document.opened.read_window
+        self.prober.submit(
+            lambda: pixel_curve(document.maps, row_px, column_px, read_window), show, key="pixel"
+        )
+
+    def close_workers(self) -> None:
+        self._loading.cancel()
+        for worker in self.workers:
+            worker.close(finish_jobs=worker is self.saver)
+
+    def _load(self, path: Path, inspect: Callable[[OnProgress, RunControl], Inspection]) -> None:
+        self._loading.cancel()
+        control = self._loading = RunControl()
+        self.title.setText(f"Opening {path.name}…")
+        self.progress.setValue(0)
+        self._show_loading(True)
+
+        def on_progress(done: int, total: int) -> None:
+            self.loader.post(lambda: self.progress.setValue(100 * done // total))
+
+        def on_loaded(document: Document | None) -> None:
+            if control is self._loading:
+                self._show_loading(False)
+                if document and not control.cancelled:
+                    self._show(document)
+                self.title.setText(caption_for(self.document.maps) if self.document else "")
+
+        def on_failed(error: StokeslabError) -> None:
+            on_loaded(None)
+            if not isinstance(error, CancelledError):
+                self.failed.emit(error)
+
+        self.loader.submit(
+            lambda: Document(inspect(on_progress, control)), on_loaded, on_failed, "load"
+        )
+
+    def _show_loading(self, loading: bool) -> None:
+        self.progress.setVisible(loading)
+        self.cancel_button.setVisible(loading)
+
+    def _show(self, document: Document) -> None:
+        self.document, self.curve = document, None
+        self._drawn.clear()
+        self._body.setCurrentWidget(self.splitter)
+        self.numbers.verdict.show_findings(document.maps.info.findings, quiet="")
+        self.numbers.show_curve(None)
+        self.numbers.use_region.setChecked(False)
+        self.grid.mark_pixel(None)
+        for pane in self.grid.panes:
+            pane.offer(document.layer_names)
+            pane.clear("")
+            pane.view.fit()
+        self._draw()
+
+    def _draw(self) -> None:
+        if (document := self.document) is None:
+            return
+        for pane in self.grid.shown:
+            angle_deg = self.numbers.polarizer.value() * (pane.layer_name == "polarizer")
+            request = document, pane.layer_name, angle_deg
+            if self._drawn.get(pane) != request:
+                self._drawn[pane] = request
+                self._draw_pane(pane, request)
+
+    def _draw_pane(self, pane: LayerPane, request: tuple[Document, str, int]) -> None:
+        """The coarse picture comes at once, and the full one follows unless it is outdated."""
+        document, name, angle_deg = request
+
+        def show_coarse(layer: Layer) -> None:
+            if document is self.document:
+                pane.show_layer(layer, document.maps.dolp.shape)
+                pane.view.follow(self.grid.panes[0].view)
+            if document.has_detail and self._drawn.get(pane) == request:
+                self.loader.submit(
+                    lambda: document.layer(name, angle_deg), show_detail, key=id(pane)
+                )
+
+        def show_detail(layer: Layer) -> None:
+            if self._drawn.get(pane) == request:
+                pane.view.set_detail(layer.image)
+
+        self.sketcher.submit(
+            lambda: document.layer(name, angle_deg, True), show_coarse, key=id(pane)
+        )
+
+    def _on_polarizer_turned(self) -> None:
+        if all(pane.layer_name != "polarizer" for pane in self.grid.shown):
+            self.grid.panes[0].choose("polarizer")
+        self._draw()
+
+    def _place_region(self, wanted: bool) -> None:
+        window = None
+        if wanted and self.document:
+            height, width = self.document.maps.dolp.shape
+            seen = self.grid.panes[0].view.visible_window() or (slice(0, height), slice(0, width))
+            rows, columns = (
+                _middle_of(span, size) for span, size in zip(seen, (height, width), strict=True)
+            )
+            window = rows, columns
+        self.grid.show_region(window)
+        self._measure_region()
+
+    def _measure_region(self) -> None:
+        document, window = self.document, self.grid.region()
+        self.prober.submit(
+            lambda: region_statistics(document.maps, *window) if document and window else None,
+            self.numbers.show_statistics,
+            key="region",
+        )
+
+
+def _middle_of(span: slice, size: int) -> slice:
+    start, stop = min(max(span.start, 0), size - 1), max(min(span.stop, size), 1)
+    margin = 3 * (stop - start) // 8
+    return slice(start + margin, stop - margin)

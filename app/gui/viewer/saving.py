@@ -1,0 +1,97 @@
+"""The viewer's Save menu."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QMenu
+
+from ....export.pictures import caption_for, write_tiff
+from ....export.tables import curve_columns, pixel_columns, save_table
+from ....reconstruction.layers import LAYER_TITLES
+from ....reconstruction.pictures import picture_png
+from ....reconstruction.probes import region_statistics
+from ....storage.files import write_file
+from ....storage.maps_file import write_maps
+from ..widgets import dialogs
+from .document import Document
+
+if TYPE_CHECKING:
+    from .page import ViewerPage
+
+LARGEST_PICTURE_PX = 2500
+
+
+class SaveMenu(QMenu):
+    """Offers what is on screen when it opens. The file dialog has asked before any replacing."""
+
+    def __init__(self, page: "ViewerPage") -> None:
+        super().__init__("&Save from the viewer", page)
+        self._page = page
+        self.aboutToShow.connect(self.fill)
+
+    def fill(self) -> None:
+        self.clear()
+        if (document := self._page.document) is None:
+            self.addAction("Nothing is open in the viewer").setEnabled(False)
+            return
+        self._add_layers(document)
+        self._add_tables(document)
+        self.addSeparator()
+        self._add("All maps (HDF5)…", "maps.h5", lambda path: write_maps(path, document.maps, True))
+
+    def _add_layers(self, document: Document) -> None:
+        names = list(dict.fromkeys(pane.layer_name for pane in self._page.grid.shown))
+        angle_deg, caption = self._page.numbers.polarizer.value(), caption_for(document.maps)
+        side_px = min(max(*document.maps.dolp.shape, 800), LARGEST_PICTURE_PX)
+
+        def save_picture(path: Path, shown: list[str]) -> None:
+            layers = [document.layer(name, angle_deg) for name in shown]
+            png = picture_png(layers, caption, side_px if len(shown) == 1 else 800)
+            write_file(path, png, overwrite=True)
+
+        def save_values(path: Path, name: str) -> None:
+            layer = document.layer(name, angle_deg)
+            unit = f" ({layer.scale.label})" if layer.scale and layer.scale.label else ""
+            write_tiff(path, layer.values, f"{layer.title}{unit}; {caption}", overwrite=True)
+
+        if len(names) > 1:
+            self._add(
+                "All panes with legends (PNG)…", "panes.png", lambda p: save_picture(p, names)
+            )
+        for kind, suffix, save in (
+            ("with legend (PNG)", "png", lambda path, name: save_picture(path, [name])),
+            ("as values (TIFF)", "tif", save_values),
+        ):
+            for name in names:
+                short = LAYER_TITLES[name].split(",")[0]
+                self._add(f"{short} {kind}…", f"{name}.{suffix}", lambda p, n=name, s=save: s(p, n))
+            self.addSeparator()
+
+    def _add_tables(self, document: Document) -> None:
+        maps, curve, region = document.maps, self._page.curve, self._page.grid.region()
+        tables = (
+            ("The pixel's curve", "curve", curve and (lambda: curve_columns(curve))),
+            (
+                "The region's statistics",
+                "region",
+                region and (lambda: region_statistics(maps, *region)),
+            ),
+            ("The region's pixels", "pixels", region and (lambda: pixel_columns(maps, *region))),
+        )
+        for text, name, columns in tables:
+            save = columns and (lambda path, made=columns: save_table(path, made(), maps, True))
+            self._add(f"{text} (CSV)…", f"{name}.csv", save or None)
+
+    def _add(self, text: str, ending: str, save: Callable[[Path], object] | None) -> None:
+        page = self._page
+
+        def ask_and_save() -> None:
+            assert page.document and save
+            source = page.document.opened.path.absolute()
+            path = dialogs.ask_where_to_save(page, source.with_name(f"{source.stem}-{ending}"))
+            if path:
+                page.saver.submit(partial(save, path), lambda _: page.told.emit(f"Saved {path}"))
+
+        self.addAction(text, ask_and_save).setEnabled(save is not None)

@@ -1,0 +1,76 @@
+"""What our dialogs share. None blocks: each is opened, and reports through a callback."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QWidget
+
+from ....core.errors import InputError
+from .basic import Item, column, label, restyle
+
+
+class FormDialog(QDialog):
+    """Stays open, and says why, while `apply` raises `InputError`."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        title: str,
+        accept_text: str,
+        apply: Callable[[], object],
+        *body: Item,
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(440)
+        self._apply = apply
+        self.problem = restyle(label(wrap=True), tone="bad")
+        self.problem.hide()
+        self.buttons = QDialogButtonBox()
+        self.accept_button = self.buttons.addButton(
+            accept_text, QDialogButtonBox.ButtonRole.AcceptRole
+        )
+        restyle(self.accept_button, role="primary").setDefault(True)
+        self.cancel_button = self.buttons.addButton(
+            "Cancel", QDialogButtonBox.ButtonRole.RejectRole
+        )
+        self.buttons.accepted.connect(self.accept)
+        self.buttons.rejected.connect(self.reject)
+        self.setLayout(column(*body, self.problem, self.buttons, margin=16, spacing=12))
+
+    def accept(self) -> None:
+        if self.attempt(self._apply):
+            super().accept()
+
+    def attempt(self, action: Callable[[], object]) -> bool:
+        try:
+            action()
+        except InputError as error:
+            self.problem.setText(str(error))
+            self.problem.show()
+            return False
+        self.problem.hide()
+        return True
+
+
+def ask_for_folder(parent: QWidget, title: str, start: Path) -> Path | None:
+    name = QFileDialog.getExistingDirectory(parent, title, str(start))
+    return Path(name) if name else None
+
+
+def ask_for_file(parent: QWidget, title: str, start: Path, kinds: str) -> Path | None:
+    name, _ = QFileDialog.getOpenFileName(parent, title, str(start), kinds)
+    return Path(name) if name else None
+
+
+def ask_where_to_save(parent: QWidget, suggested: Path) -> Path | None:
+    """The dialog itself asks before a file is replaced."""
+    dialog = QFileDialog(parent, "Save", str(suggested.parent), f"*{suggested.suffix}")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(suggested.suffix)
+    dialog.selectFile(suggested.name)
+    chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    dialog.deleteLater()
+    return chosen

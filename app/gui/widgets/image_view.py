@@ -1,0 +1,135 @@
+"""An image with zoom and pan. Coordinates are the full image's pixels, whatever is drawn."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+
+from ....reconstruction.framing import Window
+from ..theme import theme
+from .basic import tip
+
+
+class ImageView(pg.GraphicsView):
+    """Draws a coarse image, and over it a finer one once the zoom would show the coarse pixels."""
+
+    clicked = Signal(int, int)
+    """The row and column under a click."""
+    moved = Signal()
+    """The user has zoomed or panned."""
+
+    def __init__(self) -> None:
+        super().__init__(background=theme().canvas)
+        self.box: Any = pg.ViewBox(
+            lockAspect=True, invertY=True, enableMenu=False, defaultPadding=0
+        )
+        self.box.setLimits(minXRange=8, minYRange=8)
+        self.setCentralItem(self.box)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setAcceptDrops(False)
+        self.setMinimumSize(120, 120)
+        tip(self, "Scroll to zoom, drag to pan, double-click to see it all.")
+        self.shape: tuple[int, ...] = (0, 0)
+        self.placeholder = ""
+        self._whole = True
+        self.coarse: Any = pg.ImageItem(axisOrder="row-major")
+        self.fine: Any = pg.ImageItem(axisOrder="row-major")
+        self.box.addItem(self.coarse)
+        self.box.addItem(self.fine)
+        self.box.sigRangeChangedManually.connect(self._on_moved)
+        self.box.sigRangeChanged.connect(self._choose_detail)
+        self.box.sigResized.connect(self._on_resized)
+        scene: Any = self.scene()
+        scene.sigMouseClicked.connect(self._on_click)
+
+    def set_image(self, image: np.ndarray, shape: Sequence[int]) -> None:
+        """Show (h, w, 3) uint8 stretched over `shape`, and drop any finer image."""
+        self.coarse.setImage(image, autoLevels=False, levels=None)
+        self.coarse.setRect(QRectF(0, 0, shape[1], shape[0]))
+        self.fine.clear()
+        if tuple(shape[:2]) != self.shape:
+            self.shape = tuple(shape[:2])
+            self.fit()
+        self._choose_detail()
+
+    def set_detail(self, image: np.ndarray, window: Window | None = None) -> None:
+        rows, columns = window or (slice(0, self.shape[0]), slice(0, self.shape[1]))
+        self.fine.setImage(image, autoLevels=False, levels=None)
+        self.fine.setRect(
+            QRectF(columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
+        )
+
+    def clear(self, placeholder: str = "") -> None:
+        self.coarse.clear()
+        self.fine.clear()
+        self.placeholder = placeholder
+        self.viewport().update()
+
+    def fit(self) -> None:
+        self._whole = True
+        if self.shape[0]:
+            self.box.setRange(QRectF(0, 0, self.shape[1], self.shape[0]), padding=0)
+
+    def follow(self, other: "ImageView") -> None:
+        self._whole = other._whole
+        if self._whole:
+            self.fit()
+        else:
+            self.box.setRange(other.box.viewRect(), padding=0)
+
+    def visible_window(self) -> Window | None:
+        if self._whole:
+            return None
+        (left, right), (top, bottom) = self.box.viewRange()
+        return slice(math.floor(top), math.ceil(bottom)), slice(math.floor(left), math.ceil(right))
+
+    def changeEvent(self, event: QEvent, /) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            self.setBackground(theme().canvas)
+        super().changeEvent(event)
+
+    def paintEvent(self, ev: QPaintEvent) -> None:
+        super().paintEvent(ev)
+        if self.coarse.image is None:
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(QColor(theme().muted))
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(self.rect().adjusted(20, 0, -20, 0), flags, self.placeholder)
+
+    def _on_moved(self) -> None:
+        self._whole = False
+        self.moved.emit()
+
+    def _on_resized(self) -> None:
+        if self._whole:
+            self.fit()
+        self._choose_detail()
+
+    def _choose_detail(self) -> None:
+        if self.coarse.image is None:
+            return
+        screen_px = self.box.width() * self.devicePixelRatioF() / self.box.viewRect().width()
+        self.fine.setVisible(screen_px * self.shape[1] / self.coarse.image.shape[1] > 1.1)
+        # Smoothing avoids moiré in a reduced image; magnified pixels stay square, as measured.
+        self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, screen_px < 2)
+
+    def _on_click(self, event: Any) -> None:
+        if event.double():
+            self.fit()
+            self.moved.emit()
+        elif event.button() == Qt.MouseButton.LeftButton:
+            point = self.box.mapSceneToView(event.scenePos())
+            if 0 <= point.y() < self.shape[0] and 0 <= point.x() < self.shape[1]:
+                self.clicked.emit(int(point.y()), int(point.x()))
+
+
+def link_views(views: Sequence[ImageView]) -> None:
+    """Zooming or panning one moves them all."""
+    for leader in views:
+        for follower in views:
+            if follower is not leader:
+                leader.moved.connect(lambda a=leader, b=follower: b.follow(a))

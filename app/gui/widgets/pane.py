@@ -1,0 +1,118 @@
+"""A layer on screen: its title, its image and its legend."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QFrame, QWidget
+
+from ....reconstruction.colours import FULL_COLOUR_DOLP, colour_table
+from ....reconstruction.layers import VALID_GREY, Layer, Scale
+from ....reconstruction.pictures import aolp_wheel
+from ..theme import theme
+from .basic import ElidedLabel, column, tip
+from .image_view import ImageView
+
+_CENTRE = Qt.AlignmentFlag.AlignCenter
+
+
+def to_qimage(pixels: np.ndarray) -> QImage:
+    """A copy of (h, w, 3) or (h, w, 4) uint8."""
+    height, width, channels = pixels.shape
+    kind = QImage.Format.Format_RGB888 if channels == 3 else QImage.Format.Format_RGBA8888
+    return QImage(pixels.tobytes(), width, height, width * channels, kind).copy()
+
+
+class Legend(QWidget):
+    """Takes its room even when empty, so that linked panes stay the same size."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFixedSize(116, 84)
+        self.scale: Scale | None = None
+        self._image = QImage()
+
+    def set_scale(self, scale: Scale | None) -> None:
+        if scale == self.scale:
+            return
+        self.scale = scale
+        hint = ""
+        if scale and scale.kind == "wheel":
+            self._image = to_qimage(aolp_wheel(192))
+            hint = (
+                "Each direction has its own colour; 0° lies along the rows and 90° is up. Colours "
+                f"dim below DoLP {FULL_COLOUR_DOLP}, and invalid pixels are black."
+            )
+        elif scale:
+            self._image = to_qimage(colour_table(scale.table)[None])
+            hint = "Invalid pixels, which are clipped or too dark, are grey in DoLP and residual."
+        tip(self, hint).update()
+
+    def paintEvent(self, event: QPaintEvent, /) -> None:
+        if self.scale is None:
+            return
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            font = painter.font()
+            font.setPixelSize(11)
+            painter.setFont(font)
+            painter.setPen(QColor(theme().muted))
+            if self.scale.kind == "wheel":
+                self._paint_wheel(painter)
+            elif self.scale.kind == "mask":
+                for top, grey, text in ((24, VALID_GREY, "valid"), (46, 0, "clipped or dark")):
+                    painter.setBrush(QColor(grey, grey, grey))
+                    painter.drawRect(4, top, 14, 14)
+                    painter.drawText(24, top + 12, text)
+            else:
+                self._paint_bar(painter, self.scale)
+
+    def _paint_wheel(self, painter: QPainter) -> None:
+        centre, radius = QPointF(56, 43), 27
+        painter.drawImage(QRectF(56 - radius, 43 - radius, 2 * radius, 2 * radius), self._image)
+        for angle_deg, reach in ((0, 38), (45, 42), (90, 35), (135, 45)):
+            angle = math.radians(angle_deg)
+            at = centre + QPointF(math.cos(angle), -math.sin(angle)) * reach
+            painter.drawText(QRectF(at.x() - 20, at.y() - 8, 40, 16), _CENTRE, f"{angle_deg}°")
+        painter.drawText(QRectF(0, 70, 116, 14), _CENTRE, "dim = low DoLP")
+
+    def _paint_bar(self, painter: QPainter, scale: Scale) -> None:
+        painter.drawText(QRectF(4, 18, 108, 16), _CENTRE, scale.label)
+        painter.drawImage(QRectF(4, 36, 108, 12), self._image)
+        ends = {Qt.AlignmentFlag.AlignLeft: scale.low, Qt.AlignmentFlag.AlignRight: scale.high}
+        for side, value in ends.items():
+            text = f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+            painter.drawText(QRectF(4, 51, 108, 16), side, text)
+
+
+class Pane(QFrame):
+    """`header` replaces the plain title, for example with a choice of layer."""
+
+    def __init__(self, title: str = "", header: QWidget | None = None) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.view = ImageView()
+        self.legend = Legend()
+        self.title = ElidedLabel("heading")
+        self.title.setText(title)
+        self._body = QBoxLayout(QBoxLayout.Direction.TopToBottom)
+        self._body.setSpacing(4)
+        self._body.addWidget(self.view, 1)
+        self._body.addWidget(self.legend, 0, _CENTRE)
+        self.setLayout(column(header or self.title, self._body, margin=8, spacing=6))
+
+    def show_layer(self, layer: Layer, shape: Sequence[int]) -> None:
+        self.title.setText(layer.title)
+        self.view.set_image(layer.image, shape)
+        self.legend.set_scale(layer.scale)
+
+    def clear(self, placeholder: str) -> None:
+        self.view.clear(placeholder)
+        self.legend.set_scale(None)
+
+    def resizeEvent(self, event: QResizeEvent, /) -> None:
+        directions = QBoxLayout.Direction
+        wide = self.width() > self.height()
+        self._body.setDirection(directions.LeftToRight if wide else directions.TopToBottom)

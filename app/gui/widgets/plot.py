@@ -1,0 +1,36 @@
+"""A fixed plot that follows the theme."""
+
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, Qt
+
+from ..theme import theme
+
+
+class Plot(pg.GraphicsView):
+    def __init__(self, height: int) -> None:
+        super().__init__()
+        self.item: Any = pg.PlotItem(enableMenu=False)
+        self.item.setMouseEnabled(False, False)
+        self.item.hideButtons()
+        self.setCentralItem(self.item)
+        self.setMinimumHeight(height)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setAcceptDrops(False)
+        self._follow_theme()
+
+    def changeEvent(self, event: QEvent, /) -> None:
+        if event.type() == QEvent.Type.PaletteChange and hasattr(self, "item"):
+            self._follow_theme()
+        super().changeEvent(event)
+
+    def _follow_theme(self) -> None:
+        self.setBackground(theme().panel)
+        font = self.font()
+        font.setPixelSize(11)
+        for side in ("left", "bottom"):
+            axis = self.item.getAxis(side)
+            axis.setPen(theme().line)
+            axis.setTextPen(theme().muted)
+            axis.setTickFont(font)

@@ -1,0 +1,90 @@
+"""The fields that describe a scene, and the dialogs that change a capture's review."""
+
+from collections.abc import Callable, Iterable
+
+from PySide6.QtCore import QStringListModel, Qt, Signal
+from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QPlainTextEdit, QWidget
+
+from ....core.capture import SceneDescription
+from ....core.errors import InputError
+from .basic import column, label, tip
+from .dialogs import FormDialog
+
+_HINTS = {
+    "collection": "A group of scenes, such as tabletop or outdoor.",
+    "object": "The physical object. Give all its poses exactly the same name, so that they can "
+    "stay in one split of a data set.",
+    "pose": "How the object stands in this scene.",
+    "operator": "Who takes the sweep.",
+}
+REASONS = ("Something moved", "Out of focus", "Clipped", "The light changed", "Wrong scene")
+
+
+class SceneForm(QWidget):
+    edited = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        layout = column(spacing=3)
+        self.fields: dict[str, QLineEdit] = {}
+        self._known = {name: QStringListModel(self) for name in _HINTS}
+        for name, hint in _HINTS.items():
+            field = self.fields[name] = tip(QLineEdit(maxLength=200), hint)
+            field.setMinimumHeight(26)
+            completer = QCompleter(self._known[name], field)
+            completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+            field.setCompleter(completer)
+            field.textChanged.connect(self.edited)
+            field.returnPressed.connect(field.clearFocus)  # gives the space bar back
+            layout.addWidget(label(name.capitalize(), "muted"))
+            layout.addWidget(field)
+            layout.addSpacing(4)
+        self.notes = tip(QPlainTextEdit(tabChangesFocus=True), "Anything else about the scene.")
+        self.notes.setMinimumHeight(50)
+        self.notes.textChanged.connect(self.edited)
+        layout.addWidget(label("Notes", "muted"))
+        layout.addWidget(self.notes, 1)
+        self.setLayout(layout)
+
+    def scene(self) -> SceneDescription:
+        values = {name: field.text().strip() for name, field in self.fields.items()}
+        values["notes"] = self.notes.toPlainText()
+        return SceneDescription.checked(values, "The scene's description")
+
+    def set_scene(self, scene: SceneDescription) -> None:
+        self.blockSignals(True)
+        for name, field in self.fields.items():
+            field.setText(getattr(scene, name))
+        self.notes.setPlainText(scene.notes)
+        self.blockSignals(False)
+
+    def suggest(self, scenes: Iterable[SceneDescription]) -> None:
+        """Complete from earlier scenes, so that an object keeps one spelling."""
+        scenes = list(scenes)
+        for name, model in self._known.items():
+            model.setStringList(sorted({getattr(scene, name) for scene in scenes} - {""}))
+
+
+def edit_scene(
+    parent: QWidget, scene: SceneDescription, on_edited: Callable[[SceneDescription], object]
+) -> None:
+    fields = SceneForm()
+    fields.set_scene(scene)
+    FormDialog(
+        parent, "Describe the scene", "Save", lambda: on_edited(fields.scene()), fields
+    ).open()
+
+
+def ask_reason(parent: QWidget, on_reason: Callable[[str], object]) -> None:
+    choice = QComboBox(editable=True)
+    choice.addItems(REASONS)
+    choice.setCurrentIndex(-1)
+
+    def apply() -> None:
+        if not (reason := choice.currentText().strip()):
+            raise InputError("Choose or type a reason.")
+        on_reason(reason[:2000])
+
+    question = label("Why is it rejected? The capture stays on the disk, and this can be undone.")
+    FormDialog(parent, "Reject the capture", "Reject", apply, question, choice).open()
+    choice.setFocus()

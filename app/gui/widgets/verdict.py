@@ -1,0 +1,30 @@
+"""A verdict with its findings."""
+
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QWidget
+
+from ....core.findings import Finding, verdict_of
+from .basic import column, label, restyle
+
+VERDICTS = {
+    "keep": ("No flaw found", "good"),
+    "check": ("Check it", "warn"),
+    "retake": ("Better retake it", "bad"),
+}
+_LOOKED_FOR = "Clipping, darkness and drift were checked. Movement shows in the residual."
+
+
+class VerdictBox(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.verdict = label(role="title")
+        self.findings = label(wrap=True)
+        self.setLayout(column(self.verdict, self.findings, spacing=4))
+
+    def show_findings(self, findings: Sequence[Finding] | None, quiet: str = _LOOKED_FOR) -> None:
+        """`quiet` is said when there are no findings; None means that they are not known yet."""
+        text, tone = ("", "") if findings is None else VERDICTS[verdict_of(findings)]
+        restyle(self.verdict, tone=tone).setText(text)
+        self.findings.setText("" if findings is None else "\n\n".join(map(str, findings)) or quiet)
+        self.findings.setVisible(bool(self.findings.text()))

@@ -1,0 +1,291 @@
+"""The main window: three pages, and what ties them together."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, Qt, QUrl
+from PySide6.QtGui import QCloseEvent, QDesktopServices, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QMainWindow,
+    QProgressBar,
+    QStackedWidget,
+    QTabBar,
+    QWidget,
+)
+
+from ...core.errors import InputError
+from ...storage.project import RECORD_NAME
+from ..bug_report import save_bug_report
+from . import chime
+from .capture.flow import CaptureFlow
+from .capture.page import CapturePage
+from .capture.simulation_bar import SimulationBar
+from .launcher import Launcher
+from .library.page import LibraryPage
+from .memory import Memory
+from .menus import build_menus
+from .session import Session
+from .settings_dialog import SettingsDialog
+from .theme import THEMES, apply_theme
+from .viewer.page import ViewerPage
+from .widgets import dialogs
+from .widgets.basic import STRETCH, ElidedLabel, card, column, label, restyle, row, tip
+from .widgets.notice import Notice
+
+FILE_KINDS = "Captures, maps and stacks (*.h5 *.hdf5 *.tif *.tiff *.npy);;All files (*)"
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.memory = Memory()
+        self.session = Session(self)
+        self.capture = CapturePage()
+        self.library = LibraryPage(self.session)
+        self.viewer = ViewerPage()
+        self.flow = CaptureFlow(self.capture, self.session)
+        self.launcher = Launcher(self.flow, self.session, self.memory)
+        self.simulation_bar = SimulationBar()
+        self.notice = Notice()
+        self._may_close = False
+        self._lay_out()
+        self.commands = build_menus(self)
+        self._connect_pages()
+        self._recall_layout()
+        self._show_project()
+        self._show_devices()
+        self.setAcceptDrops(True)
+
+    def _lay_out(self) -> None:
+        self.tabs = QTabBar(drawBase=False, expanding=False)
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.pages = QStackedWidget()
+        pages = {"Capture": self.capture, "Library": self.library, "Viewer": self.viewer}
+        for title, page in pages.items():
+            self.tabs.addTab(title)
+            self.pages.addWidget(page)
+        self.tabs.currentChanged.connect(self.pages.setCurrentIndex)
+        self.activity = ElidedLabel("muted")
+        self.project_name = ElidedLabel("heading")
+        self.project_name.setMaximumWidth(300)
+        self.kept = label(role="muted")
+        self.goal = tip(
+            QProgressBar(textVisible=False), "Kept captures, against the project's goal."
+        )
+        self.goal.setFixedWidth(90)
+        self.devices = label()
+        status = (self.project_name, self.kept, self.goal, self.devices)
+        top = row(self.tabs, self.activity, STRETCH, *status, spacing=14)
+        top.setContentsMargins(8, 0, 14, 0)
+        body = column(self.notice, self.pages, margin=8)
+        body.setStretch(1, 1)
+        central = QWidget()
+        central.setLayout(column(card(top, "bar"), self.simulation_bar, body, spacing=0))
+        self.setCentralWidget(central)
+
+    def _connect_pages(self) -> None:
+        for source in (self.session, self.flow, self.viewer):
+            source.failed.connect(self.notice.complain)
+        self.session.project_changed.connect(self._show_project)
+        self.session.entries_changed.connect(self._show_project)
+        self.flow.connection_changed.connect(self._show_devices)
+        self.flow.wants_operator.connect(self._call_operator)
+        self.capture.step_changed.connect(self._show_activity)
+        self.tabs.currentChanged.connect(self._show_activity)
+        self.capture.connection.folder_wanted.connect(self.ask_for_project)
+        self.library.view_wanted.connect(self.open_path)
+        self.library.resume_wanted.connect(self._resume)
+        self.library.undo_wanted.connect(self.flow.undo)
+        self.viewer.told.connect(self.notice.tell)
+        self.viewer.file_wanted.connect(self.ask_for_file)
+        self.viewer.folder_wanted.connect(self.ask_for_folder)
+
+    def start(self, simulate: bool = False, path: Path | None = None) -> None:
+        """Someone who only opens a file gets no devices opened for it."""
+        if path and (path / RECORD_NAME).exists():
+            self.memory.set(f"project/{'simulated' if simulate else 'real'}", str(path.absolute()))
+            self.memory.set("devices", "")
+            path = None
+        if simulate:
+            self.launcher.simulate()
+        else:
+            self.launcher.resume_last(connect=path is None)
+        if path:
+            self.open_path(path)
+
+    def open_path(self, path: Path) -> None:
+        self.notice.hide()
+        if (path / RECORD_NAME).exists():
+            self._switch_project(path)
+            return
+        self.memory.set("last_folder", str(path.absolute().parent))
+        self.tabs.setCurrentIndex(self.pages.indexOf(self.viewer))
+        self.viewer.open_path(path)
+
+    def ask_for_file(self) -> None:
+        if path := dialogs.ask_for_file(self, "Open", self._last_folder(), FILE_KINDS):
+            self.open_path(path)
+
+    def ask_for_folder(self) -> None:
+        if path := dialogs.ask_for_folder(self, "Open a folder of images", self._last_folder()):
+            self.open_path(path)
+
+    def ask_for_project(self) -> None:
+        start = self.session.project.folder.parent if self.session.project else Path.home()
+        if folder := dialogs.ask_for_folder(self, "Choose or make the project's folder", start):
+            self._switch_project(folder)
+
+    def edit_settings(self) -> None:
+        before = self.session.settings.mount
+
+        def apply() -> None:
+            mount = self.session.settings.mount
+            if not self.flow.is_framing:
+                return
+            if (mount.address, mount.duty_cycle) != (before.address, before.duty_cycle):
+                self.flow.connect_devices(self.flow.simulator)
+            else:
+                self.flow.framing.apply_settings()
+
+        dialog = SettingsDialog(self, self.session)
+        dialog.accepted.connect(apply)
+        dialog.open()
+
+    def search_library(self) -> None:
+        self.tabs.setCurrentIndex(self.pages.indexOf(self.library))
+        self.library.search.setFocus()
+
+    def save_bug_report(self) -> None:
+        def offer(path: Path) -> None:
+            folder = QUrl.fromLocalFile(path.parent)
+            text = f"The log and the settings are bundled in {path}"
+            self.notice.offer(text, "Show the folder", lambda: QDesktopServices.openUrl(folder))
+
+        self.session.save()
+        folder = self.session.project.folder if self.session.project else None
+        self.session.disk.submit(lambda: save_bug_report(folder), offer)
+
+    def set_theme(self, name: str) -> None:
+        apply_theme(name)
+        self.commands[name].setChecked(True)
+        self.memory.set("theme", name)
+
+    def dragEnterEvent(self, event: QDragEnterEvent, /) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent, /) -> None:
+        """Several dropped images are one stack, which any of them stands for."""
+        for url in event.mimeData().urls():
+            if url.isLocalFile():
+                self.open_path(Path(url.toLocalFile()))
+                return
+
+    def closeEvent(self, event: QCloseEvent, /) -> None:
+        step = self.capture.step
+        if step.running and step.stage == "sweep" and not self._may_close:
+            event.ignore()
+            self._ask_before_closing()
+            return
+        self._may_close = True
+        self._remember_layout()
+        self.hide()  # the workers finish out of sight
+        self.flow.close()
+        self.viewer.close_workers()
+        self.library.close_workers()
+        self.session.close()
+
+    def _ask_before_closing(self) -> None:
+        text = "A sweep is running. Its frames so far are kept, and it can be resumed later."
+        dialog = dialogs.FormDialog(
+            self,
+            "Stop the sweep?",
+            "Stop and close",
+            lambda: setattr(self, "_may_close", True),
+            label(text, wrap=True),
+        )
+        dialog.cancel_button.setText("Keep sweeping")
+        dialog.cancel_button.setDefault(True)
+        dialog.accepted.connect(self.close)
+        dialog.open()
+        dialog.cancel_button.setFocus()
+
+    def _switch_project(self, folder: Path) -> None:
+        if self.capture.step.running:
+            self.notice.complain(InputError("The devices are busy.", "Let them finish, or stop."))
+        else:
+            self.launcher.switch_project(folder)
+
+    def _resume(self, path: Path) -> None:
+        self.tabs.setCurrentIndex(self.pages.indexOf(self.capture))
+        self.flow.resume(path)
+
+    def _last_folder(self) -> Path:
+        return Path(self.memory.get("last_folder", str(Path.home())))
+
+    def _call_operator(self, tune: str) -> None:
+        self.tabs.setCurrentIndex(self.pages.indexOf(self.capture))
+        QApplication.alert(self)
+        if self.commands["sound"].isChecked():
+            chime.play(tune)
+
+    def _show_project(self) -> None:
+        project, kept = self.session.project, self.session.counts()["kept"]
+        for widget in (self.project_name, self.kept, self.goal):
+            widget.setVisible(project is not None)
+        if project:
+            tip(self.project_name, str(project.folder)).setText(project.folder.name)
+            self.kept.setText(f"{kept} of {project.record.goal} kept")
+            self.goal.setValue(min(100 * kept // project.record.goal, 100))
+        parts = ("SIMULATED" * bool(self.flow.simulator), project and project.folder.name)
+        self.setWindowTitle(" – ".join(filter(None, (*parts, "stokeslab"))))
+
+    def _show_devices(self) -> None:
+        bench = self.flow.station.bench if self.capture.step.title else None
+        self.simulation_bar.show_world(self.flow.simulator)
+        infos = (bench.camera.info, bench.rotator.info) if bench else ()
+        tip(self.devices, "\n".join(f"{info.model}, serial {info.serial}" for info in infos))
+        if bench is None:
+            text, tone = "○ Not connected", ""
+        else:
+            text, tone = ("● Simulated", "warn") if bench.simulator else ("● Connected", "good")
+        restyle(self.devices, tone=tone).setText(text)
+        self._show_project()
+        self._show_activity()
+
+    def _show_activity(self) -> None:
+        step = self.capture.step
+        elsewhere = self.pages.currentWidget() is not self.capture
+        self.activity.setText(step.title if step.running and elsewhere else "")
+        self.library.set_can_resume(self.flow.is_framing)
+        self.commands["settings"].setEnabled(self.session.project is not None and not step.running)
+        for name in ("project", "devices"):
+            self.commands[name].setEnabled(not step.running)
+
+    def _recall_layout(self) -> None:
+        memory = self.memory
+        name = memory.get("theme", "dark")
+        self.set_theme(name if name in THEMES else "dark")
+        self.commands["sound"].setChecked(bool(memory.get("sound", 1)))
+        if not self.restoreGeometry(memory.get("geometry", QByteArray())):
+            room = self.screen().availableGeometry()
+            self.resize(min(room.width(), 1600), min(room.height() - 30, 950))
+        self.capture.framing.restoreState(memory.get("framing", QByteArray()))
+        self.viewer.splitter.restoreState(memory.get("viewer", QByteArray()))
+        if choice := self.viewer.count_buttons.get(memory.get("panes", 4)):
+            choice.click()
+        names = memory.get("layers", "").split()
+        for pane, layer in zip(self.viewer.grid.panes, names, strict=False):
+            pane.wanted = layer
+
+    def _remember_layout(self) -> None:
+        for key, value in {
+            "sound": int(self.commands["sound"].isChecked()),
+            "geometry": self.saveGeometry(),
+            "framing": self.capture.framing.saveState(),
+            "viewer": self.viewer.splitter.saveState(),
+            "panes": self.viewer.grid.count,
+            "layers": " ".join(pane.wanted for pane in self.viewer.grid.panes),
+        }.items():
+            self.memory.set(key, value)
+        self.memory.sync()

@@ -1,0 +1,136 @@
+"""Regenerate the manual's screenshots: xvfb-run python benchmarks/screenshots.py
+
+With a folder as argument, every screen is saved there instead, in both themes and at both sizes.
+"""
+
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PySide6.QtWidgets import QApplication, QDialog, QWidget
+from window_driver import fresh_window, press, run_for, run_until
+
+from stokeslab.app.gui.window import MainWindow
+
+SIZES = {"small": (1366, 700), "large": (1920, 1020)}  # what a desktop's own bars leave
+MANUAL = {"framing": "dark", "sweep": "dark", "review": "dark", "library": "light", "viewer": "dark"}
+EVERYTHING = Path(sys.argv[1]) if len(sys.argv) > 1 else None
+
+
+def shoot(window: MainWindow, name: str, dialog: QWidget | None = None) -> None:
+    if EVERYTHING:
+        EVERYTHING.mkdir(parents=True, exist_ok=True)
+        wanted = {
+            (theme, size): EVERYTHING / f"{name}-{theme}-{size}.png"
+            for theme in ("light", "dark")
+            for size in (["small"] if dialog else SIZES)
+        }
+    elif name in MANUAL:
+        wanted = {(MANUAL[name], "small"): Path(__file__).parents[1] / f"docs/images/{name}.jpg"}
+    else:
+        return
+    for (theme, size), path in wanted.items():
+        window.set_theme(theme)
+        window.resize(*SIZES[size])
+        run_for(0.3)
+        path.parent.mkdir(exist_ok=True)
+        (dialog or window).grab().save(str(path), quality=88)
+
+
+def shoot_dialog(window: MainWindow, name: str) -> None:
+    run_until(QApplication.activeModalWidget)
+    dialog = QApplication.activeModalWidget()
+    assert isinstance(dialog, QDialog)
+    shoot(window, name, dialog)
+    dialog.reject()
+
+
+def frames_done(window: MainWindow) -> float:
+    return 180 * (window.capture.step.share or 0)
+
+
+def first_scene(window: MainWindow) -> None:
+    world = window.flow.simulator
+    assert world
+    press(window, "start")
+    run_until(lambda: frames_done(window) > 100)
+    world.clock.pace = 1  # as slow as the real devices, for an honest time left
+    run_until(lambda: frames_done(window) > 116)
+    shoot(window, "sweep")
+    world.clock.pace = 0
+    run_until(lambda: "hand" in window.capture.step.commands)
+    shoot(window, "remove")
+    press(window, "done")
+    run_until(lambda: window.capture.step.tone == "bad")
+    shoot(window, "complaint")
+    press(window, "hand")
+    run_until(lambda: "Refit" in window.capture.step.title)
+    shoot(window, "refit")
+    press(window, "hand")
+    run_until(lambda: "keep" in window.capture.step.commands and window.capture.review.facts.text())
+    shoot(window, "review")
+    press(window, "reject")
+    shoot_dialog(window, "reject")
+    press(window, "keep")
+
+
+def more_scenes(window: MainWindow) -> None:
+    for number in range(2, 8):
+        window.simulation_bar.scene_button.click()
+        window.capture.framing.scene.fields["pose"].setText(f"layout {number}")
+        for command in ("start", "hand", "hand"):
+            press(window, command)
+        press(window, "retake" if number == 4 else "keep")
+        for command in ("hand", "hand", "keep") if number == 4 else ():
+            press(window, command)
+    press(window, "start")
+    run_until(lambda: frames_done(window) > 70)
+    window.simulation_bar.trouble_menu.actions()[0].trigger()
+    run_until(lambda: "recover" in window.capture.step.commands)
+    shoot(window, "trouble")
+    press(window, "leave")
+    window.capture.connection.simulate_button.click()
+    run_until(window.capture.offer.isVisible)
+    shoot(window, "offer")
+
+
+with fresh_window(SIZES["small"]) as (window, home):
+    shoot(window, "welcome")
+    window.launcher.switch_project(home / "Tabletop")
+    run_until(lambda: window.session.project)
+    window.capture.connection.connect_button.click()
+    run_until(lambda: window.capture.connection.problems)
+    shoot(window, "missing")
+    window.capture.connection.simulate_button.click()
+    run_until(lambda: window.capture.framing.view.coarse.image is not None)
+    for name, text in {"collection": "tabletop", "object": "five balls", "pose": "layout 1"}.items():
+        window.capture.framing.scene.fields[name].setText(text)
+    window.capture.framing.camera.exposure.setValue(72)
+    run_for(0.5)
+    window.capture.framing.camera.automatic.click()
+    shoot(window, "framing")
+    window.edit_settings()
+    shoot_dialog(window, "settings")
+    first_scene(window)
+    more_scenes(window)
+    window.tabs.setCurrentIndex(1)
+    window.library.sheet.setCurrentRow(2)
+    run_for(2)
+    shoot(window, "library")
+    window.library.buttons["describe"].click()
+    shoot_dialog(window, "describe")
+    window.tabs.setCurrentIndex(2)
+    shoot(window, "empty-viewer")
+    window.library.buttons["view"].click()
+    run_until(lambda: window.viewer.document)
+    window.viewer.probe(620, 590)
+    window.viewer.numbers.use_region.click()
+    window.viewer.grid.panes[3].choose("unpolarized")
+    run_for(1)
+    shoot(window, "viewer")
+    (home / "photos").mkdir()
+    for name in ("pol_0", "pol_45", "pol_90", "pol_135", "overview"):
+        cv2.imwrite(str(home / "photos" / f"{name}.png"), np.zeros((8, 8), np.uint8))
+    window.open_path(home / "photos")
+    shoot_dialog(window, "import")
