@@ -1,6 +1,7 @@
 """Numbers in words, the same in the terminal and in the window."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 LISTED = 12
 
@@ -23,3 +24,7 @@ def shortened(items: Sequence[str]) -> str:
 
 def degrees_text(angle_deg: float, decimals: int = 2) -> str:
     return f"{round(angle_deg, decimals) + 0.0:g}°"
+
+
+def local_time(iso_utc: str) -> str:
+    return f"{datetime.fromisoformat(iso_utc).astimezone():%Y-%m-%d %H:%M}"

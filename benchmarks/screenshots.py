@@ -14,7 +14,13 @@ from window_driver import fresh_window, press, run_for, run_until
 from stokeslab.app.gui.window import MainWindow
 
 SIZES = {"small": (1366, 700), "large": (1920, 1020)}  # what a desktop's own bars leave
-MANUAL = {"framing": "dark", "sweep": "dark", "review": "dark", "library": "light", "viewer": "dark"}
+MANUAL = {
+    "framing": "dark",
+    "sweep": "dark",
+    "review": "dark",
+    "library": "light",
+    "viewer": "dark",
+}
 EVERYTHING = Path(sys.argv[1]) if len(sys.argv) > 1 else None
 
 
@@ -104,7 +110,11 @@ with fresh_window(SIZES["small"]) as (window, home):
     shoot(window, "missing")
     window.capture.connection.simulate_button.click()
     run_until(lambda: window.capture.framing.view.coarse.image is not None)
-    for name, text in {"collection": "tabletop", "object": "five balls", "pose": "layout 1"}.items():
+    for name, text in {
+        "collection": "tabletop",
+        "object": "five balls",
+        "pose": "layout 1",
+    }.items():
         window.capture.framing.scene.fields[name].setText(text)
     window.capture.framing.camera.exposure.setValue(72)
     run_for(0.5)
@@ -124,7 +134,7 @@ with fresh_window(SIZES["small"]) as (window, home):
     shoot(window, "empty-viewer")
     window.library.buttons["view"].click()
     run_until(lambda: window.viewer.document)
-    window.viewer.probe(620, 590)
+    window.viewer.probe(660, 200)
     window.viewer.numbers.use_region.click()
     window.viewer.grid.panes[3].choose("unpolarized")
     run_for(1)

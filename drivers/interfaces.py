@@ -101,6 +101,11 @@ class Rotator(Device):
     repeated_moves = 0
     """How many moves have had to be sent again."""
 
+    @property
+    @abstractmethod
+    def angle_deg(self) -> float | None:
+        """Where it last reported to be, without asking it; None unless that counts from home."""
+
     @abstractmethod
     def home(self, control: RunControl = NO_CONTROL) -> None:
         """Find zero afresh."""

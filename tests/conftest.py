@@ -1,3 +1,4 @@
+import importlib
 import os
 import tempfile
 import threading
@@ -10,6 +11,20 @@ from stokeslab.drivers.ids import library
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ["PYTEST_QT_API"] = "pyside6"
+try:
+    importlib.import_module("PySide6.QtWidgets")
+    pytest_plugins = ["pytestqt.plugin"]
+except ImportError as error:
+    if os.environ.get("CI"):
+        raise
+    collect_ignore = ["gui"]
+
+    def pytest_terminal_summary(terminalreporter, cause=str(error)):
+        terminalreporter.line(f"The window's tests were left out; see the README ({cause}).")
+
 
 REAL_DATA = Path(__file__).parents[2] / "shared" / "data" / "real"
 

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
 from .session import Session
-from .widgets.basic import STRETCH, column, form, label, number_box, row, tip
+from .widgets.basic import STRETCH, align_labels, column, form, label, number_box, row, tip
 from .widgets.dialogs import FormDialog
 
 MAINS_HZ = {"50 Hz": 50, "60 Hz": 60, "The lamp does not flicker": 0}
@@ -83,6 +83,8 @@ class SettingsDialog(FormDialog):
             self.clockwise,
             STRETCH,
         )
+        for side in (left, right):
+            align_labels(side)
         super().__init__(
             parent, "Project settings", "Save", self._save, row(left, right, spacing=28)
         )

@@ -47,7 +47,13 @@ QFrame[role="simulated"] QLabel { color: #241a00; }
 QFrame[role="simulated"] QPushButton {
     color: #241a00; background: #ffd77f; border: 1px solid #a87a17; padding: 2px 10px; }
 QFrame[role="simulated"] QPushButton:hover { background: #ffe7b0; }
-QScrollArea, QScrollArea > QWidget > QWidget { background: transparent; }
+QScrollBar { background: transparent; margin: 0; }
+QScrollBar:vertical { width: 12px; }
+QScrollBar:horizontal { height: 12px; }
+QScrollBar::handle {
+    background: $line; border-radius: 4px; margin: 2px; min-height: 24px; min-width: 8px; }
+QScrollBar::add-line, QScrollBar::sub-line { width: 0; height: 0; }
+QScrollBar::add-page, QScrollBar::sub-page { background: transparent; }
 QLabel[role="display"] { font-size: 26px; font-weight: 600; }
 QLabel[role="title"] { font-size: 18px; font-weight: 600; }
 QLabel[role="heading"] { font-weight: 600; }

@@ -79,6 +79,11 @@ class Ell14(Rotator):
             simulated=simulated,
         )
 
+    @property
+    def angle_deg(self) -> float | None:
+        pulses = self._held_pulses
+        return None if pulses is None else 360 * pulses / self._pulses_per_turn
+
     def home(self, control: RunControl = NO_CONTROL) -> None:
         self._with_resends("home", lambda: self._home(control), control)
 

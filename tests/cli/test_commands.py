@@ -8,6 +8,7 @@ from helpers import small_world
 
 from stokeslab.acquisition import bench
 from stokeslab.app.cli import sweep as sweep_command
+from stokeslab.app.cli.main import with_default_command
 from stokeslab.drivers import IdsCamera
 
 SMALL = ("sweep", "-o", "a.h5", "--size", 48, "--angles", 8, "--no-pictures")
@@ -93,3 +94,11 @@ def test_doctor_gives_remedies_and_opens_no_port_unasked(run, monkeypatch):
     assert "IDS camera" in {check["name"] for check in checks}
     report = Path(run("doctor", "--hardware", "--json", exit_code=1)["report"])
     assert "has not been named" in report.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "words, first",
+    [([], "window"), (["--simulate"], "window"), (["a.h5"], "window"), (["swep"], "swep")],
+)
+def test_the_window_is_the_default_command(words, first):
+    assert with_default_command(words)[0] == first

@@ -9,7 +9,7 @@ import pytest
 
 from stokeslab.core import InputError, StorageError
 from stokeslab.reconstruction import fit_stack
-from stokeslab.storage import Capture, load_settings, read_maps, write_maps
+from stokeslab.storage import Capture, Project, load_settings, read_maps, write_maps
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -52,3 +52,18 @@ def test_damaged_newer_and_wrong_files_are_named(tmp_path):
     copy.write_bytes(copy.read_bytes()[:-500])
     with pytest.raises(InputError, match="cut short"):
         Capture(copy)
+
+
+def test_a_version_1_project(tmp_path):
+    folder = Path(shutil.copytree(SAMPLES, tmp_path / "project"))
+    (folder / "project-v1.json").rename(folder / "project.json")
+    project = Project.open(folder)
+    (entry,) = project.entries()
+    assert (entry.status, entry.review.reason, entry.review.scene.pose) == (
+        "rejected",
+        "blur",
+        "up",
+    )
+    assert project.next_capture() == (7, folder / "cup-0007.h5")
+    (folder / "cup-0007.h5").touch()
+    assert project.next_capture()[0] == 8

@@ -97,10 +97,10 @@ class CameraPanel(QWidget):
                 form({"Size": row(width, height), "Corner": row(left, top)}),
             ),
         )
-        layout = column(*(card(column(*items, margin=10, spacing=6)) for items in cards))
-        layout.setStretch(0, 1)
-        self.histogram.setMaximumHeight(220)
-        self.histogram.sizeHint = self.histogram.minimumSize
+        layout = column(*(card(column(*items, margin=10, spacing=6)) for items in cards), STRETCH)
+        layout.setStretch(0, 1000)
+        if chart := self.histogram.parentWidget():
+            chart.setMaximumHeight(260)
         self.setLayout(layout)
 
     def show_limits(self, limits: CameraLimits) -> None:

@@ -108,6 +108,7 @@ class CaptureFlow(QObject):
                 self.resume(resume)
             else:
                 self._carry_on()
+                self.framing.home_mount()
                 self._offer_unfinished()
 
         def on_failed(error: StokeslabError) -> None:

@@ -1,7 +1,5 @@
 """Carries the framing controls to the devices and into the project's settings."""
 
-from collections.abc import Callable
-
 from PySide6.QtCore import QObject
 
 from ....acquisition.bench import Bench
@@ -13,6 +11,8 @@ from ..workers import OnFailed
 from .camera_panel import show_value
 from .framing_stage import FramingStage
 from .station import Station
+
+_ReadBack = tuple[Exposure, Region, float | None]
 
 
 class Framing(QObject):
@@ -33,7 +33,7 @@ class Framing(QObject):
         session.opened.connect(self._on_opened)
         session.entries_changed.connect(self._suggest_scenes)
 
-    def apply_settings(self, then: Callable[[], object] | None = None) -> None:
+    def apply_settings(self) -> None:
         """Make the camera follow the project's settings, and show what it reads back."""
         settings, station = self._session.settings, self._station
         wanted = settings.camera
@@ -42,7 +42,7 @@ class Framing(QObject):
         self._requests += 1
         request = self._requests
 
-        def apply(bench: Bench, _: Hooks) -> tuple[Exposure, Region]:
+        def apply(bench: Bench, _: Hooks) -> _ReadBack:
             camera = bench.camera
             station.sensor = bench.sensor(settings)
             if (region := camera.limits.region_for(wanted)) != camera.region:
@@ -50,13 +50,14 @@ class Framing(QObject):
             if wanted.exposure_us is not None:
                 camera.set_exposure(Exposure(exposure_us=wanted.exposure_us, gain=wanted.gain))
             station.live = True
-            return camera.exposure, camera.region
+            return camera.exposure, camera.region, bench.rotator.angle_deg
 
-        def show(read_back: tuple[Exposure, Region]) -> None:
+        def show(read_back: _ReadBack) -> None:
             if request == self._requests:  # an older answer would undo what was typed since
-                self._panel.show_camera(*read_back)
-            if then:
-                then()
+                exposure, region, angle_deg = read_back
+                self._panel.show_camera(exposure, region)
+                if angle_deg is not None:
+                    self.show_angle(angle_deg)
 
         station.run(apply, show, self._on_failed, key="camera")
 
@@ -65,6 +66,12 @@ class Framing(QObject):
             self._session.change_settings(
                 camera={"exposure_us": exposure.exposure_us, "gain": max(exposure.gain, 1)}
             )
+
+    def home_mount(self) -> None:
+        """Until a mount is homed nobody knows its angle, and the box would be wrong."""
+        self.show_angle(0)
+        self._turn_mount(0)
+        self.apply_settings()
 
     def show_angle(self, angle_deg: float) -> None:
         show_value(self._panel.angle, round(angle_deg, 1) % 360)
@@ -105,6 +112,8 @@ class Framing(QObject):
         self.apply_settings()
 
     def _turn_mount(self, angle_deg: float) -> None:
+        self._requests += 1
+
         def turn(bench: Bench, hooks: Hooks) -> None:
             bench.rotator.move_to(angle_deg, hooks.control)
 

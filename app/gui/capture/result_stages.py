@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ....core.maps import Maps
 from ....export.pictures import read_rgb_layer
@@ -57,13 +57,18 @@ def prepare_review(capture: Capture, maps: Maps) -> ReviewContent:
     layers = {name: map_layer(small, name) for name in REVIEW_LAYERS[1:]}
     layers["rgb"] = rgb or map_layer(small, "s0")
     exposure, scene = capture.header.exposure, read_review(capture).scene
+    described = (scene.object, scene.pose, scene.collection, scene.operator)
     facts = [
-        *(f"{name.capitalize()}: {text}" for name, text in scene if text and name != "notes"),
-        f"{capture.frames_done} angles, {'with' if rgb else 'without'} an RGB frame",
-        f"{exposure.exposure_us / 1000:g} ms at gain {exposure.gain:.3g}",
-        f"{maps.valid.mean():.1%} of the pixels are valid",
-        f"The light drifted by {capture.drift or 0:+.2%}",
-        *([f"{len(capture.log)} warnings are in the capture's log"] if capture.log else []),
+        "  ·  ".join(filter(None, described)) or "The scene has no description",
+        f"{capture.frames_done} angles, {exposure.exposure_us / 1000:g} ms at gain "
+        f"{exposure.gain:.3g}, {'with' if rgb else 'without'} an RGB frame",
+        f"{100 * maps.valid.mean():.2f} % of the pixels are valid; the light drifted by "
+        f"{100 * abs(capture.drift or 0):.2f} %",
+        *(
+            [f"Retries and warnings in the capture's log: {len(capture.log)}"]
+            if capture.log
+            else []
+        ),
     ]
     return ReviewContent(capture, small, layers, "\n".join(facts))
 
@@ -74,15 +79,17 @@ class ReviewStage(QWidget):
         self.panes = {name: Pane(LAYER_TITLES[name]) for name in REVIEW_LAYERS}
         self.verdict = VerdictBox()
         self.facts = label(role="muted", wrap=True)
-        grid = QGridLayout()
-        grid.setSpacing(8)
-        for index, pane in enumerate(self.panes.values()):
-            grid.addWidget(pane, index // 2, index % 2)
-            grid.setColumnStretch(index % 2, 1)
-            grid.setRowStretch(index // 2, 1)
-        summary = side_panel(300, card(column(self.verdict, self.facts, STRETCH, margin=12)))
-        summary.setFixedWidth(310)
-        self.setLayout(row(grid, summary))
+        panes = row()
+        for pane in self.panes.values():
+            panes.addWidget(pane, 1)
+        words = row(
+            column(self.verdict, STRETCH), column(self.facts, STRETCH), margin=10, spacing=24
+        )
+        words.setStretch(0, 3)
+        words.setStretch(1, 2)
+        summary = side_panel(300, card(words))
+        summary.setFixedHeight(104)
+        self.setLayout(column(summary, panes))
         link_views([pane.view for pane in self.panes.values()])
 
     def begin(self) -> None:

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from ....storage.project import Entry
+from ...wording import local_time
 from ..session import Session
 from ..widgets.basic import STRETCH, button, card, column, label, plain_tip, row, tip
 from ..widgets.scene_form import ask_reason, edit_scene
@@ -175,6 +176,6 @@ class LibraryPage(QWidget):
 def _searchable(entry: Entry) -> str:
     parts = [entry.path.name]
     if entry.capture and entry.review:
-        parts += [entry.capture.header.created_utc, entry.review.reason]
+        parts += [local_time(entry.capture.header.created_utc), entry.review.reason]
         parts += [text for _, text in entry.review.scene]
     return " ".join(parts).casefold()

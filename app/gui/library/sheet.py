@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
 from ....export.thumbnails import thumbnail_jpeg
 from ....storage.project import Entry
+from ...wording import local_time
 from ..theme import theme
 from ..workers import Worker
 
@@ -33,7 +34,7 @@ def describe(entry: Entry) -> tuple[str, str]:
         return what, f"{capture.frames_done} of {capture.frames_planned} frames"
     flags = ["no RGB frame"] * (not capture.has_rgb)
     flags += [f"verdict: {entry.verdict}"] * (entry.verdict in ("check", "retake"))
-    return what, " · ".join(flags) or capture.header.created_utc[:16].replace("T", " ") + " UTC"
+    return what, " · ".join(flags) or local_time(capture.header.created_utc)
 
 
 class Thumbnails(QObject):

@@ -27,7 +27,12 @@ class LayerPane(Pane):
         self.choice.activated.connect(lambda _: setattr(self, "wanted", self.layer_name))
         self.mark: Any = pg.ScatterPlotItem(symbol="+", size=17, pen="k", brush="w")
         self.region: Any = pg.RectROI(
-            (0, 0), (1, 1), pen=pg.mkPen("w", width=2), scaleSnap=True, translateSnap=True
+            (0, 0),
+            (1, 1),
+            pen=pg.mkPen("w", width=2),
+            handlePen=pg.mkPen("#ff7a00", width=3),
+            scaleSnap=True,
+            translateSnap=True,
         )
         self.region.addScaleHandle((0, 0), (1, 1))
         self.region.hide()

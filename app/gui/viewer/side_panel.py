@@ -25,8 +25,6 @@ class NumbersPanel(QWidget):
         angle = label("0°")
         self.polarizer.valueChanged.connect(lambda value: angle.setText(f"{value}°"))
         self.plot = tip(Plot(130), "Counts above black, against the polarizer's angle in degrees.")
-        self.plot.setMaximumHeight(340)
-        self.plot.sizeHint = self.plot.minimumSize
         self.pixel_title = label("Pixel", "heading")
         self.pixel = label(CLICK_HINT, wrap=True)
         self.use_region = tip(
@@ -49,6 +47,8 @@ class NumbersPanel(QWidget):
         )
         layout = column(*(card(column(*items, margin=10, spacing=5)) for items in cards), STRETCH)
         layout.setStretch(2, 1000)
+        if chart := self.plot.parentWidget():
+            chart.setMaximumHeight(420)
         self.setLayout(layout)
 
     def show_curve(self, curve: PixelCurve | None) -> None:

@@ -124,6 +124,18 @@ def form(rows: Mapping[str, QWidget | QLayout]) -> QFormLayout:
     return layout
 
 
+def align_labels(layout: QLayout) -> None:
+    """Give the forms in a layout one label width, so that their fields line up."""
+    labels = [
+        name
+        for each in layout.findChildren(QFormLayout)
+        for index in range(each.rowCount())
+        if (item := each.itemAt(index, QFormLayout.ItemRole.LabelRole)) and (name := item.widget())
+    ]
+    for name in labels:
+        name.setMinimumWidth(max(other.sizeHint().width() for other in labels))
+
+
 def card(layout: QLayout, role: str = "card") -> QFrame:
     frame = QFrame()
     frame.setProperty("role", role)

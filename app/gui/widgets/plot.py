@@ -3,7 +3,7 @@
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 
 from ..theme import theme
 
@@ -19,6 +19,9 @@ class Plot(pg.GraphicsView):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAcceptDrops(False)
         self._follow_theme()
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()
 
     def changeEvent(self, event: QEvent, /) -> None:
         if event.type() == QEvent.Type.PaletteChange and hasattr(self, "item"):

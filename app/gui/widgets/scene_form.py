@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import QStringListModel, Qt, Signal
-from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCompleter, QLineEdit, QPlainTextEdit, QSizePolicy, QWidget
 
 from ....core.capture import SceneDescription
 from ....core.errors import InputError
-from .basic import column, label, tip
+from .basic import button, column, label, tip
 from .dialogs import FormDialog
 
 _HINTS = {
@@ -41,6 +41,7 @@ class SceneForm(QWidget):
             layout.addSpacing(4)
         self.notes = tip(QPlainTextEdit(tabChangesFocus=True), "Anything else about the scene.")
         self.notes.setMinimumHeight(50)
+        self.notes.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.notes.textChanged.connect(self.edited)
         layout.addWidget(label("Notes", "muted"))
         layout.addWidget(self.notes, 1)
@@ -76,15 +77,24 @@ def edit_scene(
 
 
 def ask_reason(parent: QWidget, on_reason: Callable[[str], object]) -> None:
-    choice = QComboBox(editable=True)
-    choice.addItems(REASONS)
-    choice.setCurrentIndex(-1)
+    """A usual reason takes one click."""
+    typed = QLineEdit(maxLength=2000, placeholderText="Or type another reason")
+    typed.setMinimumHeight(28)
 
     def apply() -> None:
-        if not (reason := choice.currentText().strip()):
+        if not (reason := typed.text().strip()):
             raise InputError("Choose or type a reason.")
-        on_reason(reason[:2000])
+        on_reason(reason)
 
+    def choose(reason: str) -> None:
+        typed.setText(reason)
+        dialog.accept()
+
+    choices = [button(reason, lambda reason=reason: choose(reason)) for reason in REASONS]
+    for choice in choices:
+        choice.setAutoDefault(False)
     question = label("Why is it rejected? The capture stays on the disk, and this can be undone.")
-    FormDialog(parent, "Reject the capture", "Reject", apply, question, choice).open()
-    choice.setFocus()
+    body = question, column(*choices, spacing=4), typed
+    dialog = FormDialog(parent, "Reject the capture", "Reject", apply, *body)
+    dialog.open()
+    typed.setFocus()

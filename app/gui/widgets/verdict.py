@@ -12,7 +12,9 @@ VERDICTS = {
     "check": ("Check it", "warn"),
     "retake": ("Better retake it", "bad"),
 }
-_LOOKED_FOR = "Clipping, darkness and drift were checked. Movement shows in the residual."
+_LOOKED_FOR = (
+    "Clipping, darkness, drift and the fit were checked. Look for movement in the residual."
+)
 
 
 class VerdictBox(QWidget):
@@ -26,5 +28,5 @@ class VerdictBox(QWidget):
         """`quiet` is said when there are no findings; None means that they are not known yet."""
         text, tone = ("", "") if findings is None else VERDICTS[verdict_of(findings)]
         restyle(self.verdict, tone=tone).setText(text)
-        self.findings.setText("" if findings is None else "\n\n".join(map(str, findings)) or quiet)
+        self.findings.setText("" if findings is None else "\n".join(map(str, findings)) or quiet)
         self.findings.setVisible(bool(self.findings.text()))

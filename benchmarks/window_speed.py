@@ -1,0 +1,122 @@
+"""The window with replayed 2500² frames: xvfb-run python benchmarks/window_speed.py [MINUTES]
+
+MINUTES is how long the live view runs while memory is watched; the default is 10.
+"""
+
+import sys
+import time
+
+import numpy as np
+import psutil
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from report import finish, report
+from window_driver import fresh_window, press, run_for, run_until
+
+from stokeslab.app.gui import launcher
+from stokeslab.app.gui.application import collect_garbage_on_this_thread
+from stokeslab.app.gui.window import MainWindow
+from stokeslab.core import Exposure, Region, Settings
+from stokeslab.drivers import SimulatedBench
+from stokeslab.storage import Project
+
+SETTINGS = Settings().changed(camera={"exposure_us": 20_000})
+
+
+class Replaying(SimulatedBench):
+    """Real device delays, with frames rendered beforehand: two for each 10°, and the RGB step's."""
+
+    def __init__(self) -> None:
+        super().__init__(realtime=True)
+        region = self.open_camera().limits.region_for(SETTINGS.camera)
+        self.grabs = 0
+        self.frames = {
+            angle: [
+                self.sensor.expose(region, Exposure(exposure_us=20_000), angle, 1) for _ in "ab"
+            ]
+            for angle in (None, *range(0, 180, 10))
+        }
+
+    def expose(self, region: Region, exposure: Exposure) -> np.ndarray:
+        self.grabs += 1
+        angle = round(self.mount.true_angle_deg / 10) * 10 % 180 if self.polarizer_fitted else None
+        return self.frames[angle][self.grabs % 2].copy()
+
+
+class Paints(QObject):
+    """Notes when a widget is painted."""
+
+    def __init__(self, widget: QObject) -> None:
+        super().__init__()
+        self.times_s: list[float] = []
+        widget.installEventFilter(self)
+
+    def eventFilter(self, _: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Paint:
+            self.times_s.append(time.perf_counter())
+        return False
+
+
+def live_view(window: MainWindow, minutes: float) -> None:
+    view = window.capture.framing.view
+    paints, arrivals_s = Paints(view.viewport()), []
+    window.flow.previewer.previewed.connect(lambda _: arrivals_s.append(time.perf_counter()))
+    for name in ("whole", "zoomed in"):
+        run_for(3)
+        paints.times_s.clear()
+        arrivals_s.clear()
+        run_for(10)
+        rate = len(set(np.searchsorted(arrivals_s, paints.times_s))) / 10  # new frames painted
+        report(f"Live view, {name}", f"{rate:.1f} frames a second", "15", rate >= 15)
+        view.box.scaleBy((0.3, 0.3))
+        view.box.sigRangeChangedManually.emit([True, True])
+    view.fit()
+    resident_mb = []
+    for _ in range(round(minutes * 60)):
+        run_for(1)
+        resident_mb.append(psutil.Process().memory_info().rss / 1e6)
+    first, *_, last = (np.median(part) for part in np.array_split(resident_mb, 5))
+    figure = f"{last / first:.3f} times, from {first:.0f} MB in the first fifth to {last:.0f} MB"
+    report(f"Memory over {minutes:g} minutes of live view", figure, "flat", last < 1.03 * first)
+
+
+def sweep(window: MainWindow) -> None:
+    ticks_s: list[float] = []
+    timer = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: ticks_s.append(time.perf_counter()))
+    timer.start()
+    for command in ("start", "hand", "hand"):
+        press(window, command)
+    run_until(window.capture.review.facts.text)
+    press(window, "keep")
+    run_for(1)
+    timer.stop()
+    stall_ms = 1000 * np.diff(ticks_s).max()
+    report("Longest stall from Start to Keep", f"{stall_ms:.0f} ms", "under 100 ms", stall_ms < 100)
+
+
+def probe(window: MainWindow) -> None:
+    viewer = window.viewer
+    window.open_path(next(iter(window.session.entries)))
+    run_until(lambda: viewer.document)
+    paints, waits_ms = Paints(viewer.numbers.plot.viewport()), []
+    for row, column in np.random.default_rng(0).integers(0, 2500, (30, 2)).tolist():
+        start_s, viewer.curve = time.perf_counter(), None
+        viewer.grid.panes[1].view.clicked.emit(row, column)
+        run_until(lambda: viewer.curve)
+        run_until(lambda start_s=start_s: paints.times_s and paints.times_s[-1] > start_s)
+        waits_ms.append(1000 * (time.perf_counter() - start_s))
+    figure = f"median {np.median(waits_ms):.0f} ms, slowest of 30 {max(waits_ms):.0f} ms"
+    report("From a click to its curve", figure, "within 200 ms", max(waits_ms) <= 200)
+
+
+world = Replaying()
+launcher.practice_bench = lambda _: world
+with fresh_window((1920, 1020)) as (window, home):
+    collect_garbage_on_this_thread(window)
+    Project.open(home / "Practice project", SETTINGS)
+    window.start(simulate=True)
+    run_until(lambda: window.capture.framing.view.coarse.image is not None)
+    live_view(window, float(sys.argv[1]) if len(sys.argv) > 1 else 10)
+    sweep(window)
+    probe(window)
+finish()
