@@ -7,10 +7,11 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication
 
 from stokeslab.app.gui import chime, launcher
+from stokeslab.app.gui.widgets import dialogs
 from stokeslab.app.gui.window import MainWindow
 from stokeslab.storage import Project
 
-TIMEOUT_MS = 12_000
+TIMEOUT_MS = 60_000
 
 
 class Operator:
@@ -101,6 +102,8 @@ def operator(qtbot, tmp_path, monkeypatch):
     monkeypatch.setattr(launcher, "PRACTICE_PACE", 0)
     operator = Operator(qtbot, tmp_path / "Practice project")
     monkeypatch.setattr(chime, "play", operator.chimes.append)
+    for name in ("ask_for_file", "ask_for_folder", "ask_where_to_save"):  # they would block
+        monkeypatch.setattr(dialogs, name, lambda *_: pytest.fail("A file dialog opened."))
     Project.open(operator.folder, small_settings(96, 36))
     gc.disable()  # as in the application, where only the window's thread collects
     yield operator

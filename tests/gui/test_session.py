@@ -41,8 +41,9 @@ def test_two_scenes_by_the_space_bar_with_no_device_call_on_the_windows_thread(
         (SimulatedCamera, "set_exposure"),
         (Ell14Line, "send"),
     ):
+        original = getattr(cls, name)
 
-        def noting(*arguments, original=getattr(cls, name)):
+        def noting(*arguments, original=original):
             threads.add(threading.current_thread().name)
             return original(*arguments)
 

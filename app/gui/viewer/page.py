@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QButtonGroup, QProgressBar, QSplitter, QStackedWidget, QWidget
 
 from ....core.control import RunControl
@@ -106,6 +107,9 @@ class ViewerPage(QWidget):
         for line in lines:
             line.setAlignment(Qt.AlignmentFlag.AlignCenter)
         return card(column(STRETCH, *lines, STRETCH))
+
+    def showEvent(self, event: QShowEvent, /) -> None:
+        self.setFocus()  # not a button, which a space bar pressed from habit would click
 
     def open_path(self, path: Path) -> None:
         def on_examined(survey: Survey | None) -> None:
