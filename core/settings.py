@@ -1,12 +1,13 @@
-"""The settings of the sweep instrument, section by section as in the TOML file."""
+"""The settings of both instruments, section by section as in the TOML file."""
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from .angles import MAX_ANGLES, parse_angles, require_three_orientations
 from .errors import InputError
 from .model import Model
+from .rig import Role
 
 MAX_SIDE_PX = 16384
 
@@ -15,7 +16,17 @@ def _digits_as_text(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
 
+def _lower_case(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _line_name(value: Any) -> Any:
+    """The maker's spelling of 3, "line3" or "Line 3"."""
+    return "Line" + str(value).lower().removeprefix("line").strip()
+
+
 Identifier = Annotated[str, BeforeValidator(_digits_as_text)]
+AnyCase = BeforeValidator(_lower_case)
 
 
 class CameraSettings(Model):
@@ -82,6 +93,55 @@ class SweepSettings(Model):
         return self.angles
 
 
+class RigSettings(Model):
+    """The defaults of the lines are the camera maker's wiring; docs/hardware.md shows it."""
+
+    left_serial: Identifier | None = None
+    middle_serial: Identifier | None = None
+    right_serial: Identifier | None = None
+    calibration: str | None = None
+    """The calibration in force; a relative path starts from the settings file's folder."""
+    width_px: int | None = Field(default=None, ge=16, le=MAX_SIDE_PX, multiple_of=2)
+    height_px: int | None = Field(default=None, ge=16, le=MAX_SIDE_PX, multiple_of=2)
+    """Of a centred region; None takes the whole sensor."""
+    exposure_us: float | None = Field(default=None, gt=0, le=30e6)
+    """The middle camera's; None meters before each shot, burst or series."""
+    max_exposure_us: float = Field(default=500_000, gt=0, le=30e6)
+    left_exposure_ratio: float = Field(default=1.0, ge=0.1, le=10)
+    right_exposure_ratio: float = Field(default=1.0, ge=0.1, le=10)
+    gain: float = Field(default=1.0, ge=1)
+    primary: Annotated[Role, AnyCase] = "middle"
+    strobe_line: Annotated[Literal["Line1", "Line2"], BeforeValidator(_line_name)] = "Line1"
+    trigger_line: Annotated[Literal["Line0", "Line2", "Line3"], BeforeValidator(_line_name)] = (
+        "Line3"
+    )
+    edge: Annotated[Literal["rising", "falling"], AnyCase] = "rising"
+    invert_strobe: bool = False
+    supply_3v3: bool = True
+    """Whether the primary's Line2 powers the strobe's pull-up."""
+    bandwidth_mb_per_s: float = Field(default=120, ge=10, le=500)
+    """For each camera."""
+    max_spread_us: float = Field(default=2000, gt=0, le=20_000)
+    """Frames that began further apart than this are not of one trigger."""
+
+    @model_validator(mode="after")
+    def _require_consistency(self) -> "RigSettings":
+        named = [serial.strip() for serial in self.serials if serial]
+        if len(set(named)) < len(named):
+            raise ValueError("one serial number is given to two roles")
+        if self.supply_3v3 and self.strobe_line == "Line2":
+            raise ValueError("Line2 cannot be both strobe and supply, so set supply_3v3 = false")
+        return self
+
+    @property
+    def serials(self) -> tuple[str | None, ...]:
+        return self.left_serial, self.middle_serial, self.right_serial
+
+    @property
+    def exposure_ratios(self) -> tuple[float, ...]:
+        return self.left_exposure_ratio, 1.0, self.right_exposure_ratio
+
+
 class Settings(Model):
     """
     >>> Settings().changed(sweep={"angles": 4}).sweep.angles_deg
@@ -91,6 +151,7 @@ class Settings(Model):
     camera: CameraSettings = CameraSettings()
     mount: MountSettings = MountSettings()
     sweep: SweepSettings = SweepSettings()
+    rig: RigSettings = RigSettings()
 
     def changed(self, **sections: dict[str, Any]) -> "Settings":
         """A copy with some keys replaced; raises `InputError` on an unknown key or bad value."""

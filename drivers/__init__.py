@@ -1,10 +1,11 @@
-"""Cameras and polarizer mounts, real and simulated, behind two small interfaces."""
+"""Cameras and polarizer mounts, real and simulated, behind three small interfaces."""
 
 from .ell14.mount import Ell14
 from .ids.camera import IdsCamera
-from .interfaces import Camera, CameraLimits, Rotator
+from .interfaces import Camera, CameraLimits, Rig, Rotator
 from .simulated.bench import SimulatedBench
 from .simulated.ell14_emulator import MountFault
+from .simulated.rig import SimulatedRig
 
 __all__ = [
     "Camera",
@@ -12,6 +13,8 @@ __all__ = [
     "Ell14",
     "IdsCamera",
     "MountFault",
+    "Rig",
     "Rotator",
     "SimulatedBench",
+    "SimulatedRig",
 ]

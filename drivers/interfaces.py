@@ -1,13 +1,15 @@
-"""What a procedure may ask of a camera and of a polarizer mount."""
+"""What a procedure may ask of a camera, a polarizer mount and the rig."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from ..core.control import NO_CONTROL, RunControl
 from ..core.errors import InputError
 from ..core.frames import DeviceInfo, Exposure, RawFrame, Region, SensorFormat
-from ..core.settings import CameraSettings
+from ..core.rig import FrameSet
+from ..core.settings import CameraSettings, RigSettings
 
 DeviceT = TypeVar("DeviceT", bound="Device")
 
@@ -49,6 +51,11 @@ class CameraLimits:
             width_px=settings.width_px,
             height_px=settings.height_px,
         )
+
+    def rig_region_for(self, settings: RigSettings) -> Region:
+        width_px = settings.width_px or self.sensor_width_px
+        height_px = settings.height_px or self.sensor_height_px
+        return self.region_for(CameraSettings(width_px=width_px, height_px=height_px))
 
     def require_inside(self, region: Region) -> None:
         if (
@@ -117,3 +124,49 @@ class Rotator(Device):
     @abstractmethod
     def confirm_angle(self, control: RunControl = NO_CONTROL) -> None:
         """Raise `TransientDeviceError` unless the mount has stood still since its last move."""
+
+
+class Rig(Device):
+    """Three cameras that fire together, with linear raw output. Threes are left, middle, right."""
+
+    cameras: tuple[DeviceInfo, ...]
+    limits: CameraLimits
+    sensor: SensorFormat
+    """That of shots; every set also carries its own."""
+    region: Region
+    exposures: tuple[Exposure, ...]
+    refused_sets = 0
+    """How many sets were short, incomplete or spread too wide."""
+
+    @abstractmethod
+    def set_region(self, region: Region) -> None:
+        """Frames then show exactly this region. Raises `InputError` if it is off the sensor."""
+
+    @abstractmethod
+    def set_exposures(self, exposures: Sequence[Exposure]) -> tuple[Exposure, ...]:
+        """Set the nearest values that the cameras allow, and return them as read back.
+
+        They change together: no later set has an old exposure beside a new one. Colour gains
+        stay at 1.
+        """
+
+    @abstractmethod
+    def shoot(self, control: RunControl = NO_CONTROL) -> FrameSet:
+        """The 16-bit frames of one trigger after this call began, or `TransientDeviceError`."""
+
+    @abstractmethod
+    def preview(self, control: RunControl = NO_CONTROL) -> FrameSet:
+        """The newest whole 8-bit set of a stream, which starts if need be and ends with a shot.
+
+        No set comes twice. Raises `TransientDeviceError` if no whole one arrives in time.
+        """
+
+    @abstractmethod
+    def measure_start_offsets(self, control: RunControl = NO_CONTROL) -> tuple[float, ...]:
+        """For the self-test: fire once, and give each exposure's start after the primary's in
+        microseconds, however far apart they are. `TransientDeviceError` if a frame is missing.
+        """
+
+    @abstractmethod
+    def link_speeds(self) -> tuple[str, ...]:
+        """As the cameras name them; a sound link is "SuperSpeed"."""

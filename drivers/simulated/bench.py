@@ -1,7 +1,6 @@
 """The simulated sweep bench: one world that its camera and its mount both belong to."""
 
 import secrets
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,30 +11,40 @@ from ...core.frames import DeviceInfo, Exposure, RawFrame, Region
 from ..ell14.mount import Ell14
 from ..interfaces import Camera, CameraLimits
 from .ell14_emulator import Ell14Emulator
+from .optics import Optics
 from .ports import EmulatedPort
-from .scene import arrange_scene
-from .sensor import (
-    ELECTRONS_PER_DN,
-    ELECTRONS_PER_US,
-    FORMAT,
-    POLARIZER_TRANSMISSION,
-    SENSOR_SIDE_PX,
-    SimulatedSensor,
-)
+from .scene import FOCAL_PER_SIDE, arrange_scene
+from .sensor import CHANNEL_RESPONSE, FORMAT, POLARIZER_TRANSMISSION, SimulatedSensor, Truth
 
+SENSOR_SIDE_PX = 4512
 LINK_BYTES_PER_S = 380e6
 
 
-@dataclass(frozen=True)
-class Truth:
-    """What a perfect sweep would give: S0 is (H, W, 3) counts, AoLP is radians."""
-
-    s0_dn: np.ndarray
-    dolp: np.ndarray
-    aolp: np.ndarray
+def _optics(size_px: int) -> Optics:
+    """Through which the scene spans this many pixels in the middle of the sensor."""
+    centre_px = (SENSOR_SIDE_PX - size_px) // 4 * 2 + (size_px - 1) / 2
+    return Optics(FOCAL_PER_SIDE * size_px, (centre_px, centre_px), CHANNEL_RESPONSE)
 
 
-class SimulatedBench:
+class SimulatedWorld:
+    """What both simulated instruments have: a clock, a mount and a lamp."""
+
+    def __init__(self, simulation: Simulation, realtime: bool, take: int | None) -> None:
+        self.simulation = simulation
+        self.noise_seed = simulation.seed, secrets.randbits(32) if take is None else take
+        self.clock = Clock() if realtime else VirtualClock()
+        self.mount = Ell14Emulator(self.clock, hash(self.noise_seed))
+        self.polarizer_fitted = True
+        """Whether the mount's polarizer is in the path of the light."""
+        self.lamp = 1.0
+
+    def open_mount(self, duty_cycle: float = 0.4, control: RunControl = NO_CONTROL) -> Ell14:
+        """The real driver, talking to the emulator."""
+        port = EmulatedPort(self.mount)
+        return Ell14(port, "0", duty_cycle, clock=self.clock, simulated=True, control=control)
+
+
+class SimulatedBench(SimulatedWorld):
     """Change its attributes, or inject faults into `mount`, to play the operator or bad luck.
 
     `realtime` makes the devices take as long as real ones. Benches with the same `simulation`
@@ -45,29 +54,19 @@ class SimulatedBench:
     def __init__(
         self, simulation: Simulation | None = None, *, realtime: bool = False, take: int | None = 0
     ) -> None:
-        self.simulation = simulation or Simulation()
-        seed = self.simulation.seed
-        take = secrets.randbits(32) if take is None else take
-        self.clock = Clock() if realtime else VirtualClock()
-        self.mount = Ell14Emulator(self.clock, hash((seed, take)))
-        self.sensor = SimulatedSensor(arrange_scene(seed), self.simulation.size_px, (seed, take))
-        self.polarizer_fitted = True
+        super().__init__(simulation or Simulation(), realtime, take)
+        scene = arrange_scene(self.simulation.seed)
+        self.sensor = SimulatedSensor(scene, _optics(self.simulation.size_px), self.noise_seed)
         self.camera_plugged_in = True
-        self.lamp = 1.0
 
     def rearrange(self, simulation: Simulation) -> None:
         """Set up another scene."""
         self.simulation = simulation
-        self.sensor.size_px = simulation.size_px
+        self.sensor.optics = _optics(simulation.size_px)
         self.sensor.scene = arrange_scene(simulation.seed)
 
     def open_camera(self) -> Camera:
         return SimulatedCamera(self)
-
-    def open_mount(self, duty_cycle: float = 0.4, control: RunControl = NO_CONTROL) -> Ell14:
-        """The real driver, talking to the emulator."""
-        port = EmulatedPort(self.mount)
-        return Ell14(port, "0", duty_cycle, clock=self.clock, simulated=True, control=control)
 
     def expose(self, region: Region, exposure: Exposure) -> np.ndarray:
         """A raw frame of the world as it is now, with the polarizer at the mount's true angle."""
@@ -75,17 +74,7 @@ class SimulatedBench:
         return self.sensor.expose(region, exposure, polarizer_deg, self.lamp)
 
     def truth(self, region: Region, exposure: Exposure) -> Truth:
-        """From the eigenvectors of the traced light, which shares no formula with the fit."""
-        xx, yy, xy = self.sensor.coherency(region).astype(float)
-        matrix = np.stack([xx, xy, xy, yy], -1).sum(2).reshape(*region.shape, 2, 2)
-        strengths, axes = np.linalg.eigh(matrix)
-        weak, strong = strengths[..., 0], strengths[..., 1]
-        dn_per_light = ELECTRONS_PER_US * exposure.exposure_us * exposure.gain / ELECTRONS_PER_DN
-        return Truth(
-            s0_dn=(xx + yy) * POLARIZER_TRANSMISSION * self.lamp * dn_per_light,
-            dolp=(strong - weak) / np.maximum(strong + weak, 1e-12),
-            aolp=np.arctan2(axes[..., 1, 1], axes[..., 0, 1]) % np.pi,
-        )
+        return self.sensor.truth(region, exposure, POLARIZER_TRANSMISSION * self.lamp)
 
 
 class SimulatedCamera(Camera):

@@ -4,7 +4,7 @@ Positions are metres in the camera's frame: x to the right, y up, z away from th
 """
 
 import colorsys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,7 +12,7 @@ FOCAL_PER_SIDE = 1.9
 """The focal length, in units of the scene's side in pixels."""
 
 # What a flat card is made of.
-GREY, FILM, WOOD, WALL = range(4)
+GREY, FILM, PRINT, WOOD, WALL = range(5)
 
 _PITCH_RAD = np.radians(30)
 UP = np.array([0, np.cos(_PITCH_RAD), -np.sin(_PITCH_RAD)])
@@ -32,17 +32,17 @@ class Patch:
     dolp: float
     aolp_deg: float
 
-    def window(self, size_px: int) -> tuple[slice, slice]:
-        """Rows and columns well inside the patch, in a centred image of the scene's size."""
-        reach = 0.7 * self.half_side
+    def window(self, size_px: int, width_px: int | None = None) -> tuple[slice, slice]:
+        """Rows and columns well inside the patch, in a centred image as high as the scene."""
+        reach, margins_px = 0.7 * self.half_side, (((width_px or size_px) - size_px) / 2, 0)
         columns, rows = (
-            slice(round((at - reach) * size_px), round((at + reach) * size_px))
-            for at in self.centre
+            slice(round(margin + (at - reach) * size_px), round(margin + (at + reach) * size_px))
+            for at, margin in zip(self.centre, margins_px, strict=True)
         )
         return rows, columns
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scene:
     spheres: np.ndarray
     """(n, 8): centre, radius, colour, gloss."""
@@ -50,6 +50,8 @@ class Scene:
     """(n, 14): centre, the two half edges, material, three values of the material, gloss."""
     patches: tuple[Patch, ...]
     """Polarizing film at known angles, and a grey card."""
+    picture: np.ndarray = field(default_factory=lambda: np.zeros((2, 2, 3)))
+    """(h, w, 3): what a printed card shows."""
 
 
 def _on_table(right_m: float, back_m: float, up_m: float) -> np.ndarray:

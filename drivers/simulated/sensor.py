@@ -1,6 +1,7 @@
 """The simulated sensor: the scene's light, through the polarizer, as noisy raw counts."""
 
 import functools
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numba
@@ -9,17 +10,26 @@ import numpy as np
 from ...core.bayer import cell_channels
 from ...core.frames import Exposure, Region, SensorFormat
 from ...core.threads import map_row_blocks
-from .scene import FOCAL_PER_SIDE, Scene
-from .tracer import trace_rows
+from .optics import Optics
+from .scene import Scene
 
-SENSOR_SIDE_PX = 4512
 FORMAT = SensorFormat(bayer="RGGB", black_dn=64, white_dn=4095)
 ELECTRONS_PER_DN = 2.4
 READ_NOISE_ELECTRONS = 2.0
 ELECTRONS_PER_US = 0.26
 """Collected from light of strength 1, in green."""
-CHANNEL_RESPONSE = np.array([0.7, 1.0, 0.6], np.float32)
+CHANNEL_RESPONSE = np.diag([0.7, 1.0, 0.6])
 POLARIZER_TRANSMISSION = 0.85
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What a perfect instrument would give: S0 is (H, W, 3) counts, AoLP is radians."""
+
+    s0_dn: np.ndarray
+    dolp: np.ndarray
+    aolp: np.ndarray
+    depth_m: np.ndarray
 
 
 @functools.cache
@@ -57,21 +67,31 @@ def _read_out(
 
 
 class SimulatedSensor:
-    """Looks at a scene that spans `size_px` pixels in the middle of the sensor."""
+    """A 12-bit colour sensor behind `optics`. Either they or the scene may be replaced."""
 
-    def __init__(self, scene: Scene, size_px: int, noise_seed: tuple[int, ...]) -> None:
+    def __init__(self, scene: Scene, optics: Optics, noise_seed: tuple[int, ...]) -> None:
         self.scene = scene
-        self.size_px = size_px
+        self.optics = optics
+        self.black_dn = FORMAT.black_dn
+        self.leak = 0.0
+        """The share of light across its axis that the polarizer passes."""
         self._random = np.random.default_rng(noise_seed)
-        self._rendered: tuple[Region, Scene, np.ndarray] | None = None
+        self._rendered: tuple[tuple[Region, Scene, Optics], np.ndarray] | None = None
 
-    def coherency(self, region: Region, top: int = 0, end: int | None = None) -> np.ndarray:
-        """(3, rows, W, 3) Jxx, Jyy, Jxy of some of the region's rows, as each colour responds."""
-        centre_px = (SENSOR_SIDE_PX - self.size_px) // 4 * 2 + (self.size_px - 1) / 2
-        focal_px = FOCAL_PER_SIDE * self.size_px
-        xs = (region.left_px + np.arange(region.width_px) - centre_px) / focal_px
-        ys = (centre_px - region.top_px - np.arange(region.height_px)[top:end]) / focal_px
-        return trace_rows(self.scene.spheres, self.scene.cards, xs, ys) * CHANNEL_RESPONSE
+    def truth(self, region: Region, exposure: Exposure, lamp: float) -> Truth:
+        """From the eigenvectors of the traced light, which shares no formula with the fit."""
+        light, depth_m = self.optics.trace(self.scene, region)
+        xx, yy, xy = light.astype(float)
+        matrix = np.stack([xx, xy, xy, yy], -1).sum(2).reshape(*region.shape, 2, 2)
+        strengths, axes = np.linalg.eigh(matrix)
+        weak, strong = strengths[..., 0], strengths[..., 1]
+        dn_per_light = ELECTRONS_PER_US * exposure.exposure_us * exposure.gain / ELECTRONS_PER_DN
+        return Truth(
+            s0_dn=(xx + yy) * lamp * dn_per_light,
+            dolp=(strong - weak) / np.maximum(strong + weak, 1e-12),
+            aolp=np.arctan2(axes[..., 1, 1], axes[..., 0, 1]) % np.pi,
+            depth_m=depth_m,
+        )
 
     def expose(
         self, region: Region, exposure: Exposure, polarizer_deg: float | None, lamp: float
@@ -79,16 +99,17 @@ class SimulatedSensor:
         """One raw frame; `polarizer_deg` is None when the polarizer is out of the path."""
         if polarizer_deg is None:
             weights = np.array([1.0, 1.0, 0.0])
-        else:  # the field's projection on the polarizer's axis, squared
+        else:  # the field's projections on the polarizer's axis and across it, squared
             x, y = np.cos(np.radians(polarizer_deg)), np.sin(np.radians(polarizer_deg))
-            weights = POLARIZER_TRANSMISSION * np.array([x * x, y * y, 2 * x * y])
+            along, across = np.array([[x * x, y * y, 2 * x * y], [y * y, x * x, -2 * x * y]])
+            weights = POLARIZER_TRANSMISSION * (along + self.leak * across)
         gains = exposure.gain * np.array(exposure.white_balance)[cell_channels(FORMAT.bayer)]
         pixels = np.empty(region.shape, np.uint16)
         arguments = (
             self._mosaic_light(region),
             weights * lamp * ELECTRONS_PER_US * exposure.exposure_us,
             gains / ELECTRONS_PER_DN,
-            (FORMAT.black_dn, FORMAT.white_dn),
+            (float(self.black_dn), FORMAT.white_dn),
             _normal_quantiles(),
             self._random.integers(2**64, dtype=np.uint64),
             pixels,
@@ -97,15 +118,16 @@ class SimulatedSensor:
         return pixels
 
     def _mosaic_light(self, region: Region) -> np.ndarray:
-        if self._rendered and self._rendered[0] == region and self._rendered[1] is self.scene:
-            return self._rendered[2]
-        scene, light = self.scene, np.empty((3, *region.shape), np.float32)
+        scene, optics = self.scene, self.optics
+        if self._rendered and self._rendered[0] == (region, scene, optics):
+            return self._rendered[1]
+        light = np.empty((3, *region.shape), np.float32)
 
         def fill(top: int, end: int) -> None:
-            colour = self.coherency(region, top, end)
+            colour, _ = optics.trace(scene, region, top, end)
             for (y, x), channel in np.ndenumerate(cell_channels(FORMAT.bayer)):
                 light[:, top + y : end : 2, x::2] = colour[:, y::2, x::2, channel]
 
-        map_row_blocks(fill, region.height_px)
-        self._rendered = region, scene, light
+        map_row_blocks(fill, region.height_px, 32)
+        self._rendered = (region, scene, optics), light
         return light

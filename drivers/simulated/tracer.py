@@ -10,7 +10,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from .scene import FILM, UP, WALL, WOOD
+from .scene import FILM, PRINT, UP, WALL, WOOD
 
 Vector = tuple[float, float, float]
 _compiled = numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
@@ -105,11 +105,28 @@ def _unshadowed(spheres: np.ndarray, point: Vector, direction: Vector, own: int)
 
 
 @_compiled
-def _card_colour(cards: np.ndarray, index: int, point: Vector) -> Vector:
+def _printed(picture: np.ndarray, across: float, up: float) -> Vector:
+    """The picture's colour at a place from −1 to 1, interpolated."""
+    height, width, _ = picture.shape
+    x = min(max((1 + across) / 2 * width - 0.5, 0.0), width - 1.001)
+    y = min(max((1 - up) / 2 * height - 0.5, 0.0), height - 1.001)
+    column, row = int(x), int(y)
+    colour = (0.0, 0.0, 0.0)
+    for dy in range(2):
+        for dx in range(2):
+            weight = abs(1 - dx - (x - column)) * abs(1 - dy - (y - row))
+            colour = _along(colour, _vector(picture[row + dy], column + dx, 0), weight)
+    return colour
+
+
+@_compiled
+def _card_colour(cards: np.ndarray, picture: np.ndarray, index: int, point: Vector) -> Vector:
     offset = _along(point, _vector(cards, index, 0), -1.0)
-    x = _dot(offset, _unit(_vector(cards, index, 3)))
-    y = _dot(offset, _unit(_vector(cards, index, 6)))
+    u, v = _vector(cards, index, 3), _vector(cards, index, 6)
     material, value = cards[index, 9], cards[index, 10]
+    if material == PRINT:
+        return _printed(picture, _dot(offset, u) / _dot(u, u), _dot(offset, v) / _dot(v, v))
+    x, y = _dot(offset, _unit(u)), _dot(offset, _unit(v))
     if material == WOOD:
         rings = math.sin(260 * y + 9 * _noise(7 * x + value, 22 * y))
         tone = 0.62 + 0.16 * rings + 0.4 * _noise(60 * x + value, 420 * y)
@@ -132,27 +149,30 @@ def _reflectances(cosine: float) -> tuple[float, float]:
 
 
 @_compiled
-def _trace(spheres: np.ndarray, cards: np.ndarray, ray: Vector) -> Any:
-    """Light along a direction (cos, sin) in the image, and across it: each R, G, B."""
-    origin = (0.0, 0.0, 0.0)
+def _trace(
+    spheres: np.ndarray, cards: np.ndarray, picture: np.ndarray, origin: Vector, ray: Vector
+) -> Any:
+    """Light (R, G, B) along an axis's trace in the image and across it; the axis; the distance."""
+    black = (0.0, 0.0, 0.0)
     distance, hit = _nearest(spheres, cards, origin, ray)
     if hit < 0:
-        return origin, origin, 1.0, 0.0
+        return black, black, (1.0, 0.0, 0.0), distance
     point = _along(origin, ray, distance)
     if hit < len(spheres):
         normal = _unit(_along(point, _vector(spheres, hit, 0), -1.0))
         x, y = 190 * (point[0] + 0.4 * point[2]), 190 * (point[1] - 0.6 * point[2])
-        colour = _along(origin, _vector(spheres, hit, 4), 0.82 + 0.3 * _noise(x, y))
+        colour = _along(black, _vector(spheres, hit, 4), 0.82 + 0.3 * _noise(x, y))
         gloss = spheres[hit, 7]
     else:
         card = hit - len(spheres)
         normal = _unit(_facing(_vector(cards, card, 3), _vector(cards, card, 6)))
-        colour, gloss = _card_colour(cards, card, point), cards[card, 13]
+        colour, gloss = _card_colour(cards, picture, card, point), cards[card, 13]
         if cards[card, 9] < WOOD:  # evenly lit targets
             dolp = cards[card, 11] if cards[card, 9] == FILM else 0.0
             passed, blocked = (1 + dolp) / 2, (1 - dolp) / 2
-            cos, sin = math.cos(cards[card, 12]), math.sin(cards[card, 12])
-            return _along(origin, colour, passed), _along(origin, colour, blocked), cos, sin
+            axis = _along(black, _unit(_vector(cards, card, 3)), math.cos(cards[card, 12]))
+            axis = _along(axis, _unit(_vector(cards, card, 6)), math.sin(cards[card, 12]))
+            return _along(black, colour, passed), _along(black, colour, blocked), axis, distance
 
     cosine = min(max(-_dot(ray, normal), 1e-4), 1.0)
     across, within = _reflectances(cosine)
@@ -165,28 +185,41 @@ def _trace(spheres: np.ndarray, cards: np.ndarray, ray: Vector) -> Any:
     surround += 11.0 * _ramp(_dot(mirrored, _KEY_LIGHT), 0.94, 0.975)
     glare = gloss * surround * (0.25 + 0.75 * _unshadowed(spheres, point, mirrored, hit)) / 2
     white = (1.0, 1.0, 1.0)
-    in_plane = _along(_along(origin, colour, lit * (1 - within)), white, glare * within)
-    out_of_plane = _along(_along(origin, colour, lit * (1 - across)), white, glare * across)
-    # The plane of incidence holds the ray and the normal; this is its trace in the image.
-    x, y = normal[0] - normal[2] * ray[0] / ray[2], normal[1] - normal[2] * ray[1] / ray[2]
-    length = math.hypot(x, y)
-    if length < 1e-9:
-        return in_plane, out_of_plane, 1.0, 0.0
-    return in_plane, out_of_plane, x / length, y / length
+    in_plane = _along(_along(black, colour, lit * (1 - within)), white, glare * within)
+    out_of_plane = _along(_along(black, colour, lit * (1 - across)), white, glare * across)
+    return in_plane, out_of_plane, normal, distance  # the plane of incidence holds the normal
 
 
 @_compiled
-def trace_rows(
-    spheres: np.ndarray, cards: np.ndarray, xs: np.ndarray, ys: np.ndarray
-) -> np.ndarray:
-    """(3, len(ys), len(xs), 3) float32 Jxx, Jyy, Jxy in R, G, B, for the rays (x, y, 1)."""
-    light = np.empty((3, len(ys), len(xs), 3), np.float32)
-    for row in range(len(ys)):
-        for column in range(len(xs)):
-            first, second, cos, sin = _trace(spheres, cards, _unit((xs[column], ys[row], 1.0)))
+def trace_rays(
+    spheres: np.ndarray,
+    cards: np.ndarray,
+    picture: np.ndarray,
+    origin: Vector,
+    axes: np.ndarray,
+    xs: np.ndarray,
+    ys: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """For the (h, w) rays (x, y, 1) of a camera whose right, up and ahead are the rows of `axes`:
+    (3, h, w, 3) float32 Jxx, Jyy, Jxy in R, G, B, and the depth along its axis.
+    """
+    height, width = xs.shape
+    light = np.empty((3, height, width, 3), np.float32)
+    depth_m = np.empty((height, width), np.float32)
+    right, up, ahead = _vector(axes, 0, 0), _vector(axes, 1, 0), _vector(axes, 2, 0)
+    for row in range(height):
+        for column in range(width):
+            x, y = xs[row, column], ys[row, column]
+            ray = _unit(_along(_along(ahead, right, x), up, y))
+            first, second, axis, distance = _trace(spheres, cards, picture, origin, ray)
+            depth_m[row, column] = distance * _dot(ray, ahead)
+            cos = _dot(axis, right) - _dot(axis, ahead) * x
+            sin = _dot(axis, up) - _dot(axis, ahead) * y
+            length = math.hypot(cos, sin)
+            cos, sin = (cos / length, sin / length) if length > 1e-9 else (1.0, 0.0)
             for channel in range(3):
                 a, b = first[channel], second[channel]
                 light[0, row, column, channel] = a * cos * cos + b * sin * sin
                 light[1, row, column, channel] = a * sin * sin + b * cos * cos
                 light[2, row, column, channel] = (a - b) * cos * sin
-    return light
+    return light, depth_m

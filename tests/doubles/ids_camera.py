@@ -9,7 +9,7 @@ from ids_peak import ids_peak as real
 
 from doubles.ids_nodes import GAINS, factory_features
 from stokeslab.core import Exposure, Region
-from stokeslab.drivers.simulated.sensor import SENSOR_SIDE_PX
+from stokeslab.drivers.simulated.bench import SENSOR_SIDE_PX
 
 AUTOMATICS = ("ExposureAuto", "GainAuto", "BalanceWhiteAuto")
 

@@ -1,0 +1,164 @@
+"""The simulated rig: one scene, and three cameras that differ as real ones do."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ...core.calibration import CameraCalibration, RigCalibration
+from ...core.capture import Simulation
+from ...core.frames import Exposure, Region, SensorFormat
+from ...core.rig import MIDDLE, ROLES, Role
+from ...core.settings import RigSettings
+from ..interfaces import CameraLimits, Rig
+from .bench import SimulatedWorld
+from .optics import Optics
+from .rig_cameras import SimulatedRigCameras
+from .scene import FOCAL_PER_SIDE, Scene, arrange_scene
+from .sensor import CHANNEL_RESPONSE, FORMAT, POLARIZER_TRANSMISSION, SimulatedSensor, Truth
+
+FULL_WIDTH_PX, FULL_HEIGHT_PX = 4096, 3000
+SHIFT_BITS = 4  # the 12 bits of a sample are the upper ones of 16
+SHOT_FORMAT = SensorFormat(
+    bayer=FORMAT.bayer, black_dn=FORMAT.black_dn * 16, white_dn=FORMAT.white_dn * 16
+)
+PLATE_SHIFT = (0.0007, -0.0004)
+"""How far the mount's polarizer moves the middle image, as a share of its width."""
+_Y_DOWN = np.diag([1.0, -1.0, 1.0])
+
+
+def _build_optics(width_px: int, height_px: int, random: np.random.Generator) -> list[Optics]:
+    built = []
+    for place in (-1, 0, 1):
+        is_side = abs(place)
+        offset_m = is_side * random.uniform(-1, 1, 3) * (0.002, 0.0005, 0.001)
+        x_m, y_m, z_m = (offset_m + np.array([0.04 * place, 0, 0])).tolist()
+        cx, cy = np.array([width_px, height_px]) * (0.5 + random.uniform(-0.006, 0.006, 2))
+        crosstalk = np.eye(3) + random.uniform(0.02, 0.07, (3, 3)) * (1 - np.eye(3))
+        gains = random.uniform(0.9, 1.1) * random.uniform(0.94, 1.06, (3, 1))
+        optics = Optics(
+            focal_px=FOCAL_PER_SIDE * height_px * random.uniform(0.99, 1.01),
+            centre_px=(cx, cy),
+            response=0.9 * gains * CHANNEL_RESPONSE @ crosstalk,
+            position_m=(x_m, y_m, z_m),
+            axes=cv2.Rodrigues(is_side * np.radians(random.uniform(-0.8, 0.8, 3)))[0],
+            barrel=(random.uniform(-0.14, -0.07), random.uniform(0.03, 0.12)),
+            vignetting=random.uniform(0.5, 1.1),
+            samples=2 if width_px <= 1400 else 1,  # small sensors would show jagged edges
+        )
+        built.append(optics)
+    return built
+
+
+class SimulatedRig(SimulatedWorld):
+    """`simulation.size_px` is the sensors' width; `build` chooses their imperfections.
+
+    Change its attributes to play the operator or bad luck. The mount's polarizer, when fitted,
+    stands before the middle camera.
+    """
+
+    def __init__(
+        self,
+        simulation: Simulation | None = None,
+        *,
+        realtime: bool = False,
+        take: int | None = 0,
+        build: int = 0,
+    ) -> None:
+        super().__init__(simulation or Simulation(size_px=FULL_WIDTH_PX), realtime, take)
+        width_px = self.simulation.size_px // 2 * 2
+        height_px = max(width_px * FULL_HEIGHT_PX // FULL_WIDTH_PX // 2 * 2, 16)
+        self.limits = CameraLimits(width_px, height_px, (10.0, 30e6), (1.0, 250.0))
+        self.whole = Region(left_px=0, top_px=0, width_px=width_px, height_px=height_px)
+        self.build = build
+        self.serials = tuple(f"SIM{build}-{letter}" for letter in "CAB")
+        random, scene = np.random.default_rng((build, 3)), arrange_scene(self.simulation.seed)
+        self.sensors = [
+            SimulatedSensor(scene, optics, (*self.noise_seed, index))
+            for index, optics in enumerate(_build_optics(width_px, height_px, random))
+        ]
+        errors_deg = random.uniform(1.5, 4, 2) * random.choice((-1, 1), 2)
+        self.analyzers_deg = (float(errors_deg[0]), None, 45 + float(errors_deg[1]))
+        for sensor, angle_deg in zip(self.sensors, self.analyzers_deg, strict=True):
+            sensor.black_dn += random.uniform(-3, 3)
+            sensor.leak = 0 if angle_deg is None else random.uniform(0.004, 0.02)
+        bare = self.sensors[MIDDLE].optics
+        cx, cy = np.add(bare.centre_px, width_px * np.array(PLATE_SHIFT))
+        self._through_plate = SimulatedSensor(
+            scene, replace(bare, centre_px=(cx, cy)), (*self.noise_seed, 3)
+        )
+        self._through_plate.black_dn = self.sensors[MIDDLE].black_dn
+        self.polarizer_fitted = False
+        self.capped: set[Role] = set()
+        self.unplugged: set[Role] = set()
+        self.sync_cable_in = True
+
+    @property
+    def scene(self) -> Scene:
+        return self.sensors[MIDDLE].scene
+
+    @scene.setter
+    def scene(self, scene: Scene) -> None:
+        for sensor in (*self.sensors, self._through_plate):
+            sensor.scene = scene
+
+    def open_rig(self, settings: RigSettings) -> Rig:
+        return SimulatedRigCameras(self, settings)
+
+    @property
+    def sensor_format(self) -> SensorFormat:
+        return SHOT_FORMAT
+
+    def expose(self, index: int, region: Region, exposure: Exposure) -> np.ndarray:
+        """One camera's 16-bit frame of the world as it is now."""
+        sensor, polarizer_deg = self.sensors[index], self.analyzers_deg[index]
+        if index == MIDDLE and self.polarizer_fitted:
+            sensor, polarizer_deg = self._through_plate, self.mount.true_angle_deg
+        lamp = self.lamp * (ROLES[index] not in self.capped)
+        pixels = sensor.expose(region, exposure, polarizer_deg, lamp)
+        pixels <<= SHIFT_BITS
+        return pixels
+
+    def truth(self, exposure: Exposure) -> Truth:
+        """Of the whole middle view, as if its lens did not darken the corners."""
+        middle = self.sensors[MIDDLE]
+        even = SimulatedSensor(middle.scene, replace(middle.optics, vignetting=0), (0,))
+        return even.truth(self.whole, exposure, self.lamp * 2**SHIFT_BITS)
+
+    def calibration(self, region: Region | None = None, gain: float = 1.0) -> RigCalibration:
+        """The true one."""
+        region = region or self.whole
+        return RigCalibration(
+            calibration_id=f"the simulated rig's own, build {self.build}",
+            simulated=True,
+            width_px=region.width_px,
+            height_px=region.height_px,
+            region=region,
+            gain=gain,
+            white_dn=SHOT_FORMAT.white_dn,
+            cameras=tuple(self._camera_calibration(index, region) for index in range(3)),
+        )
+
+    def _camera_calibration(self, index: int, region: Region) -> CameraCalibration:
+        sensor, middle = self.sensors[index], self.sensors[MIDDLE].optics
+        optics, angle_deg = sensor.optics, self.analyzers_deg[index]
+        columns = region.left_px + np.linspace(0, region.width_px - 1, 33)
+        rows = region.top_px + np.linspace(0, region.height_px - 1, 25)
+        falloff = optics.falloff(*optics.slopes(columns, rows))
+        passed = 1.0 if angle_deg is None else POLARIZER_TRANSMISSION * (1 + sensor.leak)
+        values = {
+            "serial": self.serials[index],
+            "fx": optics.focal_px,
+            "fy": optics.focal_px,
+            "cx": optics.centre_px[0] - region.left_px,
+            "cy": optics.centre_px[1] - region.top_px,
+            "distortion": (*optics.barrel, 0, 0, 0),
+            "rotation": (_Y_DOWN @ optics.axes @ _Y_DOWN).tolist(),
+            "position_m": (_Y_DOWN @ optics.position_m).tolist(),
+            "dark_dn": [[[sensor.black_dn * 2**SHIFT_BITS] * 3]],
+            "flat": np.repeat(falloff[..., None], 3, -1).round(5).tolist(),
+            "colour_matrix": (middle.response @ np.linalg.inv(optics.response) / passed).tolist(),
+            "analyzer_deg": angle_deg,
+            "efficiency": (1 - sensor.leak) / (1 + sensor.leak),
+        }
+        return CameraCalibration.model_validate(values)
