@@ -40,7 +40,8 @@ def _dotted(location: Sequence[str | int]) -> str:
 
 def _unknown_key(model: type[Model], location: Sequence[str | int]) -> str:
     known: dict[str, str] = {}
-    for name, field in model.model_fields.items():
+    # The key's own section comes last, so that it wins over a namesake in another.
+    for name, field in sorted(model.model_fields.items(), key=lambda item: item[0] == location[0]):
         known[name] = name
         known |= {key: f"{name}.{key}" for key in getattr(field.annotation, "model_fields", ())}
     nearest = difflib.get_close_matches(str(location[-1]), known, n=1)
