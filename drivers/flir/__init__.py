@@ -1,0 +1,1 @@
+"""The rig's three FLIR Blackfly S cameras, through the `PySpin` package."""

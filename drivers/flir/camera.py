@@ -1,0 +1,237 @@
+"""One camera of the rig. It alone holds the SDK's pointer, and hands out only copies."""
+
+import functools
+import logging
+import statistics
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+
+from ...core.bayer import BayerPattern
+from ...core.control import Clock
+from ...core.errors import DeviceError, DeviceLostError
+from ...core.frames import DeviceInfo, Exposure, RawFrame, Region, SensorFormat
+from ...core.rig import Role
+from ...core.settings import RigSettings
+from ..interfaces import CameraLimits
+from . import library, setup
+from .grouping import Arrival
+from .nodes import Nodes
+
+log = logging.getLogger(__name__)
+Arguments = ParamSpec("Arguments")
+ResultT = TypeVar("ResultT")
+
+LATCH_SAMPLES = 9
+USB2_SHARE_BYTES_PER_S = 13e6  # at worst, all three share one USB 2 link
+WHITE_DN = {8: 255, 16: 65520}  # the 12 bits of a sample are the upper ones of 16
+_PATTERNS: dict[str, BayerPattern] = {"RG": "RGGB", "GR": "GRBG", "GB": "GBRG", "BG": "BGGR"}
+
+
+def sensor_format(bayer: BayerPattern, bits: int, black_percent: float) -> SensorFormat:
+    black_dn = black_percent / 100 * 2**bits
+    return SensorFormat(bayer=bayer, black_dn=black_dn, white_dn=WHITE_DN[bits])
+
+
+def _guarded(
+    method: Callable[Concatenate["FlirCamera", Arguments], ResultT],
+) -> Callable[Concatenate["FlirCamera", Arguments], ResultT]:
+    @functools.wraps(method)
+    def call(self: "FlirCamera", *args: Arguments.args, **kwargs: Arguments.kwargs) -> ResultT:
+        if self.closed:
+            raise DeviceLostError("The rig is closed.", "Connect again.")
+        return library.guarded(self.sdk, self.subject, lambda: method(self, *args, **kwargs))
+
+    return call
+
+
+class FlirCamera:
+    """Call `open` once, and `close` even if that fails."""
+
+    def __init__(self, sdk: Any, role: Role, info: DeviceInfo, clock: Clock) -> None:
+        self.sdk = sdk
+        self.info = info
+        self.subject = f"The {role} camera ({info.serial})"
+        self.closed = False
+        self.stamps_end = True
+        """Whether a timestamp marks the end of its exposure, rather than the start."""
+        self.incomplete_frames = 0
+        self._clock = clock
+        self._handle: Any = None
+        self._streaming = False
+        self._bits = 16
+        self._clock_offset_s = 0.0
+
+    @property
+    def _nodes(self) -> Nodes:
+        return Nodes(self.sdk, self._handle.GetNodeMap(), self.subject)
+
+    @property
+    def _stream_nodes(self) -> Nodes:
+        return Nodes(self.sdk, self._handle.GetTLStreamNodeMap(), self.subject)
+
+    @_guarded
+    def open(self, spinnaker: library.Spinnaker, settings: RigSettings, is_primary: bool) -> None:
+        self._handle = spinnaker.handle(self.info)
+        self._handle.Init()
+        nodes = self._nodes
+        setup.configure_raw(nodes)
+        self._colour_gains = setup.level_colours(nodes)
+        self.sensor = sensor_format("RGGB", 16, setup.set_pedestal(nodes))
+        setup.configure_buffers(self._stream_nodes)
+        (setup.configure_primary if is_primary else setup.configure_secondary)(nodes, settings)
+        if nodes.writable("DeviceLinkThroughputLimitMode"):
+            nodes.write("DeviceLinkThroughputLimitMode", "On")
+        self._bytes_per_s: float = nodes.write_at_most(
+            "DeviceLinkThroughputLimit", 1e6 * settings.bandwidth_mb_per_s
+        )
+        if self.link_speed() != "SuperSpeed":
+            self._bytes_per_s = min(self._bytes_per_s, USB2_SHARE_BYTES_PER_S)
+        low_db, high_db = nodes.float_bounds("Gain")
+        self.limits = CameraLimits(
+            *setup.sensor_size_px(nodes),
+            nodes.float_bounds("ExposureTime"),
+            (setup.gain_factor(low_db), setup.gain_factor(high_db)),
+        )
+
+    def close(self) -> None:
+        """Never raises: an unplugged camera fails some steps, and the others must still run."""
+        self.stop()
+        try:
+            self._deinitialize()
+        except DeviceError as error:
+            log.info("Closing failed: %s", error.cause)
+        self._handle = None
+        self.closed = True
+
+    @_guarded
+    def _deinitialize(self) -> None:
+        if self._handle is not None and self._handle.IsInitialized():
+            self._handle.DeInit()
+
+    @_guarded
+    def link_speed(self) -> str:
+        nodes = Nodes(self.sdk, self._handle.GetTLDeviceNodeMap(), self.subject)
+        return nodes.text("DeviceCurrentSpeed") if nodes.has("DeviceCurrentSpeed") else "Unknown"
+
+    @_guarded
+    def readback(self) -> dict[str, str]:
+        facts = {"DeviceSerialNumber": self.info.serial, **self._colour_gains}
+        groups = (self._nodes, setup.RECORDED), (self._stream_nodes, setup.LOSS_COUNTERS)
+        for nodes, names in groups:
+            facts |= {name: nodes.text(name) for name in filter(nodes.has, names)}
+        return facts
+
+    @_guarded
+    def prepare(self, region: Region, exposure: Exposure, bits: int) -> Exposure:
+        """Set what the next stream shows, and return the exposure as read back."""
+        nodes = self._nodes
+        nodes.write("AcquisitionFrameRateEnable", False)  # a set rate would cap the exposure
+        nodes.write("PixelFormat", f"BayerRG{bits}")
+        nodes.write("AdcBitDepth", "Bit12")
+        self._bits, self._region = bits, region
+        self._read_out = setup.place_region(nodes, region)
+        return setup.write_exposure(nodes, exposure)
+
+    @property
+    def transfer_s(self) -> float:
+        read_out = self._read_out
+        return read_out.width_px * read_out.height_px * self._bits / 8 / self._bytes_per_s
+
+    @_guarded
+    def trigger_by_software(self) -> None:
+        setup.trigger_by_software(self._nodes)
+
+    @_guarded
+    def run_freely(self, period_s: float, exposure: Exposure) -> float:
+        period_s = setup.run_freely(self._nodes, period_s)
+        setup.write_exposure(self._nodes, exposure)  # the rate that it woke with may have cut it
+        return period_s
+
+    @_guarded
+    def start(self) -> None:
+        try:
+            self._handle.BeginAcquisition()
+        except self.sdk.SpinnakerException as error:
+            if error.errorcode != self.sdk.SPINNAKER_ERR_IO:
+                raise
+        else:
+            self._streaming = True
+            return
+        self.latch()  # the same code means an unplugged camera, for which this raises
+        limit_mb = library.usb_memory_mb()
+        raise DeviceError(
+            f"{self.subject} cannot start its stream."
+            + f" USB memory is limited to {limit_mb} MB." * bool(limit_mb),
+            library.RAISE_USB_MEMORY if limit_mb else "Close SpinView, and connect again.",
+        )
+
+    def stop(self) -> None:
+        """Never raises. It discards the frames that wait."""
+        if self._streaming:
+            self._streaming = False
+            try:
+                library.guarded(self.sdk, self.subject, lambda: self._handle.EndAcquisition())
+            except DeviceError as error:
+                log.info("Stopping failed: %s", error.cause)
+
+    @_guarded
+    def trigger(self) -> None:
+        self._nodes.execute("TriggerSoftware")
+
+    @_guarded
+    def latch(self) -> float:
+        """Tie the camera's drifting clock to the computer's, and return the time that it shows."""
+        nodes, offsets_s, camera_s = self._nodes, [], 0.0
+        if not nodes.writable("TimestampLatch"):
+            raise DeviceLostError(f"{self.subject} no longer answers.", library.RECONNECT)
+        for _ in range(LATCH_SAMPLES):
+            before_s = self._clock.now_s()
+            nodes.execute("TimestampLatch")
+            middle_s = (before_s + self._clock.now_s()) / 2
+            camera_s = nodes.integer("TimestampLatchValue") / 1e9
+            offsets_s.append(middle_s - camera_s)
+        self._clock_offset_s = statistics.median(offsets_s)
+        return camera_s + self._clock_offset_s
+
+    @_guarded
+    def receive(self, timeout_ms: int) -> Arrival | None:
+        """The next frame; None if there is none, or if it only raises `incomplete_frames`."""
+        try:
+            image = self._handle.GetNextImage(timeout_ms)
+        except self.sdk.SpinnakerException as error:
+            if error.errorcode != self.sdk.SPINNAKER_ERR_TIMEOUT:
+                raise
+            return None
+        try:
+            if not image.IsIncomplete():
+                return self._copy_out(image)
+            self.incomplete_frames += 1
+            log.info(
+                "%s sent an incomplete frame: status %s.", self.subject, image.GetImageStatus()
+            )
+            return None
+        finally:
+            image.Release()
+
+    def _copy_out(self, image: Any) -> Arrival:
+        name, read_out, region = image.GetPixelFormatName(), self._read_out, self._region
+        bayer = _PATTERNS.get(name.removeprefix("Bayer").removesuffix(str(self._bits)))
+        if bayer is None or (image.GetHeight(), image.GetWidth()) != read_out.shape:
+            raise DeviceError(
+                f"{self.subject} sent a {name} frame of {image.GetWidth()} × {image.GetHeight()} "
+                "px, which is not what was set.",
+                "Close SpinView, and connect again.",
+            )
+        view = image.GetNDArray()[region.top_px - read_out.top_px :]
+        view = view[: region.height_px, region.left_px - read_out.left_px :][:, : region.width_px]
+        chunks = image.GetChunkData()
+        exposure = Exposure(
+            exposure_us=chunks.GetExposureTime(), gain=setup.gain_factor(chunks.GetGain())
+        )
+        # Pixels and chunks die with the buffer. Only the chunk's id is used: the image's differs.
+        frame = RawFrame(np.array(view), chunks.GetFrameID(), chunks.GetTimestamp(), exposure)
+        start_s = frame.camera_time_ns / 1e9 - self.stamps_end * exposure.exposure_us / 1e6
+        sensor = sensor_format(bayer, self._bits, chunks.GetBlackLevel())
+        return Arrival(frame, sensor, start_s + self._clock_offset_s)
