@@ -4,23 +4,38 @@ import importlib
 import os
 import platform
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import metadata
-from pathlib import Path
 
 from ..core.checks import Check
-from ..core.errors import SdkMissingError
+from ..core.errors import DeviceError, SdkMissingError
+from ..core.frames import DeviceInfo
+from ..core.rig import ROLES
+from ..core.settings import Settings
 from ..core.version import VERSION
 from ..drivers.ell14.ports import list_serial_ports
+from ..drivers.flir import library as flir
+from ..drivers.flir.rig import usb_memory_needed_mb
 from ..drivers.ids.library import list_ids_cameras
 
-USB_MEMORY_FILE = Path("/sys/module/usbcore/parameters/usbfs_memory_mb")
 USB_MEMORY_NEEDED_MB = 200
+RIG_USB_MEMORY_NEEDED_MB = usb_memory_needed_mb(4096, 3000)
+FLIR_CAMERA = "FLIR camera"
 _COMPILED_MODULES = ("numpy", "numba", "cv2", "h5py")
 
 
-def diagnose() -> list[Check]:
-    return [*diagnose_installation(), *_cameras(), *usb_memory(), *_ports()]
+def diagnose(settings: Settings | None = None) -> list[Check]:
+    pyspin = _pyspin()
+    checks = [*diagnose_installation(), *_cameras("IDS camera", list_ids_cameras), pyspin]
+    if pyspin.status != "absent":
+        checks += _cameras(FLIR_CAMERA, flir.list_flir_cameras)
+    return [*checks, *usb_memory(has_rig(settings or Settings(), checks)), *_ports()]
+
+
+def has_rig(settings: Settings, diagnosis: list[Check]) -> bool:
+    """Whether the settings name a camera of the rig, or enough for one are connected."""
+    connected = sum(check.name == FLIR_CAMERA and check.status == "ok" for check in diagnosis)
+    return any(settings.rig.serials) or connected >= len(ROLES)
 
 
 def diagnose_installation() -> list[Check]:
@@ -53,34 +68,51 @@ def _one_opencv() -> Check:
     )
 
 
-def _cameras() -> Iterator[Check]:
+def _cameras(name: str, list_cameras: Callable[[], list[DeviceInfo]]) -> Iterator[Check]:
     try:
-        cameras = list_ids_cameras()
+        cameras = list_cameras()
     except SdkMissingError as error:
-        yield Check(name="IDS camera", status="absent", detail=error.cause, remedy=error.remedy)
+        yield Check(name=name, status="absent", detail=error.cause, remedy=error.remedy)
+        return
+    except DeviceError as error:
+        yield Check(name=name, status="warn", detail=error.cause, remedy=error.remedy)
         return
     for camera in cameras:
-        yield Check(
-            name="IDS camera", status="ok", detail=f"{camera.model}, serial {camera.serial}"
-        )
+        yield Check(name=name, status="ok", detail=f"{camera.model}, serial {camera.serial}")
     if not cameras:
         detail, remedy = "The SDK works, but finds no camera.", "Plug it into a USB 3 port."
-        yield Check(name="IDS camera", status="absent", detail=detail, remedy=remedy)
+        yield Check(name=name, status="absent", detail=detail, remedy=remedy)
 
 
-def usb_memory() -> Iterator[Check]:
+def _pyspin() -> Check:
+    try:
+        spinnaker = flir.Spinnaker()
+    except DeviceError as error:
+        status = "absent" if isinstance(error, SdkMissingError) else "warn"
+        return Check(name="PySpin", status=status, detail=error.cause, remedy=error.remedy)
+    spinnaker.close()
+    detail = f"Spinnaker {spinnaker.version}"
+    if tuple(map(int, spinnaker.version.split(".")[:2])) >= (4, 2):
+        return Check(name="PySpin", status="ok", detail=detail)
+    remedy = "Install release 4.2 or later: older ones lose large frames on Linux 6.8 and later."
+    return Check(name="PySpin", status="warn", detail=detail, remedy=remedy)
+
+
+def usb_memory(for_rig: bool = False) -> Iterator[Check]:
     """Linux alone limits the memory of USB transfers, by default to less than two frames."""
-    if not USB_MEMORY_FILE.exists():
+    if not flir.USB_MEMORY_FILE.exists():
         return
-    limit_mb = int(USB_MEMORY_FILE.read_text())
-    if limit_mb == 0 or limit_mb >= USB_MEMORY_NEEDED_MB:
+    limit_mb = flir.usb_memory_mb()
+    needed_mb = RIG_USB_MEMORY_NEEDED_MB if for_rig else USB_MEMORY_NEEDED_MB
+    if limit_mb == 0 or limit_mb >= needed_mb:
         yield Check(name="USB memory", status="ok", detail=f"{limit_mb or 'unlimited'} MB")
     else:
+        ids_remedy = "Run the IDS SDK's ids_set_usb_mem_size.sh, which raises it to 1000."
         yield Check(
             name="USB memory",
             status="warn",
-            detail=f"usbfs_memory_mb is {limit_mb}, too little for full-size frames.",
-            remedy="Run the IDS SDK's ids_set_usb_mem_size.sh, which raises it to 1000.",
+            detail=f"usbfs_memory_mb is {limit_mb}; full-size frames need {needed_mb}.",
+            remedy=flir.RAISE_USB_MEMORY if for_rig else ids_remedy,
         )
 
 

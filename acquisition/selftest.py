@@ -8,7 +8,7 @@ import numpy as np
 from ..core.bayer import split_cells
 from ..core.checks import Check
 from ..core.control import Clock
-from ..core.errors import DeviceError, StokeslabError
+from ..core.errors import DeviceError, DeviceNotFoundError, SdkMissingError, StokeslabError
 from ..core.frames import Exposure, clip_level_dn
 from ..core.settings import Settings
 from ..drivers.interfaces import Camera, Device, Rotator
@@ -20,31 +20,45 @@ Confirm = Callable[[str], bool]
 
 
 def self_test(
-    settings: Settings, confirm: Confirm, simulator: SimulatedBench | None = None
+    settings: Settings,
+    confirm: Confirm,
+    simulator: SimulatedBench | None = None,
+    *,
+    optional: bool = False,
 ) -> Iterator[Check]:
-    """Test each device on its own, so that one that is missing does not hide the other."""
+    """Test each device on its own, so that one that is missing does not hide the other.
+
+    `optional` is for a lab that may own only the rig: a device that is neither named in the
+    settings nor found is then absent rather than failed.
+    """
     clock = simulator.clock if simulator else Clock()
     try:
         with open_rotator(settings, simulator) as rotator:
             yield from _test_mount(rotator, clock, confirm)
     except StokeslabError as error:
-        yield Check.failed("Mount", error)
+        yield _failure("Mount", error, optional and not settings.mount.port)
     try:
         with open_camera(settings, simulator) as camera:
-            yield _identity("Camera", camera)
+            yield identity("Camera", camera)
             yield from _test_camera(camera, settings, clock, confirm)
     except StokeslabError as error:
-        yield Check.failed("Camera", error)
+        yield _failure("Camera", error, optional and not settings.camera.serial)
 
 
-def _identity(name: str, device: Device) -> Check:
+def _failure(name: str, error: StokeslabError, optional: bool) -> Check:
+    if optional and isinstance(error, DeviceNotFoundError | SdkMissingError):
+        return Check(name=name, status="absent", detail=error.cause, remedy=error.remedy)
+    return Check.failed(name, error)
+
+
+def identity(name: str, device: Device) -> Check:
     info = device.info
     facts = "; ".join(f"{key}: {value}" for key, value in device.readback().items())
     label = "SIMULATED " * info.simulated
     return Check(name=name, status="ok", detail=f"{label}{info.model} {info.serial}. {facts}")
 
 
-def _left_out(name: str) -> Check:
+def left_out(name: str) -> Check:
     return Check(name=name, status="absent", detail="Left out: it needs a hand at the bench.")
 
 
@@ -52,7 +66,7 @@ def _test_mount(rotator: Rotator, clock: Clock, confirm: Confirm) -> Iterator[Ch
     start_s = clock.now_s()
     rotator.home()
     homing_s = clock.now_s() - start_s
-    yield _identity("Mount", rotator)
+    yield identity("Mount", rotator)
     yield Check(name="Homing", status="ok", detail=f"{homing_s:.2f} s")
     errors_deg, times_s = [], []
     for angle_deg in (*range(11), 45, 90, 179, 350, 0):
@@ -69,7 +83,7 @@ def _test_mount(rotator: Rotator, clock: Clock, confirm: Confirm) -> Iterator[Ch
         "See the log, and check that nothing rubs on the polarizer.",
     )
     if not confirm("Switch the mount's power off and on, leaving USB in, and wait 20 s."):
-        yield _left_out("Power cycle")
+        yield left_out("Power cycle")
         return
     try:
         rotator.confirm_angle()
@@ -120,11 +134,11 @@ def _test_camera(
             f"If the lens was capped, set camera.black_dn = {dark.mean():.1f}.",
         )
     else:
-        yield _left_out("Dark level")
+        yield left_out("Dark level")
     if confirm("Unplug the camera's USB cable."):
         yield _test_unplugging(camera)
     else:
-        yield _left_out("Unplugging")
+        yield left_out("Unplugging")
 
 
 def _test_response(camera: Camera) -> Iterator[Check]:

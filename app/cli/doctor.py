@@ -1,7 +1,9 @@
 """stokeslab doctor"""
 
+import itertools
 import sys
 import textwrap
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -34,14 +36,16 @@ def doctor(
 ) -> None:
     """Say what is installed, connected and wrong.
 
-    Without --hardware no device is opened. With it, only a port that you name or confirm is.
+    Without --hardware no device is opened. With it, only a port that you name or confirm is,
+    and the rig if the settings name its cameras.
 
     \b
     Example:
       stokeslab doctor --hardware --port COM3
+      stokeslab doctor --hardware --settings rig.toml
     """
     with reporting_failures(as_json):
-        from ...acquisition.diagnosis import diagnose
+        from ...acquisition.diagnosis import diagnose, has_rig
         from ...storage.files import require_writable, write_file
         from ..log import log_path
 
@@ -50,9 +54,9 @@ def doctor(
             report = Path(f"stokeslab-selftest-{datetime.now():%Y%m%d-%H%M%S}.txt")
         if report:
             require_writable(report, force)
-        checks = diagnose()
+        checks = diagnose(settings)
         if hardware:
-            checks += _test_hardware(settings, simulate)
+            checks += _test_hardware(settings, simulate, has_rig(settings, checks))
         lines = [*map(_as_text, checks), f"The log is {log_path()}"]
         if report:
             write_file(report, "\n".join(lines) + "\n", force)
@@ -67,16 +71,32 @@ def doctor(
             raise typer.Exit(1)
 
 
-def _test_hardware(settings: "Settings", simulate: bool) -> list["Check"]:
+def _test_hardware(settings: "Settings", simulate: bool, has_rig: bool) -> list["Check"]:
+    from ...acquisition.rig_selftest import self_test_rig
     from ...acquisition.selftest import self_test
+    from ...core.capture import Simulation
+    from ...core.checks import Check
     from ...drivers.simulated.bench import SimulatedBench
+    from ...drivers.simulated.rig import SimulatedRig
 
     at_keyboard = not simulate and sys.stdin.isatty()
     if at_keyboard and not settings.mount.port:
         settings = settings.changed(mount={"port": _confirmed_port()})
+
+    def ask(instruction: str) -> bool:
+        return at_keyboard and confirm(instruction)
+
+    bench = SimulatedBench() if simulate else None
+    tests: list[Iterable[Check]] = [self_test(settings, ask, bench, optional=has_rig)]
+    if simulate or any(settings.rig.serials):
+        rig = SimulatedRig(Simulation(size_px=256)) if simulate else None
+        tests.append(self_test_rig(settings.rig, ask, rig))
+    elif has_rig:
+        detail = "Left out: the settings do not name its cameras."
+        remedy = "Set rig.left_serial, rig.middle_serial and rig.right_serial, and use --settings."
+        tests.append([Check(name="Rig", status="warn", detail=detail, remedy=remedy)])
     checks = []
-    simulator = SimulatedBench() if simulate else None
-    for check in self_test(settings, lambda text: at_keyboard and confirm(text), simulator):
+    for check in itertools.chain(*tests):
         tell(f"{check.name}: {check.status}")
         checks.append(check)
     return checks
