@@ -1,9 +1,12 @@
 """The procedures that drive the devices."""
 
 from .bench import Bench, open_bench
+from .ground_truth import take_ground_truth
 from .hooks import Hooks, Progress, Prompt
 from .metering import meter
 from .rgb import confirm_refitted, retake_rgb
+from .rig_bench import RigBench, open_rig
+from .shot import meter_rig, take_shots
 from .sweep import SweepResult, resume_sweep, run_sweep
 
 __all__ = [
@@ -11,11 +14,16 @@ __all__ = [
     "Hooks",
     "Progress",
     "Prompt",
+    "RigBench",
     "SweepResult",
     "confirm_refitted",
     "meter",
+    "meter_rig",
     "open_bench",
+    "open_rig",
     "resume_sweep",
     "retake_rgb",
     "run_sweep",
+    "take_ground_truth",
+    "take_shots",
 ]

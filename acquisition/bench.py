@@ -13,7 +13,7 @@ from ..drivers.ell14.mount import Ell14
 from ..drivers.ell14.ports import describe_likely_ports
 from ..drivers.ids.camera import IdsCamera
 from ..drivers.interfaces import Camera, Device, Rotator
-from ..drivers.simulated.bench import SimulatedBench
+from ..drivers.simulated.bench import SimulatedBench, SimulatedWorld
 
 DeviceT = TypeVar("DeviceT", bound=Device)
 
@@ -24,7 +24,7 @@ class Bench:
 
     camera: Camera
     rotator: Rotator
-    simulator: SimulatedBench | None = None
+    simulator: SimulatedWorld | None = None
     clock: Clock = field(default_factory=Clock)
 
     def sensor(self, settings: Settings) -> SensorFormat:
@@ -55,7 +55,7 @@ def open_camera(settings: Settings, simulator: SimulatedBench | None) -> Camera:
 
 
 def open_rotator(
-    settings: Settings, simulator: SimulatedBench | None, control: RunControl = NO_CONTROL
+    settings: Settings, simulator: SimulatedWorld | None, control: RunControl = NO_CONTROL
 ) -> Rotator:
     """Ports are never probed: a stray byte could upset another instrument."""
     mount = settings.mount

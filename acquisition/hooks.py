@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -9,7 +10,17 @@ import numpy as np
 from ..core.control import RunControl
 from ..core.frames import RawFrame
 
-Phase = Literal["homing", "metering", "checking", "sweeping", "repeating", "rgb", "saving"]
+Phase = Literal[
+    "homing",
+    "metering",
+    "checking",
+    "sweeping",
+    "repeating",
+    "rgb",
+    "saving",
+    "exposing",
+    "shooting",
+]
 
 PHASE_TEXT: dict[Phase, str] = {
     "homing": "Homing the mount",
@@ -19,6 +30,8 @@ PHASE_TEXT: dict[Phase, str] = {
     "repeating": "Repeating the first angle",
     "rgb": "Taking the RGB frame",
     "saving": "Saving the maps",
+    "exposing": "Metering",
+    "shooting": "Shooting",
 }
 
 
@@ -35,13 +48,14 @@ class Progress:
 class Prompt:
     """`complaint` says what the image showed after the last answer, if that was not it."""
 
-    action: Literal["remove", "refit"]
+    action: Literal["fit", "remove", "refit"]
     complaint: str = ""
 
     @property
     def text(self) -> str:
-        verb = "Remove" if self.action == "remove" else "Refit"
-        return f"{verb} the polarizer without moving the camera or the scene."
+        if self.action == "fit":
+            return "Fit the mount's polarizer before the middle camera."
+        return f"{self.action.capitalize()} the polarizer without moving the camera or the scene."
 
 
 def _ignore(*_: object) -> None:
@@ -50,7 +64,7 @@ def _ignore(*_: object) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Hooks:
-    """All but `on_fitted` are called on the procedure's own thread, and should return quickly."""
+    """They should return quickly. `on_fitted` and `on_stored` are called on other threads."""
 
     ask: Callable[[Prompt], bool] | None = None
     """Return True once the operator has done it, or False to skip the step. Without it, a
@@ -61,4 +75,6 @@ class Hooks:
     on_fitted: Callable[[np.ndarray, float], None] = _ignore
     """Each mosaic that enters the fit, with its analyzer angle in degrees; on resuming, the
     stored ones too."""
+    on_stored: Callable[[Path], None] = _ignore
+    """Each shot, once its file is on the disk."""
     control: RunControl = field(default_factory=RunControl)

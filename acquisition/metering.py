@@ -18,6 +18,14 @@ TARGET = 0.88
 USABLE = 0.2
 TRIALS = 14
 RGB_CLIPPED_SHARE = 0.002
+TOO_DARK = (
+    "The scene is too dark, even at the longest exposure.",
+    "Remove the lens cap, open the aperture, or switch on the lamp.",
+)
+SCENE_CLIPS = (
+    "The scene clips even at the shortest exposure.",
+    "Close the aperture or dim the lamp.",
+)
 
 
 def whole_mains_periods(exposure_us: float, mains_hz: int) -> float:
@@ -55,12 +63,9 @@ def meter_across_angles(stepper: Stepper) -> Exposure:
         )
         rates.append((pixels - np.float32(stepper.sensor.black_dn)) / _dose(camera.exposure))
     peaks = sum(rates) / 4 + np.hypot(rates[0] - rates[2], rates[1] - rates[3]) / 2
-    exposure = _apply_for_peak(stepper, _peak(peaks, allowed))
-    if _peak(peaks, allowed) * _dose(exposure) < USABLE / 2 * stepper.sensor.range_dn:
-        raise InputError(
-            "The scene is too dark, even at the longest exposure and the highest gain.",
-            "Remove the lens cap, open the aperture, or switch on the lamp.",
-        )
+    exposure = _apply_for_peak(stepper, peak_of(peaks, allowed))
+    if peak_of(peaks, allowed) * _dose(exposure) < USABLE / 2 * stepper.sensor.range_dn:
+        raise InputError(*TOO_DARK)
     return exposure
 
 
@@ -73,7 +78,7 @@ def meter_rgb(stepper: Stepper) -> None:
     means = np.maximum(colour.mean((0, 1), dtype=float), 1)
     wanted = camera.exposure.model_copy(update={"white_balance": tuple(means.max() / means)})
     balanced = camera.set_exposure(wanted)
-    peak_dn = _peak((colour * balanced.white_balance).max(-1), RGB_CLIPPED_SHARE)
+    peak_dn = peak_of((colour * balanced.white_balance).max(-1), RGB_CLIPPED_SHARE)
     _apply_for_peak(stepper, peak_dn / _dose(balanced), balanced.white_balance)
 
 
@@ -81,7 +86,7 @@ def _dose(exposure: Exposure) -> float:
     return exposure.exposure_us * exposure.gain
 
 
-def _peak(values: np.ndarray, ignored_share: float) -> float:
+def peak_of(values: np.ndarray, ignored_share: float) -> float:
     rank = values.size - 1 - int(ignored_share * values.size)
     return float(np.partition(values, rank, axis=None)[rank])
 
@@ -113,7 +118,7 @@ def _well_exposed(stepper: Stepper, take: Callable[[], np.ndarray], allowed: flo
     has_clipped = False
     for _ in range(TRIALS):
         pixels = take()
-        peak_dn, dose_us = _peak(pixels, allowed), _dose(camera.exposure)
+        peak_dn, dose_us = peak_of(pixels, allowed), _dose(camera.exposure)
         level = (peak_dn - sensor.black_dn) / sensor.range_dn
         if peak_dn >= clip_level_dn(sensor.white_dn):
             has_clipped = True
@@ -125,7 +130,5 @@ def _well_exposed(stepper: Stepper, take: Callable[[], np.ndarray], allowed: flo
         brighter = _apply(stepper, dose_us * 0.6 / max(level, 0.03))
         if _dose(brighter) < 1.01 * dose_us:
             return pixels
-    raise InputError(
-        "The scene clips even at the shortest exposure.",
-        "Close the aperture or dim the lamp; to let small glints clip, raise sweep.clipped_share.",
-    )
+    cause, remedy = SCENE_CLIPS
+    raise InputError(cause, f"{remedy} To let small glints clip, raise sweep.clipped_share.")

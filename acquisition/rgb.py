@@ -5,6 +5,7 @@ import logging
 import math
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -63,6 +64,11 @@ def confirm_refitted(bench: Bench, capture_path: PathLike, hooks: Hooks | None =
     """Ask for the polarizer back, while the capture's scene stands; False if skipped."""
     capture = Capture(capture_path)
     return _have_done(stepper_for(bench, capture, hooks or Hooks()), capture, "refit")
+
+
+def confirm_removed(bench: Bench, capture_path: Path, hooks: Hooks) -> bool:
+    capture = Capture(capture_path)
+    return _have_done(stepper_for(bench, capture, hooks), capture, "remove")
 
 
 def stepper_for(bench: Bench, capture: Capture, hooks: Hooks) -> Stepper:

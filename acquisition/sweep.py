@@ -3,10 +3,8 @@
 import contextlib
 import statistics
 import time
-import uuid
 from collections import deque
 from dataclasses import dataclass
-from datetime import datetime, timezone
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +14,6 @@ from ..core.errors import CancelledError, InputError, StokeslabError, StorageErr
 from ..core.frames import Exposure
 from ..core.maps import Maps
 from ..core.settings import Settings
-from ..core.version import VERSION
 from ..storage.capture_layout import maps_path_for
 from ..storage.capture_reader import Capture
 from ..storage.capture_writer import create_capture, sole_writer
@@ -101,9 +98,6 @@ def run_sweep(
     else:
         _lock_given_exposure(bench, settings.camera.exposure_us, settings.camera.gain)
     header = SweepHeader(
-        capture_id=str(uuid.uuid4()),
-        created_utc=datetime.now(timezone.utc).isoformat(timespec="seconds"),
-        software_version=VERSION,
         camera=camera.info,
         mount=bench.rotator.info,
         region=camera.region,

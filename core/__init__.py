@@ -1,6 +1,7 @@
 """The types that every part of stokeslab shares."""
 
-from .capture import SceneDescription, Simulation, SweepHeader
+from .calibration import CameraCalibration, RigCalibration
+from .capture import SceneDescription, ShotHeader, Simulation, SweepHeader
 from .control import RunControl
 from .errors import (
     CancelledError,
@@ -17,12 +18,14 @@ from .errors import (
 from .findings import Finding
 from .frames import DeviceInfo, Exposure, RawFrame, Region, SensorFormat
 from .maps import Maps
+from .rig import FrameSet, Views
 from .settings import Settings
 from .stack import Stack, StackInfo
 from .version import VERSION
 
 __all__ = [
     "VERSION",
+    "CameraCalibration",
     "CancelledError",
     "ConnectError",
     "DeviceError",
@@ -31,15 +34,18 @@ __all__ = [
     "DeviceNotFoundError",
     "Exposure",
     "Finding",
+    "FrameSet",
     "InputError",
     "Maps",
     "RawFrame",
     "Region",
+    "RigCalibration",
     "RunControl",
     "SceneDescription",
     "SdkMissingError",
     "SensorFormat",
     "Settings",
+    "ShotHeader",
     "Simulation",
     "Stack",
     "StackInfo",
@@ -47,4 +53,5 @@ __all__ = [
     "StorageError",
     "SweepHeader",
     "TransientDeviceError",
+    "Views",
 ]

@@ -1,15 +1,17 @@
 """What is known about the rig's cameras: all that reconstruction needs of a calibration."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NoReturn
 
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from .errors import InputError
 from .frames import Region
 from .model import Model
-from .rig import NOMINAL_ANALYZERS_DEG
+from .rig import NOMINAL_ANALYZERS_DEG, ROLES
 from .settings import MAX_SIDE_PX
 
+GAIN_TOLERANCE = 0.01
 Triple = tuple[float, float, float]
 Matrix = tuple[Triple, Triple, Triple]
 IDENTITY: Matrix = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
@@ -81,6 +83,11 @@ class RigCalibration(Model):
     @classmethod
     def ideal(cls, shape: tuple[int, ...], focal_px: float, baseline_m: float) -> "RigCalibration":
         """Rectified views of (H, W) pixels, whose sides already read half the middle one."""
+        if not (0 < focal_px < np.inf and 0 < baseline_m < 5):
+            raise InputError(
+                f"{focal_px:g} px and {baseline_m:g} m are no focal length and baseline.",
+                "Give them above 0, and the baseline in metres: 40 mm is 0.04.",
+            )
         height, width = shape[:2]
         lens = {"fx": focal_px, "fy": focal_px, "cx": (width - 1) / 2, "cy": (height - 1) / 2}
         cameras = [
@@ -92,3 +99,37 @@ class RigCalibration(Model):
         name = f"ideal: focal length {focal_px:g} px, baseline {baseline_m:g} m"
         values = {"calibration_id": name, "width_px": width, "height_px": height}
         return cls.checked(values | {"cameras": cameras}, "The focal length and baseline")
+
+    def require_fits(
+        self,
+        shape: tuple[int, ...],
+        serials: tuple[str, ...] | None = None,
+        region: Region | None = None,
+        gain: float | None = None,
+    ) -> None:
+        """Refuse a calibration of other cameras, another region or another gain, by name."""
+
+        def refuse(made_for: str, used: str, remedy: str) -> NoReturn:
+            raise InputError(
+                f"The calibration '{self.calibration_id}' was made for {made_for}, not {used}.",
+                f"{remedy}, or calibrate again.",
+            )
+
+        if len(self.cameras) != len(ROLES):
+            refuse("two cameras", "the rig's three", "Give the rig's calibration")
+        own = tuple(camera.serial for camera in self.cameras)
+        if serials and all(own) and own != serials:
+            swapped = sorted(own) == sorted(serials)
+            refuse(
+                f"the cameras {', '.join(own)} from left to right",
+                ", ".join(serials),
+                "Correct the roles" if swapped else "Give these cameras' calibration",
+            )
+        if shape[:2] != (self.height_px, self.width_px):
+            size = f"images of {self.width_px} × {self.height_px} px"
+            refuse(size, f"{shape[1]} × {shape[0]} px", "Use its region")
+        if region and self.region and region != self.region:
+            corners = [f"({at.left_px}, {at.top_px})" for at in (self.region, region)]
+            refuse(f"a region that starts at {corners[0]}", corners[1], "Use its region")
+        if gain and self.gain and abs(gain / self.gain - 1) > GAIN_TOLERANCE:
+            refuse(f"a gain of {self.gain:.3g}", f"{gain:.3g}", "Use its gain")

@@ -1,12 +1,16 @@
-"""What a sweep's capture file says about itself."""
+"""What a capture file, of a sweep or of a shot, says about itself."""
 
+import uuid
 from typing import Literal
 
 from pydantic import Field
 
+from .calibration import RigCalibration
+from .control import now_utc
 from .frames import DeviceInfo, Exposure, Region, SensorFormat
 from .model import Model
 from .settings import MAX_SIDE_PX, Settings
+from .version import VERSION
 
 Ending = Literal["unfinished", "completed", "cancelled", "failed"]
 """`unfinished` stands while the sweep runs, and stays if its process is killed."""
@@ -29,22 +33,38 @@ class Simulation(Model):
     size_px: int = Field(default=2500, ge=16, le=MAX_SIDE_PX)
 
 
-class SweepHeader(Model):
-    """The part of a capture that is known before its first frame."""
-
-    capture_id: str
-    created_utc: str
-    software_version: str
-    camera: DeviceInfo
-    mount: DeviceInfo
+class CaptureHeader(Model):
+    capture_id: str = Field(default_factory=lambda: str(uuid.uuid4()))
+    created_utc: str = Field(default_factory=now_utc)
+    software_version: str = VERSION
     region: Region
     sensor: SensorFormat
-    exposure: Exposure
     camera_readback: dict[str, str]
     settings: Settings
     scene: SceneDescription
     simulation: Simulation | None
 
+
+class SweepHeader(CaptureHeader):
+    """The part of a sweep that is known before its first frame."""
+
+    camera: DeviceInfo
+    mount: DeviceInfo
+    exposure: Exposure
+
     @property
     def simulated(self) -> bool:
         return self.camera.simulated or self.mount.simulated
+
+
+class ShotHeader(CaptureHeader):
+    cameras: tuple[DeviceInfo, ...]
+    calibration: RigCalibration | None
+
+    @property
+    def simulated(self) -> bool:
+        return any(camera.simulated for camera in self.cameras)
+
+    @property
+    def serials(self) -> tuple[str, ...]:
+        return tuple(camera.serial for camera in self.cameras)

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from datetime import datetime, timezone
 
 from .errors import CancelledError
 
@@ -44,6 +45,10 @@ class RunControl:
 
 NO_CONTROL = RunControl()
 """The default for callers that never cancel."""
+
+
+def now_utc() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="seconds")
 
 
 class Clock:

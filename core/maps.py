@@ -1,6 +1,6 @@
 """Stokes maps and the conventions that they follow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -13,6 +13,7 @@ CONVENTIONS = {
     "analyzer_model": "I(theta) = (S0 + S1 cos 2 theta + S2 sin 2 theta) / 2",
     "stokes_unit": "counts of the input above black",
     "aolp_unit": "radians in [0, pi)",
+    "normal_frame": "x to the right, y up, z towards the camera",
 }
 
 
@@ -27,11 +28,27 @@ class Maps:
     aolp: np.ndarray
     """(H, W) float32, radians in [0, π)."""
     valid: np.ndarray
-    """(H, W) bool: false where clipped or too dark."""
-    residual: np.ndarray
-    """(H, W) float32: RMS misfit on N − 3 degrees of freedom, over the mean intensity."""
+    """(H, W) bool: false where clipped, too dark, or not measured by all of the rig's cameras."""
+    residual: np.ndarray | None
+    """A sweep's (H, W) float32 RMS misfit on N − 3 degrees of freedom, over the mean intensity."""
     info: StackInfo
+    disparity: np.ndarray | None = None
+    """The rig's (H, W) float32 pixels to the right camera."""
+    depth: np.ndarray | None = None
+    """The rig's (H, W) float32 metres along the middle camera's axis."""
+    confidence: np.ndarray | None = None
+    """The rig's (H, W) float32 in [0, 1]."""
+    normals: np.ndarray | None = None
+    """The rig's (H, W, 3) float32 unit vectors: x right, y up, z towards the camera."""
+
+    @property
+    def planes(self) -> dict[str, np.ndarray]:
+        """Every map that there is but `stokes`, by name."""
+        return {name: plane for name in PLANE_NAMES if (plane := getattr(self, name)) is not None}
 
     @property
     def verdict(self) -> Verdict:
         return verdict_of(self.info.findings)
+
+
+PLANE_NAMES = tuple(field.name for field in fields(Maps) if field.name not in ("stokes", "info"))

@@ -1,9 +1,12 @@
 """The rig's three cameras, and what one trigger gives."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from .frames import RawFrame, SensorFormat
+import numpy as np
+
+from .frames import RawFrame, Region, SensorFormat
+from .stack import StackInfo
 
 Role = Literal["left", "middle", "right"]
 ROLES: tuple[Role, Role, Role] = ("left", "middle", "right")
@@ -11,6 +14,7 @@ ROLES: tuple[Role, Role, Role] = ("left", "middle", "right")
 LEFT, MIDDLE, RIGHT = range(3)
 SIDES = (LEFT, RIGHT)
 NOMINAL_ANALYZERS_DEG = (0.0, None, 45.0)
+Method = Literal["prior", "refined"]
 
 
 @dataclass(frozen=True)
@@ -27,3 +31,36 @@ class FrameSet:
     @property
     def spread_us(self) -> float:
         return max(self.start_offsets_us) - min(self.start_offsets_us)
+
+
+@dataclass(frozen=True)
+class Views:
+    """The input of a reconstruction: three linear images, (H, W) or (H, W, 3), black and all."""
+
+    images: tuple[np.ndarray, ...]
+    info: StackInfo
+    """Gives their Bayer pattern, levels and source."""
+    doses: tuple[float, ...] = (1.0, 1.0, 1.0)
+    """Each camera's exposure times its gain."""
+    serials: tuple[str, ...] | None = None
+    region: Region | None = None
+    gain: float | None = None
+
+    @classmethod
+    def of(
+        cls,
+        frame_set: FrameSet,
+        serials: tuple[str, ...] | None = None,
+        region: Region | None = None,
+        **about: Any,
+    ) -> "Views":
+        """`about` holds further fields of `info`."""
+        exposures = [frame.exposure for frame in frame_set.frames]
+        return cls(
+            tuple(frame.pixels for frame in frame_set.frames),
+            StackInfo(angles_deg=(), **dict(frame_set.sensor), **about),
+            tuple(exposure.exposure_us * exposure.gain for exposure in exposures),
+            serials,
+            region,
+            exposures[MIDDLE].gain,
+        )

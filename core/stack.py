@@ -23,6 +23,8 @@ class StackInfo(Model):
     files_left_out: tuple[str, ...] = ()
     capture_id: str = ""
     calibration: str = "none"
+    method: str = ""
+    """Of the rig's reconstruction; empty for a sweep's fit."""
     simulated: bool = False
     findings: tuple[Finding, ...] = ()
 

@@ -14,7 +14,7 @@ def map_row_blocks(work: Callable[[int, int], T], rows: int, block_rows: int = 6
     Plain threads, because numba's own pool aborts when two threads enter it at once.
     """
     blocks = [(top, min(top + block_rows, rows)) for top in range(0, rows, block_rows)]
-    if len(blocks) == 1:
-        return [work(*blocks[0])]
+    if len(blocks) <= 1:
+        return [work(*block) for block in blocks]
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 16), "stokeslab-rows") as pool:
         return list(pool.map(lambda block: work(*block), blocks))

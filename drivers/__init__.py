@@ -1,6 +1,7 @@
 """Cameras and polarizer mounts, real and simulated, behind three small interfaces."""
 
 from .ell14.mount import Ell14
+from .flir.rig import FlirRig
 from .ids.camera import IdsCamera
 from .interfaces import Camera, CameraLimits, Rig, Rotator
 from .simulated.bench import SimulatedBench
@@ -11,6 +12,7 @@ __all__ = [
     "Camera",
     "CameraLimits",
     "Ell14",
+    "FlirRig",
     "IdsCamera",
     "MountFault",
     "Rig",

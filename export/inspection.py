@@ -15,7 +15,9 @@ from ..storage.capture_layout import maps_path_for
 from ..storage.capture_reader import Capture
 from ..storage.hdf import file_kind
 from ..storage.maps_file import read_maps, read_maps_info
+from ..storage.shot_file import AnyCapture, Shot
 from ..storage.spooled_stack import SpooledStack
+from .shots import reconstruct_shot
 
 OnProgress = Callable[[int, int], None]
 
@@ -29,7 +31,11 @@ class Inspection:
 
 
 def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> Inspection:
-    """A maps file, or a capture, which is fitted unless its own maps lie beside it."""
+    """A maps file, or a capture, which is processed unless its own maps lie beside it."""
+    if file_kind(path) == "shot":
+        shot = Shot(path)
+        maps = own_maps(shot) or reconstruct_shot(shot, on_progress=on_progress, control=control)
+        return Inspection(path, maps)
     if file_kind(path) == "maps":
         maps = read_maps(path)
         with contextlib.suppress(InputError):
@@ -49,7 +55,7 @@ def inspect_stack(
     return Inspection(path, fit_stack(spooled, on_progress, control), None, spooled.read_window)
 
 
-def own_maps(capture: Capture, stride: int = 1) -> Maps | None:
+def own_maps(capture: AnyCapture, stride: int = 1) -> Maps | None:
     """The maps beside a capture, if they are up to date and readable."""
     path = maps_path_for(capture.path)
     with contextlib.suppress(InputError):

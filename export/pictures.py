@@ -7,15 +7,15 @@ import numpy as np
 import tifffile
 
 from ..core.bayer import split_cells
-from ..core.maps import Maps
+from ..core.maps import PLANE_NAMES, Maps
 from ..reconstruction.demosaic import demosaic
-from ..reconstruction.layers import MAP_LAYERS, Layer, map_layer, rgb_layer, shrunk
+from ..reconstruction.layers import LAYER_TITLES, Layer, layer_names, map_layer, rgb_layer, shrunk
 from ..reconstruction.pictures import picture_png
 from ..storage.capture_reader import Capture
 from ..storage.files import PathLike, atomic_output, require_writable, write_file
 
-PICTURE_NAMES = ("overview", "rgb", *MAP_LAYERS)
-TIFF_NAMES = ("s0", "s1", "s2", "dolp", "aolp", "residual", "valid")
+PICTURE_NAMES = ("overview", *LAYER_TITLES)
+TIFF_NAMES = ("s0", "s1", "s2", *PLANE_NAMES)
 PICTURE_SIDE_PX = 900
 OVERVIEW_SIDE_PX = 480
 
@@ -32,7 +32,8 @@ def require_room_for_tiffs(folder: Path, overwrite: bool) -> None:
 
 def caption_for(maps: Maps) -> str:
     info = maps.info
-    parts = ["SIMULATED" * info.simulated, info.source, f"{len(info.angles_deg)} angles"]
+    how = f"{info.method} method" if info.method else f"{len(info.angles_deg)} angles"
+    parts = ["SIMULATED" * info.simulated, info.source, how]
     return "  ·  ".join(filter(None, parts))
 
 
@@ -55,7 +56,8 @@ def save_pictures(
     layers = {layer.name: layer for layer in _small_layers(maps, capture)}
     caption = caption_for(maps)
     pictures = {name: picture_png([layers[name]], caption, PICTURE_SIDE_PX) for name in layers}
-    overview = [layers[name] for name in ("s0", "dolp", "aolp", "s1", "s2", "residual")]
+    lower = ("depth", "normals", "confidence") if maps.info.method else ("s1", "s2", "residual")
+    overview = [layers[name] for name in ("s0", "dolp", "aolp", *lower)]
     pictures["overview"] = picture_png(overview, caption, OVERVIEW_SIDE_PX)
     for name, png in pictures.items():
         write_file(folder / f"{name}.png", png, overwrite)
@@ -65,7 +67,7 @@ def save_pictures(
 
 def _small_layers(maps: Maps, capture: Capture | None) -> Iterator[Layer]:
     small = shrunk(maps, 2 * PICTURE_SIDE_PX)
-    yield from (map_layer(small, name) for name in MAP_LAYERS)
+    yield from (map_layer(small, name) for name in layer_names(small, derived=False))
     if capture and (layer := read_rgb_layer(capture, stride=int(small is not maps))):
         yield layer
 
@@ -87,8 +89,8 @@ def save_tiffs(maps: Maps, folder: PathLike, overwrite: bool = False) -> None:
     """Every map as a float32 TIFF, in the units of the maps file."""
     folder = Path(folder)
     require_room_for_tiffs(folder, overwrite)
-    planes = (*maps.stokes, maps.dolp, maps.aolp, maps.residual, maps.valid)
-    for name, values in zip(TIFF_NAMES, planes, strict=True):
+    planes = dict(zip(("s0", "s1", "s2"), maps.stokes, strict=True)) | maps.planes
+    for name, values in planes.items():
         label = "aolp in radians" if name == "aolp" else name
         description = f"{label}; {caption_for(maps)}"
         write_tiff(folder / f"{name}.tif", values, description, overwrite)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.maps import Maps
-from ..reconstruction.probes import PixelCurve
+from ..reconstruction.probes import PixelCurve, extra_planes
 from ..storage.files import write_file
 
 MAX_ROWS = 1_000_000
@@ -56,6 +56,6 @@ def pixel_columns(maps: Maps, rows: slice, columns: slice) -> dict[str, np.ndarr
     return table | {
         "dolp": maps.dolp[rows, columns],
         "aolp_deg": np.degrees(maps.aolp[rows, columns]),
-        "residual": maps.residual[rows, columns],
+        **{name: plane[rows, columns] for name, plane in extra_planes(maps).items()},
         "valid": maps.valid[rows, columns],
     }

@@ -3,6 +3,8 @@
 from .demosaic import demosaic
 from .fit import StreamingFit, fit_frames, fit_stack
 from .polarization import dolp_and_aolp, through_analyzer
+from .rig.inputs import network_inputs
+from .rig.shot import reconstruct
 
 __all__ = [
     "StreamingFit",
@@ -10,5 +12,7 @@ __all__ = [
     "dolp_and_aolp",
     "fit_frames",
     "fit_stack",
+    "network_inputs",
+    "reconstruct",
     "through_analyzer",
 ]

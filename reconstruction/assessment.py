@@ -59,7 +59,9 @@ def assess_angles(angles_deg: Sequence[float]) -> list[Finding]:
     return [finding]
 
 
-def assess_masks(clipped: np.ndarray, dark: np.ndarray) -> list[Finding]:
+def assess_masks(
+    clipped: np.ndarray, dark: np.ndarray, where: str = "at some angle"
+) -> list[Finding]:
     findings = []
     clipped_share = np.count_nonzero(clipped) / clipped.size
     if clipped_share > CLIPPED_SHARE_CHECK:
@@ -67,8 +69,8 @@ def assess_masks(clipped: np.ndarray, dark: np.ndarray) -> list[Finding]:
             Finding(
                 code="clipping",
                 severity="retake" if clipped_share > CLIPPED_SHARE_RETAKE else "check",
-                message=f"{clipped_share:.1%} of the pixels clip at some angle, and are invalid.",
-                remedy="Shorten the exposure, or meter across angles.",
+                message=f"{clipped_share:.1%} of the pixels clip {where}, and are invalid.",
+                remedy="Shorten the exposure, or let it be metered.",
             )
         )
     dark_share = np.count_nonzero(dark & ~clipped) / dark.size

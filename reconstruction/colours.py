@@ -40,6 +40,11 @@ def colourise_aolp(aolp_rad: np.ndarray, dolp: np.ndarray) -> np.ndarray:
     return cv2.multiply(hues, cv2.merge([brightness] * 3), scale=1 / 255)
 
 
+def colourise_normals(normals: np.ndarray) -> np.ndarray:
+    """Red is right, green is up, and blue is towards the camera."""
+    return (127.5 * normals + 127.5).clip(0, 255).astype(np.uint8)
+
+
 def thin(image: np.ndarray, side_px: int = 256) -> np.ndarray:
     """Evenly spread pixels, enough for statistics."""
     stride = max(max(image.shape[:2]) // side_px, 1)

@@ -60,6 +60,13 @@ def bin_mosaic(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Colour at no more than `side_px`, and how many raw values clip in each of its pixels."""
     cells = min(-(-max(mosaic.shape) // (2 * side_px)), min(mosaic.shape) // 2)
+    return bin_cells(mosaic, sensor, cells)
+
+
+def bin_cells(
+    mosaic: np.ndarray, sensor: SensorFormat, cells: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same, with a pixel for every `cells` × `cells` Bayer cells."""
     return _bin_cells(
         np.ascontiguousarray(mosaic),
         cell_channels(sensor.bayer),

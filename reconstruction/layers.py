@@ -1,16 +1,18 @@
 """The maps as pictures, each with what its legend must say."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import cv2
 import numpy as np
 
-from ..core.maps import Maps
+from ..core.frames import dark_level_dn
+from ..core.maps import PLANE_NAMES, Maps
 from .colours import (
     bright_level,
     colourise,
     colourise_aolp,
+    colourise_normals,
     grey_world_gains,
     thin,
     to_display,
@@ -25,20 +27,26 @@ LAYER_TITLES = {
     "dolp": "DoLP, degree of polarization",
     "aolp": "AoLP, angle of polarization",
     "residual": "Residual of the fit",
+    "depth": "Depth",
+    "disparity": "Disparity",
+    "normals": "Normals",
+    "confidence": "Confidence",
     "mask": "Mask of valid pixels",
     "polarizer": "Virtual polarizer",
     "unpolarized": "Glare removed",
 }
-MAP_LAYERS = ("s0", "s1", "s2", "dolp", "aolp", "residual", "mask")
+_OPTIONAL_LAYERS = set(LAYER_TITLES) & set(PLANE_NAMES)
+_DERIVED_LAYERS = ("polarizer", "unpolarized")
+_SHARES = {"dolp": ("DoLP", "viridis"), "residual": ("RMS / mean", "magma")}
 INVALID_GREY = 70
 VALID_GREY = 220
 
 
 @dataclass(frozen=True)
 class Scale:
-    """A legend: a colour bar from `low` to `high`, the AoLP wheel, or the mask's two colours."""
+    """A legend: a colour bar from `low` to `high`, the AoLP wheel, a mask's, or a ball."""
 
-    kind: Literal["bar", "wheel", "mask"]
+    kind: Literal["bar", "wheel", "mask", "normals"]
     label: str
     low: float = 0.0
     high: float = 1.0
@@ -56,6 +64,12 @@ class Layer:
     scale: Scale | None = None
 
 
+def layer_names(maps: Maps, derived: bool = True) -> list[str]:
+    """The layers that these maps have; `derived` ones are only other views of them."""
+    absent = {"rgb", *(_OPTIONAL_LAYERS - set(maps.planes)), *(() if derived else _DERIVED_LAYERS)}
+    return [name for name in LAYER_TITLES if name not in absent]
+
+
 def shrunk(maps: Maps, side_px: int) -> Maps:
     """The maps at no more than `side_px`, from averaged Stokes values rather than angles."""
     height, width = maps.dolp.shape
@@ -68,10 +82,10 @@ def shrunk(maps: Maps, side_px: int) -> Maps:
         return cv2.resize(values, size, interpolation=cv2.INTER_AREA)
 
     stokes = np.stack([average(plane).reshape(size[1], size[0], -1) for plane in maps.stokes])
-    valid = average(maps.valid * np.uint8(255)) == 255
-    return Maps(
-        stokes, *dolp_and_aolp(sum_channels(stokes)), valid, average(maps.residual), maps.info
-    )
+    dolp, aolp = dolp_and_aolp(sum_channels(stokes))
+    made = {"dolp": dolp, "aolp": aolp, "valid": average(maps.valid * np.uint8(255)) == 255}
+    others = {name: average(plane) for name, plane in maps.planes.items() if name not in made}
+    return replace(maps, stokes=stokes, **made, **others)
 
 
 def display_white(maps: Maps) -> np.ndarray:
@@ -91,8 +105,12 @@ def rgb_layer(colour_dn: np.ndarray) -> Layer:
 def map_layer(
     maps: Maps, name: str, polarizer_deg: float = 0.0, scaled_like: Maps | None = None
 ) -> Layer:
-    """One of `LAYER_TITLES` but `rgb`. Invalid pixels are grey, or in AoLP black."""
+    """One of `LAYER_TITLES` but `rgb`.
+
+    A sweep's invalid pixels are grey, or in AoLP black. The rig's hold estimates, which are shown.
+    """
     title, like = LAYER_TITLES[name], scaled_like or maps
+    shown = maps.valid if maps.info.method in ("", "prior") else _lit(maps)
     if name == "s0":
         return Layer(name, title, to_display(maps.stokes[0], display_white(like)), maps.stokes[0])
     if name == "polarizer":  # shown twice as bright, so that unpolarized things look as in S0
@@ -110,18 +128,34 @@ def map_layer(
         scale = Scale("bar", "counts", -limit, limit, "RdBu_r")
         return Layer(name, title, colourise(mean, -limit, limit, scale.table), values, scale)
     if name == "aolp":
-        image = colourise_aolp(maps.aolp, maps.dolp * maps.valid)
+        image = colourise_aolp(maps.aolp, maps.dolp * shown)
         scale = Scale("wheel", "degrees", 0, 180, "aolp")
         return Layer(name, title, image, np.degrees(maps.aolp), scale)
     if name == "mask":
         image = np.repeat(maps.valid[..., None] * np.uint8(VALID_GREY), 3, -1)
         return Layer(name, title, image, maps.valid, Scale("mask", ""))
-    values, label, table = {
-        "dolp": (maps.dolp, "DoLP", "viridis"),
-        "residual": (maps.residual, "RMS / mean", "magma"),
-    }[name]
-    highest = bright_level(thin(getattr(like, name)) * thin(like.valid))
-    high = next((top for top in (0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if top >= highest), 1.0)
-    image = colourise(values, 0, high, table)
-    np.copyto(image, np.uint8(INVALID_GREY), where=~maps.valid[..., None])
-    return Layer(name, title, image, values, Scale("bar", label, 0, high, table))
+    values, usual = maps.planes[name], thin(like.planes[name])
+    if name == "normals":
+        return Layer(name, title, colourise_normals(values), values, Scale("normals", ""))
+    if name in ("depth", "disparity"):
+        usual = usual[thin(like.valid)] if thin(like.valid).any() else usual
+        low, high = np.percentile(usual, (1, 99)).tolist()
+        low, high = (low, min(high, 8 * low)) if name == "depth" else (low, high)
+        label, table = ("metres", "turbo_r") if name == "depth" else ("pixels", "turbo")
+        scale = Scale("bar", label, low, max(high, 1.01 * low), table)
+    elif name == "confidence":
+        scale = Scale("bar", "confidence", 0, 1, "cividis")
+    else:
+        highest = bright_level(usual * thin(like.valid))
+        high = next((top for top in (0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if top >= highest), 1.0)
+        label, table = _SHARES[name]
+        scale = Scale("bar", label, 0, high, table)
+    image = colourise(values, scale.low, scale.high, scale.table)
+    if name in _SHARES:
+        np.copyto(image, np.uint8(INVALID_GREY), where=~shown[..., None])
+    return Layer(name, title, image, values, scale)
+
+
+def _lit(maps: Maps) -> np.ndarray:
+    level_dn = dark_level_dn(maps.info.black_dn, maps.info.white_dn or 0) * maps.stokes.shape[-1]
+    return sum_channels(maps.stokes[0]) >= level_dn

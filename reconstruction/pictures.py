@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from .colours import FULL_COLOUR_DOLP, aolp_brightness, colour_table, colourise
+from .colours import FULL_COLOUR_DOLP, aolp_brightness, colour_table, colourise, colourise_normals
 from .layers import VALID_GREY, Layer, Scale
 
 if TYPE_CHECKING:
@@ -30,6 +30,14 @@ def aolp_wheel(size_px: int) -> np.ndarray:
     colours = hues * aolp_brightness(radius * FULL_COLOUR_DOLP)[..., None]
     opacity = 255 * ((1 - radius) * size_px / 2).clip(0, 1)
     return np.dstack([colours, opacity]).astype(np.uint8)
+
+
+def normals_ball(size_px: int) -> np.ndarray:
+    """(size, size, 4) RGBA: the normals of a ball."""
+    up, right = np.mgrid[1 : -1 : size_px * 1j, -1 : 1 : size_px * 1j]
+    radius = np.hypot(right, up)
+    colours = colourise_normals(np.dstack([right, up, np.sqrt((1 - radius**2).clip(0))]))
+    return np.dstack([colours, 255 * ((1 - radius) * size_px / 2).clip(0, 1)]).astype(np.uint8)
 
 
 def picture_png(layers: Sequence[Layer], caption: str, panel_px: int) -> bytes:
@@ -82,10 +90,16 @@ def _draw_legend(figure: "Figure", scale: Scale, left: float, top: float, height
         note = f"dim towards DoLP 0,\nfull from {FULL_COLOUR_DOLP}"
         axes.text(0.1, -1.15, note, size=8, ha="center", va="top")
         return
+    if scale.kind == "normals":
+        axes = axes_at(0.2, 0.1, 1.15, 1.15)
+        axes.imshow(normals_ball(256), extent=(-1, 1, -1, 1))
+        axes.set_axis_off()
+        axes.text(0, -1.15, "as a ball shows", size=8, ha="center", va="top")
+        return
     if scale.kind == "mask":
         axes = axes_at(0.15, 0, 0.2, 0.8)
         axes.imshow([[VALID_GREY], [0]], cmap="gray", vmax=255, aspect="auto")
-        axes.set_yticks([0, 1], ["valid", "clipped or\ntoo dark"])
+        axes.set_yticks([0, 1], ["valid", "clipped, dark\nor unseen"])
     else:
         axes = axes_at(0.15, 0, 0.2, height)
         bar = colour_table(scale.table)[:, None]

@@ -32,3 +32,8 @@ def through_analyzer(stokes: np.ndarray, angle_deg: float | np.ndarray) -> np.nd
     double = 2 * np.radians(angle_deg)
     cosine, sine = (np.asarray(value, stokes.dtype) for value in (np.cos(double), np.sin(double)))
     return (stokes[0] + stokes[1] * cosine + stokes[2] * sine) / 2
+
+
+def encode_polarization(dolp: np.ndarray, aolp: np.ndarray) -> np.ndarray:
+    """(..., 3): DoLP, cos 2 AoLP and sin 2 AoLP, which has no seam for a network to learn."""
+    return np.stack([dolp, np.cos(2 * aolp), np.sin(2 * aolp)], -1)

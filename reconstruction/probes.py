@@ -22,7 +22,8 @@ class PixelCurve:
     stokes: np.ndarray
     dolp: float
     aolp_deg: float
-    residual: float
+    extras: dict[str, float]
+    """The residual of a sweep; the depth and confidence of a shot."""
     valid: bool
     angles_deg: np.ndarray
     samples: np.ndarray | None
@@ -30,6 +31,11 @@ class PixelCurve:
     def fitted(self, angles_deg: np.ndarray) -> np.ndarray:
         """(len(angles_deg), C) values of the fitted curve."""
         return through_analyzer(self.stokes[:, None], angles_deg[:, None])
+
+
+def extra_planes(maps: Maps) -> dict[str, np.ndarray]:
+    planes = {"residual": maps.residual, "depth_m": maps.depth, "confidence": maps.confidence}
+    return {name: plane for name, plane in planes.items() if plane is not None}
 
 
 def pixel_curve(maps: Maps, row: int, column: int, read_window: ReadWindow | None) -> PixelCurve:
@@ -48,7 +54,7 @@ def pixel_curve(maps: Maps, row: int, column: int, read_window: ReadWindow | Non
         maps.stokes[:, row, column],
         float(maps.dolp[row, column]),
         float(np.degrees(maps.aolp[row, column])),
-        float(maps.residual[row, column]),
+        {name: float(plane[row, column]) for name, plane in extra_planes(maps).items()},
         bool(maps.valid[row, column]),
         np.array(maps.info.angles_deg),
         None if samples is None else samples - maps.info.black_dn,
@@ -56,7 +62,10 @@ def pixel_curve(maps: Maps, row: int, column: int, read_window: ReadWindow | Non
 
 
 def region_statistics(maps: Maps, rows: slice, columns: slice) -> dict[str, float]:
-    """Over the valid pixels. `dolp` and `aolp_deg` come from the mean Stokes values."""
+    """Over the valid pixels. `dolp` and `aolp_deg` come from the mean Stokes values.
+
+    Residual, depth and confidence are medians.
+    """
     valid = maps.valid[rows, columns]
     top, left = rows.indices(len(maps.valid))[0], columns.indices(maps.valid.shape[1])[0]
     count = int(np.count_nonzero(valid))
@@ -72,13 +81,19 @@ def region_statistics(maps: Maps, rows: slice, columns: slice) -> dict[str, floa
     mean = np.array([plane[rows, columns][valid].mean(dtype=float) for plane in maps.stokes])
     dolp, aolp = dolp_and_aolp(mean[:, None])
     pixel_dolp = maps.dolp[rows, columns][valid]
-    return statistics | {
-        "s0": float(mean[0]),
-        "s1": float(mean[1]),
-        "s2": float(mean[2]),
-        "dolp": float(dolp[0]),
-        "aolp_deg": float(np.degrees(aolp[0])),
-        "pixel_dolp_mean": float(pixel_dolp.mean(dtype=float)),
-        "pixel_dolp_sd": float(pixel_dolp.std(dtype=float)),
-        "residual": float(maps.residual[rows, columns][valid].mean(dtype=float)),
-    }
+    return (
+        statistics
+        | {
+            "s0": float(mean[0]),
+            "s1": float(mean[1]),
+            "s2": float(mean[2]),
+            "dolp": float(dolp[0]),
+            "aolp_deg": float(np.degrees(aolp[0])),
+            "pixel_dolp_mean": float(pixel_dolp.mean(dtype=float)),
+            "pixel_dolp_sd": float(pixel_dolp.std(dtype=float)),
+        }
+        | {
+            name: float(np.median(plane[rows, columns][valid]))
+            for name, plane in extra_planes(maps).items()
+        }
+    )

@@ -75,3 +75,13 @@ def beside(capture_path: Path, suffix: str) -> Path:
 
 def maps_path_for(capture_path: Path) -> Path:
     return beside(capture_path, ".maps.h5")
+
+
+def truth_path_for(shot_path: Path) -> Path:
+    """A shot's ground truth, which is a maps file."""
+    return beside(shot_path, ".truth.h5")
+
+
+def truth_sweep_path_for(shot_path: Path) -> Path:
+    """The raw sweep behind a shot's ground truth."""
+    return beside(shot_path, ".truth-sweep.h5")

@@ -13,8 +13,17 @@ from ..core.errors import InputError
 from ..core.model import Model
 from .files import PathLike, atomic_output, reporting_read_errors
 
-FORMAT_VERSIONS = {"sweep": 1, "maps": 1, "rgb": 1}
-_KIND_NAMES = {"sweep": "a sweep capture", "maps": "a maps file", "rgb": "a retaken RGB frame"}
+FORMAT_VERSIONS = {"sweep": 1, "shot": 1, "maps": 1, "rgb": 1}
+_KIND_NAMES = {
+    "sweep": "a sweep capture",
+    "shot": "a shot of the rig",
+    "maps": "a maps file",
+    "rgb": "a retaken RGB frame",
+}
+_COMMANDS = {
+    "sweep": " stokeslab stokes fits a sweep.",
+    "shot": " stokeslab reconstruct takes a shot.",
+}
 _JSON_NAMES = "json_attributes"
 
 ModelT = TypeVar("ModelT", bound=Model)
@@ -59,7 +68,8 @@ def _require_kind(path: Path, attributes: Any, kinds: tuple[str, ...]) -> None:
             "Save its frames as an .npy stack or a multi-page TIFF, and give that.",
         )
     if kinds and kind not in kinds:
-        raise InputError(f"{path} is {_KIND_NAMES[kind]}.", f"Give {_KIND_NAMES[kinds[0]]}.")
+        remedy = f"Give {_KIND_NAMES[kinds[0]]}.{_COMMANDS.get(kind, '')}"
+        raise InputError(f"{path} is {_KIND_NAMES[kind]}.", remedy)
     if attributes["format_version"] > FORMAT_VERSIONS[kind]:
         raise InputError(
             f"{path} has format version {attributes['format_version']}, from a newer stokeslab.",
@@ -68,7 +78,7 @@ def _require_kind(path: Path, attributes: Any, kinds: tuple[str, ...]) -> None:
 
 
 def file_kind(path: PathLike) -> str:
-    """`sweep`, `maps` or `rgb`; raises `InputError` for any other file."""
+    """`sweep`, `shot`, `maps` or `rgb`; raises `InputError` for any other file."""
     with open_hdf(Path(path)) as file:
         return str(file.attrs["kind"])
 

@@ -4,37 +4,40 @@ import contextlib
 from pathlib import Path
 
 from ..core.errors import InputError, StorageError
-from ..core.maps import CONVENTIONS, Maps
+from ..core.maps import CONVENTIONS, PLANE_NAMES, Maps
 from ..core.stack import StackInfo
 from ..core.version import VERSION
 from .files import PathLike, require_free_space
 from .hdf import create_hdf, file_kind, open_hdf, read_record, write_record
-
-DATASETS = ("stokes", "dolp", "aolp", "valid", "residual")
 
 
 def write_maps(path: PathLike, maps: Maps, overwrite: bool = False) -> None:
     """Write whole or not at all. Not even `overwrite` lets maps replace a capture."""
     path = Path(path)
     with contextlib.suppress(InputError):
-        if file_kind(path) == "sweep":
+        if file_kind(path) in ("sweep", "shot"):
             raise StorageError(
                 f"{path} is a capture, which maps never replace.", "Use another name."
             )
-    require_free_space(path, sum(getattr(maps, name).nbytes for name in DATASETS))
+    datasets = {"stokes": maps.stokes} | maps.planes
+    require_free_space(path, sum(values.nbytes for values in datasets.values()))
     with create_hdf(path, "maps", overwrite) as file:
         file.attrs.update(CONVENTIONS, software_version=VERSION, verdict=maps.verdict)
         write_record(file, maps.info)
-        for name in DATASETS:
-            file[name] = getattr(maps, name)
+        file.update(datasets)
 
 
 def read_maps(path: PathLike, stride: int = 1) -> Maps:
     """With a `stride`, only every so many rows and columns are read."""
     with open_hdf(Path(path), "maps") as file:
         stokes = file["stokes"][:, ::stride][:, :, ::stride]
-        planes = {name: file[name][::stride][:, ::stride] for name in DATASETS[1:]}
-        return Maps(stokes, **planes, info=read_record(file, StackInfo))
+        planes = {name: file[name][::stride][:, ::stride] for name in PLANE_NAMES if name in file}
+        return Maps(
+            stokes,
+            residual=planes.pop("residual", None),
+            **planes,
+            info=read_record(file, StackInfo),
+        )
 
 
 def read_maps_info(path: PathLike) -> tuple[StackInfo, tuple[int, int, int]]:

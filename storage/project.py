@@ -105,7 +105,7 @@ class Project:
                 for path in self.folder.iterdir()
                 if path.suffix.lower() in (".h5", ".hdf5")
                 and not path.name.startswith(".")
-                and not path.stem.lower().endswith((".maps", ".rgb"))
+                and not path.stem.lower().endswith((".maps", ".rgb", ".truth", ".truth-sweep"))
             )
 
     def entries(self) -> list[Entry]:

@@ -10,12 +10,12 @@ from .files import reporting_read_errors, write_file
 
 ModelT = TypeVar("ModelT", bound=Model)
 FORMAT_VERSION = 1
-MAX_BYTES = 2**20
+MAX_BYTES = 8 * 2**20
 
 
-def save_record(path: Path, record: Model) -> None:
+def save_record(path: Path, record: Model, overwrite: bool = True) -> None:
     values = {"format_version": FORMAT_VERSION} | record.model_dump(mode="json")
-    write_file(path, json.dumps(values, indent=2), overwrite=True)
+    write_file(path, json.dumps(values, indent=2), overwrite)
 
 
 def load_record(path: Path, model: type[ModelT]) -> ModelT:
@@ -25,6 +25,8 @@ def load_record(path: Path, model: type[ModelT]) -> ModelT:
         values = dict(json.loads(content))
     except (ValueError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error}).", "Repair it, or delete it.") from error
-    if (version := values.pop("format_version", None)) != FORMAT_VERSION:
+    if (version := values.pop("format_version", None)) is None:
+        raise InputError(f"{path} has no format_version.", "Give a file that stokeslab wrote.")
+    if version != FORMAT_VERSION:
         raise InputError(f"{path} has format version {version}.", "Update stokeslab to read it.")
     return model.checked(values, str(path))

@@ -7,8 +7,8 @@ from pydantic import Field
 from ..core.capture import SceneDescription
 from ..core.model import Model
 from .capture_layout import beside
-from .capture_reader import Capture
 from .records import load_record, save_record
+from .shot_file import AnyCapture
 
 Decision = Literal["unreviewed", "kept", "rejected"]
 
@@ -21,7 +21,7 @@ class Review(Model):
     """The description in force: the capture's own, unless it was corrected later."""
 
 
-def read_review(capture: Capture) -> Review:
+def read_review(capture: AnyCapture) -> Review:
     """One left over from another capture of the same name is ignored."""
     path, header = beside(capture.path, ".review.json"), capture.header
     if path.exists() and (review := load_record(path, Review)).capture_id == header.capture_id:
@@ -29,5 +29,5 @@ def read_review(capture: Capture) -> Review:
     return Review(capture_id=header.capture_id, scene=header.scene)
 
 
-def write_review(capture: Capture, review: Review) -> None:
+def write_review(capture: AnyCapture, review: Review) -> None:
     save_record(beside(capture.path, ".review.json"), review)

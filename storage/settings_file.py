@@ -32,10 +32,18 @@ def load_settings(path: PathLike) -> Settings:
         ) from error
     if (version := values.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise InputError(f"{path} has format version {version}.", "Update stokeslab to read it.")
-    return Settings.checked(values, f"The settings in {path}")
+    settings = Settings.checked(values, f"The settings in {path}")
+    if named := settings.rig.calibration:
+        found = path.absolute().parent / Path(named).expanduser()
+        settings = settings.changed(rig={"calibration": str(found)})
+    return settings
 
 
 def save_settings(path: PathLike, settings: Settings, overwrite: bool = False) -> None:
+    """A calibration below the file's folder is named from there, so that the folder can move."""
+    folder, named = Path(path).absolute().parent, settings.rig.calibration
+    if named and Path(named).is_relative_to(folder):
+        settings = settings.changed(rig={"calibration": Path(named).relative_to(folder).as_posix()})
     values = {"format_version": FORMAT_VERSION} | settings.model_dump(exclude_none=True)
     write_file(Path(path), tomlkit.dumps(values), overwrite)
 

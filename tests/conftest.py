@@ -1,5 +1,6 @@
 import importlib
 import os
+import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -37,6 +38,7 @@ def isolated_environment():
         pytest.MonkeyPatch.context() as patch,
     ):
         patch.setenv("STOKESLAB_HOME", home)
+        patch.setitem(sys.modules, "PySpin", None)
         for name in ("GENICAM_GENTL32_PATH", "GENICAM_GENTL64_PATH"):
             patch.setenv(name, os.fspath(Path(home, "no-producers")))
         yield

@@ -1,10 +1,11 @@
 """Small benches and settings that the tests share."""
 
+import cv2
 import numpy as np
 
-from stokeslab.acquisition import Hooks
-from stokeslab.core import Settings, Simulation
-from stokeslab.drivers import SimulatedBench
+from stokeslab.acquisition import Hooks, open_rig
+from stokeslab.core import Settings, Simulation, Views
+from stokeslab.drivers import SimulatedBench, SimulatedRig
 
 SIZE_PX = 64
 
@@ -40,3 +41,40 @@ def malus_stack(angles_deg, unpolarized, polarized, axis_deg):
     return np.stack(
         [unpolarized / 2 + polarized * np.cos(np.radians(a - axis_deg)) ** 2 for a in angles_deg]
     )
+
+
+def small_rig(width_px=320, seed=0, **options):
+    return SimulatedRig(Simulation(seed=seed, size_px=width_px), **options)
+
+
+def rig_views(world, exposure_us=40_000, **rig):
+    settings = Settings().changed(rig={"exposure_us": exposure_us, **rig})
+    with open_rig(settings, world) as bench:
+        bench.apply(settings.rig)
+        return Views.of(bench.shoot(), bench.serials, bench.rig.region)
+
+
+def patch_errors(world, maps):
+    """The worst median AoLP and DoLP errors over the film, and the grey card's median DoLP."""
+    *films, grey = [(patch, patch.window(*maps.dolp.shape)) for patch in world.scene.patches]
+    return (
+        max(np.median(angle_error_deg(np.degrees(maps.aolp[at]), p.aolp_deg)) for p, at in films),
+        max(abs(np.median(maps.dolp[at]) - patch.dolp) for patch, at in films),
+        np.median(maps.dolp[grey[1]]),
+    )
+
+
+def two_planes(far_px=6, near_px=14, shape=(96, 160), q=0.3, u=-0.2, seed=0):
+    """Rectified views of a polarized card before an unpolarized wall, and the card's mask."""
+    random = np.random.default_rng(seed)
+    wall, card = (
+        level + 4000 * cv2.GaussianBlur(random.normal(size=(*shape, 3)), (0, 0), 1.5) / 6
+        for level in ((900, 1500, 1300), (2200, 1400, 900))
+    )
+    mask = np.zeros(shape, bool)
+    mask[shape[0] // 4 : -shape[0] // 4, 3 * shape[1] // 8 : -3 * shape[1] // 8] = True
+    images = []
+    for way, passed, share in ((1, 0.5, q), (0, 1, 0), (-1, 0.5, u)):
+        front, covers = (np.roll(a, way * near_px, 1) for a in (card * (1 + share), mask))
+        images.append(passed * np.where(covers[..., None], front, np.roll(wall, way * far_px, 1)))
+    return [image.clip(0, 4000).round().astype(np.uint16) for image in images], mask

@@ -1,14 +1,18 @@
 """stokeslab demo"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .sweep import capture_new, report_sweep
-from .terminal import AsJson, Force, reporting_failures
+from .reconstruct import save_reconstruction
+from .shot import shoot_new
+from .sweep import capture_new, finish_sweep
+from .terminal import AsJson, Force, print_result, reporting_failures
 
 DEMO_SIDE_PX = 640
+DEMO_RIG_WIDTH_PX = 800
 
 
 def demo(
@@ -16,7 +20,7 @@ def demo(
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run a sweep on the simulated bench, through to maps and pictures.
+    """Run a sweep and a shot on the simulated bench, through to maps and pictures.
 
     \b
     Example:
@@ -25,8 +29,11 @@ def demo(
     with reporting_failures(as_json):
         from ...core.capture import SceneDescription, Simulation
         from ...core.settings import Settings
+        from ...drivers.simulated.rig import SimulatedRig
         from ...export.maps import MapsOutput
+        from ...export.shots import reconstruct_shot
         from ...storage.capture_layout import maps_path_for
+        from ...storage.files import require_writable
 
         settings = Settings().changed(camera={"width_px": DEMO_SIDE_PX, "height_px": DEMO_SIDE_PX})
         scene = SceneDescription(
@@ -34,7 +41,17 @@ def demo(
             notes="Along the top: film at 0, 30, 60, 90 and 135°, then a grey card.",
         )
         simulation = Simulation(size_px=DEMO_SIDE_PX)
-        path = folder / "sweep.h5"
-        outputs = MapsOutput(maps_path_for(path))
-        result = capture_new(path, outputs, settings, scene, simulation, False, force)
-        report_sweep(result, outputs, force, as_json)
+        sweep_path, shot_path = folder / "sweep.h5", folder / "shot.h5"
+        sweep_maps, shot_maps = (
+            MapsOutput(maps_path_for(path)) for path in (sweep_path, shot_path)
+        )
+        require_writable(shot_path, force)
+        shot_maps.require_room(force)
+        swept = capture_new(sweep_path, sweep_maps, settings, scene, simulation, False, force)
+        result, lines = finish_sweep(swept, sweep_maps, force)
+        rig = SimulatedRig(Simulation(size_px=DEMO_RIG_WIDTH_PX))
+        (taken,) = shoot_new([shot_path], settings, scene, rig, force)
+        result["shot"], more = save_reconstruction(
+            partial(reconstruct_shot, taken), shot_maps, force
+        )
+        print_result(result, [*lines, "", *more], as_json)

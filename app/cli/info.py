@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
-from .summaries import summarize_capture, summarize_maps
+from .summaries import summarize_capture, summarize_maps, summarize_shot
 from .terminal import AsJson, print_result, reporting_failures
 
 
 def info(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A capture or a maps file.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A sweep, a shot or a maps file.")],
     as_json: AsJson = False,
 ) -> None:
-    """Describe a capture or a maps file.
+    """Describe a sweep, a shot or a maps file.
 
     \b
     Example:
@@ -23,11 +23,14 @@ def info(
         from ...storage.capture_reader import Capture
         from ...storage.hdf import file_kind
         from ...storage.maps_file import read_maps_info
+        from ...storage.shot_file import Shot
 
         if file_kind(file) == "maps":
             stack_info, shape = read_maps_info(file)
             result, lines = summarize_maps(file, stack_info, shape)
             lines += [f"  {finding}" for finding in stack_info.findings]
+        elif file_kind(file) == "shot":
+            result, lines = summarize_shot(Shot(file))
         else:
             result, lines = summarize_capture(Capture(file))
         print_result(result, lines, as_json)

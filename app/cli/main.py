@@ -9,6 +9,8 @@ import typer
 from .demo import demo
 from .doctor import doctor
 from .info import info
+from .reconstruct import reconstruct
+from .shot import shot
 from .stokes import stokes
 from .sweep import sweep
 from .window import window
@@ -19,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-COMMANDS = (window, demo, doctor, sweep, stokes, info)
+COMMANDS = (window, demo, doctor, sweep, stokes, shot, reconstruct, info)
 for command in COMMANDS:
     app.command()(command)
 

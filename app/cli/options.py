@@ -1,4 +1,4 @@
-"""Options that the commands which open devices share."""
+"""Options that several commands share."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from ...core.capture import SceneDescription
     from ...core.settings import Settings
 
 SettingsFile = Annotated[
@@ -20,6 +21,35 @@ Serial = Annotated[
     str | None, typer.Option("--serial", metavar="NUMBER", help="The camera's serial number.")
 ]
 Simulate = Annotated[bool, typer.Option("--simulate", help="Use the simulated bench.")]
+Realtime = Annotated[
+    bool, typer.Option("--realtime", help="Simulated devices take as long as real ones.")
+]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Which simulated scene (default 0).")]
+ExposureUs = Annotated[
+    float | None, typer.Option(metavar="US", help="Use this exposure rather than metering.")
+]
+Gain = Annotated[float | None, typer.Option(metavar="FACTOR", help="The gain.")]
+Collection = Annotated[str, typer.Option(help="The collection that the scene is in.")]
+ObjectName = Annotated[
+    str, typer.Option("--object", help="The physical object, the same for all its poses.")
+]
+Pose = Annotated[str, typer.Option(help="The object's pose.")]
+Operator = Annotated[str, typer.Option(help="Who takes the capture.")]
+Notes = Annotated[str, typer.Option(help="Anything else about the scene.")]
+
+MapsPath = Annotated[
+    Path, typer.Option("--output", "-o", metavar="MAPS.h5", help="The maps file to write.")
+]
+Bayer = Annotated[
+    str | None, typer.Option(metavar="RGGB", help="The images are raw mosaics of this pattern.")
+]
+Black = Annotated[float | None, typer.Option(metavar="DN", help="The value that no light gives.")]
+White = Annotated[
+    float | None, typer.Option(metavar="DN", help="The value at which the sensor clips.")
+]
+Srgb = Annotated[bool, typer.Option("--srgb", help="Undo sRGB gamma first.")]
+Tiff = Annotated[bool, typer.Option("--tiff", help="Also save float32 TIFFs.")]
+Pictures = Annotated[bool, typer.Option(help="Save PNG pictures with legends beside the maps.")]
 
 
 def settings_from(path: Path | None, **flags: dict[str, Any]) -> "Settings":
@@ -32,3 +62,11 @@ def settings_from(path: Path | None, **flags: dict[str, Any]) -> "Settings":
         for section, values in flags.items()
     }
     return (load_settings(path) if path else Settings()).changed(**given)
+
+
+def scene_from(*texts: str) -> "SceneDescription":
+    """From the collection, object, pose, operator and notes."""
+    from ...core.capture import SceneDescription
+
+    values = dict(zip(SceneDescription.model_fields, texts, strict=True))
+    return SceneDescription.checked(values, "The scene's description")

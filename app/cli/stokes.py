@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from .summaries import print_new_maps, summarize_maps
-from .terminal import AsJson, Force, ProgressLine, reporting_failures
-
-Pictures = Annotated[bool, typer.Option(help="Save PNG pictures with legends beside the maps.")]
+from .options import Bayer, Black, MapsPath, Pictures, Srgb, Tiff, White
+from .summaries import announce_maps, summarize_maps
+from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures
 
 
 def stokes(
@@ -19,9 +18,7 @@ def stokes(
             help="A capture, a folder of images, a multi-page TIFF, or an .npy of (N, H, W[, 3]).",
         ),
     ],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="MAPS.h5", help="The maps file to write.")
-    ],
+    output: MapsPath,
     angles: Annotated[
         str | None,
         typer.Option(
@@ -32,17 +29,11 @@ def stokes(
     glob: Annotated[
         str | None, typer.Option(metavar="PATTERN", help="Use only these images of a folder.")
     ] = None,
-    bayer: Annotated[
-        str | None, typer.Option(metavar="RGGB", help="The images are raw mosaics of this pattern.")
-    ] = None,
-    black: Annotated[
-        float | None, typer.Option(metavar="DN", help="The value that no light gives.")
-    ] = None,
-    white: Annotated[
-        float | None, typer.Option(metavar="DN", help="The value at which the sensor clips.")
-    ] = None,
-    srgb: Annotated[bool, typer.Option("--srgb", help="Undo sRGB gamma before the fit.")] = False,
-    tiff: Annotated[bool, typer.Option("--tiff", help="Also save float32 TIFFs.")] = False,
+    bayer: Bayer = None,
+    black: Black = None,
+    white: White = None,
+    srgb: Srgb = False,
+    tiff: Tiff = False,
     pictures: Pictures = True,
     force: Force = False,
     as_json: AsJson = False,
@@ -79,4 +70,4 @@ def stokes(
             write_maps(output, maps, force)
             outputs.save_extras(maps, Capture(source) if maps.info.capture_id else None, force)
         summary = summarize_maps(output, maps.info, maps.stokes.shape[1:])
-        print_new_maps(summary, maps.info, outputs.folders, as_json)
+        print_result(*announce_maps(summary, maps.info, outputs.folders), as_json)

@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..wording import degrees_text, shortened
-from .terminal import print_result, tell
+from .terminal import tell
 
 if TYPE_CHECKING:
     from ...core.stack import StackInfo
     from ...storage.capture_reader import Capture
+    from ...storage.shot_file import Shot
 
 Summary = tuple[dict[str, Any], list[str]]
 SIMULATED = "SIMULATED data, not a measurement"
@@ -56,6 +57,34 @@ def summarize_capture(capture: "Capture") -> Summary:
     return result, _aligned(rows)
 
 
+def summarize_shot(shot: "Shot") -> Summary:
+    from ...storage.review import read_review
+
+    header, review = shot.header, read_review(shot)
+    spread_us = max(shot.start_offsets_us) - min(shot.start_offsets_us)
+    calibration = header.calibration and header.calibration.calibration_id
+    result = {"kind": "shot", "shot": str(shot.path), "simulated": header.simulated}
+    result |= header.model_dump(mode="json") | review.model_dump(mode="json")
+    result |= {"calibration": calibration, "spread_us": spread_us, "has_truth": shot.has_truth}
+    result["exposures"] = [exposure.model_dump(mode="json") for exposure in shot.exposures]
+    times_ms = ", ".join(f"{exposure.exposure_us / 1000:g}" for exposure in shot.exposures)
+    rows = {
+        "Shot": shot.path,
+        "Data": header.simulated and SIMULATED,
+        "Taken": header.created_utc,
+        "Frames": f"3 of {header.region.width_px} × {header.region.height_px} px, "
+        f"{header.sensor.bayer}, begun within {spread_us:.0f} µs"
+        + "; with ground truth"
+        * shot.has_truth,
+        "Exposure": f"{times_ms} ms at gain {shot.exposures[1].gain:.3g}",
+        "Cameras": f"{', '.join(header.serials)} from left to right",
+        "Calibration": calibration or "none",
+        **{name.capitalize(): text for name, text in review.scene},
+        "Review": review.decision != "unreviewed" and f"{review.decision} {review.reason}",
+    }
+    return result, _aligned(rows)
+
+
 def summarize_maps(path: Path, info: "StackInfo", shape: tuple[int, ...]) -> Summary:
     from ...core.findings import verdict_of
 
@@ -63,14 +92,15 @@ def summarize_maps(path: Path, info: "StackInfo", shape: tuple[int, ...]) -> Sum
     verdict = verdict_of(info.findings)
     result = {"kind": "maps", "maps": str(path), "shape": list(shape), "verdict": verdict}
     angles = [degrees_text(angle) for angle in info.angles_deg]
-    if info.frame_names:
+    if info.frame_names and not info.method:
         angles = [f"{name} = {angle}" for name, angle in zip(info.frame_names, angles, strict=True)]
     uncalibrated = "none: angles are the mount's own" if info.capture_id else ""
     rows = {
         "Maps": f"{path} ({width_px} × {height_px} px, {'colour' if channels == 3 else 'grey'})",
         "Data": info.simulated and SIMULATED,
         "Source": info.source,
-        "Angles": f"{len(angles)} used: {shortened(angles)}",
+        "Method": info.method,
+        "Analyzers" if info.method else "Angles": f"{len(angles)} used: {shortened(angles)}",
         "Left out": shortened(info.files_left_out),
         "Levels": f"black {info.black_dn:g}, white {info.white_dn:g}"
         + "; sRGB gamma undone" * info.srgb_undone,
@@ -80,12 +110,10 @@ def summarize_maps(path: Path, info: "StackInfo", shape: tuple[int, ...]) -> Sum
     return result | info.model_dump(mode="json"), _aligned(rows)
 
 
-def print_new_maps(
-    summary: Summary, info: "StackInfo", folders: dict[str, Path], as_json: bool
-) -> None:
-    """`folders` holds what was saved beside the maps, by its name in the JSON."""
+def announce_maps(summary: Summary, info: "StackInfo", folders: dict[str, Path]) -> Summary:
+    """Tell the findings, and add what was saved beside the maps, by its name in the JSON."""
     for finding in info.findings:
         tell(f"{'Note' if finding.severity == 'note' else 'Warning'}: {finding}")
     result, lines = summary
     lines = lines + _aligned({name.capitalize(): path for name, path in folders.items()})
-    print_result(result | {name: str(path) for name, path in folders.items()}, lines, as_json)
+    return result | {name: str(path) for name, path in folders.items()}, lines

@@ -6,14 +6,30 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..wording import degrees_text, duration_text
-from .options import Port, Serial, SettingsFile, Simulate, settings_from
-from .stokes import Pictures
-from .summaries import print_new_maps, summarize_capture, summarize_maps
-from .terminal import AsJson, Force, ProgressLine, confirm, reporting_failures, tell
+from .hooks import terminal_hooks
+from .options import (
+    Collection,
+    ExposureUs,
+    Gain,
+    Notes,
+    ObjectName,
+    Operator,
+    Pictures,
+    Port,
+    Pose,
+    Realtime,
+    Seed,
+    Serial,
+    SettingsFile,
+    Simulate,
+    scene_from,
+    settings_from,
+)
+from .summaries import Summary, announce_maps, summarize_capture, summarize_maps
+from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures, tell
 
 if TYPE_CHECKING:
-    from ...acquisition.hooks import Hooks
+    from ...acquisition.hooks import Hooks, Progress
     from ...acquisition.sweep import SweepResult
     from ...core.capture import SceneDescription, Simulation
     from ...core.settings import Settings
@@ -37,30 +53,22 @@ def sweep(
     size: Annotated[
         int | None, typer.Option(metavar="PX", help="The side of the square region (default 2500).")
     ] = None,
-    exposure_us: Annotated[
-        float | None, typer.Option(metavar="US", help="Use this exposure rather than metering.")
-    ] = None,
-    gain: Annotated[float | None, typer.Option(metavar="FACTOR", help="The camera's gain.")] = None,
+    exposure_us: ExposureUs = None,
+    gain: Gain = None,
     rgb: Annotated[
         bool | None, typer.Option("--rgb/--no-rgb", help="Take the polarizer-off RGB frame.")
     ] = None,
-    collection: Annotated[str, typer.Option(help="The collection that the scene is in.")] = "",
-    object_name: Annotated[
-        str, typer.Option("--object", help="The physical object, the same for all its poses.")
-    ] = "",
-    pose: Annotated[str, typer.Option(help="The object's pose.")] = "",
-    operator: Annotated[str, typer.Option(help="Who takes the sweep.")] = "",
-    notes: Annotated[str, typer.Option(help="Anything else about the scene.")] = "",
+    collection: Collection = "",
+    object_name: ObjectName = "",
+    pose: Pose = "",
+    operator: Operator = "",
+    notes: Notes = "",
     resume: Annotated[
         bool, typer.Option("--resume", help="Finish this capture by the plan in its file.")
     ] = False,
     simulate: Simulate = False,
-    realtime: Annotated[
-        bool, typer.Option("--realtime", help="Simulated devices take as long as real ones.")
-    ] = False,
-    seed: Annotated[
-        int | None, typer.Option(metavar="N", help="Which simulated scene (default 0).")
-    ] = None,
+    realtime: Realtime = False,
+    seed: Seed = None,
     pictures: Pictures = True,
     force: Force = False,
     as_json: AsJson = False,
@@ -75,7 +83,7 @@ def sweep(
       stokeslab sweep -o trial.h5 --simulate --size 500
     """
     with reporting_failures(as_json):
-        from ...core.capture import SceneDescription, Simulation
+        from ...core.capture import Simulation
         from ...core.errors import InputError
         from ...export.maps import MapsOutput
         from ...storage.capture_layout import maps_path_for
@@ -91,12 +99,11 @@ def sweep(
             mount={"port": port},
             sweep={"angles": angles, "rgb": rgb},
         )
-        described = {"collection": collection, "object": object_name, "pose": pose}
-        described |= {"operator": operator, "notes": notes}
+        described = collection, object_name, pose, operator, notes
         outputs = MapsOutput(maps_path_for(output), pictures)
         if resume:
             planned = (angles, size, exposure_us, gain, rgb, seed, settings_file)
-            if any(flag is not None for flag in planned) or any(described.values()):
+            if any(flag is not None for flag in planned) or any(described):
                 tell("Note: --resume follows the file's plan; only port and duty cycle can change.")
             duty_cycle = settings.mount.duty_cycle if settings_file else None
             mount = {"port": settings.mount.port, "duty_cycle": duty_cycle}
@@ -104,11 +111,11 @@ def sweep(
         else:
             side_px = max(settings.camera.width_px, settings.camera.height_px)
             simulation = Simulation.checked({"seed": seed or 0, "size_px": side_px}, "--seed")
-            scene = SceneDescription.checked(described, "The scene's description")
+            scene = scene_from(*described)
             result = capture_new(
                 output, outputs, settings, scene, simulation if simulate else None, realtime, force
             )
-        report_sweep(result, outputs, force, as_json)
+        print_result(*finish_sweep(result, outputs, force), as_json)
 
 
 def capture_new(
@@ -172,25 +179,10 @@ class _TerminalRun:
         self._has_frames = False
 
     def __enter__(self) -> "Hooks":
-        from ...acquisition.hooks import PHASE_TEXT, Hooks, Progress, Prompt
-
-        def show(progress: Progress) -> None:
+        def note(progress: "Progress") -> None:
             self._has_frames |= progress.frames_done > 0
-            details = (
-                [] if progress.angle_deg is None else [f"at {degrees_text(progress.angle_deg, 1)}"]
-            )
-            if progress.left_s is not None:
-                details.append(f"{duration_text(progress.left_s)} left")
-            counts = progress.frames_done, progress.frames_planned
-            self._line.show(PHASE_TEXT[progress.phase], *counts, ", ".join(details))
 
-        def ask(prompt: Prompt) -> bool:
-            self._line.clear()
-            return confirm(f"\a{prompt.complaint} {prompt.text}".replace("\a ", "\a"))
-
-        if self._simulated:
-            tell("Using the SIMULATED bench.")
-        return Hooks(ask=None if self._simulated else ask, on_progress=show)
+        return terminal_hooks(self._line, self._simulated, note)
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         from ...core.errors import InputError
@@ -208,7 +200,7 @@ class _TerminalRun:
                 )
 
 
-def report_sweep(result: "SweepResult", outputs: "MapsOutput", force: bool, as_json: bool) -> None:
+def finish_sweep(result: "SweepResult", outputs: "MapsOutput", force: bool) -> Summary:
     capture, maps = result.capture, result.maps
     if capture.has_rgb and not capture.header.simulated:
         tell("Refit the polarizer before the next sweep.")
@@ -219,4 +211,4 @@ def report_sweep(result: "SweepResult", outputs: "MapsOutput", force: bool, as_j
     maps_result, maps_lines = summarize_maps(result.maps_path, maps.info, maps.stokes.shape[1:])
     capture_result, lines = summarize_capture(capture)
     lines += [line for line in maps_lines if line.startswith(("Maps", "Calibration", "Verdict"))]
-    print_new_maps((maps_result | capture_result, lines), maps.info, outputs.folders, as_json)
+    return announce_maps((maps_result | capture_result, lines), maps.info, outputs.folders)

@@ -51,6 +51,12 @@ def require_sane_size(path: Path, shape: Sequence[int]) -> None:
 def read_image(path: Path) -> np.ndarray:
     """(H, W) or (H, W, 3) in R, G, B order, in the file's own type and without alpha."""
     with _decoding(path):
+        if path.suffix.lower() == ".npy":
+            mapped = np.lib.format.open_memmap(path, mode="r")
+            require_sane_size(path, mapped.shape)
+            if np.squeeze(mapped).ndim not in (2, 3):
+                raise InputError(f"{path} holds an array of shape {mapped.shape}, not an image.")
+            return np.array(mapped).squeeze()
         if path.suffix.lower() in TIFF_SUFFIXES:
             with tifffile.TiffFile(path) as tiff:
                 pages = _full_pages(tiff)

@@ -1,6 +1,7 @@
 """An outside stack as a `Stack` of linear frames."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 
@@ -26,21 +27,14 @@ class OutsideStack:
         self._places = {name: place for place, name in enumerate(self._source.names)}
         first = self._source.read(self._places[self._names[0]])
         require_sane_size(path, first.shape)
-        if first.dtype.kind not in "uif":
-            raise InputError(f"{path} holds {first.dtype} values.", "Give plain intensities.")
         self.frame_shape: tuple[int, ...] = first.shape
         self._dtype = first.dtype
-        white_dn = info.white_dn
-        if white_dn is None and (info.srgb_undone or first.dtype == np.uint8):
-            white_dn = float(np.iinfo(first.dtype).max) if first.dtype.kind == "u" else 1.0
-        self.info = info.model_copy(
+        self.info = interpreted(info, first, self._source.is_jpeg, path).model_copy(
             update={
                 "angles_deg": tuple(angles_deg.values()),
-                "white_dn": white_dn,
                 "source": path.absolute().name,
                 "frame_names": self._names,
                 "files_left_out": tuple(name for name in survey.files if name not in angles_deg),
-                "findings": (*info.findings, *self._gamma_findings(first, info.srgb_undone)),
             }
         )
 
@@ -50,38 +44,44 @@ class OutsideStack:
         if (frame.shape, frame.dtype) != (self.frame_shape, self._dtype):
             raise InputError(
                 f"The images of {self._path} differ in size or type: {self._names[0]} is "
-                f"{_describe(self.frame_shape, self._dtype)}, but {name} is "
-                f"{_describe(frame.shape, frame.dtype)}.",
+                f"{describe_image(self.frame_shape, self._dtype)}, but {name} is "
+                f"{describe_image(frame.shape, frame.dtype)}.",
                 "Leave out the images that do not belong, for example with --glob.",
             )
-        return self._undo_srgb(frame) if self.info.srgb_undone else frame
+        if self.info.srgb_undone:
+            return undo_srgb(frame, self.info.white_dn or 1.0, self._path)
+        return frame
 
-    def _undo_srgb(self, frame: np.ndarray) -> np.ndarray:
-        white_dn = self.info.white_dn or 1.0
-        encoded = frame.astype(np.float32) / np.float32(white_dn)
-        if encoded.max() > 1.5:
-            raise InputError(
-                f"The values of {self._path} go far past the white level {white_dn:g}.",
-                "sRGB can be undone only with the true white level: give it with --white.",
-            )
-        curved = ((np.maximum(encoded, 0) + 0.055) / 1.055) ** 2.4
-        return np.where(encoded <= 0.04045, encoded / 12.92, curved) * np.float32(white_dn)
 
-    def _gamma_findings(self, first: np.ndarray, srgb_undone: bool) -> list[Finding]:
-        if self._source.is_jpeg:
-            kind = "JPEG images are nearly always"
-        elif first.dtype == np.uint8 and first.ndim == 3:
-            kind = "8-bit colour images are often"
-        else:
-            return []
+def undo_srgb(frame: np.ndarray, white_dn: float, path: Path) -> np.ndarray:
+    encoded = frame.astype(np.float32) / np.float32(white_dn)
+    if encoded.max() > 1.5:
+        raise InputError(
+            f"The values of {path} go far past the white level {white_dn:g}.",
+            "sRGB can be undone only with the true white level: give it with --white.",
+        )
+    curved = ((np.maximum(encoded, 0) + 0.055) / 1.055) ** 2.4
+    return np.where(encoded <= 0.04045, encoded / 12.92, curved) * np.float32(white_dn)
+
+
+def interpreted(info: StackInfo, first: np.ndarray, is_jpeg: bool, path: Path) -> StackInfo:
+    """With the white level that the images' type implies, and a warning of likely gamma."""
+    if first.dtype.kind not in "uif":
+        raise InputError(f"{path} holds {first.dtype} values.", "Give plain intensities.")
+    white_dn, findings = info.white_dn, info.findings
+    if white_dn is None and (info.srgb_undone or first.dtype == np.uint8):
+        white_dn = float(np.iinfo(first.dtype).max) if first.dtype.kind == "u" else 1.0
+    if not info.srgb_undone and (is_jpeg or (first.dtype == np.uint8 and first.ndim == 3)):
+        kind = "JPEG images are nearly always" if is_jpeg else "8-bit colour images are often"
         finding = Finding(
             code="gamma",
             severity="check",
             message=f"{kind} gamma-encoded, which makes DoLP too low.",
             remedy="If these are, add --srgb to undo it; linear raw frames are better still.",
         )
-        return [] if srgb_undone else [finding]
+        findings = (*findings, finding)
+    return info.model_copy(update={"white_dn": white_dn, "findings": findings})
 
 
-def _describe(shape: tuple[int, ...], dtype: np.dtype) -> str:
+def describe_image(shape: tuple[int, ...], dtype: np.dtype) -> str:
     return f"{shape[1]} × {shape[0]} {'colour' if len(shape) > 2 else 'grey'} {dtype}"

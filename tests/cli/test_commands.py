@@ -7,7 +7,7 @@ import tifffile
 from helpers import small_world
 
 from stokeslab.acquisition import bench
-from stokeslab.app.cli import sweep as sweep_command
+from stokeslab.app.cli import hooks as terminal_hooks
 from stokeslab.app.cli.main import with_default_command
 from stokeslab.drivers import IdsCamera
 
@@ -73,7 +73,7 @@ def test_failures_name_the_cause_and_leave_nothing(run, words, cause):
 
 @pytest.mark.parametrize("keys, has_rgb", [("\n\n", True), ("s\n", False), ("", False)])
 def test_the_operator_is_asked_at_the_keyboard(run, install_ids_double, monkeypatch, keys, has_rgb):
-    world, confirm = small_world(size_px=48), sweep_command.confirm
+    world, confirm = small_world(size_px=48), terminal_hooks.confirm
     install_ids_double(world)
     monkeypatch.setattr(bench, "IdsCamera", lambda serial: IdsCamera(serial, clock=world.clock))
     monkeypatch.setattr(bench, "open_rotator", lambda *_: world.open_mount())
@@ -82,7 +82,7 @@ def test_the_operator_is_asked_at_the_keyboard(run, install_ids_double, monkeypa
         world.polarizer_fitted = "still in place" not in text
         return confirm(text)
 
-    monkeypatch.setattr(sweep_command, "confirm", obey_when_reminded)
+    monkeypatch.setattr(terminal_hooks, "confirm", obey_when_reminded)
     assert "Remove the polarizer" in run(*SMALL, keys=keys).stderr
     assert run("info", "a.h5", "--json")["has_rgb"] is has_rgb
 

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from helpers import angle_error_deg, malus_stack, small_settings, small_world
+from helpers import angle_error_deg, malus_stack, small_rig, small_settings, small_world
 from PySide6.QtCore import QMimeData, QPointF, QRectF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 
-from stokeslab.acquisition import open_bench, run_sweep
+from stokeslab.acquisition import open_bench, open_rig, run_sweep, take_shots
 from stokeslab.app.gui.viewer import document
 from stokeslab.app.gui.widgets import dialogs
 from stokeslab.core import SceneDescription
@@ -175,3 +175,14 @@ def test_the_library_counts_searches_and_corrects(operator):
     operator.click(library.buttons["undo"])
     operator.wait(shown)
     assert (path.read_bytes(), Capture(path).ending) == (before, "completed")
+
+
+def test_a_shot_opens_with_depth_and_normals(operator, tmp_path):
+    with open_rig(simulator=small_rig(200)) as bench:
+        (shot,) = take_shots(bench, tmp_path / "shot.h5")
+    viewer = operator.start(path=shot.path).viewer
+    operator.wait(lambda: all(pane.view.coarse.image is not None for pane in viewer.grid.panes))
+    assert [pane.layer_name for pane in viewer.grid.panes] == ["s0", "dolp", "aolp", "depth"]
+    assert {"normals", "confidence"} < set(viewer.document.layer_names)
+    assert angle_error_deg(click_pixel(operator, viewer, 18, 67).aolp_deg, 30) < 2
+    assert "Depth 1.0" in viewer.numbers.pixel.text()

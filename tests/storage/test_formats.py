@@ -8,8 +8,17 @@ import numpy as np
 import pytest
 
 from stokeslab.core import InputError, StorageError
+from stokeslab.export import reconstruct_shot
 from stokeslab.reconstruction import fit_stack
-from stokeslab.storage import Capture, Project, load_settings, read_maps, write_maps
+from stokeslab.storage import (
+    Capture,
+    Project,
+    Shot,
+    load_calibration,
+    load_settings,
+    read_maps,
+    write_maps,
+)
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -67,3 +76,20 @@ def test_a_version_1_project(tmp_path):
     assert project.next_capture() == (7, folder / "cup-0007.h5")
     (folder / "cup-0007.h5").touch()
     assert project.next_capture()[0] == 8
+
+
+def test_a_version_1_shot_and_calibration():
+    shot = Shot(SAMPLES / "rig" / "shot-v1.h5")
+    assert shot.header.calibration == load_calibration(SAMPLES / "rig" / "calibration-v1.json")
+    assert (shot.header.scene.object, shot.exposures[1].exposure_us) == ("sample é", 40_000)
+    maps, stored = reconstruct_shot(shot), read_maps(SAMPLES / "rig" / "shot-v1.maps.h5")
+    np.testing.assert_allclose(maps.stokes[0], stored.stokes[0], atol=0.1)
+    assert sorted(stored.planes) == [
+        "aolp",
+        "confidence",
+        "depth",
+        "disparity",
+        "dolp",
+        "normals",
+        "valid",
+    ]

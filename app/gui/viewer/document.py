@@ -2,7 +2,7 @@
 
 from ....export.inspection import Inspection
 from ....export.pictures import read_rgb_layer
-from ....reconstruction.layers import LAYER_TITLES, Layer, map_layer, shrunk
+from ....reconstruction.layers import Layer, layer_names, map_layer, shrunk
 
 COARSE_SIDE_PX = 900
 
@@ -13,7 +13,7 @@ class Document:
         self.maps = opened.maps
         self.coarse_maps = shrunk(opened.maps, COARSE_SIDE_PX)
         has_rgb = bool(opened.capture and opened.capture.has_rgb)
-        self.layer_names = [name for name in LAYER_TITLES if has_rgb or name != "rgb"]
+        self.layer_names = ["rgb"] * has_rgb + layer_names(opened.maps)
 
     @property
     def has_detail(self) -> bool:

@@ -14,6 +14,7 @@ from ..widgets.image_view import link_views
 from ..widgets.pane import Pane
 
 DEFAULT_LAYERS = ("rgb", "dolp", "aolp", "residual")
+STAND_INS = {"residual": "depth", "depth": "residual"}
 
 
 class LayerPane(Pane):
@@ -48,7 +49,8 @@ class LayerPane(Pane):
             self.choice.clear()
             for name in names:
                 self.choice.addItem(LAYER_TITLES[name], name)
-            self.choice.setCurrentIndex(names.index(self.wanted if self.wanted in names else "s0"))
+            shown = next(n for n in (self.wanted, STAND_INS.get(self.wanted), "s0") if n in names)
+            self.choice.setCurrentIndex(names.index(shown))
 
     def choose(self, name: str) -> None:
         self.wanted = name

@@ -13,6 +13,12 @@ from ..widgets.verdict import VerdictBox
 CLICK_HINT = "Click a pixel to plot its samples and their fit."
 
 
+def _extras_text(values: dict[str, float]) -> str:
+    if "depth_m" in values:
+        return "\nDepth {depth_m:.3f} m   confidence {confidence:.2f}".format(**values)
+    return "   residual {residual:.3f}".format(**values)
+
+
 class NumbersPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
@@ -72,11 +78,14 @@ class NumbersPanel(QWidget):
         values = fitted if curve.samples is None else np.concatenate([fitted, curve.samples])
         self._span_angles(low, high, float(values.max(initial=0, where=np.isfinite(values))) or 1)
         self.pixel_title.setText(f"Pixel at x {curve.column}, y {curve.row}")
-        lines = [
-            f"DoLP {curve.dolp:.3f}   AoLP {curve.aolp_deg:.1f}°   residual {curve.residual:.3f}"
-        ]
-        lines += ["Invalid: clipped or too dark."] * (not curve.valid)
-        lines += ["The frames are not at hand: only the fit is shown."] * (curve.samples is None)
+        lines = [f"DoLP {curve.dolp:.3f}   AoLP {curve.aolp_deg:.1f}°{_extras_text(curve.extras)}"]
+        if "depth_m" in curve.extras:
+            lines += ["Not measured: clipped, dark, or hidden from a side."] * (not curve.valid)
+        else:
+            lines += ["Invalid: clipped or too dark."] * (not curve.valid)
+            lines += ["The frames are not at hand: only the fit is shown."] * (
+                curve.samples is None
+            )
         self.pixel.setText("\n".join(lines))
 
     def show_statistics(self, values: dict[str, float] | None) -> None:
@@ -88,7 +97,8 @@ class NumbersPanel(QWidget):
         text += f"{100 * values['valid_pixels'] / pixels:.0f} % valid"
         if values["valid_pixels"]:
             text += (
-                "\nDoLP {dolp:.3f}   AoLP {aolp_deg:.1f}°   residual {residual:.3f}"
+                "\nDoLP {dolp:.3f}   AoLP {aolp_deg:.1f}°"
+                f"{_extras_text(values)}"
                 "\nS0 {s0:.5g}   S1 {s1:.4g}   S2 {s2:.4g}"
                 "\nEach pixel's DoLP: {pixel_dolp_mean:.3f} ± {pixel_dolp_sd:.3f}"
             )

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QBoxLayout, QFrame, QWidget
 
 from ....reconstruction.colours import FULL_COLOUR_DOLP, colour_table
 from ....reconstruction.layers import VALID_GREY, Layer, Scale
-from ....reconstruction.pictures import aolp_wheel
+from ....reconstruction.pictures import aolp_wheel, normals_ball
 from ..theme import theme
 from .basic import ElidedLabel, column, tip
 from .image_view import ImageView
@@ -45,9 +45,12 @@ class Legend(QWidget):
                 "Each direction has its own colour; 0° lies along the rows and 90° is up. Colours "
                 f"dim below DoLP {FULL_COLOUR_DOLP}, and invalid pixels are black."
             )
+        elif scale and scale.kind == "normals":
+            self._image = to_qimage(normals_ball(192))
+            hint = "A surface has the colour of the part of this ball that faces the same way."
         elif scale:
             self._image = to_qimage(colour_table(scale.table)[None])
-            hint = "Invalid pixels, which are clipped or too dark, are grey in DoLP and residual."
+            hint = "Invalid pixels are clipped, too dark, or hidden from a camera of the rig."
         tip(self, hint).update()
 
     def paintEvent(self, event: QPaintEvent, /) -> None:
@@ -61,8 +64,11 @@ class Legend(QWidget):
             painter.setPen(QColor(theme().muted))
             if self.scale.kind == "wheel":
                 self._paint_wheel(painter)
+            elif self.scale.kind == "normals":
+                painter.drawImage(QRectF(28, 6, 60, 60), self._image)
+                painter.drawText(QRectF(0, 70, 116, 14), _CENTRE, "as a ball shows")
             elif self.scale.kind == "mask":
-                for top, grey, text in ((24, VALID_GREY, "valid"), (46, 0, "clipped or dark")):
+                for top, grey, text in ((24, VALID_GREY, "valid"), (46, 0, "invalid")):
                     painter.setBrush(QColor(grey, grey, grey))
                     painter.drawRect(4, top, 14, 14)
                     painter.drawText(24, top + 12, text)

@@ -1,0 +1,119 @@
+"""The rig's cameras, opened and set as the settings say."""
+
+import logging
+from dataclasses import dataclass, field
+
+from ..core.calibration import RigCalibration
+from ..core.control import NO_CONTROL, Clock, RunControl
+from ..core.errors import DeviceError, InputError, TransientDeviceError
+from ..core.frames import Exposure, RawFrame, Region
+from ..core.rig import MIDDLE, FrameSet
+from ..core.settings import RigSettings, Settings
+from ..drivers.flir.rig import FlirRig
+from ..drivers.interfaces import Camera, Rig
+from ..drivers.simulated.rig import SimulatedRig
+from ..storage.calibration_file import load_calibration
+
+log = logging.getLogger(__name__)
+
+RETRIES = 3
+
+
+@dataclass(frozen=True)
+class RigBench:
+    """A context manager. `simulator` is the world behind simulated cameras, and None otherwise."""
+
+    rig: Rig
+    simulator: SimulatedRig | None = None
+    clock: Clock = field(default_factory=Clock)
+
+    @property
+    def serials(self) -> tuple[str, ...]:
+        return tuple(camera.serial for camera in self.rig.cameras)
+
+    def apply(self, settings: RigSettings) -> None:
+        """The region, the gain, and the exposure if the settings fix one."""
+        rig = self.rig
+        if (region := rig.limits.rig_region_for(settings)) != rig.region:
+            rig.set_region(region)
+        if settings.gain > rig.limits.gain[1]:
+            raise InputError(
+                f"The cameras have no gain of {settings.gain:g}.",
+                f"Use {rig.limits.gain[1]:g} or less.",
+            )
+        self.expose_for(settings.exposure_us or rig.exposures[MIDDLE].exposure_us, settings)
+
+    def expose_for(self, middle_us: float, settings: RigSettings) -> float:
+        """Set all three in their ratios, which hold at the cameras' limits too."""
+        ratios, (least_us, most_us) = settings.exposure_ratios, self.rig.limits.exposure_us
+        middle_us = min(max(middle_us, least_us / min(ratios)), most_us / max(ratios))
+        wanted = [Exposure(exposure_us=middle_us * ratio, gain=settings.gain) for ratio in ratios]
+        return self.rig.set_exposures(wanted)[MIDDLE].exposure_us
+
+    def shoot(self, control: RunControl = NO_CONTROL) -> FrameSet:
+        """A refused set is fired again, a few times."""
+        retries = 0
+        while True:
+            try:
+                return self.rig.shoot(control)
+            except TransientDeviceError as fault:
+                if retries == RETRIES:
+                    cause = f"The shot failed {retries + 1} times. {fault.cause}"
+                    raise DeviceError(cause, fault.remedy) from fault
+                retries += 1
+                log.warning("The shot is being retried: %s", fault.cause)
+
+    def calibration_in_force(self, settings: RigSettings) -> RigCalibration | None:
+        """The one that the settings name, if it fits; else a simulated rig's true one."""
+        region = self.rig.limits.rig_region_for(settings)
+        if settings.calibration:
+            calibration = load_calibration(settings.calibration)
+        elif self.simulator:
+            calibration = self.simulator.calibration(region, settings.gain)
+        else:
+            return None
+        calibration.require_fits(region.shape, self.serials, region, settings.gain)
+        return calibration
+
+    def close(self) -> None:
+        self.rig.close()
+
+    def __enter__(self) -> "RigBench":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open_rig(settings: Settings | None = None, simulator: SimulatedRig | None = None) -> RigBench:
+    """Open the real cameras, or those of `simulator`."""
+    chosen = (settings or Settings()).rig
+    if simulator:
+        return RigBench(simulator.open_rig(chosen), simulator, simulator.clock)
+    return RigBench(FlirRig(chosen))
+
+
+class MiddleCamera(Camera):
+    """The rig's middle camera on its own, for a sweep. Closing it leaves the rig open."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._rig = rig
+        self.info, self.limits, self.sensor = rig.cameras[MIDDLE], rig.limits, rig.sensor
+        self.region, self.exposure = rig.region, rig.exposures[MIDDLE]
+
+    def set_region(self, region: Region) -> None:
+        self._rig.set_region(region)
+        self.region = region
+
+    def set_exposure(self, exposure: Exposure) -> Exposure:
+        self.exposure = self._rig.set_exposures([exposure] * 3)[MIDDLE]
+        return self.exposure
+
+    def grab(self, control: RunControl = NO_CONTROL) -> RawFrame:
+        return self._rig.shoot(control).frames[MIDDLE]
+
+    def readback(self) -> dict[str, str]:
+        return self._rig.readback()
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,162 @@
+"""Shots of the rig: one, a burst, or a timed series."""
+
+import logging
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from ..core.calibration import RigCalibration
+from ..core.capture import SceneDescription, ShotHeader
+from ..core.errors import InputError
+from ..core.frames import Exposure, clip_level_dn
+from ..core.rig import MIDDLE, FrameSet
+from ..core.settings import Settings
+from ..storage.files import PathLike, require_free_space, require_writable
+from ..storage.shot_file import Shot, write_shot
+from .hooks import Hooks, Progress
+from .metering import SCENE_CLIPS, TARGET, TOO_DARK, TRIALS, USABLE, peak_of, whole_mains_periods
+from .rig_bench import RigBench
+
+log = logging.getLogger(__name__)
+
+MAX_SHOTS = 100_000
+MAX_INTERVAL_S = 7 * 86_400
+BACKLOG_SETS = 8
+"""When the disk falls this far behind, a burst waits: it never drops a shot."""
+GLINT_SHARE = 0.001
+"""The share of pixels that metering lets clip. Glints differ between the views anyway."""
+
+
+def meter_rig(
+    bench: RigBench, settings: Settings, hooks: Hooks | None = None
+) -> tuple[Exposure, ...]:
+    """Choose exposures, in their ratios, at which no view clips. The gain stays as it is set."""
+    hooks, chosen, sensor = hooks or Hooks(), settings.rig, bench.rig.sensor
+    hooks.on_progress(Progress("exposing"))
+    bench.apply(chosen)
+    longest_us = chosen.max_exposure_us / max(chosen.exposure_ratios)
+    exposure_us, has_clipped = bench.rig.exposures[MIDDLE].exposure_us, False
+    for _ in range(TRIALS):
+        frames = bench.shoot(hooks.control).frames
+        peak_dn = max(peak_of(frame.pixels[::3], GLINT_SHARE) for frame in frames)
+        level = max((peak_dn - sensor.black_dn) / sensor.range_dn, 1e-4)
+        if peak_dn >= clip_level_dn(sensor.white_dn):
+            has_clipped, wanted_us = True, exposure_us / 3
+        elif level >= USABLE or has_clipped or exposure_us > 0.99 * longest_us:
+            wanted_us = min(exposure_us * TARGET / level, longest_us)
+            if level * wanted_us / exposure_us < USABLE / 4:
+                raise InputError(*TOO_DARK)
+            bench.expose_for(whole_mains_periods(wanted_us, settings.sweep.mains_hz), chosen)
+            return bench.rig.exposures
+        else:
+            wanted_us = min(exposure_us * 0.6 / max(level, 0.03), longest_us)
+        exposure_us = bench.expose_for(wanted_us, chosen)
+    raise InputError(*SCENE_CLIPS)
+
+
+def numbered_paths(path: PathLike, count: int) -> list[Path]:
+    """The names of a burst or a series; a single shot keeps its own.
+
+    >>> [path.name for path in numbered_paths("cup.h5", 2)]
+    ['cup-0001.h5', 'cup-0002.h5']
+    """
+    if not 1 <= count <= MAX_SHOTS:
+        raise InputError(f"{count} is no count of shots.", f"Give 1 to {MAX_SHOTS:,}.")
+    path = Path(path)
+    if count == 1:
+        return [path]
+    return [path.with_name(f"{path.stem}-{n:04d}{path.suffix}") for n in range(1, count + 1)]
+
+
+def shot_bytes(pixels: int) -> int:
+    return 3 * 2 * pixels + 300_000
+
+
+def take_shots(
+    bench: RigBench,
+    paths: PathLike | Sequence[PathLike],
+    settings: Settings | None = None,
+    *,
+    interval_s: float = 0.0,
+    scene: SceneDescription | None = None,
+    hooks: Hooks | None = None,
+    overwrite: bool = False,
+) -> list[Shot]:
+    """One shot for each path, `interval_s` apart or as fast as the rig can, at one exposure.
+
+    However it ends, every shot that was taken is in its file.
+    """
+    targets = list(map(Path, paths)) if isinstance(paths, list | tuple) else [Path(str(paths))]
+    settings, hooks = settings or Settings(), hooks or Hooks()
+    if not 0 <= interval_s <= MAX_INTERVAL_S:
+        raise InputError(f"{interval_s:g} s is no interval.", "Give up to a week, in seconds.")
+    calibration = prepare_shots(bench, targets, settings, overwrite)
+    if settings.rig.exposure_us is None:
+        meter_rig(bench, settings, hooks)
+    writes: deque[Future[None]] = deque()
+    readback, start_s, late = bench.rig.readback(), bench.clock.now_s(), 0
+    with ThreadPoolExecutor(1, "stokeslab-disk") as disk:
+        for index, path in enumerate(targets):
+            hooks.on_progress(
+                Progress(
+                    "shooting",
+                    index,
+                    len(targets),
+                    left_s=interval_s * (len(targets) - index) or None,
+                )
+            )
+            wait_s = start_s + index * interval_s - bench.clock.now_s()
+            late += interval_s > 0 and wait_s < -0.2 * interval_s and index > 0
+            bench.clock.sleep(wait_s, hooks.control)
+            hooks.control.wait_while_paused()
+            taken = bench.shoot(hooks.control)
+            header = shot_header(bench, settings, scene, calibration, readback)
+            writes.append(disk.submit(_store, path, header, taken, overwrite, hooks))
+            while writes and (writes[0].done() or len(writes) > BACKLOG_SETS):
+                writes.popleft().result()
+        for write in writes:
+            write.result()
+    if late:
+        log.warning("%d shots came late: the rig or the disk needs more than the interval.", late)
+    return [Shot(path) for path in targets]
+
+
+def prepare_shots(
+    bench: RigBench, paths: Sequence[Path], settings: Settings, overwrite: bool
+) -> RigCalibration | None:
+    """Refuse what can be refused before any trigger, and set the cameras."""
+    for path in paths:
+        require_writable(path, overwrite)
+    calibration = bench.calibration_in_force(settings.rig)
+    bench.apply(settings.rig)
+    height_px, width_px = bench.rig.region.shape
+    if paths:
+        require_free_space(paths[0], len(paths) * shot_bytes(height_px * width_px))
+    if calibration is None:
+        log.warning("No calibration is in force, so one must be named to reconstruct these shots.")
+    return calibration
+
+
+def shot_header(
+    bench: RigBench,
+    settings: Settings,
+    scene: SceneDescription | None,
+    calibration: RigCalibration | None,
+    readback: dict[str, str],
+) -> ShotHeader:
+    return ShotHeader(
+        cameras=bench.rig.cameras,
+        region=bench.rig.region,
+        sensor=bench.rig.sensor,
+        camera_readback=readback,
+        settings=settings,
+        scene=scene or SceneDescription(),
+        simulation=bench.simulator.simulation if bench.simulator else None,
+        calibration=calibration,
+    )
+
+
+def _store(path: Path, header: ShotHeader, taken: FrameSet, overwrite: bool, hooks: Hooks) -> None:
+    write_shot(path, header, taken, overwrite)
+    hooks.on_stored(path)

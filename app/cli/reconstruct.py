@@ -1,0 +1,117 @@
+"""stokeslab reconstruct"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from .options import Bayer, Black, MapsPath, Pictures, Srgb, Tiff, White
+from .summaries import Summary, announce_maps, summarize_maps
+from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures
+
+if TYPE_CHECKING:
+    from ...core.maps import Maps
+    from ...export.maps import MapsOutput
+
+
+def reconstruct(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar="SHOT.h5 | LEFT MIDDLE RIGHT", help="A shot, or three images."),
+    ],
+    output: MapsPath,
+    method: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="prior or refined; by default the most accurate."),
+    ] = None,
+    calibration: Annotated[
+        Path | None, typer.Option(metavar="RIG.json", help="Use this rather than the shot's own.")
+    ] = None,
+    focal_px: Annotated[
+        float | None, typer.Option(metavar="F", help="For rectified images: the focal length.")
+    ] = None,
+    baseline_m: Annotated[
+        float | None, typer.Option(metavar="B", help="For rectified images: from middle to side.")
+    ] = None,
+    disparity: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Use this .npy, PFM or TIFF rather than matching."),
+    ] = None,
+    bayer: Bayer = None,
+    black: Black = None,
+    white: White = None,
+    srgb: Srgb = False,
+    tiff: Tiff = False,
+    pictures: Pictures = True,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Turn the rig's three views into polarization, depth and normals.
+
+    Images are linear. With --focal-px they are also rectified, and the side views read half the
+    middle one on unpolarized light.
+
+    \b
+    Examples:
+      stokeslab reconstruct cup.h5 -o cup.maps.h5
+      stokeslab reconstruct l.tif m.tif r.tif -o maps.h5 --focal-px 580 --baseline-m 0.04
+    """
+    with reporting_failures(as_json):
+        from ...core.calibration import RigCalibration
+        from ...core.errors import InputError
+        from ...export.maps import MapsOutput
+        from ...export.shots import reconstruct_shot
+        from ...reconstruction.rig.shot import reconstruct as reconstruct_views
+        from ...storage.calibration_file import load_calibration
+        from ...storage.outside.views import read_disparity, read_views
+        from ...storage.shot_file import Shot
+
+        if len(sources) not in (1, 3):
+            raise InputError(f"{len(sources)} inputs were given.", "Give a shot, or three images.")
+        ideal = focal_px, baseline_m
+        if ideal.count(None) == 1 or (calibration and None not in ideal):
+            raise InputError(
+                "The geometry is given by half, or twice.",
+                "Give either --calibration, or both --focal-px and --baseline-m.",
+            )
+        outputs = MapsOutput(output, pictures, tiff)
+        for source in sources:
+            outputs.require_room(force, source if source.exists() else None)
+        named = load_calibration(calibration) if calibration else None
+        options: dict[str, Any] = {"method": method and method.strip().lower()}
+        options["disparity"] = read_disparity(disparity) if disparity else None
+        if len(sources) == 1:
+            shot = Shot(sources[0])
+            if srgb or (bayer, black, focal_px) != (None,) * 3:
+                raise InputError(
+                    f"{shot.path} is a shot of raw frames, which states its own format.",
+                    "Leave out --bayer, --black, --srgb and --focal-px.",
+                )
+            work = partial(reconstruct_shot, shot, named, white_dn=white, **options)
+        else:
+            views = read_views(
+                *sources, bayer=bayer, black_dn=black or 0, white_dn=white, srgb=srgb
+            )
+            if focal_px is not None and baseline_m is not None:
+                named = RigCalibration.ideal(views.images[0].shape, focal_px, baseline_m)
+            if named is None:
+                raise InputError(
+                    "Images carry no calibration.",
+                    "Give --calibration RIG.json; if rectified, --focal-px and --baseline-m.",
+                )
+            work = partial(reconstruct_views, views, named, **options)
+        print_result(*save_reconstruction(work, outputs, force), as_json)
+
+
+def save_reconstruction(work: Callable[..., "Maps"], outputs: "MapsOutput", force: bool) -> Summary:
+    from ...storage.maps_file import write_maps
+
+    with ProgressLine() as progress:
+        maps = work(on_progress=partial(progress.show, "Reconstructing"))
+        progress.show("Saving")
+        write_maps(outputs.path, maps, force)
+        outputs.save_extras(maps, None, force)
+    summary = summarize_maps(outputs.path, maps.info, maps.stokes.shape[1:])
+    return announce_maps(summary, maps.info, outputs.folders)

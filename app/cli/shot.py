@@ -1,0 +1,152 @@
+"""stokeslab shot"""
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .hooks import terminal_hooks
+from .options import (
+    Collection,
+    ExposureUs,
+    Gain,
+    Notes,
+    ObjectName,
+    Operator,
+    Port,
+    Pose,
+    Realtime,
+    Seed,
+    SettingsFile,
+    Simulate,
+    scene_from,
+    settings_from,
+)
+from .summaries import summarize_shot
+from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures, tell
+
+if TYPE_CHECKING:
+    from ...core.capture import SceneDescription
+    from ...core.settings import Settings
+    from ...drivers.simulated.rig import SimulatedRig
+    from ...storage.shot_file import Shot
+
+
+def shot(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="SHOT.h5", help="The shot to write.")
+    ],
+    settings_file: SettingsFile = None,
+    serials: Annotated[
+        str | None, typer.Option(metavar="L,M,R", help="The left, middle and right cameras.")
+    ] = None,
+    calibration: Annotated[
+        Path | None, typer.Option(metavar="RIG.json", help="The calibration to store in the shot.")
+    ] = None,
+    count: Annotated[
+        int, typer.Option(metavar="N", help="Take so many, named SHOT-0001.h5 and so on.")
+    ] = 1,
+    interval_s: Annotated[
+        float, typer.Option(metavar="S", help="Seconds from one to the next; 0 is a burst.")
+    ] = 0,
+    ground_truth: Annotated[
+        int | None,
+        typer.Option(
+            metavar="ANGLES", help="First sweep the middle camera with the ELL14: 4, or up to 180."
+        ),
+    ] = None,
+    port: Port = None,
+    exposure_us: ExposureUs = None,
+    gain: Gain = None,
+    collection: Collection = "",
+    object_name: ObjectName = "",
+    pose: Pose = "",
+    operator: Operator = "",
+    notes: Notes = "",
+    simulate: Simulate = False,
+    realtime: Realtime = False,
+    seed: Seed = None,
+    size: Annotated[
+        int | None, typer.Option(metavar="PX", help="The simulated sensors' width (default 4096).")
+    ] = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Fire the rig's three cameras: once, in a burst, or in a timed series.
+
+    \b
+    Examples:
+      stokeslab shot -o cup.h5 --settings rig.toml --object cup
+      stokeslab shot -o melting.h5 --settings rig.toml --count 60 --interval-s 10
+      stokeslab shot -o trial.h5 --simulate --size 800 --ground-truth 4
+    """
+    with reporting_failures(as_json):
+        from ...acquisition.shot import numbered_paths
+        from ...core.capture import Simulation
+        from ...core.errors import InputError
+        from ...core.rig import ROLES
+        from ...drivers.simulated.rig import FULL_WIDTH_PX, SimulatedRig
+
+        if not simulate and (realtime or seed is not None or size is not None):
+            raise InputError(
+                "--realtime, --seed and --size apply to the simulated rig.", "Add --simulate."
+            )
+        if count == 1 and interval_s:
+            raise InputError("--interval-s needs more than one shot.", "Add --count.")
+        if count > 1 and ground_truth is not None:
+            raise InputError("Ground truth goes with a single shot.", "Leave out --count.")
+        rig = {
+            "exposure_us": exposure_us,
+            "gain": gain,
+            "calibration": calibration and str(calibration.absolute()),
+        }
+        if serials is not None:
+            if len(named := serials.replace(";", ",").replace(",", " ").split()) != 3:
+                raise InputError(
+                    f"'{serials}' is not three serial numbers.", "Give LEFT,MIDDLE,RIGHT."
+                )
+            rig |= {f"{role}_serial": serial for role, serial in zip(ROLES, named, strict=True)}
+        settings = settings_from(settings_file, rig=rig, mount={"port": port})
+        scene, simulator = scene_from(collection, object_name, pose, operator, notes), None
+        if simulate:
+            wanted = {"seed": seed or 0, "size_px": FULL_WIDTH_PX if size is None else size}
+            simulator = SimulatedRig(Simulation.checked(wanted, "The options"), realtime=realtime)
+        paths = numbered_paths(output, count)
+        shots = shoot_new(paths, settings, scene, simulator, force, interval_s, ground_truth)
+        result, lines = summarize_shot(shots[0])
+        lines += [f"And {count - 1} more, up to {paths[-1]}"] * (count > 1)
+        print_result(result | {"shots": list(map(str, paths))}, lines, as_json)
+
+
+def shoot_new(
+    paths: list[Path],
+    settings: "Settings",
+    scene: "SceneDescription",
+    simulator: "SimulatedRig | None",
+    force: bool,
+    interval_s: float = 0,
+    truth_angles: int | None = None,
+) -> list["Shot"]:
+    from ...acquisition.ground_truth import take_ground_truth
+    from ...acquisition.rig_bench import open_rig
+    from ...acquisition.shot import take_shots
+
+    stored: list[Path] = []
+    try:
+        with ProgressLine() as line, open_rig(settings, simulator) as bench:
+            hooks = dataclasses.replace(
+                terminal_hooks(line, bool(simulator)), on_stored=stored.append
+            )
+            common = {"scene": scene, "hooks": hooks, "overwrite": force}
+            if truth_angles is None:
+                return take_shots(bench, paths, settings, interval_s=interval_s, **common)
+            taken = take_ground_truth(bench, paths[0], settings, angles=truth_angles, **common)
+    except BaseException:
+        if stored:
+            tell(f"{len(stored)} of {len(paths)} shots are kept, up to {stored[-1]}.")
+        raise
+    truth = taken.read_truth()
+    for finding in truth.info.findings if truth else ():
+        tell(f"Ground truth: {finding}")
+    return [taken]

@@ -1,0 +1,46 @@
+"""A stored shot's maps."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.calibration import RigCalibration
+from ..core.control import NO_CONTROL, RunControl
+from ..core.errors import InputError
+from ..core.maps import Maps
+from ..core.rig import Method
+from ..core.stack import StackInfo
+from ..reconstruction.rig.shot import reconstruct
+from ..storage.shot_file import Shot
+
+
+def calibration_for(shot: Shot, named: RigCalibration | None) -> RigCalibration:
+    if calibration := named or shot.header.calibration:
+        return calibration
+    raise InputError(
+        f"{shot.path} was taken with no calibration in force.",
+        "Calibrate the rig, and name the result: stokeslab reconstruct --calibration RIG.json.",
+    )
+
+
+def reconstruct_shot(
+    shot: Shot,
+    calibration: RigCalibration | None = None,
+    method: Method | None = None,
+    *,
+    white_dn: float | None = None,
+    disparity: np.ndarray | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+    control: RunControl = NO_CONTROL,
+) -> Maps:
+    """With the calibration that the shot carries, unless another is given."""
+    calibration = calibration_for(shot, calibration)
+    views = shot.read_views()
+    if white_dn is not None:
+        views = replace(
+            views, info=StackInfo.checked(dict(views.info) | {"white_dn": white_dn}, "The options")
+        )
+    return reconstruct(
+        views, calibration, method, disparity=disparity, on_progress=on_progress, control=control
+    )

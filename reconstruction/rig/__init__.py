@@ -1,0 +1,1 @@
+"""From the rig's three views to maps in the middle one."""

@@ -1,0 +1,10 @@
+"""How the rig's inner loops are compiled."""
+
+from typing import Any
+
+import numba
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
+compiled = numba.njit(**_OPTIONS)
+borrowing = numba.njit(**_OPTIONS | {"_nrt": False})
+"""For loops that allocate nothing. Counting references to slices would make threads queue."""

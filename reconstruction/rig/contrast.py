@@ -1,0 +1,101 @@
+"""A side's contrast: how much more than half of the middle view's light it sees.
+
+Behind an ideal analyzer at 0° that is q = S1 / S0, and at 45° it is u = S2 / S0. It is kept as
+three planes: the contrast of the colours' sum, and how far red and blue depart from a third of it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ...core.calibration import RigCalibration
+from ...core.errors import InputError
+from ...core.rig import NOMINAL_ANALYZERS_DEG, SIDES
+from .correction import Corrected
+from .geometry import Places, RigGeometry, sample
+from .tones import blurred, brightness, slope
+
+_TO_PLANES = np.array([[1, 1, 1], [2 / 3, -1 / 3, -1 / 3], [-1 / 3, -1 / 3, 2 / 3]])
+_TO_COLOURS = np.linalg.inv(_TO_PLANES)
+_SUM = np.ones((1, 3))
+
+
+def level_of(colour: np.ndarray, white_dn: float) -> np.ndarray:
+    """The sum of the colours, kept above nothing."""
+    return np.maximum(cv2.transform(colour, _SUM), np.float32(1e-3 * white_dn))
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """A side view on the middle one's pixels."""
+
+    colour: np.ndarray
+    contrast: np.ndarray
+    places: Places
+    unseen: np.ndarray
+    """Hidden from this side, or clipped in either view."""
+
+
+def align(
+    side: int,
+    view: Corrected,
+    middle: Corrected,
+    level: np.ndarray,
+    geometry: RigGeometry,
+    places: Places,
+    slack_px: float = 0.5,
+) -> Aligned:
+    """`middle`, `level` and `places` may be some whole rows; `view` is the whole side."""
+    colour = sample(view.colour, places, cv2.INTER_CUBIC)
+    contrast = cv2.transform(colour - middle.colour, _TO_PLANES) / cv2.merge([level] * 3)
+    clipped = sample(view.clipped, places, cv2.INTER_NEAREST) | middle.clipped
+    return Aligned(
+        colour, contrast, places, geometry.hidden_from(side, places, slack_px) | (clipped > 0)
+    )
+
+
+def trust_in(aligned: Aligned, side_tone: np.ndarray, middle_tone: np.ndarray) -> np.ndarray:
+    """From 0 to 1. An error of alignment looks like polarization at edges and across colours."""
+    grey, red, blue = cv2.split(sample(side_tone, aligned.places) - middle_tone)
+    own = brightness(middle_tone)
+    edge2 = slope(own) ** 2 + (slope(own, across=False) / 2) ** 2
+    doubt = 1 + edge2 / 0.12**2 + (blurred(np.abs(slope(grey)), 1) / 0.1) ** 2
+    doubt *= (1 + (red * red + blue * blue) / 0.3**2) ** 2
+    doubt *= 1 + (np.minimum(np.abs(brightness(aligned.contrast)), 10) / 0.6) ** 4
+    doubt *= 1 + 9 * cv2.dilate(aligned.unseen.view(np.uint8), np.ones((3, 5), np.uint8))
+    return ~aligned.unseen / doubt
+
+
+class Analyzers:
+    """The side cameras' polarizers, as they lie in the middle image."""
+
+    def __init__(self, calibration: RigCalibration, geometry: RigGeometry) -> None:
+        angles_deg, rows = [], []
+        for side in SIDES:
+            camera = calibration.cameras[side]
+            own_deg = (
+                NOMINAL_ANALYZERS_DEG[side] if camera.analyzer_deg is None else camera.analyzer_deg
+            )
+            angles_deg.append(geometry.axis_in_middle_deg(side, own_deg or 0.0))
+            double = 2 * np.radians(angles_deg[-1])
+            rows.append([camera.efficiency * np.cos(double), camera.efficiency * np.sin(double)])
+        if abs(np.linalg.det(rows)) < 0.1:
+            raise InputError(
+                "The analyzers, at {:.0f}° and {:.0f}°, measure the same thing.".format(
+                    *angles_deg
+                ),
+                "Turn them about 45° apart, and calibrate again.",
+            )
+        self.angles_deg = tuple(angles_deg)
+        self._inverse: list[list[float]] = np.linalg.inv(rows).tolist()
+
+    def stokes_shares(self, contrasts: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """S1 and S2 over S0, as contrasts, from those of the left and the right side."""
+        return [cv2.addWeighted(contrasts[0], a, contrasts[1], b, 0) for a, b in self._inverse]
+
+
+def in_counts(contrast: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """(H, W, 3) in R, G, B."""
+    return cv2.transform(contrast, _TO_COLOURS) * cv2.merge([level] * 3)

@@ -1,0 +1,108 @@
+"""From a raw view to linear colour in the middle camera's counts."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ...core.bayer import cell_channels
+from ...core.calibration import IDENTITY, Grid, RigCalibration
+from ...core.frames import SensorFormat, clip_level_dn
+from ...core.rig import MIDDLE, Views
+from ...core.threads import map_row_blocks
+from ..demosaic import demosaic_rows, padded_rows
+from ..framing import bin_cells
+from ..polarization import sum_channels
+from .compiled import borrowing
+
+
+@dataclass(frozen=True)
+class Corrected:
+    """Side views are doubled, so that all three read alike on unpolarized light."""
+
+    colour: np.ndarray
+    """(H, W, 3) float32 counts above black."""
+    clipped: np.ndarray
+    """(H, W) uint8, 1 where a value that it draws on clips."""
+
+    def binned(self, factor: int) -> "Corrected":
+        if factor == 1:
+            return self
+        return Corrected(binned(self.colour, factor), _any(binned(self.clipped * 255, factor)))
+
+
+def _any(counts: np.ndarray) -> np.ndarray:
+    return (counts > 0).view(np.uint8)
+
+
+def binned(image: np.ndarray, factor: int) -> np.ndarray:
+    """Means of `factor` × `factor` pixels; rows and columns left over are dropped."""
+    height, width = (size // factor for size in image.shape[:2])
+    whole = image[: height * factor, : width * factor]
+    return cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def correct_view(
+    views: Views, index: int, calibration: RigCalibration, cells: int = 0
+) -> Corrected:
+    """Dark, flat, exposure and colour. With `cells`, a mosaic is binned by so many Bayer cells."""
+    image, info, camera = views.images[index], views.info, calibration.cameras[index]
+    assert info.white_dn
+    clip_dn = clip_level_dn(info.white_dn)
+    if info.bayer and cells:
+        sensor = SensorFormat(bayer=info.bayer, black_dn=0, white_dn=info.white_dn)
+        colour, counts = bin_cells(image, sensor, cells)
+        clipped = _any(counts)
+    else:
+        colour = np.empty((*image.shape[:2], 3), np.float32)
+        clipped = np.empty(image.shape[:2], np.uint8)
+    height, width = colour.shape[0], colour.shape[1]
+    dark = _widened(camera.dark_dn or (((info.black_dn, info.black_dn, info.black_dn),),), width)
+    if camera.dark_dn and calibration.white_dn:  # measured at another bit depth, perhaps
+        dark *= 2.0 ** round(np.log2(info.white_dn / calibration.white_dn))
+    gains = 1 / np.maximum(_widened(camera.flat or (((1, 1, 1),),), width), 1e-3)
+    scale = (1 if index == MIDDLE else 2) * views.doses[MIDDLE] / views.doses[index]
+    matrix = np.array(camera.colour_matrix or IDENTITY) * scale
+
+    def fill(top: int, end: int) -> None:
+        block = colour[top:end]
+        if not info.bayer:
+            block[:] = image[top:end].reshape(end - top, width, -1)
+            broken = ~np.isfinite(block)
+            block[broken] = 0
+            clipped[top:end] = sum_channels(broken | (block >= clip_dn))
+        elif not cells:
+            padded = image[padded_rows(top, end, height)].astype(np.float32)
+            demosaic_rows(padded, cell_channels(info.bayer), block)
+            clipped[top:end] = cv2.dilate(_any(padded >= clip_dn), np.ones((3, 3)))[1:-1]
+        _level_rows(colour.reshape(height, -1), dark, gains, top, end)
+        cv2.transform(block, matrix, block)
+
+    map_row_blocks(fill, height)
+    return Corrected(colour, clipped)
+
+
+def _widened(grid: Grid, width: int) -> np.ndarray:
+    """(grid rows, width × 3)."""
+    nodes = np.array(grid)
+    places = np.linspace(0, nodes.shape[1] - 1, width)
+    before = places.astype(int)
+    after, share = np.minimum(before + 1, nodes.shape[1] - 1), (places - before)[:, None]
+    rows = nodes[:, before] * (1 - share) + nodes[:, after] * share
+    return np.ascontiguousarray(rows, np.float32).reshape(len(nodes), -1)
+
+
+@borrowing
+def _level_rows(
+    values: np.ndarray, dark: np.ndarray, gains: np.ndarray, top: int, end: int
+) -> None:
+    for y in range(top, end):
+        row, down = values[y], y / max(len(values) - 1, 1)
+        at, share = int(down * (len(dark) - 1)), np.float32(down * (len(dark) - 1) % 1)
+        above, below = dark[at], dark[min(at + 1, len(dark) - 1)]
+        for x in range(len(row)):
+            row[x] -= above[x] + share * (below[x] - above[x])
+        at, share = int(down * (len(gains) - 1)), np.float32(down * (len(gains) - 1) % 1)
+        above, below = gains[at], gains[min(at + 1, len(gains) - 1)]
+        for x in range(len(row)):
+            row[x] *= above[x] + share * (below[x] - above[x])

@@ -1,0 +1,91 @@
+"""Disparity and polarization at the working size, where every pixel can consult many others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.rig import MIDDLE, SIDES
+from .contrast import Aligned, align, level_of, trust_in
+from .correction import Corrected
+from .geometry import RigGeometry
+from .matching import Matcher
+from .smoothing import smoothed, smoothing_guide
+from .surface import normals_of, polished, snapped_to_edges
+from .survey import SURE_MARGIN, Survey
+from .tones import blurred, denoised, tones
+
+WORKING_WIDTH_PX = 1024
+MAX_COSTS = 120e6
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Pairs are left, right. All is on the middle view's pixels, binned by `factor`."""
+
+    factor: int
+    geometry: RigGeometry
+    rays: np.ndarray
+    middle: Corrected
+    tone: np.ndarray
+    disparity: np.ndarray
+    normals: np.ndarray
+    aligned: Sequence[Aligned]
+    trusts: Sequence[np.ndarray]
+    contrasts: Sequence[np.ndarray]
+    confidence: np.ndarray
+
+
+def working_factor(shape: tuple[int, int], survey: Survey | None = None) -> int:
+    height, width = shape
+    costs = height * width * width * (survey.high - survey.low) if survey else 0
+    factor = max(
+        round(max(shape) / WORKING_WIDTH_PX + 0.2), np.ceil((costs / MAX_COSTS) ** (1 / 3))
+    )
+    return int(max(min(factor, min(shape) // 8), 1))
+
+
+def estimate_scene(
+    views: Sequence[Corrected],
+    geometry: RigGeometry,
+    white_dn: float,
+    factor: int,
+    depths: Survey | np.ndarray,
+) -> Estimate:
+    """The arguments are binned already. `depths` is a range to search, or the disparity itself."""
+    toned = [denoised(tones(view.colour, white_dn)) for view in views]
+    if isinstance(depths, Survey):
+        width_px = geometry.shape[1]
+        matcher = Matcher(geometry, depths.low * width_px, depths.high * width_px)
+        match, rays = matcher.match(toned), matcher.rays
+        disparity = polished(snapped_to_edges(match, toned[MIDDLE]), toned, geometry, rays)
+        sureness = 0.7 + 0.3 * blurred((match.margin / SURE_MARGIN).clip(0, 1), 2)
+    else:
+        disparity, rays, sureness = depths, geometry.lenses[MIDDLE].rays(geometry.shape), 1
+    middle, level = views[MIDDLE], level_of(views[MIDDLE].colour, white_dn)
+    guide = smoothing_guide(toned[MIDDLE], disparity)
+    aligned, trusts, contrasts, surprise = [], [], [], np.zeros_like(level)
+    for side in SIDES:
+        places = geometry.places_in(side, rays, disparity)
+        seen = align(side, views[side], middle, level, geometry, places)
+        aligned.append(seen)
+        trusts.append(trust_in(seen, toned[side], toned[MIDDLE]))
+        measured = seen.contrast.clip(-1.1, 1.1) * ~seen.unseen[..., None]
+        contrasts.append(smoothed(guide, measured, trusts[-1]))
+        surprise += blurred((seen.contrast[..., 0] - contrasts[-1][..., 0]).clip(-1, 1) ** 2, 2)
+    seen_by_both = blurred((~(aligned[0].unseen | aligned[1].unseen)).astype(np.float32), 1.5)
+    confidence = (sureness * seen_by_both**2 / (1 + surprise / 0.1**2)).clip(0, 1)
+    normals = normals_of(disparity, rays)
+    return Estimate(
+        factor,
+        geometry,
+        rays,
+        middle,
+        toned[MIDDLE],
+        disparity,
+        normals,
+        aligned,
+        trusts,
+        contrasts,
+        confidence,
+    )

@@ -1,0 +1,161 @@
+"""Where a point of the middle view appears in the side views.
+
+A point is a middle pixel's ray (x, y, 1) and an inverse depth, in the middle camera's frame.
+"""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from ...core.calibration import RigCalibration
+from ...core.rig import LEFT, MIDDLE, RIGHT
+from .compiled import compiled
+
+RAY_GRID_PX = 16
+Places = tuple[np.ndarray, np.ndarray]
+"""Columns and rows, each as an image."""
+
+
+@dataclass(frozen=True)
+class Lens:
+    """`rotation @ (X - position_m)` takes a point of the middle camera's frame to this one's."""
+
+    focal_px: np.ndarray
+    centre_px: np.ndarray
+    distortion: np.ndarray
+    rotation: np.ndarray
+    position_m: np.ndarray
+
+    @property
+    def packed(self) -> tuple[np.float32, ...]:
+        """As `project` takes it."""
+        parts = (self.rotation, self.rotation @ self.position_m, self.distortion)
+        values = np.concatenate([*parts, self.focal_px, self.centre_px], axis=None)
+        return tuple(values.astype(np.float32))
+
+    def rays(self, shape: tuple[int, ...]) -> np.ndarray:
+        """(2, H, W) float32: x and y of each pixel's ray, in this camera's own frame."""
+        # Undoing distortion is slow and smooth, so it is done on a grid and interpolated.
+        step = RAY_GRID_PX if min(shape[:2]) > 512 else 4
+        rows, columns = ((np.arange(-1, size // step + 2) + 0.5) * step - 0.5 for size in shape[:2])
+        seen = (np.dstack(np.meshgrid(columns, rows)) - self.centre_px) / self.focal_px
+        grid = cv2.undistortPoints(seen.reshape(-1, 1, 2), np.eye(3), self.distortion)
+        rays = np.empty((2, *shape[:2]), np.float32)
+        for ray, coarse in zip(rays, grid.astype(np.float32).reshape(-1, 2).T, strict=True):
+            fine = cv2.resize(coarse.reshape(seen.shape[:2]), None, fx=step, fy=step)
+            ray[:] = fine[step : step + shape[0], step : step + shape[1]]
+        return rays
+
+
+@dataclass(frozen=True)
+class RigGeometry:
+    shape: tuple[int, int]
+    lenses: tuple[Lens, ...]
+
+    @classmethod
+    def of(cls, calibration: RigCalibration) -> "RigGeometry":
+        middle = calibration.cameras[MIDDLE]
+        turn = np.array(middle.rotation)
+        lenses = tuple(
+            Lens(
+                np.array([camera.fx, camera.fy]),
+                np.array([camera.cx, camera.cy]),
+                np.array(camera.distortion, float),
+                np.array(camera.rotation) @ turn.T,
+                turn @ np.subtract(camera.position_m, middle.position_m),
+            )
+            for camera in calibration.cameras
+        )
+        return cls((calibration.height_px, calibration.width_px), lenses)
+
+    def binned(self, factor: int) -> "RigGeometry":
+        """For images whose pixels each average `factor` × `factor` of these."""
+        lenses = tuple(
+            replace(
+                lens,
+                focal_px=lens.focal_px / factor,
+                centre_px=(lens.centre_px + 0.5) / factor - 0.5,
+            )
+            for lens in self.lenses
+        )
+        return RigGeometry((self.shape[0] // factor, self.shape[1] // factor), lenses)
+
+    @property
+    def disparity_px_m(self) -> float:
+        """Disparity to the right camera, times depth."""
+        baseline_m = np.linalg.norm(self.lenses[RIGHT].position_m)
+        return float(self.lenses[MIDDLE].focal_px[0] * baseline_m)
+
+    @property
+    def rectifying_rotation(self) -> np.ndarray:
+        """From the middle camera's frame to one whose rows run along the line of the cameras."""
+        along = self.lenses[RIGHT].position_m - self.lenses[LEFT].position_m
+        along /= np.linalg.norm(along)
+        down = np.cross([0, 0, 1], along)
+        down /= np.linalg.norm(down)
+        return np.stack([along, down, np.cross(along, down)])
+
+    def places_in(self, side: int, rays: np.ndarray, disparity: np.ndarray) -> Places:
+        """Where a side camera sees the points on these rays of the middle one."""
+        inverse_depth = disparity * np.float32(1 / self.disparity_px_m)
+        return project(self.lenses[side].packed, rays[0], rays[1], inverse_depth)
+
+    def outside(self, places: Places) -> np.ndarray:
+        columns, rows = places
+        height, width = self.shape
+        return (columns < -0.5) | (columns > width - 0.5) | (rows < -0.5) | (rows > height - 0.5)
+
+    def hidden_from(self, side: int, places: Places, slack_px: float = 0.5) -> np.ndarray:
+        """Points of whole rows that leave the side view, or that a nearer one covers there."""
+        covered = _covered(places[0], side == LEFT, slack_px)
+        return covered | self.outside(places)
+
+    def axis_in_middle_deg(self, side: int, angle_deg: float) -> float:
+        """An analyzer's angle in the middle image, from that in its own camera's."""
+        angle = np.radians(angle_deg)
+        x, down, _ = self.lenses[side].rotation.T @ [np.cos(angle), -np.sin(angle), 0]
+        return float(np.degrees(np.arctan2(-down, x)))
+
+
+@compiled
+def project(
+    lens: tuple[np.float32, ...],
+    xs: np.ndarray,
+    ys: np.ndarray,
+    inverse_depth: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (h, w) columns and rows at which a packed lens sees these points."""
+    r0, r1, r2, r3, r4, r5, r6, r7, r8, tx, ty, tz, k1, k2, p1, p2, k3, fx, fy, cx, cy = lens
+    columns, rows = np.empty(xs.shape, np.float32), np.empty(xs.shape, np.float32)
+    one, two = np.float32(1), np.float32(2)
+    for j in range(xs.shape[0]):
+        for i in range(xs.shape[1]):
+            x, y, near = xs[j, i], ys[j, i], inverse_depth[j, i]
+            scale = one / (r6 * x + r7 * y + r8 - near * tz)
+            u = (r0 * x + r1 * y + r2 - near * tx) * scale
+            v = (r3 * x + r4 * y + r5 - near * ty) * scale
+            rr = u * u + v * v
+            radial = one + rr * (k1 + rr * (k2 + rr * k3))
+            columns[j, i] = cx + fx * (u * radial + two * p1 * u * v + p2 * (rr + two * u * u))
+            rows[j, i] = cy + fy * (v * radial + two * p2 * u * v + p1 * (rr + two * v * v))
+    return columns, rows
+
+
+@compiled
+def _covered(columns: np.ndarray, from_left: bool, slack_px: float) -> np.ndarray:
+    """A point is covered when one that came before it in the row lands beyond it."""
+    height, width = columns.shape
+    covered = np.empty((height, width), np.bool_)
+    for y in range(height):
+        farthest = np.float32(-1e9)
+        for index in range(width):
+            x = index if from_left else width - 1 - index
+            place = columns[y, x] if from_left else -columns[y, x]
+            farthest = max(farthest, place)
+            covered[y, x] = farthest > place + slack_px
+    return covered
+
+
+def sample(image: np.ndarray, places: Places, method: int = cv2.INTER_LINEAR) -> np.ndarray:
+    return cv2.remap(image, places[0], places[1], method, borderMode=cv2.BORDER_REPLICATE)

@@ -1,0 +1,58 @@
+"""What a network is given of a shot."""
+
+import numpy as np
+
+from ...core.calibration import RigCalibration
+from ...core.rig import MIDDLE, ROLES, Views
+from ..polarization import dolp_and_aolp, encode_polarization
+from .enlargement import Strip
+from .geometry import RigGeometry
+from .shot import Reconstruction
+from .surface import unit
+
+_TO_SHOWN_FRAME = np.array([1, -1, -1])
+
+
+def network_inputs(
+    views: Views, calibration: RigCalibration, disparity: np.ndarray | None = None
+) -> dict[str, np.ndarray]:
+    """Float32 arrays of shape (H, W, channels), which take 2.1 GB at full size:
+
+    - `left`, `middle`, `right` (3 each): the corrected views, with 1 for the middle one's white;
+    - `left_aligned`, `right_aligned` (3 each): the side views on the middle one's pixels;
+    - `prior` (3): DoLP, cos 2 AoLP and sin 2 AoLP from warping and inverting alone;
+    - `normals` (3) and `disparity` (1), as in the maps;
+    - `rays` (18): `plucker_rays`.
+    """
+    work = Reconstruction(views, calibration, disparity)
+    shape, range_dn = work.geometry.shape, np.float32(work.white_dn - work.info.black_dn)
+    names = ("left_aligned", "right_aligned", "prior", "normals", "disparity")
+    made = {name: np.empty((*shape, 1 if name == "disparity" else 3), np.float32) for name in names}
+
+    def fill(rows: slice, strip: Strip) -> None:
+        for name, side in zip(names[:2], strip.aligned, strict=True):
+            made[name][rows] = side.colour / (2 * range_dn)
+        shares = work.analyzers.stokes_shares([side.contrast for side in strip.aligned])
+        q, u = (share[..., 0] for share in shares)
+        made["prior"][rows] = encode_polarization(*dolp_and_aolp(np.stack([np.ones_like(q), q, u])))
+        made["normals"][rows], made["disparity"][rows, :, 0] = strip.normals, strip.disparity
+
+    work.for_each_strip(fill)
+    for index, (role, view) in enumerate(zip(ROLES, work.views, strict=True)):
+        made[role] = np.divide(view.colour, range_dn * (1 if index == MIDDLE else 2), view.colour)
+    return made | {"rays": plucker_rays(work.geometry)}
+
+
+def plucker_rays(geometry: RigGeometry) -> np.ndarray:
+    """(H, W, 18): for each camera in turn, its own pixel's unit direction d and moment o × d.
+
+    Lengths are metres from the middle camera, in the frame of the normals.
+    """
+    rays = np.empty((*geometry.shape, 3, 2, 3), np.float32)
+    for index, lens in enumerate(geometry.lenses):
+        xs, ys = lens.rays(geometry.shape)
+        turn = (lens.rotation * _TO_SHOWN_FRAME).astype(np.float32)
+        direction = unit(np.dstack([xs, ys, np.ones_like(xs)]) @ turn)
+        crossing = np.cross(lens.position_m * _TO_SHOWN_FRAME, np.eye(3)).astype(np.float32)
+        rays[:, :, index, 0], rays[:, :, index, 1] = direction, direction @ crossing
+    return rays.reshape(*geometry.shape, 18)

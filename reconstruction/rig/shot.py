@@ -1,0 +1,189 @@
+"""Reconstructing one shot, from raw views to maps."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import get_args
+
+import cv2
+import numpy as np
+
+from ...core.calibration import RigCalibration
+from ...core.control import NO_CONTROL, RunControl
+from ...core.errors import InputError
+from ...core.findings import Finding
+from ...core.frames import dark_level_dn
+from ...core.maps import Maps
+from ...core.rig import LEFT, MIDDLE, RIGHT, Method, Views
+from ...core.threads import map_row_blocks
+from ..assessment import assess_masks, infer_white
+from ..polarization import dolp_and_aolp, sum_channels
+from .assessment import assess_calibration, assess_levels, assess_survey
+from .contrast import Analyzers, in_counts, level_of
+from .correction import binned, correct_view
+from .enlargement import Enlarger, Strip
+from .estimate import estimate_scene, working_factor
+from .geometry import RigGeometry
+from .surface import LEAST_DISPARITY_PX
+from .survey import require_order, survey_scene
+
+MIN_SIDE_PX = 16
+STEPS = 4
+OnProgress = Callable[[int, int], None]
+
+
+class Reconstruction:
+    """Checked, corrected and matched views, from which maps or network inputs are drawn."""
+
+    def __init__(
+        self,
+        views: Views,
+        calibration: RigCalibration,
+        disparity: np.ndarray | None = None,
+        on_step: Callable[[int], None] = lambda _: None,
+    ) -> None:
+        shape = _require_usable(views, calibration)
+        self.findings: list[Finding] = [*views.info.findings, *assess_calibration(calibration)]
+        if (white_dn := views.info.white_dn) is None:
+            peak = np.fmax.reduce([image[::2].astype(np.float32) for image in views.images])
+            white_dn, note = infer_white(peak, views.images[MIDDLE].dtype.kind in "ui")
+            self.findings.append(note)
+        if white_dn <= views.info.black_dn:
+            raise InputError("The black level is not below the white level.", "Correct them.")
+        self.white_dn = white_dn
+        self.info = views.info.model_copy(update={"white_dn": white_dn})
+        self.channels = 3 if views.info.bayer or views.images[MIDDLE].shape[2:] == (3,) else 1
+        self.geometry = geometry = RigGeometry.of(calibration)
+        self.analyzers = Analyzers(calibration, geometry)
+        views = dataclasses.replace(views, info=self.info)
+        self.views = [correct_view(views, index, calibration) for index in range(3)]
+        on_step(1)
+        factor = working_factor(shape)
+        small = [view.binned(factor) for view in self.views]
+        scene = [view.colour for view in small], geometry.binned(factor), white_dn
+        require_order(*scene)
+        if disparity is None:
+            depths = survey = survey_scene(*scene)
+            self.findings += assess_survey(survey, geometry.disparity_px_m, shape[1])
+            if (coarser := working_factor(shape, survey)) != factor:
+                factor, small = coarser, [view.binned(coarser) for view in self.views]
+        else:
+            disparity = _completed(disparity, shape)
+            depths = binned(disparity, factor) / np.float32(factor)
+        on_step(2)
+        self.disparity = disparity
+        self.estimate = estimate_scene(small, geometry.binned(factor), white_dn, factor, depths)
+        measured = self.analyzers.stokes_shares([side.contrast for side in self.estimate.aligned])
+        self.findings += assess_levels(self.estimate, measured)
+        on_step(3)
+
+    def for_each_strip(self, use: Callable[[slice, Strip], None]) -> None:
+        """On several threads."""
+        estimate, height = self.estimate, self.geometry.shape[0]
+        if estimate.factor == 1:
+            level = level_of(estimate.middle.colour, self.white_dn)
+            planes = estimate.disparity, estimate.normals, estimate.confidence
+            use(slice(0, height), Strip(level, *planes, estimate.aligned, estimate.contrasts))
+            return
+        enlarger = Enlarger(estimate, self.views, self.geometry, self.white_dn, self.disparity)
+        map_row_blocks(lambda top, end: use(slice(top, end), enlarger.strip(top, end)), height, 48)
+
+    def maps(self, method: Method, calibration_name: str, control: RunControl = NO_CONTROL) -> Maps:
+        shape, middle = self.geometry.shape, self.views[MIDDLE]
+        stokes = np.empty((3, *shape, self.channels), np.float32)
+        dolp, aolp, disparity, depth, confidence = (np.empty(shape, np.float32) for _ in range(5))
+        normals, (valid, dark) = np.empty((*shape, 3), np.float32), np.empty((2, *shape), bool)
+
+        def fill(rows: slice, strip: Strip) -> None:
+            control.check()
+            raw = [side.contrast for side in strip.aligned]
+            shares = self.analyzers.stokes_shares(raw if method == "prior" else strip.contrasts)
+            colours = middle.colour[rows], *(in_counts(share, strip.level) for share in shares)
+            for plane, colour in zip(stokes, colours, strict=True):
+                plane[rows] = colour[..., : self.channels]
+            dolp[rows], aolp[rows] = dolp_and_aolp(sum_channels(stokes[:, rows]))
+            dark[rows] = strip.level < 3 * dark_level_dn(self.info.black_dn, self.white_dn)
+            valid[rows] = ~(strip.aligned[0].unseen | strip.aligned[1].unseen | dark[rows])
+            disparity[rows] = np.maximum(strip.disparity, LEAST_DISPARITY_PX)
+            depth[rows] = self.geometry.disparity_px_m / disparity[rows]
+            normals[rows], confidence[rows] = strip.normals, strip.confidence * valid[rows]
+
+        self.for_each_strip(fill)
+        clipped = np.logical_or.reduce([view.clipped for view in self.views])
+        about = {
+            "angles_deg": self.analyzers.angles_deg,
+            "calibration": calibration_name,
+            "method": method,
+            "findings": (*self.findings, *assess_masks(clipped, dark, "in some view")),
+        }
+        info = self.info.model_copy(update=about)
+        return Maps(stokes, dolp, aolp, valid, None, info, disparity, depth, confidence, normals)
+
+
+def reconstruct(
+    views: Views,
+    calibration: RigCalibration,
+    method: Method | None = None,
+    *,
+    disparity: np.ndarray | None = None,
+    on_progress: OnProgress | None = None,
+    control: RunControl = NO_CONTROL,
+) -> Maps:
+    """Maps on the middle camera's pixels. Without a `method`, the most accurate one is used.
+
+    `disparity` replaces our own matching: (H, W) pixels from the middle view to the right one,
+    with NaN where it is unknown.
+    """
+    if method not in (None, *get_args(Method)):
+        raise InputError(f"'{method}' is not a method.", f"Use {' or '.join(get_args(Method))}.")
+
+    def on_step(done: int) -> None:
+        control.check()
+        if on_progress:
+            on_progress(done, STEPS)
+
+    on_step(0)
+    work = Reconstruction(views, calibration, disparity, on_step)
+    maps = work.maps(method or "refined", calibration.calibration_id, control)
+    on_step(STEPS)
+    return maps
+
+
+def _require_usable(views: Views, calibration: RigCalibration) -> tuple[int, int]:
+    shapes = [image.shape for image in views.images]
+    if len(shapes) != 3 or len(set(shapes)) > 1:
+        raise InputError(f"The views have the shapes {shapes}.", "Give three of one size.")
+    shape, allowed = shapes[0], [()] if views.info.bayer else [(), (1,), (3,)]
+    if len(shape) < 2 or shape[2:] not in allowed or min(shape[:2]) < MIN_SIDE_PX:
+        kind = "mosaics" if views.info.bayer else "grey or RGB images"
+        raise InputError(f"Views of shape {shape} are not {kind} of {MIN_SIDE_PX} px or more.")
+    calibration.require_fits(shape, views.serials, views.region, views.gain)
+    places = [lens.position_m for lens in RigGeometry.of(calibration).lenses]
+    if not all(
+        sign * places[side][0] > 0.9 * np.linalg.norm(places[side])
+        for side, sign in ((LEFT, -1), (RIGHT, 1))
+    ):
+        raise InputError(
+            f"The cameras of the calibration '{calibration.calibration_id}' do not stand in a row "
+            "in the order left, middle, right.",
+            "Calibrate again with them in that order, as seen from behind.",
+        )
+    return shape[0], shape[1]
+
+
+def _completed(disparity: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Unknown pixels take the nearest known value."""
+    if disparity.shape != shape:
+        raise InputError(
+            f"The disparity map has the shape {disparity.shape}, and the views {shape}.",
+            "Give one of the views' size, in their pixels.",
+        )
+    known = np.isfinite(disparity)
+    if not known.any() or not 0 <= np.median(disparity[known]) < shape[1] / 2:
+        raise InputError(
+            "The disparity map is empty, negative, or wider than half the image.",
+            "Give pixels, positive where a point lies further left in the right view.",
+        )
+    _, nearest = cv2.distanceTransformWithLabels(
+        (~known).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return disparity[known].astype(np.float32).clip(0, shape[1])[nearest - 1]

@@ -1,0 +1,126 @@
+"""Smoothing and filling a side's contrast by confidence, along the middle image's edges."""
+
+import numpy as np
+
+from ...core.threads import map_row_blocks
+from .compiled import borrowing
+
+STAGES = 5
+BRIGHTNESS_RANGE, COLOUR_RANGE, DISPARITY_RANGE_PX, CONTRAST_RANGE = 0.3, 0.1, 1.5, 0.15
+RIDGE = np.float32(0.002)
+_ONE = np.float32(1)
+
+
+@borrowing
+def _gather(
+    guide: np.ndarray,
+    source: np.ndarray,
+    sums: np.ndarray,
+    y: int,
+    j: int,
+    shift: int,
+    sway: np.float32,
+) -> None:
+    """Add what the pixels `shift` to the right in row j say to the sums of row y."""
+    width = guide.shape[2]
+    start, end = max(-shift, 0), min(width - shift, width)
+    trust, contrast = source[0, y, start:], source[1, y, start:]
+    at = start + shift
+    g0, g1, g2, g3, level = (
+        guide[0, y, start:],
+        guide[1, y, start:],
+        guide[2, y, start:],
+        guide[3, y, start:],
+        guide[4, y, start:],
+    )
+    h0, h1, h2, h3, levels = (
+        guide[0, j, at:],
+        guide[1, j, at:],
+        guide[2, j, at:],
+        guide[3, j, at:],
+        guide[4, j, at:],
+    )
+    trusts, values, reds, blues = (
+        source[0, j, at:],
+        source[1, j, at:],
+        source[2, j, at:],
+        source[3, j, at:],
+    )
+    weights = sums[7]
+    for x in range(end - start):
+        e0, e1, e2, e3 = g0[x] - h0[x], g1[x] - h1[x], g2[x] - h2[x], g3[x] - h3[x]
+        e4 = (values[x] - contrast[x]) * sway
+        alike = _ONE / (_ONE + e0 * e0 + e1 * e1 + e2 * e2 + e3 * e3 + trust[x] * e4 * e4)
+        weights[x] = trusts[x] * alike * alike * alike
+    s0, s1, s2, s3 = sums[0, start:], sums[1, start:], sums[2, start:], sums[3, start:]
+    s4, s5, s6 = sums[4, start:], sums[5, start:], sums[6, start:]
+    for x in range(end - start):
+        weight, darker = weights[x], (level[x] - levels[x]) / (level[x] + levels[x])
+        s0[x] += weight
+        s1[x] += weight * darker
+        s2[x] += weight * darker * darker
+        s3[x] += weight * values[x]
+        s4[x] += weight * darker * values[x]
+        s5[x] += weight * reds[x]
+        s6[x] += weight * blues[x]
+
+
+@borrowing
+def _smooth_rows(
+    guide: np.ndarray,
+    source: np.ndarray,
+    stage: int,
+    sums: np.ndarray,
+    target: np.ndarray,
+    top: int,
+    end: int,
+) -> None:
+    _, height, width = guide.shape
+    step, sway = 1 << stage, np.float32((stage > 0) / CONTRAST_RANGE)
+    inertia = np.float32(4 * stage**2.7)  # wider passes change only what is little trusted
+    for y in range(top, end):
+        sums[:] = 0
+        for j in range(y - 2 * step, y + 2 * step + 1, step):
+            for shift in range(-2 * step, 2 * step + 1, step):
+                if 0 <= j < height and abs(shift) < width:
+                    _gather(guide, source, sums, y, j, shift, sway)
+        for x in range(width):
+            total, trust = sums[0, x] + np.float32(1e-20), source[0, y, x]
+            darker, mean = sums[1, x] / total, sums[3, x] / total
+            variance = sums[2, x] / total - darker * darker
+            fitted = mean - darker * (sums[4, x] / total - darker * mean) / (variance + RIDGE)
+            share = total / (total + inertia * trust * trust)
+            target[0, y, x] = min(max(total * np.float32(0.08), trust), _ONE)
+            for plane, value in enumerate((fitted, sums[5, x] / total, sums[6, x] / total), 1):
+                target[plane, y, x] = source[plane, y, x] + share * (value - source[plane, y, x])
+
+
+def smoothing_guide(tone: np.ndarray, disparity: np.ndarray) -> np.ndarray:
+    grey, red, blue = np.moveaxis(tone, -1, 0)
+    scaled = grey / BRIGHTNESS_RANGE, red / COLOUR_RANGE, blue / COLOUR_RANGE
+    return np.stack([*scaled, disparity / DISPARITY_RANGE_PX, np.exp(grey - grey.max())])
+
+
+def smoothed(
+    guide: np.ndarray, contrast: np.ndarray, trust: np.ndarray, stages: int = STAGES
+) -> np.ndarray:
+    """An (H, W, 3) contrast, from ever wider 5 × 5 neighbourhoods of pixels that look alike.
+
+    Glare is even where the paint under it is not, so contrast rises as the paint darkens. Each
+    neighbourhood is therefore fitted with a line against darkness, rather than averaged.
+    """
+    source = np.stack([trust, *np.moveaxis(contrast, -1, 0)])
+    for stage in range(stages):
+        source = _smooth_once(guide, source, stage)
+    return np.ascontiguousarray(np.moveaxis(source[1:], 0, -1))
+
+
+def _smooth_once(guide: np.ndarray, source: np.ndarray, stage: int) -> np.ndarray:
+    target = np.empty_like(source)
+
+    def fill(top: int, end: int) -> None:
+        sums = np.empty((8, guide.shape[2]), np.float32)
+        _smooth_rows(guide, source, stage, sums, target, top, end)
+
+    map_row_blocks(fill, guide.shape[1])
+    return target

@@ -1,0 +1,97 @@
+"""A first look at tiny views: are they in order, and how near and far does the scene reach?"""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.rig import MIDDLE, ROLES
+from .correction import binned
+from .geometry import RigGeometry
+from .matching import Match, Matcher
+from .tones import denoised, tones
+
+SURVEY_WIDTH_PX = 256
+MAX_DISPARITY = 0.35
+"""As a share of the width."""
+SURE_MARGIN = 0.12
+CLEAR_SHARE = 0.3
+WRONG_ORDER_RATIO = 0.85
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Disparities are shares of the image's width."""
+
+    low: float
+    high: float
+    nearest: float
+    clear_share: float
+
+
+def _tiny(
+    colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float, width_px: int
+) -> tuple[list[np.ndarray], Matcher]:
+    factor = max(min(-(-geometry.shape[1] // width_px), geometry.shape[0] // 8), 1)
+    small = geometry.binned(factor)
+    toned = [denoised(tones(binned(colour, factor), white_dn)) for colour in colours]
+    return toned, Matcher(small, -1, MAX_DISPARITY * small.shape[1])
+
+
+def survey_scene(colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float) -> Survey:
+    toned, matcher = _tiny(colours, geometry, white_dn, SURVEY_WIDTH_PX)
+    match = matcher.match(toned, worse_share=0.3)
+    # Repeated patterns also match a whole period nearer. That hides much of the scene from the
+    # sides, so each group of near matches must explain the views better than its absence does.
+    rivals = [
+        Matcher(matcher.geometry, -1, limit_px).match(toned, worse_share=0.3)
+        for limit_px in _gaps(match.disparity[_sure(match)])
+    ]
+    if rivals:
+        match = min([*rivals, match], key=lambda each: matcher.misfit(toned, each.disparity))
+    found = match.disparity[_sure(match)]
+    if found.size < 0.01 * match.disparity.size:
+        return Survey(0, MAX_DISPARITY / 2, 0, 0)
+    low, high = np.percentile(found, (0.05, 99.95)).tolist()
+    slack_px, width_px = 2 + 0.15 * (high - low), match.disparity.shape[1]
+    return Survey(
+        max(low - slack_px, -1) / width_px,
+        (high + slack_px) / width_px,
+        float(np.percentile(found, 99)) / width_px,
+        match.clear_share,
+    )
+
+
+def _gaps(disparities_px: np.ndarray) -> list[float]:
+    """Just past each of the first few groups of disparities that nearer ones follow."""
+    taken = np.unique(disparities_px.round())
+    return (taken[:-1][np.diff(taken) > 4][:4] + 2).tolist()
+
+
+def _sure(match: Match) -> np.ndarray:
+    """Clear winners, in patches too large to be chance."""
+    labels = np.where(match.margin > SURE_MARGIN, 4 * match.disparity + 8, 0).astype(np.int16)
+    cv2.filterSpeckles(labels, 0, max(labels.size // 1000, 8), 4)
+    return labels > 0
+
+
+def require_order(colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float) -> None:
+    """Refuse views that match clearly better in another order."""
+    toned, matcher = _tiny(colours, geometry, white_dn, SURVEY_WIDTH_PX * 2 // 3)
+    for tone in toned:  # a view in the wrong place also has the wrong level
+        tone -= np.array(cv2.mean(tone)[:3], np.float32)
+    matches = {
+        order: matcher.match([toned[index] for index in order], worse_share=0.5)
+        for order in itertools.permutations(range(3))
+    }
+    best = min(matches, key=lambda order: matches[order].cost.mean())
+    is_better = matches[best].cost.mean() < WRONG_ORDER_RATIO * matches[0, MIDDLE, 2].cost.mean()
+    if is_better and matches[best].clear_share > CLEAR_SHARE:
+        raise InputError(
+            "The views are in the wrong order: from left to right, they match as "
+            f"{', '.join(ROLES[index] for index in best)}.",
+            "Give them as seen from behind the cameras, or correct the serial numbers' roles.",
+        )

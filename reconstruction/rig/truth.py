@@ -1,0 +1,119 @@
+"""Making a sweep of the middle camera the ground truth of a shot."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ...core.calibration import RigCalibration
+from ...core.errors import InputError
+from ...core.findings import Finding
+from ...core.frames import dark_level_dn
+from ...core.maps import Maps
+from ...core.rig import MIDDLE, Views
+from ..colours import thin
+from ..polarization import dolp_and_aolp, sum_channels
+from .correction import binned, correct_view
+from .shot import reconstruct
+from .tones import blurred
+
+MAX_SHIFT = 0.03
+"""As a share of the width; a polarizer's plate moves the image far less."""
+CHANGED_RATIO = 0.2
+CHANGED_SHARE = 0.02
+MAX_OFFSET_DEG = 3.0
+
+
+def register_truth(sweep: Maps, views: Views, calibration: RigCalibration | None) -> Maps:
+    """The sweep's maps on the shot's pixels, with the sweep's polarization and the shot's S0."""
+    shape = views.images[MIDDLE].shape
+    middle = correct_view(views, MIDDLE, calibration or RigCalibration.ideal(shape, 1, 1))
+    level, white_dn = sum_channels(middle.colour), views.info.white_dn
+    assert white_dn and sweep.residual is not None
+    floor_dn = np.float32(3 * dark_level_dn(views.info.black_dn, white_dn))
+    warp = _find_warp(level + floor_dn, sum_channels(sweep.stokes[0]) + floor_dn)
+
+    def moved(plane: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(plane, warp, shape[::-1], flags=flags, borderMode=border)
+
+    stokes = np.stack([moved(plane) for plane in sweep.stokes])
+    valid = moved(sweep.valid * np.uint8(255), cv2.BORDER_CONSTANT) == 255
+    valid &= (middle.clipped == 0) & (level > floor_dn)
+    if not valid.any():
+        raise InputError(
+            "No pixel is well exposed in both the sweep and the shot.", "Take both again."
+        )
+    # The polarizer is not quite grey; what then remains is vignetting and noise.
+    sums = [thin(colour)[thin(valid)].sum(0) for colour in (middle.colour, stokes[0])]
+    stokes *= sums[0] / np.maximum(sums[1], 1e-6)
+    swept = np.maximum(sum_channels(stokes[0]), 1e-3 * floor_dn)
+    changed = _changed(level, swept, valid)
+    stokes[1:] *= (np.maximum(level, 0) / swept)[..., None]
+    stokes[0] = middle.colour
+    findings = [*sweep.info.findings, _moved_by(warp, shape)]
+    if changed.mean() > CHANGED_SHARE:
+        message = f"{changed.mean():.0%} of the image changed between the sweep and the shot."
+        remedy = (
+            "Those pixels are invalid. Keep scene and light still while removing the polarizer."
+        )
+        findings.append(Finding(code="changed", severity="check", message=message, remedy=remedy))
+    dolp, aolp = dolp_and_aolp(sum_channels(stokes))
+    truth = Maps(stokes, dolp, aolp, valid & ~changed, moved(sweep.residual), sweep.info)
+    if calibration:
+        findings += _compare_frames(truth, reconstruct(views, calibration, "refined"))
+    about = {name: getattr(views.info, name) for name in ("source", "capture_id")}
+    return replace(truth, info=sweep.info.model_copy(update=about | {"findings": tuple(findings)}))
+
+
+def _compare_frames(truth: Maps, measured: Maps) -> list[Finding]:
+    """The mount's zero and sense are set by hand, so the rig's own AoLP checks them."""
+    usable = thin(truth.valid & measured.valid & (truth.dolp > 0.15) & (measured.dolp > 0.15))
+    if usable.sum() < 200:
+        return []
+    ours, theirs = (np.exp(2j * thin(maps.aolp)[usable]) for maps in (truth, measured))
+    alike, mirrored = np.mean(ours / theirs), np.mean(ours * theirs)
+    offset_deg = float(np.degrees(np.angle(alike))) / 2
+    if abs(mirrored) > abs(alike) + 0.05:
+        message = "The sweep's AoLP turns the other way than the rig's."
+    elif abs(offset_deg) > MAX_OFFSET_DEG:
+        message = f"The sweep's AoLP lies {offset_deg:+.1f}° from the rig's."
+    else:
+        return []
+    remedy = "Set mount.zero_deg and mount.clockwise for the polarizer as it sits on the rig."
+    return [Finding(code="truth-frame", severity="check", message=message, remedy=remedy)]
+
+
+def _find_warp(shot: np.ndarray, swept: np.ndarray) -> np.ndarray:
+    """(2, 3): from the shot's pixels to the sweep's. A plate also changes the scale a little."""
+    factor = max(round(shot.shape[1] / 1024), 1)
+    logs = [np.log(np.maximum(binned(image, factor), 1e-6)) for image in (shot, swept)]
+    first, second = (image - blurred(image, 6) for image in logs)
+    shift, _ = cv2.phaseCorrelate(blurred(first, 1), blurred(second, 1))
+    warp = np.array([[1, 0, shift[0]], [0, 1, shift[1]]], np.float32)
+    try:
+        criteria = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-6
+        likeness, warp = cv2.findTransformECC(first, second, warp, cv2.MOTION_AFFINE, criteria)
+    except cv2.error:
+        likeness = 0
+    if likeness < 0.5 or np.linalg.norm(shift) > MAX_SHIFT * first.shape[1] + 1:
+        raise InputError(
+            "The sweep and the shot do not show the same scene from the same place.",
+            "Take both again, and leave the rig and the scene as they are in between.",
+        )
+    offset = (factor - 1) / 2
+    warp[:, 2] = factor * warp[:, 2] + offset - warp[:, :2].sum(1) * offset
+    return warp
+
+
+def _changed(level: np.ndarray, swept: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    ratio = np.log(np.maximum(blurred(level, 2), 1e-6) / blurred(swept, 2)) * valid
+    broad = cv2.medianBlur(cv2.resize(ratio, (24, 18), interpolation=cv2.INTER_AREA), 5)
+    return np.abs(ratio - cv2.resize(broad, level.shape[::-1])) * valid > CHANGED_RATIO
+
+
+def _moved_by(warp: np.ndarray, shape: tuple[int, ...]) -> Finding:
+    centre = np.array([shape[1] - 1, shape[0] - 1]) / 2
+    shift_px = np.hypot(*(warp @ [*centre, 1] - centre))
+    message = f"The polarizer moved the image by {shift_px:.1f} px, which was undone."
+    return Finding(code="registered", severity="note", message=message)

@@ -1,0 +1,59 @@
+"""The rig's three views, or a disparity map, from another program's files."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ...core.bayer import parse_bayer
+from ...core.errors import InputError
+from ...core.rig import MIDDLE, Views
+from ...core.stack import StackInfo
+from ..files import PathLike
+from .sources import JPEG_SUFFIXES, read_image
+from .stack import describe_image, interpreted, undo_srgb
+
+
+def read_views(
+    left: PathLike,
+    middle: PathLike,
+    right: PathLike,
+    *,
+    bayer: str | None = None,
+    black_dn: float = 0.0,
+    white_dn: float | None = None,
+    srgb: bool = False,
+) -> Views:
+    """Three linear images of one size; with `srgb`, their gamma is undone."""
+    paths = [Path(path) for path in (left, middle, right)]
+    images = [read_image(path) for path in paths]
+    if len({path.resolve() for path in paths}) < 3:
+        raise InputError("One image is given twice.", "Give the left, middle and right views.")
+    kinds = [describe_image(image.shape, image.dtype) for image in images]
+    # Halved or corrected side views are often saved as floats, so only whole types must agree.
+    whole_types = {image.dtype for image in images if image.dtype.kind != "f"}
+    if len({image.shape for image in images}) > 1 or len(whole_types) > 1:
+        listed = ", ".join(
+            f"{path.name} is {kind}" for path, kind in zip(paths, kinds, strict=True)
+        )
+        raise InputError(
+            f"The views differ in size or type: {listed}.", "Give three images of one shot."
+        )
+    stated = {"angles_deg": (), "black_dn": black_dn, "white_dn": white_dn, "srgb_undone": srgb}
+    stated |= {"bayer": parse_bayer(bayer) if bayer else None, "source": paths[MIDDLE].name}
+    info = StackInfo.checked(stated | {"frame_names": [p.name for p in paths]}, "The options")
+    is_jpeg = any(path.suffix.lower() in JPEG_SUFFIXES for path in paths)
+    info = interpreted(info, images[MIDDLE], is_jpeg, paths[MIDDLE])
+    if srgb:
+        images = list(map(undo_srgb, images, [info.white_dn or 1.0] * 3, paths))
+    return Views(tuple(images), info)
+
+
+def read_disparity(path: Path) -> np.ndarray:
+    """(H, W) pixels, from an .npy, a PFM or a float TIFF."""
+    disparity = np.squeeze(read_image(path))
+    if disparity.ndim != 2 or (disparity.dtype.kind != "f" and path.suffix.lower() != ".npy"):
+        raise InputError(
+            f"{path} holds {disparity.dtype} values of shape {disparity.shape}.",
+            "Give disparity as one plane of floats, in pixels: whole numbers are often scaled.",
+        )
+    return disparity.astype(np.float32)

@@ -1,0 +1,84 @@
+"""A shot's file: the three raw frames of one trigger, and the calibration in force."""
+
+import contextlib
+from pathlib import Path
+
+from ..core.capture import Ending, ShotHeader
+from ..core.errors import InputError
+from ..core.frames import Exposure, RawFrame
+from ..core.maps import Maps
+from ..core.rig import ROLES, FrameSet, Views
+from ..core.stack import StackInfo
+from .capture_layout import truth_path_for
+from .capture_reader import Capture
+from .files import PathLike
+from .hdf import create_hdf, file_kind, open_hdf, read_record, write_record
+from .maps_file import read_maps, read_maps_info
+
+
+def write_shot(path: Path, header: ShotHeader, taken: FrameSet, overwrite: bool = False) -> None:
+    """Whole or not at all."""
+    with create_hdf(path, "shot", overwrite) as file:
+        write_record(file, header)
+        file["time_s"] = taken.time_s
+        file["start_offset_us"] = taken.start_offsets_us
+        file["frame_id"] = [frame.frame_id for frame in taken.frames]
+        file["camera_time_ns"] = [frame.camera_time_ns for frame in taken.frames]
+        file["exposure_us"] = [frame.exposure.exposure_us for frame in taken.frames]
+        file["gain"] = [frame.exposure.gain for frame in taken.frames]
+        for role, frame in zip(ROLES, taken.frames, strict=True):
+            file[role] = frame.pixels
+
+
+class Shot:
+    """It keeps no file open."""
+
+    ending: Ending = "completed"
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        with open_hdf(self.path, "shot") as file:
+            self.header = read_record(file, ShotHeader)
+            self.start_offsets_us: tuple[float, ...] = tuple(file["start_offset_us"][:].tolist())
+            self.exposures = tuple(
+                Exposure(exposure_us=exposure_us, gain=gain)
+                for exposure_us, gain in zip(file["exposure_us"][:], file["gain"][:], strict=True)
+            )
+
+    @property
+    def has_truth(self) -> bool:
+        with contextlib.suppress(InputError):
+            return self.is_source_of(read_maps_info(truth_path_for(self.path))[0])
+        return False
+
+    def is_source_of(self, maps_info: StackInfo) -> bool:
+        return maps_info.capture_id == self.header.capture_id
+
+    def read_frames(self) -> FrameSet:
+        with open_hdf(self.path) as file:
+            ids, times_ns = file["frame_id"][:].tolist(), file["camera_time_ns"][:].tolist()
+            frames = map(RawFrame, (file[role][:] for role in ROLES), ids, times_ns, self.exposures)
+            time_s = float(file["time_s"][()])
+            return FrameSet(tuple(frames), self.header.sensor, self.start_offsets_us, time_s)
+
+    def read_views(self) -> Views:
+        header = self.header
+        return Views.of(
+            self.read_frames(),
+            header.serials,
+            header.region,
+            source=self.path.name,
+            capture_id=header.capture_id,
+            simulated=header.simulated,
+        )
+
+    def read_truth(self) -> Maps | None:
+        """The ground truth that was taken with this shot, on its pixels and in its counts."""
+        return read_maps(truth_path_for(self.path)) if self.has_truth else None
+
+
+AnyCapture = Capture | Shot
+
+
+def open_capture(path: PathLike) -> AnyCapture:
+    return Shot(path) if file_kind(path) == "shot" else Capture(path)

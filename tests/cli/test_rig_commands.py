@@ -1,0 +1,82 @@
+from pathlib import Path
+
+import cv2
+import h5py
+import numpy as np
+import pytest
+import tifffile
+from helpers import small_rig, two_planes
+
+from stokeslab.storage import read_maps, save_calibration
+
+IDEAL = ("--focal-px", 200, "--baseline-m", 0.04, "--no-pictures")
+
+
+@pytest.fixture
+def views(run):
+    names = ["gauche é.TIF", "m.png", "r.npy"]
+    (left, middle, right), card = two_planes()
+    tifffile.imwrite(names[0], left, photometric="rgb")
+    cv2.imwrite(names[1], middle[..., ::-1])
+    np.save(names[2], right)
+    cv2.imwrite("d.pfm", np.where(card, 14, 6).astype(np.float32))
+    return names
+
+
+def test_from_a_burst_to_the_documented_maps(run):
+    taken = run(
+        "shot", "-o", "a.h5", "--simulate", "--size", 160, "--count", 2, "--pose", "up", "--json"
+    )
+    assert taken["shots"] == ["a-0001.h5", "a-0002.h5"]
+    described = run("info", "a-0002.h5", "--json")
+    assert (described["kind"], described["scene"]["pose"], described["simulated"]) == (
+        "shot",
+        "up",
+        True,
+    )
+    result = run("reconstruct", "a-0002.h5", "-o", "maps.h5", "--tiff", "--json")
+    assert result["capture_id"] == described["capture_id"]
+    with h5py.File("maps.h5") as file:
+        assert {name: data.shape for name, data in file.items()} == {
+            "stokes": (3, 116, 160, 3),
+            "normals": (116, 160, 3),
+            **dict.fromkeys(
+                ("dolp", "aolp", "valid", "disparity", "depth", "confidence"), (116, 160)
+            ),
+        }
+    assert Path("maps-pictures/normals.png").exists()
+    assert np.array_equal(tifffile.imread("maps-tiff/depth.tif"), read_maps("maps.h5").depth)
+    assert "stokeslab reconstruct" in run("stokes", "a-0001.h5", "-o", "b.h5", exit_code=1).stderr
+    save_calibration("other.json", small_rig(160, build=1).calibration())
+    wrong = run(
+        "reconstruct", "a-0001.h5", "-o", "b.h5", "--calibration", "other.json", exit_code=1
+    )
+    assert "made for the cameras SIM1-C" in wrong.stderr
+
+
+@pytest.mark.parametrize("more", [(), ("--method", "PRIOR", "--disparity", "d.pfm")])
+def test_three_images_of_any_kind(run, views, more):
+    run("reconstruct", *views, "-o", "maps.h5", *IDEAL, *more)
+    maps = read_maps("maps.h5")
+    assert np.median(maps.dolp[32:64, 68:92]) == pytest.approx(np.hypot(0.3, 0.2), abs=0.005)
+    assert maps.info.white_dn == 4095
+
+
+def test_mistakes_are_named_and_leave_nothing(run, views):
+    cv2.imwrite("small.png", np.zeros((20, 20, 3), np.uint16))
+    Path("rig.json").write_text("[1, 2]")
+    for words, cause in (
+        ((*views,), "carry no calibration"),
+        ((*views, "--focal-px", 200), "both --focal-px and --baseline-m"),
+        ((*views, "--focal-px", 200, "--baseline-m", 40), "in metres"),
+        ((*views, "--calibration", "rig.json"), "rig.json is damaged"),
+        ((*views[:2], *IDEAL), "2 inputs"),
+        ((*views[:2], "small.png", *IDEAL), "small.png is 20 × 20"),
+        ((*views[:2], "none.png", *IDEAL), "none.png does not exist"),
+        ((*views[::-1], *IDEAL), "wrong order"),
+        ((*views, *IDEAL, "--method", "best"), "not a method"),
+        ((*views, *IDEAL, "--disparity", "m.png"), "one plane of floats"),
+    ):
+        assert cause in run("reconstruct", *words, "-o", "maps.h5", exit_code=1).stderr
+    assert "PySpin" in run("shot", "-o", "a.h5", "--serials", "1,2,3", exit_code=1).stderr
+    assert not list(Path().glob("*.h5"))
