@@ -10,7 +10,16 @@ import pytest
 from stokeslab.storage import load_settings
 
 ROOT = Path(__file__).parents[1]
-FOLDERS = ("core", "drivers", "storage", "reconstruction", "acquisition", "export", "app")
+FOLDERS = (
+    "core",
+    "drivers",
+    "storage",
+    "reconstruction",
+    "calibration",
+    "acquisition",
+    "export",
+    "app",
+)
 WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts)
     for folder in FOLDERS

@@ -6,5 +6,6 @@ import numba
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
 compiled = numba.njit(**_OPTIONS)
-borrowing = numba.njit(**_OPTIONS | {"_nrt": False})
+_UNCOUNTED: dict[str, Any] = {"_nrt": False}
+borrowing = numba.njit(**_OPTIONS, **_UNCOUNTED)
 """For loops that allocate nothing. Counting references to slices would make threads queue."""

@@ -56,7 +56,7 @@ def correct_view(
     else:
         colour = np.empty((*image.shape[:2], 3), np.float32)
         clipped = np.empty(image.shape[:2], np.uint8)
-    height, width = colour.shape[0], colour.shape[1]
+    height, width = len(colour), len(colour[0])
     dark = _widened(camera.dark_dn or (((info.black_dn, info.black_dn, info.black_dn),),), width)
     if camera.dark_dn and calibration.white_dn:  # measured at another bit depth, perhaps
         dark *= 2.0 ** round(np.log2(info.white_dn / calibration.white_dn))

@@ -1,0 +1,1 @@
+"""stokeslab calibrate: each solver of the wizards, on saved images."""

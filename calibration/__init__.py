@@ -1,0 +1,1 @@
+"""Images in; constants and a verdict out."""
