@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from .calibrate import calibrate
 from .demo import demo
 from .doctor import doctor
 from .info import info
@@ -24,6 +25,7 @@ app = typer.Typer(
 COMMANDS = (window, demo, doctor, sweep, stokes, shot, reconstruct, info)
 for command in COMMANDS:
     app.command()(command)
+app.add_typer(calibrate, name="calibrate")
 
 
 def _print_version(wanted: bool) -> None:
@@ -52,7 +54,7 @@ def overview(
 def with_default_command(words: list[str]) -> list[str]:
     """Without a command the window opens; a word that is no file either stays a wrong command."""
     first = words[0] if words else "--simulate"
-    if first in (command.__name__ for command in COMMANDS):
+    if first in ("calibrate", *(command.__name__ for command in COMMANDS)):
         return words
     is_path = Path(first).suffix or len(Path(first).parts) > 1 or Path(first).exists()
     return ["window", *words] if first == "--simulate" or is_path else words
