@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.control import RunControl
 from ..core.frames import RawFrame
+from ..core.rig import FrameSet
 
 Phase = Literal[
     "homing",
@@ -72,6 +73,8 @@ class Hooks:
     on_progress: Callable[[Progress], None] = _ignore
     on_frame: Callable[[RawFrame], None] = _ignore
     """Every frame taken, kept or not, for display."""
+    on_set: Callable[[FrameSet], None] = _ignore
+    """Sets of the rig's frames, for display."""
     on_fitted: Callable[[np.ndarray, float], None] = _ignore
     """Each mosaic that enters the fit, with its analyzer angle in degrees; on resuming, the
     stored ones too."""

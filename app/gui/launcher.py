@@ -1,45 +1,79 @@
 """Choosing the devices and the project, and coming back to them at the next start."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 
 from ...core.capture import Simulation
 from ...core.control import VirtualClock
+from ...core.errors import InputError
 from ...core.settings import Settings
 from ...drivers.ell14.ports import list_serial_ports
-from ...drivers.simulated.bench import SimulatedBench
+from ...drivers.simulated.bench import SimulatedBench, SimulatedWorld
+from ...drivers.simulated.rig import SimulatedRig
 from ...storage.project import RECORD_NAME
 from .capture.flow import CaptureFlow
 from .memory import Memory
+from .rig.flow import RigFlow
 from .session import Session
 
 PRACTICE_SIDE_PX = 800
+PRACTICE_RIG_WIDTH_PX = 800
 PRACTICE_PACE = 0.15
 """Simulated devices take this share of real time: quick, but slow enough to watch and stop."""
 
 
+WorldT = TypeVar("WorldT", bound=SimulatedWorld)
+
+
 def practice_bench(settings: Settings) -> SimulatedBench:
     side_px = max(settings.camera.width_px, settings.camera.height_px)
-    world = SimulatedBench(Simulation(size_px=side_px), take=None)
+    return _paced(SimulatedBench(Simulation(size_px=side_px), take=None))
+
+
+def practice_rig() -> SimulatedRig:
+    return _paced(SimulatedRig(Simulation(size_px=PRACTICE_RIG_WIDTH_PX), take=None))
+
+
+def _paced(world: WorldT) -> WorldT:
     assert isinstance(world.clock, VirtualClock)
     world.clock.pace = PRACTICE_PACE
     return world
 
 
 class Launcher(QObject):
-    def __init__(self, flow: CaptureFlow, session: Session, memory: Memory) -> None:
+    """Both instruments share the open project, so both are real or both are simulated."""
+
+    failed = Signal(object)
+
+    def __init__(
+        self, flow: CaptureFlow, rig_flow: RigFlow, session: Session, memory: Memory
+    ) -> None:
         super().__init__(flow)
-        self._flow = flow
+        self._flow, self._rig_flow = flow, rig_flow
+        self._flows: dict[str, CaptureFlow | RigFlow] = {"sweep": flow, "rig": rig_flow}
         self._session = session
         self._memory = memory
-        self._stage = stage = flow.page.connection
-        stage.real_chosen.connect(self._connect_real)
-        stage.simulated_chosen.connect(self.simulate)
-        stage.ports_wanted.connect(self._list_ports)
-        stage.folder.setText(str(memory.project_folder("real")))
+        self._devices = ""  # whose project is open: the "real" or the "simulated" ones'
+        self._stage = flow.page.connection
+        for name, each in self._flows.items():
+            stage = each.page.connection
+            stage.real_chosen.connect(lambda name=name: self.connect_real([name]))
+            stage.simulated_chosen.connect(lambda name=name: self.simulate([name]))
+            stage.folder.setText(str(memory.project_folder("real")))
+        self._stage.ports_wanted.connect(self._list_ports)
         self._list_ports()
+
+    @property
+    def last_instruments(self) -> list[str]:
+        remembered = self._memory.get("instruments", "").split()
+        return [name for name in self._flows if name in remembered] or ["sweep"]
+
+    @property
+    def busy(self) -> bool:
+        return any(flow.page.step.running for flow in self._flows.values())
 
     def resume_last(self, connect: bool) -> None:
         """Reopen the last project and, if asked, the devices that it was used with."""
@@ -47,22 +81,36 @@ class Launcher(QObject):
         folder = self._memory.project_folder(devices or "real")
         if not (folder / RECORD_NAME).exists():
             return
-        if connect and devices == "simulated":
-            self.simulate()
-        elif connect and devices == "real":
-            self._open("real", folder, lambda: self._flow.connect_devices(None))
-        else:
-            self._open(devices or "real", folder, lambda: None)
+        instruments = self.last_instruments if connect and devices else []
+        self._open(devices or "real", folder, lambda: self._connect(instruments))
 
-    def simulate(self, folder: Path | None = None) -> None:
+    def simulate(self, instruments: Sequence[str] = (), folder: Path | None = None) -> None:
+        chosen = instruments or self.last_instruments
+        folder = folder or self._memory.project_folder("simulated")
+        self._open("simulated", folder, lambda: self._connect(chosen))
+
+    def connect_real(self, instruments: Sequence[str], folder: Path | None = None) -> None:
+        """With the port and the serial numbers that stand on the instruments' first screens."""
+        typed: dict[str, dict[str, Any]] = {}
+        if "sweep" in instruments:
+            typed["mount"] = {"port": self._stage.port.currentText().strip() or None}
+            typed["camera"] = {"serial": self._stage.serial.text().strip() or None}
+        if "rig" in instruments:
+            typed["rig"] = self._rig_flow.page.connection.chosen()
+
         def connect() -> None:
-            self._memory.set("devices", "simulated")
-            self._flow.connect_devices(practice_bench(self._session.settings))
+            try:
+                self._session.change_settings(**typed)
+            except InputError as error:
+                self._flows[instruments[-1]].page.connection.show_problems([error])
+                return
+            self._show_settings()
+            self._connect(instruments)
 
-        self._open("simulated", folder or self._memory.project_folder("simulated"), connect)
+        self._open("real", folder or self._memory.project_folder("real"), connect)
 
     def choose_devices(self) -> None:
-        self._flow.disconnect_devices()
+        self._disconnect()
         self._list_ports()
         folder = self._memory.project_folder("real")
         if (folder / RECORD_NAME).exists():
@@ -70,27 +118,46 @@ class Launcher(QObject):
 
     def switch_project(self, folder: Path) -> None:
         """Devices that are connected stay so. A new project starts with the present settings."""
-        simulated, connected = self._flow.simulator, self._flow.page.step.stage != "connect"
-        self._flow.disconnect_devices()
-        if simulated:
-            self.simulate(folder)
+        connected = self._in_use()
+        self._disconnect()
+        if connected and self._devices == "simulated":
+            self.simulate(connected, folder)
         else:
-            self._open("real", folder, self._connect_real if connected else lambda: None)
+            self.connect_real(connected, folder)
 
-    def _connect_real(self) -> None:
-        port = self._stage.port.currentText().strip() or None
-        serial = self._stage.serial.text().strip() or None
+    def _in_use(self) -> list[str]:
+        return [name for name, flow in self._flows.items() if flow.page.step.stage != "connect"]
 
-        def connect() -> None:
-            self._session.change_settings(mount={"port": port}, camera={"serial": serial})
-            self._stage.show_settings(self._session.settings)
-            self._memory.set("devices", "real")
-            self._flow.connect_devices(None)
+    def _disconnect(self) -> None:
+        for flow in self._flows.values():
+            flow.disconnect_devices()
 
-        self._open("real", self._memory.project_folder("real"), connect)
+    def _connect(self, instruments: Sequence[str]) -> None:
+        simulated = self._devices == "simulated"
+        if instruments:
+            self._memory.set("devices", self._devices)
+            self._memory.set("instruments", " ".join({*self._in_use(), *instruments}))
+        if "sweep" in instruments:
+            self._flow.connect_devices(
+                practice_bench(self._session.settings) if simulated else None
+            )
+        if "rig" in instruments:
+            self._rig_flow.simulator = practice_rig() if simulated else None
+            self._rig_flow.connect_devices()
+
+    def _show_settings(self) -> None:
+        for flow in self._flows.values():
+            flow.page.connection.show_settings(self._session.settings)
 
     def _open(self, devices: str, folder: Path, then: Callable[[], object]) -> None:
         project = self._session.project
+        if project and (devices, folder.absolute()) == (self._devices, project.folder):
+            then()
+            return
+        if self.busy:
+            self.failed.emit(InputError("The devices are busy.", "Let them finish, or stop."))
+            return
+        self._disconnect()
         if project and project.folder == self._memory.project_folder(devices):
             settings = project.settings
         elif devices == "simulated":
@@ -100,10 +167,12 @@ class Launcher(QObject):
             settings = Settings()
 
         def on_opened() -> None:
+            self._devices = devices
             self._memory.set(f"project/{devices}", str(folder.absolute()))
             if devices == "real":
-                self._stage.folder.setText(str(folder))
-                self._stage.show_settings(self._session.settings)
+                for flow in self._flows.values():
+                    flow.page.connection.folder.setText(str(folder))
+                self._show_settings()
             then()
 
         self._session.open(folder, settings, on_opened)

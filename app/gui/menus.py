@@ -1,5 +1,6 @@
 """The menu bar."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QUrl
@@ -31,18 +32,18 @@ _ABOUT = (
 def build_menus(window: "MainWindow") -> dict[str, QAction]:
     """Returns the actions by name."""
     bar, actions = window.menuBar(), {}
-    file, capture, view, help_ = (
-        bar.addMenu(title) for title in ("&File", "&Capture", "&View", "&Help")
+    file, capture, rig, view, help_ = (
+        bar.addMenu(title) for title in ("&File", "&Sweep", "&Rig", "&View", "&Help")
     )
+    for number, (title, page) in enumerate(window.titled_pages.items(), 1):
+        show = partial(window.show_page, page)
+        actions[title.lower()] = view.addAction(title, QKeySequence(f"Ctrl+{number}"), show)
     for name, menu, text, key, slot in (
         ("open", file, "&Open…", "Ctrl+O", window.ask_for_file),
         ("open_folder", file, "Open a &folder of images…", "Ctrl+Shift+O", window.ask_for_folder),
         ("project", file, "Open or start a &project…", "Ctrl+N", window.ask_for_project),
         ("settings", file, "Project se&ttings…", "Ctrl+,", window.edit_settings),
-        ("devices", capture, "Choose &devices…", "", window.launcher.choose_devices),
-        ("capture", view, "&Capture", "Ctrl+1", lambda: window.tabs.setCurrentIndex(0)),
-        ("library", view, "&Library", "Ctrl+2", lambda: window.tabs.setCurrentIndex(1)),
-        ("viewer", view, "&Viewer", "Ctrl+3", lambda: window.tabs.setCurrentIndex(2)),
+        ("devices", file, "Choose &devices…", "", window.launcher.choose_devices),
         ("search", view, "&Search the library", "Ctrl+F", window.search_library),
         ("log", help_, "Open the &log", "", _open_log),
         ("report", help_, "Save a &bug report", "", window.save_bug_report),
@@ -56,6 +57,7 @@ def build_menus(window: "MainWindow") -> dict[str, QAction]:
     for group in _CAPTURE_GROUPS:
         capture.addSeparator()
         capture.addActions([window.capture.bar.commands[name] for name in group])
+    rig.addActions(list(window.rig.bar.commands.values()))
     view.addSeparator()
     themes = QActionGroup(view)
     for name in THEMES:

@@ -1,5 +1,6 @@
-"""The main window: three pages, and what ties them together."""
+"""The main window: its pages, and what ties them together."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, Qt, QUrl
@@ -24,6 +25,8 @@ from .launcher import Launcher
 from .library.page import LibraryPage
 from .memory import Memory
 from .menus import build_menus
+from .rig.flow import RigFlow
+from .rig.page import RigPage
 from .session import Session
 from .settings_dialog import SettingsDialog
 from .theme import THEMES, apply_theme
@@ -41,10 +44,12 @@ class MainWindow(QMainWindow):
         self.memory = Memory()
         self.session = Session(self)
         self.capture = CapturePage()
+        self.rig = RigPage()
         self.library = LibraryPage(self.session)
         self.viewer = ViewerPage()
         self.flow = CaptureFlow(self.capture, self.session)
-        self.launcher = Launcher(self.flow, self.session, self.memory)
+        self.rig_flow = RigFlow(self.rig, self.session)
+        self.launcher = Launcher(self.flow, self.rig_flow, self.session, self.memory)
         self.simulation_bar = SimulationBar()
         self.notice = Notice()
         self._may_close = False
@@ -60,8 +65,13 @@ class MainWindow(QMainWindow):
         self.tabs = QTabBar(drawBase=False, expanding=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.pages = QStackedWidget()
-        pages = {"Capture": self.capture, "Library": self.library, "Viewer": self.viewer}
-        for title, page in pages.items():
+        self.titled_pages: dict[str, QWidget] = {
+            "Sweep": self.capture,
+            "Rig": self.rig,
+            "Library": self.library,
+            "Viewer": self.viewer,
+        }
+        for title, page in self.titled_pages.items():
             self.tabs.addTab(title)
             self.pages.addWidget(page)
         self.tabs.currentChanged.connect(self.pages.setCurrentIndex)
@@ -84,15 +94,16 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(central)
 
     def _connect_pages(self) -> None:
-        for source in (self.session, self.flow, self.viewer):
+        for source in (self.session, self.flow, self.rig_flow, self.launcher, self.viewer):
             source.failed.connect(self.notice.complain)
         self.session.project_changed.connect(self._show_project)
         self.session.entries_changed.connect(self._show_project)
-        self.flow.connection_changed.connect(self._show_devices)
-        self.flow.wants_operator.connect(self._call_operator)
-        self.capture.step_changed.connect(self._show_activity)
-        self.tabs.currentChanged.connect(self._show_activity)
-        self.capture.connection.folder_wanted.connect(self.ask_for_project)
+        for flow in (self.flow, self.rig_flow):
+            flow.connection_changed.connect(self._show_devices)
+            flow.wants_operator.connect(partial(self._call_operator, flow.page))
+            flow.page.step_changed.connect(self._show_activity)
+            flow.page.connection.folder_wanted.connect(self.ask_for_project)
+        self.tabs.currentChanged.connect(self._show_devices)
         self.library.view_wanted.connect(self.open_path)
         self.library.resume_wanted.connect(self._resume)
         self.library.undo_wanted.connect(self.flow.undo)
@@ -110,8 +121,13 @@ class MainWindow(QMainWindow):
             self.launcher.simulate()
         else:
             self.launcher.resume_last(connect=path is None)
+        if "sweep" not in self.launcher.last_instruments:
+            self.show_page(self.rig)
         if path:
             self.open_path(path)
+
+    def show_page(self, page: QWidget) -> None:
+        self.tabs.setCurrentIndex(self.pages.indexOf(page))
 
     def open_path(self, path: Path) -> None:
         self.notice.hide()
@@ -119,7 +135,7 @@ class MainWindow(QMainWindow):
             self._switch_project(path)
             return
         self.memory.set("last_folder", str(path.absolute().parent))
-        self.tabs.setCurrentIndex(self.pages.indexOf(self.viewer))
+        self.show_page(self.viewer)
         self.viewer.open_path(path)
 
     def ask_for_file(self) -> None:
@@ -140,6 +156,8 @@ class MainWindow(QMainWindow):
 
         def apply() -> None:
             mount = self.session.settings.mount
+            if self.rig_flow.is_ready:
+                self.rig_flow.apply_settings()
             if not self.flow.is_framing:
                 return
             if (mount.address, mount.duty_cycle) != (before.address, before.duty_cycle):
@@ -152,7 +170,7 @@ class MainWindow(QMainWindow):
         dialog.open()
 
     def search_library(self) -> None:
-        self.tabs.setCurrentIndex(self.pages.indexOf(self.library))
+        self.show_page(self.library)
         self.library.search.setFocus()
 
     def save_bug_report(self) -> None:
@@ -191,6 +209,7 @@ class MainWindow(QMainWindow):
         self._remember_layout()
         self.hide()  # the workers finish out of sight
         self.flow.close()
+        self.rig_flow.close()
         self.viewer.close_workers()
         self.library.close_workers()
         self.session.close()
@@ -211,20 +230,21 @@ class MainWindow(QMainWindow):
         dialog.cancel_button.setFocus()
 
     def _switch_project(self, folder: Path) -> None:
-        if self.capture.step.running:
+        if self.launcher.busy:
             self.notice.complain(InputError("The devices are busy.", "Let them finish, or stop."))
         else:
             self.launcher.switch_project(folder)
 
     def _resume(self, path: Path) -> None:
-        self.tabs.setCurrentIndex(self.pages.indexOf(self.capture))
+        self.show_page(self.capture)
         self.flow.resume(path)
 
     def _last_folder(self) -> Path:
         return Path(self.memory.get("last_folder", str(Path.home())))
 
-    def _call_operator(self, tune: str) -> None:
-        self.tabs.setCurrentIndex(self.pages.indexOf(self.capture))
+    def _call_operator(self, page: QWidget, tune: str) -> None:
+        if self.pages.currentWidget() in (self.capture, self.rig, self.library, self.viewer):
+            self.show_page(page)  # any other page uses the devices itself, and says what is wrong
         QApplication.alert(self)
         if self.commands["sound"].isChecked():
             chime.play(tune)
@@ -237,30 +257,35 @@ class MainWindow(QMainWindow):
             tip(self.project_name, str(project.folder)).setText(project.folder.name)
             self.kept.setText(f"{kept} of {project.record.goal} kept")
             self.goal.setValue(min(100 * kept // project.record.goal, 100))
-        parts = ("SIMULATED" * bool(self.flow.simulator), project and project.folder.name)
+        simulated = bool(self.flow.simulator or self.rig_flow.simulator)
+        parts = ("SIMULATED" * simulated, project and project.folder.name)
         self.setWindowTitle(" – ".join(filter(None, (*parts, "stokeslab"))))
 
     def _show_devices(self) -> None:
         bench = self.flow.station.bench if self.capture.step.title else None
-        self.simulation_bar.show_world(self.flow.simulator)
-        infos = (bench.camera.info, bench.rotator.info) if bench else ()
+        rig = self.rig_flow.station.bench if self.rig.step.title else None
+        worlds = self.flow.simulator, self.rig_flow.simulator
+        on_sweep = self.pages.currentWidget() is self.capture
+        self.simulation_bar.show_world((None if on_sweep else worlds[1]) or worlds[0] or worlds[1])
+        infos = [bench.camera.info, bench.rotator.info] if bench else []
+        infos += rig.rig.cameras if rig else ()
         tip(self.devices, "\n".join(f"{info.model}, serial {info.serial}" for info in infos))
-        if bench is None:
+        if not infos:
             text, tone = "○ Not connected", ""
         else:
-            text, tone = ("● Simulated", "warn") if bench.simulator else ("● Connected", "good")
+            text, tone = ("● Simulated", "warn") if any(worlds) else ("● Connected", "good")
         restyle(self.devices, tone=tone).setText(text)
         self._show_project()
         self._show_activity()
 
     def _show_activity(self) -> None:
-        step = self.capture.step
-        elsewhere = self.pages.currentWidget() is not self.capture
-        self.activity.setText(step.title if step.running and elsewhere else "")
+        elsewhere = [page for page in (self.capture, self.rig) if page.isHidden()]
+        self.activity.setText(next((p.step.title for p in elsewhere if p.step.running), ""))
         self.library.set_can_resume(self.flow.is_framing)
-        self.commands["settings"].setEnabled(self.session.project is not None and not step.running)
+        busy = self.launcher.busy
+        self.commands["settings"].setEnabled(self.session.project is not None and not busy)
         for name in ("project", "devices"):
-            self.commands[name].setEnabled(not step.running)
+            self.commands[name].setEnabled(not busy)
 
     def _recall_layout(self) -> None:
         memory = self.memory

@@ -100,6 +100,7 @@ def operator(qtbot, tmp_path, monkeypatch):
     monkeypatch.setenv("STOKESLAB_HOME", str(tmp_path))
     monkeypatch.setattr("platformdirs.user_documents_dir", lambda: str(tmp_path / "Documents"))
     monkeypatch.setattr(launcher, "PRACTICE_PACE", 0)
+    monkeypatch.setattr(launcher, "PRACTICE_RIG_WIDTH_PX", 256)
     operator = Operator(qtbot, tmp_path / "Practice project")
     monkeypatch.setattr(chime, "play", operator.chimes.append)
     for name in ("ask_for_file", "ask_for_folder", "ask_where_to_save"):  # they would block

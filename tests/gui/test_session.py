@@ -223,10 +223,10 @@ def test_settings_are_checked_and_go_into_the_bug_report(operator):
 
 def test_the_window_fits_a_small_screen_and_keys_stay_on_their_page(operator):
     window = operator.start_simulated()
-    window.tabs.setCurrentIndex(2)
+    window.show_page(window.viewer)
     operator.key(Qt.Key.Key_Space)
     assert not operator.step.running
-    window.tabs.setCurrentIndex(0)
+    window.show_page(window.capture)
     operator.press("start", "skip")
     operator.wait_for("keep")
     assert window.minimumSizeHint().width() <= 1366

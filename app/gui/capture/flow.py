@@ -1,4 +1,4 @@
-"""A scene's life on the Capture page: frame, sweep, the RGB frame, review, and any trouble."""
+"""A scene's life on the Sweep page: frame, sweep, the RGB frame, review, and any trouble."""
 
 import contextlib
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from ....acquisition.bench import Bench
+from ....acquisition.bench import Bench, open_bench
 from ....acquisition.hooks import Hooks, Progress, Prompt
 from ....acquisition.metering import meter
 from ....acquisition.rgb import confirm_refitted, retake_rgb
@@ -20,6 +20,7 @@ from ....drivers.simulated.bench import SimulatedBench
 from ....export.inspection import own_maps
 from ....storage.capture_reader import Capture
 from ..session import Session
+from ..stations import Station
 from ..widgets.scene_form import ask_reason
 from ..workers import Worker
 from . import steps
@@ -27,7 +28,6 @@ from .framing import Framing
 from .page import CapturePage
 from .previewer import Previewer
 from .result_stages import ReviewContent, prepare_review
-from .station import Station
 from .step_bar import Stage, Step
 
 T = TypeVar("T")
@@ -121,10 +121,13 @@ class CaptureFlow(QObject):
                 problems = error.problems if isinstance(error, ConnectError) else [error]
                 self.page.connection.show_problems(problems)
 
-        self.station.connect_devices(self.session.settings, simulator, on_connected, on_failed)
+        settings = self.session.settings
+        self.station.connect_devices(
+            lambda control: open_bench(settings, simulator, control), on_connected, on_failed
+        )
 
-    def disconnect_devices(self) -> None:
-        self.station.disconnect_devices()
+    def disconnect_devices(self, on_done: Callable[[], object] = lambda: None) -> None:
+        self.station.disconnect_devices(on_done)
         self.simulator = self._path = self._reviewed = None
         self.page.offer.hide()
         self.page.framing.view.clear("Waiting for the first frame…")

@@ -7,10 +7,10 @@ from ....acquisition.hooks import Hooks
 from ....core.errors import InputError
 from ....core.frames import Exposure, Region
 from ..session import Session
+from ..stations import Station
 from ..workers import OnFailed
 from .camera_panel import show_value
 from .framing_stage import FramingStage
-from .station import Station
 
 _ReadBack = tuple[Exposure, Region, float | None]
 

@@ -9,8 +9,8 @@ from ....core.frames import SensorFormat
 from ....reconstruction.framing import FramePreview, Window, preview_frame
 from ....reconstruction.layers import Layer, map_layer
 from ....reconstruction.live_fit import LiveFit
+from ..stations import Station
 from ..workers import Worker
-from .station import Station
 
 POLL_MS = 10
 

@@ -5,21 +5,29 @@ from PySide6.QtWidgets import QFrame, QMenu
 
 from ....drivers.simulated.bench import SimulatedBench
 from ....drivers.simulated.ell14_emulator import MountFault
+from ....drivers.simulated.rig import SimulatedRig
+from ....drivers.simulated.scene import arrange_scene
 from ..widgets.basic import STRETCH, button, label, row
+
+World = SimulatedBench | SimulatedRig
 
 
 class SimulationBar(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("role", "simulated")
-        self._world: SimulatedBench | None = None
+        self._world: World | None = None
         self.polarizer_button = button("", self._move_polarizer, "Your hand at the polarizer.")
         self.scene_button = button("Set up another scene", self._rearrange, "Move the objects.")
         trouble = button("Cause trouble ▾", lambda: None, "Rehearse what can go wrong.")
         self.trouble_menu = QMenu(trouble)
-        self.trouble_menu.addAction("Pull the camera's cable", self._unplug_camera)
+        self.trouble_menu.addAction("Pull a camera's cable", self._unplug_camera)
         self.trouble_menu.addAction("Pull the mount's cable", self._unplug_mount)
         self.trouble_menu.addAction("Jam the mount", self._jam_mount)
+        self._rig_troubles = [
+            self.trouble_menu.addAction("Pull the synchronization cable", self._unplug_sync),
+            self.trouble_menu.addAction("Cap or uncap the left lens", self._move_cap),
+        ]
         trouble.setMenu(self.trouble_menu)
         layout = row(
             label("SIMULATED DEVICES", "heading"),
@@ -36,31 +44,48 @@ class SimulationBar(QFrame):
         timer.start()
         self.hide()
 
-    def show_world(self, world: SimulatedBench | None) -> None:
+    def show_world(self, world: World | None) -> None:
         self._world = world
+        for action in self._rig_troubles:
+            action.setVisible(isinstance(world, SimulatedRig))
         self.setVisible(world is not None)
         self._show_polarizer()
 
     @property
-    def world(self) -> SimulatedBench:
+    def world(self) -> World:
         assert self._world
         return self._world
 
     def _show_polarizer(self) -> None:
         if self._world:
             fitted = self._world.polarizer_fitted
-            self.polarizer_button.setText(f"{'Remove' if fitted else 'Refit'} the polarizer")
+            self.polarizer_button.setText(f"{'Remove' if fitted else 'Fit'} the polarizer")
 
     def _move_polarizer(self) -> None:
         self.world.polarizer_fitted = not self.world.polarizer_fitted
         self._show_polarizer()
 
     def _rearrange(self) -> None:
-        scene = self.world.simulation
-        self.world.rearrange(scene.model_copy(update={"seed": scene.seed + 1}))
+        world = self.world
+        scene = world.simulation.model_copy(update={"seed": world.simulation.seed + 1})
+        if isinstance(world, SimulatedRig):
+            world.simulation, world.scene = scene, arrange_scene(scene.seed)
+        else:
+            world.rearrange(scene)
 
     def _unplug_camera(self) -> None:
-        self.world.camera_plugged_in = False
+        if isinstance(self.world, SimulatedRig):
+            self.world.unplugged.add("right")
+        else:
+            self.world.camera_plugged_in = False
+
+    def _unplug_sync(self) -> None:
+        assert isinstance(self.world, SimulatedRig)
+        self.world.sync_cable_in = False
+
+    def _move_cap(self) -> None:
+        assert isinstance(self.world, SimulatedRig)
+        self.world.capped ^= {"left"}
 
     def _unplug_mount(self) -> None:
         self.world.mount.plugged_in = False

@@ -4,17 +4,19 @@ from dataclasses import dataclass
 from typing import Literal
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton
+from PySide6.QtGui import QAction, QHideEvent, QKeySequence, QShowEvent
+from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QStackedWidget, QWidget
 
 from ..widgets.basic import ElidedLabel, button, column, label, restyle, row
+from ..widgets.notice import Notice
 
 Stage = Literal["connect", "framing", "sweep", "review"]
 GO = ("Space", "F5")
 """The keys of whichever command moves the work on. F5 works while a text field has the focus."""
 
-# Name: its text, its keys and its tooltip.
-COMMANDS: dict[str, tuple[str, tuple[str, ...], str]] = {
+Commands = dict[str, tuple[str, tuple[str, ...], str]]
+"""By name: its text, its keys and its tooltip."""
+COMMANDS: Commands = {
     "meter": ("Meter across angles", ("M",), "Choose an exposure at which no angle clips."),
     "undo": ("Undo", ("Ctrl+Z",), "Take back the last decision."),
     "start": ("Start sweep", GO, "Capture this scene. While typing in a field, press F5."),
@@ -51,7 +53,7 @@ class Step:
 class StepBar(QFrame):
     commanded = Signal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, commands: Commands = COMMANDS) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self.setMinimumHeight(76)
@@ -64,7 +66,7 @@ class StepBar(QFrame):
         layout.addSpacing(12)
         self.commands: dict[str, QAction] = {}
         self.buttons: dict[str, QPushButton] = {}
-        for name, (text, keys, hint) in COMMANDS.items():
+        for name, (text, keys, hint) in commands.items():
             action = self.commands[name] = QAction(text, self, autoRepeat=False, enabled=False)
             action.setShortcuts([QKeySequence(key) for key in keys])
             action.triggered.connect(lambda _=False, name=name: self.commanded.emit(name))
@@ -86,3 +88,44 @@ class StepBar(QFrame):
             action.setEnabled(keys_active and name in step.commands)
         for name, made in self.buttons.items():
             made.setVisible(name in step.commands)
+
+
+class StepPage(QWidget):
+    """A page that shows one of its stages above the step bar, starting with `connect`."""
+
+    step_changed = Signal()
+
+    def __init__(self, commands: Commands) -> None:
+        super().__init__()
+        self.bar = StepBar(commands)
+        self.offer = Notice()
+        self.step = Step("connect", "")
+        self._stages: dict[Stage, QWidget] = {}
+        self._stack = QStackedWidget()
+        layout = column(self.offer, self._stack, self.bar)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    def set_stages(self, stages: dict[Stage, QWidget]) -> None:
+        self._stages = stages
+        for stage in stages.values():
+            self._stack.addWidget(stage)
+        self.show_step(self.step)
+
+    def show_step(self, step: Step) -> None:
+        arrived, self.step = step.stage != self.step.stage, step
+        self._stack.setCurrentWidget(self._stages[step.stage])
+        self._stages["connect"].setEnabled(not step.running)
+        self.bar.setVisible(bool(step.title))
+        self.bar.show_step(step, self.isVisible())
+        if arrived and self.isVisible():
+            self.setFocus()  # not a text field, which would swallow the space bar
+        self.step_changed.emit()
+
+    def showEvent(self, event: QShowEvent, /) -> None:
+        self.bar.show_step(self.step, True)
+        self.setFocus()
+
+    def hideEvent(self, event: QHideEvent, /) -> None:
+        """On another page, the space bar must not start a sweep, nor Esc stop one."""
+        self.bar.show_step(self.step, False)

@@ -138,7 +138,7 @@ class LibraryPage(QWidget):
             if self._session.entries
             else "This project has no captures yet."
             if self._session.project
-            else "No project is open. Connect on the Capture page, or open one from the File menu."
+            else "No project is open. Connect an instrument, or open one from the File menu."
         )
         self._enable_buttons()
 

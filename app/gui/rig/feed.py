@@ -1,0 +1,67 @@
+"""Hands the rig's newest set to a worker, for as long as a widget is on screen."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtWidgets import QWidget
+
+from ....core.errors import StokeslabError
+from ....core.rig import FrameSet
+from ..stations import RigStation
+from ..workers import OnFailed, Worker
+
+POLL_MS = 8
+
+
+class SetFeed(QObject):
+    """`plan(set)` returns the work to do on it, or None. Sets that come meanwhile are skipped.
+
+    Its worker is a child of the station, and ends with it.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        widget: QWidget,
+        station: RigStation,
+        plan: Callable[[FrameSet], Callable[[], Any] | None],
+        show: Callable[[Any], object],
+        on_failed: OnFailed | None = None,
+    ) -> None:
+        super().__init__(widget)
+        self._station, self._plan, self._show = station, plan, show
+        self._on_failed = on_failed or station.failed.emit
+        self._taken: FrameSet | None = None
+        self._working = False
+        self.worker = Worker(name, station)
+        self._timer = QTimer(self, interval=POLL_MS, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._pull)
+        widget.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent, /) -> bool:
+        if event.type() == QEvent.Type.Show:
+            self._station.watchers.add(id(self))
+            self._timer.start()
+        elif event.type() == QEvent.Type.Hide:
+            self._station.watchers.discard(id(self))
+            self._timer.stop()
+        return False
+
+    def _pull(self) -> None:
+        newest = self._station.newest_set
+        if self._working or newest is None or newest is self._taken:
+            return
+        self._taken = newest
+        if work := self._plan(newest):
+            self._working = True
+            self.worker.submit(work, self._on_done, self._fail)
+
+    def _on_done(self, result: object) -> None:
+        self._working = False
+        self._pull()  # the next is under way while this one is drawn
+        self._show(result)
+
+    def _fail(self, error: StokeslabError) -> None:
+        self._working = False
+        self._on_failed(error)

@@ -1,0 +1,72 @@
+"""What the Rig page's step bar offers and says."""
+
+from ....acquisition.hooks import PHASE_TEXT, Progress, Prompt
+from ....acquisition.shot import shot_bytes
+from ....core.errors import DeviceError, StokeslabError
+from ....core.frames import Region
+from ....storage.files import format_bytes
+from ...wording import degrees_text, duration_text
+from ..capture import step_bar
+from ..capture.step_bar import GO, Commands, Step
+from ..session import Session
+
+FEW_SHOTS = 20
+MAPS_BYTES_PER_PIXEL = 69
+COMMANDS: Commands = {
+    "meter": ("Meter", ("M",), "Choose an exposure at which no view clips."),
+    "truth": ("Ground truth…", ("G",), "A sweep of the middle camera with the mount, then a shot."),
+    "series": ("Burst or series…", ("B",), "Several shots, at once or at an interval."),
+    "shoot": ("Take a shot", GO, "A full-size shot. While typing in a field, press F5."),
+    "stop": ("Stop", ("Esc",), "Stop now. The shots that were taken are kept."),
+    "hand": step_bar.COMMANDS["hand"],
+    "done": ("Done", GO, "It is done: go on."),
+    "leave": ("Not now", ("Esc",), "Go on without this."),
+    "reconnect": step_bar.COMMANDS["reconnect"],
+}
+CHOOSING = Step("connect", "")
+
+
+def ready_step(session: Session, region: Region | None, news: str) -> Step:
+    """`news` is what became of the last run, if that needs saying."""
+    facts, tone = [news], "warn" if news else ""
+    if region and session.free_bytes is not None:
+        pixels = region.width_px * region.height_px
+        fit = session.free_bytes // (shot_bytes(pixels) + MAPS_BYTES_PER_PIXEL * pixels)
+        facts += [
+            f"{region.width_px} × {region.height_px} px",
+            f"room for {fit} more with their maps ({format_bytes(session.free_bytes)} free)",
+        ]
+        tone = "warn" if fit < FEW_SHOTS else tone
+    name = session.next_path.stem if session.next_path else "a shot"
+    detail = "  ·  ".join(filter(None, facts))
+    return Step("framing", f"Ready for {name}", detail, ("meter", "truth", "series", "shoot"), tone)
+
+
+def running_step(progress: Progress) -> Step:
+    title, done, planned = PHASE_TEXT[progress.phase], progress.frames_done, progress.frames_planned
+    if progress.angle_deg is not None:
+        title += f": {degrees_text(progress.angle_deg, 1)}"
+    if progress.left_s is not None:
+        title += f"  ·  {duration_text(progress.left_s)} left"
+    if planned < 2:
+        return Step("framing", title, commands=("stop",), running=True)
+    detail = f"{done} of {planned} {'shots' if progress.phase == 'shooting' else 'frames'}"
+    return Step("framing", title, detail, ("stop",), running=True, share=done / planned)
+
+
+def prompt_step(prompt: Prompt, simulated: bool) -> Step:
+    return Step(
+        "framing",
+        f"{prompt.action.capitalize()} the polarizer",
+        prompt.complaint or prompt.text,
+        ("stop", *("hand",) * simulated, "done"),
+        "bad" if prompt.complaint else "warn",
+        running=True,
+    )
+
+
+def trouble_step(error: StokeslabError, kept: str = "") -> Step:
+    lost = isinstance(error, DeviceError)
+    title = "A device needs attention" if lost else "That did not work"
+    detail = " ".join(f"{error} {kept}".split())
+    return Step("framing", title, detail, ("leave", *("reconnect",) * lost), "bad")

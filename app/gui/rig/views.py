@@ -1,0 +1,57 @@
+"""The rig's three live views, side by side."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from ....core.rig import ROLES, FrameSet
+from ....reconstruction.framing import FramePreview, preview_frame
+from ..capture.framing_stage import show_frame
+from ..stations import RigStation
+from ..widgets.basic import row
+from ..widgets.image_view import link_views
+from ..widgets.pane import Pane
+from .feed import SetFeed
+
+WAITING = "Waiting for the cameras…"
+
+
+class ThreeViews(QWidget):
+    """Linked panes, left to right, whose coordinates are the full frame's pixels."""
+
+    previewed = Signal(object)
+    """The three `FramePreview`s, as a tuple; `shown_set` is the set that they are of."""
+
+    def __init__(self, station: RigStation) -> None:
+        super().__init__()
+        self.mark_clipping = True
+        self.shown_set: FrameSet | None = None
+        self.panes = [Pane(role.capitalize()) for role in ROLES]
+        layout = row()
+        for pane in self.panes:
+            pane.legend.hide()
+            layout.addWidget(pane, 1)
+        self.setLayout(layout)
+        link_views([pane.view for pane in self.panes])
+        self.clear()
+        self.feed = SetFeed("views", self, station, self._plan, lambda made: self._show(*made))
+
+    def clear(self) -> None:
+        for pane in self.panes:
+            pane.clear(WAITING)
+
+    def _plan(self, taken: FrameSet) -> Callable[[], object]:
+        window, mark = self.panes[0].view.visible_window(), self.mark_clipping
+        return lambda: (
+            taken,
+            tuple(
+                preview_frame(frame.pixels, taken.sensor, window, mark) for frame in taken.frames
+            ),
+        )
+
+    def _show(self, taken: FrameSet, previews: Sequence[FramePreview]) -> None:
+        self.shown_set = taken
+        for pane, preview in zip(self.panes, previews, strict=True):
+            show_frame(pane.view, preview)
+        self.previewed.emit(previews)

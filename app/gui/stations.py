@@ -1,0 +1,227 @@
+"""The threads that own the devices: each runs procedures, and between them its live view."""
+
+import contextlib
+import logging
+import queue
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from ...acquisition.bench import Bench
+from ...acquisition.hooks import Hooks, Prompt
+from ...acquisition.rig_bench import RigBench
+from ...core.control import RunControl
+from ...core.errors import (
+    CancelledError,
+    DeviceError,
+    DeviceLostError,
+    TransientDeviceError,
+    as_stokeslab_error,
+)
+from ...core.frames import RawFrame, SensorFormat
+from ...core.rig import FrameSet
+from ...reconstruction.live_fit import LiveFit
+from .workers import OnFailed, Worker
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+BenchT = TypeVar("BenchT", Bench, RigBench)
+LIVE_FAILURES = 3
+# Cutting an exposure short makes the driver restart its stream, which a short one is not worth.
+INTERRUPT_ABOVE_US = 300_000
+UNWATCHED_INTERVAL_S = 1.0
+
+
+class BaseStation(Worker, Generic[BenchT]):
+    """The window reads the newest picture when it likes; nothing queues up for it."""
+
+    progressed = Signal(object)
+    prompted = Signal(object)
+    lost = Signal(object)
+    """The live view failed with this `StokeslabError`, and the devices are closed."""
+
+    live_interval_s = 1 / 25
+
+    def __init__(self, name: str, parent: QObject) -> None:
+        self.bench: BenchT | None = None
+        self.live = False
+        self.control = RunControl()
+        """That of the latest procedure."""
+        self._live_control = RunControl()
+        self._live_failures = 0
+        self._answers: queue.SimpleQueue[bool] = queue.SimpleQueue()
+        super().__init__(name, parent)
+
+    def connect_devices(
+        self,
+        open_devices: Callable[[RunControl], BenchT],
+        on_done: Callable[[BenchT], Any],
+        on_failed: OnFailed,
+    ) -> None:
+        control = self.control = RunControl()
+
+        def connect() -> BenchT:
+            self._close_bench()
+            self.bench = bench = open_devices(control)
+            self._adopt(bench)
+            return bench
+
+        self.live = False
+        self.submit(connect, on_done, on_failed)
+
+    def disconnect_devices(self, on_done: Callable[[], object] = lambda: None) -> None:
+        self.control.cancel()
+        self._live_control.cancel()
+        self.submit(self._close_bench, lambda _: on_done())
+
+    def run(
+        self,
+        procedure: Callable[[BenchT, Hooks], T],
+        on_done: Callable[[T], Any] | None,
+        on_failed: OnFailed,
+        key: Hashable = None,
+    ) -> None:
+        """Queue a procedure. One with a `key` is an adjustment, which Stop and Pause leave be."""
+        control = RunControl()
+        if key is None:
+            self.control = control
+
+        def job() -> T:
+            if self.bench is None:
+                raise DeviceLostError("The devices are not connected.", "Connect them again.")
+            hooks = Hooks(
+                ask=lambda prompt: self._ask(prompt, control),
+                on_progress=lambda progress: self.post(lambda: self.progressed.emit(progress)),
+                control=control,
+            )
+            try:
+                return procedure(self.bench, self._with_display(self.bench, hooks))
+            except DeviceError:
+                self._close_bench()
+                raise
+
+        self.submit(job, on_done, on_failed, key)
+        if (bench := self.bench) and self._exposure_us(bench) > INTERRUPT_ABOVE_US:
+            self._live_control.cancel()
+
+    def answer(self, done: bool) -> None:
+        self._answers.put(done)
+
+    def close(self, finish_jobs: bool = True) -> None:
+        self.disconnect_devices()
+        super().close(finish_jobs)
+
+    def idle(self) -> float | None:
+        self._live_control = RunControl()
+        if self.bench is None or not self.live:
+            return 0.1
+        start_s = time.perf_counter()
+        try:
+            self.grab_live(self._live_control)
+        except CancelledError:
+            pass
+        except Exception as error:
+            failure = as_stokeslab_error(error)
+            log.error("The live view failed: %s", failure, exc_info=failure is not error)
+            self._close_bench()
+            self.post(lambda: self.lost.emit(failure))
+        return max(start_s + self.live_interval_s - time.perf_counter(), 0)
+
+    def grab_live(self, control: RunControl) -> None:
+        """On the station's thread: one picture for the live view. A few may fail in a row."""
+        assert self.bench
+        try:
+            self._grab(self.bench, control)
+            self._live_failures = 0
+        except TransientDeviceError:
+            self._live_failures += 1
+            if self._live_failures >= LIVE_FAILURES:
+                raise
+
+    def _ask(self, prompt: Prompt, control: RunControl) -> bool:
+        """The live view goes on meanwhile, so that the operator sees what the check will see."""
+        self._answers = answers = queue.SimpleQueue()
+        self.post(lambda: self.prompted.emit(prompt))
+        while True:
+            control.check()
+            with contextlib.suppress(queue.Empty):
+                return answers.get(timeout=self.live_interval_s)
+            self.grab_live(control)
+
+    def _close_bench(self) -> None:
+        bench, self.bench, self._live_failures = self.bench, None, 0
+        if bench:
+            bench.close()
+
+    def _adopt(self, bench: BenchT) -> None:
+        raise NotImplementedError
+
+    def _grab(self, bench: BenchT, control: RunControl) -> None:
+        raise NotImplementedError
+
+    def _exposure_us(self, bench: BenchT) -> float:
+        raise NotImplementedError
+
+    def _with_display(self, bench: BenchT, hooks: Hooks) -> Hooks:
+        """The hooks, with those through which a procedure's pictures reach the window."""
+        raise NotImplementedError
+
+
+class Station(BaseStation[Bench]):
+    """The sweep's camera and mount."""
+
+    def __init__(self, parent: QObject) -> None:
+        self.sensor: SensorFormat | None = None
+        self.newest_frame: RawFrame | None = None
+        self.live_fit: LiveFit | None = None
+        super().__init__("devices", parent)
+
+    def _adopt(self, bench: Bench) -> None:
+        self.sensor = bench.camera.sensor
+
+    def _grab(self, bench: Bench, control: RunControl) -> None:
+        self.newest_frame = bench.camera.grab(control)
+
+    def _exposure_us(self, bench: Bench) -> float:
+        return bench.camera.exposure.exposure_us
+
+    def _with_display(self, bench: Bench, hooks: Hooks) -> Hooks:
+        self.live_fit = fit = LiveFit(self.sensor or bench.camera.sensor)
+        return replace(
+            hooks, on_frame=lambda frame: setattr(self, "newest_frame", frame), on_fitted=fit.add
+        )
+
+
+class RigStation(BaseStation[RigBench]):
+    """The rig's three cameras. With no `watchers`, it looks only enough to notice a lost one."""
+
+    live_interval_s = 1 / 15
+
+    def __init__(self, parent: QObject) -> None:
+        self.newest_set: FrameSet | None = None
+        self.sets_seen = 0
+        self.watchers: set[int] = set()
+        self._grabbed_s = 0.0
+        super().__init__("rig", parent)
+
+    def show_set(self, taken: FrameSet) -> None:
+        self.newest_set = taken
+        self.sets_seen += 1
+
+    def _adopt(self, bench: RigBench) -> None:
+        self.newest_set = None
+
+    def _grab(self, bench: RigBench, control: RunControl) -> None:
+        if self.watchers or time.perf_counter() > self._grabbed_s + UNWATCHED_INTERVAL_S:
+            self.show_set(bench.rig.preview(control))
+            self._grabbed_s = time.perf_counter()
+
+    def _exposure_us(self, bench: RigBench) -> float:
+        return max(exposure.exposure_us for exposure in bench.rig.exposures)
+
+    def _with_display(self, bench: RigBench, hooks: Hooks) -> Hooks:
+        return replace(hooks, on_set=self.show_set)

@@ -1,0 +1,72 @@
+"""An instrument's first screen: real or simulated, and what keeps the real one from connecting."""
+
+from collections.abc import Mapping, Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QLayout, QWidget
+
+from ....core.errors import StokeslabError
+from .basic import STRETCH, ElidedLabel, button, card, column, form, label, restyle, row, side_panel
+
+
+class DeviceChoice(QWidget):
+    real_chosen = Signal()
+    simulated_chosen = Signal()
+    folder_wanted = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.folder = ElidedLabel()
+        self.connect_button = button("Connect", self.real_chosen.emit, role="primary")
+        self.simulate_button = button("", self.simulated_chosen.emit)
+        self._problem_list = column()
+        self.problems: list[QFrame] = []
+
+    def lay_out(
+        self,
+        question: str,
+        about_real: str,
+        fields: Mapping[str, QWidget | QLayout],
+        about_simulated: str,
+        simulate_text: str,
+    ) -> None:
+        self.simulate_button.setText(simulate_text)
+        folder_row = row(self.folder, button("Change…", self.folder_wanted.emit))
+        folder_row.setStretch(0, 1)
+        real = column(
+            label("Real devices", "title"),
+            label(about_real, "muted", wrap=True),
+            form({**fields, "Project": folder_row}),
+            restyle(self.connect_button, large=True),
+            margin=20,
+            spacing=12,
+        )
+        simulated = column(
+            label("Simulated devices", "title"),
+            label(about_simulated, "muted", wrap=True),
+            STRETCH,
+            restyle(self.simulate_button, large=True),
+            margin=20,
+            spacing=12,
+        )
+        choices = row(card(real), card(simulated), spacing=16)
+        choices.setStretch(0, 3)
+        choices.setStretch(1, 2)
+        heading = label(question, "display")
+        hint = label("To look at data you need none: use File > Open, or drop it here.", "muted")
+        middle = side_panel(
+            900, STRETCH, heading, hint, label(), choices, self._problem_list, STRETCH
+        )
+        self.setLayout(row(STRETCH, middle, STRETCH))
+
+    def show_problems(self, problems: Sequence[StokeslabError]) -> None:
+        for old in self.problems:
+            old.hide()
+            old.deleteLater()
+        self.problems = []
+        for problem in problems:
+            lines = label(problem.cause, "heading", True), label(problem.remedy, wrap=True)
+            for line in lines:
+                line.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            self.problems.append(restyle(card(column(*lines, margin=12, spacing=4)), tone="bad"))
+            self._problem_list.addWidget(self.problems[-1])
