@@ -18,9 +18,11 @@ from .chart_colours import (
 __all__ = ["CHART_SIZE_M", "chart_picture", "find_chart", "patch_centres"]
 
 SEARCH_SIDES_PX = (640, 1280, 320, 2048)
+PRECISE_STEP_PX = 13
+"""Patches that lie closer than this are sought again at a finer scale."""
 EDGE_STEPS = (0.015, 0.03, 0.06, 0.12, 0.24)
 """Changes of log brightness per pixel below which a place counts as plain; all are tried."""
-MIN_BLOBS, MIN_SEEN, MAX_SEEDS = 9, 16, 120
+MIN_BLOBS, MIN_CONFIRMED, MIN_SEEN, MAX_SEEDS = 9, 12, 16, 120
 MIN_LIKENESS, MIN_LEAD = 0.85, 0.1
 
 
@@ -56,13 +58,21 @@ def find_chart(colour: np.ndarray) -> np.ndarray | None:
         image = cv2.resize(whole, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
     covered = np.array(image.shape[1::-1]) * max(factor, 1)
     longest = max(image.shape[:2])
+    found, found_at_px = None, 0
     for side_px in dict.fromkeys(min(side, 2 * longest) for side in SEARCH_SIDES_PX):
+        if side_px <= found_at_px:
+            continue
         size = np.maximum(covered * side_px / covered.max(), 8).round().astype(int)
-        small = _levelled(image, size)
-        corners = _search(small)
+        corners = _search(_levelled(image, size))
         if corners is not None:
-            return (corners + 0.5) * covered / size - 0.5
-    return None
+            found, found_at_px = (corners + 0.5) * covered / size - 0.5, side_px
+            if _step_px(corners) >= PRECISE_STEP_PX:
+                break
+    return found
+
+
+def _step_px(corners: np.ndarray) -> float:
+    return (cv2.contourArea(corners.astype(np.float32)) / (ROWS - 1) / (COLUMNS - 1)) ** 0.5
 
 
 def _levelled(image: np.ndarray, size: np.ndarray) -> np.ndarray:
@@ -78,9 +88,28 @@ def _search(image: np.ndarray) -> np.ndarray | None:
     centres, sides = _plain_blobs(image)
     for steps, pixels in _lattices(centres, sides):
         corners = _read_lattice(image, steps, pixels)
-        if corners is not None:
+        if corners is not None and (corners := _refined(corners, centres, sides)) is not None:
             return corners
     return None
+
+
+def _refined(corners: np.ndarray, centres: np.ndarray, sides: np.ndarray) -> np.ndarray | None:
+    """From every blob on the chart: a lattice may have held only one end of it, or a stray."""
+    homography = chart_homography(corners)
+    step_px = _step_px(corners)
+    centres = centres[(sides > 0.3 * step_px) & (sides < 1.3 * step_px)]
+    if len(centres) < MIN_CONFIRMED:
+        return None
+    for tolerance in (0.35, 0.35, 0.2, 0.12):
+        places = projected(np.linalg.pinv(homography), centres)
+        steps = places.round().clip(0, (COLUMNS - 1, ROWS - 1))
+        members = np.abs(places - steps).max(1) < tolerance
+        if len(np.unique(steps[members], axis=0)) < MIN_CONFIRMED:
+            return None
+        homography = _fitted(steps[members], centres[members])
+        if homography is None:
+            return None
+    return projected(homography, PLACES[CORNER_PATCHES])
 
 
 def _plain_blobs(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -172,7 +201,7 @@ def _placements(steps: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for left in range(low[0] - 2, high[0] - 2):
             for top in range(low[1] - 1, high[1] - 1):
                 places, last = turned - (left, top), np.array([COLUMNS - 1, ROWS - 1])
-                covered = ((places >= 0) & (places <= last)).all(1)
+                covered = np.minimum(places, last - places).min(1) >= 0
                 if covered.sum() >= MIN_BLOBS:
                     yield places, covered
 

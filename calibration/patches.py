@@ -56,7 +56,7 @@ def measure_patches(colour: np.ndarray, clipped: np.ndarray, corners: np.ndarray
             reasons[index] = OUTSIDE
             continue
         stride = int((high - low).max() // 150) * 2 + 1  # odd, to meet every Bayer colour
-        spans = (np.arange(np.ceil(a), b, stride, int) for a, b in zip(low, high, strict=True))
+        spans = (np.arange(a, b, stride) for a, b in np.ceil([low, high]).astype(int).T)
         points = np.stack(np.meshgrid(*spans), -1).reshape(-1, 2)
         offsets = projected(to_steps, points) - PLACES[index] if len(points) else points
         within = np.abs(offsets).max(1) <= REACH_STEPS
