@@ -66,7 +66,7 @@ def refine_corners(
     asymmetry, contrast, seen = np.zeros((3, len(ids)))
     for _ in range(12):
         places = corners[moving, None] + offsets[:, moving]
-        inside = ((places >= blur_px) & (places <= last_px - blur_px)).all((0, -1))
+        inside = np.minimum(places, last_px - places).min(0).min(-1) >= blur_px
         values = read(places)
         slopes = [read(places + step) - read(places - step) for step in np.eye(2) / 2]
         level = values.mean(0)

@@ -66,9 +66,8 @@ def solve_geometry(
         rest = _without(kept, slip)
         if slip.lasting:
             bumps.append(_bump_check(slip, names, labels))
-        if min(sum(seen.camera == c for seen in rest) for c in range(count)) < MIN_SHARED_VIEWS:
-            if bumps:
-                break
+        fewest = min(sum(seen.camera == camera for seen in rest) for camera in range(count))
+        if fewest < MIN_SHARED_VIEWS or len(bumps) > 2:
             raise InputError(
                 "The cameras disagree on where the board was in most views.",
                 "Check that views of one number were taken together, and that no camera is loose.",

@@ -9,7 +9,7 @@ from ..core.checks import Check
 from .bundle import CAMERA, LENS, Bundle, Observation, pose_matrix
 
 FOLDS = 5
-FOCAL_LIMITS = (0.005, 0.03)
+FOCAL_LIMITS = (0.005, 0.05)
 BASELINE_LIMITS = (0.005, 0.05)
 """Relative uncertainties at which a check warns, and fails."""
 
@@ -109,14 +109,14 @@ def _size_checks(
             f"Baseline, {names[side]}",
             errors[count + side] / max(values[count + side], 1e-9),
             BASELINE_LIMITS,
-            f"From {names[reference]} to {names[side]} is {values[count + side]:.2f} ± "
-            f"{errors[count + side]:.2f} mm, if the board is true to scale.",
+            f"From {names[reference]} to {names[side]} is {values[count + side]:.3f} ± "
+            f"{errors[count + side]:.3f} mm, if the board is true to scale.",
             "Add views that all cameras see, nearer and more tilted.",
         )
         for side in range(count)
         if side != reference
     ]
-    listed = ", ".join(f"{names[i]} {values[i]:.1f} ± {errors[i]:.1f} px" for i in range(count))
+    listed = ", ".join(f"{names[i]} {values[i]:.2f} ± {errors[i]:.2f} px" for i in range(count))
     focal = graded(
         "Focal lengths",
         float((errors[:count] / values[:count]).max()),
@@ -133,7 +133,7 @@ def order_checks(bundle: Bundle, names: Sequence[str], in_a_row: bool) -> list[C
     spans = np.ptp(positions, axis=0)
     turned_deg = np.degrees(np.linalg.norm(bundle.cameras[:, LENS : LENS + 3], axis=1)).max()
     is_row = turned_deg < 30 and spans[0] > 2 * spans[1:].max()
-    order = np.argsort(positions[:, 0]).tolist()
+    order = sorted(range(len(names)), key=lambda index: positions[index, 0])
     if not in_a_row and not (is_row and len(names) == 3 and order != [0, 1, 2]):
         return []
     if not is_row:

@@ -13,6 +13,7 @@ OUTLIER_MEDIANS = 4.5
 OUTLIER_FLOOR_PX = 0.15
 SPOILT_NOISES, SPOILT_FLOOR_PX = 3.0, 0.2
 BUMP_NOISES, BUMP_FLOOR_PX = 1.5, 0.1
+SURE_BUMP_NOISES, BUMP_SHARE = 4.0, 0.7
 
 
 def without_outliers(
@@ -42,7 +43,9 @@ class Slip:
 def worst_slip(bundle: Bundle, observations: Sequence[Observation], noise_px: float) -> Slip | None:
     """Tries each sighting, and each camera from each view on, with a pose of its own."""
     covariance = bundle.covariance(observations)
-    step = covariance @ bundle.equations(observations)[2]
+    cost, _, gradient = bundle.equations(observations)
+    step = covariance @ gradient
+    excess = cost - gradient @ step - noise_px**2 * sum(len(seen.ids) for seen in observations)
     slips = []
     for camera in range(len(bundle.cameras)):
         own = [seen for seen in observations if seen.camera == camera]
@@ -65,7 +68,9 @@ def worst_slip(bundle: Bundle, observations: Sequence[Observation], noise_px: fl
             limit_px = max(SPOILT_NOISES * noise_px, SPOILT_FLOOR_PX)
             if lasting:
                 count = min(count, total - count)
-                limit_px = max(BUMP_NOISES * noise_px, BUMP_FLOOR_PX)
+                # A bent board also sets the cameras at odds, but no one move explains most of it.
+                noises = BUMP_NOISES if gain > BUMP_SHARE * excess else SURE_BUMP_NOISES
+                limit_px = max(noises * noise_px, BUMP_FLOOR_PX)
             if gain > count * limit_px**2:
                 slips.append(Slip(own[part], gain, lasting))
     return max(slips, key=lambda slip: slip.gain, default=None)

@@ -96,7 +96,7 @@ def _charuco(picture: np.ndarray, board: Board) -> Rough | None:
     # The default takes a marker and the white square round it for one, and may keep the square.
     options.minMarkerDistanceRate = 0.03
     quads, found, _ = cv2.aruco.ArucoDetector(board.markers, options).detectMarkers(picture)
-    ids = np.zeros(0, int) if found is None else np.ravel(found)
+    ids = np.zeros(0, int) if found is None else np.ravel(found).astype(int)
     known = ids < len(board.white_squares())
     if known.sum() < 3:
         return None
@@ -106,7 +106,8 @@ def _charuco(picture: np.ndarray, board: Board) -> Rough | None:
     outline = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * board.marker_mm / board.square_mm / 2
     fits = []
     for legacy in (False, True)[: 2 - board.rows % 2]:
-        places = (board.white_squares(legacy)[ids[known], None] + 0.5 + outline).reshape(-1, 2)
+        squares = np.take(board.white_squares(legacy), ids[known], axis=0)
+        places = (squares.reshape(-1, 1, 2) + 0.5 + outline).reshape(-1, 2)
         homography, agree = cv2.findHomography(places, seen_px, cv2.RANSAC, slack_px)
         if homography is not None:
             fits.append((homography, places, agree.ravel() > 0))
