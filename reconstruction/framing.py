@@ -12,6 +12,8 @@ from .colours import grey_world_gains, to_display
 from .demosaic import demosaic
 
 Window = tuple[slice, slice]
+Binned = tuple[np.ndarray, np.ndarray]
+"""Colour, and how many raw values clip in each of its pixels."""
 PREVIEW_SIDE_PX = 900
 HISTOGRAM_BINS = 128
 SHARPNESS_SIDE_PX = 600
@@ -90,10 +92,20 @@ class FramePreview:
 
 
 def preview_frame(
-    mosaic: np.ndarray, sensor: SensorFormat, visible: Window | None, mark_clipping: bool
+    mosaic: np.ndarray,
+    sensor: SensorFormat,
+    visible: Window | None,
+    mark_clipping: bool,
+    binned: Binned | None = None,
 ) -> FramePreview:
-    """White on screen is the sensor's white, so a change of exposure shows."""
-    colour, clipped = _colour_and_clipping(mosaic, sensor)
+    """White on screen is the sensor's white, so a change of exposure shows.
+
+    `binned` saves the work of binning a large mosaic, if that has been done already.
+    """
+    if binned and max(mosaic.shape) > PREVIEW_SIDE_PX:
+        colour, clipped = binned[0] - np.float32(sensor.black_dn), binned[1]
+    else:
+        colour, clipped = _colour_and_clipping(mosaic, sensor)
     white_dn = sensor.range_dn / grey_world_gains(colour)
     clipped_share = float(clipped.sum() / mosaic.size)
 

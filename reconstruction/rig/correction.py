@@ -7,11 +7,11 @@ import numpy as np
 
 from ...core.bayer import cell_channels
 from ...core.calibration import IDENTITY, Grid, RigCalibration
-from ...core.frames import SensorFormat, clip_level_dn
+from ...core.frames import clip_level_dn
 from ...core.rig import MIDDLE, Views
 from ...core.threads import map_row_blocks
 from ..demosaic import demosaic_rows, padded_rows
-from ..framing import bin_cells
+from ..framing import Binned
 from ..polarization import sum_channels
 from .compiled import borrowing
 
@@ -43,16 +43,14 @@ def binned(image: np.ndarray, factor: int) -> np.ndarray:
 
 
 def correct_view(
-    views: Views, index: int, calibration: RigCalibration, cells: int = 0
+    views: Views, index: int, calibration: RigCalibration, cells: Binned | None = None
 ) -> Corrected:
-    """Dark, flat, exposure and colour. With `cells`, a mosaic is binned by so many Bayer cells."""
+    """Dark, flat, exposure and colour. `cells` is the mosaic binned, to be used in its place."""
     image, info, camera = views.images[index], views.info, calibration.cameras[index]
     assert info.white_dn
     clip_dn = clip_level_dn(info.white_dn)
     if info.bayer and cells:
-        sensor = SensorFormat(bayer=info.bayer, black_dn=0, white_dn=info.white_dn)
-        colour, counts = bin_cells(image, sensor, cells)
-        clipped = _any(counts)
+        colour, clipped = cells[0].copy(), _any(cells[1])
     else:
         colour = np.empty((*image.shape[:2], 3), np.float32)
         clipped = np.empty(image.shape[:2], np.uint8)

@@ -1,0 +1,155 @@
+"""Small maps of a stream of sets, quickly enough for a live view."""
+
+import threading
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from ...core.calibration import RigCalibration
+from ...core.frames import dark_level_dn
+from ...core.maps import Maps
+from ...core.rig import MIDDLE, SIDES, FrameSet, Views
+from ..framing import Binned, bin_cells
+from ..polarization import dolp_and_aolp
+from .contrast import Analyzers, level_of
+from .correction import binned, correct_view
+from .geometry import RigGeometry, sample
+from .matching import Matcher
+from .surface import LEAST_DISPARITY_PX, polished
+from .survey import SURE_MARGIN, survey_scene
+from .tones import blurred, tones
+
+MAPS_WIDTH_PX = 512
+MATCH_WIDTH_PX = 256
+SURVEY_EVERY_S = 5.0
+SURVEY_SOONEST_S = 1.0
+LOST_SHARE = 0.85
+"""When the part that matches clearly falls to this share of what it was, the scene has changed."""
+_FILL_SIDE_PX = 15
+
+
+def _cells_for(width_px: int) -> int:
+    return max(width_px // (2 * MAPS_WIDTH_PX), 1)
+
+
+class SetBinner:
+    """Bins a set to the maps' size once, however many threads want it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._latest: tuple[FrameSet, list[Binned]] | None = None
+
+    def binned(self, taken: FrameSet) -> list[Binned]:
+        with self._lock:
+            if self._latest is None or self._latest[0] is not taken:
+                cells = _cells_for(taken.frames[MIDDLE].pixels.shape[1])
+                made = [bin_cells(frame.pixels, taken.sensor, cells) for frame in taken.frames]
+                self._latest = taken, made
+            return self._latest[1]
+
+
+class QuickReconstruction:
+    """Keeps the geometry and the range of disparities from one set to the next.
+
+    Its maps have one channel and no normals, and their disparity is in the full frame's pixels.
+    Every survey of the range but the first goes to `defer`, which may run it on another thread.
+    """
+
+    def __init__(
+        self,
+        calibration: RigCalibration,
+        binner: SetBinner | None = None,
+        defer: Callable[[Callable[[], None]], object] = lambda survey: survey(),
+    ) -> None:
+        self._binner, self._defer = binner or SetBinner(), defer
+        self.calibration = calibration
+        self._cells = _cells_for(calibration.width_px)
+        whole = RigGeometry.of(calibration)
+        self._analyzers = Analyzers(calibration, whole)
+        self._geometry = whole.binned(2 * self._cells)
+        self._rays = self._geometry.lenses[MIDDLE].rays(self._geometry.shape)
+        self._factor = max(round(self._geometry.shape[1] / MATCH_WIDTH_PX), 1)
+        self._matcher: Matcher | None = None
+        self._surveyed_s = 0.0
+        self._best_clear_share = 0.0
+        self._is_lost = False
+
+    def maps(self, taken: FrameSet) -> Maps:
+        views, white_dn = Views.of(taken, method="preview"), taken.sensor.white_dn
+        self.calibration.require_fits(views.images[MIDDLE].shape)
+        corrected = [
+            correct_view(views, index, self.calibration, cells)
+            for index, cells in enumerate(self._binner.binned(taken))
+        ]
+        disparity, sureness = self._match([view.colour for view in corrected], taken)
+        middle, geometry = corrected[MIDDLE], self._geometry
+        level = level_of(middle.colour, white_dn)
+        valid = level >= 3 * dark_level_dn(taken.sensor.black_dn, white_dn)
+        contrasts, surprise = [], np.zeros_like(level)
+        for side in SIDES:
+            places = geometry.places_in(side, self._rays, disparity)
+            seen = sample(level_of(corrected[side].colour, white_dn), places)
+            clipped = sample(corrected[side].clipped, places, cv2.INTER_NEAREST) | middle.clipped
+            unseen = geometry.hidden_from(side, places, slack_px=1) | (clipped > 0)
+            measured = (seen / level - 1).clip(-1.1, 1.1)
+            contrasts.append(_filled(measured, level, unseen))
+            surprise += (measured - contrasts[-1]) ** 2
+            valid &= ~unseen
+        shares = self._analyzers.stokes_shares(contrasts)
+        stokes = np.stack([level, *(share * level for share in shares)])
+        dolp, aolp = dolp_and_aolp(stokes)
+        stokes /= 3
+        disparity = np.maximum(disparity, LEAST_DISPARITY_PX)
+        return Maps(
+            stokes[..., None],
+            dolp,
+            aolp,
+            valid,
+            None,
+            views.info.model_copy(update={"calibration": self.calibration.calibration_id}),
+            disparity * np.float32(2 * self._cells),
+            np.float32(geometry.disparity_px_m) / disparity,
+            sureness * valid / (1 + blurred(surprise, 1) / 0.1**2),
+        )
+
+    def _match(self, colours: list[np.ndarray], taken: FrameSet) -> tuple[np.ndarray, np.ndarray]:
+        """The disparity, and from 0 to 1 how sure it is, at the maps' size."""
+        factor, white_dn = self._factor, taken.sensor.white_dn
+        small = [binned(colour, factor) for colour in colours]
+        age_s = abs(taken.time_s - self._surveyed_s)
+        if self._matcher is None:
+            self._survey(small, white_dn)
+            self._surveyed_s = taken.time_s
+        elif age_s > (SURVEY_SOONEST_S if self._is_lost else SURVEY_EVERY_S):
+            self._surveyed_s = taken.time_s
+            self._defer(lambda: self._survey(small, white_dn))
+        matcher, toned = self._matcher, [tones(colour, white_dn) for colour in small]
+        assert matcher
+        match = matcher.match(toned)
+        self._best_clear_share = max(self._best_clear_share, match.clear_share)
+        self._is_lost = match.clear_share < LOST_SHARE * self._best_clear_share
+        disparity = polished(
+            cv2.medianBlur(match.disparity, 3), toned, matcher.geometry, matcher.rays
+        )
+        sureness = blurred((match.margin / SURE_MARGIN).clip(0, 1), 1)
+        return self._enlarged(disparity * factor), self._enlarged(sureness)
+
+    def _survey(self, small: list[np.ndarray], white_dn: float) -> None:
+        geometry = self._geometry.binned(self._factor)
+        survey, width_px = survey_scene(small, geometry, white_dn), geometry.shape[1]
+        self._matcher = Matcher(geometry, survey.low * width_px, survey.high * width_px)
+        self._best_clear_share = 0.0
+
+    def _enlarged(self, plane: np.ndarray) -> np.ndarray:
+        """Rows and columns that binning dropped repeat their neighbours."""
+        large = cv2.resize(plane, None, fx=self._factor, fy=self._factor)
+        rows, columns = np.subtract(self._geometry.shape, large.shape).tolist()
+        return cv2.copyMakeBorder(large, 0, rows, 0, columns, cv2.BORDER_REPLICATE)
+
+
+def _filled(contrast: np.ndarray, level: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+    """The median removes the fringes of a coarse match; unseen pixels take their surroundings."""
+    weight, size = level * ~unseen, (_FILL_SIDE_PX, _FILL_SIDE_PX)
+    around = cv2.blur(contrast * weight, size) / np.maximum(cv2.blur(weight, size), 1e-3)
+    return cv2.medianBlur(np.where(unseen, around, contrast), 5)
