@@ -13,14 +13,14 @@ from ..core.errors import InputError
 from ..core.findings import Verdict, verdict_of
 from ..core.model import Model
 from ..core.settings import Settings
-from .capture_layout import maps_path_for
-from .capture_reader import Capture
+from .capture_layout import maps_path_for, truth_sweep_path_for
 from .files import PathLike, reporting_read_errors
 from .hdf import file_kind
 from .maps_file import read_maps_info
 from .records import load_record, save_record
 from .review import Review, read_review
 from .settings_file import load_settings, save_settings
+from .shot_file import AnyCapture, Shot, open_capture
 
 RECORD_NAME = "project.json"
 SETTINGS_NAME = "settings.toml"
@@ -38,13 +38,14 @@ class ProjectRecord(Model):
 
 @dataclass(frozen=True)
 class Entry:
-    """One capture of a project. A damaged one has only its `problem`."""
+    """One sweep or shot of a project. A damaged one has only its `problem`."""
 
     path: Path
-    capture: Capture | None = None
+    capture: AnyCapture | None = None
     review: Review | None = None
     verdict: Verdict | None = None
     problem: str = ""
+    has_truth: bool = False
 
     @property
     def status(self) -> Status:
@@ -90,12 +91,19 @@ class Project:
 
     def next_capture(self) -> tuple[int, Path]:
         """The counter's next free number, and the name that goes with it."""
+        return self.next_captures(1)[0]
+
+    def next_captures(self, count: int) -> list[tuple[int, Path]]:
+        free: list[tuple[int, Path]] = []
         number = self.record.next_number
-        while True:
+        while len(free) < count:
             path = self.folder / f"{self.record.name_prefix}-{number:04d}.h5"
-            if not path.exists() and not maps_path_for(path).exists():
-                return number, path
+            if not any(
+                taken.exists() for taken in (path, maps_path_for(path), truth_sweep_path_for(path))
+            ):
+                free.append((number, path))
             number += 1
+        return free
 
     def capture_paths(self) -> list[Path]:
         """The HDF5 files that may be captures, in natural name order."""
@@ -115,9 +123,9 @@ class Project:
 def read_entry(path: Path) -> Entry | None:
     """None for one of our files that is not a capture."""
     try:
-        if file_kind(path) != "sweep":
+        if file_kind(path) not in ("sweep", "shot"):
             return None
-        capture = Capture(path)
+        capture = open_capture(path)
         review = read_review(capture)
     except InputError as error:
         return Entry(path, problem=str(error))
@@ -126,4 +134,5 @@ def read_entry(path: Path) -> Entry | None:
         info, _ = read_maps_info(maps_path_for(path))
         if capture.is_source_of(info):
             verdict = verdict_of(info.findings)
-    return Entry(path, capture, review, verdict)
+    has_truth = isinstance(capture, Shot) and capture.has_truth
+    return Entry(path, capture, review, verdict, has_truth=has_truth)

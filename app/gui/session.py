@@ -10,10 +10,10 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...core.settings import Settings
-from ...storage.capture_reader import Capture
 from ...storage.files import free_bytes
 from ...storage.project import Entry, Project, read_entry
 from ...storage.review import Review, read_review, write_review
+from ...storage.shot_file import AnyCapture
 from .workers import Worker
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class Session(QObject):
         self.entries: dict[Path, Entry] = {}
         self.free_bytes: int | None = None
         self.next_path: Path | None = None
-        self.undoable: list[tuple[Capture, Review]] = []
+        self.undoable: list[tuple[AnyCapture, Review]] = []
         """Reviews as they were before each decision, the latest last."""
         self._saved: Project | None = None
         self.disk = Worker("project", self)
@@ -115,7 +115,7 @@ class Session(QObject):
 
         self.disk.submit(project.entries, adopt, key="rescan")
 
-    def review(self, capture: Capture, **changes: Any) -> None:
+    def review(self, capture: AnyCapture, **changes: Any) -> None:
         """Record a decision or a corrected description, which `undo` can take back."""
 
         def write() -> Review:
@@ -126,7 +126,7 @@ class Session(QObject):
         self.disk.submit(write, lambda before: self.undoable.append((capture, before)))
         self.refresh(capture.path)
 
-    def undo(self) -> Capture | None:
+    def undo(self) -> AnyCapture | None:
         if not self.undoable:
             return None
         capture, before = self.undoable.pop()

@@ -24,6 +24,7 @@ from ...core.errors import (
 from ...core.frames import RawFrame, SensorFormat
 from ...core.rig import FrameSet
 from ...reconstruction.live_fit import LiveFit
+from ...reconstruction.rig.preview import SetBinner
 from .workers import OnFailed, Worker
 
 log = logging.getLogger(__name__)
@@ -204,6 +205,7 @@ class RigStation(BaseStation[RigBench]):
     def __init__(self, parent: QObject) -> None:
         self.newest_set: FrameSet | None = None
         self.sets_seen = 0
+        self.binner = SetBinner()
         self.watchers: set[int] = set()
         self._grabbed_s = 0.0
         super().__init__("rig", parent)

@@ -27,6 +27,7 @@ from .memory import Memory
 from .menus import build_menus
 from .rig.flow import RigFlow
 from .rig.page import RigPage
+from .rig.shooting import Shooting
 from .session import Session
 from .settings_dialog import SettingsDialog
 from .theme import THEMES, apply_theme
@@ -49,6 +50,7 @@ class MainWindow(QMainWindow):
         self.viewer = ViewerPage()
         self.flow = CaptureFlow(self.capture, self.session)
         self.rig_flow = RigFlow(self.rig, self.session)
+        self.shooting = Shooting(self.rig_flow, self.flow)
         self.launcher = Launcher(self.flow, self.rig_flow, self.session, self.memory)
         self.simulation_bar = SimulationBar()
         self.notice = Notice()
@@ -104,6 +106,7 @@ class MainWindow(QMainWindow):
             flow.page.step_changed.connect(self._show_activity)
             flow.page.connection.folder_wanted.connect(self.ask_for_project)
         self.tabs.currentChanged.connect(self._show_devices)
+        self.shooting.processor.view_wanted.connect(self.open_path)
         self.library.view_wanted.connect(self.open_path)
         self.library.resume_wanted.connect(self._resume)
         self.library.undo_wanted.connect(self.flow.undo)
@@ -201,29 +204,33 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent, /) -> None:
         step = self.capture.step
-        if step.running and step.stage == "sweep" and not self._may_close:
+        sweeping = step.running and step.stage == "sweep"
+        if (sweeping or self.rig.step.share is not None) and not self._may_close:
             event.ignore()
-            self._ask_before_closing()
+            self._ask_before_closing(sweeping)
             return
         self._may_close = True
         self._remember_layout()
         self.hide()  # the workers finish out of sight
         self.flow.close()
         self.rig_flow.close()
+        self.shooting.processor.close()
         self.viewer.close_workers()
         self.library.close_workers()
         self.session.close()
 
-    def _ask_before_closing(self) -> None:
+    def _ask_before_closing(self, sweeping: bool) -> None:
         text = "A sweep is running. Its frames so far are kept, and it can be resumed later."
+        if not sweeping:
+            text = "The rig is at work. The shots that it has taken are kept."
         dialog = dialogs.FormDialog(
             self,
-            "Stop the sweep?",
+            "Stop the sweep?" if sweeping else "Stop the rig?",
             "Stop and close",
             lambda: setattr(self, "_may_close", True),
             label(text, wrap=True),
         )
-        dialog.cancel_button.setText("Keep sweeping")
+        dialog.cancel_button.setText("Keep sweeping" if sweeping else "Keep going")
         dialog.cancel_button.setDefault(True)
         dialog.accepted.connect(self.close)
         dialog.open()

@@ -147,7 +147,8 @@ class CaptureFlow(QObject):
     def undo(self) -> None:
         """Undoing the last scene's decision while framing the next reopens its review."""
         capture = self.session.undo()
-        if capture and self.is_framing and capture.ending == "completed" and self.page.isVisible():
+        at_hand = self.is_framing and self.page.isVisible()
+        if at_hand and isinstance(capture, Capture) and capture.ending == "completed":
             self._open_review(capture, None)
             self._carry_on()
 
@@ -174,7 +175,7 @@ class CaptureFlow(QObject):
         partial = [
             entry.capture
             for entry in self.session.entries.values()
-            if entry.capture and entry.status == "partial"
+            if isinstance(entry.capture, Capture) and entry.status == "partial"
             if entry.capture.header.simulated == bool(self.simulator)
         ]
         if partial and self.is_framing:

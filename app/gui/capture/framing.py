@@ -4,10 +4,10 @@ from PySide6.QtCore import QObject
 
 from ....acquisition.bench import Bench
 from ....acquisition.hooks import Hooks
-from ....core.errors import InputError
 from ....core.frames import Exposure, Region
 from ..session import Session
 from ..stations import Station
+from ..widgets.scene_form import bind_to_project
 from ..workers import OnFailed
 from .camera_panel import show_value
 from .framing_stage import FramingStage
@@ -25,13 +25,11 @@ class Framing(QObject):
         self._session = session
         self._on_failed = on_failed
         self._requests = 0
-        stage.scene.edited.connect(self._on_scene_edited)
+        bind_to_project(stage.scene, session, on_failed)
         self._panel.exposure_edited.connect(lambda: self._hold_exposure(True))
         self._panel.metering_toggled.connect(lambda automatic: self._hold_exposure(not automatic))
         self._panel.region_edited.connect(self._on_region_edited)
         self._panel.angle_edited.connect(self._turn_mount)
-        session.opened.connect(self._on_opened)
-        session.entries_changed.connect(self._suggest_scenes)
 
     def apply_settings(self) -> None:
         """Make the camera follow the project's settings, and show what it reads back."""
@@ -75,20 +73,6 @@ class Framing(QObject):
 
     def show_angle(self, angle_deg: float) -> None:
         show_value(self._panel.angle, round(angle_deg, 1) % 360)
-
-    def _on_opened(self) -> None:
-        assert self._session.project
-        self._stage.scene.set_scene(self._session.project.record.scene)
-
-    def _suggest_scenes(self) -> None:
-        entries = self._session.entries.values()
-        self._stage.scene.suggest(entry.review.scene for entry in entries if entry.review)
-
-    def _on_scene_edited(self) -> None:
-        try:
-            self._session.change_record(scene=self._stage.scene.scene())
-        except InputError as error:
-            self._on_failed(error)
 
     def _hold_exposure(self, held: bool) -> None:
         exposure_us = self._panel.exposure.value() * 1000 if held else None

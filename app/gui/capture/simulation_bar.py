@@ -85,7 +85,7 @@ class SimulationBar(QFrame):
 
     def _move_cap(self) -> None:
         assert isinstance(self.world, SimulatedRig)
-        self.world.capped ^= {"left"}
+        self.world.capped.symmetric_difference_update(["left"])
 
     def _unplug_mount(self) -> None:
         self.world.mount.plugged_in = False

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from ....storage.project import Entry
+from ....storage.shot_file import Shot
 from ...wording import local_time
 from ..session import Session
 from ..widgets.basic import STRETCH, button, card, column, label, plain_tip, row, tip
@@ -177,5 +178,7 @@ def _searchable(entry: Entry) -> str:
     parts = [entry.path.name]
     if entry.capture and entry.review:
         parts += [local_time(entry.capture.header.created_utc), entry.review.reason]
+        parts.append("shot" if isinstance(entry.capture, Shot) else "sweep")
+        parts += ["ground truth"] * entry.has_truth
         parts += [text for _, text in entry.review.scene]
     return " ".join(parts).casefold()

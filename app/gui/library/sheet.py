@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
 from ....export.thumbnails import thumbnail_jpeg
 from ....storage.project import Entry
+from ....storage.shot_file import Shot
 from ...wording import local_time
 from ..theme import theme
 from ..workers import Worker
@@ -30,11 +31,16 @@ def describe(entry: Entry) -> tuple[str, str]:
     )
     if entry.status == "rejected":
         return what, entry.review.reason
-    if entry.status == "partial":
+    if isinstance(capture, Shot):
+        flags = ["with ground truth"] * entry.has_truth
+        flags += ["not calibrated"] * (capture.header.calibration is None)
+    elif entry.status == "partial":
         return what, f"{capture.frames_done} of {capture.frames_planned} frames"
-    flags = ["no RGB frame"] * (not capture.has_rgb)
+    else:
+        flags = ["no RGB frame"] * (not capture.has_rgb)
     flags += [f"verdict: {entry.verdict}"] * (entry.verdict in ("check", "retake"))
-    return what, " · ".join(flags) or local_time(capture.header.created_utc)
+    remark = " · ".join(flags) or local_time(capture.header.created_utc)
+    return what, f"shot · {remark}" if isinstance(capture, Shot) else remark
 
 
 class Thumbnails(QObject):

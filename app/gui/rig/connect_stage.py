@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox
 
 from ....core.frames import DeviceInfo
@@ -36,10 +37,15 @@ class RigConnectStage(DeviceChoice):
         self.lay_out(
             "Which rig shall stokeslab use?",
             "Three synchronized FLIR cameras, named as seen from behind them.",
-            {"Found": found_row, "Left, middle, right": row(*self.serials.values())},
+            {"Found": found_row, **{role.capitalize(): box for role, box in self.serials.items()}},
             _SIMULATED,
             "Use the simulated rig",
         )
+
+    def showEvent(self, event: QShowEvent, /) -> None:
+        """Cameras are looked for only once someone comes to this screen."""
+        if not self.problems:  # which a new search would clear
+            self.cameras_wanted.emit()
 
     def chosen(self) -> dict[str, str | None]:
         """As keys of the rig's settings."""

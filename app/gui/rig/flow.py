@@ -72,8 +72,10 @@ class RigFlow(QObject):
             stage.show_cameras([])
             stage.show_problems([error])
 
-        stage.show_problems([])
-        self.station.submit(list_flir_cameras, stage.show_cameras, on_failed, key="list")
+        if self.page.step == steps.CHOOSING:
+            stage.show_problems([])
+            stage.found.setText("Looking…")
+            self.station.submit(list_flir_cameras, stage.show_cameras, on_failed, key="list")
 
     def connect_devices(self) -> None:
         """Open `simulator`'s cameras, or the real ones, with the project's settings."""

@@ -1,10 +1,10 @@
 """The Rig page: choosing the cameras, or the live views, above the step bar."""
 
-from ..capture.step_bar import StepPage
+from ..capture.step_bar import Step, StepPage
 from ..stations import RigStation
 from . import steps
 from .connect_stage import RigConnectStage
-from .views import ThreeViews
+from .live_stage import LiveStage
 
 
 class RigPage(StepPage):
@@ -12,5 +12,9 @@ class RigPage(StepPage):
         super().__init__(steps.COMMANDS)
         self.station = RigStation(self)
         self.connection = RigConnectStage()
-        self.live = ThreeViews(self.station)
+        self.live = LiveStage(self.station)
         self.set_stages({"connect": self.connection, "framing": self.live})
+
+    def show_step(self, step: Step) -> None:
+        self.live.controls.setEnabled("shoot" in step.commands)
+        super().show_step(step)

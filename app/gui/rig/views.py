@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from ....core.rig import ROLES, FrameSet
 from ....reconstruction.framing import FramePreview, preview_frame
@@ -25,10 +25,11 @@ class ThreeViews(QWidget):
 
     def __init__(self, station: RigStation) -> None:
         super().__init__()
+        self._binner = station.binner
         self.mark_clipping = True
         self.shown_set: FrameSet | None = None
         self.panes = [Pane(role.capitalize()) for role in ROLES]
-        layout = row()
+        self._layout = layout = row()
         for pane in self.panes:
             pane.legend.hide()
             layout.addWidget(pane, 1)
@@ -37,18 +38,23 @@ class ThreeViews(QWidget):
         self.clear()
         self.feed = SetFeed("views", self, station, self._plan, lambda made: self._show(*made))
 
+    def set_direction(self, direction: QBoxLayout.Direction) -> None:
+        self._layout.setDirection(direction)
+
     def clear(self) -> None:
         for pane in self.panes:
             pane.clear(WAITING)
 
     def _plan(self, taken: FrameSet) -> Callable[[], object]:
         window, mark = self.panes[0].view.visible_window(), self.mark_clipping
-        return lambda: (
-            taken,
-            tuple(
-                preview_frame(frame.pixels, taken.sensor, window, mark) for frame in taken.frames
-            ),
-        )
+
+        def preview() -> tuple[FrameSet, tuple[FramePreview, ...]]:
+            return taken, tuple(
+                preview_frame(frame.pixels, taken.sensor, window, mark, binned)
+                for frame, binned in zip(taken.frames, self._binner.binned(taken), strict=True)
+            )
+
+        return preview
 
     def _show(self, taken: FrameSet, previews: Sequence[FramePreview]) -> None:
         self.shown_set = taken

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 
 from ....reconstruction.framing import Window
@@ -19,6 +19,8 @@ class ImageView(pg.GraphicsView):
 
     clicked = Signal(int, int)
     """The row and column under a click."""
+    hovered = Signal(object)
+    """The row and column under the cursor, or None once it has left the image."""
     moved = Signal()
     """The user has zoomed or panned."""
 
@@ -45,6 +47,7 @@ class ImageView(pg.GraphicsView):
         self.box.sigResized.connect(self._on_resized)
         scene: Any = self.scene()
         scene.sigMouseClicked.connect(self._on_click)
+        scene.sigMouseMoved.connect(lambda point: self.hovered.emit(self._pixel_at(point)))
 
     def set_image(self, image: np.ndarray, shape: Sequence[int]) -> None:
         """Show (h, w, 3) uint8 stretched over `shape`, and drop any finer image."""
@@ -92,6 +95,10 @@ class ImageView(pg.GraphicsView):
             self.setBackground(theme().canvas)
         super().changeEvent(event)
 
+    def leaveEvent(self, ev: QEvent) -> None:
+        super().leaveEvent(ev)
+        self.hovered.emit(None)
+
     def paintEvent(self, ev: QPaintEvent) -> None:
         super().paintEvent(ev)
         if self.coarse.image is None:
@@ -121,10 +128,15 @@ class ImageView(pg.GraphicsView):
         if event.double():
             self.fit()
             self.moved.emit()
-        elif event.button() == Qt.MouseButton.LeftButton:
-            point = self.box.mapSceneToView(event.scenePos())
-            if 0 <= point.y() < self.shape[0] and 0 <= point.x() < self.shape[1]:
-                self.clicked.emit(int(point.y()), int(point.x()))
+        elif event.button() == Qt.MouseButton.LeftButton and (
+            pixel := self._pixel_at(event.scenePos())
+        ):
+            self.clicked.emit(*pixel)
+
+    def _pixel_at(self, scene_point: QPointF) -> tuple[int, int] | None:
+        point = self.box.mapSceneToView(scene_point)
+        inside = 0 <= point.y() < self.shape[0] and 0 <= point.x() < self.shape[1]
+        return (int(point.y()), int(point.x())) if inside else None
 
 
 def link_views(views: Sequence[ImageView]) -> None:

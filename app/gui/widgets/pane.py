@@ -12,7 +12,7 @@ from ....reconstruction.colours import FULL_COLOUR_DOLP, colour_table
 from ....reconstruction.layers import VALID_GREY, Layer, Scale
 from ....reconstruction.pictures import aolp_wheel, normals_ball
 from ..theme import theme
-from .basic import ElidedLabel, column, tip
+from .basic import STRETCH, ElidedLabel, column, label, row, tip
 from .image_view import ImageView
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter
@@ -57,11 +57,7 @@ class Legend(QWidget):
         if self.scale is None:
             return
         with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            font = painter.font()
-            font.setPixelSize(11)
-            painter.setFont(font)
-            painter.setPen(QColor(theme().muted))
+            self._prepare(painter)
             if self.scale.kind == "wheel":
                 self._paint_wheel(painter)
             elif self.scale.kind == "normals":
@@ -74,6 +70,13 @@ class Legend(QWidget):
                     painter.drawText(24, top + 12, text)
             else:
                 self._paint_bar(painter, self.scale)
+
+    def _prepare(self, painter: QPainter) -> None:
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        font = painter.font()
+        font.setPixelSize(11)
+        painter.setFont(font)
+        painter.setPen(QColor(theme().muted))
 
     def _paint_wheel(self, painter: QPainter) -> None:
         centre, radius = QPointF(56, 43), 27
@@ -122,3 +125,33 @@ class Pane(QFrame):
         directions = QBoxLayout.Direction
         wide = self.width() > self.height()
         self._body.setDirection(directions.LeftToRight if wide else directions.TopToBottom)
+
+
+class StripLegend(Legend):
+    """One line high. AoLP's wheel is unrolled into a bar."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFixedSize(200, 16)
+
+    def paintEvent(self, event: QPaintEvent, /) -> None:
+        if (scale := self.scale) is None:
+            return
+        unit = {"metres": " m", "degrees": "°"}.get(scale.label, "")
+        right, left = Qt.AlignmentFlag.AlignRight, Qt.AlignmentFlag.AlignLeft
+        with QPainter(self) as painter:
+            self._prepare(painter)
+            painter.drawImage(QRectF(48, 2, 104, 12), to_qimage(colour_table(scale.table)[None]))
+            painter.drawText(QRectF(0, 1, 44, 15), right, f"{scale.low:.3g}")
+            painter.drawText(QRectF(156, 1, 44, 15), left, f"{scale.high:.3g}{unit}")
+
+
+class CompactPane(Pane):
+    """Its legend stands beside its fixed title, which leaves the image the whole width."""
+
+    def __init__(self, title: str) -> None:
+        header, strip = QWidget(), StripLegend()
+        header.setLayout(row(label(title, "heading"), STRETCH, strip, spacing=0))
+        super().__init__(title, header)
+        self.legend.hide()
+        self.legend = strip

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QCompleter, QLineEdit, QPlainTextEdit, QSizePolicy
 
 from ....core.capture import SceneDescription
 from ....core.errors import InputError
+from ..session import Session
 from .basic import button, column, label, tip
 from .dialogs import FormDialog
 
@@ -15,7 +16,7 @@ _HINTS = {
     "object": "The physical object. Give all its poses exactly the same name, so that they can "
     "stay in one split of a data set.",
     "pose": "How the object stands in this scene.",
-    "operator": "Who takes the sweep.",
+    "operator": "Who takes the capture.",
 }
 REASONS = ("Something moved", "Out of focus", "Clipped", "The light changed", "Wrong scene")
 
@@ -64,6 +65,33 @@ class SceneForm(QWidget):
         scenes = list(scenes)
         for name, model in self._known.items():
             model.setStringList(sorted({getattr(scene, name) for scene in scenes} - {""}))
+
+
+def bind_to_project(
+    form: SceneForm, session: Session, on_failed: Callable[[InputError], object]
+) -> None:
+    """Show and edit the project's carried-over description, which other forms edit too."""
+    shown: SceneDescription | None = None
+
+    def follow() -> None:
+        nonlocal shown
+        if session.project and session.project.record.scene != shown:
+            shown = session.project.record.scene
+            form.set_scene(shown)
+
+    def store() -> None:
+        nonlocal shown
+        try:
+            shown = form.scene()
+            session.change_record(scene=shown)
+        except InputError as error:
+            on_failed(error)
+
+    form.edited.connect(store)
+    session.project_changed.connect(follow)
+    session.entries_changed.connect(
+        lambda: form.suggest(e.review.scene for e in session.entries.values() if e.review)
+    )
 
 
 def edit_scene(

@@ -1,0 +1,63 @@
+"""What a series and a ground-truth shot ask before they start."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
+
+from ....acquisition.shot import MAX_INTERVAL_S, MAX_SHOTS
+from ....core.errors import InputError
+from ..widgets.basic import form, label, number_box, tip
+from ..widgets.dialogs import FormDialog
+
+
+def ask_for_series(
+    parent: QWidget, count: int, interval_s: float, start: Callable[[int, float], object]
+) -> None:
+    shots = number_box(2, MAX_SHOTS, 0, " shots", "Each gets the project's next name.")
+    interval = number_box(0, MAX_INTERVAL_S, 1, " s", "From one shot to the next.")
+    shots.setValue(count)
+    interval.setValue(interval_s)
+    about = "All are taken at one exposure. An interval of 0 is a burst, as fast as the rig can."
+    FormDialog(
+        parent,
+        "Burst or series",
+        "Start",
+        lambda: start(int(_typed(shots)), _typed(interval)),
+        label(about, wrap=True),
+        form({"Count": shots, "Interval": interval}),
+    ).open()
+
+
+def ask_for_truth(
+    parent: QWidget,
+    angles: int,
+    port: str | None,
+    frees_sweep: bool,
+    start: Callable[[int, str | None], object],
+) -> None:
+    """A simulated mount has None for its `port`."""
+    count = number_box(3, 180, 0, "", "4 are quick; 180 give the least noise.")
+    count.setValue(angles)
+    port_field = tip(QLineEdit(port or ""), "Such as COM3 or /dev/ttyUSB0.")
+    fields: dict[str, QWidget] = {"Angles": count}
+    if port is not None:
+        fields["Mount's port"] = port_field
+
+    def apply() -> None:
+        typed = port_field.text().strip()
+        if port is not None and not typed:
+            raise InputError("The mount's serial port has not been named.", "Type it above.")
+        start(int(_typed(count)), typed or None)
+
+    about = (
+        "You fit the mount's polarizer before the middle camera, which takes a sweep. Then you "
+        "remove it, and the rig takes the shot. The scene must stand still throughout."
+    )
+    about += " The sweep's devices will be disconnected, to free the mount." * frees_sweep
+    FormDialog(parent, "Ground truth", "Start", apply, label(about, wrap=True), form(fields)).open()
+
+
+def _typed(box: QDoubleSpinBox) -> float:
+    """A click on a button leaves a number that is still being typed uncommitted."""
+    box.interpretText()
+    return box.value()

@@ -1,0 +1,120 @@
+"""Live DoLP, AoLP, depth and confidence, made from the station's newest set."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from ....core.calibration import RigCalibration
+from ....core.errors import StokeslabError
+from ....core.maps import Maps
+from ....core.rig import MIDDLE, FrameSet
+from ....reconstruction.layers import Layer, map_layer
+from ....reconstruction.rig.preview import QuickReconstruction, SetBinner
+from ..stations import RigStation
+from ..widgets.pane import CompactPane
+from ..workers import Worker
+from .feed import SetFeed
+
+TITLES = {"dolp": "DoLP", "aolp": "AoLP", "depth": "Depth", "confidence": "Confidence"}
+RESCALE_EVERY_S = 3.0
+"""Colour scales that followed every set would flicker."""
+
+
+@dataclass(frozen=True)
+class LivePreview:
+    taken: FrameSet
+    maps: Maps
+    layers: list[Layer]
+
+
+class _Painter:
+    """What the worker keeps between the sets of one calibration."""
+
+    def __init__(self, calibration: RigCalibration, binner: SetBinner, surveyor: Worker) -> None:
+        self.calibration = calibration
+        self._binner, self._defer = binner, partial(surveyor.submit, key="survey")
+        self._quick: QuickReconstruction | None = None
+        self._scaled: tuple[float, Maps] | None = None
+
+    def paint(self, taken: FrameSet) -> tuple["_Painter", LivePreview]:
+        self._quick = self._quick or QuickReconstruction(
+            self.calibration, self._binner, self._defer
+        )
+        maps = self._quick.maps(taken)
+        if self._scaled is None or abs(taken.time_s - self._scaled[0]) > RESCALE_EVERY_S:
+            self._scaled = taken.time_s, maps
+        layers = [map_layer(maps, name, scaled_like=self._scaled[1]) for name in TITLES]
+        return self, LivePreview(taken, maps, layers)
+
+
+class LiveMaps(QWidget):
+    previewed = Signal(object)
+    """A `LivePreview`."""
+
+    def __init__(self, station: RigStation) -> None:
+        super().__init__()
+        self.preview: LivePreview | None = None
+        self._painter: _Painter | None = None
+        self._binner, self._surveyor = station.binner, Worker("survey", station)
+        self._surveyor.failed.connect(station.failed)
+        self.panes = [CompactPane(title) for title in TITLES.values()]
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setSpacing(8)
+        for index, pane in enumerate(self.panes):
+            grid.addWidget(pane, *divmod(index, 2))
+        for index in range(2):
+            grid.setRowStretch(index, 1)
+            grid.setColumnStretch(index, 1)
+        self.feed = SetFeed(
+            "maps", self, station, self._plan, lambda made: self._show(*made), self._on_failed
+        )
+
+    def set_calibration(self, calibration: RigCalibration | None, placeholder: str = "") -> None:
+        if calibration and self._painter and calibration == self._painter.calibration:
+            return
+        self._painter = _Painter(calibration, self._binner, self._surveyor) if calibration else None
+        self._clear("Starting the preview…" if calibration else placeholder)
+
+    def describe_pixel(self, row_px: int, column_px: int) -> str:
+        """The values under a pixel of the middle camera's full frame."""
+        if self.preview is None:
+            return ""
+        maps, shape = self.preview.maps, self.preview.taken.frames[MIDDLE].pixels.shape
+        at = tuple(
+            min(place * small // full, small - 1)
+            for place, small, full in zip((row_px, column_px), maps.dolp.shape, shape, strict=True)
+        )
+        values = {name: float(maps.planes[name][at]) for name in TITLES}
+        return (
+            f"x {column_px}, y {row_px}:  DoLP {values['dolp']:.3f}  ·  "
+            f"AoLP {np.degrees(values['aolp']):.1f}°  ·  {values['depth']:.3f} m  ·  "
+            + (f"confidence {values['confidence']:.2f}" if maps.valid[at] else "not valid")
+        )
+
+    def _clear(self, placeholder: str) -> None:
+        self.preview = None
+        for pane in self.panes:
+            pane.clear(placeholder)
+
+    def _plan(self, taken: FrameSet) -> Callable[[], object] | None:
+        if (painter := self._painter) is None:
+            return None
+        shape = painter.calibration.height_px, painter.calibration.width_px
+        is_of_another_region = taken.frames[MIDDLE].pixels.shape != shape
+        return None if is_of_another_region else lambda: painter.paint(taken)
+
+    def _show(self, painter: _Painter, preview: LivePreview) -> None:
+        if painter is self._painter:
+            self.preview = preview
+            for pane, layer in zip(self.panes, preview.layers, strict=True):
+                pane.show_layer(layer, preview.taken.frames[MIDDLE].pixels.shape)
+            self.previewed.emit(preview)
+
+    def _on_failed(self, error: StokeslabError) -> None:
+        self._painter = None
+        self._clear(str(error))

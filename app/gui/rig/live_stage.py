@@ -1,0 +1,172 @@
+"""The rig at work: the scene's description, the views and maps, and the cameras' state."""
+
+import time
+from collections.abc import Sequence
+
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDoubleSpinBox, QWidget
+
+from ....core.calibration import RigCalibration
+from ....core.errors import InputError
+from ....core.rig import MIDDLE, ROLES
+from ....reconstruction.framing import FramePreview
+from ..stations import RigStation
+from ..widgets.basic import (
+    STRETCH,
+    ElidedLabel,
+    button,
+    card,
+    column,
+    form,
+    label,
+    number_box,
+    restyle,
+    row,
+    side_panel,
+    tip,
+)
+from ..widgets.image_view import link_views
+from ..widgets.scene_form import SceneForm
+from ..widgets.verdict import VerdictBox
+from .live_maps import LiveMaps
+from .views import ThreeViews
+
+CLIPPING_WARNED = 0.002
+FIGURES_MS = 1000
+_PROBE_HINT = "Point at the middle view or at a map to read its values."
+
+
+class LiveStage(QWidget):
+    calibrate_wanted = Signal()
+
+    def __init__(self, station: RigStation) -> None:
+        super().__init__()
+        self._station = station
+        self.scene = SceneForm()
+        self.views = ThreeViews(station)
+        self.views.set_direction(QBoxLayout.Direction.TopToBottom)
+        self.maps = LiveMaps(station)
+        self.probe = ElidedLabel()
+        self._probed: tuple[int, int] | None = None
+        self._maps_shown = 0
+        self._counted = time.monotonic(), 0, 0
+        probed = [pane.view for pane in (self.views.panes[MIDDLE], *self.maps.panes)]
+        link_views([pane.view for pane in (*self.views.panes, *self.maps.panes)])
+        for view in probed:
+            view.hovered.connect(self._on_hovered)
+        self.views.previewed.connect(self._show_clipping)
+        self.maps.previewed.connect(self._on_mapped)
+        self._on_hovered(None)
+
+        self.misfit = restyle(label(wrap=True), tone="warn")
+        self.misfit.hide()
+        probe = column(self.probe, self.misfit)
+        probe.setContentsMargins(10, 6, 10, 6)
+        maps = column(self.maps, card(probe))
+        maps.setStretch(0, 1)
+        described = column(label("Scene", "heading"), self.scene, margin=10)
+        described.setStretch(1, 1)
+        left = side_panel(215, card(described), self._calibration_card())
+        right = side_panel(215, *self._camera_cards(), self._shot_card())
+        layout = row(left, self.views, maps, right)
+        for panel in (left, right):
+            panel.setFixedWidth(215)
+        layout.setStretch(1, 2)
+        layout.setStretch(2, 7)
+        self.setLayout(layout)
+        timer = QTimer(self, interval=FIGURES_MS)
+        timer.timeout.connect(self._show_figures)
+        timer.start()
+
+    def _calibration_card(self) -> QWidget:
+        self.calibration = label(wrap=True)
+        self.calibrate_button = button("Calibrate the rig", self.calibrate_wanted.emit)
+        items = label("Calibration", "heading"), self.calibration, self.calibrate_button
+        self._calibration_frame = card(column(*items, margin=10, spacing=6))
+        return self._calibration_frame
+
+    def _camera_cards(self) -> list[QWidget]:
+        self.figures = {
+            name: tip(label("–"), hint)
+            for name, hint in {
+                "Frames": "Sets of three frames that arrive each second.",
+                "Maps": "Previews that are shown each second. They may skip sets.",
+                "Sync spread": "From the first camera's start of exposure to the last one's.",
+                "Dropped sets": "Sets that were incomplete, or not of one trigger.",
+                "Clipped": "The share of raw values at 98 % of white or above, in the worst view.",
+            }.items()
+        }
+        self.exposure = number_box(0, 1, 2, " ms", "The middle camera's exposure time.")
+        self.exposure.setStepType(QDoubleSpinBox.StepType.AdaptiveDecimalStepType)
+        self.exposure.lineEdit().returnPressed.connect(self.exposure.clearFocus)
+        self.automatic = tip(
+            QCheckBox("Meter before each shot"), "Setting the exposure by hand turns this off."
+        )
+        self.automatic.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.meter_button = button("Meter (M)", lambda: None, "Expose so that no view clips.")
+        controls = form({"Exposure": self.exposure}), self.automatic, self.meter_button
+        self.controls = card(column(*controls, margin=10, spacing=6))
+        return [card(column(form(self.figures), margin=10)), self.controls]
+
+    def _shot_card(self) -> QWidget:
+        self.shot_name = ElidedLabel("heading")
+        self.shot_name.setText("No shot yet")
+        self.verdict = VerdictBox()
+        self.backlog = label(role="muted", wrap=True)
+        self.view_button = button("View it", lambda: None, "Open this shot in the viewer.")
+        self.view_button.setEnabled(False)
+        items = self.shot_name, self.verdict, self.backlog, STRETCH, self.view_button
+        return card(column(*items, margin=10, spacing=4))
+
+    def clear(self) -> None:
+        self.views.clear()
+        self.maps.set_calibration(None)
+
+    def show_exposure(self, exposure_us: float, limits_us: Sequence[float], held: bool) -> None:
+        with QSignalBlocker(self.exposure):
+            self.exposure.setRange(limits_us[0] / 1000, limits_us[1] / 1000)
+            self.exposure.setValue(exposure_us / 1000)
+        self.automatic.setChecked(not held)
+
+    def show_calibration(self, found: RigCalibration | None, problem: InputError | None) -> None:
+        self.maps.set_calibration(found, "Needs a calibration.")
+        if found:
+            text = f"In force: {found.calibration_id}"
+        else:
+            text = "It cannot be used." if problem else "The rig is not calibrated."
+            text += " Shots can still be taken."
+        self.misfit.setText(str(problem or ""))
+        self.misfit.setVisible(problem is not None)
+        self.probe.setVisible(found is not None or problem is None)
+        self.calibration.setText(text)
+        restyle(self._calibration_frame, tone="" if found else "warn")
+        self._on_hovered(self._probed)
+
+    def _on_hovered(self, pixel: tuple[int, int] | None) -> None:
+        self._probed = pixel
+        values = self.maps.describe_pixel(*pixel) if pixel else ""
+        restyle(self.probe, role="" if values else "muted").setText(values or _PROBE_HINT)
+
+    def _on_mapped(self) -> None:
+        self._maps_shown += 1
+        self._on_hovered(self._probed)
+
+    def _show_clipping(self, previews: Sequence[FramePreview]) -> None:
+        shares = [preview.clipped_share for preview in previews]
+        worst = max(shares)
+        warned = worst > CLIPPING_WARNED
+        text = f"{100 * worst:.1f} % {ROLES[shares.index(worst)]}"
+        restyle(self.figures["Clipped"], tone="bad" if warned else "good")
+        self.figures["Clipped"].setText(text if warned else f"{100 * worst:.2f} %")
+
+    def _show_figures(self) -> None:
+        station, (then_s, sets, maps) = self._station, self._counted
+        self._counted = time.monotonic(), station.sets_seen, self._maps_shown
+        elapsed_s = max(self._counted[0] - then_s, 1e-3)
+        self.figures["Frames"].setText(f"{(station.sets_seen - sets) / elapsed_s:.0f} a second")
+        self.figures["Maps"].setText(f"{(self._maps_shown - maps) / elapsed_s:.0f} a second")
+        if (bench := station.bench) and (newest := station.newest_set):
+            self.figures["Sync spread"].setText(f"{newest.spread_us:.0f} µs")
+            dropped = bench.rig.refused_sets
+            restyle(self.figures["Dropped sets"], tone="warn" if dropped else "")
+            self.figures["Dropped sets"].setText(str(dropped))

@@ -1,0 +1,81 @@
+"""Making each shot's maps in the background, and saying its verdict."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from ....core.control import RunControl
+from ....core.errors import StokeslabError
+from ....core.findings import Finding
+from ....export.shots import reconstruct_shot
+from ....storage.capture_layout import maps_path_for
+from ....storage.maps_file import write_maps
+from ....storage.shot_file import Shot
+from ..session import Session
+from ..workers import Worker
+from .live_stage import LiveStage
+
+_LOOKED_FOR = "Clipping, darkness and the match between the views were checked."
+_RAW_ONLY = Finding(
+    code="no-calibration",
+    severity="check",
+    message="It is kept without maps, since no calibration is in force.",
+    remedy="Calibrate, then run stokeslab reconstruct --calibration on it.",
+)
+
+
+class ShotProcessor(QObject):
+    """Shots that still wait when the window closes are reconstructed when they are viewed."""
+
+    view_wanted = Signal(object)
+
+    def __init__(self, stage: LiveStage, session: Session, parent: QObject) -> None:
+        super().__init__(parent)
+        self._stage, self._session = stage, session
+        self._control = RunControl()
+        self._shown: Path | None = None
+        self.waiting: list[Path] = []
+        self._worker = Worker("shots", self)
+        stage.view_button.clicked.connect(lambda: self.view_wanted.emit(self._shown))
+
+    def add(self, path: Path) -> None:
+        def on_failed(error: StokeslabError) -> None:
+            cause = f"It is kept, but has no maps. {error.cause}"
+            failure = Finding(code="no-maps", severity="check", message=cause, remedy=error.remedy)
+            self._show(path, (failure,), False)
+
+        self.waiting.append(path)
+        self._show_backlog()
+        self._worker.submit(
+            lambda: self._process(path),
+            lambda findings: self._show(path, findings, _RAW_ONLY not in findings),
+            on_failed,
+        )
+
+    def close(self) -> None:
+        self._control.cancel()
+        self._worker.close()
+
+    def _process(self, path: Path) -> tuple[Finding, ...]:
+        shot = Shot(path)
+        if shot.header.calibration is None:
+            return (_RAW_ONLY,)
+        maps = reconstruct_shot(shot, control=self._control)
+        write_maps(maps_path_for(path), maps)
+        return maps.info.findings
+
+    def _show(self, path: Path, findings: tuple[Finding, ...], has_maps: bool) -> None:
+        self.waiting.remove(path)
+        self._shown = path
+        self._stage.shot_name.setText(path.stem)
+        self._stage.verdict.show_findings(findings, _LOOKED_FOR)
+        self._stage.view_button.setEnabled(has_maps)
+        self._show_backlog()
+        self._session.refresh(path)
+
+    def _show_backlog(self) -> None:
+        text = f"Reconstructing {self.waiting[0].stem}" if self.waiting else ""
+        more = len(self.waiting) - 1
+        self._stage.backlog.setText(text + f", then {more} more" * (more > 0) + "…" * bool(text))
+        if self._shown is None:
+            self._stage.shot_name.setText("Last shot")

@@ -1,0 +1,192 @@
+"""The Rig page's commands: exposure, shots, series and ground truth, into the project."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+
+from ....acquisition.ground_truth import take_ground_truth
+from ....acquisition.hooks import Hooks, Progress
+from ....acquisition.rig_bench import RigBench
+from ....acquisition.shot import meter_rig, take_shots
+from ....core.capture import SceneDescription
+from ....core.control import NO_CONTROL, Clock, RunControl
+from ....core.errors import DeviceNotFoundError, InputError
+from ....core.frames import Exposure
+from ....core.rig import MIDDLE
+from ....core.settings import Settings
+from ..capture.flow import CaptureFlow
+from ..stations import RigStation
+from ..widgets.scene_form import bind_to_project
+from .dialogs import ask_for_series, ask_for_truth
+from .flow import RigFlow
+from .processing import ShotProcessor
+
+QUIET_BEFORE_SHOT_S = 2.0
+"""The stream ends this long before a timed shot, so that it cannot make the shot late."""
+
+
+class _WatchingClock(Clock):
+    """Keeps the live view going through the waits of a series."""
+
+    def __init__(self, clock: Clock, station: RigStation) -> None:
+        self._clock, self._station = clock, station
+
+    def now_s(self) -> float:
+        return self._clock.now_s()
+
+    def sleep(self, duration_s: float, control: RunControl = NO_CONTROL) -> None:
+        due_s, took_s = self.now_s() + duration_s, 0.0
+        while due_s - self.now_s() > QUIET_BEFORE_SHOT_S + 2 * took_s:
+            start_s = time.perf_counter()
+            self._station.grab_live(control)
+            took_s = time.perf_counter() - start_s
+            self._clock.sleep(max(self._station.live_interval_s - took_s, took_s / 2), control)
+        self._clock.sleep(due_s - self.now_s(), control)
+
+
+class Shooting(QObject):
+    def __init__(self, flow: RigFlow, sweep: CaptureFlow) -> None:
+        super().__init__(flow)
+        self._flow, self._sweep, self._session = flow, sweep, flow.session
+        self._stage = stage = flow.page.live
+        self._series = 10, 0.0
+        self._truth_angles = 4
+        self.processor = ShotProcessor(stage, flow.session, self)
+        flow.commands.update(
+            meter=self._meter,
+            shoot=self.shoot,
+            series=lambda: ask_for_series(flow.page, *self._series, self._start_series),
+            truth=self._ask_for_truth,
+        )
+        flow.settings_applied.connect(self._show_settings)
+        stage.calibrate_wanted.connect(flow.calibrate_wanted)
+        stage.meter_button.clicked.connect(self._meter)
+        stage.exposure.valueChanged.connect(lambda: self._hold_exposure(True))
+        stage.automatic.clicked.connect(lambda automatic: self._hold_exposure(not automatic))
+        bind_to_project(stage.scene, flow.session, flow.failed.emit)
+
+    @property
+    def _scene(self) -> SceneDescription | None:
+        return self._session.project.record.scene if self._session.project else None
+
+    def shoot(self, count: int = 1, interval_s: float = 0.0) -> None:
+        def procedure(bench: RigBench, paths: list[Path], settings: Settings, hooks: Hooks) -> None:
+            watched = replace(bench, clock=_WatchingClock(bench.clock, self._flow.station))
+            take_shots(watched, paths, settings, interval_s=interval_s, scene=scene, hooks=hooks)
+
+        scene = self._scene
+        self._capture(Progress("shooting", 0, count), count, procedure)
+
+    def _start_series(self, count: int, interval_s: float) -> None:
+        self._series = count, interval_s
+        if self._flow.is_ready:
+            self.shoot(count, interval_s)
+
+    def _ask_for_truth(self) -> None:
+        real = self._flow.simulator is None
+        port = (self._session.settings.mount.port or "") if real else None
+        frees_sweep = real and self._sweep.station.bench is not None
+        ask_for_truth(self._flow.page, self._truth_angles, port, frees_sweep, self._start_truth)
+
+    def _start_truth(self, angles: int, port: str | None) -> None:
+        """The sweep gives up the mount's port first, if it holds it."""
+        self._truth_angles = angles
+        if port:
+            self._session.change_settings(mount={"port": port})
+        if self._flow.simulator or self._sweep.station.bench is None:
+            self._take_truth()
+        elif self._sweep.page.step.running:
+            raise InputError("A sweep is using the mount.", "Let it finish, or stop it.")
+        else:
+            self._sweep.disconnect_devices(self._take_truth)
+
+    def _take_truth(self) -> None:
+        def procedure(bench: RigBench, paths: list[Path], settings: Settings, hooks: Hooks) -> None:
+            try:
+                take_ground_truth(
+                    bench, paths[0], settings, angles=angles, scene=scene, hooks=hooks
+                )
+            except DeviceNotFoundError as error:  # the mount: no reason to close the cameras
+                raise InputError(error.cause, error.remedy) from error
+
+        def say_unfinished() -> str:
+            world = self._flow.simulator
+            in_doubt = world.polarizer_fitted if world else True
+            return "Make sure that the mount's polarizer is out of the way." * in_doubt
+
+        angles, scene = self._truth_angles, self._scene
+        if self._flow.is_ready:
+            self._capture(Progress("homing"), 1, procedure, say_unfinished)
+
+    def _capture(
+        self,
+        progress: Progress,
+        count: int,
+        procedure: Callable[[RigBench, list[Path], Settings, Hooks], None],
+        say_unfinished: Callable[[], str] | None = None,
+    ) -> None:
+        if focused := self._flow.page.focusWidget():
+            focused.clearFocus()  # commits a number that is still being typed
+        project, station = self._session.project, self._flow.station
+        assert project
+        stored: list[Path] = []
+
+        def on_stored(path: Path) -> None:
+            stored.append(path)
+            station.post(lambda: self._on_stored(path))
+
+        def run(bench: RigBench, hooks: Hooks) -> None:
+            paths = [path for _, path in project.next_captures(count)]
+            settings = _with_usable_calibration(bench, project.settings)
+            procedure(bench, paths, settings, replace(hooks, on_stored=on_stored))
+
+        def say_kept() -> str:
+            if not stored:
+                return "No shot was taken."
+            return f"{len(stored)} of {count} shots are kept, up to {stored[-1].stem}."
+
+        self._flow.run(
+            progress,
+            run,
+            lambda _: self._session.refresh(stored[-1]),  # its ground truth comes after it
+            say_unfinished or say_kept,
+        )
+
+    def _on_stored(self, path: Path) -> None:
+        if (project := self._session.project) and project.folder == path.parent:
+            number = int(path.stem.rpartition("-")[2]) + 1
+            self._session.change_record(next_number=max(number, project.record.next_number))
+        self._session.refresh(path)
+        self.processor.add(path)
+
+    def _meter(self) -> None:
+        settings = self._session.settings
+
+        def adopt(exposures: tuple[Exposure, ...]) -> None:
+            if settings.rig.exposure_us is not None:
+                self._session.change_settings(rig={"exposure_us": exposures[MIDDLE].exposure_us})
+
+        self._flow.run(Progress("exposing"), lambda b, h: meter_rig(b, settings, h), adopt)
+
+    def _hold_exposure(self, held: bool) -> None:
+        exposure_us = self._stage.exposure.value() * 1000 if held else None
+        self._session.change_settings(rig={"exposure_us": exposure_us})
+        self._flow.apply_settings()
+
+    def _show_settings(self) -> None:
+        flow, held = self._flow, self._session.settings.rig.exposure_us is not None
+        if (bench := flow.station.bench) and flow.exposure:
+            self._stage.show_exposure(flow.exposure.exposure_us, bench.rig.limits.exposure_us, held)
+        self._stage.show_calibration(flow.calibration, flow.calibration_problem)
+
+
+def _with_usable_calibration(bench: RigBench, settings: Settings) -> Settings:
+    """One that does not fit is left out, since the page says so and raw shots are still of use."""
+    try:
+        bench.calibration_in_force(settings.rig)
+    except InputError:
+        return settings.changed(rig={"calibration": None})
+    return settings

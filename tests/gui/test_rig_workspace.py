@@ -1,0 +1,175 @@
+import threading
+
+import pytest
+from helpers import small_rig
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtWidgets import QDoubleSpinBox, QLabel
+
+from stokeslab.app.gui.rig import flow, processing
+from stokeslab.core.frames import DeviceInfo
+from stokeslab.drivers.simulated.rig import SimulatedRig
+from stokeslab.storage import Project, Shot
+from stokeslab.storage.calibration_file import save_calibration
+
+
+def press(operator, *commands):
+    page = operator.window.rig
+    for command in commands:
+        operator.wait(lambda command=command: command in page.step.commands)
+        operator.click(page.bar.buttons[command])
+
+
+def fill_dialog(operator, *values):
+    dialog = operator.dialog()
+    for box, value in zip(dialog.findChildren(QDoubleSpinBox), values, strict=True):
+        box.setValue(value)
+    operator.click(dialog.accept_button)
+
+
+def names(operator):
+    return [entry.path.stem for entry in Project.open(operator.folder).entries()]
+
+
+def said(widgets):
+    return " ".join(label.text() for widget in widgets for label in widget.findChildren(QLabel))
+
+
+@pytest.fixture
+def window(operator):
+    window = operator.start()
+    window.commands["rig"].trigger()
+    operator.click(window.rig.connection.simulate_button)
+    operator.wait(lambda: window.rig.live.maps.preview and window.rig.live.views.shown_set)
+    return window
+
+
+def test_from_the_live_view_to_a_kept_shot_and_back_after_a_restart(operator, window):
+    stage = window.rig.live
+    assert window.simulation_bar.isVisible()
+    assert window.flow.station.bench is None
+    assert "simulated rig's own" in stage.calibration.text()
+    assert window.minimumSizeHint().width() <= 1366
+    assert window.minimumSizeHint().height() <= 700
+    operator.type_into(stage.exposure, "900")
+    operator.wait(lambda: stage.figures["Clipped"].property("tone") == "bad")
+    operator.click(stage.meter_button)
+    operator.wait(lambda: window.rig_flow.is_ready and stage.exposure.value() < 200)
+    metered_us = window.session.settings.rig.exposure_us
+    operator.wait(lambda: stage.maps.preview.taken.frames[1].exposure.exposure_us == metered_us)
+
+    view, film = stage.maps.panes[0].view, window.rig_flow.simulator.scene.patches[0]
+    rows, columns = film.window(*view.shape)
+    middle = QPointF(columns.start + columns.stop, rows.start + rows.stop) / 2
+    view.scene().sigMouseMoved.emit(view.box.mapViewToScene(middle))
+    assert float(stage.probe.text().split("DoLP ")[1][:5]) == pytest.approx(film.dolp, abs=0.05)
+
+    operator.type_into(stage.scene.fields["object"], "<b>cup")
+    assert window.capture.framing.scene.fields["object"].text() == "<b>cup"
+    operator.key(Qt.Key.Key_Space)
+    operator.wait(stage.view_button.isEnabled)
+    assert (stage.shot_name.text(), stage.verdict.verdict.text()) == ("scene-0001", "No flaw found")
+    assert (operator.folder / "scene-0001.maps.h5").exists()
+    assert Shot(operator.folder / "scene-0001.h5").exposures[1].exposure_us == metered_us
+
+    window.commands["library"].trigger()
+    library = window.library
+    operator.wait(lambda: any(jpeg for _, jpeg in library.cards.thumbnails.jpegs.values()))
+    operator.type_into(library.search, "shot cup")
+    library.sheet.setCurrentRow(0)
+    operator.click(library.buttons["keep"])
+    assert operator.statuses() == ["kept"]
+    operator.click(library.buttons["view"])
+    operator.wait(lambda: window.viewer.document)
+    assert "depth" in window.viewer.document.layer_names
+
+    station = window.rig_flow.station
+    operator.quit()
+    assert station.bench is None
+    window = operator.start()
+    operator.wait(lambda: window.rig.step.title == "Ready for scene-0002")
+    assert window.rig.isVisible()
+    assert window.flow.station.bench is None
+
+
+def test_shots_do_not_wait_for_maps_and_a_stop_keeps_them(operator, window, monkeypatch):
+    release, reconstruct = threading.Event(), processing.reconstruct_shot
+    monkeypatch.setattr(
+        processing, "reconstruct_shot", lambda *a, **k: release.wait(60) and reconstruct(*a, **k)
+    )
+    press(operator, "series")
+    fill_dialog(operator, 2, 0)
+    press(operator, "series")
+    window.rig_flow.simulator.clock.pace = 0.2
+    fill_dialog(operator, 5, 600)
+    operator.wait(lambda: len(window.shooting.processor.waiting) == 3)
+    seen = window.rig_flow.station.sets_seen
+    operator.wait(lambda: window.rig_flow.station.sets_seen > seen + 1)  # live between shots
+    assert not window.close()
+    operator.click(operator.dialog().cancel_button)
+    press(operator, "stop")
+    operator.wait(lambda: "1 of 5 shots are kept" in window.rig.step.detail)
+    assert names(operator) == ["scene-0001", "scene-0002", "scene-0003"]
+    release.set()
+    operator.wait(lambda: not window.shooting.processor.waiting)
+    assert len(list(operator.folder.glob("*.maps.h5"))) == 3
+
+
+def test_ground_truth_asks_for_the_polarizer_and_checks_its_removal(operator, window):
+    press(operator, "truth")
+    fill_dialog(operator, 4)
+    press(operator, "hand", "done")
+    operator.wait(lambda: window.rig.step.tone == "bad")
+    press(operator, "hand")
+    operator.wait(lambda: any(entry.has_truth for entry in window.session.entries.values()))
+    assert names(operator) == ["scene-0001"]
+
+
+@pytest.mark.parametrize("trouble, words", [(0, "USB cable"), (3, "synchronization cable")])
+def test_a_pulled_cable_is_named_and_can_be_reconnected(operator, window, trouble, words):
+    window.simulation_bar.trouble_menu.actions()[trouble].trigger()
+    operator.wait(lambda: words in window.rig.step.detail)
+    assert window.devices.text() == "○ Not connected"
+    press(operator, "reconnect", "shoot")
+    operator.wait(lambda: window.session.entries)
+
+
+def test_real_cameras_without_a_fitting_calibration_still_give_views_and_shots(
+    operator, window, monkeypatch, qtbot
+):
+    world, connection, stage = small_rig(128), window.rig.connection, window.rig.live
+    window.commands["devices"].trigger()
+    operator.wait(lambda: "PySpin" in said(connection.problems))
+    found = [DeviceInfo(model="Blackfly S", serial=serial) for serial in world.serials]
+    monkeypatch.setattr(flow, "list_flir_cameras", lambda: found)
+    monkeypatch.setattr("stokeslab.acquisition.rig_bench.FlirRig", world.open_rig)
+    operator.click(connection.refresh_button)
+    operator.wait(lambda: list(connection.chosen().values()) == sorted(world.serials))
+    connection.serials["left"].setCurrentText(connection.serials["right"].currentText())
+    operator.click(connection.connect_button)
+    operator.wait(lambda: "two roles" in said(connection.problems))
+    for box, serial in zip(connection.serials.values(), world.serials, strict=True):
+        box.setCurrentText(serial)
+    operator.click(connection.connect_button)
+    operator.wait(lambda: "not calibrated" in stage.calibration.text())
+    operator.wait(lambda: stage.views.panes[0].view.shape[1] == 128)
+    assert not window.simulation_bar.isVisible()
+    with qtbot.waitSignal(window.rig_flow.calibrate_wanted):
+        operator.click(stage.calibrate_button)
+
+    window.show_page(window.rig)
+    other = operator.folder / "other.json"
+    save_calibration(other, SimulatedRig(world.simulation, build=1).calibration())
+    window.session.change_settings(rig={"calibration": str(other)})
+    window.rig_flow.apply_settings()
+    operator.wait(lambda: "was made for the cameras SIM1" in stage.misfit.text())
+    press(operator, "shoot")
+    operator.wait(lambda: "without maps" in stage.verdict.findings.text())
+    assert stage.maps.preview is None
+    operator.wait(lambda: window.session.entries)
+    assert names(operator) == []  # of the practice project
+
+    window.commands["sweep"].trigger()
+    operator.click(window.capture.connection.simulate_button)
+    operator.wait_for("start")
+    operator.wait(lambda: window.rig_flow.station.bench is None)
+    assert window.session.project.folder == operator.folder
