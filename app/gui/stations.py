@@ -200,7 +200,7 @@ class Station(BaseStation[Bench]):
 class RigStation(BaseStation[RigBench]):
     """The rig's three cameras. With no `watchers`, it looks only enough to notice a lost one."""
 
-    live_interval_s = 1 / 15
+    live_interval_s = 1 / 20  # quicker than the stream, so that a delay is caught up
 
     def __init__(self, parent: QObject) -> None:
         self.newest_set: FrameSet | None = None

@@ -130,7 +130,7 @@ class QuickReconstruction:
         self._best_clear_share = max(self._best_clear_share, match.clear_share)
         self._is_lost = match.clear_share < LOST_SHARE * self._best_clear_share
         disparity = polished(
-            cv2.medianBlur(match.disparity, 3), toned, matcher.geometry, matcher.rays
+            cv2.medianBlur(match.disparity, 3), toned, matcher.geometry, matcher.rays, steps=1
         )
         sureness = blurred((match.margin / SURE_MARGIN).clip(0, 1), 1)
         return self._enlarged(disparity * factor), self._enlarged(sureness)

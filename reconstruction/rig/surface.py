@@ -73,12 +73,16 @@ def evened(disparity: np.ndarray) -> np.ndarray:
 
 
 def polished(
-    disparity: np.ndarray, tones: Sequence[np.ndarray], geometry: RigGeometry, rays: np.ndarray
+    disparity: np.ndarray,
+    tones: Sequence[np.ndarray],
+    geometry: RigGeometry,
+    rays: np.ndarray,
+    steps: int = 2,
 ) -> np.ndarray:
     """Gauss-Newton steps on the fine detail of both sides, in which no brightness is left."""
     details = [grey - blurred(grey, 1.4) for grey in map(brightness, tones)]
     own, disparity = details[MIDDLE], evened(disparity)
-    for _ in range(2):
+    for _ in range(steps):
         pull, stiffness = np.zeros_like(own), np.zeros_like(own)
         for side in SIDES:
             places, lens = geometry.places_in(side, rays, disparity), geometry.lenses[side]
