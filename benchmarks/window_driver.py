@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from PySide6.QtCore import QEventLoop, QTimer
+import numpy as np
+import psutil
+from PySide6.QtCore import QEvent, QEventLoop, QObject, QTimer
+from report import report
 
 from stokeslab.app.gui.application import open_window
 from stokeslab.app.gui.window import MainWindow
@@ -29,8 +32,33 @@ def run_until(condition: Callable[[], object], timeout_s: float = 300) -> None:
 
 def press(window: MainWindow, command: str) -> None:
     """Click a button of the step bar, once it is on offer."""
-    run_until(lambda: command in window.capture.step.commands)
-    window.capture.bar.buttons[command].click()
+    page = window.rig if window.rig.isVisible() else window.capture
+    run_until(lambda: command in page.step.commands)
+    page.bar.buttons[command].click()
+
+
+class Paints(QObject):
+    """Notes when a widget is painted."""
+
+    def __init__(self, widget: QObject) -> None:
+        super().__init__()
+        self.times_s: list[float] = []
+        widget.installEventFilter(self)
+
+    def eventFilter(self, _: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Paint:
+            self.times_s.append(time.perf_counter())
+        return False
+
+
+def watch_memory(minutes: float) -> None:
+    resident_mb = []
+    for _ in range(round(minutes * 60)):
+        run_for(1)
+        resident_mb.append(psutil.Process().memory_info().rss / 1e6)
+    first, *_, last = (np.median(part) for part in np.array_split(resident_mb, 5))
+    figure = f"{last / first:.3f} times, from {first:.0f} MB in the first fifth to {last:.0f} MB"
+    report(f"Memory over {minutes:g} minutes of live view", figure, "flat", last < 1.03 * first)
 
 
 @contextmanager
@@ -46,5 +74,6 @@ def fresh_window(size: tuple[int, int]) -> Iterator[tuple[MainWindow, Path]]:
             yield window, Path(home)
         finally:
             window.flow.station.control.cancel()
-            run_until(lambda: not window.capture.step.running)
+            window.rig_flow.station.control.cancel()
+            run_until(lambda: not window.launcher.busy)
             window.close()

@@ -7,10 +7,9 @@ import sys
 import time
 
 import numpy as np
-import psutil
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtCore import Qt, QTimer
 from report import finish, report
-from window_driver import fresh_window, press, run_for, run_until
+from window_driver import Paints, fresh_window, press, run_for, run_until, watch_memory
 
 from stokeslab.app.gui import launcher
 from stokeslab.app.gui.application import collect_garbage_on_this_thread
@@ -42,20 +41,6 @@ class Replaying(SimulatedBench):
         return self.frames[angle][self.grabs % 2].copy()
 
 
-class Paints(QObject):
-    """Notes when a widget is painted."""
-
-    def __init__(self, widget: QObject) -> None:
-        super().__init__()
-        self.times_s: list[float] = []
-        widget.installEventFilter(self)
-
-    def eventFilter(self, _: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Paint:
-            self.times_s.append(time.perf_counter())
-        return False
-
-
 def live_view(window: MainWindow, minutes: float) -> None:
     view = window.capture.framing.view
     paints, arrivals_s = Paints(view.viewport()), []
@@ -70,13 +55,7 @@ def live_view(window: MainWindow, minutes: float) -> None:
         view.box.scaleBy((0.3, 0.3))
         view.box.sigRangeChangedManually.emit([True, True])
     view.fit()
-    resident_mb = []
-    for _ in range(round(minutes * 60)):
-        run_for(1)
-        resident_mb.append(psutil.Process().memory_info().rss / 1e6)
-    first, *_, last = (np.median(part) for part in np.array_split(resident_mb, 5))
-    figure = f"{last / first:.3f} times, from {first:.0f} MB in the first fifth to {last:.0f} MB"
-    report(f"Memory over {minutes:g} minutes of live view", figure, "flat", last < 1.03 * first)
+    watch_memory(minutes)
 
 
 def sweep(window: MainWindow) -> None:

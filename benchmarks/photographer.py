@@ -1,0 +1,48 @@
+"""Saving the window's screens, for the manual or, given a folder as argument, for a look at all."""
+
+import sys
+from pathlib import Path
+
+from PySide6.QtWidgets import QApplication, QDialog, QWidget
+from window_driver import run_for, run_until
+
+from stokeslab.app.gui.window import MainWindow
+
+SIZES = {"small": (1366, 700), "large": (1920, 1020)}  # what a desktop's own bars leave
+MANUAL = {
+    "framing": "dark",
+    "sweep": "dark",
+    "review": "dark",
+    "library": "light",
+    "viewer": "dark",
+    "rig": "dark",
+}
+EVERYTHING = Path(sys.argv[1]) if len(sys.argv) > 1 else None
+
+
+def shoot(window: MainWindow, name: str, dialog: QWidget | None = None) -> None:
+    if EVERYTHING:
+        EVERYTHING.mkdir(parents=True, exist_ok=True)
+        wanted = {
+            (theme, size): EVERYTHING / f"{name}-{theme}-{size}.png"
+            for theme in ("light", "dark")
+            for size in (["small"] if dialog else SIZES)
+        }
+    elif name in MANUAL:
+        wanted = {(MANUAL[name], "small"): Path(__file__).parents[1] / f"docs/images/{name}.jpg"}
+    else:
+        return
+    for (theme, size), path in wanted.items():
+        window.set_theme(theme)
+        window.resize(*SIZES[size])
+        run_for(0.3)
+        path.parent.mkdir(exist_ok=True)
+        (dialog or window).grab().save(str(path), quality=88)
+
+
+def shoot_dialog(window: MainWindow, name: str) -> None:
+    run_until(QApplication.activeModalWidget)
+    dialog = QApplication.activeModalWidget()
+    assert isinstance(dialog, QDialog)
+    shoot(window, name, dialog)
+    dialog.reject()

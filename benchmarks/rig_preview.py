@@ -1,0 +1,93 @@
+"""Previews of replayed full-size triples: xvfb-run python benchmarks/rig_preview.py [MINUTES]
+
+MINUTES is how long it runs while memory is watched; the default is 2.
+"""
+
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+from report import finish, report
+from window_driver import Paints, fresh_window, run_for, run_until, watch_memory
+
+from stokeslab.app.gui import launcher
+from stokeslab.app.gui.application import collect_garbage_on_this_thread
+from stokeslab.app.gui.window import MainWindow
+from stokeslab.core.control import NO_CONTROL, RunControl
+from stokeslab.core.rig import FrameSet
+from stokeslab.core.settings import RigSettings
+from stokeslab.drivers.simulated.rig import SimulatedRig
+from stokeslab.drivers.simulated.rig_cameras import SimulatedRigCameras
+
+PERIOD_S = 1 / 15
+"""The quickest that the real driver streams."""
+DURATION_S = 20
+
+
+class ReplayedCameras(SimulatedRigCameras):
+    """Streams two rendered sets. Each is copied, as the driver does, and dated when it was due."""
+
+    def __init__(self, world: SimulatedRig, settings: RigSettings) -> None:
+        super().__init__(world, settings)
+        self._rendered: list[FrameSet] = []
+        self._index = 0
+
+    def preview(self, control: RunControl = NO_CONTROL) -> FrameSet:
+        while len(self._rendered) < 2:
+            self._rendered.append(super().preview(control))
+        self._index = max(self._index + 1, int(time.time() / PERIOD_S))
+        control.wait(self._index * PERIOD_S - time.time())
+        taken = self._rendered[self._index % 2]
+        frames = tuple(replace(frame, pixels=frame.pixels.copy()) for frame in taken.frames)
+        return replace(taken, frames=frames, time_s=self._index * PERIOD_S)
+
+
+class Replaying(SimulatedRig):
+    def open_rig(self, settings: RigSettings) -> ReplayedCameras:
+        return ReplayedCameras(self, settings)
+
+
+def live_preview(window: MainWindow) -> None:
+    stage, shown, views = window.rig.live, [], []
+    paints, epoch_s = (
+        Paints(stage.maps.panes[-1].view.viewport()),
+        time.time() - time.perf_counter(),
+    )
+    connections = (
+        stage.maps.previewed.connect(
+            lambda preview: shown.append((time.perf_counter(), preview.taken.time_s - epoch_s))
+        ),
+        stage.views.previewed.connect(lambda _: views.append(1)),
+    )
+    cpu_s = time.process_time()
+    run_for(DURATION_S)
+    cpu_s = time.process_time() - cpu_s
+    for connection in connections:
+        stage.disconnect(connection)
+    shown_s, taken_s = np.transpose(shown)
+    newest, first_paint = np.unique(np.searchsorted(shown_s, paints.times_s) - 1, return_index=True)
+    lags_ms = 1000 * (np.array(paints.times_s)[first_paint] - taken_s[newest])[newest >= 0]
+    assert stage.maps.preview
+    width_px, rate = stage.maps.preview.maps.dolp.shape[1], len(lags_ms) / DURATION_S
+    report("Width of the maps", f"{width_px} px", "512", width_px >= 512)
+    figure = f"{rate:.1f} a second, beside {len(views) / DURATION_S:.1f} of the three views"
+    report("Previews painted", figure, "10", rate >= 10)
+    median_ms, late_ms = np.percentile(lags_ms, (50, 95))
+    figure = f"median {median_ms:.0f} ms, 95 % within {late_ms:.0f} ms, most {lags_ms.max():.0f} ms"
+    report("From a set's arrival to its painted maps", figure, "95 % under 200 ms", late_ms < 200)
+    each_s = cpu_s / len(lags_ms)
+    report("Processor time of the whole window", f"{each_s:.3f} s a preview", "0.12", each_s < 0.12)
+
+
+launcher.practice_rig = Replaying
+with fresh_window((1920, 1020)) as (window, _):
+    collect_garbage_on_this_thread(window)
+    window.launcher.simulate(["rig"])
+    run_until(lambda: window.rig_flow.is_ready)
+    window.show_page(window.rig)
+    run_until(lambda: window.rig.live.maps.preview)
+    run_for(2)
+    live_preview(window)
+    watch_memory(float(sys.argv[1]) if len(sys.argv) > 1 else 2)
+finish()
