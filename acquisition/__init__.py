@@ -8,6 +8,8 @@ from .rgb import confirm_refitted, retake_rgb
 from .rig_bench import RigBench, open_rig
 from .shot import meter_rig, take_shots
 from .sweep import SweepResult, resume_sweep, run_sweep
+from .wizards.rig import RigWizard
+from .wizards.sweep import SweepWizard
 
 __all__ = [
     "Bench",
@@ -15,7 +17,9 @@ __all__ = [
     "Progress",
     "Prompt",
     "RigBench",
+    "RigWizard",
     "SweepResult",
+    "SweepWizard",
     "confirm_refitted",
     "meter",
     "meter_rig",

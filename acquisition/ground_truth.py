@@ -48,7 +48,7 @@ def take_ground_truth(
         camera["black_dn"] = float(np.mean(dark_dn))
     plan = settings.changed(
         camera=camera | {"exposure_us": None, "max_exposure_us": rig.max_exposure_us},
-        sweep={"angles": angles, "rgb": False, "clipped_share": GLINT_SHARE},
+        sweep={"angles": angles, "rgb": False, "clipped_share": GLINT_SHARE, "calibration": None},
     )
     sweep_path = truth_sweep_path_for(path)
     with open_rotator(settings, bench.simulator, hooks.control) as rotator:

@@ -21,6 +21,7 @@ Phase = Literal[
     "saving",
     "exposing",
     "shooting",
+    "calibrating",
 ]
 
 PHASE_TEXT: dict[Phase, str] = {
@@ -33,6 +34,7 @@ PHASE_TEXT: dict[Phase, str] = {
     "saving": "Saving the maps",
     "exposing": "Metering",
     "shooting": "Shooting",
+    "calibrating": "Calibrating",
 }
 
 
@@ -43,17 +45,29 @@ class Progress:
     frames_planned: int = 0
     angle_deg: float | None = None
     left_s: float | None = None
+    note: str = ""
+    """What a wizard is doing, or wants done."""
+    marks: tuple[np.ndarray, ...] = ()
+    """For each camera, (n, 2) pixels at which something was found."""
+    coverage: np.ndarray | None = None
+    """The cells of the middle image that the board has visited."""
 
 
 @dataclass(frozen=True)
 class Prompt:
     """`complaint` says what the image showed after the last answer, if that was not it."""
 
-    action: Literal["fit", "remove", "refit"]
+    action: Literal["fit", "remove", "refit", "do"]
     complaint: str = ""
+    instruction: str = ""
+    """What to `do`."""
+    handles: tuple[np.ndarray, ...] = ()
+    """For each camera, (n, 2) pixels that the operator may move, in place, before answering."""
 
     @property
     def text(self) -> str:
+        if self.action == "do":
+            return f"{self.instruction}."
         if self.action == "fit":
             return "Fit the mount's polarizer before the middle camera."
         return f"{self.action.capitalize()} the polarizer without moving the camera or the scene."

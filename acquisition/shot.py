@@ -38,7 +38,8 @@ def meter_rig(
     longest_us = chosen.max_exposure_us / max(chosen.exposure_ratios)
     exposure_us, has_clipped = bench.rig.exposures[MIDDLE].exposure_us, False
     for _ in range(TRIALS):
-        frames = bench.shoot(hooks.control).frames
+        hooks.on_set(taken := bench.shoot(hooks.control))
+        frames = taken.frames
         peak_dn = max(peak_of(frame.pixels[::3], GLINT_SHARE) for frame in frames)
         level = max((peak_dn - sensor.black_dn) / sensor.range_dn, 1e-4)
         if peak_dn >= clip_level_dn(sensor.white_dn):
@@ -110,7 +111,7 @@ def take_shots(
             late += interval_s > 0 and wait_s < -0.2 * interval_s and index > 0
             bench.clock.sleep(wait_s, hooks.control)
             hooks.control.wait_while_paused()
-            taken = bench.shoot(hooks.control)
+            hooks.on_set(taken := bench.shoot(hooks.control))
             header = shot_header(bench, settings, scene, calibration, readback)
             writes.append(disk.submit(_store, path, header, taken, overwrite, hooks))
             while writes and (writes[0].done() or len(writes) > BACKLOG_SETS):

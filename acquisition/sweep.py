@@ -14,6 +14,7 @@ from ..core.errors import CancelledError, InputError, StokeslabError, StorageErr
 from ..core.frames import Exposure
 from ..core.maps import Maps
 from ..core.settings import Settings
+from ..storage.calibration_file import load_sweep_calibration
 from ..storage.capture_layout import maps_path_for
 from ..storage.capture_reader import Capture
 from ..storage.capture_writer import create_capture, sole_writer
@@ -90,6 +91,11 @@ def run_sweep(
     if hooks.ask is None and bench.simulator:
         bench.simulator.polarizer_fitted = True
     camera.set_region(camera.limits.region_for(settings.camera))
+    calibration, serials = None, (camera.info.serial, bench.rotator.info.serial)
+    if settings.sweep.calibration:
+        calibration = load_sweep_calibration(settings.sweep.calibration)
+        calibration.require_fits(serials, camera.region, settings.camera.gain)
+        settings = calibration.applied_to(settings)
     stepper = Stepper(bench, settings, hooks)
     hooks.on_progress(Progress("homing"))
     bench.rotator.home(hooks.control)
@@ -97,7 +103,10 @@ def run_sweep(
         meter_across_angles(stepper)
     else:
         _lock_given_exposure(bench, settings.camera.exposure_us, settings.camera.gain)
+    if calibration:  # metering raises the gain in a dim scene
+        calibration.require_fits(serials, camera.region, camera.exposure.gain)
     header = SweepHeader(
+        calibration=calibration,
         camera=camera.info,
         mount=bench.rotator.info,
         region=camera.region,

@@ -10,6 +10,7 @@ from stokeslab.app.gui.window import MainWindow
 
 SIZES = {"small": (1366, 700), "large": (1920, 1020)}  # what a desktop's own bars leave
 MANUAL = {
+    "wizard": "dark",
     "framing": "dark",
     "sweep": "dark",
     "review": "dark",

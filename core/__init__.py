@@ -1,6 +1,6 @@
 """The types that every part of stokeslab shares."""
 
-from .calibration import CameraCalibration, RigCalibration
+from .calibration import CameraCalibration, RigCalibration, SweepCalibration
 from .capture import SceneDescription, ShotHeader, Simulation, SweepHeader
 from .control import RunControl
 from .errors import (
@@ -51,6 +51,7 @@ __all__ = [
     "StackInfo",
     "StokeslabError",
     "StorageError",
+    "SweepCalibration",
     "SweepHeader",
     "TransientDeviceError",
     "Views",

@@ -1,4 +1,4 @@
-"""What is known about the rig's cameras: all that reconstruction needs of a calibration."""
+"""The two instruments' calibrations: all that reconstruction needs of them."""
 
 from typing import Annotated, Literal, NoReturn
 
@@ -9,7 +9,7 @@ from .errors import InputError
 from .frames import Region
 from .model import Model
 from .rig import NOMINAL_ANALYZERS_DEG, ROLES
-from .settings import MAX_SIDE_PX
+from .settings import MAX_SIDE_PX, Settings
 
 GAIN_TOLERANCE = 0.01
 Triple = tuple[float, float, float]
@@ -65,17 +65,55 @@ class CameraCalibration(Model):
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
 
-class RigCalibration(Model):
-    """The rig's cameras are left, middle, right. What was not measured is None."""
-
-    kind: Literal["rig calibration"] = "rig calibration"
+class Calibration(Model):
     calibration_id: str
     created_utc: str = ""
     simulated: bool = False
-    width_px: int = Field(ge=2, le=MAX_SIDE_PX)
-    height_px: int = Field(ge=2, le=MAX_SIDE_PX)
     region: Region | None = None
     gain: float | None = None
+
+    def _refuse(self, made_for: str, used: str, remedy: str) -> NoReturn:
+        raise InputError(
+            f"The calibration '{self.calibration_id}' was made for {made_for}, not {used}.",
+            f"{remedy}, or calibrate again.",
+        )
+
+    def _require_region_and_gain(self, region: Region | None, gain: float | None) -> None:
+        if region and self.region and region != self.region:
+            self._refuse(f"a region of {self.region}", str(region), "Use its region")
+        if gain and self.gain and abs(gain / self.gain - 1) > GAIN_TOLERANCE:
+            self._refuse(f"a gain of {self.gain:.3g}", f"{gain:.3g}", "Use its gain")
+
+
+class SweepCalibration(Calibration):
+    kind: Literal["sweep calibration"] = "sweep calibration"
+    serials: tuple[str, ...] = ()
+    """The camera's and the mount's."""
+    black_dn: float | None = None
+    zero_deg: float = 0.0
+    clockwise: bool = False
+    dolp_floor: float | None = None
+    """What a matte card reads; a DoLP under it means nothing."""
+
+    def require_fits(self, serials: tuple[str, ...], region: Region, gain: float) -> None:
+        """Refuse a calibration of other devices, another region or another gain, by name."""
+        if self.serials and self.serials != serials:
+            own, used = (" with the mount ".join(pair) for pair in (self.serials, serials))
+            self._refuse(f"the camera {own}", used, "Give these devices' calibration")
+        self._require_region_and_gain(region, gain)
+
+    def applied_to(self, settings: Settings) -> Settings:
+        mount = {"zero_deg": self.zero_deg, "clockwise": self.clockwise}
+        camera = {} if self.black_dn is None else {"black_dn": self.black_dn}
+        return settings.changed(mount=mount, camera=camera)
+
+
+class RigCalibration(Calibration):
+    """The rig's cameras are left, middle, right. What was not measured is None."""
+
+    kind: Literal["rig calibration"] = "rig calibration"
+    width_px: int = Field(ge=2, le=MAX_SIDE_PX)
+    height_px: int = Field(ge=2, le=MAX_SIDE_PX)
     white_dn: float | None = Field(default=None, gt=0)
     """The white level of the counts that `dark_dn` is in."""
     cameras: tuple[CameraCalibration, ...] = Field(min_length=2, max_length=3)
@@ -108,28 +146,17 @@ class RigCalibration(Model):
         gain: float | None = None,
     ) -> None:
         """Refuse a calibration of other cameras, another region or another gain, by name."""
-
-        def refuse(made_for: str, used: str, remedy: str) -> NoReturn:
-            raise InputError(
-                f"The calibration '{self.calibration_id}' was made for {made_for}, not {used}.",
-                f"{remedy}, or calibrate again.",
-            )
-
         if len(self.cameras) != len(ROLES):
-            refuse("two cameras", "the rig's three", "Give the rig's calibration")
+            self._refuse("two cameras", "the rig's three", "Give the rig's calibration")
         own = tuple(camera.serial for camera in self.cameras)
         if serials and all(own) and own != serials:
             swapped = sorted(own) == sorted(serials)
-            refuse(
+            self._refuse(
                 f"the cameras {', '.join(own)} from left to right",
                 ", ".join(serials),
                 "Correct the roles" if swapped else "Give these cameras' calibration",
             )
         if shape[:2] != (self.height_px, self.width_px):
             size = f"images of {self.width_px} × {self.height_px} px"
-            refuse(size, f"{shape[1]} × {shape[0]} px", "Use its region")
-        if region and self.region and region != self.region:
-            corners = [f"({at.left_px}, {at.top_px})" for at in (self.region, region)]
-            refuse(f"a region that starts at {corners[0]}", corners[1], "Use its region")
-        if gain and self.gain and abs(gain / self.gain - 1) > GAIN_TOLERANCE:
-            refuse(f"a gain of {self.gain:.3g}", f"{gain:.3g}", "Use its gain")
+            self._refuse(size, f"{shape[1]} × {shape[0]} px", "Use its region")
+        self._require_region_and_gain(region, gain)

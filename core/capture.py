@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from .calibration import RigCalibration
+from .calibration import RigCalibration, SweepCalibration
 from .control import now_utc
 from .frames import DeviceInfo, Exposure, Region, SensorFormat
 from .model import Model
@@ -51,6 +51,12 @@ class SweepHeader(CaptureHeader):
     camera: DeviceInfo
     mount: DeviceInfo
     exposure: Exposure
+    calibration: SweepCalibration | None = None
+    """Its zero, sense and dark level are also those of `settings` and `sensor`."""
+
+    @property
+    def serials(self) -> tuple[str, ...]:
+        return self.camera.serial, self.mount.serial
 
     @property
     def simulated(self) -> bool:

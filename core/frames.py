@@ -38,6 +38,9 @@ class Region(Model):
     def shape(self) -> tuple[int, int]:
         return self.height_px, self.width_px
 
+    def __str__(self) -> str:
+        return f"{self.width_px} × {self.height_px} px at ({self.left_px}, {self.top_px})"
+
 
 class SensorFormat(Model):
     bayer: BayerPattern

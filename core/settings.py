@@ -67,6 +67,8 @@ class SweepSettings(Model):
     clipped_share: float = Field(default=5e-5, ge=0, le=0.2)
     """The share of pixels that metering lets clip: hot pixels and pinpoint glints."""
     rgb: bool = True
+    calibration: str | None = None
+    """The calibration in force, which replaces the zero, the sense and the dark level."""
 
     @field_validator("angles", mode="before")
     @classmethod

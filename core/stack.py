@@ -3,6 +3,7 @@
 from typing import Protocol
 
 import numpy as np
+from pydantic import Field
 
 from .bayer import BayerPattern
 from .findings import Finding
@@ -26,6 +27,10 @@ class StackInfo(Model):
     method: str = ""
     """Of the rig's reconstruction; empty for a sweep's fit."""
     simulated: bool = False
+    corrections: dict[str, float] = Field(default_factory=dict)
+    """What was corrected before the fit, and by how much; the names carry the units."""
+    residual_spectrum: tuple[float, ...] = ()
+    """The residual's RMS amplitude at 1, 2, 3… cycles a full turn, over the mean intensity."""
     findings: tuple[Finding, ...] = ()
 
 

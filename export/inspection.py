@@ -9,8 +9,8 @@ from ..core.control import RunControl
 from ..core.errors import InputError
 from ..core.maps import Maps
 from ..core.stack import Stack
-from ..reconstruction.fit import fit_stack
 from ..reconstruction.probes import ReadWindow
+from ..reconstruction.stack_fit import fit_stack
 from ..storage.capture_layout import maps_path_for
 from ..storage.capture_reader import Capture
 from ..storage.hdf import file_kind

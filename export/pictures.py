@@ -34,6 +34,7 @@ def caption_for(maps: Maps) -> str:
     info = maps.info
     how = f"{info.method} method" if info.method else f"{len(info.angles_deg)} angles"
     parts = ["SIMULATED" * info.simulated, info.source, how]
+    parts.append("uncalibrated" * bool(info.capture_id and info.calibration == "none"))
     return "  ·  ".join(filter(None, parts))
 
 

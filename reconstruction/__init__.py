@@ -1,10 +1,11 @@
 """From arrays to Stokes maps."""
 
 from .demosaic import demosaic
-from .fit import StreamingFit, fit_frames, fit_stack
+from .fit import StreamingFit, fit_frames
 from .polarization import dolp_and_aolp, through_analyzer
 from .rig.inputs import network_inputs
 from .rig.shot import reconstruct
+from .stack_fit import fit_stack
 
 __all__ = [
     "StreamingFit",

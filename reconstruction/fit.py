@@ -1,25 +1,22 @@
 """The least-squares fit of I(θ) = ½ (S0 + S1 cos 2θ + S2 sin 2θ), frame by frame."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from ..core.angles import require_three_orientations
 from ..core.bayer import cell_channels, parse_bayer
-from ..core.control import NO_CONTROL, RunControl
 from ..core.errors import InputError
 from ..core.frames import clip_level_dn, dark_level_dn
 from ..core.maps import Maps
-from ..core.stack import Stack, StackInfo
+from ..core.stack import StackInfo
 from ..core.threads import map_row_blocks
 from .assessment import assess_angles, assess_fit, assess_masks, infer_white
 from .colours import thin
 from .demosaic import demosaic_rows, padded_rows
 from .kernels import accumulate_rows, solve_rows
 from .polarization import dolp_and_aolp, sum_channels
-
-BATCH_BYTES = 128 * 2**20
 
 
 class StreamingFit:
@@ -145,32 +142,3 @@ def fit_frames(
     fit.add(frames, angles_deg)
     pattern = parse_bayer(bayer) if bayer else None
     return fit.maps(StackInfo(angles_deg=(), bayer=pattern, black_dn=black_dn, white_dn=white_dn))
-
-
-def fit_stack(
-    stack: Stack,
-    on_progress: Callable[[int, int], None] | None = None,
-    control: RunControl = NO_CONTROL,
-) -> Maps:
-    """Fit a capture or an outside stack, reading a few frames at a time.
-
-    `on_progress` is told the frames done and the frames in all.
-    """
-    angles_deg = stack.info.angles_deg
-    require_three_orientations(angles_deg)
-    fit = StreamingFit(stack.frame_shape)
-    batch = None
-    for index in range(len(angles_deg)):
-        control.check()
-        frame = stack.read_frame(index)
-        if batch is None:
-            room = min(max(BATCH_BYTES // frame.nbytes, 1), 8)
-            batch = np.empty((room, *frame.shape), frame.dtype)
-        slot = index % len(batch)
-        batch[slot] = frame
-        if slot == len(batch) - 1 or index == len(angles_deg) - 1:
-            fit.add(batch[: slot + 1], angles_deg[index - slot : index + 1])
-        if on_progress:
-            on_progress(index + 1, len(angles_deg))
-    del batch
-    return fit.maps(stack.info)

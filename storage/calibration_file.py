@@ -1,8 +1,8 @@
-"""The rig's calibration as a JSON file."""
+"""Calibrations as JSON files."""
 
 from pathlib import Path
 
-from ..core.calibration import RigCalibration
+from ..core.calibration import Calibration, RigCalibration, SweepCalibration
 from .files import PathLike
 from .records import load_record, save_record
 
@@ -11,5 +11,9 @@ def load_calibration(path: PathLike) -> RigCalibration:
     return load_record(Path(path), RigCalibration)
 
 
-def save_calibration(path: PathLike, calibration: RigCalibration, overwrite: bool = False) -> None:
+def load_sweep_calibration(path: PathLike) -> SweepCalibration:
+    return load_record(Path(path), SweepCalibration)
+
+
+def save_calibration(path: PathLike, calibration: Calibration, overwrite: bool = False) -> None:
     save_record(Path(path), calibration, overwrite)

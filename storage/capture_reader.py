@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.calibration import SweepCalibration
 from ..core.capture import Ending, SweepHeader
 from ..core.findings import Finding
 from ..core.frames import Exposure, RawFrame
@@ -70,17 +71,30 @@ class Capture:
 
     @property
     def info(self) -> StackInfo:
-        header, mount = self.header, self.header.settings.mount
-        sense = "clockwise" if mount.clockwise else "counter-clockwise"
-        aligned = mount.zero_deg or mount.clockwise
+        return self.info_with(None)
+
+    def info_with(self, calibration: SweepCalibration | None) -> StackInfo:
+        """As another calibration than its own reads it, if that one fits."""
+        header, settings = self.header, self.header.settings
+        black_dn = header.sensor.black_dn
+        if calibration:
+            calibration.require_fits(header.serials, header.region, header.exposure.gain)
+            settings = calibration.applied_to(settings)
+            black_dn = black_dn if calibration.black_dn is None else calibration.black_dn
+        mount, name = settings.mount, "none"
+        if used := calibration or header.calibration:
+            name = used.calibration_id
+        elif mount.zero_deg or mount.clockwise:
+            sense = "clockwise" if mount.clockwise else "counter-clockwise"
+            name = f"settings: zero at {mount.zero_deg:g}°, {sense}"
         return StackInfo(
             angles_deg=tuple(mount.analyzer_deg(angle) for angle in self.reached_deg.tolist()),
             bayer=header.sensor.bayer,
-            black_dn=header.sensor.black_dn,
+            black_dn=black_dn,
             white_dn=header.sensor.white_dn,
             source=self.path.name,
             capture_id=header.capture_id,
-            calibration=f"settings: zero at {mount.zero_deg:g}°, {sense}" if aligned else "none",
+            calibration=name,
             simulated=header.simulated,
             findings=self._findings(),
         )

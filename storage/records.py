@@ -1,6 +1,7 @@
 """Small versioned records as JSON files."""
 
 import json
+import re
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,7 +16,8 @@ MAX_BYTES = 8 * 2**20
 
 def save_record(path: Path, record: Model, overwrite: bool = True) -> None:
     values = {"format_version": FORMAT_VERSION} | record.model_dump(mode="json")
-    write_file(path, json.dumps(values, indent=2), overwrite)
+    # Lists of numbers stay on one line, or a grid would bury everything else.
+    write_file(path, re.sub(r"\n +(?=[-\d\[\]])", "", json.dumps(values, indent=2)), overwrite)
 
 
 def load_record(path: Path, model: type[ModelT]) -> ModelT:
@@ -29,4 +31,8 @@ def load_record(path: Path, model: type[ModelT]) -> ModelT:
         raise InputError(f"{path} has no format_version.", "Give a file that stokeslab wrote.")
     if version != FORMAT_VERSION:
         raise InputError(f"{path} has format version {version}.", "Update stokeslab to read it.")
+    if "kind" in model.model_fields:
+        wanted = model.model_fields["kind"].default
+        if (kind := values.get("kind", wanted)) != wanted:
+            raise InputError(f"{path} is a {kind}.", f"Give a {wanted}.")
     return model.checked(values, str(path))

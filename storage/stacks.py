@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 
 from ..core.bayer import parse_bayer
+from ..core.calibration import SweepCalibration
 from ..core.errors import InputError
 from ..core.stack import Stack, StackInfo
 from .capture_reader import Capture
@@ -43,6 +44,7 @@ def open_stack(
     black_dn: float | None = None,
     white_dn: float | None = None,
     undo_srgb: bool = False,
+    calibration: SweepCalibration | None = None,
 ) -> Stack:
     """Open a capture, a folder of images, a multi-page TIFF or an .npy stack.
 
@@ -59,6 +61,8 @@ def open_stack(
     given = {name: value for name, value in given.items() if value is not None}
     stated = StackInfo.checked({"angles_deg": (), "srgb_undone": undo_srgb} | given, "The options")
     if not is_hdf(path):
+        if calibration:
+            raise InputError("A calibration applies only to our own captures.", "Give --angles.")
         survey = survey_stack(path, glob)
         angles, findings = survey.pair(None if angles_deg is None else stated.angles_deg)
         return OutsideStack(survey, angles, stated.model_copy(update={"findings": findings}))
@@ -71,4 +75,5 @@ def open_stack(
             "Leave out --angles: a capture holds the angles that the mount reached.",
         )
     changes = {name: getattr(stated, name) for name in given}
-    return _Reinterpreted(capture, capture.info.model_copy(update=changes), capture.frame_shape)
+    info = capture.info_with(calibration).model_copy(update=changes)
+    return _Reinterpreted(capture, info, capture.frame_shape)

@@ -29,6 +29,9 @@ def stokes(
     glob: Annotated[
         str | None, typer.Option(metavar="PATTERN", help="Use only these images of a folder.")
     ] = None,
+    calibration: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Use this rather than the capture's own.")
+    ] = None,
     bayer: Bayer = None,
     black: Black = None,
     white: White = None,
@@ -48,7 +51,8 @@ def stokes(
     with reporting_failures(as_json):
         from ...core.angles import parse_angles
         from ...export.maps import MapsOutput
-        from ...reconstruction.fit import fit_stack
+        from ...reconstruction.stack_fit import fit_stack
+        from ...storage.calibration_file import load_sweep_calibration
         from ...storage.capture_reader import Capture
         from ...storage.maps_file import write_maps
         from ...storage.stacks import open_stack
@@ -61,6 +65,7 @@ def stokes(
             black_dn=black,
             white_dn=white,
             undo_srgb=srgb,
+            calibration=load_sweep_calibration(calibration) if calibration else None,
         )
         outputs = MapsOutput(output, pictures, tiff)
         outputs.require_room(force, source)

@@ -37,6 +37,7 @@ def summarize_capture(capture: "Capture") -> Summary:
         "log": capture.log,
     }
     result |= header.model_dump(mode="json") | review.model_dump(mode="json")
+    result["calibration"] = capture.info.calibration
     retries = f"{len(capture.log)} line{'s' * (len(capture.log) > 1)}, the last: "
     rows = {
         "Capture": capture.path,

@@ -55,6 +55,9 @@ def sweep(
     ] = None,
     exposure_us: ExposureUs = None,
     gain: Gain = None,
+    calibration: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The calibration to store and apply.")
+    ] = None,
     rgb: Annotated[
         bool | None, typer.Option("--rgb/--no-rgb", help="Take the polarizer-off RGB frame.")
     ] = None,
@@ -97,12 +100,16 @@ def sweep(
             camera={"serial": serial, "width_px": size, "height_px": size}
             | {"exposure_us": exposure_us, "gain": gain},
             mount={"port": port},
-            sweep={"angles": angles, "rgb": rgb},
+            sweep={
+                "angles": angles,
+                "rgb": rgb,
+                "calibration": calibration and str(calibration.absolute()),
+            },
         )
         described = collection, object_name, pose, operator, notes
         outputs = MapsOutput(maps_path_for(output), pictures)
         if resume:
-            planned = (angles, size, exposure_us, gain, rgb, seed, settings_file)
+            planned = (angles, size, exposure_us, gain, rgb, seed, settings_file, calibration)
             if any(flag is not None for flag in planned) or any(described):
                 tell("Note: --resume follows the file's plan; only port and duty cycle can change.")
             duty_cycle = settings.mount.duty_cycle if settings_file else None

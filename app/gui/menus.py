@@ -32,8 +32,8 @@ _ABOUT = (
 def build_menus(window: "MainWindow") -> dict[str, QAction]:
     """Returns the actions by name."""
     bar, actions = window.menuBar(), {}
-    file, capture, rig, view, help_ = (
-        bar.addMenu(title) for title in ("&File", "&Sweep", "&Rig", "&View", "&Help")
+    file, capture, rig, calibrate, view, help_ = (
+        bar.addMenu(title) for title in ("&File", "&Sweep", "&Rig", "&Calibrate", "&View", "&Help")
     )
     for number, (title, page) in enumerate(window.titled_pages.items(), 1):
         show = partial(window.show_page, page)
@@ -58,6 +58,7 @@ def build_menus(window: "MainWindow") -> dict[str, QAction]:
         capture.addSeparator()
         capture.addActions([window.capture.bar.commands[name] for name in group])
     rig.addActions(list(window.rig.bar.commands.values()))
+    calibrate.addActions(list(window.calibrate.bar.commands.values()))
     view.addSeparator()
     themes = QActionGroup(view)
     for name in THEMES:

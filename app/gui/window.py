@@ -18,6 +18,8 @@ from ...core.errors import InputError
 from ...storage.project import RECORD_NAME
 from ..bug_report import save_bug_report
 from . import chime
+from .calibrate.flow import CalibrateFlow
+from .calibrate.page import CalibratePage
 from .capture.flow import CaptureFlow
 from .capture.page import CapturePage
 from .capture.simulation_bar import SimulationBar
@@ -51,6 +53,8 @@ class MainWindow(QMainWindow):
         self.flow = CaptureFlow(self.capture, self.session)
         self.rig_flow = RigFlow(self.rig, self.session)
         self.shooting = Shooting(self.rig_flow, self.flow)
+        self.calibrate = CalibratePage(self.rig.station)
+        self.wizards = CalibrateFlow(self.calibrate, self.flow, self.rig_flow, self.session)
         self.launcher = Launcher(self.flow, self.rig_flow, self.session, self.memory)
         self.simulation_bar = SimulationBar()
         self.notice = Notice()
@@ -70,6 +74,7 @@ class MainWindow(QMainWindow):
         self.titled_pages: dict[str, QWidget] = {
             "Sweep": self.capture,
             "Rig": self.rig,
+            "Calibrate": self.calibrate,
             "Library": self.library,
             "Viewer": self.viewer,
         }
@@ -107,6 +112,11 @@ class MainWindow(QMainWindow):
             flow.page.connection.folder_wanted.connect(self.ask_for_project)
         self.tabs.currentChanged.connect(self._show_devices)
         self.shooting.processor.view_wanted.connect(self.open_path)
+        self.wizards.failed.connect(self.notice.complain)
+        self.wizards.told.connect(self.notice.tell)
+        self.wizards.page_wanted.connect(self.show_page)
+        self.wizards.wants_operator.connect(partial(self._call_operator, self.calibrate))
+        self.rig_flow.calibrate_wanted.connect(lambda: self.wizards.show_wizard("rig"))
         self.library.view_wanted.connect(self.open_path)
         self.library.resume_wanted.connect(self._resume)
         self.library.undo_wanted.connect(self.flow.undo)
@@ -161,7 +171,7 @@ class MainWindow(QMainWindow):
             mount = self.session.settings.mount
             if self.rig_flow.is_ready:
                 self.rig_flow.apply_settings()
-            if not self.flow.is_framing:
+            if not self.flow.is_ready:
                 return
             if (mount.address, mount.duty_cycle) != (before.address, before.duty_cycle):
                 self.flow.connect_devices(self.flow.simulator)
@@ -288,7 +298,7 @@ class MainWindow(QMainWindow):
     def _show_activity(self) -> None:
         elsewhere = [page for page in (self.capture, self.rig) if page.isHidden()]
         self.activity.setText(next((p.step.title for p in elsewhere if p.step.running), ""))
-        self.library.set_can_resume(self.flow.is_framing)
+        self.library.set_can_resume(self.flow.is_ready)
         busy = self.launcher.busy
         self.commands["settings"].setEnabled(self.session.project is not None and not busy)
         for name in ("project", "devices"):

@@ -58,6 +58,10 @@ class SimulatedBench(SimulatedWorld):
         scene = arrange_scene(self.simulation.seed)
         self.sensor = SimulatedSensor(scene, _optics(self.simulation.size_px), self.noise_seed)
         self.camera_plugged_in = True
+        self.capped = False
+        self.zero_deg = 0.0
+        """The mount's angle at which the polarizer lies along the rows."""
+        self.clockwise = False
 
     def rearrange(self, simulation: Simulation) -> None:
         """Set up another scene."""
@@ -70,8 +74,9 @@ class SimulatedBench(SimulatedWorld):
 
     def expose(self, region: Region, exposure: Exposure) -> np.ndarray:
         """A raw frame of the world as it is now, with the polarizer at the mount's true angle."""
-        polarizer_deg = self.mount.true_angle_deg if self.polarizer_fitted else None
-        return self.sensor.expose(region, exposure, polarizer_deg, self.lamp)
+        turned_deg = (self.mount.true_angle_deg - self.zero_deg) * (-1 if self.clockwise else 1)
+        polarizer_deg = turned_deg if self.polarizer_fitted else None
+        return self.sensor.expose(region, exposure, polarizer_deg, self.lamp * (not self.capped))
 
     def truth(self, region: Region, exposure: Exposure) -> Truth:
         return self.sensor.truth(region, exposure, POLARIZER_TRANSMISSION * self.lamp)

@@ -29,13 +29,12 @@ class Optics:
 
     def slopes(self, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rays (x, y, 1) of every row and column, each as (rows, columns)."""
-        xs, ys = np.meshgrid(columns - self.centre_px[0], self.centre_px[1] - rows)
-        scale = np.full(xs.shape, 1 / self.focal_px)
-        if any(self.barrel):
-            landed2 = (xs * xs + ys * ys) / self.focal_px**2
-            slope2 = np.linspace(0, 2 * landed2.max() + 1e-9, 1024)
-            stretch = 1 + self.barrel[0] * slope2 + self.barrel[1] * slope2**2
-            scale /= np.interp(landed2, slope2 * stretch**2, stretch)
+        xs = (columns[None] - self.centre_px[0]) / self.focal_px
+        ys = (self.centre_px[1] - rows[:, None]) / self.focal_px
+        landed2 = xs * xs + ys * ys
+        slope2 = np.linspace(0, 2 * landed2.max() + 1e-9, 1024)
+        stretch = 1 + self.barrel[0] * slope2 + self.barrel[1] * slope2**2
+        scale = np.interp(landed2, slope2 * stretch**2, 1 / stretch)
         return xs * scale, ys * scale
 
     def falloff(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .scene import FILM, GREY, PRINT, WALL, Scene
+from .scene import FILM, GREY, PRINT, Scene
 
 _NO_BALLS = np.zeros((0, 8))
-_BACKDROP = [0, 0, 3.0, 9, 0, 0, 0, 9, 0, WALL, 0, 0, 0, 0]
+_BACKDROP = [0, 0, 3.0, 9, 0, 0, 0, 9, 0, GREY, 0.15, 0, 0, 0]
 
 
 @dataclass(frozen=True)

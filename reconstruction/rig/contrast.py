@@ -89,6 +89,8 @@ class Analyzers:
                 "Turn them about 45° apart, and calibrate again.",
             )
         self.angles_deg = tuple(angles_deg)
+        self.rows: list[list[float]] = np.array(rows).tolist()
+        """What each side's contrast is, in q and u."""
         self._inverse: list[list[float]] = np.linalg.inv(rows).tolist()
 
     def stokes_shares(self, contrasts: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -78,11 +78,13 @@ class Matcher:
 
     def match(self, tones: Sequence[np.ndarray], worse_share: float = WORSE_SIDE_SHARE) -> Match:
         guide, _ = self._rectifier.rectified(MIDDLE, tones[MIDDLE])
-        costs = self._costs(_features(guide), tones, worse_share)
+        own = _features(guide)
+        costs = self._costs(own, tones, worse_share)
         chosen = best_labels(costs, STEP_COST, _jump_costs(guide, 1), _jump_costs(guide, 0))
         chosen[0] += self.disparities_px[0]
         disparity, cost, rival = self._rectifier.restored(chosen, self.rays)
         chance = np.quantile(thin(costs, 64), 0.35, -1).astype(np.float32)
+        chance[thin(np.abs(own[:2]).sum(0), 64) < 0.01] = 0  # where nothing is, all matches alike
         clear = blurred(thin(chosen[1], 64) / PATHS + 3, 2) < CLEAR_RATIO * blurred(chance, 2)
         scale = PATHS * 255
         return Match(disparity, cost / scale, (rival - cost) / scale, float(clear.mean()))

@@ -185,7 +185,7 @@ def test_the_framing_controls_reach_the_devices_and_the_project(operator):
     operator.wait(lambda: np.all(stage.view.coarse.image == (255, 0, 80), -1).mean() > 0.3)
     assert not panel.automatic.isChecked()
     operator.click(panel.meter_button)
-    operator.wait(lambda: panel.exposure.value() < 100 and window.flow.is_framing)
+    operator.wait(lambda: panel.exposure.value() < 100 and window.flow.is_ready)
     operator.wait(lambda: panel.clipped.text() == "0.00 % clipped")
     operator.type_into(panel.angle, "33")
     operator.wait(lambda: abs(operator.world.mount.true_angle_deg - 33) < 0.1)

@@ -130,7 +130,7 @@ def test_a_calibration_for_something_else_is_refused_by_name():
         ({"serials": views.serials[::-1]}, "SIM0-C, SIM0-A, SIM0-B from left.*Correct the roles"),
         ({"images": tuple(image[:40] for image in views.images)}, "64 × 46 px, not 64 × 40"),
         ({"images": (views.images[0][:40], *views.images[1:])}, "three of one size"),
-        ({"region": moved}, r"starts at \(0, 0\), not \(2, 0\)"),
+        ({"region": moved}, r"at \(0, 0\), not 64 × 46 px at \(2, 0\)"),
         ({"gain": 2.0}, "gain of 1, not 2"),
     ):
         with pytest.raises(InputError, match=cause):

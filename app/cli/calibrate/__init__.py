@@ -3,6 +3,9 @@
 import typer
 
 from .geometry import board, geometry
+from .photometry import chart, colour, dark, flat
+from .polarizers import analyzers, proof, zero
+from .solve import solve
 
 calibrate = typer.Typer(
     rich_markup_mode=None,
@@ -17,7 +20,15 @@ calibrate = typer.Typer(
 )
 COMMANDS = (
     board,
+    dark,
+    flat,
     geometry,
+    colour,
+    chart,
+    analyzers,
+    proof,
+    zero,
+    solve,
 )
 for command in COMMANDS:
     calibrate.command()(command)

@@ -89,7 +89,7 @@ class CaptureFlow(QObject):
         session.entries_changed.connect(self._refresh_framing)
 
     @property
-    def is_framing(self) -> bool:
+    def is_ready(self) -> bool:
         return "start" in self.page.step.commands
 
     def connect_devices(self, simulator: SimulatedBench | None, resume: Path | None = None) -> None:
@@ -107,13 +107,13 @@ class CaptureFlow(QObject):
             if resume:
                 self.resume(resume)
             else:
-                self._carry_on()
+                self.carry_on()
                 self.framing.home_mount()
                 self._offer_unfinished()
 
         def on_failed(error: StokeslabError) -> None:
             if stage != "connect":
-                self._show_trouble(DeviceError(error.cause, error.remedy))
+                self.show_trouble(DeviceError(error.cause, error.remedy))
                 return
             self.page.show_step(Step("connect", ""))
             self.connection_changed.emit()
@@ -147,17 +147,17 @@ class CaptureFlow(QObject):
     def undo(self) -> None:
         """Undoing the last scene's decision while framing the next reopens its review."""
         capture = self.session.undo()
-        at_hand = self.is_framing and self.page.isVisible()
+        at_hand = self.is_ready and self.page.isVisible()
         if at_hand and isinstance(capture, Capture) and capture.ending == "completed":
             self._open_review(capture, None)
-            self._carry_on()
+            self.carry_on()
 
     def close(self) -> None:
         self.station.close()
         self.previewer.close()
         self.processor.close()
 
-    def _carry_on(self) -> None:
+    def carry_on(self) -> None:
         """Show the review that is still open, or else go back to framing."""
         self._path = None
         if self._reviewed:
@@ -168,7 +168,7 @@ class CaptureFlow(QObject):
         self.framing.apply_settings()
 
     def _refresh_framing(self) -> None:
-        if self.is_framing:
+        if self.is_ready:
             self.page.show_step(steps.framing_step(self.session, self._polarizer_in_doubt))
 
     def _offer_unfinished(self) -> None:
@@ -178,7 +178,7 @@ class CaptureFlow(QObject):
             if isinstance(entry.capture, Capture) and entry.status == "partial"
             if entry.capture.header.simulated == bool(self.simulator)
         ]
-        if partial and self.is_framing:
+        if partial and self.is_ready:
             latest = max(partial, key=lambda capture: capture.header.created_utc)
             text = (
                 f"{latest.path.stem} is unfinished, with {latest.frames_done} of "
@@ -218,7 +218,7 @@ class CaptureFlow(QObject):
 
         def on_metered(exposure: Exposure) -> None:
             self.framing.adopt_metered(exposure)
-            self._carry_on()
+            self.carry_on()
 
         self._run("framing", Progress("metering"), lambda b, h: meter(b, settings, h), on_metered)
 
@@ -251,6 +251,8 @@ class CaptureFlow(QObject):
             self.session.refresh(self._path)
 
     def _on_prompt(self, prompt: Prompt) -> None:
+        if prompt.action == "do":  # a wizard's
+            return
         self._prompt = prompt
         self.station.control.set_paused(False)
         self.page.show_step(steps.prompt_step(prompt, bool(self.simulator)))
@@ -272,12 +274,12 @@ class CaptureFlow(QObject):
     def _refit_if_out(self) -> None:
         capture = self._reviewed
         if capture is None or not self._polarizer_in_doubt:
-            self._carry_on()
+            self.carry_on()
             return
 
         def on_checked(refitted: bool) -> None:
             self._polarizer_in_doubt = not refitted
-            self._carry_on()
+            self.carry_on()
 
         self.station.run(
             lambda bench, hooks: confirm_refitted(bench, capture.path, hooks),
@@ -308,7 +310,7 @@ class CaptureFlow(QObject):
             self.session.review(self._reviewed, decision=decision, reason=reason)
             self._reviewed = None
             if self.station.bench and "keep" in self.page.step.commands:
-                self._carry_on()
+                self.carry_on()
 
     def _retake(self) -> None:
         self._decide("rejected", "Retaken")
@@ -329,15 +331,15 @@ class CaptureFlow(QObject):
 
     def _on_run_failed(self, error: StokeslabError) -> None:
         self._note_new_capture()
-        self._show_trouble(error)
+        self.show_trouble(error)
 
     def _on_adjustment_failed(self, error: StokeslabError) -> None:
         if not isinstance(error, DeviceError):
             self.failed.emit(error)
         elif self.page.step.stage != "connect" and not self.page.step.running:
-            self._show_trouble(error)
+            self.show_trouble(error)
 
-    def _show_trouble(self, error: StokeslabError) -> None:
+    def show_trouble(self, error: StokeslabError) -> None:
         path, stage = self._path, self.page.step.stage
         self.connection_changed.emit()
         self.page.show_step(replace(self.page.step, commands=(), running=True))
@@ -351,7 +353,7 @@ class CaptureFlow(QObject):
         def show(partial: Capture | None) -> None:
             stopped = isinstance(error, CancelledError)
             if stopped and partial is None:
-                self._carry_on()
+                self.carry_on()
                 return
             self.page.show_step(steps.trouble_step(stage, error, partial))
             if not stopped:
@@ -361,6 +363,6 @@ class CaptureFlow(QObject):
 
     def _leave_trouble(self) -> None:
         if self.station.bench:
-            self._carry_on()
+            self.carry_on()
         else:
             self.disconnect_devices()

@@ -1,0 +1,1 @@
+"""The procedures behind the calibration wizards."""

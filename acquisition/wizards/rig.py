@@ -1,0 +1,286 @@
+"""Collecting the evidence of the rig's calibration."""
+
+import itertools
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ...calibration.board import DEFAULT_BOARD, Board, parse_board
+from ...calibration.chart import find_chart
+from ...calibration.colour import measure_patches
+from ...calibration.coverage import assess_coverage, is_new, is_still
+from ...calibration.fields import FieldSample, sample_field
+from ...calibration.film import FilmSample, measure_film
+from ...calibration.proof import measure_grey
+from ...calibration.rig_steps import rig_calibration
+from ...calibration.roles import find_roles
+from ...calibration.sighting import Sighting, even_out_mosaic, find_board
+from ...core.calibration_record import Setup
+from ...core.errors import InputError, TransientDeviceError
+from ...core.rig import MIDDLE, ROLES, FrameSet, Views
+from ...core.settings import Settings
+from ...drivers.simulated.scene import FILM_DOLP
+from ...reconstruction.rig.correction import correct_view
+from ...storage.files import PathLike
+from ..rig_bench import RigBench
+from ..rig_selftest import check_synchronization
+from ..shot import meter_rig
+from .hands import RigHand
+from .wizard import Wizard
+
+FIELD_FRAMES = 4
+DARK_EXPOSURES_US = (1000, 200_000)
+MAX_VIEWS = 40
+PATIENCE_S = 300
+"""How long a step waits for its next view."""
+FILM_VIEWS, FLIPPED_VIEWS, FILM_SPACING_DEG = 4, 2, 28
+Evidence = dict[str, Any]
+
+
+class RigWizard(Wizard):
+    """Set `enough` from any thread to solve the geometry with the views so far."""
+
+    def __init__(self, bench: RigBench, folder: PathLike, settings: Settings | None = None) -> None:
+        self.bench, self.settings = bench, settings or Settings()
+        setup = Setup(
+            instrument="rig",
+            serials=bench.serials,
+            region=bench.rig.limits.rig_region_for(self.settings.rig),
+            gain=self.settings.rig.gain,
+            sensor=bench.rig.sensor,
+            simulated=bench.rig.info.simulated,
+        )
+        super().__init__(folder, setup, self.settings.rig.calibration)
+        self.hand = RigHand(bench.simulator)
+        earlier = {
+            key: value
+            for step in self.record.steps.values()
+            for key, value in step.evidence.items()
+        }
+        self.board: Board = parse_board(earlier.get("board", DEFAULT_BOARD.text))
+        self.film_dolp: float = earlier.get("film_dolp", FILM_DOLP if bench.simulator else 0.99)
+        self.enough = threading.Event()
+
+    @contextmanager
+    def hand_at_work(self) -> Iterator[None]:
+        self.bench.apply(self.settings.rig)
+        before_us = self.bench.rig.exposures[MIDDLE].exposure_us
+        try:
+            yield
+        finally:
+            self.hand.clear()
+        self.bench.expose_for(before_us, self.settings.rig)
+
+    def _shoot(self) -> FrameSet:
+        taken = self.bench.shoot(self.hooks.control)
+        self.hooks.on_set(taken)
+        return taken
+
+    def _meter(self) -> None:
+        meter_rig(self.bench, self.settings, self.hooks)
+
+    def _levels(self) -> list[float]:
+        taken = self._shoot()
+        return [
+            (float(frame.pixels[::3].mean()) - taken.sensor.black_dn) / frame.exposure.exposure_us
+            for frame in taken.frames
+        ]
+
+    def _fields(self) -> list[FieldSample]:
+        sets = [self._shoot() for _ in range(FIELD_FRAMES)]
+        return [
+            sample_field([s.frames[index].pixels for s in sets], sets[0].sensor)
+            for index in range(3)
+        ]
+
+    def _collect_roles(self) -> Evidence:
+        rig = self.bench.rig
+        self._meter()
+        evidence: Evidence = {"open": self._levels(), "covered": []}
+        for role, others in (
+            ("left", "As seen from behind the rig, cover"),
+            ("middle", "Now cover only"),
+        ):
+            self.hand.cap(role)
+            self.request(f"{others} the {role} lens")
+            evidence["covered"].append(self._levels())
+        self.hand.cap()
+        if find_roles(evidence["open"], evidence["covered"], self.bench.serials)[1].status == "ok":
+            self.request(
+                "Uncover it, and focus. Turn each lens until its sharpness peaks, and lock it"
+            )
+            self.say("Testing the synchronization")
+            spread_us = self.settings.rig.max_spread_us
+            evidence["synchronization"] = [
+                check_synchronization(rig, self.hooks.control, spread_us)
+            ]
+            self._meter()
+            evidence["levels"] = self._levels()
+        return evidence
+
+    def _collect_dark(self) -> Evidence:
+        self.hand.cap(*ROLES)
+        evidence = {}
+        for name, exposure_us in zip(("short", "long"), DARK_EXPOSURES_US, strict=True):
+            self.bench.expose_for(exposure_us, self.settings.rig)
+            evidence[name] = self._fields()
+        return evidence
+
+    def _collect_flat(self) -> Evidence:
+        self.hand.show_card()
+        self._meter()
+        return {"samples": self._fields()}
+
+    def _watch(
+        self,
+        advice: Callable[[Sighting], str],
+        waiting: str,
+        move_on: Callable[[], None] = lambda: None,
+        **shown: Any,
+    ) -> FrameSet | None:
+        """The first set with a still board that draws no advice; None once it is `enough`."""
+        bench, before = self.bench, None
+        deadline_s = bench.clock.now_s() + PATIENCE_S
+        while not self.enough.is_set():
+            if bench.clock.now_s() > deadline_s:
+                raise InputError(
+                    f"No usable view of the board {self.board.text} came in five minutes.",
+                    "Check that it is that board, lit and in focus.",
+                )
+            try:
+                taken = bench.rig.preview(self.hooks.control)
+            except TransientDeviceError:
+                continue
+            self.hooks.on_set(taken)
+            now = self._find(taken, MIDDLE)
+            note = advice(now) if now else f"{waiting} The board is not in view."
+            if now and not note and is_still(before, now, bench.rig.region.shape):
+                return taken
+            marks = np.zeros((0, 2)), np.array(now.corners_px if now else []).reshape(-1, 2)
+            self.say(note or "Hold it still…", marks=marks, **shown)
+            self.hooks.control.wait_while_paused()
+            before = now
+            if note:
+                move_on()
+        return None
+
+    def _find(self, taken: FrameSet, index: int) -> Sighting | None:
+        return find_board(even_out_mosaic(taken.frames[index].pixels), self.board)
+
+    def _collect_geometry(self) -> Evidence:
+        shape, views, poses = self.bench.rig.region.shape, [], itertools.count()
+
+        def move_on() -> None:
+            self.hand.show_board(self.board, next(poses))
+
+        self.enough.clear()
+        move_on()
+        self._meter()
+        while (
+            len(views) < MAX_VIEWS
+            and not (coverage := assess_coverage(views, self.board, shape)).enough
+        ):
+            earlier = [view[MIDDLE] for view in views]
+            advice = f"{len(views)} views. {coverage.advice}"
+
+            def judge(
+                seen: Sighting, earlier: list[Sighting] = earlier, advice: str = advice
+            ) -> str:
+                return "" if is_new(seen, earlier, shape) else advice
+
+            if (taken := self._watch(judge, advice, move_on, coverage=coverage.seen)) is None:
+                break
+            views.append([self._find(taken, index) for index in range(3)])
+        return {"board": self.board.text, "views": views}
+
+    def _collect_colour(self) -> Evidence:
+        self.hand.show_chart()
+        self._meter()
+        views, so_far = Views.of(self._shoot()), rig_calibration(self.record, before="colour")
+        corrected = [correct_view(views, index, so_far) for index in range(3)]
+        found = [find_chart(view.colour) for view in corrected]
+        missing = [role for role, corners in zip(ROLES, found, strict=True) if corners is None]
+        if missing and self.hooks.ask is None:
+            raise InputError(f"The {missing[0]} camera does not find the chart.", "Show all of it.")
+        guess = (
+            np.array([[0.3, 0.3], [0.7, 0.3], [0.7, 0.7], [0.3, 0.7]]) * views.images[0].shape[::-1]
+        )
+        handles = tuple(np.array(guess if corners is None else corners, float) for corners in found)
+        lost = f"The chart was not found in the {' or '.join(missing)} view. " * bool(missing)
+        self.request(
+            f"Check the marks. {lost}Drag any that is not on the corner patch that it names",
+            handles,
+        )
+        patches = []
+        for index, (view, corners) in enumerate(zip(corrected, handles, strict=True)):
+            undoubled = view.colour if index == MIDDLE else view.colour / 2
+            patches.append(measure_patches(undoubled, view.clipped, corners))
+        return {"patches": patches, "corners_px": [corners.tolist() for corners in handles]}
+
+    def _film(
+        self, number: int, flipped: bool, avoided_deg: list[float], step: str, **shown: Any
+    ) -> tuple[FilmSample, float]:
+        """The next view in which the board is turned well away from the earlier ones."""
+        turn_deg = 0.0
+
+        def judge(seen: Sighting) -> str:
+            nonlocal turn_deg
+            points = np.c_[self.board.points_m[list(seen.ids), :2], np.ones(len(seen.ids))]
+            across, down = np.linalg.lstsq(points, np.array(seen.corners_px), rcond=None)[0][0]
+            turn_deg = float(np.degrees(np.arctan2(-down, across)))
+            is_taken = any(
+                abs((turn_deg - a + 90) % 180 - 90) < FILM_SPACING_DEG for a in avoided_deg
+            )
+            return "Turn the board like a wheel, by another 45°." * is_taken
+
+        self.enough.clear()
+        self.hand.show_film(self.board, number, flipped)
+        self._watch(judge, "Face the board and its film to the rig.", **shown)
+        self._meter()
+        so_far = rig_calibration(self.record, before=step)
+        return measure_film(Views.of(self._shoot()), so_far, self.board, flipped), turn_deg
+
+    def _collect_analyzers(self) -> Evidence:
+        samples, planned = [], FILM_VIEWS + FLIPPED_VIEWS
+        self.hand.show_film(self.board, 0, False)
+        self._meter()
+        for flipped, count in ((False, FILM_VIEWS), (True, FLIPPED_VIEWS)):
+            if flipped:
+                self.request("Flip the film over, and tape the same edge along the same line")
+            turns_deg: list[float] = []
+            for _ in range(count):
+                done = len(samples)
+                sample, turn_deg = self._film(
+                    done, flipped, turns_deg, "analyzers", done=done, planned=planned
+                )
+                samples.append(sample)
+                turns_deg.append(turn_deg)
+        return {"samples": samples, "film_dolp": self.film_dolp}
+
+    def _grey(self) -> list[list[float]]:
+        self.hand.show_card()
+        self._meter()
+        return measure_grey(Views.of(self._shoot()), rig_calibration(self.record, before="proof"))
+
+    def _collect_proof(self) -> Evidence:
+        grey, number = self._grey(), FILM_VIEWS + FLIPPED_VIEWS
+        self.hand.show_film(self.board, number, True)
+        self.request("Now show the board, with the film as you left it")
+        self._meter()
+        return {"grey": grey, "film": self._film(number, True, [], "proof")[0]}
+
+    def _collect_daily(self) -> Evidence:
+        grey = self._grey()
+        self.hand.show_board(self.board, 105)
+        self.request("Now show the board to all three cameras")
+        self._meter()
+        self.enough.clear()
+        taken = self._watch(lambda _: "", "Face the board to the rig.") or self._shoot()
+        return {
+            "grey": grey,
+            "board": self.board.text,
+            "view": [self._find(taken, index) for index in range(3)],
+        }

@@ -1,0 +1,46 @@
+"""stokeslab calibrate solve"""
+
+import uuid
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..terminal import AsJson, Force, reporting_failures, tell
+from .common import check_lines, finish
+
+
+def solve(
+    record_file: Annotated[
+        Path, typer.Argument(metavar="NAME.record.json", help="A record that a wizard saved.")
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The calibration to write.")
+    ],
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.pdf", help="Also save a one-page report.")
+    ] = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Solve a wizard's record again, from its evidence.
+
+    \b
+    Example:
+      stokeslab calibrate solve calibrations/rig-20260312-091500.record.json -o rig.json
+    """
+    with reporting_failures(as_json):
+        from ....calibration.records import calibration_of, plan_of, solve_again
+        from ....calibration.report import report_pdf
+        from ....core.calibration_record import CalibrationRecord
+        from ....storage.files import require_writable, write_file
+        from ....storage.records import load_record
+
+        require_writable(output, force)
+        record = solve_again(load_record(record_file, CalibrationRecord))
+        checks = [check for step in record.steps.values() for check in step.checks]
+        if report:
+            write_file(report, report_pdf(record), force)
+        if not record.is_complete(plan_of(record)):
+            tell("\n".join(check_lines(checks)))
+        finish(calibration_of(record, uuid.uuid4().hex[:12]), checks, output, force, as_json)

@@ -1,0 +1,115 @@
+"""The Calibrate page: the choice of instrument, its wizard, and the step bar."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QButtonGroup, QLineEdit, QStackedWidget, QWidget
+
+from ....calibration.board import DEFAULT_BOARD
+from ....calibration.records import PLANS
+from ....core.rig import ROLES
+from ....reconstruction.framing import FramePreview
+from ..capture.framing_stage import show_frame
+from ..capture.step_bar import GO, Commands, StepPage
+from ..rig.views import ThreeViews
+from ..stations import RigStation
+from ..widgets.basic import STRETCH, button, card, column, form, label, number_box, row, tip
+from ..widgets.pane import Pane
+from .panel import WizardPanel
+
+COMMANDS: Commands = {
+    "connect": ("Connect", GO, "Go to this instrument's page."),
+    "stop": ("Stop", ("Esc",), "Leave this step as it was."),
+    "enough": ("Solve now", ("S",), "Solve with the views so far."),
+    "again": ("Take again", ("R",), "Steps that rest on this one then go stale."),
+    "take": ("Start", GO, "Take this step."),
+    "done": ("Done", GO, "It is done: go on."),
+    "roles": ("Correct the roles", GO, "Name the cameras as they were found, and reconnect."),
+    "next": ("Next", GO, "Go to the first step that is left."),
+    "publish": ("Put in force", GO, "New captures will carry it. Earlier calibrations are kept."),
+}
+
+
+class CalibratePage(StepPage):
+    instrument_chosen = Signal()
+    board_wanted = Signal()
+
+    def __init__(self, rig_station: RigStation) -> None:
+        super().__init__(COMMANDS)
+        self.instrument = "rig"
+        self.views = ThreeViews(rig_station)
+        self.views.previewed.connect(self._show_sharpness)
+        self.board = tip(
+            QLineEdit(DEFAULT_BOARD.text),
+            "chessboard:9x6:25 (inner corners, square in mm) or charuco:10x7:25:18:DICT_4X4_50 "
+            "(squares, square and marker in mm, dictionary). Measure the print, and type that.",
+        )
+        self.board.setCursorPosition(0)
+        self.board.returnPressed.connect(self.setFocus)
+        self.film_dolp = number_box(0.5, 1, 3, "", "The film's DoLP, as its maker states it.")
+        printing = button("Save the board as PDF…", self.board_wanted.emit, "Print it at 100 %.")
+        self.camera = Pane("Camera")
+        self.camera.legend.hide()
+        self._level_line: Any = pg.InfiniteLine(
+            angle=0, pen=pg.mkPen("#ff7a00", style=Qt.PenStyle.DashLine)
+        )
+        self.camera.view.box.addItem(self._level_line, ignoreBounds=True)
+        options = form({"Board": self.board, "Film's DoLP": self.film_dolp}), printing
+        self.panels = {
+            "rig": WizardPanel(
+                PLANS["rig"], self.views, [pane.view for pane in self.views.panes], *options
+            ),
+            "sweep": WizardPanel(PLANS["sweep"], self.camera, [self.camera.view]),
+        }
+        self._wizards, group = QStackedWidget(), QButtonGroup(self)
+        self.choices = {}
+        for name, panel in self.panels.items():
+            self._wizards.addWidget(panel)
+            self.choices[name] = button(f"The {name}", lambda name=name: self.choose(name))
+            self.choices[name].setCheckable(True)
+            group.addButton(self.choices[name])
+        self.choices["rig"].setChecked(True)
+        self.about = label(role="muted")
+        self.chooser = card(row(*self.choices.values(), self.about, STRETCH, margin=6))
+        layout = self.layout()
+        assert layout
+        layout.insertWidget(0, self.chooser)
+        self.set_stages({"connect": self._unconnected(), "framing": self._wizards})
+
+    @property
+    def panel(self) -> WizardPanel:
+        return self.panels[self.instrument]
+
+    def choose(self, instrument: str) -> None:
+        self.instrument = instrument
+        self.choices[instrument].setChecked(True)
+        self._wizards.setCurrentWidget(self.panel)
+        self.instrument_chosen.emit()
+
+    def show_camera(self, preview: FramePreview) -> None:
+        if self.camera.isVisible():
+            show_frame(self.camera.view, preview)
+            self._level_line.setPos(preview.shape[0] / 2)
+
+    def _show_sharpness(self, previews: Sequence[FramePreview]) -> None:
+        for pane, role, preview in zip(self.views.panes, ROLES, previews, strict=True):
+            pane.title.setText(f"{role.capitalize()}  ·  sharpness {preview.sharpness:.1f}")
+
+    def _unconnected(self) -> QWidget:
+        lines = (
+            label("A wizard needs its instrument", "title"),
+            label(
+                "The rig's takes a quarter of an hour, with lens caps, a grey card, a printed "
+                "board, a ColorChecker and polarizing film.",
+                wrap=True,
+            ),
+            label(
+                "The sweep's takes five minutes, with a lens cap, a grey card and polarizing film.",
+                wrap=True,
+            ),
+        )
+        for line in lines:
+            line.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        return card(column(STRETCH, *lines, STRETCH))

@@ -1,0 +1,107 @@
+"""One wizard on screen: its steps, its live views, and the chosen step's verdicts."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QButtonGroup, QPushButton, QWidget
+
+from ....core.calibration_record import CalibrationRecord, Plan
+from ....core.checks import Check
+from ...wording import local_time
+from ..widgets.basic import STRETCH, Item, button, card, column, label, restyle, row, side_panel
+from ..widgets.image_view import ImageView
+from .overlay import Overlay
+
+STATUS_TEXT = {
+    "waiting": "",
+    "ready": "to do",
+    "done": "done",
+    "failed": "failed",
+    "stale": "stale",
+}
+_TONES = {
+    "done": "good",
+    "ok": "good",
+    "failed": "bad",
+    "fail": "bad",
+    "stale": "warn",
+    "warn": "warn",
+}
+_MARKS = {"ok": "✓", "warn": "!", "fail": "✗", "absent": "–"}
+
+
+class WizardPanel(QWidget):
+    chosen = Signal(str)
+
+    def __init__(
+        self, plan: Plan, live: QWidget, views: Sequence[ImageView], *options: Item
+    ) -> None:
+        super().__init__()
+        self.plan = plan
+        self.overlays = [Overlay(view) for view in views]
+        self.step_buttons: dict[str, QPushButton] = {}
+        self.statuses = {name: label(role="muted") for name in plan}
+        self._group, steps = QButtonGroup(self), column(margin=8, spacing=3)
+        for number, (name, step) in enumerate(plan.items(), 1):
+            title = step.title if name == "daily" else f"{number}  {step.title}"
+            made = self.step_buttons[name] = button(
+                title, lambda name=name: self.chosen.emit(name), role="step"
+            )
+            made.setCheckable(True)
+            self._group.addButton(made)
+            self.statuses[name].setFixedWidth(56)
+            steps.addLayout(row(made, self.statuses[name]))
+        self.in_force = label(role="muted", wrap=True)
+        self.report_button = button(
+            "Save a report…", lambda: None, "Every verdict, on one PDF page."
+        )
+        self.options = card(
+            column(*options, self.in_force, self.report_button, margin=10, spacing=6)
+        )
+        self.heading = label(role="heading")
+        self.verdicts = column(spacing=4)
+        self.verdict_labels: list[QWidget] = []
+        findings = side_panel(300, card(column(self.heading, self.verdicts, STRETCH, margin=10)))
+        main = column(live, findings)
+        main.setStretch(0, 3)
+        main.setStretch(1, 2)
+        side = side_panel(290, card(steps), self.options, STRETCH)
+        side.setFixedWidth(290)
+        self.setLayout(row(side, main))
+
+    def show_record(self, record: CalibrationRecord, chosen: str, running: bool) -> None:
+        for name, made in self.step_buttons.items():
+            status = record.status(name, self.plan)
+            text = (
+                "optional"
+                if status == "ready" and self.plan[name].optional
+                else STATUS_TEXT[status]
+            )
+            restyle(self.statuses[name], tone=_TONES.get(status, "")).setText(text)
+            made.setEnabled(not running or name == chosen)
+        self.step_buttons[chosen].setChecked(True)
+        self.options.setEnabled(not running)
+
+    def show_verdicts(self, record: CalibrationRecord, name: str) -> None:
+        if (taken := record.steps.get(name)) is None:
+            self.show_checks("Verdicts appear here once a step is taken.", ())
+            return
+        stale = "; stale, since a step before it was redone" * (
+            record.status(name, self.plan) == "stale"
+        )
+        self.show_checks(
+            f"{self.plan[name].title}, {local_time(taken.taken_utc)}{stale}", taken.checks
+        )
+
+    def show_checks(self, heading: str, checks: Sequence[Check]) -> None:
+        self.heading.setText(heading)
+        for old in self.verdict_labels:
+            old.hide()
+            old.deleteLater()
+        self.verdict_labels = []
+        for check in sorted(checks, key=lambda check: check.status == "ok"):
+            text = f"{_MARKS[check.status]}  {check.name}: {check.detail} {check.remedy}"
+            line = restyle(label(text, wrap=True), tone=_TONES.get(check.status, ""))
+            line.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            self.verdicts.addWidget(line)
+            self.verdict_labels.append(line)

@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+from helpers import angle_error_deg, rig_views, small_rig, small_settings, small_world
+
+from stokeslab.acquisition import (
+    Hooks,
+    RigWizard,
+    SweepWizard,
+    open_bench,
+    open_rig,
+    run_sweep,
+)
+from stokeslab.calibration.film import fit_analyzers, measure_film
+from stokeslab.calibration.report import report_pdf
+from stokeslab.calibration.rig_steps import GEOMETRY_FIELDS
+from stokeslab.core import InputError
+from stokeslab.reconstruction import fit_stack
+from stokeslab.storage import load_calibration, load_sweep_calibration, open_stack
+
+
+def complaints(step):
+    return " ".join(f"{c.detail} {c.remedy}" for c in step.checks if c.status == "fail")
+
+
+@pytest.fixture(scope="module")
+def calibrated(tmp_path_factory):
+    """The slow steps are planted; the window's test takes them all."""
+    with open_rig(simulator=small_rig(640, build=1)) as bench:
+        wizard = RigWizard(bench, tmp_path_factory.mktemp("calibrations"))
+        for name in ("roles", "dark", "flat", "colour"):
+            assert complaints(wizard.take(name)) == ""
+        true = bench.simulator.calibration().cameras
+        for name, fields in (
+            ("geometry", GEOMETRY_FIELDS),
+            ("analyzers", {"analyzer_deg"}),
+            ("proof", set()),
+        ):
+            result = {"cameras": [camera.model_dump(include=fields) for camera in true]}
+            wizard.record = wizard.record.with_step(name, {}, result, [])
+    return wizard.record
+
+
+@pytest.fixture
+def wizard(calibrated, tmp_path):
+    with open_rig(simulator=small_rig(640, build=1)) as bench:
+        wizard = RigWizard(bench, tmp_path)
+        wizard.record = calibrated
+        yield wizard
+
+
+def test_publishing_keeps_earlier_calibrations(wizard):
+    first, second = wizard.publish(), wizard.publish()
+    assert load_calibration(first).calibration_id != load_calibration(second).calibration_id
+    assert report_pdf(wizard.record).count(b"/Type /Page ") == 1
+
+
+def test_film_that_is_never_turned_is_refused(wizard):
+    wizard.hand.show_film(wizard.board, 0, False)
+    world = wizard.bench.simulator
+    sample = measure_film(rig_views(world, 30_000), world.calibration(), wizard.board, False)
+    flipped = sample.model_copy(update={"flipped": True})
+    with pytest.raises(InputError, match="four turns"):
+        fit_analyzers([sample, flipped] * 3, 0.95)
+    wizard.hand.show_board(wizard.board, 0)
+    with pytest.raises(InputError, match="No polarizing film"):
+        measure_film(rig_views(world, 30_000), world.calibration(), wizard.board, False)
+
+
+def test_a_cap_left_off_is_named_and_what_rests_on_it_goes_stale(wizard):
+    wizard.hand.cap = lambda *roles: setattr(
+        wizard.bench.simulator, "capped", set(roles) - {"right"}
+    )
+    complaint = complaints(wizard.take("dark"))
+    assert "cap" in complaint
+    assert [c.name for c in wizard.record.steps["dark"].checks if c.status == "fail"] == [
+        "Right camera"
+    ]
+    statuses = {name: wizard.record.status(name, wizard.plan) for name in wizard.plan}
+    assert [name for name, status in statuses.items() if status == "done"] == ["roles", "geometry"]
+    assert statuses["proof"] == "stale"
+    for refused in (lambda: wizard.take("flat"), wizard.publish):
+        with pytest.raises(InputError, match="Dark frames"):
+            refused()
+
+
+def test_too_few_views_are_named(wizard):
+    def on_progress(progress):
+        if progress.note.startswith("2 views"):
+            wizard.enough.set()
+
+    assert "views" in complaints(wizard.take("geometry", Hooks(on_progress=on_progress)))
+
+
+def test_a_chart_that_clips_is_named(wizard):
+    wizard._meter = lambda: wizard.bench.expose_for(400_000, wizard.settings.rig)
+    assert "clip" in complaints(wizard.take("colour", Hooks(ask=lambda _: True)))
+
+
+def test_the_daily_check_notices_a_bumped_camera_and_a_moved_aperture(wizard):
+    sensor = wizard.bench.simulator.sensors[0]
+    sound = sensor.optics
+    sensor.optics = type(sound)(**vars(sound) | {"response": 0.96 * sound.response})
+    assert "aperture" in complaints(wizard.take("daily"))
+    sensor.optics = type(sound)(**vars(sound) | {"centre_px": np.add(sound.centre_px, (0, 2))})
+    assert [c.status for c in wizard.take("daily").checks] == ["ok", "fail"]
+
+
+def test_a_sweep_carries_its_calibration_and_another_can_be_named(tmp_path):
+    world, settings = small_world(size_px=128), small_settings(128, rgb=False)
+    world.zero_deg, world.clockwise = 71.3, True
+    with open_bench(settings, world) as bench:
+        plain = run_sweep(bench, tmp_path / "plain.h5", settings)
+        wizard = SweepWizard(bench, tmp_path, settings)
+        for name in ("dark", "zero", "floor"):
+            assert complaints(wizard.take(name)) == ""
+        settings = settings.changed(sweep={"calibration": str(path := wizard.publish())})
+        carried = run_sweep(bench, tmp_path / "a.h5", settings)
+        with pytest.raises(InputError, match=r"region of 128 × 128 px.*not 64 × 128"):
+            run_sweep(bench, tmp_path / "b.h5", settings.changed(camera={"width_px": 64}))
+    named = fit_stack(open_stack(tmp_path / "plain.h5", calibration=load_sweep_calibration(path)))
+    film_at_30 = world.sensor.scene.patches[1].window(128)
+    for maps in (carried.maps, fit_stack(carried.capture), named):
+        assert angle_error_deg(np.degrees(np.median(maps.aolp[film_at_30])), 30) < 0.25
+        assert maps.info.calibration == path.stem
+    assert plain.maps.info.calibration == "none"
+    with pytest.raises(InputError, match="is a sweep calibration"):
+        load_calibration(path)

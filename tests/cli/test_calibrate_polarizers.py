@@ -1,0 +1,64 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import small_rig, small_settings, small_world
+
+from stokeslab.acquisition import open_bench, open_rig, run_sweep, take_shots
+from stokeslab.acquisition.wizards.hands import RigHand, SweepHand
+from stokeslab.calibration.board import DEFAULT_BOARD
+from stokeslab.storage import load_calibration, load_sweep_calibration, save_calibration
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+def test_a_version_1_record_solves_to_its_calibration(run):
+    record = shutil.copy(SAMPLES / "sweep-calibration-v1.record.json", "é record.json")
+    run("calibrate", "solve", record, "-o", "again.json", "--report", "report.pdf")
+    stored, again = map(
+        load_sweep_calibration, (SAMPLES / "sweep-calibration-v1.json", "again.json")
+    )
+    assert again.zero_deg == stored.zero_deg == pytest.approx(12, abs=0.15)
+    assert Path("report.pdf").read_bytes().startswith(b"%PDF")
+    wrong = run("calibrate", "solve", "again.json", "-o", "b.json", exit_code=1)
+    assert "is a sweep calibration" in wrong.stderr
+
+
+def test_the_zero_from_saved_sweeps(run):
+    world, settings = small_world(), small_settings(rgb=False)
+    world.zero_deg, world.clockwise, hand = 100, True, SweepHand(world)
+    with open_bench(settings, world) as bench:
+        for tilt_deg in (0, 25):
+            hand.show_film(tilt_deg)
+            run_sweep(bench, f"{tilt_deg}.h5", settings)
+        hand.show_card()
+        run_sweep(bench, "card.h5", settings)
+    found = run("calibrate", "zero", "0.h5", "25.h5", "--card", "card.h5", "-o", "s.json", "--json")
+    assert (found["zero_deg"], found["clockwise"]) == (pytest.approx(-80, abs=0.15), True)
+    assert found["dolp_floor"] < 0.003
+    named = run(
+        "stokes", "25.h5", "-o", "m.h5", "--calibration", "s.json", "--no-pictures", "--json"
+    )
+    assert named["calibration"] == found["calibration_id"]
+    assert (
+        "10° to 70°" in run("calibrate", "zero", "0.h5", "0.h5", "-o", "t.json", exit_code=1).stderr
+    )
+
+
+def test_the_analyzers_and_the_proof_from_saved_shots(run):
+    world, shots = small_rig(640), [f"{number}.h5" for number in range(5)]
+    hand, true = RigHand(world), world.calibration()
+    with open_rig(simulator=world) as bench:
+        for number, name in enumerate(shots):
+            hand.show_film(DEFAULT_BOARD, number, number == 4)
+            take_shots(bench, name)
+        hand.show_card()
+        take_shots(bench, "grey.h5")
+    cameras = tuple(camera.model_copy(update={"analyzer_deg": None}) for camera in true.cameras)
+    save_calibration("old.json", true.model_copy(update={"cameras": cameras}))
+    film = "--flipped", 1, "--film-dolp", 0.95, "--board", DEFAULT_BOARD.text
+    run("calibrate", "analyzers", *shots, *film, "--calibration", "old.json", "-o", "new.json")
+    found = [camera.analyzer_deg for camera in load_calibration("new.json").cameras[::2]]
+    assert found == pytest.approx(world.analyzers_deg[::2], abs=0.2)
+    assert "ok" in run("calibrate", "proof", "grey.h5", "--calibration", "new.json").stdout
+    run("calibrate", "proof", "0.h5", "--calibration", "new.json", exit_code=1)

@@ -1,0 +1,139 @@
+"""Both wizards by mouse and keyboard, each with a restart halfway."""
+
+import numpy as np
+import pytest
+from helpers import patch_errors, rig_views, small_rig
+from PySide6.QtCore import Qt
+
+from stokeslab.app.gui import launcher
+from stokeslab.app.gui.widgets import dialogs
+from stokeslab.calibration.records import solve_again
+from stokeslab.calibration.rig_steps import RIG_PLAN
+from stokeslab.reconstruction import reconstruct
+from stokeslab.storage import Capture, Project, load_calibration, load_sweep_calibration
+
+
+def press(operator, *commands):
+    page = operator.window.calibrate
+    for command in commands:
+        operator.wait(lambda command=command: command in page.step.commands)
+        operator.click(page.bar.buttons[command])
+
+
+def open_wizard(operator, instrument):
+    window = operator.start_simulated()
+    if instrument == "rig":
+        window.show_page(window.rig)
+        if window.rig.step.stage == "connect" and not window.rig.step.running:
+            operator.click(window.rig.connection.simulate_button)
+        operator.wait(lambda: window.rig_flow.is_ready)
+    window.show_page(window.calibrate)
+    operator.click(window.calibrate.choices[instrument])
+    operator.wait(
+        lambda: (
+            window.wizards.wizard and window.wizards.wizard.record.setup.instrument == instrument
+        )
+    )
+    return window.calibrate
+
+
+def statuses(page):
+    return [status.text() for status in page.panel.statuses.values()]
+
+
+def test_the_rigs_wizard(operator, monkeypatch, tmp_path):
+    world = small_rig(640, build=2)
+    monkeypatch.setattr(launcher, "practice_rig", lambda *_: world)
+    left, middle, right = world.serials
+    project = Project.open(operator.folder)
+    swapped = {"left_serial": right, "middle_serial": middle, "right_serial": left}
+    type(project)(
+        project.folder, project.record, project.settings.changed(rig=swapped)
+    ).save_settings()
+    page = open_wizard(operator, "rig")
+    press(operator, "take", "done", "done", "roles", "take", "done", "done", "done", "next")
+    press(operator, "take", "next", "take", "next", "take")
+    operator.wait(lambda: "enough" in page.step.commands)
+    assert operator.window.rig.step.running
+    press(operator, "stop")
+    operator.wait(lambda: "take" in page.step.commands)
+    operator.quit()
+
+    page = open_wizard(operator, "rig")
+    assert statuses(page) == ["done", "done", "done", "to do", "to do", "", "", ""]
+    press(operator, "take", "next", "take")
+    operator.wait(lambda: page.panel.overlays[0].handles)
+    page.panel.overlays[0].handles[0].setPos((5, 5))
+    press(operator, "done")
+    operator.wait(lambda: statuses(page)[4] == "failed")
+    press(operator, "take", "done", "next", "take", "done", "next", "take", "done", "publish")
+    operator.wait(lambda: operator.window.rig_flow.calibration.calibration_id.startswith("rig-"))
+    found, true = (
+        load_calibration(operator.window.session.settings.rig.calibration),
+        world.calibration(),
+    )
+    for ours, planted in zip(found.cameras, true.cameras, strict=True):
+        assert (ours.fx, ours.fy) == pytest.approx((planted.fx, planted.fy), rel=0.002)
+        assert np.linalg.norm(ours.position_m) == pytest.approx(
+            np.linalg.norm(planted.position_m), abs=1e-4
+        )
+        assert (ours.analyzer_deg or 0) == pytest.approx(planted.analyzer_deg or 0, abs=0.2)
+    assert np.max(operator.window.wizards.wizard.record.steps["proof"].evidence["grey"]) < 0.01
+
+    record = operator.window.wizards.wizard.record
+    assert solve_again(record).results(RIG_PLAN) == record.results(RIG_PLAN)
+    aolp_deg, dolp, grey = patch_errors(world, reconstruct(rig_views(world), found, "refined"))
+    assert (aolp_deg < 0.5, dolp < 0.01, grey < 0.01) == (True, True, True)
+
+    press(operator, "take", "done")
+    operator.wait(lambda: page.step.title == "Daily check: it holds")
+    monkeypatch.setattr(dialogs, "ask_where_to_save", lambda *_: tmp_path / "report.pdf")
+    operator.click(page.panel.report_button)
+    operator.wait((tmp_path / "report.pdf").exists)
+    operator.click(page.panel.step_buttons["flat"])
+    press(operator, "again")
+    operator.wait(lambda: statuses(page) == [*["done"] * 4, *["stale"] * 4])
+
+
+def test_the_sweeps_wizard(operator, monkeypatch):
+    made = launcher.practice_bench
+
+    def reversed_bench(settings):
+        world = made(settings)
+        world.zero_deg, world.clockwise = -37.4, True
+        return world
+
+    def zero_error_deg():
+        mount = operator.world.mount
+        true_deg = operator.world.zero_deg - (
+            mount.true_angle_deg - window.flow.station.bench.rotator.angle_deg
+        )
+        operator.wait(lambda: "take" in page.step.commands and not window.session.disk.busy)
+        found = load_sweep_calibration(window.session.settings.sweep.calibration)
+        assert (found.clockwise, found.black_dn) == (True, pytest.approx(64, abs=0.1))
+        return abs(found.zero_deg - true_deg)
+
+    monkeypatch.setattr(launcher, "practice_bench", reversed_bench)
+    open_wizard(operator, "sweep")
+    press(operator, "take", "next")
+    operator.quit()
+
+    page = open_wizard(operator, "sweep")
+    window = operator.window
+    assert statuses(page) == ["done", "to do", "", "to do", ""]
+    operator.key(Qt.Key.Key_Space)
+    press(operator, "done", "next", "take", "next", "take", "publish")
+    operator.wait(lambda: window.session.settings.sweep.calibration)
+    first = window.session.settings.sweep.calibration
+    assert zero_error_deg() < 0.1
+
+    window.show_page(window.capture)
+    operator.press("start", "hand", "hand", "keep")  # it homes, and the polarizer is refitted
+    assert Capture(operator.folder / "scene-0001.h5").header.calibration == load_sweep_calibration(
+        first
+    )
+    operator.world.zero_deg += 1.7
+    window.show_page(page)
+    press(operator, "take")
+    operator.wait(lambda: window.session.settings.sweep.calibration != first)
+    assert zero_error_deg() < 0.25
