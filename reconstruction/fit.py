@@ -1,6 +1,7 @@
 """The least-squares fit of I(θ) = ½ (S0 + S1 cos 2θ + S2 sin 2θ), frame by frame."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -17,6 +18,27 @@ from .colours import thin
 from .demosaic import demosaic_rows, padded_rows
 from .kernels import accumulate_rows, solve_rows
 from .polarization import dolp_and_aolp, sum_channels
+
+
+@dataclass(frozen=True)
+class Repair:
+    """Raw pixels that were fitted again from some of their samples, and do not count as clipped."""
+
+    indices: np.ndarray
+    """(n,) flat indices into one raw frame, sorted."""
+    coefficients: np.ndarray
+    """(n, 3): a0, a2 and b2 in counts, black not subtracted."""
+    squared_misfit: np.ndarray
+    """(n,), scaled to N − 3 degrees of freedom."""
+    variance_factor: np.ndarray
+    """(n,): the variance of S1 and S2, over what all N samples would have given."""
+
+    def within(self, rows: np.ndarray, width: int) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+        """Which entries lie in these rows of `width` values, and where among those rows."""
+        starts, ends = np.searchsorted(self.indices, [rows * width, (rows + 1) * width])
+        entries = np.concatenate([np.arange(*span) for span in zip(starts, ends, strict=True)])
+        among = np.repeat(np.arange(len(rows)), ends - starts)
+        return entries, (among, self.indices[entries].astype(np.intp) % width)
 
 
 class StreamingFit:
@@ -51,7 +73,11 @@ class StreamingFit:
         map_row_blocks(lambda top, end: accumulate_rows(*arguments, top, end), len(self._sums), 128)
         self.angles_deg.extend(float(angle) for angle in angles_deg)
 
-    def maps(self, info: StackInfo) -> Maps:
+    def finish(self, info: StackInfo, repair: Repair | None = None) -> Maps:
+        """As `maps`, in less memory: the sums are given up, and the fit cannot be used again."""
+        return self.maps(info, repair)
+
+    def maps(self, info: StackInfo, repair: Repair | None = None) -> Maps:
         """The maps of the frames so far. `info` gives the Bayer pattern and the levels."""
         require_three_orientations(self.angles_deg)
         height, width = self.frame_shape[:2]
@@ -82,7 +108,7 @@ class StreamingFit:
 
         def fill(top: int, end: int) -> None:
             block = slice(top, end)
-            misfit, clipped[block] = self._solve(top, end, inverse, info, white_dn, stokes)
+            misfit, clipped[block] = self._solve(top, end, inverse, info, white_dn, stokes, repair)
             summed = sum_channels(stokes[:, block])
             dolp[block], aolp[block] = dolp_and_aolp(summed)
             mean_dn = summed[0] / (2 * channels)
@@ -107,12 +133,18 @@ class StreamingFit:
         info: StackInfo,
         white_dn: float,
         stokes: np.ndarray,
+        repair: Repair | None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Fill some rows of `stokes`; return their squared misfit and where they clip."""
         block = stokes[:, top:end]
         rows = padded_rows(top, end, len(self._sums)) if info.bayer else np.arange(top, end)
         planes, broken = solve_rows(self._sums, rows, inverse, info.black_dn)
         clipped = (broken | (self._peak[rows] >= clip_level_dn(white_dn))).view(np.uint8)
+        if repair:
+            entries, at = repair.within(rows, clipped.shape[1])
+            planes[:3, at[0], at[1]] = 2 * (repair.coefficients[entries] - (info.black_dn, 0, 0)).T
+            planes[3][at] = repair.squared_misfit[entries]
+            clipped[at] = 0
         if not info.bayer:
             block[:] = planes[:3].reshape(block.shape)
             shape = block.shape[1:]

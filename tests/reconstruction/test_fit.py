@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from stokeslab.core import InputError, StackInfo
 from stokeslab.reconstruction import StreamingFit, fit_frames
+from stokeslab.reconstruction.fit import Repair
 
 RANDOM = np.random.default_rng(0)
 
@@ -131,3 +132,17 @@ def test_a_stray_float_does_not_make_the_rest_dark():
     frames = np.full((4, 40, 40), 0.3)
     frames[1, 5, 5] = 1e6
     assert np.count_nonzero(~fit_frames(frames, [0, 45, 90, 135]).valid) == 1
+
+
+@pytest.mark.parametrize("bayer", [None, "RGGB"])
+def test_repaired_pixels_take_the_given_values_and_are_valid(bayer):
+    angles_deg = np.arange(12) * 15
+    frames = malus_stack(angles_deg, np.full((130, 6), 1000.0), 600, 0) + 50
+    indices = np.array([1, 6 * 63 + 2, 6 * 64 + 5, 6 * 129])
+    frames.reshape(12, -1)[0, indices] = 4095
+    fit = StreamingFit(frames.shape[1:])
+    fit.add(frames, angles_deg)
+    info = StackInfo(angles_deg=(), bayer=bayer, black_dn=50, white_dn=4095)
+    maps = fit.maps(info, Repair(indices, np.tile([850, 300, 0], (4, 1)), np.zeros(4), np.ones(4)))
+    assert (maps.valid.all(), fit.maps(info).valid.all()) == (True, False)
+    assert maps.dolp == pytest.approx(600 / 1600, abs=1e-5)
