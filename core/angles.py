@@ -1,8 +1,8 @@
-"""Lists of polarizer angles: reading them, and telling whether they determine a fit."""
+"""Lists of polarizer angles: reading and ordering them, and telling whether they determine a fit."""
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from .errors import InputError
 MAX_ANGLES = 3600
 # Above a mount's landing scatter, so that 0° and 180° as reached count once.
 SAME_ORIENTATION_DEG = 0.25
+MIN_PASS_ANGLES = 4
+MAX_PASSES = 15  # each costs a half turn of travel
 
 
 def count_orientations(angles_deg: Iterable[float]) -> int:
@@ -35,6 +37,31 @@ def require_three_orientations(angles_deg: Iterable[float]) -> None:
             "fit needs three (angles 180° apart are the same orientation).",
             "Use at least three, such as 0, 60 and 120°.",
         )
+
+
+def interleave(angles_deg: Iterable[float]) -> tuple[float, ...]:
+    """The same angles in coarse passes over the half turn, which go up and down in turn.
+
+    Going both ways saves the trip back, and what a steady drift fakes in one pass it undoes in
+    the next. An unfinished capture is resumed by this order, so it is part of the file format.
+
+    >>> interleave(range(0, 180, 15))
+    (0, 45, 90, 135, 165, 120, 75, 30, 15, 60, 105, 150)
+    """
+    passes = _passes(sorted(angles_deg, key=lambda angle: (angle % 180, angle)))
+    return tuple(
+        angle for number, taken in enumerate(passes) for angle in taken[:: -1 if number % 2 else 1]
+    )
+
+
+def _passes(rising_deg: Sequence[float]) -> list[Sequence[float]]:
+    count = min(len(rising_deg) // MIN_PASS_ANGLES, MAX_PASSES)
+    if count < 2:
+        return [rising_deg]
+    # In bit-reversed order, each pass falls into the widest gaps that the earlier ones left.
+    starts = sorted(range(count), key=lambda start: f"{start:08b}"[::-1])
+    first, *others = (rising_deg[start::count] for start in starts)
+    return [*_passes(first), *others]  # split again, so that the very first frames span 180°
 
 
 def parse_angles(text: str) -> tuple[float, ...]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from .angles import MAX_ANGLES, parse_angles, require_three_orientations
+from .angles import MAX_ANGLES, interleave, parse_angles, require_three_orientations
 from .errors import InputError
 from .model import Model
 from .rig import Role
@@ -61,6 +61,7 @@ class MountSettings(Model):
 class SweepSettings(Model):
     angles: int | tuple[float, ...] = 180
     """A count, spread evenly over the half turn, or a list in degrees."""
+    order: Annotated[Literal["sequential", "interleaved"], AnyCase] = "sequential"
     settle_ms: float = Field(default=30, ge=0, le=60_000)
     retries: int = Field(default=3, ge=0, le=20)
     mains_hz: Literal[0, 50, 60] = 50
@@ -90,9 +91,11 @@ class SweepSettings(Model):
 
     @property
     def angles_deg(self) -> tuple[float, ...]:
-        if isinstance(self.angles, int):
-            return tuple(180 * index / self.angles for index in range(self.angles))
-        return self.angles
+        """In the order of taking."""
+        planned = self.angles
+        if isinstance(planned, int):
+            planned = tuple(180 * index / planned for index in range(planned))
+        return interleave(planned) if self.order == "interleaved" else planned
 
 
 class RigSettings(Model):

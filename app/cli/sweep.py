@@ -50,6 +50,14 @@ def sweep(
             help="A count spread over 180° (default 180), a list A,B,C, or START:STOP:STEP.",
         ),
     ] = None,
+    order: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="sequential (default), or interleaved: a little slower, but drift fakes no "
+            "polarization, and a sweep stopped early covers the half turn.",
+        ),
+    ] = None,
     size: Annotated[
         int | None, typer.Option(metavar="PX", help="The side of the square region (default 2500).")
     ] = None,
@@ -102,6 +110,7 @@ def sweep(
             mount={"port": port},
             sweep={
                 "angles": angles,
+                "order": order,
                 "rgb": rgb,
                 "calibration": calibration and str(calibration.absolute()),
             },
@@ -109,7 +118,17 @@ def sweep(
         described = collection, object_name, pose, operator, notes
         outputs = MapsOutput(maps_path_for(output), pictures)
         if resume:
-            planned = (angles, size, exposure_us, gain, rgb, seed, settings_file, calibration)
+            planned = (
+                angles,
+                order,
+                size,
+                exposure_us,
+                gain,
+                rgb,
+                seed,
+                settings_file,
+                calibration,
+            )
             if any(flag is not None for flag in planned) or any(described):
                 tell("Note: --resume follows the file's plan; only port and duty cycle can change.")
             duty_cycle = settings.mount.duty_cycle if settings_file else None

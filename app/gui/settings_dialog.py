@@ -7,6 +7,7 @@ from .widgets.basic import STRETCH, align_labels, column, form, label, number_bo
 from .widgets.dialogs import FormDialog
 
 MAINS_HZ = {"50 Hz": 50, "60 Hz": 60, "The lamp does not flicker": 0}
+ORDERS = ("sequential", "interleaved")
 UNMEASURED = -1
 
 
@@ -23,6 +24,13 @@ class SettingsDialog(FormDialog):
             QLineEdit(", ".join(f"{angle:.10g}" for angle in listed)),
             "A count, spread over 180°; a list in degrees, as 0, 45, 90; or START:STOP:STEP.",
         )
+        self.order = tip(
+            QComboBox(),
+            "Interleaved takes a little longer, but drift fakes no polarization, and a sweep "
+            "stopped early covers the half turn.",
+        )
+        self.order.addItems([order.capitalize() for order in ORDERS])
+        self.order.setCurrentIndex(ORDERS.index(sweep.order))
         self.settle = number_box(0, 60_000, 0, " ms", "The wait after each move, in milliseconds.")
         self.mains = tip(QComboBox(), "Metering prefers whole mains periods, to cancel flicker.")
         self.mains.addItems(list(MAINS_HZ))
@@ -63,7 +71,12 @@ class SettingsDialog(FormDialog):
             form({"Names start with": self.prefix, "Goal": self.goal}),
             label("Sweep", "heading"),
             form(
-                {"Angles": self.angles, "Settling time": self.settle, "Mains frequency": self.mains}
+                {
+                    "Angles": self.angles,
+                    "Order": self.order,
+                    "Settling time": self.settle,
+                    "Mains frequency": self.mains,
+                }
             ),
             self.rgb,
             STRETCH,
@@ -94,6 +107,7 @@ class SettingsDialog(FormDialog):
         sections = {
             "sweep": {
                 "angles": self.angles.text(),
+                "order": ORDERS[self.order.currentIndex()],
                 "settle_ms": self.settle.value(),
                 "mains_hz": MAINS_HZ[self.mains.currentText()],
                 "clipped_share": self.clipped.value() / 100,
