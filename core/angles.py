@@ -1,4 +1,4 @@
-"""Lists of polarizer angles: reading and ordering them, and telling whether they determine a fit."""
+"""Lists of polarizer angles: reading and ordering them, and whether they determine a fit."""
 
 import math
 import re

@@ -6,9 +6,11 @@ from .polarization import dolp_and_aolp, through_analyzer
 from .rig.inputs import network_inputs
 from .rig.shot import reconstruct
 from .stack_fit import fit_stack
+from .study_summary import angles_needed
 
 __all__ = [
     "StreamingFit",
+    "angles_needed",
     "demosaic",
     "dolp_and_aolp",
     "fit_frames",

@@ -13,6 +13,7 @@ from .info import info
 from .reconstruct import reconstruct
 from .shot import shot
 from .stokes import stokes
+from .study import study
 from .sweep import sweep
 from .window import window
 
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-COMMANDS = (window, demo, doctor, sweep, stokes, shot, reconstruct, info)
+COMMANDS = (window, demo, doctor, sweep, stokes, study, shot, reconstruct, info)
 for command in COMMANDS:
     app.command()(command)
 app.add_typer(calibrate, name="calibrate")

@@ -1,0 +1,157 @@
+"""stokeslab study"""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from .options import Black, Srgb, White
+from .summaries import SIMULATED, Summary
+from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures, tell
+
+if TYPE_CHECKING:
+    from ...export.study import Study
+
+FEW_OBJECTS = 10
+HEADINGS = ("(q, u)", "DoLP", "AoLP °", "(q, u)", "DoLP", "AoLP °", "NRMSE")
+
+
+def study(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="INPUT...", help="Captures, project folders or outside stacks, of 180 angles."
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="For the tables and the figure.")
+    ],
+    dolp: Annotated[
+        float, typer.Option(metavar="ERROR", help="The mean DoLP error that you can accept.")
+    ] = 0.01,
+    aolp_deg: Annotated[
+        float, typer.Option(metavar="ERROR", help="The mean AoLP error that you can accept.")
+    ] = 1.0,
+    angles: Annotated[
+        str | None,
+        typer.Option(metavar="0:180:1", help="Of outside stacks, in natural name order."),
+    ] = None,
+    glob: Annotated[
+        str | None, typer.Option(metavar="PATTERN", help="Use only these images of a folder.")
+    ] = None,
+    black: Black = None,
+    white: White = None,
+    srgb: Srgb = False,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Find how many angles your scenes need.
+
+    Refits 180-angle sweeps with 4 to 90 of their angles, as the DensePol paper does. Rejected and
+    partial captures are left out. --angles, --glob, --black, --white and --srgb apply to outside
+    stacks only.
+
+    \b
+    Examples:
+      stokeslab study my-project -o study --dolp 0.005
+      stokeslab study cup.npy bowl.npy -o study --angles 0:180:1 --black 64
+    """
+    with reporting_failures(as_json):
+        from ...core.angles import parse_angles
+        from ...export.study import run_study
+        from ...export.study_files import FILE_NAMES, require_room_for_study, save_study
+        from ...reconstruction.study_summary import require_precision
+
+        require_precision(dolp)
+        require_precision(aolp_deg)
+        require_room_for_study(output, force)
+        with ProgressLine() as progress:
+            found = run_study(
+                sources,
+                lambda done, total: progress.show("Studying", done, total),
+                angles_deg=None if angles is None else parse_angles(angles),
+                glob=glob,
+                black_dn=black,
+                white_dn=white,
+                undo_srgb=srgb,
+            )
+            progress.show("Drawing the figure")
+            save_study(found, output, force)
+        result, lines = _summarize(found)
+        needs = (
+            # Two fits share the bias that noise gives a small DoLP; the error in (q, u) bounds it.
+            _need(found, "qu_disagreement", dolp, f"DoLP within {dolp:g}"),
+            _need(found, "aolp_disagreement_deg", aolp_deg, f"AoLP within {aolp_deg:g}°"),
+        )
+        result["angles_needed"] = {"dolp": needs[0][0], "aolp_deg": needs[1][0]}
+        result["warnings"] = _warnings(found)
+        result["files"] = [str(output / name) for name in FILE_NAMES]
+        for warning in result["warnings"]:
+            tell(f"Warning: {warning}")
+        lines += ["", *needs[0][1], *needs[1][1], f"Saved in {output}: {', '.join(FILE_NAMES)}"]
+        print_result(result, lines, as_json)
+
+
+def _summarize(found: "Study") -> Summary:
+    from ...export.study import count_reasons
+    from ...export.study_files import describe_sample, table_rows
+
+    rows = table_rows(found)
+    result = {
+        "kind": "study",
+        "simulated": found.simulated,
+        "stacks": [str(stack.path) for stack in found.stacks],
+        "objects": found.objects,
+        "left_out": [vars(item) | {"path": str(item.path)} for item in found.left_out],
+        "table": rows,
+    }
+    lines = [SIMULATED] * found.simulated + [
+        f"Studied {describe_sample(found)}; left out: {count_reasons(found.left_out) or 'none'}.",
+        "",
+        f"{'':6}{'against all 180 angles':>30}{'between two disjoint fits':>30}{'held out':>10}",
+        "Angles" + "".join(f"{heading:>10}" for heading in HEADINGS),
+    ]
+    for row in rows:
+        cells = ("-" if not row[name] else f"{row[name]:#.3g}" for name in found.curves)
+        lines.append(f"{row['angles']:>6}" + "".join(f"{cell:>10}" for cell in cells))
+    return result, lines
+
+
+def _need(found: "Study", metric: str, wanted: float, title: str) -> Summary:
+    from ...core.angles import MAX_ANGLES
+    from ...reconstruction.angle_study import COUNTS, MIN_DOLP_FOR_AOLP
+    from ...reconstruction.study_summary import angles_needed
+
+    curve = found.curves[metric]
+    count, low, high = (angles_needed(at, wanted) for at in (curve.mean, curve.low, curve.high))
+    measured = not math.isnan(curve.mean[0])
+    beyond = measured and (count is None or count > COUNTS[-2])
+    result: dict[str, Any] = {"wanted": wanted, "angles": count, "low": low, "high": high}
+    too_many = f"over {MAX_ANGLES}"
+    text = f"{count or too_many} angles"
+    if not measured:
+        text = f"unknown, since no pixel has a DoLP over {MIN_DOLP_FOR_AOLP}"
+    elif low != high:
+        text += f" (95 % interval: {low} to {high or too_many})"
+    text += f", extrapolated from {COUNTS[-2]}" * beyond
+    return result | {"extrapolated": beyond}, [f"{title}: {text}."]
+
+
+def _warnings(found: "Study") -> list[str]:
+    warnings = [f"{item.path} is left out. {item.detail}" for item in found.left_out if item.detail]
+    concerned: dict[str, list[Path]] = {}
+    for stack in found.stacks:
+        for finding in stack.findings:
+            concerned.setdefault(str(finding), []).append(stack.path)
+    for text, paths in concerned.items():
+        warnings.append(f"{paths[0]}{f' and {len(paths) - 1} more' * (len(paths) > 1)}: {text}")
+    if found.objects == 1:
+        warnings.append("There are no intervals, since they need at least two objects.")
+    elif found.objects < FEW_OBJECTS:
+        warnings.append(f"Intervals from only {found.objects} objects tend to be too narrow.")
+    if len(found.stacks) > 1 and (unnamed := sum(not s.object.strip() for s in found.stacks)):
+        warnings.append(f"Stacks that name no object count as one object each: {unnamed} here.")
+    if len({stack.simulated for stack in found.stacks}) > 1:
+        warnings.append("Simulated captures are averaged with other stacks.")
+    return warnings

@@ -1,0 +1,187 @@
+"""The angle study on captures, project folders and other labs' stacks."""
+
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from ..core.control import NO_CONTROL, RunControl
+from ..core.errors import InputError
+from ..core.findings import Finding
+from ..core.settings import Settings
+from ..core.stack import Stack
+from ..reconstruction.angle_study import (
+    dense_frames,
+    lattice_lines,
+    score_samples,
+    usable_samples,
+)
+from ..reconstruction.assessment import infer_white
+from ..reconstruction.study_summary import Curve, summarize_scores
+from ..storage.capture_reader import Capture
+from ..storage.files import PathLike, reporting_read_errors
+from ..storage.project import RECORD_NAME, Project, ProjectRecord, read_entry
+from ..storage.stacks import is_hdf, open_stack
+
+Reason = Literal["rejected", "partial", "damaged", "not a sweep", "repeated", "unsuitable"]
+
+
+@dataclass(frozen=True)
+class StudiedStack:
+    """`scores` is (COUNTS, METRICS). A stack without an `object` counts as one of its own."""
+
+    path: Path
+    object: str
+    pixels: int
+    scores: np.ndarray
+    simulated: bool
+    findings: tuple[Finding, ...]
+
+    @property
+    def cluster(self) -> str | Path:
+        return " ".join(unicodedata.normalize("NFC", self.object).casefold().split()) or self.path
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    path: Path
+    reason: Reason
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Study:
+    """`curves` holds each metric by name, at 4, 8, 16, 32, 90 and 180 angles."""
+
+    curves: dict[str, Curve]
+    stacks: tuple[StudiedStack, ...]
+    left_out: tuple[LeftOut, ...]
+
+    @property
+    def objects(self) -> int:
+        return len({stack.cluster for stack in self.stacks})
+
+    @property
+    def simulated(self) -> bool:
+        return any(stack.simulated for stack in self.stacks)
+
+
+def count_reasons(left_out: Iterable[LeftOut]) -> str:
+    reasons = Counter(item.reason for item in left_out)
+    return ", ".join(f"{count} {reason}" for reason, count in reasons.items())
+
+
+def run_study(
+    sources: PathLike | Iterable[PathLike],
+    on_progress: Callable[[int, int], None] | None = None,
+    control: RunControl = NO_CONTROL,
+    **outside: Any,
+) -> Study:
+    """Study captures, folders of them, and outside stacks, one at a time.
+
+    `outside` holds options of `open_stack`, and applies to the outside stacks alone.
+    `on_progress` is told the stacks done and the stacks in all.
+    """
+    named = [sources] if isinstance(sources, str | os.PathLike) else sources
+    paths = [found for source in named for found in _expand(Path(source))]
+    for path in paths:  # a wrong name or option is reported before the long work
+        if not is_hdf(path):
+            open_stack(path, **outside)
+    stacks: list[StudiedStack] = []
+    left_out: list[LeftOut] = []
+    seen: set[str | Path] = set()
+    for done, path in enumerate(paths):
+        if on_progress:
+            on_progress(done, len(paths))
+        control.check()
+        outcome = _study_path(path, outside, seen, control)
+        if isinstance(outcome, LeftOut):
+            left_out.append(outcome)
+        else:
+            stacks.append(outcome)
+    if not stacks:
+        raise _nothing_to_study(left_out)
+    scores = np.array([stack.scores for stack in stacks])
+    curves = summarize_scores(scores, [stack.cluster for stack in stacks])
+    return Study(curves, tuple(stacks), tuple(left_out))
+
+
+def _expand(source: Path) -> Iterator[Path]:
+    """A folder stands for its captures; one without any is an outside stack."""
+    with reporting_read_errors(source):
+        source.stat()
+    if source.is_dir():
+        paths = Project(source, ProjectRecord(), Settings()).capture_paths()
+        has_captures = any(entry and entry.capture for entry in map(read_entry, paths))
+        if has_captures or (source / RECORD_NAME).exists():
+            yield from paths
+            return
+    yield source
+
+
+def _study_path(
+    path: Path, outside: dict[str, Any], seen: set[str | Path], control: RunControl
+) -> StudiedStack | LeftOut:
+    stack: Stack
+    if is_hdf(path):
+        entry = read_entry(path)
+        if entry and entry.status == "damaged":
+            return LeftOut(path, "damaged", entry.problem)
+        if not (entry and entry.review and isinstance(entry.capture, Capture)):
+            return LeftOut(path, "not a sweep")
+        if entry.status == "rejected":
+            return LeftOut(path, "rejected")
+        if entry.status == "partial" or not entry.capture.done.all():
+            return LeftOut(path, "partial")
+        stack, object_name = entry.capture, entry.review.scene.object
+    else:
+        stack, object_name = open_stack(path, **outside), ""
+    info = stack.info
+    if (identity := info.capture_id or path.resolve()) in seen:
+        return LeftOut(path, "repeated")
+    seen.add(identity)
+    try:
+        frames = dense_frames(info.angles_deg)
+        lattice_dn, white_dn, notes = _read_lattice(stack, frames, control)
+        samples = usable_samples(lattice_dn, info.black_dn, white_dn)
+    except InputError as error:
+        return LeftOut(path, "unsuitable", str(error))
+    scores = score_samples(samples, np.array(info.angles_deg)[frames])
+    findings = (*info.findings, *notes)
+    return StudiedStack(path, object_name, samples.shape[1], scores, info.simulated, findings)
+
+
+def _read_lattice(
+    stack: Stack, frames: np.ndarray, control: RunControl
+) -> tuple[np.ndarray, float, tuple[Finding, ...]]:
+    """The lattice of those frames, the white level, and a note if that had to be inferred."""
+    rows, columns = (lattice_lines(size_px) for size_px in stack.frame_shape[:2])
+    if isinstance(stack, Capture):  # only the lattice's rows are read from the disk
+        lines = []
+        for top in rows[::2].tolist():
+            control.check()
+            lines.append(stack.read_window(slice(top, top + 2), slice(None))[..., columns])
+        return np.concatenate(lines, 1)[frames], stack.header.sensor.white_dn, ()
+    white_dn, lattice, peak = stack.info.white_dn, [], None
+    for index in frames.tolist():
+        control.check()
+        frame = stack.read_frame(index)
+        lattice.append(frame[np.ix_(rows, columns)])
+        if white_dn is None:
+            peak = frame if peak is None else np.fmax(peak, frame)
+    if peak is None:
+        return np.array(lattice), white_dn or 0.0, ()
+    white_dn, note = infer_white(peak.astype(np.float32), peak.dtype.kind in "ui")
+    return np.array(lattice), white_dn, (note,)
+
+
+def _nothing_to_study(left_out: list[LeftOut]) -> InputError:
+    cause = f"There is nothing to study ({count_reasons(left_out) or 'no captures'})."
+    if first := next((item for item in left_out if item.detail), None):
+        return InputError(cause, f"{first.path}: {first.detail}")
+    return InputError(cause, "Give finished sweeps of 180 angles that were not rejected.")
