@@ -26,11 +26,41 @@ class SceneDescription(Model):
     notes: str = Field(default="", max_length=20_000)
 
 
+class Faults(Model):
+    """What goes wrong in a simulated sweep, and how strongly."""
+
+    wander_px: float = Field(default=0, ge=0, le=20)
+    """The radius of the circle that a wedged polarizer moves the image round."""
+    drift: float = Field(default=0, gt=-1, le=1)
+    """The lamp's steady change from the first frame to the last."""
+    flicker: float = Field(default=0, ge=0, le=0.25)
+    """The standard deviation of the lamp from frame to frame."""
+    moved_px: float = Field(default=0, ge=0, le=100)
+    """How far one of the balls jumps during the sweep."""
+    shadow: float = Field(default=0, ge=0, le=1)
+    """The depth of a shadow that passes over part of the scene."""
+    spoiled: float = Field(default=0, ge=0, le=1)
+    """How much something in front of the lens darkens part of one frame."""
+    repeated_frames: int = Field(default=0, ge=0)
+    """How many times the camera sends its last frame again."""
+    slip: float = Field(default=0, ge=0, le=1)
+    """The share of the mount's turn that the polarizer loses; at 1 it stands still."""
+    compression: float = Field(default=0, ge=-0.45, le=0.45)
+    """How far the sensor's response falls short of linear at white."""
+    rgb_shift_px: float = Field(default=0, ge=0, le=100)
+    """How far removing the polarizer nudges the camera."""
+    rgb_polarized: float = Field(default=0, ge=0, le=1)
+    """The share of the lens that the removed polarizer still covers."""
+    lens_blur_px: float = Field(default=1.0, ge=0.3, le=10)
+    """The lens's Gaussian blur, without which a part of a pixel's movement would mean nothing."""
+
+
 class Simulation(Model):
     """Which simulated scene: `seed` arranges it, and it spans `size_px` pixels."""
 
     seed: int = Field(default=0, ge=0, lt=2**63)
     size_px: int = Field(default=2500, ge=16, le=MAX_SIDE_PX)
+    faults: Faults | None = None
 
 
 class CaptureHeader(Model):

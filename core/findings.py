@@ -6,6 +6,8 @@ from typing import Literal
 from .model import Model
 
 Verdict = Literal["keep", "check", "retake"]
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, as shares of the image's width and height."""
 
 
 class Finding(Model):
@@ -15,6 +17,8 @@ class Finding(Model):
     severity: Literal["note", "check", "retake"]
     message: str
     remedy: str = ""
+    region: Box | None = None
+    """Where it lies, unless that is the whole image."""
 
     def __str__(self) -> str:
         return f"{self.message} {self.remedy}".strip()

@@ -1,12 +1,12 @@
 """A stack: images of one scene behind a polarizer at known angles, wherever they are stored."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
-from pydantic import Field
 
 from .bayer import BayerPattern
 from .findings import Finding
+from .frames import RawFrame
 from .model import Model
 
 
@@ -27,10 +27,12 @@ class StackInfo(Model):
     method: str = ""
     """Of the rig's reconstruction; empty for a sweep's fit."""
     simulated: bool = False
-    corrections: dict[str, float] = Field(default_factory=dict)
-    """What was corrected before the fit, and by how much; the names carry the units."""
+    corrections: dict[str, float] | None = None
+    """What was corrected, and by how much; the names carry the units. None for the plain fit."""
+    frames_left_out: tuple[int, ...] = ()
+    """The places in `angles_deg` of the spoiled frames that a corrected fit did without."""
     residual_spectrum: tuple[float, ...] = ()
-    """The residual's RMS amplitude at 1, 2, 3… cycles a full turn, over the mean intensity."""
+    """The residual's RMS amplitude at 1, 2, 3… cycles a half turn, over the mean intensity."""
     findings: tuple[Finding, ...] = ()
 
 
@@ -44,3 +46,12 @@ class Stack(Protocol):
     def frame_shape(self) -> tuple[int, ...]: ...
 
     def read_frame(self, index: int) -> np.ndarray: ...
+
+
+@runtime_checkable
+class ExtraFrames(Protocol):
+    """What our own sweeps hold besides: the first angle again, and the polarizer-off frame."""
+
+    def read_repeat(self) -> RawFrame | None: ...
+
+    def read_rgb(self) -> RawFrame | None: ...
