@@ -100,8 +100,9 @@ def _figure_files(study: Study) -> tuple[bytes, bytes]:
 def _figure(study: Study) -> "Figure":
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(7.1, 2.45), layout="constrained")  # two columns of a journal
-    *panels, last = figure.subplots(1, 4)
+    figure = Figure(figsize=(7.1, 2.45))  # two columns of a journal
+    margins = {"left": 0.065, "right": 0.99, "bottom": 0.3, "top": 0.91, "wspace": 0.36}
+    *panels, last = figure.subplots(1, 4, gridspec_kw=margins)
     for axes, (pattern, title) in zip(panels, PANELS.items(), strict=True):
         deviation, pair = (study.curves[pattern.format(k)] for k in ("deviation", "disagreement"))
         _style(axes, title)
@@ -113,11 +114,13 @@ def _figure(study: Study) -> "Figure":
             continue
         _draw(axes, deviation, BLUE, "o", "Against the 180-angle fit")
         _draw(axes, pair, ORANGE, "s", "Between two disjoint fits")
-        law = np.sqrt(1 / SPARSE - 1 / DENSE_COUNT)
-        label = "Noise alone, scaled to 90 angles"
-        axes.plot(SPARSE, law * deviation.mean[-2] / law[-1], ":", c=GREY, lw=0.9, label=label)
+        if axes is panels[0]:  # DoLP and AoLP are not linear in the noise
+            law = np.sqrt(1 / SPARSE - 1 / DENSE_COUNT)
+            label = "Noise alone, scaled to 90 angles"
+            axes.plot(SPARSE, law * deviation.mean[-2] / law[-1], ":", c="k", lw=1, label=label)
         _logarithmic_values(axes)
     _style(last, "(d) Held-out NRMSE")
+    last.locator_params("y", nbins=5, steps=[1, 2, 5, 10])
     held_out = study.curves["held_out_nrmse"]
     _draw(last, held_out, GREEN, "D", "Frames left out of the fit")
     last.axhline(held_out.mean[-1], ls="--", c=GREY, lw=0.7, label="Leave one out")
@@ -125,7 +128,7 @@ def _figure(study: Study) -> "Figure":
     bands = "; bands are 95 % intervals over objects" * (study.objects > 1)
     figure.legend(
         handles=lines,
-        loc="outside lower center",
+        loc="lower center",
         ncols=5,
         frameon=False,
         fontsize=6.3,
@@ -139,9 +142,9 @@ def _figure(study: Study) -> "Figure":
 
 def _style(axes: "Axes", title: str) -> None:
     axes.set(xscale="log", xlabel="Angles in the fit", xlim=(SPARSE[0] / 1.2, SPARSE[-1] * 1.2))
-    axes.set_title(title, loc="left", fontsize=7.5)
+    axes.set_title(title, loc="left", y=1, fontsize=7.5)
     axes.set_xticks(SPARSE, [str(count) for count in SPARSE])
-    axes.tick_params(which="minor", bottom=False)
+    axes.minorticks_off()
     axes.tick_params(width=0.6, length=2.5)
     axes.grid(color="0.92", lw=0.5)
     axes.set_axisbelow(True)
@@ -149,12 +152,12 @@ def _style(axes: "Axes", title: str) -> None:
 
 
 def _logarithmic_values(axes: "Axes") -> None:
-    from matplotlib.ticker import LogLocator, NullFormatter
+    from matplotlib.ticker import LogLocator
 
     axes.set_yscale("log")
-    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=99))
     axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter(NullFormatter())
+    axes.minorticks_off()
 
 
 def _draw(axes: "Axes", curve: Curve, colour: str, marker: str, label: str) -> None:

@@ -212,8 +212,10 @@ def test_settings_are_checked_and_go_into_the_bug_report(operator):
         operator.click(dialog.accept_button)
         assert dialog.problem.isVisible()
         field.setText(right)
+    dialog.order.setCurrentText("Interleaved")
     operator.click(dialog.accept_button)
     operator.wait(lambda: operator.step.title == "Frame cup-0001")
+    assert window.session.settings.sweep.order == "interleaved"
     window.commands["report"].trigger()
     operator.wait(window.notice.isVisible)
     with zipfile.ZipFile(next(operator.folder.parent.glob("reports/*.zip"))) as bundle:
