@@ -1,6 +1,7 @@
 """Stokes maps and the conventions that they follow."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -40,11 +41,25 @@ class Maps:
     """The rig's (H, W) float32 in [0, 1]."""
     normals: np.ndarray | None = None
     """The rig's (H, W, 3) float32 unit vectors: x right, y up, z towards the camera."""
+    stokes_error: np.ndarray | None = None
+    """(H, W, 3) float32 standard errors of S0, S1, S2 summed over channels, in counts.
+
+    A sweep of four frames or more has this and the next three.
+    """
+    dolp_error: np.ndarray | None = None
+    """(H, W) float32 in [0, 1]; the 95 % interval is `dolp_unbiased` ± 1.96 times this."""
+    aolp_error: np.ndarray | None = None
+    """(H, W) float32 radians; π / √12 where noise leaves the angle unknown."""
+    dolp_unbiased: np.ndarray | None = None
+    """(H, W) float32: DoLP less what noise adds to it."""
 
     @property
     def planes(self) -> dict[str, np.ndarray]:
         """Every map that there is but `stokes`, by name."""
         return {name: plane for name in PLANE_NAMES if (plane := getattr(self, name)) is not None}
+
+    def with_info(self, **changes: Any) -> "Maps":
+        return replace(self, info=self.info.model_copy(update=changes))
 
     @property
     def verdict(self) -> Verdict:

@@ -34,6 +34,7 @@ def caption_for(maps: Maps) -> str:
     info = maps.info
     how = f"{info.method} method" if info.method else f"{len(info.angles_deg)} angles"
     parts = ["SIMULATED" * info.simulated, info.source, how]
+    parts.append("corrected" * bool(info.corrections))
     parts.append("uncalibrated" * bool(info.capture_id and info.calibration == "none"))
     return "  ·  ".join(filter(None, parts))
 
@@ -62,8 +63,8 @@ def save_pictures(
     pictures["overview"] = picture_png(overview, caption, OVERVIEW_SIDE_PX)
     for name, png in pictures.items():
         write_file(folder / f"{name}.png", png, overwrite)
-    if "rgb" not in pictures:  # one from an earlier run would show another scene
-        (folder / "rgb.png").unlink(missing_ok=True)
+    for name in {"rgb", "dolp_error", "aolp_error"} - set(pictures):
+        (folder / f"{name}.png").unlink(missing_ok=True)  # an earlier run's, of another scene
 
 
 def _small_layers(maps: Maps, capture: Capture | None) -> Iterator[Layer]:
@@ -92,6 +93,6 @@ def save_tiffs(maps: Maps, folder: PathLike, overwrite: bool = False) -> None:
     require_room_for_tiffs(folder, overwrite)
     planes = dict(zip(("s0", "s1", "s2"), maps.stokes, strict=True)) | maps.planes
     for name, values in planes.items():
-        label = "aolp in radians" if name == "aolp" else name
+        label = f"{name} in radians" if name.startswith("aolp") else name
         description = f"{label}; {caption_for(maps)}"
         write_tiff(folder / f"{name}.tif", values, description, overwrite)

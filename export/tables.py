@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.maps import Maps
-from ..reconstruction.probes import PixelCurve, extra_planes
+from ..reconstruction.probes import PixelCurve, errors_at, extra_planes
 from ..storage.files import write_file
 
 MAX_ROWS = 1_000_000
@@ -57,5 +57,6 @@ def pixel_columns(maps: Maps, rows: slice, columns: slice) -> dict[str, np.ndarr
         "dolp": maps.dolp[rows, columns],
         "aolp_deg": np.degrees(maps.aolp[rows, columns]),
         **{name: plane[rows, columns] for name, plane in extra_planes(maps).items()},
+        **errors_at(maps, rows, columns),
         "valid": maps.valid[rows, columns],
     }

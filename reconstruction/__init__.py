@@ -5,10 +5,12 @@ from .fit import StreamingFit, fit_frames
 from .polarization import dolp_and_aolp, through_analyzer
 from .rig.inputs import network_inputs
 from .rig.shot import reconstruct
+from .shape import ShapeCues, shape_cues
 from .stack_fit import fit_stack
 from .study_summary import angles_needed
 
 __all__ = [
+    "ShapeCues",
     "StreamingFit",
     "angles_needed",
     "demosaic",
@@ -17,5 +19,6 @@ __all__ = [
     "fit_stack",
     "network_inputs",
     "reconstruct",
+    "shape_cues",
     "through_analyzer",
 ]

@@ -15,9 +15,12 @@ from ..core.stack import StackInfo
 from ..core.threads import map_row_blocks
 from .assessment import assess_angles, assess_fit, assess_masks, infer_white
 from .colours import thin
-from .demosaic import demosaic_rows, padded_rows
+from .demosaic import demosaic_rows, padded_rows, sum_colours
 from .kernels import accumulate_rows, solve_rows
 from .polarization import dolp_and_aolp, sum_channels
+from .uncertainty import NoiseModel, empty_error_maps, noise_floor_dn
+
+BAND_ROWS = 512
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class StreamingFit:
 
     def add(self, frames: np.ndarray, angles_deg: Sequence[float] | np.ndarray) -> None:
         """Add (n, H, W[, 3]) linear frames, black not subtracted, taken at these angles."""
+        self._require_sums()
         double = 2 * np.radians(np.asarray(angles_deg, float))
         if frames.shape != (len(double), *self.frame_shape) or not np.isfinite(double).all():
             raise InputError(
@@ -75,10 +79,14 @@ class StreamingFit:
 
     def finish(self, info: StackInfo, repair: Repair | None = None) -> Maps:
         """As `maps`, in less memory: the sums are given up, and the fit cannot be used again."""
-        return self.maps(info, repair)
+        return self._maps(info, repair, keep_sums=False)
 
     def maps(self, info: StackInfo, repair: Repair | None = None) -> Maps:
         """The maps of the frames so far. `info` gives the Bayer pattern and the levels."""
+        return self._maps(info, repair, keep_sums=True)
+
+    def _maps(self, info: StackInfo, repair: Repair | None, keep_sums: bool) -> Maps:
+        self._require_sums()
         require_three_orientations(self.angles_deg)
         height, width = self.frame_shape[:2]
         if info.bayer and (len(self.frame_shape) != 2 or min(height, width) < 2):
@@ -97,63 +105,111 @@ class StreamingFit:
                 f"The black level {info.black_dn:g} is not below the white level {white_dn:g}.",
                 "Give both in the images' own counts.",
             )
-        channels = 3 if info.bayer else self._peak.shape[1] // width
-        stokes = np.empty((3, height, width, channels), np.float32)
-        dolp, aolp, residual = (np.zeros((height, width), np.float32) for _ in range(3))
-        clipped, dark = (np.empty((height, width), bool) for _ in range(2))
-        double = 2 * np.radians(self.angles_deg)
-        design = np.stack([np.ones_like(double), np.cos(double), np.sin(double)], 1)
-        inverse = np.linalg.inv(design.T @ design)
-        spare_samples = len(double) - 3
-
-        def fill(top: int, end: int) -> None:
-            block = slice(top, end)
-            misfit, clipped[block] = self._solve(top, end, inverse, info, white_dn, stokes, repair)
-            summed = sum_channels(stokes[:, block])
-            dolp[block], aolp[block] = dolp_and_aolp(summed)
-            mean_dn = summed[0] / (2 * channels)
-            dark[block] = mean_dn < dark_level_dn(info.black_dn, white_dn)
-            if spare_samples:
-                rms_dn = np.sqrt(sum_channels(misfit) / (channels * spare_samples))
-                np.divide(rms_dn, mean_dn, out=residual[block], where=mean_dn > 1e-9 * white_dn)
-
-        map_row_blocks(fill, height)
+        info = info.model_copy(update={"angles_deg": tuple(self.angles_deg), "white_dn": white_dn})
+        solution = _Solution(self._sums, self._peak, width, info, repair)
+        # From the bottom up, because an array can give back only its end.
+        for top in reversed(range(0, height, BAND_ROWS)):
+            solution.fill_band(top, min(top + BAND_ROWS, height))
+            if not keep_sums:
+                kept_rows = top + 1 if top else 0  # demosaicing the next band takes one more
+                self._sums.resize((kept_rows, *self._sums.shape[1:]), refcheck=False)
+        dolp, residual, clipped, dark = (
+            solution.dolp,
+            solution.residual,
+            solution.clipped,
+            solution.dark,
+        )
         valid = ~(clipped | dark)
         findings += assess_masks(clipped, dark)
-        findings += assess_fit(thin(dolp)[thin(valid)], thin(residual)[thin(valid)], len(double))
-        used = {"angles_deg": tuple(self.angles_deg), "white_dn": white_dn}
-        info = info.model_copy(update=used | {"findings": tuple(findings)})
-        return Maps(stokes, dolp, aolp, valid, residual, info)
+        findings += assess_fit(
+            thin(dolp)[thin(valid)], thin(residual)[thin(valid)], len(self.angles_deg)
+        )
+        info = info.model_copy(update={"findings": tuple(findings)})
+        return Maps(solution.stokes, dolp, solution.aolp, valid, residual, info, **solution.errors)
 
-    def _solve(
-        self,
-        top: int,
-        end: int,
-        inverse: np.ndarray,
-        info: StackInfo,
-        white_dn: float,
-        stokes: np.ndarray,
-        repair: Repair | None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Fill some rows of `stokes`; return their squared misfit and where they clip."""
-        block = stokes[:, top:end]
-        rows = padded_rows(top, end, len(self._sums)) if info.bayer else np.arange(top, end)
-        planes, broken = solve_rows(self._sums, rows, inverse, info.black_dn)
-        clipped = (broken | (self._peak[rows] >= clip_level_dn(white_dn))).view(np.uint8)
-        if repair:
-            entries, at = repair.within(rows, clipped.shape[1])
-            planes[:3, at[0], at[1]] = 2 * (repair.coefficients[entries] - (info.black_dn, 0, 0)).T
-            planes[3][at] = repair.squared_misfit[entries]
-            clipped[at] = 0
-        if not info.bayer:
-            block[:] = planes[:3].reshape(block.shape)
-            shape = block.shape[1:]
-            return planes[3].reshape(shape), sum_channels(clipped.reshape(shape)) > 0
-        misfit = np.empty_like(block[0])
-        for plane, colour in zip(planes, (*block, misfit), strict=True):
-            demosaic_rows(plane, cell_channels(info.bayer), colour)
-        # Demosaicing spreads a clipped value to its eight neighbours.
-        return misfit, cv2.dilate(clipped, np.ones((3, 3), np.uint8))[1:-1] > 0
+    def _require_sums(self) -> None:
+        if len(self._sums) != len(self._peak):
+            raise RuntimeError("this fit is finished, and its sums are gone")
+
+
+class _Solution:
+    """The maps, filled a few rows at a time so that what lies between stays in the cache."""
+
+    def __init__(
+        self, sums: np.ndarray, peak: np.ndarray, width: int, info: StackInfo, repair: Repair | None
+    ) -> None:
+        assert info.white_dn is not None
+        self._sums, self._peak, self._repair = sums, peak, repair
+        self._black_dn, self._white_dn = info.black_dn, info.white_dn
+        self._cell = cell_channels(info.bayer) if info.bayer else None
+        double = 2 * np.radians(info.angles_deg)
+        design = np.stack([np.ones_like(double), np.cos(double), np.sin(double)], 1)
+        self._inverse = np.linalg.inv(design.T @ design)
+        shape = len(peak), width
+        self.stokes = np.empty((3, *shape, 3 if info.bayer else peak.shape[1] // width), np.float32)
+        self.dolp, self.aolp, self.residual = (np.zeros(shape, np.float32) for _ in range(3))
+        self.clipped, self.dark = (np.empty(shape, bool) for _ in range(2))
+        self._noise = NoiseModel.of(design, self._noise_floor_dn()) if len(design) > 3 else None
+        self.errors = empty_error_maps(*shape) if self._noise else {}
+
+    def fill_band(self, top: int, end: int) -> None:
+        map_row_blocks(lambda first, last: self._fill(top + first, top + last), end - top)
+
+    def _fill(self, top: int, end: int) -> None:
+        block, cell, height = slice(top, end), self._cell, len(self._peak)
+        stokes, channels = self.stokes[:, block], self.stokes.shape[-1]
+        rows = np.arange(top, end) if cell is None else padded_rows(top, end, height)
+        planes, clipped = self._solve(rows)
+
+        def add_channels(raw: np.ndarray, are_variances: bool) -> np.ndarray:
+            if cell is None:
+                return sum_channels(raw)
+            return sum_colours(raw.reshape(raw.shape[:3]), cell, top, height, are_variances)
+
+        if cell is None:
+            stokes[:] = planes[:3]
+            self.clipped[block] = sum_channels(clipped) > 0
+        else:
+            for plane, colour in zip(planes, stokes, strict=False):
+                demosaic_rows(plane[..., 0], cell, colour)
+            # Demosaicing spreads a clipped value to its eight neighbours.
+            self.clipped[block] = cv2.dilate(clipped, np.ones((3, 3), np.uint8))[1:-1] > 0
+        totals = add_channels(planes, False)
+        summed, misfit = totals[:3], totals[3]
+        self.dolp[block], self.aolp[block] = dolp_and_aolp(summed)
+        mean_dn = summed[0] / (2 * channels)
+        self.dark[block] = mean_dn < dark_level_dn(self._black_dn, self._white_dn)
+        if not (noise := self._noise):
+            return
+        rms_dn = np.sqrt(misfit / (channels * noise.spare_samples))
+        np.divide(rms_dn, mean_dn, out=self.residual[block], where=mean_dn > 1e-9 * self._white_dn)
+        parts = noise.variances(planes, clipped, is_mosaic=cell is not None)
+        if repair := self._repair:
+            entries, (among, at) = repair.within(rows, self._peak.shape[1])
+            parts.reshape(3, len(rows), -1)[:, among, at] *= repair.variance_factor[entries]
+        errors = {name: plane[block] for name, plane in self.errors.items()}
+        noise.fill_errors(summed, add_channels(parts, True), errors)
+
+    def _solve(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Raw rows' (4, h, W, C) S0, S1, S2 and squared misfit, and (h, W, C) where they clip."""
+        planes, broken = solve_rows(self._sums, rows, self._inverse, self._black_dn)
+        clipped = (broken | (self._peak[rows] >= clip_level_dn(self._white_dn))).view(np.uint8)
+        if repair := self._repair:
+            entries, (among, at) = repair.within(rows, clipped.shape[1])
+            planes[:3, among, at] = 2 * (repair.coefficients[entries] - (self._black_dn, 0, 0)).T
+            planes[3, among, at] = repair.squared_misfit[entries]
+            clipped[among, at] = 0
+        shape = len(rows), self.dolp.shape[1], -1
+        return planes.reshape(4, *shape), clipped.reshape(shape)
+
+    def _noise_floor_dn(self) -> float:
+        """From green alone, since a white balance gives each colour its own gain."""
+        height, width = self.dolp.shape
+        planes, clipped = self._solve(np.arange(0, height, 2 * max(height // 48, 1)))
+        first = 0 if self._cell is None else int(self._cell[0, 1] == 1)
+        green = np.s_[..., first :: 2 * max(width // 400, 1), planes.shape[-1] // 2]
+        s0, _, _, misfit = planes[green][:, clipped[green] == 0]
+        return noise_floor_dn(s0, misfit, self._white_dn - self._black_dn)
 
 
 def fit_frames(
@@ -173,4 +229,4 @@ def fit_frames(
     fit = StreamingFit(frames.shape[1:])
     fit.add(frames, angles_deg)
     pattern = parse_bayer(bayer) if bayer else None
-    return fit.maps(StackInfo(angles_deg=(), bayer=pattern, black_dn=black_dn, white_dn=white_dn))
+    return fit.finish(StackInfo(angles_deg=(), bayer=pattern, black_dn=black_dn, white_dn=white_dn))

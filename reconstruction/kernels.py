@@ -54,20 +54,22 @@ def solve_rows(
 ) -> tuple[np.ndarray, np.ndarray]:
     """(4, len(rows), K) float32 of S0, S1, S2 and squared misfit; and where input was NaN."""
     width = sums.shape[2]
-    planes = np.zeros((4, len(rows), width), np.float32)
-    broken = np.zeros((len(rows), width), np.bool_)
+    planes = np.empty((4, len(rows), width), np.float32)
+    broken = np.empty((len(rows), width), np.bool_)
+    (i00, i01, i02), (_, i11, i12), (_, _, i22) = inverse[0], inverse[1], inverse[2]
     for index, y in enumerate(rows):
+        plain, with_cos, with_sin, squares = sums[y, 0], sums[y, 1], sums[y, 2], sums[y, 3]
+        s0, s1, s2, misfit = planes[0, index], planes[1, index], planes[2, index], planes[3, index]
+        # Without a branch, the compiler solves several pixels at once.
         for x in range(width):
-            plain, with_cos, with_sin = sums[y, 0, x], sums[y, 1, x], sums[y, 2, x]
-            if not sums[y, 3, x] < 1e37:
-                broken[index, x] = True
-                continue
-            mean = inverse[0, 0] * plain + inverse[0, 1] * with_cos + inverse[0, 2] * with_sin
-            a2 = inverse[1, 0] * plain + inverse[1, 1] * with_cos + inverse[1, 2] * with_sin
-            b2 = inverse[2, 0] * plain + inverse[2, 1] * with_cos + inverse[2, 2] * with_sin
-            planes[0, index, x] = 2 * (mean - black_dn)
-            planes[1, index, x] = 2 * a2
-            planes[2, index, x] = 2 * b2
-            explained = mean * plain + a2 * with_cos + b2 * with_sin
-            planes[3, index, x] = max(sums[y, 3, x] - explained, 0.0)
+            mean = i00 * plain[x] + i01 * with_cos[x] + i02 * with_sin[x]
+            a2 = i01 * plain[x] + i11 * with_cos[x] + i12 * with_sin[x]
+            b2 = i02 * plain[x] + i12 * with_cos[x] + i22 * with_sin[x]
+            s0[x], s1[x], s2[x] = 2 * (mean - black_dn), 2 * a2, 2 * b2
+            explained = mean * plain[x] + a2 * with_cos[x] + b2 * with_sin[x]
+            misfit[x] = max(squares[x] - explained, 0.0)
+        for x in range(width):
+            broken[index, x] = not squares[x] < 1e37
+            if broken[index, x]:
+                s0[x] = s1[x] = s2[x] = misfit[x] = 0
     return planes, broken

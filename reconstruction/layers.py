@@ -1,5 +1,6 @@
 """The maps as pictures, each with what its legend must say."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -18,6 +19,7 @@ from .colours import (
     to_display,
 )
 from .polarization import dolp_and_aolp, sum_channels, through_analyzer
+from .shape import CUE_NAMES, USUAL_REFRACTIVE_INDEX, shape_cue
 
 LAYER_TITLES = {
     "rgb": "RGB, polarizer off",
@@ -27,6 +29,10 @@ LAYER_TITLES = {
     "dolp": "DoLP, degree of polarization",
     "aolp": "AoLP, angle of polarization",
     "residual": "Residual of the fit",
+    "dolp_error": "Error of DoLP",
+    "aolp_error": "Error of AoLP",
+    "stokes_error": "Error of S1 and S2",
+    "dolp_unbiased": "DoLP without noise bias",
     "depth": "Depth",
     "disparity": "Disparity",
     "normals": "Normals",
@@ -34,10 +40,22 @@ LAYER_TITLES = {
     "mask": "Mask of valid pixels",
     "polarizer": "Virtual polarizer",
     "unpolarized": "Glare removed",
+    "azimuth_diffuse": "Azimuth if diffuse, or 180° more",
+    "zenith_diffuse": "Zenith if diffuse",
+    "azimuth_specular": "Azimuth if specular, or 180° more",
+    "zenith_specular_low": "Zenith if specular and below Brewster",
+    "zenith_specular_high": "Zenith if specular and above Brewster",
 }
 _OPTIONAL_LAYERS = set(LAYER_TITLES) & set(PLANE_NAMES)
-_DERIVED_LAYERS = ("polarizer", "unpolarized")
-_SHARES = {"dolp": ("DoLP", "viridis"), "residual": ("RMS / mean", "magma")}
+_DERIVED_LAYERS = ("stokes_error", "dolp_unbiased", "polarizer", "unpolarized", *CUE_NAMES)
+_FROM_ZERO = {
+    "dolp": ("DoLP", "viridis"),
+    "dolp_unbiased": ("DoLP", "viridis"),
+    "residual": ("RMS / mean", "magma"),
+    "dolp_error": ("standard error", "magma"),
+}
+_SCALE_TOPS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
+AOLP_ERROR_TOP_DEG = 10
 INVALID_GREY = 70
 VALID_GREY = 220
 
@@ -71,7 +89,10 @@ def layer_names(maps: Maps, derived: bool = True) -> list[str]:
 
 
 def shrunk(maps: Maps, side_px: int) -> Maps:
-    """The maps at no more than `side_px`, from averaged Stokes values rather than angles."""
+    """The maps at no more than `side_px`, from averaged Stokes values rather than angles.
+
+    Errors are averaged too: they stay those of the single pixels.
+    """
     height, width = maps.dolp.shape
     factor = -(-max(height, width) // side_px)
     if factor == 1:
@@ -103,7 +124,11 @@ def rgb_layer(colour_dn: np.ndarray) -> Layer:
 
 
 def map_layer(
-    maps: Maps, name: str, polarizer_deg: float = 0.0, scaled_like: Maps | None = None
+    maps: Maps,
+    name: str,
+    polarizer_deg: float = 0.0,
+    scaled_like: Maps | None = None,
+    refractive_index: float = USUAL_REFRACTIVE_INDEX,
 ) -> Layer:
     """One of `LAYER_TITLES` but `rgb`.
 
@@ -134,6 +159,8 @@ def map_layer(
     if name == "mask":
         image = np.repeat(maps.valid[..., None] * np.uint8(VALID_GREY), 3, -1)
         return Layer(name, title, image, maps.valid, Scale("mask", ""))
+    if name in CUE_NAMES:
+        return _shape_layer(maps, name, refractive_index)
     values, usual = maps.planes[name], thin(like.planes[name])
     if name == "normals":
         return Layer(name, title, colourise_normals(values), values, Scale("normals", ""))
@@ -145,15 +172,35 @@ def map_layer(
         scale = Scale("bar", label, low, max(high, 1.01 * low), table)
     elif name == "confidence":
         scale = Scale("bar", "confidence", 0, 1, "cividis")
+    elif name == "aolp_error":
+        values, scale = np.degrees(values), Scale("bar", "degrees", 0, AOLP_ERROR_TOP_DEG, "magma")
+    elif name == "stokes_error":
+        values = sum_channels(values[..., 1:]) / 2
+        scale = Scale("bar", "counts", 0, bright_level(usual[..., 1] * thin(like.valid)), "magma")
     else:
+        usual = thin(like.dolp) if name == "dolp_unbiased" else usual  # to compare the two
         highest = bright_level(usual * thin(like.valid))
-        high = next((top for top in (0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if top >= highest), 1.0)
-        label, table = _SHARES[name]
+        high = next((top for top in _SCALE_TOPS if top >= highest), 1.0)
+        label, table = _FROM_ZERO[name]
         scale = Scale("bar", label, 0, high, table)
     image = colourise(values, scale.low, scale.high, scale.table)
-    if name in _SHARES:
+    if name not in ("depth", "disparity", "confidence"):
         np.copyto(image, np.uint8(INVALID_GREY), where=~shown[..., None])
     return Layer(name, title, image, values, scale)
+
+
+def _shape_layer(maps: Maps, name: str, refractive_index: float) -> Layer:
+    cue = shape_cue(maps, name, refractive_index)
+    values, title, known = np.degrees(cue), LAYER_TITLES[name], ~np.isnan(cue)
+    if name.startswith("azimuth"):
+        image = colourise_aolp(np.nan_to_num(cue), maps.dolp * known)
+        return Layer(name, title, image, values, Scale("wheel", "degrees", 0, 180, "aolp"))
+    brewster_deg = round(math.degrees(math.atan(refractive_index)))
+    spans = {"zenith_specular_low": (0, brewster_deg), "zenith_specular_high": (brewster_deg, 90)}
+    scale = Scale("bar", "degrees", *spans.get(name, (0, 90)), "plasma")
+    image = colourise(np.nan_to_num(values), scale.low, scale.high, scale.table)
+    np.copyto(image, np.uint8(INVALID_GREY), where=~known[..., None])
+    return Layer(name, f"{title}, n = {refractive_index:g}", image, values, scale)
 
 
 def _lit(maps: Maps) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Numbers from one pixel, or one region, of the maps."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -23,7 +24,7 @@ class PixelCurve:
     dolp: float
     aolp_deg: float
     extras: dict[str, float]
-    """The residual of a sweep; the depth and confidence of a shot."""
+    """The residual and the errors of a sweep; the depth and confidence of a shot."""
     valid: bool
     angles_deg: np.ndarray
     samples: np.ndarray | None
@@ -38,6 +39,29 @@ def extra_planes(maps: Maps) -> dict[str, np.ndarray]:
     return {name: plane for name, plane in planes.items() if plane is not None}
 
 
+def errors_at(maps: Maps, rows: int | slice, columns: int | slice) -> dict[str, np.ndarray]:
+    """Standard errors and the unbiased DoLP by name, if the maps have them."""
+    if "stokes_error" not in (planes := maps.planes):
+        return {}
+    stokes_error = planes["stokes_error"][rows, columns]
+    return {
+        "dolp_unbiased": planes["dolp_unbiased"][rows, columns],
+        "dolp_error": planes["dolp_error"][rows, columns],
+        "aolp_error_deg": np.degrees(planes["aolp_error"][rows, columns]),
+        **{f"s{index}_sum_error": stokes_error[..., index] for index in range(3)},
+    }
+
+
+def with_error(value: float, error: float) -> str:
+    """To the place of the error's first digit.
+
+    >>> with_error(0.3127, 0.011), with_error(0.3127, 0.0042), with_error(41.3, 52)
+    ('0.31 ± 0.01', '0.313 ± 0.004', '41 ± 52')
+    """
+    places = min(max(math.ceil(-math.log10(max(error, 1e-9) / 0.95)), 0), 4)
+    return f"{value:.{places}f} ± {error:.{places}f}"
+
+
 def pixel_curve(maps: Maps, row: int, column: int, read_window: ReadWindow | None) -> PixelCurve:
     """A mosaic's samples are demosaiced, so that they are exactly what the curve was fitted to."""
     samples = None
@@ -48,13 +72,14 @@ def pixel_curve(maps: Maps, row: int, column: int, read_window: ReadWindow | Non
     elif read_window:
         values = read_window(slice(row, row + 1), slice(column, column + 1))
         samples = values.reshape(len(values), -1).astype(np.float32)
+    extras = {name: plane[row, column] for name, plane in extra_planes(maps).items()}
     return PixelCurve(
         row,
         column,
         maps.stokes[:, row, column],
         float(maps.dolp[row, column]),
         float(np.degrees(maps.aolp[row, column])),
-        {name: float(plane[row, column]) for name, plane in extra_planes(maps).items()},
+        {name: float(value) for name, value in (extras | errors_at(maps, row, column)).items()},
         bool(maps.valid[row, column]),
         np.array(maps.info.angles_deg),
         None if samples is None else samples - maps.info.black_dn,

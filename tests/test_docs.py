@@ -42,6 +42,8 @@ def test_docstring_examples(module):
 def test_python_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
+    for block in blocks("errors-and-shape.md", "python"):
+        exec(block, {})
     for block in blocks("python-api.md", "python") + blocks("formats.md", "python"):
         exec(block, names)
     assert len(names["angles_deg"]) == len(names["frames"]) == 36

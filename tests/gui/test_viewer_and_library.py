@@ -1,4 +1,6 @@
 import csv
+import dataclasses
+import re
 
 import cv2
 import numpy as np
@@ -11,8 +13,8 @@ from PySide6.QtGui import QDropEvent
 from stokeslab.acquisition import open_bench, open_rig, run_sweep, take_shots
 from stokeslab.app.gui.viewer import document
 from stokeslab.app.gui.widgets import dialogs
-from stokeslab.core import SceneDescription
-from stokeslab.storage import Capture, read_maps
+from stokeslab.core import Finding, SceneDescription
+from stokeslab.storage import Capture, read_maps, write_maps
 
 FILM_AT_30 = (12, 26)
 
@@ -47,6 +49,8 @@ def test_a_click_plots_the_samples_that_were_fitted(operator, viewer):
     misfit = curve.samples - curve.fitted(curve.angles_deg)
     assert np.abs(misfit.mean(0)).max() < 0.01 < misfit.std()
     assert len(viewer.numbers.plot.item.listDataItems()) == 6
+    dolp, error = map(float, re.match(r"DoLP (\S+) ± (\S+)", viewer.numbers.pixel.text()).groups())
+    assert abs(dolp - 0.95) < 4 * error < 0.05
 
 
 def test_zoom_is_linked_and_every_layer_can_be_shown(operator, viewer):
@@ -55,7 +59,7 @@ def test_zoom_is_linked_and_every_layer_can_be_shown(operator, viewer):
     first.view.box.sigRangeChangedManually.emit([True, True])
     for pane in others:
         np.testing.assert_allclose(pane.view.box.viewRange(), first.view.box.viewRange(), atol=0.3)
-    assert len(viewer.document.layer_names) == 10
+    assert len(viewer.document.layer_names) == 19
     for name in viewer.document.layer_names[1:]:
         first.choose(name)
         expected = viewer.document.layer(name, 0).image
@@ -106,6 +110,57 @@ def test_a_region_and_everything_that_can_be_saved(operator, viewer, tmp_path, m
     assert (len(table("curve")), len(table("pixels"))) == (18, 30)
     last = table("pixels")[-1]
     assert float(last["dolp"]) == pytest.approx(maps.dolp[int(last["y_px"]), int(last["x_px"])])
+    assert float(last["dolp_error"]) == pytest.approx(maps.dolp_error[13, 28])
+
+
+def test_the_refractive_index_changes_the_zenith(operator, viewer):
+    pane, shape = viewer.grid.panes[0], viewer.numbers.shape
+    assert not shape.isVisible()
+    pane.choose("zenith_specular_low")
+    click_pixel(operator, viewer, *FILM_AT_30)
+    assert "Too polarized to be diffuse.\nSpecular: azimuth 120°, zenith 50°" in (
+        shape.candidates.text()
+    )
+    operator.type_into(shape.index, "2")
+    expected = viewer.document.layer("zenith_specular_low", 0, 2).image
+    assert not np.array_equal(expected, viewer.document.layer("zenith_specular_low", 0).image)
+    operator.wait(lambda: np.array_equal(pane.view.fine.image, expected))
+    assert "zenith 57°" in shape.candidates.text()
+
+
+def test_a_findings_place_and_the_spectrum_are_shown(operator, viewer, tmp_path):
+    first = viewer.document
+    finding = Finding(code="moved", severity="check", message="", region=(0.25, 0, 0.5, 0.75))
+    update = {"findings": (finding,), "residual_spectrum": (0, 0.02, 0.01), "source": ""}
+    maps = dataclasses.replace(first.maps, info=first.maps.info.model_copy(update=update))
+    write_maps(tmp_path / "other.h5", maps)
+    operator.window.open_path(tmp_path / "other.h5")
+    operator.wait(lambda: viewer.document is not first)
+    assert not viewer.correct.isEnabled()
+    (bars,) = viewer.numbers.spectrum.plot.item.items
+    assert np.array(bars.getData()).tolist() == [[2, 4, 6], [0, 2, 1]]
+    outline = viewer.grid.panes[3].outline
+    viewer.numbers.findings.places.setCurrentIndex(1)
+    assert (outline.isVisible(), outline.rect()) == (True, QRectF(24, 0, 24, 72))
+    operator.window.open_path(tmp_path / "cup.h5")
+    operator.wait(viewer.correct.isEnabled)
+    assert not outline.isVisible()
+
+
+def test_correct_refits_a_capture_and_leaves_its_files(operator, viewer, tmp_path, monkeypatch):
+    plain, before = viewer.document, {path: path.read_bytes() for path in tmp_path.glob("cup*")}
+    click_pixel(operator, viewer, *FILM_AT_30)
+    viewer.correct.click()
+    operator.wait(lambda: viewer.document is not plain)
+    assert viewer.correct.isChecked()
+    monkeypatch.setattr(dialogs, "ask_where_to_save", lambda _, suggested: suggested)
+    viewer.save_menu.fill()
+    viewer.save_menu.actions()[-1].trigger()
+    operator.wait(lambda: not viewer.saver.busy)
+    assert read_maps(tmp_path / "cup-corrected-maps.h5").info.corrections is not None
+    viewer.correct.click()
+    assert (viewer.document, viewer.correct.isChecked()) == (plain, False)
+    assert all(path.read_bytes() == content for path, content in before.items())
 
 
 def test_a_dropped_stack_shows_its_angles_for_correction(operator, tmp_path):
@@ -129,6 +184,9 @@ def test_a_dropped_stack_shows_its_angles_for_correction(operator, tmp_path):
     curve = click_pixel(operator, window.viewer, 20, 20)
     assert curve.aolp_deg == pytest.approx(70, abs=0.3)
     assert curve.samples[:, 0].tolist() == frames[:, 20, 20].tolist()
+    window.viewer.correct.click()
+    operator.wait(lambda: window.viewer.document.is_corrected)
+    assert window.viewer.document.maps.info.angles_deg == (0, 50, 90, 135)
 
 
 def test_maps_find_their_capture_and_a_foreign_file_is_named(operator, viewer, tmp_path):

@@ -98,7 +98,7 @@ def test_the_white_level_is_inferred_and_said(values, white_dn):
 def test_black_and_broken_pixels_are_finite_and_invalid():
     frames = np.tile(np.array([0, -3, np.nan, np.inf, 0.5], np.float32), (4, 1, 1))
     maps = fit_frames(frames, [0, 45, 90, 135], white_dn=1)
-    assert all(np.isfinite(m).all() for m in (maps.stokes, maps.dolp, maps.aolp, maps.residual))
+    assert all(np.isfinite(m).all() for m in (maps.stokes, *maps.planes.values()))
     assert maps.valid.tolist() == [[False, False, False, False, True]]
 
 

@@ -4,7 +4,7 @@ import pytest
 from helpers import angle_error_deg, malus_stack
 
 from stokeslab.reconstruction import fit_frames
-from stokeslab.reconstruction.layers import MAP_LAYERS, map_layer, shrunk
+from stokeslab.reconstruction.layers import layer_names, map_layer, shrunk
 from stokeslab.reconstruction.pictures import aolp_wheel, picture_png
 
 ANGLES = [0, 45, 90, 135]
@@ -28,5 +28,5 @@ def test_shrinking_averages_stokes_values_not_angles():
 @pytest.mark.parametrize("shape", [(1, 1), (3, 400), (300, 2, 3)])
 def test_any_shape_and_a_black_scene_can_be_drawn(shape):
     maps = fit_frames(np.zeros((4, *shape), np.uint8), ANGLES)
-    png = picture_png([map_layer(maps, name) for name in MAP_LAYERS], r"$\bad{", 150)
+    png = picture_png([map_layer(maps, name) for name in layer_names(maps)], r"$\bad{", 150)
     assert cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR).std() > 10

@@ -42,7 +42,9 @@ def test_maps_have_the_documented_datasets(tmp_path):
         assert {name: (data.shape, data.dtype.name) for name, data in file.items()} == {
             "stokes": ((3, 16, 16, 3), "float32"),
             "valid": ((16, 16), "bool"),
+            "stokes_error": ((16, 16, 3), "float32"),
             **dict.fromkeys(("dolp", "aolp", "residual"), plane),
+            **dict.fromkeys(("dolp_error", "aolp_error", "dolp_unbiased"), plane),
         }
         assert (file.attrs["format_version"], file.attrs["simulated"]) == (1, True)
         assert "counter-clockwise" in file.attrs["angle_convention"]

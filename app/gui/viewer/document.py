@@ -1,14 +1,23 @@
 """An opened file's layers, made on demand. Every method is slow, and meant for a worker."""
 
-from ....export.inspection import Inspection
+from dataclasses import replace
+
+from ....core.control import RunControl
+from ....core.stack import Stack
+from ....export.inspection import Inspection, OnProgress
 from ....export.pictures import read_rgb_layer
 from ....reconstruction.layers import Layer, layer_names, map_layer, shrunk
+from ....reconstruction.shape import USUAL_REFRACTIVE_INDEX
+from ....reconstruction.stack_fit import fit_stack
+from ....storage.stacks import open_stack
 
 COARSE_SIDE_PX = 900
 
 
 class Document:
-    def __init__(self, opened: Inspection) -> None:
+    def __init__(self, opened: Inspection, outside: Stack | None = None) -> None:
+        """`outside` is the stack behind the maps, if that is not a capture."""
+        self._outside = outside
         self.opened = opened
         self.maps = opened.maps
         self.coarse_maps = shrunk(opened.maps, COARSE_SIDE_PX)
@@ -19,11 +28,38 @@ class Document:
     def has_detail(self) -> bool:
         return self.coarse_maps is not self.maps
 
-    def layer(self, name: str, polarizer_deg: float, coarse: bool = False) -> Layer:
+    @property
+    def has_frames(self) -> bool:
+        return bool(self._outside or self.opened.capture)
+
+    @property
+    def is_corrected(self) -> bool:
+        return self.maps.info.corrections is not None
+
+    def refitted(self, correct: bool, on_progress: OnProgress, control: RunControl) -> "Document":
+        """The same frames, read with the same angles and levels. No file changes."""
+        stack, info = self._outside, self.maps.info
+        if stack is None:
+            capture = self.opened.capture
+            assert capture
+            reading = info.model_dump(include={"angles_deg", "bayer", "black_dn", "white_dn"})
+            as_captured = reading == capture.info.model_dump(include=set(reading))
+            stack = capture if as_captured else open_stack(capture.path, **reading)
+        maps = fit_stack(stack, on_progress, control, correct=correct)
+        maps = replace(maps, info=maps.info.model_copy(update={"calibration": info.calibration}))
+        return Document(replace(self.opened, maps=maps), self._outside)
+
+    def layer(
+        self,
+        name: str,
+        polarizer_deg: float,
+        refractive_index: float = USUAL_REFRACTIVE_INDEX,
+        coarse: bool = False,
+    ) -> Layer:
         """Coarse and full layers share their colour scale, so zooming never changes a colour."""
         if name != "rgb":
             maps = self.coarse_maps if coarse else self.maps
-            return map_layer(maps, name, polarizer_deg, scaled_like=self.coarse_maps)
+            return map_layer(maps, name, polarizer_deg, self.coarse_maps, refractive_index)
         assert self.opened.capture
         layer = read_rgb_layer(self.opened.capture, int(coarse and self.has_detail))
         assert layer

@@ -5,25 +5,40 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QButtonGroup, QProgressBar, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QCheckBox,
+    QProgressBar,
+    QSplitter,
+    QStackedWidget,
+    QWidget,
+)
 
 from ....core.control import RunControl
 from ....core.errors import CancelledError, StokeslabError
 from ....core.stack import StackInfo
-from ....export.inspection import Inspection, OnProgress, inspect_file, inspect_stack
+from ....export.inspection import OnProgress, inspect_file, inspect_stack
 from ....export.pictures import caption_for
 from ....reconstruction.layers import Layer
 from ....reconstruction.probes import PixelCurve, pixel_curve, region_statistics
+from ....reconstruction.shape import CUE_NAMES
 from ....storage.outside.stack import OutsideStack
 from ....storage.outside.survey import Survey, survey_around
 from ....storage.stacks import is_hdf
-from ..widgets.basic import STRETCH, ElidedLabel, button, card, column, label, row, side_panel
+from ..widgets.basic import STRETCH, ElidedLabel, button, card, column, label, row, side_panel, tip
 from ..workers import Worker
 from .document import Document
 from .import_dialog import ImportDialog
 from .panes import LayerPane, PaneGrid
 from .saving import SaveMenu
 from .side_panel import NumbersPanel
+
+Request = tuple[Document, str, int, float]
+"""What a pane shows: a document's layer, the polarizer's angle and the refractive index."""
+CORRECT_HINT = (
+    "Fit again with wander, drift, spoiled frames and partial clipping corrected where they are "
+    "found. No file changes; Save keeps the result."
+)
 
 
 class ViewerPage(QWidget):
@@ -37,7 +52,8 @@ class ViewerPage(QWidget):
         self.document: Document | None = None
         self.curve: PixelCurve | None = None
         self._loading = RunControl()
-        self._drawn: dict[LayerPane, tuple[Document, str, int]] = {}
+        self._drawn: dict[LayerPane, Request] = {}
+        self._other_fit: Document | None = None  # so that comparing the two never waits
         # Apart, so that a click or the slider never waits behind a full-size picture.
         self.loader, self.prober, self.sketcher, self.saver = self.workers = [
             Worker(name, self) for name in ("viewer", "probe", "sketch", "save")
@@ -51,6 +67,9 @@ class ViewerPage(QWidget):
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedWidth(200)
         self.cancel_button = button("Cancel", lambda: self._loading.cancel())
+        self.correct = QCheckBox("Correct")
+        self.correct.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.correct.clicked.connect(self._set_corrected)
         self._show_loading(False)
         self.splitter = QSplitter(childrenCollapsible=False, handleWidth=8)
         self.splitter.addWidget(self.grid)
@@ -66,6 +85,8 @@ class ViewerPage(QWidget):
         self.grid.pixel_clicked.connect(self.probe)
         self.grid.region_changed.connect(self._measure_region)
         self.numbers.polarizer.valueChanged.connect(self._on_polarizer_turned)
+        self.numbers.shape.index.valueChanged.connect(self._draw)
+        self.numbers.findings.outlined.connect(self.grid.outline)
         self.numbers.use_region.toggled.connect(self._place_region)
 
     def _toolbar(self) -> QWidget:
@@ -90,6 +111,7 @@ class ViewerPage(QWidget):
             self.title,
             self.progress,
             self.cancel_button,
+            self.correct,
             label("Panes", "muted"),
             *self.count_buttons.values(),
             fit,
@@ -114,16 +136,15 @@ class ViewerPage(QWidget):
     def open_path(self, path: Path) -> None:
         def on_examined(survey: Survey | None) -> None:
             if survey is None:
-                self._load(path, lambda progress, control: inspect_file(path, progress, control))
+                self._load(f"Opening {path.name}…", lambda *run: Document(inspect_file(path, *run)))
                 return
 
             def fit(angles_deg: dict[str, float], info: StackInfo) -> None:
-                self._load(
-                    survey.path,
-                    lambda progress, control: inspect_stack(
-                        survey.path, OutsideStack(survey, angles_deg, info), progress, control
-                    ),
-                )
+                def read(on_progress: OnProgress, control: RunControl) -> Document:
+                    stack = OutsideStack(survey, angles_deg, info)
+                    return Document(inspect_stack(survey.path, stack, on_progress, control), stack)
+
+                self._load(f"Opening {survey.path.name}…", read)
 
             ImportDialog(self, survey, fit).open()
 
@@ -137,7 +158,7 @@ class ViewerPage(QWidget):
         def show(curve: PixelCurve) -> None:
             if document is self.document:
                 self.curve = curve
-                self.numbers.show_curve(curve)
+                self.numbers.show_curve(curve, document.maps)
 
         read_window = document.opened.read_window
         self.prober.submit(
@@ -149,10 +170,22 @@ class ViewerPage(QWidget):
         for worker in self.workers:
             worker.close(finish_jobs=worker is self.saver)
 
-    def _load(self, path: Path, inspect: Callable[[OnProgress, RunControl], Inspection]) -> None:
+    def _set_corrected(self, wanted: bool) -> None:
+        if self._other_fit:
+            self._show_other_fit(self._other_fit)
+        elif document := self.document:
+            doing = "Correcting…" if wanted else "Fitting without corrections…"
+            self._load(doing, lambda *run: document.refitted(wanted, *run), self._show_other_fit)
+
+    def _load(
+        self,
+        doing: str,
+        read: Callable[[OnProgress, RunControl], Document],
+        show: Callable[[Document], None] | None = None,
+    ) -> None:
         self._loading.cancel()
         control = self._loading = RunControl()
-        self.title.setText(f"Opening {path.name}…")
+        self.title.setText(doing)
         self.progress.setValue(0)
         self._show_loading(True)
 
@@ -161,30 +194,47 @@ class ViewerPage(QWidget):
 
         def on_loaded(document: Document | None) -> None:
             if control is self._loading:
-                self._show_loading(False)
                 if document and not control.cancelled:
-                    self._show(document)
-                self.title.setText(caption_for(self.document.maps) if self.document else "")
+                    (show or self._show)(document)
+                self._show_loading(False)
 
         def on_failed(error: StokeslabError) -> None:
             on_loaded(None)
             if not isinstance(error, CancelledError):
                 self.failed.emit(error)
 
-        self.loader.submit(
-            lambda: Document(inspect(on_progress, control)), on_loaded, on_failed, "load"
-        )
+        self.loader.submit(lambda: read(on_progress, control), on_loaded, on_failed, "load")
 
     def _show_loading(self, loading: bool) -> None:
         self.progress.setVisible(loading)
         self.cancel_button.setVisible(loading)
+        document = self.document
+        has_frames = bool(document and document.has_frames)
+        self.correct.setEnabled(has_frames and not loading)
+        self.correct.setVisible(bool(document and not document.maps.info.method))
+        tip(self.correct, CORRECT_HINT if has_frames else "The capture is not beside these maps.")
+        if not loading:
+            self.correct.setChecked(bool(document and document.is_corrected))
+            self.title.setText(caption_for(document.maps) if document else "")
+
+    def _show_other_fit(self, document: Document) -> None:
+        """The zoom, the probe and the region stay, so that the two fits can be compared."""
+        self.document, self._other_fit = document, self.document
+        self._show_loading(False)
+        self.numbers.show_maps(document.maps)
+        for pane in self.grid.panes:
+            pane.offer(document.layer_names)
+        if self.curve:
+            self.probe(self.curve.row, self.curve.column)
+        self._measure_region()
+        self._draw()
 
     def _show(self, document: Document) -> None:
-        self.document, self.curve = document, None
+        self.document, self.curve, self._other_fit = document, None, None
         self._drawn.clear()
         self._body.setCurrentWidget(self.splitter)
-        self.numbers.verdict.show_findings(document.maps.info.findings, quiet="")
-        self.numbers.show_curve(None)
+        self.numbers.show_maps(document.maps)
+        self.numbers.show_curve(None, document.maps)
         self.numbers.use_region.setChecked(False)
         self.grid.mark_pixel(None)
         for pane in self.grid.panes:
@@ -196,16 +246,19 @@ class ViewerPage(QWidget):
     def _draw(self) -> None:
         if (document := self.document) is None:
             return
+        shape = self.numbers.shape
+        shape.setVisible(any(pane.layer_name in CUE_NAMES for pane in self.grid.shown))
         for pane in self.grid.shown:
+            index = shape.index.value() * (pane.layer_name in CUE_NAMES)
             angle_deg = self.numbers.polarizer.value() * (pane.layer_name == "polarizer")
-            request = document, pane.layer_name, angle_deg
+            request = document, pane.layer_name, angle_deg, index
             if self._drawn.get(pane) != request:
                 self._drawn[pane] = request
                 self._draw_pane(pane, request)
 
-    def _draw_pane(self, pane: LayerPane, request: tuple[Document, str, int]) -> None:
+    def _draw_pane(self, pane: LayerPane, request: Request) -> None:
         """The coarse picture comes at once, and the full one follows unless it is outdated."""
-        document, name, angle_deg = request
+        document, name, angle_deg, index = request
 
         def show_coarse(layer: Layer) -> None:
             if document is self.document:
@@ -213,7 +266,7 @@ class ViewerPage(QWidget):
                 pane.view.follow(self.grid.panes[0].view)
             if document.has_detail and self._drawn.get(pane) == request:
                 self.loader.submit(
-                    lambda: document.layer(name, angle_deg), show_detail, key=id(pane)
+                    lambda: document.layer(name, angle_deg, index), show_detail, key=id(pane)
                 )
 
         def show_detail(layer: Layer) -> None:
@@ -221,7 +274,7 @@ class ViewerPage(QWidget):
                 pane.view.set_detail(layer.image)
 
         self.sketcher.submit(
-            lambda: document.layer(name, angle_deg, True), show_coarse, key=id(pane)
+            lambda: document.layer(name, angle_deg, index, coarse=True), show_coarse, key=id(pane)
         )
 
     def _on_polarizer_turned(self) -> None:

@@ -44,15 +44,16 @@ class SaveMenu(QMenu):
     def _add_layers(self, document: Document) -> None:
         names = list(dict.fromkeys(pane.layer_name for pane in self._page.grid.shown))
         angle_deg, caption = self._page.numbers.polarizer.value(), caption_for(document.maps)
+        index = self._page.numbers.shape.index.value()
         side_px = min(max(*document.maps.dolp.shape, 800), LARGEST_PICTURE_PX)
 
         def save_picture(path: Path, shown: list[str]) -> None:
-            layers = [document.layer(name, angle_deg) for name in shown]
+            layers = [document.layer(name, angle_deg, index) for name in shown]
             png = picture_png(layers, caption, side_px if len(shown) == 1 else 800)
             write_file(path, png, overwrite=True)
 
         def save_values(path: Path, name: str) -> None:
-            layer = document.layer(name, angle_deg)
+            layer = document.layer(name, angle_deg, index)
             unit = f" ({layer.scale.label})" if layer.scale and layer.scale.label else ""
             write_tiff(path, layer.values, f"{layer.title}{unit}; {caption}", overwrite=True)
 
@@ -90,7 +91,8 @@ class SaveMenu(QMenu):
         def ask_and_save() -> None:
             assert page.document and save
             source = page.document.opened.path.absolute()
-            path = dialogs.ask_where_to_save(page, source.with_name(f"{source.stem}-{ending}"))
+            stem = source.stem + "-corrected" * page.document.is_corrected
+            path = dialogs.ask_where_to_save(page, source.with_name(f"{stem}-{ending}"))
             if path:
                 page.saver.submit(partial(save, path), lambda _: page.told.emit(f"Saved {path}"))
 

@@ -4,13 +4,15 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
 
-from ....reconstruction.probes import PixelCurve
+from ....core.maps import Maps
+from ....reconstruction.probes import PixelCurve, with_error
 from ..theme import CHANNEL_COLOURS, theme
 from ..widgets.basic import STRETCH, card, column, label, row, tip
 from ..widgets.plot import Plot
-from ..widgets.verdict import VerdictBox
+from .cards import FindingsBox, ShapeCard, SpectrumCard
 
 CLICK_HINT = "Click a pixel to plot its samples and their fit."
+ERROR_HINT = "± is one standard error, from noise alone; twice that holds the truth 19 times in 20."
 
 
 def _extras_text(values: dict[str, float]) -> str:
@@ -19,10 +21,25 @@ def _extras_text(values: dict[str, float]) -> str:
     return "   residual {residual:.3f}".format(**values)
 
 
+def _reading(curve: PixelCurve) -> str:
+    extras = curve.extras
+    if "dolp_error" not in extras or not curve.valid:
+        return f"DoLP {curve.dolp:.3f}   AoLP {curve.aolp_deg:.1f}°{_extras_text(extras)}"
+    aolp = f"{with_error(curve.aolp_deg, extras['aolp_error_deg'])}°"
+    if extras["aolp_error_deg"] > 45:
+        aolp = "lost in noise"
+    return (
+        f"DoLP {with_error(curve.dolp, extras['dolp_error'])}   AoLP {aolp}\n"
+        f"Without noise bias {extras['dolp_unbiased']:.3f}{_extras_text(extras)}"
+    )
+
+
 class NumbersPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.verdict = VerdictBox()
+        self.findings = FindingsBox()
+        self.shape = ShapeCard()
+        self.spectrum = SpectrumCard()
         self.polarizer = tip(
             QSlider(Qt.Orientation.Horizontal),
             "The angle of an ideal polarizer, in degrees counter-clockwise from the rows.",
@@ -32,7 +49,7 @@ class NumbersPanel(QWidget):
         self.polarizer.valueChanged.connect(lambda value: angle.setText(f"{value}°"))
         self.plot = tip(Plot(130), "Counts above black, against the polarizer's angle in degrees.")
         self.pixel_title = label("Pixel", "heading")
-        self.pixel = label(CLICK_HINT, wrap=True)
+        self.pixel = tip(label(CLICK_HINT, wrap=True), ERROR_HINT)
         self.use_region = tip(
             QCheckBox("Statistics of a region"),
             "Drag the rectangle to move it, a corner to size it.",
@@ -46,18 +63,25 @@ class NumbersPanel(QWidget):
         for text in (self.pixel, self.region):
             text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         cards = (
-            (self.verdict,),
+            (self.findings,),
             (row(label("Virtual polarizer", "heading"), STRETCH, angle), self.polarizer),
             (self.pixel_title, self.plot, self.pixel),
             (self.use_region, self.region),
         )
         layout = column(*(card(column(*items, margin=10, spacing=5)) for items in cards), STRETCH)
         layout.setStretch(2, 1000)
+        layout.insertWidget(4, self.spectrum)
+        layout.insertWidget(1, self.shape)
         if chart := self.plot.parentWidget():
             chart.setMaximumHeight(420)
         self.setLayout(layout)
 
-    def show_curve(self, curve: PixelCurve | None) -> None:
+    def show_maps(self, maps: Maps) -> None:
+        self.findings.show_info(maps.info)
+        self.spectrum.show_spectrum(maps.info.residual_spectrum)
+
+    def show_curve(self, curve: PixelCurve | None, maps: Maps) -> None:
+        self.shape.show_pixel(maps, curve and (curve.row, curve.column))
         plot = self.plot.item
         plot.clear()
         if curve is None:
@@ -78,7 +102,7 @@ class NumbersPanel(QWidget):
         values = fitted if curve.samples is None else np.concatenate([fitted, curve.samples])
         self._span_angles(low, high, float(values.max(initial=0, where=np.isfinite(values))) or 1)
         self.pixel_title.setText(f"Pixel at x {curve.column}, y {curve.row}")
-        lines = [f"DoLP {curve.dolp:.3f}   AoLP {curve.aolp_deg:.1f}°{_extras_text(curve.extras)}"]
+        lines = [_reading(curve)]
         if "depth_m" in curve.extras:
             lines += ["Not measured: clipped, dark, or hidden from a side."] * (not curve.valid)
         else:
@@ -86,6 +110,8 @@ class NumbersPanel(QWidget):
             lines += ["The frames are not at hand: only the fit is shown."] * (
                 curve.samples is None
             )
+            if curve.samples is not None and maps.info.corrections:
+                lines.append("The dots are as recorded; the curve is corrected.")
         self.pixel.setText("\n".join(lines))
 
     def show_statistics(self, values: dict[str, float] | None) -> None:

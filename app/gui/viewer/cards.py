@@ -1,0 +1,114 @@
+"""Parts of the viewer's side panel: findings, the residual's spectrum, and shape cues."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QFrame, QWidget
+
+from ....core.maps import Maps
+from ....core.stack import StackInfo
+from ....reconstruction.shape import (
+    AMBIGUITIES,
+    CUE_NAMES,
+    REFRACTIVE_INDEX_RANGE,
+    USUAL_REFRACTIVE_INDEX,
+    shape_cue,
+)
+from ..theme import theme
+from ..widgets.basic import STRETCH, column, label, number_box, row, tip
+from ..widgets.plot import Plot
+from ..widgets.verdict import VerdictBox
+
+
+class FindingsBox(QWidget):
+    outlined = Signal(object)
+    """The `Box` of the finding that was chosen, or None."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.verdict = VerdictBox()
+        self.places = tip(QComboBox(), "Outlines the place of a finding in every pane.")
+        self.places.currentIndexChanged.connect(
+            lambda: self.outlined.emit(self.places.currentData())
+        )
+        self.setLayout(column(self.verdict, self.places, spacing=5))
+
+    def show_info(self, info: StackInfo) -> None:
+        self.verdict.show_findings(info.findings, quiet="")
+        self.places.clear()
+        self.places.addItem("Show where…", None)
+        for finding in info.findings:
+            if finding.region:
+                self.places.addItem(f"Where: {finding.code.replace('-', ' ')}", finding.region)
+        self.places.setVisible(self.places.count() > 1)
+
+
+class SpectrumCard(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.plot = tip(
+            Plot(90),
+            "What the fit leaves over, by how often it repeats as the polarizer turns. Noise is "
+            "level; a tall bar at 4 suggests a non-linear response or clipping, and a slope drift "
+            "or movement. The fit itself takes all there is at 2.",
+        )
+        self.plot.setMaximumHeight(120)
+        axes = label("% of the mean, by cycles a full turn", "muted")
+        title = label("Spectrum of the residual", "heading")
+        self.setLayout(column(title, self.plot, axes, margin=10, spacing=5))
+
+    def show_spectrum(self, spectrum: Sequence[float]) -> None:
+        plot = self.plot.item
+        plot.clear()
+        self.setVisible(len(spectrum) > 1)
+        if len(spectrum) > 1:
+            percent = 100 * np.array(spectrum)
+            cycles = 2 * np.arange(1, len(percent) + 1)
+            plot.addItem(
+                pg.BarGraphItem(x=cycles, height=percent, width=1.4, brush=theme().accent, pen=None)
+            )
+            plot.setRange(xRange=(1, cycles[-1] + 1), yRange=(0, percent.max() or 1), padding=0.04)
+            labelled = cycles[1 :: math.ceil(len(cycles) / 9)].tolist()
+            plot.getAxis("bottom").setTicks([[(tick, str(tick)) for tick in labelled]])
+
+
+class ShapeCard(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self._maps: Maps | None = None
+        self._pixel: tuple[int, int] | None = None
+        self.index = number_box(
+            *REFRACTIVE_INDEX_RANGE, 2, "", "Water has 1.33; most plastics and glass about 1.5."
+        )
+        self.index.setSingleStep(0.05)
+        self.index.setValue(USUAL_REFRACTIVE_INDEX)
+        self.index.valueChanged.connect(self._show_candidates)
+        self.candidates = label(wrap=True)
+        title = row(label("Shape cues", "heading"), STRETCH, label("Refractive index"), self.index)
+        notes = label(AMBIGUITIES, "muted", wrap=True)
+        self.setLayout(column(title, self.candidates, notes, margin=10, spacing=5))
+        self.hide()
+
+    def show_pixel(self, maps: Maps, pixel: tuple[int, int] | None) -> None:
+        self._maps, self._pixel = maps, pixel
+        self._show_candidates()
+
+    def _show_candidates(self) -> None:
+        maps, pixel, text = self._maps, self._pixel, ""
+        if maps and pixel and maps.valid[pixel]:
+            window = tuple(slice(at, at + 1) for at in pixel)
+            diffuse, zenith, specular, low, high = (
+                math.degrees(shape_cue(maps, name, self.index.value(), window).item())
+                for name in CUE_NAMES
+            )
+            text = f"Diffuse: azimuth {diffuse:.0f}°, zenith {zenith:.0f}°"
+            if math.isnan(zenith):
+                text = "Too polarized to be diffuse."
+            text += f"\nSpecular: azimuth {specular:.0f}°, zenith {low:.0f}° or {high:.0f}°"
+        self.candidates.setText(text)
+        self.candidates.setVisible(bool(text))
