@@ -14,7 +14,7 @@ ROLES: tuple[Role, Role, Role] = ("left", "middle", "right")
 LEFT, MIDDLE, RIGHT = range(3)
 SIDES = (LEFT, RIGHT)
 NOMINAL_ANALYZERS_DEG = (0.0, None, 45.0)
-Method = Literal["prior", "refined"]
+Method = Literal["prior", "refined", "network"]
 
 
 @dataclass(frozen=True)

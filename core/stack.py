@@ -26,6 +26,8 @@ class StackInfo(Model):
     calibration: str = "none"
     method: str = ""
     """Of the rig's reconstruction; empty for a sweep's fit."""
+    weights: str = ""
+    """Which network made the maps, if one did."""
     simulated: bool = False
     corrections: dict[str, float] | None = None
     """What was corrected, and by how much; the names carry the units. None for the plain fit."""

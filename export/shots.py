@@ -12,6 +12,7 @@ from ..core.maps import Maps
 from ..core.rig import Method
 from ..core.stack import StackInfo
 from ..reconstruction.rig.shot import reconstruct
+from ..storage.files import PathLike
 from ..storage.shot_file import Shot
 
 
@@ -29,6 +30,7 @@ def reconstruct_shot(
     calibration: RigCalibration | None = None,
     method: Method | None = None,
     *,
+    weights: PathLike | None = None,
     white_dn: float | None = None,
     disparity: np.ndarray | None = None,
     on_progress: Callable[[int, int], None] | None = None,
@@ -42,5 +44,11 @@ def reconstruct_shot(
             views, info=StackInfo.checked(dict(views.info) | {"white_dn": white_dn}, "The options")
         )
     return reconstruct(
-        views, calibration, method, disparity=disparity, on_progress=on_progress, control=control
+        views,
+        calibration,
+        method,
+        weights=weights,
+        disparity=disparity,
+        on_progress=on_progress,
+        control=control,
     )

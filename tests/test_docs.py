@@ -18,6 +18,7 @@ FOLDERS = (
     "calibration",
     "acquisition",
     "export",
+    "training",
     "app",
 )
 WITH_EXAMPLES = [

@@ -24,7 +24,10 @@ def reconstruct(
     output: MapsPath,
     method: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="prior or refined; by default the most accurate."),
+        typer.Option(metavar="NAME", help="prior, refined or network; by default the best."),
+    ] = None,
+    weights: Annotated[
+        Path | None, typer.Option(metavar="FILE.onnx", help="Your own network, from train.")
     ] = None,
     calibration: Annotated[
         Path | None, typer.Option(metavar="RIG.json", help="Use this rather than the shot's own.")
@@ -80,7 +83,7 @@ def reconstruct(
         for source in sources:
             outputs.require_room(force, source if source.exists() else None)
         named = load_calibration(calibration) if calibration else None
-        options: dict[str, Any] = {"method": method and method.strip().lower()}
+        options: dict[str, Any] = {"method": method and method.strip().lower(), "weights": weights}
         options["disparity"] = read_disparity(disparity) if disparity else None
         if len(sources) == 1:
             shot = Shot(sources[0])

@@ -101,6 +101,7 @@ def summarize_maps(path: Path, info: "StackInfo", shape: tuple[int, ...]) -> Sum
         "Data": info.simulated and SIMULATED,
         "Source": info.source,
         "Method": info.method,
+        "Weights": info.weights,
         "Analyzers" if info.method else "Angles": f"{len(angles)} used: {shortened(angles)}",
         "Left out": shortened(info.files_left_out),
         "Levels": f"black {info.black_dn:g}, white {info.white_dn:g}"

@@ -35,6 +35,19 @@ class Strip:
     contrasts: Sequence[np.ndarray]
 
 
+def whole_strip(estimate: Estimate, white_dn: float) -> Strip:
+    """For a shot that is no larger than the working size."""
+    contrasts, confidence = estimate.contrasts, estimate.confidence
+    if (learned := estimate.learned) is not None:
+        contrasts, confidence = [contrast.copy() for contrast in contrasts], learned[..., 2]
+        for index, contrast in enumerate(contrasts):
+            contrast[..., 0] += learned[..., index]
+    level = level_of(estimate.middle.colour, white_dn)
+    return Strip(
+        level, estimate.disparity, estimate.normals, confidence, estimate.aligned, contrasts
+    )
+
+
 @compiled
 def _places_among_likes(
     tone: np.ndarray, coarse: np.ndarray, near_edge: np.ndarray, factor: int, top: int
@@ -91,18 +104,23 @@ class Enlarger:
     def strip(self, top: int, end: int) -> Strip:
         """Its contrasts are the estimate's, with whatever finer detail stands above the noise."""
         first, last = max(top - HALO_PX, 0), min(end + HALO_PX, self._geometry.shape[0])
-        wide, edge2 = self._coarse_strip(first, last)
+        wide, edge2, learned = self._coarse_strip(first, last)
         variance = self._noise / wide.level + MISALIGNMENT_PX**2 * blurred(edge2, DETAIL_SIGMA_PX)
         variance *= SIGNIFICANT / np.maximum(wide.confidence, 1e-3)
-        for seen, contrast in zip(wide.aligned, wide.contrasts, strict=True):
+        for index, (seen, contrast) in enumerate(zip(wide.aligned, wide.contrasts, strict=True)):
             detail = _detail(seen, contrast)
-            contrast[..., 0] += detail * detail * detail / (detail * detail + variance)
+            detail *= detail * detail / (detail * detail + variance)
+            if learned:  # what both would add is added once
+                detail = np.maximum(np.maximum(detail, learned[index]), 0) + np.minimum(
+                    np.minimum(detail, learned[index]), 0
+                )
+            contrast[..., 0] += detail
         rows = slice(top - first, end - first)
         return Strip(
             wide.level[rows],
             wide.disparity[rows],
             wide.normals[rows],
-            wide.confidence[rows],
+            (learned[2] if learned else wide.confidence)[rows],
             [
                 Aligned(s.colour[rows], s.contrast[rows], s.places, s.unseen[rows])
                 for s in wide.aligned
@@ -110,8 +128,8 @@ class Enlarger:
             [contrast[rows] for contrast in wide.contrasts],
         )
 
-    def _coarse_strip(self, top: int, end: int) -> tuple[Strip, np.ndarray]:
-        """And the squared slope of its brightness."""
+    def _coarse_strip(self, top: int, end: int) -> tuple[Strip, np.ndarray, Sequence[np.ndarray]]:
+        """With the squared slope of its brightness, and the planes of `Estimate.learned`."""
         estimate, whole = self._estimate, self._views[MIDDLE]
         middle = Corrected(whole.colour[top:end], whole.clipped[top:end])
         tone, level = tones(middle.colour, self._white_dn), level_of(middle.colour, self._white_dn)
@@ -136,13 +154,14 @@ class Enlarger:
             aligned,
             [sample(contrast, places) for contrast in estimate.contrasts],
         )
-        return strip, slope(grey) ** 2 + slope(grey, across=False) ** 2
+        learned = () if estimate.learned is None else cv2.split(sample(estimate.learned, places))
+        return strip, slope(grey) ** 2 + slope(grey, across=False) ** 2, learned
 
     def _measure_noise(self) -> float:
         """The variance of detail times the level, which is constant where shot noise rules."""
         height, samples = self._geometry.shape[0], []
         for top in np.linspace(0, max(height - 12, 0), 8).astype(int).tolist():
-            strip, _ = self._coarse_strip(top, min(top + 12, height))
+            strip, _, _ = self._coarse_strip(top, min(top + 12, height))
             for seen, contrast in zip(strip.aligned, strip.contrasts, strict=True):
                 samples.append((_detail(seen, contrast) ** 2 * strip.level)[~seen.unseen][::7])
         return 2.2 * float(np.median(np.concatenate([*samples, [0]]))) + 1e-9 * self._white_dn

@@ -34,6 +34,8 @@ class Estimate:
     trusts: Sequence[np.ndarray]
     contrasts: Sequence[np.ndarray]
     confidence: np.ndarray
+    learned: np.ndarray | None = None
+    """(H, W, 3): what a network adds to each side's contrast, and its own confidence."""
 
 
 def working_factor(shape: tuple[int, int], survey: Survey | None = None) -> int:

@@ -13,6 +13,7 @@ from ...core.rig import LEFT, MIDDLE, RIGHT
 from .compiled import compiled
 
 RAY_GRID_PX = 16
+_TO_SHOWN_FRAME = np.array([1, -1, -1])
 Places = tuple[np.ndarray, np.ndarray]
 """Columns and rows, each as an image."""
 
@@ -159,3 +160,19 @@ def _covered(columns: np.ndarray, from_left: bool, slack_px: float) -> np.ndarra
 
 def sample(image: np.ndarray, places: Places, method: int = cv2.INTER_LINEAR) -> np.ndarray:
     return cv2.remap(image, places[0], places[1], method, borderMode=cv2.BORDER_REPLICATE)
+
+
+def plucker_rays(geometry: RigGeometry) -> np.ndarray:
+    """(H, W, 18): for each camera in turn, its own pixel's unit direction d and moment o × d.
+
+    Lengths are metres from the middle camera, in the frame of the normals.
+    """
+    rays = np.empty((*geometry.shape, 3, 2, 3), np.float32)
+    for index, lens in enumerate(geometry.lenses):
+        xs, ys = lens.rays(geometry.shape)
+        turn = (lens.rotation * _TO_SHOWN_FRAME).astype(np.float32)
+        direction = np.dstack([xs, ys, np.ones_like(xs)]) @ turn
+        direction /= np.sqrt(xs * xs + ys * ys + 1)[..., None]
+        crossing = np.cross(lens.position_m * _TO_SHOWN_FRAME, np.eye(3)).astype(np.float32)
+        rays[:, :, index, 0], rays[:, :, index, 1] = direction, direction @ crossing
+    return rays.reshape(*geometry.shape, 18)

@@ -6,11 +6,8 @@ from ...core.calibration import RigCalibration
 from ...core.rig import MIDDLE, ROLES, Views
 from ..polarization import dolp_and_aolp, encode_polarization
 from .enlargement import Strip
-from .geometry import RigGeometry
+from .geometry import plucker_rays
 from .shot import Reconstruction
-from .surface import unit
-
-_TO_SHOWN_FRAME = np.array([1, -1, -1])
 
 
 def network_inputs(
@@ -41,18 +38,3 @@ def network_inputs(
     for index, (role, view) in enumerate(zip(ROLES, work.views, strict=True)):
         made[role] = np.divide(view.colour, range_dn * (1 if index == MIDDLE else 2), view.colour)
     return made | {"rays": plucker_rays(work.geometry)}
-
-
-def plucker_rays(geometry: RigGeometry) -> np.ndarray:
-    """(H, W, 18): for each camera in turn, its own pixel's unit direction d and moment o × d.
-
-    Lengths are metres from the middle camera, in the frame of the normals.
-    """
-    rays = np.empty((*geometry.shape, 3, 2, 3), np.float32)
-    for index, lens in enumerate(geometry.lenses):
-        xs, ys = lens.rays(geometry.shape)
-        turn = (lens.rotation * _TO_SHOWN_FRAME).astype(np.float32)
-        direction = unit(np.dstack([xs, ys, np.ones_like(xs)]) @ turn)
-        crossing = np.cross(lens.position_m * _TO_SHOWN_FRAME, np.eye(3)).astype(np.float32)
-        rays[:, :, index, 0], rays[:, :, index, 1] = direction, direction @ crossing
-    return rays.reshape(*geometry.shape, 18)

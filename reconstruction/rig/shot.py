@@ -1,6 +1,7 @@
 """Reconstructing one shot, from raw views to maps."""
 
 import dataclasses
+import os
 from collections.abc import Callable
 from typing import get_args
 
@@ -16,11 +17,13 @@ from ...core.maps import Maps
 from ...core.rig import LEFT, MIDDLE, RIGHT, Method, Views
 from ...core.threads import map_row_blocks
 from ..assessment import assess_masks, infer_white
+from ..network.inference import Weights, load_weights
+from ..network.method import corrected, unfamiliar
 from ..polarization import dolp_and_aolp, sum_channels
 from .assessment import assess_calibration, assess_levels, assess_survey
-from .contrast import Analyzers, in_counts, level_of
+from .contrast import Analyzers, in_counts
 from .correction import binned, correct_view
-from .enlargement import Enlarger, Strip
+from .enlargement import Enlarger, Strip, whole_strip
 from .estimate import estimate_scene, working_factor
 from .geometry import RigGeometry
 from .surface import LEAST_DISPARITY_PX
@@ -76,13 +79,17 @@ class Reconstruction:
         self.findings += assess_levels(self.estimate, measured)
         on_step(3)
 
+    def consult(self, network: Weights, control: RunControl = NO_CONTROL) -> None:
+        """From here on, strips and maps hold the network's polarization and confidence."""
+        range_dn = self.white_dn - self.info.black_dn
+        self.estimate = corrected(self.estimate, self.analyzers, range_dn, network, control)
+        self.info = self.info.model_copy(update={"weights": network.name})
+
     def for_each_strip(self, use: Callable[[slice, Strip], None]) -> None:
         """On several threads."""
         estimate, height = self.estimate, self.geometry.shape[0]
         if estimate.factor == 1:
-            level = level_of(estimate.middle.colour, self.white_dn)
-            planes = estimate.disparity, estimate.normals, estimate.confidence
-            use(slice(0, height), Strip(level, *planes, estimate.aligned, estimate.contrasts))
+            use(slice(0, height), whole_strip(estimate, self.white_dn))
             return
         enlarger = Enlarger(estimate, self.views, self.geometry, self.white_dn, self.disparity)
         map_row_blocks(lambda top, end: use(slice(top, end), enlarger.strip(top, end)), height, 48)
@@ -124,17 +131,23 @@ def reconstruct(
     calibration: RigCalibration,
     method: Method | None = None,
     *,
+    weights: str | os.PathLike[str] | None = None,
     disparity: np.ndarray | None = None,
     on_progress: OnProgress | None = None,
     control: RunControl = NO_CONTROL,
 ) -> Maps:
     """Maps on the middle camera's pixels. Without a `method`, the most accurate one is used.
 
+    `weights` names a lab's own network, to be used in place of the shipped one.
     `disparity` replaces our own matching: (H, W) pixels from the middle view to the right one,
     with NaN where it is unknown.
     """
     if method not in (None, *get_args(Method)):
-        raise InputError(f"'{method}' is not a method.", f"Use {' or '.join(get_args(Method))}.")
+        raise InputError(f"'{method}' is not a method.", "Use prior, refined or network.")
+    if weights is not None and method not in (None, "network"):
+        raise InputError(f"The method {method} uses no weights.", "Leave out one or the other.")
+    asked = method == "network" or weights is not None
+    network = load_weights(weights) if asked else None
 
     def on_step(done: int) -> None:
         control.check()
@@ -143,7 +156,14 @@ def reconstruct(
 
     on_step(0)
     work = Reconstruction(views, calibration, disparity, on_step)
-    maps = work.maps(method or "refined", calibration.calibration_id, control)
+    if network and not network.knows(work.analyzers.angles_deg):
+        work.findings.append(unfamiliar(work.analyzers.angles_deg, asked))
+        network = network if asked else None
+    if network:
+        work.consult(network, control)
+    maps = work.maps(
+        "network" if network else method or "refined", calibration.calibration_id, control
+    )
     on_step(STEPS)
     return maps
 

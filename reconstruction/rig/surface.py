@@ -103,7 +103,13 @@ def normals_of(disparity: np.ndarray, rays: np.ndarray) -> np.ndarray:
     Disparity is linear in the ray on a plane, so its slopes give the true normal of the
     back-projected points, whatever the resolution.
     """
-    across, down = (_slope_within_surfaces(disparity, axis) for axis in (1, 0))
+    across, down = (slope_within_surfaces(disparity, axis) for axis in (1, 0))
+    return normals_from_slopes(across, down, disparity, rays)
+
+
+def normals_from_slopes(
+    across: np.ndarray, down: np.ndarray, disparity: np.ndarray, rays: np.ndarray
+) -> np.ndarray:
     (xa, ya), (xd, yd) = (np.gradient(rays, axis=axis) for axis in (2, 1))
     area = xa * yd - ya * xd
     by_x, by_y = (across * yd - down * ya) / area, (down * xa - across * xd) / area
@@ -116,7 +122,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / cv2.merge([length] * 3)
 
 
-def _slope_within_surfaces(disparity: np.ndarray, axis: int) -> np.ndarray:
+def slope_within_surfaces(disparity: np.ndarray, axis: int) -> np.ndarray:
     steps = np.gradient(disparity, axis=axis)
     weight = 1 / (1 + (steps / 0.3) ** 4)
     return blurred(steps * weight, 4) / blurred(weight, 4)

@@ -1,0 +1,1 @@
+"""Random tabletop scenes with rough, glossy things, to train the rig's network on."""

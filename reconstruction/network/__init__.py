@@ -1,0 +1,1 @@
+"""The rig's network at work: what it is shown, and running it without PyTorch."""

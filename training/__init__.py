@@ -1,0 +1,1 @@
+"""The rig's network in PyTorch, its training, and scenes to train it on."""

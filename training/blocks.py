@@ -1,0 +1,94 @@
+"""The network's parts. Tensors are (batch, height, width, channels)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def folded(x: Tensor, side: int) -> Tensor:
+    """Each `side` × `side` square becomes the channels of one pixel."""
+    batch, height, width, channels = x.shape
+    x = x.reshape(batch, height // side, side, width // side, side * channels).transpose(2, 3)
+    return x.reshape(batch, height // side, width // side, side * side * channels)
+
+
+def unfolded(x: Tensor, side: int) -> Tensor:
+    batch, height, width, channels = x.shape
+    x = x.reshape(batch, height, width, side, channels // side).transpose(2, 3)
+    return x.reshape(batch, height * side, width * side, channels // side**2)
+
+
+def pooled(x: Tensor, side: int) -> Tensor:
+    return functional.avg_pool2d(x.permute(0, 3, 1, 2), side).permute(0, 2, 3, 1)
+
+
+def in_cells(x: Tensor, coarse: Tensor, side: int) -> tuple[Tensor, Tensor]:
+    """Views of `x` and of an image `side` times coarser, that broadcast against each other."""
+    batch, height, width, _ = coarse.shape
+    return x.reshape(batch, height, side, width, side, x.shape[-1]), coarse[:, :, None, :, None]
+
+
+def silent(inputs: int, outputs: int) -> nn.Linear:
+    """A layer that starts at zero, so that whatever it is added to starts unchanged."""
+    layer = nn.Linear(inputs, outputs)
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+class NafBlock(nn.Module):
+    """Chen's block without activations, less its channel attention, which would join all tiles."""
+
+    def __init__(self, width: int, feed_forward: bool = True) -> None:
+        super().__init__()
+        self.widen = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 * width))
+        self.mix = nn.Conv2d(2 * width, 2 * width, 3, padding=1, groups=2 * width)
+        self.narrow = silent(width, width)
+        self.second = (
+            nn.Sequential(
+                nn.LayerNorm(width), nn.Linear(width, 2 * width), _Gate(), silent(width, width)
+            )
+            if feed_forward
+            else None
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        mixed = self.mix(self.widen(x).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        x = x + self.narrow(_gated(mixed))
+        return x + self.second(x) if self.second else x
+
+
+def _gated(x: Tensor) -> Tensor:
+    first, second = x.chunk(2, -1)
+    return first * second
+
+
+class _Gate(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return _gated(x)
+
+
+class WindowAttention(nn.Module):
+    """Each pixel asks the `context` within its own square of `side` pixels."""
+
+    def __init__(self, width: int, context_width: int, side: int) -> None:
+        super().__init__()
+        self.side, inner = side, width // 2
+        self.query = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, inner))
+        self.key_and_value = nn.Sequential(
+            nn.LayerNorm(context_width), nn.Linear(context_width, 2 * inner)
+        )
+        self.out = silent(inner, width)
+
+    def forward(self, x: Tensor, context: Tensor, bias: Tensor | None = None) -> Tensor:
+        """`bias` (one channel) is added to the logits of the pixels that are asked."""
+        query = self._windows(self.query(x))
+        key, value = self._windows(self.key_and_value(context)).chunk(2, -1)
+        logits = (query * query.shape[-1] ** -0.5) @ key.transpose(-1, -2)
+        if bias is not None:
+            logits = logits + self._windows(bias).transpose(-1, -2)
+        answers = torch.softmax(logits, -1) @ value
+        return x + self.out(unfolded(answers.flatten(-2), self.side))
+
+    def _windows(self, x: Tensor) -> Tensor:
+        return folded(x, self.side).unflatten(-1, (self.side**2, x.shape[-1]))

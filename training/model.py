@@ -1,0 +1,116 @@
+"""The network of the EasyPolar paper's section 4, sized for a CPU, as a correction to `refined`."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..reconstruction.network.features import (
+    CANDIDATES,
+    GEOMETRY,
+    PLANES,
+    POLARIZATION,
+    RIG_CHANNELS,
+    SQUEEZE,
+    TEXTURE,
+)
+from .blocks import NafBlock, WindowAttention, folded, in_cells, pooled, silent, unfolded
+
+DEFAULT_WIDTH = 32
+ESTIMATES = len(CANDIDATES) + 1
+FAINTEST = 0.004
+"""Under this DoLP the direction fades out rather than spinning."""
+Phase = tuple[int, int]
+"""One pixel of every 2 × 2. Training asks for no more, since its neighbours teach much the same."""
+
+
+class Prediction(NamedTuple):
+    """Each is (batch, height, width), but `prior_confidence`, which is a quarter as high and wide."""
+
+    dolp: Tensor
+    cos: Tensor
+    sin: Tensor
+    confidence: Tensor
+    prior_confidence: Tensor
+
+
+def in_phase(x: Tensor, phase: Phase) -> Tensor:
+    return x[:, phase[0] :: 2, phase[1] :: 2].contiguous()
+
+
+class Branch(nn.Module):
+    """Gives q and u: `refined`, plus a weighted sum of the estimates, plus an offset."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(width, width)
+        self.out = silent(width, ESTIMATES + 3)
+
+    def forward(self, x: Tensor, estimates: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """And a logit of its confidence."""
+        out = self.out(functional.relu(self.hidden(x)))
+        # Planes come first from here on, where sums over a few of them are far quicker.
+        weights, offsets, logit = out.movedim(-1, 0).contiguous().split([ESTIMATES, 2, 1])
+        q, u = estimates[:, -1] + 0.3 * (weights * estimates).sum(1) + 0.02 * offsets
+        return q, u, logit[0]
+
+
+class Network(nn.Module):
+    """Only the branches work on every pixel; the rest works at a half to a sixteenth."""
+
+    def __init__(self, width: int = DEFAULT_WIDTH) -> None:
+        super().__init__()
+        self.width, slim, wide, wider = width, width // 2, 3 * width // 2, 2 * width
+        self.polarimetric = nn.Linear(len(PLANES), width)
+        self.gather = nn.Linear(4 * width, wide)
+        self.film = silent(RIG_CHANNELS, 2 * wide)
+        self.texture = nn.Sequential(nn.Linear(len(TEXTURE), slim), NafBlock(slim, False))
+        self.geometry = nn.Sequential(nn.Linear(len(GEOMETRY), slim), NafBlock(slim, False))
+        self.fuse = WindowAttention(wide, 2 * slim, 4)
+        self.before = NafBlock(wide, False)
+        self.judge = nn.Sequential(nn.Linear(wide, slim), NafBlock(slim, False), nn.Linear(slim, 1))
+        self.guide = WindowAttention(wide, wide, 8)
+        self.down = nn.Sequential(nn.Linear(4 * wide, wider), NafBlock(wider))
+        self.bottom = nn.Sequential(
+            nn.Linear(4 * wider, 2 * wider), NafBlock(2 * wider), nn.Linear(2 * wider, 4 * wider)
+        )
+        self.up = nn.Sequential(NafBlock(wider), nn.Linear(wider, 4 * wide))
+        self.after = nn.Sequential(NafBlock(wide), nn.Linear(wide, 4 * width))
+        self.detail = nn.Conv2d(width, width, 3, padding=1, groups=width)
+        self.own = nn.Linear(len(PLANES), width, bias=False)
+        self.degree, self.angle = Branch(width), Branch(width)
+
+    def forward(self, planes: Tensor, rig: Tensor, phase: Phase | None = None) -> Prediction:
+        """`planes` and `rig` are `Features`, whose height and width are multiples of 32."""
+        coarse = pooled(planes, 2)
+        half = functional.relu(self.polarimetric(coarse))
+        x, modulation = in_cells(self.gather(folded(half, 2)), self.film(rig), 2)
+        scale, shift = modulation.chunk(2, -1)
+        x = (x * (1 + scale) + shift).flatten(3, 4).flatten(1, 2)
+
+        _, texture, geometry = pooled(coarse, 2).split(
+            [len(POLARIZATION), len(TEXTURE), len(GEOMETRY)], -1
+        )
+        context = torch.cat([self.texture(texture), self.geometry(geometry)], -1)
+        fused = self.before(self.fuse(x, context))
+        trusted = torch.sigmoid(self.judge(fused))
+        guided = self.guide(fused, fused, torch.log(trusted + 1e-4))
+        x = self.down(folded(guided, 2))
+        x = self.up(x + unfolded(self.bottom(folded(x, 2)), 2))
+        half = half + unfolded(self.after(guided + unfolded(x, 2)), 2)
+        half = half + self.detail(half.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        if phase is None:
+            x = torch.add(*in_cells(self.own(planes), half, 2)).flatten(3, 4).flatten(1, 2)
+        else:
+            planes = in_phase(planes, phase)
+            x = self.own(planes) + half
+        x = functional.relu(x)
+
+        estimates = planes[..., : 2 * ESTIMATES].movedim(-1, 0).contiguous()
+        estimates = (estimates * (estimates.abs() + 0.5) / SQUEEZE).unflatten(0, (2, ESTIMATES))
+        q, u, first = self.degree(x, estimates)
+        cos, sin, second = self.angle(x, estimates)
+        length = torch.rsqrt(cos * cos + sin * sin + FAINTEST**2)
+        dolp, confidence = torch.sqrt(q * q + u * u + 1e-8), torch.sigmoid(first + second)
+        return Prediction(dolp, cos * length, sin * length, confidence, trusted[..., 0])
