@@ -26,6 +26,8 @@ class RigBench:
     rig: Rig
     simulator: SimulatedRig | None = None
     clock: Clock = field(default_factory=Clock)
+    lends_truth: bool = True
+    """Whether a simulated rig's true calibration is in force when the settings name none."""
 
     @property
     def serials(self) -> tuple[str, ...]:
@@ -64,11 +66,11 @@ class RigBench:
                 log.warning("The shot is being retried: %s", fault.cause)
 
     def calibration_in_force(self, settings: RigSettings) -> RigCalibration | None:
-        """The one that the settings name, if it fits; else a simulated rig's true one."""
+        """The one that the settings name, which is refused unless it fits."""
         region = self.rig.limits.rig_region_for(settings)
         if settings.calibration:
             calibration = load_calibration(settings.calibration)
-        elif self.simulator:
+        elif self.simulator and self.lends_truth:
             calibration = self.simulator.calibration(region, settings.gain)
         else:
             return None

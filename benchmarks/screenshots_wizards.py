@@ -1,9 +1,10 @@
 """The wizards' screenshots: xvfb-run python benchmarks/screenshots_wizards.py [FOLDER]"""
 
-from photographer import SIZES, shoot
+from photographer import EVERYTHING, SIZES, shoot, shoot_dialog
 from window_driver import fresh_window, run_for, run_until
 
 from stokeslab.app.gui.window import MainWindow
+from stokeslab.calibration.report import report_pdf
 
 
 def press(window: MainWindow, *commands: str) -> None:
@@ -18,26 +19,53 @@ def shoot_at(window: MainWindow, command: str, name: str) -> None:
     shoot(window, name)
 
 
+def save_report(window: MainWindow) -> None:
+    if EVERYTHING and (wizard := window.wizards.wizard):
+        path = EVERYTHING / f"{wizard.record.setup.instrument}-report.pdf"
+        path.write_bytes(report_pdf(wizard.record))
+
+
+def take(window: MainWindow, name: str, prompts: int = 0, then: str = "next") -> None:
+    """One step, with a picture of each of its prompts and of its verdict."""
+    press(window, "take")
+    for number in range(prompts):
+        shoot_at(window, "done", f"{name}-prompt-{number + 1}")
+        press(window, "done")
+    shoot_at(window, then, name)
+    press(window, then)
+
+
 with fresh_window(SIZES["small"]) as (window, _):
     window.show_page(window.calibrate)
     shoot(window, "wizard-unconnected")
     window.rig.connection.simulate_button.click()
-    shoot_at(window, "take", "wizard-start")
+    run_until(lambda: window.calibrate.views.shown_set)
+    shoot_at(window, "take", "rig-start")
+    take(window, "rig-roles", 3)
+    take(window, "rig-dark")
+    take(window, "rig-flat")
     press(window, "take")
-    shoot_at(window, "done", "wizard-cover")
-    press(window, "done", "done", "done", "next", "take", "next", "take", "next", "take")
-    run_until(lambda: window.calibrate.step.title.startswith("3 views"))
+    run_until(lambda: "Views so far: 3" in window.calibrate.step.detail)
     window.rig.station.control.set_paused(True)
     shoot(window, "wizard")
-    window.rig.station.control.set_paused(False)
-    shoot_at(window, "next", "wizard-geometry")
-    press(window, "next", "take")
-    shoot_at(window, "done", "wizard-chart")
-    press(window, "done", "next", "take", "done", "next", "take", "done")
-    shoot_at(window, "publish", "wizard-complete")
-    press(window, "publish")
+    window.close()
+    shoot_dialog(window, "wizard-closing")
+    press(window, "stop")
+    shoot_at(window, "resume", "rig-geometry-unfinished")
+    press(window, "resume")
+    shoot_at(window, "next", "rig-geometry")
+    press(window, "next")
+    take(window, "rig-colour", 1)
+    take(window, "rig-analyzers", 1)
+    take(window, "rig-proof", 1, "publish")
+    take(window, "rig-daily", 1, "capture")
+    save_report(window)
     window.capture.connection.simulate_button.click()
     run_until(lambda: window.flow.is_ready)
     window.wizards.show_wizard("sweep")
-    press(window, "take", "next", "take")
-    shoot_at(window, "done", "wizard-tilt")
+    take(window, "sweep-dark")
+    take(window, "sweep-zero", 1)
+    take(window, "sweep-patch")
+    take(window, "sweep-floor", 0, "publish")
+    take(window, "sweep-daily", 0, "capture")
+    save_report(window)

@@ -5,8 +5,8 @@ is moved until that is so, which also makes it independent of any detector's pix
 """
 
 import cv2
+import numba
 import numpy as np
-from scipy.ndimage import map_coordinates
 
 from .board import Board
 
@@ -42,6 +42,30 @@ def _half_window(board: Board) -> np.ndarray:
     return np.concatenate([arm, arm[:, ::-1] * (-1, 1)])
 
 
+@numba.njit(cache=True, nogil=True)
+def _interpolated(image: np.ndarray, x: float, y: float) -> float:
+    """cv2.remap would round the place to 1/32 px."""
+    height, width = image.shape
+    x, y = min(x, width - 1.0) if x > 0 else 0.0, min(y, height - 1.0) if y > 0 else 0.0
+    column, row = min(int(x), width - 2), min(int(y), height - 2)
+    across, down = x - column, y - row
+    upper = (1 - across) * image[row, column] + across * image[row, column + 1]
+    lower = (1 - across) * image[row + 1, column] + across * image[row + 1, column + 1]
+    return (1 - down) * upper + down * lower
+
+
+@numba.njit(cache=True, nogil=True)
+def _values_and_slopes(image: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """(3, n) at (n, 2) places: the value, and its change over a pixel across and down."""
+    read = np.empty((3, len(places)))
+    for index in range(len(places)):
+        x, y = places[index, 0], places[index, 1]
+        read[0, index] = _interpolated(image, x, y)
+        read[1, index] = _interpolated(image, x + 0.5, y) - _interpolated(image, x - 0.5, y)
+        read[2, index] = _interpolated(image, x, y + 0.5) - _interpolated(image, x, y - 0.5)
+    return read
+
+
 def refine_corners(
     grey: np.ndarray, board: Board, ids: np.ndarray, rough_px: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -57,18 +81,14 @@ def refine_corners(
     blur_px = float(np.clip(np.median(sides_px) / 45, 0.9, 6))
     smooth = cv2.GaussianBlur(grey, (0, 0), blur_px)
     last_px = np.array(grey.shape[::-1]) - 1
-
-    def read(places: np.ndarray) -> np.ndarray:
-        where = [places[..., 1], places[..., 0]]
-        return np.asarray(map_coordinates(smooth, where, order=1, mode="nearest"), float)
-
     corners, moving = rough_px.astype(float), np.arange(len(ids))
     asymmetry, contrast, seen = np.zeros((3, len(ids)))
     for _ in range(12):
         places = corners[moving, None] + offsets[:, moving]
-        inside = np.minimum(places, last_px - places).min(0).min(-1) >= blur_px
-        values = read(places)
-        slopes = [read(places + step) - read(places - step) for step in np.eye(2) / 2]
+        room_px = np.minimum(places, last_px - places).min(0)
+        inside = np.minimum(room_px[..., 0], room_px[..., 1]) >= blur_px
+        read = _values_and_slopes(smooth, places.reshape(-1, 2))
+        values, *slopes = read.reshape(3, *places.shape[:-1])
         level = values.mean(0)
         # The last two columns take up light that changes across the window.
         design = np.dstack([*(a - b for a, b in slopes), level[..., None] * half])

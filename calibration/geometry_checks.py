@@ -53,7 +53,8 @@ def row_misses_px(bundle: Bundle, observations: Sequence[Observation], side: int
 
 
 def _mean_text(errors_px: Sequence[float]) -> str:
-    return f"{np.mean(errors_px):.3f} ± {np.std(errors_px) / np.sqrt(len(errors_px)):.3f} px"
+    error_px = max(np.std(errors_px) / np.sqrt(len(errors_px)), 0.001)  # never shown as none
+    return f"{np.mean(errors_px):.3f} ± {error_px:.3f} px"
 
 
 def accuracy_checks(

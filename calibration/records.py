@@ -20,11 +20,13 @@ def plan_of(record: CalibrationRecord) -> Plan:
 def solve_step(record: CalibrationRecord, name: str, evidence: object) -> CalibrationRecord:
     """The record with this step in it. Evidence that cannot be solved makes a failed step."""
     solver = (RIG_SOLVERS if record.setup.instrument == "rig" else SWEEP_SOLVERS)[name]
-    stored = to_jsonable_python(evidence)
+    stored, plan = to_jsonable_python(evidence), plan_of(record)
     try:
         result, checks = solver(stored, record)
     except InputError as error:
-        result, checks = {}, [Check.failed(plan_of(record)[name].title, error)]
+        result, checks = {}, [Check.failed(plan[name].title, error)]
+    kept = {k: v for k, v in record.unfinished.items() if name not in (k, *plan[k].needs)}
+    record = record.model_copy(update={"unfinished": kept})
     return record.with_step(name, stored, to_jsonable_python(result), checks)
 
 

@@ -52,7 +52,7 @@ RIG_PLAN: Plan = {
     ),
     "colour": WizardStep(
         "Colour",
-        "Show the ColorChecker to all three cameras, facing them, lit from beside the rig.",
+        "Stand the ColorChecker before all three cameras, facing them, lit from beside the rig.",
         ("flat",),
     ),
     "analyzers": WizardStep(

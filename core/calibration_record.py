@@ -54,6 +54,8 @@ class CalibrationRecord(Model):
     kind: Literal["calibration record"] = "calibration record"
     setup: Setup
     steps: dict[str, StepRecord] = Field(default_factory=dict)
+    unfinished: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """The evidence so far of a step that was interrupted."""
 
     def status(self, name: str, plan: Plan) -> StepStatus:
         needs = plan[name].needs

@@ -5,6 +5,9 @@ import tempfile
 import threading
 from pathlib import Path
 
+# The matrices here are small, and a second thread only spins while it waits for work.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import pytest
 from hypothesis import settings
 

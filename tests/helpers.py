@@ -1,5 +1,7 @@
 """Small benches and settings that the tests share."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -8,6 +10,8 @@ from stokeslab.core import Settings, Simulation, Views
 from stokeslab.drivers import SimulatedBench, SimulatedRig
 
 SIZE_PX = 64
+COARSE_BOARD = "charuco:8x6:33:25:DICT_4X4_50"
+"""Its markers can be read at 400 px."""
 
 
 def small_world(seed=0, size_px=SIZE_PX, **options):
@@ -45,6 +49,14 @@ def malus_stack(angles_deg, unpolarized, polarized, axis_deg):
 
 def small_rig(width_px=320, seed=0, **options):
     return SimulatedRig(Simulation(seed=seed, size_px=width_px), **options)
+
+
+def quick_rig(width_px=320, **options):
+    """One ray to a pixel: a quarter of the tracing, for harsher edges."""
+    world = small_rig(width_px, **options)
+    for sensor in world.sensors:
+        sensor.optics = replace(sensor.optics, samples=1)
+    return world
 
 
 def rig_views(world, exposure_us=40_000, **rig):

@@ -11,7 +11,7 @@ import numpy as np
 from ...calibration.board import DEFAULT_BOARD, Board, parse_board
 from ...calibration.chart import find_chart
 from ...calibration.colour import measure_patches
-from ...calibration.coverage import assess_coverage, is_new, is_still
+from ...calibration.coverage import ENOUGH_VIEWS, assess_coverage, is_new, is_still
 from ...calibration.fields import FieldSample, sample_field
 from ...calibration.film import FilmSample, measure_film
 from ...calibration.proof import measure_grey
@@ -37,6 +37,7 @@ MAX_VIEWS = 40
 PATIENCE_S = 300
 """How long a step waits for its next view."""
 FILM_VIEWS, FLIPPED_VIEWS, FILM_SPACING_DEG = 4, 2, 28
+COVER_REQUESTS = ("As seen from behind the rig, cover", "Now cover only")
 Evidence = dict[str, Any]
 
 
@@ -55,10 +56,11 @@ class RigWizard(Wizard):
         )
         super().__init__(folder, setup, self.settings.rig.calibration)
         self.hand = RigHand(bench.simulator)
+        gathered = [step.evidence for step in self.record.steps.values()]
         earlier = {
             key: value
-            for step in self.record.steps.values()
-            for key, value in step.evidence.items()
+            for evidence in (*gathered, *self.record.unfinished.values())
+            for key, value in evidence.items()
         }
         self.board: Board = parse_board(earlier.get("board", DEFAULT_BOARD.text))
         self.film_dolp: float = earlier.get("film_dolp", FILM_DOLP if bench.simulator else 0.99)
@@ -100,12 +102,9 @@ class RigWizard(Wizard):
         rig = self.bench.rig
         self._meter()
         evidence: Evidence = {"open": self._levels(), "covered": []}
-        for role, others in (
-            ("left", "As seen from behind the rig, cover"),
-            ("middle", "Now cover only"),
-        ):
+        for role, opening in zip(ROLES, COVER_REQUESTS, strict=False):
             self.hand.cap(role)
-            self.request(f"{others} the {role} lens")
+            self.request(f"{opening} the {role} lens")
             evidence["covered"].append(self._levels())
         self.hand.cap()
         if find_roles(evidence["open"], evidence["covered"], self.bench.serials)[1].status == "ok":
@@ -171,10 +170,29 @@ class RigWizard(Wizard):
         return find_board(even_out_mosaic(taken.frames[index].pixels), self.board)
 
     def _collect_geometry(self) -> Evidence:
-        shape, views, poses = self.bench.rig.region.shape, [], itertools.count()
+        kept = self.record.unfinished.get("geometry", {})
+        views = [
+            [seen and Sighting.model_validate(seen) for seen in view]
+            for view in (kept["views"] if kept.get("board") == self.board.text else ())
+        ]
+        evidence = {"board": self.board.text, "views": views}
+        try:
+            self._add_views(views)
+        except BaseException:
+            if views:
+                self.keep_unfinished({"geometry": evidence})
+            raise
+        return evidence
+
+    def _add_views(self, views: list[list[Sighting | None]]) -> None:
+        shape, poses = self.bench.rig.region.shape, itertools.count(len(views))
 
         def move_on() -> None:
             self.hand.show_board(self.board, next(poses))
+
+        def judge(seen: Sighting) -> str:
+            earlier = [one for view in views if (one := view[MIDDLE])]
+            return "" if is_new(seen, earlier, shape) else coverage.advice
 
         self.enough.clear()
         move_on()
@@ -183,18 +201,11 @@ class RigWizard(Wizard):
             len(views) < MAX_VIEWS
             and not (coverage := assess_coverage(views, self.board, shape)).enough
         ):
-            earlier = [view[MIDDLE] for view in views]
-            advice = f"{len(views)} views. {coverage.advice}"
-
-            def judge(
-                seen: Sighting, earlier: list[Sighting] = earlier, advice: str = advice
-            ) -> str:
-                return "" if is_new(seen, earlier, shape) else advice
-
-            if (taken := self._watch(judge, advice, move_on, coverage=coverage.seen)) is None:
+            planned = max(ENOUGH_VIEWS, len(views) + 1)
+            shown = {"done": len(views), "planned": planned, "coverage": coverage.seen}
+            if (taken := self._watch(judge, coverage.advice, move_on, **shown)) is None:
                 break
             views.append([self._find(taken, index) for index in range(3)])
-        return {"board": self.board.text, "views": views}
 
     def _collect_colour(self) -> Evidence:
         self.hand.show_chart()

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+from pydantic_core import to_jsonable_python
 
 from ...calibration.records import calibration_of, plan_of, solve_step
 from ...core.calibration_record import CalibrationRecord, Setup, StepRecord
@@ -35,7 +36,7 @@ class Wizard(ABC):
         self.hooks = Hooks()
 
     def take(self, name: str, hooks: Hooks | None = None) -> StepRecord:
-        """Collect a step's evidence, solve it and save the record. A stop changes nothing."""
+        """Collect a step's evidence, solve it and save the record. A stop changes no step."""
         if not self.record.can_take(name, self.plan):
             needs = " and ".join(self.plan[need].title for need in self.plan[name].needs)
             raise InputError(f"{self.plan[name].title} must wait for {needs}.", "Take that first.")
@@ -48,6 +49,11 @@ class Wizard(ABC):
         save_record(self._draft, record)
         self.record = record
         return record.steps[name]
+
+    def keep_unfinished(self, evidence: dict[str, object]) -> None:
+        """Save what a long step has gathered so far, by its name, in place of what was kept."""
+        self.record = self.record.model_copy(update={"unfinished": to_jsonable_python(evidence)})
+        save_record(self._draft, self.record)
 
     def publish(self) -> Path:
         """Save the finished calibration under a new name, beside a copy of its record."""

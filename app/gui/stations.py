@@ -151,7 +151,8 @@ class BaseStation(Worker, Generic[BenchT]):
             control.check()
             with contextlib.suppress(queue.Empty):
                 return answers.get(timeout=self.live_interval_s)
-            self.grab_live(control)
+            if not prompt.handles:  # those belong to the picture that was taken
+                self.grab_live(control)
 
     def _close_bench(self) -> None:
         bench, self.bench, self._live_failures = self.bench, None, 0

@@ -39,6 +39,12 @@ from .widgets.basic import STRETCH, ElidedLabel, card, column, label, restyle, r
 from .widgets.notice import Notice
 
 FILE_KINDS = "Captures, maps and stacks (*.h5 *.hdf5 *.tif *.tiff *.npy);;All files (*)"
+KEPT_ON_CLOSING = {
+    "sweep": "A sweep is running. Its frames so far are kept, and it can be resumed later.",
+    "rig": "The rig is at work. The shots that it has taken are kept.",
+    "calibration": "A calibration step is running. The finished steps and the geometry's views "
+    "are kept, and the wizard goes on at this step next time.",
+}
 
 
 class MainWindow(QMainWindow):
@@ -213,11 +219,9 @@ class MainWindow(QMainWindow):
                 return
 
     def closeEvent(self, event: QCloseEvent, /) -> None:
-        step = self.capture.step
-        sweeping = step.running and step.stage == "sweep"
-        if (sweeping or self.rig.step.share is not None) and not self._may_close:
+        if (work := self._work_in_hand()) and not self._may_close:
             event.ignore()
-            self._ask_before_closing(sweeping)
+            self._ask_before_closing(work)
             return
         self._may_close = True
         self._remember_layout()
@@ -229,18 +233,22 @@ class MainWindow(QMainWindow):
         self.library.close_workers()
         self.session.close()
 
-    def _ask_before_closing(self, sweeping: bool) -> None:
-        text = "A sweep is running. Its frames so far are kept, and it can be resumed later."
-        if not sweeping:
-            text = "The rig is at work. The shots that it has taken are kept."
+    def _work_in_hand(self) -> str | None:
+        if self.calibrate.step.running:
+            return "calibration"
+        if self.capture.step.running and self.capture.step.stage == "sweep":
+            return "sweep"
+        return None if self.rig.step.share is None else "rig"
+
+    def _ask_before_closing(self, work: str) -> None:
         dialog = dialogs.FormDialog(
             self,
-            "Stop the sweep?" if sweeping else "Stop the rig?",
+            f"Stop the {work}?",
             "Stop and close",
             lambda: setattr(self, "_may_close", True),
-            label(text, wrap=True),
+            label(KEPT_ON_CLOSING[work], wrap=True),
         )
-        dialog.cancel_button.setText("Keep sweeping" if sweeping else "Keep going")
+        dialog.cancel_button.setText("Keep sweeping" if work == "sweep" else "Keep going")
         dialog.cancel_button.setDefault(True)
         dialog.accepted.connect(self.close)
         dialog.open()

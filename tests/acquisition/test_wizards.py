@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import angle_error_deg, rig_views, small_rig, small_settings, small_world
+from helpers import COARSE_BOARD, angle_error_deg, quick_rig, rig_views, small_settings, small_world
 
 from stokeslab.acquisition import (
     Hooks,
@@ -10,10 +10,11 @@ from stokeslab.acquisition import (
     open_rig,
     run_sweep,
 )
+from stokeslab.calibration.board import parse_board
 from stokeslab.calibration.film import fit_analyzers, measure_film
 from stokeslab.calibration.report import report_pdf
 from stokeslab.calibration.rig_steps import GEOMETRY_FIELDS
-from stokeslab.core import InputError
+from stokeslab.core import CancelledError, InputError
 from stokeslab.reconstruction import fit_stack
 from stokeslab.storage import load_calibration, load_sweep_calibration, open_stack
 
@@ -25,7 +26,7 @@ def complaints(step):
 @pytest.fixture(scope="module")
 def calibrated(tmp_path_factory):
     """The slow steps are planted; the window's test takes them all."""
-    with open_rig(simulator=small_rig(640, build=1)) as bench:
+    with open_rig(simulator=quick_rig(400, build=1)) as bench:
         wizard = RigWizard(bench, tmp_path_factory.mktemp("calibrations"))
         for name in ("roles", "dark", "flat", "colour"):
             assert complaints(wizard.take(name)) == ""
@@ -42,9 +43,9 @@ def calibrated(tmp_path_factory):
 
 @pytest.fixture
 def wizard(calibrated, tmp_path):
-    with open_rig(simulator=small_rig(640, build=1)) as bench:
+    with open_rig(simulator=quick_rig(400, build=1)) as bench:
         wizard = RigWizard(bench, tmp_path)
-        wizard.record = calibrated
+        wizard.record, wizard.board = calibrated, parse_board(COARSE_BOARD)
         yield wizard
 
 
@@ -83,12 +84,22 @@ def test_a_cap_left_off_is_named_and_what_rests_on_it_goes_stale(wizard):
             refused()
 
 
-def test_too_few_views_are_named(wizard):
-    def on_progress(progress):
-        if progress.note.startswith("2 views"):
-            wizard.enough.set()
+def test_views_outlast_a_stop_until_the_focus_is_touched_and_too_few_are_named(wizard):
+    def at_two_views(action):
+        hooks = Hooks(on_progress=lambda progress: progress.frames_done == 2 and action(hooks))
+        return hooks
 
-    assert "views" in complaints(wizard.take("geometry", Hooks(on_progress=on_progress)))
+    with pytest.raises(CancelledError):
+        wizard.take("geometry", at_two_views(lambda hooks: hooks.control.cancel()))
+    kept = wizard.record.unfinished["geometry"]["views"]
+    wizard.take("roles")
+    assert (len(kept), wizard.record.unfinished) == (2, {})
+
+    wizard.keep_unfinished({"geometry": {"board": wizard.board.text, "views": kept}})
+    later = RigWizard(wizard.bench, wizard.folder)
+    taken = later.take("geometry", at_two_views(lambda _: later.enough.set()))
+    assert (taken.evidence["views"], later.record.unfinished) == (kept, {})
+    assert "too few views" in complaints(taken)
 
 
 def test_a_chart_that_clips_is_named(wizard):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import small_rig
+from helpers import quick_rig
 
 from stokeslab.calibration.fields import FieldSample, sample_field, solve_dark, solve_flat
 from stokeslab.core.errors import InputError
@@ -10,7 +10,7 @@ from stokeslab.drivers.simulated.targets import card_scene, even_scene
 
 @pytest.fixture
 def world():
-    world = small_rig()
+    world = quick_rig()
     world.scene = even_scene()
     return world
 

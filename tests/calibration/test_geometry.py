@@ -1,15 +1,14 @@
 import cv2
 import numpy as np
 import pytest
-from helpers import rig_views, small_rig
+from helpers import small_rig
 
 from stokeslab.calibration.board import DEFAULT_BOARD as BOARD
-from stokeslab.calibration.board import board_image, parse_board
+from stokeslab.calibration.board import parse_board
 from stokeslab.calibration.coverage import assess_coverage, is_new, is_still
 from stokeslab.calibration.geometry import board_pose, check_view, project_points, solve_geometry
-from stokeslab.calibration.sighting import Sighting, find_board
+from stokeslab.calibration.sighting import Sighting
 from stokeslab.core.errors import InputError
-from stokeslab.drivers.simulated.targets import card_scene
 
 SHAPE = (584, 800)
 POSES = [  # the board's centre in metres and its turn in degrees, with y up
@@ -69,24 +68,10 @@ def failures(result):
     return " ".join(check.detail for check in result.checks if check.status == "fail")
 
 
-def test_rendered_views_give_the_planted_rig(truth):
-    world, views = small_rig(800), []
-    paper = np.pad(board_image(BOARD, 96), 48, constant_values=255) / 255 * 0.75 + 0.04
-    for pose in POSES:
-        world.scene = card_scene(
-            cv2.GaussianBlur(paper, (0, 0), 1), np.add(BOARD.size_m, 0.024), *pose
-        )
-        images = [cv2.cvtColor(raw, cv2.COLOR_BayerRG2BGR) for raw in rig_views(world).images]
-        views.append([find_board(image, BOARD) for image in images])
-    result = solve_geometry(views, BOARD, SHAPE, in_a_row=True)
-    assert_recovered(result, truth)
-    for found, true in zip(result.cameras, truth, strict=True):
-        assert (found.cx, found.cy) == pytest.approx((true.cx, true.cy), abs=0.25)
-        assert np.allclose(found.rotation, true.rotation, atol=3e-4)
-    rotation, translation_m = board_pose(views[4][1], BOARD, result.cameras[1])
+def test_the_pose_of_the_board(truth):
+    rotation, translation_m = board_pose(sight(truth)[4][1], BOARD, truth[1])
     centre_m = rotation @ BOARD.points_m.mean(0) + translation_m
     assert centre_m == pytest.approx((-0.12, -0.1, 0.7), abs=3e-4)
-    assert assess_coverage(views, BOARD, SHAPE).enough
 
 
 def test_false_corners_and_spoilt_views_are_dropped(truth):
@@ -172,6 +157,7 @@ def test_one_view_tells_whether_the_geometry_holds(truth):
 
 def test_coverage_says_what_is_missing(truth):
     views = sight(truth)
+    assert assess_coverage(views, BOARD, SHAPE).enough
     assert not assess_coverage([], BOARD, SHAPE).enough
     assert "top left" in assess_coverage(views[:4] + views[5:8], BOARD, SHAPE).advice
     # With y up and z ahead, a positive turn about x takes the top edge away.

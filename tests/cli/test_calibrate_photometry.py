@@ -3,7 +3,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from helpers import rig_views, small_rig
+from helpers import quick_rig, rig_views
 
 from stokeslab.calibration.chart import CHART_SIZE_M, chart_picture
 from stokeslab.core.rig import ROLES
@@ -17,7 +17,7 @@ RAW = ("--bayer", "RGGB", "--white", 65520)
 @pytest.fixture
 def world(run):
     """A rig whose geometry alone is in geometry.json, and whose truth is in true.json."""
-    world = small_rig()
+    world = quick_rig()
     truth = world.calibration()
     unknown = dict.fromkeys(("dark_dn", "flat", "colour_matrix"))
     cameras = tuple(camera.model_copy(update=unknown) for camera in truth.cameras)
@@ -92,7 +92,7 @@ def test_corners_can_be_given_and_wrong_ones_are_refused(run, world):
 
 
 def test_shots_are_read_and_those_of_another_size_refused(run, world):
-    for name, size_px in (("scene.h5", 320), ("small.h5", 160)):
+    for name, size_px in (("scene.h5", 320), ("small.h5", 64)):
         run("shot", "--simulate", "--size", size_px, "-o", name)
     assert "cap seems" in calibrate(run, "dark", ["scene.h5"], "true", exit_code=1).stderr
     assert "320 × 234" in calibrate(run, "flat", ["small.h5"], "true", exit_code=1).stderr

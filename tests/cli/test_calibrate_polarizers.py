@@ -2,11 +2,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import small_rig, small_settings, small_world
+from helpers import COARSE_BOARD, quick_rig, small_settings, small_world
 
 from stokeslab.acquisition import open_bench, open_rig, run_sweep, take_shots
 from stokeslab.acquisition.wizards.hands import RigHand, SweepHand
-from stokeslab.calibration.board import DEFAULT_BOARD
+from stokeslab.calibration.board import parse_board
 from stokeslab.storage import load_calibration, load_sweep_calibration, save_calibration
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -46,17 +46,17 @@ def test_the_zero_from_saved_sweeps(run):
 
 
 def test_the_analyzers_and_the_proof_from_saved_shots(run):
-    world, shots = small_rig(640), [f"{number}.h5" for number in range(5)]
+    world, shots = quick_rig(400), [f"{number}.h5" for number in range(5)]
     hand, true = RigHand(world), world.calibration()
     with open_rig(simulator=world) as bench:
         for number, name in enumerate(shots):
-            hand.show_film(DEFAULT_BOARD, number, number == 4)
+            hand.show_film(parse_board(COARSE_BOARD), number, number == 4)
             take_shots(bench, name)
         hand.show_card()
         take_shots(bench, "grey.h5")
     cameras = tuple(camera.model_copy(update={"analyzer_deg": None}) for camera in true.cameras)
     save_calibration("old.json", true.model_copy(update={"cameras": cameras}))
-    film = "--flipped", 1, "--film-dolp", 0.95, "--board", DEFAULT_BOARD.text
+    film = "--flipped", 1, "--film-dolp", 0.95, "--board", COARSE_BOARD
     run("calibrate", "analyzers", *shots, *film, "--calibration", "old.json", "-o", "new.json")
     found = [camera.analyzer_deg for camera in load_calibration("new.json").cameras[::2]]
     assert found == pytest.approx(world.analyzers_deg[::2], abs=0.2)

@@ -133,6 +133,17 @@ def test_a_pulled_cable_is_named_and_can_be_reconnected(operator, window, troubl
     operator.wait(lambda: window.session.entries)
 
 
+def test_a_simulated_shot_takes_no_calibration_in_place_of_one_that_does_not_fit(operator, window):
+    stage, other = window.rig.live, operator.folder / "other.json"
+    save_calibration(other, small_rig(256, build=1).calibration())
+    window.session.change_settings(rig={"calibration": str(other)})
+    window.rig_flow.apply_settings()
+    operator.wait(lambda: "was made for the cameras SIM1" in stage.misfit.text())
+    press(operator, "shoot")
+    operator.wait(lambda: "without maps" in stage.verdict.findings.text())
+    assert Shot(operator.folder / "scene-0001.h5").header.calibration is None
+
+
 def test_real_cameras_without_a_fitting_calibration_still_give_views_and_shots(
     operator, window, monkeypatch, qtbot
 ):

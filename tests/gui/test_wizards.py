@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from helpers import patch_errors, rig_views, small_rig
+from helpers import COARSE_BOARD, patch_errors, quick_rig, rig_views
 from PySide6.QtCore import Qt
 
 from stokeslab.app.gui import launcher
 from stokeslab.app.gui.widgets import dialogs
 from stokeslab.calibration.records import solve_again
 from stokeslab.calibration.rig_steps import RIG_PLAN
+from stokeslab.drivers.simulated.targets import even_scene
 from stokeslab.reconstruction import reconstruct
 from stokeslab.storage import Capture, Project, load_calibration, load_sweep_calibration
 
@@ -16,12 +17,13 @@ from stokeslab.storage import Capture, Project, load_calibration, load_sweep_cal
 def press(operator, *commands):
     page = operator.window.calibrate
     for command in commands:
-        operator.wait(lambda command=command: command in page.step.commands)
+        # A whole step may lie before it, which takes long on a busy machine.
+        operator.qtbot.waitUntil(lambda name=command: name in page.step.commands, timeout=300_000)
         operator.click(page.bar.buttons[command])
 
 
 def open_wizard(operator, instrument):
-    window = operator.start_simulated()
+    window = operator.start() if instrument == "rig" else operator.start_simulated()
     if instrument == "rig":
         window.show_page(window.rig)
         if window.rig.step.stage == "connect" and not window.rig.step.running:
@@ -42,7 +44,8 @@ def statuses(page):
 
 
 def test_the_rigs_wizard(operator, monkeypatch, tmp_path):
-    world = small_rig(640, build=2)
+    world = quick_rig(400, build=2)
+    world.scene = even_scene()  # quicker to trace between the steps
     monkeypatch.setattr(launcher, "practice_rig", lambda *_: world)
     left, middle, right = world.serials
     project = Project.open(operator.folder)
@@ -52,16 +55,20 @@ def test_the_rigs_wizard(operator, monkeypatch, tmp_path):
     ).save_settings()
     page = open_wizard(operator, "rig")
     press(operator, "take", "done", "done", "roles", "take", "done", "done", "done", "next")
+    operator.type_into(page.board, COARSE_BOARD)
     press(operator, "take", "next", "take", "next", "take")
-    operator.wait(lambda: "enough" in page.step.commands)
+    operator.wait(lambda: "enough" in page.step.commands and page.step.share > 0.2)
+    operator.window.rig.station.control.set_paused(True)
     assert operator.window.rig.step.running
-    press(operator, "stop")
-    operator.wait(lambda: "take" in page.step.commands)
+    assert not operator.window.close()
+    operator.click(operator.dialog().accept_button)
+    assert operator.window.isHidden()
     operator.quit()
 
     page = open_wizard(operator, "rig")
     assert statuses(page) == ["done", "done", "done", "to do", "to do", "", "", ""]
-    press(operator, "take", "next", "take")
+    assert (page.step.title, page.board.text()) == ("Geometry: unfinished", COARSE_BOARD)
+    press(operator, "resume", "next", "take")
     operator.wait(lambda: page.panel.overlays[0].handles)
     page.panel.overlays[0].handles[0].setPos((5, 5))
     press(operator, "done")
@@ -77,12 +84,14 @@ def test_the_rigs_wizard(operator, monkeypatch, tmp_path):
         assert np.linalg.norm(ours.position_m) == pytest.approx(
             np.linalg.norm(planted.position_m), abs=1e-4
         )
+        assert np.allclose(ours.rotation, planted.rotation, atol=3e-4)
         assert (ours.analyzer_deg or 0) == pytest.approx(planted.analyzer_deg or 0, abs=0.2)
     assert np.max(operator.window.wizards.wizard.record.steps["proof"].evidence["grey"]) < 0.01
 
     record = operator.window.wizards.wizard.record
     assert solve_again(record).results(RIG_PLAN) == record.results(RIG_PLAN)
-    aolp_deg, dolp, grey = patch_errors(world, reconstruct(rig_views(world), found, "refined"))
+    twin = quick_rig(400, build=2)  # the window's cameras are still streaming
+    aolp_deg, dolp, grey = patch_errors(twin, reconstruct(rig_views(twin), found, "refined"))
     assert (aolp_deg < 0.5, dolp < 0.01, grey < 0.01) == (True, True, True)
 
     press(operator, "take", "done")

@@ -12,7 +12,7 @@ import typer
 from ..terminal import print_result, tell
 
 if TYPE_CHECKING:
-    from ....core.calibration import RigCalibration
+    from ....core.calibration import Calibration, RigCalibration
     from ....core.checks import Check
     from ....core.rig import Views
 
@@ -144,7 +144,7 @@ def extended(
 
 
 def finish(
-    calibration: "RigCalibration",
+    calibration: "Calibration",
     checks: Sequence["Check"],
     output: Path,
     force: bool,

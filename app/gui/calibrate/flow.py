@@ -21,7 +21,7 @@ from ..capture.step_bar import Step
 from ..rig.flow import RigFlow
 from ..session import Session
 from ..widgets import dialogs
-from .page import CalibratePage
+from .page import NEEDS, CalibratePage
 
 FOLDER_NAME = "calibrations"
 
@@ -44,11 +44,15 @@ class CalibrateFlow(QObject):
         self._opened_for: object = None
         self._running = False
         self._is_published = False
+        self._checked_now: StepRecord | None = None
         commands = {
             "connect": lambda: self.page_wanted.emit(self._owner.page),
+            "capture": lambda: self.page_wanted.emit(self._owner.page),
             "stop": lambda: self._owner.station.control.cancel(),
             "enough": lambda: isinstance(self.wizard, RigWizard) and self.wizard.enough.set(),
             "again": self._take,
+            "afresh": lambda: self._take(afresh=True),
+            "resume": self._take,
             "take": self._take,
             "done": self._confirm,
             "roles": self._correct_roles,
@@ -112,7 +116,7 @@ class CalibrateFlow(QObject):
     def _adopt(self, wizard: RigWizard | SweepWizard) -> None:
         self.wizard, setup = wizard, wizard.record.setup
         self.page.about.setText(
-            f"For {', '.join(setup.serials)}; {setup.region}; gain {setup.gain:.3g}"
+            f"Devices {', '.join(setup.serials)}; {setup.region}; gain {setup.gain:.3g}"
         )
         if isinstance(wizard, RigWizard):
             self.page.board.setText(wizard.board.text)
@@ -138,6 +142,9 @@ class CalibrateFlow(QObject):
         if not record.can_take(name, plan):
             detail = f"It needs {' and '.join(plan[need].title for need in step.needs)} first."
             commands = ("publish",) if to_publish else ("next",) * bool(self._first_left())
+        elif kept := record.unfinished.get(name):
+            title, commands = f"{title}: unfinished", ("afresh", "resume")
+            detail = f"Views kept: {len(kept['views'])}. Go on, unless a camera was touched since."
         elif to_publish and (status == "done" or name == "daily"):
             title, detail, commands = (
                 "The calibration is complete",
@@ -150,16 +157,21 @@ class CalibrateFlow(QObject):
             title, detail, commands, tone = "The cameras are swapped", "", ("again", "roles"), "bad"
         else:
             commands, tone = ("take",), "bad" * (status == "failed")
-            title += {"failed": ": failed", "done": ": it holds"}.get(status, "")
+            if status == "failed":
+                title += ": failed"
+            elif status == "done" and record.steps[name] is self._checked_now:
+                # An earlier day's check says nothing about today.
+                title += ": done" if record.steps[name].result else ": it holds"
+                detail, commands = "", ("again", "capture")
         named = getattr(self.session.settings, self.page.instrument).calibration
         panel.in_force.setText(
             f"In force: {Path(named).stem}" if named else "No calibration is in force."
         )
         panel.show_record(record, name, running=False)
-        panel.show_verdicts(record, name)
+        panel.show_verdicts(record, name, "" if record.steps else NEEDS[self.page.instrument])
         self.page.show_step(Step("framing", title, detail, commands, tone))
 
-    def _take(self) -> None:
+    def _take(self, afresh: bool = False) -> None:
         wizard, name, owner, page = self.wizard, self.chosen, self._owner, self.page
         assert wizard
         if isinstance(wizard, RigWizard):
@@ -177,14 +189,15 @@ class CalibrateFlow(QObject):
             def report(progress: Progress) -> None:
                 owner.station.post(lambda: self._show_progress(progress))
 
+            if afresh:
+                wizard.keep_unfinished({})
             return wizard.take(name, replace(hooks, on_progress=report))
 
         self._running = True
-        owner.page.show_step(
-            Step(owner.page.step.stage, "The wizard has the devices", running=True)
-        )
+        owner.page.show_step(Step(owner.page.step.stage, "Calibrating…", running=True))
         owner.station.run(procedure, self._on_taken, self._on_failed)
-        page.chooser.setEnabled(False)
+        page.hold_choice(True)
+        page.panel.show_checks(wizard.plan[name].title, (), wizard.plan[name].instruction)
         page.panel.show_record(wizard.record, name, running=True)
         self._show_progress(Progress("calibrating"))
 
@@ -196,15 +209,18 @@ class CalibrateFlow(QObject):
             overlay.show_coverage(progress.coverage if index == MIDDLE else None)
         commands = ("stop", *("enough",) * (progress.coverage is not None))
         share = progress.frames_done / progress.frames_planned if progress.frames_planned else None
-        title, note = (
-            self.wizard.plan[self.chosen].title,
-            progress.note or PHASE_TEXT[progress.phase],
+        title, _, rest = (progress.note or PHASE_TEXT[progress.phase]).partition(". ")
+        if progress.coverage is not None:
+            rest += f" Views so far: {progress.frames_done}. The board has yet to visit the tinted cells."
+        self.page.show_step(
+            Step("framing", title.rstrip("."), rest.strip(), commands, running=True, share=share)
         )
-        self.page.show_step(Step("framing", note, title, commands, running=True, share=share))
 
     def _on_prompt(self, prompt: Prompt) -> None:
         if not self._running:
             return
+        for overlay in self.page.panel.overlays:
+            overlay.clear()
         for overlay, points_px in zip(self.page.panel.overlays, prompt.handles, strict=False):
             overlay.show_handles(points_px)
         title, _, rest = prompt.text.partition(". ")
@@ -224,7 +240,7 @@ class CalibrateFlow(QObject):
     def _finish(self, error: StokeslabError | None = None) -> None:
         for overlay in self.page.panel.overlays:
             overlay.clear()
-        self.page.chooser.setEnabled(True)
+        self.page.hold_choice(False)
         if isinstance(error, DeviceError):
             self._owner.show_trouble(error)
         else:
@@ -236,6 +252,7 @@ class CalibrateFlow(QObject):
     def _on_taken(self, taken: StepRecord) -> None:
         is_check = self.chosen == "daily"
         self._is_published &= is_check
+        self._checked_now = taken
         self._finish()
         self.wants_operator.emit("done" if taken.passed else "trouble")
         if is_check and taken.result:  # the sweep's recheck has moved the zero

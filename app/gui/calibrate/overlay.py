@@ -37,8 +37,13 @@ class Overlay:
         for handle in self.handles:
             self._view.box.removeItem(handle)
         self.handles = []
-        for point, name in zip(() if points_px is None else points_px, HANDLE_NAMES, strict=False):
-            words = {"color": "w", "fill": (0, 0, 0, 170), "offset": (9, 0)}
+        if points_px is None:
+            return
+        for point, name in zip(points_px, HANDLE_NAMES, strict=False):
+            # Each name stands outside the chart, so that it hides no patch.
+            above = point[1] < np.mean(points_px, 0)[1]
+            place = {"anchor": (0.5, 1.5 if above else -0.5), "offset": (0, 0)}
+            words = {"color": "w", "fill": (0, 0, 0, 170), **place}
             handle: Any = pg.TargetItem(
                 point + 0.5, size=12, pen="#ff7a00", label=name, labelOpts=words
             )

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QButtonGroup, QLineEdit, QStackedWidget, QWidget
+from PySide6.QtWidgets import QBoxLayout, QButtonGroup, QLineEdit, QStackedWidget, QWidget
 
 from ....calibration.board import DEFAULT_BOARD
 from ....calibration.records import PLANS
@@ -21,14 +21,22 @@ from .panel import WizardPanel
 
 COMMANDS: Commands = {
     "connect": ("Connect", GO, "Go to this instrument's page."),
-    "stop": ("Stop", ("Esc",), "Leave this step as it was."),
+    "stop": ("Stop", ("Esc",), "Leave this step. Views of the board are kept, to go on with."),
     "enough": ("Solve now", ("S",), "Solve with the views so far."),
     "again": ("Take again", ("R",), "Steps that rest on this one then go stale."),
+    "afresh": ("Start afresh", ("R",), "Drop the kept views: do so if a lens was touched."),
+    "resume": ("Go on", GO, "Add to the views that are kept."),
     "take": ("Start", GO, "Take this step."),
     "done": ("Done", GO, "It is done: go on."),
     "roles": ("Correct the roles", GO, "Name the cameras as they were found, and reconnect."),
     "next": ("Next", GO, "Go to the first step that is left."),
+    "capture": ("Capture", GO, "Go to this instrument's page."),
     "publish": ("Put in force", GO, "New captures will carry it. Earlier calibrations are kept."),
+}
+NEEDS = {
+    "rig": "The rig takes a quarter of an hour, with lens caps, a grey card, the printed board, "
+    "a ColorChecker and polarizing film.",
+    "sweep": "The sweep takes five minutes, with a lens cap, a grey card and polarizing film.",
 }
 
 
@@ -56,7 +64,7 @@ class CalibratePage(StepPage):
             angle=0, pen=pg.mkPen("#ff7a00", style=Qt.PenStyle.DashLine)
         )
         self.camera.view.box.addItem(self._level_line, ignoreBounds=True)
-        options = form({"Board": self.board, "Film's DoLP": self.film_dolp}), printing
+        options = label("Board"), self.board, printing, form({"Film's DoLP": self.film_dolp})
         self.panels = {
             "rig": WizardPanel(
                 PLANS["rig"], self.views, [pane.view for pane in self.views.panes], *options
@@ -72,10 +80,10 @@ class CalibratePage(StepPage):
             group.addButton(self.choices[name])
         self.choices["rig"].setChecked(True)
         self.about = label(role="muted")
-        self.chooser = card(row(*self.choices.values(), self.about, STRETCH, margin=6))
+        chooser = card(row(*self.choices.values(), self.about, STRETCH, margin=6))
         layout = self.layout()
-        assert layout
-        layout.insertWidget(0, self.chooser)
+        assert isinstance(layout, QBoxLayout)
+        layout.insertWidget(0, chooser)
         self.set_stages({"connect": self._unconnected(), "framing": self._wizards})
 
     @property
@@ -88,6 +96,10 @@ class CalibratePage(StepPage):
         self._wizards.setCurrentWidget(self.panel)
         self.instrument_chosen.emit()
 
+    def hold_choice(self, held: bool) -> None:
+        for name, choice in self.choices.items():
+            choice.setEnabled(not held or name == self.instrument)
+
     def show_camera(self, preview: FramePreview) -> None:
         if self.camera.isVisible():
             show_frame(self.camera.view, preview)
@@ -98,18 +110,8 @@ class CalibratePage(StepPage):
             pane.title.setText(f"{role.capitalize()}  ·  sharpness {preview.sharpness:.1f}")
 
     def _unconnected(self) -> QWidget:
-        lines = (
-            label("A wizard needs its instrument", "title"),
-            label(
-                "The rig's takes a quarter of an hour, with lens caps, a grey card, a printed "
-                "board, a ColorChecker and polarizing film.",
-                wrap=True,
-            ),
-            label(
-                "The sweep's takes five minutes, with a lens cap, a grey card and polarizing film.",
-                wrap=True,
-            ),
-        )
+        lines = [label("A wizard needs its instrument", "title")]
+        lines += [label(text, wrap=True) for text in NEEDS.values()]
         for line in lines:
             line.setAlignment(Qt.AlignmentFlag.AlignCenter)
         return card(column(STRETCH, *lines, STRETCH))

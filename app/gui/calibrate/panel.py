@@ -58,11 +58,15 @@ class WizardPanel(QWidget):
         self.options = card(
             column(*options, self.in_force, self.report_button, margin=10, spacing=6)
         )
-        self.heading = label(role="heading")
+        self.heading = label(role="heading", wrap=True)
+        self.note = label(wrap=True)
         self.verdicts = column(spacing=4)
         self.verdict_labels: list[QWidget] = []
-        findings = side_panel(300, card(column(self.heading, self.verdicts, STRETCH, margin=10)))
-        main = column(live, findings)
+        findings = side_panel(
+            300, card(column(self.heading, self.note, self.verdicts, STRETCH, margin=10))
+        )
+        # A single view is better served by the page's height than by its width.
+        main = column(live, findings) if len(views) > 1 else row(live, findings)
         main.setStretch(0, 3)
         main.setStretch(1, 2)
         side = side_panel(290, card(steps), self.options, STRETCH)
@@ -77,14 +81,16 @@ class WizardPanel(QWidget):
                 if status == "ready" and self.plan[name].optional
                 else STATUS_TEXT[status]
             )
+            if running and name == chosen:
+                status, text = "running", "now"
             restyle(self.statuses[name], tone=_TONES.get(status, "")).setText(text)
             made.setEnabled(not running or name == chosen)
         self.step_buttons[chosen].setChecked(True)
         self.options.setEnabled(not running)
 
-    def show_verdicts(self, record: CalibrationRecord, name: str) -> None:
+    def show_verdicts(self, record: CalibrationRecord, name: str, note: str = "") -> None:
         if (taken := record.steps.get(name)) is None:
-            self.show_checks("Verdicts appear here once a step is taken.", ())
+            self.show_checks("Verdicts appear here once the step is taken.", (), note)
             return
         stale = "; stale, since a step before it was redone" * (
             record.status(name, self.plan) == "stale"
@@ -93,8 +99,10 @@ class WizardPanel(QWidget):
             f"{self.plan[name].title}, {local_time(taken.taken_utc)}{stale}", taken.checks
         )
 
-    def show_checks(self, heading: str, checks: Sequence[Check]) -> None:
+    def show_checks(self, heading: str, checks: Sequence[Check], note: str = "") -> None:
         self.heading.setText(heading)
+        self.note.setText(note)
+        self.note.setVisible(bool(note))
         for old in self.verdict_labels:
             old.hide()
             old.deleteLater()

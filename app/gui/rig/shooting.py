@@ -140,7 +140,7 @@ class Shooting(QObject):
 
         def run(bench: RigBench, hooks: Hooks) -> None:
             paths = [path for _, path in project.next_captures(count)]
-            settings = _with_usable_calibration(bench, project.settings)
+            bench, settings = _with_usable_calibration(bench, project.settings)
             procedure(bench, paths, settings, replace(hooks, on_stored=on_stored))
 
         def say_kept() -> str:
@@ -183,10 +183,10 @@ class Shooting(QObject):
         self._stage.show_calibration(flow.calibration, flow.calibration_problem)
 
 
-def _with_usable_calibration(bench: RigBench, settings: Settings) -> Settings:
+def _with_usable_calibration(bench: RigBench, settings: Settings) -> tuple[RigBench, Settings]:
     """One that does not fit is left out, since the page says so and raw shots are still of use."""
     try:
         bench.calibration_in_force(settings.rig)
     except InputError:
-        return settings.changed(rig={"calibration": None})
-    return settings
+        return replace(bench, lends_truth=False), settings.changed(rig={"calibration": None})
+    return bench, settings
