@@ -1,6 +1,7 @@
 """Saving maps for people and for other programs: PNG pictures and float TIFF."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ import tifffile
 
 from ..core.bayer import split_cells
 from ..core.maps import PLANE_NAMES, Maps
+from ..core.stack import StackInfo
 from ..reconstruction.demosaic import demosaic
+from ..reconstruction.examination.rgb import aligned_rgb
 from ..reconstruction.layers import LAYER_TITLES, Layer, layer_names, map_layer, rgb_layer, shrunk
 from ..reconstruction.pictures import picture_png
 from ..storage.capture_reader import Capture
@@ -39,14 +42,17 @@ def caption_for(maps: Maps) -> str:
     return "  ·  ".join(filter(None, parts))
 
 
-def read_rgb_layer(capture: Capture, stride: int = 0) -> Layer | None:
-    """The polarizer-off frame: whole, or with a pixel for every `stride`-th Bayer cell."""
+def read_rgb_layer(capture: Capture, info: StackInfo, stride: int = 0) -> Layer | None:
+    """The polarizer-off frame: whole, or with a pixel for every `stride`-th Bayer cell.
+
+    It is aligned as the maps of `info` were corrected.
+    """
     if (frame := capture.read_rgb()) is None:
         return None
     bayer = capture.header.sensor.bayer
     colour = split_cells(frame.pixels, bayer, stride) if stride else demosaic(frame.pixels, bayer)
     colour -= capture.header.sensor.black_dn
-    return rgb_layer(colour)
+    return rgb_layer(aligned_rgb(colour, info, 1 / max(2 * stride, 1)))
 
 
 def save_pictures(
@@ -55,7 +61,10 @@ def save_pictures(
     """One PNG with a legend for each map, and an overview; a capture adds its RGB frame."""
     folder = Path(folder)
     require_room_for_pictures(folder, overwrite)
-    layers = {layer.name: layer for layer in _small_layers(maps, capture)}
+    # Without their values, which would keep the shrunk maps in memory while drawing.
+    layers = {
+        layer.name: replace(layer, values=np.empty(0)) for layer in _small_layers(maps, capture)
+    }
     caption = caption_for(maps)
     pictures = {name: picture_png([layers[name]], caption, PICTURE_SIDE_PX) for name in layers}
     lower = ("depth", "normals", "confidence") if maps.info.method else ("s1", "s2", "residual")
@@ -69,8 +78,11 @@ def save_pictures(
 
 def _small_layers(maps: Maps, capture: Capture | None) -> Iterator[Layer]:
     small = shrunk(maps, 2 * PICTURE_SIDE_PX)
-    yield from (map_layer(small, name) for name in layer_names(small, derived=False))
-    if capture and (layer := read_rgb_layer(capture, stride=int(small is not maps))):
+    for name in layer_names(small, derived=False):
+        yield map_layer(small, name)
+    stride = int(small is not maps)
+    del small
+    if capture and (layer := read_rgb_layer(capture, maps.info, stride)):
         yield layer
 
 

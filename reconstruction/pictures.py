@@ -70,6 +70,7 @@ def picture_png(layers: Sequence[Layer], caption: str, panel_px: int) -> bytes:
     figure.text(*position, caption, size=8, color="0.3", parse_math=False)
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=dpi, pil_kwargs={"compress_level": 1})
+    figure.clear()  # its images would otherwise wait for the garbage collector
     return png.getvalue()
 
 
