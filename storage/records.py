@@ -20,9 +20,9 @@ def save_record(path: Path, record: Model, overwrite: bool = True) -> None:
     write_file(path, re.sub(r"\n +(?=[-\d\[\]])", "", json.dumps(values, indent=2)), overwrite)
 
 
-def load_record(path: Path, model: type[ModelT]) -> ModelT:
+def load_record(path: Path, model: type[ModelT], max_bytes: int = MAX_BYTES) -> ModelT:
     with reporting_read_errors(path), path.open("rb") as file:
-        content = file.read(MAX_BYTES)
+        content = file.read(max_bytes)
     try:
         values = dict(json.loads(content))
     except (ValueError, TypeError) as error:

@@ -1,0 +1,21 @@
+"""Training sets: making them from captures, and reading them."""
+
+from .manifest import Manifest, Recipe, Sample, Source
+from .reader import TrainingSet, Truth, is_set, open_set
+from .splits import SPLITS, Split
+from .writer import NewSample, write_set
+
+__all__ = [
+    "SPLITS",
+    "Manifest",
+    "NewSample",
+    "Recipe",
+    "Sample",
+    "Source",
+    "Split",
+    "TrainingSet",
+    "Truth",
+    "is_set",
+    "open_set",
+    "write_set",
+]

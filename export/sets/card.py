@@ -1,0 +1,181 @@
+"""The data card: a set's conventions, counts and distributions, for whoever is handed it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from .manifest import AOLP_BINS_DEG, DOLP_BINS, MEANINGFUL_DOLP, Manifest, Sample
+from .splits import SPLITS
+
+CONVENTIONS = """\
+- Angles run counter-clockwise from the image's +x axis as the image is shown: up is +90°. AoLP φ
+  lies in [0, π), and DoLP ρ in [0, 1]. Both come from the Stokes values summed over R, G and B.
+- An analyzer at θ passes I(θ) = (S0 + S1 cos 2θ + S2 sin 2θ) / 2.
+- Intensities are linear, in the order R, G, B, with black subtracted and 1 for the sensor's white.
+  Times the capture's `range_dn` in `manifest.json`, they are counts.
+- The mask is false where the target is clipped, too dark or not measured.
+- A mirror image negates S2 and sin 2φ. A quarter turn negates S1, S2, cos 2φ and sin 2φ.
+- `manifest.json` gives each sample's files, its window (top, left, height, width) in its capture,
+  and that capture's path, calibration and software version. `pictures/` is only for looking at."""
+
+LAYOUTS = {
+    "stokeslab": "Each sample is a folder `SPLIT/NAME/` of NumPy files, `ARRAY.npy`.",
+    "polaranything": "Each split holds `RGB/NAME.png` and `Polarization_Encoding/NAME.png`, with "
+    "R = ρ, G = (cos 2φ + 1) / 2 and B = (sin 2φ + 1) / 2. `pol000/`, `pol045/`, `pol090/` and "
+    "`pol135/` hold I(θ) under the same names. All are 16-bit, with 65535 for 1. `mask/` is 8-bit.",
+    "easypolar": "Each scene is a folder `SPLIT/NAME/`. Its PNGs are 16-bit, with 65535 for 1. "
+    "`middle/img/S0.png` holds S0 / 2. A point at x in it lies in the same row at x + d in "
+    "`left/img/I0.png` and at x − d in `right/img/I45.png`, with d from `disparity/dispM.npy`. "
+    "**That disparity is an estimate by stereo matching, not ground truth.** `camera_info.txt` "
+    "gives depth as focal_len / sensor_size × width × baseline / d. Only where ground truth was "
+    "taken are there `middle/img/I0.png`, `middle/img/I45.png` and `middle/mask.png`.",
+}
+
+ARRAYS = {
+    "rgb": "(H, W, 3): the frame without the polarizer, at its own exposure",
+    "target": "(H, W, 3): ρ, cos 2φ, sin 2φ",
+    "mask": "(H, W): where the target holds",
+    "stokes": "(3, H, W, 3): S0, S1, S2 for each colour",
+    "stokes_error": "(H, W, 3): standard errors of S0, S1, S2 summed over the colours",
+    "dolp_error": "(H, W): the standard error of ρ",
+    "aolp_error": "(H, W): the standard error of φ, in radians",
+    "dolp_unbiased": "(H, W): ρ less what noise adds to it",
+    "residual": "(H, W): the fit's RMS misfit over the mean intensity",
+    "left": "(H, W, 3): the left camera's view, near I(0°); see `analyzers_deg` in the manifest",
+    "middle": "(H, W, 3): the middle camera's view, S0",
+    "right": "(H, W, 3): the right camera's view, near I(45°)",
+    "left_aligned": "(H, W, 3): the left view on the middle one's pixels",
+    "right_aligned": "(H, W, 3): the right view on the middle one's pixels",
+    "prior": "(H, W, 3): ρ, cos 2φ, sin 2φ from warping and inverting alone",
+    "prior_mask": "(H, W): where all three cameras measured",
+    "normals": "(H, W, 3): estimated; x right, y up, z towards the camera",
+    "disparity": "(H, W, 1): estimated pixels to the right view",
+    "rays": "(H, W, 18): direction d and moment o × d of each camera's rays, in the normals' "
+    "frame and in metres; one file in `rays/` serves all shots of a calibration",
+    "confidence_target": "(H, W): exp(−e / 0.05), with e the prior's error in (S1, S2) / S0",
+    "network_target": "with the other `network_` arrays, what `stokeslab train` reads",
+}
+
+
+def cautions(manifest: Manifest) -> list[str]:
+    """What a person must know before trusting the set."""
+    sources, samples = manifest.captures, manifest.samples
+    unnamed = {sample.group for sample in samples if sample.group.startswith("capture ")}
+    uncalibrated = sum(source.calibration == "none" for source in sources)
+    said = []
+    if manifest.simulated:
+        count = sum(sample.simulated for sample in samples)
+        said.append(f"SIMULATED: {count} of the {len(samples)} samples are not of a real scene.")
+    if sources and unnamed:
+        said.append(
+            f"No object is named in {len(unnamed)} of the {len(sources)} captures. Each counts as "
+            "an object of its own, so poses of one thing may lie in different splits. Describe "
+            "them in the library, and export again."
+        )
+    if uncalibrated:
+        said.append(
+            f"No calibration was in force for {uncalibrated} of the {len(sources)} captures, so "
+            "their AoLP is counted from the mount's zero."
+        )
+    if manifest.recipe:
+        shares, used = zip(SPLITS, manifest.recipe.shares, strict=True), {s.split for s in samples}
+        if empty := [split for split, share in shares if share and split not in used]:
+            said.append(
+                f"No object fell into {' or '.join(empty)}. Add objects, or change the seed."
+            )
+    return said
+
+
+def split_counts(samples: Sequence[Sample]) -> dict[str, int]:
+    return {
+        "objects": len({sample.group for sample in samples}),
+        "captures": len({sample.capture_id for sample in samples} - {""}),
+        "samples": len(samples),
+        "with_truth": sum(s.has_truth or "network_target" in s.files for s in samples),
+        "simulated": sum(sample.simulated for sample in samples),
+    }
+
+
+def data_card(manifest: Manifest) -> str:
+    by_split = {split: [s for s in manifest.samples if s.split == split] for split in SPLITS}
+    counts = [(split, *split_counts(samples).values()) for split, samples in by_split.items()]
+    held = {name for sample in manifest.samples for name in sample.files}
+    parts = [
+        f"# Polarization training set{' (SIMULATED)' * manifest.simulated}",
+        f"Written by stokeslab {manifest.software_version}, in the layout {manifest.layout}.",
+        *(f"> {caution}" for caution in cautions(manifest)),
+        "## Counts",
+        _table(("Split", "Objects", "Captures", "Samples", "With truth", "Simulated"), counts),
+        *_origin(manifest),
+        "## Conventions",
+        CONVENTIONS,
+        "## Files",
+        LAYOUTS[manifest.layout],
+    ]
+    if manifest.layout == "stokeslab":
+        parts.append("\n".join(f"- `{name}`: {ARRAYS[name]}" for name in ARRAYS if name in held))
+    return "\n\n".join([*parts, *_distributions(manifest)]) + "\n"
+
+
+def _origin(manifest: Manifest) -> list[str]:
+    if not (recipe := manifest.recipe):
+        return []
+    sources = manifest.captures
+    cut = f"in tiles of {recipe.tile_px} px" if recipe.cut == "tiles" else recipe.cut
+    shares = " : ".join(f"{share:g}" for share in recipe.shares)
+    tallies = {
+        "Kinds": Counter(source.kind for source in sources),
+        "Verdicts": Counter(source.verdict for source in sources),
+        "Corrected": Counter("no" if source.corrections is None else "yes" for source in sources),
+        "Calibrations": Counter(source.calibration for source in sources),
+        "Collections": Counter(source.scene.collection.strip() or "none" for source in sources),
+        "Left out": {reason: len(paths) for reason, paths in manifest.left_out.items()},
+    }
+    lines = [
+        f"- {title}: "
+        + (", ".join(f"{_text(name)} ({tally[name]})" for name in sorted(tally)) or "none")
+        for title, tally in tallies.items()
+    ]
+    return [
+        f"Each object's split is drawn from its name and the seed {recipe.seed}, with the odds "
+        f"{shares}. Sweeps are {cut.replace('quadrants', 'in quadrants')}, and shots whole.",
+        "\n".join(["The captures:", "", *lines]),
+    ]
+
+
+def _distributions(manifest: Manifest) -> list[str]:
+    splits = {sample.capture_id: sample.split for sample in manifest.samples}
+    measured = [source for source in manifest.captures if source.valid_share is not None]
+    if not measured:
+        return []
+    by_split = [[s for s in measured if splits[s.capture_id] == split] for split in SPLITS]
+
+    def table(title: str, edges: Sequence[float], field: str) -> str:
+        columns = []
+        for sources in by_split:
+            sums = sum((np.array(getattr(s, field)) for s in sources), np.zeros(len(edges) - 1))
+            columns.append([f"{part / sums.sum():.1%}" if sums.any() else "–" for part in sums])
+        ranges = (f"{low:g} to {high:g}" for low, high in pairwise(edges))
+        return _table((title, *SPLITS), zip(ranges, *columns, strict=True))
+
+    valid = np.mean([source.valid_share or 0 for source in measured])
+    return [
+        "## Distributions",
+        f"Of the targets' pixels, {valid:.1%} are valid. The tables give shares of those, and for "
+        f"AoLP of those with DoLP above {MEANINGFUL_DOLP}. Each capture weighs the same.",
+        table("DoLP", DOLP_BINS, "dolp_shares"),
+        table("AoLP (°)", AOLP_BINS_DEG, "aolp_shares"),
+    ]
+
+
+def _table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    rule = ["---", *["---:"] * (len(titles) - 1)]
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (titles, rule, *rows))
+
+
+def _text(typed: str) -> str:
+    """A person's words, kept from being read as Markdown or HTML."""
+    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(typed.split()))

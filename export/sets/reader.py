@@ -1,0 +1,89 @@
+"""Reading an exported set, in any layout."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...reconstruction.polarization import dolp_and_aolp, sum_channels
+from ...storage.files import PathLike
+from .arrays import load_array
+from .manifest import MANIFEST_NAME, Manifest, Sample, Source, load_manifest
+from .splits import SPLITS
+
+
+@dataclass(frozen=True)
+class Truth:
+    stokes: np.ndarray
+    """(3, H, W, C) float32, with 1 for the sensor's white."""
+    dolp: np.ndarray
+    aolp: np.ndarray
+    """(H, W) radians in [0, π)."""
+    mask: np.ndarray
+
+
+class TrainingSet:
+    """It keeps no file open."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder, self.manifest, self.samples = folder, manifest, manifest.samples
+        self._sources = {source.capture_id: source for source in manifest.captures}
+
+    def in_split(self, split: str) -> list[Sample]:
+        if split not in SPLITS:
+            raise InputError(f"'{split}' is not a split.", "Use train, validation or test.")
+        return [sample for sample in self.samples if sample.split == split]
+
+    def source_of(self, sample: Sample) -> Source | None:
+        return self._sources.get(sample.capture_id)
+
+    def picture_path(self, sample: Sample) -> Path | None:
+        """Of a small 8-bit picture of the sample's input."""
+        return self.folder / sample.picture if sample.picture else None
+
+    def read(self, sample: Sample, names: Iterable[str] | None = None) -> dict[str, np.ndarray]:
+        """The arrays as they are stored, which may be read-only. By default, all of them."""
+        held = {name: path for name, path in sample.files.items() if not path.endswith(".txt")}
+        names = list(held if names is None else names)
+        if missing := [name for name in names if name not in held]:
+            raise InputError(
+                f"The sample {sample.name} has no {', '.join(missing)}.",
+                f"It has {', '.join(held)}.",
+            )
+        arrays = {name: load_array(self.folder / held[name]) for name in names}
+        if "mask" in arrays:
+            arrays["mask"] = arrays["mask"].astype(bool, copy=False)
+        return arrays
+
+    def read_truth(self, sample: Sample) -> Truth | None:
+        if not sample.has_truth:
+            return None
+        if self.manifest.layout == "easypolar":
+            half, i0, i45, mask = self.read(sample, ("S0", "I0", "I45", "mask")).values()
+            stokes = 2 * np.stack([half, i0 - half, i45 - half])
+            return Truth(stokes, *dolp_and_aolp(sum_channels(stokes)), mask)
+        if self.manifest.layout == "polaranything":
+            names = "pol000", "pol045", "pol090", "pol135", "Polarization_Encoding", "mask"
+            i0, i45, i90, i135, encoded, mask = self.read(sample, names).values()
+            stokes = np.stack([(i0 + i45 + i90 + i135) / 2, i0 - i90, i45 - i135])
+            dolp, direction = encoded[..., 0], 2 * encoded[..., 1:] - 1
+        else:
+            stokes, target, mask = self.read(sample, ("stokes", "target", "mask")).values()
+            dolp, direction = target[..., 0], target[..., 1:]
+        _, aolp = dolp_and_aolp(np.stack([np.ones_like(dolp), *np.moveaxis(direction, -1, 0)]))
+        return Truth(stokes, dolp, aolp, mask)
+
+
+def is_set(folder: PathLike) -> bool:
+    return Path(folder, MANIFEST_NAME).is_file()
+
+
+def open_set(folder: PathLike) -> TrainingSet:
+    if not is_set(folder):
+        raise InputError(
+            f"{folder} is not a training set: it holds no {MANIFEST_NAME}.",
+            "Give the folder that stokeslab export wrote. If that was stopped, run it again.",
+        )
+    return TrainingSet(Path(folder), load_manifest(Path(folder, MANIFEST_NAME)))

@@ -1,0 +1,96 @@
+"""A set is built out of sight, and takes the place of an earlier one only once it is whole."""
+
+import contextlib
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+
+from ...core.errors import StorageError
+from ...storage.files import reporting_write_errors, require_writable, write_file
+from ...storage.records import save_record
+from .card import data_card
+from .manifest import CARD_NAME, MANIFEST_NAME, Manifest, load_manifest
+from .reader import TrainingSet, is_set
+
+STAGE_NAME = ".unfinished"
+
+
+@dataclass(frozen=True)
+class Stage:
+    folder: Path
+    """Of the set."""
+
+    @property
+    def root(self) -> Path:
+        return self.folder / STAGE_NAME
+
+    @property
+    def files(self) -> Path:
+        return self.root / "files"
+
+    def publish(self, manifest: Manifest) -> TrainingSet:
+        """Whichever step a kill interrupts, a manifest names the files that are in place."""
+        placing, final = self.root / MANIFEST_NAME, self.folder / MANIFEST_NAME
+        with reporting_write_errors(self.folder):
+            if final.exists():
+                final.replace(placing)
+            if placing.exists():
+                self._remove(load_manifest(placing).paths)
+                shutil.rmtree(self.folder / "audit", ignore_errors=True)
+            save_record(placing, manifest)
+            for relative in manifest.paths:
+                (self.folder / relative).parent.mkdir(parents=True, exist_ok=True)
+                (self.files / relative).replace(self.folder / relative)
+            write_file(self.folder / CARD_NAME, data_card(manifest), overwrite=True)
+            placing.replace(final)
+        return TrainingSet(self.folder, manifest)
+
+    def _remove(self, paths: Iterable[str]) -> None:
+        """Those files and the folders that they leave empty, but nothing that a person added."""
+        for relative in map(Path, paths):
+            (self.folder / relative).unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                for parent in relative.parents[:-1]:
+                    (self.folder / parent).rmdir()
+
+
+def require_room_for_set(folder: Path, overwrite: bool) -> None:
+    """Not even `overwrite` mixes a set into a folder of other things."""
+    require_writable(folder / MANIFEST_NAME, overwrite=True)
+    if is_set(folder):
+        load_manifest(folder / MANIFEST_NAME)
+        if not overwrite:
+            raise StorageError(
+                f"{folder} already holds a training set.", "Choose another folder, or add --force."
+            )
+    elif not (folder / STAGE_NAME / MANIFEST_NAME).exists() and any(
+        path.name[0] != "." and path.name.lower() not in ("thumbs.db", "desktop.ini")
+        for path in folder.glob("*")
+    ):
+        raise StorageError(
+            f"{folder} holds other things than a training set.", "Choose a new or empty folder."
+        )
+
+
+@contextlib.contextmanager
+def staging(folder: Path, overwrite: bool) -> Iterator[Stage]:
+    """After a failure the stage stays, so that the next run need not repeat its work."""
+    require_room_for_set(folder, overwrite)
+    stage = Stage(folder.absolute())
+    lock = filelock.FileLock(stage.root / "lock", timeout=0)
+    with reporting_write_errors(folder):
+        stage.root.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except filelock.Timeout as error:
+            raise StorageError(
+                f"Another export is writing to {folder}.", "Wait for it, or choose another folder."
+            ) from error
+    try:
+        yield stage
+    finally:
+        lock.release()
+    shutil.rmtree(stage.root, ignore_errors=True)
