@@ -1,6 +1,5 @@
 """Writing and fitting frames on two threads, while the devices go on to the next angle."""
 
-import dataclasses
 import logging
 import threading
 from collections import deque
@@ -13,6 +12,8 @@ import numpy as np
 from ..core.capture import Ending
 from ..core.frames import AngleFrame
 from ..core.maps import Maps
+from ..reconstruction.examination.digest import Digest
+from ..reconstruction.examination.verdict import examine, with_findings
 from ..reconstruction.fit import StreamingFit, fit_frames
 from ..storage.capture_layout import Group
 from ..storage.capture_reader import Capture
@@ -43,6 +44,7 @@ class Recorder:
         self._mount = capture.header.settings.mount
         self._on_fitted = on_fitted
         self._fit: StreamingFit | None = StreamingFit(capture.frame_shape)
+        self._digest = Digest(capture.frame_shape, capture.frames_planned, mosaic=True)
         self._writer = CaptureWriter(capture.path)
         self._writer.set_ending("unfinished")
         self._log = _CaptureLog(self._writer)
@@ -84,10 +86,11 @@ class Recorder:
         def save() -> Maps:
             assert self._solved
             maps = self._solved.result()
-            findings = (*capture.info.findings, *maps.info.findings)
-            maps = dataclasses.replace(
-                maps, info=maps.info.model_copy(update={"findings": findings})
-            )
+            if repeat := capture.read_repeat():
+                angles_deg = maps.info.angles_deg
+                self._digest.add(repeat.pixels, angles_deg[0], len(angles_deg))
+            maps = maps.with_info(findings=(*capture.info.findings, *maps.info.findings))
+            maps = with_findings(maps, examine(self._digest, maps))
             write_maps(maps_path, maps, overwrite=True)
             return maps
 
@@ -107,6 +110,7 @@ class Recorder:
     def _add(self, pixels: np.ndarray, angle_deg: float) -> None:
         assert self._fit
         self._fit.add(pixels[None], [angle_deg])
+        self._digest.add(pixels, angle_deg, len(self._digest.places))
         self._on_fitted(pixels, angle_deg)
 
     def _solve(self) -> Maps:
@@ -114,9 +118,9 @@ class Recorder:
             fitted.result()
         fit, self._fit = self._fit, None
         assert fit
-        return fit.maps(self._info)
+        return fit.finish(self._info)
 
 
 def _compile_kernels() -> None:
     """On a first run this takes seconds, better spent now than after the last frame."""
-    fit_frames(np.ones((3, 2, 2), np.uint16), [0, 60, 120], bayer="RGGB", white_dn=4095)
+    fit_frames(np.ones((4, 2, 2), np.uint16), [0, 45, 90, 135], bayer="RGGB", white_dn=4095)

@@ -12,9 +12,13 @@ import numpy as np
 
 from ..core.errors import DeviceError, InputError
 from ..core.frames import AngleFrame
+from ..core.maps import Maps
+from ..reconstruction.examination.rgb import with_rgb_findings
+from ..storage.capture_layout import maps_path_for
 from ..storage.capture_reader import Capture
 from ..storage.capture_writer import write_retaken_rgb
 from ..storage.files import PathLike
+from ..storage.maps_file import read_maps, write_maps
 from .bench import Bench
 from .comparisons import brightness_ratio
 from .hooks import Hooks, Progress, Prompt
@@ -57,7 +61,22 @@ def retake_rgb(bench: Bench, capture_path: PathLike, hooks: Hooks | None = None)
     taken = take_rgb(stepper_for(bench, capture, hooks or Hooks()), capture)
     if taken:
         write_retaken_rgb(capture.path, capture.header.capture_id, taken)
+        with contextlib.suppress(InputError):  # maps that are made later examine it themselves
+            if capture.is_source_of((maps := read_maps(maps_path_for(capture.path))).info):
+                examine_rgb(Capture(capture.path), maps)
     return taken is not None
+
+
+def examine_rgb(capture: Capture, maps: Maps) -> Maps:
+    """Add to the verdict of the maps beside a capture, which were saved before its RGB frame."""
+    if (frame := capture.read_rgb()) is None:
+        return maps
+    examined = with_rgb_findings(maps, frame.pixels)
+    if maps.info.corrections is None:  # corrected maps stay aligned to the earlier frame
+        examined = examined.with_info(made_from=capture.info.made_from)
+    if examined.info != maps.info:
+        write_maps(maps_path_for(capture.path), examined, overwrite=True)
+    return examined
 
 
 def confirm_refitted(bench: Bench, capture_path: PathLike, hooks: Hooks | None = None) -> bool:

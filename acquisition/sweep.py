@@ -30,10 +30,10 @@ from .comparisons import describe_change
 from .hooks import Hooks, Progress
 from .metering import meter_across_angles
 from .recorder import Recorder
-from .rgb import require_operator, stepper_for, take_rgb
+from .rgb import examine_rgb, require_operator, stepper_for, take_rgb
 from .steps import Stepper
 
-MAPS_BYTES_PER_PIXEL = 49
+MAPS_BYTES_PER_PIXEL = 73
 SPARE_BYTES = 20 * 10**6  # the header, the pictures and the log
 
 
@@ -178,6 +178,8 @@ def _require_same_scene(stepper: Stepper, capture: Capture) -> None:
 def _record(stepper: Stepper, capture: Capture) -> SweepResult:
     hooks, path, planned = stepper.hooks, capture.path, capture.frames_planned
     first_deg = stepper.settings.sweep.angles_deg[0]
+    if (world := stepper.bench.simulator) and world.script:
+        world.script.start(capture.frames_done, planned)
     recorder = Recorder(capture, hooks.on_fitted)
     try:
         _take_missing_frames(stepper, capture, recorder)
@@ -201,7 +203,8 @@ def _record(stepper: Stepper, capture: Capture) -> SweepResult:
         raise
     recorder.close("completed")
     try:
-        return SweepResult(Capture(path), saved.result(), maps_path_for(path))
+        capture = Capture(path)
+        return SweepResult(capture, examine_rgb(capture, saved.result()), maps_path_for(path))
     except StorageError as error:
         remedy = f"The capture itself is complete. {error.remedy} Then fit it again."
         raise StorageError(error.cause, remedy) from error

@@ -65,7 +65,12 @@ def measure(folder: Path, duty_cycle: float) -> None:
         took_s <= 1.05 * devices_s,
     )
     wait_s = times_s["maps"] - times_s["sweeping"]
-    report("Maps on disk after the 180th frame", f"{wait_s:.2f} s", "within 2 s", wait_s <= 2)
+    report(
+        "Maps and verdict on disk after the 180th frame",
+        f"{wait_s:.2f} s",
+        "within 2 s",
+        wait_s <= 2,
+    )
 
 
 for duty_cycle in (0.4, 0.6):

@@ -1,7 +1,7 @@
 """The types that every part of stokeslab shares."""
 
 from .calibration import CameraCalibration, RigCalibration, SweepCalibration
-from .capture import SceneDescription, ShotHeader, Simulation, SweepHeader
+from .capture import Faults, SceneDescription, ShotHeader, Simulation, SweepHeader
 from .control import RunControl
 from .errors import (
     CancelledError,
@@ -33,6 +33,7 @@ __all__ = [
     "DeviceLostError",
     "DeviceNotFoundError",
     "Exposure",
+    "Faults",
     "Finding",
     "FrameSet",
     "InputError",

@@ -1,6 +1,7 @@
 """From arrays to Stokes maps."""
 
 from .demosaic import demosaic
+from .examination.rgb import aligned_rgb
 from .fit import StreamingFit, fit_frames
 from .polarization import dolp_and_aolp, through_analyzer
 from .rig.inputs import network_inputs
@@ -12,6 +13,7 @@ from .study_summary import angles_needed
 __all__ = [
     "ShapeCues",
     "StreamingFit",
+    "aligned_rgb",
     "angles_needed",
     "demosaic",
     "dolp_and_aolp",

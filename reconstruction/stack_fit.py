@@ -1,4 +1,4 @@
-"""Fitting a whole stack, wherever it is stored."""
+"""Fitting and examining a whole stack, wherever it is stored."""
 
 from collections.abc import Callable
 
@@ -7,10 +7,52 @@ import numpy as np
 from ..core.angles import require_three_orientations
 from ..core.control import NO_CONTROL, RunControl
 from ..core.maps import Maps
-from ..core.stack import Stack
+from ..core.stack import ExtraFrames, Stack, StackInfo
+from .correction.plan import Correction
+from .examination.digest import Digest
+from .examination.rgb import with_rgb_findings
+from .examination.verdict import Examination, examine, with_findings
 from .fit import StreamingFit
 
-BATCH_BYTES = 128 * 2**20
+BATCH_BYTES = 104 * 2**20
+
+
+def _fit_once(
+    stack: Stack, info: StackInfo, on_frame: Callable[[], None], correction: Correction | None
+) -> tuple[Maps, Examination, int]:
+    """The maps, what is wrong with them, and how many clipped values were fitted again."""
+    angles_deg = info.angles_deg
+    places = sorted(set(range(len(angles_deg))) - set(correction.left_out if correction else ()))
+    fit = StreamingFit(stack.frame_shape)
+    digest = Digest(stack.frame_shape, len(angles_deg), bool(info.bayer))
+
+    def prepared(frame: np.ndarray, place: int) -> np.ndarray:
+        frame = correction.apply(frame, place) if correction else frame
+        digest.add(frame, angles_deg[place % len(angles_deg)], place)
+        return frame
+
+    batch, waiting_deg = None, []
+    for place in places:
+        frame = prepared(stack.read_frame(place), place)
+        if correction:
+            correction.clipped.add(frame, angles_deg[place])
+        if batch is None:
+            batch = np.empty(
+                (np.clip(BATCH_BYTES // frame.nbytes, 1, 8), *frame.shape), frame.dtype
+            )
+        batch[len(waiting_deg)] = frame
+        waiting_deg.append(angles_deg[place])
+        if len(waiting_deg) == len(batch) or place == places[-1]:
+            fit.add(batch[: len(waiting_deg)], waiting_deg)
+            waiting_deg = []
+        on_frame()
+    del batch
+    if isinstance(stack, ExtraFrames) and (repeat := stack.read_repeat()):
+        prepared(repeat.pixels, len(angles_deg))
+    repair = correction.clipped.finish() if correction else None
+    maps = fit.finish(info, repair).with_info(angles_deg=angles_deg)
+    found = examine(digest, maps, correction.found if correction else None)
+    return with_findings(maps, found), found, len(repair.indices) if repair else 0
 
 
 def fit_stack(
@@ -20,25 +62,32 @@ def fit_stack(
     *,
     correct: bool = False,
 ) -> Maps:
-    """Fit a capture or an outside stack, reading a few frames at a time.
+    """Fit and examine a capture or an outside stack, reading a few frames at a time.
 
-    `on_progress` is told the frames done and the frames in all.
+    `correct` undoes the faults that can be identified; the verdict is then that of the corrected
+    frames. `on_progress` is told the frames done and the frames in all.
     """
-    angles_deg = stack.info.angles_deg
-    require_three_orientations(angles_deg)
-    fit = StreamingFit(stack.frame_shape)
-    batch = None
-    for index in range(len(angles_deg)):
+    info = stack.info
+    require_three_orientations(info.angles_deg)
+    total = len(info.angles_deg) * (1 + correct)
+    counter = iter(range(1, total + 1))
+
+    def on_frame() -> None:
         control.check()
-        frame = stack.read_frame(index)
-        if batch is None:
-            room = min(max(BATCH_BYTES // frame.nbytes, 1), 8)
-            batch = np.empty((room, *frame.shape), frame.dtype)
-        slot = index % len(batch)
-        batch[slot] = frame
-        if slot == len(batch) - 1 or index == len(angles_deg) - 1:
-            fit.add(batch[: slot + 1], angles_deg[index - slot : index + 1])
         if on_progress:
-            on_progress(index + 1, len(angles_deg))
-    del batch
-    return fit.maps(stack.info)
+            on_progress(next(counter), total)
+
+    control.check()
+    maps, found, refitted = _fit_once(stack, info, on_frame, None)
+    rgb = frame.pixels if isinstance(stack, ExtraFrames) and (frame := stack.read_rgb()) else None
+    if correct:
+        correction = Correction(maps, found, stack.frame_shape)
+        if correction.needs_refit:
+            inferred = [note for note in maps.info.findings if note.code == "white-inferred"]
+            known = {"white_dn": maps.info.white_dn, "findings": (*info.findings, *inferred)}
+            del maps
+            maps, _, refitted = _fit_once(
+                stack, info.model_copy(update=known), on_frame, correction
+            )
+        maps = correction.recorded(maps, refitted, rgb)
+    return maps if rgb is None else with_rgb_findings(maps, rgb)

@@ -14,9 +14,6 @@ from .capture_layout import Group, beside
 from .files import PathLike
 from .hdf import open_hdf, read_record
 
-DRIFT_CHECK = 0.01
-DRIFT_RETAKE = 0.05
-
 
 class Capture:
     """A capture as it was when this was built; a `Stack` of its finished frames.
@@ -39,11 +36,13 @@ class Capture:
             self.ending: Ending = file["ending"][()].decode()
             self.ending_detail: str = file["ending_detail"][()].decode(errors="ignore")
             self.log: list[str] = [line.decode(errors="ignore") for line in file["log"][:] if line]
+        self._made_from: dict[str, str] = {}
         retaken = beside(self.path, ".rgb.h5")
         if retaken.exists():
             with open_hdf(retaken, "rgb") as file:
                 if file.attrs["capture_id"] == self.header.capture_id:
                     self._rgb_path = retaken
+                    self._made_from = {"RGB frame": f"{file['rgb/crc32'][0]:08x}"}
 
     @property
     def frames_done(self) -> int:
@@ -95,6 +94,7 @@ class Capture:
             source=self.path.name,
             capture_id=header.capture_id,
             calibration=name,
+            made_from=self._made_from,
             simulated=header.simulated,
             findings=self._findings(),
         )
@@ -122,24 +122,11 @@ class Capture:
         return _read_extra(self.path, "repeat/") if self.has_repeat else None
 
     def _findings(self) -> tuple[Finding, ...]:
-        findings = []
-        if self.frames_done < self.frames_planned:
-            message = f"The sweep holds {self.frames_done} of its {self.frames_planned} frames."
-            remedy = "Resume it while the scene still stands."
-            findings.append(
-                Finding(code="partial", severity="check", message=message, remedy=remedy)
-            )
-        if (drift := self.drift) is not None and abs(drift) > DRIFT_CHECK:
-            findings.append(
-                Finding(
-                    code="drift",
-                    severity="retake" if abs(drift) > DRIFT_RETAKE else "check",
-                    message=f"The light changed by {drift:+.1%} during the sweep, which fakes a "
-                    f"DoLP of about {abs(drift) / np.pi:.3f}.",
-                    remedy="Let the lamp warm up, and keep daylight out.",
-                )
-            )
-        return tuple(findings)
+        if self.frames_done == self.frames_planned:
+            return ()
+        message = f"The sweep holds {self.frames_done} of its {self.frames_planned} frames."
+        remedy = "Resume it while the scene still stands."
+        return (Finding(code="partial", severity="check", message=message, remedy=remedy),)
 
 
 def _read_extra(path: Path, group: Group) -> RawFrame:

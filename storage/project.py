@@ -10,7 +10,7 @@ from pydantic import Field
 
 from ..core.capture import SceneDescription
 from ..core.errors import InputError
-from ..core.findings import Verdict, verdict_of
+from ..core.findings import Finding, Verdict, verdict_of
 from ..core.model import Model
 from ..core.settings import Settings
 from .capture_layout import maps_path_for, truth_sweep_path_for
@@ -43,9 +43,14 @@ class Entry:
     path: Path
     capture: AnyCapture | None = None
     review: Review | None = None
-    verdict: Verdict | None = None
+    findings: tuple[Finding, ...] | None = None
+    """None without maps that are up to date."""
     problem: str = ""
     has_truth: bool = False
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return None if self.findings is None else verdict_of(self.findings)
 
     @property
     def status(self) -> Status:
@@ -129,10 +134,14 @@ def read_entry(path: Path) -> Entry | None:
         review = read_review(capture)
     except InputError as error:
         return Entry(path, problem=str(error))
-    verdict = None
-    with contextlib.suppress(InputError):
-        info, _ = read_maps_info(maps_path_for(path))
-        if capture.is_source_of(info):
-            verdict = verdict_of(info.findings)
     has_truth = isinstance(capture, Shot) and capture.has_truth
-    return Entry(path, capture, review, verdict, has_truth=has_truth)
+    return Entry(path, capture, review, findings_beside(capture), has_truth=has_truth)
+
+
+def findings_beside(capture: AnyCapture) -> tuple[Finding, ...] | None:
+    """Those of the maps beside a capture; None if there are none of all its frames."""
+    with contextlib.suppress(InputError):
+        info, _ = read_maps_info(maps_path_for(capture.path))
+        if capture.is_source_of(info):
+            return info.findings
+    return None

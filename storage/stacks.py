@@ -11,6 +11,7 @@ import numpy as np
 from ..core.bayer import parse_bayer
 from ..core.calibration import SweepCalibration
 from ..core.errors import InputError
+from ..core.frames import RawFrame
 from ..core.stack import Stack, StackInfo
 from .capture_reader import Capture
 from .files import PathLike
@@ -33,6 +34,12 @@ class _Reinterpreted:
 
     def read_frame(self, index: int) -> np.ndarray:
         return self.capture.read_frame(index)
+
+    def read_repeat(self) -> RawFrame | None:
+        return self.capture.read_repeat()
+
+    def read_rgb(self) -> RawFrame | None:
+        return self.capture.read_rgb()
 
 
 def open_stack(

@@ -32,6 +32,14 @@ def stokes(
     calibration: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Use this rather than the capture's own.")
     ] = None,
+    correct: Annotated[
+        bool,
+        typer.Option(
+            "--correct",
+            help="Undo wander and drift, leave out spoiled frames, refit partly clipped pixels "
+            "and align the RGB frame.",
+        ),
+    ] = False,
     bayer: Bayer = None,
     black: Black = None,
     white: White = None,
@@ -45,7 +53,7 @@ def stokes(
 
     \b
     Examples:
-      stokeslab stokes cup.h5 -o cup-maps.h5 --tiff
+      stokeslab stokes cup.h5 -o cup-maps.h5 --correct --tiff
       stokeslab stokes photos -o maps.h5 --angles 0,45,90,135 --srgb
     """
     with reporting_failures(as_json):
@@ -70,7 +78,9 @@ def stokes(
         outputs = MapsOutput(output, pictures, tiff)
         outputs.require_room(force, source)
         with ProgressLine() as progress:
-            maps = fit_stack(stack, lambda done, total: progress.show("Fitting", done, total))
+            maps = fit_stack(
+                stack, lambda done, total: progress.show("Fitting", done, total), correct=correct
+            )
             progress.show("Saving")
             write_maps(output, maps, force)
             outputs.save_extras(maps, Capture(source) if maps.info.capture_id else None, force)

@@ -20,6 +20,8 @@ def _aligned(rows: dict[str, object]) -> list[str]:
 
 
 def summarize_capture(capture: "Capture") -> Summary:
+    from ...core.findings import verdict_of
+    from ...storage.project import findings_beside
     from ...storage.review import read_review
 
     header, exposure, review = capture.header, capture.header.exposure, read_review(capture)
@@ -38,6 +40,9 @@ def summarize_capture(capture: "Capture") -> Summary:
     }
     result |= header.model_dump(mode="json") | review.model_dump(mode="json")
     result["calibration"] = capture.info.calibration
+    findings = findings_beside(capture)
+    result["verdict"] = None if findings is None else verdict_of(findings)
+    result["findings"] = [finding.model_dump(mode="json") for finding in findings or ()]
     retries = f"{len(capture.log)} line{'s' * (len(capture.log) > 1)}, the last: "
     rows = {
         "Capture": capture.path,
@@ -50,6 +55,7 @@ def summarize_capture(capture: "Capture") -> Summary:
         + "; sweep --resume finishes it" * (capture.ending != "completed"),
         "Exposure": f"{exposure.exposure_us / 1000:g} ms at gain {exposure.gain:g}",
         "Drift": capture.drift is not None and f"{capture.drift:+.2%} at the repeated angle",
+        "Verdict": result["verdict"],
         "Devices": "; ".join(f"{d.model} {d.serial}" for d in (header.camera, header.mount)),
         **{name.capitalize(): text for name, text in review.scene},
         "Review": review.decision != "unreviewed" and f"{review.decision} {review.reason}",

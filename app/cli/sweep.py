@@ -80,6 +80,13 @@ def sweep(
     simulate: Simulate = False,
     realtime: Realtime = False,
     seed: Seed = None,
+    fault: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=STRENGTH",
+            help="Give the simulated bench a fault, such as wander_px=1 or drift=0.05. Repeatable.",
+        ),
+    ] = None,
     pictures: Pictures = True,
     force: Force = False,
     as_json: AsJson = False,
@@ -99,9 +106,9 @@ def sweep(
         from ...export.maps import MapsOutput
         from ...storage.capture_layout import maps_path_for
 
-        if not (simulate or resume) and (realtime or seed is not None):
+        if not (simulate or resume) and (realtime or seed is not None or fault):
             raise InputError(
-                "--realtime and --seed apply to the simulated bench.", "Add --simulate."
+                "--realtime, --seed and --fault apply to the simulated bench.", "Add --simulate."
             )
         settings = settings_from(
             settings_file,
@@ -126,6 +133,7 @@ def sweep(
                 gain,
                 rgb,
                 seed,
+                fault or None,
                 settings_file,
                 calibration,
             )
@@ -136,7 +144,9 @@ def sweep(
             result = _resume(output, outputs, mount, simulate, realtime, force)
         else:
             side_px = max(settings.camera.width_px, settings.camera.height_px)
-            simulation = Simulation.checked({"seed": seed or 0, "size_px": side_px}, "--seed")
+            faults = dict(text.replace(" ", "").lower().partition("=")[::2] for text in fault or ())
+            planted = {"seed": seed or 0, "size_px": side_px, "faults": faults or None}
+            simulation = Simulation.checked(planted, "The simulated bench")
             scene = scene_from(*described)
             result = capture_new(
                 output, outputs, settings, scene, simulation if simulate else None, realtime, force
@@ -236,5 +246,5 @@ def finish_sweep(result: "SweepResult", outputs: "MapsOutput", force: bool) -> S
         outputs.save_extras(maps, capture, force)
     maps_result, maps_lines = summarize_maps(result.maps_path, maps.info, maps.stokes.shape[1:])
     capture_result, lines = summarize_capture(capture)
-    lines += [line for line in maps_lines if line.startswith(("Maps", "Calibration", "Verdict"))]
+    lines += [line for line in maps_lines if line.startswith(("Maps", "Calibration"))]
     return announce_maps((maps_result | capture_result, lines), maps.info, outputs.folders)

@@ -11,6 +11,7 @@ from ...core.frames import DeviceInfo, Exposure, RawFrame, Region
 from ..ell14.mount import Ell14
 from ..interfaces import Camera, CameraLimits
 from .ell14_emulator import Ell14Emulator
+from .faults import FaultScript
 from .optics import Optics
 from .ports import EmulatedPort
 from .scene import FOCAL_PER_SIDE, arrange_scene
@@ -18,12 +19,17 @@ from .sensor import CHANNEL_RESPONSE, FORMAT, POLARIZER_TRANSMISSION, SimulatedS
 
 SENSOR_SIDE_PX = 4512
 LINK_BYTES_PER_S = 380e6
+MAX_SUPERSAMPLED_PX = 640
 
 
-def _optics(size_px: int) -> Optics:
-    """Through which the scene spans this many pixels in the middle of the sensor."""
+def _optics(simulation: Simulation) -> Optics:
+    """Through which the scene spans its size in the middle of the sensor."""
+    size_px = simulation.size_px
     centre_px = (SENSOR_SIDE_PX - size_px) // 4 * 2 + (size_px - 1) / 2
-    return Optics(FOCAL_PER_SIDE * size_px, (centre_px, centre_px), CHANNEL_RESPONSE)
+    # With one ray a pixel, a ball that moves by a tenth of a pixel would change few of them.
+    samples = 3 if simulation.faults and size_px <= MAX_SUPERSAMPLED_PX else 1
+    focal_px = FOCAL_PER_SIDE * size_px
+    return Optics(focal_px, (centre_px, centre_px), CHANNEL_RESPONSE, samples=samples)
 
 
 class SimulatedWorld:
@@ -37,6 +43,7 @@ class SimulatedWorld:
         self.polarizer_fitted = True
         """Whether the mount's polarizer is in the path of the light."""
         self.lamp = 1.0
+        self.script: FaultScript | None = None
 
     def open_mount(self, duty_cycle: float = 0.4, control: RunControl = NO_CONTROL) -> Ell14:
         """The real driver, talking to the emulator."""
@@ -56,7 +63,9 @@ class SimulatedBench(SimulatedWorld):
     ) -> None:
         super().__init__(simulation or Simulation(), realtime, take)
         scene = arrange_scene(self.simulation.seed)
-        self.sensor = SimulatedSensor(scene, _optics(self.simulation.size_px), self.noise_seed)
+        self.sensor = SimulatedSensor(scene, _optics(self.simulation), self.noise_seed)
+        self._last_frame: np.ndarray | None = None
+        self.rearrange(self.simulation)
         self.camera_plugged_in = True
         self.capped = False
         self.zero_deg = 0.0
@@ -66,8 +75,10 @@ class SimulatedBench(SimulatedWorld):
     def rearrange(self, simulation: Simulation) -> None:
         """Set up another scene."""
         self.simulation = simulation
-        self.sensor.optics = _optics(simulation.size_px)
-        self.sensor.scene = arrange_scene(simulation.seed)
+        self.sensor.optics = _optics(simulation)
+        self.sensor.scene = scene = arrange_scene(simulation.seed)
+        faults = simulation.faults
+        self.script = faults and FaultScript(faults, scene, simulation.size_px, simulation.seed)
 
     def open_camera(self) -> Camera:
         return SimulatedCamera(self)
@@ -75,8 +86,17 @@ class SimulatedBench(SimulatedWorld):
     def expose(self, region: Region, exposure: Exposure) -> np.ndarray:
         """A raw frame of the world as it is now, with the polarizer at the mount's true angle."""
         turned_deg = (self.mount.true_angle_deg - self.zero_deg) * (-1 if self.clockwise else 1)
-        polarizer_deg = turned_deg if self.polarizer_fitted else None
-        return self.sensor.expose(region, exposure, polarizer_deg, self.lamp * (not self.capped))
+        lamp = self.lamp * (not self.capped)
+        if not self.script:
+            polarizer_deg = turned_deg if self.polarizer_fitted else None
+            return self.sensor.expose(region, exposure, polarizer_deg, lamp)
+        now = self.script.next_moment(turned_deg, self.polarizer_fitted)
+        if self._last_frame is None or not now.repeats_last_frame:
+            self.sensor.scene = now.scene
+            self._last_frame = self.sensor.expose(
+                region, exposure, now.polarizer_deg, lamp * now.lamp, now.disturbance
+            )
+        return self._last_frame
 
     def truth(self, region: Region, exposure: Exposure) -> Truth:
         return self.sensor.truth(region, exposure, POLARIZER_TRANSMISSION * self.lamp)

@@ -4,6 +4,7 @@ import functools
 from dataclasses import dataclass
 from statistics import NormalDist
 
+import cv2
 import numba
 import numpy as np
 
@@ -32,6 +33,40 @@ class Truth:
     depth_m: np.ndarray
 
 
+@dataclass(frozen=True)
+class Disturbance:
+    """What happens to one frame's light on its way to the pixels."""
+
+    blur_px: float
+    shift_px: np.ndarray
+    """To the right and down."""
+    shade: float
+    shade_at: np.ndarray
+    """The centre of a soft shadow, as shares of the width and the height."""
+    compression: float
+    bare_share: float
+    """Of the lens, which the polarizer does not cover."""
+
+    def applied_to(self, colours: np.ndarray) -> np.ndarray:
+        """The mosaic of (3, H, W) light. An off-centre blur is the shift, with no interpolation."""
+        reach = int(np.abs(self.shift_px).max() + 4 * self.blur_px) + 1
+        bells = np.exp(
+            -0.5 * ((np.arange(-reach, reach + 1) + self.shift_px[:, None]) / self.blur_px) ** 2
+        )
+        across, down = (bell / bell.sum() for bell in bells)
+        blurred = [cv2.sepFilter2D(colour, -1, across, down) for colour in colours]
+        mosaic = np.empty_like(blurred[0])
+        for (y, x), channel in np.ndenumerate(cell_channels(FORMAT.bayer)):
+            mosaic[y::2, x::2] = blurred[channel][y::2, x::2]
+        if self.shade:
+            columns, rows = (
+                np.exp(-(((np.arange(side) / side - at) / 0.15) ** 4))
+                for side, at in zip(mosaic.shape[::-1], self.shade_at, strict=True)
+            )
+            mosaic *= 1 - self.shade * np.outer(rows, columns).astype(np.float32)
+        return mosaic
+
+
 @functools.cache
 def _normal_quantiles() -> np.ndarray:
     normal = NormalDist()
@@ -44,6 +79,7 @@ def _read_out(
     weights: np.ndarray,
     dn_per_electron: np.ndarray,
     levels_dn: tuple[float, float],
+    compression: float,
     quantiles: np.ndarray,
     key: np.uint64,
     pixels: np.ndarray,
@@ -54,7 +90,7 @@ def _read_out(
     for y in range(top, end):
         for x in range(width):
             electrons = 0.0
-            for part in range(3):
+            for part in range(len(weights)):
                 electrons += weights[part] * light[part, y, x]
             # Hashing the pixel's number makes the noise independent of how rows are shared out.
             bits = key + np.uint64(y * width + x) * np.uint64(0x9E3779B97F4A7C15)
@@ -62,7 +98,9 @@ def _read_out(
             bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
             spread = np.sqrt(max(electrons, 0.0) + READ_NOISE_ELECTRONS**2)
             electrons += spread * quantiles[bits >> np.uint64(50)]
-            counts = levels_dn[0] + electrons * dn_per_electron[y & 1, x & 1]
+            counts = electrons * dn_per_electron[y & 1, x & 1]
+            share = min(counts / (levels_dn[1] - levels_dn[0]), 1.0)
+            counts = levels_dn[0] + counts * (1 - compression * share)
             pixels[y, x] = min(max(counts + 0.5, 0.0), levels_dn[1])
 
 
@@ -76,7 +114,7 @@ class SimulatedSensor:
         self.leak = 0.0
         """The share of light across its axis that the polarizer passes."""
         self._random = np.random.default_rng(noise_seed)
-        self._rendered: tuple[tuple[Region, Scene, Optics], np.ndarray] | None = None
+        self._rendered: tuple[tuple[Region, Scene, Optics, bool], np.ndarray] | None = None
 
     def truth(self, region: Region, exposure: Exposure, lamp: float) -> Truth:
         """From the eigenvectors of the traced light, which shares no formula with the fit."""
@@ -94,22 +132,35 @@ class SimulatedSensor:
         )
 
     def expose(
-        self, region: Region, exposure: Exposure, polarizer_deg: float | None, lamp: float
+        self,
+        region: Region,
+        exposure: Exposure,
+        polarizer_deg: float | None,
+        lamp: float,
+        disturbance: Disturbance | None = None,
     ) -> np.ndarray:
         """One raw frame; `polarizer_deg` is None when the polarizer is out of the path."""
-        if polarizer_deg is None:
-            weights = np.array([1.0, 1.0, 0.0])
-        else:  # the field's projections on the polarizer's axis and across it, squared
+        weights = bare = np.array([1.0, 1.0, 0.0])
+        if (
+            polarizer_deg is not None
+        ):  # the field's projections on the polarizer's axis and across it, squared
             x, y = np.cos(np.radians(polarizer_deg)), np.sin(np.radians(polarizer_deg))
             along, across = np.array([[x * x, y * y, 2 * x * y], [y * y, x * x, -2 * x * y]])
             weights = POLARIZER_TRANSMISSION * (along + self.leak * across)
+        if disturbance:
+            weights = weights + disturbance.bare_share * (bare - weights)
+            colours = np.tensordot(weights.astype(np.float32), self._light(region, False), 1)
+            light, weights = disturbance.applied_to(colours)[None], np.ones(1)
+        else:
+            light = self._light(region, True)
         gains = exposure.gain * np.array(exposure.white_balance)[cell_channels(FORMAT.bayer)]
         pixels = np.empty(region.shape, np.uint16)
         arguments = (
-            self._mosaic_light(region),
+            light,
             weights * lamp * ELECTRONS_PER_US * exposure.exposure_us,
             gains / ELECTRONS_PER_DN,
             (float(self.black_dn), FORMAT.white_dn),
+            disturbance.compression if disturbance else 0.0,
             _normal_quantiles(),
             self._random.integers(2**64, dtype=np.uint64),
             pixels,
@@ -117,17 +168,21 @@ class SimulatedSensor:
         map_row_blocks(lambda top, end: _read_out(*arguments, top, end), len(pixels), 256)
         return pixels
 
-    def _mosaic_light(self, region: Region) -> np.ndarray:
+    def _light(self, region: Region, as_mosaic: bool) -> np.ndarray:
+        """(3, H, W), or (3, colours, H, W) for a lens that still has to blur it."""
         scene, optics = self.scene, self.optics
-        if self._rendered and self._rendered[0] == (region, scene, optics):
+        if self._rendered and self._rendered[0] == (region, scene, optics, as_mosaic):
             return self._rendered[1]
-        light = np.empty((3, *region.shape), np.float32)
+        light = np.empty((3, *([] if as_mosaic else [3]), *region.shape), np.float32)
 
         def fill(top: int, end: int) -> None:
             colour, _ = optics.trace(scene, region, top, end)
+            if not as_mosaic:
+                light[:, :, top:end] = np.moveaxis(colour, -1, 1)
+                return
             for (y, x), channel in np.ndenumerate(cell_channels(FORMAT.bayer)):
                 light[:, top + y : end : 2, x::2] = colour[:, y::2, x::2, channel]
 
         map_row_blocks(fill, region.height_px, 32)
-        self._rendered = (region, scene, optics), light
+        self._rendered = (region, scene, optics, as_mosaic), light
         return light

@@ -46,3 +46,12 @@ def test_the_glass_beam_agrees_with_its_authors_azimuths(run, real_data):
     print(f"median error: {np.median(errors):.2f}° over {len(errors)} points")
     assert len(errors) > 500
     assert np.median(errors) < 0.3
+
+
+def test_the_shifted_bowl_is_flagged_and_the_mirror_is_kept(run, real_data):
+    bowl, mirror = (
+        run("stokes", real_data / name, "-o", f"{name}.h5", "--no-pictures", "--json")
+        for name in ("bowl-4-angles-jpeg", "mirror-8-angles")
+    )
+    assert "wander" in [finding["code"] for finding in bowl["findings"]]
+    assert (bowl["verdict"], mirror["verdict"]) == ("retake", "keep")

@@ -53,7 +53,7 @@ class ReviewContent:
 def prepare_review(capture: Capture, maps: Maps) -> ReviewContent:
     """The slow part, for a worker. The maps are shrunk, so the full ones can be let go."""
     small = shrunk(maps, REVIEW_SIDE_PX)
-    rgb = read_rgb_layer(capture, stride=int(small is not maps))
+    rgb = read_rgb_layer(capture, maps.info, stride=int(small is not maps))
     layers = {name: map_layer(small, name) for name in REVIEW_LAYERS[1:]}
     layers["rgb"] = rgb or map_layer(small, "s0")
     exposure, scene = capture.header.exposure, read_review(capture).scene
@@ -85,10 +85,10 @@ class ReviewStage(QWidget):
         words = row(
             column(self.verdict, STRETCH), column(self.facts, STRETCH), margin=10, spacing=24
         )
-        words.setStretch(0, 3)
+        words.setStretch(0, 5)
         words.setStretch(1, 2)
         summary = side_panel(300, card(words))
-        summary.setFixedHeight(104)
+        summary.setFixedHeight(144)
         self.setLayout(column(summary, panes))
         link_views([pane.view for pane in self.panes.values()])
 

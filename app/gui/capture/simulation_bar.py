@@ -3,6 +3,7 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QMenu
 
+from ....core.capture import Faults
 from ....drivers.simulated.bench import SimulatedBench
 from ....drivers.simulated.ell14_emulator import MountFault
 from ....drivers.simulated.rig import SimulatedRig
@@ -10,6 +11,16 @@ from ....drivers.simulated.scene import arrange_scene
 from ..widgets.basic import STRETCH, button, label, row
 
 World = SimulatedBench | SimulatedRig
+SWEEP_FAULTS = {
+    "A wedged polarizer": Faults(wander_px=1),
+    "A drifting lamp": Faults(drift=0.05),
+    "A flickering lamp": Faults(flicker=0.03),
+    "A ball that moves": Faults(moved_px=3),
+    "A hand in one frame": Faults(spoiled=0.9),
+    "A loose polarizer": Faults(slip=0.1),
+    "A nudge before the RGB frame": Faults(rgb_shift_px=3),
+    "No flaw": None,
+}
 
 
 class SimulationBar(QFrame):
@@ -28,6 +39,9 @@ class SimulationBar(QFrame):
             self.trouble_menu.addAction("Pull the synchronization cable", self._unplug_sync),
             self.trouble_menu.addAction("Cap or uncap the left lens", self._move_cap),
         ]
+        self.fault_menu = self.trouble_menu.addMenu("Flaw the sweeps with")
+        for text, faults in SWEEP_FAULTS.items():
+            self.fault_menu.addAction(text, lambda faults=faults: self._plant(faults))
         trouble.setMenu(self.trouble_menu)
         layout = row(
             label("SIMULATED DEVICES", "heading"),
@@ -48,6 +62,7 @@ class SimulationBar(QFrame):
         self._world = world
         for action in self._rig_troubles:
             action.setVisible(isinstance(world, SimulatedRig))
+        self.fault_menu.menuAction().setVisible(isinstance(world, SimulatedBench))
         self.setVisible(world is not None)
         self._show_polarizer()
 
@@ -72,6 +87,10 @@ class SimulationBar(QFrame):
             world.simulation, world.scene = scene, arrange_scene(scene.seed)
         else:
             world.rearrange(scene)
+
+    def _plant(self, faults: Faults | None) -> None:
+        assert isinstance(self.world, SimulatedBench)
+        self.world.rearrange(self.world.simulation.model_copy(update={"faults": faults}))
 
     def _unplug_camera(self) -> None:
         if isinstance(self.world, SimulatedRig):

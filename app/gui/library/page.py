@@ -110,9 +110,9 @@ class LibraryPage(QWidget):
             item = QListWidgetItem(self.sheet)
             item.setData(PATH_ROLE, str(entry.path))
             notes = entry.review.scene.notes[:500] if entry.review else ""
-            item.setToolTip(
-                plain_tip("\n".join((entry.path.name, *describe(entry), notes)).strip())
-            )
+            found = (finding.message for finding in entry.findings or ())
+            lines = entry.path.name, *describe(entry), *found, notes
+            item.setToolTip(plain_tip("\n".join(lines).strip()))
             item.setSelected(entry.path == selected)
         counts = self._session.counts()
         counts["all"] = len(self._session.entries)

@@ -38,7 +38,8 @@ def describe(entry: Entry) -> tuple[str, str]:
         return what, f"{capture.frames_done} of {capture.frames_planned} frames"
     else:
         flags = ["no RGB frame"] * (not capture.has_rgb)
-    flags += [f"verdict: {entry.verdict}"] * (entry.verdict in ("check", "retake"))
+    if flaws := [finding.code for finding in entry.findings or () if finding.severity != "note"]:
+        flags.append(f"{entry.verdict}: {', '.join(flaws).replace('-', ' ')}")
     remark = " · ".join(flags) or local_time(capture.header.created_utc)
     return what, f"shot · {remark}" if isinstance(capture, Shot) else remark
 

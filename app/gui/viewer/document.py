@@ -61,6 +61,6 @@ class Document:
             maps = self.coarse_maps if coarse else self.maps
             return map_layer(maps, name, polarizer_deg, self.coarse_maps, refractive_index)
         assert self.opened.capture
-        layer = read_rgb_layer(self.opened.capture, int(coarse and self.has_detail))
+        layer = read_rgb_layer(self.opened.capture, self.maps.info, int(coarse and self.has_detail))
         assert layer
         return layer

@@ -12,9 +12,7 @@ VERDICTS = {
     "check": ("Check it", "warn"),
     "retake": ("Better retake it", "bad"),
 }
-_LOOKED_FOR = (
-    "Clipping, darkness, drift and the fit were checked. Look for movement in the residual."
-)
+_LOOKED_FOR = "Exposure, light, movement, every frame and the RGB frame were checked."
 
 
 class VerdictBox(QWidget):

@@ -1,0 +1,1 @@
+"""Undoing what the examination of a sweep identified."""

@@ -1,0 +1,1 @@
+"""What the spare degrees of freedom of a sweep reveal about it."""

@@ -1,0 +1,188 @@
+"""Faults of whole frames: the lamp, the image's position, the polarizer's angle, the response.
+
+Whatever varies at exactly twice the angle is taken for polarization, so the residual shows only a
+part of each fault. The hidden part follows from the simplest model that explains the visible one.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .curves import CORRELATED_CELLS, Curves
+
+GAIN, RIGHT, DOWN, TURN = range(4)
+SIGMAS = 5.0
+MIN_SPARE_TO_TELL = 5
+"""With fewer spare frames, faults show but cannot be told apart over time."""
+MIN_SPARE_FOR_SHAPES = 12
+SHAPE_SHARE = 0.7
+"""A richer model of the lamp must explain this share of what the straight line leaves."""
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A fitted model. `amounts` is its (T, 4) course, and `change` what it adds to the cells."""
+
+    name: str
+    amounts: np.ndarray
+    change: np.ndarray
+    size: float
+    energy: float
+    significant: bool
+
+
+@dataclass(frozen=True)
+class WholeFaults:
+    lamp: Trend
+    motion: Trend
+    slip: Trend
+    bend: Trend
+    scatter: np.ndarray
+    """(T, 4): what the models leave in each frame; zero for a kind that is within the noise."""
+    scatter_energy: np.ndarray
+    remainder: np.ndarray
+    """(T, n): the residual without all of these."""
+
+
+def _course(frames: int, **kinds: np.ndarray) -> np.ndarray:
+    course = np.zeros((frames, 4))
+    for kind, values in kinds.items():
+        course[:, ("gain", "right", "down", "turn").index(kind)] = values
+    return course
+
+
+def _step_at_largest_jump(series: np.ndarray) -> np.ndarray:
+    jump = np.argmax(np.square(np.diff(series, axis=0)).sum(1))
+    step = (np.arange(len(series)) > jump) * 1.0
+    return step - step.mean()
+
+
+def _models(curves: Curves, seen: np.ndarray) -> dict[str, list[np.ndarray]]:
+    """Each model's terms, as (T, 4) courses."""
+    count, turned = len(curves.places), np.radians(curves.angles_deg)
+    time = (curves.places - curves.places.mean()) / np.ptp(curves.places)
+    cos, sin = np.cos(turned), np.sin(turned)
+    models = {
+        "line": [_course(count, gain=time)],
+        "circle": [_course(count, right=cos, down=-sin), _course(count, right=sin, down=cos)],
+    }
+    if curves.spare >= MIN_SPARE_TO_TELL:
+        # An outside stack's angles may run clockwise.
+        models["clockwise circle"] = [term * [0, 1, -1, 0] for term in models["circle"]]
+        models["creep"] = [_course(count, right=time), _course(count, down=time)]
+        models["slip"] = [_course(count, turn=turned - turned.mean())]
+    if curves.spare >= MIN_SPARE_FOR_SHAPES:
+        powers = models["line"] + [_course(count, gain=time**n - np.mean(time**n)) for n in (2, 3)]
+        models["parabola"], models["cubic"] = powers[:2], powers
+        step = _course(count, gain=_step_at_largest_jump(seen[:, :1]))
+        models["step"] = [powers[0], step]
+        bump = _step_at_largest_jump(seen[:, RIGHT : DOWN + 1])
+        models["bump"] = [_course(count, right=bump), _course(count, down=bump)]
+    return models
+
+
+class _Regression:
+    """Least squares of the residual on any choice of the models' terms."""
+
+    def __init__(
+        self, curves: Curves, changes: dict[str, list[np.ndarray]], weights: np.ndarray
+    ) -> None:
+        terms = {id(change): change for model in changes.values() for change in model}
+        order = list(terms)
+        self.slots = {name: [order.index(id(c)) for c in model] for name, model in changes.items()}
+        self.columns = np.empty((len(terms) + 1, *curves.residual.shape), np.float32)
+        """Weighted misfits of the terms; the last is the residual itself."""
+        for column, change in zip(self.columns, (*terms.values(), curves.residual), strict=True):
+            column[:] = curves.misfit(change)
+        self.weigh(weights)
+
+    def weigh(self, factors: np.ndarray) -> None:
+        self.columns *= factors
+        by_frame = self.columns.transpose(1, 0, 2)
+        products = sum((frame @ frame.T).astype(float) for frame in by_frame)
+        self._gram, self._right = np.asarray(products)[:-1, :-1], np.asarray(products)[-1, :-1]
+
+    def solve(self, names: list[str]) -> tuple[list[int], np.ndarray, np.ndarray, float]:
+        """The slots, their values, the inverse of their Gram matrix, and the energy explained."""
+        slots = [slot for name in names for slot in self.slots[name]]
+        gram = self._gram[np.ix_(slots, slots)]
+        ridge = 1e-7 * np.diag(gram) + 1e-12 * gram.max() + 1e-30
+        inverse = np.linalg.inv(gram + np.diag(ridge))
+        values = inverse @ self._right[slots]
+        return slots, values, inverse, float(values @ self._right[slots])
+
+    def explained(self, names: list[str]) -> float:
+        return self.solve(names)[3]
+
+    def remainder(self, names: list[str]) -> np.ndarray:
+        slots, values, *_ = self.solve(names)
+        mix = np.zeros(len(self.columns), np.float32)
+        mix[slots], mix[-1] = -values, 1
+        return np.tensordot(mix, self.columns, 1)
+
+
+def _choose(regression: _Regression, curves: Curves, weights: np.ndarray) -> dict[str, str]:
+    chosen = {"lamp": "line", "motion": "circle", "slip": "slip", "bend": "compression"}
+    chosen = {kind: name for kind, name in chosen.items() if name in regression.slots}
+
+    def gained(kind: str, name: str) -> float:
+        if name not in regression.slots:
+            return 0.0
+        with_it, without = list((chosen | {kind: name}).values()), list(chosen.values())
+        return regression.explained(with_it) - regression.explained(without)
+
+    for kind, names in (("motion", ("clockwise circle", "creep", "bump")), ("bend", ("gamma",))):
+        for name in names:
+            if gained(kind, name) > 4 * CORRELATED_CELLS:
+                chosen[kind] = name
+    for name in ("parabola", "step", "cubic"):
+        if (gain := gained("lamp", name)) > SIGMAS**2 * CORRELATED_CELLS:
+            left = regression.remainder(list(chosen.values())) / weights
+            noise = CORRELATED_CELLS * curves.spare
+            if gain > SHAPE_SHARE * (curves.per_frame(left, weights)[1][GAIN] - noise):
+                chosen["lamp"] = name
+    return chosen
+
+
+def find_whole_faults(curves: Curves) -> WholeFaults:
+    count = len(curves.places)
+    weights = curves.weights(curves.residual)
+    seen, _ = curves.per_frame(curves.residual, weights)
+    weights = curves.weights(curves.residual - curves.misfit(curves.change(seen)))
+    models = _models(curves, seen)
+    known = {id(course): curves.change(course) for model in models.values() for course in model}
+    changes = {name: [known[id(course)] for course in model] for name, model in models.items()}
+    if curves.spare >= MIN_SPARE_TO_TELL:
+        changes["compression"], changes["gamma"] = ([bend] for bend in curves.bends())
+    regression = _Regression(curves, changes, weights)
+    for again in (True, False):  # the noise is known better once the faults are out of it
+        chosen = _choose(regression, curves, weights)
+        left = regression.remainder(list(chosen.values())) / weights
+        scatter, scatter_energy = curves.per_frame(left, weights)
+        remainder = left - curves.misfit(curves.change(scatter))
+        if again:
+            earlier, weights = weights, curves.weights(remainder)
+            regression.weigh(weights / earlier)
+
+    slots, values, inverse, _ = regression.solve(list(chosen.values()))
+    covariance = CORRELATED_CELLS * inverse
+    if curves.spare >= MIN_SPARE_TO_TELL:
+        # Flicker and jitter shake every cell alike, so frames are the independent samples.
+        pulls = inverse @ np.einsum("ktn,tn->kt", regression.columns, left * weights)[slots]
+        covariance = covariance / 2 + pulls @ pulls.T * count / max(curves.spare - 2, 1)
+
+    def trend(kind: str) -> Trend:
+        if (name := chosen.get(kind)) is None:
+            return Trend("", np.zeros((count, 4)), 0 * left, 0.0, 0.0, False)
+        own = [slots.index(slot) for slot in regression.slots[name]]
+        value = values[own]
+        chi2 = value @ np.linalg.solve(covariance[np.ix_(own, own)], value)
+        amounts = np.tensordot(value, models[name], 1) if name in models else np.zeros((count, 4))
+        change = np.tensordot(value.astype(np.float32), changes[name], 1)
+        energy = float(np.square(curves.misfit(change) * weights).sum())
+        size = float(value[0] if len(own) == 1 else np.linalg.norm(value))
+        return Trend(name, amounts, change, size, energy, chi2 > SIGMAS**2)
+
+    real = scatter_energy > CORRELATED_CELLS * (2 * curves.spare + SIGMAS**2)
+    trends = (trend(kind) for kind in ("lamp", "motion", "slip", "bend"))
+    return WholeFaults(*trends, scatter * real, scatter_energy * real, remainder)
