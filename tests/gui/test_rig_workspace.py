@@ -6,6 +6,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QDoubleSpinBox, QLabel
 
 from stokeslab.app.gui.rig import flow, processing
+from stokeslab.app.gui.stations import RigStation
 from stokeslab.core.frames import DeviceInfo
 from stokeslab.drivers.simulated.rig import SimulatedRig
 from stokeslab.storage import Project, Shot
@@ -35,7 +36,8 @@ def said(widgets):
 
 
 @pytest.fixture
-def window(operator):
+def window(operator, monkeypatch):
+    monkeypatch.setattr(RigStation, "live_interval_s", 0.25)  # each set costs a preview
     window = operator.start()
     window.commands["rig"].trigger()
     operator.click(window.rig.connection.simulate_button)
@@ -94,7 +96,7 @@ def test_from_the_live_view_to_a_kept_shot_and_back_after_a_restart(operator, wi
 def test_shots_do_not_wait_for_maps_and_a_stop_keeps_them(operator, window, monkeypatch):
     release, reconstruct = threading.Event(), processing.reconstruct_shot
     monkeypatch.setattr(
-        processing, "reconstruct_shot", lambda *a, **k: release.wait(60) and reconstruct(*a, **k)
+        processing, "reconstruct_shot", lambda *a, **k: release.wait(300) and reconstruct(*a, **k)
     )
     press(operator, "series")
     fill_dialog(operator, 2, 0)

@@ -6,12 +6,19 @@ from helpers import COARSE_BOARD, patch_errors, quick_rig, rig_views
 from PySide6.QtCore import Qt
 
 from stokeslab.app.gui import launcher
+from stokeslab.app.gui.stations import BaseStation, RigStation
 from stokeslab.app.gui.widgets import dialogs
 from stokeslab.calibration.records import solve_again
 from stokeslab.calibration.rig_steps import RIG_PLAN
 from stokeslab.drivers.simulated.targets import even_scene
 from stokeslab.reconstruction import reconstruct
 from stokeslab.storage import Capture, Project, load_calibration, load_sweep_calibration
+
+
+@pytest.fixture(autouse=True)
+def slow_live_view(monkeypatch):
+    monkeypatch.setattr(BaseStation, "live_interval_s", 0.25)
+    monkeypatch.setattr(RigStation, "live_interval_s", 0.25)
 
 
 def press(operator, *commands):

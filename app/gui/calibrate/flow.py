@@ -211,7 +211,7 @@ class CalibrateFlow(QObject):
         share = progress.frames_done / progress.frames_planned if progress.frames_planned else None
         title, _, rest = (progress.note or PHASE_TEXT[progress.phase]).partition(". ")
         if progress.coverage is not None:
-            rest += f" Views so far: {progress.frames_done}. The board has yet to visit the tinted cells."
+            rest += f" Views so far: {progress.frames_done}. The tinted cells are still to visit."
         self.page.show_step(
             Step("framing", title.rstrip("."), rest.strip(), commands, running=True, share=share)
         )
