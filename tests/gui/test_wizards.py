@@ -119,12 +119,12 @@ def test_the_sweeps_wizard(operator, monkeypatch):
         world.zero_deg, world.clockwise = -37.4, True
         return world
 
-    def zero_error_deg():
+    def zero_error_deg(offered):
         mount = operator.world.mount
         true_deg = operator.world.zero_deg - (
             mount.true_angle_deg - window.flow.station.bench.rotator.angle_deg
         )
-        operator.wait(lambda: "take" in page.step.commands and not window.session.disk.busy)
+        operator.wait(lambda: offered in page.step.commands and not window.session.disk.busy)
         found = load_sweep_calibration(window.session.settings.sweep.calibration)
         assert (found.clockwise, found.black_dn) == (True, pytest.approx(64, abs=0.1))
         return abs(found.zero_deg - true_deg)
@@ -141,7 +141,7 @@ def test_the_sweeps_wizard(operator, monkeypatch):
     press(operator, "done", "next", "take", "next", "take", "publish")
     operator.wait(lambda: window.session.settings.sweep.calibration)
     first = window.session.settings.sweep.calibration
-    assert zero_error_deg() < 0.1
+    assert zero_error_deg("take") < 0.1
 
     window.show_page(window.capture)
     operator.press("start", "hand", "hand", "keep")  # it homes, and the polarizer is refitted
@@ -152,4 +152,4 @@ def test_the_sweeps_wizard(operator, monkeypatch):
     window.show_page(page)
     press(operator, "take")
     operator.wait(lambda: window.session.settings.sweep.calibration != first)
-    assert zero_error_deg() < 0.25
+    assert zero_error_deg("capture") < 0.25
