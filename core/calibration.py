@@ -1,5 +1,6 @@
 """The two instruments' calibrations: all that reconstruction needs of them."""
 
+import hashlib
 from typing import Annotated, Literal, NoReturn
 
 import numpy as np
@@ -71,6 +72,12 @@ class Calibration(Model):
     simulated: bool = False
     region: Region | None = None
     gain: float | None = None
+
+    @property
+    def digest(self) -> str:
+        """Of its values, which tells one that was solved again under the same name."""
+        values = self.model_validate(self.model_dump()).model_dump_json(exclude={"created_utc"})
+        return hashlib.sha256(values.encode()).hexdigest()[:16]
 
     def _refuse(self, made_for: str, used: str, remedy: str) -> NoReturn:
         raise InputError(

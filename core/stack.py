@@ -28,6 +28,8 @@ class StackInfo(Model):
     """Of the rig's reconstruction; empty for a sweep's fit."""
     weights: str = ""
     """Which network made the maps, if one did."""
+    made_from: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
+    """Fingerprints of the inputs that can change under one name, which tell outdated maps."""
     simulated: bool = False
     corrections: dict[str, float] | None = None
     """What was corrected, and by how much; the names carry the units. None for the plain fit."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from ..core.errors import InputError
 from ..core.maps import Maps
 from ..core.rig import Method
 from ..core.stack import StackInfo
+from ..reconstruction.network.inference import SHIPPED
 from ..reconstruction.rig.shot import reconstruct
-from ..storage.files import PathLike
+from ..storage.files import PathLike, file_sha256
 from ..storage.shot_file import Shot
 
 
@@ -23,6 +25,17 @@ def calibration_for(shot: Shot, named: RigCalibration | None) -> RigCalibration:
         f"{shot.path} was taken with no calibration in force.",
         "Calibrate the rig, and name the result: stokeslab reconstruct --calibration RIG.json.",
     )
+
+
+def made_from(
+    calibration: RigCalibration, method: Method | None, weights: PathLike | None
+) -> dict[str, str]:
+    """What decides a shot's maps, besides its frames."""
+    about = {"calibration": calibration.digest, "method": method or "best"}
+    network = Path(weights or SHIPPED)
+    if method in (None, "network") and network.is_file():
+        about["weights"] = file_sha256(network)[:16]
+    return about
 
 
 def reconstruct_shot(
@@ -43,7 +56,7 @@ def reconstruct_shot(
         views = replace(
             views, info=StackInfo.checked(dict(views.info) | {"white_dn": white_dn}, "The options")
         )
-    return reconstruct(
+    maps = reconstruct(
         views,
         calibration,
         method,
@@ -52,3 +65,5 @@ def reconstruct_shot(
         on_progress=on_progress,
         control=control,
     )
+    given = {} if disparity is None else {"disparity": "given"}
+    return maps.with_info(made_from=made_from(calibration, method, weights) | given)

@@ -25,12 +25,13 @@ COLUMNS = {
     "gain": ((), "<f8"),
     "white_balance": ((3,), "<f8"),
     "mean_dn": ((), "<f8"),
+    "crc32": ((), "<u4"),
 }
 FRAME_DTYPE = "<u2"
 
 
 def column_values(taken: AngleFrame) -> dict[str, Any]:
-    """One frame's entry in every column but `done`."""
+    """One frame's entry in every column but `done` and `crc32`."""
     frame = taken.frame
     return {
         "commanded_deg": taken.commanded_deg,

@@ -16,6 +16,7 @@ from ..core.capture import Ending, SweepHeader
 from ..core.errors import InputError, StorageError
 from ..core.frames import AngleFrame
 from .capture_layout import LOG_LINES, Group, beside, column_values, lay_out
+from .checksums import CHECKSUM, frame_checksum
 from .files import reporting_write_errors
 from .hdf import create_hdf, open_hdf, write_record
 
@@ -44,11 +45,16 @@ def create_capture(path: Path, header: SweepHeader, overwrite: bool = False) -> 
         lay_out(file, header)
 
 
+def _entries(taken: AngleFrame) -> dict[str, Any]:
+    values = column_values(taken) | {"frames": taken.frame.pixels}
+    return values | {CHECKSUM: np.uint32(frame_checksum(values))}
+
+
 def write_retaken_rgb(capture_path: Path, capture_id: str, taken: AngleFrame) -> None:
     """A complete capture never changes, so a later RGB frame goes in a file beside it."""
     with create_hdf(beside(capture_path, ".rgb.h5"), "rgb", overwrite=True) as file:
         file.attrs["capture_id"] = capture_id
-        for name, value in (column_values(taken) | {"frames": taken.frame.pixels}).items():
+        for name, value in _entries(taken).items():
             file[f"rgb/{name}"] = np.asarray(value)[None]
         file["rgb/done"] = np.ones(1, "u1")
 
@@ -64,7 +70,10 @@ class CaptureWriter:
         def note_place(name: str, item: Any) -> None:
             if isinstance(item, h5py.Dataset):
                 if (offset := item.id.get_offset()) is None:
-                    raise InputError(f"{path} was repacked, and can no longer be continued.")
+                    raise InputError(
+                        f"{path} was archived or repacked, and can no longer be continued.",
+                        "Resume the original.",
+                    )
                 self._places[name] = offset, item.dtype, item.shape
 
         with open_hdf(path, "sweep") as file:
@@ -74,7 +83,7 @@ class CaptureWriter:
             self._file = path.open("r+b", buffering=0)
 
     def write_frame(self, group: Group, index: int, taken: AngleFrame) -> None:
-        values = column_values(taken) | {"frames": taken.frame.pixels}
+        values = _entries(taken)
         with self._writing():
             for name, value in values.items():
                 self._put(group + name, index, value)

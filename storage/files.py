@@ -2,9 +2,11 @@
 
 import contextlib
 import errno
+import hashlib
 import os
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -90,7 +92,7 @@ def reporting_read_errors(path: Path) -> Iterator[None]:
 def atomic_output(path: Path, overwrite: bool) -> Iterator[Path]:
     """Yield a temporary path, which is synced and renamed to `path` if all goes well."""
     require_writable(path, overwrite)
-    temporary = path.with_name(f".{secrets.token_hex(6)}.part")
+    temporary = path.with_name(f"{_part_prefix(path)}{secrets.token_hex(4)}.part")
     with reporting_write_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -106,3 +108,22 @@ def atomic_output(path: Path, overwrite: bool) -> Iterator[Path]:
 def write_file(path: Path, content: bytes | str, overwrite: bool) -> None:
     with atomic_output(path, overwrite) as temporary:
         temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def remove_leftovers(path: Path) -> None:
+    """Delete what a process left that was killed while it wrote this file."""
+    for leftover in path.parent.glob(f"{_part_prefix(path)}*.part"):
+        with contextlib.suppress(OSError):
+            leftover.unlink()
+
+
+def _part_prefix(path: Path) -> str:
+    return f".{zlib.crc32(os.fsencode(path.name)):08x}-"
+
+
+def file_sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    with reporting_read_errors(path), path.open("rb") as file:
+        while block := file.read(2**22):
+            digest.update(block)
+    return digest.hexdigest()

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.model import Model
+from .checksums import CHECKSUM, attributes_checksum
 from .files import PathLike, atomic_output, reporting_read_errors
 
 FORMAT_VERSIONS = {"sweep": 1, "shot": 1, "maps": 1, "rgb": 1}
@@ -40,6 +41,7 @@ def create_hdf(path: Path, kind: str, overwrite: bool) -> Iterator[Any]:
     ):
         file.attrs.update(kind=kind, format_version=FORMAT_VERSIONS[kind])
         yield file
+        file.attrs[CHECKSUM] = np.uint32(attributes_checksum(file))
 
 
 @contextlib.contextmanager

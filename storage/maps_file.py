@@ -7,6 +7,7 @@ from ..core.errors import InputError, StorageError
 from ..core.maps import CONVENTIONS, PLANE_NAMES, Maps
 from ..core.stack import StackInfo
 from ..core.version import VERSION
+from .checksums import write_checked
 from .files import PathLike, require_free_space
 from .hdf import create_hdf, file_kind, open_hdf, read_record, write_record
 
@@ -24,7 +25,7 @@ def write_maps(path: PathLike, maps: Maps, overwrite: bool = False) -> None:
     with create_hdf(path, "maps", overwrite) as file:
         file.attrs.update(CONVENTIONS, software_version=VERSION, verdict=maps.verdict)
         write_record(file, maps.info)
-        file.update(datasets)
+        write_checked(file, datasets)
 
 
 def read_maps(path: PathLike, stride: int = 1) -> Maps:

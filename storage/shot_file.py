@@ -11,6 +11,7 @@ from ..core.rig import ROLES, FrameSet, Views
 from ..core.stack import StackInfo
 from .capture_layout import truth_path_for
 from .capture_reader import Capture
+from .checksums import write_checked
 from .files import PathLike
 from .hdf import create_hdf, file_kind, open_hdf, read_record, write_record
 from .maps_file import read_maps, read_maps_info
@@ -20,14 +21,18 @@ def write_shot(path: Path, header: ShotHeader, taken: FrameSet, overwrite: bool 
     """Whole or not at all."""
     with create_hdf(path, "shot", overwrite) as file:
         write_record(file, header)
-        file["time_s"] = taken.time_s
-        file["start_offset_us"] = taken.start_offsets_us
-        file["frame_id"] = [frame.frame_id for frame in taken.frames]
-        file["camera_time_ns"] = [frame.camera_time_ns for frame in taken.frames]
-        file["exposure_us"] = [frame.exposure.exposure_us for frame in taken.frames]
-        file["gain"] = [frame.exposure.gain for frame in taken.frames]
-        for role, frame in zip(ROLES, taken.frames, strict=True):
-            file[role] = frame.pixels
+        write_checked(
+            file,
+            {
+                "time_s": taken.time_s,
+                "start_offset_us": taken.start_offsets_us,
+                "frame_id": [frame.frame_id for frame in taken.frames],
+                "camera_time_ns": [frame.camera_time_ns for frame in taken.frames],
+                "exposure_us": [frame.exposure.exposure_us for frame in taken.frames],
+                "gain": [frame.exposure.gain for frame in taken.frames],
+                **{role: frame.pixels for role, frame in zip(ROLES, taken.frames, strict=True)},
+            },
+        )
 
 
 class Shot:

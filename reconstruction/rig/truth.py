@@ -63,6 +63,7 @@ def register_truth(sweep: Maps, views: Views, calibration: RigCalibration | None
     if calibration:
         findings += _compare_frames(truth, reconstruct(views, calibration, "refined"))
     about = {name: getattr(views.info, name) for name in ("source", "capture_id")}
+    about["made_from"] = {"calibration": calibration.digest} if calibration else {}
     return replace(truth, info=sweep.info.model_copy(update=about | {"findings": tuple(findings)}))
 
 

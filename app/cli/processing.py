@@ -1,0 +1,56 @@
+"""The options of the commands that process many captures."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from ...export.processing import Processing
+
+Captures = Annotated[
+    list[Path], typer.Argument(metavar="CAPTURE_OR_PROJECT...", help="Captures, or their folders.")
+]
+Calibrations = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--calibration",
+        metavar="FILE",
+        help="Use this rather than each capture's own. Give it twice for the sweep's and the rig's.",
+    ),
+]
+Correct = Annotated[
+    bool, typer.Option("--correct", help="Correct the sweeps, as stokes --correct does.")
+]
+MethodName = Annotated[
+    str | None,
+    typer.Option(
+        "--method",
+        metavar="NAME",
+        help="For shots: prior, refined or network; by default the best.",
+    ),
+]
+WeightsFile = Annotated[
+    Path | None,
+    typer.Option("--weights", metavar="FILE.onnx", help="For shots: your own network, from train."),
+]
+Workers = Annotated[
+    int | None,
+    typer.Option(
+        "--workers", metavar="N", help="Local processes; by default as many as memory allows."
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        "--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, over a shared disk."
+    ),
+]
+
+
+def processing_from(
+    calibration: list[Path] | None, correct: bool, method: str | None, weights: Path | None
+) -> "Processing":
+    from ...export.processing import Processing
+
+    return Processing.load(calibration or (), correct, method, weights)

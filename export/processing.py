@@ -1,0 +1,90 @@
+"""How captures are to be processed, and whether stored maps were made in that way."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar, get_args
+
+from ..core.calibration import Calibration, RigCalibration, SweepCalibration
+from ..core.errors import InputError
+from ..core.rig import Method
+from ..core.stack import StackInfo
+from ..core.version import VERSION
+from ..reconstruction.network.inference import load_weights
+from ..storage.calibration_file import load_any_calibration
+from ..storage.files import PathLike
+from ..storage.hdf import open_hdf, read_record
+from ..storage.integrity import require_intact
+
+KindT = TypeVar("KindT", SweepCalibration, RigCalibration)
+
+
+@dataclass(frozen=True)
+class Processing:
+    """Whatever is left out is the capture's own, or the default."""
+
+    calibration: Calibration | tuple[Calibration, ...] | None = None
+    """The sweep's, the rig's, or both; each applies to the captures of its kind."""
+    correct: bool = False
+    method: Method | None = None
+    weights: Path | None = None
+
+    @classmethod
+    def load(
+        cls,
+        calibrations: Iterable[PathLike] = (),
+        correct: bool = False,
+        method: str | None = None,
+        weights: PathLike | None = None,
+    ) -> "Processing":
+        """From what a person typed. What would fail for every capture is refused here."""
+        loaded = tuple(map(load_any_calibration, calibrations))
+        if len({type(one) for one in loaded}) < len(loaded):
+            raise InputError(
+                "Two calibrations of one instrument were given.",
+                "Give at most the sweep's and the rig's.",
+            )
+        named = [name for name in get_args(Method) if name == (method or "").strip().lower()]
+        if method is not None and not named:
+            raise InputError(f"'{method}' is not a method.", "Use prior, refined or network.")
+        if weights is not None and named not in ([], ["network"]):
+            raise InputError(f"The method {method} uses no weights.", "Leave out one or the other.")
+        path = None if weights is None else load_weights(weights).path.absolute()
+        return cls(loaded, correct, named[0] if named else None, path)
+
+    def calibration_of(self, kind: type[KindT]) -> KindT | None:
+        given = self.calibration if isinstance(self.calibration, tuple) else (self.calibration,)
+        return next((one for one in given if isinstance(one, kind)), None)
+
+
+def why_outdated(path: Path, wanted: StackInfo, correct: bool) -> str:
+    """Why the maps there must be made again; empty if they are whole and as `wanted`."""
+    if not path.exists():
+        return "missing"
+    try:
+        with open_hdf(path, "maps") as file:
+            found, version = read_record(file, StackInfo), file.attrs["software_version"]
+        if reason := _difference(found, wanted, correct):
+            return reason
+        require_intact(path)
+    except InputError:
+        return "damaged"
+    return "" if version == VERSION else "other software version"
+
+
+def _difference(found: StackInfo, wanted: StackInfo, correct: bool) -> str:
+    def differs(*names: str) -> bool:
+        return any(getattr(found, name) != getattr(wanted, name) for name in names)
+
+    if differs("capture_id"):
+        return "of another capture"
+    if wanted.angles_deg and len(found.angles_deg) != len(wanted.angles_deg):
+        return "other frames"
+    if differs("calibration", "black_dn") or (wanted.angles_deg and differs("angles_deg")):
+        return "other calibration"
+    for name in sorted({*found.made_from, *wanted.made_from}):
+        if found.made_from.get(name) != wanted.made_from.get(name):
+            return f"other {name}"
+    if differs("white_dn", "bayer") or correct != (found.corrections is not None):
+        return "other options"
+    return ""

@@ -1,0 +1,45 @@
+"""CRC-32 of what our files hold, taken from memory as it is written.
+
+They cover values rather than a file's bytes, so that they still hold in a compressed copy.
+"""
+
+import json
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .capture_layout import COLUMNS, FRAME_DTYPE
+
+CHECKSUM = "crc32"
+"""The name of a column beside a sweep's frames, and elsewhere of an attribute."""
+_ENTRY_DTYPES = {"frames": FRAME_DTYPE} | {
+    name: dtype for name, (_, dtype) in COLUMNS.items() if name not in ("done", CHECKSUM)
+}
+
+
+def checksum(values: Any, start: int = 0) -> int:
+    return zlib.crc32(np.ascontiguousarray(values).data, start)
+
+
+def frame_checksum(entries: Mapping[str, Any]) -> int:
+    """Of a frame and then its entries, since a wrong angle spoils the maps as a wrong pixel does."""
+    total = 0
+    for name, dtype in _ENTRY_DTYPES.items():
+        total = checksum(np.asarray(entries[name], dtype), total)
+    return total
+
+
+def attributes_checksum(file: Any) -> int:
+    values = {name: np.asarray(value).tolist() for name, value in file.attrs.items()}
+    values.pop(CHECKSUM, None)
+    return zlib.crc32(json.dumps(values, sort_keys=True, default=repr).encode())
+
+
+def write_checked(file: Any, datasets: Mapping[str, Any]) -> None:
+    """Write each dataset whole, with its checksum as an attribute."""
+    for name, values in datasets.items():
+        values = np.asarray(values, order="C")
+        file[name] = values
+        file[name].attrs[CHECKSUM] = np.uint32(checksum(values))
