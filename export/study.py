@@ -1,19 +1,18 @@
 """The angle study on captures, project folders and other labs' stacks."""
 
-import os
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
+from natsort import natsorted
 
 from ..core.control import NO_CONTROL, RunControl
 from ..core.errors import InputError
 from ..core.findings import Finding
-from ..core.settings import Settings
 from ..core.stack import Stack
 from ..reconstruction.angle_study import (
     dense_frames,
@@ -24,11 +23,9 @@ from ..reconstruction.angle_study import (
 from ..reconstruction.assessment import infer_white
 from ..reconstruction.study_summary import Curve, summarize_scores
 from ..storage.capture_reader import Capture
-from ..storage.files import PathLike, reporting_read_errors
-from ..storage.project import RECORD_NAME, Project, ProjectRecord, read_entry
+from ..storage.project import Entry
 from ..storage.stacks import is_hdf, open_stack
-
-Reason = Literal["rejected", "partial", "damaged", "not a sweep", "repeated", "unsuitable"]
+from .captures import Sources, as_paths, gather_captures, holds_captures
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,8 @@ class StudiedStack:
 @dataclass(frozen=True)
 class LeftOut:
     path: Path
-    reason: Reason
+    reason: str
+    """One of `gather_captures`, or: not a sweep, unsuitable."""
     detail: str = ""
 
 
@@ -77,7 +75,7 @@ def count_reasons(left_out: Iterable[LeftOut]) -> str:
 
 
 def run_study(
-    sources: PathLike | Iterable[PathLike],
+    sources: Sources,
     on_progress: Callable[[int, int], None] | None = None,
     control: RunControl = NO_CONTROL,
     **outside: Any,
@@ -87,23 +85,29 @@ def run_study(
     `outside` holds options of `open_stack`, and applies to the outside stacks alone.
     `on_progress` is told the stacks done and the stacks in all.
     """
-    named = [sources] if isinstance(sources, str | os.PathLike) else sources
-    paths = [found for source in named for found in _expand(Path(source))]
-    for path in paths:  # a wrong name or option is reported before the long work
-        if not is_hdf(path):
-            open_stack(path, **outside)
+    named = as_paths(sources)
+    ours = [path for path in named if is_hdf(path) or (path.is_dir() and holds_captures(path))]
+    others = [path for path in named if path not in ours]
+    for path in others:  # a wrong name or option is reported before the long work
+        open_stack(path, **outside)
+    gathered = gather_captures(ours, control)
+    left_out = [
+        LeftOut(path, reason, gathered.problems.get(path, ""))
+        for reason, paths in gathered.left_out.items()
+        for path in paths
+    ]
+    todo = [*gathered.entries, *dict.fromkeys(path.resolve() for path in others)]
     stacks: list[StudiedStack] = []
-    left_out: list[LeftOut] = []
-    seen: set[str | Path] = set()
-    for done, path in enumerate(paths):
+    for done, source in enumerate(todo):
         if on_progress:
-            on_progress(done, len(paths))
+            on_progress(done, len(todo))
         control.check()
-        outcome = _study_path(path, outside, seen, control)
+        outcome = _study_one(source, outside, control)
         if isinstance(outcome, LeftOut):
             left_out.append(outcome)
         else:
             stacks.append(outcome)
+    left_out = natsorted(left_out, lambda item: item.path)
     if not stacks:
         raise _nothing_to_study(left_out)
     scores = np.array([stack.scores for stack in stacks])
@@ -111,40 +115,17 @@ def run_study(
     return Study(curves, tuple(stacks), tuple(left_out))
 
 
-def _expand(source: Path) -> Iterator[Path]:
-    """A folder stands for its captures; one without any is an outside stack."""
-    with reporting_read_errors(source):
-        source.stat()
-    if source.is_dir():
-        paths = Project(source, ProjectRecord(), Settings()).capture_paths()
-        has_captures = any(entry and entry.capture for entry in map(read_entry, paths))
-        if has_captures or (source / RECORD_NAME).exists():
-            yield from paths
-            return
-    yield source
-
-
-def _study_path(
-    path: Path, outside: dict[str, Any], seen: set[str | Path], control: RunControl
+def _study_one(
+    source: Entry | Path, outside: dict[str, Any], control: RunControl
 ) -> StudiedStack | LeftOut:
     stack: Stack
-    if is_hdf(path):
-        entry = read_entry(path)
-        if entry and entry.status == "damaged":
-            return LeftOut(path, "damaged", entry.problem)
-        if not (entry and entry.review and isinstance(entry.capture, Capture)):
-            return LeftOut(path, "not a sweep")
-        if entry.status == "rejected":
-            return LeftOut(path, "rejected")
-        if entry.status == "partial" or not entry.capture.done.all():
-            return LeftOut(path, "partial")
-        stack, object_name = entry.capture, entry.review.scene.object
+    if isinstance(source, Path):
+        path, stack, object_name = source, open_stack(source, **outside), ""
+    elif source.review and isinstance(source.capture, Capture):
+        path, stack, object_name = source.path, source.capture, source.review.scene.object
     else:
-        stack, object_name = open_stack(path, **outside), ""
+        return LeftOut(source.path, "not a sweep")
     info = stack.info
-    if (identity := info.capture_id or path.resolve()) in seen:
-        return LeftOut(path, "repeated")
-    seen.add(identity)
     try:
         frames = dense_frames(info.angles_deg)
         lattice_dn, white_dn, notes = _read_lattice(stack, frames, control)

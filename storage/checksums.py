@@ -24,7 +24,7 @@ def checksum(values: Any, start: int = 0) -> int:
 
 
 def frame_checksum(entries: Mapping[str, Any]) -> int:
-    """Of a frame and then its entries, since a wrong angle spoils the maps as a wrong pixel does."""
+    """Of a frame and then its entries, since a wrong angle is as bad as a wrong pixel."""
     total = 0
     for name, dtype in _ENTRY_DTYPES.items():
         total = checksum(np.asarray(entries[name], dtype), total)

@@ -1,14 +1,16 @@
 """Reading one of our files whole, against the checksums that it was written with."""
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 
 from ..core.errors import InputError
 from ..core.rig import ROLES
 from .checksums import CHECKSUM, attributes_checksum, checksum, frame_checksum
-from .hdf import open_hdf
+from .hdf import file_kind, open_hdf
 
 NAMED_FAULTS = 6
 _GROUPS = {
@@ -72,3 +74,13 @@ def _check_frames(file: Any, group: str, title: str, faults: list[str]) -> int:
         if lost[index] or not holds:
             faults.append(title.format(index))
     return int(np.count_nonzero(flags))
+
+
+def our_kind(path: Path) -> str | None:
+    """None for another program's file; `InputError` for a damaged one that is named like ours."""
+    if path.suffix.lower() not in (".h5", ".hdf5") or path.name.startswith("."):
+        return None
+    with contextlib.suppress(OSError, RuntimeError, KeyError), h5py.File(path, "r") as file:
+        if "json_attributes" not in file.attrs and CHECKSUM not in file.attrs:
+            return None
+    return file_kind(path)

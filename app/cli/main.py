@@ -6,15 +6,19 @@ from typing import Annotated
 
 import typer
 
+from .archive import archive
+from .batch import batch
 from .calibrate import calibrate
 from .demo import demo
 from .doctor import doctor
+from .export import export
 from .info import info
 from .reconstruct import reconstruct
 from .shot import shot
 from .stokes import stokes
 from .study import study
 from .sweep import sweep
+from .verify import verify
 from .window import window
 
 app = typer.Typer(
@@ -24,6 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 COMMANDS = (window, demo, doctor, sweep, stokes, study, shot, reconstruct, info)
+COMMANDS += (batch, verify, archive)
 for command in COMMANDS:
     app.command()(command)
 app.add_typer(calibrate, name="calibrate")

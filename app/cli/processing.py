@@ -1,9 +1,11 @@
 """The options of the commands that process many captures."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from .terminal import print_result, tell
 
 if TYPE_CHECKING:
     from ...export.processing import Processing
@@ -16,7 +18,7 @@ Calibrations = Annotated[
     typer.Option(
         "--calibration",
         metavar="FILE",
-        help="Use this rather than each capture's own. Give it twice for the sweep's and the rig's.",
+        help="Use this rather than each capture's own; twice for the sweep's and the rig's.",
     ),
 ]
 Correct = Annotated[
@@ -54,3 +56,15 @@ def processing_from(
     from ...export.processing import Processing
 
     return Processing.load(calibration or (), correct, method, weights)
+
+
+def conclude(
+    result: dict[str, Any], lines: list[str], problems: dict[Path, str], as_json: bool
+) -> None:
+    """List the problems, print the result, and exit with 1 if there were any."""
+    for path, problem in problems.items():
+        tell(f"Error: {problem}" if str(path) in problem else f"Error: {path}: {problem}")
+    listed = [{"path": str(path), "problem": problem} for path, problem in problems.items()]
+    print_result(result | {"problems": listed}, lines, as_json)
+    if problems:
+        raise typer.Exit(1)

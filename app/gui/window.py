@@ -30,6 +30,7 @@ from .menus import build_menus
 from .rig.flow import RigFlow
 from .rig.page import RigPage
 from .rig.shooting import Shooting
+from .safekeeping import Safekeeping
 from .session import Session
 from .settings_dialog import SettingsDialog
 from .theme import THEMES, apply_theme
@@ -42,6 +43,8 @@ FILE_KINDS = "Captures, maps and stacks (*.h5 *.hdf5 *.tif *.tiff *.npy);;All fi
 KEPT_ON_CLOSING = {
     "sweep": "A sweep is running. Its frames so far are kept, and it can be resumed later.",
     "rig": "The rig is at work. The shots that it has taken are kept.",
+    "check of the files": "The project is being verified or archived, which is not finished. "
+    "Archiving goes on from here next time.",
     "calibration": "A calibration step is running. The finished steps and the geometry's views "
     "are kept, and the wizard goes on at this step next time.",
 }
@@ -62,6 +65,7 @@ class MainWindow(QMainWindow):
         self.calibrate = CalibratePage(self.rig.station)
         self.wizards = CalibrateFlow(self.calibrate, self.flow, self.rig_flow, self.session)
         self.launcher = Launcher(self.flow, self.rig_flow, self.session, self.memory)
+        self.safekeeping = Safekeeping(self, self.session, self.memory)
         self.simulation_bar = SimulationBar()
         self.notice = Notice()
         self._may_close = False
@@ -231,6 +235,7 @@ class MainWindow(QMainWindow):
         self.shooting.processor.close()
         self.viewer.close_workers()
         self.library.close_workers()
+        self.safekeeping.close()
         self.session.close()
 
     def _work_in_hand(self) -> str | None:
@@ -238,6 +243,8 @@ class MainWindow(QMainWindow):
             return "calibration"
         if self.capture.step.running and self.capture.step.stage == "sweep":
             return "sweep"
+        if self.safekeeping.busy and self.safekeeping.dialog:
+            return "check of the files"
         return None if self.rig.step.share is None else "rig"
 
     def _ask_before_closing(self, work: str) -> None:
@@ -308,7 +315,9 @@ class MainWindow(QMainWindow):
         self.activity.setText(next((p.step.title for p in elsewhere if p.step.running), ""))
         self.library.set_can_resume(self.flow.is_ready)
         busy = self.launcher.busy
-        self.commands["settings"].setEnabled(self.session.project is not None and not busy)
+        for name in ("settings", "verify", "archive"):
+            self.commands[name].setEnabled(self.session.project is not None and not busy)
+        self.commands["export"].setEnabled(self.session.project is not None)
         for name in ("project", "devices"):
             self.commands[name].setEnabled(not busy)
 

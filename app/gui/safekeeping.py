@@ -1,0 +1,134 @@
+"""Verifying and archiving the project, while the window stays in use."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QPlainTextEdit, QProgressBar, QWidget
+
+from ...core.control import RunControl
+from ...core.errors import StokeslabError
+from ...export.archive import ArchiveReport, archive_project
+from ...export.verification import Verification, verify_files
+from ...storage.archive_record import RECORD_NAME
+from .memory import Memory
+from .session import Session
+from .widgets import dialogs
+from .widgets.basic import label, restyle
+from .workers import Worker
+
+
+class SafekeepingDialog(dialogs.FormDialog):
+    """Progress, and then the outcome. Closing it stops the work."""
+
+    def __init__(self, parent: QWidget, title: str, doing: str) -> None:
+        headline, detail = label(doing, "heading", wrap=True), label(role="muted", wrap=True)
+        bar, problems = QProgressBar(textVisible=False, maximum=0), QPlainTextEdit(readOnly=True)
+        super().__init__(parent, title, "Close", lambda: None, headline, detail, bar, problems)
+        self.headline, self.detail, self._bar, self.problems = headline, detail, bar, problems
+        self.setMinimumWidth(620)
+        self.cancel_button.setText("Stop")
+        self.accept_button.hide()
+        problems.hide()
+
+    def show_progress(self, done: int, total: int) -> None:
+        self._bar.setMaximum(total)
+        self._bar.setValue(done)
+        self.detail.setText(f"{done:,} of {total:,} files. Stopping loses nothing.")
+
+    def show_outcome(self, outcome: ArchiveReport | Verification) -> None:
+        tone = "bad" if outcome.problems else "good"
+        if isinstance(outcome, Verification):
+            self._finish(outcome.summary, "", tone)
+        else:
+            only_the_disk = outcome.same_disk and not outcome.problems
+            self._finish(outcome.advice, outcome.summary, "warn" if only_the_disk else tone)
+        self.problems.setPlainText("\n\n".join(outcome.problems.values()))
+        self.problems.setVisible(bool(outcome.problems))
+        self._fit()
+
+    def show_failure(self, error: StokeslabError) -> None:
+        self._finish(error.cause, error.remedy, "bad")
+        self._fit()
+
+    def _finish(self, headline: str, detail: str, tone: str) -> None:
+        restyle(self.headline, tone=tone).setText(headline)
+        self.detail.setText(detail)
+        self.detail.setVisible(bool(detail))
+        self._bar.hide()
+        self.cancel_button.hide()
+        self.accept_button.show()
+
+    def _fit(self) -> None:
+        if layout := self.layout():
+            layout.activate()
+        self.resize(self.width(), self.heightForWidth(self.width()))
+
+
+class Safekeeping(QObject):
+    def __init__(self, window: QWidget, session: Session, memory: Memory) -> None:
+        super().__init__(window)
+        self._window, self._session, self._memory = window, session, memory
+        self._worker = Worker("safekeeping", self)
+        self._control = RunControl()
+        self.dialog: SafekeepingDialog | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._worker.busy
+
+    def verify(self) -> None:
+        if folder := self._project_folder():
+            self._start("Verify the project", f"Verifying {folder}", verify_files, folder)
+
+    def archive(self) -> None:
+        if not (project := self._project_folder()):
+            return
+        start = Path(self._memory.get("archives", str(Path.home())))
+        if place := dialogs.ask_for_folder(self._window, "Choose where the archive goes", start):
+            self._memory.set("archives", str(place))
+            is_itself = (place / RECORD_NAME).exists() or place.name == project.name
+            folder = place if is_itself else place / project.name
+            self._start(
+                "Archive the project", f"Archiving to {folder}", archive_project, project, folder
+            )
+
+    def close(self) -> None:
+        if self.dialog:
+            self.dialog.reject()
+        self._worker.close()
+
+    def _project_folder(self) -> Path | None:
+        """None while there is no project, or the last task is still at work."""
+        if self.dialog and self.busy:
+            self.dialog.raise_()
+            return None
+        if self.dialog:
+            self.dialog.reject()
+        self._session.save()
+        return self._session.project.folder if self._session.project else None
+
+    def _start(self, title: str, doing: str, task: Callable[..., Any], *folders: Path) -> None:
+        control = self._control = RunControl()
+        dialog = self.dialog = SafekeepingDialog(self._window, title, doing)
+        dialog.finished.connect(self._forget)
+        dialog.show()
+
+        def while_open(show: Callable[..., None]) -> Callable[..., None]:
+            return lambda *values: None if control.cancelled else show(*values)
+
+        def on_progress(done: int, total: int) -> None:
+            self._worker.post(
+                lambda: while_open(SafekeepingDialog.show_progress)(dialog, done, total)
+            )
+
+        self._worker.submit(
+            lambda: task(*folders, on_progress=on_progress, control=control),
+            while_open(dialog.show_outcome),
+            while_open(dialog.show_failure),
+        )
+
+    def _forget(self) -> None:
+        self._control.cancel()
+        self.dialog = None

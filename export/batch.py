@@ -1,0 +1,114 @@
+"""Bringing the maps beside many captures up to date."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from natsort import natsorted
+
+from ..core.control import NO_CONTROL, RunControl
+from ..core.findings import Verdict, verdict_of
+from ..storage.capture_layout import beside
+from ..storage.capture_reader import Capture
+from ..storage.files import remove_leftovers, require_writable
+from ..storage.maps_file import read_maps_info, write_maps
+from ..storage.shot_file import AnyCapture, Shot, open_capture
+from .captures import (
+    AS_TAKEN,
+    Product,
+    Sources,
+    bytes_to_process,
+    gather_captures,
+    maps_product,
+    truth_product,
+)
+from .maps import MapsOutput
+from .processing import Processing
+from .runner import require_runnable, run_jobs
+
+
+@dataclass(frozen=True)
+class Refreshed:
+    """One maps file. `reason` is why it was outdated, and empty if it was not."""
+
+    path: Path
+    reason: str
+    verdict: Verdict | None
+    """None if the maps are outdated and were left so."""
+
+
+@dataclass(frozen=True)
+class BatchReport:
+    maps: list[Refreshed]
+    problems: dict[Path, str]
+    """Captures that are damaged, or that could not be processed."""
+    left_out: dict[str, list[Path]]
+
+
+@dataclass(frozen=True)
+class _Job:
+    path: Path
+    options: Processing
+    force: bool
+    dry_run: bool
+
+
+def run_batch(
+    sources: Sources,
+    options: Processing = AS_TAKEN,
+    *,
+    force: bool = False,
+    dry_run: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+    control: RunControl = NO_CONTROL,
+) -> BatchReport:
+    """The maps themselves say how they were made, so a killed run needs no journal to go on."""
+    require_runnable(workers, scheduler)
+    gathered = gather_captures(sources, control)
+    jobs = [_Job(entry.path, options, force, dry_run) for entry in gathered.entries]
+    maps: list[Refreshed] = []
+    problems, report = dict(gathered.problems), on_progress or (lambda *_: None)
+    report(0, len(jobs))
+    outcomes = run_jobs(
+        _refresh_capture,
+        jobs,
+        workers=workers,
+        scheduler=scheduler,
+        control=control,
+        job_bytes=bytes_to_process(gathered.entries),
+    )
+    for done, outcome in enumerate(outcomes, 1):
+        maps += outcome.result or ()
+        if outcome.problem:
+            problems[outcome.job.path] = outcome.problem
+        report(done, len(jobs))
+    left_out = {why: paths for why, paths in gathered.left_out.items() if why != "damaged"}
+    return BatchReport(
+        natsorted(maps, lambda one: one.path), dict(natsorted(problems.items())), left_out
+    )
+
+
+def _refresh_capture(job: _Job) -> list[Refreshed]:
+    capture = open_capture(job.path)
+    done = [_refresh(maps_product(capture, job.options, NO_CONTROL), capture, job)]
+    if isinstance(capture, Shot) and (truth := truth_product(capture, job.options, NO_CONTROL)):
+        done.append(_refresh(truth, capture, job))
+    return done
+
+
+def _refresh(product: Product, capture: AnyCapture, job: _Job) -> Refreshed:
+    path = product.path
+    if not (reason := "forced" if job.force else product.why_outdated()):
+        return Refreshed(path, "", verdict_of(read_maps_info(path)[0].findings))
+    if job.dry_run:
+        return Refreshed(path, reason, None)
+    require_writable(path, overwrite=True)
+    maps = product.make()
+    remove_leftovers(path)
+    # Pictures of the old maps go first: once the maps are saved, nothing is looked at again.
+    outputs = MapsOutput(path, beside(path, "-pictures").is_dir(), beside(path, "-tiff").is_dir())
+    outputs.save_extras(maps, capture if isinstance(capture, Capture) else None, replaced=True)
+    write_maps(path, maps, overwrite=True)
+    return Refreshed(path, reason, maps.verdict)

@@ -1,0 +1,96 @@
+"""Checking captures, projects and archives against their checksums."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from natsort import natsorted
+
+from ..core.control import NO_CONTROL, RunControl
+from ..core.errors import InputError
+from ..storage.archive_record import files_below, load_archive_record
+from ..storage.capture_layout import beside
+from ..storage.files import file_sha256
+from ..storage.hdf import file_kind
+from ..storage.integrity import our_kind, require_intact
+from ..storage.records import load_record
+from ..storage.review import Review
+from .captures import Sources, as_paths
+from .runner import run_jobs
+
+JOB_BYTES = 5e8
+SIDE_SUFFIXES = (".review.json", ".rgb.h5", ".truth.h5", ".truth-sweep.h5", ".maps.h5")
+
+
+@dataclass(frozen=True)
+class Verification:
+    files: int
+    frames: int
+    """The raw frames of the files that are intact."""
+    problems: dict[Path, str]
+
+    @property
+    def summary(self) -> str:
+        if self.problems:
+            return f"Problems: {len(self.problems)}, in the {self.files:,} files that were checked."
+        return f"All is intact. Files checked: {self.files:,}. Raw frames: {self.frames:,}."
+
+
+def verify_files(
+    sources: Sources,
+    *,
+    workers: int | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+    control: RunControl = NO_CONTROL,
+) -> Verification:
+    """Read captures with their side files, or all below a folder. Nothing is written."""
+    expected: dict[Path, str | None] = {}
+    problems: dict[Path, str] = {}
+    for path in (named := as_paths(sources)):
+        if not path.is_dir():
+            sides = [side for suffix in SIDE_SUFFIXES if (side := beside(path, suffix)).exists()]
+            expected |= dict.fromkeys([path, *sides])
+            continue
+        found: dict[Path, str | None] = dict.fromkeys(filter(_looks_like_ours, files_below(path)))
+        try:
+            record = load_archive_record(path)
+        except InputError as error:
+            record, problems[path] = None, str(error)
+        if record:
+            found |= {path / name: file.sha256 for name, file in record.files.items()}
+            if not record.completed_utc:
+                problems[path] = f"The archive {path} is unfinished. Run stokeslab archive again."
+        elif not found:
+            raise InputError(f"{path} holds no capture.", "Give captures, a project or an archive.")
+        expected |= found
+    jobs = [(path, sha256, path in named) for path, sha256 in expected.items()]
+    frames, report = 0, on_progress or (lambda *_: None)
+    report(0, len(jobs))
+    outcomes = run_jobs(_verify, jobs, workers=workers, control=control, job_bytes=JOB_BYTES)
+    for done, outcome in enumerate(outcomes, 1):
+        frames += outcome.result or 0
+        if outcome.problem:
+            problems[outcome.job[0]] = outcome.problem
+        report(done, len(jobs))
+    return Verification(len(jobs), frames, dict(natsorted(problems.items())))
+
+
+def _looks_like_ours(path: Path) -> bool:
+    name = path.name.lower()
+    return not name.startswith(".") and name.endswith((".h5", ".hdf5", ".review.json"))
+
+
+def _verify(job: tuple[Path, str | None, bool]) -> int:
+    path, sha256, named = job
+    if not path.exists():
+        raise InputError(f"{path} is missing.", "Archive the project again, if it still stands.")
+    if path.name.endswith(".review.json"):
+        load_record(path, Review)
+    kind = file_kind(path) if named and path.suffix != ".json" else our_kind(path)
+    frames = require_intact(path) if kind else 0
+    # Maps may be made again inside an archive; their own checksums vouch for them.
+    if sha256 and kind != "maps" and file_sha256(path) != sha256:
+        raise InputError(
+            f"{path} is not as it was archived.", "Unless someone edited it, restore it."
+        )
+    return frames

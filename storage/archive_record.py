@@ -1,0 +1,59 @@
+"""An archive's list of its files, and which of a folder's files an archive takes."""
+
+import os
+from pathlib import Path
+from typing import Literal, NoReturn
+
+from natsort import natsorted
+
+from ..core.model import Model
+from .files import reporting_read_errors
+from .records import load_record, save_record
+
+RECORD_NAME = "stokeslab-archive.json"
+SUPERSEDED = "superseded"
+"""The archive's folder for earlier versions of files that have since changed."""
+
+
+class ArchivedFile(Model):
+    sha256: str
+    """Of the copy."""
+    size_bytes: int
+    source_bytes: int
+    source_modified_ns: int
+
+
+class ArchiveRecord(Model):
+    kind: Literal["record of an archive"] = "record of an archive"
+    source: str
+    completed_utc: str = ""
+    """Empty while a run is unfinished, and after one that met a problem."""
+    files: dict[str, ArchivedFile] = {}  # noqa: RUF012 (pydantic copies it)
+
+
+def load_archive_record(folder: Path) -> ArchiveRecord | None:
+    path = folder / RECORD_NAME
+    return load_record(path, ArchiveRecord) if path.exists() else None
+
+
+def save_archive_record(folder: Path, record: ArchiveRecord) -> None:
+    save_record(folder / RECORD_NAME, record)
+
+
+def files_below(folder: Path) -> list[Path]:
+    """All but our caches, locks and unfinished files. A link to a folder counts as a file."""
+
+    def fail(error: OSError) -> NoReturn:
+        with reporting_read_errors(Path(error.filename)):
+            raise error
+
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder, onerror=fail):
+        folders[:] = [name for name in folders if name != ".thumbnails"]
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        found += (
+            Path(parent, name)
+            for name in names + links
+            if not (name.startswith(".") and name.endswith((".part", ".lock")))
+        )
+    return natsorted(path for path in found if path != folder / RECORD_NAME)

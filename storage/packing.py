@@ -1,0 +1,80 @@
+"""A capture, compressed with HDF5's built-in shuffle and deflate, which every reader has."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import h5py
+import imagecodecs
+import numpy as np
+
+from .files import reporting_write_errors
+from .hdf import open_hdf
+
+CHUNK_ROWS = 16
+"""Few, so that a pixel's curve unpacks little of each frame."""
+LEVEL = 1
+"""Sensor noise leaves little for a slower level to find."""
+
+
+def pack(source: Path, target: Path) -> None:
+    """Every dataset and attribute keeps its name, type and values."""
+    parts = _parts(source)  # apart, so that a full disk is not taken for a damaged source
+    with (
+        reporting_write_errors(target),
+        target.open("w+b") as stream,
+        h5py.File(stream, "w", libver="earliest") as file,
+    ):
+        for name, item, index, values in parts:
+            if index is not None:
+                _write_frame(file[name], index, values)
+                continue
+            if isinstance(item, h5py.Group):
+                file.require_group(name)
+            elif values is not None:
+                file[name] = values
+            else:
+                rows, columns = item.shape[-2:]
+                chunks = (*[1] * (item.ndim - 2), min(CHUNK_ROWS, rows), columns)
+                filters = {"compression": "gzip", "compression_opts": LEVEL, "shuffle": True}
+                file.create_dataset(name, item.shape, item.dtype, chunks=chunks, **filters)
+            file[name].attrs.update(item.attrs)
+
+
+def hold_the_same(first: Path, second: Path) -> bool:
+    """Value for value. HDF5's own filters unpack them, as they will for every later reader."""
+    theirs = _described(second)
+    return all(part == next(theirs, None) for part in _described(first)) and not next(theirs, None)
+
+
+def _described(path: Path) -> Iterator[tuple[Any, ...]]:
+    for name, item, index, values in _parts(path):
+        attributes = {} if index else {key: repr(value) for key, value in item.attrs.items()}
+        content = None if values is None else (values.dtype, values.shape, values.tobytes())
+        yield name, index, attributes, content
+
+
+def _parts(path: Path) -> Iterator[tuple[str, Any, tuple[int, ...] | None, Any]]:
+    """Each group and dataset by name, and after a dataset of frames each frame with its index."""
+    with open_hdf(path) as file:
+        names = ["/"]
+        file.visit(names.append)
+        for name in names:
+            item = file[name]
+            if isinstance(item, h5py.Group):
+                yield name, item, None, None
+            elif item.ndim >= 2 and item.dtype == "<u2":
+                yield name, item, None, None
+                for index in np.ndindex(item.shape[:-2]):
+                    yield name, item, index, item[index]
+            else:
+                yield name, item, None, item[...]
+
+
+def _write_frame(dataset: Any, index: tuple[int, ...], frame: np.ndarray) -> None:
+    """libdeflate writes what HDF5's zlib reads, several times as fast."""
+    rows = dataset.chunks[-2]
+    padded = np.pad(frame, [(0, -len(frame) % rows), (0, 0)])
+    for top in range(0, len(frame), rows):
+        shuffled = padded[top : top + rows].view(np.uint8).reshape(-1, 2).T.tobytes()
+        dataset.id.write_direct_chunk((*index, top, 0), imagecodecs.deflate_encode(shuffled, LEVEL))
