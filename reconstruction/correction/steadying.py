@@ -101,7 +101,7 @@ def steadied(
         step,
         down,
         across / np.float32(gain),
-        np.float32(levels),
+        np.array(levels, np.float32),
         moved,
     )
     map_row_blocks(lambda top, end: _move_rows(*arguments, top, end), len(flat), 320)

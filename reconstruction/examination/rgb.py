@@ -44,6 +44,24 @@ class RgbFit:
     changed_share: float
 
 
+def _spread(left: np.ndarray) -> float:
+    return 1.5 * float(np.median(np.abs(left))) + 1e-6
+
+
+def _robust_fit(rows: np.ndarray, gap: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The values of the terms, their errors, and what they leave."""
+
+    def solve(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gram = (rows.T * weight) @ rows
+        inverse = np.linalg.inv(gram + 1e-6 * np.trace(gram) / len(gap) * np.eye(len(gram)))
+        return inverse @ ((rows.T * weight) @ gap), inverse
+
+    left = gap - rows @ solve(np.ones_like(gap))[0]
+    values, inverse = solve(1 / (1 + np.square(left / (3 * _spread(left)))))
+    left = gap - rows @ values
+    return values, 5 * _spread(left) * np.sqrt(np.diag(inverse)), left  # cells share their noise
+
+
 def compare_rgb(mosaic: np.ndarray, maps: Maps) -> RgbFit | None:
     """On the green pixels, which white balance leaves alone. None if too little can be seen."""
     info, (height, width) = maps.info, maps.valid.shape
@@ -73,27 +91,20 @@ def compare_rgb(mosaic: np.ndarray, maps: Maps) -> RgbFit | None:
     slopes = [-cv2.Sobel(wanted, -1, x, 1 - x, ksize=1) / 2 for x in (1, 0)]
     terms = np.stack([*slopes, s1 / s0, s2 / s0, np.ones_like(s0)], -1)
 
-    def refine(shift: np.ndarray) -> tuple[float, RgbFit] | None:
-        for _ in range(5):
-            inside = usable & (_shift_image(clipped, *-shift) < 0.01)
-            if np.count_nonzero(inside) < 100:
-                return None
-            rows = terms[inside][:: 1 + inside.size // 40_000]
-            gap = (_shift_image(found, *-shift) - wanted)[inside][:: 1 + inside.size // 40_000]
-            left, weight = gap, np.ones_like(gap)
-            for _ in range(2):
-                gram = (rows.T * weight) @ rows
-                inverse = np.linalg.inv(gram + 1e-6 * np.trace(gram) / len(gap) * np.eye(5))
-                values = inverse @ ((rows.T * weight) @ gap)
-                left = gap - rows @ values
-                spread = 1.5 * float(np.median(np.abs(left))) + 1e-6
-                weight = 1 / (1 + np.square(left / (3 * spread)))
-            errors = 5 * spread * np.sqrt(np.diag(inverse))  # smoothed cells share their noise
-            shift = shift + values[:2] * (errors[:2] < 0.3)
-        polarized = float(np.hypot(*values[2:4]))
-        sure_shift = np.where(np.abs(shift) > 3 * errors[:2], shift * cell_px, 0)
+    def refine(shift: np.ndarray, rounds: int = 5) -> tuple[float, RgbFit] | None:
+        inside = usable & (_shift_image(clipped, *-shift) < 0.01)
+        if np.count_nonzero(inside) < 100:
+            return None
+        some = np.s_[:: 1 + inside.size // 40_000]
+        gap = (_shift_image(found, *-shift) - wanted)[inside][some]
+        values, errors, left = _robust_fit(terms[inside][some], gap)
+        shift = shift + values[:2] * (errors[:2] < 0.3)
+        if rounds > 1:
+            return refine(shift, rounds - 1)
+        spread, polarized = _spread(left), float(np.hypot(*values[2:4]))
+        right_px, down_px = np.where(np.abs(shift) > 3 * errors[:2], shift * cell_px, 0).tolist()
         return spread, RgbFit(
-            (float(sure_shift[0]), float(sure_shift[1])),
+            (right_px, down_px),
             polarized * (polarized > 4 * np.hypot(*errors[2:4])),
             float(np.mean(np.abs(left) > max(0.2, 6 * min(spread, 0.04)))),
         )

@@ -92,8 +92,8 @@ class _Regression:
         self.slots = {name: [order.index(id(c)) for c in model] for name, model in changes.items()}
         self.columns = np.empty((len(terms) + 1, *curves.residual.shape), np.float32)
         """Weighted misfits of the terms; the last is the residual itself."""
-        for column, change in zip(self.columns, (*terms.values(), curves.residual), strict=True):
-            column[:] = curves.misfit(change)
+        for slot, change in enumerate((*terms.values(), curves.residual)):
+            self.columns[slot] = curves.misfit(change)
         self.weigh(weights)
 
     def weigh(self, factors: np.ndarray) -> None:
@@ -181,8 +181,8 @@ def find_whole_faults(curves: Curves) -> WholeFaults:
         change = np.tensordot(value.astype(np.float32), changes[name], 1)
         energy = float(np.square(curves.misfit(change) * weights).sum())
         size = float(value[0] if len(own) == 1 else np.linalg.norm(value))
-        return Trend(name, amounts, change, size, energy, chi2 > SIGMAS**2)
+        return Trend(name, amounts, change, size, energy, bool(chi2 > SIGMAS**2))
 
     real = scatter_energy > CORRELATED_CELLS * (2 * curves.spare + SIGMAS**2)
-    trends = (trend(kind) for kind in ("lamp", "motion", "slip", "bend"))
-    return WholeFaults(*trends, scatter * real, scatter_energy * real, remainder)
+    lamp, motion, slip, bend = (trend(kind) for kind in ("lamp", "motion", "slip", "bend"))
+    return WholeFaults(lamp, motion, slip, bend, scatter * real, scatter_energy * real, remainder)
