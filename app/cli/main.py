@@ -28,7 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 COMMANDS = (window, demo, doctor, sweep, stokes, study, shot, reconstruct, info)
-COMMANDS += (batch, verify, archive)
+COMMANDS += (export, batch, verify, archive)
 for command in COMMANDS:
     app.command()(command)
 app.add_typer(calibrate, name="calibrate")

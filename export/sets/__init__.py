@@ -1,5 +1,7 @@
 """Training sets: making them from captures, and reading them."""
 
+from .dataset import PolarizationDataset
+from .making import Exported, export_set
 from .manifest import Manifest, Recipe, Sample, Source
 from .reader import TrainingSet, Truth, is_set, open_set
 from .splits import SPLITS, Split
@@ -7,14 +9,17 @@ from .writer import NewSample, write_set
 
 __all__ = [
     "SPLITS",
+    "Exported",
     "Manifest",
     "NewSample",
+    "PolarizationDataset",
     "Recipe",
     "Sample",
     "Source",
     "Split",
     "TrainingSet",
     "Truth",
+    "export_set",
     "is_set",
     "open_set",
     "write_set",

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -97,6 +97,25 @@ def split_counts(samples: Sequence[Sample]) -> dict[str, int]:
         "with_truth": sum(s.has_truth or "network_target" in s.files for s in samples),
         "simulated": sum(sample.simulated for sample in samples),
     }
+
+
+def left_out_text(left_out: Mapping[str, Sequence[object]]) -> str:
+    return ", ".join(f"{len(paths)} {reason}" for reason, paths in sorted(left_out.items()))
+
+
+def summary_lines(manifest: Manifest) -> list[str]:
+    """The same in the terminal and in the window."""
+    lines = []
+    for split in SPLITS:
+        counts = split_counts([sample for sample in manifest.samples if sample.split == split])
+        samples, captures, objects = (
+            f"{counts[name]} {name[:-1] if counts[name] == 1 else name}"
+            for name in ("samples", "captures", "objects")
+        )
+        lines.append(f"  {split.capitalize()}: {samples} from {captures} of {objects}")
+    if manifest.left_out:
+        lines.append(f"  Left out: {left_out_text(manifest.left_out)}")
+    return lines + cautions(manifest)
 
 
 def data_card(manifest: Manifest) -> str:

@@ -22,6 +22,11 @@ def network_inputs(
     - `rays` (18): `plucker_rays`.
     """
     work = Reconstruction(views, calibration, disparity)
+    return image_inputs(work) | {"rays": plucker_rays(work.geometry)}
+
+
+def image_inputs(work: Reconstruction) -> dict[str, np.ndarray]:
+    """All of `network_inputs` but the rays. It scales the views of `work` in place."""
     shape, range_dn = work.geometry.shape, np.float32(work.white_dn - work.info.black_dn)
     names = ("left_aligned", "right_aligned", "prior", "normals", "disparity")
     made = {name: np.empty((*shape, 1 if name == "disparity" else 3), np.float32) for name in names}
@@ -37,4 +42,4 @@ def network_inputs(
     work.for_each_strip(fill)
     for index, (role, view) in enumerate(zip(ROLES, work.views, strict=True)):
         made[role] = np.divide(view.colour, range_dn * (1 if index == MIDDLE else 2), view.colour)
-    return made | {"rays": plucker_rays(work.geometry)}
+    return made

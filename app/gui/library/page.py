@@ -19,6 +19,7 @@ from ...wording import local_time
 from ..session import Session
 from ..widgets.basic import STRETCH, button, card, column, label, plain_tip, row, tip
 from ..widgets.scene_form import ask_reason, edit_scene
+from .export_dialog import ExportDialog
 from .sheet import PATH_ROLE, CardDelegate, describe
 
 FILTERS = ("all", "kept", "rejected", "partial", "unreviewed", "damaged")
@@ -77,7 +78,10 @@ class LibraryPage(QWidget):
         }
         self._hint = label(role="muted")
         rescan = button("Refresh", session.rescan, "Find captures that other programs have added.")
-        top = row(self.search, *self.filters.values(), STRETCH, rescan, margin=8)
+        self.export_button = button("Export…", self.export, "Make a training set of the project.")
+        top = row(
+            self.search, *self.filters.values(), STRETCH, rescan, self.export_button, margin=8
+        )
         bottom = row(self._hint, STRETCH, *self.buttons.values(), margin=10)
         layout = column(card(top), self.sheet, self.empty, card(bottom))
         layout.setStretch(1, 1)
@@ -92,6 +96,18 @@ class LibraryPage(QWidget):
 
     def close_workers(self) -> None:
         self.cards.thumbnails.worker.close()
+        for dialog in self.findChildren(ExportDialog):
+            dialog.close_worker()
+
+    @property
+    def exporting(self) -> bool:
+        return any(dialog.running for dialog in self.findChildren(ExportDialog))
+
+    def export(self) -> None:
+        if self._session.project:
+            dialog = self.findChild(ExportDialog) or ExportDialog(self, self._session)
+            dialog.show()
+            dialog.activateWindow()
 
     def _entry_at(self, index: Any) -> Entry | None:
         return self._session.entries.get(Path(index.data(PATH_ROLE)))
@@ -118,6 +134,7 @@ class LibraryPage(QWidget):
         counts["all"] = len(self._session.entries)
         for name, choice in self.filters.items():
             choice.setText(f"{name.capitalize()}  {counts[name]}")
+        self.export_button.setEnabled(counts["all"] > 0)
         self.filters["damaged"].setVisible(counts["damaged"] > 0)
         self._filter()
         self.sheet.verticalScrollBar().setValue(scrolled)

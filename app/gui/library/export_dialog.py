@@ -1,0 +1,176 @@
+"""Exporting the project as a training set."""
+
+from functools import partial
+from pathlib import Path
+from typing import get_args
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QProgressBar, QSpinBox, QWidget
+
+from ....core.control import RunControl
+from ....core.errors import CancelledError, InputError, StokeslabError
+from ....export.processing import Processing
+from ....export.sets import Recipe, export_set, is_set
+from ....export.sets.card import summary_lines
+from ....export.sets.manifest import Cut, Layout
+from ....export.sets.splits import parse_shares
+from ..session import Session
+from ..widgets import dialogs
+from ..widgets.basic import button, form, label, row, tip
+from ..workers import Worker
+
+LAYOUT_TITLES = ("stokeslab (every array)", "PolarAnything (sweeps)", "EasyPolar (shots)")
+CUT_TITLES = ("In four quadrants", "Whole", "In tiles")
+LISTED_PROBLEMS = 3
+
+
+class ExportDialog(dialogs.FormDialog):
+    """It stays open while it works, and does not hold up the rest of the window."""
+
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        assert session.project
+        self._session, self._project = session, session.project.folder
+        self._control: RunControl | None = None
+        self.folder = QLineEdit(str(self._project.with_name(f"{self._project.name}-set")))
+        self.layout_choice, self.cut = QComboBox(), QComboBox()
+        self.layout_choice.addItems(LAYOUT_TITLES)
+        self.cut.addItems(CUT_TITLES)
+        self.tile = QSpinBox(minimum=16, maximum=8192, value=Recipe().tile_px, suffix=" px")
+        self.shares = tip(QLineEdit("80, 10, 10"), "Of the objects: train, validation, test.")
+        self.seed = tip(QSpinBox(maximum=999_999), "The same seed keeps each object in its split.")
+        self.correct = QCheckBox("Correct the sweeps' faults")
+        self.retakes = QCheckBox("Include unreviewed captures judged retake")
+        self.replace = QCheckBox("Replace the set that is in this folder")
+        rows = {
+            "Folder": row(self.folder, button("Choose…", self._choose)),
+            "Layout": self.layout_choice,
+            "Sweeps": row(self.cut, self.tile),
+            "Splits (%)": self.shares,
+            "Seed": self.seed,
+        }
+        self.choices = QWidget()
+        self.choices.setLayout(fields := form(rows))
+        for box in (self.correct, self.retakes, self.replace):
+            fields.addRow("", box)
+        self.progress = QProgressBar(textVisible=False)
+        self.outcome = label(wrap=True)
+        body = self.choices, self.progress, self.outcome
+        super().__init__(parent, "Export a training set", "Export", self._start, *body)
+        self.setMinimumWidth(600)
+        self.show_button = self.buttons.addButton(
+            "Show the folder", self.buttons.ButtonRole.HelpRole
+        )
+        self.show_button.clicked.connect(self._show_folder)
+        self.worker = Worker("export", self)
+        self.cut.currentIndexChanged.connect(self._refresh)
+        self.folder.textChanged.connect(self._refresh)
+        self._refresh()
+
+    @property
+    def running(self) -> bool:
+        return self._control is not None
+
+    def accept(self) -> None:
+        self.attempt(self._start)
+        self.adjustSize()
+
+    def reject(self) -> None:
+        """The first time, this only stops a running export."""
+        if self._control:
+            self._control.cancel()
+            self.outcome.setText("Stopping…")
+        else:
+            self.close_worker()
+            super().reject()
+
+    def close_worker(self) -> None:
+        if self._control:
+            self._control.cancel()
+        self._control = None
+        self.worker.close()
+
+    def _output(self) -> Path:
+        return self._project.parent / Path(self.folder.text().strip()).expanduser()
+
+    def _start(self) -> None:
+        if not self.folder.text().strip():
+            raise InputError("The set needs a folder.", "Choose a new or empty one.")
+        if is_set(self._output()) and not self.replace.isChecked():
+            raise InputError("That folder holds a set.", "Choose another, or tick Replace.")
+        recipe = Recipe(
+            layout=get_args(Layout)[self.layout_choice.currentIndex()],
+            cut=get_args(Cut)[self.cut.currentIndex()],
+            tile_px=self.tile.value(),
+            seed=self.seed.value(),
+            shares=parse_shares(self.shares.text()),
+            with_retakes=self.retakes.isChecked(),
+        )
+        self._control = control = RunControl()
+        processing = Processing(correct=self.correct.isChecked())
+        work = partial(
+            self._export, self._output(), recipe, processing, self.replace.isChecked(), control
+        )
+        self._show_progress("Looking through the project", 0, 0)
+        self._refresh()
+        # By way of the session's own queue, so that the last decision has reached the disk.
+        self._session.disk.submit(lambda: self.worker.submit(work, self._finish, self._fail))
+
+    def _export(
+        self,
+        folder: Path,
+        recipe: Recipe,
+        processing: Processing,
+        replace: bool,
+        control: RunControl,
+    ) -> list[str]:
+        def on_progress(title: str, done: int, total: int) -> None:
+            self.worker.post(partial(self._show_progress, title, done, total))
+
+        exported = export_set(
+            self._project,
+            folder,
+            recipe,
+            processing,
+            overwrite=replace,
+            on_progress=partial(on_progress, "Exporting"),
+            control=control,
+        )
+        problems = [f"Not exported: {path.name}: {why}" for path, why in exported.problems.items()]
+        return [*summary_lines(exported.set.manifest), *problems[:LISTED_PROBLEMS]]
+
+    def _show_progress(self, title: str, done: int, total: int) -> None:
+        self.progress.setRange(0, total)
+        self.progress.setValue(done)
+        self.outcome.setText(f"{title}: {done} of {total}" if total else f"{title}…")
+
+    def _finish(self, lines: list[str]) -> None:
+        self._control = None
+        self.replace.setChecked(False)
+        self.outcome.setText("\n".join(line.strip() for line in lines))
+        self._refresh()
+
+    def _fail(self, error: StokeslabError) -> None:
+        stopped = isinstance(error, CancelledError)
+        self.problem.setText(str(error))
+        self.problem.setVisible(not stopped)
+        self._finish(["Stopped. Export again to go on from here."] * stopped)
+
+    def _refresh(self) -> None:
+        idle, exists = not self.running, is_set(self._output())
+        self.choices.setEnabled(idle)
+        self.accept_button.setEnabled(idle)
+        self.cancel_button.setText("Close" if idle else "Stop")
+        self.tile.setEnabled(self.cut.currentText() == CUT_TITLES[-1])
+        self.replace.setEnabled(exists)
+        self.show_button.setVisible(idle and exists)
+        self.progress.setVisible(not idle)
+        self.outcome.setVisible(bool(self.outcome.text()))
+        self.adjustSize()
+
+    def _choose(self) -> None:
+        if folder := dialogs.ask_for_folder(self, "Choose an empty folder", self._project.parent):
+            self.folder.setText(str(folder))
+
+    def _show_folder(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self._output()))

@@ -1,0 +1,228 @@
+"""One capture's share of an export. It may run twice, in any order, and on any computer."""
+
+import contextlib
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ...core.calibration import RigCalibration
+from ...core.capture import SceneDescription
+from ...core.errors import InputError, StorageError
+from ...core.findings import verdict_of
+from ...core.maps import Maps
+from ...core.model import Model
+from ...core.rig import MIDDLE, SIDES
+from ...core.stack import StackInfo
+from ...core.threads import map_row_blocks
+from ...core.version import VERSION
+from ...reconstruction.colours import thin
+from ...reconstruction.demosaic import demosaic
+from ...reconstruction.examination.rgb import aligned_rgb
+from ...reconstruction.layers import rgb_layer
+from ...reconstruction.rig.geometry import plucker_rays
+from ...reconstruction.rig.shot import Reconstruction
+from ...storage.capture_layout import beside, truth_path_for
+from ...storage.capture_reader import Capture
+from ...storage.files import reporting_read_errors, reporting_write_errors
+from ...storage.integrity import require_intact
+from ...storage.records import load_record, save_record
+from ...storage.shot_file import AnyCapture, Shot, open_capture
+from ..captures import maps_for, truth_for
+from ..processing import Processing
+from ..shots import calibration_for
+from .arrays import save_array
+from .contents import WHOLE, Arrays, easypolar_arrays, shot_arrays, sweep_arrays
+from .layouts import path_of, windows_of
+from .manifest import (
+    AOLP_BINS_DEG,
+    DOLP_BINS,
+    MAX_MANIFEST_BYTES,
+    MEANINGFUL_DOLP,
+    Recipe,
+    Sample,
+    Source,
+    Window,
+)
+from .splits import group_of, split_of
+from .staging import Stage
+
+PICTURE_SIDE_PX = 512
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    name: str
+    scene: SceneDescription
+    despite_verdict: bool
+    recipe: Recipe
+    processing: Processing
+    stage: Stage
+
+
+class Receipt(Model):
+    """Written last, so it vouches for the files of its samples."""
+
+    fingerprint: str
+    source: Source
+    samples: tuple[Sample, ...]
+    """None of them, if the verdict is retake."""
+
+
+def export_capture(job: Job) -> Receipt | StorageError:
+    """A full disk is no fault of this capture's, so it is handed back to stop the whole export."""
+    try:
+        return _export_once(job)
+    except StorageError as error:
+        return error
+
+
+def _export_once(job: Job) -> Receipt:
+    path, fingerprint = job.stage.root / f"{job.name}.json", _fingerprint(job)
+    with contextlib.suppress(InputError):
+        receipt = load_record(path, Receipt, MAX_MANIFEST_BYTES)
+        files = (job.stage.files / file for sample in receipt.samples for file in sample.paths)
+        if receipt.fingerprint == fingerprint and all(map(Path.exists, files)):
+            return receipt
+    with reporting_write_errors(path):
+        path.unlink(missing_ok=True)
+    capture = open_capture(job.path)
+    source, samples = _shot(job, capture) if isinstance(capture, Shot) else _sweep(job, capture)
+    receipt = Receipt(fingerprint=fingerprint, source=source, samples=tuple(samples))
+    save_record(path, receipt)
+    return receipt
+
+
+def _fingerprint(job: Job) -> str:
+    inputs = job.path, beside(job.path, ".rgb.h5"), truth_path_for(job.path)
+    with reporting_read_errors(job.path):
+        states = [
+            (path.stat().st_size, path.stat().st_mtime_ns) for path in inputs if path.exists()
+        ]
+    return hashlib.sha256(repr((job, states, VERSION)).encode()).hexdigest()
+
+
+def _sweep(job: Job, capture: Capture) -> tuple[Source, list[Sample]]:
+    maps, frame = maps_for(capture, job.processing), capture.read_rgb()
+    source = _describe(job, capture, maps.info, maps)
+    if source.verdict == "retake" and not job.despite_verdict:
+        return source, []
+    assert frame
+    colour = demosaic(frame.pixels, capture.header.sensor.bayer)
+    colour -= np.float32(maps.info.black_dn)
+    colour = aligned_rgb(colour, maps.info)
+    windows = list(windows_of(maps.valid.shape, job.recipe).items())
+    scale = min(PICTURE_SIDE_PX / max(windows[-1][1][2:]), 1)
+    picture = _picture(colour, scale)
+
+    def save(index: int, _: int) -> Sample:
+        ending, (top, left, height, width) = windows[index]
+        part = slice(top, top + height), slice(left, left + width)
+        arrays = sweep_arrays(job.recipe.layout, maps, colour, part, source.range_dn)
+        rows, columns = (slice(int(at.start * scale), int(at.stop * scale)) for at in part)
+        return _save(job, source, ending, windows[index][1], picture[rows, columns], arrays)
+
+    return source, map_row_blocks(save, len(windows), 1)
+
+
+def _shot(job: Job, shot: Shot) -> tuple[Source, list[Sample]]:
+    calibration = calibration_for(shot, job.processing.calibration_of(RigCalibration))
+    require_intact(shot.path)
+    truth = truth_for(shot, job.processing)
+    work = Reconstruction(shot.read_views(), calibration)
+    maps = work.maps("prior", calibration.calibration_id)
+    info, valid, disparity = maps.info, maps.valid, maps.disparity
+    del maps
+    assert disparity is not None
+    if truth:
+        info = info.model_copy(update={"findings": (*info.findings, *truth.info.findings)})
+    baselines_m = [np.linalg.norm(work.geometry.lenses[side].position_m) for side in SIDES]
+    source = _describe(
+        job, shot, info, truth, analyzers_deg=info.angles_deg, baselines_m=baselines_m
+    )
+    if source.verdict == "retake" and not job.despite_verdict:
+        return source, []
+    colour, shared = work.views[MIDDLE].colour, {}
+    if job.recipe.layout == "easypolar":
+        arrays = easypolar_arrays(work, disparity, truth, source.range_dn)
+    elif job.recipe.layout == "polaranything":
+        assert truth
+        arrays = sweep_arrays("polaranything", truth, colour, WHOLE, source.range_dn)
+    else:
+        arrays = shot_arrays(work, valid, truth, source.range_dn)
+        digest = hashlib.sha256(calibration.model_dump_json().encode()).hexdigest()
+        shared["rays"] = f"rays/{digest[:16]}.npy"
+        if not (job.stage.files / shared["rays"]).exists():
+            save_array(job.stage.files / shared["rays"], plucker_rays(work.geometry))
+    picture = _picture(colour, min(PICTURE_SIDE_PX / max(colour.shape), 1))
+    sample = _save(job, source, "", (0, 0, *work.geometry.shape), picture, arrays)
+    return source, [sample.model_copy(update={"files": sample.files | shared})]
+
+
+def _save(
+    job: Job, source: Source, ending: str, window: Window, shown: np.ndarray, arrays: Arrays
+) -> Sample:
+    name, group = job.name + ending, group_of(job.scene.object, source.capture_id)
+    split = split_of(group, job.recipe.seed, job.recipe.shares)
+    picture, files = f"pictures/{name}.png", {}
+    save_array(job.stage.files / picture, shown)
+    for array, values in arrays:
+        files[array] = path_of(job.recipe.layout, split, name, array)
+        save_array(job.stage.files / files[array], values)
+    return Sample(
+        name=name,
+        split=split,
+        object=job.scene.object.strip(),
+        group=group,
+        capture_id=source.capture_id,
+        simulated=source.simulated,
+        window=window,
+        has_truth="mask" in files,
+        picture=picture,
+        files=files,
+    )
+
+
+def _picture(colour: np.ndarray, scale: float) -> np.ndarray:
+    size = [max(int(side * scale), 1) for side in colour.shape[1::-1]]
+    return rgb_layer(cv2.resize(colour, size, interpolation=cv2.INTER_AREA)).image
+
+
+def _describe(
+    job: Job, capture: AnyCapture, info: StackInfo, target: Maps | None, **more: Any
+) -> Source:
+    header = capture.header
+    assert info.white_dn
+    return Source(
+        capture_id=header.capture_id,
+        path=str(job.path),
+        kind="shot" if isinstance(capture, Shot) else "sweep",
+        created_utc=header.created_utc,
+        software_version=header.software_version,
+        scene=job.scene,
+        simulated=header.simulated,
+        calibration=info.calibration,
+        corrections=info.corrections,
+        verdict=verdict_of(info.findings),
+        findings=tuple(found.message for found in info.findings if found.severity != "note"),
+        range_dn=info.white_dn - info.black_dn,
+        **more,
+        **(_distributions(target) if target else {}),
+    )
+
+
+def _distributions(maps: Maps) -> dict[str, Any]:
+    valid, dolp, aolp = (thin(plane, 512) for plane in (maps.valid, maps.dolp, maps.aolp))
+
+    def shares(values: np.ndarray, edges: tuple[float, ...]) -> list[float]:
+        return (np.histogram(values, edges)[0] / valid.size).round(6).tolist()
+
+    return {
+        "valid_share": round(float(maps.valid.mean()), 6),
+        "dolp_shares": shares(dolp[valid], DOLP_BINS),
+        "aolp_shares": shares(np.degrees(aolp[valid & (dolp > MEANINGFUL_DOLP)]), AOLP_BINS_DEG),
+    }

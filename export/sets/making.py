@@ -1,0 +1,163 @@
+"""From captures and projects to a training set."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...core.control import NO_CONTROL, RunControl
+from ...core.errors import InputError, StorageError
+from ...storage.capture_reader import Capture
+from ...storage.files import PathLike, require_free_space
+from ...storage.project import Entry
+from ..captures import AS_TAKEN, Sources, bytes_to_process, gather_captures
+from ..processing import Processing
+from ..runner import require_runnable, run_jobs
+from .card import left_out_text
+from .jobs import Job, Receipt, export_capture
+from .layouts import plain_name, windows_of
+from .manifest import MAX_SAMPLES, Manifest, Recipe
+from .reader import TrainingSet
+from .staging import Stage, require_room_for_set, staging
+
+USUAL = Recipe()
+BYTES_PER_PIXEL = {
+    "stokeslab": (89, 89, 150),
+    "polaranything": (37, 0, 37),
+    "easypolar": (0, 22, 35),
+}
+"""Of a sweep, a shot, and a shot with truth."""
+
+
+@dataclass(frozen=True)
+class Exported:
+    set: TrainingSet
+    problems: dict[Path, str]
+    """Why each capture that is damaged, or that failed, is missing from it."""
+
+
+def export_set(
+    sources: Sources,
+    folder: PathLike,
+    recipe: Recipe = USUAL,
+    processing: Processing = AS_TAKEN,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+    control: RunControl = NO_CONTROL,
+) -> Exported:
+    """Nothing is written beside the captures. After a stop or a kill, the same call goes on."""
+    folder = Path(folder)
+    require_runnable(workers, scheduler)
+    require_room_for_set(folder, overwrite)
+    gathered = gather_captures(sources, control)
+    left_out, problems, entries = gathered.left_out, gathered.problems, []
+    for entry in gathered.entries:
+        if reason := _why_unfit(entry, recipe):
+            left_out.setdefault(reason, []).append(entry.path)
+        else:
+            entries.append(entry)
+    _require_some(entries, left_out, problems)
+    stage = Stage(folder.absolute())
+    _require_space(entries, recipe, stage)
+    jobs = _jobs(entries, recipe, processing, stage)
+    receipts: dict[str, Receipt] = {}
+    outcomes = run_jobs(
+        export_capture,
+        jobs,
+        workers=1 if len(jobs) == 1 and scheduler is None else workers,
+        scheduler=scheduler,
+        control=control,
+        job_bytes=bytes_to_process(entries),
+    )
+    with staging(folder, overwrite), contextlib.closing(outcomes):
+        on_progress(0, len(jobs))
+        for done, outcome in enumerate(outcomes, 1):
+            job, receipt = outcome.job, outcome.result
+            if isinstance(receipt, StorageError):
+                raise receipt
+            if receipt and receipt.samples:
+                receipts[job.name] = receipt
+            else:
+                left_out.setdefault("retake" if receipt else "failed", []).append(job.path)
+            if outcome.problem:
+                problems[job.path] = outcome.problem
+            on_progress(done, len(jobs))
+        control.check()
+        _require_some(list(receipts), left_out, problems)
+        ordered = [receipts[name] for name in sorted(receipts)]
+        manifest = Manifest(
+            layout=recipe.layout,
+            simulated=any(receipt.source.simulated for receipt in ordered),
+            recipe=recipe,
+            left_out={why: tuple(sorted(map(str, left_out[why]))) for why in sorted(left_out)},
+            captures=tuple(receipt.source for receipt in ordered),
+            samples=tuple(sample for receipt in ordered for sample in receipt.samples),
+        )
+        return Exported(stage.publish(manifest), dict(sorted(problems.items())))
+
+
+def _why_unfit(entry: Entry, recipe: Recipe) -> str:
+    if not isinstance(capture := entry.capture, Capture):
+        return "without truth" if recipe.layout == "polaranything" and not entry.has_truth else ""
+    if recipe.layout == "easypolar":
+        return "not a shot"
+    if not capture.has_rgb:
+        return "without RGB frame"
+    return "" if windows_of(capture.frame_shape, recipe) else "smaller than a tile"
+
+
+def _require_some(
+    usable: Sequence[object], left_out: dict[str, list[Path]], problems: dict[Path, str]
+) -> None:
+    if usable:
+        return
+    remedies = {
+        "not a shot": "The layout easypolar is for the rig's shots.",
+        "without truth": "The layout polaranything is for sweeps, and shots with ground truth.",
+        "without RGB frame": "A sweep's input is its frame without the polarizer.",
+        "smaller than a tile": "Choose smaller tiles.",
+        "retake": "Keep those to retake in the library, or add --with-retakes.",
+    }
+    advice = [*(remedies[why] for why in remedies if why in left_out), *list(problems.values())[:1]]
+    counted = f" Left out: {left_out_text(left_out)}." if left_out else ""
+    raise InputError(f"There is no capture to export.{counted}", " ".join(advice))
+
+
+def _require_space(entries: Sequence[Entry], recipe: Recipe, stage: Stage) -> None:
+    count = needed_bytes = 0
+    for entry in entries:
+        assert entry.capture
+        shape, is_sweep = entry.capture.header.region.shape, isinstance(entry.capture, Capture)
+        windows = list(windows_of(shape, recipe).values()) if is_sweep else [(0, 0, *shape)]
+        per_pixel = BYTES_PER_PIXEL[recipe.layout][0 if is_sweep else 1 + entry.has_truth]
+        needed_bytes += per_pixel * sum(height * width for _, _, height, width in windows)
+        if (count := count + len(windows)) > MAX_SAMPLES:
+            raise InputError(f"That makes over {MAX_SAMPLES:,} samples.", "Choose larger tiles.")
+    staged_bytes = sum(path.stat().st_size for path in stage.files.rglob("*.*"))
+    require_free_space(stage.folder, needed_bytes - staged_bytes)
+
+
+def _jobs(
+    entries: Sequence[Entry], recipe: Recipe, processing: Processing, stage: Stage
+) -> list[Job]:
+    jobs = [
+        Job(
+            entry.path,
+            plain_name(entry.path.stem, entry.review.capture_id),
+            entry.review.scene,
+            recipe.with_retakes or entry.status == "kept",
+            recipe,
+            processing,
+            stage,
+        )
+        for entry in entries
+        if entry.review
+    ]
+    name, count = Counter(job.name.casefold() for job in jobs).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"Two captures would both be named {name}.", "Rename one of the files.")
+    return jobs
