@@ -1,6 +1,5 @@
 """The angle study as tables and a figure."""
 
-import csv
 import io
 import math
 from collections.abc import Iterable, Sequence
@@ -13,6 +12,7 @@ from ..reconstruction.angle_study import COUNTS, DENSE_COUNT, METRICS, MIN_DOLP_
 from ..reconstruction.study_summary import Curve
 from ..storage.files import PathLike, require_writable, write_file
 from .study import Study
+from .tables import csv_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,9 +38,9 @@ def save_study(study: Study, folder: PathLike, overwrite: bool = False) -> None:
     folder = Path(folder)
     require_room_for_study(folder, overwrite)
     rows = [row | {"simulated": int(study.simulated)} for row in table_rows(study)]
-    table = _csv([list(rows[0]), *(list(row.values()) for row in rows)]).encode()
+    table = csv_text([list(rows[0]), *(list(row.values()) for row in rows)]).encode()
     # The mark makes spreadsheets read the names as UTF-8.
-    stacks = _csv(_stack_rows(study)).encode("utf-8-sig")
+    stacks = csv_text(_stack_rows(study)).encode("utf-8-sig")
     for name, content in zip(FILE_NAMES, (table, stacks, *_figure_files(study)), strict=True):
         write_file(folder / name, content, overwrite)
 
@@ -71,18 +71,6 @@ def _stack_rows(study: Study) -> Iterable[Sequence[object]]:
         about = str(stack.path), stack.object, stack.pixels, int(stack.simulated)
         for count, scores in zip(COUNTS, stack.scores.tolist(), strict=True):
             yield *about, count, *scores
-
-
-def _csv(rows: Iterable[Sequence[object]]) -> str:
-    def cell(value: object) -> object:
-        if isinstance(value, float):
-            return "" if math.isnan(value) else f"{value:.6g}"
-        is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{value}" if is_formula else value
-
-    text = io.StringIO()
-    csv.writer(text).writerows(map(cell, row) for row in rows)
-    return text.getvalue()
 
 
 def _figure_files(study: Study) -> tuple[bytes, bytes]:

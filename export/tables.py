@@ -1,7 +1,9 @@
-"""Numbers from the maps as CSV. The tables hold no text of the user's."""
+"""Tables as CSV."""
 
+import csv
 import io
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,20 @@ from ..reconstruction.probes import PixelCurve, errors_at, extra_planes
 from ..storage.files import write_file
 
 MAX_ROWS = 1_000_000
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    """NaN and None are empty cells, and no text becomes a spreadsheet's formula."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, float):
+            return "" if math.isnan(value) else f"{value:.6g}"
+        is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{value}" if is_formula else value
+
+    text = io.StringIO()
+    csv.writer(text).writerows(map(cell, row) for row in rows)
+    return text.getvalue()
 
 
 def save_table(
