@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from .angles import MAX_ANGLES, interleave, parse_angles, require_three_orientations
 from .errors import InputError
 from .model import Model
-from .rig import Role
+from .rig import Method, Role
 
 MAX_SIDE_PX = 16384
 
@@ -128,6 +128,10 @@ class RigSettings(Model):
     """For each camera."""
     max_spread_us: float = Field(default=2000, gt=0, le=20_000)
     """Frames that began further apart than this are not of one trigger."""
+    method: Annotated[Method, AnyCase] | None = None
+    """By which the window makes each shot's maps; None is the most accurate."""
+    weights: str | None = None
+    """A lab's own network; a relative path starts from the settings file's folder."""
 
     @model_validator(mode="after")
     def _require_consistency(self) -> "RigSettings":

@@ -33,26 +33,26 @@ def load_settings(path: PathLike) -> Settings:
     if (version := values.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise InputError(f"{path} has format version {version}.", "Update stokeslab to read it.")
     settings = Settings.checked(values, f"The settings in {path}")
-    for section, named in _calibrations(settings).items():
+    for section, key, named in _named_files(settings):
         found = path.absolute().parent / Path(named).expanduser()
-        settings = settings.changed(**{section: {"calibration": str(found)}})
+        settings = settings.changed(**{section: {key: str(found)}})
     return settings
 
 
 def save_settings(path: PathLike, settings: Settings, overwrite: bool = False) -> None:
-    """A calibration below the file's folder is named from there, so that the folder can move."""
+    """A file below the settings' folder is named from there, so that the folder can move."""
     folder = Path(path).absolute().parent
-    for section, named in _calibrations(settings).items():
+    for section, key, named in _named_files(settings):
         if Path(named).is_relative_to(folder):
             nearby = Path(named).relative_to(folder).as_posix()
-            settings = settings.changed(**{section: {"calibration": nearby}})
+            settings = settings.changed(**{section: {key: nearby}})
     values = {"format_version": FORMAT_VERSION} | settings.model_dump(exclude_none=True)
     write_file(Path(path), tomlkit.dumps(values), overwrite)
 
 
-def _calibrations(settings: Settings) -> dict[str, str]:
-    named = {"sweep": settings.sweep.calibration, "rig": settings.rig.calibration}
-    return {section: name for section, name in named.items() if name}
+def _named_files(settings: Settings) -> list[tuple[str, str, str]]:
+    keys = ("sweep", "calibration"), ("rig", "calibration"), ("rig", "weights")
+    return [(at, key, name) for at, key in keys if (name := getattr(getattr(settings, at), key))]
 
 
 def _lower_keys(table: dict[str, Any], path: Path) -> dict[str, Any]:

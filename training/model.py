@@ -26,7 +26,7 @@ Phase = tuple[int, int]
 
 
 class Prediction(NamedTuple):
-    """Each is (batch, height, width), but `prior_confidence`, which is a quarter as high and wide."""
+    """Each is (batch, height, width), but `prior_confidence`, at a quarter of the size."""
 
     dolp: Tensor
     cos: Tensor
@@ -85,9 +85,8 @@ class Network(nn.Module):
         """`planes` and `rig` are `Features`, whose height and width are multiples of 32."""
         coarse = pooled(planes, 2)
         half = functional.relu(self.polarimetric(coarse))
-        x, modulation = in_cells(self.gather(folded(half, 2)), self.film(rig), 2)
-        scale, shift = modulation.chunk(2, -1)
-        x = (x * (1 + scale) + shift).flatten(3, 4).flatten(1, 2)
+        scale, shift = self.film(unfolded(rig.repeat(1, 1, 1, 4), 2)).chunk(2, -1)
+        x = self.gather(folded(half, 2)) * (1 + scale) + shift
 
         _, texture, geometry = pooled(coarse, 2).split(
             [len(POLARIZATION), len(TEXTURE), len(GEOMETRY)], -1

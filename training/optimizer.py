@@ -10,10 +10,12 @@ import torch
 from torch import Tensor
 
 MOMENTUM, MEMORY, AXES_EVERY = 0.92, 0.98, 20
+MAX_AXES = 150
+"""A longer side of a matrix keeps its own axes, which saves much time."""
 
 
 class Soap(torch.optim.Optimizer):
-    def __init__(self, parameters: Iterable[Tensor], decay: float = 0.03) -> None:
+    def __init__(self, parameters: Iterable[Tensor], decay: float = 0.05) -> None:
         super().__init__(parameters, {"lr": 0.0, "decay": decay})
 
     @torch.no_grad()
@@ -30,14 +32,16 @@ def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
         state.update(count=0, mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
     state["count"] += 1
     mean = state["mean"].lerp_(gradient, 1 - MOMENTUM)
-    if is_matrix := gradient.ndim == 2:
-        left, right = _axes(gradient, state, 0), _axes(gradient.T, state, 1)
-        gradient, mean = left.T @ gradient @ right, left.T @ mean @ right
+    sides = [side for side, size in enumerate(mean.shape) if mean.ndim == 2 and size <= MAX_AXES]
+    axes = {side: _axes(gradient.T if side else gradient, state, side) for side in sides}
+    for side, turn in axes.items():
+        gradient, mean = (x @ turn if side else turn.T @ x for x in (gradient, mean))
     size = state["square"].lerp_(gradient * gradient, 1 - MEMORY).sqrt().add_(1e-9)
-    direction = (
-        mean / size * ((1 - MEMORY ** state["count"]) ** 0.5 / (1 - MOMENTUM ** state["count"]))
-    )
-    return state["axes0"] @ direction @ state["axes1"].T if is_matrix else direction
+    count = state["count"]
+    direction = mean / size * ((1 - MEMORY**count) ** 0.5 / (1 - MOMENTUM**count))
+    for side, turn in axes.items():
+        direction = direction @ turn.T if side else turn @ direction
+    return direction
 
 
 def _axes(gradient: Tensor, state: dict[str, Any], side: int) -> Tensor:

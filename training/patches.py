@@ -1,7 +1,6 @@
 """Random patches of the training shots."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -9,30 +8,14 @@ from torch import Tensor
 
 from ..reconstruction.network.evidence import RAY_STEP_PX
 from ..reconstruction.network.features import PLANES
+from .examples import Example
 
 Tensors = tuple[Tensor, Tensor, Tensor]
+_LEVEL = PLANES.index("level")
 _LEFT, _RIGHT = (
     [index for index, name in enumerate(PLANES) if name.endswith(side)]
     for side in ("_left", "_right")
 )
-
-
-@dataclass(frozen=True)
-class Example:
-    """`Features` and their target: q, u and the mask."""
-
-    planes: np.ndarray
-    rig: np.ndarray
-    target: np.ndarray
-
-    def window(self, top: int, left: int, height: int, width: int) -> "Example":
-        """All four are multiples of 8."""
-        rows, columns = (
-            slice(start // RAY_STEP_PX, (start + size) // RAY_STEP_PX)
-            for start, size in ((top, height), (left, width))
-        )
-        within = np.s_[top : top + height, left : left + width]
-        return Example(self.planes[within], self.rig[rows, columns], self.target[within])
 
 
 def mirrored(planes: Tensor, rig: Tensor, target: Tensor, axis: int) -> Tensors:
@@ -58,12 +41,13 @@ def draw_batch(
     examples: Sequence[Example], count: int, side_px: int, flip_share: float, seed: Sequence[int]
 ) -> Tensors:
     random, patches = np.random.default_rng(seed), []
-    for index in random.integers(len(examples), size=count):
-        room = (np.array(examples[index].target.shape[:2]) - side_px) // RAY_STEP_PX
+    for index in random.integers(len(examples), size=count).tolist():
+        example = examples[index]
+        room = (np.array(example.target.shape[:2]) - side_px) // RAY_STEP_PX
         # Drawing past the borders gives them their share: much there is seen from one side only.
         reach = side_px // (4 * RAY_STEP_PX)
         top, left = random.integers(-reach, room + reach + 1).clip(0, room) * RAY_STEP_PX
-        patches.append(examples[index].window(top, left, side_px, side_px))
+        patches.append(example.window(top, left, side_px))
     planes, rig, target = (
         torch.from_numpy(np.stack([getattr(patch, part) for patch in patches])).float()
         for part in ("planes", "rig", "target")
@@ -72,4 +56,7 @@ def draw_batch(
         planes[index], rig[index], target[index] = mirrored(
             planes[index], rig[index], target[index], axis
         )
+    # Other paint and another exposure, so that a scene cannot be known by them.
+    shifts = random.normal(0, 0.2, (count, 1, 1, 3)).astype(np.float32)
+    planes[..., _LEVEL : _LEVEL + 3] += torch.from_numpy(shifts)
     return planes, rig, target

@@ -14,10 +14,12 @@ from .doctor import doctor
 from .export import export
 from .info import info
 from .reconstruct import reconstruct
+from .scenes import scenes
 from .shot import shot
 from .stokes import stokes
 from .study import study
 from .sweep import sweep
+from .train import train
 from .verify import verify
 from .window import window
 
@@ -27,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-COMMANDS = (window, demo, doctor, sweep, stokes, study, shot, reconstruct, info)
+COMMANDS = (window, demo, doctor, sweep, stokes, study, shot, reconstruct, scenes, train, info)
 COMMANDS += (export, batch, verify, archive)
 for command in COMMANDS:
     app.command()(command)

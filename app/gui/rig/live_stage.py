@@ -29,6 +29,7 @@ from ..widgets.image_view import link_views
 from ..widgets.scene_form import SceneForm
 from ..widgets.verdict import VerdictBox
 from .live_maps import LiveMaps
+from .method_choice import MethodChoice
 from .views import ThreeViews
 
 CLIPPING_WARNED = 0.002
@@ -66,7 +67,9 @@ class LiveStage(QWidget):
         maps.setStretch(0, 1)
         described = column(label("Scene", "heading"), self.scene, margin=10)
         described.setStretch(1, 1)
-        left = side_panel(215, card(described), self._calibration_card())
+        self.method = MethodChoice()
+        method = card(column(form({"Method": self.method}), margin=10))
+        left = side_panel(215, card(described), method, self._calibration_card())
         right = side_panel(215, *self._camera_cards(), self._shot_card())
         layout = row(left, self.views, maps, right)
         for panel in (left, right):

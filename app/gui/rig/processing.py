@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from ....core.control import RunControl
 from ....core.errors import StokeslabError
 from ....core.findings import Finding
+from ....core.settings import RigSettings
 from ....export.shots import reconstruct_shot
 from ....storage.capture_layout import maps_path_for
 from ....storage.maps_file import write_maps
@@ -36,6 +37,7 @@ class ShotProcessor(QObject):
         self._shown: Path | None = None
         self.waiting: list[Path] = []
         self._worker = Worker("shots", self)
+        stage.method.keep_in(session)
         stage.view_button.clicked.connect(lambda: self.view_wanted.emit(self._shown))
 
     def add(self, path: Path) -> None:
@@ -44,10 +46,11 @@ class ShotProcessor(QObject):
             failure = Finding(code="no-maps", severity="check", message=cause, remedy=error.remedy)
             self._show(path, (failure,), False)
 
+        chosen = self._session.settings.rig
         self.waiting.append(path)
         self._show_backlog()
         self._worker.submit(
-            lambda: self._process(path),
+            lambda: self._process(path, chosen),
             lambda findings: self._show(path, findings, _RAW_ONLY not in findings),
             on_failed,
         )
@@ -56,11 +59,13 @@ class ShotProcessor(QObject):
         self._control.cancel()
         self._worker.close()
 
-    def _process(self, path: Path) -> tuple[Finding, ...]:
+    def _process(self, path: Path, chosen: RigSettings) -> tuple[Finding, ...]:
         shot = Shot(path)
         if shot.header.calibration is None:
             return (_RAW_ONLY,)
-        maps = reconstruct_shot(shot, control=self._control)
+        maps = reconstruct_shot(
+            shot, None, chosen.method, weights=chosen.weights, control=self._control
+        )
         write_maps(maps_path_for(path), maps)
         return maps.info.findings
 

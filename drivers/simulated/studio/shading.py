@@ -35,8 +35,12 @@ def lighting(studio: Studio) -> tuple[np.ndarray, ...]:
     steps = (np.arange(LAMP_SIDE) + 0.5) * 2 / LAMP_SIDE - 1
     grid = np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
     bulbs = [  # place, direction, light and area
-        [*lamp["centre"] + lamp["half"] * at @ lamp["axes"][:2], *lamp["axes"][2], *lamp["light"]]
-        + [(2 * lamp["half"] / LAMP_SIDE) ** 2]
+        [
+            *lamp["centre"] + lamp["half"] * at @ lamp["axes"][:2],
+            *lamp["axes"][2],
+            *lamp["light"],
+            (2 * lamp["half"] / LAMP_SIDE) ** 2,
+        ]
         for lamp in studio.lamps
         for at in grid
     ]

@@ -1,0 +1,73 @@
+"""Samples as the network's inputs, kept on disk so that a set need not fit in memory."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+
+from ..reconstruction.network.evidence import RAY_STEP_PX, Evidence
+from ..reconstruction.network.features import FEATURES_VERSION, features_of
+from ..storage.files import atomic_output
+
+
+@dataclass(frozen=True)
+class Example:
+    """`Features` and their target: q, u and the mask."""
+
+    planes: np.ndarray
+    rig: np.ndarray
+    target: np.ndarray
+
+    def window(self, top: int, left: int, side_px: int) -> "Example":
+        """All three are multiples of 8."""
+        rows, columns = (
+            slice(start // RAY_STEP_PX, (start + side_px) // RAY_STEP_PX) for start in (top, left)
+        )
+        within = np.s_[top : top + side_px, left : left + side_px]
+        return Example(self.planes[within], self.rig[rows, columns], self.target[within])
+
+
+def example_of(sample: Evidence) -> Example:
+    features = features_of(sample)
+    return Example(features.planes, features.rig, sample["network_target"])
+
+
+class StoredExamples(Sequence[Example]):
+    """It keeps no file open, since a large set has more of them than a process may hold."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.keys: list[str] = []
+
+    def add(self, sample: Evidence) -> None:
+        """What an earlier run made of the same arrays is used again."""
+        sums = [zlib.crc32(np.ascontiguousarray(sample[name]).data) for name in sorted(sample)]
+        key = f"{FEATURES_VERSION}-{zlib.crc32(str(sums).encode()):08x}{sums[0]:08x}"
+        if not all(path.exists() for path in self._paths(key)):
+            for path, array in zip(
+                self._paths(key), vars(example_of(sample)).values(), strict=True
+            ):
+                with atomic_output(path, True) as temporary, temporary.open("wb") as file:
+                    np.save(file, array)
+        self.keys.append(key)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, index: int) -> Example:  # pyright: ignore[reportIncompatibleMethodOverride]
+        return Example(*(np.load(path, "r") for path in self._paths(self.keys[index])))
+
+    def _paths(self, key: str) -> list[Path]:
+        return [self._folder / f"{key}.{field.name}.npy" for field in fields(Example)]
+
+
+def analyzers_of(examples: Sequence[Example]) -> set[tuple[int, int]]:
+    """Each pair of angles, left and right, to the nearest 5°."""
+    pairs = set()
+    for example in examples:
+        cosines, sines = example.rig[0, 0, -4:].astype(float).reshape(2, 2).T
+        left, right = (5 * round(angle / 10) for angle in np.degrees(np.arctan2(sines, cosines)))
+        pairs.add((left, right))
+    return pairs

@@ -1,0 +1,104 @@
+"""Exported sets, as training reads them and as scenes are written."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from ..core.errors import CancelledError, InputError
+from ..export.sets import NewSample, Sample, TrainingSet, open_set, write_set
+from ..reconstruction.network.evidence import RAY_STEP_PX, Evidence
+from ..reconstruction.network.sample import training_sample
+from ..storage.files import require_free_space
+from .examples import StoredExamples
+from .scenes import TrueShot
+
+log = logging.getLogger(__name__)
+OnProgress = Callable[[int, int], None]
+HELD_OUT_EVERY = 16
+"""Seeds that this divides are for validation, however many scenes are made."""
+_CHANNELS = {"colour": 3, "measured": 6, "refined": 6, "trust": 5, "surface": 3, "target": 3}
+_FEATURE_BYTES_PER_SAMPLE_BYTE = 2.4
+
+
+def write_scenes(
+    folder: Path,
+    seeds: range,
+    make: Callable[[int], TrueShot],
+    overwrite: bool = False,
+    on_progress: OnProgress = lambda *_: None,
+) -> TrainingSet:
+    """Their priors come from our own stereo. An interrupt ends the set with the scenes made."""
+
+    def samples() -> Iterator[NewSample]:
+        made = 0
+        for done, seed in enumerate(seeds):
+            try:
+                on_progress(done, len(seeds))
+                shot = make(seed)
+                arrays = training_sample(shot.views, shot.calibration, shot.truth)
+            except InputError as error:
+                log.warning("Scene %d is left out. %s", seed, error.cause)
+                continue
+            except (KeyboardInterrupt, CancelledError):
+                if not made:
+                    raise
+                log.warning("Stopped. The set holds the %d scenes that were made.", made)
+                return
+            split = "train" if seed % HELD_OUT_EVERY else "validation"
+            yield NewSample(f"scene-{seed}", split, True, arrays)
+            made += 1
+
+    return write_set(folder, samples(), overwrite=overwrite)
+
+
+def shots_with_truth(folders: Sequence[Path], split: str) -> list[tuple[TrainingSet, Sample]]:
+    found = [
+        (opened, sample)
+        for opened in map(open_set, dict.fromkeys(folder.resolve() for folder in folders))
+        for sample in opened.in_split(split)
+        if "network_target" in sample.files
+    ]
+    if not found:
+        raise InputError(
+            f"There is no shot with ground truth in the split '{split}'.",
+            "Export such shots of more objects, in the layout stokeslab, or name a set from "
+            "stokeslab scenes as well.",
+        )
+    return found
+
+
+def prepare(
+    shots: Sequence[tuple[TrainingSet, Sample]],
+    folder: Path,
+    patch_px: int,
+    on_progress: OnProgress,
+) -> StoredExamples:
+    """The network's inputs, which are kept in `folder`."""
+    examples = StoredExamples(folder)
+    for done, (opened, sample) in enumerate(shots):
+        on_progress(done, len(shots))
+        arrays = opened.read(sample, [name for name in sample.files if name.startswith("network_")])
+        _require_usable(sample.name, arrays, patch_px)
+        if not done and not folder.exists():
+            size = len(shots) * sum(array.nbytes for array in arrays.values())
+            require_free_space(folder, int(_FEATURE_BYTES_PER_SAMPLE_BYTE * size))
+        if arrays["network_target"][..., 2].any():
+            examples.add(arrays)
+        else:
+            log.warning("%s is left out, since its truth holds nowhere.", sample.name)
+    if not examples:
+        raise InputError("The truth of no shot holds anywhere.", "Take ground truth again.")
+    return examples
+
+
+def _require_usable(name: str, arrays: Evidence, patch_px: int) -> None:
+    height, width = arrays["network_target"].shape[:2]
+    shapes = {key: (height, width, channels) for key, channels in _CHANNELS.items()}
+    shapes |= {"rays": (height // RAY_STEP_PX, width // RAY_STEP_PX, 18), "analyzers": (2, 2)}
+    if {key.removeprefix("network_"): array.shape for key, array in arrays.items()} != shapes:
+        raise InputError(f"The arrays of {name} do not fit together.", "Export the set again.")
+    if min(height, width) < patch_px:
+        raise InputError(
+            f"{name} has {width} × {height} px, too few for patches of {patch_px} px.",
+            "Give a smaller --patch, or larger shots.",
+        )
