@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 from .archive import archive
+from .audit import audit
 from .batch import batch
 from .calibrate import calibrate
 from .demo import demo
 from .doctor import doctor
+from .evaluate import evaluate
 from .export import export
 from .info import info
 from .reconstruct import reconstruct
@@ -30,7 +32,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 COMMANDS = (window, demo, doctor, sweep, stokes, study, shot, reconstruct, scenes, train, info)
-COMMANDS += (export, batch, verify, archive)
+COMMANDS += (export, audit, evaluate, batch, verify, archive)
 for command in COMMANDS:
     app.command()(command)
 app.add_typer(calibrate, name="calibrate")

@@ -1,0 +1,99 @@
+"""stokeslab audit"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .summaries import SIMULATED, Summary
+from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures
+
+if TYPE_CHECKING:
+    from ...export.audit.search import Features
+
+LISTED_PAIRS = 10
+SUSPECTS_FOUND = 3
+
+
+def audit(
+    folder: Annotated[Path, typer.Argument(metavar="SET", help="What stokeslab export wrote.")],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="DIR", help="For the report, in place of SET/audit."
+        ),
+    ] = None,
+    dinov2: Annotated[
+        bool,
+        typer.Option("--dinov2", help="Also compare DINOv2 features; needs the extra [audit]."),
+    ] = False,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Another DINOv2 than facebook/dinov2-small, or a folder."
+        ),
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with status 3 if a pair is suspect.")
+    ] = False,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Look for one scene in two splits of a training set.
+
+    Finds copies, recompressed copies and slightly shifted views, and writes a page with a picture
+    of each suspect pair. The set's own report, in SET/audit, is always brought up to date.
+
+    \b
+    Examples:
+      stokeslab audit my-set
+      stokeslab audit my-set --dinov2 -o audit-with-features
+    """
+    with reporting_failures(as_json):
+        from ...export.audit.report import require_room_for_audit
+        from ...export.sets import open_set
+        from ...training.picture_features import MODEL, load_dinov2
+
+        simulated = open_set(folder).manifest.simulated
+        overwrite = force or output is None
+        require_room_for_audit(output or folder / "audit", overwrite)
+        features = load_dinov2(model or MODEL) if dinov2 or model else None
+        with ProgressLine() as progress:
+            result, lines = run_audit(folder, progress, features, output, overwrite)
+        print_result(result, [SIMULATED] * simulated + lines, as_json)
+        if strict and result["pairs"]:
+            raise typer.Exit(SUSPECTS_FOUND)
+
+
+def run_audit(
+    folder: Path,
+    progress: ProgressLine,
+    features: "Features | None" = None,
+    output: Path | None = None,
+    overwrite: bool = True,
+) -> Summary:
+    from ...export.audit import audit_set, save_audit
+    from ...export.audit.report import REMEDY, pair_rows
+
+    found = audit_set(
+        folder, features, on_progress=lambda done, total: progress.show("Auditing", done, total)
+    )
+    page = save_audit(found, output or folder / "audit", overwrite)
+    result = {
+        "kind": "audit",
+        "simulated": found.simulated,
+        "captures": found.captures,
+        "splits": found.splits,
+        "dinov2": found.with_features,
+        "blank": found.blank,
+        "samples_without_picture": found.without_picture,
+        "pairs": pair_rows(found),
+        "report": str(page),
+    }
+    lines = [found.summary]
+    for pair in found.pairs[:LISTED_PAIRS]:
+        first, second = (f"{view.name} ({view.split})" for view in (pair.first, pair.second))
+        lines.append(f"  {pair.reason}: {first} and {second}")
+    if found.pairs:
+        lines += [f"See {'all of ' * (len(found.pairs) > LISTED_PAIRS)}them in {page}", REMEDY]
+    return result, lines

@@ -1,0 +1,201 @@
+"""Finding the captures that one split shares with another."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from ...core.control import NO_CONTROL, RunControl
+from ...core.errors import InputError
+from ...storage.files import PathLike
+from ..sets import SPLITS, open_set
+from .likeness import Overlay, is_blank, perceptual_hash, same_scene, sketches
+from .views import View, read_view, samples_by_capture
+
+MAX_CAPTURES = 10_000
+NEAREST = 2
+"""How many partners each search proposes for each capture."""
+MAX_HASH_BITS = 12
+LEAST_CORRELATION = 0.5
+MAX_FEATURE_DISTANCE = 0.2
+STANDS_OUT = 0.4
+"""Features count if they are within this share of the distance to each one's third nearest."""
+
+REASONS = {
+    "object": "one object or capture lies in both splits",
+    "copy": "the pictures are identical",
+    "near copy": "the same view, but for noise, compression or exposure",
+    "shifted": "the same scene, a little moved",
+    "features": "their DINOv2 features are far closer than those of other captures",
+}
+
+Features = Callable[[np.ndarray], np.ndarray]
+Index = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Pair:
+    first: View
+    second: View
+    reason: str
+    """A key of `REASONS`."""
+    hash_bits: int
+    """How many of the 64 bits of their perceptual hashes differ."""
+    overlay: Overlay | None
+    feature_similarity: float | None
+    """The cosine between their DINOv2 features."""
+
+
+@dataclass(frozen=True)
+class Audit:
+    folder: Path
+    pairs: tuple[Pair, ...]
+    """The surest first."""
+    captures: int
+    splits: tuple[str, ...]
+    """Those that hold a capture."""
+    blank: tuple[str, ...]
+    """Captures that show too little to be compared by more than their exact hash."""
+    without_picture: int
+    """Samples that could not be compared."""
+    with_features: bool
+    simulated: bool
+
+    @property
+    def summary(self) -> str:
+        count, means = len(self.pairs), "hashes" + " and DINOv2 features" * self.with_features
+        pairs = f"{count or 'no'} suspect pair{'s' * (count != 1)}"
+        text = f"The audit by {means} found {pairs} across the splits of {self.captures} captures."
+        if len(self.splits) < 2:
+            text = "The audit had nothing to compare: no two splits hold pictures."
+        if self.blank:
+            text += f" Blank captures, compared only exactly: {len(self.blank)}."
+        if self.without_picture:
+            text += f" Samples with no picture, not compared: {self.without_picture}."
+        return text
+
+
+def audit_set(
+    folder: PathLike,
+    features: Features | None = None,
+    *,
+    on_progress: Callable[[int, int], None] | None = None,
+    control: RunControl = NO_CONTROL,
+) -> Audit:
+    """`features` turns an (H, W, 3) uint8 picture into a vector, as `load_dinov2` gives."""
+    found = open_set(folder)
+    captures = samples_by_capture(found)
+    if (count := len(captures)) > MAX_CAPTURES:
+        raise InputError(
+            f"{folder} holds {count:,} captures, and the audit compares at most {MAX_CAPTURES:,}.",
+            "Export and audit a few collections at a time.",
+        )
+
+    def stage(number: int, items: Sequence) -> Iterator:
+        """Each of the four stages counts as one step for every capture."""
+        for done, item in enumerate(items):
+            control.check()
+            if on_progress:
+                on_progress(number * count + done * count // len(items), 4 * count)
+            yield item
+
+    views = [read_view(found, samples) for samples in stage(0, captures)]
+    splits = tuple(name for name in SPLITS if any(view.split == name for view in views))
+    blank = np.array([is_blank(view.picture) for view in views], bool)
+    return Audit(
+        found.folder,
+        _find_pairs(views, blank, features, stage) if len(splits) > 1 else (),
+        count,
+        splits,
+        tuple(view.name for view, empty in zip(views, blank, strict=True) if empty),
+        len(found.samples) - sum(map(len, captures)),
+        features is not None,
+        found.manifest.simulated,
+    )
+
+
+def _find_pairs(
+    views: list[View],
+    blank: np.ndarray,
+    features: Features | None,
+    stage: Callable[[int, Sequence], Iterator],
+) -> tuple[Pair, ...]:
+    splits = np.array([SPLITS.index(view.split) for view in views])
+    across = (splits[:, None] != splits) & ~blank[:, None] & ~blank
+    signs = np.array([perceptual_hash(view.picture) for view in views]) * np.float32(2) - 1
+    bits = (64 - signs @ signs.T) / 2
+    reasons = dict.fromkeys(_sharing(views, [view.digest for view in views]), "copy")
+    for keys in ([v.group for v in views], [v.samples[0].capture_id or v.name for v in views]):
+        reasons |= dict.fromkeys(_sharing(views, keys), "object")
+    proposed = _nearest(bits, across & (bits <= MAX_HASH_BITS))
+    distances, alike = None, set()
+    if features:
+        vectors = np.array([features(view.picture) for view in stage(1, views)], np.float32)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        distances = 1 - vectors @ vectors.T
+        close = _nearest(distances, across & (distances <= MAX_FEATURE_DISTANCE))
+        proposed, alike = proposed | close, _standing_out(close, distances, views)
+    correlations = _correlations(views, stage(2, np.flatnonzero(splits > 0).tolist()))
+    proposed |= _nearest(-correlations, across & (correlations >= LEAST_CORRELATION))
+
+    overlays: dict[Index, Overlay] = {}
+    for one, other in stage(3, sorted(proposed - set(reasons))):
+        if overlay := same_scene(views[one].picture, views[other].picture):
+            overlays[one, other] = overlay
+            moved = overlay.parallax or overlay.shift > 0.002
+            reasons[one, other] = "shifted" if moved else "near copy"
+    reasons = dict.fromkeys(alike, "features") | reasons
+    return tuple(
+        Pair(
+            *(views[index] for index in sorted(at, key=lambda index: splits[index])),
+            reason=reasons[at],
+            hash_bits=int(bits[at]),
+            overlay=overlays.get(at),
+            feature_similarity=None if distances is None else float(1 - distances[at]),
+        )
+        for at in sorted(reasons, key=lambda at: (list(REASONS).index(reasons[at]), at))
+    )
+
+
+def _sharing(views: list[View], keys: Sequence[object]) -> Iterator[Index]:
+    """Pairs across splits with equal keys: enough to name each capture, not every combination."""
+    holders: dict[object, dict[str, list[int]]] = {}
+    for index, (view, key) in enumerate(zip(views, keys, strict=True)):
+        holders.setdefault(key, {}).setdefault(view.split, []).append(index)
+    for by_split in holders.values():
+        for ones, others in combinations(by_split.values(), 2):
+            for step in range(max(len(ones), len(others))):
+                one, other = ones[step % len(ones)], others[step % len(others)]
+                yield min(one, other), max(one, other)
+
+
+def _nearest(distances: np.ndarray, allowed: np.ndarray) -> set[Index]:
+    pairs = set()
+    for one, (row, open_to) in enumerate(zip(distances, allowed, strict=True)):
+        others = np.flatnonzero(open_to)
+        for other in others[np.argsort(row[others], kind="stable")[:NEAREST]].tolist():
+            pairs.add((min(one, other), max(one, other)))
+    return pairs
+
+
+def _correlations(views: list[View], held_out: Iterable[int]) -> np.ndarray:
+    """Of each held-out capture with every capture, at the shift that suits the two best."""
+    still = np.vstack([sketches(view.picture, False) for view in views])
+    correlations = np.zeros((len(views), len(views)), np.float32)
+    for index in held_out:
+        correlations[index] = (sketches(views[index].picture, True) @ still.T).max(0)
+    return np.maximum(correlations, correlations.T)
+
+
+def _standing_out(pairs: set[Index], distances: np.ndarray, views: list[View]) -> set[Index]:
+    """One backdrop makes all features close, so closeness counts against that of other objects."""
+    groups = np.array([view.group for view in views])
+    kept = set()
+    for one, other in pairs:
+        strangers = (groups != groups[one]) & (groups != groups[other])
+        usual = np.sort(distances[[one, other]][:, strangers])[:, :3]
+        if not usual.size or distances[one, other] <= STANDS_OUT * usual[:, -1].min():
+            kept.add((one, other))
+    return kept

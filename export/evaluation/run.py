@@ -1,0 +1,223 @@
+"""Scoring every prediction, one at a time."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ...core.control import NO_CONTROL, RunControl
+from ...core.errors import InputError
+from ...reconstruction.angle_study import MIN_DOLP_FOR_AOLP
+from ...reconstruction.colours import thin
+from ...reconstruction.scores import MEASURES, Polarimetry, Scores, aolp_error_deg, score
+from ...storage.files import PathLike
+from ...storage.maps_file import read_maps
+from ..sets import open_set
+from .decoding import Decoder, Reading, require_finite, stokes_from, wrong_size
+from .matching import Files, match_predictions
+from .truths import TrueSample, find_truths, polarimetry_of, read_sample
+
+USUAL = Reading()
+MAX_BRIGHTNESS_RATIO = 1.3
+_MISREADINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "with cosine and sine swapped (see --channels)": lambda aolp: np.pi / 4 - aolp,
+    "if it turned the other way; ours is counter-clockwise as the image is shown": np.negative,
+    "turned by 90°": lambda aolp: aolp + np.pi / 2,
+    "if its range from 0 to 1 stood for 0 to 180°": lambda aolp: aolp * np.pi,
+}
+
+
+@dataclass(frozen=True)
+class Scored:
+    name: str
+    split: str
+    simulated: bool
+    pixels: int
+    """How many were scored."""
+    form: str
+    """How the prediction was read."""
+    scores: Scores
+    cautions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    predictions: Path
+    truth: Path
+    samples: tuple[Scored, ...]
+    missing: tuple[str, ...]
+    unmatched: tuple[str, ...]
+    all_pixels: bool
+    true_s0: bool
+
+    def values(self, measure: str) -> list[float]:
+        """Of the samples that have this measure."""
+        return [value for s in self.samples if (value := s.scores[measure]) is not None]
+
+    @property
+    def overall(self) -> Scores:
+        """The mean over the samples, each of which weighs the same."""
+        return {m: float(np.mean(found)) if (found := self.values(m)) else None for m in MEASURES}
+
+    @property
+    def simulated(self) -> bool:
+        return any(sample.simulated for sample in self.samples)
+
+    @property
+    def splits(self) -> list[str]:
+        return list(dict.fromkeys(sample.split for sample in self.samples if sample.split))
+
+    @property
+    def warnings(self) -> list[str]:
+        concerned: dict[str, Sequence[str]] = {
+            "Not predicted, and left out of the means": self.missing,
+            "Not scored, since they are no prediction of these samples": self.unmatched,
+        }
+        for caution in Counter(text for sample in self.samples for text in sample.cautions):
+            concerned[caution] = [s.name for s in self.samples if caution in s.cautions]
+        texts = [f"{text}: {_some(names)}." for text, names in concerned.items() if names]
+        mixed = f"The means mix {' and '.join(self.splits)}; choose one with --split."
+        return texts + [mixed] * (len(self.splits) > 1)
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
+
+
+def evaluate(
+    predictions: PathLike,
+    truth: PathLike,
+    split: str | None = None,
+    reading: Reading = USUAL,
+    *,
+    allow_missing: bool = False,
+    all_pixels: bool = False,
+    true_s0: bool = False,
+    on_progress: Callable[[int, int], None] | None = None,
+    control: RunControl = NO_CONTROL,
+) -> Evaluation:
+    """Without a `split`, a set's splits are those of which something is predicted."""
+    predictions, truth, _ = Path(predictions), Path(truth), reading.order
+    truths = find_truths(truth, split)
+    matches = match_predictions(predictions, truths)
+    if not matches.files:
+        raise InputError(
+            f"Nothing in {predictions} is a prediction of a sample of {truth}"
+            + f" in {split}" * bool(split)
+            + (f"; it holds {_some(matches.unmatched)}." if matches.unmatched else "."),
+            f"Name each file after its sample, such as {truths[0].name}.npy.",
+        )
+    splits = {true.split for true in matches.files}
+    truths = [true for true in truths if true.split in splits]
+    missing = [true.name for true in truths if true not in matches.files]
+    if missing and not allow_missing:
+        raise InputError(
+            f"{len(missing)} of the {len(truths)} samples have no prediction: {_some(missing)}."
+            + f" These match no sample: {_some(matches.unmatched)}." * bool(matches.unmatched),
+            "Predict them too, or add --allow-missing to score the others.",
+        )
+    scorer, samples = _Scorer(reading, all_pixels, true_s0), []
+    for true in filter(matches.files.__contains__, truths):
+        control.check()
+        if on_progress:
+            on_progress(len(samples), len(matches.files))
+        samples.append(scorer.score(true, matches.files[true]))
+    lists = tuple(samples), tuple(missing), tuple(matches.unmatched)
+    return Evaluation(predictions, truth, *lists, all_pixels, true_s0)
+
+
+class _Scorer:
+    def __init__(self, reading: Reading, all_pixels: bool, true_s0: bool) -> None:
+        self._reading, self._all_pixels, self._true_s0 = reading, all_pixels, true_s0
+        # One file may predict all the tiles of a capture.
+        self._read_maps = functools.lru_cache(1)(read_maps)
+        self._open_set = functools.lru_cache(1)(open_set)
+
+    def score(self, truth: TrueSample, files: Files) -> Scored:
+        true, mask = truth.read()
+        mask = mask | self._all_pixels
+        if "maps" in files or "set" in files:
+            said, form, cautions = self._read_ours(truth, files, mask)
+        else:
+            decoder = Decoder(mask, self._reading)
+            said, form, cautions = decoder.decode(files), decoder.form, decoder.cautions
+        if said.stokes is not None and true.stokes is not None and mask.any():
+            why_not = _why_incomparable(said.stokes, true.stokes, mask, cautions)
+            if why_not:
+                cautions.append(f"I0, I45, S1 and S2 are absent, since {why_not}")
+                said = replace(said, stokes=None)
+        if self._true_s0 and not (true.stokes is None or said.dolp is None or said.aolp is None):
+            said = replace(said, stokes=stokes_from(true.stokes[0], said.dolp, said.aolp))
+        cautions += _misreadings(said, true, mask) if mask.any() else ["No pixel is valid"]
+        about = truth.name, truth.split, truth.simulated, int(mask.sum())
+        return Scored(*about, form, score(said, true, mask), tuple(dict.fromkeys(cautions)))
+
+    def _read_ours(
+        self, truth: TrueSample, files: Files, mask: np.ndarray
+    ) -> tuple[Polarimetry, str, list[str]]:
+        ((kind, path),), cautions = files.items(), []
+        top, left, (height, width) = 0, 0, mask.shape
+        if kind == "set":
+            found = self._open_set(path)
+            name = truth.name.casefold()
+            sample = next(s for s in found.samples if s.name.casefold() == name)
+            said, form, is_part = read_sample(found, sample)[0], "an exported set", False
+        else:
+            maps = self._read_maps(path)
+            said, form = polarimetry_of(maps), "maps"
+            ids = {maps.info.capture_id, truth.capture_id}
+            cautions += ["The maps are of another capture than the truth"] * (len(ids - {""}) > 1)
+            is_part = len(ids) == 1 and all(ids) and maps.dolp.shape != mask.shape
+        assert said.dolp is not None and said.aolp is not None
+        if is_part and truth.window:
+            top, left = truth.window[:2]
+        part = slice(top, top + height), slice(left, left + width)
+        if (said.dolp[part] if is_part and truth.window else said.dolp).shape != mask.shape:
+            raise wrong_size(str(path), said.dolp.shape, mask.shape, "maps of the same capture")
+        dolp, aolp = np.array(said.dolp[part]), np.array(said.aolp[part])
+        stokes = None if said.stokes is None else np.array(said.stokes[:, part[0], part[1]])
+        for plane in (dolp, aolp, *(() if stokes is None else stokes)):
+            require_finite(plane, mask, str(path))
+        return Polarimetry(dolp, aolp, stokes), form, cautions
+
+
+def _why_incomparable(
+    said: np.ndarray, true: np.ndarray, mask: np.ndarray, cautions: list[str]
+) -> str:
+    """Empty if the Stokes values can be compared; what is only doubtful joins `cautions`."""
+    if said.shape != true.shape:
+        return "one of prediction and truth is grey, and the other in colour"
+    ours, theirs = (
+        np.maximum(s[0].mean((0, 1), where=mask[..., None]), 1e-6) for s in (said, true)
+    )
+    ratio = float(ours.sum() / theirs.sum())
+    if ratio > 20:
+        return "the predicted intensities are in counts, rather than 1 for the sensor's white"
+    if max(ratio, 1 / ratio) > MAX_BRIGHTNESS_RATIO:
+        cautions.append("The predicted S0 is on another scale than the true one, by over 30 %")
+    ours /= ratio
+    if np.abs(ours[::-1] - theirs).sum() < np.abs(ours - theirs).sum() / 3:
+        cautions.append("The colours would fit better with red and blue swapped")
+    return ""
+
+
+def _misreadings(said: Polarimetry, true: Polarimetry, mask: np.ndarray) -> Iterator[str]:
+    """Conventions that no file shows by itself, but the truth does."""
+    assert true.dolp is not None and true.aolp is not None
+    polarized = thin(mask, 128) & (thin(true.dolp, 128) > MIN_DOLP_FOR_AOLP)
+    if said.aolp is not None and polarized.sum() >= 50:
+        ours, theirs = (thin(aolp, 128)[polarized] for aolp in (said.aolp, true.aolp))
+        errors_deg = {
+            text: aolp_error_deg(change(ours), theirs).mean()
+            for text, change in _MISREADINGS.items()
+        }
+        best = min(errors_deg, key=errors_deg.__getitem__)
+        if errors_deg[best] < aolp_error_deg(ours, theirs).mean() / 2 - 1:
+            yield f"AoLP would fit far better {best}"
+    if said.dolp is not None and np.abs(thin(said.dolp - true.dolp))[thin(mask)].sum() > (
+        0.3 * thin(mask).sum()
+    ):
+        yield "DoLP is off by over 0.3; check the order of the channels (see --channels)"
