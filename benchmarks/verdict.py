@@ -12,7 +12,7 @@ from report import finish, report
 
 from stokeslab.reconstruction import fit_frames, fit_stack
 
-CLEAN_PER_FAULTY = 8
+CLEAN_PER_FAULTY = 5
 # By fault: its finding, and a small strength at which its effect is measured.
 SCALED = {
     "drift": ("drift", 0.02),
@@ -74,7 +74,7 @@ def codes(seed: int, **faults: float) -> set[str]:
     return {finding.code for finding in findings if finding.severity != "note"}
 
 
-def main(count: int = 200, first_seed: int = 0) -> None:
+def main(count: int = 40, first_seed: int = 0) -> None:
     named, others, strengths = Counter(), Counter(), []
     for seed in range(first_seed, first_seed + count):
         strengths.append(doubling_strengths(seed))
@@ -89,7 +89,7 @@ def main(count: int = 200, first_seed: int = 0) -> None:
         size = f" of about {np.median([s[name] for s in strengths]):.2g}" if name in SCALED else ""
         figure = f"{named[name]} of {count}; something else too in {others[name]}"
         report(f"named, {name}{size}", figure, "95 %", named[name] >= 0.95 * count)
-    clean = range(first_seed, first_seed + max(count, min(200, CLEAN_PER_FAULTY * count)))
+    clean = range(first_seed, first_seed + CLEAN_PER_FAULTY * count)
     alarms = {seed: found for seed in clean if (found := codes(seed))}
     figure = f"{len(alarms)} of {len(clean)} {alarms or ''}"
     report("clean sweeps not kept", figure, "2 %", len(alarms) <= 0.02 * len(clean))

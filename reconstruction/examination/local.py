@@ -17,8 +17,9 @@ FALSE_ALARM = 2e-7
 """For each window; an image has some thousands."""
 SLOW_TERMS = 4
 STEP_TIMES = 36
-GROSS_TIMES_NOISE = 6.0
-GROSS_SHARE = 0.03
+NOISE_MARGIN = 1.8
+"""Cells of one level differ in noise by their colours."""
+GROSS_SHARE = 0.005
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,8 @@ def _gross(curves: Curves, whole: WholeFaults) -> np.ndarray:
     removed_dn = np.sqrt(np.square(curves.residual - whole.remainder).sum(0) / curves.spare)
     nearby_dn = cv2.dilate(curves.image(removed_dn), np.ones((5, 5), np.uint8))[curves.used]
     noise_dn = np.sqrt(curves.noise_variance(whole.remainder))
-    least_dn = np.maximum(GROSS_TIMES_NOISE * noise_dn, GROSS_SHARE * curves.level)
+    by_chance = np.sqrt(special.chdtri(curves.spare, FALSE_ALARM) / curves.spare)
+    least_dn = np.maximum(NOISE_MARGIN * by_chance * noise_dn, GROSS_SHARE * curves.level)
     return curves.image((misfit_dn > least_dn + 2 * nearby_dn) * 2 * misfit_dn / curves.level)
 
 

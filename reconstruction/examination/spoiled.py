@@ -16,6 +16,7 @@ MAX_SHARE = 0.3
 LOCAL_FACTOR = 3.5
 """How many times the usual frame's worst misfit a spoiled frame's must be."""
 SPIKE_SIGMAS = 8.0
+ALONE_SHARE = 0.9
 MAX_ROUNDS = 6
 
 
@@ -59,7 +60,12 @@ def _outliers(curves: Curves) -> np.ndarray:
     ends = np.abs(np.diff(amounts, axis=0))[[1, 1, -2, -2]] * strengths[[0, 1, -2, -1]]
     allowed = np.tile(SPIKE_SIGMAS * (1 + 8 / curves.spare) * np.maximum(usual, 1), (len(worst), 1))
     allowed[[0, 1, -2, -1]] += 3 * np.minimum(ends, allowed[0])  # a trend is steepest at the ends
-    return np.maximum(local, (np.abs(spikes) / allowed).max(1))
+
+    # Among few frames a bad one bends all residuals, but leaving it out removes nearly all of them.
+    energies = np.square(curves.residual * weights).sum(1)
+    freedom = 1 - np.einsum("tk,kt->t", curves.design, np.linalg.pinv(curves.design))
+    alone = energies / np.maximum(freedom, 0.1) / (ALONE_SHARE * energies.sum() + 1e-30)
+    return np.max([local, (np.abs(spikes) / allowed).max(1), alone], 0)
 
 
 def find_spoiled(digest: Digest, frames: list[int], yardstick: Yardstick) -> Spoiled:

@@ -13,7 +13,7 @@ from .digest import Digest
 from .local import find_local_change
 from .places import place_text
 from .spoiled import Spoiled, find_copies, find_spoiled
-from .whole import DOWN, GAIN, RIGHT, TURN, Trend, WholeFaults, find_whole_faults
+from .whole import DOWN, GAIN, RIGHT, SLIP_ECHO, TURN, Trend, WholeFaults, find_whole_faults
 from .yardstick import MIN_FRAMES, Yardstick, strongest
 
 MAX_HARMONIC = 30
@@ -127,7 +127,9 @@ class _Examiner:
         self._judge_lamp(curves, whole.lamp, scatter[:, [GAIN]], echo)
         self._judge_motion(curves, whole.motion, scatter[:, [RIGHT, DOWN]], echo)
         if len(curves.places) >= MIN_FRAMES:
-            self._judge_turning(curves, whole.slip, scatter[:, [TURN]], echo)
+            least = max(echo, SLIP_ECHO * whole.motion.energy)
+            turns = scatter[:, [TURN]] * (whole.scatter_energy[TURN] > least)
+            self._judge_turning(curves, whole.slip, turns, least)
         if (bend := whole.bend).significant and bend.energy > echo:
             what = (
                 f"The response is not linear: it follows a power of about {1 + bend.size:.2f}"
@@ -152,8 +154,9 @@ class _Examiner:
         hidden, slow = _hidden_part(scatter * np.median(curves.model / curves.level, 1)[:, None])
         has_repeat = curves.places[-1] >= self.count
         identified = has_repeat and self.yardstick.matters(harm)
-        if self._correctable(curves, max(harm, hidden * CORRECT_FROM)) or identified:
-            gains = 1 + course + scatter[:, 0] * self._correctable(curves, hidden * CORRECT_FROM)
+        # Flicker's false DoLP stays whatever is done, so the scatter is left in the frames.
+        if self._correctable(curves, harm) or identified:
+            gains = 1 + course
             self.result.gains = dict(zip(curves.places.tolist(), gains.tolist(), strict=True))
         if self.yardstick.matters(harm) and lamp.energy > echo:
             change = np.ptp(course) / (1 + course[0]) * np.sign(course[-1] - course[0])
@@ -179,6 +182,9 @@ class _Examiner:
         # An edge may lie in any direction, so on average it feels half of the squared movement.
         per_px = self.yardstick.edge_per_px / np.sqrt(2)
         steady = per_px * float(np.linalg.norm(curves.fit(course)[1:]))
+        # Over a full turn a circle fakes polarization only through the curvature of edges.
+        swing = per_px * float(np.sqrt(np.square(course).sum(1).mean()))
+        steady = max(steady, min(swing, 0.5) * swing)
         hidden = per_px * _hidden_part(scatter)[0]
         if self._correctable(curves, max(steady, hidden * CORRECT_FROM)):
             undone = course + scatter * self.yardstick.matters(hidden)

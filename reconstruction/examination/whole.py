@@ -4,6 +4,7 @@ Whatever varies at exactly twice the angle is taken for polarization, so the res
 part of each fault. The hidden part follows from the simplest model that explains the visible one.
 """
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,18 @@ MIN_SPARE_TO_TELL = 5
 MIN_SPARE_FOR_SHAPES = 12
 SHAPE_SHARE = 0.7
 """A richer model of the lamp must explain this share of what the straight line leaves."""
+
+MODEL_ERROR = 0.002
+"""The share of a fault's energy that its model misses, and that another may pick up by chance."""
+SLIP_ECHO = 0.3
+"""On edges, wander mimics a polarizer that turns too slowly, up to this share of its energy."""
+PRICES = {
+    "lamp": {"line": 1, "parabola": 2, "step": 3, "cubic": 3},
+    "motion": {"circle": 1, "clockwise circle": 1.1, "creep": 2, "bump": 3},
+    "slip": {"slip": 2},
+    "bend": {"compression": 1.5, "gamma": 1.6},
+}
+"""What a model must explain to be chosen, in units of what chance explains."""
 
 
 @dataclass(frozen=True)
@@ -105,8 +118,8 @@ class _Regression:
     def solve(self, names: list[str]) -> tuple[list[int], np.ndarray, np.ndarray, float]:
         """The slots, their values, the inverse of their Gram matrix, and the energy explained."""
         slots = [slot for name in names for slot in self.slots[name]]
-        gram = self._gram[np.ix_(slots, slots)]
-        ridge = 1e-7 * np.diag(gram) + 1e-12 * gram.max() + 1e-30
+        gram = self._gram[slots][:, slots]
+        ridge = 1e-7 * np.diag(gram) + 1e-12 * gram.max(initial=0) + 1e-30
         inverse = np.linalg.inv(gram + np.diag(ridge))
         values = inverse @ self._right[slots]
         return slots, values, inverse, float(values @ self._right[slots])
@@ -122,25 +135,38 @@ class _Regression:
 
 
 def _choose(regression: _Regression, curves: Curves, weights: np.ndarray) -> dict[str, str]:
-    chosen = {"lamp": "line", "motion": "circle", "slip": "slip", "bend": "compression"}
-    chosen = {kind: name for kind, name in chosen.items() if name in regression.slots}
+    """By kind, the models that explain the most for their price, since one can mimic another."""
+    offers = {
+        kind: {name: price for name, price in prices.items() if name in regression.slots}
+        for kind, prices in PRICES.items()
+    }
+    unit = SIGMAS**2 * CORRELATED_CELLS / 2
+    moving = max(regression.explained([name]) for name in offers["motion"])
+    unit += MODEL_ERROR * (moving + regression.explained(["line"]) / 10)
+    offers["slip"] = {name: p + SLIP_ECHO * moving / unit for name, p in offers["slip"].items()}
 
-    def gained(kind: str, name: str) -> float:
-        if name not in regression.slots:
-            return 0.0
-        with_it, without = list((chosen | {kind: name}).values()), list(chosen.values())
-        return regression.explained(with_it) - regression.explained(without)
+    def best() -> dict[str, str]:
+        choices = [
+            {kind: name for kind, name in zip(offers, names, strict=True) if name}
+            for names in itertools.product(*(("", *prices) for prices in offers.values()))
+        ]
+        return max(
+            choices,
+            key=lambda choice: (
+                regression.explained(list(choice.values()))
+                - unit * sum(offers[kind][name] for kind, name in choice.items())
+            ),
+        )
 
-    for kind, names in (("motion", ("clockwise circle", "creep", "bump")), ("bend", ("gamma",))):
-        for name in names:
-            if gained(kind, name) > 4 * CORRELATED_CELLS:
-                chosen[kind] = name
-    for name in ("parabola", "step", "cubic"):
-        if (gain := gained("lamp", name)) > SIGMAS**2 * CORRELATED_CELLS:
-            left = regression.remainder(list(chosen.values())) / weights
-            noise = CORRELATED_CELLS * curves.spare
-            if gain > SHAPE_SHARE * (curves.per_frame(left, weights)[1][GAIN] - noise):
-                chosen["lamp"] = name
+    chosen = best()
+    while (shape := chosen.get("lamp", "line")) != "line":
+        plain = list((chosen | {"lamp": "line"}).values())
+        gained = regression.explained(list(chosen.values())) - regression.explained(plain)
+        unexplained = curves.per_frame(regression.remainder(plain) / weights, weights)[1][GAIN]
+        if gained > SHAPE_SHARE * (unexplained - CORRELATED_CELLS * curves.spare):
+            break
+        del offers["lamp"][shape]
+        chosen = best()
     return chosen
 
 
