@@ -30,6 +30,7 @@ def _move_rows(
     frame: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
+    inner: tuple[int, int],
     step: int,
     down: np.ndarray,
     across: np.ndarray,
@@ -42,17 +43,24 @@ def _move_rows(
     width = frame.shape[1]
     line, padded = np.empty(width, np.float32), np.empty(len(columns), np.float32)
     offset, clip, white = levels[0], levels[1], levels[2]
+    first, last = inner  # between these the columns simply count up
     for y in range(top, end):
         a, b, c = frame[rows[y, 0]], frame[rows[y, 1]], frame[rows[y, 2]]
         d, e, f = frame[rows[y, 3]], frame[rows[y, 4]], frame[rows[y, 5]]
         w0, w1, w2, w3, w4, w5 = down[0], down[1], down[2], down[3], down[4], down[5]
-        clips = 0
         for x in range(width):
             near, far = np.float32(c[x]), np.float32(d[x])
             outer = w0 * np.float32(a[x]) + w1 * np.float32(b[x])
             line[x] = outer + w2 * near + w3 * far + w4 * np.float32(e[x]) + w5 * np.float32(f[x])
-            clips += (near >= clip) | (far >= clip)
-        for x in range(len(columns)):
+        clips = False
+        for x in range(width):
+            clips |= (np.float32(c[x]) >= clip) | (np.float32(d[x]) >= clip)
+        source, target = line[columns[first] :], padded[first:]
+        for x in range(last - first):
+            target[x] = source[x]
+        for x in range(first):
+            padded[x] = line[columns[x]]
+        for x in range(last, len(columns)):
             padded[x] = line[columns[x]]
         p1, p2, p3 = padded[step:], padded[2 * step :], padded[3 * step :]
         p4, p5, out = padded[4 * step :], padded[5 * step :], moved[y]
@@ -93,11 +101,14 @@ def steadied(
     rows = rows[np.arange(len(flat))[:, None] + spacing * np.arange(TAPS)]
     columns = _samples(flat.shape[1], step, first_column)
     levels = [info.black_dn * (1 - 1 / gain), clip_level_dn(info.white_dn), info.white_dn]
+    inside = np.flatnonzero(columns == np.arange(len(columns)) + first_column * step)
+    inner = (int(inside[0]), int(inside[-1]) + 1) if len(inside) else (0, 0)
     moved = np.empty(flat.shape, np.float32)
     arguments = (
         flat,
         rows,
         columns,
+        inner,
         step,
         down,
         across / np.float32(gain),

@@ -11,27 +11,31 @@ MAX_VALUES = 2_000_000
 
 
 @numba.njit(nogil=True, cache=True)
-def _shrink(
-    frame: np.ndarray, rows: int, columns: int, means: np.ndarray, peaks: np.ndarray
+def _merge_rows(frame: np.ndarray, rows: int, totals: np.ndarray, peaks: np.ndarray) -> None:
+    for y in range(len(totals)):
+        total, peak = totals[y], peaks[y]
+        peak[:] = frame[y * rows]
+        for within in range(rows):
+            row = frame[y * rows + within]
+            for x in range(len(row)):
+                total[x] += np.float32(row[x])
+                peak[x] = row[x] if row[x] > peak[x] else peak[x]
+
+
+@numba.njit(nogil=True, cache=True)
+def _merge_columns(
+    totals: np.ndarray, peaks: np.ndarray, columns: int, rows: int, cells: np.ndarray
 ) -> None:
-    width = means.shape[1] * columns
-    total, highest = np.empty(width, np.float32), np.empty(width, np.float32)
-    for y in range(len(means)):
-        total[:] = 0
-        highest[:] = -np.inf
-        for row in frame[y * rows : (y + 1) * rows]:
-            for x in range(width):
-                value = np.float32(row[x])
-                total[x] += value
-                highest[x] = value if value > highest[x] else highest[x]
-        for x in range(means.shape[1]):
-            summed, peak = 0.0, np.float32(-np.inf)
-            for within in range(x * columns, (x + 1) * columns):
-                summed += total[within]
-                peak = max(peak, highest[within])
+    """`cells` (2, h, w) takes the means and the peaks. A cell with a NaN counts as clipped."""
+    for y in range(cells.shape[1]):
+        for x in range(cells.shape[2]):
+            summed, peak = 0.0, peaks[y, x * columns]
+            for within in range(np.uint64(x * columns), np.uint64((x + 1) * columns)):
+                summed += totals[y, within]
+                peak = max(peak, peaks[y, within])
             finite = abs(summed) < 1e18
-            means[y, x] = summed / (rows * columns) if finite else 0
-            peaks[y, x] = peak if finite else np.inf
+            cells[0, y, x] = summed / (rows * columns) if finite else 0
+            cells[1, y, x] = peak if finite else np.inf
 
 
 class Digest:
@@ -57,9 +61,12 @@ class Digest:
         self.whole_numbers &= frame.dtype.kind in "ui"
         dtype = frame.dtype if frame.dtype in (np.uint8, np.uint16) else np.float32
         flat = np.ascontiguousarray(frame, dtype).reshape(len(frame), -1)
-        means, peaks = np.empty((2, *self.shape), np.float32)
-        _shrink(flat, self.cell_px, self.cell_px * math.prod(frame.shape[2:]), means, peaks)
-        self.means.append(means)
-        self.peaks.append(peaks)
+        totals = np.zeros((self.shape[0], flat.shape[1]), np.float32)
+        peaks, cells = np.empty(totals.shape, dtype), np.empty((2, *self.shape), np.float32)
+        _merge_rows(flat, self.cell_px, totals, peaks)
+        columns = self.cell_px * math.prod(frame.shape[2:])
+        _merge_columns(totals, peaks, columns, self.cell_px, cells)
+        self.means.append(cells[0])
+        self.peaks.append(cells[1])
         self.angles_deg.append(angle_deg)
         self.places.append(place)
