@@ -1,8 +1,23 @@
 """From maps to the files that people and other programs read."""
 
+from .archive import archive_project
+from .batch import run_batch
 from .pictures import save_pictures, save_tiffs
+from .processing import Processing
 from .shots import reconstruct_shot
 from .study import Study, run_study
 from .study_files import save_study
+from .verification import verify_files
 
-__all__ = ["Study", "reconstruct_shot", "run_study", "save_pictures", "save_study", "save_tiffs"]
+__all__ = [
+    "Processing",
+    "Study",
+    "archive_project",
+    "reconstruct_shot",
+    "run_batch",
+    "run_study",
+    "save_pictures",
+    "save_study",
+    "save_tiffs",
+    "verify_files",
+]

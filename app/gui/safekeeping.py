@@ -27,6 +27,7 @@ class SafekeepingDialog(dialogs.FormDialog):
         bar, problems = QProgressBar(textVisible=False, maximum=0), QPlainTextEdit(readOnly=True)
         super().__init__(parent, title, "Close", lambda: None, headline, detail, bar, problems)
         self.headline, self.detail, self._bar, self.problems = headline, detail, bar, problems
+        self.running = True
         self.setMinimumWidth(620)
         self.cancel_button.setText("Stop")
         self.accept_button.hide()
@@ -56,6 +57,7 @@ class SafekeepingDialog(dialogs.FormDialog):
         restyle(self.headline, tone=tone).setText(headline)
         self.detail.setText(detail)
         self.detail.setVisible(bool(detail))
+        self.running = False
         self._bar.hide()
         self.cancel_button.hide()
         self.accept_button.show()
@@ -76,7 +78,7 @@ class Safekeeping(QObject):
 
     @property
     def busy(self) -> bool:
-        return self._worker.busy
+        return self.dialog is not None and self.dialog.running
 
     def verify(self) -> None:
         if folder := self._project_folder():

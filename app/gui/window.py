@@ -42,6 +42,7 @@ from .widgets.notice import Notice
 FILE_KINDS = "Captures, maps and stacks (*.h5 *.hdf5 *.tif *.tiff *.npy);;All files (*)"
 KEPT_ON_CLOSING = {
     "sweep": "A sweep is running. Its frames so far are kept, and it can be resumed later.",
+    "export": "A training set is being exported. The same export goes on from here next time.",
     "rig": "The rig is at work. The shots that it has taken are kept.",
     "check of the files": "The project is being verified or archived, which is not finished. "
     "Archiving goes on from here next time.",
@@ -243,8 +244,10 @@ class MainWindow(QMainWindow):
             return "calibration"
         if self.capture.step.running and self.capture.step.stage == "sweep":
             return "sweep"
-        if self.safekeeping.busy and self.safekeeping.dialog:
+        if self.safekeeping.busy:
             return "check of the files"
+        if self.library.exporting:
+            return "export"
         return None if self.rig.step.share is None else "rig"
 
     def _ask_before_closing(self, work: str) -> None:
