@@ -5,8 +5,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from stokeslab.acquisition import Hooks, open_rig
-from stokeslab.core import Settings, Simulation, Views
+from stokeslab.acquisition import Hooks, open_bench, open_rig, run_sweep
+from stokeslab.core import SceneDescription, Settings, Simulation, Views
 from stokeslab.drivers import SimulatedBench, SimulatedRig
 
 SIZE_PX = 64
@@ -22,6 +22,12 @@ def small_settings(size_px=SIZE_PX, angles=12, **sweep):
     return Settings().changed(
         camera={"width_px": size_px, "height_px": size_px}, sweep={"angles": angles, **sweep}
     )
+
+
+def take_sweep(path, object_name="", world=None, settings=None):
+    settings, scene = settings or small_settings(), SceneDescription(object=object_name)
+    with open_bench(settings, world or small_world()) as bench:
+        return run_sweep(bench, path, settings, scene=scene)
 
 
 def angle_error_deg(measured_deg, true_deg):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from .audit import run_audit
 from .processing import Calibrations, Captures, Correct, Scheduler, Workers, processing_from
 from .summaries import Summary
 from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures, tell
@@ -35,6 +36,9 @@ def export(
     with_retakes: Annotated[
         bool, typer.Option("--with-retakes", help="Include unreviewed captures judged retake.")
     ] = False,
+    audit: Annotated[
+        bool, typer.Option(help="Look for one scene in two splits, as stokeslab audit does.")
+    ] = True,
     calibration: Calibrations = None,
     correct: Correct = False,
     workers: Workers = None,
@@ -69,8 +73,11 @@ def export(
                 overwrite=force,
                 on_progress=partial(progress.show, "Exporting"),
             )
-        summary = summarize_set(exported)
-        print_result(*summary, as_json)
+            result, lines = summarize_set(exported)
+            if audit:
+                result["audit"], audit_lines = run_audit(exported.set.folder, progress)
+                lines += audit_lines
+        print_result(result, lines, as_json)
         for path, problem in exported.problems.items():
             tell(f"Not exported: {problem if str(path) in problem else f'{path}: {problem}'}")
         if exported.problems:

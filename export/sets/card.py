@@ -35,7 +35,7 @@ LAYOUTS = {
 }
 
 ARRAYS = {
-    "rgb": "(H, W, 3): the frame without the polarizer, at its own exposure",
+    "rgb": "(H, W, 3): the frame without the polarizer, with its own exposure and white balance",
     "target": "(H, W, 3): ρ, cos 2φ, sin 2φ",
     "mask": "(H, W): where the target holds",
     "stokes": "(3, H, W, 3): S0, S1, S2 for each colour",
@@ -68,7 +68,7 @@ def cautions(manifest: Manifest) -> list[str]:
     said = []
     if manifest.simulated:
         count = sum(sample.simulated for sample in samples)
-        said.append(f"SIMULATED: {count} of the {len(samples)} samples are not of a real scene.")
+        said.append(f"SIMULATED samples, which show no real scene: {count} of {len(samples)}.")
     if sources and unnamed:
         said.append(
             f"No object is named in {len(unnamed)} of the {len(sources)} captures. Each counts as "
@@ -160,7 +160,7 @@ def _origin(manifest: Manifest) -> list[str]:
     ]
     return [
         f"Each object's split is drawn from its name and the seed {recipe.seed}, with the odds "
-        f"{shares}. Sweeps are {cut.replace('quadrants', 'in quadrants')}, and shots whole.",
+        f"{shares}. Sweeps are {cut.replace('quadrants', 'in quadrants')}; shots are never cut.",
         "\n".join(["The captures:", "", *lines]),
     ]
 

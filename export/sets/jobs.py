@@ -70,7 +70,7 @@ class Receipt(Model):
     fingerprint: str
     source: Source
     samples: tuple[Sample, ...]
-    """None of them, if the verdict is retake."""
+    """Empty if the verdict is retake."""
 
 
 def export_capture(job: Job) -> Receipt | StorageError:
@@ -108,10 +108,11 @@ def _fingerprint(job: Job) -> str:
 
 def _sweep(job: Job, capture: Capture) -> tuple[Source, list[Sample]]:
     maps, frame = maps_for(capture, job.processing), capture.read_rgb()
-    source = _describe(job, capture, maps.info, maps)
+    assert frame
+    exposures = {"exposure": capture.header.exposure, "rgb_exposure": frame.exposure}
+    source = _describe(job, capture, maps.info, maps, **exposures)
     if source.verdict == "retake" and not job.despite_verdict:
         return source, []
-    assert frame
     colour = demosaic(frame.pixels, capture.header.sensor.bayer)
     colour -= np.float32(maps.info.black_dn)
     colour = aligned_rgb(colour, maps.info)

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from ...core.capture import SceneDescription
 from ...core.findings import Verdict
+from ...core.frames import Exposure
 from ...core.model import Model
 from ...core.version import VERSION
 from ...storage.records import load_record
@@ -67,6 +68,9 @@ class Source(Model):
     findings: tuple[str, ...] = ()
     range_dn: float
     """White less black: the counts that a value of 1 stands for."""
+    exposure: Exposure | None = None
+    """Of a sweep, and so of its Stokes values. Its RGB frame has `rgb_exposure`."""
+    rgb_exposure: Exposure | None = None
     analyzers_deg: tuple[float, ...] = ()
     """Of a shot's left and right camera, as is `baselines_m`."""
     baselines_m: tuple[float, ...] = ()

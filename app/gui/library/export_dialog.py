@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QProgressBar, QSp
 
 from ....core.control import RunControl
 from ....core.errors import CancelledError, InputError, StokeslabError
+from ....export.audit import audit_set, save_audit
 from ....export.processing import Processing
 from ....export.sets import Recipe, export_set, is_set
 from ....export.sets.card import summary_lines
@@ -137,7 +138,13 @@ class ExportDialog(dialogs.FormDialog):
             control=control,
         )
         problems = [f"Not exported: {path.name}: {why}" for path, why in exported.problems.items()]
-        return [*summary_lines(exported.set.manifest), *problems[:LISTED_PROBLEMS]]
+        lines = [*summary_lines(exported.set.manifest), *problems[:LISTED_PROBLEMS]]
+        try:
+            audit = audit_set(folder, on_progress=partial(on_progress, "Auditing"), control=control)
+        except (CancelledError, InputError) as error:
+            return [*lines, f"The set is whole, but was not audited. {error}"]
+        page = save_audit(audit, folder / "audit", overwrite=True)
+        return [*lines, audit.summary + f" See audit/{page.name}." * bool(audit.pairs)]
 
     def _show_progress(self, title: str, done: int, total: int) -> None:
         self.progress.setRange(0, total)

@@ -1,0 +1,53 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from helpers import small_world, take_sweep
+
+
+@pytest.fixture
+def project(tmp_path):
+    for seed, name in enumerate(("cup", "vase")):
+        take_sweep(tmp_path / "my-project" / f"{name}.h5", name, small_world(seed))
+    return tmp_path / "my-project"
+
+
+def test_export_reports_its_set_and_what_it_could_not_read(run, project):
+    words = "export", project, "-o", "set", "--workers", 1
+    result = run(
+        *words, "--layout", " PolarAnything", "--tile", 32, "--splits", "100/0/0", "--json"
+    )
+    assert (result["samples"], result["splits"]["train"]["objects"]) == (8, 2)
+    assert len(list(Path("set/train/RGB").iterdir())) == 8
+    assert "audit" in result
+    assert "--force" in run(*words, exit_code=1).output
+    (project / "vase.h5").write_bytes(b"cut short")
+    said = run(*words, "--force", "--whole", exit_code=1)
+    assert ("1 damaged" in said.stdout, "SIMULATED" in said.stdout) == (True, True)
+    assert "vase.h5" in said.stderr
+    assert len(json.loads(Path("set/manifest.json").read_text("utf-8"))["samples"]) == 1
+
+
+def test_bad_options_are_named_and_nothing_is_written(run, project):
+    for options, cause in (
+        (("--layout", "easypolar"), "for the rig's shots"),
+        (("--layout", "coco"), "polaranything"),
+        (("--splits", "80,20"), "three shares"),
+        (("--splits", "nan,10,10"), "three shares"),
+        (("--tile", 100), "smaller tiles"),
+        (("--tile", 0), "16"),
+        (("--tile", 32, "--whole"), "both"),
+    ):
+        assert cause in run("export", project, "-o", "set", *options, exit_code=1).output
+    assert not Path("set").exists()
+
+
+def test_the_manuals_example_feeds_pytorchs_loader(run, project):
+    page = (Path(__file__).parents[2] / "docs" / "datasets.md").read_text("utf-8")
+    ours, loop = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(ours, names := {})
+    pytest.importorskip("torch")
+    exec(loop, names)
+    count = len(names["data"])
+    assert (names["target"].shape, names["mask"].shape) == ((count, 3, 64, 64), (count, 1, 64, 64))
