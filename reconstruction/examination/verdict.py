@@ -72,11 +72,11 @@ class _Examiner:
         where: str = "",
         box: Box | None = None,
         lasting: bool = False,
-        share: float = 1.0,
+        may_retake: bool = True,
     ) -> None:
         if self.yardstick.matters(false_dolp):
             message = f"{what}. {self.yardstick.harm_text(false_dolp, where)}"
-            severity = self.yardstick.severity(false_dolp) if share > RETAKE_SHARE else "check"
+            severity = self.yardstick.severity(false_dolp) if may_retake else "check"
             self.result.findings.append(
                 Finding(code=code, severity=severity, message=message, remedy=remedy, region=box)
             )
@@ -191,7 +191,7 @@ class _Examiner:
             shifts = ((right, down) for right, down in undone.tolist())
             self.result.shifts_px = dict(zip(curves.places.tolist(), shifts, strict=True))
         steady *= motion.energy > echo
-        size = f"{motion.size:.2g} px"
+        size, retake_helps = f"{motion.size:.2g} px", True
         remedy = "Correcting undoes it. Steady the camera and the table."
         if len(course) < MIN_FRAMES:
             what = f"The frames are shifted against each other by about {size}"
@@ -199,11 +199,14 @@ class _Examiner:
         elif hidden > steady:
             what = f"The image shakes by {np.sqrt(np.square(scatter).sum(1).mean()):.2g} px"
         elif "circle" in motion.name:
+            retake_helps = False  # the same polarizer would wander again
             what = f"The image wanders round a circle of radius {size} as the polarizer turns"
             remedy = "Correcting undoes it. The polarizer is wedged, or tilted in its mount."
         else:
             what = f"The whole image {'jumped' if motion.name == 'bump' else 'crept'} by {size}"
-        self.report("wander", what, max(steady, hidden), remedy, "on edges")
+        self.report(
+            "wander", what, max(steady, hidden), remedy, "on edges", may_retake=retake_helps
+        )
 
     def _judge_turning(self, curves: Curves, slip: Trend, scatter: np.ndarray, echo: float) -> None:
         per_rad = 2 * strongest(np.hypot(*curves.coefficients[1:]) / curves.level)

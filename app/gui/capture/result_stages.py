@@ -62,8 +62,7 @@ def prepare_review(capture: Capture, maps: Maps) -> ReviewContent:
         "  ·  ".join(filter(None, described)) or "The scene has no description",
         f"{capture.frames_done} angles, {exposure.exposure_us / 1000:g} ms at gain "
         f"{exposure.gain:.3g}, {'with' if rgb else 'without'} an RGB frame",
-        f"{100 * maps.valid.mean():.2f} % of the pixels are valid; the light drifted by "
-        f"{100 * abs(capture.drift or 0):.2f} %",
+        f"{100 * maps.valid.mean():.2f} % of the pixels are valid",
         *(
             [f"Retries and warnings in the capture's log: {len(capture.log)}"]
             if capture.log

@@ -12,6 +12,7 @@ VERDICTS = {
     "check": ("Check it", "warn"),
     "retake": ("Better retake it", "bad"),
 }
+_ORDER = ("retake", "check", "note")
 _LOOKED_FOR = "Exposure, light, movement, every frame and the RGB frame were checked."
 
 
@@ -26,5 +27,7 @@ class VerdictBox(QWidget):
         """`quiet` is said when there are no findings; None means that they are not known yet."""
         text, tone = ("", "") if findings is None else VERDICTS[verdict_of(findings)]
         restyle(self.verdict, tone=tone).setText(text)
-        self.findings.setText("" if findings is None else "\n".join(map(str, findings)) or quiet)
+        worst_first = sorted(findings or (), key=lambda found: _ORDER.index(found.severity))
+        lines = [f"{'• ' * (len(worst_first) > 1)}{finding}" for finding in worst_first]
+        self.findings.setText("" if findings is None else "\n".join(lines) or quiet)
         self.findings.setVisible(bool(self.findings.text()))
