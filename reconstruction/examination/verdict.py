@@ -225,7 +225,14 @@ class _Examiner:
             what = f"Something moved or cast a shadow {place_text(change.box)} during the sweep"
             remedy = "Fasten the objects, keep shadows and draughts away, and retake it."
             self.report(
-                "moved", what, change.false_dolp, remedy, "there", change.box, True, change.share
+                "moved",
+                what,
+                change.false_dolp,
+                remedy,
+                "there",
+                change.box,
+                True,
+                change.share > RETAKE_SHARE,
             )
 
 
