@@ -14,9 +14,6 @@ from stokeslab.drivers import SimulatedBench
 from stokeslab.export import archive_project, run_batch, verify_files
 from stokeslab.storage.checksums import checksum
 
-STEP_MS = 200
-"""A sweep's step takes the devices longer than this."""
-
 
 def timed(call: Callable[[], Any]) -> tuple[Any, float]:
     start_s = time.process_time()
@@ -30,12 +27,7 @@ with tempfile.TemporaryDirectory() as folder:
         capture = run_sweep(bench, project / "a.h5", settings).capture
     frame = capture.read_frame(0)
     frame_ms = 50 * timed(lambda: [checksum(frame) for _ in range(20)])[1]
-    report(
-        "A frame's checksum",
-        f"{frame_ms:.1f} ms",
-        f"under {STEP_MS / 10:g}",
-        frame_ms < STEP_MS / 10,
-    )
+    report("A frame's checksum", f"{frame_ms:.1f} ms", "under 20 ms", frame_ms < 20)
     skipped, skip_s = timed(lambda: run_batch(project, workers=1))
     redo_s = timed(lambda: run_batch(project, force=True, workers=1))[1]
     figure = f"{skip_s:.2f} s, against {redo_s:.1f} s to make them"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QPlainTextEdit, QProgressBar, QWidget
+from PySide6.QtWidgets import QLayout, QPlainTextEdit, QProgressBar, QWidget
 
 from ...core.control import RunControl
 from ...core.errors import StokeslabError
@@ -28,7 +28,9 @@ class SafekeepingDialog(dialogs.FormDialog):
         super().__init__(parent, title, "Close", lambda: None, headline, detail, bar, problems)
         self.headline, self.detail, self._bar, self.problems = headline, detail, bar, problems
         self.running = True
-        self.setMinimumWidth(620)
+        headline.setFixedWidth(590)
+        if layout := self.layout():  # it then grows and shrinks with its text
+            layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
         self.cancel_button.setText("Stop")
         self.accept_button.hide()
         problems.hide()
@@ -47,11 +49,9 @@ class SafekeepingDialog(dialogs.FormDialog):
             self._finish(outcome.advice, outcome.summary, "warn" if only_the_disk else tone)
         self.problems.setPlainText("\n\n".join(outcome.problems.values()))
         self.problems.setVisible(bool(outcome.problems))
-        self._fit()
 
     def show_failure(self, error: StokeslabError) -> None:
         self._finish(error.cause, error.remedy, "bad")
-        self._fit()
 
     def _finish(self, headline: str, detail: str, tone: str) -> None:
         restyle(self.headline, tone=tone).setText(headline)
@@ -61,11 +61,6 @@ class SafekeepingDialog(dialogs.FormDialog):
         self._bar.hide()
         self.cancel_button.hide()
         self.accept_button.show()
-
-    def _fit(self) -> None:
-        if layout := self.layout():
-            layout.activate()
-        self.resize(self.width(), self.heightForWidth(self.width()))
 
 
 class Safekeeping(QObject):
