@@ -1,6 +1,6 @@
 """The measures by which the DensePol and EasyPolar papers compare a prediction with the truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -33,6 +33,14 @@ class Polarimetry:
     """(H, W) radians."""
     stokes: np.ndarray | None = None
     """(3, H, W, C), with 1 for the sensor's white."""
+    images: dict[str, np.ndarray] = field(default_factory=dict)
+    """(H, W, C) by the names in `IMAGES`, where there are too few to make Stokes values."""
+
+    def image(self, name: str) -> np.ndarray | None:
+        if self.stokes is None:
+            return self.images.get(name)
+        number = int(name[1:])
+        return self.stokes[number] if name[0] == "s" else through_analyzer(self.stokes, number)
 
 
 def aolp_error_deg(said_rad: np.ndarray, true_rad: np.ndarray) -> np.ndarray:
@@ -81,10 +89,9 @@ def score(said: Polarimetry, true: Polarimetry, mask: np.ndarray) -> Scores:
     if said.dolp is not None and true.dolp is not None:
         scores["dolp_mae"] = _mean(np.abs(said.dolp - true.dolp), mask)
         images["dolp"] = said.dolp, true.dolp
-    if said.stokes is not None and true.stokes is not None:
-        both = said.stokes, true.stokes
-        images |= {f"i{angle}": [through_analyzer(s, angle) for s in both] for angle in (0, 45)}
-        images |= {f"s{index}": [stokes[index] for stokes in both] for index in (1, 2)}
+    for name in IMAGES:
+        if (ours := said.image(name)) is not None and (theirs := true.image(name)) is not None:
+            images[name] = ours, theirs
     for name, (ours, theirs) in images.items():
         scores[f"{name}_psnr_db"] = psnr_db(ours, theirs, mask)
         scores[f"{name}_ssim"] = ssim(ours, theirs, mask)

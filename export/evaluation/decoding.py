@@ -12,7 +12,7 @@ import numpy as np
 from ...core.errors import InputError
 from ...reconstruction.colours import thin
 from ...reconstruction.polarization import dolp_and_aolp, sum_channels
-from ...reconstruction.scores import Polarimetry
+from ...reconstruction.scores import IMAGES, Polarimetry
 from ...storage.files import reporting_read_errors
 from ...storage.outside.sources import JPEG_SUFFIXES, read_image
 from ..sets.arrays import load_array
@@ -73,7 +73,8 @@ class Decoder:
                 self._take(part, _read_npy(path) if is_array else read_image(path), str(path))
         parts, stokes = self._parts, self._stokes(next(iter(files.values())))
         dolp, aolp = (None, None) if stokes is None else dolp_and_aolp(sum_channels(stokes))
-        return Polarimetry(parts.get("dolp", dolp), parts.get("aolp", aolp), stokes)
+        images = {name: parts[name] for name in IMAGES if name in parts and stokes is None}
+        return Polarimetry(parts.get("dolp", dolp), parts.get("aolp", aolp), stokes, images)
 
     def _read_arrays(self, path: Path) -> dict[str, np.ndarray]:
         try:
@@ -212,7 +213,7 @@ class Decoder:
                 return 2 * np.stack([half, i0 - half, i45 - half])
             if given == ["s0"] and {"dolp", "aolp"} <= set(parts):
                 return stokes_from(parts["s0"], parts["dolp"], parts["aolp"])
-        if given:
+        if set(given) - set(IMAGES):
             raise InputError(
                 f"{source} and its fellows give {', '.join(given)}, which make no Stokes values.",
                 "Give stokes; or s0, s1 and s2; or all four polarizer images; or S0, I0 and I45; "

@@ -22,6 +22,8 @@ from .truths import TrueSample, find_truths, polarimetry_of, read_sample
 
 USUAL = Reading()
 MAX_BRIGHTNESS_RATIO = 1.3
+MAX_LEVEL = 3
+"""A sweep's S0 may reach twice the sensor's white."""
 _MISREADINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "with cosine and sine swapped (see --channels)": lambda aolp: np.pi / 4 - aolp,
     "if it turned the other way; ours is counter-clockwise as the image is shown": np.negative,
@@ -144,11 +146,9 @@ class _Scorer:
         else:
             decoder = Decoder(mask, self._reading)
             said, form, cautions = decoder.decode(files), decoder.form, decoder.cautions
-        if said.stokes is not None and true.stokes is not None and mask.any():
-            why_not = _why_incomparable(said.stokes, true.stokes, mask, cautions)
-            if why_not:
-                cautions.append(f"I0, I45, S1 and S2 are absent, since {why_not}")
-                said = replace(said, stokes=None)
+        if why_not := _why_incomparable(said, true, mask, cautions):
+            cautions.append(f"I0, I45, S1 and S2 are absent, since {why_not}")
+            said = Polarimetry(said.dolp, said.aolp)
         if self._true_s0 and not (true.stokes is None or said.dolp is None or said.aolp is None):
             said = replace(said, stokes=stokes_from(true.stokes[0], said.dolp, said.aolp))
         cautions += _misreadings(said, true, mask) if mask.any() else ["No pixel is valid"]
@@ -185,22 +185,31 @@ class _Scorer:
 
 
 def _why_incomparable(
-    said: np.ndarray, true: np.ndarray, mask: np.ndarray, cautions: list[str]
+    said: Polarimetry, true: Polarimetry, mask: np.ndarray, cautions: list[str]
 ) -> str:
-    """Empty if the Stokes values can be compared; what is only doubtful joins `cautions`."""
-    if said.shape != true.shape:
+    """Empty if the intensities can be compared; what is only doubtful joins `cautions`."""
+    images = list(said.images.values()) if said.stokes is None else [said.stokes[0]]
+    if not images or true.stokes is None:
+        return ""
+    if any(image.shape != true.stokes[0].shape for image in images):
         return "one of prediction and truth is grey, and the other in colour"
-    ours, theirs = (
-        np.maximum(s[0].mean((0, 1), where=mask[..., None]), 1e-6) for s in (said, true)
-    )
-    ratio = float(ours.sum() / theirs.sum())
-    if ratio > 20:
+    if not mask.any():
+        return ""
+
+    def level(image: np.ndarray) -> np.ndarray:
+        return np.abs(image).mean((0, 1), np.float64, where=mask[..., None]) + 1e-6
+
+    if max(level(image).max() for image in images) > MAX_LEVEL:
         return "the predicted intensities are in counts, rather than 1 for the sensor's white"
-    if max(ratio, 1 / ratio) > MAX_BRIGHTNESS_RATIO:
-        cautions.append("The predicted S0 is on another scale than the true one, by over 30 %")
-    ours /= ratio
-    if np.abs(ours[::-1] - theirs).sum() < np.abs(ours - theirs).sum() / 3:
-        cautions.append("The colours would fit better with red and blue swapped")
+    for ours, theirs in ((said.image(name), true.image(name)) for name in ("i0", "i45")):
+        if ours is None or theirs is None:
+            continue
+        ours, theirs = level(ours), level(theirs)
+        ratio = float(ours.sum() / theirs.sum())
+        if max(ratio, 1 / ratio) > MAX_BRIGHTNESS_RATIO:
+            cautions.append("The predicted intensities are over 30 % off; check their scale")
+        if np.abs(ours[::-1] / ratio - theirs).sum() < np.abs(ours / ratio - theirs).sum() / 3:
+            cautions.append("The colours would fit better with red and blue swapped")
     return ""
 
 

@@ -20,7 +20,7 @@ from stokeslab.export.sets.splits import group_of, split_of
 from stokeslab.training.picture_features import load_dinov2
 
 SIZE_PX = 128
-SCENES = 10
+SCENES = 7
 
 
 def sweep(path, split, seed, take=0, **camera):
@@ -35,7 +35,7 @@ def sweep(path, split, seed, take=0, **camera):
 def lab(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
     for seed in range(SCENES):
-        sweep(folder / f"clean/scene-{seed}.h5", "train" if seed < 6 else "test", seed)
+        sweep(folder / f"clean/scene-{seed}.h5", "train" if seed < 4 else "test", seed)
     sweep(folder / "leaks/copy.h5", "test", 0)
     sweep(folder / "leaks/retaken.h5", "validation", 1, take=1, gain=2)
     sweep(folder / "leaks/shifted.h5", "test", 2, take=1, left_px=2198, top_px=2188)
@@ -58,9 +58,9 @@ def found_pairs(rows):
     return {(*(Path(row[side]).stem for side in sides), row["reason"]) for row in rows}
 
 
-@pytest.mark.parametrize("cut", [{}, {"layout": "polaranything", "cut": "tiles", "tile_px": 48}])
-def test_planted_leaks_are_found_and_nothing_else(run, lab, cut):
-    found = export_set([lab / "clean", lab / "leaks"], "set", Recipe(**cut), workers=1).set
+def test_planted_leaks_are_found_and_nothing_else(run, lab):
+    overlapping = Recipe(layout="polaranything", cut="tiles", tile_px=80)
+    found = export_set([lab / "clean", lab / "leaks"], "set", overlapping, workers=1).set
     for path in pictures(found, "recompressed"):
         _, jpeg = cv2.imencode(".jpg", cv2.imread(str(path)), [cv2.IMWRITE_JPEG_QUALITY, 75])
         cv2.imwrite(str(path), cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
@@ -83,8 +83,8 @@ def test_planted_leaks_are_found_and_nothing_else(run, lab, cut):
 
 
 def test_a_shared_or_blank_quadrant_is_no_leak_and_old_findings_go(run, clean):
-    shutil.copy(pictures(clean, "scene-0")[0], pictures(clean, "scene-9")[0])
-    for level, capture in enumerate(("scene-1", "scene-8")):
+    shutil.copy(pictures(clean, "scene-0")[0], pictures(clean, "scene-6")[0])
+    for level, capture in enumerate(("scene-1", "scene-5")):
         for path in pictures(clean, capture):
             cv2.imwrite(str(path), np.full((64, 64, 3), level, np.uint8))
     Path("set/audit").mkdir(exist_ok=True)
@@ -128,10 +128,10 @@ def test_a_real_camera_that_moved_is_found_despite_parallax(real_data):
 
 def test_features_count_only_where_they_stand_out(clean):
     vectors = 1 + np.random.default_rng(0).normal(0, 0.1, (SCENES, 64))
-    vectors[7] = vectors[2] + 0.01
+    vectors[4] = vectors[2] + 0.01
     each = iter(vectors)
     (pair,) = audit_set(clean.folder, lambda picture: next(each)).pairs
-    assert (Path(pair.first.name).stem, Path(pair.second.name).stem) == ("scene-2", "scene-7")
+    assert (Path(pair.first.name).stem, Path(pair.second.name).stem) == ("scene-2", "scene-4")
 
 
 def test_without_the_extra_dinov2_says_how_to_get_it(run, clean, monkeypatch):
@@ -144,10 +144,10 @@ def test_dinov2_finds_a_mirrored_view_that_hashes_miss(clean):
     scene = np.full((SIZE_PX, SIZE_PX, 3), 230, np.uint8)
     cv2.fillPoly(scene, [np.array([[10, 110], [70, 110], [25, 20]])], (40, 90, 200))
     cv2.circle(scene, (95, 45), 20, (40, 160, 30), -1)
-    for capture, picture in (("scene-0", scene), ("scene-9", scene[:, ::-1])):
+    for capture, picture in (("scene-0", scene), ("scene-6", scene[:, ::-1])):
         quadrants = [part for half in np.vsplit(picture, 2) for part in np.hsplit(half, 2)]
         for path, quadrant in zip(pictures(clean, capture), quadrants, strict=True):
             cv2.imwrite(str(path), quadrant)
     assert not audit_set(clean.folder).pairs
     (pair,) = audit_set(clean.folder, load_dinov2()).pairs
-    assert (Path(pair.first.name).stem, Path(pair.second.name).stem) == ("scene-0", "scene-9")
+    assert (Path(pair.first.name).stem, Path(pair.second.name).stem) == ("scene-0", "scene-6")

@@ -175,6 +175,17 @@ def test_layouts_and_maps_of_one_capture_agree(run, lab):
         assert overall["aolp_error_deg"] < 0.01
 
 
+def test_i0_alone_gives_only_its_own_measures(run, lab):
+    stokes = read_maps(lab / "cup.maps.h5").stokes / (4095 - 64)
+    np.save("cup_I0.npy", (stokes[0] + stokes[1]) / 2 + 0.01)
+    overall = run("evaluate", "cup_I0.npy", lab / "cup.maps.h5", "--json")["overall"]
+    assert {name for name in overall if overall[name] is not None} == {"i0_psnr_db", "i0_ssim"}
+    assert overall["i0_psnr_db"] == pytest.approx(40, abs=0.01)
+    np.save("cup_I0.npy", (stokes[0] + stokes[1])[..., ::-1])
+    warnings = run("evaluate", "cup_I0.npy", lab / "cup.maps.h5").stderr
+    assert "red and blue swapped" in warnings and "their scale" in warnings
+
+
 def test_a_shots_maps_score_alike_against_its_truth_in_every_form(run):
     with open_rig(simulator=quick_rig(200)) as bench:
         shot = take_ground_truth(bench, "rig/a.h5")
