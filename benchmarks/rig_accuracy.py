@@ -1,38 +1,23 @@
-"""The rig's methods on rendered scenes, real views and the simulated rig.
+"""The method `refined` on rendered scenes, real views and the simulated rig.
 
 The first two need ../shared, and are left out without it.
 """
 
-import sys
-from pathlib import Path
-
 import cv2
 import numpy as np
 from report import finish, report
+from rig_samples import CONES, SHARED, cones_views, rendered_scenes
 
 from stokeslab.acquisition import meter_rig, open_rig
-from stokeslab.core import Maps, RigCalibration, Settings, Simulation, StackInfo, Views
+from stokeslab.core import Settings, Simulation, Views
 from stokeslab.drivers import SimulatedRig
 from stokeslab.reconstruction import reconstruct
 
-SHARED = Path(__file__).parents[2] / "shared"
-
-
-def rectified(images: list[np.ndarray], white_dn: float, method: str, *lens: float) -> Maps:
-    views = Views(tuple(images), StackInfo(angles_deg=(), white_dn=white_dn))
-    return reconstruct(views, RigCalibration.ideal(images[0].shape, *lens), method)
-
 
 def rendered() -> None:
-    sys.path.append(str(SHARED / "tools"))
-    from score_rig import score
-
     scores = []
-    for scene in map(np.load, sorted(SHARED.glob("data/rendered/*.npz"))):
-        images = [scene[role] for role in ("left", "middle", "right")]
-        maps = rectified(
-            images, 4095, "refined", float(scene["focal_px"]), float(scene["baseline_m"])
-        )
+    for scene, views, calibration, score in rendered_scenes():
+        maps = reconstruct(views, calibration, "refined")
         scores.append(score(scene, maps.dolp, maps.aolp))
     aolp_deg, dolp, psnr_db = np.mean(scores, 0)
     report("Rendered, AoLP error", f"{aolp_deg:.2f}°", "20 % under 5.90°", aolp_deg <= 0.8 * 5.9)
@@ -41,10 +26,8 @@ def rendered() -> None:
 
 
 def cones() -> None:
-    folder = SHARED / "data/real/middlebury-cones"
-    left, middle, right = (cv2.imread(str(folder / f"im{n}.ppm"))[..., ::-1] for n in (2, 4, 6))
-    maps = rectified([left / 2, middle, right / 2], 255, "refined", 500, 0.04)
-    in_left = cv2.imread(str(folder / "disp2.pgm"), cv2.IMREAD_GRAYSCALE) / 8
+    maps = reconstruct(*cones_views(), "refined")
+    in_left = cv2.imread(str(CONES / "disp2.pgm"), cv2.IMREAD_GRAYSCALE) / 8
     rows, columns = np.indices(in_left.shape)
     columns, true = np.round(columns - in_left).astype(int), np.zeros(in_left.shape)
     np.maximum.at(true, (rows[columns >= 0], columns[columns >= 0]), in_left[columns >= 0])

@@ -22,10 +22,8 @@ def pooled(x: Tensor, side: int) -> Tensor:
     return functional.avg_pool2d(x.permute(0, 3, 1, 2), side).permute(0, 2, 3, 1)
 
 
-def in_cells(x: Tensor, coarse: Tensor, side: int) -> tuple[Tensor, Tensor]:
-    """Views of `x` and of an image `side` times coarser, that broadcast against each other."""
-    batch, height, width, _ = coarse.shape
-    return x.reshape(batch, height, side, width, side, x.shape[-1]), coarse[:, :, None, :, None]
+def doubled(x: Tensor) -> Tensor:
+    return functional.interpolate(x.permute(0, 3, 1, 2), scale_factor=2.0).permute(0, 2, 3, 1)
 
 
 def silent(inputs: int, outputs: int) -> nn.Linear:
@@ -88,7 +86,8 @@ class WindowAttention(nn.Module):
         if bias is not None:
             logits = logits + self._windows(bias).transpose(-1, -2)
         answers = torch.softmax(logits, -1) @ value
-        return x + self.out(unfolded(answers.flatten(-2), self.side))
+        return x + self.out(unfolded(answers.reshape(*answers.shape[:3], -1), self.side))
 
     def _windows(self, x: Tensor) -> Tensor:
-        return folded(x, self.side).unflatten(-1, (self.side**2, x.shape[-1]))
+        x = folded(x, self.side)
+        return x.reshape(*x.shape[:3], self.side**2, -1)

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from ..reconstruction.network.features import PLANES, SQUEEZE
+from ..reconstruction.network.features import PLANES
 from .blocks import pooled
-from .model import Prediction
+from .model import Prediction, unsqueezed
 
 CONFIDENCE_WEIGHT, GRADIENT_WEIGHT, DOLP_FOCUS, DOUBT_FOCUS = 0.5, 0.1, 5.0, 2.0
 SQUARED_WEIGHT = 40.0
@@ -17,7 +17,7 @@ _REFINED = [PLANES.index("refined_q"), PLANES.index("refined_u")]
 
 def refined_of(planes: Tensor) -> tuple[Tensor, Tensor]:
     q, u = (planes[..., index].contiguous() for index in _REFINED)
-    return q * (q.abs() + 0.5) / SQUEEZE, u * (u.abs() + 0.5) / SQUEEZE
+    return unsqueezed(q), unsqueezed(u)
 
 
 def _true_confidence(miss_q: Tensor, miss_u: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from ..reconstruction.network.features import (
     SQUEEZE,
     TEXTURE,
 )
-from .blocks import NafBlock, WindowAttention, folded, in_cells, pooled, silent, unfolded
+from .blocks import NafBlock, WindowAttention, doubled, folded, pooled, silent, unfolded
 
 DEFAULT_WIDTH = 32
 ESTIMATES = len(CANDIDATES) + 1
@@ -35,6 +35,10 @@ class Prediction(NamedTuple):
     prior_confidence: Tensor
 
 
+def unsqueezed(planes: Tensor) -> Tensor:
+    return planes * (planes.abs() + 0.5) / SQUEEZE
+
+
 def in_phase(x: Tensor, phase: Phase) -> Tensor:
     return x[:, phase[0] :: 2, phase[1] :: 2].contiguous()
 
@@ -51,7 +55,7 @@ class Branch(nn.Module):
         """And a logit of its confidence."""
         out = self.out(functional.relu(self.hidden(x)))
         # Planes come first from here on, where sums over a few of them are far quicker.
-        weights, offsets, logit = out.movedim(-1, 0).contiguous().split([ESTIMATES, 2, 1])
+        weights, offsets, logit = out.permute(3, 0, 1, 2).contiguous().split([ESTIMATES, 2, 1])
         q, u = estimates[:, -1] + 0.3 * (weights * estimates).sum(1) + 0.02 * offsets
         return q, u, logit[0]
 
@@ -85,7 +89,7 @@ class Network(nn.Module):
         """`planes` and `rig` are `Features`, whose height and width are multiples of 32."""
         coarse = pooled(planes, 2)
         half = functional.relu(self.polarimetric(coarse))
-        scale, shift = self.film(unfolded(rig.repeat(1, 1, 1, 4), 2)).chunk(2, -1)
+        scale, shift = self.film(doubled(rig)).chunk(2, -1)
         x = self.gather(folded(half, 2)) * (1 + scale) + shift
 
         _, texture, geometry = pooled(coarse, 2).split(
@@ -100,14 +104,14 @@ class Network(nn.Module):
         half = half + unfolded(self.after(guided + unfolded(x, 2)), 2)
         half = half + self.detail(half.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         if phase is None:
-            x = torch.add(*in_cells(self.own(planes), half, 2)).flatten(3, 4).flatten(1, 2)
+            x = self.own(planes) + doubled(half)
         else:
             planes = in_phase(planes, phase)
             x = self.own(planes) + half
         x = functional.relu(x)
 
-        estimates = planes[..., : 2 * ESTIMATES].movedim(-1, 0).contiguous()
-        estimates = (estimates * (estimates.abs() + 0.5) / SQUEEZE).unflatten(0, (2, ESTIMATES))
+        estimates = planes[..., : 2 * ESTIMATES].permute(3, 0, 1, 2).contiguous()
+        estimates = unsqueezed(estimates).reshape(2, ESTIMATES, *planes.shape[:3])
         q, u, first = self.degree(x, estimates)
         cos, sin, second = self.angle(x, estimates)
         length = torch.rsqrt(cos * cos + sin * sin + FAINTEST**2)

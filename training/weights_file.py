@@ -1,10 +1,9 @@
 """A network to and from its ONNX file, which keeps PyTorch's names so that it can be trained on."""
 
-import contextlib
-import logging
+import io
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
@@ -31,55 +30,45 @@ class Deployed(nn.Module):
         return torch.cat([said.cos * scale, said.sin * scale, said.confidence])
 
 
-@contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    """The exporter warns of its own internals, and of optional packages that it does not need."""
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        logging.disable(logging.NOTSET)
-
-
 def save_network(network: Network, about: About, path: Path) -> None:
-    cells = torch.export.Dim("rows"), torch.export.Dim("columns")
-    sides = GRID_PX, GRID_PX // RAY_STEP_PX
-    example = tuple(
-        torch.zeros(1, 3 * side, 5 * side, channels)
-        for side, channels in zip(sides, (len(PLANES), RIG_CHANNELS), strict=True)
+    example = (
+        torch.zeros(1, GRID_PX, GRID_PX, len(PLANES)),
+        torch.zeros(1, GRID_PX // RAY_STEP_PX, GRID_PX // RAY_STEP_PX, RIG_CHANNELS),
     )
-    with _quietly():
-        program = torch.onnx.export(
+    traced: Any = io.BytesIO()
+    # The tracing exporter warns that it is the older one; the newer takes a minute over free sizes.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
             Deployed(network).cpu().eval(),
             example,
+            traced,
             input_names=["planes", "rig"],
             output_names=["q_u_confidence"],
-            dynamic_shapes=[{1: side * cells[0], 2: side * cells[1]} for side in sides],
-            opset_version=18,
-            optimize=False,
-            verbose=False,
+            dynamic_axes={name: [1, 2] for name in ("planes", "rig", "q_u_confidence")},
+            opset_version=17,
+            do_constant_folding=False,
+            dynamo=False,
         )
-    assert program
-    model = program.model_proto
-    graph = model.graph
-    # These hold the source lines and paths of the computer that trained it.
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
-        del part.metadata_props[:]
-    del graph.value_info[:]
+    model = onnx.load_model_from_string(traced.getvalue())
     onnx.helper.set_model_props(model, {ABOUT_KEY: about.model_dump_json()})
     write_file(path, model.SerializeToString(), True)
 
 
 def network_of(weights: Weights) -> Network:
     network = Network(weights.about.width)
-    stored = {
-        tensor.name.removeprefix("network."): torch.tensor(onnx.numpy_helper.to_array(tensor))
-        for tensor in onnx.load_model_from_string(weights.path.read_bytes()).graph.initializer
+    graph = onnx.load_model_from_string(weights.path.read_bytes()).graph
+    stored = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    # Equal tensors are stored once.
+    stored |= {
+        node.output[0]: stored.get(node.input[0])
+        for node in graph.node
+        if node.op_type == "Identity"
     }
     try:
-        network.load_state_dict({name: stored[name] for name in network.state_dict()})
+        network.load_state_dict(
+            {name: torch.tensor(stored[f"network.{name}"]) for name in network.state_dict()}
+        )
     except (KeyError, RuntimeError) as error:
         raise InputError(
             f"{weights.path} holds a network of another shape.", "Train from scratch."

@@ -61,7 +61,7 @@ def train(
     with reporting_failures(as_json):
         from ...core.errors import CancelledError, InputError
 
-        if not all(map(find_spec, ("torch", "onnx", "onnxscript"))):
+        if not all(map(find_spec, ("torch", "onnx"))):
             raise InputError(
                 "Training needs PyTorch and ONNX, which are not both installed.",
                 'Run pip install ".[train]" in stokeslab\'s folder.',
