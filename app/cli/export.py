@@ -78,8 +78,8 @@ def export(
                 result["audit"], audit_lines = run_audit(exported.set.folder, progress)
                 lines += audit_lines
         print_result(result, lines, as_json)
-        for path, problem in exported.problems.items():
-            tell(f"Not exported: {problem if str(path) in problem else f'{path}: {problem}'}")
+        for line in exported.problem_lines:
+            tell(line)
         if exported.problems:
             raise typer.Exit(1)
 

@@ -112,7 +112,8 @@ def summary_lines(manifest: Manifest) -> list[str]:
             f"{counts[name]} {name[:-1] if counts[name] == 1 else name}"
             for name in ("samples", "captures", "objects")
         )
-        lines.append(f"  {split.capitalize()}: {samples} from {captures} of {objects}")
+        held = f"{samples} from {captures} of {objects}" if counts["samples"] else "empty"
+        lines.append(f"  {split.capitalize()}: {held}")
     if manifest.left_out:
         lines.append(f"  Left out: {left_out_text(manifest.left_out)}")
     return lines + cautions(manifest)

@@ -36,6 +36,13 @@ class Exported:
     problems: dict[Path, str]
     """Why each capture that is damaged, or that failed, is missing from it."""
 
+    @property
+    def problem_lines(self) -> list[str]:
+        return [
+            f"Not exported: {why if str(path) in why else f'{path}: {why}'}"
+            for path, why in self.problems.items()
+        ]
+
 
 def export_set(
     sources: Sources,

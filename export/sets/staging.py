@@ -11,6 +11,7 @@ import filelock
 from ...core.errors import StorageError
 from ...storage.files import reporting_write_errors, require_writable, write_file
 from ...storage.records import save_record
+from ...storage.windows import once_free
 from .card import data_card
 from .manifest import CARD_NAME, MANIFEST_NAME, Manifest, load_manifest
 from .reader import TrainingSet, is_set
@@ -36,16 +37,16 @@ class Stage:
         placing, final = self.root / MANIFEST_NAME, self.folder / MANIFEST_NAME
         with reporting_write_errors(self.folder):
             if final.exists():
-                final.replace(placing)
+                once_free(final.replace, placing)
             if placing.exists():
                 self._remove(load_manifest(placing).paths)
                 shutil.rmtree(self.folder / "audit", ignore_errors=True)
             save_record(placing, manifest)
             for relative in manifest.paths:
                 (self.folder / relative).parent.mkdir(parents=True, exist_ok=True)
-                (self.files / relative).replace(self.folder / relative)
+                once_free((self.files / relative).replace, self.folder / relative)
             write_file(self.folder / CARD_NAME, data_card(manifest), overwrite=True)
-            placing.replace(final)
+            once_free(placing.replace, final)
         return TrainingSet(self.folder, manifest)
 
     def _remove(self, paths: Iterable[str]) -> None:

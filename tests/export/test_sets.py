@@ -73,6 +73,19 @@ def shots(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def shot_sets(shots):
+    return {
+        layout: export(shots[0], shots[0] / layout, layout=layout, shares=(1, 0, 0))
+        for layout in ("stokeslab", "polaranything", "easypolar")
+    }
+
+
+@pytest.fixture(scope="module")
+def prior(shots):
+    return reconstruct_shot(Shot(shots[0] / "a.h5"), method="prior")
+
+
+@pytest.fixture(scope="module")
 def three_sweeps(tmp_path_factory):
     folder = tmp_path_factory.mktemp("three")
     for seed, name in enumerate(("Café mug", " cafe  MUG", "")):
@@ -134,30 +147,27 @@ def test_polaranything_holds_a_sweeps_maps(sweep, tmp_path):
     )
 
 
-def test_our_layout_holds_a_shots_inputs_and_targets(shots, tmp_path):
-    made, shot = export(shots[0], tmp_path), Shot(shots[0] / "a.h5")
+def test_our_layout_holds_a_shots_inputs_and_targets(shots, shot_sets, prior):
+    made, shot = shot_sets["stokeslab"], Shot(shots[0] / "a.h5")
     with_truth, without = made.samples
     assert (with_truth.has_truth, without.has_truth) == (True, False)
     assert with_truth.files["rays"] == without.files["rays"]
     views, calibration, truth = shot.read_views(), shot.header.calibration, shot.read_truth()
     inputs = network_inputs(views, calibration)
     assert set(without.files) == {*inputs, "prior_mask"}
-    stored = {name: np.load(tmp_path / path) for name, path in with_truth.files.items()}
+    stored = {name: np.load(made.folder / path) for name, path in with_truth.files.items()}
     for name, values in (inputs | training_sample(views, calibration, truth)).items():
         assert (name, stored[name].dtype) == (name, values.dtype)
         assert np.array_equal(stored[name], values), name
-    prior = reconstruct_shot(shot, method="prior")
     error = np.abs(prior.dolp * np.exp(2j * prior.aolp) - truth.dolp * np.exp(2j * truth.aolp))
     assert np.abs(stored["confidence_target"] - np.exp(-error / 0.05))[truth.valid].mean() < 1e-3
 
 
-def test_easypolar_holds_a_shot_as_an_ideal_rig_would_take_it(shots, tmp_path):
+def test_easypolar_holds_a_shot_as_an_ideal_rig_would_take_it(shots, shot_sets, prior):
     folder, world = shots
-    export(folder, tmp_path, layout="easypolar", shares=(1, 0, 0))
-    scene, bare = sorted((tmp_path / "train").iterdir())
+    scene, bare = sorted((folder / "easypolar" / "train").iterdir())
     assert not (bare / "middle/img/I0.png").exists()
-    shot = Shot(folder / "a.h5")
-    maps, truth = reconstruct_shot(shot, method="prior"), shot.read_truth()
+    maps, truth = prior, Shot(folder / "a.h5").read_truth()
     range_dn = maps.info.white_dn - maps.info.black_dn
     half, i0, i45 = (png(scene / f"middle/img/{name}.png") for name in ("S0", "I0", "I45"))
     stokes = 2 * np.stack([half, i0 - half, i45 - half])
@@ -172,7 +182,7 @@ def test_easypolar_holds_a_shot_as_an_ideal_rig_would_take_it(shots, tmp_path):
 
     # Along rows and with one disparity, a side is as well aligned as the whole calibration does it.
     rows, columns = np.indices(disparity.shape, np.float32)
-    inputs = network_inputs(shot.read_views(), shot.header.calibration)
+    inputs = shot_sets["stokeslab"].read(shot_sets["stokeslab"].samples[0])
     grey = world.scene.patches[-1].window(*disparity.shape)
     for name, path, way in (("left", "left/img/I0.png", 1), ("right", "right/img/I45.png", -1)):
         side = cv2.remap(png(scene / path), columns + way * disparity, rows, cv2.INTER_CUBIC)
@@ -183,10 +193,9 @@ def test_easypolar_holds_a_shot_as_an_ideal_rig_would_take_it(shots, tmp_path):
 
 
 @pytest.mark.parametrize("layout", ["stokeslab", "polaranything", "easypolar"])
-def test_truth_reads_alike_in_every_layout(layout, shots, tmp_path):
-    export(shots[0] / "a.h5", tmp_path, layout=layout)
-    made, truth = open_set(tmp_path), Shot(shots[0] / "a.h5").read_truth()
-    (sample,) = made.samples
+def test_truth_reads_alike_in_every_layout(layout, shots, shot_sets):
+    made, truth = open_set(shot_sets[layout].folder), Shot(shots[0] / "a.h5").read_truth()
+    sample = made.samples[0]
     read, range_dn = made.read_truth(sample), made.source_of(sample).range_dn
     assert np.array_equal(read.mask, truth.valid)
     plain = truth.valid & (truth.dolp > 0.05) & (truth.dolp < 0.5)
@@ -278,26 +287,27 @@ def test_a_stopped_export_goes_on_and_gives_the_same_files(project, tmp_path, mo
         with pytest.raises(InputError, match="run it again"):
             open_set(tmp_path / "stopped")
 
-    export_set(project, tmp_path / "in processes", workers=2)
+    export(sorted(project.glob("scene-?.h5"), reverse=True), tmp_path / "backwards")
     stop_after_two(Recipe(shares=(0, 0, 1), cut="whole"))
     stop_after_two(Recipe())
     fitted, maps_for = [], jobs.maps_for
     monkeypatch.setattr(jobs, "maps_for", lambda *given: fitted.append(1) or maps_for(*given))
     export(project, tmp_path / "stopped")
     assert len(fitted) == 1
-    assert contents(tmp_path / "stopped") == contents(tmp_path / "in processes")
+    assert contents(tmp_path / "stopped") == contents(tmp_path / "backwards")
 
 
 def test_replacing_a_set_leaves_nothing_of_it_but_what_a_person_added(
     project, tmp_path, monkeypatch
 ):
     folder, moved, rename = tmp_path / "set", [], Path.replace
+    project = project / "scene-0.h5"
     export(project, folder, shares=(0, 0, 1))
     (folder / "notes.txt").write_text("mine")
     with pytest.raises(StorageError, match="--force"):
         export(project, folder)
     with pytest.raises(StorageError, match="other things"):
-        export(project, project, overwrite=True)
+        export(project, project.parent, overwrite=True)
 
     def die_while_publishing(path, target):
         moved.extend({folder / "validation"} & set(target.parents))
@@ -315,7 +325,7 @@ def test_replacing_a_set_leaves_nothing_of_it_but_what_a_person_added(
 
 
 def test_a_full_disk_stops_the_export_and_keeps_the_old_set(project, tmp_path, monkeypatch):
-    export(project, tmp_path / "set")
+    export(project / "scene-0.h5", tmp_path / "set")
     before = contents(tmp_path / "set")
 
     def fill_up(*_):

@@ -57,8 +57,9 @@ class ExportDialog(dialogs.FormDialog):
         self.progress = QProgressBar(textVisible=False)
         self.outcome = label(wrap=True)
         body = self.choices, self.progress, self.outcome
-        super().__init__(parent, "Export a training set", "Export", self._start, *body)
-        self.setMinimumWidth(600)
+        title = f"Export {self._project.name} as a training set"
+        super().__init__(parent, title, "Export", self._start, *body)
+        self.setMinimumWidth(680)
         self.show_button = self.buttons.addButton(
             "Show the folder", self.buttons.ButtonRole.HelpRole
         )
@@ -137,12 +138,12 @@ class ExportDialog(dialogs.FormDialog):
             on_progress=partial(on_progress, "Exporting"),
             control=control,
         )
-        problems = [f"Not exported: {path.name}: {why}" for path, why in exported.problems.items()]
-        lines = [*summary_lines(exported.set.manifest), *problems[:LISTED_PROBLEMS]]
+        lines = ["The set is ready.", *summary_lines(exported.set.manifest)]
+        lines += exported.problem_lines[:LISTED_PROBLEMS]
         try:
             audit = audit_set(folder, on_progress=partial(on_progress, "Auditing"), control=control)
         except (CancelledError, InputError) as error:
-            return [*lines, f"The set is whole, but was not audited. {error}"]
+            return [*lines, f"It was not audited. {error}"]
         page = save_audit(audit, folder / "audit", overwrite=True)
         return [*lines, audit.summary + f" See audit/{page.name}." * bool(audit.pairs)]
 
@@ -154,7 +155,8 @@ class ExportDialog(dialogs.FormDialog):
     def _finish(self, lines: list[str]) -> None:
         self._control = None
         self.replace.setChecked(False)
-        self.outcome.setText("\n".join(line.strip() for line in lines))
+        spaced = (line if line.startswith(" ") else f"\n{line}" for line in lines)
+        self.outcome.setText("\n".join(spaced).strip())
         self._refresh()
 
     def _fail(self, error: StokeslabError) -> None:

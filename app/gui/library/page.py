@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import (
     QButtonGroup,
     QLineEdit,
@@ -13,8 +13,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ....storage.project import Entry
-from ....storage.shot_file import Shot
+from ....core.capture import SceneDescription
+from ....storage.entry import Entry
 from ...wording import local_time
 from ..session import Session
 from ..widgets.basic import STRETCH, button, card, column, label, plain_tip, row, tip
@@ -34,6 +34,7 @@ class LibraryPage(QWidget):
         super().__init__()
         self._session = session
         self._can_resume = False
+        self._cards: dict[Path, tuple[Entry, QListWidgetItem]] = {}
         self.search = tip(
             QLineEdit(clearButtonEnabled=True),
             "Words from the name, description, notes, date or reason for rejection.",
@@ -77,7 +78,9 @@ class LibraryPage(QWidget):
             "view": button("View", self._view, "Open it in the viewer.", "primary"),
         }
         self._hint = label(role="muted")
-        rescan = button("Refresh", session.rescan, "Find captures that other programs have added.")
+        rescan = button(
+            "Refresh", lambda: session.rescan(), "Find captures that other programs have added."
+        )
         self.export_button = button("Export…", self.export, "Make a training set of the project.")
         top = row(
             self.search, *self.filters.values(), STRETCH, rescan, self.export_button, margin=8
@@ -89,6 +92,12 @@ class LibraryPage(QWidget):
         self.setLayout(layout)
         session.entries_changed.connect(self._fill)
         self._fill()
+
+    def event(self, event: QEvent, /) -> bool:
+        """Whoever comes back to the library sees what other programs have done meanwhile."""
+        if event.type() in (QEvent.Type.Show, QEvent.Type.WindowActivate) and self.isVisible():
+            self._session.rescan(quietly=True)
+        return super().event(event)
 
     def set_can_resume(self, can_resume: bool) -> None:
         self._can_resume = can_resume
@@ -120,16 +129,23 @@ class LibraryPage(QWidget):
         return entry.path if (entry := self._selected()) else None
 
     def _fill(self) -> None:
+        """Only the cards that changed are touched, since there may be thousands."""
         selected, scrolled = self._selected_path(), self.sheet.verticalScrollBar().value()
-        self.sheet.clear()
-        for entry in reversed(self._session.entries.values()):
-            item = QListWidgetItem(self.sheet)
-            item.setData(PATH_ROLE, str(entry.path))
-            notes = entry.review.scene.notes[:500] if entry.review else ""
-            found = (finding.message for finding in entry.findings or ())
-            lines = entry.path.name, *describe(entry), *found, notes
-            item.setToolTip(plain_tip("\n".join(lines).strip()))
-            item.setSelected(entry.path == selected)
+        entries, earlier, self._cards = self._session.entries, self._cards, {}
+        if list(earlier) != [path for path in reversed(entries) if path in earlier]:
+            self.sheet.clear()
+            earlier = {}
+        for place, (path, entry) in enumerate(reversed(entries.items())):
+            shown, item = earlier.get(path, (None, None))
+            if item is None:
+                item = QListWidgetItem()
+                item.setData(PATH_ROLE, str(path))
+                self.sheet.insertItem(place, item)
+                if path == selected:
+                    item.setSelected(True)
+            if shown is not entry:
+                item.setToolTip(_tip(entry))
+            self._cards[path] = entry, item
         counts = self._session.counts()
         counts["all"] = len(self._session.entries)
         for name, choice in self.filters.items():
@@ -142,12 +158,11 @@ class LibraryPage(QWidget):
     def _filter(self) -> None:
         wanted = next(name for name, choice in self.filters.items() if choice.isChecked())
         words, shown = self.search.text().casefold().split(), 0
-        for item in map(self.sheet.item, range(self.sheet.count())):
-            entry = self._entry_at(item)
-            assert entry
+        for entry, item in self._cards.values():
             text = _searchable(entry) if words else ""
             matches = wanted in ("all", entry.status) and all(word in text for word in words)
-            item.setHidden(not matches)
+            if item.isHidden() == matches:
+                item.setHidden(not matches)
             shown += matches
         self.sheet.setVisible(shown > 0)
         self.empty.setVisible(not shown)
@@ -164,7 +179,7 @@ class LibraryPage(QWidget):
         entry = self._selected()
         status = entry.status if entry else "damaged"
         readable = status != "damaged"
-        unfinished = bool(entry and entry.capture and entry.capture.ending != "completed")
+        unfinished = bool(entry and entry.summary and entry.summary.ending != "completed")
         for name, enabled in {
             "undo": bool(self._session.undoable),
             "describe": readable,
@@ -174,28 +189,42 @@ class LibraryPage(QWidget):
             "view": readable,
         }.items():
             self.buttons[name].setEnabled(enabled)
-        self._hint.setText("" if entry else "Select a capture, or double-click one to view it.")
+        hint = "" if entry else "Select a capture, or double-click one to view it."
+        if unread := self._session.unread:
+            hint = f"Captures still to be read: {unread:,}. The counts and the search lack them."
+        self._hint.setText(hint)
 
     def _view(self) -> None:
         self.view_wanted.emit(self._selected_path())
 
     def _review(self, **changes: object) -> None:
-        if (entry := self._selected()) and entry.capture:
-            self._session.review(entry.capture, **changes)
+        if (entry := self._selected()) and entry.summary:
+            self._session.review(entry, **changes)
 
     def _reject(self) -> None:
         ask_reason(self, lambda reason: self._review(decision="rejected", reason=reason))
 
     def _describe(self) -> None:
-        if (entry := self._selected()) and entry.review:
-            edit_scene(self, entry.review.scene, lambda scene: self._review(scene=scene))
+        if not ((entry := self._selected()) and entry.review):
+            return
+        shown = entry.review.scene
+
+        def save(scene: SceneDescription) -> None:
+            self._session.review(entry, scene=dict(set(scene) - set(shown)))
+
+        edit_scene(self, shown, save)
+
+
+def _tip(entry: Entry) -> str:
+    notes = entry.review.scene.notes[:500] if entry.review else ""
+    found = (finding.message for finding in entry.findings or ())
+    return plain_tip("\n".join((entry.path.name, *describe(entry), *found, notes)).strip())
 
 
 def _searchable(entry: Entry) -> str:
     parts = [entry.path.name]
-    if entry.capture and entry.review:
-        parts += [local_time(entry.capture.header.created_utc), entry.review.reason]
-        parts.append("shot" if isinstance(entry.capture, Shot) else "sweep")
+    if entry.summary and entry.review:
+        parts += [local_time(entry.summary.created_utc), entry.review.reason, entry.summary.kind]
         parts += ["ground truth"] * entry.has_truth
         parts += [text for _, text in entry.review.scene]
     return " ".join(parts).casefold()
