@@ -17,11 +17,12 @@ from ..drivers.ell14.ports import list_serial_ports
 from ..drivers.flir import library as flir
 from ..drivers.flir.rig import usb_memory_needed_mb
 from ..drivers.ids.library import list_ids_cameras
+from .selftest import failure
 
 USB_MEMORY_NEEDED_MB = 200
 RIG_USB_MEMORY_NEEDED_MB = usb_memory_needed_mb(4096, 3000)
 FLIR_CAMERA = "FLIR camera"
-_COMPILED_MODULES = ("numpy", "numba", "cv2", "h5py")
+_COMPILED_MODULES = ("numpy", "numba", "cv2", "h5py", "onnxruntime")
 
 
 def diagnose(settings: Settings | None = None) -> list[Check]:
@@ -50,8 +51,10 @@ def _libraries() -> Check:
         versions = ", ".join(f"{name} {metadata.version(name)}" for name in names)
         for module in _COMPILED_MODULES:
             importlib.import_module(module)
-    except ImportError as error:  # includes PackageNotFoundError
+    except (ImportError, OSError, ValueError) as error:  # the last is a build for another NumPy
         remedy = "Install stokeslab again, in a new virtual environment."
+        if "DLL" in str(error):
+            remedy = "Install Microsoft's Visual C++ Redistributable (x64), or update it."
         return Check(name="Libraries", status="fail", detail=str(error), remedy=remedy)
     return Check(name="Libraries", status="ok", detail=versions)
 
@@ -77,6 +80,9 @@ def _cameras(name: str, list_cameras: Callable[[], list[DeviceInfo]]) -> Iterato
     except DeviceError as error:
         yield Check(name=name, status="warn", detail=error.cause, remedy=error.remedy)
         return
+    except Exception as error:
+        yield failure(name, error)
+        return
     for camera in cameras:
         yield Check(name=name, status="ok", detail=f"{camera.model}, serial {camera.serial}")
     if not cameras:
@@ -90,6 +96,8 @@ def _pyspin() -> Check:
     except DeviceError as error:
         status = "absent" if isinstance(error, SdkMissingError) else "warn"
         return Check(name="PySpin", status=status, detail=error.cause, remedy=error.remedy)
+    except Exception as error:
+        return failure("PySpin", error)
     spinnaker.close()
     detail = f"Spinnaker {spinnaker.version}"
     if tuple(map(int, spinnaker.version.split(".")[:2])) >= (4, 2):
@@ -105,7 +113,8 @@ def usb_memory(for_rig: bool = False) -> Iterator[Check]:
     limit_mb = flir.usb_memory_mb()
     needed_mb = RIG_USB_MEMORY_NEEDED_MB if for_rig else USB_MEMORY_NEEDED_MB
     if limit_mb == 0 or limit_mb >= needed_mb:
-        yield Check(name="USB memory", status="ok", detail=f"{limit_mb or 'unlimited'} MB")
+        detail = f"{limit_mb} MB" if limit_mb else "unlimited"
+        yield Check(name="USB memory", status="ok", detail=detail)
     else:
         ids_remedy = "Run the IDS SDK's ids_set_usb_mem_size.sh, which raises it to 1000."
         yield Check(

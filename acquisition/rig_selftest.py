@@ -8,14 +8,14 @@ import numpy as np
 
 from ..core.checks import Check
 from ..core.control import NO_CONTROL, RunControl
-from ..core.errors import StokeslabError, TransientDeviceError
+from ..core.errors import TransientDeviceError
 from ..core.frames import Exposure, clip_level_dn
 from ..core.rig import ROLES, FrameSet
 from ..core.settings import RigSettings
 from ..drivers.flir.rig import FlirRig
 from ..drivers.interfaces import Rig
 from ..drivers.simulated.rig import SimulatedRig
-from .selftest import Confirm, identity, left_out
+from .selftest import Confirm, failure, identity, left_out
 
 ResultT = TypeVar("ResultT")
 
@@ -33,8 +33,8 @@ def self_test_rig(
             if not simulator:
                 rig.set_region(rig.limits.rig_region_for(settings))
             yield from check_rig(rig, confirm, max_spread_us=settings.max_spread_us)
-    except StokeslabError as error:
-        yield Check.failed("Rig", error)
+    except Exception as error:
+        yield failure("Rig", error)
 
 
 def check_rig(

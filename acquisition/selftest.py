@@ -1,6 +1,7 @@
 """The hardware self-test: it measures what the drivers had to assume without a device."""
 
 import itertools
+import logging
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -8,12 +9,15 @@ import numpy as np
 from ..core.bayer import split_cells
 from ..core.checks import Check
 from ..core.control import Clock
-from ..core.errors import DeviceError, DeviceNotFoundError, SdkMissingError, StokeslabError
+from ..core.errors import DeviceError, DeviceNotFoundError, SdkMissingError, as_stokeslab_error
 from ..core.frames import Exposure, clip_level_dn
 from ..core.settings import Settings
+from ..drivers.ell14.mount import POWER_UP_S
 from ..drivers.interfaces import Camera, Device, Rotator
 from ..drivers.simulated.bench import SimulatedBench
 from .bench import open_camera, open_rotator
+
+log = logging.getLogger(__name__)
 
 Confirm = Callable[[str], bool]
 """Asks for something to be done by hand; False leaves that part of the test out."""
@@ -35,20 +39,23 @@ def self_test(
     try:
         with open_rotator(settings, simulator) as rotator:
             yield from _test_mount(rotator, clock, confirm)
-    except StokeslabError as error:
-        yield _failure("Mount", error, optional and not settings.mount.port)
+    except Exception as error:
+        yield failure("Mount", error, optional and not settings.mount.port)
     try:
         with open_camera(settings, simulator) as camera:
             yield identity("Camera", camera)
             yield from _test_camera(camera, settings, clock, confirm)
-    except StokeslabError as error:
-        yield _failure("Camera", error, optional and not settings.camera.serial)
+    except Exception as error:
+        yield failure("Camera", error, optional and not settings.camera.serial)
 
 
-def _failure(name: str, error: StokeslabError, optional: bool) -> Check:
-    if optional and isinstance(error, DeviceNotFoundError | SdkMissingError):
-        return Check(name=name, status="absent", detail=error.cause, remedy=error.remedy)
-    return Check.failed(name, error)
+def failure(name: str, error: Exception, optional: bool = False) -> Check:
+    """Also of an error that nobody foresaw, since that is when the report matters most."""
+    if (known := as_stokeslab_error(error)) is not error:
+        log.error("The check of %s broke off.", name, exc_info=error)
+    if optional and isinstance(known, DeviceNotFoundError | SdkMissingError):
+        return Check(name=name, status="absent", detail=known.cause, remedy=known.remedy)
+    return Check.failed(name, known)
 
 
 def identity(name: str, device: Device) -> Check:
@@ -82,9 +89,12 @@ def _test_mount(rotator: Rotator, clock: Clock, confirm: Confirm) -> Iterator[Ch
         f"{rotator.repeated_moves} had to be repeated.",
         "See the log, and check that nothing rubs on the polarizer.",
     )
-    if not confirm("Switch the mount's power off and on, leaving USB in, and wait 20 s."):
+    if not confirm(
+        "Switch the mount's power off and on, leaving USB in. The test then waits 20 s."
+    ):
         yield left_out("Power cycle")
         return
+    clock.sleep(POWER_UP_S)  # the silence of a mount that still starts up would prove nothing
     try:
         rotator.confirm_angle()
     except DeviceError:
@@ -143,10 +153,11 @@ def _test_camera(
 
 def _test_response(camera: Camera) -> Iterator[Check]:
     """Equal steps of exposure give equal steps of signal, whatever the black level."""
-    sensor = camera.sensor
+    sensor, granted_us = camera.sensor, []
 
     def colours(exposure_us: float, red_gain: float = 1.0) -> np.ndarray:
-        camera.set_exposure(Exposure(exposure_us=exposure_us, white_balance=(red_gain, 1, 1)))
+        wanted = Exposure(exposure_us=exposure_us, white_balance=(red_gain, 1, 1))
+        granted_us.append(camera.set_exposure(wanted).exposure_us)
         return split_cells(camera.grab().pixels, sensor.bayer, 2)
 
     step_us = 20_000
@@ -155,13 +166,15 @@ def _test_response(camera: Camera) -> Iterator[Check]:
     first, second, third = (colours(count * step_us) for count in (1, 2, 3))
     usable = (second > sensor.black_dn + 0.05 * sensor.range_dn) & (second < 0.6 * sensor.white_dn)
     if usable[..., 0].mean() < 0.01:
-        remedy = "Aim the camera at a lit scene, and run the test again."
-        yield Check(name="Linearity", status="warn", detail="Too dark to tell.", remedy=remedy)
+        detail = f"Too {'bright' if np.median(second) > sensor.white_dn / 2 else 'dark'} to tell."
+        remedy = "Change the light or the aperture, and run the test again."
+        yield Check(name="Linearity", status="warn", detail=detail, remedy=remedy)
         return
-    bend = (third - second)[usable].mean() / (second - first)[usable].mean()
+    early_us, late_us = np.diff(granted_us[-3:])  # cameras round exposures to whole rows
+    bend = (third - second)[usable].mean() / (second - first)[usable].mean() * early_us / late_us
     yield Check.judged(
         "Linearity",
-        abs(bend - 1) < 0.03,
+        bool(abs(bend - 1) < 0.03),
         f"The second step of exposure adds {bend:.3f} times what the first did.",
         "Use a steady lamp; if it persists, gamma or a look-up table reaches the raw values.",
     )

@@ -40,7 +40,9 @@ def parse_reply(line: bytes, address: str) -> Reply | None:
         return None
     parsed: Any = parse(match[0], debug=False)
     if isinstance(parsed, dict):
-        return Reply("IN", parsed)
+        # The top bit tells the thread; `elliptec` looks at the whole digit.
+        thread = "Imperial" if int(match[0][19:21], 16) & 0x80 else "Metric"
+        return Reply("IN", parsed | {"Thread": thread})
     return Reply(parsed[1], int(parsed[2], 16) if parsed[1] == "BS" else int(parsed[2]))
 
 

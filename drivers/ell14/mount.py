@@ -179,25 +179,32 @@ class Ell14(Rotator):
 
     def _with_resends(self, aim: str, attempt: Callable[[], int], control: RunControl) -> int:
         with self._lock:
-            self._finish_interrupted_move(control)
-            resends = 0
-            while True:
-                try:
-                    return attempt()
-                except TransientDeviceError as fault:
-                    self._recover(control)
-                    if resends == RESENDS:
-                        raise DeviceError(
-                            f"The mount did not {aim} in {RESENDS + 1} tries. {fault.cause}",
-                            fault.remedy,
-                        ) from fault
-                    resends += 1
-                    self.repeated_moves += 1
-                    log.warning("%s Trying again to %s.", fault.cause, aim)
-                    if self._held_pulses is not None:
-                        self._held_pulses = self._read(b"gp", "PO", control)
-                    if self._held_pulses is not None and self._near(self._held_pulses, 0):
-                        self._held_pulses = None  # that is also what a restart leaves
+            try:
+                self._finish_interrupted_move(control)
+                return self._resending(aim, attempt, control)
+            except DeviceError:
+                self._held_pulses = None  # it may have stopped anywhere
+                raise
+
+    def _resending(self, aim: str, attempt: Callable[[], int], control: RunControl) -> int:
+        resends = 0
+        while True:
+            try:
+                return attempt()
+            except TransientDeviceError as fault:
+                self._recover(control)
+                if resends == RESENDS:
+                    raise DeviceError(
+                        f"The mount did not {aim} in {RESENDS + 1} tries. {fault.cause}",
+                        fault.remedy,
+                    ) from fault
+                resends += 1
+                self.repeated_moves += 1
+                log.warning("%s Trying again to %s.", fault.cause, aim)
+                if self._held_pulses is not None:
+                    self._held_pulses = self._read(b"gp", "PO", control)
+                if self._held_pulses is not None and self._near(self._held_pulses, 0):
+                    self._held_pulses = None  # that is also what a restart leaves
 
     def _finish_interrupted_move(self, control: RunControl) -> None:
         """A move cannot be aborted, so the reply to a cancelled one must be waited out."""
@@ -247,6 +254,8 @@ class Ell14(Rotator):
         if reply and reply.code == "PO":
             return reply.value
         if reply:
+            if reply.value in NEVER_RETRY:
+                self._read(b"gs", "GS", control)  # or it would be blamed for the next failure
             raise status_error(reply.value)
         if missed:
             landed_deg = 360 * missed[-1] / self._pulses_per_turn
@@ -260,7 +269,7 @@ class Ell14(Rotator):
         now_s = self._clock.now_s()
         started_s = now_s if self._moving_since_s is None else self._moving_since_s
         driven_s = min(now_s - started_s - WIRE_S, LONGEST_DRIVE_S)
-        self._rested_at_s = now_s + max(driven_s * (1 / self._duty_cycle - 1) - WIRE_S, MIN_REST_S)
+        self._rested_at_s = max(started_s + driven_s / self._duty_cycle, now_s + MIN_REST_S)
         self._moving_since_s = None
 
     def _stands_still(self, control: RunControl) -> bool:

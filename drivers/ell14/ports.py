@@ -42,7 +42,7 @@ def open_serial_port(name: str) -> serial.SerialBase:
     """Open a port or a pyserial URL for this process alone; `elliptec` would only log a failure."""
     try:
         return serial.serial_for_url(
-            name, baudrate=9600, timeout=READ_SLICE_S, write_timeout=0.5, exclusive=True
+            name.strip(), baudrate=9600, timeout=READ_SLICE_S, write_timeout=0.5, exclusive=True
         )
     except (OSError, ValueError) as error:
         code = getattr(error, "errno", None)

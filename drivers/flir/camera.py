@@ -2,7 +2,7 @@
 
 import functools
 import logging
-import statistics
+import math
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 Arguments = ParamSpec("Arguments")
 ResultT = TypeVar("ResultT")
 
-LATCH_SAMPLES = 9
+FEWEST_LATCHES, MOST_LATCHES = 5, 20
+PROMPT_LATCH_S = 0.001
 USB2_SHARE_BYTES_PER_S = 13e6  # at worst, all three share one USB 2 link
 WHITE_DN = {8: 255, 16: 65520}  # the 12 bits of a sample are the upper ones of 16
 _PATTERNS: dict[str, BayerPattern] = {"RG": "RGGB", "GR": "GRBG", "GB": "GBRG", "BG": "BGGR"}
@@ -182,17 +183,22 @@ class FlirCamera:
 
     @_guarded
     def latch(self) -> float:
-        """Tie the camera's drifting clock to the computer's, and return the time that it shows."""
-        nodes, offsets_s, camera_s = self._nodes, [], 0.0
+        """Tie the camera's drifting clock to the computer's, and return the time that it shows.
+
+        The quickest exchange counts. A busy thread delays most of them, and all to the same side.
+        """
+        nodes, quickest_s, camera_s = self._nodes, math.inf, 0.0
         if not nodes.writable("TimestampLatch"):
             raise DeviceLostError(f"{self.subject} no longer answers.", library.RECONNECT)
-        for _ in range(LATCH_SAMPLES):
+        for count in range(1, MOST_LATCHES + 1):
             before_s = self._clock.now_s()
             nodes.execute("TimestampLatch")
-            middle_s = (before_s + self._clock.now_s()) / 2
+            took_s = self._clock.now_s() - before_s
             camera_s = nodes.integer("TimestampLatchValue") / 1e9
-            offsets_s.append(middle_s - camera_s)
-        self._clock_offset_s = statistics.median(offsets_s)
+            if took_s < quickest_s:
+                quickest_s, self._clock_offset_s = took_s, before_s + took_s / 2 - camera_s
+            if count >= FEWEST_LATCHES and quickest_s < PROMPT_LATCH_S:
+                break
         return camera_s + self._clock_offset_s
 
     @_guarded

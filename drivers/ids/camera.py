@@ -11,7 +11,6 @@ from ...core.control import NO_CONTROL, Clock, RunControl
 from ...core.errors import (
     DeviceError,
     DeviceLostError,
-    DeviceNotFoundError,
     TransientDeviceError,
 )
 from ...core.frames import Exposure, RawFrame, Region, SensorFormat
@@ -22,6 +21,8 @@ from .stream import TriggeredStream
 
 AUTOMATICS_FRAMES = 40
 AUTOMATICS_TIMEOUT_S = 10.0
+AUTOMATICS_LONGEST_US = 500_000
+RECONNECT = "Check the camera's USB cable, then connect again."
 _COLOUR_GAINS = (("DigitalRed", "DigitalGreen", "DigitalBlue"), ("Red", "Green", "Blue"))
 
 
@@ -45,13 +46,8 @@ class IdsCamera(Camera):
         descriptors = self._release.enter_context(library.discovered_devices(sdk))
         descriptor = library.choose(descriptors, serial)
         self.info = library.describe(descriptor)
-        if not descriptor.IsOpenable(sdk.DeviceAccessType_Control):
-            raise DeviceNotFoundError(
-                f"The camera {self.info.serial} is in use, or access to it is denied.",
-                "Close IDS peak Cockpit and any other stokeslab; on Linux, check the udev rules.",
-            )
         self._release.callback(self._drop_handles)
-        self._device: Any = descriptor.OpenDevice(sdk.DeviceAccessType_Control)
+        self._device: Any = library.open_device(sdk, descriptor)
         nodes = self._nodes = Nodes(sdk, self._device.RemoteDevice().NodeMaps()[0])
         pixel_format = setup.configure_raw(nodes)
         stream = self._device.DataStreams()[0].OpenDataStream()
@@ -59,15 +55,12 @@ class IdsCamera(Camera):
         self._release.callback(self._stream.stop)
 
         selectors = nodes.choices("GainSelector")
-        self._master_gain = nodes.first_choice("GainSelector", ("AnalogAll", "DigitalAll", "All"))
+        self._master_gain = nodes.first_choice("GainSelector", setup.MASTER_GAINS)
+        self._has_second_stage = {"AnalogAll", "DigitalAll"} <= set(selectors)
         self._colour_gains = next(
             (names for names in _COLOUR_GAINS if set(names) <= set(selectors)), ()
         )
         self._select_gain(self._master_gain)
-        chunk_gains = nodes.choices("ChunkGainSelector")
-        self._chunk_is_master_gain = not chunk_gains or self._master_gain in chunk_gains
-        if self._master_gain and self._master_gain in chunk_gains:
-            nodes.write("ChunkGainSelector", self._master_gain)
         setup.write_exposure_time(nodes, 60e6)  # shows the longest that any frame rate allows
         width_px, height_px = setup.sensor_size_px(nodes)
         self.limits = CameraLimits(
@@ -78,8 +71,8 @@ class IdsCamera(Camera):
             black_dn=nodes.read("BlackLevel") if nodes.has("BlackLevel") else 0.0,
             white_dn=2**pixel_format.bits - 1,
         )
+        self.exposure = Exposure(exposure_us=20_000)
         self.set_region(Region(left_px=0, top_px=0, width_px=width_px, height_px=height_px))
-        self.set_exposure(Exposure(exposure_us=20_000))
 
     def set_region(self, region: Region) -> None:
         self.limits.require_inside(region)
@@ -87,11 +80,13 @@ class IdsCamera(Camera):
             self._stream.stop()
             self._crop = setup.place_region(self._nodes, region)
         self.region = region
+        self.set_exposure(self.exposure)  # the exposure's grid and limits move with the region
 
     def set_exposure(self, exposure: Exposure) -> Exposure:
         with self._translating_errors():
             setup.write_exposure_time(self._nodes, exposure.exposure_us)
-            gains = zip(self._colour_gains, exposure.white_balance, strict=False)
+            gains = [*zip(self._colour_gains, exposure.white_balance, strict=False)]
+            gains += [("DigitalAll", 1.0)] * self._has_second_stage
             for selector, gain in (*gains, (self._master_gain, exposure.gain)):
                 self._select_gain(selector)
                 self._nodes.write_nearest("Gain", gain)
@@ -99,6 +94,9 @@ class IdsCamera(Camera):
 
     def grab(self, control: RunControl = NO_CONTROL) -> RawFrame:
         with self._translating_errors():
+            # The SDK may reconnect to a camera that restarted, without a word.
+            if self._nodes.read("TriggerMode") != "On":
+                raise DeviceLostError("The camera restarted, and lost its settings.", RECONNECT)
             exposure_s = self.exposure.exposure_us / 1e6
             if self._exposure_changed:  # the first frame after a change may have the old values
                 self._stream.grab(exposure_s, control)
@@ -108,7 +106,7 @@ class IdsCamera(Camera):
         reported = self.exposure.model_copy(
             update={
                 "exposure_us": frame.exposure_us or self.exposure.exposure_us,
-                "gain": (self._chunk_is_master_gain and frame.gain) or self.exposure.gain,
+                "gain": frame.gain or self.exposure.gain,
             }
         )
         pixels = np.ascontiguousarray(frame.pixels[self._crop], np.uint16)
@@ -122,6 +120,9 @@ class IdsCamera(Camera):
                 return False
             deadline_s = self._clock.now_s() + AUTOMATICS_TIMEOUT_S
             try:
+                # They never lower the frame rate, and would raise the gain instead.
+                longest_us = max(AUTOMATICS_LONGEST_US, self.exposure.exposure_us)
+                setup.make_room_for_exposure(self._nodes, longest_us)
                 for name in setup.AUTOMATICS:
                     self._nodes.map.FindNode(name).SetCurrentEntry("Once")
                 for _ in range(AUTOMATICS_FRAMES):  # they adapt only while frames are taken
@@ -135,7 +136,7 @@ class IdsCamera(Camera):
             finally:
                 for name in setup.AUTOMATICS:
                     self._nodes.write(name, "Off")
-                self._read_exposure()
+                self.set_exposure(self._read_exposure())
 
     def count_untriggered_frames(self, duration_s: float, control: RunControl = NO_CONTROL) -> int:
         self.grab(control)
@@ -163,11 +164,14 @@ class IdsCamera(Camera):
         if selector:
             self._nodes.write("GainSelector", selector)
 
+    def _read_gain(self, selector: str | None) -> float:
+        self._select_gain(selector)
+        return self._nodes.read("Gain")
+
     def _read_exposure(self) -> Exposure:
-        gains = []
-        for selector in (*self._colour_gains, self._master_gain):
-            self._select_gain(selector)
-            gains.append(self._nodes.read("Gain"))
+        gains = [self._read_gain(selector) for selector in self._colour_gains]
+        second_stage = self._read_gain("DigitalAll") if self._has_second_stage else 1.0
+        gains.append(second_stage * self._read_gain(self._master_gain))
         exposure_us = self._nodes.read("ExposureTime")
         if not math.isfinite(exposure_us) or min(exposure_us, *gains) <= 0:
             raise DeviceError(f"The camera reports an exposure of {exposure_us} µs, gains {gains}.")
@@ -180,15 +184,14 @@ class IdsCamera(Camera):
 
     @contextlib.contextmanager
     def _translating_errors(self) -> Iterator[None]:
-        reconnect = "Check the camera's USB cable, then connect again."
         if self._closed:
-            raise DeviceLostError("The camera is closed.", reconnect)
+            raise DeviceLostError("The camera is closed.", RECONNECT)
         try:
             yield
         except self._sdk.IOException as error:
-            raise DeviceLostError("The camera no longer answers.", reconnect) from error
+            raise DeviceLostError("The camera no longer answers.", RECONNECT) from error
         except self._sdk.TimeoutException as error:
-            raise TransientDeviceError("The camera was slow to answer.", reconnect) from error
+            raise TransientDeviceError("The camera was slow to answer.", RECONNECT) from error
         except self._sdk.Exception as error:
             raise DeviceError(
                 f"The camera refused a request ({error}).",

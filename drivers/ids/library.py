@@ -82,3 +82,13 @@ def choose(descriptors: list[Any], serial: str | None) -> Any:
         else "Several IDS cameras are connected.",
         f"Set the camera's serial number to one of: {', '.join(serials)}.",
     )
+
+
+def open_device(sdk: Any, descriptor: Any) -> Any:
+    with contextlib.suppress(sdk.BadAccessException):  # it may be taken after all
+        if descriptor.IsOpenable(sdk.DeviceAccessType_Control):
+            return descriptor.OpenDevice(sdk.DeviceAccessType_Control)
+    raise DeviceNotFoundError(
+        f"The camera {descriptor.SerialNumber()} is in use, or access to it is denied.",
+        "Close IDS peak Cockpit and any other stokeslab; on Linux, check the udev rules.",
+    )

@@ -11,14 +11,15 @@ from ...core.frames import Region
 from .nodes import Nodes
 
 AUTOMATICS = ("ExposureAuto", "GainAuto", "BalanceWhiteAuto")
+MASTER_GAINS = ("AnalogAll", "DigitalAll", "All")
 _PATTERNS: dict[str, BayerPattern] = {"RG": "RGGB", "GR": "GRBG", "GB": "GBRG", "BG": "BGGR"}
 _DEPTHS = ("12", "12p", "12g24IDS", "10", "10p", "10g40IDS", "8")
-_LINEAR = {"Gamma": 1.0, "LUTEnable": False, "ColorCorrectionMode": "Off", "BlackLevelAuto": "Off"}
+_LINEAR = {"Gamma": 1.0, "LUTEnable": False}
 _RECORDED = (
     "DeviceFirmwareVersion", "PixelFormat", "Width", "Height", "OffsetX", "OffsetY", "ReverseX",
     "ReverseY", "BlackLevel", "ExposureTime", "TriggerSelector", "TriggerMode", "TriggerSource",
     "ChunkModeActive", "ChunkGainSelector", "AcquisitionFrameRate", "DeviceLinkThroughputLimit",
-    "DeviceTemperature", *AUTOMATICS, *_LINEAR,
+    "DeviceTemperature", "BlackLevelAuto", "ColorCorrectionMode", *AUTOMATICS, *_LINEAR,
 )  # fmt: skip
 
 
@@ -52,6 +53,8 @@ def configure_raw(nodes: Nodes) -> PixelFormat:
     format_name = _select(nodes, "PixelFormat", formats)
     for name, value in _LINEAR.items():
         nodes.write_if_present(name, value)
+    if nodes.writable("ColorCorrectionMode"):  # a locked one belongs to the idle debayering
+        nodes.write("ColorCorrectionMode", "Off")
     _select(nodes, "TriggerSelector", ["ExposureStart", "FrameStart", "ReadOutStart"])
     nodes.write("TriggerMode", "On")
     nodes.write("TriggerSource", "Software")
@@ -75,11 +78,15 @@ def _select(nodes: Nodes, name: str, wanted: list[str]) -> str:
     return choice
 
 
-def write_exposure_time(nodes: Nodes, exposure_us: float) -> None:
+def make_room_for_exposure(nodes: Nodes, exposure_us: float) -> None:
     """Where the frame rate and the exposure limit each other, the rate follows the exposure."""
+    if nodes.writable("AcquisitionFrameRate"):
+        nodes.write_nearest("AcquisitionFrameRate", 1e6 / (1.05 * exposure_us + 1000))
+
+
+def write_exposure_time(nodes: Nodes, exposure_us: float) -> None:
     for _ in range(2):  # a longer exposure needs the rate lowered first, a shorter one afterwards
-        if nodes.writable("AcquisitionFrameRate"):
-            nodes.write_nearest("AcquisitionFrameRate", 1e6 / (1.05 * exposure_us + 1000))
+        make_room_for_exposure(nodes, exposure_us)
         nodes.write_nearest("ExposureTime", exposure_us)
 
 

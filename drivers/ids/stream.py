@@ -11,7 +11,7 @@ import numpy as np
 from ...core.control import Clock, RunControl
 from ...core.errors import TransientDeviceError
 from .nodes import Nodes
-from .setup import PixelFormat
+from .setup import MASTER_GAINS, PixelFormat
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +42,7 @@ class TriggeredStream:
         self._nodes = nodes
         self._format = pixel_format
         self._clock = clock
+        self._master_gain = nodes.first_choice("GainSelector", MASTER_GAINS)
         self._started = False
         self._last_id: int | None = None  # None while a frame of unknown age may be under way
         self.clock_is_latched = False
@@ -158,12 +159,19 @@ class TriggeredStream:
         pixels = buffer.ToImageView().to_numpy_array()  # a copy
         if pixels.ndim == 1:
             pixels = self._unpack(pixels, buffer.Width(), buffer.Height())
-        chunks: list[float | None] = [None, None]
-        if buffer.HasChunks():
-            self._nodes.map.UpdateChunkNodes(buffer)
-            names = ("ChunkExposureTime", "ChunkGain")
-            chunks = [self._nodes.read(name) if self._nodes.has(name) else None for name in names]
-        return Delivery(pixels, buffer.FrameID(), buffer.Timestamp_ns(), chunks[0], chunks[1])
+        exposure_us, gain = self._read_chunks(buffer) if buffer.HasChunks() else (None, None)
+        return Delivery(pixels, buffer.FrameID(), buffer.Timestamp_ns(), exposure_us, gain)
+
+    def _read_chunks(self, buffer: Any) -> tuple[float | None, float | None]:
+        """The exposure and the master gain. Chunk features may exist only once a frame has come."""
+        nodes = self._nodes
+        nodes.map.UpdateChunkNodes(buffer)
+        exposure_us = nodes.read("ChunkExposureTime") if nodes.has("ChunkExposureTime") else None
+        if offered := nodes.choices("ChunkGainSelector"):
+            if self._master_gain is None or self._master_gain not in offered:
+                return exposure_us, None
+            nodes.write("ChunkGainSelector", self._master_gain)
+        return exposure_us, nodes.read("ChunkGain") if nodes.has("ChunkGain") else None
 
     def _unpack(self, packed: np.ndarray, width_px: int, height_px: int) -> np.ndarray:
         ipl: Any = importlib.import_module("ids_peak_ipl.ids_peak_ipl")

@@ -1,6 +1,7 @@
+import pytest
 from helpers import small_settings, small_world
 
-from stokeslab.acquisition import selftest
+from stokeslab.acquisition import diagnosis, rig_selftest, selftest
 from stokeslab.drivers import IdsCamera, MountFault
 
 
@@ -45,3 +46,50 @@ def test_a_mount_that_needs_resends_does_not_pass(install_ids_double, monkeypatc
     install_ids_double(world)
     world.mount.inject(MountFault.SENSOR, after_moves=3)
     assert run(world, monkeypatch, lambda _: False)["Moves"].status == "fail"
+
+
+def test_a_mount_that_still_starts_up_is_not_taken_for_proof(install_ids_double, monkeypatch):
+    world = small_world()
+    install_ids_double(world)
+
+    def hand(instruction):
+        if "power" in instruction:
+            kept = world.mount._jog_pulses
+            world.mount.power_cycle()
+            world.mount._jog_pulses = kept
+        return "power" in instruction
+
+    assert run(world, monkeypatch, hand)["Power cycle"].status == "warn"
+
+
+@pytest.mark.parametrize("lamp, verdict", [(60, "ok"), (1e4, "Too bright"), (0, "Too dark")])
+def test_linearity_allows_for_rounded_exposures(install_ids_double, monkeypatch, lamp, verdict):
+    world = small_world()
+    install_ids_double(world)
+    world.lamp = lamp
+    set_exposure = IdsCamera.set_exposure
+
+    def coarsely(camera, exposure):
+        rounded = {"exposure_us": 64 * round(exposure.exposure_us / 64)}
+        return set_exposure(camera, exposure.model_copy(update=rounded))
+
+    monkeypatch.setattr(IdsCamera, "set_exposure", coarsely)
+    check = run(world, monkeypatch, lambda _: False)["Linearity"]
+    assert check.status == verdict or check.detail.startswith(verdict)
+
+
+def test_an_unforeseen_error_of_an_sdk_becomes_a_line_of_the_report(monkeypatch):
+    def surprise(*_):
+        raise AttributeError("no such method")
+
+    monkeypatch.setattr(selftest, "open_camera", surprise)
+    monkeypatch.setattr(rig_selftest, "FlirRig", surprise)
+    monkeypatch.setattr(diagnosis, "list_ids_cameras", surprise)
+    monkeypatch.setattr(diagnosis.flir, "Spinnaker", surprise)
+    checks = [
+        *diagnosis.diagnose(),
+        *selftest.self_test(small_settings(), lambda _: False, small_world()),
+        *rig_selftest.self_test_rig(small_settings().rig, lambda _: False),
+    ]
+    failed = {check.name for check in checks if "no such method" in check.detail}
+    assert failed >= {"IDS camera", "PySpin", "Camera", "Rig"}

@@ -12,6 +12,11 @@ from stokeslab.core import Exposure, Region
 from stokeslab.drivers.simulated.bench import SENSOR_SIDE_PX
 
 AUTOMATICS = ("ExposureAuto", "GainAuto", "BalanceWhiteAuto")
+SELECTORS = {
+    "Gain": "GainSelector",
+    "ChunkGain": "ChunkGainSelector",
+    "ChunkEnable": "ChunkSelector",
+}
 
 
 class CameraFault(Enum):
@@ -58,6 +63,7 @@ class CameraFirmware:
         self.converges = converges
         self.plugged_in = True
         self.in_use = False
+        self.has_sent_chunks = False
         self.acquiring = False
         self.listening = False
         self.transfers = deque()
@@ -80,7 +86,7 @@ class CameraFirmware:
             raise real.IOException("Communication with the device failed")
 
     def feature(self, name):
-        selector = {"Gain": "GainSelector", "ChunkEnable": "ChunkSelector"}.get(name)
+        selector = SELECTORS.get(name)
         return self.features.get_node(f"{name}_{self[selector]}" if selector else name)
 
     def __getitem__(self, name):
@@ -116,7 +122,7 @@ class CameraFirmware:
         red, green, blue = (self[f"Gain_{name}"] for name in GAINS[1:])
         return Exposure(
             exposure_us=self["ExposureTime"],
-            gain=self["Gain_AnalogAll"],
+            gain=self["Gain_AnalogAll"] * self["Gain_DigitalAll"],
             white_balance=(red, green, blue),
         )
 
@@ -134,10 +140,11 @@ class CameraFirmware:
             pixels = pixels[:, ::-1]
         if "Gamma" not in self.missing and self["Gamma"] != 1:
             pixels = (4095 * (pixels / 4095) ** (1 / self["Gamma"])).astype(np.uint16)
-        gain = (
-            exposure.gain if self["ChunkGainSelector"] == "AnalogAll" else self["Gain_DigitalRed"]
-        )
-        chunks = {"ChunkExposureTime": exposure.exposure_us, "ChunkGain": gain}
+        chunks = {
+            "ChunkExposureTime": exposure.exposure_us,
+            "ChunkGain_AnalogAll": exposure.gain / self["Gain_DigitalAll"],
+            "ChunkGain_DigitalRed": exposure.white_balance[0],
+        }
         frame_id, self._next_id = self._next_id, (self._next_id + 1) % 2**64
         due_s = self.bench.clock.now_s() + exposure.exposure_us / 1e6 + 0.03
         chunks = chunks if self["ChunkModeActive"] else {}
@@ -186,7 +193,12 @@ class CameraFirmware:
             for name in AUTOMATICS:
                 self.feature(name).value = "Off"
             return
-        self._force("ExposureTime", 8 * round(self["ExposureTime"] * error**0.5 / 8))
+        wanted_us, longest_us = self["ExposureTime"] * error**0.5, self.feature("ExposureTime").max
+        self._force("ExposureTime", 8 * min(round(wanted_us / 8), longest_us // 8))
+        if wanted_us > longest_us:  # the frame rate is left alone, and gain makes up for it
+            self._force(
+                "Gain_DigitalAll", min(self["Gain_DigitalAll"] * wanted_us / longest_us, 16)
+            )
         for name, mean in zip(GAINS[1:], means, strict=True):
             gain = self[f"Gain_{name}"] * (means[1] / mean) ** 0.5
             self._force(f"Gain_{name}", min(max(gain, 1.0), 16.0))

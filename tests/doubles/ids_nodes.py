@@ -12,6 +12,7 @@ _ERRORS = {
     genapi.InvalidArgumentException: real.InvalidArgumentException,
 }
 _LOCKED = "<pIsLocked>TLParamsLocked</pIsLocked>"
+_READ_ONLY = "<pIsLocked>Always</pIsLocked>"
 GAINS = ("AnalogAll", "DigitalRed", "DigitalGreen", "DigitalBlue")
 CHUNKS = ("ExposureTime", "Gain", "Timestamp")
 COMMANDS = ("UserSetLoad", "AcquisitionStart", "AcquisitionStop", "TriggerSoftware")
@@ -64,7 +65,8 @@ def _axis(size, offset, step, side):
 def factory_features(step, formats, side, awkward):
     """A camera as it leaves the factory: free running, automatic, mirrored and not linear.
 
-    An `awkward` one caps exposure by its frame rate, and has no chunk for its master gain.
+    An `awkward` one caps exposure by its frame rate, locks its colour correction, and has no chunk
+    for its master gain.
     """
     codes = {name: getattr(ipl, f"PixelFormatName_{name}") for name in formats}
     automatic = ("Off", "Once", "Continuous")
@@ -78,9 +80,11 @@ def factory_features(step, formats, side, awkward):
         _enum("TriggerSelector", ("AcquisitionStart", "ExposureStart")),
         _enum("TriggerMode", ("Off", "On"), lock=_LOCKED),
         _enum("TriggerSource", ("Line0", "Software")),
-        _enum("GainSelector", GAINS),
+        _enum("GainSelector", (*GAINS, "DigitalAll")),
         _enum("ChunkSelector", CHUNKS),
-        _enum("ColorCorrectionMode", ("On", "Off")),
+        '<Integer Name="Always"><Value>1</Value></Integer>',
+        _enum("ColorCorrectionMode", ("On", "Off"), lock=_READ_ONLY * awkward),
+        _enum("BlackLevelAuto", ("ContinuousWithOffset", "Off"), lock=_READ_ONLY),
         *(_enum(f"{name}Auto", automatic, "Continuous") for name in ("Exposure", "Gain")),
         _enum("BalanceWhiteAuto", automatic, "Continuous"),
         _formula("ExposureIsAuto", "ExposureAuto", "X &gt; 0"),
@@ -93,10 +97,11 @@ def factory_features(step, formats, side, awkward):
         ),
         _enum("ChunkGainSelector", ("DigitalRed", "AnalogAll")[: 1 if awkward else 2]),
         *(_float(f"Gain_{name}", 1.5, 1, 16, lock="GainIsAuto") for name in GAINS),
+        _float("Gain_DigitalAll", 1, 1, 16, lock="GainIsAuto"),
         _float("Gamma", 2.2, 0.3, 3),
         _float("BlackLevel", 64, 0, 255),
         _float("ChunkExposureTime", 0, 0, 1e9),
-        _float("ChunkGain", 0, 0, 1e9),
+        *(_float(f"ChunkGain_{name}", 0, 0, 1e9) for name in GAINS[:2]),
         _boolean("LUTEnable", True),
         _boolean("ReverseX", True, _LOCKED),
         _boolean("ReverseY", False, _LOCKED),
@@ -123,7 +128,8 @@ class Node:
         self._name = name
 
     def IsAvailable(self):
-        return True
+        carried = self._name in ("ChunkGainSelector", "ChunkGain", "ChunkExposureTime")
+        return self._camera.has_sent_chunks or not carried
 
     def IsWriteable(self):
         with self._feature() as feature:
@@ -245,5 +251,6 @@ class NodeMap:
         return node
 
     def UpdateChunkNodes(self, buffer):
+        self._camera.has_sent_chunks = True
         for name, value in buffer._chunks.items():
             self._camera.feature(name).value = value

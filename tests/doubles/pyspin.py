@@ -39,6 +39,8 @@ class FlirBench:
     """The chance that an exposure meets one of `FAULTS`."""
     lose_first_trigger: bool = True
     drift_ppm: tuple = (100, -100, 40)
+    held_up_share: float = 0.02
+    """How often the computer is busy with something else as a latch returns."""
     late_s: float = 5.0
     stray_s: float = 0.01
     wrong_edge: bool = False

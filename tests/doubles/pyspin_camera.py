@@ -180,7 +180,7 @@ class CameraFirmware:
         clock, random = self.world.clock, self.bench.random
         clock.sleep(LATCH_S * random.uniform(0.3, 0.7))
         self.features.values["TimestampLatchValue"] = self._ticks_ns(clock.now_s())
-        held_up = random.random() < 0.02  # the computer was busy with something else
+        held_up = random.random() < self.bench.held_up_share
         clock.sleep(LATCH_S * random.uniform(0.3, 0.7) + 0.008 * held_up)
 
     def _trigger(self):

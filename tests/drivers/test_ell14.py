@@ -41,6 +41,8 @@ def sent_moves(emulator):
 def test_replies_of_real_mounts_are_understood():
     identity = parse_reply(b"0IN0E1140112420251801016800023000\r\n", "0").value
     assert (identity["Serial No."], identity["Pulse/Rev"]) == ("11401124", 143360)
+    assert identity["Thread"] == "Metric"
+    assert parse_reply(b"0IN0E1140112420251881016800023000\r\n", "0").value["Thread"] == "Imperial"
     assert parse_reply(b"0POFFFFFFFB\r\n", "0") == Reply("PO", -5)
     assert parse_reply(b"2GS0A\r\n", "2") == Reply("GS", 10)
 
@@ -58,6 +60,39 @@ def test_wrong_replies_are_not_believed(line):
 def test_junk_never_raises_and_never_hides_the_reply_after_it(junk):
     parse_reply(junk + b"\r\n", "0")
     assert parse_reply(junk + b"0PO0000018E\r\n", "0") == Reply("PO", 398)
+
+
+DIGITS = {"PO": 8, "BO": 8, "GJ": 8, "GS": 2, "BS": 2, "IN": 30}
+HEX = "0123456789ABCDEF"
+REPLIES = st.sampled_from(sorted(DIGITS)).flatmap(
+    lambda code: st.tuples(
+        st.sampled_from(HEX),
+        st.just(code),
+        st.text(HEX, min_size=DIGITS[code], max_size=DIGITS[code]),
+    )
+)
+
+
+@given(REPLIES)
+def test_every_well_formed_reply_is_read_at_its_own_address_alone(reply):
+    address, code, digits = reply
+    line = f"{address}{code}{digits}\r\n".encode()
+    parsed = parse_reply(line, address)
+    assert parsed.code == code
+    if code == "IN":
+        assert parsed.value["Pulse/Rev"] == int(digits[-8:], 16)
+    else:
+        assert parsed.value == int.from_bytes(bytes.fromhex(digits), "big", signed=len(digits) == 8)
+    assert parse_reply(line, HEX[HEX.index(address) - 1]) is None
+
+
+@given(REPLIES, st.integers(0, 255))
+def test_a_lost_or_added_byte_never_gives_another_value(reply, byte):
+    line, address = "".join(reply).encode() + b"\r\n", reply[0]
+    for at in range(len(line)):
+        assert parse_reply(line[:at] + line[at + 1 :], address) is None
+        longer = line[:at] + bytes([byte]) + line[at:]
+        assert parse_reply(longer, address) in (None, parse_reply(line, address))
 
 
 def test_targets_are_rounded_absolute_and_within_one_turn(emulator):
@@ -231,3 +266,27 @@ def test_overheating_is_not_retried_even_if_only_the_status_tells(emulator):
     with pytest.raises(DeviceError, match="overheating"):
         mount.move_to(30)
     assert emulator.requests[-2:] == [*sent_moves(emulator), "0gs"]
+
+
+@pytest.mark.parametrize("fault", [MountFault.THERMAL, MountFault.OVER_CURRENT])
+def test_a_grave_fault_leaves_no_angle_and_is_not_blamed_for_the_next(emulator, fault):
+    mount = connect(emulator)
+    mount.move_to(10)
+    emulator.inject(fault)
+    with pytest.raises(DeviceError):
+        mount.move_to(30)
+    assert mount.angle_deg is None
+    emulator.inject(MountFault.LOST_REPLY)
+    assert mount.move_to(30) == pytest.approx(30, abs=0.01)
+
+
+def test_idle_time_after_a_cancelled_move_counts_as_rest(emulator):
+    mount, control = connect(emulator), RunControl()
+    receive = emulator.receive
+    emulator.receive = lambda data: (receive(data), b"ma" in data and control.cancel())
+    with pytest.raises(CancelledError):
+        mount.move_to(10, control)
+    emulator.clock.sleep(60)
+    start_s = emulator.clock.now_s()
+    mount.move_to(11)
+    assert emulator.clock.now_s() - start_s < 0.5

@@ -329,3 +329,9 @@ def test_listing_opens_no_camera_and_does_not_disturb_an_open_rig(install):
         list_flir_cameras()
         rig.shoot()
     assert bench.released
+
+
+def test_a_busy_computer_does_not_put_the_clocks_apart(install):
+    with open_rig(install(held_up_share=0.5)) as rig:
+        for _ in range(10):
+            assert np.ptp(rig.shoot().start_offsets_us) < 200

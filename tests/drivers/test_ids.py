@@ -18,6 +18,7 @@ from stokeslab.core import (
     DeviceError,
     DeviceLostError,
     DeviceNotFoundError,
+    Exposure,
     SdkMissingError,
     Settings,
     TransientDeviceError,
@@ -182,3 +183,57 @@ def test_an_unplugged_camera_is_reported_and_released(world, install_ids_double)
             camera.grab()
     assert firmware.stream.AnnouncedBuffers() == []
     assert_released(firmware)
+
+
+def test_a_camera_that_is_taken_though_it_seemed_free_is_called_in_use(
+    world, install_ids_double, monkeypatch
+):
+    install_ids_double(world).in_use = True
+    monkeypatch.setattr(double.DeviceDescriptor, "IsOpenable", lambda *_: True)
+    with pytest.raises(DeviceNotFoundError, match="in use"):
+        IdsCamera()
+
+
+def test_a_camera_that_restarted_unseen_must_be_connected_again(world, install_ids_double):
+    firmware = install_ids_double(world)
+    with open_small(world) as camera:
+        camera.grab()
+        firmware.execute("UserSetLoad")
+        with pytest.raises(DeviceLostError, match="restarted"):
+            camera.grab()
+
+
+def test_automatics_lengthen_the_exposure_past_the_last_frame_rate(world, install_ids_double):
+    install_ids_double(world, awkward=True)
+    world.lamp = 0.2
+    with open_small(world) as camera:
+        assert camera.run_automatics()
+        assert camera.exposure.exposure_us > 40_000
+        assert camera.exposure.gain == 1
+
+
+def test_digital_gain_of_the_automatics_is_reported_and_does_not_linger(world, install_ids_double):
+    firmware = install_ids_double(world, awkward=True)
+    world.lamp = 0.01
+    with open_small(world) as camera:
+        camera.run_automatics()
+        assert camera.exposure.gain == pytest.approx(firmware._exposure().gain)
+        assert camera.exposure.gain > 1.2
+        camera.set_exposure(Exposure(exposure_us=20_000))
+        assert firmware._exposure().gain == 1
+
+
+def test_the_exposure_outlives_a_change_of_region(world, install_ids_double):
+    firmware = install_ids_double(world)
+    with open_small(world) as camera:
+        firmware.feature("ExposureTime").value = 16_000.0  # as a new line time may leave it
+        camera.set_region(camera.region)
+        assert camera.exposure.exposure_us == firmware["ExposureTime"] == 20_000
+
+
+def test_a_frame_reports_the_master_gain_that_it_was_taken_with(world, install_ids_double):
+    firmware = install_ids_double(world)
+    with open_small(world) as camera:
+        camera.set_exposure(Exposure(exposure_us=8000, gain=2, white_balance=(1.5, 1, 1)))
+        firmware.feature("Gain_AnalogAll").value = 3.0
+        assert camera.grab().exposure.gain == 3
