@@ -13,6 +13,7 @@ from ..storage.capture_layout import truth_path_for, truth_sweep_path_for
 from ..storage.files import PathLike, reporting_write_errors, require_writable
 from ..storage.maps_file import write_maps
 from ..storage.shot_file import Shot
+from ..storage.windows import once_free
 from .bench import Bench, open_rotator
 from .hooks import Hooks, Prompt
 from .rgb import confirm_removed
@@ -57,7 +58,7 @@ def take_ground_truth(
         middle = Bench(MiddleCamera(bench.rig), rotator, bench.simulator, bench.clock)
         swept = run_sweep(middle, sweep_path, plan, scene=scene, hooks=hooks, overwrite=overwrite)
         with reporting_write_errors(path):
-            swept.maps_path.unlink()  # the truth takes their place
+            once_free(swept.maps_path.unlink)  # the truth takes their place
         if not confirm_removed(middle, sweep_path, hooks):
             raise CancelledError(f"Stopped before the shot. The sweep is kept as {sweep_path}.")
     (shot,) = take_shots(bench, path, settings, scene=scene, hooks=hooks, overwrite=overwrite)

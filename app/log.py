@@ -12,6 +12,12 @@ def log_path() -> Path:
     return user_folder() / "stokeslab.log"
 
 
+def _rotate(source: str, target: str) -> None:
+    """Windows renames no file that another stokeslab has open; the log then grows a while."""
+    with contextlib.suppress(OSError):
+        Path(source).replace(target)
+
+
 def start_log() -> None:
     """Work goes on without a log where none can be written, as on a read-only home folder."""
     root = logging.getLogger()
@@ -23,6 +29,7 @@ def start_log() -> None:
         handler = RotatingFileHandler(
             log_path(), maxBytes=2**21, backupCount=2, encoding="utf-8", errors="replace"
         )
+        handler.rotator = _rotate
     handler.name = "stokeslab"
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     root.addHandler(handler)

@@ -32,9 +32,10 @@ class RunControl:
 
     def wait(self, duration_s: float) -> None:
         """Sleep, but raise `CancelledError` the moment the run is cancelled."""
-        if duration_s > 0:
-            with self._changed:
-                self._changed.wait_for(lambda: self.cancelled, duration_s)
+        deadline_s = time.perf_counter() + duration_s
+        while not self.cancelled and (left_s := deadline_s - time.perf_counter()) > 0:
+            with self._changed:  # in slices, since Windows delivers Ctrl+C only between them
+                self._changed.wait_for(lambda: self.cancelled, min(left_s, 0.2))
         self.check()
 
     def wait_while_paused(self) -> None:

@@ -37,6 +37,7 @@ from ..storage.files import (
 from ..storage.integrity import our_kind, require_intact
 from ..storage.packing import hold_the_same, pack
 from ..storage.shot_file import open_capture
+from ..storage.windows import once_free
 from .captures import as_paths, captures_in, holds_captures
 from .runner import require_runnable, run_jobs
 from .verification import JOB_BYTES
@@ -255,7 +256,7 @@ def _copy(job: _Job, kind: str | None) -> None:
             )
         if target.exists() and kind != "maps":
             job.earlier.parent.mkdir(parents=True, exist_ok=True)
-            target.replace(job.earlier)
+            once_free(target.replace, job.earlier)
 
 
 def _is_copy(source: Path, copy: Path, kind: str | None) -> bool:

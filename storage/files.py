@@ -13,6 +13,7 @@ from pathlib import Path
 import platformdirs
 
 from ..core.errors import InputError, StorageError
+from .windows import may_be_too_long, once_free, refused_name
 
 PathLike = str | os.PathLike[str]
 
@@ -32,8 +33,17 @@ def format_bytes(count: float) -> str:
 
 def free_bytes(path: Path) -> int:
     """On the disk that holds this path, or will hold it."""
+    return shutil.disk_usage(_nearest_existing(path)).free
+
+
+def _nearest_existing(path: Path) -> Path:
     absolute = path.absolute()
-    return shutil.disk_usage(next(p for p in (absolute, *absolute.parents) if p.exists())).free
+    for candidate in (absolute, *absolute.parents):
+        if candidate.exists():
+            return candidate
+    raise StorageError(
+        f"The drive {absolute.anchor} is not there.", "Connect it, or choose another."
+    )
 
 
 def require_free_space(path: Path, needed_bytes: int) -> None:
@@ -49,12 +59,17 @@ def require_free_space(path: Path, needed_bytes: int) -> None:
 
 def require_writable(path: Path, overwrite: bool) -> None:
     """Refuse an output before any long work is done for it."""
+    if name := refused_name(path):
+        raise StorageError(
+            f"Windows does not allow the name '{name}'.",
+            'Leave out < > : " | ? * and a final dot or space; avoid names such as NUL or COM1.',
+        )
     with reporting_write_errors(path):
         if path.is_dir():
             raise StorageError(f"{path} is a folder.", "Give the name of a file.")
         if path.exists() and not overwrite:
             raise StorageError(f"{path} already exists.", "Choose another name, or add --force.")
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        folder = _nearest_existing(path.absolute().parent)
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise StorageError(f"{folder} is not a folder that you may write to.", "Choose another.")
 
@@ -68,6 +83,11 @@ def reporting_write_errors(path: Path) -> Iterator[None]:
             raise StorageError(
                 f"The disk filled up while {path} was being written.",
                 "Free some space, or write to another disk.",
+            ) from error
+        if may_be_too_long(error):
+            raise StorageError(
+                f"{path} cannot be written: the path seems too long for Windows.",
+                "Choose a folder nearer the drive's root, or switch on Windows' long paths.",
             ) from error
         raise StorageError(
             f"{path} cannot be written ({os.strerror(error.errno) if error.errno else error}).",
@@ -100,9 +120,10 @@ def atomic_output(path: Path, overwrite: bool) -> Iterator[Path]:
             with temporary.open("r+b") as written:
                 os.fsync(written.fileno())
             require_writable(path, overwrite)
-            temporary.replace(path)
+            once_free(temporary.replace, path)
         finally:
-            temporary.unlink(missing_ok=True)
+            with contextlib.suppress(FileNotFoundError):
+                once_free(temporary.unlink)
 
 
 def write_file(path: Path, content: bytes | str, overwrite: bool) -> None:

@@ -13,6 +13,7 @@ from ..core.errors import InputError
 from ..core.model import Model
 from .checksums import CHECKSUM, attributes_checksum
 from .files import PathLike, atomic_output, reporting_read_errors
+from .windows import ON_WINDOWS
 
 FORMAT_VERSIONS = {"sweep": 1, "shot": 1, "maps": 1, "rgb": 1}
 _KIND_NAMES = {
@@ -25,6 +26,8 @@ _COMMANDS = {
     "sweep": " stokeslab stokes fits a sweep.",
     "shot": " stokeslab reconstruct takes a shot.",
 }
+READ_LOCKING = False if ON_WINDOWS else None
+"""On Windows a reader's lock would make the writes of a running sweep fail."""
 _JSON_NAMES = "json_attributes"
 
 ModelT = TypeVar("ModelT", bound=Model)
@@ -54,7 +57,7 @@ def open_hdf(path: Path, *kinds: str) -> Iterator[Any]:
             f"{path} is not a stokeslab file: it is not HDF5.", "Give a capture or a maps file."
         )
     try:
-        with h5py.File(path, "r") as file:
+        with h5py.File(path, "r", locking=READ_LOCKING) as file:
             _require_kind(path, file.attrs, kinds)
             yield file
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:

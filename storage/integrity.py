@@ -10,7 +10,7 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.rig import ROLES
 from .checksums import CHECKSUM, attributes_checksum, checksum, frame_checksum
-from .hdf import file_kind, open_hdf
+from .hdf import READ_LOCKING, file_kind, open_hdf
 
 NAMED_FAULTS = 6
 _GROUPS = {
@@ -80,7 +80,10 @@ def our_kind(path: Path) -> str | None:
     """None for another program's file; `InputError` for a damaged one that is named like ours."""
     if path.suffix.lower() not in (".h5", ".hdf5") or path.name.startswith("."):
         return None
-    with contextlib.suppress(OSError, RuntimeError, KeyError), h5py.File(path, "r") as file:
+    with (
+        contextlib.suppress(OSError, RuntimeError, KeyError),
+        h5py.File(path, "r", locking=READ_LOCKING) as file,
+    ):
         if "json_attributes" not in file.attrs and CHECKSUM not in file.attrs:
             return None
     return file_kind(path)

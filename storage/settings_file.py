@@ -28,7 +28,8 @@ def load_settings(path: PathLike) -> Settings:
     except TOMLKitError as error:
         raise InputError(
             f"{path} is not valid TOML ({error}).",
-            'Write lines such as gain = 1.5, rgb = false or port = "COM3".',
+            'Write lines such as gain = 1.5, rgb = false or port = "COM3", and a Windows path in '
+            "single quotes.",
         ) from error
     if (version := values.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise InputError(f"{path} has format version {version}.", "Update stokeslab to read it.")

@@ -49,9 +49,10 @@ def window(
                 )
             if not (on_wayland or ctypes.util.find_library("xcb-cursor")):
                 raise StokeslabError("The window needs the system library xcb-cursor.", install)
-        if sys.platform == "win32":  # the camera's DLLs fail to load after Qt's
-            with contextlib.suppress(ImportError, OSError):
-                importlib.import_module("ids_peak.ids_peak")
+        if sys.platform == "win32":  # these can fail to load after Qt's older C++ runtime
+            for module in ("ids_peak.ids_peak", "onnxruntime", "PySpin"):
+                with contextlib.suppress(Exception):  # whatever needs it will say why
+                    importlib.import_module(module)
         try:
             from ..gui.application import run_window
         except ImportError as error:
