@@ -63,6 +63,6 @@ def take_ground_truth(
             raise CancelledError(f"Stopped before the shot. The sweep is kept as {sweep_path}.")
     (shot,) = take_shots(bench, path, settings, scene=scene, hooks=hooks, overwrite=overwrite)
     write_maps(
-        truth_path_for(path), register_truth(swept.maps, shot.read_views(), calibration), True
+        truth_path_for(shot.path), register_truth(swept.maps, shot.read_views(), calibration), True
     )
     return shot

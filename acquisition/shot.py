@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..core.calibration import RigCalibration
 from ..core.capture import SceneDescription, ShotHeader
-from ..core.errors import InputError
+from ..core.errors import InputError, StorageError
 from ..core.frames import Exposure, clip_level_dn
 from ..core.rig import MIDDLE, FrameSet
 from ..core.settings import Settings
@@ -95,7 +95,8 @@ def take_shots(
     calibration = prepare_shots(bench, targets, settings, overwrite)
     if settings.rig.exposure_us is None:
         meter_rig(bench, settings, hooks)
-    writes: deque[Future[None]] = deque()
+    writes: deque[Future[Path]] = deque()
+    stored: list[Path] = []
     readback, start_s, late = bench.rig.readback(), bench.clock.now_s(), 0
     with ThreadPoolExecutor(1, "stokeslab-disk") as disk:
         for index, path in enumerate(targets):
@@ -115,12 +116,11 @@ def take_shots(
             header = shot_header(bench, settings, scene, calibration, readback)
             writes.append(disk.submit(_store, path, header, taken, overwrite, hooks))
             while writes and (writes[0].done() or len(writes) > BACKLOG_SETS):
-                writes.popleft().result()
-        for write in writes:
-            write.result()
+                stored.append(writes.popleft().result())
+        stored += (write.result() for write in writes)
     if late:
         log.warning("%d shots came late: the rig or the disk needs more than the interval.", late)
-    return [Shot(path) for path in targets]
+    return [Shot(path) for path in stored]
 
 
 def prepare_shots(
@@ -158,6 +158,14 @@ def shot_header(
     )
 
 
-def _store(path: Path, header: ShotHeader, taken: FrameSet, overwrite: bool, hooks: Hooks) -> None:
-    write_shot(path, header, taken, overwrite)
+def _store(path: Path, header: ShotHeader, taken: FrameSet, overwrite: bool, hooks: Hooks) -> Path:
+    try:
+        write_shot(path, header, taken, overwrite)
+    except StorageError:
+        if overwrite or not path.exists():
+            raise
+        wanted, path = path, path.with_stem(f"{path.stem}-{header.capture_id[:8]}")
+        write_shot(path, header, taken)
+        log.warning("Another program took the name %s, so the shot is %s.", wanted.name, path.name)
     hooks.on_stored(path)
+    return path

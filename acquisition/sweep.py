@@ -84,10 +84,21 @@ def run_sweep(
     However it ends, every finished frame is in the file, and `resume_sweep` can go on from there.
     """
     path, settings, hooks = Path(path), settings or Settings(), hooks or Hooks()
-    camera = bench.camera
     require_room_for_sweep(path, settings, overwrite)
     if settings.sweep.rgb:
         require_operator(bench, hooks)
+    with sole_writer(path):  # from the start, so that nobody takes the name during the metering
+        stepper, header = _prepare(bench, settings, scene, hooks)
+        create_capture(path, header, overwrite)
+        with reporting_write_errors(path):
+            maps_path_for(path).unlink(missing_ok=True)  # they were those of the replaced capture
+        return _record(stepper, Capture(path))
+
+
+def _prepare(
+    bench: Bench, settings: Settings, scene: SceneDescription | None, hooks: Hooks
+) -> tuple[Stepper, SweepHeader]:
+    camera = bench.camera
     if hooks.ask is None and bench.simulator:
         bench.simulator.polarizer_fitted = True
     camera.set_region(camera.limits.region_for(settings.camera))
@@ -105,7 +116,7 @@ def run_sweep(
         _lock_given_exposure(bench, settings.camera.exposure_us, settings.camera.gain)
     if calibration:  # metering raises the gain in a dim scene
         calibration.require_fits(serials, camera.region, camera.exposure.gain)
-    header = SweepHeader(
+    return stepper, SweepHeader(
         calibration=calibration,
         camera=camera.info,
         mount=bench.rotator.info,
@@ -117,11 +128,6 @@ def run_sweep(
         scene=scene or SceneDescription(),
         simulation=bench.simulator.simulation if bench.simulator else None,
     )
-    with sole_writer(path):
-        create_capture(path, header, overwrite)
-        with reporting_write_errors(path):
-            maps_path_for(path).unlink(missing_ok=True)  # they were those of the replaced capture
-        return _record(stepper, Capture(path))
 
 
 def resume_sweep(

@@ -220,7 +220,7 @@ def _store(job: _Job) -> tuple[ArchivedFile, bool]:
     if known and _is_current(known, source) and _read_back(target) == known.sha256:
         return known, False
     size_bytes, modified_ns = _stamp(source)
-    remove_leftovers(target)
+    remove_leftovers(target.parent)
     try:
         if kind := our_kind(source):
             require_intact(source)

@@ -106,7 +106,7 @@ def _refresh(product: Product, capture: AnyCapture, job: _Job) -> Refreshed:
         return Refreshed(path, reason, None)
     require_writable(path, overwrite=True)
     maps = product.make()
-    remove_leftovers(path)
+    remove_leftovers(path.parent)
     # Pictures of the old maps go first: once the maps are saved, nothing is looked at again.
     outputs = MapsOutput(path, beside(path, "-pictures").is_dir(), beside(path, "-tiff").is_dir())
     outputs.save_extras(maps, capture if isinstance(capture, Capture) else None, replaced=True)

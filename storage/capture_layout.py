@@ -86,3 +86,7 @@ def truth_path_for(shot_path: Path) -> Path:
 def truth_sweep_path_for(shot_path: Path) -> Path:
     """The raw sweep behind a shot's ground truth."""
     return beside(shot_path, ".truth-sweep.h5")
+
+
+def lock_path_for(path: Path) -> Path:
+    return path.with_name(f".{path.name}.lock")

@@ -15,7 +15,7 @@ import numpy as np
 from ..core.capture import Ending, SweepHeader
 from ..core.errors import InputError, StorageError
 from ..core.frames import AngleFrame
-from .capture_layout import LOG_LINES, Group, beside, column_values, lay_out
+from .capture_layout import LOG_LINES, Group, beside, column_values, lay_out, lock_path_for
 from .checksums import CHECKSUM, frame_checksum
 from .files import reporting_write_errors
 from .hdf import create_hdf, open_hdf, write_record
@@ -24,7 +24,7 @@ from .hdf import create_hdf, open_hdf, write_record
 @contextlib.contextmanager
 def sole_writer(path: Path) -> Iterator[None]:
     """Keep other processes from writing this capture. A kill frees the lock; readers ignore it."""
-    lock_path = path.with_name(f".{path.name}.lock")
+    lock_path = lock_path_for(path)
     lock = filelock.FileLock(lock_path)
     with reporting_write_errors(path):
         try:

@@ -2,20 +2,30 @@
 
 import contextlib
 import errno
+import functools
 import hashlib
 import os
+import re
 import secrets
 import shutil
+import socket
+import time
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
+import psutil
 
 from ..core.errors import InputError, StorageError
 from .windows import may_be_too_long, once_free, refused_name
 
 PathLike = str | os.PathLike[str]
+
+ABANDONED_S = 86_400
+_MACHINE = f"{zlib.crc32(socket.gethostname().encode()):08x}"
+_PART_NAME = re.compile(r"\.([0-9a-f]{8})-(\d{1,9})-[0-9a-f]{8}\.part")
+"""A file that is being written, named after its writer's machine and process."""
 
 
 def user_folder() -> Path:
@@ -112,18 +122,28 @@ def reporting_read_errors(path: Path) -> Iterator[None]:
 def atomic_output(path: Path, overwrite: bool) -> Iterator[Path]:
     """Yield a temporary path, which is synced and renamed to `path` if all goes well."""
     require_writable(path, overwrite)
-    temporary = path.with_name(f"{_part_prefix(path)}{secrets.token_hex(4)}.part")
+    temporary = path.with_name(f".{_MACHINE}-{os.getpid()}-{secrets.token_hex(4)}.part")
     with reporting_write_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_leftovers_once(path.parent, os.getpid())
         try:
             yield temporary
             with temporary.open("r+b") as written:
                 os.fsync(written.fileno())
-            require_writable(path, overwrite)
-            once_free(temporary.replace, path)
+            if overwrite or not _link_if_free(temporary, path):
+                require_writable(path, overwrite)
+                once_free(temporary.replace, path)
         finally:
             with contextlib.suppress(FileNotFoundError):
                 once_free(temporary.unlink)
+
+
+def _link_if_free(temporary: Path, path: Path) -> bool:
+    """Unlike a check and a rename, this cannot replace what another program has just written."""
+    with contextlib.suppress(OSError):  # the name is taken, or the disk has no links
+        path.hardlink_to(temporary)
+        return True
+    return False
 
 
 def write_file(path: Path, content: bytes | str, overwrite: bool) -> None:
@@ -131,15 +151,19 @@ def write_file(path: Path, content: bytes | str, overwrite: bool) -> None:
         temporary.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def remove_leftovers(path: Path) -> None:
-    """Delete what a process left that was killed while it wrote this file."""
-    for leftover in path.parent.glob(f"{_part_prefix(path)}*.part"):
-        with contextlib.suppress(OSError):
-            leftover.unlink()
+def remove_leftovers(folder: Path) -> None:
+    """Delete the unfinished files of killed processes; those of another machine after a day."""
+    for path in folder.glob(".*.part"):
+        if writer := _PART_NAME.fullmatch(path.name):
+            with contextlib.suppress(OSError):
+                is_dead = writer[1] == _MACHINE and not psutil.pid_exists(int(writer[2]))
+                if is_dead or time.time() - path.stat().st_mtime > ABANDONED_S:
+                    path.unlink()
 
 
-def _part_prefix(path: Path) -> str:
-    return f".{zlib.crc32(os.fsencode(path.name)):08x}-"
+@functools.lru_cache(1024)
+def _remove_leftovers_once(folder: Path, _pid: int) -> None:
+    remove_leftovers(folder)
 
 
 def file_sha256(path: Path) -> str:

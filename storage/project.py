@@ -1,31 +1,27 @@
 """A project: a folder of captures with its settings, its name counter and its goal."""
 
 import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from natsort import natsorted
 from pydantic import Field
 
 from ..core.capture import SceneDescription
-from ..core.errors import InputError
-from ..core.findings import Finding, Verdict, verdict_of
+from ..core.errors import StokeslabError, StorageError
 from ..core.model import Model
 from ..core.settings import Settings
-from .capture_layout import maps_path_for, truth_sweep_path_for
-from .files import PathLike, reporting_read_errors
-from .hdf import file_kind
-from .maps_file import read_maps_info
+from .capture_layout import lock_path_for, maps_path_for, truth_sweep_path_for
+from .capture_writer import sole_writer
+from .entry import Entry, capture_paths, read_entry
+from .files import PathLike, remove_leftovers
 from .records import load_record, save_record
-from .review import Review, read_review
 from .settings_file import load_settings, save_settings
-from .shot_file import AnyCapture, Shot, open_capture
+from .sharing import merged, taking_turns
 
 RECORD_NAME = "project.json"
 SETTINGS_NAME = "settings.toml"
-
-Status = Literal["kept", "rejected", "partial", "unreviewed", "damaged"]
 
 
 class ProjectRecord(Model):
@@ -37,32 +33,9 @@ class ProjectRecord(Model):
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One sweep or shot of a project. A damaged one has only its `problem`."""
-
-    path: Path
-    capture: AnyCapture | None = None
-    review: Review | None = None
-    findings: tuple[Finding, ...] | None = None
-    """None without maps that are up to date."""
-    problem: str = ""
-    has_truth: bool = False
-
-    @property
-    def verdict(self) -> Verdict | None:
-        return None if self.findings is None else verdict_of(self.findings)
-
-    @property
-    def status(self) -> Status:
-        if self.capture is None or self.review is None:
-            return "damaged"
-        if self.review.decision == "unreviewed" and self.capture.ending != "completed":
-            return "partial"
-        return self.review.decision
-
-
-@dataclass(frozen=True)
 class Project:
+    """As it was when opened, with this program's changes. Others may have it open too."""
+
     folder: Path
     record: ProjectRecord
     settings: Settings
@@ -70,78 +43,100 @@ class Project:
     @classmethod
     def open(cls, folder: PathLike, settings: Settings | None = None) -> "Project":
         """Any folder will do; one that is not yet a project starts with `settings`."""
-        folder = Path(folder).absolute()
-        record_path, settings_path = folder / RECORD_NAME, folder / SETTINGS_NAME
-        project = cls(
-            folder,
-            load_record(record_path, ProjectRecord) if record_path.exists() else ProjectRecord(),
-            load_settings(settings_path) if settings_path.exists() else settings or Settings(),
-        )
-        if not record_path.exists():
-            project.save_record()
-        if not settings_path.exists():
-            project.save_settings()
-        return project
+        fresh = cls(Path(folder).absolute(), ProjectRecord(), settings or Settings())
+        files = {RECORD_NAME: fresh._save_record, SETTINGS_NAME: fresh.save_settings}
+        fresh._stored()  # nothing is added to a folder that is refused
+        try:
+            for name, save in files.items():
+                if not (fresh.folder / name).exists():
+                    with taking_turns(fresh.folder):
+                        if not (fresh.folder / name).exists():
+                            save()
+        except StorageError:
+            if not (fresh.folder.is_dir() and capture_paths(fresh.folder)):
+                raise  # captures on a read-only or full disk can still be looked at
+        fresh._tidy()
+        return fresh._stored()
 
     def changed(self, **values: Any) -> "Project":
         """A copy with other values in its record; raises `InputError` if one is impossible."""
         record = ProjectRecord.checked(dict(self.record) | values, "The project's settings")
         return replace(self, record=record)
 
-    def save_record(self) -> None:
-        save_record(self.folder / RECORD_NAME, self.record)
+    def save_changes(self, since: "Project") -> None:
+        """Write the values that differ from `since`. All others stay as they are on the disk."""
+        with taking_turns(self.folder):
+            if self.record != since.record:
+                record = merged(self._stored_record(), since.record, self.record, RECORD_NAME)
+                replace(self, record=record)._save_record()
+            if self.settings != since.settings:
+                subject = f"Your changes, with those made meanwhile to {SETTINGS_NAME},"
+                settings = merged(self._stored_settings(), since.settings, self.settings, subject)
+                replace(self, settings=settings).save_settings()
 
     def save_settings(self) -> None:
         save_settings(self.folder / SETTINGS_NAME, self.settings, overwrite=True)
 
     def next_capture(self) -> tuple[int, Path]:
-        """The counter's next free number, and the name that goes with it."""
-        return self.next_captures(1)[0]
+        """The counter's next free number and its name, unless another program claims it first."""
+        return self._free_names(1)[0]
 
-    def next_captures(self, count: int) -> list[tuple[int, Path]]:
+    @contextlib.contextmanager
+    def claim_names(self, count: int = 1) -> Iterator[list[Path]]:
+        """Names that no other window will get. Those left unused at the end are given back."""
+        with taking_turns(self.folder):
+            names = self._free_names(count)
+            self._set_counter(end := names[-1][0] + 1)
+        try:
+            yield [path for _, path in names]
+        finally:
+            used = [number + 1 for number, path in names if _is_taken(path)]
+            if end not in used:
+                with contextlib.suppress(StokeslabError), taking_turns(self.folder):
+                    if self._stored_record().next_number == end:
+                        self._set_counter(max(used, default=names[0][0]))
+
+    def capture_paths(self) -> list[Path]:
+        return capture_paths(self.folder)
+
+    def entries(self) -> list[Entry]:
+        """Opens every capture; a `Listing` is the quick way to a large project."""
+        return [entry for path in self.capture_paths() if (entry := read_entry(path))]
+
+    def _stored(self) -> "Project":
+        return replace(self, record=self._stored_record(), settings=self._stored_settings())
+
+    def _stored_record(self) -> ProjectRecord:
+        path = self.folder / RECORD_NAME
+        return load_record(path, ProjectRecord) if path.exists() else self.record
+
+    def _stored_settings(self) -> Settings:
+        path = self.folder / SETTINGS_NAME
+        return load_settings(path) if path.exists() else self.settings
+
+    def _save_record(self) -> None:
+        save_record(self.folder / RECORD_NAME, self.record)
+
+    def _set_counter(self, number: int) -> None:
+        replace(self, record=self._stored_record()).changed(next_number=number)._save_record()
+
+    def _free_names(self, count: int) -> list[tuple[int, Path]]:
         free: list[tuple[int, Path]] = []
-        number = self.record.next_number
+        number = self._stored_record().next_number
         while len(free) < count:
-            path = self.folder / f"{self.record.name_prefix}-{number:04d}.h5"
-            if not any(
-                taken.exists() for taken in (path, maps_path_for(path), truth_sweep_path_for(path))
-            ):
+            if not _is_taken(path := self.folder / f"{self.record.name_prefix}-{number:04d}.h5"):
                 free.append((number, path))
             number += 1
         return free
 
-    def capture_paths(self) -> list[Path]:
-        """The HDF5 files that may be captures, in natural name order."""
-        with reporting_read_errors(self.folder):
-            return natsorted(
-                path
-                for path in self.folder.iterdir()
-                if path.suffix.lower() in (".h5", ".hdf5")
-                and not path.name.startswith(".")
-                and not path.stem.lower().endswith((".maps", ".rgb", ".truth", ".truth-sweep"))
-            )
-
-    def entries(self) -> list[Entry]:
-        return [entry for path in self.capture_paths() if (entry := read_entry(path))]
+    def _tidy(self) -> None:
+        """Clear what killed programs have left."""
+        remove_leftovers(self.folder)
+        for lock in self.folder.glob(".*.h5.lock"):
+            with contextlib.suppress(StorageError), sole_writer(lock.with_name(lock.stem[1:])):
+                pass
 
 
-def read_entry(path: Path) -> Entry | None:
-    """None for one of our files that is not a capture."""
-    try:
-        if file_kind(path) not in ("sweep", "shot"):
-            return None
-        capture = open_capture(path)
-        review = read_review(capture)
-    except InputError as error:
-        return Entry(path, problem=str(error))
-    has_truth = isinstance(capture, Shot) and capture.has_truth
-    return Entry(path, capture, review, findings_beside(capture), has_truth=has_truth)
-
-
-def findings_beside(capture: AnyCapture) -> tuple[Finding, ...] | None:
-    """Those of the maps beside a capture; None if there are none of all its frames."""
-    with contextlib.suppress(InputError):
-        info, _ = read_maps_info(maps_path_for(capture.path))
-        if capture.is_source_of(info):
-            return info.findings
-    return None
+def _is_taken(path: Path) -> bool:
+    signs = path, lock_path_for(path), maps_path_for(path), truth_sweep_path_for(path)
+    return any(sign.exists() for sign in signs)

@@ -1,13 +1,15 @@
 """What the operator decided about a capture, kept beside it since the capture never changes."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from ..core.capture import SceneDescription
+from ..core.errors import InputError
 from ..core.model import Model
 from .capture_layout import beside
 from .records import load_record, save_record
+from .sharing import taking_turns
 from .shot_file import AnyCapture
 
 Decision = Literal["unreviewed", "kept", "rejected"]
@@ -31,3 +33,23 @@ def read_review(capture: AnyCapture) -> Review:
 
 def write_review(capture: AnyCapture, review: Review) -> None:
     save_record(beside(capture.path, ".review.json"), review)
+
+
+def change_review(capture: AnyCapture, **changes: Any) -> tuple[Review, Review]:
+    """Returns it before and after. `scene` is a dict of the fields that change."""
+    with taking_turns(capture.path.parent):
+        before = read_review(capture)
+        scene = dict(before.scene) | dict(changes.get("scene", {}))
+        after = Review.checked(dict(before) | changes | {"scene": scene}, "The review")
+        write_review(capture, after)
+    return before, after
+
+
+def undo_review(capture: AnyCapture, before: Review, after: Review) -> None:
+    with taking_turns(capture.path.parent):
+        if read_review(capture) != after:
+            raise InputError(
+                f"The review of {capture.path.stem} has since been changed elsewhere.",
+                "Nothing was undone. Change it in the library.",
+            )
+        write_review(capture, before)

@@ -21,7 +21,7 @@ def _aligned(rows: dict[str, object]) -> list[str]:
 
 def summarize_capture(capture: "Capture") -> Summary:
     from ...core.findings import verdict_of
-    from ...storage.project import findings_beside
+    from ...storage.entry import findings_beside
     from ...storage.review import read_review
 
     header, exposure, review = capture.header, capture.header.exposure, read_review(capture)

@@ -10,9 +10,11 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...core.settings import Settings
+from ...storage.entry import Entry
 from ...storage.files import free_bytes
-from ...storage.project import Entry, Project, read_entry
-from ...storage.review import Review, read_review, write_review
+from ...storage.listing import Listing
+from ...storage.project import Project
+from ...storage.review import Review, change_review, undo_review
 from ...storage.shot_file import AnyCapture
 from .workers import Worker
 
@@ -20,11 +22,15 @@ log = logging.getLogger(__name__)
 
 SAVE_DELAY_MS = 500
 DISK_POLL_MS = 10_000
+INDEX_DELAY_MS = 5000
+"""By then the files that were just written are old enough for the index."""
+READ_AT_ONCE = 25
+"""Other work on the disk has its turn after so many captures."""
 
 
 class Session(QObject):
     opened = Signal()
-    """Another project is open, and its captures are known."""
+    """Another project is open, and its newest captures are known."""
     project_changed = Signal()
     entries_changed = Signal()
     failed = Signal(object)
@@ -33,15 +39,20 @@ class Session(QObject):
         super().__init__(parent)
         self.project: Project | None = None
         self.entries: dict[Path, Entry] = {}
+        self.unread = 0
+        """How many captures are still missing from `entries`."""
         self.free_bytes: int | None = None
         self.next_path: Path | None = None
-        self.undoable: list[tuple[AnyCapture, Review]] = []
-        """Reviews as they were before each decision, the latest last."""
-        self._saved: Project | None = None
+        self.undoable: list[tuple[AnyCapture, Review, Review]] = []
+        """Reviews before and after each decision, the latest last."""
+        self._saved: dict[Path, Project] = {}  # only the worker touches it
+        self._listing: Listing | None = None
         self.disk = Worker("project", self)
         self.disk.failed.connect(self.failed)
         self._save_timer = QTimer(self, singleShot=True, interval=SAVE_DELAY_MS)
         self._save_timer.timeout.connect(self.save)
+        self._index_timer = QTimer(self, singleShot=True, interval=INDEX_DELAY_MS)
+        self._index_timer.timeout.connect(lambda: self.rescan(quietly=True))
         self._disk_timer = QTimer(self, interval=DISK_POLL_MS)
         self._disk_timer.timeout.connect(self._look_at_disk)
         self._disk_timer.start()
@@ -55,15 +66,20 @@ class Session(QObject):
 
     def open(self, folder: Path, new_settings: Settings, then: Callable[[], object]) -> None:
         """`new_settings` are for a folder that is not yet a project."""
-        self.save()
+        self._put_away()
 
-        def read() -> tuple[Project, list[Entry]]:
+        def read() -> tuple[Project, Listing, dict[Path, Entry], int]:
             project = Project.open(folder, new_settings)
-            return project, project.entries()
+            self._saved[project.folder] = project
+            listing = Listing(project.folder)
+            listing.scan()
+            listing.read(READ_AT_ONCE)
+            return project, listing, listing.entries, len(listing.unread)
 
-        def adopt(found: tuple[Project, list[Entry]]) -> None:
-            self.project = self._saved = found[0]
-            self.entries = {entry.path: entry for entry in found[1]}
+        def adopt(found: tuple[Project, Listing, dict[Path, Entry], int]) -> None:
+            self.project, self._listing, self.entries, self.unread = found
+            if self.unread:
+                self._list()
             self.undoable.clear()
             log.info("Opened the project %s", folder)
             self._look_at_disk()
@@ -83,61 +99,80 @@ class Session(QObject):
         self._adopt(replace(self.project, settings=self.settings.changed(**sections)))
 
     def save(self) -> None:
-        """Write what has changed, so that a settings file edited by hand is otherwise left be."""
-        project, saved, self._saved = self.project, self._saved, self.project
-        if project and saved:
-            if project.record != saved.record:
-                self.disk.submit(project.save_record)
-            if project.settings != saved.settings:
-                self.disk.submit(project.save_settings)
-            self._look_at_disk()
-
-    def refresh(self, path: Path) -> None:
-        """Read one capture again."""
-
-        def adopt(entry: Entry | None) -> None:
-            if entry and self.project and path.parent == self.project.folder:
-                self.entries[path] = entry
-                self.entries_changed.emit()
-
-        self.disk.submit(lambda: read_entry(path) if path.exists() else None, adopt)
-        self._look_at_disk()
-
-    def rescan(self) -> None:
-        """Find what other programs have added, changed or removed."""
+        """Write only what has changed here, so that edits by hand or in another window stay."""
         if (project := self.project) is None:
             return
 
-        def adopt(entries: list[Entry]) -> None:
-            if self.project and self.project.folder == project.folder:
-                self.entries = {entry.path: entry for entry in entries}
-                self.entries_changed.emit()
+        def write() -> None:
+            if project != (saved := self._saved[project.folder]):
+                project.save_changes(saved)
+                self._saved[project.folder] = project  # after a failure the next save tries again
 
-        self.disk.submit(project.entries, adopt, key="rescan")
+        self.disk.submit(write)
+        self._look_at_disk()
 
-    def review(self, capture: AnyCapture, **changes: Any) -> None:
+    def refresh(self, path: Path) -> None:
+        """Read one capture again."""
+        if self.project and path.parent == self.project.folder:
+            self._list(lambda listing: listing.read_again(path))
+            self._index_timer.start()
+        self._look_at_disk()
+
+    def rescan(self, quietly: bool = False) -> None:
+        """Find what other programs have added, changed or removed."""
+        self._list(Listing.scan, quietly)
+
+    def review(self, source: AnyCapture | Entry, **changes: Any) -> None:
         """Record a decision or a corrected description, which `undo` can take back."""
 
-        def write() -> Review:
-            before = read_review(capture)
-            write_review(capture, Review.checked(dict(before) | changes, "The review"))
-            return before
+        def write() -> tuple[AnyCapture, Review, Review]:
+            capture = source.capture if isinstance(source, Entry) else source
+            assert capture
+            return capture, *change_review(capture, **changes)
 
-        self.disk.submit(write, lambda before: self.undoable.append((capture, before)))
-        self.refresh(capture.path)
+        self.disk.submit(write, self.undoable.append)
+        self.refresh(source.path)
 
     def undo(self) -> AnyCapture | None:
         if not self.undoable:
             return None
-        capture, before = self.undoable.pop()
-        self.disk.submit(lambda: write_review(capture, before))
+        capture, before, after = self.undoable.pop()
+        self.disk.submit(lambda: undo_review(capture, before, after))
         self.refresh(capture.path)
         return capture
 
     def close(self) -> None:
         self._disk_timer.stop()
-        self.save()
+        self._index_timer.stop()
+        self._put_away()
         self.disk.close(finish_jobs=True)
+
+    def _put_away(self) -> None:
+        self.save()
+        if self._listing:
+            self.disk.submit(self._listing.save)
+
+    def _list(self, first: Callable[[Listing], None] | None = None, quietly: bool = False) -> None:
+        """Do `first`, and go on reading until every capture is listed."""
+        if (listing := self._listing) is None:
+            return
+
+        def read() -> tuple[dict[Path, Entry], int]:
+            if first:
+                first(listing)
+            if listing.unread:
+                listing.read(READ_AT_ONCE)
+            return listing.entries, len(listing.unread)
+
+        def adopt(found: tuple[dict[Path, Entry], int]) -> None:
+            if listing is self._listing:
+                self.entries, self.unread = found
+                self.entries_changed.emit()
+                if self.unread:
+                    self._list()
+
+        key = first, listing  # a request that is already waiting is not repeated
+        self.disk.submit(read, adopt, (lambda _: None) if quietly else None, key)
 
     def _adopt(self, project: Project) -> None:
         if project != self.project:

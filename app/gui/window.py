@@ -290,7 +290,8 @@ class MainWindow(QMainWindow):
             widget.setVisible(project is not None)
         if project:
             tip(self.project_name, str(project.folder)).setText(project.folder.name)
-            self.kept.setText(f"{kept} of {project.record.goal} kept")
+            so_far = " so far" * bool(self.session.unread)
+            self.kept.setText(f"{kept} of {project.record.goal} kept{so_far}")
             self.goal.setValue(min(100 * kept // project.record.goal, 100))
         simulated = bool(self.flow.simulator or self.rig_flow.simulator)
         parts = ("SIMULATED" * simulated, project and project.folder.name)

@@ -173,19 +173,19 @@ class CaptureFlow(QObject):
 
     def _offer_unfinished(self) -> None:
         partial = [
-            entry.capture
+            (entry.path, entry.summary)
             for entry in self.session.entries.values()
-            if isinstance(entry.capture, Capture) and entry.status == "partial"
-            if entry.capture.header.simulated == bool(self.simulator)
+            if entry.summary and entry.status == "partial"
+            if entry.summary.simulated == bool(self.simulator)
         ]
         if partial and self.is_ready:
-            latest = max(partial, key=lambda capture: capture.header.created_utc)
+            path, latest = max(partial, key=lambda found: found[1].created_utc)
             text = (
-                f"{latest.path.stem} is unfinished, with {latest.frames_done} of "
+                f"{path.stem} is unfinished, with {latest.frames_done} of "
                 f"{latest.frames_planned} frames. It can be resumed if its scene still stands."
             )
             text += f" The library has {len(partial) - 1} more." * (len(partial) > 1)
-            self.page.offer.offer(text, "Resume", lambda: self.resume(latest.path))
+            self.page.offer.offer(text, "Resume", lambda: self.resume(path))
 
     def _run(
         self,
@@ -227,13 +227,17 @@ class CaptureFlow(QObject):
             focused.clearFocus()  # commits a number that is still being typed
         project = self.session.project
         assert project
-        number, path = project.next_capture()
-        self.session.change_record(next_number=number)  # it moves on once the file exists
         self._polarizer_in_doubt = False
-        scene = project.record.scene
-        self._sweep(path, lambda b, h: run_sweep(b, path, project.settings, scene=scene, hooks=h))
 
-    def _sweep(self, path: Path, procedure: Callable[[Bench, Hooks], SweepResult]) -> None:
+        def procedure(bench: Bench, hooks: Hooks) -> SweepResult:
+            scene = project.record.scene
+            with project.claim_names() as (path,):
+                self.station.post(lambda: setattr(self, "_path", path))
+                return run_sweep(bench, path, project.settings, scene=scene, hooks=hooks)
+
+        self._sweep(None, procedure)
+
+    def _sweep(self, path: Path | None, procedure: Callable[[Bench, Hooks], SweepResult]) -> None:
         self._path, self._reviewed = path, None
         self.page.sweep.begin()
         self._run("sweep", Progress("homing"), procedure, self._on_swept)
@@ -246,8 +250,7 @@ class CaptureFlow(QObject):
         self._refit_if_out()
 
     def _note_new_capture(self) -> None:
-        if self._path and (project := self.session.project):
-            self.session.change_record(next_number=project.next_capture()[0])
+        if self._path:
             self.session.refresh(self._path)
 
     def _on_prompt(self, prompt: Prompt) -> None:

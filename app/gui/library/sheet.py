@@ -9,8 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPixmapCache
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
 from ....export.thumbnails import thumbnail_jpeg
-from ....storage.project import Entry
-from ....storage.shot_file import Shot
+from ....storage.entry import Entry
 from ...wording import local_time
 from ..theme import theme
 from ..workers import Worker
@@ -23,25 +22,25 @@ STATUS_TONES = {"kept": "good", "rejected": "bad", "partial": "warn", "damaged":
 
 def describe(entry: Entry) -> tuple[str, str]:
     """A card's two lines: what the scene is, and what else matters about the capture."""
-    if entry.capture is None or entry.review is None:
+    if entry.summary is None or entry.review is None:
         return "Cannot be read", entry.problem
-    scene, capture = entry.review.scene, entry.capture
+    scene, capture = entry.review.scene, entry.summary
     what = (
         " · ".join(filter(None, (scene.object, scene.pose, scene.collection))) or "No description"
     )
     if entry.status == "rejected":
         return what, entry.review.reason
-    if isinstance(capture, Shot):
+    if capture.kind == "shot":
         flags = ["with ground truth"] * entry.has_truth
-        flags += ["not calibrated"] * (capture.header.calibration is None)
+        flags += ["not calibrated"] * (not capture.calibrated)
     elif entry.status == "partial":
         return what, f"{capture.frames_done} of {capture.frames_planned} frames"
     else:
         flags = ["no RGB frame"] * (not capture.has_rgb)
     if flaws := [finding.code for finding in entry.findings or () if finding.severity != "note"]:
         flags.append(f"{entry.verdict}: {', '.join(flaws).replace('-', ' ')}")
-    remark = " · ".join(flags) or local_time(capture.header.created_utc)
-    return what, f"shot · {remark}" if isinstance(capture, Shot) else remark
+    remark = " · ".join(flags) or local_time(capture.created_utc)
+    return what, f"shot · {remark}" if capture.kind == "shot" else remark
 
 
 class Thumbnails(QObject):
@@ -54,14 +53,17 @@ class Thumbnails(QObject):
     def pixmap(self, entry: Entry) -> QPixmap | None:
         """The latest one known; a newer entry than it was made for has it fetched again."""
         made_for, jpeg = self.jpegs.get(entry.path, (None, b""))
-        if made_for is not entry and (capture := entry.capture):
+        if made_for is not entry and entry.summary:
             self.jpegs[entry.path] = entry, jpeg
+
+            def make() -> bytes:
+                return thumbnail_jpeg(capture) if (capture := entry.capture) else b""
 
             def adopt(fresh: bytes) -> None:
                 self.jpegs[entry.path] = entry, fresh
                 self._view.viewport().update()
 
-            self.worker.submit(lambda: thumbnail_jpeg(capture), adopt, lambda _: None, entry.path)
+            self.worker.submit(make, adopt, lambda _: None, entry.path)
         if not jpeg:
             return None
         pixmap, key = QPixmap(), f"thumbnail-{hash(jpeg)}"
@@ -123,7 +125,7 @@ class CardDelegate(QStyledItemDelegate):
             painter.setOpacity(0.35 if entry.status == "rejected" else 1)
             painter.drawPixmap(place, pixmap)
             painter.setOpacity(1)
-        if entry.capture and entry.capture.header.simulated:
+        if entry.summary and entry.summary.simulated:
             painter.save()
             font = painter.font()
             font.setPixelSize(10)

@@ -139,9 +139,9 @@ class Shooting(QObject):
             station.post(lambda: self._on_stored(path))
 
         def run(bench: RigBench, hooks: Hooks) -> None:
-            paths = [path for _, path in project.next_captures(count)]
             bench, settings = _with_usable_calibration(bench, project.settings)
-            procedure(bench, paths, settings, replace(hooks, on_stored=on_stored))
+            with project.claim_names(count) as paths:
+                procedure(bench, paths, settings, replace(hooks, on_stored=on_stored))
 
         def say_kept() -> str:
             if not stored:
@@ -156,9 +156,6 @@ class Shooting(QObject):
         )
 
     def _on_stored(self, path: Path) -> None:
-        if (project := self._session.project) and project.folder == path.parent:
-            number = int(path.stem.rpartition("-")[2]) + 1
-            self._session.change_record(next_number=max(number, project.record.next_number))
         self._session.refresh(path)
         self.processor.add(path)
 

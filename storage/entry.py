@@ -1,0 +1,122 @@
+"""What a project's library knows of each capture."""
+
+import contextlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, get_args
+
+from natsort import natsorted
+
+from ..core.capture import Ending
+from ..core.errors import InputError
+from ..core.findings import Finding, Verdict, verdict_of
+from ..core.model import Model
+from .capture_layout import maps_path_for
+from .capture_reader import Capture
+from .files import reporting_read_errors
+from .hdf import file_kind
+from .maps_file import read_maps_info
+from .review import Review, read_review
+from .shot_file import AnyCapture, Shot, open_capture
+
+Status = Literal["kept", "rejected", "partial", "unreviewed", "damaged"]
+
+
+class Summary(Model):
+    """Enough of a capture to list it without opening it."""
+
+    kind: Literal["sweep", "shot"]
+    created_utc: str
+    simulated: bool
+    calibrated: bool
+    ending: Ending
+    frames_done: int = 0
+    frames_planned: int = 0
+    has_rgb: bool = False
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One sweep or shot of a project. A damaged one has only its `problem`."""
+
+    path: Path
+    summary: Summary | None = None
+    review: Review | None = None
+    findings: tuple[Finding, ...] | None = None
+    """None without maps that are up to date."""
+    problem: str = ""
+    has_truth: bool = False
+    opened: AnyCapture | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def capture(self) -> AnyCapture | None:
+        """An entry of a `Listing` holds none, and opens the file each time."""
+        if self.opened or self.review is None:
+            return self.opened
+        capture = open_capture(self.path)
+        if capture.header.capture_id != self.review.capture_id:
+            raise InputError(f"{self.path} is now another capture.", "Look at it again.")
+        return capture
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return None if self.findings is None else verdict_of(self.findings)
+
+    @property
+    def status(self) -> Status:
+        if self.summary is None or self.review is None:
+            return "damaged"
+        if self.review.decision == "unreviewed" and self.summary.ending != "completed":
+            return "partial"
+        return self.review.decision
+
+
+def capture_paths(folder: Path) -> list[Path]:
+    """The HDF5 files that may be captures, in natural name order."""
+    with reporting_read_errors(folder):
+        names = os.listdir(folder)  # noqa: PTH208 (a Path for every side file is slow)
+    return [folder / name for name in natsorted(filter(_may_be_capture, names))]
+
+
+def _may_be_capture(name: str) -> bool:
+    stem, _, suffix = name.lower().rpartition(".")
+    is_side_file = stem.endswith((".maps", ".rgb", ".truth", ".truth-sweep"))
+    return suffix in ("h5", "hdf5") and stem[:1] not in ("", ".") and not is_side_file
+
+
+def read_entry(path: Path) -> Entry | None:
+    """None for one of our files that is not a capture."""
+    try:
+        if (kind := file_kind(path)) not in ("sweep", "shot"):
+            return None
+        capture = Shot(path) if kind == "shot" else Capture(path)
+        review = read_review(capture)
+    except InputError as error:
+        return Entry(path, problem=str(error))
+    has_truth = isinstance(capture, Shot) and capture.has_truth
+    return Entry(path, _summary(capture), review, findings_beside(capture), "", has_truth, capture)
+
+
+def _summary(capture: AnyCapture) -> Summary:
+    sweep = capture if isinstance(capture, Capture) else None
+    return Summary(
+        kind="sweep" if sweep else "shot",
+        created_utc=capture.header.created_utc,
+        simulated=capture.header.simulated,
+        calibrated=capture.header.calibration is not None,
+        # Only a damaged file has any other text, and that must not hide its frames.
+        ending=capture.ending if capture.ending in get_args(Ending) else "failed",
+        frames_done=sweep.frames_done if sweep else 0,
+        frames_planned=sweep.frames_planned if sweep else 0,
+        has_rgb=bool(sweep and sweep.has_rgb),
+    )
+
+
+def findings_beside(capture: AnyCapture) -> tuple[Finding, ...] | None:
+    """Those of the maps beside a capture; None if there are none of all its frames."""
+    with contextlib.suppress(InputError):
+        info, _ = read_maps_info(maps_path_for(capture.path))
+        if capture.is_source_of(info):
+            return info.findings
+    return None

@@ -1,0 +1,127 @@
+"""A project's entries, kept in an index so that only the captures that changed are read."""
+
+import contextlib
+import hashlib
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from ..core.errors import StorageError
+from ..core.findings import Finding
+from ..core.version import VERSION
+from .entry import Entry, Summary, capture_paths, read_entry
+from .files import user_folder, write_file
+from .review import Review
+
+SIDE_FILES = (".review.json", ".rgb.h5", ".maps.h5", ".truth.h5")
+SETTLING_S = 3.0
+"""A file younger than this may change again without a new time: FAT counts in steps of 2 s."""
+
+Stamp = tuple[int, int, int, int]
+"""A file's times of modification and of change, its size and its inode."""
+Stamps = dict[str, Stamp]
+_ROWS = TypeAdapter(dict[str, tuple[Stamps, Summary, Review, tuple[Finding, ...] | None, bool]])
+
+
+class Listing:
+    """For one thread. The index lies in the user's own folder, so the project is only read."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.unread: list[Path] = []
+        """The captures that are missing from `entries` until `read` has come to them."""
+        name = hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+        self._index_path = user_folder() / "indexes" / name
+        self._entries: dict[Path, Entry | None] = {}
+        self._indexed: dict[str, tuple[Stamps, Entry]] = {}
+        self._changed = False
+        with contextlib.suppress(OSError, ValueError):
+            self._load()
+
+    @property
+    def entries(self) -> dict[Path, Entry]:
+        return {path: entry for path, entry in self._entries.items() if entry}
+
+    def scan(self) -> None:
+        """Compare the index with the folder, without opening any capture."""
+        entries, indexed, newest_ns = {}, {}, {}
+        for path in capture_paths(self.folder):
+            stamps, known = _stamps(path), self._indexed.get(path.name)
+            if known and known[0] == stamps:
+                entries[path], indexed[path.name] = known[1], known
+            else:
+                entries[path] = None
+                newest_ns[path] = max((stamp[0] for stamp in stamps.values()), default=0)
+        self._changed |= len(indexed) != len(self._indexed)
+        self._entries, self._indexed = entries, indexed
+        self.unread = sorted(newest_ns, key=newest_ns.__getitem__, reverse=True)
+
+    def read(self, count: int) -> None:
+        """So many of the unread, the newest first. The index is saved after the last."""
+        for path in self.unread[:count]:
+            self.read_again(path)
+        if not self.unread:
+            self.save()
+
+    def read_again(self, path: Path) -> None:
+        if path in self.unread:
+            self.unread.remove(path)
+        # Taken first, so that a change during the reading outdates the entry.
+        stamps, now_s = _stamps(path), time.time()
+        entry = read_entry(path) if stamps.get("") or path.is_symlink() else None
+        self._entries[path] = entry = entry and replace(entry, opened=None)
+        self._indexed.pop(path.name, None)
+        ages_s = [abs(now_s - time_ns / 1e9) for stamp in stamps.values() for time_ns in stamp[:2]]
+        if entry and _is_lasting(entry, stamps) and min(ages_s) >= SETTLING_S:
+            self._indexed[path.name], self._changed = (stamps, entry), True
+
+    def save(self) -> None:
+        """Without an index the next opening is only slower, so a failure is not reported."""
+        if not self._changed:
+            return
+        rows = {
+            name: (stamps, entry.summary, entry.review, entry.findings, entry.has_truth)
+            for name, (stamps, entry) in self._indexed.items()
+            if entry.summary and entry.review and name.isprintable()
+        }
+        with contextlib.suppress(StorageError, ValueError):
+            content = _ROWS.dump_json(rows, exclude_defaults=True)
+            write_file(self._index_path, _seal(content) + b"\n" + content, overwrite=True)
+            self._changed = False
+
+    def _load(self) -> None:
+        seal, _, content = self._index_path.read_bytes().partition(b"\n")
+        if seal == _seal(content):
+            for name, (stamps, *known, has_truth) in _ROWS.validate_json(content).items():
+                summary, review, findings = known
+                entry = Entry(self.folder / name, summary, review, findings, has_truth=has_truth)
+                self._indexed[name] = stamps, entry
+
+
+def _seal(content: bytes) -> bytes:
+    """An index that is damaged, or from another version, is ignored."""
+    return f"{VERSION} {hashlib.sha256(content).hexdigest()}".encode()
+
+
+def _stamps(path: Path) -> Stamps:
+    """By suffix, of each file that an entry is made from. Plain strings are much quicker here."""
+    whole, stamps = str(path), {}
+    stem = whole.rpartition(".")[0]
+    for suffix in ("", *SIDE_FILES):
+        with contextlib.suppress(OSError):
+            found = os.stat(stem + suffix if suffix else whole)  # noqa: PTH116
+            stamps[suffix] = found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino
+    return stamps
+
+
+def _is_lasting(entry: Entry, stamps: Stamps) -> bool:
+    """A sweep may be running, and a file that could not be read may only have been in use."""
+    return (
+        entry.summary is not None
+        and entry.summary.ending != "unfinished"
+        and (entry.findings is not None or ".maps.h5" not in stamps)
+        and (entry.has_truth or ".truth.h5" not in stamps)
+    )
