@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from ..core.checks import Check
+from ..reconstruction.rig.geometry import undistorted
 from .bundle import CAMERA, LENS, Bundle, Observation, pose_matrix
 
 FOLDS = 5
@@ -45,9 +45,9 @@ def row_misses_px(bundle: Bundle, observations: Sequence[Observation], side: int
             continue
         angles = []
         for seen, pick, lens, turn in zip(both, picks, lenses, turns, strict=True):
-            places = seen.corners_px[pick, None]
-            rays = cv2.undistortPoints(places, lens.matrix, np.array(lens.distortion))
-            angles.append(np.arctan2(*frame @ turn.T @ np.c_[rays[:, 0], np.ones(len(pick))].T))
+            slopes = (seen.corners_px[pick] - (lens.cx, lens.cy)) / (lens.fx, lens.fy)
+            rays = undistorted(slopes, np.array(lens.distortion))
+            angles.append(np.arctan2(*frame @ turn.T @ np.c_[rays, np.ones(len(pick))].T))
         found.append(lenses[0].fy * float(np.sqrt(np.mean((angles[0] - angles[1]) ** 2))))
     return found
 

@@ -18,6 +18,24 @@ Places = tuple[np.ndarray, np.ndarray]
 """Columns and rows, each as an image."""
 
 
+def undistorted(seen: np.ndarray, distortion: np.ndarray) -> np.ndarray:
+    """The (n, 2) slopes of the rays that a lens bends to these slopes.
+
+    >>> undistorted(np.array([[0.8 * (1 - 0.27 * 0.64), 0]]), np.array([-0.27, 0, 0, 0])).round(5)
+    array([[0.8, 0. ]])
+    """
+    # OpenCV stops after five steps, which leaves a pixel or more in a wide lens's corners.
+    aim, still = seen.astype(float), np.zeros(3)
+    for _ in range(4):
+        rays = cv2.undistortPoints(aim[:, None], np.eye(3), distortion).reshape(-1, 2)
+        points = np.c_[rays, np.ones(len(rays))]
+        miss = seen - cv2.projectPoints(points, still, still, np.eye(3), distortion)[0][:, 0]
+        if np.abs(miss).max() < 1e-6:
+            break
+        aim += miss.clip(-0.01, 0.01)  # a lens model may fold over beyond the image
+    return rays
+
+
 @dataclass(frozen=True)
 class Lens:
     """`rotation @ (X - position_m)` takes a point of the middle camera's frame to this one's."""
@@ -41,7 +59,7 @@ class Lens:
         step = RAY_GRID_PX if min(shape[:2]) > 512 else 4
         rows, columns = ((np.arange(-1, size // step + 2) + 0.5) * step - 0.5 for size in shape[:2])
         seen = (np.dstack(np.meshgrid(columns, rows)) - self.centre_px) / self.focal_px
-        grid = cv2.undistortPoints(seen.reshape(-1, 1, 2), np.eye(3), self.distortion)
+        grid = undistorted(seen.reshape(-1, 2), self.distortion)
         rays = np.empty((2, *shape[:2]), np.float32)
         for ray, coarse in zip(rays, grid.astype(np.float32).reshape(-1, 2).T, strict=True):
             fine = cv2.resize(coarse.reshape(seen.shape[:2]), None, fx=step, fy=step)
