@@ -1,7 +1,8 @@
-"""Stopping and pausing a procedure from another thread, and the clocks that it waits on."""
+"""Following, pausing and stopping a procedure, and the clocks that it waits on."""
 
 import threading
 import time
+from collections.abc import Callable
 from datetime import datetime, timezone
 
 from .errors import CancelledError
@@ -46,6 +47,10 @@ class RunControl:
 
 NO_CONTROL = RunControl()
 """The default for callers that never cancel."""
+
+OnProgress = Callable[[int, int], None]
+"""Told the steps done and the steps in all, on the thread that does the work."""
+NO_PROGRESS: OnProgress = lambda done, total: None  # noqa: E731
 
 
 def now_utc() -> str:

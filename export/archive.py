@@ -4,14 +4,13 @@ import contextlib
 import os
 import shutil
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
 from natsort import natsorted
 
-from ..core.control import NO_CONTROL, RunControl, now_utc
+from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl, now_utc
 from ..core.errors import InputError, StorageError
 from ..storage.archive_record import (
     RECORD_NAME,
@@ -98,7 +97,7 @@ def archive_project(
     folder: PathLike,
     *,
     workers: int | None = None,
-    on_progress: Callable[[int, int], None] | None = None,
+    on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> ArchiveReport:
     """Copy what is new or has changed, and read every copy back. The project is only read."""
@@ -108,14 +107,14 @@ def archive_project(
     with reporting_write_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
     with sole_writer(folder / RECORD_NAME):
-        return _archive(project, folder, workers, on_progress or (lambda *_: None), control)
+        return _archive(project, folder, workers, on_progress, control)
 
 
 def _archive(
     project: Path,
     folder: Path,
     workers: int | None,
-    on_progress: Callable[[int, int], None],
+    on_progress: OnProgress,
     control: RunControl,
 ) -> ArchiveReport:
     record = load_archive_record(folder)

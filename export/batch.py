@@ -1,12 +1,11 @@
 """Bringing the maps beside many captures up to date."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from natsort import natsorted
 
-from ..core.control import NO_CONTROL, RunControl
+from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.findings import Verdict, verdict_of
 from ..storage.capture_layout import beside
 from ..storage.capture_reader import Capture
@@ -48,29 +47,29 @@ class BatchReport:
 @dataclass(frozen=True)
 class _Job:
     path: Path
-    options: Processing
+    processing: Processing
     force: bool
     dry_run: bool
 
 
 def run_batch(
     sources: Sources,
-    options: Processing = AS_TAKEN,
+    processing: Processing = AS_TAKEN,
     *,
     force: bool = False,
     dry_run: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
-    on_progress: Callable[[int, int], None] | None = None,
+    on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> BatchReport:
     """The maps themselves say how they were made, so a killed run needs no journal to go on."""
     require_runnable(workers, scheduler)
     gathered = gather_captures(sources, control)
-    jobs = [_Job(entry.path, options, force, dry_run) for entry in gathered.entries]
+    jobs = [_Job(entry.path, processing, force, dry_run) for entry in gathered.entries]
     maps: list[Refreshed] = []
-    problems, report = dict(gathered.problems), on_progress or (lambda *_: None)
-    report(0, len(jobs))
+    problems = dict(gathered.problems)
+    on_progress(0, len(jobs))
     outcomes = run_jobs(
         _refresh_capture,
         jobs,
@@ -83,7 +82,7 @@ def run_batch(
         maps += outcome.result or ()
         if outcome.problem:
             problems[outcome.job.path] = outcome.problem
-        report(done, len(jobs))
+        on_progress(done, len(jobs))
     left_out = {why: paths for why, paths in gathered.left_out.items() if why != "damaged"}
     return BatchReport(
         natsorted(maps, lambda one: one.path), dict(natsorted(problems.items())), left_out
@@ -92,8 +91,8 @@ def run_batch(
 
 def _refresh_capture(job: _Job) -> list[Refreshed]:
     capture = open_capture(job.path)
-    done = [_refresh(maps_product(capture, job.options, NO_CONTROL), capture, job)]
-    if isinstance(capture, Shot) and (truth := truth_product(capture, job.options, NO_CONTROL)):
+    done = [_refresh(maps_product(capture, job.processing, NO_CONTROL), capture, job)]
+    if isinstance(capture, Shot) and (truth := truth_product(capture, job.processing, NO_CONTROL)):
         done.append(_refresh(truth, capture, job))
     return done
 

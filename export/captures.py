@@ -150,7 +150,7 @@ def maps_product(capture: AnyCapture, options: Processing, control: RunControl) 
         stack.info,
         options.correct,
         (path, beside(path, ".rgb.h5")) if stack.info.made_from else (path,),
-        lambda: fit_stack(stack, None, control, correct=options.correct),
+        lambda: fit_stack(stack, control=control, correct=options.correct),
     )
 
 
@@ -169,7 +169,7 @@ def truth_product(shot: Shot, options: Processing, control: RunControl) -> Produ
         options.correct,
         (shot.path, sweep.path),
         lambda: register_truth(
-            fit_stack(sweep, None, control, correct=options.correct), shot.read_views(), rig
+            fit_stack(sweep, control=control, correct=options.correct), shot.read_views(), rig
         ),
     )
 

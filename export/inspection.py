@@ -1,11 +1,10 @@
 """Whatever can be looked at, opened as maps with the frames behind them where they exist."""
 
 import contextlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.control import RunControl
+from ..core.control import OnProgress, RunControl
 from ..core.errors import InputError
 from ..core.maps import Maps
 from ..core.stack import Stack
@@ -18,8 +17,6 @@ from ..storage.maps_file import read_maps, read_maps_info
 from ..storage.shot_file import AnyCapture, Shot
 from ..storage.spooled_stack import SpooledStack
 from .shots import reconstruct_shot
-
-OnProgress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> In
                 return Inspection(path, maps, capture, capture.read_window)
         return Inspection(path, maps)
     capture = Capture(path)
-    maps = own_maps(capture) or fit_stack(capture, on_progress, control)
+    maps = own_maps(capture) or fit_stack(capture, on_progress=on_progress, control=control)
     return Inspection(path, maps, capture, capture.read_window)
 
 
@@ -52,7 +49,8 @@ def inspect_stack(
     path: Path, stack: Stack, on_progress: OnProgress, control: RunControl
 ) -> Inspection:
     spooled = SpooledStack(stack)
-    return Inspection(path, fit_stack(spooled, on_progress, control), None, spooled.read_window)
+    maps = fit_stack(spooled, on_progress=on_progress, control=control)
+    return Inspection(path, maps, None, spooled.read_window)
 
 
 def own_maps(capture: AnyCapture, stride: int = 1) -> Maps | None:

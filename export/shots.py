@@ -1,13 +1,12 @@
 """A stored shot's maps."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ..core.calibration import RigCalibration
-from ..core.control import NO_CONTROL, RunControl
+from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.errors import InputError
 from ..core.maps import Maps
 from ..core.rig import Method
@@ -46,7 +45,7 @@ def reconstruct_shot(
     weights: PathLike | None = None,
     white_dn: float | None = None,
     disparity: np.ndarray | None = None,
-    on_progress: Callable[[int, int], None] | None = None,
+    on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Maps:
     """With the calibration that the shot carries, unless another is given."""

@@ -1,8 +1,7 @@
 """The angle study on captures, project folders and other labs' stacks."""
 
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 from natsort import natsorted
 
-from ..core.control import NO_CONTROL, RunControl
+from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.errors import InputError
 from ..core.findings import Finding
 from ..core.stack import Stack
@@ -26,6 +25,7 @@ from ..storage.capture_reader import Capture
 from ..storage.project import Entry
 from ..storage.stacks import is_hdf, open_stack
 from .captures import Sources, as_paths, gather_captures, holds_captures
+from .sets.splits import group_of
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class StudiedStack:
     findings: tuple[Finding, ...]
 
     @property
-    def cluster(self) -> str | Path:
-        return " ".join(unicodedata.normalize("NFC", self.object).casefold().split()) or self.path
+    def cluster(self) -> str:
+        return group_of(self.object, str(self.path))
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,8 @@ def count_reasons(left_out: Iterable[LeftOut]) -> str:
 
 def run_study(
     sources: Sources,
-    on_progress: Callable[[int, int], None] | None = None,
+    *,
+    on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
     **outside: Any,
 ) -> Study:
@@ -99,8 +100,7 @@ def run_study(
     todo = [*gathered.entries, *dict.fromkeys(path.resolve() for path in others)]
     stacks: list[StudiedStack] = []
     for done, source in enumerate(todo):
-        if on_progress:
-            on_progress(done, len(todo))
+        on_progress(done, len(todo))
         control.check()
         outcome = _study_one(source, outside, control)
         if isinstance(outcome, LeftOut):

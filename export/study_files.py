@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..core.wording import counted
 from ..reconstruction.angle_study import COUNTS, DENSE_COUNT, METRICS, MIN_DOLP_FOR_AOLP
 from ..reconstruction.study_summary import Curve
 from ..storage.files import PathLike, require_writable, write_file
@@ -61,8 +62,7 @@ def table_rows(study: Study) -> list[dict[str, float | None]]:
 
 
 def describe_sample(study: Study) -> str:
-    stacks, objects = len(study.stacks), study.objects
-    return f"{stacks} stack{'s' * (stacks != 1)} of {objects} object{'s' * (objects != 1)}"
+    return f"{counted(len(study.stacks), 'stack')} of {counted(study.objects, 'object')}"
 
 
 def _stack_rows(study: Study) -> Iterable[Sequence[object]]:

@@ -1,12 +1,11 @@
 """Checking captures, projects and archives against their checksums."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from natsort import natsorted
 
-from ..core.control import NO_CONTROL, RunControl
+from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.errors import InputError
 from ..storage.archive_record import files_below, load_archive_record
 from ..storage.capture_layout import beside
@@ -40,7 +39,7 @@ def verify_files(
     sources: Sources,
     *,
     workers: int | None = None,
-    on_progress: Callable[[int, int], None] | None = None,
+    on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Verification:
     """Read captures with their side files, or all below a folder. Nothing is written."""
@@ -64,14 +63,14 @@ def verify_files(
             raise InputError(f"{path} holds no capture.", "Give captures, a project or an archive.")
         expected |= found
     jobs = [(path, sha256, path in named) for path, sha256 in expected.items()]
-    frames, report = 0, on_progress or (lambda *_: None)
-    report(0, len(jobs))
+    frames = 0
+    on_progress(0, len(jobs))
     outcomes = run_jobs(_verify, jobs, workers=workers, control=control, job_bytes=JOB_BYTES)
     for done, outcome in enumerate(outcomes, 1):
         frames += outcome.result or 0
         if outcome.problem:
             problems[outcome.job[0]] = outcome.problem
-        report(done, len(jobs))
+        on_progress(done, len(jobs))
     return Verification(len(jobs), frames, dict(natsorted(problems.items())))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.angles import SAME_ORIENTATION_DEG
 from ..core.errors import InputError
 from ..core.frames import clip_level_dn, dark_level_dn
-from .polarization import dolp_and_aolp
+from .polarization import design_matrix, dolp_and_aolp
 
 DENSE_COUNT = 180
 COUNTS = (4, 8, 16, 32, 90, DENSE_COUNT)
@@ -84,8 +84,7 @@ def score_samples(samples: np.ndarray, angles_deg: Sequence[float] | np.ndarray)
     `samples` is (180, pixels), in the order of `dense_frames`. NaN stands for AoLP without a
     polarized pixel, and for two disjoint fits of 180 angles.
     """
-    double = 2 * np.radians(angles_deg)
-    design = np.stack([np.ones_like(double), np.cos(double), np.sin(double)], 1)
+    design = design_matrix(angles_deg)
     totals = [np.zeros((len(rotations(count)), len(METRICS))) for count in COUNTS]
     polarized_pixels = 0
     for start in range(0, samples.shape[1], BLOCK_PIXELS):

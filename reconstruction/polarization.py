@@ -1,5 +1,7 @@
 """Quantities that follow from Stokes values."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 
@@ -25,6 +27,12 @@ def dolp_and_aolp(stokes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     aolp += (aolp < 0) * aolp.dtype.type(np.pi)
     aolp[aolp >= aolp.dtype.type(np.pi)] = 0  # a tiny negative angle rounds up to π
     return dolp, aolp
+
+
+def design_matrix(angles_deg: Sequence[float] | np.ndarray) -> np.ndarray:
+    """(N, 3) rows [1, cos 2θ, sin 2θ]: times half the Stokes values, what a polarizer passes."""
+    double = 2 * np.radians(angles_deg)
+    return np.stack([np.ones_like(double), np.cos(double), np.sin(double)], 1)
 
 
 def through_analyzer(stokes: np.ndarray, angle_deg: float | np.ndarray) -> np.ndarray:

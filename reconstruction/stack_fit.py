@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..core.angles import require_three_orientations
-from ..core.control import NO_CONTROL, RunControl
+from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.maps import Maps
 from ..core.stack import ExtraFrames, Stack, StackInfo
 from .correction.plan import Correction
@@ -57,7 +57,7 @@ def _fit_once(
 
 def fit_stack(
     stack: Stack,
-    on_progress: Callable[[int, int], None] | None = None,
+    on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
     *,
     correct: bool = False,
@@ -74,8 +74,7 @@ def fit_stack(
 
     def on_frame() -> None:
         control.check()
-        if on_progress:
-            on_progress(next(counter), total)
+        on_progress(next(counter), total)
 
     control.check()
     maps, found, refitted = _fit_once(stack, info, on_frame, None)

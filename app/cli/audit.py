@@ -1,5 +1,6 @@
 """stokeslab audit"""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -75,9 +76,7 @@ def run_audit(
     from ...export.audit import audit_set, save_audit
     from ...export.audit.report import REMEDY, pair_rows
 
-    found = audit_set(
-        folder, features, on_progress=lambda done, total: progress.show("Auditing", done, total)
-    )
+    found = audit_set(folder, features, on_progress=partial(progress.show, "Auditing"))
     page = save_audit(found, output or folder / "audit", overwrite)
     result = {
         "kind": "audit",

@@ -1,6 +1,7 @@
 """stokeslab study"""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -69,7 +70,7 @@ def study(
         with ProgressLine() as progress:
             found = run_study(
                 sources,
-                lambda done, total: progress.show("Studying", done, total),
+                on_progress=partial(progress.show, "Studying"),
                 angles_deg=None if angles is None else parse_angles(angles),
                 glob=glob,
                 black_dn=black,

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.control import NO_CONTROL, RunControl
+from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
+from ...core.wording import counted
 from ...storage.files import PathLike
 from ..sets import SPLITS, open_set
 from .likeness import Overlay, is_blank, perceptual_hash, same_scene, sketches
@@ -66,7 +67,7 @@ class Audit:
     @property
     def summary(self) -> str:
         count, means = len(self.pairs), "hashes" + " and DINOv2 features" * self.with_features
-        pairs = f"{count or 'no'} suspect pair{'s' * (count != 1)}"
+        pairs = counted(count, "suspect pair") if count else "no suspect pairs"
         text = f"The audit by {means} found {pairs} across the splits of {self.captures} captures."
         if len(self.splits) < 2:
             text = "The audit had nothing to compare: no two splits hold pictures."
@@ -81,7 +82,7 @@ def audit_set(
     folder: PathLike,
     features: Features | None = None,
     *,
-    on_progress: Callable[[int, int], None] | None = None,
+    on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Audit:
     """`features` turns an (H, W, 3) uint8 picture into a vector, as `load_dinov2` gives."""
@@ -97,8 +98,7 @@ def audit_set(
         """Each of the four stages counts as one step for every capture."""
         for done, item in enumerate(items):
             control.check()
-            if on_progress:
-                on_progress(number * count + done * count // len(items), 4 * count)
+            on_progress(number * count + done * count // len(items), 4 * count)
             yield item
 
     views = [read_view(found, samples) for samples in stage(0, captures)]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.version import VERSION
+from ...core.wording import counted
 from ...reconstruction.scores import IMAGES, MEASURES, Scores
 from ...storage.files import PathLike, require_writable, write_file
 from ..tables import csv_text
@@ -86,7 +87,7 @@ def table_lines(found: Evaluation) -> list[str]:
     groups = _GROUPS if with_images else _GROUPS[:2]
     forms = Counter(sample.form for sample in found.samples)
     lines = [
-        f"Scored {count} sample{'s' * (count != 1)}"
+        f"Scored {counted(count, 'sample')}"
         + f" of {' and '.join(found.splits)}" * bool(found.splits)
         + f", over {'all' if found.all_pixels else 'the valid'} pixels. PSNR is in dB.",
         *(f"Read as {form}{f': {uses}' * (len(forms) > 1)}." for form, uses in forms.items()),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.control import NO_CONTROL, RunControl
+from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
 from ...reconstruction.angle_study import MIN_DOLP_FOR_AOLP
 from ...reconstruction.colours import thin
@@ -98,7 +98,7 @@ def evaluate(
     allow_missing: bool = False,
     all_pixels: bool = False,
     true_s0: bool = False,
-    on_progress: Callable[[int, int], None] | None = None,
+    on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Evaluation:
     """Without a `split`, a set's splits are those of which something is predicted."""
@@ -124,8 +124,7 @@ def evaluate(
     scorer, samples = _Scorer(reading, all_pixels, true_s0), []
     for true in filter(matches.files.__contains__, truths):
         control.check()
-        if on_progress:
-            on_progress(len(samples), len(matches.files))
+        on_progress(len(samples), len(matches.files))
         samples.append(scorer.score(true, matches.files[true]))
     lists = tuple(samples), tuple(missing), tuple(matches.unmatched)
     return Evaluation(predictions, truth, *lists, all_pixels, true_s0)

@@ -9,6 +9,7 @@ import numpy as np
 from ...core.findings import Finding
 from ...core.frames import clip_level_dn
 from ...core.maps import Maps
+from ...core.wording import counted
 from ..examination.rgb import compare_rgb
 from ..examination.verdict import Examination
 from .clipped import MIN_SAMPLES, ClippedFit
@@ -68,7 +69,7 @@ class Correction:
             done.append(f"{applied['lamp_range']:.1%} of change in the light removed")
         if count := len(self.left_out):
             applied["frames_left_out"] = count
-            done.append(f"{count} frame{'s' * (count > 1)} left out")
+            done.append(f"{counted(count, 'frame')} left out")
         if refitted:
             applied["clipped_values_refitted"] = refitted
             done.append(f"{refitted:,} partly clipped raw values fitted from their good samples")

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ...core.frames import clip_level_dn, dark_level_dn
+from ..polarization import design_matrix
 from .digest import Digest
 
 BLUR_CELLS = 1.5
@@ -14,11 +15,6 @@ STRIDE = 2
 CORRELATED_CELLS = 4 * np.pi * BLUR_CELLS**2 / STRIDE**2
 """How many of the smoothed cells hold one independent sample of noise."""
 _DERIVATIVE = np.array([[1, -8, 0, 8, -1]], np.float32) / 12
-
-
-def design_matrix(angles_deg: np.ndarray) -> np.ndarray:
-    double = 2 * np.radians(angles_deg)
-    return np.stack([np.ones_like(double), np.cos(double), np.sin(double)], 1)
 
 
 def gaussian_windows(side: int, sigma: float) -> np.ndarray:

@@ -7,7 +7,8 @@ from scipy import ndimage
 
 from ...core.angles import count_orientations
 from ...core.findings import Box
-from .curves import CORRELATED_CELLS, Curves, design_matrix
+from ..polarization import design_matrix
+from .curves import CORRELATED_CELLS, Curves
 from .digest import Digest
 from .places import box_of
 from .yardstick import MIN_FRAMES, Yardstick

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ....core.control import RunControl
+from ....core.control import OnProgress, RunControl
 from ....core.stack import Stack
-from ....export.inspection import Inspection, OnProgress
+from ....export.inspection import Inspection
 from ....export.pictures import read_rgb_layer
 from ....reconstruction.layers import Layer, layer_names, map_layer, shrunk
 from ....reconstruction.shape import USUAL_REFRACTIVE_INDEX
@@ -45,7 +45,7 @@ class Document:
             reading = info.model_dump(include={"angles_deg", "bayer", "black_dn", "white_dn"})
             as_captured = reading == capture.info.model_dump(include=set(reading))
             stack = capture if as_captured else open_stack(capture.path, **reading)
-        maps = fit_stack(stack, on_progress, control, correct=correct)
+        maps = fit_stack(stack, correct=correct, on_progress=on_progress, control=control)
         maps = replace(maps, info=maps.info.model_copy(update={"calibration": info.calibration}))
         return Document(replace(self.opened, maps=maps), self._outside)
 

@@ -14,10 +14,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ....core.control import RunControl
+from ....core.control import OnProgress, RunControl
 from ....core.errors import CancelledError, StokeslabError
 from ....core.stack import StackInfo
-from ....export.inspection import OnProgress, inspect_file, inspect_stack
+from ....export.inspection import inspect_file, inspect_stack
 from ....export.pictures import caption_for
 from ....reconstruction.layers import Layer
 from ....reconstruction.probes import PixelCurve, pixel_curve, region_statistics
