@@ -95,8 +95,8 @@ class Listing:
     def _load(self) -> None:
         seal, _, content = self._index_path.read_bytes().partition(b"\n")
         if seal == _seal(content):
-            for name, (stamps, *known, has_truth) in _ROWS.validate_json(content).items():
-                summary, review, findings = known
+            for name, row in _ROWS.validate_json(content).items():
+                stamps, summary, review, findings, has_truth = row
                 entry = Entry(self.folder / name, summary, review, findings, has_truth=has_truth)
                 self._indexed[name] = stamps, entry
 

@@ -24,7 +24,7 @@ SAVE_DELAY_MS = 500
 DISK_POLL_MS = 10_000
 INDEX_DELAY_MS = 5000
 """By then the files that were just written are old enough for the index."""
-READ_AT_ONCE = 25
+READ_AT_ONCE = 10
 """Other work on the disk has its turn after so many captures."""
 
 
@@ -45,7 +45,7 @@ class Session(QObject):
         self.next_path: Path | None = None
         self.undoable: list[tuple[AnyCapture, Review, Review]] = []
         """Reviews before and after each decision, the latest last."""
-        self._saved: dict[Path, Project] = {}  # only the worker touches it
+        self._saved: list[Project] = []  # the last one saved, which only the worker replaces
         self._listing: Listing | None = None
         self.disk = Worker("project", self)
         self.disk.failed.connect(self.failed)
@@ -70,7 +70,6 @@ class Session(QObject):
 
         def read() -> tuple[Project, Listing, dict[Path, Entry], int]:
             project = Project.open(folder, new_settings)
-            self._saved[project.folder] = project
             listing = Listing(project.folder)
             listing.scan()
             listing.read(READ_AT_ONCE)
@@ -78,6 +77,7 @@ class Session(QObject):
 
         def adopt(found: tuple[Project, Listing, dict[Path, Entry], int]) -> None:
             self.project, self._listing, self.entries, self.unread = found
+            self._saved = [self.project]
             if self.unread:
                 self._list()
             self.undoable.clear()
@@ -100,13 +100,14 @@ class Session(QObject):
 
     def save(self) -> None:
         """Write only what has changed here, so that edits by hand or in another window stay."""
-        if (project := self.project) is None:
+        project, saved = self.project, self._saved
+        if project is None:
             return
 
         def write() -> None:
-            if project != (saved := self._saved[project.folder]):
-                project.save_changes(saved)
-                self._saved[project.folder] = project  # after a failure the next save tries again
+            if project != saved[0]:
+                project.save_changes(saved[0])
+                saved[0] = project  # after a failure, the next save tries again
 
         self.disk.submit(write)
         self._look_at_disk()
