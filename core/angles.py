@@ -9,10 +9,12 @@ import numpy as np
 from .errors import InputError
 
 MAX_ANGLES = 3600
+MAX_ANGLE_DEG = 1e6
 # Above a mount's landing scatter, so that 0° and 180° as reached count once.
 SAME_ORIENTATION_DEG = 0.25
 MIN_PASS_ANGLES = 4
 MAX_PASSES = 15  # each costs a half turn of travel
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?")
 
 
 def count_orientations(angles_deg: Iterable[float]) -> int:
@@ -73,17 +75,19 @@ def parse_angles(text: str) -> tuple[float, ...]:
     (0.0, 60.0, 120.0)
     """
     remedy = "Write degrees with a decimal point, as in 0,22.5,45, or a range such as 0:180:15."
-    plain = text.replace("°", "").replace("−", "-").strip().strip("[]()")
+    plain = re.sub(r"[°º˚]|deg(rees?)?", " ", text.lower()).replace("−", "-").strip().strip("[]()")
+    text = text if len(text) < 80 else f"{text[:60]}…"
     if re.search(r"\d,\d", plain) and re.search(r";|\d\s+[-+\d]", plain):
         raise InputError(f"The commas in '{text}' could be decimal marks or separators.", remedy)
     is_range = ":" in plain
-    try:
-        numbers = [float(word) for word in re.split(":" if is_range else r"[,;\s]+", plain) if word]
-    except ValueError:
-        numbers = []
-    if not numbers or not all(map(math.isfinite, numbers)):
+    words = plain.split(":") if is_range else re.findall(r"[^,;\s]+", plain)
+    # Not float() alone, which reads 22_5 as 225.
+    numbers = [float(word) if _NUMBER.fullmatch(word.strip()) else math.inf for word in words]
+    if not numbers or max(map(abs, numbers)) > MAX_ANGLE_DEG:
         raise InputError(f"'{text}' is not a list of angles.", remedy)
-    if is_range and (len(numbers) != 3 or (numbers[1] - numbers[0]) * numbers[2] <= 0):
+    if is_range and (
+        len(numbers) != 3 or not numbers[2] or (numbers[1] - numbers[0]) / numbers[2] < 1
+    ):
         raise InputError(f"'{text}' is not a range START:STOP:STEP.", remedy)
     count = (numbers[1] - numbers[0]) / numbers[2] if is_range else len(numbers)
     if count > MAX_ANGLES:

@@ -13,7 +13,8 @@ from .rig import NOMINAL_ANALYZERS_DEG, ROLES
 from .settings import MAX_SIDE_PX, Settings
 
 GAIN_TOLERANCE = 0.01
-Triple = tuple[float, float, float]
+Bounded = Annotated[float, Field(ge=-1e7, le=1e7)]
+Triple = tuple[Bounded, Bounded, Bounded]
 Matrix = tuple[Triple, Triple, Triple]
 IDENTITY: Matrix = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
 
@@ -39,10 +40,10 @@ class CameraCalibration(Model):
     """The geometry is OpenCV's: x right, y down, z ahead, and pixel centres at whole numbers."""
 
     serial: str = ""
-    fx: float = Field(gt=0)
-    fy: float = Field(gt=0)
-    cx: float
-    cy: float
+    fx: float = Field(gt=0, le=1e7)
+    fy: float = Field(gt=0, le=1e7)
+    cx: Bounded
+    cy: Bounded
     distortion: tuple[float, float, float, float, float] = (0, 0, 0, 0, 0)
     """k1, k2, p1, p2, k3."""
     rotation: Annotated[Matrix, AfterValidator(_require_rotation)] = IDENTITY

@@ -69,6 +69,11 @@ def as_stokeslab_error(error: BaseException) -> StokeslabError:
         return CancelledError()
     if isinstance(error, MemoryError):
         return StokeslabError("The computer ran out of memory.", "Use smaller images.")
+    if isinstance(error, OSError) and error.filename is not None:
+        return InputError(
+            f"{error.filename} cannot be used ({error.strerror}).",
+            "Check the name, and that you may use its folder.",
+        )
     return StokeslabError(
         f"Unexpected {type(error).__name__}: {error}",
         "This is a bug in stokeslab. Please report it, with the log that stokeslab doctor names.",

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from .errors import InputError
 
 ModelT = TypeVar("ModelT", bound="Model")
+NAMED_PROBLEMS = 8
 
 
 class Model(BaseModel):
@@ -26,16 +27,20 @@ class Model(BaseModel):
                 _unknown_key(cls, problem["loc"])
                 if problem["type"] == "extra_forbidden"
                 else f"{_dotted(problem['loc'])}: {problem['msg'].removeprefix('Value error, ')}"
-                for problem in error.errors()
+                for problem in error.errors()[:NAMED_PROBLEMS]
             ]
             listed = "; ".join(problem.rstrip(".") for problem in problems)
+            if (more := error.error_count() - NAMED_PROBLEMS) > 0:
+                listed += f"; and {more} more"
             raise InputError(
                 f"{subject} cannot be used: {listed}.", "Correct that and try again."
             ) from error
 
 
 def _dotted(location: Sequence[str | int]) -> str:
-    return ".".join(map(str, location[:2]))
+    """Without the names of a union's types, which pydantic puts among the keys."""
+    keys = (str(key) for key in location if key not in ("int", "tuple[float, ...]"))
+    return ".".join(key[:60] for key in keys)
 
 
 def _unknown_key(model: type[Model], location: Sequence[str | int]) -> str:

@@ -2,14 +2,22 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from .angles import MAX_ANGLES, interleave, parse_angles, require_three_orientations
+from .angles import MAX_ANGLE_DEG, MAX_ANGLES, interleave, parse_angles, require_three_orientations
 from .errors import InputError
 from .model import Model
 from .rig import Method, Role
 
 MAX_SIDE_PX = 16384
+MAX_GAIN = 1000
 
 
 def _digits_as_text(value: Any) -> Any:
@@ -25,30 +33,53 @@ def _line_name(value: Any) -> Any:
     return "Line" + str(value).lower().removeprefix("line").strip()
 
 
-Identifier = Annotated[str, BeforeValidator(_digits_as_text)]
+def _printable(text: str) -> str:
+    if any(letter < " " for letter in text):
+        raise ValueError(
+            "it holds a control character. Put a Windows path in single quotes, since \\n, \\r "
+            "and \\t mean something else in double ones"
+        )
+    return text.strip()
+
+
+Text = Annotated[str, AfterValidator(_printable)]
+Identifier = Annotated[Text, BeforeValidator(_digits_as_text)]
 AnyCase = BeforeValidator(_lower_case)
 
 
-class CameraSettings(Model):
+class _Section(Model):
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_switch_as_number(cls, value: Any, info: ValidationInfo) -> Any:
+        """`exposure_us = true` would be read as 1 µs."""
+        if (
+            isinstance(value, bool)
+            and cls.model_fields[str(info.field_name)].annotation is not bool
+        ):
+            raise ValueError("it takes a value, not true or false")
+        return value
+
+
+class CameraSettings(_Section):
     serial: Identifier | None = None
     """None takes the only camera that is connected."""
     width_px: int = Field(default=2500, ge=16, le=MAX_SIDE_PX)
     height_px: int = Field(default=2500, ge=16, le=MAX_SIDE_PX)
-    left_px: int | None = Field(default=None, ge=0, multiple_of=2)
-    top_px: int | None = Field(default=None, ge=0, multiple_of=2)
+    left_px: int | None = Field(default=None, ge=0, le=MAX_SIDE_PX, multiple_of=2)
+    top_px: int | None = Field(default=None, ge=0, le=MAX_SIDE_PX, multiple_of=2)
     exposure_us: float | None = Field(default=None, gt=0, le=60e6)
     """None meters before each sweep."""
     max_exposure_us: float = Field(default=500_000, gt=0, le=60e6)
-    gain: float = Field(default=1.0, ge=1)
-    black_dn: float | None = Field(default=None, ge=0)
+    gain: float = Field(default=1.0, ge=1, le=MAX_GAIN)
+    black_dn: float | None = Field(default=None, ge=0, le=65535)
     """A measured dark level, to use instead of the one that the camera reports."""
 
 
-class MountSettings(Model):
-    port: str | None = None
-    address: Identifier = Field(default="0", pattern="^[0-9A-Fa-f]$")
+class MountSettings(_Section):
+    port: Text | None = None
+    address: Annotated[str, Field(pattern="^[0-9A-Fa-f]$"), BeforeValidator(_digits_as_text)] = "0"
     duty_cycle: float = Field(default=0.4, ge=0.05, le=0.6)
-    zero_deg: float = 0.0
+    zero_deg: float = Field(default=0.0, ge=-720, le=720)
     """The mount's angle at which the polarizer's axis lies along the image's rows."""
     clockwise: bool = False
     """True if rising mount angles turn the polarizer clockwise as the image is shown."""
@@ -58,7 +89,7 @@ class MountSettings(Model):
         return self.zero_deg - mount_deg if self.clockwise else mount_deg - self.zero_deg
 
 
-class SweepSettings(Model):
+class SweepSettings(_Section):
     angles: int | tuple[float, ...] = 180
     """A count, spread evenly over the half turn, or a list in degrees."""
     order: Annotated[Literal["sequential", "interleaved"], AnyCase] = "sequential"
@@ -68,7 +99,7 @@ class SweepSettings(Model):
     clipped_share: float = Field(default=5e-5, ge=0, le=0.2)
     """The share of pixels that metering lets clip: hot pixels and pinpoint glints."""
     rgb: bool = True
-    calibration: str | None = None
+    calibration: Text | None = None
     """The calibration in force, which replaces the zero, the sense and the dark level."""
 
     @field_validator("angles", mode="before")
@@ -84,8 +115,10 @@ class SweepSettings(Model):
             if not hasattr(angles, "__len__") or len(angles) > MAX_ANGLES:
                 raise ValueError(f"give a whole count, or a list of up to {MAX_ANGLES} angles")
             listed = tuple(float(angle) for angle in angles)
+            if not all(abs(angle) <= MAX_ANGLE_DEG for angle in listed):
+                raise ValueError("give them in degrees")
             require_three_orientations(listed)
-        except (InputError, TypeError) as error:
+        except (InputError, TypeError, OverflowError) as error:
             raise ValueError(str(error)) from error
         return listed
 
@@ -98,13 +131,13 @@ class SweepSettings(Model):
         return interleave(planned) if self.order == "interleaved" else planned
 
 
-class RigSettings(Model):
+class RigSettings(_Section):
     """The defaults of the lines are the camera maker's wiring; docs/hardware.md shows it."""
 
     left_serial: Identifier | None = None
     middle_serial: Identifier | None = None
     right_serial: Identifier | None = None
-    calibration: str | None = None
+    calibration: Text | None = None
     """The calibration in force; a relative path starts from the settings file's folder."""
     width_px: int | None = Field(default=None, ge=16, le=MAX_SIDE_PX, multiple_of=2)
     height_px: int | None = Field(default=None, ge=16, le=MAX_SIDE_PX, multiple_of=2)
@@ -114,7 +147,7 @@ class RigSettings(Model):
     max_exposure_us: float = Field(default=500_000, gt=0, le=30e6)
     left_exposure_ratio: float = Field(default=1.0, ge=0.1, le=10)
     right_exposure_ratio: float = Field(default=1.0, ge=0.1, le=10)
-    gain: float = Field(default=1.0, ge=1)
+    gain: float = Field(default=1.0, ge=1, le=MAX_GAIN)
     primary: Annotated[Role, AnyCase] = "middle"
     strobe_line: Annotated[Literal["Line1", "Line2"], BeforeValidator(_line_name)] = "Line1"
     trigger_line: Annotated[Literal["Line0", "Line2", "Line3"], BeforeValidator(_line_name)] = (
@@ -130,12 +163,12 @@ class RigSettings(Model):
     """Frames that began further apart than this are not of one trigger."""
     method: Annotated[Method, AnyCase] | None = None
     """By which the window makes each shot's maps; None is the most accurate."""
-    weights: str | None = None
+    weights: Text | None = None
     """A lab's own network; a relative path starts from the settings file's folder."""
 
     @model_validator(mode="after")
     def _require_consistency(self) -> "RigSettings":
-        named = [serial.strip() for serial in self.serials if serial]
+        named = [serial for serial in self.serials if serial]
         if len(set(named)) < len(named):
             raise ValueError("one serial number is given to two roles")
         if self.supply_3v3 and self.strobe_line == "Line2":

@@ -3,6 +3,7 @@
 from typing import Protocol, runtime_checkable
 
 import numpy as np
+from pydantic import Field
 
 from .bayer import BayerPattern
 from .findings import Finding
@@ -15,8 +16,8 @@ class StackInfo(Model):
 
     angles_deg: tuple[float, ...]
     bayer: BayerPattern | None = None
-    black_dn: float = 0.0
-    white_dn: float | None = None
+    black_dn: float = Field(default=0.0, ge=-1e16, le=1e16)
+    white_dn: float | None = Field(default=None, ge=1e-16, le=1e16)
     """None leaves it to be inferred from the brightest value."""
     srgb_undone: bool = False
     source: str = ""

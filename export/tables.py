@@ -27,7 +27,7 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
 
     text = io.StringIO()
     csv.writer(text).writerows(map(cell, row) for row in rows)
-    return text.getvalue()
+    return text.getvalue().encode(errors="replace").decode()  # file names may not be Unicode
 
 
 def save_table(

@@ -106,6 +106,8 @@ class StreamingFit:
                 "Give both in the images' own counts.",
             )
         info = info.model_copy(update={"angles_deg": tuple(self.angles_deg), "white_dn": white_dn})
+        # The sums are gone by the time that the masks are known.
+        has_gaps = not self._whole_numbers and not np.isfinite(self._sums[:, 3].max())
         solution = _Solution(self._sums, self._peak, width, info, repair)
         # From the bottom up, because an array can give back only its end.
         for top in reversed(range(0, height, BAND_ROWS)):
@@ -120,7 +122,7 @@ class StreamingFit:
             solution.dark,
         )
         valid = ~(clipped | dark)
-        findings += assess_masks(clipped, dark)
+        findings += assess_masks(clipped, dark, "or are NaN " * has_gaps + "at some angle")
         findings += assess_fit(
             thin(dolp)[thin(valid)], thin(residual)[thin(valid)], len(self.angles_deg)
         )

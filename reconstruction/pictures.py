@@ -67,7 +67,7 @@ def picture_png(layers: Sequence[Layer], caption: str, panel_px: int) -> bytes:
             _draw_legend(figure, layer.scale, left + image_width, top, body_height)
     # Captions hold file names, which must not be read as mathematics.
     position = (MARGIN_INCHES / size[0], MARGIN_INCHES / size[1])
-    figure.text(*position, caption, size=8, color="0.3", parse_math=False)
+    figure.text(*position, _drawable(caption), size=8, color="0.3", parse_math=False)
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=dpi, pil_kwargs={"compress_level": 1})
     figure.clear()  # its images would otherwise wait for the garbage collector
@@ -110,3 +110,11 @@ def _draw_legend(figure: "Figure", scale: Scale, left: float, top: float, height
     axes.yaxis.tick_right()
     axes.yaxis.set_label_position("right")
     axes.tick_params(labelsize=9)
+
+
+def _drawable(text: str) -> str:
+    """With ? for each letter that the font lacks."""
+    from matplotlib.font_manager import FontProperties, findfont, get_font
+
+    known = get_font(findfont(FontProperties())).get_charmap()
+    return "".join(letter if ord(letter) in known else "?" for letter in text)

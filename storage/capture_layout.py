@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 
 from ..core.capture import SweepHeader
+from ..core.errors import InputError
 from ..core.frames import AngleFrame
 
 Group = Literal["", "repeat/", "rgb/"]
@@ -70,6 +71,8 @@ def beside(capture_path: Path, suffix: str) -> Path:
     >>> beside(Path("cup.v2.h5"), ".maps.h5").name
     'cup.v2.maps.h5'
     """
+    if not capture_path.name:
+        raise InputError(f"'{capture_path}' is a folder.", "Give the name of a file.")
     is_hdf = capture_path.suffix.lower() in (".h5", ".hdf5")
     return capture_path.with_name((capture_path.stem if is_hdf else capture_path.name) + suffix)
 

@@ -13,6 +13,7 @@ from ..core.stack import StackInfo
 from .capture_layout import Group, beside
 from .files import PathLike
 from .hdf import open_hdf, read_record
+from .shapes import require_shapes
 
 
 class Capture:
@@ -25,11 +26,14 @@ class Capture:
         self.path = Path(path)
         with open_hdf(self.path, "sweep") as file:
             self.header = read_record(file, SweepHeader)
+            require_shapes(file, self.frame_shape)
             self.done: np.ndarray = file["done"][:] == 1
             """For each planned angle, whether its frame is there."""
             self._slots = np.flatnonzero(self.done)
             self.reached_deg: np.ndarray = file["reached_deg"][:][self.done]
             self.mean_dn: np.ndarray = file["mean_dn"][:][self.done]
+            if not np.isfinite([self.reached_deg, self.mean_dn]).all():
+                raise ValueError("a finished frame has no angle or level")
             self.has_repeat = bool(file["repeat/done"][0])
             self._repeat_mean_dn = float(file["repeat/mean_dn"][0])
             self._rgb_path = self.path if file["rgb/done"][0] else None
@@ -41,6 +45,7 @@ class Capture:
         if retaken.exists():
             with open_hdf(retaken, "rgb") as file:
                 if file.attrs["capture_id"] == self.header.capture_id:
+                    require_shapes(file, self.frame_shape)
                     self._rgb_path = retaken
                     self._made_from = {"RGB frame": f"{file['rgb/crc32'][0]:08x}"}
 

@@ -148,7 +148,9 @@ def _link_if_free(temporary: Path, path: Path) -> bool:
 
 def write_file(path: Path, content: bytes | str, overwrite: bool) -> None:
     with atomic_output(path, overwrite) as temporary:
-        temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+        # A file name from an older system may hold bytes that are no letters.
+        encoded = content.encode(errors="replace") if isinstance(content, str) else content
+        temporary.write_bytes(encoded)
 
 
 def remove_leftovers(folder: Path) -> None:

@@ -60,7 +60,7 @@ def open_hdf(path: Path, *kinds: str) -> Iterator[Any]:
         with h5py.File(path, "r", locking=READ_LOCKING) as file:
             _require_kind(path, file.attrs, kinds)
             yield file
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+    except (OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError) as error:
         state = "cut short" if "truncated" in str(error) else f"damaged or in use ({error})"
         raise InputError(f"{path} is {state}.", "Copy it again from its source.") from error
 

@@ -8,9 +8,11 @@ import h5py
 import numpy as np
 
 from ..core.errors import InputError
+from ..core.findings import Finding
 from ..core.rig import ROLES
 from .checksums import CHECKSUM, attributes_checksum, checksum, frame_checksum
 from .hdf import READ_LOCKING, file_kind, open_hdf
+from .shapes import require_shapes
 
 NAMED_FAULTS = 6
 _GROUPS = {
@@ -23,6 +25,7 @@ _NEEDED = {"shot": ROLES, "maps": ("stokes", "dolp", "aolp", "valid")}
 def require_intact(path: Path) -> int:
     """Returns the count of raw frames that were read; `InputError` names what has changed."""
     with open_hdf(path) as file:
+        require_shapes(file)
         kind = str(file.attrs["kind"])
         faults = [] if file.attrs[CHECKSUM] == attributes_checksum(file) else ["its attributes"]
         if kind in _GROUPS:
@@ -41,6 +44,17 @@ def require_intact(path: Path) -> int:
             else "Restore it from another copy, or take it again.",
         )
     return frames
+
+
+def damage_findings(path: Path) -> tuple[Finding, ...]:
+    """For work that goes on with a damaged capture, to save what it still holds."""
+    try:
+        require_intact(path)
+    except InputError as error:
+        return (
+            Finding(code="damaged", severity="retake", message=error.cause, remedy=error.remedy),
+        )
+    return ()
 
 
 def _dataset_holds(dataset: Any) -> bool:

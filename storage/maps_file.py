@@ -10,6 +10,7 @@ from ..core.version import VERSION
 from .checksums import write_checked
 from .files import PathLike, require_free_space
 from .hdf import create_hdf, file_kind, open_hdf, read_record, write_record
+from .shapes import require_shapes
 
 
 def write_maps(path: PathLike, maps: Maps, overwrite: bool = False) -> None:
@@ -31,6 +32,7 @@ def write_maps(path: PathLike, maps: Maps, overwrite: bool = False) -> None:
 def read_maps(path: PathLike, stride: int = 1) -> Maps:
     """With a `stride`, only every so many rows and columns are read."""
     with open_hdf(Path(path), "maps") as file:
+        require_shapes(file)
         stokes = file["stokes"][:, ::stride][:, :, ::stride]
         planes = {name: file[name][::stride][:, ::stride] for name in PLANE_NAMES if name in file}
         return Maps(
@@ -44,4 +46,5 @@ def read_maps(path: PathLike, stride: int = 1) -> Maps:
 def read_maps_info(path: PathLike) -> tuple[StackInfo, tuple[int, int, int]]:
     """What the maps were made from, and their (H, W, C), without reading them."""
     with open_hdf(Path(path), "maps") as file:
+        require_shapes(file)
         return read_record(file, StackInfo), file["stokes"].shape[1:]

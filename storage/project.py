@@ -1,12 +1,13 @@
 """A project: a folder of captures with its settings, its name counter and its goal."""
 
 import contextlib
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from ..core.capture import SceneDescription
 from ..core.errors import StokeslabError, StorageError
@@ -24,10 +25,17 @@ RECORD_NAME = "project.json"
 SETTINGS_NAME = "settings.toml"
 
 
+def _plain_prefix(prefix: str) -> str:
+    kinds = {unicodedata.category(letter)[0] for letter in prefix if letter not in " _-"}
+    if not 0 < len(prefix) <= 40 or prefix[0] in " -" or kinds - set("LMN"):
+        raise ValueError("use up to 40 letters, digits, spaces and hyphens, and a letter first")
+    return prefix
+
+
 class ProjectRecord(Model):
-    name_prefix: str = Field(default="scene", pattern=r"^\w[\w -]{0,39}$")
-    next_number: int = Field(default=1, ge=1)
-    goal: int = Field(default=500, ge=1)
+    name_prefix: Annotated[str, AfterValidator(_plain_prefix)] = "scene"
+    next_number: int = Field(default=1, ge=1, le=10**12)
+    goal: int = Field(default=500, ge=1, le=10**6)
     scene: SceneDescription = SceneDescription()
     """Carried over from one scene to the next."""
 

@@ -1,9 +1,11 @@
 """Small versioned records as JSON files."""
 
 import json
+import os
 import re
+from collections import Counter
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..core.errors import InputError
 from ..core.model import Model
@@ -20,17 +22,47 @@ def save_record(path: Path, record: Model, overwrite: bool = True) -> None:
     write_file(path, re.sub(r"\n +(?=[-\d\[\]])", "", json.dumps(values, indent=2)), overwrite)
 
 
-def load_record(path: Path, model: type[ModelT], max_bytes: int = MAX_BYTES) -> ModelT:
+def read_limited(path: Path, max_bytes: int, wanted: str) -> bytes:
     with reporting_read_errors(path), path.open("rb") as file:
-        content = file.read(max_bytes)
+        size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+        content = b"" if size > max_bytes else file.read((size or max_bytes) + 1)
+    if max(size, len(content)) > max_bytes:
+        raise InputError(
+            f"{path} is over {max_bytes // 2**20} MB, so it is not {wanted}.", "Check the name."
+        )
+    return content
+
+
+def require_version(path: Path, version: object, known: int) -> None:
+    if version != known:
+        is_newer = isinstance(version, int) and version > known
+        raise InputError(
+            f"{path} has format version {version!r:.40}.",
+            "Update stokeslab to read it." if is_newer else f"It should be the number {known}.",
+        )
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(values := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"it sets '{key}' twice")
+    return values
+
+
+def load_record(path: Path, model: type[ModelT], max_bytes: int = MAX_BYTES) -> ModelT:
+    content = read_limited(path, max_bytes, "a JSON file that stokeslab wrote")
     try:
-        values = dict(json.loads(content))
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{path} is damaged ({error}).", "Repair it, or delete it.") from error
-    if (version := values.pop("format_version", None)) is None:
+        if not isinstance(values := json.loads(content, object_pairs_hook=_unique_keys), dict):
+            raise ValueError("it holds no keys")
+    except (ValueError, RecursionError) as error:
+        reason = "it is not UTF-8 text" if isinstance(error, UnicodeError) else error
+        raise InputError(
+            f"{path} is damaged, or no JSON file ({reason}).",
+            "Check the name. If it is right, repair the file or restore it from a copy.",
+        ) from error
+    if "format_version" not in values:
         raise InputError(f"{path} has no format_version.", "Give a file that stokeslab wrote.")
-    if version != FORMAT_VERSION:
-        raise InputError(f"{path} has format version {version}.", "Update stokeslab to read it.")
+    require_version(path, values.pop("format_version"), FORMAT_VERSION)
     if "kind" in model.model_fields:
         wanted = model.model_fields["kind"].default
         if (kind := values.get("kind", wanted)) != wanted:

@@ -1,5 +1,6 @@
 """Settings as a TOML file."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,8 @@ from tomlkit.exceptions import TOMLKitError
 
 from ..core.errors import InputError
 from ..core.settings import Settings
-from .files import PathLike, reporting_read_errors, write_file
+from .files import PathLike, write_file
+from .records import read_limited, require_version
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**20
@@ -17,25 +19,21 @@ MAX_BYTES = 2**20
 def load_settings(path: PathLike) -> Settings:
     """Keys may be in any letter case; an unknown key or an impossible value is an `InputError`."""
     path = Path(path)
-    with reporting_read_errors(path), path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path} is over 1 MB, so it is not a settings file.", "Check the name.")
+    content = read_limited(path, MAX_BYTES, "a settings file")
     try:
         values = _lower_keys(tomlkit.loads(content.decode("utf-8-sig")).unwrap(), path)
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text.", "Save it again as UTF-8.") from error
-    except TOMLKitError as error:
+    except (TOMLKitError, ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is not valid TOML ({error}).",
             'Write lines such as gain = 1.5, rgb = false or port = "COM3", and a Windows path in '
             "single quotes.",
         ) from error
-    if (version := values.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise InputError(f"{path} has format version {version}.", "Update stokeslab to read it.")
+    require_version(path, values.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
     settings = Settings.checked(values, f"The settings in {path}")
     for section, key, named in _named_files(settings):
-        found = path.absolute().parent / Path(named).expanduser()
+        found = path.absolute().parent / os.path.expanduser(named)  # noqa: PTH111 (Path's raises on ~x)
         settings = settings.changed(**{section: {key: str(found)}})
     return settings
 

@@ -15,6 +15,7 @@ from .checksums import write_checked
 from .files import PathLike
 from .hdf import create_hdf, file_kind, open_hdf, read_record, write_record
 from .maps_file import read_maps, read_maps_info
+from .shapes import require_shapes
 
 
 def write_shot(path: Path, header: ShotHeader, taken: FrameSet, overwrite: bool = False) -> None:
@@ -44,6 +45,7 @@ class Shot:
         self.path = Path(path)
         with open_hdf(self.path, "shot") as file:
             self.header = read_record(file, ShotHeader)
+            require_shapes(file, self.header.region.shape)
             self.start_offsets_us: tuple[float, ...] = tuple(file["start_offset_us"][:].tolist())
             self.exposures = tuple(
                 Exposure(exposure_us=exposure_us, gain=gain)

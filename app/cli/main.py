@@ -1,10 +1,12 @@
 """The list of commands."""
 
+import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from .archive import archive
 from .audit import audit
@@ -25,7 +27,22 @@ from .train import train
 from .verify import verify
 from .window import window
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """With --json, even a mistyped command line gives one object."""
+        as_json = "--json" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            # Some versions of typer raise click's errors, and others their own.
+            if as_json and (describe := getattr(error, "format_message", None)):
+                print(json.dumps({"error": describe(), "remedy": "See the command's --help."}))
+            raise
+
+
 app = typer.Typer(
+    cls=_Commands,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,

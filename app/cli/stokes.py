@@ -62,6 +62,7 @@ def stokes(
         from ...reconstruction.stack_fit import fit_stack
         from ...storage.calibration_file import load_sweep_calibration
         from ...storage.capture_reader import Capture
+        from ...storage.integrity import damage_findings
         from ...storage.maps_file import write_maps
         from ...storage.stacks import open_stack
 
@@ -81,6 +82,9 @@ def stokes(
             maps = fit_stack(
                 stack, lambda done, total: progress.show("Fitting", done, total), correct=correct
             )
+            if maps.info.capture_id:
+                progress.show("Checking the capture")
+                maps = maps.with_info(findings=(*damage_findings(source), *maps.info.findings))
             progress.show("Saving")
             write_maps(output, maps, force)
             outputs.save_extras(maps, Capture(source) if maps.info.capture_id else None, force)

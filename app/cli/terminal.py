@@ -3,6 +3,7 @@
 import contextlib
 import json
 import logging
+import re
 import sys
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -16,12 +17,17 @@ log = logging.getLogger(__name__)
 INTERRUPTED = 130
 
 
+def _plain(text: str) -> str:
+    """A note or a name must not steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text.replace("\r\n", "\n"))
+
+
 def tell(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    print(_plain(text), file=sys.stderr, flush=True)
 
 
 def print_result(result: dict[str, Any], lines: list[str], as_json: bool) -> None:
-    print(json.dumps(result, indent=2) if as_json else "\n".join(lines))
+    print(json.dumps(result, indent=2) if as_json else _plain("\n".join(lines)))
 
 
 def confirm(instruction: str) -> bool:

@@ -7,6 +7,8 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...storage.files import atomic_output, reporting_read_errors
+from ...storage.outside.headers import pixel_mode
+from ...storage.outside.sources import mapped_array
 
 PNG_WHITE = 65535
 
@@ -38,7 +40,8 @@ def load_array(path: Path) -> np.ndarray:
     try:
         with reporting_read_errors(path):
             if path.suffix == ".npy":
-                return np.asarray(np.load(path, mmap_mode="r"))
+                return np.asarray(mapped_array(path))
+            pixel_mode(path)  # refuses a header that claims a huge image
             pixels = np.asarray(imagecodecs.png_decode(path.read_bytes()))
     except (ValueError, EOFError, imagecodecs.PngError) as error:
         raise InputError(f"{path} is damaged ({error}).", "Export the set again.") from error

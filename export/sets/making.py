@@ -131,7 +131,8 @@ def _require_some(
     }
     advice = [*(remedies[why] for why in remedies if why in left_out), *list(problems.values())[:1]]
     counted = f" Left out: {left_out_text(left_out)}." if left_out else ""
-    raise InputError(f"There is no capture to export.{counted}", " ".join(advice))
+    remedy = " ".join(advice) or "Give sweeps, shots, or the project that holds them."
+    raise InputError(f"There is no capture to export.{counted}", remedy)
 
 
 def _require_space(entries: Sequence[Entry], recipe: Recipe, stage: Stage) -> None:

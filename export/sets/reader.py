@@ -57,20 +57,34 @@ class TrainingSet:
             arrays["mask"] = arrays["mask"].astype(bool, copy=False)
         return arrays
 
+    def _read_sound(self, sample: Sample, names: Iterable[str]) -> dict[str, np.ndarray]:
+        """Arrays of ground truth, which must be of the mask's size and hold plain numbers."""
+        arrays = self.read(sample, names)
+        size = arrays["mask"].shape
+        for name, values in arrays.items():
+            shapes = {"stokes": [(3, *size, 1), (3, *size, 3)], "target": [(*size, 3)]}
+            fits = len(size) == 2 and values.shape in shapes.get(name, [size, (*size, 3)])
+            if not (fits and values.size and -1e6 < values.min() <= values.max() < 1e6):
+                raise InputError(
+                    f"{self.folder / sample.files[name]} is damaged, or does not go with its mask.",
+                    "Export the set again.",
+                )
+        return arrays
+
     def read_truth(self, sample: Sample) -> Truth | None:
         if not sample.has_truth:
             return None
         if self.manifest.layout == "easypolar":
-            half, i0, i45, mask = self.read(sample, ("S0", "I0", "I45", "mask")).values()
+            half, i0, i45, mask = self._read_sound(sample, ("S0", "I0", "I45", "mask")).values()
             stokes = 2 * np.stack([half, i0 - half, i45 - half])
             return Truth(stokes, *dolp_and_aolp(sum_channels(stokes)), mask)
         if self.manifest.layout == "polaranything":
             names = "pol000", "pol045", "pol090", "pol135", "Polarization_Encoding", "mask"
-            i0, i45, i90, i135, encoded, mask = self.read(sample, names).values()
+            i0, i45, i90, i135, encoded, mask = self._read_sound(sample, names).values()
             stokes = np.stack([(i0 + i45 + i90 + i135) / 2, i0 - i90, i45 - i135])
             dolp, direction = encoded[..., 0], 2 * encoded[..., 1:] - 1
         else:
-            stokes, target, mask = self.read(sample, ("stokes", "target", "mask")).values()
+            stokes, target, mask = self._read_sound(sample, ("stokes", "target", "mask")).values()
             dolp, direction = target[..., 0], target[..., 1:]
         _, aolp = dolp_and_aolp(np.stack([np.ones_like(dolp), *np.moveaxis(direction, -1, 0)]))
         return Truth(stokes, dolp, aolp, mask)

@@ -7,6 +7,8 @@ import numba
 import numpy as np
 
 MAX_CELLS_ALONG = 100
+MAX_STRIP_CELLS = 1500
+"""A longer strip is not examined: smoothing it takes the square of this in memory."""
 MAX_VALUES = 2_000_000
 
 
@@ -49,6 +51,8 @@ class Digest:
             step * math.ceil(math.sqrt(height * width) / along / step), height, width
         )
         self.shape = height // self.cell_px, width // self.cell_px
+        if max(self.shape) > MAX_STRIP_CELLS:
+            self.shape = 0, 0
         self.frame_shape = tuple(frame_shape)
         self.angles_deg: list[float] = []
         self.places: list[int] = []

@@ -263,6 +263,9 @@ def examine(digest: Digest, maps: Maps, before: Examination | None = None) -> Ex
     `before` is what was found before these frames were corrected. The traces of a correction
     would pass for other faults, so those count only if they are large, or were there before.
     """
+    if 0 in digest.shape:
+        message = "The image is too narrow to check it for drift and movement."
+        return Examination([Finding(code="not-examined", severity="note", message=message)])
     examiner = _Examiner(digest, maps, LEFT_BY_CORRECTION * before.undone_dolp if before else 0)
     frames, result = examiner.sort_out(), examiner.result
     if len(frames) > 3:

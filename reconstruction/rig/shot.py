@@ -175,7 +175,10 @@ def _require_usable(views: Views, calibration: RigCalibration) -> tuple[int, int
     shape, allowed = shapes[0], [()] if views.info.bayer else [(), (1,), (3,)]
     if len(shape) < 2 or shape[2:] not in allowed or min(shape[:2]) < MIN_SIDE_PX:
         kind = "mosaics" if views.info.bayer else "grey or RGB images"
-        raise InputError(f"Views of shape {shape} are not {kind} of {MIN_SIDE_PX} px or more.")
+        raise InputError(
+            f"Views of shape {shape} are not {kind} of {MIN_SIDE_PX} px or more.",
+            "Give larger images of that kind.",
+        )
     calibration.require_fits(shape, views.serials, views.region, views.gain)
     places = [lens.position_m for lens in RigGeometry.of(calibration).lenses]
     if not all(

@@ -18,6 +18,7 @@ _OTHER_WORD_PRECEDES = re.compile(
     r"(?<![a-z])(exp(osure)?|gain|iso|time|temp|[hq]wp|retarder|waveplate)[ _=-]*$"
 )
 _PHOTO_WORD_PRECEDES = re.compile(r"(dsc\w?|img|image|photo|pic)[ _-]*$")
+_MINUS_WORD_PRECEDES = re.compile(r"(?<![a-z])(m|n|neg|minus)[ _]?$")
 _COUNTER_WORD_PRECEDES = re.compile(r"(?<![a-z])(frame|step|pos(ition)?|t|no|nr|idx)[ _=-]*$")
 
 
@@ -64,7 +65,7 @@ def read_names(names: Sequence[str]) -> NameReading:
 
 def _split(name: str) -> list[str]:
     """Words at even places, numbers at odd ones."""
-    return _NUMBER.split(PurePath(name).stem.lower())
+    return _NUMBER.split(PurePath(name).stem.lower().replace("−", "-"))
 
 
 def _read_family(words: tuple[str, ...], names: list[str]) -> NameReading:
@@ -99,6 +100,8 @@ def _read_family(words: tuple[str, ...], names: list[str]) -> NameReading:
     from_zero = 0 in angles and not _COUNTER_WORD_PRECEDES.search(word)
     certain = marked or (uncounted and (from_zero or _ANGLE_WORD_PRECEDES.search(word)))
     assumed = "" if certain else "the numbers could also be a counter, a time or a position"
+    if _MINUS_WORD_PRECEDES.search(word):
+        assumed = f"the letters before the number in {names[-1]} could stand for a minus"
     return NameReading(tuple(names), tuple(angles.tolist()), assumed)
 
 

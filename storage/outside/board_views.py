@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from ...core.errors import InputError
-from ..files import reporting_read_errors
 from .sources import IMAGE_SUFFIXES, read_image
+from .survey import visible_files
 
 log = logging.getLogger(__name__)
 
@@ -70,8 +70,7 @@ class BoardViews:
     def _numbered(self, folder: Path) -> dict[tuple[int, ...], Path]:
         if folder.is_file():
             raise InputError(f"{folder} is a file.", "Give the folder of a camera's images.")
-        with reporting_read_errors(folder):
-            paths = sorted(p for p in folder.iterdir() if p.is_file() and p.name[0] != ".")
+        paths = [folder / name for name in sorted(visible_files(folder))]
         families: dict[str, dict[Path, list[int]]] = {}
         for path in paths:
             numbers = [int(digits) for digits in re.findall("[0-9]+", path.stem)]

@@ -1,7 +1,7 @@
 """Decoding the frames of an outside stack, exactly as they are stored."""
 
 import contextlib
-import struct
+import itertools
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,13 +12,14 @@ import cv2
 import numpy as np
 import tifffile
 
+from ...core.angles import MAX_ANGLES
 from ...core.errors import InputError
 from ..files import reporting_read_errors
+from .headers import pixel_mode, require_sane_count, require_sane_size
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 IMAGE_SUFFIXES = (*TIFF_SUFFIXES, *JPEG_SUFFIXES, ".png", ".bmp", ".pgm", ".ppm", ".pnm")
-MAX_PIXELS = 2**28
 
 
 @dataclass(frozen=True)
@@ -31,49 +32,77 @@ class FrameSource:
 @contextlib.contextmanager
 def _decoding(path: Path) -> Iterator[None]:
     with reporting_read_errors(path):
-        try:
-            yield
-        except (ValueError, RuntimeError, IndexError, EOFError, struct.error, cv2.error) as error:
-            raise InputError(
-                f"{path} is cut short, damaged, or not what its name says.",
-                "Copy it again from its source, or move it out of the way.",
-            ) from error
-
-
-def require_sane_size(path: Path, shape: Sequence[int]) -> None:
-    if np.prod(shape, dtype=float) > 3 * MAX_PIXELS:
+        path.open("rb").close()
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # the decoders raise errors of every type on damaged files
         raise InputError(
-            f"{path} holds images of shape {tuple(shape)}, past the limit of 268 megapixels.",
-            "Crop or bin them.",
-        )
+            f"{path} is cut short, damaged, or not what its name says.",
+            "Copy it again from its source, or move it out of the way.",
+        ) from error
+
+
+def _not_intensities(path: Path, kind: str) -> InputError:
+    return InputError(
+        f"{path} stores its pixels as {kind}, not as intensities.",
+        "Save it as a grey or RGB image.",
+    )
+
+
+def mapped_array(path: Path) -> np.ndarray:
+    """An .npy file of real numbers, mapped rather than read."""
+    with _decoding(path), np.errstate(over="raise"):  # of the size that a damaged header claims
+        mapped = np.lib.format.open_memmap(path, mode="r")
+    if mapped.dtype.kind not in "buif":
+        raise _not_intensities(path, str(mapped.dtype))
+    return mapped
 
 
 def read_image(path: Path) -> np.ndarray:
     """(H, W) or (H, W, 3) in R, G, B order, in the file's own type and without alpha."""
     with _decoding(path):
         if path.suffix.lower() == ".npy":
-            mapped = np.lib.format.open_memmap(path, mode="r")
+            mapped = mapped_array(path)
             require_sane_size(path, mapped.shape)
-            if np.squeeze(mapped).ndim not in (2, 3):
-                raise InputError(f"{path} holds an array of shape {mapped.shape}, not an image.")
+            if np.squeeze(mapped).ndim not in (2, 3) or not mapped.size:
+                raise InputError(
+                    f"{path} holds an array of shape {mapped.shape}, not an image.",
+                    "Save it as (H, W) or (H, W, 3).",
+                )
             return np.array(mapped).squeeze()
         if path.suffix.lower() in TIFF_SUFFIXES:
             with tifffile.TiffFile(path) as tiff:
-                pages = _full_pages(tiff)
+                pages = _full_pages(tiff, path)
                 if len(pages) > 1:
                     raise InputError(
                         f"{path} holds {len(pages)} pages, where one image was expected.",
                         "If it is the stack, give the file itself rather than its folder.",
                     )
                 return _read_page(pages[0], path)
-        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-        if image is None:
-            raise ValueError("not an image")
-    return image if image.ndim == 2 else image[..., 2::-1]
+        return _decode(path)
 
 
-def _full_pages(tiff: tifffile.TiffFile) -> list[Any]:
-    return [page for page in tiff.pages if not getattr(page, "is_reduced", False)]
+def _decode(path: Path) -> np.ndarray:
+    if (mode := pixel_mode(path)) == "CMYK":
+        raise _not_intensities(path, mode)
+    image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+    if image is None:
+        raise ValueError("not an image")
+    if image.ndim == 2:
+        return image
+    # OpenCV makes colour of both. A palette of colours is a false-colour view, or a rounded one.
+    if mode == "P" and np.ptp(image[..., :3], axis=2).any():
+        raise _not_intensities(path, "a palette of colours")
+    return image[..., 0] if mode in ("P", "LA") else image[..., 2::-1]
+
+
+def _full_pages(tiff: tifffile.TiffFile, path: Path) -> list[Any]:
+    full = (page for page in tiff.pages if not getattr(page, "is_reduced", False))
+    pages = list(itertools.islice(full, MAX_ANGLES + 1))
+    require_sane_count(path, len(pages))
+    return pages
 
 
 def _read_page(page: Any, path: Path) -> np.ndarray:
@@ -83,10 +112,9 @@ def _read_page(page: Any, path: Path) -> np.ndarray:
     ramp = kind == "PALETTE" and np.all(np.diff(page.colormap.astype(int)) > 0)
     decoded_to_rgb = kind == "YCBCR" and page.compression.name == "JPEG"
     if kind not in ("MINISBLACK", "RGB", "CFA") and not ramp and not decoded_to_rgb:
-        raise InputError(
-            f"{path} stores its pixels as {kind.lower()}, not as intensities.",
-            "Save it as a grey or RGB image.",
-        )
+        raise _not_intensities(path, kind.lower())
+    if 0 in page.shape or 0 in page.databytecounts:
+        raise ValueError("pixels are missing")  # tifffile would fill them with zeros
     image = page.asarray()
     if "S" not in page.axes:
         return image
@@ -115,7 +143,7 @@ def tiff_source(path: Path) -> FrameSource:
                 return pages[0].asarray()[index]
 
         weakref.finalize(read, tiff.close)
-        pages = _full_pages(tiff)
+        pages = _full_pages(tiff, path)
         count, truncated = len(pages), tiff.series[0].is_truncated
         require_sane_size(path, pages[0].shape)
         series = tiff.series[0]
@@ -128,6 +156,7 @@ def tiff_source(path: Path) -> FrameSource:
         # frames are often saved as the planes of one page.
         if count == 1 and (truncated or (tiff.is_shaped and pages[0].axes == "SYX")):
             count = tiff.series[0].shape[0]
+    require_sane_count(path, count)
     if count == 1:
         raise InputError(
             f"{path} holds a single image, or is cut short.",
@@ -137,19 +166,16 @@ def tiff_source(path: Path) -> FrameSource:
 
 
 def npy_source(path: Path) -> FrameSource:
-    def mapped() -> np.ndarray:
-        """Mapped anew for each frame, so that frames already read leave the process's memory."""
-        with _decoding(path):
-            return np.lib.format.open_memmap(path, mode="r")
-
-    shape = mapped().shape
+    """Mapped anew for each frame, so that frames already read leave the process's memory."""
+    shape = mapped_array(path).shape
     if len(shape) < 3 or shape[3:] not in ((), (1,), (3,)) or 0 in shape:
         raise InputError(
             f"{path} holds an array of shape {shape}.", "Save it as (N, H, W) or (N, H, W, 3)."
         )
+    require_sane_count(path, shape[0])
     require_sane_size(path, shape[1:])
     frame_shape = shape[1:3] if shape[3:] == (1,) else shape[1:]
     return FrameSource(
         tuple(f"frame {index}" for index in range(shape[0])),
-        lambda index: np.array(mapped()[index]).reshape(frame_shape),
+        lambda index: np.array(mapped_array(path)[index]).reshape(frame_shape),
     )

@@ -9,8 +9,11 @@ from ...core.angles import require_three_orientations
 from ...core.errors import InputError
 from ...core.findings import Finding
 from ...core.stack import StackInfo
-from .sources import folder_source, npy_source, require_sane_size, tiff_source
+from .sources import folder_source, npy_source, tiff_source
 from .survey import Survey
+
+LEVEL_LIMITS = (1e-12, 1e12)
+"""Of a usual value. Squares and products of others leave the range of float32."""
 
 
 class OutsideStack:
@@ -26,7 +29,6 @@ class OutsideStack:
             self._source = (npy_source if path.suffix.lower() == ".npy" else tiff_source)(path)
         self._places = {name: place for place, name in enumerate(self._source.names)}
         first = self._source.read(self._places[self._names[0]])
-        require_sane_size(path, first.shape)
         self.frame_shape: tuple[int, ...] = first.shape
         self._dtype = first.dtype
         self.info = interpreted(info, first, self._source.is_jpeg, path).model_copy(
@@ -48,14 +50,24 @@ class OutsideStack:
                 f"{describe_image(frame.shape, frame.dtype)}.",
                 "Leave out the images that do not belong, for example with --glob.",
             )
-        if self.info.srgb_undone:
-            return undo_srgb(frame, self.info.white_dn or 1.0, self._path)
-        return frame
+        return linear(frame, self.info, self._path)
 
 
-def undo_srgb(frame: np.ndarray, white_dn: float, path: Path) -> np.ndarray:
+def linear(frame: np.ndarray, info: StackInfo, path: Path) -> np.ndarray:
+    """Infinities, and the huge numbers that mark missing data, become NaN."""
+    if frame.dtype.kind == "f":
+        highest = 1000 * LEVEL_LIMITS[1]
+        lowest_seen, highest_seen = (float(f.reduce(frame, None)) for f in (np.fmin, np.fmax))
+        if lowest_seen < -highest or highest_seen > highest:
+            frame = np.where(np.abs(frame, dtype=float) > highest, np.nan, frame).astype(
+                frame.dtype
+            )
+    return _undo_srgb(frame, info.white_dn or 1.0, path) if info.srgb_undone else frame
+
+
+def _undo_srgb(frame: np.ndarray, white_dn: float, path: Path) -> np.ndarray:
     encoded = frame.astype(np.float32) / np.float32(white_dn)
-    if encoded.max() > 1.5:
+    if (encoded > 1.5).any():
         raise InputError(
             f"The values of {path} go far past the white level {white_dn:g}.",
             "sRGB can be undone only with the true white level: give it with --white.",
@@ -68,6 +80,11 @@ def interpreted(info: StackInfo, first: np.ndarray, is_jpeg: bool, path: Path) -
     """With the white level that the images' type implies, and a warning of likely gamma."""
     if first.dtype.kind not in "uif":
         raise InputError(f"{path} holds {first.dtype} values.", "Give plain intensities.")
+    if first.shape[2:] not in ((), (3,)):
+        raise InputError(
+            f"{path} holds images of shape {first.shape}.", "Save each as (H, W) or (H, W, 3)."
+        )
+    _require_usual_level(first, path)
     white_dn, findings = info.white_dn, info.findings
     if white_dn is None and (info.srgb_undone or first.dtype == np.uint8):
         white_dn = float(np.iinfo(first.dtype).max) if first.dtype.kind == "u" else 1.0
@@ -81,6 +98,17 @@ def interpreted(info: StackInfo, first: np.ndarray, is_jpeg: bool, path: Path) -
         )
         findings = (*findings, finding)
     return info.model_copy(update={"white_dn": white_dn, "findings": findings})
+
+
+def _require_usual_level(frame: np.ndarray, path: Path) -> None:
+    sizes = np.abs(frame[:: len(frame) // 64 + 1, :: frame.shape[1] // 64 + 1], dtype=float)
+    sizes = sizes[(sizes > 0) & (sizes < np.inf)]
+    least, most = LEVEL_LIMITS
+    if sizes.size and (sizes.max() < least or np.quantile(sizes, 0.05) > most):
+        raise InputError(
+            f"The values of {path} lie around {sizes.max():.0e}, outside {least:g} to {most:g}.",
+            "Scale them, and check the type and byte order with which they were saved.",
+        )
 
 
 def describe_image(shape: tuple[int, ...], dtype: np.dtype) -> str:

@@ -2,6 +2,8 @@
 
 import contextlib
 import fnmatch
+import itertools
+import os
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,11 +11,11 @@ from pathlib import Path
 
 from natsort import natsorted, ns
 
-from ...core.angles import MAX_ANGLES
 from ...core.errors import InputError
 from ...core.findings import Finding
 from ..files import reporting_read_errors
 from .angle_names import NameReading, read_names
+from .headers import require_sane_count
 from .sources import IMAGE_SUFFIXES, TIFF_SUFFIXES, npy_source, tiff_source
 
 MAX_FILES = 100_000
@@ -80,8 +82,7 @@ def survey_stack(path: Path, glob: str | None = None) -> Survey:
             f"{path} is not a stack.",
             "Give a capture, a folder of images, a multi-page TIFF or an .npy file.",
         )
-    if len(survey.reading.names) > MAX_ANGLES:
-        raise InputError(f"{path} holds more than {MAX_ANGLES} frames.", "Use fewer of them.")
+    require_sane_count(path, len(survey.reading.names))
     return survey
 
 
@@ -96,14 +97,20 @@ def survey_around(path: Path) -> Survey:
     return survey_stack(path)
 
 
-def _survey_folder(folder: Path, glob: str | None) -> Survey:
-    with reporting_read_errors(folder):
-        # Hidden files include the ._ twins that macOS leaves beside images.
-        found = [p.name for p in folder.iterdir() if p.is_file() and not p.name.startswith(".")]
+def visible_files(folder: Path) -> list[str]:
+    """Hidden files include the ._ twins that macOS leaves beside images."""
+    with reporting_read_errors(folder), os.scandir(folder) as entries:
+        names = (entry.name for entry in entries if entry.name[0] != "." and entry.is_file())
+        found = list(itertools.islice(names, MAX_FILES + 1))
     if len(found) > MAX_FILES:
         raise InputError(
-            f"{folder} holds over {MAX_FILES} files.", "Give the stack its own folder."
+            f"{folder} holds over {MAX_FILES} files.", "Give the images their own folder."
         )
+    return found
+
+
+def _survey_folder(folder: Path, glob: str | None) -> Survey:
+    found = visible_files(folder)
     files = tuple(natsorted(found, key=lambda name: Path(name).stem, alg=ns.IGNORECASE))
     images = tuple(
         name

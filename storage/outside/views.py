@@ -10,7 +10,7 @@ from ...core.rig import MIDDLE, Views
 from ...core.stack import StackInfo
 from ..files import PathLike
 from .sources import JPEG_SUFFIXES, read_image
-from .stack import describe_image, interpreted, undo_srgb
+from .stack import describe_image, interpreted, linear
 
 
 def read_views(
@@ -43,9 +43,7 @@ def read_views(
     info = StackInfo.checked(stated | {"frame_names": [p.name for p in paths]}, "The options")
     is_jpeg = any(path.suffix.lower() in JPEG_SUFFIXES for path in paths)
     info = interpreted(info, images[MIDDLE], is_jpeg, paths[MIDDLE])
-    if srgb:
-        images = list(map(undo_srgb, images, [info.white_dn or 1.0] * 3, paths))
-    return Views(tuple(images), info)
+    return Views(tuple(map(linear, images, [info] * 3, paths)), info)
 
 
 def read_disparity(path: Path) -> np.ndarray:

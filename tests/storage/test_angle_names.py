@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -30,6 +32,7 @@ def named(pattern, values):
         (named("angle_{}.png", (3, 31, 77)), (3, 31, 77)),
         (["I0.png", "i45.PNG", "I90.tif", "I135.png", "dark.png"], FOUR),
         (named("{}.png", (0, -45, -90, -135)), (0, -45, -90, -135)),
+        (named("pol_{}.png", (0, "−45", "−90", "−135")), (0, -45, -90, -135)),
     ],
 )
 def test_plain_angles_are_read(names, angles_deg):
@@ -77,6 +80,7 @@ def test_other_numbers_are_not_taken_for_degrees(names):
         (named("{}.png", (-10, -55, -100, -145)), (-10, -55, -100, -145), "counter"),
         (named("pol_{}.png", (0, 45, 90, "m45")), (0, 45, 90), "pol_m45.png"),
         (named("{}.png", (0, 45, 90, "135 (1)")), (0, 45, 90), "135 (1).png"),
+        (named("pol_{}.png", (0, "m45", "m90", "m135")), (45, 90, 135), "minus"),
     ],
 )
 def test_likely_angles_are_read_with_a_doubt(names, angles_deg, doubt):
@@ -94,15 +98,76 @@ def test_any_names_give_one_angle_each_or_none(stems):
 
 
 @pytest.mark.parametrize(
-    "text", ["0,45,90", "0, 45, 90,", "0;45;90", "0 45 90", "[0°, 45°, 90°]", "0:135:45"]
+    "text",
+    [
+        "0,45,90",
+        "0, 45, 90,",
+        "0;45;90",
+        "0 45 90",
+        "[0°, 45°, 90°]",
+        "0:135:45",
+        "0deg 45deg 90deg",
+    ],
 )
 def test_typed_angles(text):
     assert parse_angles(text) == (0, 45, 90)
 
 
 @pytest.mark.parametrize(
-    "text", ["", "a,b", "0;22,5;45", "0 22,5 45", "0:180", "0:180:0", "0,nan,9", "0:1e9:1"]
+    "text",
+    [
+        "",
+        "a,b",
+        "0;22,5;45",
+        "0 22,5 45",
+        "0:180",
+        "0:180:0",
+        "0,nan,9",
+        "0:1e9:1",
+        "0,22_5,45",
+        "0:15:180",
+        "0::180:15",
+        "0,60,1e30",
+    ],
 )
 def test_unclear_angles_are_refused(text):
     with pytest.raises(InputError):
         parse_angles(text)
+
+
+def test_planted_angles_are_read_right_or_doubted():
+    chance, certain = random.Random(0), 0
+    for _ in range(250):
+        step = chance.choice([1, 2, 5, 7.5, 10, 15, 22.5, 30, 45, 60])
+        start = chance.choice([0, 0, -90, 10])
+        planted = [start + step * n for n in range(int(chance.choice([180, 360]) / step))]
+        number, mark = chance.choice(["g", "05.1f", "+g", ".2f"]), chance.choice(".,p")
+        before = chance.choice(["", "pol_", "2024-05-01 ", "cam2_", "{n:03d}_", "é [1] ", "a="])
+        after = chance.choice(["", "deg", "°", "_630nm", "_{n}", " (2)", "_v1.5"])
+        angle_of = {
+            f"{before}{format(angle, number).replace('.', mark)}{after}.png".format(n=n): angle
+            for n, angle in enumerate(planted)
+        }
+        reading = read_names(list(angle_of))
+        if not reading.doubt:
+            certain += 1
+            assert dict(zip(reading.names, reading.angles_deg, strict=True)) == angle_of
+    assert certain > 100
+
+
+def test_mangled_lists_are_refused_or_read_back():
+    chance, accepted = random.Random(0), 0
+    for _ in range(4000):
+        letters = list(chance.choice(["0, 22.5, 45, 90", "[0°;60°;120°]", "-90:90:7.5"]))
+        for _ in range(chance.randint(1, 3)):
+            at = chance.randrange(len(letters))
+            letters[at : at + chance.randint(0, 1)] = chance.choice(["", *"019:;.,-−e _²٣\0\n"])
+        try:
+            angles_deg = parse_angles("".join(letters))
+        except InputError as error:
+            assert error.remedy
+        else:
+            accepted += 1
+            assert "_" not in letters
+            assert parse_angles(",".join(map(repr, angles_deg))) == angles_deg
+    assert accepted > 400

@@ -38,8 +38,21 @@ def test_a_file_as_windows_users_type_it(tmp_path):
         ("[sweep]\nangles = 1000000000", "between 3 and"),
         ("[sweep]\nangles = 4.5", "whole count"),
         ("format_version = 2", "Update stokeslab"),
+        ('format_version = "1"', "should be the number 1"),
+        ("[camera]\nexposure_us = true", "not true or false"),
+        ("[camera]\ngain = 1e30", "camera.gain"),
+        ("[sweep]\nangles = [0, 60, 1e30]", "in degrees"),
+        ('[rig]\ncalibration = "C:\\new\\rig.json"', "rig.calibration: .* single quotes"),
+        pytest.param("a = " + "[" * 5000, "not valid TOML", id="nested"),
+        pytest.param("#" * 2**20 + "\n", "over 1 MB", id="large"),
     ],
 )
 def test_mistakes_are_named(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         load(tmp_path, text)
+
+
+def test_stray_spaces_and_a_name_that_begins_with_a_tilde(tmp_path):
+    settings = load(tmp_path, "[mount]\nport = 'COM3 '\n[rig]\ncalibration = '~rig.json'")
+    assert settings.mount.port == "COM3"
+    assert settings.rig.calibration.endswith("rig.json")

@@ -49,6 +49,8 @@ def read_inputs(
 ) -> "list[Views]":
     """One `Views` for each shot or triple of images. All fit the calibration and know white."""
     from ....core.errors import InputError
+    from ....core.stack import StackInfo
+    from ....storage.integrity import require_intact
     from ....storage.outside.views import read_views
     from ....storage.shot_file import Shot
 
@@ -56,6 +58,8 @@ def read_inputs(
         if (bayer, black_dn) != (None, None):
             raise InputError("Shots state their own format.", "Leave out --bayer and --black.")
         inputs = [Shot(source).read_views() for source in sources]
+        for source in sources:
+            require_intact(source)
     else:
         inputs = [
             read_views(*triple, bayer=bayer, black_dn=black_dn or 0, white_dn=white_dn)
@@ -70,7 +74,8 @@ def read_inputs(
                 "The images' white level is not known, or not above black.",
                 "Give --white: 4095 for 12 bits, or 65520 for 12 bits shifted up to 16.",
             )
-        inputs[index] = replace(views, info=views.info.model_copy(update={"white_dn": level_dn}))
+        info = StackInfo.checked(dict(views.info) | {"white_dn": level_dn}, "The options")
+        inputs[index] = replace(views, info=info)
     if len({(v.info.bayer, v.info.black_dn, v.info.white_dn) for v in inputs}) > 1:
         raise InputError("The inputs differ in their format.", "Give those of one setting.")
     for finding in inputs[0].info.findings:

@@ -125,10 +125,13 @@ def zero(
         from ....reconstruction.stack_fit import fit_stack
         from ....storage.capture_reader import Capture
         from ....storage.files import require_writable
+        from ....storage.integrity import require_intact
         from ....storage.stacks import open_stack
 
         require_writable(output, force)
         header = Capture(level).header
+        for path in filter(None, (level, tilted, card)):
+            require_intact(path)
         values = {"calibration_id": uuid.uuid4().hex[:12], "created_utc": now_utc()}
         values |= {"serials": header.serials, "region": header.region, "black_dn": black}
         values |= {"gain": header.exposure.gain, "simulated": header.simulated}

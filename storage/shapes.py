@@ -1,0 +1,60 @@
+"""Whether the datasets of one of our files fit together, checked before any of them is read."""
+
+from typing import Any
+
+import h5py
+
+from ..core.angles import MAX_ANGLES
+from ..core.maps import PLANE_NAMES
+from ..core.rig import ROLES
+from ..core.settings import MAX_SIDE_PX
+from .capture_layout import COLUMNS, TEXTS
+from .outside.headers import MAX_PIXELS
+
+Shape = tuple[int, ...]
+_SHOT_COLUMNS = ("start_offset_us", "frame_id", "camera_time_ns", "exposure_us", "gain")
+_VECTOR_PLANES = ("normals", "stokes_error")
+
+
+def require_shapes(file: Any, region: Shape | None = None) -> None:
+    """Raises `ValueError`, which `open_hdf` reports as damage. `region` is the header's (H, W)."""
+    for name, wanted in _wanted_shapes(file, region).items():
+        if (shape := _shape(file, name)) != wanted:
+            raise ValueError(f"'{name}' has the shape {shape}, not {wanted}")
+
+
+def _shape(file: Any, name: str) -> Shape:
+    return h5py.h5d.open(file.id, name.encode()).shape  # five times as quick as file[name]
+
+
+def _wanted_shapes(file: Any, region: Shape | None) -> dict[str, Shape]:
+    kind = file.attrs["kind"]
+    if kind == "maps":
+        return _maps_shapes(file)
+    main = {"sweep": "frames", "rgb": "rgb/frames", "shot": ROLES[0]}[kind]
+    stored = _shape(file, main)
+    region = region or stored[-2:]
+    if max(region) > MAX_SIDE_PX or (kind == "sweep" and stored[0] > MAX_ANGLES):
+        raise ValueError(f"its frames of shape {stored} are past the limits")
+    if kind == "shot":
+        return dict.fromkeys(_SHOT_COLUMNS, (len(ROLES),)) | dict.fromkeys(ROLES, region)
+    shapes: dict[str, Shape] = {}
+    counts = {"rgb/": 1}
+    if kind == "sweep":
+        shapes |= {name: shape for name, (shape, _) in TEXTS.items()}
+        counts |= {"": stored[0], "repeat/": 1}
+    for group, count in counts.items():
+        shapes[f"{group}frames"] = (count, *region)
+        shapes |= {group + name: (count, *shape) for name, (shape, _) in COLUMNS.items()}
+    return shapes
+
+
+def _maps_shapes(file: Any) -> dict[str, Shape]:
+    stored = _shape(file, "stokes")
+    if len(stored) != 4 or not 0 < stored[1] * stored[2] <= MAX_PIXELS:
+        raise ValueError(f"'stokes' has the shape {stored}")
+    _, height, width, channels = stored
+    held = {"dolp", "aolp", "valid", *(name for name in PLANE_NAMES if name in file)}
+    return {"stokes": (3, height, width, 1 if channels == 1 else 3)} | {
+        name: (height, width, 3) if name in _VECTOR_PLANES else (height, width) for name in held
+    }

@@ -1,0 +1,64 @@
+"""Commands as they are mistyped, or given the wrong things."""
+
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+from stokeslab.export.tables import csv_text
+from stokeslab.reconstruction.layers import Layer
+from stokeslab.reconstruction.pictures import picture_png
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+SHOT, RIG = SAMPLES / "rig/shot-v1.h5", SAMPLES / "rig/calibration-v1.json"
+
+
+@pytest.mark.parametrize(
+    "words, cause, exit_code",
+    [
+        (["stokes"], "INPUT", 2),
+        (["shot", "-o", "a.h5", "--count", "many"], "--count", 2),
+        (["calibrate", "dark", "--colour"], "--colour", 2),
+        (["stokes", "x" * 300, "-o", "m.h5"], "xxx", 1),
+        (["sweep", "--simulate", "-o", "."], "is a folder", 1),
+        (["export", SAMPLES / "sweep-v1.maps.h5", "-o", "set"], "no capture", 1),
+        (["reconstruct", SHOT, "-o", "m.h5", "--white", "1e25"], "white_dn", 1),
+        (["reconstruct", SHOT, "-o", "m.h5", "--calibration", SHOT], "no JSON file", 1),
+        (
+            ["calibrate", "dark", SHOT, "--calibration", RIG, "-o", "c", "--white", "nan"],
+            "white",
+            1,
+        ),
+    ],
+)
+def test_a_mistake_gives_one_object_with_cause_and_remedy(run, words, cause, exit_code):
+    result = run(*words, "--json", exit_code=exit_code)
+    assert cause in result["error"]
+    assert result["remedy"]
+    assert not list(Path().iterdir())
+
+
+def test_damaged_frames_are_never_used_silently(run):
+    for sample, name in ((SAMPLES / "sweep-v1.h5", "frames"), (SHOT, "left")):
+        with h5py.File(shutil.copy(sample, "."), "r+") as file:
+            file[name][1] = 0
+    maps = run("stokes", "sweep-v1.h5", "-o", "m.h5", "--no-pictures", "--json")
+    assert maps["verdict"] == "retake"
+    assert "frame 1 changed" in maps["findings"][0]["message"]
+    assert "'left'" in run("reconstruct", SHOT.name, "-o", "n.h5", "--json", exit_code=1)["error"]
+
+
+def test_notes_stay_text_in_the_terminal(run):
+    notes = "[bold]a[/bold] \x1b]0;b\x07"
+    run("shot", "--simulate", "--size", 32, "-o", "a.h5", "--notes", notes)
+    assert "[bold]a[/bold] ?]0;b?" in run("info", "a.h5").stdout
+    assert run("info", "a.h5", "--json")["scene"]["notes"] == notes
+
+
+def test_any_file_name_can_be_drawn_and_tabled():
+    layers = [Layer("black", "Black", np.zeros((8, 8, 3), np.uint8), np.zeros((8, 8)))]
+    drawn = picture_png(layers, "$\\x{$ 杯 caf\udce9", 200)
+    assert drawn == picture_png(layers, "$\\x{$ ? caf?", 200)
+    assert csv_text([["=caf\udce9"]]).encode() == b"'=caf?\r\n"
