@@ -2,6 +2,7 @@
 
 from .calibration import CameraCalibration, RigCalibration, SweepCalibration
 from .capture import Faults, SceneDescription, ShotHeader, Simulation, SweepHeader
+from .checks import Check
 from .control import RunControl
 from .errors import (
     CancelledError,
@@ -27,6 +28,7 @@ __all__ = [
     "VERSION",
     "CameraCalibration",
     "CancelledError",
+    "Check",
     "ConnectError",
     "DeviceError",
     "DeviceInfo",

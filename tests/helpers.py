@@ -1,5 +1,6 @@
 """Small benches and settings that the tests share."""
 
+import functools
 from dataclasses import replace
 
 import cv2
@@ -96,3 +97,20 @@ def two_planes(far_px=6, near_px=14, shape=(96, 160), q=0.3, u=-0.2, seed=0):
         front, covers = (np.roll(a, way * near_px, 1) for a in (card * (1 + share), mask))
         images.append(passed * np.where(covers[..., None], front, np.roll(wall, way * far_px, 1)))
     return [image.clip(0, 4000).round().astype(np.uint16) for image in images], mask
+
+
+@functools.cache
+def command_tree():
+    """Each command by its words, such as "calibrate dark"."""
+    from typer.main import get_command
+
+    from stokeslab.app.cli.main import app
+
+    commands = dict(get_command(app).commands)
+    solvers = commands.pop("calibrate").commands
+    return commands | {f"calibrate {name}": command for name, command in solvers.items()}
+
+
+def flags_of(command):
+    names = (name for param in command.params for name in (*param.opts, *param.secondary_opts))
+    return [name for name in names if name.startswith("-")]

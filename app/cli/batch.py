@@ -51,11 +51,11 @@ def batch(
     with reporting_failures(as_json):
         from ...export.batch import run_batch
 
-        options = processing_from(calibration, correct, method, weights)
+        processing = processing_from(calibration, correct, method, weights)
         with ProgressLine() as progress:
             report = run_batch(
                 sources,
-                options,
+                processing,
                 force=force,
                 dry_run=dry_run,
                 workers=workers,

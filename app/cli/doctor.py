@@ -62,6 +62,8 @@ def doctor(
             write_file(report, "\n".join(lines) + "\n", force)
             lines.append(f"The report is {report}")
         result = {
+            "kind": "diagnosis",
+            "simulated": simulate and hardware,
             "checks": [check.model_dump() for check in checks],
             "log": str(log_path()),
             "report": report and str(report),

@@ -7,9 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .audit import run_audit
-from .processing import Calibrations, Captures, Correct, Scheduler, Workers, processing_from
+from .processing import (
+    Calibrations,
+    Captures,
+    Correct,
+    Scheduler,
+    Workers,
+    conclude,
+    processing_from,
+)
 from .summaries import Summary
-from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures, tell
+from .terminal import AsJson, Force, ProgressLine, reporting_failures
 
 if TYPE_CHECKING:
     from ...export.sets import Exported, Recipe
@@ -18,7 +26,7 @@ if TYPE_CHECKING:
 def export(
     sources: Captures,
     output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="DIR", help="A new folder for the set.")
+        Path, typer.Option("--output", "-o", metavar="DIR", help="A new folder for the set.")
     ],
     layout: Annotated[
         str, typer.Option(metavar="NAME", help="stokeslab, polaranything or easypolar.")
@@ -73,15 +81,11 @@ def export(
                 overwrite=force,
                 on_progress=partial(progress.show, "Exporting"),
             )
-            result, lines = summarize_set(exported)
+            result, lines = _summarize(exported)
             if audit:
                 result["audit"], audit_lines = run_audit(exported.set.folder, progress)
                 lines += audit_lines
-        print_result(result, lines, as_json)
-        for line in exported.problem_lines:
-            tell(line)
-        if exported.problems:
-            raise typer.Exit(1)
+        conclude(result, lines, exported.problems, as_json)
 
 
 def _recipe(
@@ -106,21 +110,22 @@ def _recipe(
     return Recipe.checked(values, "The options")
 
 
-def summarize_set(exported: "Exported") -> Summary:
+def _summarize(exported: "Exported") -> Summary:
     from ...export.sets import SPLITS
     from ...export.sets.card import cautions, split_counts, summary_lines
     from ...export.sets.manifest import CARD_NAME, MANIFEST_NAME
 
     made, manifest = exported.set, exported.set.manifest
     result = {
+        "kind": "set",
+        "simulated": manifest.simulated,
         "folder": str(made.folder),
         "manifest": str(made.folder / MANIFEST_NAME),
         "data_card": str(made.folder / CARD_NAME),
         "layout": manifest.layout,
         **split_counts(made.samples),
         "splits": {split: split_counts(made.in_split(split)) for split in SPLITS},
-        "left_out": {reason: len(paths) for reason, paths in manifest.left_out.items()},
-        "problems": {str(path): problem for path, problem in exported.problems.items()},
+        "left_out": manifest.left_out,
         "cautions": cautions(manifest),
     }
     return result, [f"Training set: {made.folder}", *summary_lines(manifest)]

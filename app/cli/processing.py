@@ -62,8 +62,10 @@ def conclude(
     result: dict[str, Any], lines: list[str], problems: dict[Path, str], as_json: bool
 ) -> None:
     """List the problems, print the result, and exit with 1 if there were any."""
+    from ...core.wording import about_file
+
     for path, problem in problems.items():
-        tell(f"Error: {problem}" if str(path) in problem else f"Error: {path}: {problem}")
+        tell(f"Error: {about_file(path, problem)}")
     listed = [{"path": str(path), "problem": problem} for path, problem in problems.items()]
     print_result(result | {"problems": listed}, lines, as_json)
     if problems:

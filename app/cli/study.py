@@ -99,12 +99,15 @@ def _summarize(found: "Study") -> Summary:
     from ...export.study_files import describe_sample, table_rows
 
     rows = table_rows(found)
+    left_out: dict[str, list[str]] = {}
+    for item in found.left_out:
+        left_out.setdefault(item.reason, []).append(str(item.path))
     result = {
         "kind": "study",
         "simulated": found.simulated,
         "stacks": [str(stack.path) for stack in found.stacks],
         "objects": found.objects,
-        "left_out": [vars(item) | {"path": str(item.path)} for item in found.left_out],
+        "left_out": left_out,
         "table": rows,
     }
     lines = [SIMULATED] * found.simulated + [

@@ -21,6 +21,7 @@ def _aligned(rows: dict[str, object]) -> list[str]:
 
 def summarize_capture(capture: "Capture") -> Summary:
     from ...core.findings import verdict_of
+    from ...core.wording import counted
     from ...storage.entry import findings_beside
     from ...storage.review import read_review
 
@@ -43,7 +44,7 @@ def summarize_capture(capture: "Capture") -> Summary:
     findings = findings_beside(capture)
     result["verdict"] = None if findings is None else verdict_of(findings)
     result["findings"] = [finding.model_dump(mode="json") for finding in findings or ()]
-    retries = f"{len(capture.log)} line{'s' * (len(capture.log) > 1)}, the last: "
+    retries = f"{counted(len(capture.log), 'line')}, the last: "
     rows = {
         "Capture": capture.path,
         "Data": header.simulated and SIMULATED,

@@ -93,7 +93,7 @@ def sweep(
 ) -> None:
     """Capture a sweep, and leave its maps beside it.
 
-    Ctrl-C keeps the frames taken so far, and --resume goes on from there.
+    Ctrl+C keeps the frames taken so far, and --resume goes on from there.
 
     \b
     Examples:

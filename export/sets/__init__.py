@@ -4,7 +4,7 @@ from .dataset import PolarizationDataset
 from .making import Exported, export_set
 from .manifest import Manifest, Recipe, Sample, Source
 from .reader import TrainingSet, Truth, is_set, open_set
-from .splits import SPLITS, Split
+from .splits import SPLITS
 from .writer import NewSample, write_set
 
 __all__ = [
@@ -16,7 +16,6 @@ __all__ = [
     "Recipe",
     "Sample",
     "Source",
-    "Split",
     "TrainingSet",
     "Truth",
     "export_set",

@@ -21,6 +21,7 @@ def test_export_reports_its_set_and_what_it_could_not_read(run, project):
     assert (result["samples"], result["splits"]["train"]["objects"]) == (8, 2)
     assert len(list(Path("set/train/RGB").iterdir())) == 8
     assert "audit" in result
+    assert (result["kind"], result["left_out"], result["problems"]) == ("set", {}, [])
     assert "--force" in run(*words, exit_code=1).output
     (project / "vase.h5").write_bytes(b"cut short")
     said = run(*words, "--force", "--whole", exit_code=1)

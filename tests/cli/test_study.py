@@ -38,7 +38,7 @@ def test_a_project_is_studied_and_what_is_left_out_is_counted(run):
     result = run("study", "p", "-o", "out", "--json")
     assert set(Path("p").iterdir()) == before
     assert (len(result["stacks"]), result["objects"], result["simulated"]) == (2, 1, True)
-    reasons = [item["reason"] for item in result["left_out"]]
+    reasons = [reason for reason, paths in result["left_out"].items() for _ in paths]
     assert reasons == ["rejected", "partial", "unsuitable", "damaged", "repeated"]
     table = result["table"]
     assert 5 < table[0]["qu_deviation"] / table[4]["qu_deviation"] < 8.5
