@@ -37,7 +37,8 @@ def _wanted_shapes(file: Any, region: Shape | None) -> dict[str, Shape]:
     if max(region) > MAX_SIDE_PX or (kind == "sweep" and stored[0] > MAX_ANGLES):
         raise ValueError(f"its frames of shape {stored} are past the limits")
     if kind == "shot":
-        return dict.fromkeys(_SHOT_COLUMNS, (len(ROLES),)) | dict.fromkeys(ROLES, region)
+        names = (*ROLES, *_SHOT_COLUMNS)
+        return {name: region if name in ROLES else (len(ROLES),) for name in names}
     shapes: dict[str, Shape] = {}
     counts = {"rgb/": 1}
     if kind == "sweep":
