@@ -123,6 +123,8 @@ def _findings(fit: RgbFit, info: StackInfo) -> list[Finding]:
         message = f"The RGB frame lies {shift_px:.1f} px off the maps, so their edges disagree."
         remedy = "Correcting aligns it. Remove the polarizer without touching the camera."
         findings.append(Finding(code=CODES[0], severity="check", message=message, remedy=remedy))
+    if any(finding.code in ("moved", "spoiled-frames") for finding in info.findings):
+        return findings  # there the maps' own false polarization goes with a false brightness
     if fit.polarized > POLARIZED_CHECK:
         message = (
             f"The RGB frame is still polarized, {min(fit.polarized, 1):.0%} as much as behind the "

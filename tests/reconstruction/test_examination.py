@@ -96,6 +96,7 @@ def test_correcting_undoes_what_was_planted(tmp_path, clean, faults, code, appli
     raw = result.capture.path.read_bytes()
     corrected = fit_stack(result.capture, correct=True)
     assert (codes(result.maps)[0], corrected.verdict) == (code, "keep")
+    assert "rgb-polarized" not in codes(result.maps)
     assert corrected.info.corrections[applied] == pytest.approx(amount, rel=0.05)
     assert false_dolp(result.maps, clean.maps) > cut * false_dolp(corrected, clean.maps)
     assert result.capture.is_source_of(corrected.info)
