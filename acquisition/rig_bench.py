@@ -69,7 +69,7 @@ class RigBench:
         """The one that the settings name, which is refused unless it fits."""
         region = self.rig.limits.rig_region_for(settings)
         if settings.calibration:
-            calibration = load_calibration(settings.calibration)
+            calibration = load_calibration(settings.calibration, RigCalibration)
         elif self.simulator and self.lends_truth:
             calibration = self.simulator.calibration(region, settings.gain)
         else:

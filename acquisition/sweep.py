@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.calibration import SweepCalibration
 from ..core.capture import SceneDescription, SweepHeader
 from ..core.errors import CancelledError, InputError, StokeslabError, StorageError
 from ..core.frames import Exposure
 from ..core.maps import Maps
 from ..core.settings import Settings
-from ..storage.calibration_file import load_sweep_calibration
+from ..storage.calibration_file import load_calibration
 from ..storage.capture_layout import maps_path_for
 from ..storage.capture_reader import Capture
 from ..storage.capture_writer import create_capture, sole_writer
@@ -104,7 +105,7 @@ def _prepare(
     camera.set_region(camera.limits.region_for(settings.camera))
     calibration, serials = None, (camera.info.serial, bench.rotator.info.serial)
     if settings.sweep.calibration:
-        calibration = load_sweep_calibration(settings.sweep.calibration)
+        calibration = load_calibration(settings.sweep.calibration, SweepCalibration)
         calibration.require_fits(serials, camera.region, settings.camera.gain)
         settings = calibration.applied_to(settings)
     stepper = Stepper(bench, settings, hooks)

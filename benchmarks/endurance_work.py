@@ -16,7 +16,7 @@ from stokeslab.core import Settings, Simulation
 from stokeslab.core.calibration_record import CalibrationRecord
 from stokeslab.drivers import SimulatedBench, SimulatedRig
 from stokeslab.export.sets import Recipe, export_set, is_set, open_set
-from stokeslab.storage import Capture, Project, Shot, load_sweep_calibration
+from stokeslab.storage import Capture, Project, Shot, load_calibration
 from stokeslab.storage.capture_writer import CaptureWriter
 from stokeslab.storage.integrity import require_intact
 from stokeslab.storage.records import load_record
@@ -138,7 +138,7 @@ class Calibrating(Work):
             if path.name.endswith(".record.json"):
                 found |= set(load_record(path, CalibrationRecord).steps)
             else:
-                found.add(f"{load_sweep_calibration(path).calibration_id}.json")
+                found.add(f"{load_calibration(path).calibration_id}.json")
         return found
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from .errors import InputError
+from .wording import counted
 
 MAX_ANGLES = 3600
 MAX_ANGLE_DEG = 1e6
@@ -35,7 +36,7 @@ def require_three_orientations(angles_deg: Iterable[float]) -> None:
     count = count_orientations(angles_deg)
     if count < 3:
         raise InputError(
-            f"The angles hold {count} distinct polarizer orientation{'s' * (count != 1)}, and a "
+            f"The angles hold {counted(count, 'distinct polarizer orientation')}, and a "
             "fit needs three (angles 180° apart are the same orientation).",
             "Use at least three, such as 0, 60 and 120°.",
         )

@@ -1,11 +1,13 @@
 """The two instruments' calibrations: all that reconstruction needs of them."""
 
 import hashlib
-from typing import Annotated, Literal, NoReturn
+import uuid
+from typing import Annotated, Any, Literal, NoReturn
 
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from .control import now_utc
 from .errors import InputError
 from .frames import Region
 from .model import Model
@@ -65,6 +67,11 @@ class CameraCalibration(Model):
     @property
     def matrix(self) -> np.ndarray:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+
+def new_identity() -> dict[str, Any]:
+    """The fields that tell a new calibration from all others."""
+    return {"calibration_id": uuid.uuid4().hex[:12], "created_utc": now_utc()}
 
 
 class Calibration(Model):

@@ -11,7 +11,7 @@ from ..core.rig import Method
 from ..core.stack import StackInfo
 from ..core.version import VERSION
 from ..reconstruction.network.inference import load_weights
-from ..storage.calibration_file import load_any_calibration
+from ..storage.calibration_file import load_calibration
 from ..storage.files import PathLike
 from ..storage.hdf import open_hdf, read_record
 from ..storage.integrity import require_intact
@@ -38,7 +38,7 @@ class Processing:
         weights: PathLike | None = None,
     ) -> "Processing":
         """From what a person typed. What would fail for every capture is refused here."""
-        loaded = tuple(map(load_any_calibration, calibrations))
+        loaded = tuple(map(load_calibration, calibrations))
         if len({type(one) for one in loaded}) < len(loaded):
             raise InputError(
                 "Two calibrations of one instrument were given.",

@@ -17,7 +17,7 @@ from .assessment import assess_angles, assess_fit, assess_masks, infer_white
 from .colours import thin
 from .demosaic import demosaic_rows, padded_rows, sum_colours
 from .kernels import accumulate_rows, solve_rows
-from .polarization import dolp_and_aolp, sum_channels
+from .polarization import design_matrix, dolp_and_aolp, sum_channels
 from .uncertainty import NoiseModel, empty_error_maps, noise_floor_dn
 
 BAND_ROWS = 512
@@ -144,8 +144,7 @@ class _Solution:
         self._sums, self._peak, self._repair = sums, peak, repair
         self._black_dn, self._white_dn = info.black_dn, info.white_dn
         self._cell = cell_channels(info.bayer) if info.bayer else None
-        double = 2 * np.radians(info.angles_deg)
-        design = np.stack([np.ones_like(double), np.cos(double), np.sin(double)], 1)
+        design = design_matrix(info.angles_deg)
         self._inverse = np.linalg.inv(design.T @ design)
         shape = len(peak), width
         self.stokes = np.empty((3, *shape, 3 if info.bayer else peak.shape[1] // width), np.float32)

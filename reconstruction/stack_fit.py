@@ -57,10 +57,10 @@ def _fit_once(
 
 def fit_stack(
     stack: Stack,
-    on_progress: OnProgress = NO_PROGRESS,
-    control: RunControl = NO_CONTROL,
     *,
     correct: bool = False,
+    on_progress: OnProgress = NO_PROGRESS,
+    control: RunControl = NO_CONTROL,
 ) -> Maps:
     """Fit and examine a capture or an outside stack, reading a few frames at a time.
 

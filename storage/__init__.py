@@ -1,6 +1,6 @@
 """Captures, maps, calibrations, settings and other labs' stacks, on disk."""
 
-from .calibration_file import load_calibration, load_sweep_calibration, save_calibration
+from .calibration_file import load_calibration, save_calibration
 from .capture_reader import Capture
 from .maps_file import read_maps, write_maps
 from .outside.views import read_views
@@ -15,7 +15,6 @@ __all__ = [
     "Shot",
     "load_calibration",
     "load_settings",
-    "load_sweep_calibration",
     "open_stack",
     "read_maps",
     "read_views",

@@ -1,29 +1,27 @@
 """Calibrations as JSON files."""
 
 from pathlib import Path
+from typing import TypeVar, overload
 
 from ..core.calibration import Calibration, RigCalibration, SweepCalibration
-from ..core.errors import InputError
 from .files import PathLike
-from .records import load_record, save_record
+from .records import load_record, read_values, save_record
+
+KindT = TypeVar("KindT", bound=Calibration)
 
 
-def load_calibration(path: PathLike) -> RigCalibration:
-    return load_record(Path(path), RigCalibration)
-
-
-def load_sweep_calibration(path: PathLike) -> SweepCalibration:
-    return load_record(Path(path), SweepCalibration)
-
-
-def load_any_calibration(path: PathLike) -> Calibration:
-    try:
-        return load_sweep_calibration(path)
-    except InputError as error:
-        if not error.cause.endswith("is a rig calibration."):
-            raise
-    return load_calibration(path)
+@overload
+def load_calibration(path: PathLike) -> RigCalibration | SweepCalibration: ...
+@overload
+def load_calibration(path: PathLike, kind: type[KindT]) -> KindT: ...
+def load_calibration(path: PathLike, kind: type[Calibration] | None = None) -> Calibration:
+    """The sweep's or the rig's. With a `kind`, the other instrument's is refused by name."""
+    if kind is None:
+        is_sweep = read_values(Path(path)).get("kind") == "sweep calibration"
+        kind = SweepCalibration if is_sweep else RigCalibration
+    return load_record(Path(path), kind)
 
 
 def save_calibration(path: PathLike, calibration: Calibration, overwrite: bool = False) -> None:
+    """As JSON, which `load_calibration` reads."""
     save_record(Path(path), calibration, overwrite)

@@ -49,7 +49,8 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return values
 
 
-def load_record(path: Path, model: type[ModelT], max_bytes: int = MAX_BYTES) -> ModelT:
+def read_values(path: Path, max_bytes: int = MAX_BYTES) -> dict[str, Any]:
+    """A record of any kind, of a known version, but otherwise unchecked."""
     content = read_limited(path, max_bytes, "a JSON file that stokeslab wrote")
     try:
         if not isinstance(values := json.loads(content, object_pairs_hook=_unique_keys), dict):
@@ -63,6 +64,11 @@ def load_record(path: Path, model: type[ModelT], max_bytes: int = MAX_BYTES) -> 
     if "format_version" not in values:
         raise InputError(f"{path} has no format_version.", "Give a file that stokeslab wrote.")
     require_version(path, values.pop("format_version"), FORMAT_VERSION)
+    return values
+
+
+def load_record(path: Path, model: type[ModelT], max_bytes: int = MAX_BYTES) -> ModelT:
+    values = read_values(path, max_bytes)
     if "kind" in model.model_fields:
         wanted = model.model_fields["kind"].default
         if (kind := values.get("kind", wanted)) != wanted:

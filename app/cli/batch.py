@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from .options import MethodName, WeightsFile
 from .processing import (
     Calibrations,
     Captures,
     Correct,
-    MethodName,
     Scheduler,
-    WeightsFile,
     Workers,
     conclude,
     processing_from,

@@ -23,6 +23,7 @@ from .shot import shot
 from .stokes import stokes
 from .study import study
 from .sweep import sweep
+from .terminal import add_commands
 from .train import train
 from .verify import verify
 from .window import window
@@ -48,10 +49,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-COMMANDS = (window, demo, doctor, sweep, stokes, study, shot, reconstruct, scenes, train, info)
-COMMANDS += (export, audit, evaluate, batch, verify, archive)
-for command in COMMANDS:
-    app.command()(command)
+COMMANDS = (window, demo, doctor, info, sweep, stokes, study, shot, reconstruct)
+COMMANDS += (batch, verify, archive, export, audit, evaluate, scenes, train)
+add_commands(app, COMMANDS)
 app.add_typer(calibrate, name="calibrate")
 
 

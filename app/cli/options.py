@@ -49,6 +49,18 @@ White = Annotated[
 ]
 Srgb = Annotated[bool, typer.Option("--srgb", help="Undo sRGB gamma first.")]
 Tiff = Annotated[bool, typer.Option("--tiff", help="Also save float32 TIFFs.")]
+MethodName = Annotated[
+    str | None,
+    typer.Option(
+        "--method",
+        metavar="NAME",
+        help="For shots: prior, refined or network; by default the best.",
+    ),
+]
+WeightsFile = Annotated[
+    Path | None,
+    typer.Option("--weights", metavar="FILE.onnx", help="For shots: your own network, from train."),
+]
 Pictures = Annotated[bool, typer.Option(help="Save PNG pictures with legends beside the maps.")]
 
 

@@ -24,18 +24,6 @@ Calibrations = Annotated[
 Correct = Annotated[
     bool, typer.Option("--correct", help="Correct the sweeps, as stokes --correct does.")
 ]
-MethodName = Annotated[
-    str | None,
-    typer.Option(
-        "--method",
-        metavar="NAME",
-        help="For shots: prior, refined or network; by default the best.",
-    ),
-]
-WeightsFile = Annotated[
-    Path | None,
-    typer.Option("--weights", metavar="FILE.onnx", help="For shots: your own network, from train."),
-]
 Workers = Annotated[
     int | None,
     typer.Option(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .options import Bayer, Black, MapsPath, Pictures, Srgb, Tiff, White
+from .options import Bayer, Black, MapsPath, MethodName, Pictures, Srgb, Tiff, WeightsFile, White
 from .summaries import Summary, announce_maps, summarize_maps
 from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures
 
@@ -22,13 +22,8 @@ def reconstruct(
         typer.Argument(metavar="SHOT.h5 | LEFT MIDDLE RIGHT", help="A shot, or three images."),
     ],
     output: MapsPath,
-    method: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="prior, refined or network; by default the best."),
-    ] = None,
-    weights: Annotated[
-        Path | None, typer.Option(metavar="FILE.onnx", help="Your own network, from train.")
-    ] = None,
+    method: MethodName = None,
+    weights: WeightsFile = None,
     calibration: Annotated[
         Path | None, typer.Option(metavar="RIG.json", help="Use this rather than the shot's own.")
     ] = None,
@@ -83,7 +78,7 @@ def reconstruct(
         outputs = MapsOutput(output, pictures, tiff)
         for source in sources:
             outputs.require_room(force, source if source.exists() else None)
-        named = load_calibration(calibration) if calibration else None
+        named = load_calibration(calibration, RigCalibration) if calibration else None
         options: dict[str, Any] = {"method": method and method.strip().lower(), "weights": weights}
         options["disparity"] = read_disparity(disparity) if disparity else None
         if len(sources) == 1:
@@ -97,7 +92,7 @@ def reconstruct(
             work = partial(reconstruct_shot, shot, named, white_dn=white, **options)
         else:
             views = read_views(
-                *sources, bayer=bayer, black_dn=black or 0, white_dn=white, srgb=srgb
+                *sources, bayer=bayer, black_dn=black or 0, white_dn=white, undo_srgb=srgb
             )
             if focal_px is not None and baseline_m is not None:
                 named = RigCalibration.ideal(views.images[0].shape, focal_px, baseline_m)

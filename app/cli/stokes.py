@@ -1,5 +1,6 @@
 """stokeslab stokes"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -58,9 +59,10 @@ def stokes(
     """
     with reporting_failures(as_json):
         from ...core.angles import parse_angles
+        from ...core.calibration import SweepCalibration
         from ...export.maps import MapsOutput
         from ...reconstruction.stack_fit import fit_stack
-        from ...storage.calibration_file import load_sweep_calibration
+        from ...storage.calibration_file import load_calibration
         from ...storage.capture_reader import Capture
         from ...storage.integrity import damage_findings
         from ...storage.maps_file import write_maps
@@ -74,14 +76,12 @@ def stokes(
             black_dn=black,
             white_dn=white,
             undo_srgb=srgb,
-            calibration=load_sweep_calibration(calibration) if calibration else None,
+            calibration=load_calibration(calibration, SweepCalibration) if calibration else None,
         )
         outputs = MapsOutput(output, pictures, tiff)
         outputs.require_room(force, source)
         with ProgressLine() as progress:
-            maps = fit_stack(
-                stack, lambda done, total: progress.show("Fitting", done, total), correct=correct
-            )
+            maps = fit_stack(stack, correct=correct, on_progress=partial(progress.show, "Fitting"))
             if maps.info.capture_id:
                 progress.show("Checking the capture")
                 maps = maps.with_info(findings=(*damage_findings(source), *maps.info.findings))

@@ -5,7 +5,7 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any
 
 import typer
@@ -15,6 +15,12 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JS
 
 log = logging.getLogger(__name__)
 INTERRUPTED = 130
+
+
+def add_commands(group: typer.Typer, commands: Iterable[Callable[..., None]]) -> None:
+    """Each is listed with its whole first sentence, which would otherwise be cut short."""
+    for command in commands:
+        group.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
 
 
 def _plain(text: str) -> str:

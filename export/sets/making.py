@@ -2,12 +2,13 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...core.control import NO_CONTROL, RunControl
+from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError, StorageError
+from ...core.wording import about_file
 from ...storage.capture_reader import Capture
 from ...storage.files import PathLike, require_free_space
 from ...storage.project import Entry
@@ -38,10 +39,7 @@ class Exported:
 
     @property
     def problem_lines(self) -> list[str]:
-        return [
-            f"Not exported: {why if str(path) in why else f'{path}: {why}'}"
-            for path, why in self.problems.items()
-        ]
+        return [f"Not exported: {about_file(*problem)}" for problem in self.problems.items()]
 
 
 def export_set(
@@ -53,7 +51,7 @@ def export_set(
     workers: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
+    on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Exported:
     """Nothing is written beside the captures. After a stop or a kill, the same call goes on."""

@@ -8,6 +8,7 @@ import numpy as np
 from ...core.angles import count_orientations
 from ...core.findings import Box, Finding
 from ...core.maps import Maps
+from ...core.wording import counted
 from .curves import Curves
 from .digest import Digest
 from .local import find_local_change
@@ -45,7 +46,7 @@ class Examination:
 def _frames_text(places: Sequence[int], maps: Maps) -> str:
     names, angles_deg = maps.info.frame_names, maps.info.angles_deg
     shown = ", ".join(names[p] if names else f"{round(angles_deg[p], 1):g}°" for p in places[:4])
-    return f"{len(places)} frame{'s' * (len(places) > 1)} ({shown}{', …' * (len(places) > 4)})"
+    return f"{counted(len(places), 'frame')} ({shown}{', …' * (len(places) > 4)})"
 
 
 def _hidden_part(scatter: np.ndarray) -> tuple[float, bool]:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ...core.calibration import RigCalibration
-from ...core.control import NO_CONTROL, RunControl
+from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
 from ...core.findings import Finding
 from ...core.frames import dark_level_dn
@@ -31,7 +31,6 @@ from .survey import require_order, survey_scene
 
 MIN_SIDE_PX = 16
 STEPS = 4
-OnProgress = Callable[[int, int], None]
 
 
 class Reconstruction:
@@ -133,7 +132,7 @@ def reconstruct(
     *,
     weights: str | os.PathLike[str] | None = None,
     disparity: np.ndarray | None = None,
-    on_progress: OnProgress | None = None,
+    on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Maps:
     """Maps on the middle camera's pixels. Without a `method`, the most accurate one is used.
@@ -151,8 +150,7 @@ def reconstruct(
 
     def on_step(done: int) -> None:
         control.check()
-        if on_progress:
-            on_progress(done, STEPS)
+        on_progress(done, STEPS)
 
     on_step(0)
     work = Reconstruction(views, calibration, disparity, on_step)

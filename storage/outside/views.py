@@ -21,9 +21,9 @@ def read_views(
     bayer: str | None = None,
     black_dn: float = 0.0,
     white_dn: float | None = None,
-    srgb: bool = False,
+    undo_srgb: bool = False,
 ) -> Views:
-    """Three linear images of one size; with `srgb`, their gamma is undone."""
+    """Three linear images of one size; with `undo_srgb`, their gamma is undone."""
     paths = [Path(path) for path in (left, middle, right)]
     images = [read_image(path) for path in paths]
     if len({path.resolve() for path in paths}) < 3:
@@ -38,7 +38,12 @@ def read_views(
         raise InputError(
             f"The views differ in size or type: {listed}.", "Give three images of one shot."
         )
-    stated = {"angles_deg": (), "black_dn": black_dn, "white_dn": white_dn, "srgb_undone": srgb}
+    stated = {
+        "angles_deg": (),
+        "black_dn": black_dn,
+        "white_dn": white_dn,
+        "srgb_undone": undo_srgb,
+    }
     stated |= {"bayer": parse_bayer(bayer) if bayer else None, "source": paths[MIDDLE].name}
     info = StackInfo.checked(stated | {"frame_names": [p.name for p in paths]}, "The options")
     is_jpeg = any(path.suffix.lower() in JPEG_SUFFIXES for path in paths)

@@ -14,9 +14,9 @@ from stokeslab.calibration.board import parse_board
 from stokeslab.calibration.film import fit_analyzers, measure_film
 from stokeslab.calibration.report import report_pdf
 from stokeslab.calibration.rig_steps import GEOMETRY_FIELDS
-from stokeslab.core import CancelledError, InputError
+from stokeslab.core import CancelledError, InputError, RigCalibration
 from stokeslab.reconstruction import fit_stack
-from stokeslab.storage import load_calibration, load_sweep_calibration, open_stack
+from stokeslab.storage import load_calibration, open_stack
 
 
 def complaints(step):
@@ -128,11 +128,11 @@ def test_a_sweep_carries_its_calibration_and_another_can_be_named(tmp_path):
         carried = run_sweep(bench, tmp_path / "a.h5", settings)
         with pytest.raises(InputError, match=r"region of 128 × 128 px.*not 64 × 128"):
             run_sweep(bench, tmp_path / "b.h5", settings.changed(camera={"width_px": 64}))
-    named = fit_stack(open_stack(tmp_path / "plain.h5", calibration=load_sweep_calibration(path)))
+    named = fit_stack(open_stack(tmp_path / "plain.h5", calibration=load_calibration(path)))
     film_at_30 = world.sensor.scene.patches[1].window(128)
     for maps in (carried.maps, fit_stack(carried.capture), named):
         assert angle_error_deg(np.degrees(np.median(maps.aolp[film_at_30])), 30) < 0.25
         assert maps.info.calibration == path.stem
     assert plain.maps.info.calibration == "none"
     with pytest.raises(InputError, match="is a sweep calibration"):
-        load_calibration(path)
+        load_calibration(path, RigCalibration)

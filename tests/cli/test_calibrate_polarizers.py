@@ -7,7 +7,7 @@ from helpers import COARSE_BOARD, quick_rig, small_settings, small_world
 from stokeslab.acquisition import open_bench, open_rig, run_sweep, take_shots
 from stokeslab.acquisition.wizards.hands import RigHand, SweepHand
 from stokeslab.calibration.board import parse_board
-from stokeslab.storage import load_calibration, load_sweep_calibration, save_calibration
+from stokeslab.storage import load_calibration, save_calibration
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -15,9 +15,7 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 def test_a_version_1_record_solves_to_its_calibration(run):
     record = shutil.copy(SAMPLES / "sweep-calibration-v1.record.json", "é record.json")
     run("calibrate", "solve", record, "-o", "again.json", "--report", "report.pdf")
-    stored, again = map(
-        load_sweep_calibration, (SAMPLES / "sweep-calibration-v1.json", "again.json")
-    )
+    stored, again = map(load_calibration, (SAMPLES / "sweep-calibration-v1.json", "again.json"))
     assert again.zero_deg == stored.zero_deg == pytest.approx(12, abs=0.15)
     assert Path("report.pdf").read_bytes().startswith(b"%PDF")
     wrong = run("calibrate", "solve", "again.json", "-o", "b.json", exit_code=1)

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from doubles.projects import SAMPLES
 from helpers import quick_rig, small_world, take_sweep
 
 from stokeslab.acquisition import open_rig, take_ground_truth
@@ -204,3 +205,15 @@ def test_a_shots_maps_score_alike_against_its_truth_in_every_form(run):
     write_maps("holes.h5", replace(truth, dolp=np.where(truth.valid, truth.dolp, np.nan)))
     assert run("evaluate", "holes.h5", "rig/a.truth.h5", "--json")["overall"]["dolp_mae"] == 0
     assert "NaN" in run("evaluate", "holes.h5", "rig", "--all-pixels", exit_code=1).stderr
+
+
+def test_scores_keep_the_keys_of_version_1(run):
+    maps = shutil.copy(SAMPLES / "sweep-v1.maps.h5", ".")
+    run("evaluate", maps, maps, "-o", "out")
+    old, new = (
+        json.loads(path.read_text("utf-8"))
+        for path in (SAMPLES / "scores-v1.json", Path("out/scores.json"))
+    )
+    assert (new["format_version"], new.keys()) == (old["format_version"], old.keys())
+    assert new["overall"] == pytest.approx(old["overall"], abs=1e-4)
+    assert new["samples"][0].keys() == old["samples"][0].keys()

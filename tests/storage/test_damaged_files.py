@@ -15,7 +15,7 @@ from PIL import Image
 from stokeslab.core import InputError
 from stokeslab.export.sets import open_set
 from stokeslab.storage import open_stack
-from stokeslab.storage.calibration_file import load_any_calibration
+from stokeslab.storage.calibration_file import load_calibration
 from stokeslab.storage.integrity import require_intact
 from stokeslab.storage.maps_file import read_maps
 from stokeslab.storage.outside.sources import read_image
@@ -120,7 +120,7 @@ def test_datasets_that_do_not_fit_are_refused_unread(tmp_path, sample, name, sha
 def test_edited_calibrations(tmp_path, edit, cause):
     (tmp_path / "c.json").write_text(edit((SAMPLES / "rig/calibration-v1.json").read_text()))
     with pytest.raises(InputError, match=cause):
-        load_any_calibration(tmp_path / "c.json")
+        load_calibration(tmp_path / "c.json")
 
 
 def test_a_prefix_of_names_is_letters_and_never_a_path(tmp_path):

@@ -2,6 +2,7 @@
 
 import typer
 
+from ..terminal import add_commands
 from .geometry import board, geometry
 from .photometry import chart, colour, dark, flat
 from .polarizers import analyzers, proof, zero
@@ -18,17 +19,4 @@ calibrate = typer.Typer(
       stokeslab calibrate geometry left middle right --board chessboard:9x6:25 -o rig.json
     """,
 )
-COMMANDS = (
-    board,
-    dark,
-    flat,
-    geometry,
-    colour,
-    chart,
-    analyzers,
-    proof,
-    zero,
-    solve,
-)
-for command in COMMANDS:
-    calibrate.command()(command)
+add_commands(calibrate, (board, geometry, dark, flat, colour, chart, analyzers, proof, zero, solve))

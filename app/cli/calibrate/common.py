@@ -1,7 +1,6 @@
-"""What the commands that extend a rig calibration share."""
+"""What the commands of stokeslab calibrate share."""
 
 import re
-import uuid
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -33,11 +32,12 @@ SHOT_SUFFIXES = (".h5", ".hdf5")
 
 def open_calibration(path: Path, output: Path, force: bool) -> "RigCalibration":
     """The one to extend. An output that cannot be written is refused before any work."""
+    from ....core.calibration import RigCalibration
     from ....storage.calibration_file import load_calibration
     from ....storage.files import require_writable
 
     require_writable(output, force)
-    return load_calibration(path)
+    return load_calibration(path, RigCalibration)
 
 
 def read_inputs(
@@ -131,13 +131,11 @@ def extended(
     **whole: Any,
 ) -> "RigCalibration":
     """A new calibration, with `changes` to each camera's fields and `whole` to its own."""
-    from ....core.control import now_utc
+    from ....core.calibration import new_identity
 
     views, values = inputs[0], calibration.model_dump()
     cameras = zip(values["cameras"], views.serials or ("",) * 3, changes, strict=True)
-    values |= {
-        "calibration_id": uuid.uuid4().hex[:12],
-        "created_utc": now_utc(),
+    values |= new_identity() | {
         "simulated": calibration.simulated or any(each.info.simulated for each in inputs),
         "region": calibration.region or views.region,
         "gain": calibration.gain or views.gain,
@@ -154,19 +152,25 @@ def finish(
     output: Path,
     force: bool,
     as_json: bool,
+    lines: Sequence[str] = (),
     **more: Any,
 ) -> None:
     """Print the verdicts, and save the calibration unless one failed. `more` joins the JSON."""
     from ....storage.calibration_file import save_calibration
 
     failed = [check for check in checks if check.status == "fail"]
-    result = {"checks": [check.model_dump() for check in checks]} | more
+    result = more | {"kind": "calibration", "simulated": calibration.simulated}
+    result["checks"] = [check.model_dump() for check in checks]
+    lines = [*lines, *check_lines(checks)]
     if failed:
         result |= {"output": None, "error": failed[0].detail, "remedy": failed[0].remedy}
         if as_json:
             print_result(result, [], as_json)
-        tell("\n".join([*check_lines(checks), f"Error: a check failed, so {output} is not saved."]))
+        tell("\n".join([*lines, f"Error: a check failed, so {output} is not saved."]))
         raise typer.Exit(1)
     save_calibration(output, calibration, force)
+    for check in checks:
+        if as_json and check.status == "warn":
+            tell(f"Warning: {check.detail} {check.remedy}")
     result |= {"output": str(output), "calibration_id": calibration.calibration_id}
-    print_result(result, [*check_lines(checks), f"Saved {output}"], as_json)
+    print_result(result, [*lines, f"Saved {output}"], as_json)

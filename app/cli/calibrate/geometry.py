@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..options import Bayer
-from ..terminal import AsJson, Force, ProgressLine, print_result, reporting_failures, tell
+from ..terminal import AsJson, Force, ProgressLine, print_result, reporting_failures
+from .common import RigPath, finish
 
 if TYPE_CHECKING:
     from ....calibration.geometry import GeometryResult
@@ -23,6 +24,7 @@ def board(
     ],
     text: Annotated[str | None, typer.Option("--board", metavar="BOARD", help=BOARD_HELP)] = None,
     force: Force = False,
+    as_json: AsJson = False,
 ) -> None:
     """Save a calibration board to print at true scale.
 
@@ -30,7 +32,7 @@ def board(
     Example:
       stokeslab calibrate board -o board.pdf
     """
-    with reporting_failures():
+    with reporting_failures(as_json):
         from ....calibration.board import DEFAULT_BOARD, board_pdf, paper_for, parse_board
         from ....core.errors import InputError
         from ....storage.files import write_file
@@ -39,8 +41,10 @@ def board(
             raise InputError(f"{output} is not the name of a PDF.", "End the name with .pdf.")
         chosen = DEFAULT_BOARD if text is None else parse_board(text)
         write_file(output, board_pdf(chosen), force)
-        print(f"Saved {output}: {chosen.text}")
-        print(f"Print it on {paper_for(chosen)[0]} at 100 %, check its ruler, and glue it flat.")
+        paper = paper_for(chosen)[0]
+        result = {"kind": "board", "output": str(output), "board": chosen.text, "paper": paper}
+        advice = f"Print it on {paper} at 100 %, check its ruler, and glue it flat."
+        print_result(result, [f"Saved {output}: {chosen.text}", advice], as_json)
 
 
 def geometry(
@@ -49,9 +53,7 @@ def geometry(
         typer.Argument(metavar="DIR DIR [DIR]", help="Each camera's images, from left to right."),
     ],
     text: Annotated[str, typer.Option("--board", metavar="BOARD", help=BOARD_HELP)],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="RIG.json", help="The calibration to write.")
-    ],
+    output: RigPath,
     bayer: Bayer = None,
     in_a_row: Annotated[
         bool, typer.Option("--in-a-row", help="Refuse cameras that are not from left to right.")
@@ -69,15 +71,11 @@ def geometry(
       stokeslab calibrate geometry left middle right --board chessboard:9x6:25 -o rig.json
     """
     with reporting_failures(as_json):
-        import uuid
-
         from ....calibration.board import parse_board
         from ....calibration.geometry import solve_geometry
         from ....calibration.sighting import even_out_mosaic, find_board
         from ....core.bayer import parse_bayer
-        from ....core.calibration import RigCalibration
-        from ....core.control import now_utc
-        from ....storage.calibration_file import save_calibration
+        from ....core.calibration import RigCalibration, new_identity
         from ....storage.files import require_writable
         from ....storage.outside.board_views import BoardViews
 
@@ -104,36 +102,18 @@ def geometry(
                 in_a_row=in_a_row,
             )
         height, width = source.shape
-        values = {"calibration_id": str(uuid.uuid4()), "created_utc": now_utc()}
-        values |= {"width_px": width, "height_px": height, "cameras": result.cameras}
-        calibration = RigCalibration.checked(values, "The calibration")
-        failed = [check for check in result.checks if check.status == "fail"]
-        summary = calibration.model_dump(mode="json", exclude_none=True)
-        summary |= {"board": chosen.text, "path": None if failed else str(output)}
-        summary |= {"views_used": len(result.used), "files_left_out": source.left_out}
-        summary |= {"checks": [check.model_dump() for check in result.checks]}
+        values = {"width_px": width, "height_px": height, "cameras": result.cameras}
+        calibration = RigCalibration.checked(new_identity() | values, "The calibration")
+        more = calibration.model_dump(mode="json", include=set(values), exclude_none=True)
+        more |= {"board": chosen.text, "views_used": len(result.used)}
+        more["files_left_out"] = source.left_out
         lines = _describe(result, source.names)
-        if failed:
-            summary |= {"error": failed[0].detail, "remedy": failed[0].remedy}
-            print_result(summary, lines, as_json)
-            for check in failed:
-                tell(f"Error: {check.detail}\n{check.remedy}")
-            tell(f"{output} was not saved.")
-            raise typer.Exit(1)
-        save_calibration(output, calibration, force)
-        for check in result.checks:
-            if as_json and check.status == "warn":
-                tell(f"Warning: {check.detail} {check.remedy}")
-        print_result(summary, [*lines, f"Saved {output}"], as_json)
+        finish(calibration, result.checks, output, force, as_json, lines, **more)
 
 
 def _describe(result: "GeometryResult", names: list[str]) -> list[str]:
-    lines = [
+    return [
         f"{name}: fx {camera.fx:.1f}, fy {camera.fy:.1f}, cx {camera.cx:.1f}, cy {camera.cy:.1f}, "
         f"error {camera.rms_px:.2f} px, {camera.distance_mm:.2f} mm from the first"
         for name, camera in zip(names, result.cameras, strict=True)
-    ]
-    return lines + [
-        f"{check.status:<4}  {check.name}: {check.detail} {check.remedy}".rstrip()
-        for check in result.checks
     ]

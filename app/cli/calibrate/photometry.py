@@ -185,8 +185,9 @@ def chart(
         lines = ["Corners: " + ",".join(f"{value:.1f}" for value in found.ravel())]
         for name, means, reason in zip(PATCH_NAMES, patches.means, patches.rejected, strict=True):
             lines.append(f"{name:<14}{''.join(f'{m:>11.5g}' for m in means)}  {reason}".rstrip())
-        result = {"corners": found.tolist(), "centres": patch_centres(found).tolist()}
-        print_result(result | {"names": PATCH_NAMES} | patches.model_dump(), lines, as_json)
+        result = {"kind": "chart", "names": PATCH_NAMES, "corners": found.tolist()}
+        result["centres"] = patch_centres(found).tolist()
+        print_result(result | patches.model_dump(), lines, as_json)
 
 
 def _sample(inputs: Sequence["Views"], index: int) -> "FieldSample":

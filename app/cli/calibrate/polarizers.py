@@ -1,6 +1,5 @@
 """stokeslab calibrate analyzers, proof and zero"""
 
-import uuid
 from pathlib import Path
 from typing import Annotated
 
@@ -81,14 +80,14 @@ def proof(
     """
     with reporting_failures(as_json):
         from ....calibration.proof import judge_grey, measure_grey
+        from ....core.calibration import RigCalibration
         from ....storage.calibration_file import load_calibration
 
-        proved = load_calibration(calibration)
+        proved = load_calibration(calibration, RigCalibration)
         inputs = read_inputs(sources, proved, bayer, black, white)
         checks = [judge_grey(measure_grey(views, proved)) for views in inputs]
-        print_result(
-            {"checks": [check.model_dump() for check in checks]}, check_lines(checks), as_json
-        )
+        result = {"kind": "proof", "checks": [check.model_dump() for check in checks]}
+        print_result(result, check_lines(checks), as_json)
         if any(check.status == "fail" for check in checks):
             raise typer.Exit(1)
 
@@ -120,8 +119,7 @@ def zero(
         import numpy as np
 
         from ....calibration.zero import judge_floor, measure_floor, read_film, solve_zero
-        from ....core.calibration import SweepCalibration
-        from ....core.control import now_utc
+        from ....core.calibration import SweepCalibration, new_identity
         from ....reconstruction.stack_fit import fit_stack
         from ....storage.capture_reader import Capture
         from ....storage.files import require_writable
@@ -132,7 +130,7 @@ def zero(
         header = Capture(level).header
         for path in filter(None, (level, tilted, card)):
             require_intact(path)
-        values = {"calibration_id": uuid.uuid4().hex[:12], "created_utc": now_utc()}
+        values = new_identity()
         values |= {"serials": header.serials, "region": header.region, "black_dn": black}
         values |= {"gain": header.exposure.gain, "simulated": header.simulated}
         unturned = SweepCalibration.checked(values, "The options")

@@ -1,6 +1,5 @@
 """stokeslab calibrate solve"""
 
-import uuid
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +31,7 @@ def solve(
     with reporting_failures(as_json):
         from ....calibration.records import calibration_of, plan_of, solve_again
         from ....calibration.report import report_pdf
+        from ....core.calibration import new_identity
         from ....core.calibration_record import CalibrationRecord
         from ....storage.files import require_writable, write_file
         from ....storage.records import load_record
@@ -43,4 +43,6 @@ def solve(
             write_file(report, report_pdf(record), force)
         if not record.is_complete(plan_of(record)):
             tell("\n".join(check_lines(checks)))
-        finish(calibration_of(record, uuid.uuid4().hex[:12]), checks, output, force, as_json)
+        finish(
+            calibration_of(record, new_identity()["calibration_id"]), checks, output, force, as_json
+        )

@@ -1,0 +1,92 @@
+"""What users rely on. Add to these lists freely; removing from them breaks users' scripts."""
+
+import importlib
+import re
+from pathlib import Path
+
+from helpers import command_tree, flags_of
+
+NAMES = """
+core: CameraCalibration CancelledError Check ConnectError DeviceError DeviceInfo DeviceLostError
+    DeviceNotFoundError Exposure Faults Finding FrameSet InputError Maps RawFrame Region
+    RigCalibration RunControl SceneDescription SdkMissingError SensorFormat Settings ShotHeader
+    Simulation Stack StackInfo StokeslabError StorageError SweepCalibration SweepHeader
+    TransientDeviceError VERSION Views
+drivers: Camera CameraLimits Ell14 FlirRig IdsCamera MountFault Rig Rotator SimulatedBench
+    SimulatedRig
+storage: Capture Project Shot load_calibration load_settings open_stack read_maps read_views
+    save_calibration save_settings write_maps
+reconstruction: ShapeCues StreamingFit aligned_rgb angles_needed demosaic dolp_and_aolp fit_frames
+    fit_stack network_inputs reconstruct shape_cues through_analyzer
+calibration: Board board_pdf find_board find_chart parse_board solve_geometry
+acquisition: Bench Hooks Progress Prompt RigBench RigWizard SweepResult SweepWizard confirm_refitted
+    meter meter_rig open_bench open_rig resume_sweep retake_rgb run_sweep take_ground_truth
+    take_shots
+export: Processing Study archive_project reconstruct_shot run_batch run_study save_pictures
+    save_study save_tiffs verify_files
+export.sets: Exported Manifest NewSample PolarizationDataset Recipe SPLITS Sample Source TrainingSet
+    Truth export_set is_set open_set write_set
+export.audit: Audit Pair audit_set save_audit
+export.evaluation: Evaluation Reading evaluate save_evaluation
+"""
+COMMANDS = """
+window: --simulate
+demo: --force --json
+doctor: --hardware --report --settings --port --serial --simulate --force --json
+sweep: --output -o --settings --port --serial --angles --order --size --exposure-us --gain
+    --calibration --rgb --no-rgb --collection --object --pose --operator --notes --resume --simulate
+    --realtime --seed --fault --pictures --no-pictures --force --json
+stokes: --output -o --angles --glob --calibration --correct --bayer --black --white --srgb --tiff
+    --pictures --no-pictures --force --json
+study: --output -o --dolp --aolp-deg --angles --glob --black --white --srgb --force --json
+shot: --output -o --settings --serials --calibration --count --interval-s --ground-truth --port
+    --exposure-us --gain --collection --object --pose --operator --notes --simulate --realtime
+    --seed --size --force --json
+reconstruct: --output -o --method --weights --calibration --focal-px --baseline-m --disparity
+    --bayer --black --white --srgb --tiff --pictures --no-pictures --force --json
+scenes: --output -o --count --seed --size --mitsuba --samples --variant --force --json
+train: --output -o --steps --weights --from-scratch --width --rate --batch --patch --flips
+    --validate-every --seed --device --resume --force --json
+info: --json
+export: --output -o --layout --whole --tile --splits --seed --with-retakes --audit --no-audit
+    --calibration --correct --workers --scheduler --force --json
+audit: --output -o --dinov2 --model --strict --force --json
+evaluate: --output -o --split --channels --zero-to-one --true-s0 --all-pixels --allow-missing
+    --force --json
+batch: --calibration --correct --method --weights --workers --scheduler --dry-run --force --json
+verify: --workers --json
+archive: --output -o --workers --json
+calibrate board: --output -o --board --force --json
+calibrate dark: --calibration --output -o --bayer --black --white --force --json
+calibrate flat: --calibration --output -o --bayer --black --white --force --json
+calibrate geometry: --board --output -o --bayer --in-a-row --force --json
+calibrate colour: --calibration --output -o --corners --bayer --black --white --force --json
+calibrate chart: --bayer --black --white --json
+calibrate analyzers: --flipped --board --film-dolp --calibration --output -o --bayer --black --white
+    --force --json
+calibrate proof: --calibration --bayer --black --white --json
+calibrate zero: --output -o --card --black --force --json
+calibrate solve: --output -o --report --force --json
+"""
+
+
+def listed(text):
+    entries = (line.partition(":") for line in text.strip().replace("\n ", " ").splitlines())
+    return {key: set(words.split()) for key, _, words in entries}
+
+
+def test_the_public_names_are_these_and_the_manual_lists_them():
+    page = (Path(__file__).parents[1] / "docs" / "python-api.md").read_text("utf-8")
+    in_manual, package = {}, None
+    for first, _, last in re.findall(r"^\|(.*)\|(.*)\|(.*`.*)\|$", page, re.MULTILINE):
+        package = first.strip(" `") or package
+        in_manual.setdefault(package, set()).update(re.findall(r"`(\w+)`", last))
+    assert in_manual == listed(NAMES)
+    for package, names in listed(NAMES).items():
+        module = importlib.import_module(f"stokeslab.{package}")
+        assert {name for name in module.__all__ if hasattr(module, name)} == names
+
+
+def test_the_commands_and_their_flags_are_these():
+    found = {name: set(flags_of(command)) for name, command in command_tree().items()}
+    assert found == listed(COMMANDS)
