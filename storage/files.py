@@ -22,6 +22,7 @@ from .windows import may_be_too_long, once_free, refused_name
 
 PathLike = str | os.PathLike[str]
 
+FULL_BELOW_BYTES = 2**20
 ABANDONED_S = 86_400
 _MACHINE = f"{zlib.crc32(socket.gethostname().encode()):08x}"
 _PART_NAME = re.compile(r"\.([0-9a-f]{8})-(\d{1,9})-[0-9a-f]{8}\.part")
@@ -133,6 +134,11 @@ def atomic_output(path: Path, overwrite: bool) -> Iterator[Path]:
             if overwrite or not _link_if_free(temporary, path):
                 require_writable(path, overwrite)
                 once_free(temporary.replace, path)
+        except (OSError, RuntimeError) as error:
+            # NumPy, and whatever writes through it, reports a short write without its cause.
+            if getattr(error, "errno", None) is None and free_bytes(path) < FULL_BELOW_BYTES:
+                raise OSError(errno.ENOSPC, str(error)) from error
+            raise
         finally:
             with contextlib.suppress(FileNotFoundError):
                 once_free(temporary.unlink)

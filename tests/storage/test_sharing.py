@@ -116,6 +116,13 @@ def test_a_file_that_appears_at_the_last_instant_is_not_replaced(tmp_path, monke
     assert [one.read_text() for one in tmp_path.iterdir()] == ["theirs"]
 
 
+@pytest.mark.parametrize(("free", "cause"), [(0, "disk filled up"), (10**9, "992 written")])
+def test_a_short_write_is_blamed_on_the_disk_if_that_is_full(tmp_path, monkeypatch, free, cause):
+    monkeypatch.setattr(files, "free_bytes", lambda _: free)
+    with pytest.raises(StorageError, match=cause), files.atomic_output(tmp_path / "a.npy", False):
+        raise OSError("1728 requested and 992 written")
+
+
 KILLED = """
 import os, pathlib, sys
 from stokeslab.storage.capture_writer import sole_writer
