@@ -144,7 +144,8 @@ def sweep(
             result = _resume(output, outputs, mount, simulate, realtime, force)
         else:
             side_px = max(settings.camera.width_px, settings.camera.height_px)
-            faults = dict(text.replace(" ", "").lower().partition("=")[::2] for text in fault or ())
+            pairs = (text.replace(" ", "").lower().partition("=") for text in fault or ())
+            faults = {name: strength for name, _, strength in pairs}
             planted = {"seed": seed or 0, "size_px": side_px, "faults": faults or None}
             simulation = Simulation.checked(planted, "The simulated bench")
             scene = scene_from(*described)
