@@ -14,7 +14,12 @@ from ..core.settings import Settings
 from ..core.stack import StackInfo
 from ..reconstruction.rig.truth import register_truth
 from ..reconstruction.stack_fit import fit_stack
-from ..storage.capture_layout import beside, maps_path_for, truth_path_for, truth_sweep_path_for
+from ..storage.capture_layout import (
+    maps_path_for,
+    rgb_path_for,
+    truth_path_for,
+    truth_sweep_path_for,
+)
 from ..storage.capture_reader import Capture
 from ..storage.files import PathLike, reporting_read_errors
 from ..storage.integrity import require_intact
@@ -149,7 +154,7 @@ def maps_product(capture: AnyCapture, options: Processing, control: RunControl) 
         maps_path_for(path),
         stack.info,
         options.correct,
-        (path, beside(path, ".rgb.h5")) if stack.info.made_from else (path,),
+        (path, rgb_path_for(path)) if stack.info.made_from else (path,),
         lambda: fit_stack(stack, control=control, correct=options.correct),
     )
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.bayer import split_cells
 from ..core.rig import MIDDLE
 from ..reconstruction.layers import map_layer, rgb_layer
-from ..storage.capture_layout import beside, maps_path_for
+from ..storage.capture_layout import maps_path_for, rgb_path_for
 from ..storage.shot_file import AnyCapture, Shot
 from .inspection import own_maps
 
@@ -18,7 +18,7 @@ SIDE_PX = 240
 
 def thumbnail_jpeg(capture: AnyCapture) -> bytes:
     """The scene beside its AoLP, cached in the folder `.thumbnails`; empty without a frame."""
-    sources = (capture.path, maps_path_for(capture.path), beside(capture.path, ".rgb.h5"))
+    sources = (capture.path, maps_path_for(capture.path), rgb_path_for(capture.path))
     stamps = [path.stat().st_mtime_ns for path in sources if path.exists()]
     frames = 1 if isinstance(capture, Shot) else capture.frames_done
     key = zlib.crc32(repr((capture.header.capture_id, frames, stamps)).encode())

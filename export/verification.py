@@ -8,7 +8,7 @@ from natsort import natsorted
 from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.errors import InputError
 from ..storage.archive_record import files_below, load_archive_record
-from ..storage.capture_layout import beside
+from ..storage.capture_layout import SIDE_SUFFIXES, beside
 from ..storage.files import file_sha256
 from ..storage.hdf import file_kind
 from ..storage.integrity import our_kind, require_intact
@@ -18,7 +18,6 @@ from .captures import Sources, as_paths
 from .runner import run_jobs
 
 JOB_BYTES = 5e8
-SIDE_SUFFIXES = (".review.json", ".rgb.h5", ".truth.h5", ".truth-sweep.h5", ".maps.h5")
 
 
 @dataclass(frozen=True)

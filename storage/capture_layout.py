@@ -65,6 +65,10 @@ def lay_out(file: Any, header: SweepHeader) -> None:
         h5py.h5d.create(file.id, f"{group}frames".encode(), datatype, space, properties)
 
 
+SIDE_SUFFIXES = (".maps.h5", ".review.json", ".rgb.h5", ".truth.h5", ".truth-sweep.h5")
+"""Of all the files that may belong to a capture."""
+
+
 def beside(capture_path: Path, suffix: str) -> Path:
     """A file that belongs to a capture.
 
@@ -79,6 +83,15 @@ def beside(capture_path: Path, suffix: str) -> Path:
 
 def maps_path_for(capture_path: Path) -> Path:
     return beside(capture_path, ".maps.h5")
+
+
+def review_path_for(capture_path: Path) -> Path:
+    return beside(capture_path, ".review.json")
+
+
+def rgb_path_for(sweep_path: Path) -> Path:
+    """A retaken RGB frame."""
+    return beside(sweep_path, ".rgb.h5")
 
 
 def truth_path_for(shot_path: Path) -> Path:

@@ -10,7 +10,7 @@ from ..core.capture import Ending, SweepHeader
 from ..core.findings import Finding
 from ..core.frames import Exposure, RawFrame
 from ..core.stack import StackInfo
-from .capture_layout import Group, beside
+from .capture_layout import Group, rgb_path_for
 from .files import PathLike
 from .hdf import open_hdf, read_record
 from .shapes import require_shapes
@@ -41,7 +41,7 @@ class Capture:
             self.ending_detail: str = file["ending_detail"][()].decode(errors="ignore")
             self.log: list[str] = [line.decode(errors="ignore") for line in file["log"][:] if line]
         self._made_from: dict[str, str] = {}
-        retaken = beside(self.path, ".rgb.h5")
+        retaken = rgb_path_for(self.path)
         if retaken.exists():
             with open_hdf(retaken, "rgb") as file:
                 if file.attrs["capture_id"] == self.header.capture_id:

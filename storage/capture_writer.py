@@ -15,7 +15,14 @@ import numpy as np
 from ..core.capture import Ending, SweepHeader
 from ..core.errors import InputError, StorageError
 from ..core.frames import AngleFrame
-from .capture_layout import LOG_LINES, Group, beside, column_values, lay_out, lock_path_for
+from .capture_layout import (
+    LOG_LINES,
+    Group,
+    column_values,
+    lay_out,
+    lock_path_for,
+    rgb_path_for,
+)
 from .checksums import CHECKSUM, frame_checksum
 from .files import reporting_write_errors
 from .hdf import create_hdf, open_hdf, write_record
@@ -52,7 +59,7 @@ def _entries(taken: AngleFrame) -> dict[str, Any]:
 
 def write_retaken_rgb(capture_path: Path, capture_id: str, taken: AngleFrame) -> None:
     """A complete capture never changes, so a later RGB frame goes in a file beside it."""
-    with create_hdf(beside(capture_path, ".rgb.h5"), "rgb", overwrite=True) as file:
+    with create_hdf(rgb_path_for(capture_path), "rgb", overwrite=True) as file:
         file.attrs["capture_id"] = capture_id
         for name, value in _entries(taken).items():
             file[f"rgb/{name}"] = np.asarray(value)[None]

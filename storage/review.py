@@ -7,7 +7,7 @@ from pydantic import Field
 from ..core.capture import SceneDescription
 from ..core.errors import InputError
 from ..core.model import Model
-from .capture_layout import beside
+from .capture_layout import review_path_for
 from .records import load_record, save_record
 from .sharing import taking_turns
 from .shot_file import AnyCapture
@@ -25,14 +25,14 @@ class Review(Model):
 
 def read_review(capture: AnyCapture) -> Review:
     """One left over from another capture of the same name is ignored."""
-    path, header = beside(capture.path, ".review.json"), capture.header
+    path, header = review_path_for(capture.path), capture.header
     if path.exists() and (review := load_record(path, Review)).capture_id == header.capture_id:
         return review
     return Review(capture_id=header.capture_id, scene=header.scene)
 
 
 def write_review(capture: AnyCapture, review: Review) -> None:
-    save_record(beside(capture.path, ".review.json"), review)
+    save_record(review_path_for(capture.path), review)
 
 
 def change_review(capture: AnyCapture, **changes: Any) -> tuple[Review, Review]:

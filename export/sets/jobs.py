@@ -25,7 +25,7 @@ from ...reconstruction.examination.rgb import aligned_rgb
 from ...reconstruction.layers import rgb_layer
 from ...reconstruction.rig.geometry import plucker_rays
 from ...reconstruction.rig.shot import Reconstruction
-from ...storage.capture_layout import beside, truth_path_for
+from ...storage.capture_layout import rgb_path_for, truth_path_for
 from ...storage.capture_reader import Capture
 from ...storage.files import reporting_read_errors, reporting_write_errors
 from ...storage.integrity import require_intact
@@ -98,7 +98,7 @@ def _export_once(job: Job) -> Receipt:
 
 
 def _fingerprint(job: Job) -> str:
-    inputs = job.path, beside(job.path, ".rgb.h5"), truth_path_for(job.path)
+    inputs = job.path, rgb_path_for(job.path), truth_path_for(job.path)
     with reporting_read_errors(job.path):
         states = [
             (path.stat().st_size, path.stat().st_mtime_ns) for path in inputs if path.exists()

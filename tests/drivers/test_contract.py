@@ -8,13 +8,14 @@ import time
 
 import numpy as np
 import pytest
+from doubles.loopback import serve_on_loopback
 from helpers import small_settings, small_world
 
 from stokeslab.core import CancelledError, DeviceLostError, Exposure, InputError, Region, RunControl
 from stokeslab.core.control import Clock
 from stokeslab.drivers import Ell14, IdsCamera
 from stokeslab.drivers.simulated.ell14_emulator import Ell14Emulator
-from stokeslab.drivers.simulated.ports import EmulatedPort, serve_on_loopback
+from stokeslab.drivers.simulated.ports import EmulatedPort
 
 OPTIONAL = "ExposureAuto GainAuto BalanceWhiteAuto Gamma LUTEnable ChunkModeActive TimestampLatch"
 CAMERAS = {
