@@ -72,6 +72,9 @@ def test_an_archive_is_lossless_and_every_command_reads_it(project, run, made):
     assert result["may_clear"]
     for path in filter(Path.is_file, project.rglob("*")):
         copy = "a" / path.relative_to(project)
+        if path.name == ".project.lock":
+            assert not copy.exists()
+            continue
         read = contents if path.suffix == ".h5" else Path.read_bytes
         assert read(copy) == read(path)
     with h5py.File("a/tasse é.h5") as file:
