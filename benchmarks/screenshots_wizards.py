@@ -27,6 +27,9 @@ def save_report(window: MainWindow) -> None:
 
 def take(window: MainWindow, name: str, prompts: int = 0, then: str = "next") -> None:
     """One step, with a picture of each of its prompts and of its verdict."""
+    if name.endswith("daily"):
+        shoot_at(window, "capture", name.replace("daily", "in-force"))
+        window.calibrate.panel.step_buttons["daily"].click()
     press(window, "take")
     for number in range(prompts):
         shoot_at(window, "done", f"{name}-prompt-{number + 1}")

@@ -162,7 +162,7 @@ class RigSettings(_Section):
     max_spread_us: float = Field(default=2000, gt=0, le=20_000)
     """Frames that began further apart than this are not of one trigger."""
     method: Annotated[Method, AnyCase] | None = None
-    """By which the window makes each shot's maps; None is the most accurate."""
+    """By which the window and a batch make each shot's maps; None is the most accurate."""
     weights: Text | None = None
     """A lab's own network; a relative path starts from the settings file's folder."""
 

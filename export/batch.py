@@ -1,6 +1,6 @@
 """Bringing the maps beside many captures up to date."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from natsort import natsorted
@@ -11,6 +11,8 @@ from ..storage.capture_layout import beside
 from ..storage.capture_reader import Capture
 from ..storage.files import remove_leftovers, require_writable
 from ..storage.maps_file import read_maps_info, write_maps
+from ..storage.project import SETTINGS_NAME
+from ..storage.settings_file import load_settings
 from ..storage.shot_file import AnyCapture, Shot, open_capture
 from .captures import (
     AS_TAKEN,
@@ -66,7 +68,12 @@ def run_batch(
     """The maps themselves say how they were made, so a killed run needs no journal to go on."""
     require_runnable(workers, scheduler)
     gathered = gather_captures(sources, control)
-    jobs = [_Job(entry.path, processing, force, dry_run) for entry in gathered.entries]
+    folders = {entry.path.parent for entry in gathered.entries if isinstance(entry.capture, Shot)}
+    chosen = {folder: _with_method_of(folder, processing) for folder in folders}
+    jobs = [
+        _Job(entry.path, chosen.get(entry.path.parent, processing), force, dry_run)
+        for entry in gathered.entries
+    ]
     maps: list[Refreshed] = []
     problems = dict(gathered.problems)
     on_progress(0, len(jobs))
@@ -86,6 +93,16 @@ def run_batch(
     left_out = {why: paths for why, paths in gathered.left_out.items() if why != "damaged"}
     return BatchReport(
         natsorted(maps, lambda one: one.path), dict(natsorted(problems.items())), left_out
+    )
+
+
+def _with_method_of(project: Path, processing: Processing) -> Processing:
+    """Unless a method or weights are given, those that the project's settings name hold."""
+    if processing.method or processing.weights or not (project / SETTINGS_NAME).exists():
+        return processing
+    rig = load_settings(project / SETTINGS_NAME).rig
+    return replace(
+        processing, method=rig.method, weights=Path(rig.weights) if rig.weights else None
     )
 
 

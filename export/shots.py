@@ -22,7 +22,8 @@ def calibration_for(shot: Shot, named: RigCalibration | None) -> RigCalibration:
         return calibration
     raise InputError(
         f"{shot.path} was taken with no calibration in force.",
-        "Calibrate the rig, and name the result: stokeslab reconstruct --calibration RIG.json.",
+        "Calibrate the rig. Then give --calibration RIG.json, or in the window choose File > "
+        "Reprocess the project.",
     )
 
 

@@ -43,6 +43,7 @@ def build_menus(window: "MainWindow") -> dict[str, QAction]:
         ("open_folder", file, "Open a &folder of images…", "Ctrl+Shift+O", window.ask_for_folder),
         ("project", file, "Open or start a &project…", "Ctrl+N", window.ask_for_project),
         ("settings", file, "Project se&ttings…", "Ctrl+,", window.edit_settings),
+        ("reprocess", file, "Repro&cess the project…", "", window.safekeeping.reprocess),
         ("verify", file, "&Verify the project", "", window.safekeeping.verify),
         ("archive", file, "A&rchive the project…", "", window.safekeeping.archive),
         ("export", file, "&Export a training set…", "", window.library.export),

@@ -1,6 +1,7 @@
-"""Verifying and archiving the project, while the window stays in use."""
+"""Reprocessing, verifying and archiving the project, while the window stays in use."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,22 @@ from PySide6.QtWidgets import QLayout, QPlainTextEdit, QProgressBar, QWidget
 
 from ...core.control import RunControl
 from ...core.errors import StokeslabError
+from ...core.wording import about_file
 from ...export.archive import ArchiveReport, archive_project
+from ...export.batch import BatchReport, run_batch
 from ...export.verification import Verification, verify_files
 from ...storage.archive_record import RECORD_NAME
 from .memory import Memory
 from .session import Session
 from .widgets import dialogs
 from .widgets.basic import label, restyle
+from .widgets.processing_choice import ProcessingChoice
 from .workers import Worker
+
+_ABOUT_REPROCESSING = (
+    "Maps that are missing, or were made in another way, are made again. Shots take the method "
+    "that is chosen on the Rig page. No capture is changed."
+)
 
 
 class SafekeepingDialog(dialogs.FormDialog):
@@ -40,14 +49,17 @@ class SafekeepingDialog(dialogs.FormDialog):
         self._bar.setValue(done)
         self.detail.setText(f"{done:,} of {total:,} files. Stopping loses nothing.")
 
-    def show_outcome(self, outcome: ArchiveReport | Verification) -> None:
+    def show_outcome(self, outcome: ArchiveReport | BatchReport | Verification) -> None:
         tone = "bad" if outcome.problems else "good"
         if isinstance(outcome, Verification):
             self._finish(outcome.summary, "", tone)
+        elif isinstance(outcome, BatchReport):
+            self._finish(*_tally(outcome), tone)
         else:
             only_the_disk = outcome.same_disk and not outcome.problems
             self._finish(outcome.advice, outcome.summary, "warn" if only_the_disk else tone)
-        self.problems.setPlainText("\n\n".join(outcome.problems.values()))
+        problems = (about_file(path, problem) for path, problem in outcome.problems.items())
+        self.problems.setPlainText("\n\n".join(problems))
         self.problems.setVisible(bool(outcome.problems))
 
     def show_failure(self, error: StokeslabError) -> None:
@@ -63,6 +75,14 @@ class SafekeepingDialog(dialogs.FormDialog):
         self.accept_button.show()
 
 
+def _tally(report: BatchReport) -> tuple[str, str]:
+    made = sum(bool(maps.reason) for maps in report.maps)
+    headline = f"Maps made: {made}. Up to date already: {len(report.maps) - made}."
+    headline += f" Not processed: {len(report.problems)}." * bool(report.problems)
+    left_out = ", ".join(f"{len(paths)} {why}" for why, paths in report.left_out.items())
+    return headline, f"Left out: {left_out}." * bool(left_out)
+
+
 class Safekeeping(QObject):
     def __init__(self, window: QWidget, session: Session, memory: Memory) -> None:
         super().__init__(window)
@@ -74,6 +94,22 @@ class Safekeeping(QObject):
     @property
     def busy(self) -> bool:
         return self.dialog is not None and self.dialog.running
+
+    def reprocess(self) -> None:
+        if not (folder := self._project_folder()):
+            return
+        choice = ProcessingChoice(self._session.settings, prefer_in_force=True)
+
+        def start() -> None:
+            load = choice.loader()
+
+            def task(project: Path, **hooks: Any) -> BatchReport:
+                return run_batch(project, load(), **hooks)
+
+            self._start(title, f"Reprocessing {folder}", task, folder)
+
+        title, about = "Reprocess the project", label(_ABOUT_REPROCESSING, wrap=True)
+        dialogs.FormDialog(self._window, title, "Reprocess", start, about, choice).open()
 
     def verify(self) -> None:
         if folder := self._project_folder():
@@ -120,11 +156,14 @@ class Safekeeping(QObject):
                 lambda: while_open(SafekeepingDialog.show_progress)(dialog, done, total)
             )
 
-        self._worker.submit(
-            lambda: task(*folders, on_progress=on_progress, control=control),
-            while_open(dialog.show_outcome),
-            while_open(dialog.show_failure),
-        )
+        def on_done(outcome: Any) -> None:
+            while_open(dialog.show_outcome)(outcome)
+            self._session.rescan()
+
+        work = partial(task, *folders, on_progress=on_progress, control=control)
+        on_failed = while_open(dialog.show_failure)
+        # By way of the session's own queue, so that the last changes have reached the disk.
+        self._session.disk.submit(lambda: self._worker.submit(work, on_done, on_failed))
 
     def _forget(self) -> None:
         self._control.cancel()

@@ -2,13 +2,15 @@
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
+from ...core.settings import MAX_GAIN
 from .session import Session
-from .widgets.basic import STRETCH, align_labels, column, form, label, number_box, row, tip
+from .widgets.basic import STRETCH, Item, align_labels, column, form, label, number_box, row, tip
 from .widgets.dialogs import FormDialog
 
 MAINS_HZ = {"50 Hz": 50, "60 Hz": 60, "The lamp does not flicker": 0}
 ORDERS = ("sequential", "interleaved")
 UNMEASURED = -1
+_CALIBRATED = "The dark level, the zero and the sense come from the calibration in force."
 
 
 class SettingsDialog(FormDialog):
@@ -56,7 +58,15 @@ class SettingsDialog(FormDialog):
         self.longest = number_box(0.1, 60_000, 1, " ms", "Past this, metering raises the gain.")
         self.black = number_box(UNMEASURED, 65535, 1, " counts", "The mean of a capped frame.")
         self.black.setSpecialValueText("as the camera reports")
+        self.rig_gain = number_box(1, MAX_GAIN, 2, " ×", "Of all three. Calibrate again after.")
+        self.rig_longest = number_box(0.1, 30_000, 1, " ms", "The longest that metering chooses.")
+        self.bandwidth = number_box(
+            10, 500, 0, " MB/s", "For each camera. Lower it if sets are dropped."
+        )
         for box, value in {
+            self.rig_gain: settings.rig.gain,
+            self.rig_longest: settings.rig.max_exposure_us / 1000,
+            self.bandwidth: settings.rig.bandwidth_mb_per_s,
             self.goal: record.goal,
             self.settle: sweep.settle_ms,
             self.clipped: 100 * sweep.clipped_share,
@@ -83,7 +93,7 @@ class SettingsDialog(FormDialog):
         )
         exposure = {"Longest exposure": self.longest, "Glints may clip": self.clipped}
         right = column(
-            label("Camera", "heading"),
+            label("Sweep's camera", "heading"),
             form(exposure | {"Dark level": self.black}),
             label("Mount", "heading"),
             form(
@@ -96,11 +106,18 @@ class SettingsDialog(FormDialog):
             self.clockwise,
             STRETCH,
         )
+        cameras = {"Gain": self.rig_gain, "Longest exposure": self.rig_longest}
+        rig = column(
+            label("Rig", "heading"), form(cameras | {"Bandwidth": self.bandwidth}), STRETCH
+        )
         for side in (left, right):
             align_labels(side)
-        super().__init__(
-            parent, "Project settings", "Save", self._save, row(left, right, spacing=28)
-        )
+        body: list[Item] = [row(left, right, rig, spacing=28)]
+        if sweep.calibration:
+            for field in (self.black, self.zero, self.clockwise):
+                field.setEnabled(False)
+            body.append(label(_CALIBRATED, "muted"))
+        super().__init__(parent, "Project settings", "Save", self._save, *body)
 
     def _save(self) -> None:
         black_dn = self.black.value()
@@ -122,6 +139,11 @@ class SettingsDialog(FormDialog):
             "camera": {
                 "max_exposure_us": self.longest.value() * 1000,
                 "black_dn": None if black_dn < 0 else black_dn,
+            },
+            "rig": {
+                "gain": self.rig_gain.value(),
+                "max_exposure_us": self.rig_longest.value() * 1000,
+                "bandwidth_mb_per_s": self.bandwidth.value(),
             },
         }
         self._session.settings.changed(**sections)  # so that nothing is saved unless all is right

@@ -44,8 +44,8 @@ KEPT_ON_CLOSING = {
     "sweep": "A sweep is running. Its frames so far are kept, and it can be resumed later.",
     "export": "A training set is being exported. The same export goes on from here next time.",
     "rig": "The rig is at work. The shots that it has taken are kept.",
-    "check of the files": "The project is being verified or archived, which is not finished. "
-    "Archiving goes on from here next time.",
+    "work on the files": "The project is being reprocessed, verified or archived, which is not "
+    "finished. Reprocessing and archiving go on from here next time.",
     "calibration": "A calibration step is running. The finished steps and the geometry's views "
     "are kept, and the wizard goes on at this step next time.",
 }
@@ -176,11 +176,13 @@ class MainWindow(QMainWindow):
             self._switch_project(folder)
 
     def edit_settings(self) -> None:
-        before = self.session.settings.mount
+        before, rig_before = self.session.settings.mount, self.session.settings.rig
 
         def apply() -> None:
-            mount = self.session.settings.mount
-            if self.rig_flow.is_ready:
+            mount, rig = self.session.settings.mount, self.session.settings.rig
+            if self.rig_flow.is_ready and rig.bandwidth_mb_per_s != rig_before.bandwidth_mb_per_s:
+                self.rig_flow.connect_devices()
+            elif self.rig_flow.is_ready:
                 self.rig_flow.apply_settings()
             if not self.flow.is_ready:
                 return
@@ -245,7 +247,7 @@ class MainWindow(QMainWindow):
         if self.capture.step.running and self.capture.step.stage == "sweep":
             return "sweep"
         if self.safekeeping.busy:
-            return "check of the files"
+            return "work on the files"
         if self.library.exporting:
             return "export"
         return None if self.rig.step.share is None else "rig"
@@ -319,7 +321,7 @@ class MainWindow(QMainWindow):
         self.activity.setText(next((p.step.title for p in elsewhere if p.step.running), ""))
         self.library.set_can_resume(self.flow.is_ready)
         busy = self.launcher.busy
-        for name in ("settings", "verify", "archive"):
+        for name in ("settings", "reprocess", "verify", "archive"):
             self.commands[name].setEnabled(self.session.project is not None and not busy)
         self.commands["export"].setEnabled(self.session.project is not None)
         for name in ("project", "devices"):

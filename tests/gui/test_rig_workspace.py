@@ -5,11 +5,12 @@ from helpers import small_rig
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QDoubleSpinBox, QLabel
 
-from stokeslab.app.gui.rig import flow, processing
+from stokeslab.app.gui.rig import flow, method_choice, processing
 from stokeslab.app.gui.stations import RigStation
 from stokeslab.core.frames import DeviceInfo
 from stokeslab.drivers.simulated.rig import SimulatedRig
-from stokeslab.storage import Project, Shot
+from stokeslab.reconstruction.network.inference import SHIPPED
+from stokeslab.storage import Project, Shot, read_maps
 from stokeslab.storage.calibration_file import save_calibration
 
 
@@ -151,6 +152,9 @@ def test_real_cameras_without_a_fitting_calibration_still_give_views_and_shots(
 ):
     world, connection, stage = small_rig(128), window.rig.connection, window.rig.live
     window.commands["devices"].trigger()
+    operator.wait(lambda: "PySpin" in connection.found.text())
+    assert not connection.problems
+    operator.click(connection.refresh_button)
     operator.wait(lambda: "PySpin" in said(connection.problems))
     found = [DeviceInfo(model="Blackfly S", serial=serial) for serial in world.serials]
     monkeypatch.setattr(flow, "list_flir_cameras", lambda: found)
@@ -186,3 +190,34 @@ def test_real_cameras_without_a_fitting_calibration_still_give_views_and_shots(
     operator.wait_for("start")
     operator.wait(lambda: window.rig_flow.station.bench is None)
     assert window.session.project.folder == operator.folder
+
+
+def test_the_method_and_own_weights_are_chosen_and_kept(operator, window, monkeypatch):
+    stage, path = window.rig.live, operator.folder / "lab.onnx"
+
+    def choose(index):
+        stage.method.setCurrentIndex(index)
+        stage.method.activated.emit(index)
+
+    def shoot(name):
+        operator.wait(lambda: window.rig_flow.is_ready)
+        operator.key(Qt.Key.Key_Space)
+        operator.wait(lambda: stage.shot_name.text() == name)
+        return read_maps(operator.folder / f"{name}.maps.h5").info
+
+    choose(stage.method.findText("Prior"))
+    assert shoot("scene-0001").method == "prior"
+    monkeypatch.setattr(method_choice, "ask_for_file", lambda *_: path)
+    failures = []
+    window.session.failed.disconnect()
+    window.session.failed.connect(failures.append)
+    path.write_text("no weights")
+    choose(stage.method.count() - 1)
+    operator.wait(lambda: failures)
+    assert stage.method.currentText() == "Prior"
+    path.write_bytes(SHIPPED.read_bytes())
+    choose(stage.method.count() - 1)
+    operator.wait(lambda: stage.method.currentText() == "lab.onnx")
+    assert shoot("scene-0002").weights.startswith("lab.onnx")
+    operator.quit()
+    assert Project.open(operator.folder).settings.rig.weights == str(path)

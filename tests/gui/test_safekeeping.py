@@ -1,8 +1,11 @@
-from doubles.projects import flip_bit, sweep
+import pytest
+from doubles.projects import flip_bit, sample_shot, sweep
 
 from stokeslab.app.gui.widgets import dialogs
-from stokeslab.export import archive, verification
+from stokeslab.core import SweepCalibration
+from stokeslab.export import archive, batch, run_batch, verification
 from stokeslab.export.runner import run_jobs
+from stokeslab.storage import read_maps, save_calibration
 
 
 def test_an_operator_archives_and_verifies(operator, tmp_path, monkeypatch):
@@ -26,3 +29,23 @@ def test_an_operator_archives_and_verifies(operator, tmp_path, monkeypatch):
     window.commands["verify"].trigger()
     operator.click(window.safekeeping.dialog.cancel_button)
     assert "frame 3" in outcome("verify").problems.toPlainText()
+
+
+def test_reprocessing_takes_the_calibration_and_the_method_in_force(operator, monkeypatch):
+    monkeypatch.setattr(batch, "run_jobs", lambda *a, **k: run_jobs(*a, **k | {"workers": 1}))
+    sweep(operator.folder / "a.h5")
+    sample_shot(operator.folder / "b.h5")
+    path = operator.folder / "new.json"
+    save_calibration(path, SweepCalibration(calibration_id="new", zero_deg=30))
+    before = read_maps(operator.folder / "a.maps.h5").info
+    window = operator.start_simulated()
+    window.session.change_settings(sweep={"calibration": str(path)}, rig={"method": "prior"})
+    window.commands["reprocess"].trigger()
+    operator.click(operator.dialog().accept_button)
+    dialog = window.safekeeping.dialog
+    operator.wait(dialog.accept_button.isVisible)
+    assert dialog.headline.text().startswith("Maps made: 2.")
+    after = read_maps(operator.folder / "a.maps.h5").info
+    assert before.angles_deg[2] - after.angles_deg[2] == pytest.approx(30)
+    assert read_maps(operator.folder / "b.maps.h5").info.made_from["method"] == "prior"
+    assert [one.reason for one in run_batch(operator.folder / "b.h5", dry_run=True).maps] == [""]

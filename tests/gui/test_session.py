@@ -8,7 +8,7 @@ import zipfile
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QLineEdit
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
 from stokeslab.drivers.ell14.line import Ell14Line
 from stokeslab.drivers.simulated.bench import SimulatedCamera
@@ -174,6 +174,27 @@ def test_every_decision_and_its_undoing(operator):
     assert operator.statuses() == ["rejected", "kept"]
     assert "polarizer is fitted" in operator.step.detail
     assert not window.notice.isVisible()
+    window.notice.tell("A notice finds room in a small window.")
+    QApplication.processEvents()
+    assert window.minimumSizeHint().height() < 660
+
+
+def test_the_space_bar_retakes_a_spoiled_sweep_and_keeping_it_takes_another_key(operator):
+    window = operator.start_simulated()
+    window.session.change_settings(sweep={"angles": 12, "rgb": False})
+    flaws = {action.text(): action for action in window.simulation_bar.fault_menu.actions()}
+    flaws["A hand in one frame"].trigger()
+    operator.press("start")
+    operator.wait(window.capture.review.panes["dolp"].outline.isVisible)
+    operator.wait_for("keep")
+    operator.key(Qt.Key.Key_Space)
+    operator.wait(lambda: operator.step.title == "Review scene-0002")
+    operator.key(Qt.Key.Key_K)
+    flaws["No flaw"].trigger()
+    operator.press("start")
+    operator.wait_for("keep")
+    operator.key(Qt.Key.Key_Space)
+    assert operator.statuses() == ["rejected", "kept", "kept"]
 
 
 def test_the_framing_controls_reach_the_devices_and_the_project(operator):

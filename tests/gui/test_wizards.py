@@ -1,5 +1,7 @@
 """Both wizards by mouse and keyboard, each with a restart halfway."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from helpers import COARSE_BOARD, patch_errors, quick_rig, rig_views
@@ -12,7 +14,7 @@ from stokeslab.calibration.records import solve_again
 from stokeslab.calibration.rig_steps import RIG_PLAN
 from stokeslab.drivers.simulated.targets import even_scene
 from stokeslab.reconstruction import reconstruct
-from stokeslab.storage import Capture, Project, load_calibration, load_sweep_calibration
+from stokeslab.storage import Capture, Project, load_calibration
 
 
 @pytest.fixture(autouse=True)
@@ -101,6 +103,7 @@ def test_the_rigs_wizard(operator, monkeypatch, tmp_path):
     aolp_deg, dolp, grey = patch_errors(twin, reconstruct(rig_views(twin), found, "refined"))
     assert (aolp_deg < 0.5, dolp < 0.01, grey < 0.01) == (True, True, True)
 
+    operator.click(page.panel.step_buttons["daily"])
     press(operator, "take", "done")
     operator.wait(lambda: page.step.title == "Daily check: it holds")
     monkeypatch.setattr(dialogs, "ask_where_to_save", lambda *_: tmp_path / "report.pdf")
@@ -125,7 +128,7 @@ def test_the_sweeps_wizard(operator, monkeypatch):
             mount.true_angle_deg - window.flow.station.bench.rotator.angle_deg
         )
         operator.wait(lambda: offered in page.step.commands and not window.session.disk.busy)
-        found = load_sweep_calibration(window.session.settings.sweep.calibration)
+        found = load_calibration(window.session.settings.sweep.calibration)
         assert (found.clockwise, found.black_dn) == (True, pytest.approx(64, abs=0.1))
         return abs(found.zero_deg - true_deg)
 
@@ -141,15 +144,21 @@ def test_the_sweeps_wizard(operator, monkeypatch):
     press(operator, "done", "next", "take", "next", "take", "publish")
     operator.wait(lambda: window.session.settings.sweep.calibration)
     first = window.session.settings.sweep.calibration
-    assert zero_error_deg("take") < 0.1
+    assert zero_error_deg("capture") < 0.1
 
     window.show_page(window.capture)
     operator.press("start", "hand", "hand", "keep")  # it homes, and the polarizer is refitted
-    assert Capture(operator.folder / "scene-0001.h5").header.calibration == load_sweep_calibration(
-        first
-    )
+    assert Capture(operator.folder / "scene-0001.h5").header.calibration == load_calibration(first)
     operator.world.zero_deg += 1.7
     window.show_page(page)
     press(operator, "take")
     operator.wait(lambda: window.session.settings.sweep.calibration != first)
     assert zero_error_deg("capture") < 0.25
+
+    operator.click(page.panel.none_button)
+    operator.wait(lambda: "publish" in page.step.commands)
+    assert window.session.settings.sweep.calibration is None
+    monkeypatch.setattr(dialogs, "ask_for_file", lambda *_: Path(first))
+    operator.click(page.panel.other_button)
+    operator.wait(lambda: Path(first).stem in page.panel.in_force.text())
+    assert window.session.settings.sweep.calibration == first

@@ -11,10 +11,12 @@ from ....acquisition.wizards.rig import RigWizard
 from ....acquisition.wizards.sweep import SweepWizard
 from ....calibration.board import board_pdf, parse_board
 from ....calibration.report import report_pdf
+from ....core.calibration import RigCalibration, SweepCalibration
 from ....core.calibration_record import StepRecord
 from ....core.checks import Check
 from ....core.errors import CancelledError, DeviceError, InputError, StokeslabError
 from ....core.rig import MIDDLE, ROLES
+from ....storage.calibration_file import load_calibration
 from ....storage.files import write_file
 from ..capture.flow import CaptureFlow
 from ..capture.step_bar import Step
@@ -67,6 +69,8 @@ class CalibrateFlow(QObject):
         for panel in page.panels.values():
             panel.chosen.connect(self._choose)
             panel.report_button.clicked.connect(self._save_report)
+            panel.other_button.clicked.connect(self._ask_for_calibration)
+            panel.none_button.clicked.connect(lambda: self._use(self.page.instrument, None))
         for owner in self._owners.values():
             owner.page.step_changed.connect(self._refresh)
             owner.station.prompted.connect(self._on_prompt)
@@ -164,9 +168,7 @@ class CalibrateFlow(QObject):
                 title += ": done" if record.steps[name].result else ": it holds"
                 detail, commands = "", ("again", "capture")
         named = getattr(self.session.settings, self.page.instrument).calibration
-        panel.in_force.setText(
-            f"In force: {Path(named).stem}" if named else "No calibration is in force."
-        )
+        panel.show_in_force(named and Path(named).stem)
         panel.show_record(record, name, running=False)
         panel.show_verdicts(record, name, "" if record.steps else NEEDS[self.page.instrument])
         self.page.show_step(Step("framing", title, detail, commands, tone))
@@ -281,19 +283,39 @@ class CalibrateFlow(QObject):
 
     def _publish(self) -> None:
         assert self.wizard
-        section, owner = self.page.instrument, self._owner
+        section = self.page.instrument
 
         def adopt(path: Path) -> None:
             self._is_published = True
-            self.session.change_settings(**{section: {"calibration": str(path)}})
-            self.session.save()
-            if owner.is_ready:
-                owner.carry_on()
-            self.told.emit(f"The calibration {path.stem} is in force.")
-            self._choose("daily")
+            self._put_in_force(section, path)
+            self._choose(self.chosen)
+            detail = "New captures carry it. File > Reprocess applies it to earlier ones."
+            title = f"The calibration {path.stem} is in force"
+            self.page.show_step(Step("framing", title, detail, ("capture",)))
 
         self.page.show_step(replace(self.page.step, commands=()))
         self.session.disk.submit(self.wizard.publish, adopt, self._on_failed)
+
+    def _put_in_force(self, instrument: str, path: Path | None) -> None:
+        self.session.change_settings(**{instrument: {"calibration": path and str(path)}})
+        self.session.save()
+        if (owner := self._owners[instrument]).is_ready:
+            owner.carry_on()
+
+    def _use(self, instrument: str, path: Path | None) -> None:
+        self._put_in_force(instrument, path)
+        self._opened_for = None  # the wizard's own record may no longer be the one in force
+        self._refresh()
+
+    def _ask_for_calibration(self) -> None:
+        assert self.session.project
+        instrument, folder = self.page.instrument, self.session.project.folder / FOLDER_NAME
+        kind = RigCalibration if instrument == "rig" else SweepCalibration
+        kinds = f"Calibrations ({instrument}-*[0-9].json);;All files (*)"
+        if path := dialogs.ask_for_file(self.page, "Put a calibration in force", folder, kinds):
+            self.session.disk.submit(
+                lambda: load_calibration(path, kind), lambda _: self._use(instrument, path)
+            )
 
     def _save_pdf(self, name: str, make: Any) -> None:
         assert self.session.project

@@ -55,8 +55,13 @@ class WizardPanel(QWidget):
         self.report_button = button(
             "Save a report…", lambda: None, "Every verdict, on one PDF page."
         )
+        self.other_button = button(
+            "Use another…", lambda: None, "An earlier calibration, or another project's."
+        )
+        self.none_button = button("Use none", lambda: None, "Its file is kept.")
+        choices = row(self.other_button, self.none_button, spacing=6)
         self.options = card(
-            column(*options, self.in_force, self.report_button, margin=10, spacing=6)
+            column(*options, self.in_force, choices, self.report_button, margin=10, spacing=6)
         )
         self.heading = label(role="heading", wrap=True)
         self.note = label(wrap=True)
@@ -72,6 +77,10 @@ class WizardPanel(QWidget):
         side = side_panel(290, card(steps), self.options, STRETCH)
         side.setFixedWidth(290)
         self.setLayout(row(side, main))
+
+    def show_in_force(self, name: str | None) -> None:
+        self.in_force.setText(f"In force: {name}" if name else "No calibration is in force.")
+        self.none_button.setEnabled(bool(name))
 
     def show_record(self, record: CalibrationRecord, chosen: str, running: bool) -> None:
         for name, made in self.step_buttons.items():

@@ -14,6 +14,7 @@ from ....acquisition.metering import meter
 from ....acquisition.rgb import confirm_refitted, retake_rgb
 from ....acquisition.sweep import SweepResult, resume_sweep, run_sweep
 from ....core.errors import CancelledError, ConnectError, DeviceError, InputError, StokeslabError
+from ....core.findings import Verdict
 from ....core.frames import Exposure
 from ....core.maps import Maps
 from ....drivers.simulated.bench import SimulatedBench
@@ -50,6 +51,7 @@ class CaptureFlow(QObject):
         self.framing = Framing(page.framing, self.station, session, self._on_adjustment_failed)
         self._path: Path | None = None  # the sweep that is running or was interrupted
         self._reviewed: Capture | None = None
+        self._verdict: Verdict | None = None
         self._progress = Progress("homing")
         self._prompt: Prompt | None = None
         self._polarizer_in_doubt = False
@@ -161,7 +163,7 @@ class CaptureFlow(QObject):
         """Show the review that is still open, or else go back to framing."""
         self._path = None
         if self._reviewed:
-            self.page.show_step(steps.review_step(self._reviewed))
+            self.page.show_step(steps.review_step(self._reviewed, self._verdict))
             return
         self.page.show_step(steps.framing_step(self.session, self._polarizer_in_doubt))
         self.page.framing.reset_sharpness()
@@ -293,7 +295,7 @@ class CaptureFlow(QObject):
 
     def _open_review(self, capture: Capture, maps: Maps | None) -> None:
         """The pictures follow when they are ready; deciding need not wait for them."""
-        self._path, self._reviewed = None, capture
+        self._path, self._reviewed, self._verdict = None, capture, maps and maps.verdict
         self.page.review.begin()
 
         def prepare() -> ReviewContent:
@@ -305,6 +307,9 @@ class CaptureFlow(QObject):
         def show(content: ReviewContent) -> None:
             if self._reviewed is capture:
                 self.page.review.show_content(content)
+                self._verdict = content.maps.verdict
+                if "keep" in self.page.step.commands:
+                    self.carry_on()
 
         self.processor.submit(prepare, show, key="review")
 

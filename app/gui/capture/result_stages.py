@@ -13,7 +13,7 @@ from ....storage.review import read_review
 from ..widgets.basic import STRETCH, card, column, label, row, side_panel
 from ..widgets.image_view import link_views
 from ..widgets.pane import Pane
-from ..widgets.verdict import VerdictBox
+from ..widgets.verdict import VerdictBox, worst_first
 
 REVIEW_LAYERS = ("rgb", "dolp", "aolp", "residual")
 REVIEW_SIDE_PX = 1300
@@ -99,7 +99,11 @@ class ReviewStage(QWidget):
             pane.view.fit()
 
     def show_content(self, content: ReviewContent) -> None:
+        findings = content.maps.info.findings
+        places = (one.region for one in worst_first(findings) if one.severity != "note")
+        place = next(filter(None, places), None)
         for name, pane in self.panes.items():
             pane.show_layer(content.layers[name], content.capture.frame_shape)
-        self.verdict.show_findings(content.maps.info.findings)
+            pane.show_outline(place)
+        self.verdict.show_findings(findings)
         self.facts.setText(content.facts)

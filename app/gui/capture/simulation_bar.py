@@ -8,7 +8,7 @@ from ....drivers.simulated.bench import SimulatedBench
 from ....drivers.simulated.ell14_emulator import MountFault
 from ....drivers.simulated.rig import SimulatedRig
 from ....drivers.simulated.scene import arrange_scene
-from ..widgets.basic import STRETCH, button, label, row
+from ..widgets.basic import STRETCH, ElidedLabel, button, label, row
 
 World = SimulatedBench | SimulatedRig
 SWEEP_FAULTS = {
@@ -21,6 +21,7 @@ SWEEP_FAULTS = {
     "A nudge before the RGB frame": Faults(rgb_shift_px=3),
     "No flaw": None,
 }
+_NO_MEASUREMENT = "Nothing captured here is a measurement."
 
 
 class SimulationBar(QFrame):
@@ -42,10 +43,11 @@ class SimulationBar(QFrame):
         self.fault_menu = self.trouble_menu.addMenu("Flaw the sweeps with")
         for text, faults in SWEEP_FAULTS.items():
             self.fault_menu.addAction(text, lambda faults=faults: self._plant(faults))
+        self.note = ElidedLabel()
         trouble.setMenu(self.trouble_menu)
         layout = row(
             label("SIMULATED DEVICES", "heading"),
-            label("Nothing captured here is a measurement."),
+            self.note,
             STRETCH,
             self.polarizer_button,
             self.scene_button,
@@ -54,7 +56,7 @@ class SimulationBar(QFrame):
         layout.setContentsMargins(12, 3, 8, 3)
         self.setLayout(layout)
         timer = QTimer(self, interval=150)
-        timer.timeout.connect(self._show_polarizer)
+        timer.timeout.connect(self._show_state)
         timer.start()
         self.hide()
 
@@ -64,21 +66,24 @@ class SimulationBar(QFrame):
             action.setVisible(isinstance(world, SimulatedRig))
         self.fault_menu.menuAction().setVisible(isinstance(world, SimulatedBench))
         self.setVisible(world is not None)
-        self._show_polarizer()
+        self._show_state()
 
     @property
     def world(self) -> World:
         assert self._world
         return self._world
 
-    def _show_polarizer(self) -> None:
+    def _show_state(self) -> None:
         if self._world:
             fitted = self._world.polarizer_fitted
             self.polarizer_button.setText(f"{'Remove' if fitted else 'Fit'} the polarizer")
+            planted = self._world.simulation.faults
+            flaws = [text for text, one in SWEEP_FAULTS.items() if one and one == planted]
+            self.note.setText(f"In every sweep: {flaws[0].lower()}." if flaws else _NO_MEASUREMENT)
 
     def _move_polarizer(self) -> None:
         self.world.polarizer_fitted = not self.world.polarizer_fitted
-        self._show_polarizer()
+        self._show_state()
 
     def _rearrange(self) -> None:
         world = self.world

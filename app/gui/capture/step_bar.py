@@ -29,7 +29,7 @@ COMMANDS: Commands = {
     "reject": ("Reject…", ("X",), "Mark the capture as rejected, with a reason."),
     "retake_rgb": ("Retake RGB", ("G",), "Take only the polarizer-off frame again."),
     "retake": ("Retake", ("R",), "Reject this capture, and sweep the same scene again."),
-    "keep": ("Keep", GO, "Keep it, and frame the next scene."),
+    "keep": ("Keep", (*GO, "K"), "Keep it, and frame the next scene."),
     "leave": ("Not now", ("Esc",), "Go on without this; a partial sweep stays in the library."),
     "reconnect": ("Reconnect", GO, "Open the devices again."),
     "recover": ("Reconnect and resume", GO, "Open the devices again, and finish the sweep."),
@@ -48,6 +48,8 @@ class Step:
     tone: str = ""
     running: bool = False
     share: float | None = None
+    advised: str = ""
+    """A command that takes the space bar from the one that usually has it."""
 
 
 class StepBar(QFrame):
@@ -66,18 +68,30 @@ class StepBar(QFrame):
         layout.addSpacing(12)
         self.commands: dict[str, QAction] = {}
         self.buttons: dict[str, QPushButton] = {}
-        for name, (text, keys, hint) in commands.items():
+        self._described, self._advised = commands, ""
+        for name, (text, _, hint) in commands.items():
             action = self.commands[name] = QAction(text, self, autoRepeat=False, enabled=False)
-            action.setShortcuts([QKeySequence(key) for key in keys])
             action.triggered.connect(lambda _=False, name=name: self.commanded.emit(name))
             if name != "meter":  # its button stands among the camera's controls
-                role = "primary" if keys[0] == GO[0] else ""
-                made = button(f"{text} ({keys[0]})", action.trigger, hint, role)
-                self.buttons[name] = restyle(made, large=True)
-                layout.addWidget(made)
+                self.buttons[name] = restyle(button(text, action.trigger, hint), large=True)
+                layout.addWidget(self.buttons[name])
         self.setLayout(layout)
+        self._assign_keys()
+
+    def _assign_keys(self) -> None:
+        for name, (text, keys, _) in self._described.items():
+            if name == self._advised:
+                keys = (*GO, *keys)
+            elif self._advised:
+                keys = tuple(key for key in keys if key not in GO) or keys
+            self.commands[name].setShortcuts([QKeySequence(key) for key in keys])
+            if made := self.buttons.get(name):
+                restyle(made, role="primary" * (keys[0] == GO[0])).setText(f"{text} ({keys[0]})")
 
     def show_step(self, step: Step, keys_active: bool) -> None:
+        if step.advised != self._advised:
+            self._advised = step.advised
+            self._assign_keys()
         self.title.setText(step.title)
         self.detail.setText(step.detail)
         self.detail.setVisible(bool(step.detail))

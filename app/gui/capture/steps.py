@@ -3,6 +3,7 @@
 from ....acquisition.hooks import PHASE_TEXT, Progress, Prompt
 from ....acquisition.sweep import sweep_bytes
 from ....core.errors import CancelledError, DeviceError, StokeslabError
+from ....core.findings import Verdict
 from ....storage.capture_reader import Capture
 from ....storage.files import format_bytes
 from ...wording import degrees_text, duration_text
@@ -20,6 +21,8 @@ def framing_step(session: Session, polarizer_in_doubt: bool) -> Step:
         free = format_bytes(session.free_bytes)
         facts.append(f"room for {fit} more sweep{'s' * (fit != 1)} on the disk ({free} free)")
         tone = "warn" if fit < FEW_SWEEPS else ""
+    if not (settings.sweep.calibration or settings.mount.zero_deg or settings.mount.clockwise):
+        facts.append("not calibrated")
     if session.project and not session.project.record.scene.object:
         facts.append("the object has no name yet")
     detail = "  ·  ".join(facts)
@@ -62,12 +65,16 @@ def prompt_step(prompt: Prompt, simulated: bool) -> Step:
     )
 
 
-def review_step(capture: Capture) -> Step:
+def review_step(capture: Capture, verdict: Verdict | None) -> Step:
+    spoiled = verdict == "retake"
     return Step(
         "review",
         f"Review {capture.path.stem}",
-        "Decide while the scene still stands.",
+        f"{'Put the cause right, and retake it' if spoiled else 'Decide'} while the scene still "
+        "stands.",
         ("reject", "retake_rgb", "retake", "keep"),
+        "warn" * spoiled,
+        advised="retake" * spoiled,
     )
 
 

@@ -1,5 +1,6 @@
 """Exporting the project as a training set."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import get_args
@@ -19,6 +20,7 @@ from ....export.sets.splits import parse_shares
 from ..session import Session
 from ..widgets import dialogs
 from ..widgets.basic import button, form, label, row, tip
+from ..widgets.processing_choice import ProcessingChoice
 from ..workers import Worker
 
 LAYOUT_TITLES = ("stokeslab (every array)", "PolarAnything (sweeps)", "EasyPolar (shots)")
@@ -40,7 +42,7 @@ class ExportDialog(dialogs.FormDialog):
         self.tile = QSpinBox(minimum=16, maximum=8192, value=Recipe().tile_px, suffix=" px")
         self.shares = tip(QLineEdit("80, 10, 10"), "Of the objects: train, validation, test.")
         self.seed = tip(QSpinBox(maximum=999_999), "The same seed keeps each object in its split.")
-        self.correct = QCheckBox("Correct the sweeps' faults")
+        self.processing = ProcessingChoice(session.settings, prefer_in_force=False)
         self.retakes = QCheckBox("Include unreviewed captures judged retake")
         self.replace = QCheckBox("Replace the set that is in this folder")
         rows = {
@@ -49,10 +51,11 @@ class ExportDialog(dialogs.FormDialog):
             "Sweeps": row(self.cut, self.tile),
             "Splits (%)": self.shares,
             "Seed": self.seed,
+            "Maps": self.processing,
         }
         self.choices = QWidget()
         self.choices.setLayout(fields := form(rows))
-        for box in (self.correct, self.retakes, self.replace):
+        for box in (self.retakes, self.replace):
             fields.addRow("", box)
         self.progress = QProgressBar(textVisible=False)
         self.outcome = label(wrap=True)
@@ -109,9 +112,9 @@ class ExportDialog(dialogs.FormDialog):
             with_retakes=self.retakes.isChecked(),
         )
         self._control = control = RunControl()
-        processing = Processing(correct=self.correct.isChecked())
+        load = self.processing.loader()
         work = partial(
-            self._export, self._output(), recipe, processing, self.replace.isChecked(), control
+            self._export, self._output(), recipe, load, self.replace.isChecked(), control
         )
         self._show_progress("Looking through the project", 0, 0)
         self._refresh()
@@ -122,7 +125,7 @@ class ExportDialog(dialogs.FormDialog):
         self,
         folder: Path,
         recipe: Recipe,
-        processing: Processing,
+        load: Callable[[], Processing],
         replace: bool,
         control: RunControl,
     ) -> list[str]:
@@ -133,7 +136,7 @@ class ExportDialog(dialogs.FormDialog):
             self._project,
             folder,
             recipe,
-            processing,
+            load(),
             overwrite=replace,
             on_progress=partial(on_progress, "Exporting"),
             control=control,

@@ -19,7 +19,8 @@ _SIMULATED = (
 
 
 class RigConnectStage(DeviceChoice):
-    cameras_wanted = Signal()
+    cameras_wanted = Signal(bool)
+    """True if the operator asked, and not merely came to this screen."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -31,7 +32,9 @@ class RigConnectStage(DeviceChoice):
             if editor := box.lineEdit():
                 editor.setPlaceholderText("serial number")
         self.found = label(wrap=True)
-        self.refresh_button = button("Refresh", self.cameras_wanted.emit, "Look for cameras again.")
+        self.refresh_button = button(
+            "Refresh", lambda: self.cameras_wanted.emit(True), "Look for cameras again."
+        )
         found_row = row(self.found, self.refresh_button)
         found_row.setStretch(0, 1)
         self.lay_out(
@@ -45,7 +48,7 @@ class RigConnectStage(DeviceChoice):
     def showEvent(self, event: QShowEvent, /) -> None:
         """Cameras are looked for only once someone comes to this screen."""
         if not self.problems:  # which a new search would clear
-            self.cameras_wanted.emit()
+            self.cameras_wanted.emit(False)
 
     def chosen(self) -> dict[str, str | None]:
         """As keys of the rig's settings."""

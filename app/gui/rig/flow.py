@@ -65,12 +65,15 @@ class RigFlow(QObject):
     def is_ready(self) -> bool:
         return "shoot" in self.page.step.commands
 
-    def list_cameras(self) -> None:
+    def list_cameras(self, asked: bool) -> None:
         stage = self.page.connection
 
         def on_failed(error: StokeslabError) -> None:
             stage.show_cameras([])
-            stage.show_problems([error])
+            if asked:
+                stage.show_problems([error])
+            else:
+                stage.found.setText(error.cause)
 
         if self.page.step == steps.CHOOSING:
             stage.show_problems([])

@@ -21,7 +21,7 @@ _RAW_ONLY = Finding(
     code="no-calibration",
     severity="check",
     message="It is kept without maps, since no calibration is in force.",
-    remedy="Calibrate, then run stokeslab reconstruct --calibration on it.",
+    remedy="Calibrate, then choose File > Reprocess the project.",
 )
 
 

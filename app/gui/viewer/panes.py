@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QComboBox, QGraphicsRectItem, QGridLayout, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 
 from ....core.findings import Box
 from ....reconstruction.framing import Window
@@ -38,10 +38,7 @@ class LayerPane(Pane):
         )
         self.region.addScaleHandle((0, 0), (1, 1))
         self.region.hide()
-        self.outline = QGraphicsRectItem()
-        self.outline.setPen(pg.mkPen("#00e5ff", width=2, style=Qt.PenStyle.DashLine))
-        self.outline.hide()
-        for item in (self.outline, self.mark, self.region):
+        for item in (self.mark, self.region):
             self.view.box.addItem(item, ignoreBounds=True)
 
     @property
@@ -104,16 +101,9 @@ class PaneGrid(QWidget):
 
     def outline(self, box: Box | None) -> None:
         """Mark where a finding lies, with the whole image in view."""
-        height, width = self.panes[0].view.shape
         for pane in self.panes:
-            pane.outline.setVisible(box is not None)
+            pane.show_outline(box)
         if box:
-            left, top, right, bottom = box
-            rect = QRectF(
-                left * width, top * height, (right - left) * width, (bottom - top) * height
-            )
-            for pane in self.panes:
-                pane.outline.setRect(rect)
             self.fit()
 
     def show_region(self, window: Window | None) -> None:

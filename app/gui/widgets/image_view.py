@@ -33,7 +33,7 @@ class ImageView(pg.GraphicsView):
         self.setCentralItem(self.box)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setAcceptDrops(False)
-        self.setMinimumSize(120, 120)
+        self.setMinimumSize(120, 80)
         tip(self, "Scroll to zoom, drag to pan, double-click to see it all.")
         self.shape: tuple[int, ...] = (0, 0)
         self.placeholder = ""

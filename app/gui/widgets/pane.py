@@ -4,10 +4,12 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QFrame, QWidget
+from PySide6.QtWidgets import QBoxLayout, QFrame, QGraphicsRectItem, QWidget
 
+from ....core.findings import Box
 from ....reconstruction.colours import FULL_COLOUR_DOLP, colour_table
 from ....reconstruction.layers import VALID_GREY, Layer, Scale
 from ....reconstruction.pictures import aolp_wheel, normals_ball
@@ -111,6 +113,18 @@ class Pane(QFrame):
         self._body.addWidget(self.view, 1)
         self._body.addWidget(self.legend, 0, _CENTRE)
         self.setLayout(column(header or self.title, self._body, margin=8, spacing=6))
+        self.outline = QGraphicsRectItem()
+        self.outline.setPen(pg.mkPen("#00e5ff", width=2, style=Qt.PenStyle.DashLine))
+        self.outline.hide()
+        self.view.box.addItem(self.outline, ignoreBounds=True)
+
+    def show_outline(self, box: Box | None) -> None:
+        self.outline.setVisible(box is not None)
+        if box:
+            (height, width), (left, top, right, bottom) = self.view.shape, box
+            self.outline.setRect(
+                left * width, top * height, (right - left) * width, (bottom - top) * height
+            )
 
     def show_layer(self, layer: Layer, shape: Sequence[int]) -> None:
         self.title.setText(layer.title)
@@ -119,6 +133,7 @@ class Pane(QFrame):
 
     def clear(self, placeholder: str) -> None:
         self.view.clear(placeholder)
+        self.outline.hide()
         self.legend.set_scale(None)
 
     def resizeEvent(self, event: QResizeEvent, /) -> None:

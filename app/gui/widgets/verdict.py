@@ -16,6 +16,10 @@ _ORDER = ("retake", "check", "note")
 _LOOKED_FOR = "Exposure, light, movement, every frame and the RGB frame were checked."
 
 
+def worst_first(findings: Sequence[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda found: _ORDER.index(found.severity))
+
+
 class VerdictBox(QWidget):
     def __init__(self) -> None:
         super().__init__()
@@ -27,7 +31,7 @@ class VerdictBox(QWidget):
         """`quiet` is said when there are no findings; None means that they are not known yet."""
         text, tone = ("", "") if findings is None else VERDICTS[verdict_of(findings)]
         restyle(self.verdict, tone=tone).setText(text)
-        worst_first = sorted(findings or (), key=lambda found: _ORDER.index(found.severity))
-        lines = [f"{'• ' * (len(worst_first) > 1)}{finding}" for finding in worst_first]
+        listed = worst_first(findings or ())
+        lines = [f"{'• ' * (len(listed) > 1)}{finding}" for finding in listed]
         self.findings.setText("" if findings is None else "\n".join(lines) or quiet)
         self.findings.setVisible(bool(self.findings.text()))
