@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from ..core.control import NO_PROGRESS, OnProgress
 from ..core.errors import CancelledError, InputError
 from ..export.sets import NewSample, Sample, TrainingSet, open_set, write_set
 from ..reconstruction.network.evidence import RAY_STEP_PX, Evidence
@@ -13,7 +14,6 @@ from .examples import StoredExamples
 from .scenes import TrueShot
 
 log = logging.getLogger(__name__)
-OnProgress = Callable[[int, int], None]
 HELD_OUT_EVERY = 16
 """Seeds that this divides are for validation, however many scenes are made."""
 _CHANNELS = {"colour": 3, "measured": 6, "refined": 6, "trust": 5, "surface": 3, "target": 3}
@@ -25,7 +25,7 @@ def write_scenes(
     seeds: range,
     make: Callable[[int], TrueShot],
     overwrite: bool = False,
-    on_progress: OnProgress = lambda *_: None,
+    on_progress: OnProgress = NO_PROGRESS,
 ) -> TrainingSet:
     """Their priors come from our own stereo. An interrupt ends the set with the scenes made."""
 

@@ -23,7 +23,7 @@ def scenes(
     mitsuba: Annotated[
         bool, typer.Option("--mitsuba", help="Path-trace with Mitsuba 3: the extra 'render'.")
     ] = False,
-    samples: Annotated[
+    rays: Annotated[
         int, typer.Option(min=1, max=65_536, metavar="N", help="Mitsuba's rays to a pixel.")
     ] = 1024,
     variant: Annotated[
@@ -48,7 +48,7 @@ def scenes(
 
         make = partial(make_scene, width_px=size)
         if mitsuba:
-            make = partial(make, photographer=MitsubaCamera(variant.strip().lower(), samples))
+            make = partial(make, photographer=MitsubaCamera(variant.strip().lower(), rays))
         with ProgressLine() as progress:
             seeds, shown = range(seed, seed + count), partial(progress.show, "Rendering")
             made = write_scenes(output, seeds, make, force, shown)

@@ -63,7 +63,7 @@ def train(
 
         if not all(map(find_spec, ("torch", "onnx"))):
             raise InputError(
-                "Training needs PyTorch and ONNX, which are not both installed.",
+                "Training needs PyTorch and ONNX, which are not installed.",
                 'Run pip install ".[train]" in stokeslab\'s folder.',
             )
         from ...training.run import Run, score_of_refined

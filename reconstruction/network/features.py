@@ -108,8 +108,8 @@ def features_of(evidence: Evidence) -> Features:
     for index, side in enumerate(("left", "right")):
         made[f"unseen_{side}"], made[f"trust_{side}"] = 2 * unseen[index], 2 * trusts[index] - 1
     planes = np.empty((len(PLANES), *grey.shape), np.float32)
-    for plane, name in zip(planes, PLANES, strict=True):
-        plane[:] = made[name]
+    for index, name in enumerate(PLANES):
+        planes[index] = made[name]
     planes = np.moveaxis(planes, 0, -1).astype(np.float16, order="C")
     return Features(planes, _rig_channels(evidence["network_rays"], rows, grey.shape))
 
