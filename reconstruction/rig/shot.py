@@ -146,7 +146,7 @@ def reconstruct(
     if weights is not None and method not in (None, "network"):
         raise InputError(f"The method {method} uses no weights.", "Leave out one or the other.")
     asked = method == "network" or weights is not None
-    network = load_weights(weights) if asked else None
+    network = load_weights(weights) if method in (None, "network") else None
 
     def on_step(done: int) -> None:
         control.check()
