@@ -10,7 +10,10 @@ from .widgets.dialogs import FormDialog
 MAINS_HZ = {"50 Hz": 50, "60 Hz": 60, "The lamp does not flicker": 0}
 ORDERS = ("sequential", "interleaved")
 UNMEASURED = -1
-_CALIBRATED = "The dark level, the zero and the sense come from the calibration in force."
+_CALIBRATED = (
+    "Sweeps take the dark level, the zero and the sense from the calibration in force.\n"
+    "The zero and the sense above hold for the rig's ground truth."
+)
 
 
 class SettingsDialog(FormDialog):
@@ -114,8 +117,7 @@ class SettingsDialog(FormDialog):
             align_labels(side)
         body: list[Item] = [row(left, right, rig, spacing=28)]
         if sweep.calibration:
-            for field in (self.black, self.zero, self.clockwise):
-                field.setEnabled(False)
+            self.black.setEnabled(False)
             body.append(label(_CALIBRATED, "muted"))
         super().__init__(parent, "Project settings", "Save", self._save, *body)
 

@@ -125,6 +125,7 @@ def test_ground_truth_asks_for_the_polarizer_and_checks_its_removal(operator, wi
     press(operator, "hand")
     operator.wait(lambda: any(entry.has_truth for entry in window.session.entries.values()))
     assert names(operator) == ["scene-0001"]
+    operator.wait(lambda: "ground truth" in window.rig.live.verdict.findings.text().lower())
 
 
 @pytest.mark.parametrize("trouble, words", [(0, "USB cable"), (3, "synchronization cable")])

@@ -9,14 +9,15 @@ from ....core.errors import StokeslabError
 from ....core.findings import Finding
 from ....core.settings import RigSettings
 from ....export.shots import reconstruct_shot
-from ....storage.capture_layout import maps_path_for
-from ....storage.maps_file import write_maps
+from ....storage.capture_layout import maps_path_for, truth_path_for
+from ....storage.maps_file import read_maps_info, write_maps
 from ....storage.shot_file import Shot
 from ..session import Session
 from ..workers import Worker
 from .live_stage import LiveStage
 
 _LOOKED_FOR = "Clipping, darkness and the match between the views were checked."
+_WITH_TRUTH = f"{_LOOKED_FOR} So was its ground truth."
 _RAW_ONLY = Finding(
     code="no-calibration",
     severity="check",
@@ -35,6 +36,7 @@ class ShotProcessor(QObject):
         self._stage, self._session = stage, session
         self._control = RunControl()
         self._shown: Path | None = None
+        self._findings: tuple[Finding, ...] = ()
         self.waiting: list[Path] = []
         self._worker = Worker("shots", self)
         stage.method.keep_in(session)
@@ -55,6 +57,19 @@ class ShotProcessor(QObject):
             on_failed,
         )
 
+    def add_truth(self, path: Path) -> None:
+        """Adds to the verdict of that shot, whose maps are ahead in the worker's queue."""
+
+        def show(findings: tuple[Finding, ...]) -> None:
+            about = tuple(
+                one.model_copy(update={"message": f"Ground truth: {one.message}"})
+                for one in findings
+            )
+            if self._shown == path:
+                self._stage.verdict.show_findings((*self._findings, *about), _WITH_TRUTH)
+
+        self._worker.submit(lambda: read_maps_info(truth_path_for(path))[0].findings, show)
+
     def close(self) -> None:
         self._control.cancel()
         self._worker.close()
@@ -71,7 +86,7 @@ class ShotProcessor(QObject):
 
     def _show(self, path: Path, findings: tuple[Finding, ...], has_maps: bool) -> None:
         self.waiting.remove(path)
-        self._shown = path
+        self._shown, self._findings = path, findings
         self._stage.shot_name.setText(path.stem)
         self._stage.verdict.show_findings(findings, _LOOKED_FOR)
         self._stage.view_button.setEnabled(has_maps)

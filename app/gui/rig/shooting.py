@@ -119,7 +119,9 @@ class Shooting(QObject):
 
         angles, scene = self._truth_angles, self._scene
         if self._flow.is_ready:
-            self._capture(Progress("homing"), 1, procedure, say_unfinished)
+            self._capture(
+                Progress("homing"), 1, procedure, say_unfinished, self.processor.add_truth
+            )
 
     def _capture(
         self,
@@ -127,6 +129,7 @@ class Shooting(QObject):
         count: int,
         procedure: Callable[[RigBench, list[Path], Settings, Hooks], None],
         say_unfinished: Callable[[], str] | None = None,
+        on_done: Callable[[Path], None] = lambda _: None,
     ) -> None:
         if focused := self._flow.page.focusWidget():
             focused.clearFocus()  # commits a number that is still being typed
@@ -148,12 +151,11 @@ class Shooting(QObject):
                 return "No shot was taken."
             return f"{len(stored)} of {count} shots are kept, up to {stored[-1].stem}."
 
-        self._flow.run(
-            progress,
-            run,
-            lambda _: self._session.refresh(stored[-1]),  # its ground truth comes after it
-            say_unfinished or say_kept,
-        )
+        def finish(_: object) -> None:
+            self._session.refresh(stored[-1])  # its ground truth comes after it
+            on_done(stored[-1])
+
+        self._flow.run(progress, run, finish, say_unfinished or say_kept)
 
     def _on_stored(self, path: Path) -> None:
         self._session.refresh(path)

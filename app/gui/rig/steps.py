@@ -37,6 +37,8 @@ def ready_step(session: Session, region: Region | None, news: str) -> Step:
             f"room for {fit} more with their maps ({format_bytes(session.free_bytes)} free)",
         ]
         tone = "warn" if fit < FEW_SHOTS else tone
+    if session.project and not session.project.record.scene.object:
+        facts.append("the object has no name yet")
     name = session.next_path.stem if session.next_path else "a shot"
     detail = "  ·  ".join(filter(None, facts))
     return Step("framing", f"Ready for {name}", detail, ("meter", "truth", "series", "shoot"), tone)
