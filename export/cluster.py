@@ -18,7 +18,7 @@ try:
 except ImportError as error:
     raise InputError("Dask is not installed.", 'Run pip install "stokeslab[cluster]".') from error
 
-ANSWER_S = 20.0
+ANSWER_S = 60.0
 """For the scheduler to answer."""
 NO_WORKER_S = 300.0
 """For a first worker to join, or one to come back."""

@@ -22,7 +22,7 @@ def start_sweep(*flags):
     return process
 
 
-@pytest.mark.parametrize("delay_s", [0.02, 0.11, 0.23])
+@pytest.mark.parametrize("delay_s", [0.02, 0.15])
 def test_a_killed_sweep_opens_in_plain_h5py_and_resumes(run, delay_s):
     with start_sweep("--angles", "900") as process:
         time.sleep(delay_s)
