@@ -12,6 +12,7 @@ from stokeslab.app.gui.stations import BaseStation, RigStation
 from stokeslab.app.gui.widgets import dialogs
 from stokeslab.calibration.records import solve_again
 from stokeslab.calibration.rig_steps import RIG_PLAN
+from stokeslab.drivers.simulated import sensor
 from stokeslab.drivers.simulated.targets import even_scene
 from stokeslab.reconstruction import reconstruct
 from stokeslab.storage import Capture, Project, load_calibration
@@ -53,6 +54,9 @@ def statuses(page):
 
 
 def test_the_rigs_wizard(operator, monkeypatch, tmp_path):
+    # A pixel stands for many of the real rig's; and the noise differs with the live view's pace.
+    for name in ("ELECTRONS_PER_US", "ELECTRONS_PER_DN"):
+        monkeypatch.setattr(sensor, name, 25 * getattr(sensor, name))
     world = quick_rig(400, build=2)
     world.scene = even_scene()  # quicker to trace between the steps
     monkeypatch.setattr(launcher, "practice_rig", lambda *_: world)
