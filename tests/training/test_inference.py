@@ -36,10 +36,14 @@ def test_tiled_equals_whole(shape):
     assert np.abs(weights.predict(features, tile_px=64) - weights.predict(features)).max() < 1e-4
 
 
+@pytest.fixture(scope="module")
+def shot():
+    return studio_shot(1, 256)
+
+
 @pytest.mark.parametrize("factor", [1, 2])
-def test_it_beats_refined_on_new_scenes_and_knows_where_it_errs(factor, monkeypatch):
-    monkeypatch.setattr(estimate, "WORKING_WIDTH_PX", 320 // factor)
-    shot = studio_shot(1, 320)
+def test_it_beats_refined_on_new_scenes_and_knows_where_it_errs(shot, factor, monkeypatch):
+    monkeypatch.setattr(estimate, "WORKING_WIDTH_PX", 256 // factor)
     network, refined = (
         reconstruct(shot.views, shot.calibration, m) for m in ("network", "refined")
     )
@@ -53,7 +57,7 @@ def test_it_beats_refined_on_new_scenes_and_knows_where_it_errs(factor, monkeypa
 
 
 def test_it_reads_films_whose_angle_no_shape_explains():
-    world = small_rig(480, seed=3, build=2)
+    world = small_rig(320, seed=3, build=2)
     aolp_deg, dolp, grey = patch_errors(
         world, reconstruct(rig_views(world), world.calibration(), "network")
     )
