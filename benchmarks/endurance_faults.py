@@ -29,7 +29,7 @@ events: Counter[str] = Counter()
 
 
 def until_done(attempt: Callable[[], None]) -> None:
-    """After each failure the operator refits the polarizer, plugs everything in, and connects again."""
+    """After a failure the operator refits the polarizer, plugs everything in and reconnects."""
     for _ in range(20):
         try:
             return attempt()
