@@ -25,7 +25,7 @@ def undistorted(seen: np.ndarray, distortion: np.ndarray) -> np.ndarray:
     array([[0.8, 0. ]])
     """
     # OpenCV stops after five steps, which leaves a pixel or more in a wide lens's corners.
-    aim, still = seen.astype(float), np.zeros(3)
+    aim, rays, still = seen.astype(float), seen, np.zeros(3)
     for _ in range(4):
         rays = cv2.undistortPoints(aim[:, None], np.eye(3), distortion).reshape(-1, 2)
         points = np.c_[rays, np.ones(len(rays))]
