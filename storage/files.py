@@ -159,12 +159,20 @@ def write_file(path: Path, content: bytes | str, overwrite: bool) -> None:
         temporary.write_bytes(encoded)
 
 
+def _has_ended(pid: int) -> bool:
+    """A killed process keeps its number until its parent asks after it."""
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.Error as error:
+        return isinstance(error, psutil.NoSuchProcess)
+
+
 def remove_leftovers(folder: Path) -> None:
     """Delete the unfinished files of killed processes; those of another machine after a day."""
     for path in folder.glob(".*.part"):
         if writer := _PART_NAME.fullmatch(path.name):
             with contextlib.suppress(OSError):
-                is_dead = writer[1] == _MACHINE and not psutil.pid_exists(int(writer[2]))
+                is_dead = writer[1] == _MACHINE and _has_ended(int(writer[2]))
                 if is_dead or time.time() - path.stat().st_mtime > ABANDONED_S:
                     path.unlink()
 
