@@ -18,7 +18,7 @@ from ..reconstruction.fit import StreamingFit, fit_frames
 from ..storage.capture_layout import Group
 from ..storage.capture_reader import Capture
 from ..storage.capture_writer import CaptureWriter
-from ..storage.maps_file import write_maps
+from ..storage.maps_file import write_maps_ahead
 
 BACKLOG_FRAMES = 16
 """When the disk or the fit falls this far behind, the sweep waits: it never drops a frame."""
@@ -83,16 +83,20 @@ class Recorder:
     def start_saving(self, capture: Capture, maps_path: Path) -> Future[Maps]:
         """Save the maps, with the findings of the capture as it now stands."""
 
-        def save() -> Maps:
-            assert self._solved
-            maps = self._solved.result()
+        def examined(maps: Maps) -> Maps:
             if repeat := capture.read_repeat():
                 angles_deg = maps.info.angles_deg
                 self._digest.add(repeat.pixels, angles_deg[0], len(angles_deg))
             maps = maps.with_info(findings=(*capture.info.findings, *maps.info.findings))
-            maps = with_findings(maps, examine(self._digest, maps))
-            write_maps(maps_path, maps, overwrite=True)
-            return maps
+            return with_findings(maps, examine(self._digest, maps))
+
+        def save() -> Maps:
+            assert self._solved
+            maps = self._solved.result()
+            with ThreadPoolExecutor(1, "stokeslab-examine") as thread:
+                final = thread.submit(examined, maps)
+                write_maps_ahead(maps_path, maps, lambda: final.result().info, overwrite=True)
+            return final.result()
 
         self._saved = self._maths.submit(save)
         return self._saved

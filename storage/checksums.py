@@ -6,6 +6,7 @@ They cover values rather than a file's bytes, so that they still hold in a compr
 import json
 import zlib
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,9 @@ def attributes_checksum(file: Any) -> int:
 
 def write_checked(file: Any, datasets: Mapping[str, Any]) -> None:
     """Write each dataset whole, with its checksum as an attribute."""
-    for name, values in datasets.items():
-        values = np.asarray(values, order="C")
-        file[name] = values
-        file[name].attrs[CHECKSUM] = np.uint32(checksum(values))
+    with ThreadPoolExecutor(1, "stokeslab-checksum") as thread:
+        for name, values in datasets.items():
+            values = np.asarray(values, order="C")
+            summed = thread.submit(checksum, values)
+            file[name] = values
+            file[name].attrs[CHECKSUM] = np.uint32(summed.result())

@@ -1,9 +1,11 @@
 """The maps file."""
 
 import contextlib
+from collections.abc import Callable
 from pathlib import Path
 
 from ..core.errors import InputError, StorageError
+from ..core.findings import verdict_of
 from ..core.maps import CONVENTIONS, PLANE_NAMES, Maps
 from ..core.stack import StackInfo
 from ..core.version import VERSION
@@ -15,7 +17,13 @@ from .shapes import require_shapes
 
 def write_maps(path: PathLike, maps: Maps, overwrite: bool = False) -> None:
     """Write whole or not at all. Not even `overwrite` lets maps replace a capture."""
-    path = Path(path)
+    write_maps_ahead(Path(path), maps, lambda: maps.info, overwrite)
+
+
+def write_maps_ahead(
+    path: Path, maps: Maps, final_info: Callable[[], StackInfo], overwrite: bool
+) -> None:
+    """The arrays first, so that their record can still be in the making."""
     with contextlib.suppress(InputError):
         if file_kind(path) in ("sweep", "shot"):
             raise StorageError(
@@ -24,9 +32,10 @@ def write_maps(path: PathLike, maps: Maps, overwrite: bool = False) -> None:
     datasets = {"stokes": maps.stokes} | maps.planes
     require_free_space(path, sum(values.nbytes for values in datasets.values()))
     with create_hdf(path, "maps", overwrite) as file:
-        file.attrs.update(CONVENTIONS, software_version=VERSION, verdict=maps.verdict)
-        write_record(file, maps.info)
         write_checked(file, datasets)
+        info = final_info()
+        file.attrs.update(CONVENTIONS, software_version=VERSION, verdict=verdict_of(info.findings))
+        write_record(file, info)
 
 
 def read_maps(path: PathLike, stride: int = 1) -> Maps:
