@@ -5,6 +5,8 @@ from typing import Any
 import numba
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
+# A call that is not inlined reaches differently rounded code once it comes from the cache.
+_OPTIONS["forceinline"] = True
 compiled = numba.njit(**_OPTIONS)
 _UNCOUNTED: dict[str, Any] = {"_nrt": False}
 borrowing = numba.njit(**_OPTIONS, **_UNCOUNTED)
