@@ -13,8 +13,8 @@ from .whole import MIN_SPARE_FOR_SHAPES, WholeFaults
 from .yardstick import Yardstick
 
 WINDOWS_CELLS = (1.5, 4.0)
-FALSE_ALARM = 2e-7
-"""For each window; an image has some thousands."""
+FALSE_ALARM = 1e-8
+"""For each test of each window. An image takes up to 100,000, so a clean one fails one in 1,000."""
 SLOW_TERMS = 4
 STEP_TIMES = 36
 NOISE_MARGIN = 1.8

@@ -62,7 +62,9 @@ def test_two_scenes_by_the_space_bar_with_no_device_call_on_the_windows_thread(
             operator.click(window.simulation_bar.polarizer_button)
             operator.key(Qt.Key.Key_Space)
         operator.wait_for("keep")
-        operator.wait(lambda: window.capture.review.verdict.verdict.text() == "No flaw found")
+        box = window.capture.review.verdict
+        operator.wait(box.verdict.text)
+        assert box.verdict.text() == "No flaw found", box.findings.text()
         operator.key(Qt.Key.Key_Space)
     assert operator.statuses() == ["kept", "kept"]
     second = Capture(operator.folder / "scene-0002.h5")
