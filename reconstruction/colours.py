@@ -3,6 +3,7 @@
 import functools
 
 import cv2
+import numba
 import numpy as np
 
 FULL_COLOUR_DOLP = 0.25
@@ -69,8 +70,25 @@ def _srgb_table() -> np.ndarray:
     return np.round(255 * encoded).astype(np.uint8)
 
 
-def to_display(linear: np.ndarray, white: float | np.ndarray) -> np.ndarray:
-    """Linear (H, W, C) light as (H, W, 3) sRGB uint8; `white` may hold a level per channel."""
-    scaled = linear * np.asarray(4095 / white, np.float32)
-    shown = _srgb_table().take(scaled.clip(0, 4095, out=scaled).astype(np.uint16))
-    return shown if shown.shape[-1] == 3 else np.repeat(shown, 3, -1)
+@numba.njit(nogil=True, cache=True)
+def _look_up(linear: np.ndarray, black: float, scales: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Each row of `linear` has a scale for every value. What is no number shows as black."""
+    shown, places = np.empty(linear.shape, np.uint8), np.empty(len(scales), np.uint16)
+    zero, top = np.float32(0), np.float32(len(table) - 1)
+    for y in range(len(linear)):
+        row, out = linear[y], shown[y]
+        for x in range(len(row)):
+            place = (row[x] - np.float32(black)) * scales[x]
+            places[x] = np.int32((place if place < top else top) if place > zero else zero)
+        for x in range(len(row)):
+            out[x] = table[places[x]]
+    return shown
+
+
+def to_display(linear: np.ndarray, white: float | np.ndarray, black: float = 0.0) -> np.ndarray:
+    """Linear (H, W, C) light as (H, W, 3) sRGB uint8; `white`, above `black`, may be by channel."""
+    height, width, channels = linear.shape
+    scales = np.tile(np.broadcast_to(np.asarray(4095 / white, np.float32), channels), width)
+    rows = np.ascontiguousarray(linear, np.float32).reshape(height, -1)
+    shown = _look_up(rows, float(black), scales, _srgb_table()).reshape(linear.shape)
+    return shown if channels == 3 else np.repeat(shown, 3, -1)

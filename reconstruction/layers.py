@@ -185,7 +185,7 @@ def map_layer(
         scale = Scale("bar", label, 0, high, table)
     image = colourise(values, scale.low, scale.high, scale.table)
     if name not in ("depth", "disparity", "confidence"):
-        np.copyto(image, np.uint8(INVALID_GREY), where=~shown[..., None])
+        _grey_out(image, ~shown)
     return Layer(name, title, image, values, scale)
 
 
@@ -199,8 +199,12 @@ def _shape_layer(maps: Maps, name: str, refractive_index: float) -> Layer:
     spans = {"zenith_specular_low": (0, brewster_deg), "zenith_specular_high": (brewster_deg, 90)}
     scale = Scale("bar", "degrees", *spans.get(name, (0, 90)), "plasma")
     image = colourise(np.nan_to_num(values), scale.low, scale.high, scale.table)
-    np.copyto(image, np.uint8(INVALID_GREY), where=~known[..., None])
+    _grey_out(image, ~known)
     return Layer(name, f"{title}, n = {refractive_index:g}", image, values, scale)
+
+
+def _grey_out(image: np.ndarray, where: np.ndarray) -> None:
+    cv2.copyTo(np.full(image.shape, INVALID_GREY, np.uint8), where.view(np.uint8), image)
 
 
 def _lit(maps: Maps) -> np.ndarray:

@@ -8,8 +8,8 @@ from ..core.angles import count_orientations
 from ..core.frames import SensorFormat
 from ..core.maps import Maps
 from ..core.stack import StackInfo
+from .binning import bin_mosaic
 from .fit import StreamingFit
-from .framing import bin_mosaic
 
 LIVE_SIDE_PX = 450
 

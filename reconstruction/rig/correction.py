@@ -1,5 +1,6 @@
 """From a raw view to linear colour in the middle camera's counts."""
 
+import functools
 from dataclasses import dataclass
 
 import cv2
@@ -10,10 +11,13 @@ from ...core.calibration import IDENTITY, Grid, RigCalibration
 from ...core.frames import clip_level_dn
 from ...core.rig import MIDDLE, Views
 from ...core.threads import map_row_blocks
+from ..binning import Binned
 from ..demosaic import demosaic_rows, padded_rows
-from ..framing import Binned
 from ..polarization import sum_channels
 from .compiled import borrowing
+
+DROPPED_BITS_DN = 15 / 32
+"""What an 8-bit stream lacks on average, since the cameras drop 4 of their 12 bits unrounded."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,9 @@ def correct_view(
     height, width = len(colour), len(colour[0])
     dark = _widened(camera.dark_dn or (((info.black_dn, info.black_dn, info.black_dn),),), width)
     if camera.dark_dn and calibration.white_dn:  # measured at another bit depth, perhaps
-        dark *= 2.0 ** round(np.log2(info.white_dn / calibration.white_dn))
+        dark = dark * 2.0 ** round(np.log2(info.white_dn / calibration.white_dn))
+    if cells and info.white_dn == 255 and not (camera.dark_dn and calibration.white_dn == 255):
+        dark = dark - DROPPED_BITS_DN
     gains = 1 / np.maximum(_widened(camera.flat or (((1, 1, 1),),), width), 1e-3)
     scale = (1 if index == MIDDLE else 2) * views.doses[MIDDLE] / views.doses[index]
     matrix = np.array(camera.colour_matrix or IDENTITY) * scale
@@ -76,10 +82,11 @@ def correct_view(
         _level_rows(colour.reshape(height, -1), dark, gains, top, end)
         cv2.transform(block, matrix, block)
 
-    map_row_blocks(fill, height)
+    map_row_blocks(fill, height, height if cells else 64)  # a binned view is not worth threads
     return Corrected(colour, clipped)
 
 
+@functools.lru_cache(12)  # a live view asks for the same six with every set
 def _widened(grid: Grid, width: int) -> np.ndarray:
     """(grid rows, width × 3)."""
     nodes = np.array(grid)

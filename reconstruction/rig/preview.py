@@ -10,10 +10,11 @@ from ...core.calibration import RigCalibration
 from ...core.frames import dark_level_dn
 from ...core.maps import Maps
 from ...core.rig import MIDDLE, SIDES, FrameSet, Views
-from ..framing import Binned, bin_cells
+from ...core.stack import StackInfo
+from ..binning import Binned, bin_cells
 from ..polarization import dolp_and_aolp
 from .contrast import Analyzers, level_of
-from .correction import binned, correct_view
+from .correction import Corrected, binned, correct_view
 from .geometry import RigGeometry, sample
 from .matching import Matcher
 from .surface import LEAST_DISPARITY_PX, polished
@@ -76,16 +77,31 @@ class QuickReconstruction:
         self._is_lost = False
 
     def maps(self, taken: FrameSet) -> Maps:
-        views, white_dn = Views.of(taken, method="preview"), taken.sensor.white_dn
+        return self.matched(taken)()
+
+    def matched(self, taken: FrameSet) -> Callable[[], Maps]:
+        """Match the views. What is left to do may run on another thread, beside the next set."""
+        views = Views.of(taken, method="preview")
         self.calibration.require_fits(views.images[MIDDLE].shape)
         corrected = [
             correct_view(views, index, self.calibration, cells)
             for index, cells in enumerate(self._binner.binned(taken))
         ]
-        disparity, sureness = self._match([view.colour for view in corrected], taken)
+        match = self._match([view.colour for view in corrected], taken)
+        return lambda: self._polarized(views.info, corrected, *map(self._enlarged, match))
+
+    def _polarized(
+        self,
+        info: StackInfo,
+        corrected: list[Corrected],
+        disparity: np.ndarray,
+        sureness: np.ndarray,
+    ) -> Maps:
+        white_dn = info.white_dn
+        assert white_dn
         middle, geometry = corrected[MIDDLE], self._geometry
         level = level_of(middle.colour, white_dn)
-        valid = level >= 3 * dark_level_dn(taken.sensor.black_dn, white_dn)
+        valid = level >= 3 * dark_level_dn(info.black_dn, white_dn)
         contrasts, surprise = [], np.zeros_like(level)
         for side in SIDES:
             places = geometry.places_in(side, self._rays, disparity)
@@ -107,14 +123,14 @@ class QuickReconstruction:
             aolp,
             valid,
             None,
-            views.info.model_copy(update={"calibration": self.calibration.calibration_id}),
+            info.model_copy(update={"calibration": self.calibration.calibration_id}),
             disparity * np.float32(2 * self._cells),
             np.float32(geometry.disparity_px_m) / disparity,
             sureness * valid / (1 + blurred(surprise, 1) / 0.1**2),
         )
 
     def _match(self, colours: list[np.ndarray], taken: FrameSet) -> tuple[np.ndarray, np.ndarray]:
-        """The disparity, and from 0 to 1 how sure it is, at the maps' size."""
+        """The disparity in the maps' pixels, and from 0 to 1 how sure it is; both still small."""
         factor, white_dn = self._factor, taken.sensor.white_dn
         small = [binned(colour, factor) for colour in colours]
         age_s = abs(taken.time_s - self._surveyed_s)
@@ -133,7 +149,7 @@ class QuickReconstruction:
             cv2.medianBlur(match.disparity, 3), toned, matcher.geometry, matcher.rays, steps=1
         )
         sureness = blurred((match.margin / SURE_MARGIN).clip(0, 1), 1)
-        return self._enlarged(disparity * factor), self._enlarged(sureness)
+        return disparity * factor, sureness
 
     def _survey(self, small: list[np.ndarray], white_dn: float) -> None:
         geometry = self._geometry.binned(self._factor)
@@ -150,6 +166,10 @@ class QuickReconstruction:
 
 def _filled(contrast: np.ndarray, level: np.ndarray, unseen: np.ndarray) -> np.ndarray:
     """The median removes the fringes of a coarse match; unseen pixels take their surroundings."""
-    weight, size = level * ~unseen, (_FILL_SIDE_PX, _FILL_SIDE_PX)
-    around = cv2.blur(contrast * weight, size) / np.maximum(cv2.blur(weight, size), 1e-3)
-    return cv2.medianBlur(np.where(unseen, around, contrast), 5)
+    weight, shape = level * ~unseen, level.shape
+    weighted, weight = (
+        cv2.blur(binned(plane, 2), (_FILL_SIDE_PX // 2,) * 2)
+        for plane in (contrast * weight, weight)
+    )
+    around = cv2.resize(weighted / np.maximum(weight, 1e-3), shape[::-1])
+    return cv2.medianBlur(cv2.copyTo(around, unseen.view(np.uint8), contrast.copy()), 5)

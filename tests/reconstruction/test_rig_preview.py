@@ -18,8 +18,8 @@ def world():
     return small_rig(1030)
 
 
-def streamed(world):
-    settings = Settings().changed(rig={"exposure_us": 40_000, "left_exposure_ratio": 1.3})
+def streamed(world, exposure_us=40_000):
+    settings = Settings().changed(rig={"exposure_us": exposure_us, "left_exposure_ratio": 1.3})
     with open_rig(settings, world) as bench:
         bench.apply(settings.rig)
         return bench.rig.preview()
@@ -45,6 +45,14 @@ def test_the_preview_gives_back_what_was_planted(world, maps_px, width_px, monke
     true_m = cv2.resize(world.truth(EXPOSURE).depth_m, maps.dolp.shape[::-1])
     assert np.median(np.abs(maps.depth / true_m - 1)) < 0.05
     assert not maps.confidence[~maps.valid].any()
+
+
+def test_the_bits_that_the_stream_drops_do_not_polarize_a_dim_scene(world):
+    maps = QuickReconstruction(world.calibration()).maps(streamed(world, 12_000))
+    grey = world.scene.patches[-1].window(*maps.dolp.shape)
+    s0, s1, s2 = (plane[grey].mean() for plane in maps.stokes)
+    assert s0 < 30
+    assert np.hypot(s1, s2) / s0 < 0.01
 
 
 def test_a_scene_that_leaves_the_range_is_found_again_before_the_regular_survey():

@@ -26,13 +26,14 @@ class SetFeed(QObject):
         widget: QWidget,
         station: RigStation,
         plan: Callable[[FrameSet], Callable[[], Any] | None],
-        show: Callable[[Any], object],
+        show: Callable[[Any], object] = lambda _: None,
         on_failed: OnFailed | None = None,
     ) -> None:
         super().__init__(widget)
         self._station, self._plan, self._show = station, plan, show
         self._on_failed = on_failed or station.failed.emit
-        self._taken: FrameSet | None = None
+        self.taken: FrameSet | None = None
+        self.newest: Callable[[], FrameSet | None] = lambda: station.newest_set
         self._working = False
         self.worker = Worker(name, station)
         self._timer = QTimer(self, interval=POLL_MS, timerType=Qt.TimerType.PreciseTimer)
@@ -49,10 +50,10 @@ class SetFeed(QObject):
         return False
 
     def _pull(self) -> None:
-        newest = self._station.newest_set
-        if self._working or newest is None or newest is self._taken:
+        newest = self.newest()
+        if self._working or newest is None or newest is self.taken:
             return
-        self._taken = newest
+        self.taken = newest
         if work := self._plan(newest):
             self._working = True
             self.worker.submit(work, self._on_done, self._fail)

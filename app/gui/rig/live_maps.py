@@ -12,7 +12,7 @@ from ....core.calibration import RigCalibration
 from ....core.errors import StokeslabError
 from ....core.maps import Maps
 from ....core.rig import MIDDLE, FrameSet
-from ....reconstruction.layers import Layer, map_layer
+from ....reconstruction.layers import Layer, map_layer, shrunk
 from ....reconstruction.rig.preview import QuickReconstruction, SetBinner
 from ..stations import RigStation
 from ..widgets.pane import CompactPane
@@ -22,6 +22,7 @@ from .feed import SetFeed
 TITLES = {"dolp": "DoLP", "aolp": "AoLP", "depth": "Depth", "confidence": "Confidence"}
 RESCALE_EVERY_S = 3.0
 """Colour scales that followed every set would flicker."""
+SCALES_FROM_PX = 128
 
 
 @dataclass(frozen=True)
@@ -40,15 +41,19 @@ class _Painter:
         self._quick: QuickReconstruction | None = None
         self._scaled: tuple[float, Maps] | None = None
 
-    def paint(self, taken: FrameSet) -> tuple["_Painter", LivePreview]:
+    def begin(self, taken: FrameSet) -> Callable[[], LivePreview]:
+        """Returns the rest of the work, which a second thread does while the next set begins."""
         self._quick = self._quick or QuickReconstruction(
             self.calibration, self._binner, self._defer
         )
-        maps = self._quick.maps(taken)
+        finish = self._quick.matched(taken)
+        return lambda: self._coloured(taken, finish())
+
+    def _coloured(self, taken: FrameSet, maps: Maps) -> LivePreview:
         if self._scaled is None or abs(taken.time_s - self._scaled[0]) > RESCALE_EVERY_S:
-            self._scaled = taken.time_s, maps
+            self._scaled = taken.time_s, shrunk(maps, SCALES_FROM_PX)
         layers = [map_layer(maps, name, scaled_like=self._scaled[1]) for name in TITLES]
-        return self, LivePreview(taken, maps, layers)
+        return LivePreview(taken, maps, layers)
 
 
 class LiveMaps(QWidget):
@@ -60,6 +65,7 @@ class LiveMaps(QWidget):
         self.preview: LivePreview | None = None
         self._painter: _Painter | None = None
         self._binner, self._surveyor = station.binner, Worker("survey", station)
+        self._colourer = Worker("colours", station)
         self._surveyor.failed.connect(station.failed)
         self.panes = [CompactPane(title) for title in TITLES.values()]
         grid = QGridLayout(self)
@@ -70,9 +76,7 @@ class LiveMaps(QWidget):
         for index in range(2):
             grid.setRowStretch(index, 1)
             grid.setColumnStretch(index, 1)
-        self.feed = SetFeed(
-            "maps", self, station, self._plan, lambda made: self._show(*made), self._on_failed
-        )
+        self.feed = SetFeed("maps", self, station, self._plan, on_failed=self._on_failed)
 
     def set_calibration(self, calibration: RigCalibration | None, placeholder: str = "") -> None:
         if calibration and self._painter and calibration == self._painter.calibration:
@@ -105,8 +109,10 @@ class LiveMaps(QWidget):
         if (painter := self._painter) is None:
             return None
         shape = painter.calibration.height_px, painter.calibration.width_px
-        is_of_another_region = taken.frames[MIDDLE].pixels.shape != shape
-        return None if is_of_another_region else lambda: painter.paint(taken)
+        if taken.frames[MIDDLE].pixels.shape != shape:  # of another region
+            return None
+        show = partial(self._show, painter)
+        return lambda: self._colourer.submit(painter.begin(taken), show, self._on_failed, "newest")
 
     def _show(self, painter: _Painter, preview: LivePreview) -> None:
         if painter is self._painter:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDoubleSpinBox, QWidget
 
 from ....core.calibration import RigCalibration
 from ....core.errors import InputError
-from ....core.rig import MIDDLE, ROLES
+from ....core.rig import MIDDLE, ROLES, FrameSet
 from ....reconstruction.framing import FramePreview
 from ..stations import RigStation
 from ..widgets.basic import (
@@ -47,6 +47,7 @@ class LiveStage(QWidget):
         self.views = ThreeViews(station)
         self.views.set_direction(QBoxLayout.Direction.TopToBottom)
         self.maps = LiveMaps(station)
+        self.views.feed.newest = self._set_to_view
         self.probe = ElidedLabel()
         self._probed: tuple[int, int] | None = None
         self._maps_shown = 0
@@ -144,6 +145,11 @@ class LiveStage(QWidget):
         self.calibration.setText(text)
         restyle(self._calibration_frame, tone="" if found else "warn")
         self._on_hovered(self._probed)
+
+    def _set_to_view(self) -> FrameSet | None:
+        """The views keep step with the maps, so that no other set has to be binned."""
+        newest, mapped = self._station.newest_set, self.maps.preview and self.maps.feed.taken
+        return mapped if mapped and self.maps.isVisible() else newest
 
     def _on_hovered(self, pixel: tuple[int, int] | None) -> None:
         self._probed = pixel
