@@ -13,6 +13,7 @@ from ..reconstruction.stack_fit import fit_stack
 from ..storage.capture_layout import maps_path_for
 from ..storage.capture_reader import Capture
 from ..storage.hdf import file_kind
+from ..storage.integrity import damage_findings
 from ..storage.maps_file import read_maps, read_maps_info
 from ..storage.shot_file import AnyCapture, Shot
 from ..storage.spooled_stack import SpooledStack
@@ -27,22 +28,28 @@ class Inspection:
     read_window: ReadWindow | None = None
 
 
+def with_damage_of(path: Path, maps: Maps) -> Maps:
+    """Maps that came from a damaged file say so first."""
+    return maps.with_info(findings=(*damage_findings(path), *maps.info.findings))
+
+
 def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> Inspection:
-    """A maps file, or a capture, which is processed unless its own maps lie beside it."""
-    if file_kind(path) == "shot":
-        shot = Shot(path)
-        maps = own_maps(shot) or reconstruct_shot(shot, on_progress=on_progress, control=control)
-        return Inspection(path, maps)
-    if file_kind(path) == "maps":
-        maps = read_maps(path)
+    """A maps file, or a capture, which is processed unless its own maps lie whole beside it."""
+    kind = file_kind(path)
+    if kind == "maps":
+        maps = with_damage_of(path, read_maps(path))
         with contextlib.suppress(InputError):
             capture = Capture(path.parent / Path(maps.info.source).name)
             if capture.is_source_of(maps.info):
                 return Inspection(path, maps, capture, capture.read_window)
         return Inspection(path, maps)
-    capture = Capture(path)
-    maps = own_maps(capture) or fit_stack(capture, on_progress=on_progress, control=control)
-    return Inspection(path, maps, capture, capture.read_window)
+    source = Shot(path) if kind == "shot" else Capture(path)
+    own = None if damage_findings(maps_path_for(path)) else own_maps(source)
+    if isinstance(source, Shot):
+        maps = own or reconstruct_shot(source, on_progress=on_progress, control=control)
+        return Inspection(path, own or with_damage_of(path, maps))
+    maps = own or with_damage_of(path, fit_stack(source, on_progress=on_progress, control=control))
+    return Inspection(path, maps, source, source.read_window)
 
 
 def inspect_stack(

@@ -22,6 +22,7 @@ from ..reconstruction.angle_study import (
 from ..reconstruction.assessment import infer_white
 from ..reconstruction.study_summary import Curve, summarize_scores
 from ..storage.capture_reader import Capture
+from ..storage.integrity import damage_findings
 from ..storage.project import Entry
 from ..storage.stacks import is_hdf, open_stack
 from .captures import Sources, as_paths, gather_captures, holds_captures
@@ -125,6 +126,8 @@ def _study_one(
         path, stack, object_name = source.path, source.capture, source.review.scene.object
     else:
         return LeftOut(source.path, "not a sweep")
+    if isinstance(stack, Capture) and (damage := damage_findings(path)):
+        return LeftOut(path, "damaged", damage[0].message)
     info = stack.info
     try:
         frames = dense_frames(info.angles_deg)

@@ -17,7 +17,8 @@ MAX_BYTES = 8 * 2**20
 
 
 def save_record(path: Path, record: Model, overwrite: bool = True) -> None:
-    values = {"format_version": FORMAT_VERSION} | record.model_dump(mode="json")
+    # Pydantic's own JSON would garble file names that are not UTF-8.
+    values = {"format_version": FORMAT_VERSION} | record.model_dump()
     # Lists of numbers stay on one line, or a grid would bury everything else.
     write_file(path, re.sub(r"\n +(?=[-\d\[\]])", "", json.dumps(values, indent=2)), overwrite)
 

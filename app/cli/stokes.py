@@ -60,11 +60,11 @@ def stokes(
     with reporting_failures(as_json):
         from ...core.angles import parse_angles
         from ...core.calibration import SweepCalibration
+        from ...export.inspection import with_damage_of
         from ...export.maps import MapsOutput
         from ...reconstruction.stack_fit import fit_stack
         from ...storage.calibration_file import load_calibration
         from ...storage.capture_reader import Capture
-        from ...storage.integrity import damage_findings
         from ...storage.maps_file import write_maps
         from ...storage.stacks import open_stack
 
@@ -84,7 +84,7 @@ def stokes(
             maps = fit_stack(stack, correct=correct, on_progress=partial(progress.show, "Fitting"))
             if maps.info.capture_id:
                 progress.show("Checking the capture")
-                maps = maps.with_info(findings=(*damage_findings(source), *maps.info.findings))
+                maps = with_damage_of(source, maps)
             progress.show("Saving")
             write_maps(output, maps, force)
             outputs.save_extras(maps, Capture(source) if maps.info.capture_id else None, force)

@@ -33,7 +33,9 @@ def tell(text: str) -> None:
 
 
 def print_result(result: dict[str, Any], lines: list[str], as_json: bool) -> None:
-    print(json.dumps(result, indent=2) if as_json else _plain("\n".join(lines)))
+    # JSON has no NaN or infinity, and other languages' parsers refuse them.
+    strict = json.loads(json.dumps(result), parse_constant=lambda _: None)
+    print(json.dumps(strict, indent=2) if as_json else _plain("\n".join(lines)))
 
 
 def confirm(instruction: str) -> bool:

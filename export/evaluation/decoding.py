@@ -19,6 +19,7 @@ from ..sets.arrays import load_array
 from .matching import PARTS, Files
 
 CHANNELS = ("dolp", "cos", "sin")
+MAX_NPZ_BYTES = 4 * 2**30
 OFF_CIRCLE = 0.03
 """How far from length 1 the (cos, sin) of a normalized prediction may be, at 9 pixels in 10."""
 
@@ -80,11 +81,17 @@ class Decoder:
         try:
             with reporting_read_errors(path), path.open("rb") as file:
                 held = np.lib.npyio.NpzFile(file)
+                assert held.zip
+                if sum(part.file_size for part in held.zip.infolist()) > MAX_NPZ_BYTES:
+                    raise InputError(
+                        f"{path} unpacks to over {MAX_NPZ_BYTES // 2**30} GB.",
+                        "Save one sample in each file.",
+                    )
                 known = [name for name in held.files if name.lower() in PARTS]
                 arrays = {PARTS[name.lower()]: held[name] for name in known}
                 if not known and len(held.files) == 1:
                     return {"target": held[held.files[0]]}
-        except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(f"{path} is damaged ({error}).", "Save it again.") from error
         if not known or len(arrays) < len(known):
             raise InputError(

@@ -1,6 +1,7 @@
 """Verify finds what rotted, and an archive is cleared only when it holds everything."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import h5py
@@ -150,3 +151,10 @@ def test_a_version_1_record_of_an_archive(tmp_path):
     (tmp_path / "notes.txt").write_bytes(b"first")
     found = verify_files(tmp_path, workers=1)
     assert (found.files, found.problems) == (1, {})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_names_that_are_not_utf_8_are_archived_and_found_again(project):
+    (project / "shot.h5").rename(project / "caf\udce9.h5")
+    assert archive_project(project, Path("copy"), workers=1).may_clear
+    assert not verify_files("copy", workers=1).problems

@@ -134,6 +134,12 @@ def test_what_would_be_misread_is_refused(run, lab, cause):
     assert cause in run("evaluate", "out", lab / "stokeslab", exit_code=1).stderr
 
 
+def test_arrays_past_the_limit_are_not_unpacked(run, lab, monkeypatch):
+    predict(lab, lambda n, dolp, aolp: np.savez_compressed(f"out/{n}", dolp=dolp, aolp=aolp))
+    monkeypatch.setattr("stokeslab.export.evaluation.decoding.MAX_NPZ_BYTES", 1000)
+    assert "unpacks to over" in run("evaluate", "out", lab / "stokeslab", exit_code=1).stderr
+
+
 @pytest.mark.parametrize(
     "save, warning", [(sine_first, "swapped"), (lambda n, d, a: as_array(n, d, -a), "other way")]
 )

@@ -1,15 +1,21 @@
 """Commands as they are mistyped, or given the wrong things."""
 
+import json
 import shutil
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+from doubles.projects import sweep
 
+from stokeslab.app.cli.terminal import print_result
+from stokeslab.core.control import NO_CONTROL, NO_PROGRESS
+from stokeslab.export.inspection import inspect_file
 from stokeslab.export.tables import csv_text
 from stokeslab.reconstruction.layers import Layer
 from stokeslab.reconstruction.pictures import picture_png
+from stokeslab.storage import read_maps
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SHOT, RIG = SAMPLES / "rig/shot-v1.h5", SAMPLES / "rig/calibration-v1.json"
@@ -48,6 +54,25 @@ def test_damaged_frames_are_never_used_silently(run):
     assert maps["verdict"] == "retake"
     assert "frame 1 changed" in maps["findings"][0]["message"]
     assert "'left'" in run("reconstruct", SHOT.name, "-o", "n.h5", "--json", exit_code=1)["error"]
+    assert "1 damaged" in run("study", "sweep-v1.h5", "-o", "s", "--json", exit_code=1)["error"]
+    for name in ("sweep-v1.h5", SHOT.name):
+        assert inspect_file(Path(name), NO_PROGRESS, NO_CONTROL).maps.verdict == "retake"
+
+
+def test_the_viewer_names_damaged_maps_and_fits_their_capture_again():
+    sweep("a.h5")
+    dolp = read_maps("a.maps.h5").dolp
+    with h5py.File("a.maps.h5", "r+") as file:
+        file["dolp"][3] = 0.9
+    opened = inspect_file(Path("a.maps.h5"), NO_PROGRESS, NO_CONTROL)
+    assert "'dolp' changed" in opened.maps.info.findings[0].message
+    refitted = inspect_file(Path("a.h5"), NO_PROGRESS, NO_CONTROL).maps
+    np.testing.assert_allclose(refitted.dolp, dolp, atol=1e-5)
+
+
+def test_json_holds_null_where_there_is_no_number(capsys):
+    print_result({"a": [float("nan"), 1.5], "b": float("inf")}, [], as_json=True)
+    assert json.loads(capsys.readouterr().out) == {"a": [None, 1.5], "b": None}
 
 
 def test_notes_stay_text_in_the_terminal(run):

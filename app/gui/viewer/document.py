@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ....core.control import OnProgress, RunControl
 from ....core.stack import Stack
-from ....export.inspection import Inspection
+from ....export.inspection import Inspection, with_damage_of
 from ....export.pictures import read_rgb_layer
 from ....reconstruction.layers import Layer, layer_names, map_layer, shrunk
 from ....reconstruction.shape import USUAL_REFRACTIVE_INDEX
@@ -38,15 +38,16 @@ class Document:
 
     def refitted(self, correct: bool, on_progress: OnProgress, control: RunControl) -> "Document":
         """The same frames, read with the same angles and levels. No file changes."""
-        stack, info = self._outside, self.maps.info
+        stack, info, capture = self._outside, self.maps.info, self.opened.capture
         if stack is None:
-            capture = self.opened.capture
             assert capture
             reading = info.model_dump(include={"angles_deg", "bayer", "black_dn", "white_dn"})
             as_captured = reading == capture.info.model_dump(include=set(reading))
             stack = capture if as_captured else open_stack(capture.path, **reading)
         maps = fit_stack(stack, correct=correct, on_progress=on_progress, control=control)
-        maps = replace(maps, info=maps.info.model_copy(update={"calibration": info.calibration}))
+        maps = maps.with_info(calibration=info.calibration)
+        if capture:
+            maps = with_damage_of(capture.path, maps)
         return Document(replace(self.opened, maps=maps), self._outside)
 
     def layer(
