@@ -127,5 +127,7 @@ def _summarize(exported: "Exported") -> Summary:
         "splits": {split: split_counts(made.in_split(split)) for split in SPLITS},
         "left_out": manifest.left_out,
         "cautions": cautions(manifest),
+        "warnings": exported.warning_lines,
     }
-    return result, [f"Training set: {made.folder}", *summary_lines(manifest)]
+    lines = [f"Training set: {made.folder}", *summary_lines(manifest), *exported.warning_lines]
+    return result, lines

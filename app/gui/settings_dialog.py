@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
-from ...core.settings import MAX_GAIN
+from .rig.settings_form import RigSettingsForm
 from .session import Session
 from .widgets.basic import STRETCH, Item, align_labels, column, form, label, number_box, row, tip
 from .widgets.dialogs import FormDialog
@@ -61,15 +61,8 @@ class SettingsDialog(FormDialog):
         self.longest = number_box(0.1, 60_000, 1, " ms", "Past this, metering raises the gain.")
         self.black = number_box(UNMEASURED, 65535, 1, " counts", "The mean of a capped frame.")
         self.black.setSpecialValueText("as the camera reports")
-        self.rig_gain = number_box(1, MAX_GAIN, 2, " ×", "Of all three. Calibrate again after.")
-        self.rig_longest = number_box(0.1, 30_000, 1, " ms", "The longest that metering chooses.")
-        self.bandwidth = number_box(
-            10, 500, 0, " MB/s", "For each camera. Lower it if sets are dropped."
-        )
+        self.rig = RigSettingsForm(settings.rig)
         for box, value in {
-            self.rig_gain: settings.rig.gain,
-            self.rig_longest: settings.rig.max_exposure_us / 1000,
-            self.bandwidth: settings.rig.bandwidth_mb_per_s,
             self.goal: record.goal,
             self.settle: sweep.settle_ms,
             self.clipped: 100 * sweep.clipped_share,
@@ -109,11 +102,8 @@ class SettingsDialog(FormDialog):
             self.clockwise,
             STRETCH,
         )
-        cameras = {"Gain": self.rig_gain, "Longest exposure": self.rig_longest}
-        rig = column(
-            label("Rig", "heading"), form(cameras | {"Bandwidth": self.bandwidth}), STRETCH
-        )
-        for side in (left, right):
+        rig = self.rig.laid_out()
+        for side in (left, right, rig):
             align_labels(side)
         body: list[Item] = [row(left, right, rig, spacing=28)]
         if sweep.calibration:
@@ -142,11 +132,7 @@ class SettingsDialog(FormDialog):
                 "max_exposure_us": self.longest.value() * 1000,
                 "black_dn": None if black_dn < 0 else black_dn,
             },
-            "rig": {
-                "gain": self.rig_gain.value(),
-                "max_exposure_us": self.rig_longest.value() * 1000,
-                "bandwidth_mb_per_s": self.bandwidth.value(),
-            },
+            "rig": self.rig.values(),
         }
         self._session.settings.changed(**sections)  # so that nothing is saved unless all is right
         self._session.change_record(name_prefix=self.prefix.text().strip(), goal=self.goal.value())

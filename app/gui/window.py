@@ -29,6 +29,7 @@ from .memory import Memory
 from .menus import build_menus
 from .rig.flow import RigFlow
 from .rig.page import RigPage
+from .rig.settings_form import needs_reconnecting
 from .rig.shooting import Shooting
 from .safekeeping import Safekeeping
 from .session import Session
@@ -180,7 +181,7 @@ class MainWindow(QMainWindow):
 
         def apply() -> None:
             mount, rig = self.session.settings.mount, self.session.settings.rig
-            if self.rig_flow.is_ready and rig.bandwidth_mb_per_s != rig_before.bandwidth_mb_per_s:
+            if self.rig_flow.is_ready and needs_reconnecting(rig_before, rig):
                 self.rig_flow.connect_devices()
             elif self.rig_flow.is_ready:
                 self.rig_flow.apply_settings()

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...core.calibration import RigCalibration, SweepCalibration
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError, StorageError
 from ...core.wording import about_file
+from ...storage.capture_layout import maps_path_for
 from ...storage.capture_reader import Capture
 from ...storage.files import PathLike, require_free_space
+from ...storage.maps_file import read_maps_info
 from ...storage.project import Entry
 from ..captures import AS_TAKEN, Sources, bytes_to_process, gather_captures
 from ..processing import Processing
@@ -18,7 +21,7 @@ from ..runner import require_runnable, run_jobs
 from .card import left_out_text
 from .jobs import Job, Receipt, export_capture
 from .layouts import plain_name, windows_of
-from .manifest import MAX_SAMPLES, Manifest, Recipe
+from .manifest import MAX_SAMPLES, Manifest, Recipe, Source
 from .reader import TrainingSet
 from .staging import Stage, require_room_for_set, staging
 
@@ -36,6 +39,18 @@ class Exported:
     set: TrainingSet
     problems: dict[Path, str]
     """Why each capture that is damaged, or that failed, is missing from it."""
+    unlike_their_maps: tuple[Path, ...] = ()
+    """Captures whose stored maps have another calibration or other corrections than the set."""
+
+    @property
+    def warning_lines(self) -> list[str]:
+        if not (unlike := self.unlike_their_maps):
+            return []
+        return [
+            f"The maps beside {len(unlike)} of the captures, such as {unlike[0].name}, were made "
+            "with another calibration or other corrections than this set. If you reprocessed "
+            "them, export again with the same choices."
+        ]
 
     @property
     def problem_lines(self) -> list[str]:
@@ -102,7 +117,20 @@ def export_set(
             captures=tuple(receipt.source for receipt in ordered),
             samples=tuple(sample for receipt in ordered for sample in receipt.samples),
         )
-        return Exported(stage.publish(manifest), dict(sorted(problems.items())))
+        unlike = tuple(Path(s.path) for s in manifest.captures if _unlike_its_maps(s, processing))
+        return Exported(stage.publish(manifest), dict(sorted(problems.items())), unlike)
+
+
+def _unlike_its_maps(source: Source, processing: Processing) -> bool:
+    """Only by what the export was not told, since the rest is meant."""
+    try:
+        stored, _ = read_maps_info(maps_path_for(Path(source.path)))
+    except InputError:
+        return False
+    lost_corrections = stored.corrections is not None and source.corrections is None
+    told = processing.calibration_of(RigCalibration if source.kind == "shot" else SweepCalibration)
+    recalibrated = not told and stored.calibration != source.calibration
+    return stored.capture_id == source.capture_id and (lost_corrections or recalibrated)
 
 
 def _why_unfit(entry: Entry, recipe: Recipe) -> str:

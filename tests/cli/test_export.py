@@ -52,3 +52,14 @@ def test_the_manuals_example_feeds_pytorchs_loader(run, project):
     exec(loop, names)
     count = len(names["data"])
     assert (names["target"].shape, names["mask"].shape) == ((count, 3, 64, 64), (count, 1, 64, 64))
+
+
+def test_an_export_that_forgets_the_batchs_options_says_so(run, project):
+    def warnings(*options):
+        words = "export", project, "-o", "set", "--whole", "--no-audit", "--force", "--workers", 1
+        return [line for line in run(*words, *options, "--json")["warnings"] if "beside" in line]
+
+    assert not warnings()
+    run("batch", project / "vase.h5", "--correct", "--workers", 1)
+    assert "1 of the captures, such as vase.h5" in warnings()[0]
+    assert not warnings("--correct")

@@ -222,3 +222,21 @@ def test_the_method_and_own_weights_are_chosen_and_kept(operator, window, monkey
     assert shoot("scene-0002").weights.startswith("lab.onnx")
     operator.quit()
     assert Project.open(operator.folder).settings.rig.weights == str(path)
+
+
+def test_new_wiring_reconnects_and_new_ratios_reach_the_cameras(operator, window):
+    station, before = window.rig.station, window.rig.station.bench
+    window.commands["settings"].trigger()
+    dialog = operator.dialog()
+    dialog.rig.left_ratio.setValue(2)
+    dialog.rig.choices["strobe_line"].setCurrentText("Line2")
+    operator.click(dialog.accept_button)
+    assert "both strobe and supply" in dialog.problem.text()
+    dialog.rig.supply.setChecked(False)
+    operator.click(dialog.accept_button)
+    operator.wait(lambda: station.bench not in (None, before) and window.rig_flow.is_ready)
+    operator.wait(lambda: station.newest_set)
+    left, middle, _ = (frame.exposure.exposure_us for frame in station.newest_set.frames)
+    assert left == pytest.approx(2 * middle, rel=0.01)
+    operator.quit()
+    assert Project.open(operator.folder).settings.rig.strobe_line == "Line2"

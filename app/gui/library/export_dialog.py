@@ -142,7 +142,7 @@ class ExportDialog(dialogs.FormDialog):
             control=control,
         )
         lines = ["The set is ready.", *summary_lines(exported.set.manifest)]
-        lines += exported.problem_lines[:LISTED_PROBLEMS]
+        lines += exported.warning_lines + exported.problem_lines[:LISTED_PROBLEMS]
         try:
             audit = audit_set(folder, on_progress=partial(on_progress, "Auditing"), control=control)
         except (CancelledError, InputError) as error:
