@@ -68,7 +68,10 @@ def pixel_curve(maps: Maps, row: int, column: int, read_window: ReadWindow | Non
     if read_window and (bayer := maps.info.bayer):
         top, left = (max(at - 2, 0) // 2 * 2 for at in (row, column))
         patches = read_window(slice(top, row + 2), slice(left, column + 2))
-        samples = np.array([demosaic(patch, bayer)[row - top, column - left] for patch in patches])
+        # All frames as one tall mosaic, each mirrored at its ends and of an even height.
+        patches = np.pad(patches, ((0, 0), (2, 2 - patches.shape[1] % 2), (0, 0)), "reflect")
+        colour = demosaic(np.concatenate(patches), bayer)
+        samples = colour.reshape(*patches.shape, 3)[:, 2 + row - top, column - left]
     elif read_window:
         values = read_window(slice(row, row + 1), slice(column, column + 1))
         samples = values.reshape(len(values), -1).astype(np.float32)
