@@ -122,7 +122,7 @@ def _size_checks(
         "Focal lengths",
         float((errors[:count] / values[:count]).max()),
         FOCAL_LIMITS,
-        f"The focal lengths are: {listed}.",
+        f"{listed[0].upper()}{listed[1:]}.",
         "They are uncertain: add views tilted by about 30°, with the board filling the picture.",
     )
     return [*checks, focal]

@@ -67,7 +67,7 @@ QPushButton:hover, QPushButton:focus { border-color: $accent; }
 QPushButton:checked, QPushButton[role="primary"] {
     background: $accent; border-color: $accent; color: white; }
 QPushButton[role="primary"] { font-weight: 600; }
-QPushButton[role="step"] { text-align: left; border-color: transparent; }
+QPushButton[role="step"] { text-align: left; border-color: transparent; padding: 3px 12px; }
 QPushButton[large="true"] { padding: 11px 16px; }
 QPushButton:disabled { color: $muted; background: transparent; border-color: $line; }
 QPushButton::menu-indicator { width: 0; }

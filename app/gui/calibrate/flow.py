@@ -105,6 +105,10 @@ class CalibrateFlow(QObject):
         if (wanted := (id(bench), project.folder, uncalibrated)) == self._opened_for:
             return
         self._opened_for, kind = wanted, RigWizard if name == "rig" else SweepWizard
+        if not (self.wizard and self.wizard.bench is bench):
+            # The other instrument's step must not be on offer while the disk is busy.
+            self.wizard, self.chosen = None, ""
+            self.page.show_step(Step("framing", "Opening the calibration…"))
 
         def adopt(wizard: RigWizard | SweepWizard) -> None:
             if wanted == self._opened_for:
