@@ -9,6 +9,7 @@ from ...core.errors import InputError
 from ...storage.hdf import file_kind
 from ...storage.maps_file import read_maps_info
 from ...storage.outside.sources import IMAGE_SUFFIXES
+from ...storage.project import RECORD_NAME
 from ..sets import is_set, open_set
 from .truths import HDF_SUFFIXES, TrueSample, files_under, is_truth_file, key_of, maps_name
 
@@ -56,7 +57,7 @@ def match_predictions(path: Path, truths: Sequence[TrueSample]) -> Matches:
     by_capture: dict[str, list[TrueSample]] = {}
     for truth in truths:
         by_capture.setdefault(truth.capture_id, []).append(truth)
-    files = files_under(path)
+    files, is_project = files_under(path), (path / RECORD_NAME).exists()
     # A project holds its truth beside its maps; a folder of nothing else is what is meant.
     has_other_maps = any(file.name.lower().endswith(".maps.h5") for file in files)
     for file in files:
@@ -83,6 +84,8 @@ def match_predictions(path: Path, truths: Sequence[TrueSample]) -> Matches:
                 f"{path} is not a kind of file that holds a prediction.",
                 "Save it as .npy, .npz, PNG or TIFF, or give a maps file.",
             )
+        elif is_project:  # its settings, reviews and calibrations
+            continue
         if file == path and len(truths) == 1:
             owners = truths
         for truth in owners:

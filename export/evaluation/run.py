@@ -141,7 +141,7 @@ class _Scorer:
         true, mask = truth.read()
         mask = mask | self._all_pixels
         if "maps" in files or "set" in files:
-            said, form, cautions = self._read_ours(truth, files, mask)
+            said, form, cautions = self._read_ours(truth, files, mask, true.dolp)
         else:
             decoder = Decoder(mask, self._reading)
             said, form, cautions = decoder.decode(files), decoder.form, decoder.cautions
@@ -155,7 +155,7 @@ class _Scorer:
         return Scored(*about, form, score(said, true, mask), tuple(dict.fromkeys(cautions)))
 
     def _read_ours(
-        self, truth: TrueSample, files: Files, mask: np.ndarray
+        self, truth: TrueSample, files: Files, mask: np.ndarray, true_dolp: np.ndarray | None
     ) -> tuple[Polarimetry, str, list[str]]:
         ((kind, path),), cautions = files.items(), []
         top, left, (height, width) = 0, 0, mask.shape
@@ -180,6 +180,8 @@ class _Scorer:
         stokes = None if said.stokes is None else np.array(said.stokes[:, part[0], part[1]])
         for plane in (dolp, aolp, *(() if stokes is None else stokes)):
             require_finite(plane, mask, str(path))
+        if kind == "maps" and true_dolp is not None and np.allclose(dolp, true_dolp, 0, 1e-4):
+            cautions.append("These maps are the truth itself, and flatter the means")
         return Polarimetry(dolp, aolp, stokes), form, cautions
 
 

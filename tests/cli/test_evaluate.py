@@ -16,7 +16,7 @@ from helpers import quick_rig, small_world, take_sweep
 from stokeslab.acquisition import open_rig, take_ground_truth
 from stokeslab.export import reconstruct_shot
 from stokeslab.export.sets import Recipe, export_set, open_set
-from stokeslab.storage import read_maps, write_maps
+from stokeslab.storage import Project, read_maps, write_maps
 
 TURN_DEG, DOLP_ERROR = 5, 0.02
 
@@ -180,6 +180,12 @@ def test_layouts_and_maps_of_one_capture_agree(run, lab):
         overall = run("evaluate", said, lab / "stokeslab", "--json")["overall"]
         assert min(value for name, value in overall.items() if "psnr" in name) > 90
         assert overall["aolp_error_deg"] < 0.01
+
+
+def test_a_project_scored_against_its_own_set_is_warned_of_that_alone(run, lab):
+    shutil.copy(lab / "cup.maps.h5", Project.open("p").folder)
+    (warning,) = run("evaluate", "p", lab / "stokeslab", "--json")["warnings"]
+    assert "the truth itself" in warning
 
 
 def test_i0_alone_gives_only_its_own_measures(run, lab):
