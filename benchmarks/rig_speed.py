@@ -1,10 +1,11 @@
-"""A full-size shot against two bare grey SGBM passes over the same disparities."""
+"""A full-size shot: `refined` against two bare grey SGBM passes, and the network against it."""
 
 import os
 import subprocess
 import sys
 import tempfile
 import timeit
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -18,13 +19,13 @@ with tempfile.TemporaryDirectory() as folder:
     path = Path(folder, "shot.h5")
     command = [sys.executable, "-m", "stokeslab.app.cli"]
     subprocess.run([*command, "shot", "-o", path, "--simulate"], check=True, capture_output=True)
-    words = [*command, "reconstruct", path, "-o", Path(folder, "maps.h5"), "--method", "refined"]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    peak_gb = usage.ru_maxrss * 1024 / 1e9
-    report(
-        "Memory, pictures included", f"{peak_gb:.2f} GB", "under 3 GB", peak_gb < 3 and not status
-    )
+    for method, limit_gb in (("refined", 3), ("network", 4)):
+        words = [*command, "reconstruct", path, "-o", f"{folder}/{method}.h5", "--method", method]
+        with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+            _, status, usage = os.wait4(run.pid, 0)
+        peak_gb = usage.ru_maxrss * 1024 / 1e9
+        met = peak_gb < limit_gb and not status
+        report(f"Memory of {method}, with pictures", f"{peak_gb:.2f} GB", f"{limit_gb} GB", met)
     shot = Shot(path)
     views, calibration = shot.read_views(), shot.header.calibration
 
@@ -43,10 +44,12 @@ def baseline() -> None:
     matcher.compute(middle, right)
 
 
-baseline_s = min(timeit.repeat(baseline, number=1, repeat=3))
-ours_s = min(timeit.repeat(lambda: reconstruct(views, calibration, "refined"), number=1, repeat=3))
-figure = f"{ours_s / baseline_s:.2f} times ({ours_s:.2f} s against {baseline_s:.2f} s)"
-report(
-    f"Refined, against two SGBM passes of {count} px", figure, "at most 2", ours_s <= 2 * baseline_s
-)
+works = baseline, *(partial(reconstruct, views, calibration, way) for way in ("refined", "network"))
+baseline_s, refined_s, network_s = (min(timeit.repeat(work, number=1, repeat=3)) for work in works)
+for name, ours_s, other_s, limit in (
+    (f"Refined, against two SGBM passes of {count} px", refined_s, baseline_s, 2),
+    ("Network, against refined", network_s, refined_s, 5),
+):
+    figure = f"{ours_s / other_s:.2f} times ({ours_s:.2f} s against {other_s:.2f} s)"
+    report(name, figure, f"at most {limit}", ours_s <= limit * other_s)
 finish()
