@@ -57,12 +57,15 @@ class Launcher(QObject):
         self._session = session
         self._memory = memory
         self._devices = ""  # whose project is open: the "real" or the "simulated" ones'
+        self._wanted: tuple[str, Path] | None = None  # the same, with the folder, as last asked for
+        self._shown_names: object = None
         self._stage = flow.page.connection
         for name, each in self._flows.items():
             stage = each.page.connection
             stage.real_chosen.connect(lambda name=name: self.connect_real([name]))
             stage.simulated_chosen.connect(lambda name=name: self.simulate([name]))
             stage.folder.setText(str(memory.project_folder("real")))
+        session.project_changed.connect(self._follow_settings)
         self._stage.ports_wanted.connect(self._list_ports)
         self._list_ports()
 
@@ -149,15 +152,24 @@ class Launcher(QObject):
         for flow in self._flows.values():
             flow.page.connection.show_settings(self._session.settings)
 
+    def _follow_settings(self) -> None:
+        """Or else Connect would bring back a port or roles that were corrected elsewhere."""
+        settings, project = self._session.settings, self._session.project
+        names = settings.rig.serials, settings.mount.port, settings.camera.serial
+        if project and self._wanted == ("real", project.folder) and names != self._shown_names:
+            self._shown_names = names
+            self._show_settings()
+
     def _open(self, devices: str, folder: Path, then: Callable[[], object]) -> None:
-        project = self._session.project
-        if project and (devices, folder.absolute()) == (self._devices, project.folder):
+        project, wanted = self._session.project, (devices, folder.absolute())
+        if project and wanted == self._wanted == (self._devices, project.folder):
             then()
             return
         if self.busy:
             self.failed.emit(InputError("The devices are busy.", "Let them finish, or stop."))
             return
         self._disconnect()
+        self._wanted = wanted
         if project and project.folder == self._memory.project_folder(devices):
             settings = project.settings
         elif devices == "simulated":
@@ -168,6 +180,8 @@ class Launcher(QObject):
 
         def on_opened() -> None:
             self._devices = devices
+            if wanted != self._wanted:  # another project is on its way
+                return
             self._memory.set(f"project/{devices}", str(folder.absolute()))
             if devices == "real":
                 for flow in self._flows.values():

@@ -3,12 +3,13 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from ...core.errors import StokeslabError
 from ...core.settings import Settings
 from ...storage.entry import Entry
 from ...storage.files import free_bytes
@@ -28,6 +29,13 @@ READ_AT_ONCE = 10
 """Other work on the disk has its turn after so many captures."""
 
 
+@dataclass(eq=False)
+class _Change:
+    source: AnyCapture | Entry
+    written: tuple[AnyCapture, Review, Review] | None = None
+    """The reviews before and after, once the worker has got to it."""
+
+
 class Session(QObject):
     opened = Signal()
     """Another project is open, and its newest captures are known."""
@@ -43,8 +51,8 @@ class Session(QObject):
         """How many captures are still missing from `entries`."""
         self.free_bytes: int | None = None
         self.next_path: Path | None = None
-        self.undoable: list[tuple[AnyCapture, Review, Review]] = []
-        """Reviews before and after each decision, the latest last."""
+        self.undoable: list[_Change] = []
+        """Decisions and edits, the latest last."""
         self._saved: list[Project] = []  # the last one saved, which only the worker replaces
         self._listing: Listing | None = None
         self.disk = Worker("project", self)
@@ -126,21 +134,28 @@ class Session(QObject):
     def review(self, source: AnyCapture | Entry, **changes: Any) -> None:
         """Record a decision or a corrected description, which `undo` can take back."""
 
-        def write() -> tuple[AnyCapture, Review, Review]:
+        self.undoable.append(change := _Change(source))
+
+        def write() -> None:
             capture = source.capture if isinstance(source, Entry) else source
             assert capture
-            return capture, *change_review(capture, **changes)
+            change.written = capture, *change_review(capture, **changes)
 
-        self.disk.submit(write, self.undoable.append)
+        def forget(error: StokeslabError) -> None:
+            self.undoable = [other for other in self.undoable if other is not change]
+            self.failed.emit(error)
+
+        self.disk.submit(write, on_failed=forget)
         self.refresh(source.path)
 
-    def undo(self) -> AnyCapture | None:
+    def undo(self) -> AnyCapture | Entry | None:
+        """Returns what was given to `review`."""
         if not self.undoable:
             return None
-        capture, before, after = self.undoable.pop()
-        self.disk.submit(lambda: undo_review(capture, before, after))
-        self.refresh(capture.path)
-        return capture
+        change = self.undoable.pop()
+        self.disk.submit(lambda: change.written and undo_review(*change.written))
+        self.refresh(change.source.path)
+        return change.source
 
     def close(self) -> None:
         self._disk_timer.stop()

@@ -181,16 +181,17 @@ class MainWindow(QMainWindow):
 
         def apply() -> None:
             mount, rig = self.session.settings.mount, self.session.settings.rig
-            if self.rig_flow.is_ready and needs_reconnecting(rig_before, rig):
-                self.rig_flow.connect_devices()
-            elif self.rig_flow.is_ready:
-                self.rig_flow.apply_settings()
-            if not self.flow.is_ready:
-                return
+            rig_flow, flow = self.rig_flow, self.flow
+            if needs_reconnecting(rig_before, rig):
+                if rig_flow.station.bench and not rig_flow.page.step.running:
+                    rig_flow.connect_devices()
+            elif rig_flow.is_ready:
+                rig_flow.apply_settings()
             if (mount.address, mount.duty_cycle) != (before.address, before.duty_cycle):
-                self.flow.connect_devices(self.flow.simulator)
-            else:
-                self.flow.framing.apply_settings()
+                if flow.station.bench and not flow.page.step.running:
+                    flow.connect_devices(flow.simulator)
+            elif flow.is_ready:
+                flow.framing.apply_settings()
 
         dialog = SettingsDialog(self, self.session)
         dialog.accepted.connect(apply)

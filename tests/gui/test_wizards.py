@@ -1,6 +1,5 @@
 """Both wizards by mouse and keyboard, each with a restart halfway."""
 
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -167,16 +166,3 @@ def test_the_sweeps_wizard(operator, monkeypatch):
     operator.click(page.panel.other_button)
     operator.wait(lambda: Path(first).stem in page.panel.in_force.text())
     assert window.session.settings.sweep.calibration == first
-
-
-def test_no_step_of_one_instrument_is_offered_while_the_others_wizard_opens(operator):
-    page, window = open_wizard(operator, "sweep"), operator.window
-    window.launcher.simulate(["rig"])
-    operator.wait(lambda: window.rig_flow.is_ready and "take" in page.step.commands)
-    disk_is_free = threading.Event()
-    window.session.disk.submit(lambda: disk_is_free.wait(60))
-    operator.click(page.choices["rig"])
-    offered = page.step.commands
-    disk_is_free.set()
-    assert not offered
-    operator.wait(lambda: page.step.title == "Roles, sync and focus")

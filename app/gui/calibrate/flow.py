@@ -1,6 +1,7 @@
 """Walking through a wizard: which step is shown, running it, and putting the result in force."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,8 @@ class CalibrateFlow(QObject):
             "done": self._confirm,
             "roles": self._correct_roles,
             "next": lambda: self._choose(self._first_left() or "daily"),
-            "publish": self._publish,
+            "publish": lambda: self.wizard and self._publish(self.wizard),
+            "reopen": self._reopen,
         }
         page.bar.commanded.connect(lambda name: commands[name]())
         page.instrument_chosen.connect(self._refresh)
@@ -73,7 +75,7 @@ class CalibrateFlow(QObject):
             panel.none_button.clicked.connect(lambda: self._use(self.page.instrument, None))
         for owner in self._owners.values():
             owner.page.step_changed.connect(self._refresh)
-            owner.station.prompted.connect(self._on_prompt)
+            owner.station.prompted.connect(partial(self._on_prompt, owner))
         self._refresh()
 
     @property
@@ -106,9 +108,9 @@ class CalibrateFlow(QObject):
             return
         self._opened_for, kind = wanted, RigWizard if name == "rig" else SweepWizard
         if not (self.wizard and self.wizard.bench is bench):
-            # The other instrument's step must not be on offer while the disk is busy.
-            self.wizard, self.chosen = None, ""
-            self.page.show_step(Step("framing", "Opening the calibration…"))
+            self.chosen = ""
+        self.wizard = None  # its steps must not stay on offer while the disk is busy
+        self.page.show_step(Step("framing", "Opening the calibration…"))
 
         def adopt(wizard: RigWizard | SweepWizard) -> None:
             if wanted == self._opened_for:
@@ -119,7 +121,16 @@ class CalibrateFlow(QObject):
             self._is_published = wizard.is_in_force()
             return wizard
 
-        self.session.disk.submit(open_wizard, adopt, key="wizard")
+        def refuse(error: StokeslabError) -> None:
+            if wanted == self._opened_for:
+                title, detail = "The calibration's record does not open", str(error)
+                self.page.show_step(Step("framing", title, detail, ("reopen",), "bad"))
+
+        self.session.disk.submit(open_wizard, adopt, refuse, key="wizard")
+
+    def _reopen(self) -> None:
+        self._opened_for = None
+        self._refresh()
 
     def _adopt(self, wizard: RigWizard | SweepWizard) -> None:
         self.wizard, setup = wizard, wizard.record.setup
@@ -127,9 +138,7 @@ class CalibrateFlow(QObject):
             f"Devices {', '.join(setup.serials)}; {setup.region}; gain {setup.gain:.3g}"
         )
         if isinstance(wizard, RigWizard):
-            self.page.board.setText(wizard.board.text)
-            self.page.board.setCursorPosition(0)
-            self.page.film_dolp.setValue(wizard.film_dolp)
+            self.page.suggest_targets(wizard.folder, wizard.board.text, wizard.film_dolp)
         self._choose(self._first_left() or "daily")
 
     def _first_left(self) -> str | None:
@@ -222,8 +231,8 @@ class CalibrateFlow(QObject):
             Step("framing", title.rstrip("."), rest.strip(), commands, running=True, share=share)
         )
 
-    def _on_prompt(self, prompt: Prompt) -> None:
-        if not self._running:
+    def _on_prompt(self, owner: object, prompt: Prompt) -> None:
+        if not (self._running and owner is self._owner):
             return
         for overlay in self.page.panel.overlays:
             overlay.clear()
@@ -256,13 +265,13 @@ class CalibrateFlow(QObject):
         self._refresh()
 
     def _on_taken(self, taken: StepRecord) -> None:
-        is_check = self.chosen == "daily"
+        wizard, is_check = self.wizard, self.chosen == "daily"
         self._is_published &= is_check
         self._checked_now = taken
         self._finish()
         self.wants_operator.emit("done" if taken.passed else "trouble")
-        if is_check and taken.result:  # the sweep's recheck has moved the zero
-            self._publish()
+        if wizard and is_check and taken.result:  # the sweep's recheck has moved the zero
+            self._publish(wizard)
 
     def _on_failed(self, error: StokeslabError) -> None:
         self._finish(error)
@@ -285,8 +294,7 @@ class CalibrateFlow(QObject):
         self.session.change_settings(rig={f"{role}_serial": serial for role, serial in found})
         self._rig.connect_devices()
 
-    def _publish(self) -> None:
-        assert self.wizard
+    def _publish(self, wizard: RigWizard | SweepWizard) -> None:
         section = self.page.instrument
 
         def adopt(path: Path) -> None:
@@ -298,7 +306,7 @@ class CalibrateFlow(QObject):
             self.page.show_step(Step("framing", title, detail, ("capture",)))
 
         self.page.show_step(replace(self.page.step, commands=()))
-        self.session.disk.submit(self.wizard.publish, adopt, self._on_failed)
+        self.session.disk.submit(wizard.publish, adopt, self._on_failed)
 
     def _put_in_force(self, instrument: str, path: Path | None) -> None:
         self.session.change_settings(**{instrument: {"calibration": path and str(path)}})
@@ -308,8 +316,7 @@ class CalibrateFlow(QObject):
 
     def _use(self, instrument: str, path: Path | None) -> None:
         self._put_in_force(instrument, path)
-        self._opened_for = None  # the wizard's own record may no longer be the one in force
-        self._refresh()
+        self._reopen()  # the wizard's own record may no longer be the one in force
 
     def _ask_for_calibration(self) -> None:
         assert self.session.project

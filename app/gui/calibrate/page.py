@@ -1,6 +1,7 @@
 """The Calibrate page: the choice of instrument, its wizard, and the step bar."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pyqtgraph as pg
@@ -21,6 +22,7 @@ from .panel import WizardPanel
 
 COMMANDS: Commands = {
     "connect": ("Connect", GO, "Go to this instrument's page."),
+    "reopen": ("Try again", ("Space",), "Restore the file first, or delete it to start afresh."),
     "stop": ("Stop", ("Esc",), "Leave this step. Views of the board are kept, to go on with."),
     "enough": ("Solve now", ("S",), "Solve with the views so far."),
     "again": ("Take again", ("R",), "Steps that rest on this one then go stale."),
@@ -55,6 +57,7 @@ class CalibratePage(StepPage):
             "(squares, square and marker in mm, dictionary). Measure the print, and type that.",
         )
         self.board.setCursorPosition(0)
+        self._suggested: tuple[Path | None, str, float] = None, "", 0
         self.board.returnPressed.connect(self.setFocus)
         self.film_dolp = number_box(0.5, 1, 3, "", "The film's DoLP, as its maker states it.")
         printing = button("Save the board as PDF…", self.board_wanted.emit, "Print it at 100 %.")
@@ -95,6 +98,16 @@ class CalibratePage(StepPage):
         self.choices[instrument].setChecked(True)
         self._wizards.setCurrentWidget(self.panel)
         self.instrument_chosen.emit()
+
+    def suggest_targets(self, folder: Path, board: str, film_dolp: float) -> None:
+        """What the operator has typed for this project stays, though no step has used it yet."""
+        old_folder, old_board, old_dolp = self._suggested
+        if folder != old_folder or self.board.text() == old_board:
+            self.board.setText(board)
+            self.board.setCursorPosition(0)
+        if folder != old_folder or self.film_dolp.value() == old_dolp:
+            self.film_dolp.setValue(film_dolp)
+        self._suggested = folder, board, film_dolp
 
     def hold_choice(self, held: bool) -> None:
         for name, choice in self.choices.items():

@@ -51,6 +51,7 @@ class CaptureFlow(QObject):
         self.framing = Framing(page.framing, self.station, session, self._on_adjustment_failed)
         self._path: Path | None = None  # the sweep that is running or was interrupted
         self._reviewed: Capture | None = None
+        self._decided: Capture | None = None  # whose scene may still stand
         self._verdict: Verdict | None = None
         self._progress = Progress("homing")
         self._prompt: Prompt | None = None
@@ -130,7 +131,7 @@ class CaptureFlow(QObject):
 
     def disconnect_devices(self, on_done: Callable[[], object] = lambda: None) -> None:
         self.station.disconnect_devices(on_done)
-        self.simulator = self._path = self._reviewed = None
+        self.simulator = self._path = self._reviewed = self._decided = None
         self.page.offer.hide()
         self.page.framing.view.clear("Waiting for the first frame…")
         self.page.show_step(Step("connect", ""))
@@ -148,9 +149,10 @@ class CaptureFlow(QObject):
 
     def undo(self) -> None:
         """Undoing the last scene's decision while framing the next reopens its review."""
-        capture = self.session.undo()
-        at_hand = self.is_ready and self.page.isVisible()
-        if at_hand and isinstance(capture, Capture) and capture.ending == "completed":
+        undone, capture = self.session.undo(), self._decided
+        if not (capture and undone is capture):
+            return
+        if self.is_ready and self.page.isVisible() and capture.ending == "completed":
             self._open_review(capture, None)
             self.carry_on()
 
@@ -240,7 +242,7 @@ class CaptureFlow(QObject):
         self._sweep(None, procedure)
 
     def _sweep(self, path: Path | None, procedure: Callable[[Bench, Hooks], SweepResult]) -> None:
-        self._path, self._reviewed = path, None
+        self._path, self._reviewed, self._decided = path, None, None
         self.page.sweep.begin()
         self._run("sweep", Progress("homing"), procedure, self._on_swept)
 
@@ -316,7 +318,7 @@ class CaptureFlow(QObject):
     def _decide(self, decision: str, reason: str = "") -> None:
         if self._reviewed:
             self.session.review(self._reviewed, decision=decision, reason=reason)
-            self._reviewed = None
+            self._decided, self._reviewed = self._reviewed, None
             if self.station.bench and "keep" in self.page.step.commands:
                 self.carry_on()
 

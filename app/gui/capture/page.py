@@ -25,6 +25,7 @@ class CapturePage(StepPage):
 
     def show_step(self, step: Step) -> None:
         self.framing.camera.setEnabled("start" in step.commands)
+        self.offer.setEnabled("start" in step.commands)
         super().show_step(step)
 
     def show_preview(self, preview: FramePreview) -> None:

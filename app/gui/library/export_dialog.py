@@ -33,9 +33,9 @@ class ExportDialog(dialogs.FormDialog):
 
     def __init__(self, parent: QWidget, session: Session) -> None:
         assert session.project
-        self._session, self._project = session, session.project.folder
+        self._session, self.project = session, session.project.folder
         self._control: RunControl | None = None
-        self.folder = QLineEdit(str(self._project.with_name(f"{self._project.name}-set")))
+        self.folder = QLineEdit(str(self.project.with_name(f"{self.project.name}-set")))
         self.layout_choice, self.cut = QComboBox(), QComboBox()
         self.layout_choice.addItems(LAYOUT_TITLES)
         self.cut.addItems(CUT_TITLES)
@@ -60,7 +60,7 @@ class ExportDialog(dialogs.FormDialog):
         self.progress = QProgressBar(textVisible=False)
         self.outcome = label(wrap=True)
         body = self.choices, self.progress, self.outcome
-        title = f"Export {self._project.name} as a training set"
+        title = f"Export {self.project.name} as a training set"
         super().__init__(parent, title, "Export", self._start, *body)
         self.setMinimumWidth(680)
         self.show_button = self.buttons.addButton(
@@ -96,7 +96,7 @@ class ExportDialog(dialogs.FormDialog):
         self.worker.close()
 
     def _output(self) -> Path:
-        return self._project.parent / Path(self.folder.text().strip()).expanduser()
+        return self.project.parent / Path(self.folder.text().strip()).expanduser()
 
     def _start(self) -> None:
         if not self.folder.text().strip():
@@ -133,7 +133,7 @@ class ExportDialog(dialogs.FormDialog):
             self.worker.post(partial(self._show_progress, title, done, total))
 
         exported = export_set(
-            self._project,
+            self.project,
             folder,
             recipe,
             load(),
@@ -181,7 +181,7 @@ class ExportDialog(dialogs.FormDialog):
         self.adjustSize()
 
     def _choose(self) -> None:
-        if folder := dialogs.ask_for_folder(self, "Choose an empty folder", self._project.parent):
+        if folder := dialogs.ask_for_folder(self, "Choose an empty folder", self.project.parent):
             self.folder.setText(str(folder))
 
     def _show_folder(self) -> None:

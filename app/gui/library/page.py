@@ -113,8 +113,11 @@ class LibraryPage(QWidget):
         return any(dialog.running for dialog in self.findChildren(ExportDialog))
 
     def export(self) -> None:
-        if self._session.project:
-            dialog = self.findChild(ExportDialog) or ExportDialog(self, self._session)
+        if project := self._session.project:
+            shown = (
+                one for one in self.findChildren(ExportDialog) if one.project == project.folder
+            )
+            dialog = next(shown, None) or ExportDialog(self, self._session)
             dialog.show()
             dialog.activateWindow()
 
@@ -195,7 +198,8 @@ class LibraryPage(QWidget):
         self._hint.setText(hint)
 
     def _view(self) -> None:
-        self.view_wanted.emit(self._selected_path())
+        if path := self._selected_path():
+            self.view_wanted.emit(path)
 
     def _review(self, **changes: object) -> None:
         if (entry := self._selected()) and entry.summary:

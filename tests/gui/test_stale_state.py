@@ -1,0 +1,183 @@
+"""What was typed or decided holds, whatever else the window is doing meanwhile."""
+
+import threading
+from contextlib import contextmanager
+
+import pytest
+from helpers import quick_rig, small_settings
+from PySide6.QtCore import Qt
+
+from stokeslab.app.gui import launcher
+from stokeslab.app.gui.library.export_dialog import ExportDialog
+from stokeslab.app.gui.rig import flow as rig_flow
+from stokeslab.app.gui.stations import BaseStation, RigStation
+from stokeslab.drivers.simulated.targets import even_scene
+from stokeslab.storage import Project
+
+
+@pytest.fixture(autouse=True)
+def world(monkeypatch):
+    monkeypatch.setattr(BaseStation, "live_interval_s", 0.25)
+    monkeypatch.setattr(RigStation, "live_interval_s", 0.25)
+    monkeypatch.setattr(rig_flow, "list_flir_cameras", list)
+    world = quick_rig(128)
+    world.scene = even_scene()
+    monkeypatch.setattr(launcher, "practice_rig", lambda: world)
+    return world
+
+
+@contextmanager
+def busy_disk(window):
+    free = threading.Event()
+    window.session.disk.submit(lambda: free.wait(60))
+    try:
+        yield
+    finally:
+        free.set()
+
+
+def press(operator, *commands):
+    page = operator.window.calibrate
+    for command in commands:
+        operator.wait(lambda command=command: command in page.step.commands)
+        operator.click(page.bar.buttons[command])
+
+
+def open_wizard(operator, instrument):
+    window = operator.window
+    window.wizards.show_wizard(instrument)
+    operator.wait(lambda: "take" in window.calibrate.step.commands)
+    return window.calibrate
+
+
+def add_rig(operator):
+    operator.window.launcher.simulate(["rig"])
+    operator.wait(lambda: operator.window.rig_flow.is_ready)
+
+
+def test_no_step_is_on_offer_while_another_wizard_opens(operator):
+    window = operator.start_simulated()
+    add_rig(operator)
+    page = open_wizard(operator, "sweep")
+    for change, title in (
+        (lambda: window.session.change_settings(sweep={"settle_ms": 77}), "Dark level"),
+        (lambda: operator.click(page.choices["rig"]), "Roles, sync and focus"),
+    ):
+        with busy_disk(window):
+            change()
+            assert not page.step.commands
+        operator.wait(lambda title=title: page.step.title == title)
+
+
+def test_corrected_roles_and_typed_targets_outlast_a_reconnection(operator, world, monkeypatch):
+    open_rig = rig_flow.open_rig
+    monkeypatch.setattr(rig_flow, "open_rig", lambda settings, _: open_rig(settings, world))
+    window = operator.start()
+    window.show_page(window.rig)
+    for box, serial in zip(
+        window.rig.connection.serials.values(), world.serials[::-1], strict=True
+    ):
+        box.setCurrentText(serial)
+    operator.click(window.rig.connection.connect_button)
+    page = open_wizard(operator, "rig")
+    page.board.setText("chessboard:9x6:24.6")
+    page.film_dolp.setValue(0.9)
+    press(operator, "take", "done", "done", "roles")
+    operator.wait(lambda: "take" in page.step.commands)
+    assert (page.board.text(), page.film_dolp.value()) == ("chessboard:9x6:24.6", 0.9)
+    window.commands["devices"].trigger()
+    window.show_page(window.rig)
+    operator.click(window.rig.connection.connect_button)
+    operator.wait(lambda: window.rig_flow.is_ready)
+    assert window.session.settings.rig.serials == tuple(world.serials)
+
+
+def test_a_sweeps_prompt_leaves_the_rigs_wizard_alone(operator):
+    window = operator.start_simulated()
+    add_rig(operator)
+    page = open_wizard(operator, "rig")
+    press(operator, "take")
+    operator.wait(lambda: "done" in page.step.commands)
+    waiting = page.step
+    window.show_page(window.capture)
+    operator.press("start", "skip", "keep")
+    assert page.step == waiting
+    window.show_page(page)
+    press(operator, "stop")
+    operator.wait(lambda: not page.step.running)
+
+
+def test_no_sweep_resumes_into_a_calibration_and_a_damaged_record_is_no_dead_end(operator):
+    operator.start_simulated()
+    page = open_wizard(operator, "sweep")
+    press(operator, "take", "next", "take")
+    operator.wait(lambda: "done" in page.step.commands)
+    assert not operator.window.capture.offer.action_button.isEnabled()
+    press(operator, "stop")
+    operator.wait(operator.window.capture.offer.action_button.isEnabled)
+    operator.quit()
+    (draft,) = (operator.folder / "calibrations").glob("*draft*")
+    draft.write_text("{")
+    window = operator.start_simulated()
+    window.show_page(window.calibrate)
+    operator.wait(lambda: draft.name in window.calibrate.step.detail)
+    draft.unlink()
+    press(operator, "reopen")
+    operator.wait(lambda: window.calibrate.step.title == "Dark level")
+
+
+def test_undo_takes_back_the_latest_and_reopens_only_the_scene_that_stands(operator):
+    window = operator.start_simulated()
+    operator.press("start", "skip", "keep", "start", "skip")
+    operator.wait_for("keep")
+    with busy_disk(window):
+        operator.press("keep", "undo")
+        assert operator.step.title == "Review scene-0002"
+    assert operator.statuses() == ["kept", "unreviewed"]
+    operator.press("keep")
+    first = window.session.entries[operator.folder / "scene-0001.h5"]
+    window.session.review(first, decision="rejected")
+    operator.press("undo")
+    assert operator.step.stage == "framing"
+    assert operator.statuses() == ["kept", "kept"]
+
+
+def test_simulated_devices_never_get_the_real_project(operator):
+    window = operator.start_simulated()
+    Project.open(window.memory.project_folder("real"))
+    with busy_disk(window):
+        window.commands["devices"].trigger()
+        operator.click(window.capture.connection.simulate_button)
+    operator.press("start", "skip", "keep")
+    assert window.session.project.folder == operator.folder
+    assert operator.statuses() == ["kept"]
+
+
+def test_a_duty_cycle_saved_during_a_review_reaches_the_mount(operator):
+    window = operator.start_simulated()
+    operator.press("start", "skip")
+    operator.wait_for("keep")
+    before = window.flow.station.bench
+    window.commands["settings"].trigger()
+    operator.dialog().duty.setValue(10)
+    operator.dialog().accept()
+    operator.wait(lambda: window.flow.station.bench not in (None, before))
+    operator.press("keep")
+    assert operator.statuses() == ["kept"]
+
+
+def test_the_library_ignores_enter_on_nothing_and_exports_the_open_project(operator, tmp_path):
+    window = operator.start_simulated()
+    operator.press("start", "skip", "keep")
+    window.show_page(window.library)
+    operator.wait(window.library.sheet.count)
+    window.library.sheet.setFocus(Qt.FocusReason.TabFocusReason)
+    operator.qtbot.keyClick(window.library.sheet, Qt.Key.Key_Return)
+    window.commands["export"].trigger()
+    window.open_path(Project.open(tmp_path / "other", small_settings(96, 12)).folder)
+    operator.wait(lambda: window.session.project.folder.name == "other")
+    window.commands["export"].trigger()
+    dialogs = window.findChildren(ExportDialog)
+    assert dialogs[-1].project.name == "other"
+    for dialog in dialogs:
+        dialog.reject()
