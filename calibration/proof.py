@@ -12,6 +12,10 @@ from ..reconstruction.polarization import sum_channels
 from ..reconstruction.rig.contrast import Analyzers
 from ..reconstruction.rig.correction import correct_view
 from ..reconstruction.rig.geometry import RigGeometry
+from .board import Board
+from .film import AnalyzerFit, film_error_deg, measure_film
+from .geometry import check_view
+from .sighting import even_out_mosaic, find_board
 
 GREY_DOLP_LIMIT = 0.02
 FILM_LIMIT_DEG = 1.0
@@ -54,3 +58,24 @@ def judge_film(error_deg: float) -> Check:
         f"Its AoLP is off by {error_deg:+.2f}° (limit {FILM_LIMIT_DEG:g}°).",
         "A polarizer has turned, or the film has slipped since its flip; repeat the analyzers.",
     )
+
+
+def judge_board(
+    views: Views, calibration: RigCalibration, board: Board, mounting_deg: float | None
+) -> list[Check]:
+    """The geometry on one view of the board and, given how it is mounted, the film's AoLP."""
+    images = map(even_out_mosaic, views.images) if views.info.bayer else views.images
+    sightings = [find_board(image, board) for image in images]
+    checks = [check_view(sightings, board, calibration.cameras)]
+    if mounting_deg is None:
+        return checks
+    left, right = (calibration.cameras[side] for side in SIDES)
+    if left.analyzer_deg is None or right.analyzer_deg is None:
+        raise InputError("The calibration has no analyzer angles.", "Calibrate them first.")
+    fit = AnalyzerFit(
+        angles_deg=(left.analyzer_deg, right.analyzer_deg),
+        efficiencies=(left.efficiency, right.efficiency),
+        mounting_deg=mounting_deg,
+    )
+    sample = measure_film(views, calibration, board, flipped=False)
+    return [*checks, judge_film(film_error_deg(sample, fit))]

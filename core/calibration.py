@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from .control import now_utc
 from .errors import InputError
-from .frames import Region
+from .frames import Region, full_scale_dn
 from .model import Model
 from .rig import NOMINAL_ANALYZERS_DEG, ROLES
 from .settings import MAX_SIDE_PX, Settings
@@ -152,6 +152,14 @@ class RigCalibration(Calibration):
         name = f"ideal: focal length {focal_px:g} px, baseline {baseline_m:g} m"
         values = {"calibration_id": name, "width_px": width, "height_px": height}
         return cls.checked(values | {"cameras": cameras}, "The focal length and baseline")
+
+    def dark_scale(self, white_dn: float) -> float:
+        """What `dark_dn` is multiplied by, for images of another bit depth than its own."""
+        return full_scale_dn(white_dn) / full_scale_dn(self.white_dn or white_dn)
+
+    def without_dark(self) -> "RigCalibration":
+        cameras = tuple(camera.model_copy(update={"dark_dn": None}) for camera in self.cameras)
+        return self.model_copy(update={"cameras": cameras})
 
     def require_fits(
         self,

@@ -9,6 +9,15 @@ from .bayer import BayerPattern
 from .model import Model
 
 
+def full_scale_dn(white_dn: float) -> float:
+    """Of the bit depth that a white level lies in, which a sensor need not fill.
+
+    >>> full_scale_dn(1.0), full_scale_dn(4095), full_scale_dn(30000)
+    (1, 4096, 65536)
+    """
+    return next((2**bits for bits in (0, 8, 10, 12, 14) if white_dn <= 1.06 * 2**bits), 2**16)
+
+
 def clip_level_dn(white_dn: float) -> float:
     """Values from here up count as clipped: 250 of 255, since sensors bend before they clip."""
     return white_dn * 250 / 255

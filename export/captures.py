@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from natsort import natsorted
+
 from ..core.calibration import RigCalibration, SweepCalibration
 from ..core.control import NO_CONTROL, RunControl
 from ..core.errors import InputError
@@ -21,6 +23,7 @@ from ..storage.capture_layout import (
     truth_sweep_path_for,
 )
 from ..storage.capture_reader import Capture
+from ..storage.entry import may_be_capture
 from ..storage.files import PathLike, reporting_read_errors
 from ..storage.integrity import require_intact
 from ..storage.maps_file import read_maps, read_maps_info
@@ -42,7 +45,7 @@ class Gathered:
 
     entries: list[Entry]
     left_out: dict[str, list[Path]]
-    """By reason: rejected, partial, damaged, repeated, not a capture."""
+    """By reason: rejected, partial, damaged, repeated, not a capture, in a subfolder."""
     problems: dict[Path, str] = field(default_factory=dict)
     """What is wrong with each damaged one."""
 
@@ -66,16 +69,29 @@ def holds_captures(folder: Path) -> bool:
     return (folder / RECORD_NAME).exists() or any(entry and entry.capture for entry in entries)
 
 
+def _captures_below(folder: Path) -> list[Path]:
+    """Those one folder down, which are not taken, but must not be missed silently."""
+    paths = natsorted(path for path in folder.glob("[!.]*/*") if may_be_capture(path.name))
+    return [path for path in paths if (entry := read_entry(path)) and entry.capture]
+
+
 def gather_captures(paths: Sources, control: RunControl = NO_CONTROL) -> Gathered:
     """The finished captures that were not rejected, each once. Nothing is written."""
     files: list[Path] = []
+    below: list[Path] = []
     for path in as_paths(paths):
         found = captures_in(path) if path.is_dir() else [path]
+        below += (nested := _captures_below(path))
         if not (found or (path / RECORD_NAME).exists()):
-            raise InputError(f"{path} holds no capture.", "Give captures, or a project's folder.")
+            remedy = "Give captures, or a project's folder."
+            raise InputError(
+                f"{path} holds no capture.",
+                f"Name its folders, such as {nested[0].parent}." if nested else remedy,
+            )
         files += found
     side_files = {truth_sweep_path_for(path) for path in files}
-    gathered, seen = Gathered([], {}), set[str]()
+    unnamed = natsorted(set(below) - set(files))
+    gathered, seen = Gathered([], {"in a subfolder": unnamed} if unnamed else {}), set[str]()
     for path in dict.fromkeys(files):
         control.check()
         entry = None if path in side_files else read_entry(path)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar, get_args
 
-from ..core.calibration import Calibration, RigCalibration, SweepCalibration
+from ..core.calibration import Calibration
 from ..core.errors import InputError
 from ..core.rig import Method
 from ..core.stack import StackInfo
@@ -16,7 +16,7 @@ from ..storage.files import PathLike
 from ..storage.hdf import open_hdf, read_record
 from ..storage.integrity import require_intact
 
-KindT = TypeVar("KindT", SweepCalibration, RigCalibration)
+KindT = TypeVar("KindT", bound=Calibration)
 
 
 @dataclass(frozen=True)

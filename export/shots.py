@@ -8,6 +8,7 @@ import numpy as np
 from ..core.calibration import RigCalibration
 from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.errors import InputError
+from ..core.frames import full_scale_dn
 from ..core.maps import Maps
 from ..core.rig import Method
 from ..core.stack import StackInfo
@@ -53,6 +54,11 @@ def reconstruct_shot(
     calibration = calibration_for(shot, calibration)
     views = shot.read_views()
     if white_dn is not None:
+        if full_scale_dn(white_dn) != full_scale_dn(own_dn := shot.header.sensor.white_dn):
+            raise InputError(
+                f"The white level {white_dn:g} has another bit depth than the shot's {own_dn:g}.",
+                "Give it in the shot's own counts, or leave it out.",
+            )
         views = replace(
             views, info=StackInfo.checked(dict(views.info) | {"white_dn": white_dn}, "The options")
         )

@@ -76,10 +76,10 @@ def capture_paths(folder: Path) -> list[Path]:
     """The HDF5 files that may be captures, in natural name order."""
     with reporting_read_errors(folder):
         names = os.listdir(folder)  # noqa: PTH208 (a Path for every side file is slow)
-    return [folder / name for name in natsorted(filter(_may_be_capture, names))]
+    return [folder / name for name in natsorted(filter(may_be_capture, names))]
 
 
-def _may_be_capture(name: str) -> bool:
+def may_be_capture(name: str) -> bool:
     stem, _, suffix = name.lower().rpartition(".")
     is_side_file = stem.endswith((".maps", ".rgb", ".truth", ".truth-sweep"))
     return suffix in ("h5", "hdf5") and stem[:1] not in ("", ".") and not is_side_file

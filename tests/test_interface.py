@@ -64,8 +64,9 @@ calibrate colour: --calibration --output -o --corners --bayer --black --white --
 calibrate chart: --bayer --black --white --json
 calibrate analyzers: --flipped --board --film-dolp --calibration --output -o --bayer --black --white
     --force --json
-calibrate proof: --calibration --bayer --black --white --json
-calibrate zero: --output -o --card --black --force --json
+calibrate proof: --calibration --board --mounting-deg --bayer --black --white --json
+calibrate zero: --output -o --card --dark --black --force --json
+calibrate recheck: --calibration --output -o --force --json
 calibrate solve: --output -o --report --force --json
 """
 

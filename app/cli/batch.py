@@ -17,7 +17,7 @@ from .processing import (
     processing_from,
 )
 from .summaries import Summary
-from .terminal import AsJson, ProgressLine, reporting_failures
+from .terminal import AsJson, ProgressLine, reporting_failures, tell
 
 if TYPE_CHECKING:
     from ...export.batch import BatchReport
@@ -61,6 +61,8 @@ def batch(
                 scheduler=scheduler,
                 on_progress=partial(progress.show, "Processing"),
             )
+        if not calibration and any(maps.reason == "other calibration" for maps in report.maps):
+            tell("Warning: without --calibration, maps go back to each capture's own calibration.")
         conclude(*_summarize(report, dry_run), report.problems, as_json)
 
 

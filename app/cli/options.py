@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
+import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from .terminal import tell
 
 if TYPE_CHECKING:
     from ...core.capture import SceneDescription
@@ -74,6 +77,25 @@ def settings_from(path: Path | None, **flags: dict[str, Any]) -> "Settings":
         for section, values in flags.items()
     }
     return (load_settings(path) if path else Settings()).changed(**given)
+
+
+def check_capture_path(output: Path, instrument: str, settings: "Settings") -> None:
+    """A capture must be found again, and not miss its project's calibration unawares."""
+    from ...core.errors import InputError
+    from ...storage.entry import may_be_capture
+    from ...storage.project import SETTINGS_NAME
+    from ...storage.settings_file import load_settings
+
+    if not (may_be_capture(output.name) or output.is_dir()):
+        raise InputError(
+            f"A file named {output.name} would not be taken for a capture.",
+            "End it with .h5, but not with .maps.h5, .rgb.h5 or .truth.h5, and start with no dot.",
+        )
+    if getattr(settings, instrument).calibration:
+        return
+    with contextlib.suppress(InputError):
+        if getattr(load_settings(own := output.parent / SETTINGS_NAME), instrument).calibration:
+            tell(f"Warning: this project's calibration is not used. To use it: --settings {own}")
 
 
 def scene_from(*texts: str) -> "SceneDescription":

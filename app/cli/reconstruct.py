@@ -101,6 +101,8 @@ def reconstruct(
                     "Images carry no calibration.",
                     "Give --calibration RIG.json; if rectified, --focal-px and --baseline-m.",
                 )
+            if black == 0:  # it was subtracted already
+                named = named.without_dark()
             work = partial(reconstruct_views, views, named, **options)
         print_result(*save_reconstruction(work, outputs, force), as_json)
 

@@ -20,6 +20,7 @@ from .options import (
     Seed,
     SettingsFile,
     Simulate,
+    check_capture_path,
     scene_from,
     settings_from,
 )
@@ -108,6 +109,7 @@ def shot(
                 )
             rig |= {f"{role}_serial": serial for role, serial in zip(ROLES, named, strict=True)}
         settings = settings_from(settings_file, rig=rig, mount={"port": port})
+        check_capture_path(output, "rig", settings)
         scene, simulator = scene_from(collection, object_name, pose, operator, notes), None
         if simulate:
             wanted = {"seed": seed or 0, "size_px": FULL_WIDTH_PX if size is None else size}

@@ -22,6 +22,7 @@ from .options import (
     Serial,
     SettingsFile,
     Simulate,
+    check_capture_path,
     scene_from,
     settings_from,
 )
@@ -122,6 +123,8 @@ def sweep(
                 "calibration": calibration and str(calibration.absolute()),
             },
         )
+        if not resume:
+            check_capture_path(output, "sweep", settings)
         described = collection, object_name, pose, operator, notes
         outputs = MapsOutput(maps_path_for(output), pictures)
         if resume:

@@ -57,6 +57,17 @@ def assess_survey(survey: Survey, disparity_px_m: float, width_px: int) -> list[
     return [finding]
 
 
+def assess_supplied(share_contradicted: float) -> list[Finding]:
+    finding = Finding(
+        code="poor-match",
+        severity="check",
+        message=f"The disparity map contradicts {share_contradicted:.0%} of the clear matches "
+        "between the views.",
+        remedy="Give disparity, not depth: in these views' pixels, from the middle to the right.",
+    )
+    return [finding] if share_contradicted > 0.5 else []
+
+
 def assess_levels(estimate: Estimate, shares: list[np.ndarray]) -> list[Finding]:
     """`shares` is S1 and S2 over S0, as measured."""
     q, u = (thin(share)[..., 0] for share in shares)

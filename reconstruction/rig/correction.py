@@ -60,8 +60,8 @@ def correct_view(
         clipped = np.empty(image.shape[:2], np.uint8)
     height, width = len(colour), len(colour[0])
     dark = _widened(camera.dark_dn or (((info.black_dn, info.black_dn, info.black_dn),),), width)
-    if camera.dark_dn and calibration.white_dn:  # measured at another bit depth, perhaps
-        dark = dark * 2.0 ** round(np.log2(info.white_dn / calibration.white_dn))
+    if camera.dark_dn:
+        dark = dark * calibration.dark_scale(info.white_dn)
     if cells and info.white_dn == 255 and not (camera.dark_dn and calibration.white_dn == 255):
         dark = dark - DROPPED_BITS_DN
     gains = 1 / np.maximum(_widened(camera.flat or (((1, 1, 1),),), width), 1e-3)

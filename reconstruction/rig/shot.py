@@ -16,18 +16,19 @@ from ...core.frames import dark_level_dn
 from ...core.maps import Maps
 from ...core.rig import LEFT, MIDDLE, RIGHT, Method, Views
 from ...core.threads import map_row_blocks
-from ..assessment import assess_masks, infer_white
+from ..assessment import assess_masks
 from ..network.inference import Weights, load_weights
 from ..network.method import corrected, unfamiliar
 from ..polarization import dolp_and_aolp, sum_channels
-from .assessment import assess_calibration, assess_levels, assess_survey
+from .assessment import assess_calibration, assess_levels, assess_supplied, assess_survey
 from .contrast import Analyzers, in_counts
 from .correction import binned, correct_view
 from .enlargement import Enlarger, Strip, whole_strip
 from .estimate import estimate_scene, working_factor
 from .geometry import RigGeometry
+from .levels import with_levels
 from .surface import LEAST_DISPARITY_PX
-from .survey import require_order, survey_scene
+from .survey import require_order, share_contradicted, survey_scene
 
 MIN_SIDE_PX = 16
 STEPS = 4
@@ -45,14 +46,10 @@ class Reconstruction:
     ) -> None:
         shape = _require_usable(views, calibration)
         self.findings: list[Finding] = [*views.info.findings, *assess_calibration(calibration)]
-        if (white_dn := views.info.white_dn) is None:
-            peak = np.fmax.reduce([image[::2].astype(np.float32) for image in views.images])
-            white_dn, note = infer_white(peak, views.images[MIDDLE].dtype.kind in "ui")
-            self.findings.append(note)
-        if white_dn <= views.info.black_dn:
-            raise InputError("The black level is not below the white level.", "Correct them.")
-        self.white_dn = white_dn
-        self.info = views.info.model_copy(update={"white_dn": white_dn})
+        self.info, notes = with_levels(views, calibration)
+        self.findings += notes
+        assert self.info.white_dn
+        self.white_dn = white_dn = self.info.white_dn
         self.channels = 3 if views.info.bayer or views.images[MIDDLE].shape[2:] == (3,) else 1
         self.geometry = geometry = RigGeometry.of(calibration)
         self.analyzers = Analyzers(calibration, geometry)
@@ -71,6 +68,7 @@ class Reconstruction:
         else:
             disparity = _completed(disparity, shape)
             depths = binned(disparity, factor) / np.float32(factor)
+            self.findings += assess_supplied(share_contradicted(*scene, depths))
         on_step(2)
         self.disparity = disparity
         self.estimate = estimate_scene(small, geometry.binned(factor), white_dn, factor, depths)
@@ -198,12 +196,13 @@ def _completed(disparity: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
             f"The disparity map has the shape {disparity.shape}, and the views {shape}.",
             "Give one of the views' size, in their pixels.",
         )
-    known = np.isfinite(disparity)
-    if not known.any() or not 0 <= np.median(disparity[known]) < shape[1] / 2:
+    finite = np.isfinite(disparity)
+    if not finite.any() or not 0 <= np.median(disparity[finite]) < shape[1] / 2:
         raise InputError(
             "The disparity map is empty, negative, or wider than half the image.",
             "Give pixels, positive where a point lies further left in the right view.",
         )
+    known = finite & (disparity > -1)  # many matchers mark a failure with −1
     _, nearest = cv2.distanceTransformWithLabels(
         (~known).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )

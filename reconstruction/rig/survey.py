@@ -65,6 +65,20 @@ def survey_scene(colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn:
     )
 
 
+def share_contradicted(
+    colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float, disparity: np.ndarray
+) -> float:
+    """Of the pixels that surely match, those where another matcher's `disparity` is far off."""
+    toned, matcher = _tiny(colours, geometry, white_dn, SURVEY_WIDTH_PX)
+    match = matcher.match(toned, worse_share=0.3)
+    if (sure := _sure(match)).mean() < 0.01:
+        return 0.0
+    height, width = match.disparity.shape
+    theirs = cv2.resize(disparity, (width, height), interpolation=cv2.INTER_AREA)
+    gap_px = np.abs(theirs * width / disparity.shape[1] - match.disparity)
+    return float(np.mean((gap_px > 1 + 0.1 * match.disparity)[sure]))
+
+
 def _gaps(disparities_px: np.ndarray) -> list[float]:
     """Just past each of the first few groups of disparities that nearer ones follow."""
     taken = np.unique(disparities_px.round())

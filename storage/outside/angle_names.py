@@ -73,7 +73,7 @@ def _read_family(words: tuple[str, ...], names: list[str]) -> NameReading:
         return NameReading(tuple(names), None, doubt)
 
     columns = list(zip(*(_split(name)[1::2] for name in names), strict=True))
-    values = [_values(column, words[place]) for place, column in enumerate(columns)]
+    values = [_values(column, words[place], place) for place, column in enumerate(columns)]
     varying = [place for place, column in enumerate(values) if np.ptp(column) > 0]
     candidates = {
         place: angles
@@ -102,14 +102,29 @@ def _read_family(words: tuple[str, ...], names: list[str]) -> NameReading:
     assumed = "" if certain else "the numbers could also be a counter, a time or a position"
     if _MINUS_WORD_PRECEDES.search(word):
         assumed = f"the letters before the number in {names[-1]} could stand for a minus"
+    if _may_be_hyphens(columns[chosen[0]], word):
+        assumed = f"the dash in {names[-1]} could be a minus or a hyphen"
     return NameReading(tuple(names), tuple(angles.tolist()), assumed)
 
 
-def _values(numbers: Sequence[str], word_before: str) -> np.ndarray:
+def _values(numbers: Sequence[str], word_before: str, place: int) -> np.ndarray:
     values = np.array([float(re.sub("[,p]", ".", number)) for number in numbers])
-    hyphens = all(number.startswith("-") for number in numbers)
-    is_separator = hyphens and word_before[-1:] not in ("", " ", "_", "-", "=")
+    if not all(number.startswith("-") for number in numbers):
+        return values
+    if word_before[-1:] in (" ", "-"):
+        is_separator = 0 in values
+    else:
+        is_separator = word_before[-1] not in "_=" if word_before else place > 0
     return np.abs(values) if is_separator else values
+
+
+def _may_be_hyphens(numbers: Sequence[str], word_before: str) -> bool:
+    """As in `cup -0, cup -45` or `pol0, pol-45`: the wrong reading would mirror every AoLP."""
+    zeros = [number for number in numbers if not re.search("[1-9]", number)]
+    if not zeros or any(number[0] != "-" for number in numbers if number not in zeros):
+        return False
+    last = word_before[-1:]
+    return last in (" ", "_", "-", "=") if zeros[0][0] == "-" else last.isalpha()
 
 
 def _is_counter(values: np.ndarray) -> bool:

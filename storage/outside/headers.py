@@ -2,10 +2,12 @@
 
 import contextlib
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from PIL.BmpImagePlugin import BmpImageFile
+from PIL.ImageFile import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 from PIL.PpmImagePlugin import PpmImageFile
@@ -32,10 +34,27 @@ def require_sane_count(path: Path, frames: int) -> None:
 
 def pixel_mode(path: Path) -> str:
     """Pillow's name for how a PNG, JPEG, BMP or PNM of a sane size stores its pixels."""
+    return _header(path).mode
+
+
+def states_a_curve(path: Path) -> bool:
+    """Whether a PNG says that its values are not linear."""
+    stated = _header(path).info
+    if profile := stated.get("icc_profile"):
+        return is_curved_profile(profile)
+    return "srgb" in stated or abs(stated.get("gamma", 1) - 1) > 0.02
+
+
+def is_curved_profile(profile: bytes) -> bool:
+    """Linear ICC profiles say so in their names, in ASCII or UTF-16."""
+    return not re.search(rb"(?i)linear|-g10|gamma ?1\.0", profile.replace(b"\0", b""))
+
+
+def _header(path: Path) -> ImageFile:
     # Not Image.open, whose own limit on size is lower and is shared by the whole process.
     for reader in (PngImageFile, JpegImageFile, BmpImageFile, PpmImageFile):
         with path.open("rb") as file, contextlib.suppress(SyntaxError):
             header = reader(file)
             require_sane_size(path, header.size[::-1])
-            return header.mode
+            return header
     raise ValueError("not an image")

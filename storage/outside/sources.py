@@ -15,7 +15,13 @@ import tifffile
 from ...core.angles import MAX_ANGLES
 from ...core.errors import InputError
 from ..files import reporting_read_errors
-from .headers import pixel_mode, require_sane_count, require_sane_size
+from .headers import (
+    is_curved_profile,
+    pixel_mode,
+    require_sane_count,
+    require_sane_size,
+    states_a_curve,
+)
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 JPEG_SUFFIXES = (".jpg", ".jpeg")
@@ -26,7 +32,6 @@ IMAGE_SUFFIXES = (*TIFF_SUFFIXES, *JPEG_SUFFIXES, ".png", ".bmp", ".pgm", ".ppm"
 class FrameSource:
     names: tuple[str, ...]
     read: Callable[[int], np.ndarray]
-    is_jpeg: bool = False
 
 
 @contextlib.contextmanager
@@ -123,11 +128,24 @@ def _read_page(page: Any, path: Path) -> np.ndarray:
 
 
 def folder_source(folder: Path, names: Sequence[str]) -> FrameSource:
-    return FrameSource(
-        tuple(names),
-        lambda index: read_image(folder / names[index]),
-        any(name.lower().endswith(JPEG_SUFFIXES) for name in names),
-    )
+    return FrameSource(tuple(names), lambda index: read_image(folder / names[index]))
+
+
+def sign_of_gamma(paths: Sequence[Path]) -> str:
+    """Which images these are, if they are likely to be gamma-encoded; the first speaks for all."""
+    if any(path.suffix.lower() in JPEG_SUFFIXES for path in paths):
+        return "JPEG images are nearly always"
+    path, suffix = paths[0], paths[0].suffix.lower()
+    with _decoding(path):
+        if suffix == ".png":
+            curved = states_a_curve(path)
+        elif suffix in TIFF_SUFFIXES:
+            with tifffile.TiffFile(path) as tiff:
+                profile = tiff.pages.first.tags.valueof("InterColorProfile")
+            curved = profile is not None and is_curved_profile(profile)
+        else:
+            curved = False
+    return "By their colour profile these images are" if curved else ""
 
 
 def tiff_source(path: Path) -> FrameSource:

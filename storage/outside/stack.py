@@ -1,6 +1,6 @@
 """An outside stack as a `Stack` of linear frames."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ from ...core.angles import require_three_orientations
 from ...core.errors import InputError
 from ...core.findings import Finding
 from ...core.stack import StackInfo
-from .sources import folder_source, npy_source, tiff_source
+from .sources import folder_source, npy_source, sign_of_gamma, tiff_source
 from .survey import Survey
 
 LEVEL_LIMITS = (1e-12, 1e12)
@@ -31,7 +31,8 @@ class OutsideStack:
         first = self._source.read(self._places[self._names[0]])
         self.frame_shape: tuple[int, ...] = first.shape
         self._dtype = first.dtype
-        self.info = interpreted(info, first, self._source.is_jpeg, path).model_copy(
+        files = [path / name for name in self._names] if path.is_dir() else [path]
+        self.info = interpreted(info, first, files, path).model_copy(
             update={
                 "angles_deg": tuple(angles_deg.values()),
                 "source": path.absolute().name,
@@ -76,8 +77,8 @@ def _undo_srgb(frame: np.ndarray, white_dn: float, path: Path) -> np.ndarray:
     return np.where(encoded <= 0.04045, encoded / 12.92, curved) * np.float32(white_dn)
 
 
-def interpreted(info: StackInfo, first: np.ndarray, is_jpeg: bool, path: Path) -> StackInfo:
-    """With the white level that the images' type implies, and a warning of likely gamma."""
+def interpreted(info: StackInfo, first: np.ndarray, files: Sequence[Path], path: Path) -> StackInfo:
+    """With linear levels, white as the images' type implies, and a warning of likely gamma."""
     if first.dtype.kind not in "uif":
         raise InputError(f"{path} holds {first.dtype} values.", "Give plain intensities.")
     if first.shape[2:] not in ((), (3,)):
@@ -88,8 +89,13 @@ def interpreted(info: StackInfo, first: np.ndarray, is_jpeg: bool, path: Path) -
     white_dn, findings = info.white_dn, info.findings
     if white_dn is None and (info.srgb_undone or first.dtype == np.uint8):
         white_dn = float(np.iinfo(first.dtype).max) if first.dtype.kind == "u" else 1.0
-    if not info.srgb_undone and (is_jpeg or (first.dtype == np.uint8 and first.ndim == 3)):
-        kind = "JPEG images are nearly always" if is_jpeg else "8-bit colour images are often"
+    kind = sign_of_gamma(files)
+    if not kind and first.dtype == np.uint8 and first.ndim == 3:
+        kind = "8-bit colour images are often"
+    black_dn = info.black_dn
+    if info.srgb_undone:
+        black_dn = _undo_srgb(np.array([black_dn]), white_dn or 1.0, path).item()
+    elif kind:
         finding = Finding(
             code="gamma",
             severity="check",
@@ -97,7 +103,8 @@ def interpreted(info: StackInfo, first: np.ndarray, is_jpeg: bool, path: Path) -
             remedy="If these are, add --srgb to undo it; linear raw frames are better still.",
         )
         findings = (*findings, finding)
-    return info.model_copy(update={"white_dn": white_dn, "findings": findings})
+    levels = {"black_dn": black_dn, "white_dn": white_dn}
+    return info.model_copy(update=levels | {"findings": findings})
 
 
 def _require_usual_level(frame: np.ndarray, path: Path) -> None:

@@ -9,7 +9,7 @@ from ...core.errors import InputError
 from ...core.rig import MIDDLE, Views
 from ...core.stack import StackInfo
 from ..files import PathLike
-from .sources import JPEG_SUFFIXES, read_image
+from .sources import read_image
 from .stack import describe_image, interpreted, linear
 
 
@@ -46,8 +46,7 @@ def read_views(
     }
     stated |= {"bayer": parse_bayer(bayer) if bayer else None, "source": paths[MIDDLE].name}
     info = StackInfo.checked(stated | {"frame_names": [p.name for p in paths]}, "The options")
-    is_jpeg = any(path.suffix.lower() in JPEG_SUFFIXES for path in paths)
-    info = interpreted(info, images[MIDDLE], is_jpeg, paths[MIDDLE])
+    info = interpreted(info, images[MIDDLE], paths, paths[MIDDLE])
     return Views(tuple(map(linear, images, [info] * 3, paths)), info)
 
 

@@ -31,7 +31,18 @@ def test_the_zero_from_saved_sweeps(run):
             run_sweep(bench, f"{tilt_deg}.h5", settings)
         hand.show_card()
         run_sweep(bench, "card.h5", settings)
-    found = run("calibrate", "zero", "0.h5", "25.h5", "--card", "card.h5", "-o", "s.json", "--json")
+        hand.cap()
+        run_sweep(bench, "dark.h5", settings.changed(camera={"exposure_us": 20_000}))
+        hand.clear()
+        hand.show_film(25)
+        world.zero_deg = 101.5
+        run_sweep(bench, "now.h5", settings)
+    more = "--card", "card.h5", "--dark", "dark.h5"
+    found = run("calibrate", "zero", "0.h5", "25.h5", *more, "-o", "s.json", "--json")
+    assert load_calibration("s.json").black_dn == pytest.approx(64, abs=0.2)
+    run("calibrate", "zero", "0.h5", "25.h5", "--dark", "card.h5", "-o", "t.json", exit_code=1)
+    run("calibrate", "recheck", "25.h5", "now.h5", "--calibration", "s.json", "-o", "r.json")
+    assert load_calibration("r.json").zero_deg == pytest.approx(-78.5, abs=0.3)
     assert (found["zero_deg"], found["clockwise"]) == (pytest.approx(-80, abs=0.15), True)
     assert found["dolp_floor"] < 0.003
     named = run(
@@ -55,8 +66,18 @@ def test_the_analyzers_and_the_proof_from_saved_shots(run):
     cameras = tuple(camera.model_copy(update={"analyzer_deg": None}) for camera in true.cameras)
     save_calibration("old.json", true.model_copy(update={"cameras": cameras}))
     film = "--flipped", 1, "--film-dolp", 0.95, "--board", COARSE_BOARD
-    run("calibrate", "analyzers", *shots, *film, "--calibration", "old.json", "-o", "new.json")
+    files = "--calibration", "old.json", "-o", "new.json"
+    mounting_deg = run("calibrate", "analyzers", *shots, *film, *files, "--json")["mounting_deg"]
     found = [camera.analyzer_deg for camera in load_calibration("new.json").cameras[::2]]
     assert found == pytest.approx(world.analyzers_deg[::2], abs=0.2)
     assert "ok" in run("calibrate", "proof", "grey.h5", "--calibration", "new.json").stdout
     run("calibrate", "proof", "0.h5", "--calibration", "new.json", exit_code=1)
+    words = "calibrate", "proof", "1.h5", "--board", COARSE_BOARD, "--mounting-deg", mounting_deg
+    proved = run(*words, "--calibration", "new.json", "--json")["checks"]
+    assert [(one["name"], one["status"]) for one in proved] == [("Geometry", "ok"), ("Film", "ok")]
+    turned = [
+        one.model_copy(update={"analyzer_deg": (one.analyzer_deg or 0) + 3}) for one in true.cameras
+    ]
+    turned[1] = true.cameras[1]
+    save_calibration("turned.json", true.model_copy(update={"cameras": tuple(turned)}))
+    assert "fail  Film" in run(*words, "--calibration", "turned.json", exit_code=1).stdout

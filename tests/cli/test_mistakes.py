@@ -59,7 +59,7 @@ def test_damaged_frames_are_never_used_silently(run):
         assert inspect_file(Path(name), NO_PROGRESS, NO_CONTROL).maps.verdict == "retake"
 
 
-def test_the_viewer_names_damaged_maps_and_fits_their_capture_again():
+def test_the_viewer_names_damaged_maps_and_fits_their_capture_again(run):
     sweep("a.h5")
     dolp = read_maps("a.maps.h5").dolp
     with h5py.File("a.maps.h5", "r+") as file:
@@ -87,3 +87,15 @@ def test_any_file_name_can_be_drawn_and_tabled():
     drawn = picture_png(layers, "$\\x{$ 杯 caf\udce9", 200)
     assert drawn == picture_png(layers, "$\\x{$ ? caf?", 200)
     assert csv_text([["=caf\udce9"]]).encode() == b"'=caf?\r\n"
+
+
+def test_no_capture_is_left_where_it_would_be_missed(run):
+    small = "--simulate", "--size", 32
+    for command, name in (("sweep", "p/b"), ("shot", "p/b.maps.h5")):
+        assert "not be taken for a capture" in run(command, "-o", name, *small, exit_code=1).stderr
+    sweep("p/day 2/b.h5")
+    assert "day 2" in run("batch", "p", exit_code=1).stderr
+    Path("p/settings.toml").write_text("[rig]\ncalibration = 'rig.json'")
+    assert "--settings" in run("shot", "-o", "p/a.h5", *small).stderr
+    left_out = run("batch", "p", "--dry-run", "--workers", 1, "--json")["left_out"]
+    assert [Path(path).name for path in left_out["in a subfolder"]] == ["b.h5"]

@@ -7,7 +7,7 @@ import pytest
 import tifffile
 from helpers import small_rig, two_planes
 
-from stokeslab.storage import read_maps, save_calibration
+from stokeslab.storage import Shot, read_maps, save_calibration
 
 IDEAL = ("--focal-px", 200, "--baseline-m", 0.04, "--no-pictures")
 
@@ -80,3 +80,28 @@ def test_mistakes_are_named_and_leave_nothing(run, views):
         assert cause in run("reconstruct", *words, "-o", "maps.h5", exit_code=1).stderr
     assert "PySpin" in run("shot", "-o", "a.h5", "--serials", "1,2,3", exit_code=1).stderr
     assert not list(Path().glob("*.h5"))
+
+
+def test_the_dark_level_holds_however_the_levels_are_given(run):
+    run("shot", "-o", "a.h5", "--simulate", "--size", 128, "--exposure-us", 18000)
+    shot, names = Shot("a.h5"), ["l.npy", "m.npy", "r.npy"]
+    save_calibration("rig.json", shot.header.calibration)
+
+    def dolp(*words):
+        run("reconstruct", *words, "-o", "m.h5", "--method", "prior", "--no-pictures", "--force")
+        return np.quantile(read_maps("m.h5").dolp, 0.2)
+
+    def saved(change):
+        for name, image in zip(names, shot.read_views().images, strict=True):
+            np.save(name, change(image.astype(np.float32)))
+        return *names, "--calibration", "rig.json", "--bayer", "RGGB"
+
+    true = pytest.approx(dolp("a.h5"), abs=0.01)
+    assert dolp("a.h5", "--white", 30000) == true
+    assert dolp(*saved(lambda counts: counts)) == true
+    assert read_maps("m.h5").info.black_dn == pytest.approx(1024, abs=30)
+    assert dolp(*saved(lambda counts: counts - 1020), "--black", 0) == true
+    assert dolp(*saved(lambda counts: counts / 16)) == true
+    assert "another bit depth" in str(read_maps("m.h5").info.findings)
+    refused = run("reconstruct", "a.h5", "-o", "n.h5", "--white", 4095, exit_code=1)
+    assert "another bit depth" in refused.stderr

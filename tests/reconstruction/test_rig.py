@@ -88,6 +88,19 @@ def test_a_supplied_disparity_gives_the_papers_inversion(working_width_px, monke
             reconstruct(*ideal([left, middle, right]), disparity=wrong)
 
 
+def test_a_supplied_disparity_that_the_views_contradict_is_doubted():
+    images, card = two_planes()
+    true = np.where(card, 14.0, 6)
+    true[:4] = -1
+
+    def is_doubted(disparity):
+        maps = reconstruct(*ideal(images), "prior", disparity=disparity)
+        return "contradicts" in str(maps.info.findings)
+
+    assert [*map(is_doubted, (true, true / 2, true / 14, 8 / true))] == [False, True, True, True]
+    assert reconstruct(*ideal(images), "prior", disparity=true).disparity.min() == 6
+
+
 def test_polarization_finer_than_the_working_size_survives(monkeypatch):
     monkeypatch.setattr(estimate, "WORKING_WIDTH_PX", 40)
     middle = np.full((96, 160), 2000.0)

@@ -20,6 +20,9 @@ def named(pattern, values):
     [
         (named("pol{:03d}.png", FOUR), FOUR),
         (named("img-{}.png", FOUR), FOUR),
+        (named("cup1-{}.png", FOUR), FOUR),
+        (named("20240101-{:03d}deg.png", FOUR), FOUR),
+        (named("2-{}deg.png", (10, 55, 100)), (10, 55, 100)),
         (named("2024-05-01 scène 2 ({}°).PNG", FOUR), FOUR),
         (named("cam1_{}_630nm.tif", FOUR), FOUR),
         (named("a_{}.png", (-45, 0, 45, 90)), (-45, 0, 45, 90)),
@@ -81,6 +84,10 @@ def test_other_numbers_are_not_taken_for_degrees(names):
         (named("pol_{}.png", (0, 45, 90, "m45")), (0, 45, 90), "pol_m45.png"),
         (named("{}.png", (0, 45, 90, "135 (1)")), (0, 45, 90), "135 (1).png"),
         (named("pol_{}.png", (0, "m45", "m90", "m135")), (45, 90, 135), "minus"),
+        (named("cup -{}.png", FOUR), FOUR, "hyphen"),
+        (named("cup--{}.png", FOUR), FOUR, "hyphen"),
+        (named("a_-{}.0.png", FOUR), (0, -45, -90, -135), "hyphen"),
+        (named("pol{}.png", (0, -45, -90, -135)), (0, -45, -90, -135), "hyphen"),
     ],
 )
 def test_likely_angles_are_read_with_a_doubt(names, angles_deg, doubt):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 from helpers import angle_error_deg, malus_stack
+from PIL import Image, ImageCms, PngImagePlugin
 
 from stokeslab.core import InputError
 from stokeslab.reconstruction import fit_stack
@@ -163,3 +164,34 @@ def test_other_bad_stacks_are_named(folder):
     refused(folder / "foreign.h5", "did not write")
     (folder / "text.h5").write_text("hello")
     refused(folder / "text.h5", "not HDF5")
+
+
+def test_files_that_state_a_curve_are_flagged(tmp_path):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    grey = np.full((8, 8), 90, np.uint8)
+
+    def with_gamma(gamma):
+        chunks = PngImagePlugin.PngInfo()
+        chunks.add(b"gAMA", round(gamma * 100_000).to_bytes(4, "big"))
+        return lambda path: Image.fromarray(grey).save(f"{path}.png", pnginfo=chunks)
+
+    def with_profile(profile):
+        return lambda path: tifffile.imwrite(f"{path}.tif", np.uint16(grey), iccprofile=profile)
+
+    linear = srgb + "Linear Rec. 709".encode("utf-16-be")
+    flagged = []
+    for save in (with_gamma(0.45455), with_profile(srgb), with_gamma(1), with_profile(linear)):
+        (folder := tmp_path / str(len(flagged))).mkdir()
+        for angle_deg in (0, 60, 120):
+            save(folder / f"pol_{angle_deg}")
+        flagged.append("gamma" in [finding.code for finding in open_stack(folder).info.findings])
+    assert flagged == [True, True, False, False]
+
+
+def test_the_black_of_srgb_images_is_decoded_with_them(tmp_path):
+    light = 0.013 + 0.3 * (1 + 0.4 * np.cos(2 * np.radians([0, 45, 90, 135])))
+    codes = np.round(255 * (1.055 * light ** (1 / 2.4) - 0.055))
+    np.save(tmp_path / "a.npy", np.uint8(codes[:, None, None] * np.ones((4, 8, 8))))
+    angles_deg = 0, 45, 90, 135
+    stack = open_stack(tmp_path / "a.npy", angles_deg=angles_deg, undo_srgb=True, black_dn=30)
+    assert fit_stack(stack).dolp.mean() == pytest.approx(0.4, abs=0.008)

@@ -5,8 +5,9 @@ import typer
 from ..terminal import add_commands
 from .geometry import board, geometry
 from .photometry import chart, colour, dark, flat
-from .polarizers import analyzers, proof, zero
+from .polarizers import analyzers, proof
 from .solve import solve
+from .sweep import recheck, zero
 
 calibrate = typer.Typer(
     rich_markup_mode=None,
@@ -19,4 +20,6 @@ calibrate = typer.Typer(
       stokeslab calibrate geometry left middle right --board chessboard:9x6:25 -o rig.json
     """,
 )
-add_commands(calibrate, (board, geometry, dark, flat, colour, chart, analyzers, proof, zero, solve))
+add_commands(
+    calibrate, (board, geometry, dark, flat, colour, chart, analyzers, proof, zero, recheck, solve)
+)

@@ -87,9 +87,8 @@ def flat(
         changes, checks = [], []
         for index, (role, camera) in enumerate(zip(ROLES, old.cameras, strict=True)):
             sample, dark_dn = _sample(inputs, index), camera.dark_dn
-            if dark_dn and old.white_dn:  # measured at another bit depth, perhaps
-                bits = round(np.log2(sample.sensor.white_dn / old.white_dn))
-                dark_dn = (np.array(dark_dn) * 2.0**bits).tolist()
+            if dark_dn:
+                dark_dn = (np.array(dark_dn) * old.dark_scale(sample.sensor.white_dn)).tolist()
             grid, check = solve_flat(sample, dark_dn, f"{role} camera")
             changes.append({"flat": grid})
             checks.append(check)

@@ -1,4 +1,4 @@
-"""stokeslab calibrate analyzers, proof and zero"""
+"""stokeslab calibrate analyzers and proof"""
 
 from pathlib import Path
 from typing import Annotated
@@ -67,81 +67,48 @@ def analyzers(
 def proof(
     sources: Sources,
     calibration: Annotated[Path, typer.Option(metavar="RIG.json", help="The one to prove.")],
+    board: Annotated[
+        str | None,
+        typer.Option("--board", metavar="BOARD", help="The views show this board, not the card."),
+    ] = None,
+    mounting_deg: Annotated[
+        float | None,
+        typer.Option(
+            min=-90,
+            max=90,
+            metavar="M",
+            help="Also check the film on the board, mounted as analyzers found it; −M if flipped.",
+        ),
+    ] = None,
     bayer: Bayer = None,
     black: Black = None,
     white: White = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check that a grey card which fills all views reads as unpolarized.
+    """Check a calibration on fresh views of a grey card, or of the board with its film.
 
     \b
-    Example:
+    Examples:
       stokeslab calibrate proof grey.h5 --calibration rig.json
+      stokeslab calibrate proof film.h5 --calibration rig.json \\
+        --board chessboard:9x6:25 --mounting-deg 0.9
     """
     with reporting_failures(as_json):
-        from ....calibration.proof import judge_grey, measure_grey
+        from ....calibration.board import parse_board
+        from ....calibration.proof import judge_board, judge_grey, measure_grey
         from ....core.calibration import RigCalibration
+        from ....core.errors import InputError
         from ....storage.calibration_file import load_calibration
 
-        proved = load_calibration(calibration, RigCalibration)
-        inputs = read_inputs(sources, proved, bayer, black, white)
-        checks = [judge_grey(measure_grey(views, proved)) for views in inputs]
+        if board is None and mounting_deg is not None:
+            raise InputError("The film is found by its board.", "Add --board.")
+        proved, checks = load_calibration(calibration, RigCalibration), []
+        for views in read_inputs(sources, proved, bayer, black, white):
+            if board is None:
+                checks.append(judge_grey(measure_grey(views, proved)))
+            else:
+                checks += judge_board(views, proved, parse_board(board), mounting_deg)
         result = {"kind": "proof", "checks": [check.model_dump() for check in checks]}
         print_result(result, check_lines(checks), as_json)
         if any(check.status == "fail" for check in checks):
             raise typer.Exit(1)
-
-
-def zero(
-    level: Annotated[
-        Path, typer.Argument(metavar="LEVEL.h5", help="A sweep of film whose axis is level.")
-    ],
-    tilted: Annotated[
-        Path, typer.Argument(metavar="TILTED.h5", help="The film with its right end raised 30°.")
-    ],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="SWEEP.json", help="The calibration to write.")
-    ],
-    card: Annotated[
-        Path | None, typer.Option(metavar="CARD.h5", help="A sweep of a matte card, for the floor.")
-    ] = None,
-    black: Black = None,
-    force: Force = False,
-    as_json: AsJson = False,
-) -> None:
-    """Calibrate the sweep: its polarizer's zero and sense, and its DoLP floor.
-
-    \b
-    Example:
-      stokeslab calibrate zero level.h5 tilted.h5 --card card.h5 --black 63.8 -o sweep.json
-    """
-    with reporting_failures(as_json):
-        import numpy as np
-
-        from ....calibration.zero import judge_floor, measure_floor, read_film, solve_zero
-        from ....core.calibration import SweepCalibration, new_identity
-        from ....reconstruction.stack_fit import fit_stack
-        from ....storage.capture_reader import Capture
-        from ....storage.files import require_writable
-        from ....storage.integrity import require_intact
-        from ....storage.stacks import open_stack
-
-        require_writable(output, force)
-        header = Capture(level).header
-        for path in filter(None, (level, tilted, card)):
-            require_intact(path)
-        values = new_identity()
-        values |= {"serials": header.serials, "region": header.region, "black_dn": black}
-        values |= {"gain": header.exposure.gain, "simulated": header.simulated}
-        unturned = SweepCalibration.checked(values, "The options")
-        first, second, *cards = (
-            fit_stack(open_stack(path, calibration=unturned))
-            for path in (level, tilted, card)
-            if path
-        )
-        zero_deg, clockwise, check = solve_zero(read_film(first), read_film(second))
-        found, checks = {"zero_deg": zero_deg, "clockwise": clockwise}, [check]
-        for maps in cards:
-            checks.append(judge_floor(floor := measure_floor(maps)))
-            found["dolp_floor"] = float(np.median(floor))
-        finish(unturned.model_copy(update=found), checks, output, force, as_json, **found)

@@ -22,7 +22,7 @@ from .panel import WizardPanel
 
 COMMANDS: Commands = {
     "connect": ("Connect", GO, "Go to this instrument's page."),
-    "reopen": ("Try again", ("Space",), "Restore the file first, or delete it to start afresh."),
+    "reopen": ("Try again", GO, "Restore the file first, or delete it to start afresh."),
     "stop": ("Stop", ("Esc",), "Leave this step. Views of the board are kept, to go on with."),
     "enough": ("Solve now", ("S",), "Solve with the views so far."),
     "again": ("Take again", ("R",), "Steps that rest on this one then go stale."),
