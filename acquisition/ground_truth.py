@@ -9,11 +9,10 @@ from ..core.errors import CancelledError, InputError
 from ..core.rig import MIDDLE
 from ..core.settings import Settings
 from ..reconstruction.rig.truth import register_truth
-from ..storage.capture_layout import truth_path_for, truth_sweep_path_for
-from ..storage.files import PathLike, reporting_write_errors, require_writable
+from ..storage.capture_layout import maps_path_for, truth_path_for, truth_sweep_path_for
+from ..storage.files import PathLike, remove_files, require_writable
 from ..storage.maps_file import write_maps
 from ..storage.shot_file import Shot
-from ..storage.windows import once_free
 from .bench import Bench, open_rotator
 from .hooks import Hooks, Prompt
 from .rgb import confirm_removed
@@ -41,7 +40,9 @@ def take_ground_truth(
         raise InputError(
             "Ground truth needs someone to move the polarizer.", "Give Hooks(ask=...)."
         )
-    require_writable(truth_path_for(path), overwrite)
+    sweep_path = truth_sweep_path_for(path)
+    for side in (truth_path_for(path), sweep_path):
+        require_writable(side, overwrite)
     calibration = prepare_shots(bench, [path], settings, overwrite)
     region, rig = bench.rig.region, settings.rig
     camera = dict(region) | {"serial": None, "black_dn": None, "gain": rig.gain}
@@ -51,16 +52,16 @@ def take_ground_truth(
         camera=camera | {"exposure_us": None, "max_exposure_us": rig.max_exposure_us},
         sweep={"angles": angles, "rgb": False, "clipped_share": GLINT_SHARE, "calibration": None},
     )
-    sweep_path = truth_sweep_path_for(path)
     with open_rotator(settings, bench.simulator, hooks.control) as rotator:
         if hooks.ask and not hooks.ask(Prompt("fit")):
             raise CancelledError
         middle = Bench(MiddleCamera(bench.rig), rotator, bench.simulator, bench.clock)
         swept = run_sweep(middle, sweep_path, plan, scene=scene, hooks=hooks, overwrite=overwrite)
-        with reporting_write_errors(path):
-            once_free(swept.maps_path.unlink)  # the truth takes their place
+        remove_files(swept.maps_path)  # the truth takes their place
         if not confirm_removed(middle, sweep_path, hooks):
             raise CancelledError(f"Stopped before the shot. The sweep is kept as {sweep_path}.")
+    if overwrite:  # now, or replacing it would take the new sweep along
+        remove_files(path, maps_path_for(path), truth_path_for(path))
     (shot,) = take_shots(bench, path, settings, scene=scene, hooks=hooks, overwrite=overwrite)
     write_maps(
         truth_path_for(shot.path), register_truth(swept.maps, shot.read_views(), calibration), True

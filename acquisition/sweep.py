@@ -16,12 +16,12 @@ from ..core.frames import Exposure
 from ..core.maps import Maps
 from ..core.settings import Settings
 from ..storage.calibration_file import load_calibration
-from ..storage.capture_layout import maps_path_for
+from ..storage.capture_layout import maps_path_for, rgb_path_for
 from ..storage.capture_reader import Capture
 from ..storage.capture_writer import create_capture, sole_writer
 from ..storage.files import (
     PathLike,
-    reporting_write_errors,
+    remove_files,
     require_free_space,
     require_writable,
 )
@@ -60,7 +60,8 @@ def require_room_for_sweep(path: Path, settings: Settings, overwrite: bool) -> N
                 "Add --resume to finish it, or choose another name.",
             )
     require_writable(path, overwrite)
-    require_writable(maps_path_for(path), overwrite)
+    for side in (maps_path_for(path), rgb_path_for(path)):
+        require_writable(side, overwrite)
     require_free_space(path, sweep_bytes(settings))
 
 
@@ -91,8 +92,7 @@ def run_sweep(
     with sole_writer(path):  # from the start, so that nobody takes the name during the metering
         stepper, header = _prepare(bench, settings, scene, hooks)
         create_capture(path, header, overwrite)
-        with reporting_write_errors(path):
-            maps_path_for(path).unlink(missing_ok=True)  # they were those of the replaced capture
+        remove_files(maps_path_for(path), rgb_path_for(path))  # those of the replaced capture
         return _record(stepper, Capture(path))
 
 

@@ -7,7 +7,7 @@ from ..core.errors import StorageError
 from ..core.maps import Maps
 from ..storage.capture_layout import beside
 from ..storage.capture_reader import Capture
-from ..storage.files import reporting_write_errors, require_writable
+from ..storage.files import remove_files, require_writable
 from ..storage.outside.sources import IMAGE_SUFFIXES
 from .pictures import (
     PICTURE_NAMES,
@@ -46,15 +46,18 @@ class MapsOutput:
         if self.tiff:
             require_room_for_tiffs(self.folders["tiff"], overwrite)
 
+    def remove_extras(self) -> None:
+        """The pictures and TIFFs of maps that are gone, but no file of the user's."""
+        for kind, names, suffix in (
+            ("pictures", PICTURE_NAMES, "png"),
+            ("tiff", TIFF_NAMES, "tif"),
+        ):
+            remove_files(*(beside(self.path, f"-{kind}") / f"{name}.{suffix}" for name in names))
+
     def save_extras(self, maps: Maps, capture: Capture | None, replaced: bool) -> None:
         """Save the pictures and TIFFs. If older maps were `replaced`, theirs do not stay."""
-        stale = (
-            {"pictures": (PICTURE_NAMES, "png"), "tiff": (TIFF_NAMES, "tif")} if replaced else {}
-        )
-        for kind, (names, suffix) in stale.items():
-            with reporting_write_errors(folder := beside(self.path, f"-{kind}")):
-                for name in names:
-                    (folder / f"{name}.{suffix}").unlink(missing_ok=True)
+        if replaced:
+            self.remove_extras()
         if self.tiff:
             save_tiffs(maps, self.folders["tiff"])
         if self.pictures:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.calibration import SweepCalibration
 from ..core.capture import Ending, SweepHeader
+from ..core.errors import InputError
 from ..core.findings import Finding
 from ..core.frames import Exposure, RawFrame
 from ..core.stack import StackInfo
@@ -43,11 +44,18 @@ class Capture:
         self._made_from: dict[str, str] = {}
         retaken = rgb_path_for(self.path)
         if retaken.exists():
-            with open_hdf(retaken, "rgb") as file:
-                if file.attrs["capture_id"] == self.header.capture_id:
-                    require_shapes(file, self.frame_shape)
-                    self._rgb_path = retaken
-                    self._made_from = {"RGB frame": f"{file['rgb/crc32'][0]:08x}"}
+            try:
+                self._adopt_retaken(retaken)
+            except InputError as error:
+                remedy = f"{error.remedy} Or move it away, to do without the retaken RGB frame."
+                raise InputError(error.cause, remedy) from error
+
+    def _adopt_retaken(self, path: Path) -> None:
+        with open_hdf(path, "rgb") as file:
+            if file.attrs["capture_id"] == self.header.capture_id:
+                require_shapes(file, self.frame_shape)
+                self._rgb_path = path
+                self._made_from = {"RGB frame": f"{file['rgb/crc32'][0]:08x}"}
 
     @property
     def frames_done(self) -> int:

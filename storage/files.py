@@ -152,6 +152,12 @@ def _link_if_free(temporary: Path, path: Path) -> bool:
     return False
 
 
+def remove_files(*paths: Path) -> None:
+    for path in paths:
+        with reporting_write_errors(path), contextlib.suppress(FileNotFoundError):
+            once_free(path.unlink)
+
+
 def write_file(path: Path, content: bytes | str, overwrite: bool) -> None:
     with atomic_output(path, overwrite) as temporary:
         # A file name from an older system may hold bytes that are no letters.

@@ -133,6 +133,8 @@ def shoot_new(
     from ...acquisition.ground_truth import take_ground_truth
     from ...acquisition.rig_bench import open_rig
     from ...acquisition.shot import take_shots
+    from ...export.maps import MapsOutput
+    from ...storage.capture_layout import maps_path_for
 
     stored: list[Path] = []
     try:
@@ -148,6 +150,9 @@ def shoot_new(
         if stored:
             tell(f"{len(stored)} of {len(paths)} shots are kept, up to {stored[-1]}.")
         raise
+    finally:
+        for path in stored * force:
+            MapsOutput(maps_path_for(path)).remove_extras()
     truth = taken.read_truth()
     for finding in truth.info.findings if truth else ():
         tell(f"Ground truth: {finding}")

@@ -174,8 +174,12 @@ def capture_new(
     require_room_for_sweep(path, settings, force)
     outputs.require_room(force)
     simulator = SimulatedBench(simulation, realtime=realtime) if simulation else None
-    with open_bench(settings, simulator) as bench, _TerminalRun(path, bool(simulator)) as hooks:
-        return run_sweep(bench, path, settings, scene=scene, hooks=hooks, overwrite=force)
+    try:
+        with open_bench(settings, simulator) as bench, _TerminalRun(path, bool(simulator)) as hooks:
+            return run_sweep(bench, path, settings, scene=scene, hooks=hooks, overwrite=force)
+    finally:
+        if force and not outputs.path.exists():  # the old scene's would bar a resume
+            outputs.remove_extras()
 
 
 def _resume(

@@ -252,7 +252,7 @@ class MainWindow(QMainWindow):
             return "work on the files"
         if self.library.exporting:
             return "export"
-        return None if self.rig.step.share is None else "rig"
+        return "rig" if self.rig.step.running and self.rig.station.bench else None
 
     def _ask_before_closing(self, work: str) -> None:
         dialog = dialogs.FormDialog(

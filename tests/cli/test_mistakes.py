@@ -99,3 +99,29 @@ def test_no_capture_is_left_where_it_would_be_missed(run):
     assert "--settings" in run("shot", "-o", "p/a.h5", *small).stderr
     left_out = run("batch", "p", "--dry-run", "--workers", 1, "--json")["left_out"]
     assert [Path(path).name for path in left_out["in a subfolder"]] == ["b.h5"]
+
+
+def test_a_replaced_capture_leaves_nothing_of_the_old_scene(run, monkeypatch):
+    def names():
+        return sorted(path.name for path in Path().rglob("[!.]*.*") if path.is_file())
+
+    small = "--simulate", "--size", 64, "--force"
+    for _ in range(2):
+        run("shot", "-o", "a.h5", "--ground-truth", 4, *small)
+        assert names() == ["a.h5", "a.truth-sweep.h5", "a.truth.h5"]
+        run("reconstruct", "a.h5", "-o", "a.maps.h5", "--method", "prior")
+    run("shot", "-o", "a.h5", *small)
+    assert names() == ["a.h5"]
+
+    run("sweep", "-o", "b.h5", "--angles", 6, *small)
+    Path("b.rgb.h5").write_text("cut")
+    assert "move it away" in run("info", "b.h5", exit_code=1).stderr
+    with monkeypatch.context() as patch:
+        patch.setattr("stokeslab.acquisition.sweep._take_missing_frames", stop)
+        run("sweep", "-o", "b.h5", "--angles", 6, *small, exit_code=130)
+    assert names() == ["a.h5", "b.h5"]
+    run("sweep", "-o", "b.h5", "--resume", "--no-pictures")
+
+
+def stop(*_):
+    raise KeyboardInterrupt

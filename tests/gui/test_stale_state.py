@@ -3,6 +3,8 @@
 import threading
 from contextlib import contextmanager
 
+import cv2
+import numpy as np
 import pytest
 from helpers import quick_rig, small_settings
 from PySide6.QtCore import Qt
@@ -181,3 +183,35 @@ def test_the_library_ignores_enter_on_nothing_and_exports_the_open_project(opera
     assert dialogs[-1].project.name == "other"
     for dialog in dialogs:
         dialog.reject()
+
+
+def test_a_failed_fit_gives_back_what_was_typed(operator, tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    for number in range(1, 5):
+        cv2.imwrite(str(folder / f"img{number}.png"), np.full((8, 8 + number // 4), 90, np.uint8))
+    window = operator.start()
+    window.open_path(folder)
+    dialog = operator.dialog()
+    dialog.listed.setText("0, 60, 120, 150")
+    dialog.black.setValue(7)
+    dialog.accept()
+    again = operator.dialog()
+    assert "img4.png" in again.problem.text()
+    again.table.item(3, 0).setCheckState(Qt.CheckState.Unchecked)
+    again.accept()
+    operator.wait(lambda: window.viewer.document)
+    info = window.viewer.document.maps.info
+    assert (info.angles_deg, info.black_dn) == ((0, 60, 120), 7)
+
+
+def test_closing_at_a_ground_truths_prompt_asks_first(operator):
+    window = operator.start()
+    add_rig(operator)
+    window.show_page(window.rig)
+    operator.click(window.rig.bar.buttons["truth"])
+    operator.dialog().accept()
+    operator.wait(lambda: "hand" in window.rig.step.commands)
+    assert not window.close()
+    operator.dialog().reject()
+    operator.click(window.rig.bar.buttons["stop"])
+    operator.wait(lambda: window.rig_flow.is_ready)

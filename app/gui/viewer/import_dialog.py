@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 
 from ....core.angles import parse_angles, require_three_orientations
 from ....core.bayer import BAYER_PATTERNS
-from ....core.errors import InputError
+from ....core.errors import InputError, StokeslabError
 from ....core.stack import StackInfo
 from ....storage.outside.survey import Survey
 from ..widgets.basic import button, form, label, number_box, restyle, row, tip
@@ -81,6 +81,22 @@ class ImportDialog(FormDialog):
             parent, title, "Fit", self._confirm, explanation, self.table, form(options)
         )
         self.resize(560, 560)
+
+    def open_as_left(
+        self, angles_deg: dict[str, float], info: StackInfo, error: StokeslabError
+    ) -> None:
+        """After a fit that failed, so that nothing has to be typed twice."""
+        for name, (image, angle) in self._rows.items():
+            used = name in angles_deg
+            image.setCheckState(Qt.CheckState.Checked if used else Qt.CheckState.Unchecked)
+            angle.setText(f"{angles_deg[name]:.10g}" if used else "")
+        self.bayer.setCurrentIndex((None, *BAYER_PATTERNS).index(info.bayer))
+        self.black.setValue(info.black_dn)
+        self.white.setValue(info.white_dn or 0)
+        self.srgb.setChecked(info.srgb_undone)
+        self.problem.setText(f"{error.cause} Untick an image, or correct the levels.")
+        self.problem.show()
+        self.open()
 
     def _ticked(self) -> dict[str, QTableWidgetItem]:
         rows = self._rows.items()

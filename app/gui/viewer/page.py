@@ -26,7 +26,7 @@ from ....storage.outside.stack import OutsideStack
 from ....storage.outside.survey import Survey, survey_around
 from ....storage.stacks import is_hdf
 from ..widgets.basic import STRETCH, ElidedLabel, button, card, column, label, row, side_panel, tip
-from ..workers import Worker
+from ..workers import OnFailed, Worker
 from .document import Document
 from .import_dialog import ImportDialog
 from .panes import LayerPane, PaneGrid
@@ -144,7 +144,10 @@ class ViewerPage(QWidget):
                     stack = OutsideStack(survey, angles_deg, info)
                     return Document(inspect_stack(survey.path, stack, on_progress, control), stack)
 
-                self._load(f"Opening {survey.path.name}…", read)
+                def ask_again(error: StokeslabError) -> None:
+                    ImportDialog(self, survey, fit).open_as_left(angles_deg, info, error)
+
+                self._load(f"Opening {survey.path.name}…", read, refuse=ask_again)
 
             ImportDialog(self, survey, fit).open()
 
@@ -182,6 +185,7 @@ class ViewerPage(QWidget):
         doing: str,
         read: Callable[[OnProgress, RunControl], Document],
         show: Callable[[Document], None] | None = None,
+        refuse: OnFailed | None = None,
     ) -> None:
         self._loading.cancel()
         control = self._loading = RunControl()
@@ -201,7 +205,7 @@ class ViewerPage(QWidget):
         def on_failed(error: StokeslabError) -> None:
             on_loaded(None)
             if not isinstance(error, CancelledError):
-                self.failed.emit(error)
+                (refuse or self.failed.emit)(error)
 
         self.loader.submit(lambda: read(on_progress, control), on_loaded, on_failed, "load")
 

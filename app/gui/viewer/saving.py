@@ -29,6 +29,7 @@ class SaveMenu(QMenu):
     def __init__(self, page: "ViewerPage") -> None:
         super().__init__("&Save from the viewer", page)
         self._page = page
+        self._named = Path()
         self.aboutToShow.connect(self.fill)
 
     def fill(self) -> None:
@@ -36,6 +37,9 @@ class SaveMenu(QMenu):
         if (document := self._page.document) is None:
             self.addAction("Nothing is open in the viewer").setEnabled(False)
             return
+        # Another fit may arrive while the menu is open, so the name is fixed with the data.
+        source = document.opened.path.absolute()
+        self._named = source.with_name(source.stem + "-corrected" * document.is_corrected)
         self._add_layers(document)
         self._add_tables(document)
         self.addSeparator()
@@ -89,10 +93,8 @@ class SaveMenu(QMenu):
         page = self._page
 
         def ask_and_save() -> None:
-            assert page.document and save
-            source = page.document.opened.path.absolute()
-            stem = source.stem + "-corrected" * page.document.is_corrected
-            path = dialogs.ask_where_to_save(page, source.with_name(f"{stem}-{ending}"))
+            assert save
+            path = dialogs.ask_where_to_save(page, Path(f"{self._named}-{ending}"))
             if path:
                 page.saver.submit(partial(save, path), lambda _: page.told.emit(f"Saved {path}"))
 
