@@ -2,11 +2,8 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from ..core.capture import SceneDescription
 from ..core.errors import CancelledError, InputError
-from ..core.rig import MIDDLE
 from ..core.settings import Settings
 from ..reconstruction.rig.truth import register_truth
 from ..storage.capture_layout import maps_path_for, truth_path_for, truth_sweep_path_for
@@ -45,9 +42,8 @@ def take_ground_truth(
         require_writable(side, overwrite)
     calibration = prepare_shots(bench, [path], settings, overwrite)
     region, rig = bench.rig.region, settings.rig
-    camera = dict(region) | {"serial": None, "black_dn": None, "gain": rig.gain}
-    if calibration and (dark_dn := calibration.cameras[MIDDLE].dark_dn):
-        camera["black_dn"] = float(np.mean(dark_dn))
+    black_dn = calibration.black_dn_for(bench.rig.sensor.white_dn) if calibration else None
+    camera = dict(region) | {"serial": None, "black_dn": black_dn, "gain": rig.gain}
     plan = settings.changed(
         camera=camera | {"exposure_us": None, "max_exposure_us": rig.max_exposure_us},
         sweep={"angles": angles, "rgb": False, "clipped_share": GLINT_SHARE, "calibration": None},

@@ -11,7 +11,7 @@ from .control import now_utc
 from .errors import InputError
 from .frames import Region, full_scale_dn
 from .model import Model
-from .rig import NOMINAL_ANALYZERS_DEG, ROLES
+from .rig import MIDDLE, NOMINAL_ANALYZERS_DEG, ROLES
 from .settings import MAX_SIDE_PX, Settings
 
 GAIN_TOLERANCE = 0.01
@@ -156,6 +156,11 @@ class RigCalibration(Calibration):
     def dark_scale(self, white_dn: float) -> float:
         """What `dark_dn` is multiplied by, for images of another bit depth than its own."""
         return full_scale_dn(white_dn) / full_scale_dn(self.white_dn or white_dn)
+
+    def black_dn_for(self, white_dn: float) -> float | None:
+        """The middle camera's mean dark level, if that was measured."""
+        dark_dn = self.cameras[MIDDLE].dark_dn
+        return float(np.mean(dark_dn)) * self.dark_scale(white_dn) if dark_dn else None
 
     def without_dark(self) -> "RigCalibration":
         cameras = tuple(camera.model_copy(update={"dark_dn": None}) for camera in self.cameras)

@@ -35,6 +35,8 @@ from ..storage.files import (
 )
 from ..storage.integrity import our_kind, require_intact
 from ..storage.packing import hold_the_same, pack
+from ..storage.records import load_record
+from ..storage.review import Review
 from ..storage.shot_file import open_capture
 from ..storage.windows import once_free
 from .captures import as_paths, captures_in, holds_captures
@@ -223,6 +225,8 @@ def _store(job: _Job) -> tuple[ArchivedFile, bool]:
     try:
         if kind := our_kind(source):
             require_intact(source)
+        elif source.name.endswith(".review.json"):
+            load_record(source, Review)
     except InputError as error:
         if not target.exists():  # most of it is still good; an earlier copy may be better
             _copy(job, None)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from natsort import natsorted
 
+from ..core.calibration import RigCalibration, SweepCalibration
 from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.findings import Verdict, verdict_of
 from ..storage.capture_layout import beside
@@ -36,6 +37,8 @@ class Refreshed:
     reason: str
     verdict: Verdict | None
     """None if the maps are outdated and were left so."""
+    reverted: bool = False
+    """Whether they had another calibration, and none was given for their instrument."""
 
 
 @dataclass(frozen=True)
@@ -118,8 +121,10 @@ def _refresh(product: Product, capture: AnyCapture, job: _Job) -> Refreshed:
     path = product.path
     if not (reason := "forced" if job.force else product.why_outdated()):
         return Refreshed(path, "", verdict_of(read_maps_info(path)[0].findings))
+    kind = RigCalibration if isinstance(capture, Shot) else SweepCalibration
+    reverted = reason == "other calibration" and not job.processing.calibration_of(kind)
     if job.dry_run:
-        return Refreshed(path, reason, None)
+        return Refreshed(path, reason, None, reverted)
     require_writable(path, overwrite=True)
     maps = product.make()
     remove_leftovers(path.parent)
@@ -127,4 +132,4 @@ def _refresh(product: Product, capture: AnyCapture, job: _Job) -> Refreshed:
     outputs = MapsOutput(path, beside(path, "-pictures").is_dir(), beside(path, "-tiff").is_dir())
     outputs.save_extras(maps, capture if isinstance(capture, Capture) else None, replaced=True)
     write_maps(path, maps, overwrite=True)
-    return Refreshed(path, reason, maps.verdict)
+    return Refreshed(path, reason, maps.verdict, reverted)

@@ -92,16 +92,20 @@ def gather_captures(paths: Sources, control: RunControl = NO_CONTROL) -> Gathere
     side_files = {truth_sweep_path_for(path) for path in files}
     unnamed = natsorted(set(below) - set(files))
     gathered, seen = Gathered([], {"in a subfolder": unnamed} if unnamed else {}), set[str]()
+    entries: dict[Path, Entry | None] = {}
     for path in dict.fromkeys(files):
         control.check()
-        entry = None if path in side_files else read_entry(path)
+        entries[path] = None if path in side_files else read_entry(path)
+    reviews = (entry.review for entry in entries.values() if entry and entry.review)
+    rejected = {review.capture_id for review in reviews if review.decision == "rejected"}
+    for path, entry in entries.items():
         if entry is None:
             reason = "not a capture"
         elif (capture := entry.capture) is None:
             reason, gathered.problems[path] = "damaged", entry.problem
-        elif entry.status in ("rejected", "partial"):
-            reason = entry.status
-        elif isinstance(capture, Capture) and not capture.done.all():
+        elif capture.header.capture_id in rejected:  # in any copy of it
+            reason = "rejected"
+        elif entry.status == "partial" or (isinstance(capture, Capture) and not capture.done.all()):
             reason = "partial"
         elif capture.header.capture_id in seen:
             reason = "repeated"
@@ -184,13 +188,15 @@ def truth_product(shot: Shot, options: Processing, control: RunControl) -> Produ
         return None
     rig = options.calibration_of(RigCalibration) or shot.header.calibration
     about = {"calibration": rig.digest} if rig else {}
+    black_dn = rig.black_dn_for(sweep.header.sensor.white_dn) if rig else None
+    stack = open_stack(sweep.path, black_dn=black_dn)
     return Product(
         truth_path_for(shot.path),
-        sweep.info.model_copy(update={"capture_id": shot.header.capture_id, "made_from": about}),
+        stack.info.model_copy(update={"capture_id": shot.header.capture_id, "made_from": about}),
         options.correct,
         (shot.path, sweep.path),
         lambda: register_truth(
-            fit_stack(sweep, control=control, correct=options.correct), shot.read_views(), rig
+            fit_stack(stack, control=control, correct=options.correct), shot.read_views(), rig
         ),
     )
 
@@ -220,6 +226,6 @@ def truth_for(
     """Likewise a shot's ground truth. Without its sweep, the stored truth stands as it is."""
     if product := truth_product(shot, options, control):
         return product.read_or_make()
-    if shot.has_truth:
+    if truth_path_for(shot.path).exists():
         require_intact(truth_path_for(shot.path))
     return shot.read_truth()

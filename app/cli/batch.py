@@ -61,8 +61,11 @@ def batch(
                 scheduler=scheduler,
                 on_progress=partial(progress.show, "Processing"),
             )
-        if not calibration and any(maps.reason == "other calibration" for maps in report.maps):
-            tell("Warning: without --calibration, maps go back to each capture's own calibration.")
+        if count := sum(maps.reverted for maps in report.maps):
+            tell(
+                f"Warning: {count} of the maps go back to their capture's own calibration, since "
+                "no --calibration was given for their instrument."
+            )
         conclude(*_summarize(report, dry_run), report.problems, as_json)
 
 

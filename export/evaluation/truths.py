@@ -13,9 +13,12 @@ from natsort import natsorted
 from ...core.errors import InputError
 from ...core.maps import Maps
 from ...reconstruction.scores import Polarimetry
+from ...storage.capture_layout import review_path_for
 from ...storage.files import reporting_read_errors
 from ...storage.hdf import file_kind
 from ...storage.maps_file import read_maps, read_maps_info
+from ...storage.records import load_record
+from ...storage.review import Review
 from ..sets import Sample, TrainingSet, is_set, open_set
 from ..sets.manifest import Window
 
@@ -85,6 +88,14 @@ def _read_file(path: Path) -> tuple[Polarimetry, np.ndarray]:
     return polarimetry_of(maps), maps.valid
 
 
+def _is_rejected(maps_path: Path) -> bool:
+    path = review_path_for(maps_path.with_name(f"{maps_name(maps_path)}.h5"))
+    if not path.exists():
+        return False
+    review, (info, _) = load_record(path, Review), read_maps_info(maps_path)
+    return (review.decision, review.capture_id) == ("rejected", info.capture_id)
+
+
 def find_truths(path: Path, split: str | None) -> list[TrueSample]:
     if is_set(path):
         found = open_set(path)
@@ -112,9 +123,10 @@ def find_truths(path: Path, split: str | None) -> list[TrueSample]:
     if path.is_dir():
         files = [file for file in files if file.suffix.lower() in HDF_SUFFIXES]
         files = list(filter(is_truth_file, files)) or [f for f in files if file_kind(f) == "maps"]
+        files = [file for file in files if not _is_rejected(file)]
     if not files:
         raise InputError(
-            f"{path} is not an exported set, and holds no maps file.",
+            f"{path} is not an exported set, and holds no maps file that is not rejected.",
             "Give the folder that stokeslab export wrote, or maps such as a shot's NAME.truth.h5.",
         )
     uses, truths = Counter(key_of(maps_name(file)) for file in files), []

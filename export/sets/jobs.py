@@ -2,7 +2,7 @@
 
 import contextlib
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from ...core.threads import map_row_blocks
 from ...core.version import VERSION
 from ...reconstruction.colours import thin
 from ...reconstruction.demosaic import demosaic
-from ...reconstruction.examination.rgb import aligned_rgb
+from ...reconstruction.examination.rgb import aligned_rgb, rgb_coverage
 from ...reconstruction.layers import rgb_layer
 from ...reconstruction.rig.geometry import plucker_rays
 from ...reconstruction.rig.shot import Reconstruction
@@ -116,6 +116,7 @@ def _sweep(job: Job, capture: Capture) -> tuple[Source, list[Sample]]:
     colour = demosaic(frame.pixels, capture.header.sensor.bayer)
     colour -= np.float32(maps.info.black_dn)
     colour = aligned_rgb(colour, maps.info)
+    maps = replace(maps, valid=maps.valid & rgb_coverage(maps.valid.shape, maps.info))
     windows = list(windows_of(maps.valid.shape, job.recipe).items())
     scale = min(PICTURE_SIDE_PX / max(windows[-1][1][2:]), 1)
     picture = _picture(colour, scale)
@@ -140,7 +141,8 @@ def _shot(job: Job, shot: Shot) -> tuple[Source, list[Sample]]:
     del maps
     assert disparity is not None
     if truth:
-        info = info.model_copy(update={"findings": (*info.findings, *truth.info.findings)})
+        findings = (*info.findings, *truth.info.findings)
+        info = info.model_copy(update={"findings": findings, "corrections": truth.info.corrections})
     baselines_m = [np.linalg.norm(work.geometry.lenses[side].position_m) for side in SIDES]
     source = _describe(
         job, shot, info, truth, analyzers_deg=info.angles_deg, baselines_m=baselines_m

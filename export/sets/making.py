@@ -9,8 +9,9 @@ from pathlib import Path
 from ...core.calibration import RigCalibration, SweepCalibration
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError, StorageError
+from ...core.stack import StackInfo
 from ...core.wording import about_file
-from ...storage.capture_layout import maps_path_for
+from ...storage.capture_layout import maps_path_for, truth_path_for
 from ...storage.capture_reader import Capture
 from ...storage.files import PathLike, require_free_space
 from ...storage.maps_file import read_maps_info
@@ -123,14 +124,20 @@ def export_set(
 
 def _unlike_its_maps(source: Source, processing: Processing) -> bool:
     """Only by what the export was not told, since the rest is meant."""
-    try:
-        stored, _ = read_maps_info(maps_path_for(Path(source.path)))
-    except InputError:
-        return False
-    lost_corrections = stored.corrections is not None and source.corrections is None
-    told = processing.calibration_of(RigCalibration if source.kind == "shot" else SweepCalibration)
-    recalibrated = not told and stored.calibration != source.calibration
-    return stored.capture_id == source.capture_id and (lost_corrections or recalibrated)
+    is_shot, path = source.kind == "shot", Path(source.path)
+
+    def stored(maps_path: Path) -> StackInfo | None:
+        with contextlib.suppress(InputError):
+            info, _ = read_maps_info(maps_path)
+            return info if info.capture_id == source.capture_id else None
+        return None
+
+    maps = stored(maps_path_for(path))
+    target = stored(truth_path_for(path)) if is_shot else maps
+    told = processing.calibration_of(RigCalibration if is_shot else SweepCalibration)
+    if maps and not told and maps.calibration != source.calibration:
+        return True
+    return bool(target and target.corrections is not None and source.corrections is None)
 
 
 def _why_unfit(entry: Entry, recipe: Recipe) -> str:

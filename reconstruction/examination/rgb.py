@@ -35,6 +35,16 @@ def aligned_rgb(colour: np.ndarray, info: StackInfo, scale: float = 1.0) -> np.n
     return _shift_image(colour, -right, -down, cv2.INTER_LANCZOS4) if right or down else colour
 
 
+def rgb_coverage(shape: tuple[int, ...], info: StackInfo) -> np.ndarray:
+    """False along the border that aligning the RGB frame has only filled in."""
+    applied = info.corrections or {}
+    rows, columns = (
+        np.abs(np.arange(size) + applied.get(f"rgb_{way}_px", 0.0) - (size - 1) / 2) <= size / 2
+        for size, way in zip(shape, ("down", "right"), strict=True)
+    )
+    return rows[:, None] & columns
+
+
 @dataclasses.dataclass(frozen=True)
 class RgbFit:
     shift_px: tuple[float, float]

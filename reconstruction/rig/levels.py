@@ -25,8 +25,7 @@ def with_levels(views: Views, calibration: RigCalibration) -> tuple[StackInfo, l
                 remedy="Give the white level: if this one is wrong, so is DoLP.",
             )
         findings.append(note)
-    if dark_dn and not black_dn:
-        black_dn = round(float(np.mean(dark_dn)) * calibration.dark_scale(white_dn), 4)
+    black_dn = black_dn or calibration.black_dn_for(white_dn) or 0.0
     if white_dn <= black_dn:
         raise InputError("The black level is not below the white level.", "Correct them.")
     return views.info.model_copy(update={"white_dn": white_dn, "black_dn": black_dn}), findings
