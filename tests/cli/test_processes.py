@@ -14,10 +14,12 @@ COMMAND = (sys.executable, "-m", "stokeslab.app.cli")
 SWEEP = ("sweep", "-o", "a.h5", "--no-pictures")
 
 
-def start_sweep(*flags):
+def start_sweep(*flags, **options):
     """Returns once some frames are done; it would go on for seconds."""
     command = [*COMMAND, *SWEEP, "--simulate", "--size", "128", "--seed", "5", *flags]
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8", errors="replace")
+    process = subprocess.Popen(
+        command, stderr=subprocess.PIPE, encoding="utf-8", errors="replace", **options
+    )
     assert any(line.startswith("Sweeping") for line in process.stderr)
     return process
 
@@ -41,7 +43,10 @@ def test_a_killed_sweep_opens_in_plain_h5py_and_resumes(run, delay_s):
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows cannot send Ctrl-C to one process")
 def test_ctrl_c_keeps_the_frames_and_says_how_to_go_on(run):
-    with start_sweep("--realtime") as process:
+    def heed():  # a suite that is run in the background hands down an ignored Ctrl-C
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with start_sweep("--realtime", preexec_fn=heed) as process:
         process.send_signal(signal.SIGINT)
         message = process.stderr.read()
     assert process.returncode == 130
