@@ -53,8 +53,7 @@ class Recorder:
         self._maths = ThreadPoolExecutor(1, "stokeslab-fit")
         self._writes: deque[Future[None]] = deque()
         self._fits: list[Future[None]] = []
-        self._solved: Future[Maps] | None = None
-        self._saved: Future[Maps] | None = None
+        self._repeated: Future[Capture] = Future()
         self._maths.submit(_compile_kernels)
         for index, angle_deg in enumerate(self._info.angles_deg):
             self._fits.append(
@@ -77,13 +76,11 @@ class Recorder:
         while self._writes:
             self._writes.popleft().result()
 
-    def start_solving(self) -> None:
-        self._solved = self._maths.submit(self._solve)
-
-    def start_saving(self, capture: Capture, maps_path: Path) -> Future[Maps]:
-        """Save the maps, with the findings of the capture as it now stands."""
+    def start_saving(self, maps_path: Path) -> Future[Maps]:
+        """Solve and write while the mount turns back. The file appears after `finish_saving`."""
 
         def examined(maps: Maps) -> Maps:
+            capture = self._repeated.result()
             if repeat := capture.read_repeat():
                 angles_deg = maps.info.angles_deg
                 self._digest.add(repeat.pixels, angles_deg[0], len(angles_deg))
@@ -91,25 +88,28 @@ class Recorder:
             return with_findings(maps, examine(self._digest, maps))
 
         def save() -> Maps:
-            assert self._solved
-            maps = self._solved.result()
+            maps = self._solve()
             with ThreadPoolExecutor(1, "stokeslab-examine") as thread:
                 final = thread.submit(examined, maps)
                 write_maps_ahead(maps_path, maps, lambda: final.result().info, overwrite=True)
             return final.result()
 
-        self._saved = self._maths.submit(save)
-        return self._saved
+        return self._maths.submit(save)
+
+    def finish_saving(self, capture: Capture) -> None:
+        """Give the maps the findings of the capture, which now holds its repeated frame."""
+        self._repeated.set_result(capture)
 
     def close(self, ending: Ending, detail: str = "") -> None:
-        """Write every queued frame and then the ending; maps that are being saved are finished."""
+        """Write every queued frame and then the ending; maps of a whole sweep are finished."""
+        is_cut_short = self._repeated.cancel()
         logging.getLogger("stokeslab").removeHandler(self._log)
         try:
             self._disk.shutdown()
             self._writer.set_ending(ending, detail)
         finally:
             self._writer.close()
-            self._maths.shutdown(cancel_futures=self._saved is None)
+            self._maths.shutdown(cancel_futures=is_cut_short)
 
     def _add(self, pixels: np.ndarray, angle_deg: float) -> None:
         assert self._fit

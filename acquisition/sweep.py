@@ -190,13 +190,13 @@ def _record(stepper: Stepper, capture: Capture) -> SweepResult:
     recorder = Recorder(capture, hooks.on_fitted)
     try:
         _take_missing_frames(stepper, capture, recorder)
-        recorder.start_solving()
+        saved = recorder.start_saving(maps_path_for(path))
         if not capture.has_repeat:
             hooks.on_progress(Progress("repeating", planned, planned, first_deg))
             recorder.record("repeat/", 0, stepper.take_at(first_deg))
         recorder.flush()
         capture = Capture(path)
-        saved = recorder.start_saving(capture, maps_path_for(path))
+        recorder.finish_saving(capture)
         wants_rgb = stepper.settings.sweep.rgb and not capture.has_rgb
         if wants_rgb and (taken := take_rgb(stepper, capture)):
             recorder.record("rgb/", 0, taken)

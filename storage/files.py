@@ -9,9 +9,11 @@ import re
 import secrets
 import shutil
 import socket
+import threading
 import time
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import platformdirs
@@ -24,6 +26,7 @@ PathLike = str | os.PathLike[str]
 
 FULL_BELOW_BYTES = 2**20
 ABANDONED_S = 86_400
+SYNC_EVERY_S, SYNC_FROM_BYTES = 0.1, 2**25
 _MACHINE = f"{zlib.crc32(socket.gethostname().encode()):08x}"
 _PART_NAME = re.compile(r"\.([0-9a-f]{8})-(\d{1,9})-[0-9a-f]{8}\.part")
 """A file that is being written, named after its writer's machine and process."""
@@ -142,6 +145,25 @@ def atomic_output(path: Path, overwrite: bool) -> Iterator[Path]:
         finally:
             with contextlib.suppress(FileNotFoundError):
                 once_free(temporary.unlink)
+
+
+@contextlib.contextmanager
+def syncing_meanwhile(descriptor: int) -> Iterator[None]:
+    """Send a large file to the disk as it grows, so that its last sync has little left to do."""
+    written = threading.Event()
+
+    def sync() -> None:
+        while not written.wait(SYNC_EVERY_S):
+            if os.fstat(descriptor).st_size >= SYNC_FROM_BYTES:
+                os.fsync(descriptor)
+
+    with ThreadPoolExecutor(1, "stokeslab-sync") as thread:
+        syncing = thread.submit(sync)
+        try:
+            yield
+        finally:
+            written.set()
+    syncing.result()  # a disk reports each failure only once
 
 
 def _link_if_free(temporary: Path, path: Path) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.model import Model
 from .checksums import CHECKSUM, attributes_checksum
-from .files import PathLike, atomic_output, reporting_read_errors
+from .files import PathLike, atomic_output, reporting_read_errors, syncing_meanwhile
 from .windows import ON_WINDOWS
 
 FORMAT_VERSIONS = {"sweep": 1, "shot": 1, "maps": 1, "rgb": 1}
@@ -40,6 +40,7 @@ def create_hdf(path: Path, kind: str, overwrite: bool) -> Iterator[Any]:
     with (
         atomic_output(path, overwrite) as temporary,
         temporary.open("w+b") as stream,
+        syncing_meanwhile(stream.fileno()),
         h5py.File(stream, "w", libver="earliest", meta_block_size=2**16) as file,
     ):
         file.attrs.update(kind=kind, format_version=FORMAT_VERSIONS[kind])

@@ -3,6 +3,7 @@
 import errno
 import os
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -176,6 +177,24 @@ def test_a_stopped_sweep_keeps_its_frames_and_resumes(path, seed):
     assert (result.capture.ending, result.capture.has_rgb) == ("completed", True)
     assert np.array_equal(result.capture.read_frame(0), first)
     np.testing.assert_allclose(result.maps.stokes, fit_stack(result.capture).stokes, atol=1e-3)
+
+
+def test_a_sweep_stopped_at_its_repeated_angle_leaves_no_maps_until_it_is_resumed(path):
+    def stop(progress):
+        if progress.phase == "repeating":
+            deadline_s = time.monotonic() + 60
+            while not list(path.parent.glob(".*.part")):
+                assert time.monotonic() < deadline_s, "the maps are not being written"
+                time.sleep(0.01)
+            hooks.control.cancel()
+
+    hooks = Hooks(on_progress=stop)
+    with pytest.raises(CancelledError):
+        sweep(path, hooks=hooks)
+    assert (Capture(path).frames_done, Capture(path).has_repeat) == (12, False)
+    assert not [*path.parent.glob(".*.part"), *path.parent.glob("*.maps.h5")]
+    with open_bench(simulator=small_world(take=1)) as bench:
+        assert len(read_maps(resume_sweep(bench, path).maps_path).info.angles_deg) == 12
 
 
 @pytest.mark.parametrize("change", ["lamp", "scene", "polarizer", "camera nudged"])

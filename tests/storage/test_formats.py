@@ -1,6 +1,9 @@
 """Files of every released format version open whole, and damaged ones are named."""
 
+import errno
+import os
 import shutil
+import threading
 from pathlib import Path
 
 import h5py
@@ -14,11 +17,13 @@ from stokeslab.storage import (
     Capture,
     Project,
     Shot,
+    files,
     load_calibration,
     load_settings,
     read_maps,
     write_maps,
 )
+from stokeslab.storage.maps_file import write_maps_ahead
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -48,6 +53,25 @@ def test_maps_have_the_documented_datasets(tmp_path):
         }
         assert (file.attrs["format_version"], file.attrs["simulated"]) == (1, True)
         assert "counter-clockwise" in file.attrs["angle_convention"]
+
+
+def test_a_disk_failure_that_only_an_early_sync_hears_of_leaves_no_file(tmp_path, monkeypatch):
+    maps, failed = read_maps(SAMPLES / "sweep-v1.maps.h5"), threading.Event()
+
+    def fail_once(_):
+        if not failed.is_set():
+            failed.set()
+            raise OSError(errno.EIO, "Input/output error")
+
+    def late_info():
+        assert failed.wait(60)
+        return maps.info
+
+    monkeypatch.setattr(files, "SYNC_FROM_BYTES", 0)
+    monkeypatch.setattr(os, "fsync", fail_once)
+    with pytest.raises(StorageError, match="cannot be written"):
+        write_maps_ahead(tmp_path / "maps.h5", maps, late_info, overwrite=False)
+    assert not list(tmp_path.iterdir())
 
 
 def test_damaged_newer_and_wrong_files_are_named(tmp_path):
