@@ -122,7 +122,7 @@ def bytes_to_process(entries: Iterable[Entry]) -> float:
     needs = [0]
     for capture in (entry.capture for entry in entries if entry.capture):
         height, width = capture.header.region.shape
-        needs.append(height * width * (600 if isinstance(capture, Shot) else 200))
+        needs.append(height * width * (360 if isinstance(capture, Shot) else 200))
     return 3e8 + max(needs)
 
 

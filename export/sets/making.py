@@ -16,6 +16,7 @@ from ...storage.capture_reader import Capture
 from ...storage.files import PathLike, require_free_space
 from ...storage.maps_file import read_maps_info
 from ...storage.project import Entry
+from ...storage.shot_file import Shot
 from ..captures import AS_TAKEN, Sources, bytes_to_process, gather_captures
 from ..processing import Processing
 from ..runner import require_runnable, run_jobs
@@ -33,6 +34,8 @@ BYTES_PER_PIXEL = {
     "easypolar": (0, 22, 35),
 }
 """Of a sweep, a shot, and a shot with truth."""
+RAYS_BYTES_PER_PIXEL = 72
+"""In our own layout, once for each calibration of the rig."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ def export_set(
             entries.append(entry)
     _require_some(entries, left_out, problems)
     stage = Stage(folder.absolute())
-    _require_space(entries, recipe, stage)
+    _require_space(entries, recipe, processing, stage)
     jobs = _jobs(entries, recipe, processing, stage)
     receipts: dict[str, Receipt] = {}
     outcomes = run_jobs(
@@ -168,8 +171,11 @@ def _require_some(
     raise InputError(f"There is no capture to export.{counted}", remedy)
 
 
-def _require_space(entries: Sequence[Entry], recipe: Recipe, stage: Stage) -> None:
-    count = needed_bytes = 0
+def _require_space(
+    entries: Sequence[Entry], recipe: Recipe, processing: Processing, stage: Stage
+) -> None:
+    count = 0
+    needed_bytes = _rays_bytes(entries, processing) if recipe.layout == "stokeslab" else 0
     for entry in entries:
         assert entry.capture
         shape, is_sweep = entry.capture.header.region.shape, isinstance(entry.capture, Capture)
@@ -180,6 +186,14 @@ def _require_space(entries: Sequence[Entry], recipe: Recipe, stage: Stage) -> No
             raise InputError(f"That makes over {MAX_SAMPLES:,} samples.", "Choose larger tiles.")
     staged_bytes = sum(path.stat().st_size for path in stage.files.rglob("*.*"))
     require_free_space(stage.folder, needed_bytes - staged_bytes)
+
+
+def _rays_bytes(entries: Sequence[Entry], processing: Processing) -> int:
+    named, pixels = processing.calibration_of(RigCalibration), {}
+    for shot in (entry.capture for entry in entries if isinstance(entry.capture, Shot)):
+        if used := named or shot.header.calibration:
+            pixels[used.calibration_id] = used.width_px * used.height_px
+    return RAYS_BYTES_PER_PIXEL * sum(pixels.values())
 
 
 def _jobs(

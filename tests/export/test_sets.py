@@ -26,7 +26,7 @@ from stokeslab.export.sets import NewSample, Recipe, export_set, jobs, open_set,
 from stokeslab.export.sets.splits import group_of, split_of
 from stokeslab.reconstruction import demosaic, fit_stack, network_inputs
 from stokeslab.reconstruction.network.sample import training_sample
-from stokeslab.storage import Capture, Shot
+from stokeslab.storage import Capture, Shot, files
 from stokeslab.storage.review import read_review, write_review
 
 STEP = 1 / 65535
@@ -322,6 +322,18 @@ def test_replacing_a_set_leaves_nothing_of_it_but_what_a_person_added(
     export(project, tmp_path / "fresh", shares=(1, 0, 0))
     assert contents(folder) == contents(tmp_path / "fresh") | {Path("notes.txt"): b"mine"}
     assert not (folder / "test").exists()
+
+
+def test_shots_that_would_not_fit_are_refused_before_the_export(
+    shots, shot_sets, tmp_path, monkeypatch
+):
+    arrays = shot_sets["stokeslab"].folder.rglob("*.npy")
+    # The network's arrays do not grow with the shot, and count for little at full size.
+    size = sum(path.stat().st_size for path in arrays if not path.name.startswith("network_"))
+    monkeypatch.setattr(files, "free_bytes", lambda _: size * 9 // 10)
+    with pytest.raises(StorageError, match="too full"):
+        export(shots[0], tmp_path / "set")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_full_disk_stops_the_export_and_keeps_the_old_set(project, tmp_path, monkeypatch):
