@@ -6,7 +6,7 @@ from ..core.capture import SceneDescription
 from ..core.errors import CancelledError, InputError
 from ..core.settings import Settings
 from ..reconstruction.rig.truth import register_truth
-from ..storage.capture_layout import maps_path_for, truth_path_for, truth_sweep_path_for
+from ..storage.capture_layout import data_paths_beside, truth_path_for, truth_sweep_path_for
 from ..storage.files import PathLike, remove_files, require_writable
 from ..storage.maps_file import write_maps
 from ..storage.shot_file import Shot
@@ -57,7 +57,7 @@ def take_ground_truth(
         if not confirm_removed(middle, sweep_path, hooks):
             raise CancelledError(f"Stopped before the shot. The sweep is kept as {sweep_path}.")
     if overwrite:  # now, or replacing it would take the new sweep along
-        remove_files(path, maps_path_for(path), truth_path_for(path))
+        remove_files(path, *(side for side in data_paths_beside(path) if side != sweep_path))
     (shot,) = take_shots(bench, path, settings, scene=scene, hooks=hooks, overwrite=overwrite)
     write_maps(
         truth_path_for(shot.path), register_truth(swept.maps, shot.read_views(), calibration), True

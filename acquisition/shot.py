@@ -12,7 +12,7 @@ from ..core.errors import InputError, StorageError
 from ..core.frames import Exposure, clip_level_dn
 from ..core.rig import MIDDLE, FrameSet
 from ..core.settings import Settings
-from ..storage.capture_layout import maps_path_for, truth_path_for, truth_sweep_path_for
+from ..storage.capture_layout import data_paths_beside
 from ..storage.files import PathLike, remove_files, require_free_space, require_writable
 from ..storage.shot_file import Shot, write_shot
 from .hooks import Hooks, Progress
@@ -169,7 +169,7 @@ def _store(path: Path, header: ShotHeader, taken: FrameSet, overwrite: bool, hoo
         wanted, path = path, path.with_stem(f"{path.stem}-{header.capture_id[:8]}")
         write_shot(path, header, taken)
         log.warning("Another program took the name %s, so the shot is %s.", wanted.name, path.name)
-    if replaces:  # they show another scene
-        remove_files(maps_path_for(path), truth_path_for(path), truth_sweep_path_for(path))
+    if replaces:
+        remove_files(*data_paths_beside(path))
     hooks.on_stored(path)
     return path

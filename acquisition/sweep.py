@@ -16,7 +16,7 @@ from ..core.frames import Exposure
 from ..core.maps import Maps
 from ..core.settings import Settings
 from ..storage.calibration_file import load_calibration
-from ..storage.capture_layout import maps_path_for, rgb_path_for
+from ..storage.capture_layout import data_paths_beside, maps_path_for, rgb_path_for
 from ..storage.capture_reader import Capture
 from ..storage.capture_writer import create_capture, sole_writer
 from ..storage.files import (
@@ -92,7 +92,8 @@ def run_sweep(
     with sole_writer(path):  # from the start, so that nobody takes the name during the metering
         stepper, header = _prepare(bench, settings, scene, hooks)
         create_capture(path, header, overwrite)
-        remove_files(maps_path_for(path), rgb_path_for(path))  # those of the replaced capture
+        if overwrite:
+            remove_files(*data_paths_beside(path))
         return _record(stepper, Capture(path))
 
 

@@ -19,6 +19,10 @@ class InputError(StokeslabError):
     """A file, setting, argument or scene cannot be used as it is."""
 
 
+class NewerFormatError(InputError):
+    """A later stokeslab wrote the file, so it is neither damaged nor ours to make again."""
+
+
 class StorageError(StokeslabError):
     """An output cannot be written: it exists, the disk is full, or access is denied."""
 

@@ -14,7 +14,7 @@ from ..core.errors import InputError
 from ..core.maps import Maps
 from ..core.settings import Settings
 from ..core.stack import StackInfo
-from ..reconstruction.rig.truth import register_truth
+from ..reconstruction.rig.truth import register_truth, truth_made_from
 from ..reconstruction.stack_fit import fit_stack
 from ..storage.capture_layout import (
     maps_path_for,
@@ -153,9 +153,12 @@ def maps_product(capture: AnyCapture, options: Processing, control: RunControl) 
     path = capture.path
     if isinstance(capture, Shot):
         rig = calibration_for(capture, options.calibration_of(RigCalibration))
+        sensor = capture.header.sensor
         wanted = StackInfo(
             angles_deg=(),
-            **dict(capture.header.sensor),
+            bayer=sensor.bayer,
+            black_dn=rig.black_dn_for(sensor.white_dn) or sensor.black_dn,
+            white_dn=sensor.white_dn,
             capture_id=capture.header.capture_id,
             calibration=rig.calibration_id,
             made_from=made_from(rig, options.method, options.weights),
@@ -187,9 +190,9 @@ def truth_product(shot: Shot, options: Processing, control: RunControl) -> Produ
     if not _taken_together(shot, sweep):
         return None
     rig = options.calibration_of(RigCalibration) or shot.header.calibration
-    about = {"calibration": rig.digest} if rig else {}
     black_dn = rig.black_dn_for(sweep.header.sensor.white_dn) if rig else None
     stack = open_stack(sweep.path, black_dn=black_dn)
+    about = truth_made_from(stack.info, rig)
     return Product(
         truth_path_for(shot.path),
         stack.info.model_copy(update={"capture_id": shot.header.capture_id, "made_from": about}),
@@ -202,11 +205,12 @@ def truth_product(shot: Shot, options: Processing, control: RunControl) -> Produ
 
 
 def _taken_together(shot: Shot, sweep: Capture) -> bool:
-    """A shot that replaced another under its name must not inherit that one's truth."""
+    """Either may have been replaced under its name, by a retake that stopped halfway."""
     if sweep.ending != "completed":
         return False
     try:
-        return shot.is_source_of(read_maps_info(truth_path_for(shot.path))[0])
+        truth, _ = read_maps_info(truth_path_for(shot.path))
+        return shot.is_source_of(truth) and truth.made_from.get("sweep") == sweep.header.capture_id
     except InputError:
         began, taken = (datetime.fromisoformat(one.header.created_utc) for one in (sweep, shot))
         in_time = 0 <= (taken - began).total_seconds() <= TRUTH_GAP_S

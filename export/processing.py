@@ -1,12 +1,12 @@
 """How captures are to be processed, and whether stored maps were made in that way."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar, get_args
 
 from ..core.calibration import Calibration
-from ..core.errors import InputError
+from ..core.errors import InputError, NewerFormatError
 from ..core.rig import Method
 from ..core.stack import StackInfo
 from ..core.version import VERSION
@@ -23,11 +23,18 @@ KindT = TypeVar("KindT", bound=Calibration)
 class Processing:
     """Whatever is left out is the capture's own, or the default."""
 
-    calibration: Calibration | tuple[Calibration, ...] | None = None
+    calibration: Calibration | Sequence[Calibration] | None = None
     """The sweep's, the rig's, or both; each applies to the captures of its kind."""
     correct: bool = False
     method: Method | None = None
     weights: Path | None = None
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(one, Calibration) for one in self._calibrations()):
+            raise InputError(
+                "Processing takes calibrations that are loaded, not their files' names.",
+                "Use Processing.load([...]), or load_calibration.",
+            )
 
     @classmethod
     def load(
@@ -53,8 +60,12 @@ class Processing:
         return cls(loaded, correct, named[0] if named else None, path)
 
     def calibration_of(self, kind: type[KindT]) -> KindT | None:
-        given = self.calibration if isinstance(self.calibration, tuple) else (self.calibration,)
-        return next((one for one in given if isinstance(one, kind)), None)
+        return next((one for one in self._calibrations() if isinstance(one, kind)), None)
+
+    def _calibrations(self) -> Sequence[Calibration]:
+        if self.calibration is None:
+            return ()
+        return self.calibration if isinstance(self.calibration, Sequence) else (self.calibration,)
 
 
 def why_outdated(path: Path, wanted: StackInfo, correct: bool) -> str:
@@ -67,6 +78,8 @@ def why_outdated(path: Path, wanted: StackInfo, correct: bool) -> str:
         if reason := _difference(found, wanted, correct):
             return reason
         require_intact(path)
+    except NewerFormatError:
+        raise
     except InputError:
         return "damaged"
     return "" if version == VERSION else "other software version"

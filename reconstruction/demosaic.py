@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from ..core.bayer import BayerPattern, cell_channels
+from ..core.bayer import cell_channels, parse_bayer
 from ..core.threads import map_row_blocks
 
 
@@ -85,7 +85,7 @@ def padded_rows(top: int, end: int, height: int) -> np.ndarray:
     return height - 1 - np.abs(height - 1 - np.abs(np.arange(top - 1, end + 1)))
 
 
-def demosaic(mosaic: np.ndarray, pattern: BayerPattern) -> np.ndarray:
+def demosaic(mosaic: np.ndarray, pattern: str) -> np.ndarray:
     """An (H, W) mosaic as (H, W, 3) float32 R, G, B, in the same counts.
 
     >>> demosaic(np.array([[9, 4], [6, 1]]), "RGGB")[0, 0].tolist()
@@ -94,7 +94,7 @@ def demosaic(mosaic: np.ndarray, pattern: BayerPattern) -> np.ndarray:
     if mosaic.ndim != 2 or min(mosaic.shape) < 2:
         raise ValueError(f"a mosaic is 2-D and at least 2 × 2, not {mosaic.shape}")
     colour = np.empty((*mosaic.shape, 3), np.float32)
-    cell = cell_channels(pattern)
+    cell = cell_channels(parse_bayer(pattern))
 
     def fill(top: int, end: int) -> None:
         padded = np.ascontiguousarray(mosaic[padded_rows(top, end, len(mosaic))], np.float32)

@@ -227,7 +227,8 @@ def fit_frames(
     >>> fit_frames(frames, [0, 45, 90, 135]).dolp.round(3).tolist()
     [[0.5]]
     """
-    fit = StreamingFit(frames.shape[1:])
+    pattern, frames = parse_bayer(bayer) if bayer else None, np.asarray(frames)
+    levels = {"angles_deg": (), "bayer": pattern, "black_dn": black_dn, "white_dn": white_dn}
+    info, fit = StackInfo.checked(levels, "The levels"), StreamingFit(frames.shape[1:])
     fit.add(frames, angles_deg)
-    pattern = parse_bayer(bayer) if bayer else None
-    return fit.finish(StackInfo(angles_deg=(), bayer=pattern, black_dn=black_dn, white_dn=white_dn))
+    return fit.finish(info)

@@ -13,6 +13,11 @@ def sum_channels(values: np.ndarray) -> np.ndarray:
     return total
 
 
+def _as_floats(stokes: np.ndarray) -> np.ndarray:
+    values = np.asarray(stokes)
+    return values.astype(np.promote_types(values.dtype, np.float32), copy=False)
+
+
 def dolp_and_aolp(stokes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """DoLP in [0, 1] and AoLP in [0, π) from (3, ...) Stokes values; DoLP is 0 without light.
 
@@ -20,10 +25,10 @@ def dolp_and_aolp(stokes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     >>> dolp.tolist(), np.degrees(aolp).round(3).tolist()
     ([0.5], [135.0])
     """
-    s0, s1, s2 = stokes
+    s0, s1, s2 = _as_floats(stokes)
     polarized = np.minimum(np.sqrt(s1 * s1 + s2 * s2), s0)
     dolp = np.divide(polarized, s0, out=np.zeros_like(polarized), where=s0 > 0)
-    aolp = np.arctan2(s2, s1) / 2
+    aolp = np.asarray(np.arctan2(s2, s1) / 2)
     aolp += (aolp < 0) * aolp.dtype.type(np.pi)
     aolp[aolp >= aolp.dtype.type(np.pi)] = 0  # a tiny negative angle rounds up to π
     return dolp, aolp
@@ -37,7 +42,7 @@ def design_matrix(angles_deg: Sequence[float] | np.ndarray) -> np.ndarray:
 
 def through_analyzer(stokes: np.ndarray, angle_deg: float | np.ndarray) -> np.ndarray:
     """What an ideal polarizer at `angle_deg` passes of (3, ...) Stokes values."""
-    double = 2 * np.radians(angle_deg)
+    stokes, double = _as_floats(stokes), 2 * np.radians(angle_deg)
     cosine, sine = (np.asarray(value, stokes.dtype) for value in (np.cos(double), np.sin(double)))
     return (stokes[0] + stokes[1] * cosine + stokes[2] * sine) / 2
 

@@ -104,5 +104,10 @@ def truth_sweep_path_for(shot_path: Path) -> Path:
     return beside(shot_path, ".truth-sweep.h5")
 
 
+def data_paths_beside(capture_path: Path) -> list[Path]:
+    """What shows the capture's scene, whichever instrument took it, and so goes when it does."""
+    return [beside(capture_path, suffix) for suffix in SIDE_SUFFIXES if suffix.endswith(".h5")]
+
+
 def lock_path_for(path: Path) -> Path:
     return path.with_name(f".{path.name}.lock")

@@ -119,6 +119,11 @@ class Capture:
 
     def read_frame(self, index: int) -> np.ndarray:
         """The `index`-th finished frame, as an (H, W) uint16 mosaic."""
+        if not -self.frames_done <= index < self.frames_done:
+            raise InputError(
+                f"{self.path} has no frame {index}.",
+                f"It holds {self.frames_done}, counted from 0.",
+            )
         with open_hdf(self.path) as file:
             return file["frames"][self._slots[index]]
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import h5py
 import numpy as np
 
-from ..core.errors import InputError
+from ..core.errors import InputError, NewerFormatError
 from ..core.model import Model
 from .checksums import CHECKSUM, attributes_checksum
 from .files import PathLike, atomic_output, reporting_read_errors, syncing_meanwhile
@@ -77,7 +77,7 @@ def _require_kind(path: Path, attributes: Any, kinds: tuple[str, ...]) -> None:
         remedy = f"Give {_KIND_NAMES[kinds[0]]}.{_COMMANDS.get(kind, '')}"
         raise InputError(f"{path} is {_KIND_NAMES[kind]}.", remedy)
     if attributes["format_version"] > FORMAT_VERSIONS[kind]:
-        raise InputError(
+        raise NewerFormatError(
             f"{path} has format version {attributes['format_version']}, from a newer stokeslab.",
             "Update stokeslab to read it.",
         )

@@ -22,14 +22,15 @@ _GROUPS = {
 _NEEDED = {"shot": ROLES, "maps": ("stokes", "dolp", "aolp", "valid")}
 
 
-def require_intact(path: Path) -> int:
+def require_intact(path: Path, rgb_only: bool = False) -> int:
     """Returns the count of raw frames that were read; `InputError` names what has changed."""
     with open_hdf(path) as file:
         require_shapes(file)
         kind = str(file.attrs["kind"])
         faults = [] if file.attrs[CHECKSUM] == attributes_checksum(file) else ["its attributes"]
         if kind in _GROUPS:
-            frames = sum(_check_frames(file, *group, faults) for group in _GROUPS[kind].items())
+            groups = _GROUPS["rgb" if rgb_only else kind].items()
+            frames = sum(_check_frames(file, *group, faults) for group in groups)
         else:
             frames = len(ROLES) * (kind == "shot")
             names = sorted({*file, *_NEEDED[kind]})

@@ -1,10 +1,9 @@
 """The maps file."""
 
-import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
-from ..core.errors import InputError, StorageError
+from ..core.errors import InputError, NewerFormatError, StorageError
 from ..core.findings import verdict_of
 from ..core.maps import CONVENTIONS, PLANE_NAMES, Maps
 from ..core.stack import StackInfo
@@ -24,11 +23,7 @@ def write_maps_ahead(
     path: Path, maps: Maps, final_info: Callable[[], StackInfo], overwrite: bool
 ) -> None:
     """The arrays first, so that their record can still be in the making."""
-    with contextlib.suppress(InputError):
-        if file_kind(path) in ("sweep", "shot"):
-            raise StorageError(
-                f"{path} is a capture, which maps never replace.", "Use another name."
-            )
+    _require_replaceable(path)
     datasets = {"stokes": maps.stokes} | maps.planes
     require_free_space(path, sum(values.nbytes for values in datasets.values()))
     with create_hdf(path, "maps", overwrite) as file:
@@ -38,8 +33,21 @@ def write_maps_ahead(
         write_record(file, info)
 
 
+def _require_replaceable(path: Path) -> None:
+    try:
+        kind = file_kind(path)
+    except NewerFormatError as error:
+        raise StorageError(error.cause, "Update stokeslab, or use another name.") from error
+    except InputError:
+        return
+    if kind != "maps":
+        raise StorageError(f"{path} is a capture, which maps never replace.", "Use another name.")
+
+
 def read_maps(path: PathLike, stride: int = 1) -> Maps:
     """With a `stride`, only every so many rows and columns are read."""
+    if stride < 1:
+        raise InputError(f"{stride} is no stride.", "Give 1 or more.")
     with open_hdf(Path(path), "maps") as file:
         require_shapes(file)
         stokes = file["stokes"][:, ::stride][:, :, ::stride]

@@ -1,6 +1,5 @@
 """A shot's file: the three raw frames of one trigger, and the calibration in force."""
 
-import contextlib
 from pathlib import Path
 
 from ..core.capture import Ending, ShotHeader
@@ -54,9 +53,12 @@ class Shot:
 
     @property
     def has_truth(self) -> bool:
-        with contextlib.suppress(InputError):
-            return self.is_source_of(read_maps_info(truth_path_for(self.path))[0])
-        return False
+        """Also for a truth that cannot be read, so that `read_truth` says what is wrong."""
+        path = truth_path_for(self.path)
+        try:
+            return self.is_source_of(read_maps_info(path)[0])
+        except InputError:
+            return path.exists()
 
     def is_source_of(self, maps_info: StackInfo) -> bool:
         return maps_info.capture_id == self.header.capture_id

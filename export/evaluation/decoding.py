@@ -170,6 +170,8 @@ class Decoder:
                 f"{source} has 16 bits, but its highest value is {values.max():g}.",
                 "Scale it so that 65535 stands for 1.",
             )
+        if white > 255 and 0 < values.max() <= 4095:  # unlike an encoding, these may be so low
+            self.cautions.append(f"No {part} is over 4095 of 65535: is it 12 bits stored as 16?")
         if white == 255:
             self.cautions.append("8 bits limit DoLP PSNR to 59 dB; 16 bits or floats do not")
         values /= white

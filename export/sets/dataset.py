@@ -21,7 +21,7 @@ class PolarizationDataset:
     """Each item is a dict of the sample's `name` and its `arrays`, shaped (channels, H, W).
 
     It holds the samples that have all of `arrays`: by default a sweep's, or without sweeps those
-    of a shot with truth. Shots add `analyzers_deg` and `baselines_m`, for left and right.
+    of a shot with truth. Shots alone add `analyzers_deg` and `baselines_m`, for left and right.
     Crops, flips and turns follow from `seed`, the index and `epoch`, whichever worker loads them.
     """
 
@@ -59,6 +59,7 @@ class PolarizationDataset:
             raise InputError(f"A crop of {crop_px} px does not fit.", f"Use 1 to {side_px} px.")
         self.crop_px, self.flips, self.turns, self.seed = crop_px, flips, turns, seed
         self.epoch = 0
+        self._has_sweeps = any("rgb" in sample.files for sample in self.samples)
 
     def set_epoch(self, epoch: int) -> None:
         """Call this before each pass, or every pass draws the same crops, flips and turns."""
@@ -82,7 +83,7 @@ class PolarizationDataset:
         if self.turns:  # a batch needs one shape, so only squares take quarter turns
             step = 1 if height == width and not is_shot(arrays) else 2
             arrays = turn(arrays, step * int(random.integers(4)))
-        names = (*self.arrays, *(PAIRS if is_shot(arrays) else ()))
+        names = (*self.arrays, *(PAIRS if is_shot(arrays) and not self._has_sweeps else ()))
         return {"name": sample.name, **{name: _channels_first(arrays[name]) for name in names}}
 
     def _read(self, sample: Sample) -> Arrays:

@@ -109,6 +109,8 @@ def _fingerprint(job: Job) -> str:
 def _sweep(job: Job, capture: Capture) -> tuple[Source, list[Sample]]:
     maps, frame = maps_for(capture, job.processing), capture.read_rgb()
     assert frame
+    # Maps that are up to date spare the sweep's frames, but vouch for nothing else.
+    require_intact(rgb_path_for(job.path) if maps.info.made_from else job.path, rgb_only=True)
     exposures = {"exposure": capture.header.exposure, "rgb_exposure": frame.exposure}
     source = _describe(job, capture, maps.info, maps, **exposures)
     if source.verdict == "retake" and not job.despite_verdict:

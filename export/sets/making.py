@@ -15,7 +15,7 @@ from ...storage.capture_layout import maps_path_for, truth_path_for
 from ...storage.capture_reader import Capture
 from ...storage.files import PathLike, require_free_space
 from ...storage.maps_file import read_maps_info
-from ...storage.project import Entry
+from ...storage.project import Entry, read_entry
 from ...storage.shot_file import Shot
 from ..captures import AS_TAKEN, Sources, bytes_to_process, gather_captures
 from ..processing import Processing
@@ -25,6 +25,7 @@ from .jobs import Job, Receipt, export_capture
 from .layouts import plain_name, windows_of
 from .manifest import MAX_SAMPLES, Manifest, Recipe, Source
 from .reader import TrainingSet
+from .splits import group_of
 from .staging import Stage, require_room_for_set, staging
 
 USUAL = Recipe()
@@ -79,6 +80,7 @@ def export_set(
     require_room_for_set(folder, overwrite)
     gathered = gather_captures(sources, control)
     left_out, problems, entries = gathered.left_out, gathered.problems, []
+    _require_copies_agree(gathered.entries, left_out.get("repeated", ()))
     for entry in gathered.entries:
         if reason := _why_unfit(entry, recipe):
             left_out.setdefault(reason, []).append(entry.path)
@@ -141,6 +143,23 @@ def _unlike_its_maps(source: Source, processing: Processing) -> bool:
     if maps and not told and maps.calibration != source.calibration:
         return True
     return bool(target and target.corrections is not None and source.corrections is None)
+
+
+def _require_copies_agree(entries: Sequence[Entry], repeated: Sequence[Path]) -> None:
+    """Or the order of the sources would choose a capture's split."""
+    taken = {
+        entry.review.capture_id: (entry.path, entry.review) for entry in entries if entry.review
+    }
+    for copy in map(read_entry, repeated):
+        assert copy and copy.review
+        path, review = taken[copy.review.capture_id]
+        names = review.scene.object, copy.review.scene.object
+        if len({group_of(name, review.capture_id) for name in names}) > 1:
+            raise InputError(
+                f"{path} and {copy.path} are one capture, but its object is '{names[0]}' in one "
+                f"and '{names[1]}' in the other.",
+                "Give both the same object, or leave one out.",
+            )
 
 
 def _why_unfit(entry: Entry, recipe: Recipe) -> str:

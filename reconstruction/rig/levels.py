@@ -25,7 +25,7 @@ def with_levels(views: Views, calibration: RigCalibration) -> tuple[StackInfo, l
                 remedy="Give the white level: if this one is wrong, so is DoLP.",
             )
         findings.append(note)
-    black_dn = black_dn or calibration.black_dn_for(white_dn) or 0.0
+    black_dn = calibration.black_dn_for(white_dn) or black_dn  # the one that is subtracted
     if white_dn <= black_dn:
         raise InputError("The black level is not below the white level.", "Correct them.")
     return views.info.model_copy(update={"white_dn": white_dn, "black_dn": black_dn}), findings

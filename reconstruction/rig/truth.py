@@ -11,6 +11,7 @@ from ...core.findings import Finding
 from ...core.frames import dark_level_dn
 from ...core.maps import Maps
 from ...core.rig import MIDDLE, Views
+from ...core.stack import StackInfo
 from ..colours import thin
 from ..polarization import dolp_and_aolp, sum_channels
 from .correction import binned, correct_view
@@ -63,8 +64,15 @@ def register_truth(sweep: Maps, views: Views, calibration: RigCalibration | None
     if calibration:
         findings += _compare_frames(truth, reconstruct(views, calibration, "refined"))
     about = {name: getattr(views.info, name) for name in ("source", "capture_id")}
-    about["made_from"] = {"calibration": calibration.digest} if calibration else {}
+    about["made_from"] = truth_made_from(sweep.info, calibration)
     return replace(truth, info=sweep.info.model_copy(update=about | {"findings": tuple(findings)}))
+
+
+def truth_made_from(sweep: StackInfo, calibration: RigCalibration | None) -> dict[str, str]:
+    """What decides a truth, besides its shot."""
+    return {"sweep": sweep.capture_id} | (
+        {"calibration": calibration.digest} if calibration else {}
+    )
 
 
 def _compare_frames(truth: Maps, measured: Maps) -> list[Finding]:

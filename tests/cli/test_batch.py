@@ -3,16 +3,25 @@
 import shutil
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from doubles.projects import flip_bit, sample_shot, sweep
 from helpers import hooks_at_frame, quick_rig, small_settings, small_world
 
-from stokeslab.acquisition import open_bench, open_rig, retake_rgb, take_ground_truth
-from stokeslab.core import CancelledError
+from stokeslab.acquisition import (
+    Hooks,
+    open_bench,
+    open_rig,
+    retake_rgb,
+    run_sweep,
+    take_ground_truth,
+    take_shots,
+)
+from stokeslab.core import CancelledError, InputError, StorageError
 from stokeslab.core.calibration import SweepCalibration
 from stokeslab.export import Processing, captures, processing, shots
-from stokeslab.storage import Capture, Shot, read_maps, save_calibration
+from stokeslab.storage import Capture, Shot, read_maps, save_calibration, write_maps
 from stokeslab.storage.review import read_review, write_review
 
 
@@ -95,6 +104,53 @@ def test_what_outdates_a_shots_maps_and_its_truth(run, redone):
         Path("network.onnx").write_bytes(content)
         fingerprints.append(shots.made_from(own, None, "network.onnx"))
     assert fingerprints[0] != fingerprints[1]
+
+
+def test_a_truth_outlives_a_retake_that_stopped_and_goes_with_its_shot(redone):
+    world = quick_rig(192)
+
+    def fit_but_never_remove(prompt):
+        world.polarizer_fitted = True
+        return prompt.action == "fit"
+
+    with open_rig(simulator=world) as bench:
+        shot = take_ground_truth(bench, Path("p/s.h5"))
+        before, hooks = shot.read_truth(), Hooks(ask=fit_but_never_remove)
+        with pytest.raises(CancelledError):
+            take_ground_truth(bench, shot.path, angles=6, hooks=hooks, overwrite=True)
+    assert redone("--method", "prior") == {"s.maps.h5": "missing"}
+    assert captures.truth_for(shot).info == before.info
+
+    Path("p/s.truth.h5").write_bytes(b"cut")
+    with pytest.raises(InputError, match="not HDF5"):
+        shot.read_truth()
+    with open_bench(small_settings(), small_world()) as bench:
+        maps = run_sweep(bench, shot.path, small_settings(angles=4), overwrite=True).maps
+        retake_rgb(bench, shot.path)
+    assert {path.name for path in Path("p").glob("*.h5")} == {"s.h5", "s.maps.h5", "s.rgb.h5"}
+    with pytest.raises(StorageError, match="never replace"):
+        write_maps("p/s.rgb.h5", maps, overwrite=True)
+    with open_rig(simulator=quick_rig(64)) as bench:
+        take_shots(bench, shot.path, overwrite=True)
+    assert [path.name for path in Path("p").glob("*.h5")] == ["s.h5"]
+
+
+def test_maps_from_a_newer_version_are_left_as_they_are(run):
+    sweep("p/a.h5")
+    with h5py.File("p/a.maps.h5", "r+") as file:
+        file.attrs["format_version"] = 99
+    before = Path("p/a.maps.h5").read_bytes()
+    for flags in ([], ["--force"]):
+        assert "newer stokeslab" in run("batch", "p", "--workers", 1, *flags, exit_code=1).stderr
+    assert Path("p/a.maps.h5").read_bytes() == before
+
+
+def test_no_calibration_that_is_given_goes_unused():
+    calibration = SweepCalibration(calibration_id="c")
+    assert Processing([calibration]).calibration_of(SweepCalibration) is calibration
+    for name in ("c.json", Path("c.json"), ["c.json"]):
+        with pytest.raises(InputError, match="are loaded"):
+            Processing(name)
 
 
 def test_damaged_captures_are_listed_at_the_end(run):

@@ -197,6 +197,8 @@ def test_i0_alone_gives_only_its_own_measures(run, lab):
     np.save("cup_I0.npy", (stokes[0] + stokes[1])[..., ::-1])
     warnings = run("evaluate", "cup_I0.npy", lab / "cup.maps.h5").stderr
     assert "red and blue swapped" in warnings and "their scale" in warnings
+    png("cup_dolp.png", read_maps(lab / "cup.maps.h5").dolp, 4095)
+    assert "12 bits stored as 16" in run("evaluate", "cup_dolp.png", lab / "cup.maps.h5").stderr
 
 
 def test_a_shots_maps_score_alike_against_its_truth_in_every_form(run):

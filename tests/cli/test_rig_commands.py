@@ -100,6 +100,8 @@ def test_the_dark_level_holds_however_the_levels_are_given(run):
     assert dolp("a.h5", "--white", 30000) == true
     assert dolp(*saved(lambda counts: counts)) == true
     assert read_maps("m.h5").info.black_dn == pytest.approx(1024, abs=30)
+    assert dolp(*saved(lambda counts: counts), "--black", 3000) == true
+    assert read_maps("m.h5").info.black_dn == pytest.approx(1024, abs=30)
     assert dolp(*saved(lambda counts: counts - 1020), "--black", 0) == true
     assert dolp(*saved(lambda counts: counts / 16)) == true
     assert "another bit depth" in str(read_maps("m.h5").info.findings)

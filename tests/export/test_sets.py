@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from doubles.projects import flip_bit
 from helpers import angle_error_deg, quick_rig, small_settings, small_world, take_sweep
 
 from stokeslab.acquisition import open_rig, take_ground_truth, take_shots
@@ -22,7 +23,15 @@ from stokeslab.core import (
 )
 from stokeslab.export import reconstruct_shot
 from stokeslab.export.processing import Processing
-from stokeslab.export.sets import NewSample, Recipe, export_set, jobs, open_set, write_set
+from stokeslab.export.sets import (
+    NewSample,
+    PolarizationDataset,
+    Recipe,
+    export_set,
+    jobs,
+    open_set,
+    write_set,
+)
 from stokeslab.export.sets.splits import group_of, split_of
 from stokeslab.reconstruction import demosaic, fit_stack, network_inputs
 from stokeslab.reconstruction.network.sample import training_sample
@@ -368,3 +377,22 @@ def test_the_stored_sample_still_reads():
     truth = made.read_truth(made.samples[0])
     assert truth.stokes.shape == (3, 16, 16, 3)
     assert made.source_of(made.samples[0]).scene.object == "cup"
+
+
+def test_fresh_maps_do_not_vouch_for_the_rgb_frame(project, tmp_path):
+    flip_bit(project / "scene-1.h5", "rgb/frames")
+    ((path, problem),) = export_set(project, tmp_path / "set", workers=1).problems.items()
+    assert (path.name, "the RGB frame changed" in problem) == ("scene-1.h5", True)
+
+
+def test_copies_of_a_capture_must_agree_on_its_object(project, tmp_path):
+    copy = shutil.copytree(project, tmp_path / "copy")
+    review(copy / "scene-0.h5", scene=SceneDescription(object="vase"))
+    with pytest.raises(InputError, match="'Café mug' in one and 'vase' in the other"):
+        export([project, copy], tmp_path / "set")
+
+
+def test_sweeps_and_shots_fit_in_one_batch(sweep, shots, tmp_path):
+    export([sweep[0], shots[0] / "a.h5"], tmp_path, cut="whole")
+    first, second = PolarizationDataset(tmp_path, None, arrays=["target", "mask"], crop_px=32)
+    assert set(first) == set(second) == {"name", "target", "mask"}

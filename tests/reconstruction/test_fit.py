@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stokeslab.core import InputError, StackInfo
-from stokeslab.reconstruction import StreamingFit, fit_frames
+from stokeslab.reconstruction import StreamingFit, dolp_and_aolp, fit_frames, through_analyzer
 from stokeslab.reconstruction.fit import Repair
 
 RANDOM = np.random.default_rng(0)
@@ -146,3 +146,9 @@ def test_repaired_pixels_take_the_given_values_and_are_valid(bayer):
     maps = fit.maps(info, Repair(indices, np.tile([850, 300, 0], (4, 1)), np.zeros(4), np.ones(4)))
     assert (maps.valid.all(), fit.maps(info).valid.all()) == (True, False)
     assert maps.dolp == pytest.approx(600 / 1600, abs=1e-5)
+
+
+def test_stokes_values_may_be_whole_numbers_or_a_single_vector():
+    assert through_analyzer(np.array([[200], [100], [0]]), 30) == pytest.approx([125])
+    dolp, aolp = dolp_and_aolp(np.array([400, 0, -300], np.int16))
+    assert (dolp, np.degrees(aolp)) == pytest.approx((0.75, 135))
