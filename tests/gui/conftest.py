@@ -45,6 +45,8 @@ class Operator:
             self.window.deleteLater()
             self.window = None
             QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+            # As in a new process: under a style sheet, a window is much slower to build.
+            QApplication.instance().setStyleSheet("")
 
     @property
     def step(self):
