@@ -186,6 +186,7 @@ def test_real_cameras_without_a_fitting_calibration_still_give_views_and_shots(
     operator.wait(lambda: window.session.entries)
     assert names(operator) == []  # of the practice project
 
+    operator.wait(lambda: window.rig_flow.is_ready)  # a verdict may come before the shot has ended
     window.commands["sweep"].trigger()
     operator.click(window.capture.connection.simulate_button)
     operator.wait_for("start")
