@@ -202,7 +202,7 @@ def test_the_space_bar_retakes_a_spoiled_sweep_and_keeping_it_takes_another_key(
 def test_the_framing_controls_reach_the_devices_and_the_project(operator):
     window = operator.start_simulated()
     stage, panel = window.capture.framing, window.capture.framing.camera
-    assert "more sweeps on the disk" in operator.step.detail
+    operator.wait(lambda: "more sweeps on the disk" in operator.step.detail)
     operator.type_into(panel.exposure, "900")
     operator.wait(lambda: panel.clipped.property("tone") == "bad")
     operator.wait(lambda: np.all(stage.view.coarse.image == (255, 0, 80), -1).mean() > 0.3)
