@@ -63,6 +63,7 @@ class BaseStation(Worker, Generic[BenchT]):
         on_done: Callable[[BenchT], Any],
         on_failed: OnFailed,
     ) -> None:
+        """Only the latest request is answered, since it closes what the earlier ones opened."""
         control = self.control = RunControl()
 
         def connect() -> BenchT:
@@ -72,7 +73,11 @@ class BaseStation(Worker, Generic[BenchT]):
             return bench
 
         self.live = False
-        self.submit(connect, on_done, on_failed)
+        self.submit(
+            connect,
+            lambda bench: self.control is control and on_done(bench),
+            lambda error: on_failed(error) if self.control is control else None,
+        )
 
     def disconnect_devices(self, on_done: Callable[[], object] = lambda: None) -> None:
         self.control.cancel()

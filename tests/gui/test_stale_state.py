@@ -215,3 +215,21 @@ def test_closing_at_a_ground_truths_prompt_asks_first(operator):
     operator.dialog().reject()
     operator.click(window.rig.bar.buttons["stop"])
     operator.wait(lambda: window.rig_flow.is_ready)
+
+
+def test_devices_that_a_second_connection_will_close_are_not_offered(operator):
+    window = operator.start()
+    window.commands["rig"].trigger()
+    operator.click(window.rig.connection.simulate_button)
+    flow, release, first_done = window.rig_flow, threading.Event(), []
+    operator.wait(lambda: flow.is_ready)
+    flow.connect_devices()
+    flow.station.submit(lambda: None, first_done.append)
+    flow.station.submit(lambda: release.wait(60))
+    flow.connect_devices()
+    operator.wait(lambda: first_done)
+    offered_too_soon, first = flow.is_ready, flow.station.bench
+    release.set()
+    assert not offered_too_soon
+    operator.wait(lambda: flow.is_ready)
+    assert flow.station.bench is not first
