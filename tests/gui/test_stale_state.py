@@ -29,9 +29,9 @@ def world(monkeypatch):
 
 
 @contextmanager
-def busy_disk(window):
+def busy(worker):
     free = threading.Event()
-    window.session.disk.submit(lambda: free.wait(60))
+    worker.submit(lambda: free.wait(60))
     try:
         yield
     finally:
@@ -65,7 +65,7 @@ def test_no_step_is_on_offer_while_another_wizard_opens(operator):
         (lambda: window.session.change_settings(sweep={"settle_ms": 77}), "Dark level"),
         (lambda: operator.click(page.choices["rig"]), "Roles, sync and focus"),
     ):
-        with busy_disk(window):
+        with busy(window.session.disk):
             change()
             assert not page.step.commands
         operator.wait(lambda title=title: page.step.title == title)
@@ -132,7 +132,7 @@ def test_undo_takes_back_the_latest_and_reopens_only_the_scene_that_stands(opera
     window = operator.start_simulated()
     operator.press("start", "skip", "keep", "start", "skip")
     operator.wait_for("keep")
-    with busy_disk(window):
+    with busy(window.session.disk):
         operator.press("keep", "undo")
         assert operator.step.title == "Review scene-0002"
     assert operator.statuses() == ["kept", "unreviewed"]
@@ -147,7 +147,7 @@ def test_undo_takes_back_the_latest_and_reopens_only_the_scene_that_stands(opera
 def test_simulated_devices_never_get_the_real_project(operator):
     window = operator.start_simulated()
     Project.open(window.memory.project_folder("real"))
-    with busy_disk(window):
+    with busy(window.session.disk):
         window.commands["devices"].trigger()
         operator.click(window.capture.connection.simulate_button)
     operator.press("start", "skip", "keep")
@@ -218,18 +218,14 @@ def test_closing_at_a_ground_truths_prompt_asks_first(operator):
 
 
 def test_devices_that_a_second_connection_will_close_are_not_offered(operator):
-    window = operator.start()
-    window.commands["rig"].trigger()
-    operator.click(window.rig.connection.simulate_button)
-    flow, release, first_done = window.rig_flow, threading.Event(), []
-    operator.wait(lambda: flow.is_ready)
+    flow, first_done = operator.start().rig_flow, []
+    add_rig(operator)
     flow.connect_devices()
     flow.station.submit(lambda: None, first_done.append)
-    flow.station.submit(lambda: release.wait(60))
-    flow.connect_devices()
-    operator.wait(lambda: first_done)
-    offered_too_soon, first = flow.is_ready, flow.station.bench
-    release.set()
-    assert not offered_too_soon
+    with busy(flow.station):
+        flow.connect_devices()
+        operator.wait(lambda: first_done)
+        assert not flow.is_ready
+        first = flow.station.bench
     operator.wait(lambda: flow.is_ready)
     assert flow.station.bench is not first
