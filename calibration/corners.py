@@ -5,9 +5,9 @@ is moved until that is so, which also makes it independent of any detector's pix
 """
 
 import cv2
-import numba
 import numpy as np
 
+from ..core.compiling import kernel
 from .board import Board
 
 MAX_ASYMMETRY = 0.35
@@ -42,7 +42,7 @@ def _half_window(board: Board) -> np.ndarray:
     return np.concatenate([arm, arm[:, ::-1] * (-1, 1)])
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _interpolated(image: np.ndarray, x: float, y: float) -> float:
     """cv2.remap would round the place to 1/32 px."""
     height, width = image.shape
@@ -54,7 +54,7 @@ def _interpolated(image: np.ndarray, x: float, y: float) -> float:
     return (1 - down) * upper + down * lower
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _values_and_slopes(image: np.ndarray, places: np.ndarray) -> np.ndarray:
     """(3, n) at (n, 2) places: the value, and its change over a pixel across and down."""
     read = np.empty((3, len(places)))

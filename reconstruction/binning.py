@@ -1,29 +1,29 @@
 """A mosaic as a small colour image, at about the speed of reading it."""
 
-import numba
 import numpy as np
 
 from ..core.bayer import cell_channels
+from ..core.compiling import kernel
 from ..core.frames import SensorFormat, clip_level_dn
 
 Binned = tuple[np.ndarray, np.ndarray]
 """Colour, and how many raw values clip in each of its pixels."""
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _add_row(row: np.ndarray, totals: np.ndarray, counts: np.ndarray, clip_dn: int) -> None:
     for x in range(len(totals)):
         totals[x] += row[x]
         counts[x] += row[x] >= clip_dn
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _add_strided(values: np.ndarray, stride: int, totals: np.ndarray) -> None:
     for x in range(len(totals)):
         totals[x] += values[np.uint64(x * stride)]
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _bin_cells(
     mosaic: np.ndarray,
     order: tuple[int, int, int, int],

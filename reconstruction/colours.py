@@ -3,8 +3,9 @@
 import functools
 
 import cv2
-import numba
 import numpy as np
+
+from ..core.compiling import kernel
 
 FULL_COLOUR_DOLP = 0.25
 """AoLP is shown at full brightness from this DoLP up, and dimmed below it."""
@@ -70,7 +71,7 @@ def _srgb_table() -> np.ndarray:
     return np.round(255 * encoded).astype(np.uint8)
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _look_up(linear: np.ndarray, black: float, scales: np.ndarray, table: np.ndarray) -> np.ndarray:
     """Each row of `linear` has a scale for every value. What is no number shows as black."""
     shown, places = np.empty(linear.shape, np.uint8), np.empty(len(scales), np.uint16)

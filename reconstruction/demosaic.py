@@ -1,13 +1,13 @@
 """Bilinear demosaicing. Being linear, it gives the same result before or after the fit."""
 
-import numba
 import numpy as np
 
 from ..core.bayer import cell_channels, parse_bayer
+from ..core.compiling import kernel
 from ..core.threads import map_row_blocks
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _widen(padded: np.ndarray, y: int, own: np.ndarray, outer: np.ndarray) -> None:
     """Row `y` + 1, and the sum of the rows around it, each mirrored by a column at both ends.
 
@@ -19,7 +19,7 @@ def _widen(padded: np.ndarray, y: int, own: np.ndarray, outer: np.ndarray) -> No
     own[0], outer[0], own[-1], outer[-1] = own[2], outer[2], own[-3], outer[-3]
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def demosaic_rows(padded: np.ndarray, cell: np.ndarray, colour: np.ndarray) -> None:
     """Fill `colour` (h, W, 3) from `padded` (h + 2, W), which has a row more at each end.
 
@@ -44,7 +44,7 @@ def demosaic_rows(padded: np.ndarray, cell: np.ndarray, colour: np.ndarray) -> N
             values[3 * x + 2] = other if has_red else of_row
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def sum_colours(
     padded: np.ndarray, cell: np.ndarray, top: int, height: int, are_variances: bool
 ) -> np.ndarray:

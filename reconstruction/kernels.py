@@ -1,10 +1,11 @@
 """The compiled loops of the least-squares fit."""
 
-import numba
 import numpy as np
 
+from ..core.compiling import kernel
 
-@numba.njit(nogil=True, cache=True, fastmath={"contract"})
+
+@kernel(fastmath={"contract"})
 def accumulate_rows(
     frames: np.ndarray,
     cosines: np.ndarray,
@@ -48,7 +49,7 @@ def accumulate_rows(
                 highest[x] = max(highest[x], np.float32(a))
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def solve_rows(
     sums: np.ndarray, rows: np.ndarray, inverse: np.ndarray, black_dn: float
 ) -> tuple[np.ndarray, np.ndarray]:

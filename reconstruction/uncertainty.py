@@ -8,8 +8,9 @@ import math
 from dataclasses import dataclass
 
 import cv2
-import numba
 import numpy as np
+
+from ..core.compiling import kernel
 
 Z95 = 1.96
 UNKNOWN_AOLP_ERROR_RAD = math.pi / math.sqrt(12)
@@ -104,7 +105,7 @@ def noise_floor_dn(s0: np.ndarray, misfit: np.ndarray, range_dn: float) -> float
     return min(max(floor_dn, least_dn), most_dn)
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _propagate(
     stokes: np.ndarray,
     variances: np.ndarray,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import cv2
-import numba
 import numpy as np
 
 from ...core.bayer import cell_channels
+from ...core.compiling import kernel
 from ...core.frames import Exposure, Region, SensorFormat
 from ...core.threads import map_row_blocks
 from .optics import Optics
@@ -73,7 +73,7 @@ def _normal_quantiles() -> np.ndarray:
     return np.array([normal.inv_cdf((k + 0.5) / 2**14) for k in range(2**14)], np.float32)
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _read_out(
     light: np.ndarray,
     weights: np.ndarray,

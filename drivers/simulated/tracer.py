@@ -7,13 +7,13 @@ appears here, so a fit that recovers this scene was not checked against itself.
 import math
 from typing import Any
 
-import numba
 import numpy as np
 
+from ...core.compiling import kernel
 from .scene import FILM, PRINT, UP, WALL, WOOD
 
 Vector = tuple[float, float, float]
-_compiled = numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+_compiled = kernel(fastmath=True, error_model="numpy")
 
 REFRACTIVE_INDEX = 1.5
 _UP = (float(UP[0]), float(UP[1]), float(UP[2]))

@@ -1,8 +1,8 @@
 """Fitting pixels that clip at some angles from the samples that do not."""
 
-import numba
 import numpy as np
 
+from ...core.compiling import kernel
 from ..fit import Repair
 
 MAX_PIXELS = 3_000_000
@@ -11,7 +11,7 @@ MIN_SAMPLES = 5
 MAX_VARIANCE_FACTOR = 100.0
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _add(
     values: np.ndarray, indices: np.ndarray, cos: float, sin: float, clip: float, sums: np.ndarray
 ) -> None:
@@ -23,7 +23,7 @@ def _add(
                 sums[entry, slot] += term
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _solve(sums: np.ndarray, frames: int) -> np.ndarray:
     """(n, 5): a0, a2, b2, the squared misfit and the variance factor, infinite where hopeless."""
     solved = np.full((len(sums), 5), np.inf, np.float32)

@@ -2,9 +2,9 @@
 
 import math
 
-import numba
 import numpy as np
 
+from ...core.compiling import kernel
 from ...core.frames import clip_level_dn
 from ...core.stack import StackInfo
 from ...core.threads import map_row_blocks
@@ -25,7 +25,7 @@ def _kernel(shift_samples: float) -> tuple[int, np.ndarray]:
     return first, weights.astype(np.float32)
 
 
-@numba.njit(nogil=True, cache=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def _move_rows(
     frame: np.ndarray,
     rows: np.ndarray,

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Sequence
 
-import numba
 import numpy as np
+
+from ...core.compiling import kernel
 
 MAX_CELLS_ALONG = 100
 MAX_STRIP_CELLS = 1500
@@ -12,7 +13,7 @@ MAX_STRIP_CELLS = 1500
 MAX_VALUES = 2_000_000
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _merge_rows(frame: np.ndarray, rows: int, totals: np.ndarray, peaks: np.ndarray) -> None:
     for y in range(len(totals)):
         total, peak = totals[y], peaks[y]
@@ -24,7 +25,7 @@ def _merge_rows(frame: np.ndarray, rows: int, totals: np.ndarray, peaks: np.ndar
                 peak[x] = row[x] if row[x] > peak[x] else peak[x]
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _merge_columns(
     totals: np.ndarray, peaks: np.ndarray, columns: int, rows: int, cells: np.ndarray
 ) -> None:

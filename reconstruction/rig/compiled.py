@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import numba
+from ...core.compiling import kernel
 
-_OPTIONS: dict[str, Any] = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
 # A call that is not inlined reaches differently rounded code once it comes from the cache.
 _OPTIONS["forceinline"] = True
-compiled = numba.njit(**_OPTIONS)
+compiled = kernel(**_OPTIONS)
 _UNCOUNTED: dict[str, Any] = {"_nrt": False}
-borrowing = numba.njit(**_OPTIONS, **_UNCOUNTED)
+borrowing = kernel(**_OPTIONS, **_UNCOUNTED)
 """For loops that allocate nothing. Counting references to slices would make threads queue."""

@@ -3,15 +3,15 @@
 import math
 from typing import Any
 
-import numba
 import numpy as np
 
+from ....core.compiling import kernel
 from .layout import BALL, BOX
 
 Vector = tuple[float, float, float]
-_OPTIONS: dict[str, Any] = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
 _UNCOUNTED: dict[str, Any] = {"_nrt": False, "forceinline": True}
-compiled = numba.njit(**_OPTIONS, **_UNCOUNTED)
+compiled = kernel(**_OPTIONS, **_UNCOUNTED)
 """Nothing here allocates, and counting references would cost more than the rays."""
 FAR_M = np.float32(1e3)
 _F = np.float32
