@@ -9,7 +9,7 @@ from .calibration import RigCalibration, SweepCalibration
 from .control import now_utc
 from .frames import DeviceInfo, Exposure, Region, SensorFormat
 from .model import Model
-from .settings import MAX_SIDE_PX, Settings
+from .settings import MAX_SIDE_PX, RecordedSettings
 from .version import VERSION
 
 Ending = Literal["unfinished", "completed", "cancelled", "failed"]
@@ -70,7 +70,7 @@ class CaptureHeader(Model):
     region: Region
     sensor: SensorFormat
     camera_readback: dict[str, str]
-    settings: Settings
+    settings: RecordedSettings
     scene: SceneDescription
     simulation: Simulation | None
 

@@ -2,11 +2,12 @@
 
 import difflib
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 
 from .errors import InputError
+from .formats import VERSION_KEY, Format, Values
 
 ModelT = TypeVar("ModelT", bound="Model")
 NAMED_PROBLEMS = 8
@@ -17,11 +18,37 @@ class Model(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    FORMAT: ClassVar[Format] = Format()
+    """A record that changes states its own, which also holds where another record embeds it."""
+
     @classmethod
     def checked(cls: type[ModelT], values: Mapping[str, Any], subject: str) -> ModelT:
         """Build from what a person wrote; `InputError` names every key that is wrong."""
+        return cls._validated(values, subject, is_stored=False)
+
+    @classmethod
+    def from_stored(cls: type[ModelT], values: Mapping[str, Any], subject: str) -> ModelT:
+        """Like `checked`, for what `to_stored` gave in this version or in any earlier one."""
+        return cls._validated(values, subject, is_stored=True)
+
+    def to_stored(self) -> Values:
+        """Plain values, with the format's version."""
+        return {VERSION_KEY: self.FORMAT.version} | plain_values(self)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, values: Any, info: ValidationInfo) -> Any:
+        if info.context is None or not isinstance(values, dict):
+            return values
+        values = dict(values)
+        return cls.FORMAT.upgraded(values, values.pop(VERSION_KEY, 1), info.context)
+
+    @classmethod
+    def _validated(
+        cls: type[ModelT], values: Mapping[str, Any], subject: str, is_stored: bool
+    ) -> ModelT:
         try:
-            return cls.model_validate(values)
+            return cls.model_validate(values, context=subject if is_stored else None)
         except ValidationError as error:
             problems = [
                 _unknown_key(cls, problem["loc"])
@@ -35,6 +62,18 @@ class Model(BaseModel):
             raise InputError(
                 f"{subject} cannot be used: {listed}.", "Correct that and try again."
             ) from error
+
+
+def plain_values(value: Any) -> Any:
+    """With a dict for each record, which states its version once that is past 1."""
+    if isinstance(value, Model):
+        version = value.FORMAT.version
+        return ({VERSION_KEY: version} if version > 1 else {}) | plain_values(dict(value))
+    if isinstance(value, dict):
+        return {key: plain_values(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [plain_values(item) for item in value]
+    return value
 
 
 def _dotted(location: Sequence[str | int]) -> str:

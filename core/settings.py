@@ -6,6 +6,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -13,6 +14,7 @@ from pydantic import (
 
 from .angles import MAX_ANGLE_DEG, MAX_ANGLES, interleave, parse_angles, require_three_orientations
 from .errors import InputError
+from .formats import VERSION_KEY, Values
 from .model import Model
 from .rig import Method, Role
 
@@ -58,6 +60,26 @@ class _Section(Model):
         ):
             raise ValueError("it takes a value, not true or false")
         return value
+
+    @classmethod
+    def as_recorded(cls, values: Values) -> "_Section":
+        """Unknown keys are dropped, and a value past today's limits stays as it is."""
+        known = {
+            key: tuple(value) if isinstance(value, list) else value
+            for key, value in values.items()
+            if key in cls.model_fields
+        }
+        try:
+            return cls.model_validate(known)
+        except ValidationError as error:
+            problems = error.errors()
+            if any(one["type"].endswith(("_type", "_parsing", "_number")) for one in problems):
+                raise  # a value of the wrong type was never a setting
+        if not all(problem["loc"] for problem in problems):
+            return cls.model_construct(**known)
+        past_limits = {str(problem["loc"][0]) for problem in problems}
+        kept = {key: known.pop(key) for key in past_limits}
+        return cls.as_recorded(known).model_copy(update=kept)
 
 
 class CameraSettings(_Section):
@@ -200,4 +222,42 @@ class Settings(Model):
         values = self.model_dump()
         for name, changes in sections.items():
             values[name] = values.get(name, {}) | changes
+        if (problems := _problems(values)) and problems <= _problems(self.model_dump()):
+            return _as_recorded(values)  # a capture's settings, which met the limits of their day
         return Settings.checked(values, "The settings")
+
+
+def _problems(values: Values) -> set[str]:
+    try:
+        Settings.model_validate(values)
+    except ValidationError as error:
+        # The input of a rule that spans a section is the whole section.
+        return {
+            repr((problem["loc"], problem["msg"], problem["loc"][1:] and problem["input"]))
+            for problem in error.errors()
+        }
+    return set()
+
+
+def _as_recorded(values: Values) -> Settings:
+    sections = {
+        name: field.default.as_recorded(values.get(name, {}))
+        for name, field in Settings.model_fields.items()
+    }
+    return Settings.model_construct(**sections)
+
+
+def _read_recorded(values: Any, info: ValidationInfo) -> Any:
+    if not isinstance(values, dict):
+        return values
+    values = dict(values)
+    version = values.pop(VERSION_KEY, 1)
+    return _as_recorded(Settings.FORMAT.upgraded(values, version, info.context or "The header"))
+
+
+RecordedSettings = Annotated[Settings, BeforeValidator(_read_recorded)]
+"""The settings that a capture was taken with, which no later change to `Settings` may refuse.
+
+A key that is renamed, or whose default is not what older captures did, needs a step in
+`Settings.FORMAT`. That serves settings files too.
+"""

@@ -9,13 +9,27 @@ from typing import Any, TypeVar
 import h5py
 import numpy as np
 
-from ..core.errors import InputError, NewerFormatError
-from ..core.model import Model
+from ..core.capture import ShotHeader, SweepHeader
+from ..core.errors import InputError
+from ..core.formats import VERSION_KEY
+from ..core.model import Model, plain_values
+from ..core.stack import StackInfo
 from .checksums import CHECKSUM, attributes_checksum
 from .files import PathLike, atomic_output, reporting_read_errors, syncing_meanwhile
 from .windows import ON_WINDOWS
 
-FORMAT_VERSIONS = {"sweep": 1, "shot": 1, "maps": 1, "rgb": 1}
+
+class RetakenHeader(Model):
+    capture_id: str
+
+
+RECORDS: dict[str, type[Model]] = {
+    "sweep": SweepHeader,
+    "shot": ShotHeader,
+    "maps": StackInfo,
+    "rgb": RetakenHeader,
+}
+"""What each kind of file holds in its attributes. The record's version is the file's."""
 _KIND_NAMES = {
     "sweep": "a sweep capture",
     "shot": "a shot of the rig",
@@ -43,7 +57,7 @@ def create_hdf(path: Path, kind: str, overwrite: bool) -> Iterator[Any]:
         syncing_meanwhile(stream.fileno()),
         h5py.File(stream, "w", libver="earliest", meta_block_size=2**16) as file,
     ):
-        file.attrs.update(kind=kind, format_version=FORMAT_VERSIONS[kind])
+        file.attrs.update(kind=kind, format_version=RECORDS[kind].FORMAT.version)
         yield file
         file.attrs[CHECKSUM] = np.uint32(attributes_checksum(file))
 
@@ -68,7 +82,7 @@ def open_hdf(path: Path, *kinds: str) -> Iterator[Any]:
 
 def _require_kind(path: Path, attributes: Any, kinds: tuple[str, ...]) -> None:
     kind = str(attributes.get("kind"))
-    if kind not in FORMAT_VERSIONS:
+    if kind not in RECORDS:
         raise InputError(
             f"{path} is an HDF5 file that stokeslab did not write.",
             "Save its frames as an .npy stack or a multi-page TIFF, and give that.",
@@ -76,11 +90,8 @@ def _require_kind(path: Path, attributes: Any, kinds: tuple[str, ...]) -> None:
     if kinds and kind not in kinds:
         remedy = f"Give {_KIND_NAMES[kinds[0]]}.{_COMMANDS.get(kind, '')}"
         raise InputError(f"{path} is {_KIND_NAMES[kind]}.", remedy)
-    if attributes["format_version"] > FORMAT_VERSIONS[kind]:
-        raise NewerFormatError(
-            f"{path} has format version {attributes['format_version']}, from a newer stokeslab.",
-            "Update stokeslab to read it.",
-        )
+    version = np.asarray(attributes[VERSION_KEY]).item()
+    RECORDS[kind].FORMAT.require_known(version, str(path))
 
 
 def file_kind(path: PathLike) -> str:
@@ -92,21 +103,20 @@ def file_kind(path: PathLike) -> str:
 def write_record(file: Any, record: Model) -> None:
     """Numbers and plain text become attributes as they are; everything else becomes JSON text."""
     encoded = []
-    for name, value in dict(record).items():
+    for name, value in plain_values(dict(record)).items():
         if isinstance(value, int | float) or (isinstance(value, str) and value.isprintable()):
             file.attrs[name] = value
         else:
-            file.attrs[name] = json.dumps(value, default=lambda model: model.model_dump())
+            file.attrs[name] = json.dumps(value)
             encoded.append(name)
     file.attrs[_JSON_NAMES] = " ".join(encoded)
 
 
 def read_record(file: Any, model: type[ModelT]) -> ModelT:
-    encoded = file.attrs[_JSON_NAMES].split()
-    return model.model_validate(
-        {
-            name: json.loads(value) if name in encoded else np.asarray(value).item()
-            for name, value in file.attrs.items()
-            if name in model.model_fields
-        }
-    )
+    """Brought up to date from the file's version. Attributes that it has no use for are skipped."""
+    attributes = {name: np.asarray(value).tolist() for name, value in file.attrs.items()}
+    for name in attributes.get(_JSON_NAMES, "").split():
+        attributes[name] = json.loads(attributes[name])
+    values = model.FORMAT.upgraded(attributes, attributes[VERSION_KEY], file.filename)
+    known = {name: value for name, value in values.items() if name in model.model_fields}
+    return model.model_validate(known | {VERSION_KEY: model.FORMAT.version}, context=file.filename)

@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..core.errors import InputError
+from ..core.formats import VERSION_KEY
 from ..core.model import Model
 from .files import reporting_read_errors, write_file
 
 ModelT = TypeVar("ModelT", bound=Model)
-FORMAT_VERSION = 1
 MAX_BYTES = 8 * 2**20
 
 
 def save_record(path: Path, record: Model, overwrite: bool = True) -> None:
     # Pydantic's own JSON would garble file names that are not UTF-8.
-    values = {"format_version": FORMAT_VERSION} | record.model_dump()
+    values = record.to_stored()
     # Lists of numbers stay on one line, or a grid would bury everything else.
     write_file(path, re.sub(r"\n +(?=[-\d\[\]])", "", json.dumps(values, indent=2)), overwrite)
 
@@ -34,15 +34,6 @@ def read_limited(path: Path, max_bytes: int, wanted: str) -> bytes:
     return content
 
 
-def require_version(path: Path, version: object, known: int) -> None:
-    if version != known:
-        is_newer = isinstance(version, int) and version > known
-        raise InputError(
-            f"{path} has format version {version!r:.40}.",
-            "Update stokeslab to read it." if is_newer else f"It should be the number {known}.",
-        )
-
-
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(values := dict(pairs)) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
@@ -51,7 +42,7 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def read_values(path: Path, max_bytes: int = MAX_BYTES) -> dict[str, Any]:
-    """A record of any kind, of a known version, but otherwise unchecked."""
+    """A record of any kind and version, unchecked."""
     content = read_limited(path, max_bytes, "a JSON file that stokeslab wrote")
     try:
         if not isinstance(values := json.loads(content, object_pairs_hook=_unique_keys), dict):
@@ -62,9 +53,8 @@ def read_values(path: Path, max_bytes: int = MAX_BYTES) -> dict[str, Any]:
             f"{path} is damaged, or no JSON file ({reason}).",
             "Check the name. If it is right, repair the file or restore it from a copy.",
         ) from error
-    if "format_version" not in values:
+    if VERSION_KEY not in values:
         raise InputError(f"{path} has no format_version.", "Give a file that stokeslab wrote.")
-    require_version(path, values.pop("format_version"), FORMAT_VERSION)
     return values
 
 
@@ -74,4 +64,4 @@ def load_record(path: Path, model: type[ModelT], max_bytes: int = MAX_BYTES) -> 
         wanted = model.model_fields["kind"].default
         if (kind := values.get("kind", wanted)) != wanted:
             raise InputError(f"{path} is a {kind}.", f"Give a {wanted}.")
-    return model.checked(values, str(path))
+    return model.from_stored(values, str(path))

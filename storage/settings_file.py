@@ -8,11 +8,11 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from ..core.errors import InputError
+from ..core.formats import VERSION_KEY
 from ..core.settings import Settings
 from .files import PathLike, write_file
-from .records import read_limited, require_version
+from .records import read_limited
 
-FORMAT_VERSION = 1
 MAX_BYTES = 2**20
 
 
@@ -30,7 +30,7 @@ def load_settings(path: PathLike) -> Settings:
             'Write lines such as gain = 1.5, rgb = false or port = "COM3", and a Windows path in '
             "single quotes.",
         ) from error
-    require_version(path, values.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
+    values = Settings.FORMAT.upgraded(values, values.pop(VERSION_KEY, 1), str(path))
     settings = Settings.checked(values, f"The settings in {path}")
     for section, key, named in _named_files(settings):
         found = path.absolute().parent / os.path.expanduser(named)  # noqa: PTH111 (Path's raises on ~x)
@@ -45,7 +45,7 @@ def save_settings(path: PathLike, settings: Settings, overwrite: bool = False) -
         if Path(named).is_relative_to(folder):
             nearby = Path(named).relative_to(folder).as_posix()
             settings = settings.changed(**{section: {key: nearby}})
-    values = {"format_version": FORMAT_VERSION} | settings.model_dump(exclude_none=True)
+    values = {VERSION_KEY: Settings.FORMAT.version} | settings.model_dump(exclude_none=True)
     write_file(Path(path), tomlkit.dumps(values), overwrite)
 
 
