@@ -34,14 +34,14 @@ def run_installed(folder, cache):
 def test_machine_code_is_reused_from_outside_the_package(tmp_path):
     assert run_installed(tmp_path / "site", tmp_path / "cache") == ["42", "0"]
     assert run_installed(tmp_path / "site", tmp_path / "cache") == ["42", "1"]
-    assert os.listdir(tmp_path / "site") == ["installed.py"]
+    assert [path.name for path in (tmp_path / "site").iterdir()] == ["installed.py"]
 
 
 @on_linux
 def test_a_user_without_a_writable_cache_compiles_each_time(tmp_path):
     (tmp_path / "cache").write_text("not a folder")
     assert run_installed(tmp_path / "site", tmp_path / "cache") == ["42", "0"]
-    assert os.listdir(tmp_path / "site") == ["installed.py"]
+    assert [path.name for path in (tmp_path / "site").iterdir()] == ["installed.py"]
 
 
 def test_the_users_own_numba_setting_is_left_alone():
