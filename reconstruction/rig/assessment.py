@@ -4,7 +4,7 @@ import numpy as np
 
 from ...core.calibration import RigCalibration
 from ...core.findings import Finding
-from ...core.rig import LEFT
+from ...core.rig import ROLES
 from ..colours import thin
 from .estimate import Estimate
 from .survey import CLEAR_SHARE, Survey
@@ -14,13 +14,23 @@ NEAR_DISPARITY = 0.16
 
 
 def assess_calibration(calibration: RigCalibration) -> list[Finding]:
-    left = calibration.cameras[LEFT]
     parts = {
-        "flat fields": left.flat,
-        "colour matrices": left.colour_matrix,
-        "analyzer angles": left.analyzer_deg,
+        "flat field": "flat",
+        "colour matrix": "colour_matrix",
+        "analyzer angle": "analyzer_deg",
     }
-    if not (missing := [name for name, value in parts.items() if value is None]):
+    if any(camera.dark_dn for camera in calibration.cameras):
+        parts["dark level"] = "dark_dn"
+    missing = []
+    for name, part in parts.items():
+        lacking = [
+            role
+            for role, camera in zip(ROLES, calibration.cameras, strict=True)
+            if getattr(camera, part) is None and (role, part) != ("middle", "analyzer_deg")
+        ]
+        if lacking:
+            missing.append(f"{name} ({', '.join(lacking)})")
+    if not missing:
         return []
     finding = Finding(
         code="calibration-incomplete",
@@ -83,6 +93,6 @@ def assess_levels(estimate: Estimate, shares: list[np.ndarray]) -> list[Finding]
         message=f"The side views read {left:.2f} and {right:.2f} of the middle one, which no light "
         "can give: DoLP is meaningless.",
         remedy="On unpolarized light each must read 0.5. Halve views that are as bright as the "
-        "middle one; on the rig, look for a lens cap, or calibrate the colours again.",
+        "middle one; on the rig, check the polarizers, or calibrate the colours again.",
     )
     return [finding]

@@ -1,16 +1,29 @@
 """The black and white level of a shot's views, where its files do not state them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...core.calibration import RigCalibration
 from ...core.errors import InputError
 from ...core.findings import Finding
-from ...core.rig import MIDDLE, Views
+from ...core.rig import MIDDLE, SIDES, Views
 from ...core.stack import StackInfo
 from ..assessment import infer_white
+from .correction import binned, correct_view
+from .estimate import Estimate
+from .tones import blurred
+
+NEGLIGIBLE_DARK = 0.002
+"""As a share of white."""
+BELOW_DARK_SHARE = 0.002
+"""Of a view's pixels: more than dead ones make up."""
 
 
-def with_levels(views: Views, calibration: RigCalibration) -> tuple[StackInfo, list[Finding]]:
+def with_levels(
+    views: Views, calibration: RigCalibration
+) -> tuple[StackInfo, RigCalibration, list[Finding]]:
+    """The calibration comes back without its dark level if the views no longer hold that."""
     white_dn, black_dn, findings = views.info.white_dn, views.info.black_dn, []
     dark_dn = calibration.cameras[MIDDLE].dark_dn
     if white_dn is None:
@@ -25,7 +38,62 @@ def with_levels(views: Views, calibration: RigCalibration) -> tuple[StackInfo, l
                 remedy="Give the white level: if this one is wrong, so is DoLP.",
             )
         findings.append(note)
+    measured_dn = calibration.black_dn_for(white_dn) or 0
+    if not black_dn and measured_dn > NEGLIGIBLE_DARK * white_dn and _lie_below(views, measured_dn):
+        note = Finding(
+            code="dark-subtracted",
+            severity="note",
+            message=f"The views reach far below the calibration's dark level of {measured_dn:.0f}, "
+            "so it was subtracted already, and was not subtracted again.",
+        )
+        calibration, findings = calibration.without_dark(), [*findings, note]
     black_dn = calibration.black_dn_for(white_dn) or black_dn  # the one that is subtracted
     if white_dn <= black_dn:
         raise InputError("The black level is not below the white level.", "Correct them.")
-    return views.info.model_copy(update={"white_dn": white_dn, "black_dn": black_dn}), findings
+    info = views.info.model_copy(update={"white_dn": white_dn, "black_dn": black_dn})
+    return info, calibration, findings
+
+
+def _lie_below(views: Views, dark_dn: float) -> bool:
+    """Noise at high gain reaches below dark too, but not in the mean of a few pixels."""
+    for image in views.images:
+        one_colour = np.ascontiguousarray(image[::2, ::2], np.float32)
+        other = np.ascontiguousarray(image[1::2, 1::2], np.float32)
+        means = np.concatenate([binned(one_colour, 2), binned(other, 2)], axis=None)
+        # Exact zeros alone are a mask or a border, such as rectifying leaves.
+        if (
+            np.mean((means < dark_dn / 2) & (means != 0))
+            > BELOW_DARK_SHARE + np.mean(means == 0) / 4
+        ):
+            return True
+    return False
+
+
+def require_dark_as_calibrated(
+    views: Views, calibration: RigCalibration, estimate: Estimate
+) -> None:
+    """Refuse views of a bright scene that agree only if their dark level is gone already.
+
+    Subtracting it twice takes the same counts from every pixel, and twice as many from the sides.
+    """
+    if not calibration.cameras[MIDDLE].dark_dn:
+        return
+    middle = blurred(estimate.middle.colour, 2)
+    unlit = replace(views, images=(np.zeros_like(middle),) * 3)
+    unlit = replace(unlit, info=views.info.model_copy(update={"bayer": None}))
+    taken = [correct_view(unlit, index, calibration).colour for index in range(3)]
+    misses = np.zeros((2, *middle.shape[:2]), np.float32)
+    telling = np.ones(middle.shape[:2], bool)
+    for side, seen in zip(SIDES, estimate.aligned, strict=True):
+        excess, shift = blurred(seen.colour, 2) - middle, taken[side] - taken[MIDDLE]
+        size = np.abs(shift).sum(-1) + 1e-9
+        telling &= ~seen.unseen & (size > 0.015 * middle.sum(-1))
+        for miss, expected in zip(misses, (0, shift), strict=True):
+            np.maximum(miss, np.abs(excess - expected).sum(-1) / size, out=miss)
+    as_raw, as_subtracted = ((miss < 0.4)[telling].sum() / telling.size for miss in misses)
+    if as_subtracted > max(0.05, 3 * as_raw):
+        raise InputError(
+            "The views agree only if their dark level was subtracted already, but no pixel is dark "
+            "enough to be sure.",
+            f"Give --black 0 if it was, and --black {views.info.black_dn:.0f} if they are raw.",
+        )

@@ -7,16 +7,19 @@ import cv2
 import numpy as np
 
 from ...core.calibration import RigCalibration
+from ...core.findings import Finding
 from ...core.frames import dark_level_dn
 from ...core.maps import Maps
 from ...core.rig import MIDDLE, SIDES, FrameSet, Views
 from ...core.stack import StackInfo
 from ..binning import Binned, bin_cells
+from ..colours import thin
 from ..polarization import dolp_and_aolp
 from .contrast import Analyzers, level_of
 from .correction import Corrected, binned, correct_view
 from .geometry import RigGeometry, sample
 from .matching import Matcher
+from .optics import UNCALIBRATED_BARE_RATIO, assess_optics
 from .surface import LEAST_DISPARITY_PX, polished
 from .survey import SURE_MARGIN, survey_scene
 from .tones import blurred, tones
@@ -48,6 +51,16 @@ class SetBinner:
                 made = [bin_cells(frame.pixels, taken.sensor, cells) for frame in taken.frames]
                 self._latest = taken, made
             return self._latest[1]
+
+
+def assess_uncalibrated(taken: FrameSet, cells: list[Binned]) -> list[Finding]:
+    """Caps and polarizers out of place, as far as cameras of unknown response show them."""
+    doses = Views.of(taken).doses
+    colours = [
+        (thin(colour, 64) - taken.sensor.black_dn) * passed * doses[MIDDLE] / dose
+        for (colour, *_), passed, dose in zip(cells, (2, 1, 2), doses, strict=True)
+    ]
+    return assess_optics(colours, taken.sensor.range_dn, UNCALIBRATED_BARE_RATIO)
 
 
 class QuickReconstruction:
@@ -112,18 +125,21 @@ class QuickReconstruction:
             contrasts.append(_filled(measured, level, unseen))
             surprise += (measured - contrasts[-1]) ** 2
             valid &= ~unseen
+        findings = assess_optics([view.colour for view in corrected], white_dn - info.black_dn)
+        valid &= not findings
         shares = self._analyzers.stokes_shares(contrasts)
         stokes = np.stack([level, *(share * level for share in shares)])
         dolp, aolp = dolp_and_aolp(stokes)
         stokes /= 3
         disparity = np.maximum(disparity, LEAST_DISPARITY_PX)
+        about = {"calibration": self.calibration.calibration_id, "findings": tuple(findings)}
         return Maps(
             stokes[..., None],
             dolp,
             aolp,
             valid,
             None,
-            info.model_copy(update={"calibration": self.calibration.calibration_id}),
+            info.model_copy(update=about),
             disparity * np.float32(2 * self._cells),
             np.float32(geometry.disparity_px_m) / disparity,
             sureness * valid / (1 + blurred(surprise, 1) / 0.1**2),

@@ -14,7 +14,7 @@ from ...core.errors import InputError
 from ...core.findings import Finding
 from ...core.frames import dark_level_dn
 from ...core.maps import Maps
-from ...core.rig import LEFT, MIDDLE, RIGHT, Method, Views
+from ...core.rig import MIDDLE, Method, Views
 from ...core.threads import map_row_blocks
 from ..assessment import assess_masks
 from ..network.inference import Weights, load_weights
@@ -26,11 +26,12 @@ from .correction import binned, correct_view
 from .enlargement import Enlarger, Strip, whole_strip
 from .estimate import estimate_scene, working_factor
 from .geometry import RigGeometry
-from .levels import with_levels
+from .levels import require_dark_as_calibrated, with_levels
+from .optics import assess_optics
 from .surface import LEAST_DISPARITY_PX
 from .survey import require_order, share_contradicted, survey_scene
+from .usable import require_usable
 
-MIN_SIDE_PX = 16
 STEPS = 4
 
 
@@ -44,36 +45,40 @@ class Reconstruction:
         disparity: np.ndarray | None = None,
         on_step: Callable[[int], None] = lambda _: None,
     ) -> None:
-        shape = _require_usable(views, calibration)
+        shape = require_usable(views, calibration)
         self.findings: list[Finding] = [*views.info.findings, *assess_calibration(calibration)]
-        self.info, notes = with_levels(views, calibration)
+        self.info, calibration, notes = with_levels(views, calibration)
         self.findings += notes
         assert self.info.white_dn
         self.white_dn = white_dn = self.info.white_dn
         self.channels = 3 if views.info.bayer or views.images[MIDDLE].shape[2:] == (3,) else 1
         self.geometry = geometry = RigGeometry.of(calibration)
         self.analyzers = Analyzers(calibration, geometry)
-        views = dataclasses.replace(views, info=self.info)
+        given, views = views, dataclasses.replace(views, info=self.info)
         self.views = [correct_view(views, index, calibration) for index in range(3)]
         on_step(1)
         factor = working_factor(shape)
         small = [view.binned(factor) for view in self.views]
         scene = [view.colour for view in small], geometry.binned(factor), white_dn
-        require_order(*scene)
+        self.optics = assess_optics(scene[0], white_dn - self.info.black_dn)
+        if all(finding.code != "lens-covered" for finding in self.optics):
+            require_order(*scene)
         if disparity is None:
             depths = survey = survey_scene(*scene)
-            self.findings += assess_survey(survey, geometry.disparity_px_m, shape[1])
+            doubts = assess_survey(survey, geometry.disparity_px_m, shape[1])
             if (coarser := working_factor(shape, survey)) != factor:
                 factor, small = coarser, [view.binned(coarser) for view in self.views]
         else:
             disparity = _completed(disparity, shape)
             depths = binned(disparity, factor) / np.float32(factor)
-            self.findings += assess_supplied(share_contradicted(*scene, depths))
+            doubts = assess_supplied(share_contradicted(*scene, depths))
         on_step(2)
         self.disparity = disparity
         self.estimate = estimate_scene(small, geometry.binned(factor), white_dn, factor, depths)
         measured = self.analyzers.stokes_shares([side.contrast for side in self.estimate.aligned])
-        self.findings += assess_levels(self.estimate, measured)
+        self.findings += self.optics or [*doubts, *assess_levels(self.estimate, measured)]
+        if not given.info.black_dn:
+            require_dark_as_calibrated(views, calibration, self.estimate)
         on_step(3)
 
     def consult(self, network: Weights, control: RunControl = NO_CONTROL) -> None:
@@ -107,6 +112,7 @@ class Reconstruction:
             dolp[rows], aolp[rows] = dolp_and_aolp(sum_channels(stokes[:, rows]))
             dark[rows] = strip.level < 3 * dark_level_dn(self.info.black_dn, self.white_dn)
             valid[rows] = ~(strip.aligned[0].unseen | strip.aligned[1].unseen | dark[rows])
+            valid[rows] &= not self.optics
             disparity[rows] = np.maximum(strip.disparity, LEAST_DISPARITY_PX)
             depth[rows] = self.geometry.disparity_px_m / disparity[rows]
             normals[rows], confidence[rows] = strip.normals, strip.confidence * valid[rows]
@@ -162,31 +168,6 @@ def reconstruct(
     )
     on_step(STEPS)
     return maps
-
-
-def _require_usable(views: Views, calibration: RigCalibration) -> tuple[int, int]:
-    shapes = [image.shape for image in views.images]
-    if len(shapes) != 3 or len(set(shapes)) > 1:
-        raise InputError(f"The views have the shapes {shapes}.", "Give three of one size.")
-    shape, allowed = shapes[0], [()] if views.info.bayer else [(), (1,), (3,)]
-    if len(shape) < 2 or shape[2:] not in allowed or min(shape[:2]) < MIN_SIDE_PX:
-        kind = "mosaics" if views.info.bayer else "grey or RGB images"
-        raise InputError(
-            f"Views of shape {shape} are not {kind} of {MIN_SIDE_PX} px or more.",
-            "Give larger images of that kind.",
-        )
-    calibration.require_fits(shape, views.serials, views.region, views.gain)
-    places = [lens.position_m for lens in RigGeometry.of(calibration).lenses]
-    if not all(
-        sign * places[side][0] > 0.9 * np.linalg.norm(places[side])
-        for side, sign in ((LEFT, -1), (RIGHT, 1))
-    ):
-        raise InputError(
-            f"The cameras of the calibration '{calibration.calibration_id}' do not stand in a row "
-            "in the order left, middle, right.",
-            "Calibrate again with them in that order, as seen from behind.",
-        )
-    return shape[0], shape[1]
 
 
 def _completed(disparity: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

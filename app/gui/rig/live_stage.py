@@ -57,12 +57,15 @@ class LiveStage(QWidget):
         for view in probed:
             view.hovered.connect(self._on_hovered)
         self.views.previewed.connect(self._show_clipping)
+        self.views.previewed.connect(self._show_fault)
         self.maps.previewed.connect(self._on_mapped)
         self._on_hovered(None)
 
         self.misfit = restyle(label(wrap=True), tone="warn")
         self.misfit.hide()
-        probe = column(self.probe, self.misfit)
+        self.fault = restyle(label(wrap=True), tone="bad")
+        self.fault.hide()
+        probe = column(self.fault, self.probe, self.misfit)
         probe.setContentsMargins(10, 6, 10, 6)
         maps = column(self.maps, card(probe))
         maps.setStretch(0, 1)
@@ -124,6 +127,7 @@ class LiveStage(QWidget):
 
     def clear(self) -> None:
         self.views.clear()
+        self.fault.hide()
         self.maps.set_calibration(None)
 
     def show_exposure(self, exposure_us: float, limits_us: Sequence[float], held: bool) -> None:
@@ -158,7 +162,14 @@ class LiveStage(QWidget):
 
     def _on_mapped(self) -> None:
         self._maps_shown += 1
+        self._show_fault()
         self._on_hovered(self._probed)
+
+    def _show_fault(self) -> None:
+        preview = self.maps.preview
+        findings = preview.maps.info.findings if preview else self.views.findings
+        self.fault.setText(" ".join(map(str, findings)))
+        self.fault.setVisible(bool(findings))
 
     def _show_clipping(self, previews: Sequence[FramePreview]) -> None:
         shares = [preview.clipped_share for preview in previews]

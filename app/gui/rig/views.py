@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
+from ....core.findings import Finding
 from ....core.rig import ROLES, FrameSet
 from ....reconstruction.framing import FramePreview, preview_frame
+from ....reconstruction.rig.preview import assess_uncalibrated
 from ..capture.framing_stage import show_frame
 from ..stations import RigStation
 from ..widgets.basic import row
@@ -28,6 +30,7 @@ class ThreeViews(QWidget):
         self._binner = station.binner
         self.mark_clipping = True
         self.shown_set: FrameSet | None = None
+        self.findings: list[Finding] = []
         self.panes = [Pane(role.capitalize()) for role in ROLES]
         self._layout = layout = row()
         for pane in self.panes:
@@ -48,16 +51,20 @@ class ThreeViews(QWidget):
     def _plan(self, taken: FrameSet) -> Callable[[], object]:
         window, mark = self.panes[0].view.visible_window(), self.mark_clipping
 
-        def preview() -> tuple[FrameSet, tuple[FramePreview, ...]]:
-            return taken, tuple(
+        def preview() -> tuple[FrameSet, tuple[FramePreview, ...], list[Finding]]:
+            cells = self._binner.binned(taken)
+            previews = tuple(
                 preview_frame(frame.pixels, taken.sensor, window, mark, binned)
-                for frame, binned in zip(taken.frames, self._binner.binned(taken), strict=True)
+                for frame, binned in zip(taken.frames, cells, strict=True)
             )
+            return taken, previews, assess_uncalibrated(taken, cells)
 
         return preview
 
-    def _show(self, taken: FrameSet, previews: Sequence[FramePreview]) -> None:
-        self.shown_set = taken
+    def _show(
+        self, taken: FrameSet, previews: Sequence[FramePreview], findings: list[Finding]
+    ) -> None:
+        self.shown_set, self.findings = taken, findings
         for pane, preview in zip(self.panes, previews, strict=True):
             show_frame(pane.view, preview)
         self.previewed.emit(previews)
