@@ -6,6 +6,12 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from ..storage.files import user_folder
+from .redaction import without_private_options
+
+
+class _DiscreetFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return without_private_options(super().format(record))
 
 
 def log_path() -> Path:
@@ -31,6 +37,6 @@ def start_log() -> None:
         )
         handler.rotator = _rotate
     handler.name = "stokeslab"
-    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    handler.setFormatter(_DiscreetFormatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     root.addHandler(handler)
     logging.getLogger("stokeslab").setLevel(logging.INFO)
