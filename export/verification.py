@@ -1,23 +1,25 @@
 """Checking captures, projects and archives against their checksums."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from natsort import natsorted
 
 from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.errors import InputError
-from ..storage.archive_record import files_below, load_archive_record
-from ..storage.capture_layout import SIDE_SUFFIXES, beside
+from ..storage.archive_record import SUPERSEDED, files_below, load_archive_record
 from ..storage.files import file_sha256
 from ..storage.hdf import file_kind
 from ..storage.integrity import our_kind, require_intact
+from ..storage.owners import MAPS, suffix_of
 from ..storage.records import load_record
 from ..storage.review import Review
+from ..storage.side_files import side_paths, why_orphaned
 from .captures import Sources, as_paths
 from .runner import run_jobs
 
 JOB_BYTES = 5e8
+ORPHAN_REMEDY = "Move it to its capture's folder, or delete it if you no longer need it."
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,17 @@ class Verification:
     frames: int
     """The raw frames of the files that are intact."""
     problems: dict[Path, str]
+    orphans: dict[Path, str] = field(default_factory=dict)
+    """Side files that no capture uses. Those that may mean a lost capture are problems too."""
 
     @property
     def summary(self) -> str:
+        counts = f"Files checked: {self.files:,}. Raw frames: {self.frames:,}."
         if self.problems:
             return f"Problems: {len(self.problems)}, in the {self.files:,} files that were checked."
-        return f"All is intact. Files checked: {self.files:,}. Raw frames: {self.frames:,}."
+        if self.orphans:
+            return f"No file is damaged. Used by no capture: {len(self.orphans):,}. {counts}"
+        return f"All is intact. {counts}"
 
 
 def verify_files(
@@ -44,16 +51,23 @@ def verify_files(
     """Read captures with their side files, or all below a folder. Nothing is written."""
     expected: dict[Path, str | None] = {}
     problems: dict[Path, str] = {}
+    orphans: dict[Path, str] = {}
     for path in (named := as_paths(sources)):
         if not path.is_dir():
-            sides = [side for suffix in SIDE_SUFFIXES if (side := beside(path, suffix)).exists()]
-            expected |= dict.fromkeys([path, *sides])
+            expected |= dict.fromkeys([path, *(() if suffix_of(path.name) else side_paths(path))])
             continue
         found: dict[Path, str | None] = dict.fromkeys(filter(_looks_like_ours, files_below(path)))
         try:
             record = load_archive_record(path)
         except InputError as error:
             record, problems[path] = None, str(error)
+        for side in found:
+            control.check()
+            if SUPERSEDED not in side.relative_to(path).parts and (why := why_orphaned(side)):
+                orphans[side] = why
+                # Maps are often kept alone, and an archive's record tells what it has lost.
+                if suffix_of(side.name) != MAPS and not record:
+                    problems[side] = f"{why} {ORPHAN_REMEDY}"
         if record:
             found |= {path / name: file.sha256 for name, file in record.files.items()}
             if not record.completed_utc:
@@ -70,12 +84,11 @@ def verify_files(
         if outcome.problem:
             problems[outcome.job[0]] = outcome.problem
         on_progress(done, len(jobs))
-    return Verification(len(jobs), frames, dict(natsorted(problems.items())))
+    return Verification(len(jobs), frames, dict(natsorted(problems.items())), orphans)
 
 
 def _looks_like_ours(path: Path) -> bool:
-    name = path.name.lower()
-    return not name.startswith(".") and name.endswith((".h5", ".hdf5", ".review.json"))
+    return suffix_of(path.name) is not None
 
 
 def _verify(job: tuple[Path, str | None, bool]) -> int:

@@ -7,8 +7,9 @@ import h5py
 import numpy as np
 
 from ..core.capture import SweepHeader
-from ..core.errors import InputError
 from ..core.frames import AngleFrame
+from .owners import CHOICES, MAPS, REVIEW, RGB, SIDE_SUFFIXES, TRUTH, TRUTH_SWEEP
+from .side_files import beside, side_path
 
 Group = Literal["", "repeat/", "rgb/"]
 """The sweep's frames lie at the root; the two extra frames have the same datasets in a group."""
@@ -65,43 +66,32 @@ def lay_out(file: Any, header: SweepHeader) -> None:
         h5py.h5d.create(file.id, f"{group}frames".encode(), datatype, space, properties)
 
 
-SIDE_SUFFIXES = (".maps.h5", ".review.json", ".rgb.h5", ".truth.h5", ".truth-sweep.h5")
-"""Of all the files that may belong to a capture."""
-
-
-def beside(capture_path: Path, suffix: str) -> Path:
-    """A file that belongs to a capture.
-
-    >>> beside(Path("cup.v2.h5"), ".maps.h5").name
-    'cup.v2.maps.h5'
-    """
-    if not capture_path.name:
-        raise InputError(f"'{capture_path}' is a folder.", "Give the name of a file.")
-    is_hdf = capture_path.suffix.lower() in (".h5", ".hdf5")
-    return capture_path.with_name((capture_path.stem if is_hdf else capture_path.name) + suffix)
-
-
 def maps_path_for(capture_path: Path) -> Path:
-    return beside(capture_path, ".maps.h5")
+    return side_path(capture_path, MAPS)
 
 
 def review_path_for(capture_path: Path) -> Path:
-    return beside(capture_path, ".review.json")
+    return side_path(capture_path, REVIEW)
+
+
+def choices_path_for(capture_path: Path) -> Path:
+    """How the capture is to be processed."""
+    return side_path(capture_path, CHOICES)
 
 
 def rgb_path_for(sweep_path: Path) -> Path:
     """A retaken RGB frame."""
-    return beside(sweep_path, ".rgb.h5")
+    return side_path(sweep_path, RGB)
 
 
 def truth_path_for(shot_path: Path) -> Path:
     """A shot's ground truth, which is a maps file."""
-    return beside(shot_path, ".truth.h5")
+    return side_path(shot_path, TRUTH)
 
 
 def truth_sweep_path_for(shot_path: Path) -> Path:
     """The raw sweep behind a shot's ground truth."""
-    return beside(shot_path, ".truth-sweep.h5")
+    return side_path(shot_path, TRUTH_SWEEP)
 
 
 def data_paths_beside(capture_path: Path) -> list[Path]:

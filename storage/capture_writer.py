@@ -26,6 +26,7 @@ from .capture_layout import (
 from .checksums import CHECKSUM, frame_checksum
 from .files import reporting_write_errors
 from .hdf import create_hdf, open_hdf, write_record
+from .side_files import gather_side_files
 
 
 @contextlib.contextmanager
@@ -59,6 +60,7 @@ def _entries(taken: AngleFrame) -> dict[str, Any]:
 
 def write_retaken_rgb(capture_path: Path, capture_id: str, taken: AngleFrame) -> None:
     """A complete capture never changes, so a later RGB frame goes in a file beside it."""
+    gather_side_files(capture_path)
     with create_hdf(rgb_path_for(capture_path), "rgb", overwrite=True) as file:
         file.attrs["capture_id"] = capture_id
         for name, value in _entries(taken).items():

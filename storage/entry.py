@@ -17,6 +17,7 @@ from .capture_reader import Capture
 from .files import reporting_read_errors
 from .hdf import file_kind
 from .maps_file import read_maps_info
+from .owners import CAPTURE, suffix_of
 from .review import Review, read_review
 from .shot_file import AnyCapture, Shot, open_capture
 
@@ -80,9 +81,7 @@ def capture_paths(folder: Path) -> list[Path]:
 
 
 def may_be_capture(name: str) -> bool:
-    stem, _, suffix = name.lower().rpartition(".")
-    is_side_file = stem.endswith((".maps", ".rgb", ".truth", ".truth-sweep"))
-    return suffix in ("h5", "hdf5") and stem[:1] not in ("", ".") and not is_side_file
+    return suffix_of(name) == CAPTURE
 
 
 def read_entry(path: Path) -> Entry | None:

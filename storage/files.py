@@ -180,6 +180,12 @@ def remove_files(*paths: Path) -> None:
             once_free(path.unlink)
 
 
+def move_file(source: Path, target: Path) -> None:
+    """Within one disk, in the place of whatever file is there."""
+    with reporting_write_errors(target if target.exists() else source):
+        once_free(source.replace, target)
+
+
 def write_file(path: Path, content: bytes | str, overwrite: bool) -> None:
     with atomic_output(path, overwrite) as temporary:
         # A file name from an older system may hold bytes that are no letters.

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,14 +15,25 @@ from ..core.findings import Finding
 from ..core.version import VERSION
 from .entry import Entry, Summary, capture_paths, read_entry
 from .files import user_folder, write_file
+from .owners import (
+    MAPS,
+    REVIEW,
+    RGB,
+    SETTLING_S,
+    TRUTH,
+    Stamp,
+    identity_of,
+    index_of,
+    owner_of,
+    stamp_of,
+    stem_of,
+)
 from .review import Review
+from .side_files import side_path
 
-SIDE_FILES = (".review.json", ".rgb.h5", ".maps.h5", ".truth.h5")
-SETTLING_S = 3.0
-"""A file younger than this may change again without a new time: FAT counts in steps of 2 s."""
+SIDE_FILES = (REVIEW, RGB, MAPS, TRUTH)
+"""Those that an entry is made from."""
 
-Stamp = tuple[int, int, int, int]
-"""A file's times of modification and of change, its size and its inode."""
 Stamps = dict[str, Stamp]
 _ROWS = TypeAdapter(dict[str, tuple[Stamps, Summary, Review, tuple[Finding, ...] | None, bool]])
 
@@ -37,6 +49,7 @@ class Listing:
         self._index_path = user_folder() / "indexes" / name
         self._entries: dict[Path, Entry | None] = {}
         self._indexed: dict[str, tuple[Stamps, Entry]] = {}
+        self._strays: dict[str, list[str]] = {}
         self._changed = False
         with contextlib.suppress(OSError, ValueError):
             self._load()
@@ -48,8 +61,12 @@ class Listing:
     def scan(self) -> None:
         """Compare the index with the folder, without opening any capture."""
         entries, indexed, newest_ns = {}, {}, {}
-        for path in capture_paths(self.folder):
-            stamps, known = _stamps(path), self._indexed.get(path.name)
+        self._strays = _strays_by_owner(paths := capture_paths(self.folder))
+        for path in paths:
+            known = self._indexed.get(path.name)
+            review = known and known[1].review
+            others = [*known[0], *self._strays.get(review.capture_id, ())] if review else ()
+            stamps = _stamps(path, others)
             if known and known[0] == stamps:
                 entries[path], indexed[path.name] = known[1], known
             else:
@@ -69,9 +86,11 @@ class Listing:
     def read_again(self, path: Path) -> None:
         if path in self.unread:
             self.unread.remove(path)
+        others = [side_path(path, suffix).name for suffix in SIDE_FILES]
+        others += self._strays.get(identity_of(path).capture_id, ())
         # Taken first, so that a change during the reading outdates the entry.
-        stamps, now_s = _stamps(path), time.time()
-        entry = read_entry(path) if stamps.get("") or path.is_symlink() else None
+        stamps, now_s = _stamps(path, others), time.time()
+        entry = read_entry(path) if path.name in stamps or path.is_symlink() else None
         self._entries[path] = entry = entry and replace(entry, opened=None)
         self._indexed.pop(path.name, None)
         ages_s = [abs(now_s - time_ns / 1e9) for stamp in stamps.values() for time_ns in stamp[:2]]
@@ -106,15 +125,21 @@ def _seal(content: bytes) -> bytes:
     return f"{VERSION} {hashlib.sha256(content).hexdigest()}".encode()
 
 
-def _stamps(path: Path) -> Stamps:
-    """By suffix, of each file that an entry is made from. Plain strings are much quicker here."""
-    whole, stamps = str(path), {}
-    stem = whole.rpartition(".")[0]
-    for suffix in ("", *SIDE_FILES):
-        with contextlib.suppress(OSError):
-            found = os.stat(stem + suffix if suffix else whole)  # noqa: PTH116
-            stamps[suffix] = found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino
-    return stamps
+def _stamps(path: Path, strays: Iterable[str]) -> Stamps:
+    """By name, of each file that an entry is made from. Plain strings are much quicker here."""
+    name = path.name
+    folder, stem = str(path).removesuffix(name), name.rpartition(".")[0]
+    names = {name, *strays, *(stem + suffix for suffix in SIDE_FILES)}
+    return {one: stamp for one in names if (stamp := stamp_of(folder + one))}
+
+
+def _strays_by_owner(captures: list[Path]) -> dict[str, list[str]]:
+    """The side files that are named after no capture, as after a renaming."""
+    stems, strays = {path.stem for path in captures}, {}
+    for name in index_of(captures[0], anew=True).names if captures else ():
+        if name.endswith(SIDE_FILES) and stem_of(name) not in stems:
+            strays.setdefault(owner_of(captures[0].with_name(name)), []).append(name)
+    return strays
 
 
 def _is_lasting(entry: Entry, stamps: Stamps) -> bool:
@@ -122,6 +147,6 @@ def _is_lasting(entry: Entry, stamps: Stamps) -> bool:
     return (
         entry.summary is not None
         and entry.summary.ending != "unfinished"
-        and (entry.findings is not None or ".maps.h5" not in stamps)
-        and (entry.has_truth or ".truth.h5" not in stamps)
+        and (entry.findings is not None or not any(name.endswith(MAPS) for name in stamps))
+        and (entry.has_truth or not any(name.endswith(TRUTH) for name in stamps))
     )

@@ -13,13 +13,15 @@ from ..core.capture import SceneDescription
 from ..core.errors import StokeslabError, StorageError
 from ..core.model import Model
 from ..core.settings import Settings
-from .capture_layout import lock_path_for, maps_path_for, truth_sweep_path_for
+from .capture_layout import lock_path_for
 from .capture_writer import sole_writer
 from .entry import Entry, capture_paths, read_entry
 from .files import PathLike, remove_leftovers
+from .owners import SIDE_SUFFIXES
 from .records import load_record, save_record
 from .settings_file import load_settings, save_settings
 from .sharing import merged, taking_turns
+from .side_files import beside
 
 RECORD_NAME = "project.json"
 SETTINGS_NAME = "settings.toml"
@@ -146,5 +148,5 @@ class Project:
 
 
 def _is_taken(path: Path) -> bool:
-    signs = path, lock_path_for(path), maps_path_for(path), truth_sweep_path_for(path)
+    signs = path, lock_path_for(path), *(beside(path, suffix) for suffix in SIDE_SUFFIXES)
     return any(sign.exists() for sign in signs)

@@ -11,6 +11,7 @@ from .capture_layout import review_path_for
 from .records import load_record, save_record
 from .sharing import taking_turns
 from .shot_file import AnyCapture
+from .side_files import gather_side_files
 
 Decision = Literal["unreviewed", "kept", "rejected"]
 
@@ -37,6 +38,7 @@ def write_review(capture: AnyCapture, review: Review) -> None:
 
 def change_review(capture: AnyCapture, **changes: Any) -> tuple[Review, Review]:
     """Returns it before and after. `scene` is a dict of the fields that change."""
+    gather_side_files(capture.path)
     with taking_turns(capture.path.parent):
         before = read_review(capture)
         scene = dict(before.scene) | dict(changes.get("scene", {}))

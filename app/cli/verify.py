@@ -19,7 +19,8 @@ def verify(
 ) -> None:
     """Check every frame against the checksum that it was taken with.
 
-    Also checks the maps, and that an archive still has all its files. Nothing is written.
+    Also checks the maps, that every side file has its capture, and that an archive still has all
+    its files. Nothing is written.
 
     \b
     Example:
@@ -34,4 +35,6 @@ def verify(
             )
         result = {"kind": "verification", "intact": not found.problems}
         result |= {"files": found.files, "frames": found.frames}
-        conclude(result, [found.summary], found.problems, as_json)
+        result |= {"orphans": list(map(str, found.orphans))}
+        notes = [why for path, why in found.orphans.items() if path not in found.problems]
+        conclude(result, [*notes, found.summary], found.problems, as_json)
