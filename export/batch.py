@@ -5,27 +5,23 @@ from pathlib import Path
 
 from natsort import natsorted
 
-from ..core.calibration import RigCalibration, SweepCalibration
+from ..core.calibration import SweepCalibration
+from ..core.choices import Choices, LostChoiceError
 from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.findings import Verdict, verdict_of
-from ..storage.capture_layout import beside
+from ..reconstruction.rig.truth import is_turned
+from ..storage.additions import require_replaceable
+from ..storage.capture_layout import beside, maps_path_for, truth_path_for
 from ..storage.capture_reader import Capture
 from ..storage.files import remove_leftovers, require_writable
 from ..storage.maps_file import read_maps_info, write_maps
-from ..storage.project import SETTINGS_NAME
-from ..storage.settings_file import load_settings
 from ..storage.shot_file import AnyCapture, Shot, open_capture
-from .captures import (
-    AS_TAKEN,
-    Product,
-    Sources,
-    bytes_to_process,
-    gather_captures,
-    maps_product,
-    truth_product,
-)
+from .captures import Sources, bytes_to_process, gather_captures
+from .choosing import choices_for, remember
+from .inspection import own_maps
 from .maps import MapsOutput
-from .processing import Processing
+from .processing import AS_CHOSEN, Processing
+from .products import Product, maps_product, truth_product, with_truth_repaired
 from .runner import require_runnable, run_jobs
 
 
@@ -37,8 +33,7 @@ class Refreshed:
     reason: str
     verdict: Verdict | None
     """None if the maps are outdated and were left so."""
-    reverted: bool = False
-    """Whether they had another calibration, and none was given for their instrument."""
+    warning: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,6 +42,17 @@ class BatchReport:
     problems: dict[Path, str]
     """Captures that are damaged, or that could not be processed."""
     left_out: dict[str, list[Path]]
+
+    @property
+    def warnings(self) -> list[str]:
+        concerned: dict[str, list[Path]] = {}
+        for maps in self.maps:
+            concerned.setdefault(maps.warning, []).append(maps.path)
+        return [
+            f"{paths[0]}{f' and {len(paths) - 1} more' * (len(paths) > 1)}: {warning}"
+            for warning, paths in concerned.items()
+            if warning
+        ]
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,7 @@ class _Job:
 
 def run_batch(
     sources: Sources,
-    processing: Processing = AS_TAKEN,
+    processing: Processing = AS_CHOSEN,
     *,
     force: bool = False,
     dry_run: bool = False,
@@ -68,15 +74,13 @@ def run_batch(
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> BatchReport:
-    """The maps themselves say how they were made, so a killed run needs no journal to go on."""
+    """What `processing` names is remembered for each capture, and holds until it is chosen anew.
+
+    The maps themselves say how they were made, so a killed run needs no journal to go on.
+    """
     require_runnable(workers, scheduler)
     gathered = gather_captures(sources, control)
-    folders = {entry.path.parent for entry in gathered.entries if isinstance(entry.capture, Shot)}
-    chosen = {folder: _with_method_of(folder, processing) for folder in folders}
-    jobs = [
-        _Job(entry.path, chosen.get(entry.path.parent, processing), force, dry_run)
-        for entry in gathered.entries
-    ]
+    jobs = [_Job(entry.path, processing, force, dry_run) for entry in gathered.entries]
     maps: list[Refreshed] = []
     problems = dict(gathered.problems)
     on_progress(0, len(jobs))
@@ -99,37 +103,74 @@ def run_batch(
     )
 
 
-def _with_method_of(project: Path, processing: Processing) -> Processing:
-    """Unless a method or weights are given, those that the project's settings name hold."""
-    if processing.method or processing.weights or not (project / SETTINGS_NAME).exists():
-        return processing
-    rig = load_settings(project / SETTINGS_NAME).rig
-    return replace(
-        processing, method=rig.method, weights=Path(rig.weights) if rig.weights else None
-    )
-
-
 def _refresh_capture(job: _Job) -> list[Refreshed]:
-    capture = open_capture(job.path)
-    done = [_refresh(maps_product(capture, job.processing, NO_CONTROL), capture, job)]
-    if isinstance(capture, Shot) and (truth := truth_product(capture, job.processing, NO_CONTROL)):
-        done.append(_refresh(truth, capture, job))
+    capture, options = open_capture(job.path), job.processing
+    choices = choices_for(capture, options)
+    try:
+        products = [maps_product(capture, choices, options.weights, NO_CONTROL)]
+        if isinstance(capture, Shot):
+            choices = with_truth_repaired(capture, choices, options, NO_CONTROL)
+            products += filter(None, [truth_product(capture, choices, NO_CONTROL)])
+    except LostChoiceError as error:
+        return [_left_as_made(capture, choices, job, error)]
+    reasons = ["forced" if job.force else product.why_outdated() for product in products]
+    for product, reason in zip(products, reasons, strict=True):
+        if reason:
+            require_replaceable(product.path)
+    done = [
+        _refresh(product, reason, capture, choices, job)
+        for product, reason in zip(products, reasons, strict=True)
+    ]
+    if not (job.dry_run or any(reasons)):
+        remember(capture, choices, options.weights)
+    if isinstance(capture, Shot) and capture.has_truth and not job.dry_run:
+        done[-1] = replace(done[-1], warning=_about_truth(capture, options, len(products) > 1))
     return done
 
 
-def _refresh(product: Product, capture: AnyCapture, job: _Job) -> Refreshed:
+def _refresh(
+    product: Product, reason: str, capture: AnyCapture, choices: Choices, job: _Job
+) -> Refreshed:
     path = product.path
-    if not (reason := "forced" if job.force else product.why_outdated()):
+    if not reason:
         return Refreshed(path, "", verdict_of(read_maps_info(path)[0].findings))
-    kind = RigCalibration if isinstance(capture, Shot) else SweepCalibration
-    reverted = reason == "other calibration" and not job.processing.calibration_of(kind)
     if job.dry_run:
-        return Refreshed(path, reason, None, reverted)
+        return Refreshed(path, reason, None)
     require_writable(path, overwrite=True)
     maps = product.make()
+    # Only choices that gave maps are kept, and before the old maps go, which may alone hold some.
+    remember(capture, choices, job.processing.weights)
     remove_leftovers(path.parent)
     # Pictures of the old maps go first: once the maps are saved, nothing is looked at again.
     outputs = MapsOutput(path, beside(path, "-pictures").is_dir(), beside(path, "-tiff").is_dir())
     outputs.save_extras(maps, capture if isinstance(capture, Capture) else None, replaced=True)
     write_maps(path, maps, overwrite=True)
-    return Refreshed(path, reason, maps.verdict, reverted)
+    return Refreshed(path, reason, maps.verdict)
+
+
+def _left_as_made(
+    capture: AnyCapture, choices: Choices, job: _Job, lost: LostChoiceError
+) -> Refreshed:
+    """Maps that cannot be made again as they were chosen stand, unless other ones are asked for."""
+    maps = None if job.force or choices != choices_for(capture) else own_maps(capture)
+    if maps is None:
+        raise lost
+    if not job.dry_run:
+        remember(capture, choices)
+    return Refreshed(maps_path_for(capture.path), "", maps.verdict, f"Its maps stay. {lost}")
+
+
+def _about_truth(shot: Shot, options: Processing, has_sweep: bool) -> str:
+    truth, _ = read_maps_info(truth_path_for(shot.path))
+    given = options.calibration_of(SweepCalibration)
+    if is_turned(truth):
+        if not has_sweep:
+            remedy = "Without its sweep, NAME.truth-sweep.h5, it cannot be repaired."
+        elif given:
+            remedy = f"The zero and sense of '{given.calibration_id}' do not repair it."
+        else:
+            remedy = "Give a sweep calibration with the polarizer's true zero as --calibration."
+        return f"The ground truth is turned against the rig's AoLP. {remedy}"
+    if given and truth.calibration != given.calibration_id:
+        return f"The ground truth keeps its own zero, which '{given.calibration_id}' does not suit."
+    return ""

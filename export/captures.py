@@ -1,24 +1,17 @@
 """Which captures a command is to work on, and their maps."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 
 from natsort import natsorted
 
-from ..core.calibration import RigCalibration, SweepCalibration
 from ..core.control import NO_CONTROL, RunControl
 from ..core.errors import InputError
 from ..core.maps import Maps
 from ..core.settings import Settings
-from ..core.stack import StackInfo
-from ..reconstruction.rig.truth import register_truth, truth_made_from
-from ..reconstruction.stack_fit import fit_stack
 from ..storage.capture_layout import (
-    maps_path_for,
-    rgb_path_for,
     truth_path_for,
     truth_sweep_path_for,
 )
@@ -26,17 +19,14 @@ from ..storage.capture_reader import Capture
 from ..storage.entry import may_be_capture
 from ..storage.files import PathLike, reporting_read_errors
 from ..storage.integrity import require_intact
-from ..storage.maps_file import read_maps, read_maps_info
 from ..storage.project import RECORD_NAME, Entry, Project, ProjectRecord, read_entry
 from ..storage.shot_file import AnyCapture, Shot
-from ..storage.stacks import open_stack
-from .processing import Processing, why_outdated
-from .shots import calibration_for, made_from, reconstruct_shot
+from .choosing import choices_for
+from .processing import AS_CHOSEN, Processing
+from .products import maps_product, truth_product, with_truth_repaired
 
 Sources = PathLike | Iterable[PathLike]
-AS_TAKEN = Processing()
-TRUTH_GAP_S = 3600
-"""A sweep that began longer before a shot is not taken for its ground truth."""
+AS_TAKEN = AS_CHOSEN
 
 
 @dataclass(frozen=True)
@@ -126,109 +116,20 @@ def bytes_to_process(entries: Iterable[Entry]) -> float:
     return 3e8 + max(needs)
 
 
-@dataclass(frozen=True)
-class Product:
-    """A maps file that belongs beside a capture."""
-
-    path: Path
-    wanted: StackInfo
-    corrected: bool
-    raw_files: tuple[Path, ...]
-    work: Callable[[], Maps]
-
-    def why_outdated(self) -> str:
-        return why_outdated(self.path, self.wanted, self.corrected)
-
-    def make(self) -> Maps:
-        """Never from frames that fail their checksums."""
-        for path in self.raw_files:
-            require_intact(path)
-        return self.work()
-
-    def read_or_make(self) -> Maps:
-        return self.make() if self.why_outdated() else read_maps(self.path)
-
-
-def maps_product(capture: AnyCapture, options: Processing, control: RunControl) -> Product:
-    path = capture.path
-    if isinstance(capture, Shot):
-        rig = calibration_for(capture, options.calibration_of(RigCalibration))
-        sensor = capture.header.sensor
-        wanted = StackInfo(
-            angles_deg=(),
-            bayer=sensor.bayer,
-            black_dn=rig.black_dn_for(sensor.white_dn) or sensor.black_dn,
-            white_dn=sensor.white_dn,
-            capture_id=capture.header.capture_id,
-            calibration=rig.calibration_id,
-            made_from=made_from(rig, options.method, options.weights),
-        )
-        return Product(
-            maps_path_for(path),
-            wanted,
-            False,
-            (path,),
-            lambda: reconstruct_shot(
-                capture, rig, options.method, weights=options.weights, control=control
-            ),
-        )
-    stack = open_stack(path, calibration=options.calibration_of(SweepCalibration))
-    return Product(
-        maps_path_for(path),
-        stack.info,
-        options.correct,
-        (path, rgb_path_for(path)) if stack.info.made_from else (path,),
-        lambda: fit_stack(stack, control=control, correct=options.correct),
-    )
-
-
-def truth_product(shot: Shot, options: Processing, control: RunControl) -> Product | None:
-    """None unless the sweep of this shot's ground truth lies beside it."""
-    if not truth_sweep_path_for(shot.path).exists():
-        return None
-    sweep = Capture(truth_sweep_path_for(shot.path))
-    if not _taken_together(shot, sweep):
-        return None
-    rig = options.calibration_of(RigCalibration) or shot.header.calibration
-    black_dn = rig.black_dn_for(sweep.header.sensor.white_dn) if rig else None
-    stack = open_stack(sweep.path, black_dn=black_dn)
-    about = truth_made_from(stack.info, rig)
-    return Product(
-        truth_path_for(shot.path),
-        stack.info.model_copy(update={"capture_id": shot.header.capture_id, "made_from": about}),
-        options.correct,
-        (shot.path, sweep.path),
-        lambda: register_truth(
-            fit_stack(stack, control=control, correct=options.correct), shot.read_views(), rig
-        ),
-    )
-
-
-def _taken_together(shot: Shot, sweep: Capture) -> bool:
-    """Either may have been replaced under its name, by a retake that stopped halfway."""
-    if sweep.ending != "completed":
-        return False
-    try:
-        truth, _ = read_maps_info(truth_path_for(shot.path))
-        return shot.is_source_of(truth) and truth.made_from.get("sweep") == sweep.header.capture_id
-    except InputError:
-        began, taken = (datetime.fromisoformat(one.header.created_utc) for one in (sweep, shot))
-        in_time = 0 <= (taken - began).total_seconds() <= TRUTH_GAP_S
-        return in_time and sweep.header.scene == shot.header.scene
-
-
 def maps_for(
-    capture: AnyCapture, options: Processing = AS_TAKEN, control: RunControl = NO_CONTROL
+    capture: AnyCapture, options: Processing = AS_CHOSEN, control: RunControl = NO_CONTROL
 ) -> Maps:
     """The maps beside a capture if they are up to date, or else new ones, which are not saved."""
-    return maps_product(capture, options, control).read_or_make()
+    choices = choices_for(capture, options)
+    return maps_product(capture, choices, options.weights, control).read_or_make()
 
 
 def truth_for(
-    shot: Shot, options: Processing = AS_TAKEN, control: RunControl = NO_CONTROL
+    shot: Shot, options: Processing = AS_CHOSEN, control: RunControl = NO_CONTROL
 ) -> Maps | None:
     """Likewise a shot's ground truth. Without its sweep, the stored truth stands as it is."""
-    if product := truth_product(shot, options, control):
+    choices = with_truth_repaired(shot, choices_for(shot, options), options, control)
+    if product := truth_product(shot, choices, control):
         return product.read_or_make()
     if truth_path_for(shot.path).exists():
         require_intact(truth_path_for(shot.path))

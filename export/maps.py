@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..core.errors import StorageError
 from ..core.maps import Maps
+from ..storage.additions import require_replaceable
 from ..storage.capture_layout import beside
 from ..storage.capture_reader import Capture
 from ..storage.files import remove_files, require_writable
@@ -38,6 +39,7 @@ class MapsOutput:
         if source and self.path.exists() and self.path.samefile(source):
             raise StorageError(f"{self.path} is the input itself.", "Give the maps another name.")
         require_writable(self.path, overwrite)
+        require_replaceable(self.path)
         self.require_room_for_extras(overwrite)
 
     def require_room_for_extras(self, overwrite: bool) -> None:

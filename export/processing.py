@@ -15,19 +15,26 @@ from ..storage.calibration_file import load_calibration
 from ..storage.files import PathLike
 from ..storage.hdf import open_hdf, read_record
 from ..storage.integrity import require_intact
+from ..storage.recovered_choices import same_angles
 
 KindT = TypeVar("KindT", bound=Calibration)
 
 
 @dataclass(frozen=True)
 class Processing:
-    """Whatever is left out is the capture's own, or the default."""
+    """Whatever is left out is what was last chosen for each capture, or else its own."""
 
     calibration: Calibration | Sequence[Calibration] | None = None
-    """The sweep's, the rig's, or both; each applies to the captures of its kind."""
-    correct: bool = False
+    """The sweep's, the rig's, or both; each applies to the captures of its kind.
+
+    The sweep's also gives the zero and sense of a shot's ground truth, where the rig agrees.
+    """
+    correct: bool | None = None
+    """Sweeps are corrected unless False is given, now or earlier."""
     method: Method | None = None
     weights: Path | None = None
+    as_taken: bool = False
+    """Set aside all that was chosen earlier."""
 
     def __post_init__(self) -> None:
         if not all(isinstance(one, Calibration) for one in self._calibrations()):
@@ -40,9 +47,10 @@ class Processing:
     def load(
         cls,
         calibrations: Iterable[PathLike] = (),
-        correct: bool = False,
+        correct: bool | None = None,
         method: str | None = None,
         weights: PathLike | None = None,
+        as_taken: bool = False,
     ) -> "Processing":
         """From what a person typed. What would fail for every capture is refused here."""
         loaded = tuple(map(load_calibration, calibrations))
@@ -57,7 +65,7 @@ class Processing:
         if weights is not None and named not in ([], ["network"]):
             raise InputError(f"The method {method} uses no weights.", "Leave out one or the other.")
         path = None if weights is None else load_weights(weights).path.absolute()
-        return cls(loaded, correct, named[0] if named else None, path)
+        return cls(loaded, correct, named[0] if named else None, path, as_taken)
 
     def calibration_of(self, kind: type[KindT]) -> KindT | None:
         return next((one for one in self._calibrations() if isinstance(one, kind)), None)
@@ -66,6 +74,9 @@ class Processing:
         if self.calibration is None:
             return ()
         return self.calibration if isinstance(self.calibration, Sequence) else (self.calibration,)
+
+
+AS_CHOSEN = Processing()
 
 
 def why_outdated(path: Path, wanted: StackInfo, correct: bool) -> str:
@@ -93,7 +104,8 @@ def _difference(found: StackInfo, wanted: StackInfo, correct: bool) -> str:
         return "of another capture"
     if wanted.angles_deg and len(found.angles_deg) != len(wanted.angles_deg):
         return "other frames"
-    if differs("calibration", "black_dn") or (wanted.angles_deg and differs("angles_deg")):
+    is_turned = wanted.angles_deg and not same_angles(found.angles_deg, wanted.angles_deg)
+    if differs("calibration", "black_dn") or is_turned:
         return "other calibration"
     for name in sorted({*found.made_from, *wanted.made_from}):
         if found.made_from.get(name) != wanted.made_from.get(name):

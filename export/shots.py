@@ -6,37 +6,45 @@ from pathlib import Path
 import numpy as np
 
 from ..core.calibration import RigCalibration
+from ..core.choices import Choices
 from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.errors import InputError
 from ..core.frames import full_scale_dn
 from ..core.maps import Maps
-from ..core.rig import Method
+from ..core.rig import Method, Views
 from ..core.stack import StackInfo
 from ..reconstruction.network.inference import SHIPPED
 from ..reconstruction.rig.shot import reconstruct
-from ..storage.files import PathLike, file_sha256
+from ..storage.chosen_files import chosen_disparity, fingerprint_of
+from ..storage.files import PathLike
 from ..storage.shot_file import Shot
+from .choosing import choices_for, require_calibration, weights_of
+from .processing import AS_CHOSEN, Processing
 
 
 def calibration_for(shot: Shot, named: RigCalibration | None) -> RigCalibration:
-    if calibration := named or shot.header.calibration:
-        return calibration
-    raise InputError(
-        f"{shot.path} was taken with no calibration in force.",
-        "Calibrate the rig. Then give --calibration RIG.json, or in the window choose File > "
-        "Reprocess the project.",
-    )
+    return require_calibration(shot, choices_for(shot, Processing(named)))
 
 
 def made_from(
-    calibration: RigCalibration, method: Method | None, weights: PathLike | None
+    calibration: RigCalibration,
+    method: Method | None,
+    weights: PathLike | None,
+    disparity_given: bool = False,
 ) -> dict[str, str]:
     """What decides a shot's maps, besides its frames."""
     about = {"calibration": calibration.digest, "method": method or "best"}
     network = Path(weights or SHIPPED)
     if method in (None, "network") and network.is_file():
-        about["weights"] = file_sha256(network)[:16]
-    return about
+        about["weights"] = fingerprint_of(network).digest
+    return about | ({"disparity": "given"} if disparity_given else {})
+
+
+def shot_inputs(
+    shot: Shot, options: Processing = AS_CHOSEN
+) -> tuple[Views, RigCalibration, np.ndarray | None]:
+    """The views, calibration and disparity that `Reconstruction` takes, as chosen for the shot."""
+    return _inputs(shot, choices_for(shot, options))
 
 
 def reconstruct_shot(
@@ -47,21 +55,30 @@ def reconstruct_shot(
     weights: PathLike | None = None,
     white_dn: float | None = None,
     disparity: np.ndarray | None = None,
+    as_taken: bool = False,
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Maps:
-    """With the calibration that the shot carries, unless another is given."""
-    calibration = calibration_for(shot, calibration)
-    views = shot.read_views()
+    """What is left out is what was last chosen for the shot or, if `as_taken`, its own."""
+    choices = choices_for(shot, Processing(calibration, as_taken=as_taken))
     if white_dn is not None:
-        if full_scale_dn(white_dn) != full_scale_dn(own_dn := shot.header.sensor.white_dn):
-            raise InputError(
-                f"The white level {white_dn:g} has another bit depth than the shot's {own_dn:g}.",
-                "Give it in the shot's own counts, or leave it out.",
-            )
-        views = replace(
-            views, info=StackInfo.checked(dict(views.info) | {"white_dn": white_dn}, "The options")
-        )
+        choices = choices.changed(white_dn=white_dn)
+    if weights is None:
+        method = method or choices.method
+        weights = weights_of(shot, choices, None) if method in (None, "network") else None
+    return reconstruct_chosen(shot, choices, method, weights, disparity, on_progress, control)
+
+
+def reconstruct_chosen(
+    shot: Shot,
+    choices: Choices,
+    method: Method | None,
+    weights: PathLike | None,
+    disparity: np.ndarray | None = None,
+    on_progress: OnProgress = NO_PROGRESS,
+    control: RunControl = NO_CONTROL,
+) -> Maps:
+    views, calibration, disparity = _inputs(shot, choices, disparity)
     maps = reconstruct(
         views,
         calibration,
@@ -71,5 +88,22 @@ def reconstruct_shot(
         on_progress=on_progress,
         control=control,
     )
-    given = {} if disparity is None else {"disparity": "given"}
-    return maps.with_info(made_from=made_from(calibration, method, weights) | given)
+    return maps.with_info(made_from=made_from(calibration, method, weights, disparity is not None))
+
+
+def _inputs(
+    shot: Shot, choices: Choices, disparity: np.ndarray | None = None
+) -> tuple[Views, RigCalibration, np.ndarray | None]:
+    calibration, views = require_calibration(shot, choices), shot.read_views()
+    if (white_dn := choices.white_dn) is not None:
+        if full_scale_dn(white_dn) != full_scale_dn(own_dn := shot.header.sensor.white_dn):
+            raise InputError(
+                f"The white level {white_dn:g} has another bit depth than the shot's {own_dn:g}.",
+                "Give it in the shot's own counts, or leave it out.",
+            )
+        views = replace(
+            views, info=StackInfo.checked(dict(views.info) | {"white_dn": white_dn}, "The options")
+        )
+    if disparity is None and choices.disparity:
+        disparity = chosen_disparity(shot, choices.disparity)
+    return views, calibration, disparity

@@ -8,6 +8,7 @@ import typer
 
 from .options import MethodName, WeightsFile
 from .processing import (
+    AsTaken,
     Calibrations,
     Captures,
     Correct,
@@ -26,9 +27,10 @@ if TYPE_CHECKING:
 def batch(
     sources: Captures,
     calibration: Calibrations = None,
-    correct: Correct = False,
+    correct: Correct = None,
     method: MethodName = None,
     weights: WeightsFile = None,
+    as_taken: AsTaken = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
     dry_run: Annotated[
@@ -40,17 +42,22 @@ def batch(
     """Bring the maps beside many captures up to date.
 
     Maps that are missing, damaged, or made with another calibration or other options are made
-    again. Captures are only read. After an interruption, run the same command again.
+    again. What you choose here is remembered for each capture, also by export and the viewer. A
+    sweep calibration also repairs a shot's ground truth whose zero was wrong.
+
+    Captures are only read, and maps to which you added anything are left as they are. After an
+    interruption, run the same command again.
 
     \b
     Examples:
       stokeslab batch my-project --calibration rig.json --dry-run
-      stokeslab batch /data/my-project --correct --scheduler tcp://head-node:8786
+      stokeslab batch my-project/cup.h5 --as-taken
+      stokeslab batch /data/my-project --scheduler tcp://head-node:8786
     """
     with reporting_failures(as_json):
         from ...export.batch import run_batch
 
-        processing = processing_from(calibration, correct, method, weights)
+        processing = processing_from(calibration, correct, method, weights, as_taken)
         with ProgressLine() as progress:
             report = run_batch(
                 sources,
@@ -61,11 +68,8 @@ def batch(
                 scheduler=scheduler,
                 on_progress=partial(progress.show, "Processing"),
             )
-        if count := sum(maps.reverted for maps in report.maps):
-            tell(
-                f"Warning: {count} of the maps go back to their capture's own calibration, since "
-                "no --calibration was given for their instrument."
-            )
+        for warning in report.warnings:
+            tell(f"Warning: {warning}")
         conclude(*_summarize(report, dry_run), report.problems, as_json)
 
 
@@ -76,6 +80,7 @@ def _summarize(report: "BatchReport", dry_run: bool) -> Summary:
         "made": 0 if dry_run else len(outdated),
         "up_to_date": len(report.maps) - len(outdated),
         "maps": [vars(maps) | {"path": str(maps.path)} for maps in report.maps],
+        "warnings": report.warnings,
         "left_out": {why: list(map(str, paths)) for why, paths in report.left_out.items()},
     }
     counts = {

@@ -18,11 +18,22 @@ Calibrations = Annotated[
     typer.Option(
         "--calibration",
         metavar="FILE",
-        help="Use this rather than each capture's own; twice for the sweep's and the rig's.",
+        help="Use this for every capture that it fits; twice for the sweep's and the rig's.",
     ),
 ]
 Correct = Annotated[
-    bool, typer.Option("--correct", help="Correct the sweeps, as stokes --correct does.")
+    bool | None,
+    typer.Option(
+        "--correct/--no-correct",
+        help="Undo the faults found in a sweep, or give the plain fit. Sweeps are corrected "
+        "unless --no-correct was chosen for them.",
+    ),
+]
+AsTaken = Annotated[
+    bool,
+    typer.Option(
+        "--as-taken", help="Go back to each capture's own calibration, and drop its other choices."
+    ),
 ]
 Workers = Annotated[
     int | None,
@@ -39,11 +50,15 @@ Scheduler = Annotated[
 
 
 def processing_from(
-    calibration: list[Path] | None, correct: bool, method: str | None, weights: Path | None
+    calibration: list[Path] | None,
+    correct: bool | None,
+    method: str | None,
+    weights: Path | None,
+    as_taken: bool = False,
 ) -> "Processing":
     from ...export.processing import Processing
 
-    return Processing.load(calibration or (), correct, method, weights)
+    return Processing.load(calibration or (), correct, method, weights, as_taken)
 
 
 def conclude(

@@ -23,8 +23,9 @@ from .widgets.processing_choice import ProcessingChoice
 from .workers import Worker
 
 _ABOUT_REPROCESSING = (
-    "Maps that are missing, or were made in another way, are made again. Shots take the method "
-    "that is chosen on the Rig page. No capture is changed."
+    "Maps that are missing, or were made in another way, are made again. What you choose here "
+    "is remembered for each capture. Shots without a method of their own take that of the Rig "
+    "page. No capture is changed."
 )
 
 
@@ -54,13 +55,15 @@ class SafekeepingDialog(dialogs.FormDialog):
         if isinstance(outcome, Verification):
             self._finish(outcome.summary, "", tone)
         elif isinstance(outcome, BatchReport):
-            self._finish(*_tally(outcome), tone)
+            only_warned = outcome.warnings and not outcome.problems
+            self._finish(*_tally(outcome), "warn" if only_warned else tone)
         else:
             only_the_disk = outcome.same_disk and not outcome.problems
             self._finish(outcome.advice, outcome.summary, "warn" if only_the_disk else tone)
         problems = (about_file(path, problem) for path, problem in outcome.problems.items())
-        self.problems.setPlainText("\n\n".join(problems))
-        self.problems.setVisible(bool(outcome.problems))
+        lines = [*problems, *(outcome.warnings if isinstance(outcome, BatchReport) else ())]
+        self.problems.setPlainText("\n\n".join(lines))
+        self.problems.setVisible(bool(lines))
 
     def show_failure(self, error: StokeslabError) -> None:
         self._finish(error.cause, error.remedy, "bad")
@@ -98,7 +101,7 @@ class Safekeeping(QObject):
     def reprocess(self) -> None:
         if not (folder := self._project_folder()):
             return
-        choice = ProcessingChoice(self._session.settings, prefer_in_force=True)
+        choice = ProcessingChoice(self._session.settings)
 
         def start() -> None:
             load = choice.loader()

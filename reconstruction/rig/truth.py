@@ -75,6 +75,11 @@ def truth_made_from(sweep: StackInfo, calibration: RigCalibration | None) -> dic
     )
 
 
+def is_turned(truth: StackInfo) -> bool:
+    """Whether its AoLP is turned or mirrored against the rig's own."""
+    return any(finding.code == "truth-frame" for finding in truth.findings)
+
+
 def _compare_frames(truth: Maps, measured: Maps) -> list[Finding]:
     """The mount's zero and sense are set by hand, so the rig's own AoLP checks them."""
     usable = thin(truth.valid & measured.valid & (truth.dolp > 0.15) & (measured.dolp > 0.15))
@@ -89,7 +94,10 @@ def _compare_frames(truth: Maps, measured: Maps) -> list[Finding]:
         message = f"The sweep's AoLP lies {offset_deg:+.1f}° from the rig's."
     else:
         return []
-    remedy = "Set mount.zero_deg and mount.clockwise for the polarizer as it sits on the rig."
+    remedy = (
+        "Set mount.zero_deg and mount.clockwise for the polarizer as it sits on the rig. "
+        "stokeslab batch --calibration SWEEP.json repairs this truth with the right ones."
+    )
     return [Finding(code="truth-frame", severity="check", message=message, remedy=remedy)]
 
 

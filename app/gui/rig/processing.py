@@ -8,6 +8,7 @@ from ....core.control import RunControl
 from ....core.errors import StokeslabError
 from ....core.findings import Finding
 from ....core.settings import RigSettings
+from ....export.choosing import choices_for, remember
 from ....export.shots import reconstruct_shot
 from ....storage.capture_layout import maps_path_for, truth_path_for
 from ....storage.maps_file import read_maps_info, write_maps
@@ -81,6 +82,7 @@ class ShotProcessor(QObject):
         maps = reconstruct_shot(
             shot, None, chosen.method, weights=chosen.weights, control=self._control
         )
+        remember(shot, choices_for(shot))
         write_maps(maps_path_for(path), maps)
         return maps.info.findings
 

@@ -4,29 +4,43 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from ....core.settings import Settings
 from ....export.processing import Processing
 from .basic import column, tip
 
+_CORRECTIONS = {
+    "Correct the sweeps' faults, unless the plain fit was chosen": None,
+    "Correct every sweep's faults": True,
+    "The plain fit of every sweep": False,
+}
+
 
 class ProcessingChoice(QWidget):
-    def __init__(self, settings: Settings, prefer_in_force: bool) -> None:
+    """Left as it opens, it changes nothing that was chosen for a capture."""
+
+    def __init__(self, settings: Settings, prefer_in_force: bool = False) -> None:
         super().__init__()
         named = settings.sweep.calibration, settings.rig.calibration
-        self._in_force = [Path(name) for name in named if name]
+        in_force = [Path(name) for name in named if name]
         self.calibration = tip(
             QComboBox(), "Those in force suit only captures taken since a lens was last touched."
         )
-        self.calibration.addItem("Each capture's own calibration")
-        if self._in_force:
-            self.calibration.addItem(f"In force: {', '.join(one.stem for one in self._in_force)}")
-            self.calibration.setCurrentIndex(int(prefer_in_force))
-        self.correct = QCheckBox("Correct the sweeps' faults")
+        options: dict[str, Callable[..., Processing]] = {
+            "Each capture's own calibration, or the one chosen for it": Processing.load
+        }
+        if in_force:
+            names = ", ".join(path.stem for path in in_force)
+            options[f"In force, for every capture: {names}"] = partial(Processing.load, in_force)
+        options["As taken: set aside all earlier choices"] = partial(Processing.load, as_taken=True)
+        self.calibration.addItems(list(options))
+        self._loaders = list(options.values())
+        self.correct = tip(QComboBox(), "Wander, drift, spoiled frames and partial clipping.")
+        self.correct.addItems(list(_CORRECTIONS))
         self.setLayout(column(self.calibration, self.correct, spacing=6))
 
     def loader(self) -> Callable[[], Processing]:
         """Reads the calibrations' files, so it is for a worker to call."""
-        calibrations = self._in_force if self.calibration.currentIndex() else ()
-        return partial(Processing.load, calibrations, self.correct.isChecked())
+        correct = _CORRECTIONS[self.correct.currentText()]
+        return partial(self._loaders[self.calibration.currentIndex()], correct=correct)

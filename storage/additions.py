@@ -1,0 +1,70 @@
+"""Telling a maps file that stokeslab may replace from one that holds somebody's own work."""
+
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from ..core.errors import InputError, NewerFormatError, StorageError
+from ..core.maps import CONVENTIONS, PLANE_NAMES
+from ..core.stack import StackInfo
+from .checksums import CHECKSUM
+from .files import reporting_read_errors
+from .hdf import file_kind, open_hdf
+
+_DATASETS = {"stokes", *PLANE_NAMES}
+_ATTRIBUTES = {
+    *("kind", "format_version", "software_version", "verdict", "json_attributes", CHECKSUM),
+    *CONVENTIONS,
+    *StackInfo.model_fields,
+}
+_NAMES_BESIDE_A_CAPTURE = (".maps.h5", ".truth.h5")
+_HEADER_BYTES = 2**17
+
+
+def users_work_in(path: Path) -> str:
+    """What would be lost with this maps file, as a clause; empty if it can all be made again."""
+    if not path.is_file():
+        return ""
+    try:
+        with open_hdf(path, "maps") as file:
+            added = _additions(file)
+    except InputError:
+        is_foreign = path.name.lower().endswith(_NAMES_BESIDE_A_CAPTURE) and not _began_ours(path)
+        return "was not written by stokeslab" if is_foreign else ""
+    listed = ", ".join(f"'{name}'" for name in added[:3]) + " and more" * (len(added) > 3)
+    return f"holds {listed}, which stokeslab did not write" if added else ""
+
+
+def require_replaceable(path: Path) -> None:
+    """Refuse to put maps in the place of a capture, of newer maps, or of somebody's own work."""
+    try:
+        kind = file_kind(path)
+    except NewerFormatError as error:
+        raise StorageError(error.cause, "Update stokeslab, or use another name.") from error
+    except InputError:
+        kind = "maps"
+    if kind != "maps":
+        raise StorageError(f"{path} is a capture, which maps never replace.", "Use another name.")
+    if work := users_work_in(path):
+        raise StorageError(
+            f"{path} {work}, so it is left as it is.",
+            "Move it to another folder, and try again.",
+        )
+
+
+def _additions(file: Any) -> list[str]:
+    added = [name for name in file.attrs if name not in _ATTRIBUTES]
+    for name in file:
+        if name in _DATASETS and isinstance(file[name], h5py.Dataset):
+            added += (f"{name}/{key}" for key in file[name].attrs if key != CHECKSUM)
+        else:
+            added.append(name)
+    return added
+
+
+def _began_ours(path: Path) -> bool:
+    """Maps that were cut short no longer open, but their first bytes still name our datasets."""
+    with reporting_read_errors(path), path.open("rb") as file:
+        start = file.read(_HEADER_BYTES)
+    return not start.strip(b"\0") or b"json_attributes" in start

@@ -1,0 +1,52 @@
+"""What was chosen for processing a capture, kept beside it since the capture never changes."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+from ..core.choices import Choices
+from ..core.errors import InputError
+from .capture_layout import beside
+from .records import load_record, save_record
+from .recovered_choices import recover_choices
+from .sharing import taking_turns
+from .shot_file import AnyCapture
+
+
+def choices_path_for(capture: AnyCapture) -> Path:
+    return beside(capture.path, ".choices.json")
+
+
+def read_choices(capture: AnyCapture) -> Choices:
+    """Where none were written down, those that the maps beside the capture were made with."""
+    return _recorded(capture) or recover_choices(capture)
+
+
+def write_choices(capture: AnyCapture, choices: Choices, even_if_empty: bool = False) -> None:
+    """A capture for which nothing was ever chosen needs no file."""
+    with contextlib.suppress(InputError):
+        if (recorded := _recorded(capture)) == choices:
+            return
+        if not (recorded or even_if_empty) and choices.is_empty and _none_in_maps(capture):
+            return
+    save_record(choices_path_for(capture), choices)
+
+
+def change_choices(capture: AnyCapture, **changes: Any) -> None:
+    with taking_turns(capture.path.parent):
+        write_choices(capture, read_choices(capture).changed(**changes))
+
+
+def _none_in_maps(capture: AnyCapture) -> bool:
+    return recover_choices(capture).is_empty
+
+
+def _recorded(capture: AnyCapture) -> Choices | None:
+    if not (path := choices_path_for(capture)).exists():
+        return None
+    try:
+        choices = load_record(path, Choices)
+    except InputError as error:
+        remedy = f"{error.remedy} Or choose anew, with stokeslab batch --as-taken."
+        raise type(error)(error.cause, remedy) from error
+    return choices if choices.capture_id == capture.header.capture_id else None

@@ -1,0 +1,74 @@
+"""Copies of the weights and disparity maps that were chosen for a project's shots."""
+
+import contextlib
+import hashlib
+import io
+from pathlib import Path
+
+import numpy as np
+
+from ..core.choices import Fingerprint, LostChoiceError
+from ..core.errors import InputError
+from .capture_layout import maps_path_for
+from .files import file_sha256, reporting_read_errors, write_file
+from .maps_file import read_maps
+from .recovered_choices import files_around
+from .shot_file import Shot
+
+FOLDER_NAME = "chosen"
+DIGEST_LETTERS = 16
+
+
+def fingerprint_of(path: Path) -> Fingerprint:
+    return Fingerprint(name=path.name, digest=file_sha256(path)[:DIGEST_LETTERS])
+
+
+def keep_weights(shot: Shot, path: Path) -> None:
+    with reporting_read_errors(path):
+        _keep(shot, path.name, path.read_bytes())
+
+
+def keep_disparity(shot: Shot, disparity: np.ndarray) -> Fingerprint:
+    np.save(content := io.BytesIO(), disparity.astype(np.float32))
+    return _keep(shot, "disparity.npy", content.getvalue())
+
+
+def chosen_weights(shot: Shot, wanted: Fingerprint) -> Path:
+    """The project's copy, or else a file nearby with the same content."""
+    for path in (_copy_path(shot, wanted), *files_around(shot.path.parent, ".onnx")):
+        if _holds(path, wanted):
+            return path
+    raise LostChoiceError(
+        f"The weights {wanted.name}, which were chosen for {shot.path}, are not in its project.",
+        "Give them to stokeslab batch as --weights, or go back with --as-taken.",
+    )
+
+
+def chosen_disparity(shot: Shot, wanted: Fingerprint) -> np.ndarray:
+    """The project's copy, or else that in the maps which were made with it."""
+    if _holds(path := _copy_path(shot, wanted), wanted):
+        return np.load(path)
+    with contextlib.suppress(InputError):
+        maps = read_maps(maps_path_for(shot.path))
+        is_given = shot.is_source_of(maps.info) and "disparity" in maps.info.made_from
+        if is_given and maps.disparity is not None:
+            return maps.disparity
+    raise LostChoiceError(
+        f"The disparity that was chosen for {shot.path} is no longer in its project.",
+        "Give it to stokeslab reconstruct again, or go back with stokeslab batch --as-taken.",
+    )
+
+
+def _copy_path(shot: Shot, fingerprint: Fingerprint) -> Path:
+    return shot.path.parent / FOLDER_NAME / fingerprint.digest / Path(fingerprint.name).name
+
+
+def _holds(path: Path, wanted: Fingerprint) -> bool:
+    return path.is_file() and fingerprint_of(path).digest == wanted.digest
+
+
+def _keep(shot: Shot, name: str, content: bytes) -> Fingerprint:
+    kept = Fingerprint(name=name, digest=hashlib.sha256(content).hexdigest()[:DIGEST_LETTERS])
+    if not _holds(path := _copy_path(shot, kept), kept):
+        write_file(path, content, overwrite=True)
+    return kept
