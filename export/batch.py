@@ -16,6 +16,7 @@ from ..storage.capture_reader import Capture
 from ..storage.files import remove_leftovers, require_writable
 from ..storage.maps_file import read_maps_info, write_maps
 from ..storage.shot_file import AnyCapture, Shot, open_capture
+from ..storage.side_files import gather_side_files
 from .captures import Sources, bytes_to_process, gather_captures
 from .choosing import choices_for, remember
 from .inspection import own_maps
@@ -104,6 +105,8 @@ def run_batch(
 
 
 def _refresh_capture(job: _Job) -> list[Refreshed]:
+    if not job.dry_run:
+        gather_side_files(job.path)
     capture, options = open_capture(job.path), job.processing
     choices = choices_for(capture, options)
     try:

@@ -8,6 +8,7 @@ from ..core.calibration import RigCalibration, SweepCalibration
 from ..core.choices import Choices, LostChoiceError
 from ..core.errors import InputError
 from ..core.rig import Method
+from ..storage.capture_layout import beside, maps_path_for
 from ..storage.choices import read_choices, write_choices
 from ..storage.chosen_files import (
     chosen_disparity,
@@ -65,6 +66,12 @@ def remember(capture: AnyCapture, choices: Choices, given_weights: Path | None =
         # Without a record, the project's method in the shot's maps would later pass for a choice.
         follows_project = choices.is_empty and any(method_in_project(capture, choices, None))
     write_choices(capture, choices, follows_project)
+
+
+def is_own_maps_path(capture: AnyCapture, output: Path) -> bool:
+    """Whether maps saved there become the capture's, so that their choices must be remembered."""
+    own = maps_path_for(capture.path), beside(capture.path, ".maps.h5")
+    return output.resolve() in [path.resolve() for path in own]
 
 
 def calibration_of(shot: Shot, choices: Choices) -> RigCalibration | None:

@@ -15,10 +15,10 @@ from ..core.rig import Method, Views
 from ..core.stack import StackInfo
 from ..reconstruction.network.inference import SHIPPED
 from ..reconstruction.rig.shot import reconstruct
-from ..storage.chosen_files import chosen_disparity, fingerprint_of
+from ..storage.chosen_files import chosen_disparity, fingerprint_of, keep_disparity
 from ..storage.files import PathLike
 from ..storage.shot_file import Shot
-from .choosing import choices_for, require_calibration, weights_of
+from .choosing import choices_for, remember, require_calibration, weights_of
 from .processing import AS_CHOSEN, Processing
 
 
@@ -56,17 +56,27 @@ def reconstruct_shot(
     white_dn: float | None = None,
     disparity: np.ndarray | None = None,
     as_taken: bool = False,
+    keep_choices: bool = False,
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Maps:
-    """What is left out is what was last chosen for the shot or, if `as_taken`, its own."""
-    choices = choices_for(shot, Processing(calibration, as_taken=as_taken))
+    """What is left out is what was last chosen for the shot or, if `as_taken`, its own.
+
+    With `keep_choices`, what is given here is remembered for the shot.
+    """
+    options = replace(Processing.load((), None, method, weights, as_taken), calibration=calibration)
+    choices = choices_for(shot, options)
     if white_dn is not None:
         choices = choices.changed(white_dn=white_dn)
-    if weights is None:
-        method = method or choices.method
-        weights = weights_of(shot, choices, None) if method in (None, "network") else None
-    return reconstruct_chosen(shot, choices, method, weights, disparity, on_progress, control)
+    network = weights_of(shot, choices, options.weights)
+    maps = reconstruct_chosen(
+        shot, choices, choices.method, network, disparity, on_progress, control
+    )
+    if keep_choices:
+        if disparity is not None:
+            choices = choices.changed(disparity=keep_disparity(shot, disparity))
+        remember(shot, choices, options.weights)
+    return maps
 
 
 def reconstruct_chosen(

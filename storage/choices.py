@@ -1,20 +1,15 @@
 """What was chosen for processing a capture, kept beside it since the capture never changes."""
 
 import contextlib
-from pathlib import Path
 from typing import Any
 
 from ..core.choices import Choices
 from ..core.errors import InputError
-from .capture_layout import beside
+from .capture_layout import choices_path_for
 from .records import load_record, save_record
 from .recovered_choices import recover_choices
 from .sharing import taking_turns
 from .shot_file import AnyCapture
-
-
-def choices_path_for(capture: AnyCapture) -> Path:
-    return beside(capture.path, ".choices.json")
 
 
 def read_choices(capture: AnyCapture) -> Choices:
@@ -29,7 +24,7 @@ def write_choices(capture: AnyCapture, choices: Choices, even_if_empty: bool = F
             return
         if not (recorded or even_if_empty) and choices.is_empty and _none_in_maps(capture):
             return
-    save_record(choices_path_for(capture), choices)
+    save_record(choices_path_for(capture.path), choices)
 
 
 def change_choices(capture: AnyCapture, **changes: Any) -> None:
@@ -42,7 +37,7 @@ def _none_in_maps(capture: AnyCapture) -> bool:
 
 
 def _recorded(capture: AnyCapture) -> Choices | None:
-    if not (path := choices_path_for(capture)).exists():
+    if not (path := choices_path_for(capture.path)).exists():
         return None
     try:
         choices = load_record(path, Choices)

@@ -25,8 +25,9 @@ Correct = Annotated[
     bool | None,
     typer.Option(
         "--correct/--no-correct",
-        help="Undo the faults found in a sweep, or give the plain fit. Sweeps are corrected "
-        "unless --no-correct was chosen for them.",
+        help="Undo the wander, drift, spoiled frames and clipping that a sweep's frames bear out, "
+        "or give the plain fit. The default is to correct, unless --no-correct was chosen for "
+        "the capture earlier.",
     ),
 ]
 AsTaken = Annotated[

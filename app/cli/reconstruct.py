@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .options import Bayer, Black, MapsPath, MethodName, Pictures, Srgb, Tiff, WeightsFile, White
+from .processing import AsTaken
 from .summaries import Summary, announce_maps, summarize_maps
 from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures
 
@@ -37,6 +38,7 @@ def reconstruct(
         Path | None,
         typer.Option(metavar="FILE", help="Use this .npy, PFM or TIFF rather than matching."),
     ] = None,
+    as_taken: AsTaken = False,
     bayer: Bayer = None,
     black: Black = None,
     white: White = None,
@@ -51,6 +53,9 @@ def reconstruct(
     Images are linear. With --focal-px they are also rectified, and the side views read half the
     middle one on unpolarized light.
 
+    A shot is processed as was last chosen for it. If the output is its own NAME.maps.h5, what you
+    choose here is remembered.
+
     \b
     Examples:
       stokeslab reconstruct cup.h5 -o cup.maps.h5
@@ -59,6 +64,7 @@ def reconstruct(
     with reporting_failures(as_json):
         from ...core.calibration import RigCalibration
         from ...core.errors import InputError
+        from ...export.choosing import is_own_maps_path
         from ...export.maps import MapsOutput
         from ...export.shots import reconstruct_shot
         from ...reconstruction.rig.shot import reconstruct as reconstruct_views
@@ -89,7 +95,15 @@ def reconstruct(
                     f"{shot.path} is a shot of raw frames, which states its own format.",
                     "Leave out --bayer, --black, --srgb and --focal-px.",
                 )
-            work = partial(reconstruct_shot, shot, named, white_dn=white, **options)
+            work = partial(
+                reconstruct_shot,
+                shot,
+                named,
+                white_dn=white,
+                as_taken=as_taken,
+                keep_choices=is_own_maps_path(shot, output),
+                **options,
+            )
         else:
             views = read_views(
                 *sources, bayer=bayer, black_dn=black or 0, white_dn=white, undo_srgb=srgb

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from .options import Bayer, Black, MapsPath, Pictures, Srgb, Tiff, White
+from .processing import AsTaken, Correct
 from .summaries import announce_maps, summarize_maps
 from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures
 
@@ -33,14 +34,8 @@ def stokes(
     calibration: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Use this rather than the capture's own.")
     ] = None,
-    correct: Annotated[
-        bool,
-        typer.Option(
-            "--correct",
-            help="Undo wander and drift, leave out spoiled frames, refit partly clipped pixels "
-            "and align the RGB frame.",
-        ),
-    ] = False,
+    correct: Correct = None,
+    as_taken: AsTaken = False,
     bayer: Bayer = None,
     black: Black = None,
     white: White = None,
@@ -52,41 +47,50 @@ def stokes(
 ) -> None:
     """Fit Stokes maps to a capture, or to another lab's images.
 
+    A capture is read as was last chosen for it. If the output is its own NAME.maps.h5, what you
+    choose here is remembered.
+
     \b
     Examples:
-      stokeslab stokes cup.h5 -o cup-maps.h5 --correct --tiff
+      stokeslab stokes cup.h5 -o cup-maps.h5 --tiff
       stokeslab stokes photos -o maps.h5 --angles 0,45,90,135 --srgb
     """
     with reporting_failures(as_json):
         from ...core.angles import parse_angles
         from ...core.calibration import SweepCalibration
+        from ...export.choosing import choices_for, is_own_maps_path, remember
         from ...export.inspection import with_damage_of
         from ...export.maps import MapsOutput
+        from ...export.processing import Processing
         from ...reconstruction.stack_fit import fit_stack
         from ...storage.calibration_file import load_calibration
         from ...storage.capture_reader import Capture
         from ...storage.maps_file import write_maps
         from ...storage.stacks import open_stack
 
-        stack = open_stack(
-            source,
-            angles_deg=None if angles is None else parse_angles(angles),
-            glob=glob,
-            bayer=bayer,
-            black_dn=black,
-            white_dn=white,
-            undo_srgb=srgb,
-            calibration=load_calibration(calibration, SweepCalibration) if calibration else None,
-        )
+        named = load_calibration(calibration, SweepCalibration) if calibration else None
+        angles_deg = None if angles is None else parse_angles(angles)
+        reading = {"angles_deg": angles_deg, "bayer": bayer, "black_dn": black, "white_dn": white}
+        stack = open_stack(source, glob=glob, undo_srgb=srgb, calibration=named, **reading)
+        capture, choices = Capture(source) if stack.info.capture_id else None, None
+        if capture:
+            choices = choices_for(capture, Processing(named, correct, as_taken=as_taken))
+            given = (name for name, value in reading.items() if value is not None)
+            choices = choices.changed(**{name: getattr(stack.info, name) for name in given})
+            stack, correct = open_stack(source, **choices.reading), choices.correct
         outputs = MapsOutput(output, pictures, tiff)
         outputs.require_room(force, source)
         with ProgressLine() as progress:
-            maps = fit_stack(stack, correct=correct, on_progress=partial(progress.show, "Fitting"))
-            if maps.info.capture_id:
+            maps = fit_stack(
+                stack, correct=correct is not False, on_progress=partial(progress.show, "Fitting")
+            )
+            if capture:
                 progress.show("Checking the capture")
                 maps = with_damage_of(source, maps)
             progress.show("Saving")
+            if capture and choices and is_own_maps_path(capture, output):
+                remember(capture, choices)
             write_maps(output, maps, force)
-            outputs.save_extras(maps, Capture(source) if maps.info.capture_id else None, force)
+            outputs.save_extras(maps, capture, force)
         summary = summarize_maps(output, maps.info, maps.stokes.shape[1:])
         print_result(*announce_maps(summary, maps.info, outputs.folders), as_json)

@@ -80,11 +80,20 @@ def is_turned(truth: StackInfo) -> bool:
     return any(finding.code == "truth-frame" for finding in truth.findings)
 
 
+def can_compare_frames(truth: Maps, measured: Maps) -> bool:
+    """Whether enough of the scene is polarized for the rig's AoLP to check the truth's."""
+    return bool(_polarized_in_both(truth, measured).sum() >= 200)
+
+
+def _polarized_in_both(truth: Maps, measured: Maps) -> np.ndarray:
+    return thin(truth.valid & measured.valid & (truth.dolp > 0.15) & (measured.dolp > 0.15))
+
+
 def _compare_frames(truth: Maps, measured: Maps) -> list[Finding]:
     """The mount's zero and sense are set by hand, so the rig's own AoLP checks them."""
-    usable = thin(truth.valid & measured.valid & (truth.dolp > 0.15) & (measured.dolp > 0.15))
-    if usable.sum() < 200:
+    if not can_compare_frames(truth, measured):
         return []
+    usable = _polarized_in_both(truth, measured)
     ours, theirs = (np.exp(2j * thin(maps.aolp)[usable]) for maps in (truth, measured))
     alike, mirrored = np.mean(ours / theirs), np.mean(ours * theirs)
     offset_deg = float(np.degrees(np.angle(alike))) / 2

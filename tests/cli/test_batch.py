@@ -20,7 +20,7 @@ from stokeslab.acquisition import (
 )
 from stokeslab.core import CancelledError, InputError, StorageError
 from stokeslab.core.calibration import SweepCalibration
-from stokeslab.export import Processing, captures, processing, shots
+from stokeslab.export import Processing, captures, processing, products, shots
 from stokeslab.storage import Capture, Shot, read_maps, save_calibration, write_maps
 from stokeslab.storage.review import read_review, write_review
 
@@ -48,16 +48,18 @@ def test_what_outdates_a_sweeps_maps(run, redone, monkeypatch):
         assert redone("--calibration", "c.json") == {}
         turned = np.degrees(before.aolp - read_maps("p/a.maps.h5").aolp) % 180
         assert np.median(turned) == pytest.approx(zero_deg, abs=0.01)
-    assert redone() == {"a.maps.h5": "other calibration"}
+    assert redone() == {}
+    assert redone("--as-taken") == {"a.maps.h5": "other calibration"}
 
+    assert redone("--no-correct") == {"a.maps.h5": "other options"}
     assert redone("--correct") == {"a.maps.h5": "other options"}
     assert redone("--correct", "--method", "prior") == {}
     with open_bench(small_settings(), small_world()) as bench:
-        assert retake_rgb(bench, "p/a.h5")
-        assert redone("--correct") == {"a.maps.h5": "other RGB frame"}
-        assert redone() == {"a.maps.h5": "other options"}
-        assert retake_rgb(bench, "p/a.h5")  # which examines the plain maps itself
+        shutil.copy("p/a.maps.h5", "earlier.h5")
+        assert retake_rgb(bench, "p/a.h5")  # which brings the maps up to date itself
     assert redone() == {}
+    shutil.copy("earlier.h5", "p/a.maps.h5")
+    assert redone() == {"a.maps.h5": "other RGB frame"}
 
     maps_path = Path("p/a.maps.h5")
     flip_bit(maps_path, "aolp")
@@ -68,7 +70,7 @@ def test_what_outdates_a_sweeps_maps(run, redone, monkeypatch):
     shutil.copy("q/a.maps.h5", maps_path)
     assert redone() == {"a.maps.h5": "of another capture"}
     assert redone("--force") == {"a.maps.h5": "forced"}
-    monkeypatch.setattr(captures, "fit_stack", None)
+    monkeypatch.setattr(products, "fit_stack", None)
     assert captures.maps_for(Capture("p/a.h5")).info == read_maps(maps_path).info
     monkeypatch.setattr(processing, "VERSION", "99")
     assert redone("--dry-run") == {"a.maps.h5": "other software version"}

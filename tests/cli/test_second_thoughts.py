@@ -28,7 +28,7 @@ def test_a_new_dark_level_reaches_the_ground_truth(run):
     true, found = read_maps("true.truth.h5"), read_maps("p/a.truth.h5")
     strong = true.valid & (true.dolp > 0.1)
     assert np.median(found.dolp[strong] / true.dolp[strong]) == pytest.approx(1, abs=0.015)
-    assert "2 of the maps go back" in run("batch", "p", "--dry-run", *HERE).stderr
+    assert run("batch", "p", "--dry-run", *HERE, "--json")["up_to_date"] == 2
 
 
 def test_a_truths_corrections_damage_and_rejection_are_noticed(run):
@@ -38,8 +38,7 @@ def test_a_truths_corrections_damage_and_rejection_are_noticed(run):
     change_review(Shot("p/b.h5"), decision="rejected")
     assert [one["sample"] for one in run("evaluate", "p", "p", "--json")["samples"]] == ["a"]
     words = "export", "p", "-o", "set", "--no-audit", "--force", *HERE
-    assert run(*words, "--json")["warnings"]
-    assert not run(*words, "--correct", "--json")["warnings"]
+    run(*words)
     assert open_set("set").manifest.captures[0].corrections is not None
     Path("p/a.truth-sweep.h5").unlink()
     Path("p/a.truth.h5").write_text("cut")

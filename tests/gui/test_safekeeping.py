@@ -1,7 +1,9 @@
 import pytest
 from doubles.projects import flip_bit, sample_shot, sweep
+from PySide6.QtCore import Qt
 
 from stokeslab.app.gui.widgets import dialogs
+from stokeslab.app.gui.widgets.processing_choice import ProcessingChoice
 from stokeslab.core import SweepCalibration
 from stokeslab.export import archive, batch, run_batch, verification
 from stokeslab.export.runner import run_jobs
@@ -31,7 +33,7 @@ def test_an_operator_archives_and_verifies(operator, tmp_path, monkeypatch):
     assert "frame 3" in outcome("verify").problems.toPlainText()
 
 
-def test_reprocessing_takes_the_calibration_and_the_method_in_force(operator, monkeypatch):
+def test_reprocessing_takes_the_calibration_in_force_only_when_it_is_picked(operator, monkeypatch):
     monkeypatch.setattr(batch, "run_jobs", lambda *a, **k: run_jobs(*a, **k | {"workers": 1}))
     sweep(operator.folder / "a.h5")
     sample_shot(operator.folder / "b.h5")
@@ -40,12 +42,17 @@ def test_reprocessing_takes_the_calibration_and_the_method_in_force(operator, mo
     before = read_maps(operator.folder / "a.maps.h5").info
     window = operator.start_simulated()
     window.session.change_settings(sweep={"calibration": str(path)}, rig={"method": "prior"})
-    window.commands["reprocess"].trigger()
-    operator.click(operator.dialog().accept_button)
-    dialog = window.safekeeping.dialog
-    operator.wait(dialog.accept_button.isVisible)
-    assert dialog.headline.text().startswith("Maps made: 2.")
-    after = read_maps(operator.folder / "a.maps.h5").info
-    assert before.angles_deg[2] - after.angles_deg[2] == pytest.approx(30)
+
+    def turned_deg(picked=None):
+        window.commands["reprocess"].trigger()
+        if picked:
+            box = operator.dialog().findChild(ProcessingChoice).calibration
+            box.setCurrentIndex(box.findText(picked, Qt.MatchFlag.MatchStartsWith))
+        operator.click(operator.dialog().accept_button)
+        operator.wait(window.safekeeping.dialog.accept_button.isVisible)
+        return before.angles_deg[2] - read_maps(operator.folder / "a.maps.h5").info.angles_deg[2]
+
+    turns_deg = [turned_deg(picked) for picked in (None, "In force", None, "As taken")]
+    assert turns_deg == pytest.approx([0, 30, 30, 0])
     assert read_maps(operator.folder / "b.maps.h5").info.made_from["method"] == "prior"
     assert [one.reason for one in run_batch(operator.folder / "b.h5", dry_run=True).maps] == [""]
