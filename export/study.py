@@ -13,6 +13,7 @@ from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.errors import InputError
 from ..core.findings import Finding
 from ..core.stack import Stack
+from ..core.wording import counted
 from ..reconstruction.angle_study import (
     dense_frames,
     lattice_lines,
@@ -25,7 +26,8 @@ from ..storage.capture_reader import Capture
 from ..storage.integrity import damage_findings
 from ..storage.project import Entry
 from ..storage.stacks import is_hdf, open_stack
-from .captures import Sources, as_paths, gather_captures, holds_captures
+from .captures import Sources, as_paths, gather_captures, holds_captures, maps_for
+from .choosing import choices_for
 from .sets.splits import group_of
 
 
@@ -49,7 +51,7 @@ class StudiedStack:
 class LeftOut:
     path: Path
     reason: str
-    """One of `gather_captures`, or: not a sweep, unsuitable."""
+    """One of `gather_captures`, or: not a sweep, unsuitable, retake, spoiled, simulated."""
     detail: str = ""
 
 
@@ -78,12 +80,16 @@ def count_reasons(left_out: Iterable[LeftOut]) -> str:
 def run_study(
     sources: Sources,
     *,
+    with_retakes: bool = False,
+    with_simulated: bool = False,
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
     **outside: Any,
 ) -> Study:
     """Study captures, folders of them, and outside stacks, one at a time.
 
+    Sweeps to retake are left out unless the operator kept them, and simulated ones beside real
+    stacks; `with_retakes` and `with_simulated` take them in.
     `outside` holds options of `open_stack`, and applies to the outside stacks alone.
     `on_progress` is told the stacks done and the stacks in all.
     """
@@ -99,11 +105,17 @@ def run_study(
         for path in paths
     ]
     todo = [*gathered.entries, *dict.fromkeys(path.resolve() for path in others)]
+    if not with_simulated:  # last, when it is known whether any real stack is of use
+        todo.sort(key=_is_simulated)
     stacks: list[StudiedStack] = []
     for done, source in enumerate(todo):
         on_progress(done, len(todo))
         control.check()
-        outcome = _study_one(source, outside, control)
+        among_real = not (with_simulated or all(stack.simulated for stack in stacks))
+        if among_real and isinstance(source, Entry) and _is_simulated(source):
+            outcome = LeftOut(source.path, "simulated")
+        else:
+            outcome = _study_one(source, outside, with_retakes, control)
         if isinstance(outcome, LeftOut):
             left_out.append(outcome)
         else:
@@ -116,28 +128,47 @@ def run_study(
     return Study(curves, tuple(stacks), tuple(left_out))
 
 
+def _is_simulated(source: Entry | Path) -> bool:
+    return isinstance(source, Entry) and bool(source.summary and source.summary.simulated)
+
+
 def _study_one(
-    source: Entry | Path, outside: dict[str, Any], control: RunControl
+    source: Entry | Path, outside: dict[str, Any], with_retakes: bool, control: RunControl
 ) -> StudiedStack | LeftOut:
     stack: Stack
     if isinstance(source, Path):
         path, stack, object_name = source, open_stack(source, **outside), ""
     elif source.review and isinstance(source.capture, Capture):
         path, stack, object_name = source.path, source.capture, source.review.scene.object
+        with_retakes |= source.status == "kept"
     else:
         return LeftOut(source.path, "not a sweep")
     if isinstance(stack, Capture) and (damage := damage_findings(path)):
         return LeftOut(path, "damaged", damage[0].message)
-    info = stack.info
     try:
+        info = stack.info
+        if isinstance(stack, Capture):
+            info = open_stack(path, **choices_for(stack).reading).info
         frames = dense_frames(info.angles_deg)
+        if isinstance(stack, Capture) and not with_retakes and (why := _flawed(stack, control)):
+            return why
         lattice_dn, white_dn, notes = _read_lattice(stack, frames, control)
-        samples = usable_samples(lattice_dn, info.black_dn, white_dn)
+        samples = usable_samples(lattice_dn, info.black_dn, info.white_dn or white_dn)
     except InputError as error:
         return LeftOut(path, "unsuitable", str(error))
     scores = score_samples(samples, np.array(info.angles_deg)[frames])
     findings = (*info.findings, *notes)
     return StudiedStack(path, object_name, samples.shape[1], scores, info.simulated, findings)
+
+
+def _flawed(capture: Capture, control: RunControl) -> LeftOut | None:
+    """The study fits the raw frames, so it cannot do without spoiled ones as the maps do."""
+    maps = maps_for(capture, control=control).info
+    if flaws := [found.message for found in maps.findings if found.severity == "retake"]:
+        return LeftOut(capture.path, "retake", f"Its verdict is retake. {flaws[0]}")
+    if count := len(maps.frames_left_out):
+        return LeftOut(capture.path, "spoiled", f"It has {counted(count, 'spoiled frame')}.")
+    return None
 
 
 def _read_lattice(
@@ -167,5 +198,8 @@ def _read_lattice(
 def _nothing_to_study(left_out: list[LeftOut]) -> InputError:
     cause = f"There is nothing to study ({count_reasons(left_out) or 'no captures'})."
     if first := next((item for item in left_out if item.detail), None):
-        return InputError(cause, f"{first.path}: {first.detail}")
+        anyway = " --with-retakes studies it all the same." * (
+            first.reason in ("retake", "spoiled")
+        )
+        return InputError(cause, f"{first.path}: {first.detail}{anyway}")
     return InputError(cause, "Give finished sweeps of 180 angles that were not rejected.")

@@ -44,14 +44,20 @@ def study(
     black: Black = None,
     white: White = None,
     srgb: Srgb = False,
+    with_retakes: Annotated[
+        bool, typer.Option("--with-retakes", help="Also sweeps to retake, or with spoiled frames.")
+    ] = False,
+    with_simulated: Annotated[
+        bool, typer.Option("--with-simulated", help="Also simulated sweeps beside real ones.")
+    ] = False,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Find how many angles your scenes need.
 
-    Refits 180-angle sweeps with 4 to 90 of their angles, as the DensePol paper does. Rejected and
-    partial captures are left out. --angles, --glob, --black, --white and --srgb apply to outside
-    stacks only.
+    Refits 180-angle sweeps with 4 to 90 of their angles, as the DensePol paper does. Left out are
+    rejected and partial captures, flawed ones that nobody kept, and simulated ones beside real
+    ones. --angles, --glob, --black, --white and --srgb apply to outside stacks only.
 
     \b
     Examples:
@@ -70,6 +76,8 @@ def study(
         with ProgressLine() as progress:
             found = run_study(
                 sources,
+                with_retakes=with_retakes,
+                with_simulated=with_simulated,
                 on_progress=partial(progress.show, "Studying"),
                 angles_deg=None if angles is None else parse_angles(angles),
                 glob=glob,

@@ -3,7 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +54,8 @@ class Evaluation:
     unmatched: tuple[str, ...]
     all_pixels: bool
     true_s0: bool
+    left_out: dict[str, list[str]] = field(default_factory=dict)
+    """By reason, the maps files in the truth's folder that are no truth to score against."""
 
     def values(self, measure: str) -> list[float]:
         """Of the samples that have this measure."""
@@ -78,10 +80,13 @@ class Evaluation:
             "Not predicted, and left out of the means": self.missing,
             "Not scored, since they are no prediction of these samples": self.unmatched,
         }
+        concerned |= {f"Left out, since {why}": names for why, names in self.left_out.items()}
         for caution in Counter(text for sample in self.samples for text in sample.cautions):
             concerned[caution] = [s.name for s in self.samples if caution in s.cautions]
         texts = [f"{text}: {_some(names)}." for text, names in concerned.items() if names]
         mixed = f"The means mix {' and '.join(self.splits)}; choose one with --split."
+        if len({sample.simulated for sample in self.samples}) > 1:
+            texts.append("The means mix simulated and real samples.")
         return texts + [mixed] * (len(self.splits) > 1)
 
 
@@ -103,7 +108,7 @@ def evaluate(
 ) -> Evaluation:
     """Without a `split`, a set's splits are those of which something is predicted."""
     predictions, truth, _ = Path(predictions), Path(truth), reading.order
-    truths = find_truths(truth, split)
+    truths, left_out = find_truths(truth, split)
     matches = match_predictions(predictions, truths)
     if not matches.files:
         raise InputError(
@@ -127,7 +132,7 @@ def evaluate(
         on_progress(len(samples), len(matches.files))
         samples.append(scorer.score(true, matches.files[true]))
     lists = tuple(samples), tuple(missing), tuple(matches.unmatched)
-    return Evaluation(predictions, truth, *lists, all_pixels, true_s0)
+    return Evaluation(predictions, truth, *lists, all_pixels, true_s0, left_out)
 
 
 class _Scorer:
@@ -151,6 +156,7 @@ class _Scorer:
         if self._true_s0 and not (true.stokes is None or said.dolp is None or said.aolp is None):
             said = replace(said, stokes=stokes_from(true.stokes[0], said.dolp, said.aolp))
         cautions += _misreadings(said, true, mask) if mask.any() else ["No pixel is valid"]
+        cautions += [f"Scored although {truth.flaw}"] * bool(truth.flaw)
         about = truth.name, truth.split, truth.simulated, int(mask.sum())
         return Scored(*about, form, score(said, true, mask), tuple(dict.fromkeys(cautions)))
 

@@ -11,14 +11,19 @@ import numpy as np
 from natsort import natsorted
 
 from ...core.errors import InputError
+from ...core.findings import verdict_of
 from ...core.maps import Maps
+from ...core.stack import StackInfo
+from ...reconstruction.rig.truth import is_turned
 from ...reconstruction.scores import Polarimetry
 from ...storage.capture_layout import review_path_for
 from ...storage.files import reporting_read_errors
 from ...storage.hdf import file_kind
 from ...storage.maps_file import read_maps, read_maps_info
+from ...storage.owners import REVIEW, files_of
 from ...storage.records import load_record
-from ...storage.review import Review
+from ...storage.review import Decision, Review
+from ...storage.side_files import capture_of
 from ..sets import Sample, TrainingSet, is_set, open_set
 from ..sets.manifest import Window
 
@@ -36,6 +41,7 @@ class TrueSample:
     simulated: bool
     read: Callable[[], tuple[Polarimetry, np.ndarray]]
     """Also gives the mask."""
+    flaw: str = ""
 
 
 def key_of(name: str) -> str:
@@ -88,15 +94,39 @@ def _read_file(path: Path) -> tuple[Polarimetry, np.ndarray]:
     return polarimetry_of(maps), maps.valid
 
 
-def _is_rejected(maps_path: Path) -> bool:
-    path = review_path_for(maps_path.with_name(f"{maps_name(maps_path)}.h5"))
-    if not path.exists():
-        return False
-    review, (info, _) = load_record(path, Review), read_maps_info(maps_path)
-    return (review.decision, review.capture_id) == ("rejected", info.capture_id)
+def _decision(maps_path: Path, capture_id: str) -> Decision:
+    capture = capture_of(maps_path)
+    paths = [review_path_for(capture)] if capture else files_of(capture_id, REVIEW, maps_path)
+    reviews = (load_record(path, Review) for path in paths if path.exists())
+    return next((one.decision for one in reviews if one.capture_id == capture_id), "unreviewed")
 
 
-def find_truths(path: Path, split: str | None) -> list[TrueSample]:
+def _fit_for_truth(files: list[Path]) -> tuple[list[Path], dict[str, list[str]]]:
+    """The files of a folder that can be scored against, and by reason the names of the others."""
+    infos = {file: read_maps_info(file)[0] for file in files}
+    reasons: dict[Path, str] = {}
+    for file, info in infos.items():
+        if (decision := _decision(file, info.capture_id)) == "rejected":
+            reasons[file] = "their capture was rejected"
+        elif decision != "kept" and (flaw := _flaw_of(info)):
+            reasons[file] = flaw
+    if not all(infos[file].simulated for file in files if file not in reasons):
+        for file in (file for file in files if infos[file].simulated):
+            reasons.setdefault(file, "they are simulated, and others are real")
+    left_out: dict[str, list[str]] = {}
+    for file, reason in reasons.items():
+        left_out.setdefault(reason, []).append(maps_name(file))
+    return [file for file in files if file not in reasons], left_out
+
+
+def _flaw_of(truth: StackInfo) -> str:
+    if verdict_of(truth.findings) == "retake":
+        return "the truth's verdict is retake"
+    return "the truth is turned against the rig's AoLP" if is_turned(truth) else ""
+
+
+def find_truths(path: Path, split: str | None) -> tuple[list[TrueSample], dict[str, list[str]]]:
+    """Also gives, by reason, the names of a folder's maps files that are left out."""
     if is_set(path):
         found = open_set(path)
         truths = [
@@ -112,7 +142,7 @@ def find_truths(path: Path, split: str | None) -> list[TrueSample]:
                 f"{path} has no sample with ground truth{f' in {split}' * bool(split)}.",
                 f"Give a --split that has some: {', '.join(held)}." if held else "",
             )
-        return truths
+        return truths, {}
     if is_set(path.absolute().parent) and path.is_dir():
         raise InputError(
             f"{path} is only a part of a set.", f"Give {path.parent} and --split {path.name}."
@@ -120,13 +150,19 @@ def find_truths(path: Path, split: str | None) -> list[TrueSample]:
     files = files_under(path)
     if split:
         raise InputError(f"{path} is not an exported set, so it has no splits.", "Drop --split.")
+    left_out: dict[str, list[str]] = {}
     if path.is_dir():
         files = [file for file in files if file.suffix.lower() in HDF_SUFFIXES]
         files = list(filter(is_truth_file, files)) or [f for f in files if file_kind(f) == "maps"]
-        files = [file for file in files if not _is_rejected(file)]
+        files, left_out = _fit_for_truth(files)
+    if left_out and not files:
+        raise InputError(
+            f"Every maps file in {path} is left out, since {', or '.join(left_out)}.",
+            "Keep a capture in the library, or name one file, to score against it all the same.",
+        )
     if not files:
         raise InputError(
-            f"{path} is not an exported set, and holds no maps file that is not rejected.",
+            f"{path} is not an exported set, and holds no maps file.",
             "Give the folder that stokeslab export wrote, or maps such as a shot's NAME.truth.h5.",
         )
     uses, truths = Counter(key_of(maps_name(file)) for file in files), []
@@ -134,6 +170,6 @@ def find_truths(path: Path, split: str | None) -> list[TrueSample]:
         info, name = read_maps_info(file)[0], maps_name(file)
         if uses[key_of(name)] > 1:
             name = file.relative_to(path).as_posix()
-        read = partial(_read_file, file)
-        truths.append(TrueSample(name, "", info.capture_id, None, info.simulated, read))
-    return truths
+        read, flaw = partial(_read_file, file), _flaw_of(info)
+        truths.append(TrueSample(name, "", info.capture_id, None, info.simulated, read, flaw))
+    return truths, left_out
