@@ -100,7 +100,8 @@ def _film_among(left: np.ndarray, right: np.ndarray, usable: np.ndarray) -> np.n
     if sizes.max() < 30:
         raise InputError(
             "No polarizing film shows on the board.",
-            "Fasten a piece of 4 cm or more flat on white paper, and keep glare off it.",
+            "Fasten a piece of 4 cm or more flat on white paper, and keep glare off it. If it is "
+            "there, an analyzer is missing or has turned far.",
         )
     return labels == sizes.argmax()
 

@@ -12,7 +12,7 @@ from .colour import Patches, fit_colour
 from .fields import FieldSample, solve_dark, solve_flat
 from .film import AnalyzerFit, FilmSample, film_error_deg, fit_analyzers
 from .geometry import check_view, solve_geometry
-from .proof import judge_film, judge_grey
+from .proof import judge_analyzers, judge_film, judge_grey
 from .roles import find_roles, judge_levels
 from .sighting import Sighting
 
@@ -58,7 +58,8 @@ RIG_PLAN: Plan = {
     "analyzers": WizardStep(
         "Analyzers",
         "Tape polarizing film to the board's white margin, with its axis along the long side. "
-        "You will turn the board like a wheel, and flip the film once.",
+        "You will turn the board like a wheel, and flip the film once. It then stays on the "
+        "board, for the daily check.",
         ("geometry", "colour"),
     ),
     "proof": WizardStep(
@@ -68,7 +69,8 @@ RIG_PLAN: Plan = {
     ),
     "daily": WizardStep(
         "Daily check",
-        "Fill all three views with the grey card. One view of the board comes next.",
+        "Fill all three views with the grey card. The board with its film comes next, at two "
+        "turns.",
         ("proof",),
         optional=True,
     ),
@@ -144,18 +146,30 @@ def _analyzers(evidence: Evidence, _: CalibrationRecord) -> Solved:
     return {"cameras": fit.camera_fields, "fit": fit.model_dump()}, checks
 
 
+def _judge_films(evidence: Evidence, record: CalibrationRecord) -> list[Check]:
+    if "films" not in evidence:  # a record from before the film was read at two turns
+        return [Check(name="Analyzers", status="absent", detail="They were not checked.")]
+    samples = list(map(FilmSample.model_validate, evidence["films"]))
+    mounting_deg = record.steps["analyzers"].result.get("fit", {}).get("mounting_deg")
+    return judge_analyzers(samples, rig_calibration(record), mounting_deg)
+
+
 def _proof(evidence: Evidence, record: CalibrationRecord) -> Solved:
     fit = AnalyzerFit.model_validate(record.steps["analyzers"].result["fit"])
     error_deg = film_error_deg(FilmSample.model_validate(evidence["film"]), fit)
-    return {}, [judge_grey(evidence["grey"]), judge_film(error_deg)]
+    checks = [judge_grey(evidence["grey"]), judge_film(error_deg)]
+    return {}, checks + _judge_films(evidence, record)
 
 
 def _daily(evidence: Evidence, record: CalibrationRecord) -> Solved:
-    view, board = _sightings(evidence["view"]), parse_board(evidence["board"])
-    return {}, [
-        judge_grey(evidence["grey"]),
-        check_view(view, board, rig_calibration(record).cameras),
-    ]
+    """`problem` is what ended the check early; what was gathered before it is still judged."""
+    checks = [judge_grey(evidence["grey"])] if "grey" in evidence else []
+    if "view" in evidence:
+        view, board = _sightings(evidence["view"]), parse_board(evidence["board"])
+        checks.append(check_view(view, board, rig_calibration(record).cameras))
+    if "problem" in evidence:
+        return {}, [*checks, Check.model_validate(evidence["problem"])]
+    return {}, checks + _judge_films(evidence, record)
 
 
 RIG_SOLVERS: dict[str, Callable[[Evidence, CalibrationRecord], Solved]] = dict(

@@ -79,7 +79,7 @@ def solve_zero(level: FilmReading, tilted: FilmReading) -> tuple[float, bool, Ch
 def solve_recheck(then: FilmReading, now: FilmReading) -> tuple[float, Check]:
     """How far the zero has moved since the fixed patch was first read."""
     shift_deg = _turn_deg(now.aolp_deg - then.aolp_deg)
-    detail = f"The zero has moved by {shift_deg:+.2f}°, which is corrected."
+    detail = f"The zero has moved by {shift_deg:+.2f}°."
     if abs(shift_deg) <= RECHECK_LIMIT_DEG:
         return shift_deg, Check(name="Zero", status="ok", detail=detail)
     remedy = "That is much. If the patch itself was turned, repeat the zero and the patch."

@@ -4,6 +4,7 @@ import itertools
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,12 @@ from ...calibration.colour import measure_patches
 from ...calibration.coverage import ENOUGH_VIEWS, assess_coverage, is_new, is_still
 from ...calibration.fields import FieldSample, sample_field
 from ...calibration.film import FilmSample, measure_film
-from ...calibration.proof import measure_grey
+from ...calibration.proof import measure_grey, shows_both_analyzers
 from ...calibration.rig_steps import rig_calibration
 from ...calibration.roles import find_roles
 from ...calibration.sighting import Sighting, even_out_mosaic, find_board
 from ...core.calibration_record import Setup
+from ...core.checks import Check
 from ...core.errors import InputError, TransientDeviceError
 from ...core.rig import MIDDLE, ROLES, FrameSet, Views
 from ...core.settings import Settings
@@ -231,10 +233,10 @@ class RigWizard(Wizard):
             patches.append(measure_patches(undoubled, view.clipped, corners))
         return {"patches": patches, "corners_px": [corners.tolist() for corners in handles]}
 
-    def _film(
-        self, number: int, flipped: bool, avoided_deg: list[float], step: str, **shown: Any
-    ) -> tuple[FilmSample, float]:
-        """The next view in which the board is turned well away from the earlier ones."""
+    def _film_shot(
+        self, number: int, flipped: bool, advice: Callable[[float], str], **shown: Any
+    ) -> tuple[FrameSet, float]:
+        """The next view whose turn of the board, in degrees, draws no advice; and that turn."""
         turn_deg = 0.0
 
         def judge(seen: Sighting) -> str:
@@ -242,17 +244,17 @@ class RigWizard(Wizard):
             points = np.c_[self.board.points_m[list(seen.ids), :2], np.ones(len(seen.ids))]
             across, down = np.linalg.lstsq(points, np.array(seen.corners_px), rcond=None)[0][0]
             turn_deg = float(np.degrees(np.arctan2(-down, across)))
-            is_taken = any(
-                abs((turn_deg - a + 90) % 180 - 90) < FILM_SPACING_DEG for a in avoided_deg
-            )
-            return "Turn the board like a wheel, by another 45°." * is_taken
+            return advice(turn_deg)
 
         self.enough.clear()
         self.hand.show_film(self.board, number, flipped)
         self._watch(judge, "Face the board and its film to the rig.", **shown)
         self._meter()
+        return self._shoot(), turn_deg
+
+    def _read_film(self, taken: FrameSet, flipped: bool, step: str) -> FilmSample:
         so_far = rig_calibration(self.record, before=step)
-        return measure_film(Views.of(self._shoot()), so_far, self.board, flipped), turn_deg
+        return measure_film(Views.of(taken), so_far, self.board, flipped)
 
     def _collect_analyzers(self) -> Evidence:
         samples, planned = [], FILM_VIEWS + FLIPPED_VIEWS
@@ -264,10 +266,9 @@ class RigWizard(Wizard):
             turns_deg: list[float] = []
             for _ in range(count):
                 done = len(samples)
-                sample, turn_deg = self._film(
-                    done, flipped, turns_deg, "analyzers", done=done, planned=planned
-                )
-                samples.append(sample)
+                advice = partial(_advise_new_turn, turns_deg)
+                taken, turn_deg = self._film_shot(done, flipped, advice, done=done, planned=planned)
+                samples.append(self._read_film(taken, flipped, "analyzers"))
                 turns_deg.append(turn_deg)
         return {"samples": samples, "film_dolp": self.film_dolp}
 
@@ -276,22 +277,40 @@ class RigWizard(Wizard):
         self._meter()
         return measure_grey(Views.of(self._shoot()), rig_calibration(self.record, before="proof"))
 
-    def _collect_proof(self) -> Evidence:
-        grey, number = self._grey(), FILM_VIEWS + FLIPPED_VIEWS
-        self.hand.show_film(self.board, number, True)
-        self.request("Now show the board, with the film as you left it")
+    def _two_film_shots(self) -> Iterator[FrameSet]:
+        """Of the film as the analyzers' step left it, which is flipped."""
+        self.hand.show_film(self.board, 0, True)
+        self.request("Now show the board to all three cameras, with the film as you left it")
         self._meter()
-        return {"grey": grey, "film": self._film(number, True, [], "proof")[0]}
+        taken, first_deg = self._film_shot(0, True, lambda _: "", done=0, planned=2)
+        yield taken
+
+        def advise(turn_deg: float) -> str:
+            is_apart = shows_both_analyzers(first_deg, turn_deg)
+            return "" if is_apart else "Turn the board like a wheel, to 45° from the first view."
+
+        yield self._film_shot(1, True, advise, done=1, planned=2)[0]
+
+    def _collect_proof(self) -> Evidence:
+        grey = self._grey()
+        films = [self._read_film(taken, True, "proof") for taken in self._two_film_shots()]
+        return {"grey": grey, "film": films[0], "films": films}
 
     def _collect_daily(self) -> Evidence:
-        grey = self._grey()
-        self.hand.show_board(self.board, 105)
-        self.request("Now show the board to all three cameras")
-        self._meter()
-        self.enough.clear()
-        taken = self._watch(lambda _: "", "Face the board to the rig.") or self._shoot()
-        return {
-            "grey": grey,
-            "board": self.board.text,
-            "view": [self._find(taken, index) for index in range(3)],
-        }
+        """A check that cannot be finished has failed: an earlier day's pass must not stand."""
+        evidence: Evidence = {"board": self.board.text, "films": []}
+        try:
+            evidence["grey"] = self._grey()
+            for taken in self._two_film_shots():
+                if "view" not in evidence:
+                    evidence["view"] = [self._find(taken, index) for index in range(3)]
+                evidence["films"].append(self._read_film(taken, True, "daily"))
+        except InputError as error:
+            name = "Film" if "grey" in evidence else "Grey card"
+            evidence["problem"] = Check.failed(name, error)
+        return evidence
+
+
+def _advise_new_turn(earlier_deg: list[float], turn_deg: float) -> str:
+    is_taken = any(abs((turn_deg - a + 90) % 180 - 90) < FILM_SPACING_DEG for a in earlier_deg)
+    return "Turn the board like a wheel, by another 45°." * is_taken

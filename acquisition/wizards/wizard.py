@@ -26,12 +26,12 @@ class Wizard(ABC):
         self.folder, self._in_force = Path(folder), in_force
         key = zlib.crc32(setup.model_dump_json().encode())
         self._draft = self.folder / f"{setup.instrument}-draft-{key:08x}.record.json"
-        exists = self._draft.exists()
-        self.record = (
-            load_record(self._draft, CalibrationRecord)
-            if exists
-            else CalibrationRecord(setup=setup)
-        )
+        if self._draft.exists():
+            self.record = load_record(self._draft, CalibrationRecord)
+        elif (theirs := self._record_in_force()) and theirs.setup == setup:
+            self.record = theirs  # such as another project's, which can so be checked here
+        else:
+            self.record = CalibrationRecord(setup=setup)
         self.plan = plan_of(self.record)
         self.hooks = Hooks()
 
@@ -67,17 +67,20 @@ class Wizard(ABC):
 
     def is_in_force(self) -> bool:
         """Whether the settings' calibration is the one that this record amounts to."""
+        if (theirs := self._record_in_force()) is None:
+            return False
+        ours, kept = (
+            {name: result for name, result in record.results(self.plan).items() if result}
+            for record in (self.record, theirs)
+        )
+        return ours == kept
+
+    def _record_in_force(self) -> CalibrationRecord | None:
         if self._in_force:
             with suppress(InputError):
-                theirs = load_record(
-                    Path(self._in_force).with_suffix(".record.json"), CalibrationRecord
-                )
-                ours, kept = (
-                    {name: result for name, result in record.results(self.plan).items() if result}
-                    for record in (self.record, theirs)
-                )
-                return ours == kept
-        return False
+                path = Path(self._in_force).with_suffix(".record.json")
+                return load_record(path, CalibrationRecord)
+        return None
 
     def say(
         self,

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from helpers import COARSE_BOARD, angle_error_deg, quick_rig, rig_views, small_settings, small_world
@@ -10,6 +12,7 @@ from stokeslab.acquisition import (
     open_rig,
     run_sweep,
 )
+from stokeslab.acquisition.wizards.hands import MOUNTING_DEG
 from stokeslab.calibration.board import parse_board
 from stokeslab.calibration.film import fit_analyzers, measure_film
 from stokeslab.calibration.report import report_pdf
@@ -37,6 +40,8 @@ def calibrated(tmp_path_factory):
             ("proof", set()),
         ):
             result = {"cameras": [camera.model_dump(include=fields) for camera in true]}
+            if name == "analyzers":
+                result["fit"] = {"mounting_deg": MOUNTING_DEG}
             wizard.record = wizard.record.with_step(name, {}, result, [])
     return wizard.record
 
@@ -113,7 +118,42 @@ def test_the_daily_check_notices_a_bumped_camera_and_a_moved_aperture(wizard):
     sensor.optics = type(sound)(**vars(sound) | {"response": 0.96 * sound.response})
     assert "aperture" in complaints(wizard.take("daily"))
     sensor.optics = type(sound)(**vars(sound) | {"centre_px": np.add(sound.centre_px, (0, 2))})
-    assert [c.status for c in wizard.take("daily").checks] == ["ok", "fail"]
+    assert [c.status for c in wizard.take("daily").checks[:2]] == ["ok", "fail"]
+
+
+def failed(step):
+    return [check.name for check in step.checks if check.status == "fail"]
+
+
+@pytest.mark.parametrize(
+    "turns_deg, named",
+    [((0, 0), []), ((2, 0), ["Left analyzer"]), ((0, -2), ["Right analyzer"])],
+)
+def test_the_daily_check_names_a_turned_analyzer(wizard, turns_deg, named):
+    world = wizard.bench.simulator
+    left_deg, _, right_deg = world.analyzers_deg
+    world.analyzers_deg = left_deg + turns_deg[0], None, right_deg + turns_deg[1]
+    taken = wizard.take("daily")
+    assert failed(taken) == named
+    read_deg = [float(check.detail.split()[2].rstrip("°")) for check in taken.checks[2:]]
+    assert read_deg == pytest.approx(turns_deg, abs=0.4)
+
+
+def test_the_daily_check_fails_without_its_film_or_an_analyzer(wizard):
+    wizard.record = wizard.record.with_step("daily", {}, {}, [])  # yesterday's pass
+    wizard.hand.show_film = lambda board, *_: wizard.hand.show_board(board, 105)
+    assert "No polarizing film" in complaints(wizard.take("daily"))
+    assert wizard.record.status("daily", wizard.plan) == "failed"
+    world = wizard.bench.simulator
+    world.analyzers_deg = world.analyzers_deg[0], None, None
+    assert re.search("right camera.*analyzer seems to be missing", complaints(wizard.take("daily")))
+
+
+def test_another_projects_calibration_can_be_checked(wizard, tmp_path):
+    settings = wizard.settings.changed(rig={"calibration": str(wizard.publish())})
+    elsewhere = RigWizard(wizard.bench, tmp_path / "other", settings)
+    assert elsewhere.record.can_take("daily", elsewhere.plan)
+    assert elsewhere.is_in_force()
 
 
 def test_a_sweep_carries_its_calibration_and_another_can_be_named(tmp_path):

@@ -61,6 +61,8 @@ def test_the_analyzers_and_the_proof_from_saved_shots(run):
         for number, name in enumerate(shots):
             hand.show_film(parse_board(COARSE_BOARD), number, number == 4)
             take_shots(bench, name)
+        hand.show_board(parse_board(COARSE_BOARD), 105)
+        take_shots(bench, "bare.h5")
         hand.show_card()
         take_shots(bench, "grey.h5")
     cameras = tuple(camera.model_copy(update={"analyzer_deg": None}) for camera in true.cameras)
@@ -72,12 +74,25 @@ def test_the_analyzers_and_the_proof_from_saved_shots(run):
     assert found == pytest.approx(world.analyzers_deg[::2], abs=0.2)
     assert "ok" in run("calibrate", "proof", "grey.h5", "--calibration", "new.json").stdout
     run("calibrate", "proof", "0.h5", "--calibration", "new.json", exit_code=1)
-    words = "calibrate", "proof", "1.h5", "--board", COARSE_BOARD, "--mounting-deg", mounting_deg
-    proved = run(*words, "--calibration", "new.json", "--json")["checks"]
-    assert [(one["name"], one["status"]) for one in proved] == [("Geometry", "ok"), ("Film", "ok")]
-    turned = [
-        one.model_copy(update={"analyzer_deg": (one.analyzer_deg or 0) + 3}) for one in true.cameras
-    ]
-    turned[1] = true.cameras[1]
-    save_calibration("turned.json", true.model_copy(update={"cameras": tuple(turned)}))
-    assert "fail  Film" in run(*words, "--calibration", "turned.json", exit_code=1).stdout
+    words = "calibrate", "proof", "0.h5", "1.h5", "--board", COARSE_BOARD
+    mounted = *words, "--mounting-deg", mounting_deg
+    proved = run(*mounted, "--calibration", "new.json", "--json")["checks"]
+    assert {one["status"] for one in proved} == {"ok"}
+    assert [one["name"] for one in proved[-2:]] == ["Left analyzer", "Right analyzer"]
+    run(*words, "--calibration", "new.json")
+
+    def save_turned(*turns_deg):
+        cameras = tuple(
+            one.model_copy(update={"analyzer_deg": one.analyzer_deg + turn}) if turn else one
+            for one, turn in zip(true.cameras, turns_deg, strict=True)
+        )
+        save_calibration("turned.json", true.model_copy(update={"cameras": cameras}), True)
+        return "--calibration", "turned.json"
+
+    assert "fail  Film" in run(*mounted, *save_turned(3, 0, 3), exit_code=1).stdout
+    assert "fail  Analyzers" in run(*words, *save_turned(0, 0, 2), exit_code=1).stdout
+    level = "calibrate", "proof", "0.h5", "--board", COARSE_BOARD, *save_turned(3, 0, 0)
+    assert "by 45°" in run(*level, "--mounting-deg", mounting_deg, exit_code=1).stdout
+    bare = "calibrate", "proof", "bare.h5", "--board", COARSE_BOARD, "--calibration", "new.json"
+    assert "No polarizing film" in run(*bare, exit_code=1).stdout
+    run(*bare, "--no-film")

@@ -77,9 +77,13 @@ def proof(
             min=-90,
             max=90,
             metavar="M",
-            help="Also check the film on the board, mounted as analyzers found it; −M if flipped.",
+            help="The film's mounting as analyzers found it, or −M if flipped. Without it, only "
+            "the angle between the analyzers is judged.",
         ),
     ] = None,
+    no_film: Annotated[
+        bool, typer.Option("--no-film", help="The board has no film: check only the geometry.")
+    ] = False,
     bayer: Bayer = None,
     black: Black = None,
     white: White = None,
@@ -87,27 +91,38 @@ def proof(
 ) -> None:
     """Check a calibration on fresh views of a grey card, or of the board with its film.
 
+    The analyzers need two views of the film, with the board turned by 45° between them.
+
     \b
     Examples:
       stokeslab calibrate proof grey.h5 --calibration rig.json
-      stokeslab calibrate proof film.h5 --calibration rig.json \\
+      stokeslab calibrate proof level.h5 turned.h5 --calibration rig.json \\
         --board chessboard:9x6:25 --mounting-deg 0.9
     """
     with reporting_failures(as_json):
         from ....calibration.board import parse_board
-        from ....calibration.proof import judge_board, judge_grey, measure_grey
+        from ....calibration.proof import judge_board, judge_geometry, judge_grey, measure_grey
         from ....core.calibration import RigCalibration
+        from ....core.checks import Check
         from ....core.errors import InputError
         from ....storage.calibration_file import load_calibration
 
         if board is None and mounting_deg is not None:
             raise InputError("The film is found by its board.", "Add --board.")
-        proved, checks = load_calibration(calibration, RigCalibration), []
-        for views in read_inputs(sources, proved, bayer, black, white):
-            if board is None:
-                checks.append(judge_grey(measure_grey(views, proved)))
-            else:
-                checks += judge_board(views, proved, parse_board(board), mounting_deg)
+        if no_film and mounting_deg is not None:
+            raise InputError("--mounting-deg is the film's.", "Leave out --no-film.")
+        proved = load_calibration(calibration, RigCalibration)
+        inputs = read_inputs(sources, proved, bayer, black, white)
+        if board is None:
+            checks = [judge_grey(measure_grey(views, proved)) for views in inputs]
+            detail = (
+                "A grey card cannot show that one has turned; prove the film too, with --board."
+            )
+            checks.append(Check(name="Analyzers", status="absent", detail=detail))
+        elif no_film:
+            checks = [judge_geometry(views, proved, parse_board(board)) for views in inputs]
+        else:
+            checks = judge_board(inputs, proved, parse_board(board), mounting_deg)
         result = {"kind": "proof", "checks": [check.model_dump() for check in checks]}
         print_result(result, check_lines(checks), as_json)
         if any(check.status == "fail" for check in checks):

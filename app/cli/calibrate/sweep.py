@@ -1,5 +1,6 @@
 """stokeslab calibrate zero and recheck"""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -60,7 +61,10 @@ def zero(
         header, checks = Capture(level).header, []
         values = new_identity()
         values |= {"serials": header.serials, "region": header.region, "black_dn": black}
-        values |= {"gain": header.exposure.gain, "simulated": header.simulated}
+        # Only the dark level depends on the gain.
+        gain = Capture(dark).header.exposure.gain if dark else header.exposure.gain
+        values |= {"gain": gain if dark or black is not None else None}
+        values |= {"simulated": header.simulated}
         start = SweepCalibration.checked(values, "The options")
         if dark:
             black_dn, check = _dark_level(dark, start)
@@ -110,11 +114,19 @@ def recheck(
 
 
 def _in_mount_angles(path: Path, calibration: "SweepCalibration") -> "Maps":
+    from ....core.calibration import GAIN_TOLERANCE
+    from ....core.errors import InputError
     from ....reconstruction.stack_fit import fit_stack
+    from ....storage.capture_reader import Capture
     from ....storage.integrity import require_intact
     from ....storage.stacks import open_stack
 
     unturned = calibration.model_copy(update={"zero_deg": 0, "clockwise": False})
+    with suppress(InputError):
+        gain = Capture(path).header.exposure.gain
+        if calibration.gain and abs(gain / calibration.gain - 1) > GAIN_TOLERANCE:
+            # Metering chose it. The camera's own black level serves, since an angle needs none.
+            unturned = unturned.model_copy(update={"gain": None, "black_dn": None})
     stack = open_stack(path, calibration=unturned)
     require_intact(path)
     return fit_stack(stack)

@@ -162,7 +162,10 @@ class CalibrateFlow(QObject):
         elif kept := record.unfinished.get(name):
             title, commands = f"{title}: unfinished", ("afresh", "resume")
             detail = f"Views kept: {len(kept['views'])}. Go on, unless a camera was touched since."
-        elif to_publish and (status == "done" or name == "daily"):
+        elif to_publish and name == "daily" and status == "done" and record.steps[name].result:
+            title, commands, tone = "The new zero is not in force yet", ("again", "publish"), "warn"
+            detail = "Put it in force only if the fixed patch has not been touched."
+        elif to_publish and (status == "done" or (name == "daily" and status != "failed")):
             title, detail, commands = (
                 "The calibration is complete",
                 "Put it in force, so that new captures carry it.",
@@ -266,11 +269,14 @@ class CalibrateFlow(QObject):
 
     def _on_taken(self, taken: StepRecord) -> None:
         wizard, is_check = self.wizard, self.chosen == "daily"
-        self._is_published &= is_check
+        # The sweep's recheck moves the zero; a large move may be the patch's own, so it waits.
+        moves_zero = is_check and bool(taken.result)
+        in_doubt = moves_zero and any(check.status != "ok" for check in taken.checks)
+        self._is_published &= is_check and not in_doubt
         self._checked_now = taken
         self._finish()
-        self.wants_operator.emit("done" if taken.passed else "trouble")
-        if wizard and is_check and taken.result:  # the sweep's recheck has moved the zero
+        self.wants_operator.emit("done" if taken.passed and not in_doubt else "trouble")
+        if wizard and moves_zero and not in_doubt:
             self._publish(wizard)
 
     def _on_failed(self, error: StokeslabError) -> None:
