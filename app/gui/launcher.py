@@ -59,6 +59,8 @@ class Launcher(QObject):
         self._devices = ""  # whose project is open: the "real" or the "simulated" ones'
         self._wanted: tuple[str, Path] | None = None  # the same, with the folder, as last asked for
         self._shown_names: object = None
+        # A search touches devices that others may be using, so a simulation starts none.
+        self._started_simulated = self._simulating = False
         self._stage = flow.page.connection
         for name, each in self._flows.items():
             stage = each.page.connection
@@ -67,7 +69,7 @@ class Launcher(QObject):
             stage.folder.setText(str(memory.project_folder("real")))
         session.project_changed.connect(self._follow_settings)
         self._stage.ports_wanted.connect(self._list_ports)
-        self._list_ports()
+        rig_flow.page.connection.arrived.connect(self._look_for_cameras)
 
     @property
     def last_instruments(self) -> list[str]:
@@ -78,10 +80,16 @@ class Launcher(QObject):
     def busy(self) -> bool:
         return any(flow.page.step.running for flow in self._flows.values())
 
+    def start_simulated(self) -> None:
+        self._started_simulated = True
+        self.simulate()
+
     def resume_last(self, connect: bool) -> None:
         """Reopen the last project and, if asked, the devices that it was used with."""
         devices = self._memory.get("devices", "")
         folder = self._memory.project_folder(devices or "real")
+        if devices != "simulated":
+            self._list_ports()
         if not (folder / RECORD_NAME).exists():
             return
         instruments = self.last_instruments if connect and devices else []
@@ -113,11 +121,15 @@ class Launcher(QObject):
         self._open("real", folder or self._memory.project_folder("real"), connect)
 
     def choose_devices(self) -> None:
+        self._simulating = False
         self._disconnect()
-        self._list_ports()
         folder = self._memory.project_folder("real")
         if (folder / RECORD_NAME).exists():
             self._open("real", folder, lambda: None)
+        if not self._started_simulated:
+            self._list_ports()
+        if self._rig_flow.page.isVisible():
+            self._look_for_cameras()
 
     def switch_project(self, folder: Path) -> None:
         """Devices that are connected stay so. A new project starts with the present settings."""
@@ -163,13 +175,14 @@ class Launcher(QObject):
     def _open(self, devices: str, folder: Path, then: Callable[[], object]) -> None:
         project, wanted = self._session.project, (devices, folder.absolute())
         if project and wanted == self._wanted == (self._devices, project.folder):
+            self._simulating = devices == "simulated"
             then()
             return
         if self.busy:
             self.failed.emit(InputError("The devices are busy.", "Let them finish, or stop."))
             return
+        self._wanted, self._simulating = wanted, devices == "simulated"
         self._disconnect()
-        self._wanted = wanted
         if project and project.folder == self._memory.project_folder(devices):
             settings = project.settings
         elif devices == "simulated":
@@ -190,6 +203,12 @@ class Launcher(QObject):
             then()
 
         self._session.open(folder, settings, on_opened)
+
+    def _look_for_cameras(self) -> None:
+        if not (self._started_simulated or self._simulating):
+            self._rig_flow.list_cameras(asked=False)
+        else:
+            self._rig_flow.page.connection.found.setText("Not looked for while simulating.")
 
     def _list_ports(self) -> None:
         self._session.disk.submit(list_serial_ports, self._stage.show_ports)

@@ -58,7 +58,13 @@ class SettingsDialog(FormDialog):
         )
         self.clockwise = QCheckBox("Rising angles turn clockwise in the image")
         self.clockwise.setChecked(mount.clockwise)
-        self.longest = number_box(0.1, 60_000, 1, " ms", "Past this, metering raises the gain.")
+        self.longest = number_box(
+            0.1,
+            60_000,
+            1,
+            " ms",
+            "Past this, metering raises the gain, unless a calibration holds it.",
+        )
         self.black = number_box(UNMEASURED, 65535, 1, " counts", "The mean of a capped frame.")
         self.black.setSpecialValueText("as the camera reports")
         self.rig = RigSettingsForm(settings.rig)

@@ -23,6 +23,8 @@ from .calibrate.page import CalibratePage
 from .capture.flow import CaptureFlow
 from .capture.page import CapturePage
 from .capture.simulation_bar import SimulationBar
+from .capture.step_bar import StepPage
+from .input_guard import InputGuard
 from .launcher import Launcher
 from .library.page import LibraryPage
 from .memory import Memory
@@ -34,6 +36,7 @@ from .rig.shooting import Shooting
 from .safekeeping import Safekeeping
 from .session import Session
 from .settings_dialog import SettingsDialog
+from .summons import Summons
 from .theme import THEMES, apply_theme
 from .viewer.page import ViewerPage
 from .widgets import dialogs
@@ -55,6 +58,7 @@ KEPT_ON_CLOSING = {
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
+        self.guard = InputGuard(self)
         self.memory = Memory()
         self.session = Session(self)
         self.capture = CapturePage()
@@ -70,6 +74,7 @@ class MainWindow(QMainWindow):
         self.safekeeping = Safekeeping(self, self.session, self.memory)
         self.simulation_bar = SimulationBar()
         self.notice = Notice()
+        self.summons = Summons(self.show_page)
         self._may_close = False
         self._lay_out()
         self.commands = build_menus(self)
@@ -106,8 +111,8 @@ class MainWindow(QMainWindow):
         status = (self.project_name, self.kept, self.goal, self.devices)
         top = row(self.tabs, self.activity, STRETCH, *status, spacing=14)
         top.setContentsMargins(8, 0, 14, 0)
-        body = column(self.notice, self.pages, margin=8)
-        body.setStretch(1, 1)
+        body = column(self.notice, self.summons, self.pages, margin=8)
+        body.setStretch(2, 1)
         central = QWidget()
         central.setLayout(column(card(top, "bar"), self.simulation_bar, body, spacing=0))
         self.setCentralWidget(central)
@@ -123,6 +128,9 @@ class MainWindow(QMainWindow):
             flow.page.step_changed.connect(self._show_activity)
             flow.page.connection.folder_wanted.connect(self.ask_for_project)
         self.tabs.currentChanged.connect(self._show_devices)
+        self.tabs.currentChanged.connect(self.summons.follow)
+        for page in (self.capture, self.rig, self.calibrate):
+            page.step_changed.connect(self.summons.follow)
         self.shooting.processor.view_wanted.connect(self.open_path)
         self.wizards.failed.connect(self.notice.complain)
         self.wizards.told.connect(self.notice.tell)
@@ -143,7 +151,7 @@ class MainWindow(QMainWindow):
             self.memory.set("devices", "")
             path = None
         if simulate:
-            self.launcher.simulate()
+            self.launcher.start_simulated()
         else:
             self.launcher.resume_last(connect=path is None)
         if "sweep" not in self.launcher.last_instruments:
@@ -281,9 +289,14 @@ class MainWindow(QMainWindow):
     def _last_folder(self) -> Path:
         return Path(self.memory.get("last_folder", str(Path.home())))
 
-    def _call_operator(self, page: QWidget, tune: str) -> None:
-        if self.pages.currentWidget() in (self.capture, self.rig, self.library, self.viewer):
-            self.show_page(page)  # any other page uses the devices itself, and says what is wrong
+    def _call_operator(self, page: StepPage, tune: str) -> None:
+        # The Calibrate page uses the devices itself, and says what is wrong.
+        if self.pages.currentWidget() not in (page, self.calibrate):
+            if self.guard.operator_is_at_work:
+                index = self.pages.indexOf(page)
+                self.summons.call_to(page, self.tabs.tabText(index), f"Ctrl+{index + 1}")
+            else:
+                self.show_page(page)
         QApplication.alert(self)
         if self.commands["sound"].isChecked():
             chime.play(tune)

@@ -32,6 +32,7 @@ class CameraPanel(QWidget):
     angle_edited = Signal(float)
     region_edited = Signal(bool)
     """True if the region is to be centred."""
+    restore_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -85,6 +86,11 @@ class CameraPanel(QWidget):
         self.angle.valueChanged.connect(self.angle_edited)
         width, height, left, top = self.region.values()
         centre = button("Centre", lambda: self.region_edited.emit(True), "Centre the region.")
+        self.misfit = restyle(label(wrap=True), tone="warn")
+        self.restore_button = button(
+            "Use its region and gain", self.restore_wanted.emit, "As they were when calibrating."
+        )
+        self.show_misfit("")
         cards = (
             (row(label("Raw histogram", "heading"), STRETCH, self.clipped), self.histogram),
             (
@@ -95,6 +101,8 @@ class CameraPanel(QWidget):
             (
                 row(label("Region", "heading"), STRETCH, centre),
                 form({"Size": row(width, height), "Corner": row(left, top)}),
+                self.misfit,
+                self.restore_button,
             ),
         )
         layout = column(*(card(column(*items, margin=10, spacing=6)) for items in cards), STRETCH)
@@ -122,6 +130,11 @@ class CameraPanel(QWidget):
         values |= {box: getattr(region, name) for name, box in self.region.items()}
         for box, value in values.items():
             show_value(box, value)
+
+    def show_misfit(self, text: str) -> None:
+        self.misfit.setText(text)
+        for widget in (self.misfit, self.restore_button):
+            widget.setVisible(bool(text))
 
     def show_preview(self, preview: FramePreview) -> None:
         levels = (np.arange(HISTOGRAM_BINS) + 0.5) * 100 / HISTOGRAM_BINS

@@ -30,6 +30,7 @@ from .page import CapturePage
 from .previewer import Previewer
 from .result_stages import ReviewContent, prepare_review
 from .step_bar import Stage, Step
+from .unfinished import UnfinishedOffer
 
 T = TypeVar("T")
 
@@ -49,6 +50,7 @@ class CaptureFlow(QObject):
         self.previewer = Previewer(self.station, self)
         self.processor = Worker("review", self)
         self.framing = Framing(page.framing, self.station, session, self._on_adjustment_failed)
+        self._unfinished = UnfinishedOffer(page.offer, session)
         self._path: Path | None = None  # the sweep that is running or was interrupted
         self._reviewed: Capture | None = None
         self._decided: Capture | None = None  # whose scene may still stand
@@ -73,7 +75,9 @@ class CaptureFlow(QObject):
             "leave": self._leave_trouble,
             "reconnect": lambda: self.connect_devices(self.simulator),
             "recover": lambda: self.connect_devices(self.simulator, resume=self._path),
-            "resume": lambda: self._path and self.resume(self._path),
+            "resume": lambda: (
+                (path := self._path or self._unfinished.advised) and self.resume(path)
+            ),
         }
         page.bar.commanded.connect(lambda name: self._commands[name]())
         page.framing.camera.meter_wanted.connect(self._meter)
@@ -88,6 +92,8 @@ class CaptureFlow(QObject):
         self.station.lost.connect(self._on_adjustment_failed)
         for worker in (self.processor, self.previewer.worker, self.station):
             worker.failed.connect(self.failed)
+        self._unfinished.accepted.connect(self.resume)
+        self._unfinished.withdrawn.connect(self._refresh_framing)
         session.project_changed.connect(self._refresh_framing)
         session.entries_changed.connect(self._refresh_framing)
 
@@ -110,9 +116,10 @@ class CaptureFlow(QObject):
             if resume:
                 self.resume(resume)
             else:
+                if self._reviewed is None:
+                    self._unfinished.make(simulated=bool(simulator))
                 self.carry_on()
                 self.framing.home_mount()
-                self._offer_unfinished()
 
         def on_failed(error: StokeslabError) -> None:
             if stage != "connect":
@@ -132,7 +139,7 @@ class CaptureFlow(QObject):
     def disconnect_devices(self, on_done: Callable[[], object] = lambda: None) -> None:
         self.station.disconnect_devices(on_done)
         self.simulator = self._path = self._reviewed = self._decided = None
-        self.page.offer.hide()
+        self._unfinished.withdraw()
         self.page.framing.view.clear("Waiting for the first frame…")
         self.page.show_step(Step("connect", ""))
         self.connection_changed.emit()
@@ -167,29 +174,17 @@ class CaptureFlow(QObject):
         if self._reviewed:
             self.page.show_step(steps.review_step(self._reviewed, self._verdict))
             return
-        self.page.show_step(steps.framing_step(self.session, self._polarizer_in_doubt))
+        self._show_framing()
         self.page.framing.reset_sharpness()
         self.framing.apply_settings()
 
     def _refresh_framing(self) -> None:
         if self.is_ready:
-            self.page.show_step(steps.framing_step(self.session, self._polarizer_in_doubt))
+            self._show_framing()
 
-    def _offer_unfinished(self) -> None:
-        partial = [
-            (entry.path, entry.summary)
-            for entry in self.session.entries.values()
-            if entry.summary and entry.status == "partial"
-            if entry.summary.simulated == bool(self.simulator)
-        ]
-        if partial and self.is_ready:
-            path, latest = max(partial, key=lambda found: found[1].created_utc)
-            text = (
-                f"{path.stem} is unfinished, with {latest.frames_done} of "
-                f"{latest.frames_planned} frames. It can be resumed if its scene still stands."
-            )
-            text += f" The library has {len(partial) - 1} more." * (len(partial) > 1)
-            self.page.offer.offer(text, "Resume", lambda: self.resume(path))
+    def _show_framing(self) -> None:
+        doubt, unfinished = self._polarizer_in_doubt, self._unfinished.advised
+        self.page.show_step(steps.framing_step(self.session, doubt, unfinished))
 
     def _run(
         self,
@@ -198,7 +193,6 @@ class CaptureFlow(QObject):
         procedure: Callable[[Bench, Hooks], T],
         on_done: Callable[[T], Any],
     ) -> None:
-        self.page.offer.hide()
         self.station.run(procedure, on_done, self._on_run_failed)
         self._progress = progress
         self._show_running(stage)
@@ -243,6 +237,7 @@ class CaptureFlow(QObject):
 
     def _sweep(self, path: Path | None, procedure: Callable[[Bench, Hooks], SweepResult]) -> None:
         self._path, self._reviewed, self._decided = path, None, None
+        self._unfinished.withdraw()
         self.page.sweep.begin()
         self._run("sweep", Progress("homing"), procedure, self._on_swept)
 

@@ -1,10 +1,15 @@
 """Carries the framing controls to the devices and into the project's settings."""
 
+from contextlib import suppress
+
 from PySide6.QtCore import QObject
 
 from ....acquisition.bench import Bench
 from ....acquisition.hooks import Hooks
+from ....core.calibration import SweepCalibration
+from ....core.errors import InputError
 from ....core.frames import Exposure, Region
+from ....storage.calibration_file import load_calibration
 from ..session import Session
 from ..stations import Station
 from ..widgets.scene_form import bind_to_project
@@ -12,7 +17,7 @@ from ..workers import OnFailed
 from .camera_panel import show_value
 from .framing_stage import FramingStage
 
-_ReadBack = tuple[Exposure, Region, float | None]
+_ReadBack = tuple[Exposure, Region, float | None, SweepCalibration | None]
 
 
 class Framing(QObject):
@@ -25,10 +30,12 @@ class Framing(QObject):
         self._session = session
         self._on_failed = on_failed
         self._requests = 0
+        self._calibration: SweepCalibration | None = None
         bind_to_project(stage.scene, session, on_failed)
         self._panel.exposure_edited.connect(lambda: self._hold_exposure(True))
         self._panel.metering_toggled.connect(lambda automatic: self._hold_exposure(not automatic))
         self._panel.region_edited.connect(self._on_region_edited)
+        self._panel.restore_wanted.connect(self._restore_calibrated)
         self._panel.angle_edited.connect(self._turn_mount)
 
     def apply_settings(self) -> None:
@@ -48,12 +55,17 @@ class Framing(QObject):
             if wanted.exposure_us is not None:
                 camera.set_exposure(Exposure(exposure_us=wanted.exposure_us, gain=wanted.gain))
             station.live = True
-            return camera.exposure, camera.region, bench.rotator.angle_deg
+            calibration = None
+            if settings.sweep.calibration:
+                with suppress(InputError):  # the sweep says what is wrong with the file
+                    calibration = load_calibration(settings.sweep.calibration, SweepCalibration)
+            return camera.exposure, camera.region, bench.rotator.angle_deg, calibration
 
         def show(read_back: _ReadBack) -> None:
             if request == self._requests:  # an older answer would undo what was typed since
-                exposure, region, angle_deg = read_back
+                exposure, region, angle_deg, self._calibration = read_back
                 self._panel.show_camera(exposure, region)
+                self._show_misfit(region, None if wanted.exposure_us is None else wanted.gain)
                 if angle_deg is not None:
                     self.show_angle(angle_deg)
 
@@ -74,9 +86,28 @@ class Framing(QObject):
     def show_angle(self, angle_deg: float) -> None:
         show_value(self._panel.angle, round(angle_deg, 1) % 360)
 
+    def _show_misfit(self, region: Region, gain: float | None) -> None:
+        """A `gain` of None is left to the metering, which takes the calibration's."""
+        self._panel.show_misfit("")
+        if calibration := self._calibration:
+            try:
+                calibration.require_fits(calibration.serials, region, gain or self._usual_gain)
+            except InputError as error:
+                self._panel.show_misfit(error.cause)
+
+    @property
+    def _usual_gain(self) -> float:
+        return max((self._calibration and self._calibration.gain) or 1.0, 1.0)
+
+    def _restore_calibrated(self) -> None:
+        if calibration := self._calibration:
+            region = dict(calibration.region or {})
+            self._session.change_settings(camera=region | {"gain": self._usual_gain})
+            self.apply_settings()
+
     def _hold_exposure(self, held: bool) -> None:
         exposure_us = self._panel.exposure.value() * 1000 if held else None
-        gain = self._panel.gain.value() if held else 1.0
+        gain = self._panel.gain.value() if held else self._usual_gain
         self._session.change_settings(camera={"exposure_us": exposure_us, "gain": gain})
         self.apply_settings()
 

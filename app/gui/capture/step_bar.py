@@ -1,6 +1,7 @@
 """The bar that always says what is happening, and offers only what can be done next."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from PySide6.QtCore import Signal
@@ -19,7 +20,7 @@ Commands = dict[str, tuple[str, tuple[str, ...], str]]
 COMMANDS: Commands = {
     "meter": ("Meter across angles", ("M",), "Choose an exposure at which no angle clips."),
     "undo": ("Undo", ("Ctrl+Z",), "Take back the last decision."),
-    "start": ("Start sweep", GO, "Capture this scene. While typing in a field, press F5."),
+    "start": ("Start sweep", (*GO, "N"), "Capture this scene. While typing in a field, press F5."),
     "pause": ("Pause", ("P",), "Hold the sweep after this frame."),
     "continue": ("Continue", (*GO, "P"), "Go on with the sweep."),
     "stop": ("Stop", ("Esc",), "Stop now. The frames are kept, and the sweep can be resumed."),
@@ -73,15 +74,22 @@ class StepBar(QFrame):
             action = self.commands[name] = QAction(text, self, autoRepeat=False, enabled=False)
             action.triggered.connect(lambda _=False, name=name: self.commanded.emit(name))
             if name != "meter":  # its button stands among the camera's controls
-                self.buttons[name] = restyle(button(text, action.trigger, hint), large=True)
+                self.buttons[name] = restyle(
+                    button(text, partial(self._click, action), hint), large=True
+                )
                 layout.addWidget(self.buttons[name])
         self.setLayout(layout)
         self._assign_keys()
 
+    def _click(self, action: QAction) -> None:
+        if focused := self.window().focusWidget():
+            focused.clearFocus()  # commits what is being typed, and gives the space bar back
+        action.trigger()
+
     def _assign_keys(self) -> None:
         for name, (text, keys, _) in self._described.items():
             if name == self._advised:
-                keys = (*GO, *keys)
+                keys = (*GO, *(key for key in keys if key not in GO))
             elif self._advised:
                 keys = tuple(key for key in keys if key not in GO) or keys
             self.commands[name].setShortcuts([QKeySequence(key) for key in keys])

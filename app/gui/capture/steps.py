@@ -1,5 +1,7 @@
 """What the step bar says at each point of a scene's life."""
 
+from pathlib import Path
+
 from ....acquisition.hooks import PHASE_TEXT, Progress, Prompt
 from ....acquisition.sweep import sweep_bytes
 from ....core.errors import CancelledError, DeviceError, StokeslabError
@@ -13,7 +15,8 @@ from .step_bar import Stage, Step
 FEW_SWEEPS = 5
 
 
-def framing_step(session: Session, polarizer_in_doubt: bool) -> Step:
+def framing_step(session: Session, polarizer_in_doubt: bool, unfinished: Path | None) -> Step:
+    """`unfinished` is a sweep that the space bar is to resume."""
     settings, path = session.settings, session.next_path
     facts, tone = [f"{len(settings.sweep.angles_deg)} angles"], ""
     if session.free_bytes is not None:
@@ -29,6 +32,9 @@ def framing_step(session: Session, polarizer_in_doubt: bool) -> Step:
     if polarizer_in_doubt:
         detail, tone = f"Make sure that the polarizer is fitted.  {detail}", "warn"
     commands = ("meter", "start", *("undo",) * bool(session.undoable))
+    if unfinished:
+        title = f"Resume {unfinished.stem}, or start {path.stem if path else 'a new sweep'}"
+        return Step("framing", title, detail, (*commands, "resume"), tone, advised="resume")
     return Step("framing", f"Frame {path.stem if path else 'the scene'}", detail, commands, tone)
 
 

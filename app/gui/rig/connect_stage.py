@@ -19,8 +19,9 @@ _SIMULATED = (
 
 
 class RigConnectStage(DeviceChoice):
-    cameras_wanted = Signal(bool)
-    """True if the operator asked, and not merely came to this screen."""
+    cameras_wanted = Signal()
+    arrived = Signal()
+    """Someone has come to this screen."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -32,9 +33,7 @@ class RigConnectStage(DeviceChoice):
             if editor := box.lineEdit():
                 editor.setPlaceholderText("serial number")
         self.found = label(wrap=True)
-        self.refresh_button = button(
-            "Refresh", lambda: self.cameras_wanted.emit(True), "Look for cameras again."
-        )
+        self.refresh_button = button("Refresh", self.cameras_wanted.emit, "Look for cameras again.")
         found_row = row(self.found, self.refresh_button)
         found_row.setStretch(0, 1)
         self.lay_out(
@@ -48,7 +47,7 @@ class RigConnectStage(DeviceChoice):
     def showEvent(self, event: QShowEvent, /) -> None:
         """Cameras are looked for only once someone comes to this screen."""
         if not self.problems:  # which a new search would clear
-            self.cameras_wanted.emit(False)
+            self.arrived.emit()
 
     def chosen(self) -> dict[str, str | None]:
         """As keys of the rig's settings."""

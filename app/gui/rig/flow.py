@@ -54,7 +54,7 @@ class RigFlow(QObject):
             "reconnect": self.connect_devices,
         }
         page.bar.commanded.connect(lambda name: self.commands[name]())
-        page.connection.cameras_wanted.connect(self.list_cameras)
+        page.connection.cameras_wanted.connect(lambda: self.list_cameras(asked=True))
         self.station.progressed.connect(self._on_progress)
         self.station.prompted.connect(self._on_prompt)
         self.station.lost.connect(self._on_adjustment_failed)

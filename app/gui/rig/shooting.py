@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QAbstractSpinBox
 
 from ....acquisition.ground_truth import take_ground_truth
 from ....acquisition.hooks import Hooks, Progress
@@ -131,8 +132,8 @@ class Shooting(QObject):
         say_unfinished: Callable[[], str] | None = None,
         on_done: Callable[[Path], None] = lambda _: None,
     ) -> None:
-        if focused := self._flow.page.focusWidget():
-            focused.clearFocus()  # commits a number that is still being typed
+        if isinstance(focused := self._flow.page.focusWidget(), QAbstractSpinBox):
+            focused.clearFocus()  # commits the number; in a text field, typing may go on
         project, station = self._session.project, self._flow.station
         assert project
         stored: list[Path] = []

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QFrame
 
 from ....core.errors import StokeslabError
@@ -12,6 +12,8 @@ BRIEF_MS = 6000
 
 
 class Notice(QFrame):
+    dismissed = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("role", "card")
@@ -21,6 +23,7 @@ class Notice(QFrame):
         self.text = label(wrap=True)
         self.action_button = button("", self._act, role="primary")
         self.dismiss_button = button("Dismiss", self.hide)
+        self.dismiss_button.clicked.connect(self.dismissed)
         layout = row(self.text, self.action_button, self.dismiss_button)
         layout.setContentsMargins(12, 6, 8, 6)
         layout.setStretch(0, 1)
