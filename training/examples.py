@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,8 @@ import numpy as np
 from ..reconstruction.network.evidence import RAY_STEP_PX, Evidence
 from ..reconstruction.network.features import FEATURES_VERSION, features_of
 from ..storage.files import atomic_output
+
+PARTS = ("planes", "rig", "target")
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Example:
     planes: np.ndarray
     rig: np.ndarray
     target: np.ndarray
+    may_flip: bool = True
 
     def window(self, top: int, left: int, side_px: int) -> "Example":
         """All three are multiples of 8."""
@@ -26,7 +29,8 @@ class Example:
             slice(start // RAY_STEP_PX, (start + side_px) // RAY_STEP_PX) for start in (top, left)
         )
         within = np.s_[top : top + side_px, left : left + side_px]
-        return Example(self.planes[within], self.rig[rows, columns], self.target[within])
+        planes, rig, target = self.planes[within], self.rig[rows, columns], self.target[within]
+        return Example(planes, rig, target, self.may_flip)
 
 
 def example_of(sample: Evidence) -> Example:
@@ -40,27 +44,29 @@ class StoredExamples(Sequence[Example]):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.keys: list[str] = []
+        self._may_flip: list[bool] = []
 
-    def add(self, sample: Evidence) -> None:
+    def add(self, sample: Evidence, may_flip: bool = True) -> None:
         """What an earlier run made of the same arrays is used again."""
         sums = [zlib.crc32(np.ascontiguousarray(sample[name]).data) for name in sorted(sample)]
         key = f"{FEATURES_VERSION}-{zlib.crc32(str(sums).encode()):08x}{sums[0]:08x}"
         if not all(path.exists() for path in self._paths(key)):
-            for path, array in zip(
-                self._paths(key), vars(example_of(sample)).values(), strict=True
-            ):
+            example = example_of(sample)
+            for path, part in zip(self._paths(key), PARTS, strict=True):
                 with atomic_output(path, True) as temporary, temporary.open("wb") as file:
-                    np.save(file, array)
+                    np.save(file, getattr(example, part))
         self.keys.append(key)
+        self._may_flip.append(may_flip)
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def __getitem__(self, index: int) -> Example:  # pyright: ignore[reportIncompatibleMethodOverride]
-        return Example(*(np.load(path, "r") for path in self._paths(self.keys[index])))
+        planes, rig, target = (np.load(path, "r") for path in self._paths(self.keys[index]))
+        return Example(planes, rig, target, self._may_flip[index])
 
     def _paths(self, key: str) -> list[Path]:
-        return [self._folder / f"{key}.{field.name}.npy" for field in fields(Example)]
+        return [self._folder / f"{key}.{part}.npy" for part in PARTS]
 
 
 def analyzers_of(examples: Sequence[Example]) -> set[tuple[int, int]]:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..reconstruction.network.evidence import RAY_STEP_PX
 from ..reconstruction.network.features import PLANES
-from .examples import Example
+from .examples import PARTS, Example
 
 Tensors = tuple[Tensor, Tensor, Tensor]
 _LEVEL = PLANES.index("level")
@@ -50,9 +50,10 @@ def draw_batch(
         patches.append(example.window(top, left, side_px))
     planes, rig, target = (
         torch.from_numpy(np.stack([getattr(patch, part) for patch in patches])).float()
-        for part in ("planes", "rig", "target")
+        for part in PARTS
     )
-    for index, axis in np.argwhere(random.random((count, 2)) < flip_share).tolist():
+    may_flip = np.array([[patch.may_flip] for patch in patches])
+    for index, axis in np.argwhere((random.random((count, 2)) < flip_share) & may_flip).tolist():
         planes[index], rig[index], target[index] = mirrored(
             planes[index], rig[index], target[index], axis
         )

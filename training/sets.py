@@ -83,7 +83,7 @@ def prepare(
             size = len(shots) * sum(array.nbytes for array in arrays.values())
             require_free_space(folder, int(_FEATURE_BYTES_PER_SAMPLE_BYTE * size))
         if arrays["network_target"][..., 2].any():
-            examples.add(arrays)
+            examples.add(arrays, opened.may_flip(sample))
         else:
             log.warning("%s is left out, since its truth holds nowhere.", sample.name)
     if not examples:

@@ -8,6 +8,7 @@ import typer
 
 from .audit import run_audit
 from .processing import (
+    AsTaken,
     Calibrations,
     Captures,
     Correct,
@@ -42,13 +43,25 @@ def export(
     ] = "80,10,10",
     seed: Annotated[int, typer.Option(metavar="N", help="Draws each object's split.")] = 0,
     with_retakes: Annotated[
-        bool, typer.Option("--with-retakes", help="Include unreviewed captures judged retake.")
+        bool,
+        typer.Option("--with-retakes", help="Include unreviewed captures, flawed or to retake."),
+    ] = False,
+    with_simulated: Annotated[
+        bool, typer.Option("--with-simulated", help="Let simulated captures join real ones.")
+    ] = False,
+    with_private: Annotated[
+        bool,
+        typer.Option(
+            "--with-private",
+            help="Write operators, notes, full paths and left-out captures' names into the set.",
+        ),
     ] = False,
     audit: Annotated[
         bool, typer.Option(help="Look for one scene in two splits, as stokeslab audit does.")
     ] = True,
     calibration: Calibrations = None,
-    correct: Correct = False,
+    correct: Correct = None,
+    as_taken: AsTaken = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
     force: Force = False,
@@ -56,9 +69,10 @@ def export(
 ) -> None:
     """Turn captures into a training set, with splits, a manifest and a data card.
 
-    All poses of an object share a split. Rejected and partial captures are left out. After a stop,
-    the same command goes on. If a capture is damaged, the set is made without it, and the exit
-    status is 1.
+    All poses of an object share a split. Rejected and partial captures are left out, and so are
+    those with a flaw that could not be corrected, unless they were kept in the library. After a
+    stop, the same command goes on. If a capture is damaged, the set is made without it, and the
+    exit status is 1.
 
     \b
     Examples:
@@ -68,8 +82,17 @@ def export(
     with reporting_failures(as_json):
         from ...export.sets import export_set
 
-        recipe = _recipe(layout, whole, tile, splits, seed, with_retakes)
-        processing = processing_from(calibration, correct, None, None)
+        recipe = _recipe(
+            layout,
+            whole,
+            tile,
+            splits,
+            seed=seed,
+            with_retakes=with_retakes,
+            with_simulated=with_simulated,
+            with_private=with_private,
+        )
+        processing = processing_from(calibration, correct, None, None, as_taken)
         with ProgressLine() as progress:
             exported = export_set(
                 sources,
@@ -88,21 +111,14 @@ def export(
         conclude(result, lines, exported.problems, as_json)
 
 
-def _recipe(
-    layout: str, whole: bool, tile: int | None, splits: str, seed: int, with_retakes: bool
-) -> "Recipe":
+def _recipe(layout: str, whole: bool, tile: int | None, splits: str, **values: Any) -> "Recipe":
     from ...core.errors import InputError
     from ...export.sets import Recipe
     from ...export.sets.splits import parse_shares
 
     if whole and tile is not None:
         raise InputError("Sweeps cannot be both whole and in tiles.", "Give --whole or --tile.")
-    values: dict[str, Any] = {
-        "layout": layout.strip().lower(),
-        "shares": parse_shares(splits),
-        "seed": seed,
-        "with_retakes": with_retakes,
-    }
+    values |= {"layout": layout.strip().lower(), "shares": parse_shares(splits)}
     if whole:
         values["cut"] = "whole"
     if tile is not None:
@@ -113,6 +129,7 @@ def _recipe(
 def _summarize(exported: "Exported") -> Summary:
     from ...export.sets import SPLITS
     from ...export.sets.card import cautions, split_counts, summary_lines
+    from ...export.sets.making import FLAWS_REMEDY
     from ...export.sets.manifest import CARD_NAME, MANIFEST_NAME
 
     made, manifest = exported.set, exported.set.manifest
@@ -125,9 +142,17 @@ def _summarize(exported: "Exported") -> Summary:
         "layout": manifest.layout,
         **split_counts(made.samples),
         "splits": {split: split_counts(made.in_split(split)) for split in SPLITS},
-        "left_out": manifest.left_out,
+        "left_out": {why: list(map(str, paths)) for why, paths in exported.left_out.items()},
+        "flaws": [
+            {"path": str(path), "findings": [flaw.model_dump() for flaw in flaws]}
+            for path, flaws in exported.flaws.items()
+        ],
         "cautions": cautions(manifest),
         "warnings": exported.warning_lines,
     }
     lines = [f"Training set: {made.folder}", *summary_lines(manifest), *exported.warning_lines]
+    if exported.flaws:
+        lines.append(FLAWS_REMEDY)
+    if "simulated" in exported.left_out:
+        lines.append("Simulated captures join real ones only with --with-simulated.")
     return result, lines

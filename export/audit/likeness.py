@@ -22,6 +22,8 @@ MAX_CHANGED = 0.004
 MAX_HIDDEN = 0.05
 """Of the area, for what parallax covers and uncovers."""
 LEAST_DETAIL = 0.88
+LEAST_CORRELATION = 0.5
+"""Of two sketches, for their pictures to be worth a close look."""
 
 _COARSE_PX = 64
 _REACH_PX = round(MAX_SHIFT * _COARSE_PX)

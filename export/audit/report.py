@@ -83,7 +83,7 @@ def _side_by_side(pair: Pair) -> bytes:
 
 
 def _page(audit: Audit, rows: list[dict[str, Any]]) -> str:
-    title = escape(f"Leak audit of {audit.folder.resolve().name}")
+    title = "Leak audit of the training set"
     notes = ["The set holds SIMULATED data."] * audit.simulated + [audit.summary]
     notes += [REMEDY] * bool(rows) + [f"Blank: {name}" for name in audit.blank]
     lines = ["<!doctype html>", '<meta charset="utf-8">', f"<title>{title}</title>"]

@@ -1,7 +1,8 @@
 """Finding the captures that one split shares with another."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 
@@ -11,15 +12,15 @@ from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
 from ...core.wording import counted
 from ...storage.files import PathLike
-from ..sets import SPLITS, open_set
-from .likeness import Overlay, is_blank, perceptual_hash, same_scene, sketches
+from ..sets.reader import open_set
+from ..sets.splits import SPLITS
+from .likeness import LEAST_CORRELATION, Overlay, is_blank, perceptual_hash, same_scene, sketches
 from .views import View, read_view, samples_by_capture
 
 MAX_CAPTURES = 10_000
 NEAREST = 2
 """How many partners each search proposes for each capture."""
 MAX_HASH_BITS = 12
-LEAST_CORRELATION = 0.5
 MAX_FEATURE_DISTANCE = 0.2
 STANDS_OUT = 0.4
 """Features count if they are within this share of the distance to each one's third nearest."""
@@ -102,6 +103,13 @@ def audit_set(
             yield item
 
     views = [read_view(found, samples) for samples in stage(0, captures)]
+    uses = Counter(view.name for view in views)
+    views = [  # projects name their files alike
+        replace(view, name=f"{view.name} ({view.samples[0].capture_id[:8]})")
+        if uses[view.name] > 1
+        else view
+        for view in views
+    ]
     splits = tuple(name for name in SPLITS if any(view.split == name for view in views))
     blank = np.array([is_blank(view.picture) for view in views], bool)
     return Audit(

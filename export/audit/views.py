@@ -12,14 +12,15 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...storage.outside.sources import read_image
-from ..sets import Sample, TrainingSet
+from ..sets.manifest import Sample
+from ..sets.reader import TrainingSet
 from .likeness import SIDE_PX
 
 
 @dataclass(frozen=True, eq=False)
 class View:
     name: str
-    """The capture's path, or the sample's name where there is no capture."""
+    """The capture's file, or the sample's name where there is no capture."""
     samples: tuple[Sample, ...]
     picture: np.ndarray
     """(SIDE_PX, SIDE_PX, 3) uint8."""

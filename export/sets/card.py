@@ -18,8 +18,9 @@ CONVENTIONS = """\
   Times the capture's `range_dn` in `manifest.json`, they are counts.
 - The mask is false where the target is clipped, too dark or not measured.
 - A mirror image negates S2 and sin 2φ. A quarter turn negates S1, S2, cos 2φ and sin 2φ.
+  Neither holds for a capture whose `zero_calibrated` is false: do not flip or turn its samples.
 - `manifest.json` gives each sample's files, its window (top, left, height, width) in its capture,
-  and that capture's path, calibration and software version. `pictures/` is only for looking at."""
+  and that capture's file, calibration and software version. `pictures/` is only for looking at."""
 
 LAYOUTS = {
     "stokeslab": "Each sample is a folder `SPLIT/NAME/` of NumPy files, `ARRAY.npy`.",
@@ -28,10 +29,11 @@ LAYOUTS = {
     "`pol135/` hold I(θ) under the same names. All are 16-bit, with 65535 for 1. `mask/` is 8-bit.",
     "easypolar": "Each scene is a folder `SPLIT/NAME/`. Its PNGs are 16-bit, with 65535 for 1. "
     "`middle/img/S0.png` holds S0 / 2. A point at x in it lies in the same row at x + d in "
-    "`left/img/I0.png` and at x − d in `right/img/I45.png`, with d from `disparity/dispM.npy`. "
-    "**That disparity is an estimate by stereo matching, not ground truth.** `camera_info.txt` "
-    "gives depth as focal_len / sensor_size × width × baseline / d. Only where ground truth was "
-    "taken are there `middle/img/I0.png`, `middle/img/I45.png` and `middle/mask.png`.",
+    "`left/img/I0.png` and at x − d in `right/img/I45.png`, with d from `disparity/IGEV_MR.npy`, "
+    "(H, W), or `disparity/dispM.npy`, (H, W, 1). **That disparity is an estimate by stokeslab's "
+    "stereo matching, neither IGEV's nor ground truth.** `camera_info.txt` gives depth as "
+    "focal_len / sensor_size × width × baseline / d. The ground truth is `middle/img/I0.png`, "
+    "`middle/img/I45.png` and `middle/mask.png`. Shots without it lie in `SPLIT-without-truth/`.",
 }
 
 ARRAYS = {
@@ -63,23 +65,36 @@ ARRAYS = {
 def cautions(manifest: Manifest) -> list[str]:
     """What a person must know before trusting the set."""
     sources, samples = manifest.captures, manifest.samples
-    unnamed = {sample.group for sample in samples if sample.group.startswith("capture ")}
-    uncalibrated = sum(source.calibration == "none" for source in sources)
+    unnamed = {sample.capture_id for sample in samples if not sample.object}
+    uncalibrated = sum(not source.zero_calibrated for source in sources)
+    flawed = [source.flaws for source in sources if source.flaws]
     said = []
     if manifest.simulated:
         count = sum(sample.simulated for sample in samples)
         said.append(f"SIMULATED samples, which show no real scene: {count} of {len(samples)}.")
     if sources and unnamed:
         said.append(
-            f"No object is named in {len(unnamed)} of the {len(sources)} captures. Each counts as "
-            "an object of its own, so poses of one thing may lie in different splits. Describe "
-            "them in the library, and export again."
+            f"No object is named in {len(unnamed)} of the {len(sources)} captures. A burst or one "
+            "view of a scene shares a split, but other poses of one thing may lie in different "
+            "splits. Describe them in the library, and export again."
         )
     if uncalibrated:
         said.append(
-            f"No calibration was in force for {uncalibrated} of the {len(sources)} captures, so "
-            "their AoLP is counted from the mount's zero."
+            f"The zero was never calibrated for {uncalibrated} of the {len(sources)} captures, so "
+            "their AoLP has an unknown offset, and their samples are not flipped or turned."
         )
+    if flawed:
+        codes = ", ".join(sorted({code for flaws in flawed for code in flaws}))
+        said.append(
+            f"{len(flawed)} of the {len(sources)} captures were accepted with a flaw ({codes})."
+        )
+    if manifest.layout == "easypolar" and (bare := sum(not s.has_truth for s in samples)):
+        said.append(
+            f"EasyPolar's loaders need ground truth, which {bare} of the {len(samples)} shots "
+            "lack. Those lie in SPLIT-without-truth."
+        )
+    if manifest.recipe and manifest.recipe.with_private:
+        said.append("The manifest holds private text: operators, notes and paths.")
     if manifest.recipe:
         shares, used = zip(SPLITS, manifest.recipe.shares, strict=True), {s.split for s in samples}
         if empty := [split for split, share in shares if share and split not in used]:
@@ -153,6 +168,7 @@ def _origin(manifest: Manifest) -> list[str]:
         "Calibrations": Counter(source.calibration for source in sources),
         "Collections": Counter(source.scene.collection.strip() or "none" for source in sources),
         "Left out": {reason: len(paths) for reason, paths in manifest.left_out.items()},
+        "Flaws of those left out": manifest.flaws_left_out,
     }
     lines = [
         f"- {title}: "

@@ -71,7 +71,7 @@ def easypolar_arrays(
     yield "S0", work.views[MIDDLE].colour * half
     for name, side in (("left", LEFT), ("right", RIGHT)):
         yield name, idealized_view(work.views[side].colour, side, geometry, disparity) * half
-    yield "disparity", disparity
+    yield from (("disparity", disparity), ("dispM", disparity[..., None]))
     focal_px = geometry.lenses[MIDDLE].focal_px[0]
     camera = {
         "focal_len": focal_px * NOMINAL_PIXEL_MM,

@@ -23,6 +23,7 @@ class PolarizationDataset:
     It holds the samples that have all of `arrays`: by default a sweep's, or without sweeps those
     of a shot with truth. Shots alone add `analyzers_deg` and `baselines_m`, for left and right.
     Crops, flips and turns follow from `seed`, the index and `epoch`, whichever worker loads them.
+    A sample whose zero was never calibrated is only cropped.
     """
 
     def __init__(
@@ -77,10 +78,11 @@ class PolarizationDataset:
         if side := self.crop_px:
             top, left = (int(random.integers(size - side + 1)) for size in (height, width))
             arrays, height, width = crop(arrays, top, left, side, side), side, side
+        may_flip = self.set.may_flip(sample)
         for upside_down in (False, True):
-            if self.flips and random.integers(2):
+            if self.flips and may_flip and random.integers(2):
                 arrays = mirror(arrays, upside_down)
-        if self.turns:  # a batch needs one shape, so only squares take quarter turns
+        if self.turns and may_flip:  # a batch needs one shape, so only squares take quarter turns
             step = 1 if height == width and not is_shot(arrays) else 2
             arrays = turn(arrays, step * int(random.integers(4)))
         names = (*self.arrays, *(PAIRS if is_shot(arrays) and not self._has_sweeps else ()))

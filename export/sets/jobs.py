@@ -9,10 +9,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ...core.calibration import RigCalibration
+from ...core.calibration import SweepCalibration
 from ...core.capture import SceneDescription
 from ...core.errors import InputError, StorageError
-from ...core.findings import verdict_of
+from ...core.findings import Finding, verdict_of
 from ...core.maps import Maps
 from ...core.model import Model
 from ...core.rig import MIDDLE, SIDES
@@ -25,17 +25,19 @@ from ...reconstruction.examination.rgb import aligned_rgb, rgb_coverage
 from ...reconstruction.layers import rgb_layer
 from ...reconstruction.rig.geometry import plucker_rays
 from ...reconstruction.rig.shot import Reconstruction
-from ...storage.capture_layout import rgb_path_for, truth_path_for
+from ...storage.capture_layout import rgb_path_for, truth_path_for, truth_sweep_path_for
 from ...storage.capture_reader import Capture
 from ...storage.files import reporting_read_errors, reporting_write_errors
 from ...storage.integrity import require_intact
 from ...storage.records import load_record, save_record
 from ...storage.shot_file import AnyCapture, Shot, open_capture
 from ..captures import maps_for, truth_for
+from ..choosing import choices_for
 from ..processing import Processing
-from ..shots import calibration_for
+from ..shots import shot_inputs
 from .arrays import save_array
 from .contents import WHOLE, Arrays, easypolar_arrays, shot_arrays, sweep_arrays
+from .flaws import falsifying, has_measured_zero, shot_has_measured_zero
 from .layouts import path_of, windows_of
 from .manifest import (
     AOLP_BINS_DEG,
@@ -47,18 +49,21 @@ from .manifest import (
     Source,
     Window,
 )
-from .splits import group_of, split_of
+from .splits import group_of
 from .staging import Stage
 
 PICTURE_SIDE_PX = 512
+UNSPLIT = "samples"
+"""The stage's folder for all samples, since a split may depend on the other captures."""
 
 
 @dataclass(frozen=True)
 class Job:
     path: Path
     name: str
+    capture_id: str
     scene: SceneDescription
-    despite_verdict: bool
+    despite_flaws: bool
     recipe: Recipe
     processing: Processing
     stage: Stage
@@ -68,9 +73,13 @@ class Receipt(Model):
     """Written last, so it vouches for the files of its samples."""
 
     fingerprint: str
-    source: Source
+    source: Source | None
+    flaws: tuple[Finding, ...]
     samples: tuple[Sample, ...]
-    """Empty if the verdict is retake."""
+    """Empty if the flaws keep it out. Their splits are yet to be drawn."""
+
+
+_Made = tuple[Source | None, tuple[Finding, ...], list[Sample]]
 
 
 def export_capture(job: Job) -> Receipt | StorageError:
@@ -82,7 +91,10 @@ def export_capture(job: Job) -> Receipt | StorageError:
 
 
 def _export_once(job: Job) -> Receipt:
-    path, fingerprint = job.stage.root / f"{job.name}.json", _fingerprint(job)
+    capture = open_capture(job.path)
+    # A stopped export leaves its receipts, which must not name a capture that is left out.
+    digest = hashlib.sha256(job.capture_id.encode()).hexdigest()
+    path, fingerprint = job.stage.root / f"{digest[:32]}.json", _fingerprint(job, capture)
     with contextlib.suppress(InputError):
         receipt = load_record(path, Receipt, MAX_MANIFEST_BYTES)
         files = (job.stage.files / file for sample in receipt.samples for file in sample.paths)
@@ -90,31 +102,41 @@ def _export_once(job: Job) -> Receipt:
             return receipt
     with reporting_write_errors(path):
         path.unlink(missing_ok=True)
-    capture = open_capture(job.path)
-    source, samples = _shot(job, capture) if isinstance(capture, Shot) else _sweep(job, capture)
-    receipt = Receipt(fingerprint=fingerprint, source=source, samples=tuple(samples))
+    export = _shot(job, capture) if isinstance(capture, Shot) else _sweep(job, capture)
+    source, flaws, samples = export
+    receipt = Receipt(fingerprint=fingerprint, source=source, flaws=flaws, samples=tuple(samples))
     save_record(path, receipt)
     return receipt
 
 
-def _fingerprint(job: Job) -> str:
-    inputs = job.path, rgb_path_for(job.path), truth_path_for(job.path)
+def _fingerprint(job: Job, capture: AnyCapture) -> str:
+    beside = rgb_path_for, truth_path_for, truth_sweep_path_for
+    inputs = job.path, *(path_for(job.path) for path_for in beside)
     with reporting_read_errors(job.path):
         states = [
             (path.stat().st_size, path.stat().st_mtime_ns) for path in inputs if path.exists()
         ]
-    return hashlib.sha256(repr((job, states, VERSION)).encode()).hexdigest()
+    choices = choices_for(capture, job.processing)
+    return hashlib.sha256(repr((job, choices, states, VERSION)).encode()).hexdigest()
 
 
-def _sweep(job: Job, capture: Capture) -> tuple[Source, list[Sample]]:
+def _sweep(job: Job, capture: Capture) -> _Made:
     maps, frame = maps_for(capture, job.processing), capture.read_rgb()
     assert frame
     # Maps that are up to date spare the sweep's frames, but vouch for nothing else.
     require_intact(rgb_path_for(job.path) if maps.info.made_from else job.path, rgb_only=True)
-    exposures = {"exposure": capture.header.exposure, "rgb_exposure": frame.exposure}
-    source = _describe(job, capture, maps.info, maps, **exposures)
-    if source.verdict == "retake" and not job.despite_verdict:
-        return source, []
+    flaws = falsifying(maps.info.findings, job.recipe.layout)
+    if flaws and not job.despite_flaws:
+        return None, flaws, []
+    source = _describe(
+        job,
+        capture,
+        maps.info,
+        maps,
+        exposure=capture.header.exposure,
+        rgb_exposure=frame.exposure,
+        zero_calibrated=has_measured_zero(maps.info, _sweep_calibrations(job, capture)),
+    )
     colour = demosaic(frame.pixels, capture.header.sensor.bayer)
     colour -= np.float32(maps.info.black_dn)
     colour = aligned_rgb(colour, maps.info)
@@ -130,27 +152,37 @@ def _sweep(job: Job, capture: Capture) -> tuple[Source, list[Sample]]:
         rows, columns = (slice(int(at.start * scale), int(at.stop * scale)) for at in part)
         return _save(job, source, ending, windows[index][1], picture[rows, columns], arrays)
 
-    return source, map_row_blocks(save, len(windows), 1)
+    return source, flaws, map_row_blocks(save, len(windows), 1)
 
 
-def _shot(job: Job, shot: Shot) -> tuple[Source, list[Sample]]:
-    calibration = calibration_for(shot, job.processing.calibration_of(RigCalibration))
+def _shot(job: Job, shot: Shot) -> _Made:
     require_intact(shot.path)
     truth = truth_for(shot, job.processing)
-    work = Reconstruction(shot.read_views(), calibration)
+    views, calibration, given_disparity = shot_inputs(shot, job.processing)
+    work = Reconstruction(views, calibration, given_disparity)
+    del views
     maps = work.maps("prior", calibration.calibration_id)
     info, valid, disparity = maps.info, maps.valid, maps.disparity
+    zero_calibrated = shot_has_measured_zero(
+        calibration, maps, truth, _sweep_calibrations(job, shot)
+    )
     del maps
     assert disparity is not None
     if truth:
         findings = (*info.findings, *truth.info.findings)
         info = info.model_copy(update={"findings": findings, "corrections": truth.info.corrections})
-    baselines_m = [np.linalg.norm(work.geometry.lenses[side].position_m) for side in SIDES]
+    flaws = falsifying(info.findings, job.recipe.layout)
+    if flaws and not job.despite_flaws:
+        return None, flaws, []
     source = _describe(
-        job, shot, info, truth, analyzers_deg=info.angles_deg, baselines_m=baselines_m
+        job,
+        shot,
+        info,
+        truth,
+        analyzers_deg=info.angles_deg,
+        baselines_m=[np.linalg.norm(work.geometry.lenses[side].position_m) for side in SIDES],
+        zero_calibrated=zero_calibrated,
     )
-    if source.verdict == "retake" and not job.despite_verdict:
-        return source, []
     colour, shared = work.views[MIDDLE].colour, {}
     if job.recipe.layout == "easypolar":
         arrays = easypolar_arrays(work, disparity, truth, source.range_dn)
@@ -165,22 +197,28 @@ def _shot(job: Job, shot: Shot) -> tuple[Source, list[Sample]]:
             save_array(job.stage.files / shared["rays"], plucker_rays(work.geometry))
     picture = _picture(colour, min(PICTURE_SIDE_PX / max(colour.shape), 1))
     sample = _save(job, source, "", (0, 0, *work.geometry.shape), picture, arrays)
-    return source, [sample.model_copy(update={"files": sample.files | shared})]
+    return source, flaws, [sample.model_copy(update={"files": sample.files | shared})]
+
+
+def _sweep_calibrations(job: Job, capture: AnyCapture) -> list[SweepCalibration]:
+    """Those that a sweep's maps or a shot's ground truth may have been made with."""
+    chosen = choices_for(capture, job.processing).sweep_calibration
+    own = capture.header.calibration if isinstance(capture, Capture) else None
+    return [one for one in (chosen, job.processing.calibration_of(SweepCalibration), own) if one]
 
 
 def _save(
     job: Job, source: Source, ending: str, window: Window, shown: np.ndarray, arrays: Arrays
 ) -> Sample:
     name, group = job.name + ending, group_of(job.scene.object, source.capture_id)
-    split = split_of(group, job.recipe.seed, job.recipe.shares)
     picture, files = f"pictures/{name}.png", {}
     save_array(job.stage.files / picture, shown)
     for array, values in arrays:
-        files[array] = path_of(job.recipe.layout, split, name, array)
+        files[array] = path_of(job.recipe.layout, UNSPLIT, name, array)
         save_array(job.stage.files / files[array], values)
     return Sample(
         name=name,
-        split=split,
+        split="train",
         object=job.scene.object.strip(),
         group=group,
         capture_id=source.capture_id,
@@ -200,20 +238,24 @@ def _picture(colour: np.ndarray, scale: float) -> np.ndarray:
 def _describe(
     job: Job, capture: AnyCapture, info: StackInfo, target: Maps | None, **more: Any
 ) -> Source:
-    header = capture.header
+    header, private = capture.header, job.recipe.with_private
+    public_scene = SceneDescription(
+        collection=job.scene.collection, object=job.scene.object, pose=job.scene.pose
+    )
     assert info.white_dn
     return Source(
         capture_id=header.capture_id,
-        path=str(job.path),
+        path=str(job.path) if private else job.path.name,
         kind="shot" if isinstance(capture, Shot) else "sweep",
         created_utc=header.created_utc,
         software_version=header.software_version,
-        scene=job.scene,
+        scene=job.scene if private else public_scene,
         simulated=header.simulated,
         calibration=info.calibration,
         corrections=info.corrections,
         verdict=verdict_of(info.findings),
         findings=tuple(found.message for found in info.findings if found.severity != "note"),
+        flaws=tuple(flaw.code for flaw in falsifying(info.findings, job.recipe.layout)),
         range_dn=info.white_dn - info.black_dn,
         **more,
         **(_distributions(target) if target else {}),

@@ -17,17 +17,23 @@ _EASYPOLAR_PATHS = {
     "I0": "middle/img/I0.png",
     "I45": "middle/img/I45.png",
     "mask": "middle/mask.png",
-    "disparity": "disparity/dispM.npy",
+    "disparity": "disparity/IGEV_MR.npy",
+    "dispM": "disparity/dispM.npy",
     "camera_info": "camera_info.txt",
 }
 
 
-def path_of(layout: Layout, split: str, sample: str, array: str) -> str:
+def folder_of(layout: Layout, split: str, has_truth: bool) -> str:
+    """EasyPolar's loaders take every scene of a folder, and fail on one without ground truth."""
+    return f"{split}-without-truth" if layout == "easypolar" and not has_truth else split
+
+
+def path_of(layout: Layout, folder: str, sample: str, array: str) -> str:
     if layout == "polaranything":
-        return f"{split}/{array}/{sample}.png"
+        return f"{folder}/{array}/{sample}.png"
     if layout == "easypolar":
-        return f"{split}/{sample}/{_EASYPOLAR_PATHS[array]}"
-    return f"{split}/{sample}/{array}.npy"
+        return f"{folder}/{sample}/{_EASYPOLAR_PATHS[array]}"
+    return f"{folder}/{sample}/{array}.npy"
 
 
 def plain_name(stem: str, capture_id: str) -> str:

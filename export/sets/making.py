@@ -3,36 +3,37 @@
 import contextlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...core.calibration import RigCalibration, SweepCalibration
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError, StorageError
-from ...core.stack import StackInfo
+from ...core.findings import Finding, verdict_of
 from ...core.wording import about_file
-from ...storage.capture_layout import maps_path_for, truth_path_for
 from ...storage.capture_reader import Capture
 from ...storage.files import PathLike, require_free_space
-from ...storage.maps_file import read_maps_info
 from ...storage.project import Entry, read_entry
 from ...storage.shot_file import Shot
-from ..captures import AS_TAKEN, Sources, bytes_to_process, gather_captures
-from ..processing import Processing
+from ..captures import Sources, bytes_to_process, gather_captures
+from ..choosing import choices_for, require_calibration
+from ..processing import AS_CHOSEN, Processing
 from ..runner import require_runnable, run_jobs
 from .card import left_out_text
-from .jobs import Job, Receipt, export_capture
-from .layouts import plain_name, windows_of
-from .manifest import MAX_SAMPLES, Manifest, Recipe, Source
+from .grouping import burst_predecessors, scene_groups
+from .jobs import UNSPLIT, Job, Receipt, export_capture
+from .layouts import folder_of, plain_name, windows_of
+from .manifest import MAX_SAMPLES, WITHHELD, Manifest, Recipe, Sample
 from .reader import TrainingSet
-from .splits import group_of
+from .splits import group_of, split_of
 from .staging import Stage, require_room_for_set, staging
 
 USUAL = Recipe()
+LISTED_FLAWS = 3
+FLAWS_REMEDY = "To export a capture as it is, keep it in the library, or add --with-retakes."
 BYTES_PER_PIXEL = {
     "stokeslab": (89, 89, 150),
     "polaranything": (37, 0, 37),
-    "easypolar": (0, 22, 35),
+    "easypolar": (0, 26, 39),
 }
 """Of a sweep, a shot, and a shot with truth."""
 RAYS_BYTES_PER_PIXEL = 72
@@ -44,17 +45,16 @@ class Exported:
     set: TrainingSet
     problems: dict[Path, str]
     """Why each capture that is damaged, or that failed, is missing from it."""
-    unlike_their_maps: tuple[Path, ...] = ()
-    """Captures whose stored maps have another calibration or other corrections than the set."""
+    left_out: dict[str, list[Path]] = field(default_factory=dict)
+    """By the reason. The set itself only counts them, unless it was asked for private text."""
+    flaws: dict[Path, tuple[Finding, ...]] = field(default_factory=dict)
+    """What is wrong with each capture that is left out as flawed or to retake."""
 
     @property
     def warning_lines(self) -> list[str]:
-        if not (unlike := self.unlike_their_maps):
-            return []
         return [
-            f"The maps beside {len(unlike)} of the captures, such as {unlike[0].name}, were made "
-            "with another calibration or other corrections than this set. If you reprocessed "
-            "them, export again with the same choices."
+            f"Left out {path.name}: {' '.join(map(str, flaws))}"
+            for path, flaws in self.flaws.items()
         ]
 
     @property
@@ -66,7 +66,7 @@ def export_set(
     sources: Sources,
     folder: PathLike,
     recipe: Recipe = USUAL,
-    processing: Processing = AS_TAKEN,
+    processing: Processing = AS_CHOSEN,
     *,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -81,16 +81,20 @@ def export_set(
     gathered = gather_captures(sources, control)
     left_out, problems, entries = gathered.left_out, gathered.problems, []
     _require_copies_agree(gathered.entries, left_out.get("repeated", ()))
+    any_real = any(not _is_simulated(entry) for entry in gathered.entries)
     for entry in gathered.entries:
-        if reason := _why_unfit(entry, recipe):
+        if any_real and _is_simulated(entry) and not recipe.with_simulated:
+            left_out.setdefault("simulated", []).append(entry.path)
+        elif reason := _why_unfit(entry, recipe):
             left_out.setdefault(reason, []).append(entry.path)
         else:
             entries.append(entry)
-    _require_some(entries, left_out, problems)
+    _require_some(entries, left_out, problems, {})
     stage = Stage(folder.absolute())
     _require_space(entries, recipe, processing, stage)
     jobs = _jobs(entries, recipe, processing, stage)
     receipts: dict[str, Receipt] = {}
+    flaws: dict[Path, tuple[Finding, ...]] = {}
     outcomes = run_jobs(
         export_capture,
         jobs,
@@ -107,42 +111,70 @@ def export_set(
                 raise receipt
             if receipt and receipt.samples:
                 receipts[job.name] = receipt
+            elif receipt:
+                flaws[job.path] = receipt.flaws
+                reason = "retake" if verdict_of(receipt.flaws) == "retake" else "flawed"
+                left_out.setdefault(reason, []).append(job.path)
             else:
-                left_out.setdefault("retake" if receipt else "failed", []).append(job.path)
+                left_out.setdefault("failed", []).append(job.path)
             if outcome.problem:
                 problems[job.path] = outcome.problem
             on_progress(done, len(jobs))
         control.check()
-        _require_some(list(receipts), left_out, problems)
-        ordered = [receipts[name] for name in sorted(receipts)]
-        manifest = Manifest(
-            layout=recipe.layout,
-            simulated=any(receipt.source.simulated for receipt in ordered),
-            recipe=recipe,
-            left_out={why: tuple(sorted(map(str, left_out[why]))) for why in sorted(left_out)},
-            captures=tuple(receipt.source for receipt in ordered),
-            samples=tuple(sample for receipt in ordered for sample in receipt.samples),
+        left_out = {why: sorted(left_out[why]) for why in sorted(left_out)}
+        flaws = dict(sorted(flaws.items()))
+        _require_some(list(receipts), left_out, problems, flaws)
+        staged = _manifest([receipts[name] for name in sorted(receipts)], recipe, left_out, flaws)
+        groups = scene_groups(
+            TrainingSet(stage.files, staged),
+            burst_predecessors([entry for entry in entries if entry.path not in problems]),
+            stage.earlier_groups(),
+            control,
         )
-        unlike = tuple(Path(s.path) for s in manifest.captures if _unlike_its_maps(s, processing))
-        return Exported(stage.publish(manifest), dict(sorted(problems.items())), unlike)
+        samples = tuple(_in_split(one, groups[one.capture_id], recipe) for one in staged.samples)
+        staged_as = {
+            sample.files[array]: path
+            for sample, before in zip(samples, staged.samples, strict=True)
+            for array, path in before.files.items()
+        }
+        made = stage.publish(staged.model_copy(update={"samples": samples}), staged_as)
+        return Exported(made, dict(sorted(problems.items())), left_out, flaws)
 
 
-def _unlike_its_maps(source: Source, processing: Processing) -> bool:
-    """Only by what the export was not told, since the rest is meant."""
-    is_shot, path = source.kind == "shot", Path(source.path)
+def _manifest(
+    receipts: Sequence[Receipt],
+    recipe: Recipe,
+    left_out: dict[str, list[Path]],
+    flaws: dict[Path, tuple[Finding, ...]],
+) -> Manifest:
+    sources = tuple(receipt.source for receipt in receipts if receipt.source)
+    codes = Counter(code for found in flaws.values() for code in {flaw.code for flaw in found})
+    return Manifest(
+        layout=recipe.layout,
+        simulated=any(source.simulated for source in sources),
+        recipe=recipe,
+        left_out={
+            why: tuple(str(path) if recipe.with_private else WITHHELD for path in paths)
+            for why, paths in left_out.items()
+        },
+        flaws_left_out=dict(sorted(codes.items())),
+        captures=sources,
+        samples=tuple(sample for receipt in receipts for sample in receipt.samples),
+    )
 
-    def stored(maps_path: Path) -> StackInfo | None:
-        with contextlib.suppress(InputError):
-            info, _ = read_maps_info(maps_path)
-            return info if info.capture_id == source.capture_id else None
-        return None
 
-    maps = stored(maps_path_for(path))
-    target = stored(truth_path_for(path)) if is_shot else maps
-    told = processing.calibration_of(RigCalibration if is_shot else SweepCalibration)
-    if maps and not told and maps.calibration != source.calibration:
-        return True
-    return bool(target and target.corrections is not None and source.corrections is None)
+def _in_split(staged: Sample, group: str, recipe: Recipe) -> Sample:
+    split = split_of(group, recipe.seed, recipe.shares)
+    folder = folder_of(recipe.layout, split, staged.has_truth)
+    files = {
+        array: folder + path.removeprefix(UNSPLIT) if path.startswith(f"{UNSPLIT}/") else path
+        for array, path in staged.files.items()
+    }
+    return staged.model_copy(update={"group": group, "split": split, "files": files})
+
+
+def _is_simulated(entry: Entry) -> bool:
+    return bool(entry.summary and entry.summary.simulated)
 
 
 def _require_copies_agree(entries: Sequence[Entry], repeated: Sequence[Path]) -> None:
@@ -173,7 +205,10 @@ def _why_unfit(entry: Entry, recipe: Recipe) -> str:
 
 
 def _require_some(
-    usable: Sequence[object], left_out: dict[str, list[Path]], problems: dict[Path, str]
+    usable: Sequence[object],
+    left_out: dict[str, list[Path]],
+    problems: dict[Path, str],
+    flaws: dict[Path, tuple[Finding, ...]],
 ) -> None:
     if usable:
         return
@@ -182,10 +217,14 @@ def _require_some(
         "without truth": "The layout polaranything is for sweeps, and shots with ground truth.",
         "without RGB frame": "A sweep's input is its frame without the polarizer.",
         "smaller than a tile": "Choose smaller tiles.",
-        "retake": "Keep those to retake in the library, or add --with-retakes.",
+        "simulated": "Simulated captures join real ones only with --with-simulated.",
     }
     advice = [*(remedies[why] for why in remedies if why in left_out), *list(problems.values())[:1]]
     counted = f" Left out: {left_out_text(left_out)}." if left_out else ""
+    for path, found in list(flaws.items())[:LISTED_FLAWS]:
+        counted += f" {path.name}: {' '.join(map(str, found))}"
+    if flaws:
+        advice.append(FLAWS_REMEDY)
     remedy = " ".join(advice) or "Give sweeps, shots, or the project that holds them."
     raise InputError(f"There is no capture to export.{counted}", remedy)
 
@@ -208,9 +247,10 @@ def _require_space(
 
 
 def _rays_bytes(entries: Sequence[Entry], processing: Processing) -> int:
-    named, pixels = processing.calibration_of(RigCalibration), {}
+    pixels = {}
     for shot in (entry.capture for entry in entries if isinstance(entry.capture, Shot)):
-        if used := named or shot.header.calibration:
+        with contextlib.suppress(InputError):  # its job will say what it lacks
+            used = require_calibration(shot, choices_for(shot, processing))
             pixels[used.calibration_id] = used.width_px * used.height_px
     return RAYS_BYTES_PER_PIXEL * sum(pixels.values())
 
@@ -222,6 +262,7 @@ def _jobs(
         Job(
             entry.path,
             plain_name(entry.path.stem, entry.review.capture_id),
+            entry.review.capture_id,
             entry.review.scene,
             recipe.with_retakes or entry.status == "kept",
             recipe,

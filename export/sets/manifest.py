@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from ...core.capture import SceneDescription
 from ...core.findings import Verdict
+from ...core.formats import Format, Values
 from ...core.frames import Exposure
 from ...core.model import Model
 from ...core.version import VERSION
@@ -20,6 +21,7 @@ MAX_MANIFEST_BYTES = 512 * 2**20
 DOLP_BINS = (0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1)
 AOLP_BINS_DEG = tuple(range(0, 181, 15))
 MEANINGFUL_DOLP = 0.05
+WITHHELD = "(name withheld)"
 
 Layout = Literal["stokeslab", "polaranything", "easypolar"]
 Cut = Literal["quadrants", "whole", "tiles"]
@@ -48,7 +50,11 @@ class Recipe(Model):
     shares: tuple[Share, Share, Share] = (80, 10, 10)
     """Of the objects, for train, validation and test."""
     with_retakes: bool = False
-    """Whether an unreviewed capture with the verdict retake is exported."""
+    """Whether unreviewed captures are exported despite a flaw, or the verdict retake."""
+    with_simulated: bool = False
+    """Whether simulated captures join real ones. Without real ones they are always exported."""
+    with_private: bool = False
+    """Whether the set holds operators, notes, full paths and the names of captures left out."""
 
 
 class Source(Model):
@@ -56,6 +62,7 @@ class Source(Model):
 
     capture_id: str
     path: str
+    """Only the file's name, unless the recipe is `with_private`."""
     kind: Literal["sweep", "shot"]
     created_utc: str
     software_version: str
@@ -63,9 +70,13 @@ class Source(Model):
     scene: SceneDescription
     simulated: bool
     calibration: str
+    zero_calibrated: bool = False
+    """Whether AoLP counts from the image's rows, without which no mirror or turn of it is known."""
     corrections: dict[str, float] | None = None
     verdict: Verdict
     findings: tuple[str, ...] = ()
+    flaws: tuple[str, ...] = ()
+    """The codes of the findings that falsify it, and that were accepted."""
     range_dn: float
     """White less black: the counts that a value of 1 stands for."""
     exposure: Exposure | None = None
@@ -100,7 +111,30 @@ class Sample(Model):
         return [*self.files.values(), *filter(None, [self.picture])]
 
 
+def names_a_zero(calibration: str) -> bool:
+    """From the `calibration` of a sweep's maps: an id, a zero from the settings, or none."""
+    return calibration != "none" and not calibration.startswith("settings: zero at 0°")
+
+
+def _with_zero_calibrated(manifest: Values) -> Values:
+    """Version 1 told it only by a sweep's calibration and a shot's findings, and hid nothing."""
+
+    def is_calibrated(source: Values) -> bool:
+        doubts = "no analyzer angles", "The sweep's AoLP"
+        doubted = any(doubt in said for said in source.get("findings", ()) for doubt in doubts)
+        return names_a_zero(source["calibration"]) and not doubted
+
+    sources = [
+        one | {"zero_calibrated": is_calibrated(one)} for one in manifest.get("captures", ())
+    ]
+    recipe = manifest.get("recipe")
+    recipe = recipe and recipe | {"with_simulated": True, "with_private": True}
+    return manifest | {"captures": sources, "recipe": recipe}
+
+
 class Manifest(Model):
+    FORMAT = Format(_with_zero_calibrated)
+
     kind: Literal["training set"] = "training set"
     layout: Layout = "stokeslab"
     software_version: str = VERSION
@@ -109,7 +143,9 @@ class Manifest(Model):
     recipe: Recipe | None = None
     """None if the samples were not made from captures."""
     left_out: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    """Captures, by the reason."""
+    """Captures, by the reason. Each is `WITHHELD`, unless the recipe is `with_private`."""
+    flaws_left_out: dict[str, int] = Field(default_factory=dict)
+    """By a finding's code, how many captures it kept out."""
     captures: tuple[Source, ...] = ()
     samples: tuple[Sample, ...]
 

@@ -39,6 +39,11 @@ class TrainingSet:
     def source_of(self, sample: Sample) -> Source | None:
         return self._sources.get(sample.capture_id)
 
+    def may_flip(self, sample: Sample) -> bool:
+        """Also to turn. With an unknown zero, the target would disagree with the others."""
+        source = self.source_of(sample)
+        return source is None or source.zero_calibrated
+
     def picture_path(self, sample: Sample) -> Path | None:
         """Of a small 8-bit picture of the sample's input."""
         return self.folder / sample.picture if sample.picture else None

@@ -1,4 +1,4 @@
-"""Which split an object belongs to. That depends on its name and the seed, and on nothing else."""
+"""Which split a group belongs to. That depends on its name and the seed, and on nothing else."""
 
 import hashlib
 import re
@@ -10,10 +10,11 @@ from ...core.errors import InputError
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, Split, Split] = ("train", "validation", "test")
 Shares = tuple[float, float, float]
+_UNNAMED = "capture "
 
 
 def group_of(object_name: str, capture_id: str) -> str:
-    """What all the spellings of an object share. A capture that names none stands alone.
+    """What all the spellings of an object share. A capture that names none founds a group.
 
     Merging two objects costs nothing, and parting one is a leak, so much is ignored.
 
@@ -22,7 +23,11 @@ def group_of(object_name: str, capture_id: str) -> str:
     """
     plain = unicodedata.normalize("NFKD", object_name).casefold()
     letters = "".join(letter for letter in plain if unicodedata.category(letter)[0] in "LNS")
-    return letters or f"capture {capture_id}"
+    return letters or _UNNAMED + capture_id
+
+
+def is_unnamed(group: str) -> bool:
+    return group.startswith(_UNNAMED)
 
 
 def split_of(group: str, seed: int, shares: Shares) -> Split:

@@ -2,7 +2,7 @@
 
 import contextlib
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,8 +32,20 @@ class Stage:
     def files(self) -> Path:
         return self.root / "files"
 
-    def publish(self, manifest: Manifest) -> TrainingSet:
-        """Whichever step a kill interrupts, a manifest names the files that are in place."""
+    def earlier_groups(self) -> dict[str, str]:
+        """Each capture's group in the set that is being replaced, if there is one."""
+        for path in (self.folder / MANIFEST_NAME, self.root / MANIFEST_NAME):
+            if path.exists():
+                return {sample.capture_id: sample.group for sample in load_manifest(path).samples}
+        return {}
+
+    def publish(
+        self, manifest: Manifest, staged_as: Mapping[str, str] | None = None
+    ) -> TrainingSet:
+        """Whichever step a kill interrupts, a manifest names the files that are in place.
+
+        `staged_as` tells where a file lies in the stage, if that differs from its path in the set.
+        """
         placing, final = self.root / MANIFEST_NAME, self.folder / MANIFEST_NAME
         with reporting_write_errors(self.folder):
             if final.exists():
@@ -44,7 +56,8 @@ class Stage:
             save_record(placing, manifest)
             for relative in manifest.paths:
                 (self.folder / relative).parent.mkdir(parents=True, exist_ok=True)
-                once_free((self.files / relative).replace, self.folder / relative)
+                staged = (staged_as or {}).get(relative, relative)
+                once_free((self.files / staged).replace, self.folder / relative)
             write_file(self.folder / CARD_NAME, data_card(manifest), overwrite=True)
             once_free(placing.replace, final)
         return TrainingSet(self.folder, manifest)

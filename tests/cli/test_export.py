@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from helpers import small_world, take_sweep
 
+from stokeslab.export.sets import open_set
+
 
 @pytest.fixture
 def project(tmp_path):
@@ -54,12 +56,13 @@ def test_the_manuals_example_feeds_pytorchs_loader(run, project):
     assert (names["target"].shape, names["mask"].shape) == ((count, 3, 64, 64), (count, 1, 64, 64))
 
 
-def test_an_export_that_forgets_the_batchs_options_says_so(run, project):
-    def warnings(*options):
-        words = "export", project, "-o", "set", "--whole", "--no-audit", "--force", "--workers", 1
-        return [line for line in run(*words, *options, "--json")["warnings"] if "beside" in line]
+def test_an_export_corrects_unless_told_not_to_and_follows_the_batch(run, project):
+    def corrected(*options):
+        run("export", project, "-o", "set", "--no-audit", "--force", "--workers", 1, *options)
+        return [source.corrections is not None for source in open_set("set").manifest.captures]
 
-    assert not warnings()
-    run("batch", project / "vase.h5", "--correct", "--workers", 1)
-    assert "1 of the captures, such as vase.h5" in warnings()[0]
-    assert not warnings("--correct")
+    assert corrected() == [True, True]
+    assert corrected("--no-correct") == [False, False]
+    run("batch", project / "vase.h5", "--no-correct", "--workers", 1)
+    assert corrected() == [True, False]
+    assert corrected("--correct") == [True, True]

@@ -41,7 +41,9 @@ def swept(path, change):
     # With a lens that blurs, it does not matter that a mirror moves the colours to other pixels.
     world = SimulatedBench(Simulation(size_px=SIZE_PX, faults=Faults(lens_blur_px=1.5)))
     world.sensor.optics = replace(world.sensor.optics, axes=change, samples=1)
-    take_sweep(path, "balls", world, small_settings(SIZE_PX).changed(camera={"exposure_us": 3e4}))
+    # The simulated polarizer's zero is known, and half a turn from it is the same axis.
+    known = {"camera": {"exposure_us": 3e4}, "mount": {"zero_deg": 180}}
+    take_sweep(path, "balls", world, small_settings(SIZE_PX).changed(**known))
     return exported(path)
 
 

@@ -39,6 +39,7 @@ from stokeslab.storage import Capture, Shot, files
 from stokeslab.storage.review import read_review, write_review
 
 STEP = 1 / 65535
+SCENE_FOLDERS = "train", "train-without-truth"
 
 
 def export(sources, folder, overwrite=False, **recipe):
@@ -112,7 +113,7 @@ def test_our_layout_holds_a_sweeps_maps(sweep, tmp_path):
     export(path, tmp_path)
     manifest = json.loads((tmp_path / "manifest.json").read_text("utf-8"))
     (source,) = manifest["captures"]
-    assert (source["path"], source["capture_id"]) == (str(path), maps.info.capture_id)
+    assert (source["path"], source["capture_id"]) == (path.name, maps.info.capture_id)
     assert [sample["window"][:2] for sample in manifest["samples"]] == [
         [0, 0], [0, 32], [32, 0], [32, 32]
     ]  # fmt: skip
@@ -174,7 +175,8 @@ def test_our_layout_holds_a_shots_inputs_and_targets(shots, shot_sets, prior):
 
 def test_easypolar_holds_a_shot_as_an_ideal_rig_would_take_it(shots, shot_sets, prior):
     folder, world = shots
-    scene, bare = sorted((folder / "easypolar" / "train").iterdir())
+    (scene,), (bare,) = ((folder / "easypolar" / name).iterdir() for name in SCENE_FOLDERS)
+    assert (bare / "left/img/I0.png").exists()
     assert not (bare / "middle/img/I0.png").exists()
     maps, truth = prior, Shot(folder / "a.h5").read_truth()
     range_dn = maps.info.white_dn - maps.info.black_dn
@@ -183,7 +185,8 @@ def test_easypolar_holds_a_shot_as_an_ideal_rig_would_take_it(shots, shot_sets, 
     lit = truth.valid[..., None] & (np.minimum(i0, i45) > 0)
     assert np.abs(stokes - truth.stokes / range_dn)[:, lit].max() < 3 * STEP
 
-    disparity = np.load(scene / "disparity/dispM.npy")
+    disparity = np.load(scene / "disparity/IGEV_MR.npy")
+    assert np.array_equal(np.load(scene / "disparity/dispM.npy"), disparity[..., None])
     lines = (line.split(":") for line in (scene / "camera_info.txt").read_text().splitlines())
     camera = {name: float(value) for name, value in lines}
     focal_px = camera["focal_len"] / camera["sensor_size"] * half.shape[1]

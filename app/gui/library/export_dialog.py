@@ -28,6 +28,11 @@ CUT_TITLES = ("In four quadrants", "Whole", "In tiles")
 LISTED_PROBLEMS = 3
 
 
+def _first_few(lines: list[str]) -> list[str]:
+    more = len(lines) - LISTED_PROBLEMS
+    return lines[:LISTED_PROBLEMS] + ([f"And {more} more; see the library."] if more > 0 else [])
+
+
 class ExportDialog(dialogs.FormDialog):
     """It stays open while it works, and does not hold up the rest of the window."""
 
@@ -42,8 +47,10 @@ class ExportDialog(dialogs.FormDialog):
         self.tile = QSpinBox(minimum=16, maximum=8192, value=Recipe().tile_px, suffix=" px")
         self.shares = tip(QLineEdit("80, 10, 10"), "Of the objects: train, validation, test.")
         self.seed = tip(QSpinBox(maximum=999_999), "The same seed keeps each object in its split.")
-        self.processing = ProcessingChoice(session.settings, prefer_in_force=False)
-        self.retakes = QCheckBox("Include unreviewed captures judged retake")
+        self.processing = ProcessingChoice(session.settings)
+        self.retakes = QCheckBox("Include unreviewed captures that are flawed or to retake")
+        self.simulated = QCheckBox("Let simulated captures join real ones")
+        self.private = QCheckBox("Include private text: operators, notes and paths")
         self.replace = QCheckBox("Replace the set that is in this folder")
         rows = {
             "Folder": row(self.folder, button("Choose…", self._choose)),
@@ -55,7 +62,7 @@ class ExportDialog(dialogs.FormDialog):
         }
         self.choices = QWidget()
         self.choices.setLayout(fields := form(rows))
-        for box in (self.retakes, self.replace):
+        for box in (self.retakes, self.simulated, self.private, self.replace):
             fields.addRow("", box)
         self.progress = QProgressBar(textVisible=False)
         self.outcome = label(wrap=True)
@@ -110,6 +117,8 @@ class ExportDialog(dialogs.FormDialog):
             seed=self.seed.value(),
             shares=parse_shares(self.shares.text()),
             with_retakes=self.retakes.isChecked(),
+            with_simulated=self.simulated.isChecked(),
+            with_private=self.private.isChecked(),
         )
         self._control = control = RunControl()
         load = self.processing.loader()
@@ -142,7 +151,7 @@ class ExportDialog(dialogs.FormDialog):
             control=control,
         )
         lines = ["The set is ready.", *summary_lines(exported.set.manifest)]
-        lines += exported.warning_lines + exported.problem_lines[:LISTED_PROBLEMS]
+        lines += _first_few(exported.warning_lines) + _first_few(exported.problem_lines)
         try:
             audit = audit_set(folder, on_progress=partial(on_progress, "Auditing"), control=control)
         except (CancelledError, InputError) as error:

@@ -1,0 +1,49 @@
+"""Which findings keep an unreviewed capture out of a set, and whether its zero is known."""
+
+from collections.abc import Iterable
+
+from ...core.calibration import RigCalibration, SweepCalibration
+from ...core.findings import Finding
+from ...core.maps import Maps
+from ...core.rig import SIDES
+from ...core.stack import StackInfo
+from ...reconstruction.rig.truth import can_compare_frames, is_turned
+from .manifest import Layout, names_a_zero
+
+HARMLESS_CODES = frozenset({"darkness", "too-near", "unfamiliar-rig"})
+"""These leave input and target as the scene was. Any other code, known or not, falsifies them."""
+MASKED_CODES = frozenset({"clipping"})
+"""These falsify only pixels that the mask excludes, but other projects' loaders read no mask."""
+
+
+def falsifying(findings: Iterable[Finding], layout: Layout) -> tuple[Finding, ...]:
+    """A flaw that was corrected is no longer among the findings."""
+    tolerated = HARMLESS_CODES | (MASKED_CODES if layout == "stokeslab" else frozenset())
+    return tuple(
+        finding
+        for finding in findings
+        if finding.severity == "retake"
+        or (finding.severity == "check" and finding.code not in tolerated)
+    )
+
+
+def has_measured_zero(info: StackInfo, calibrations: Iterable[SweepCalibration]) -> bool:
+    """Whether a sweep's AoLP counts from the image's rows. It may be of one of `calibrations`."""
+    for used in calibrations:
+        if used.calibration_id == info.calibration:
+            # One that ended after its dark or floor step still has the default zero.
+            return used.zero_deg != 0 or (used.black_dn is None and used.dolp_floor is None)
+    return names_a_zero(info.calibration)
+
+
+def shot_has_measured_zero(
+    rig: RigCalibration, prior: Maps, truth: Maps | None, calibrations: Iterable[SweepCalibration]
+) -> bool:
+    """The rig's analyzers must be measured, and a truth's zero too, unless the rig confirms it."""
+    if any(rig.cameras[side].analyzer_deg is None for side in SIDES):
+        return False
+    if truth is None:
+        return True
+    if is_turned(truth.info):
+        return False
+    return has_measured_zero(truth.info, calibrations) or can_compare_frames(truth, prior)

@@ -1,0 +1,121 @@
+"""Which captures must share a split: those of one object, one burst, or one unnamed scene."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ...core.control import RunControl
+from ...core.rig import MIDDLE
+from ...storage.hdf import open_hdf
+from ...storage.project import Entry
+from ...storage.shot_file import Shot
+from ..audit.likeness import LEAST_CORRELATION, is_blank, same_scene, sketches
+from ..audit.views import read_view, samples_by_capture
+from .reader import TrainingSet
+from .splits import is_unnamed
+
+BURST_FRAME_STEP = 2
+"""The camera counts one frame from a shot of a series to the next, and one more for a retry."""
+BURST_GAP_S = 5
+"""Shots this close are of one burst, even if some between them were rejected."""
+COMPARED_GROUPS = 3
+
+
+@dataclass(frozen=True)
+class _Trigger:
+    capture_id: str
+    time_s: float
+    frame_id: int
+    setup: object
+    """What stays the same through a burst or a series."""
+
+    def follows(self, earlier: "_Trigger") -> bool:
+        step = self.frame_id - earlier.frame_id
+        is_next = step <= BURST_FRAME_STEP or self.time_s - earlier.time_s <= BURST_GAP_S
+        return self.setup == earlier.setup and step > 0 and is_next
+
+
+def burst_predecessors(entries: Sequence[Entry]) -> dict[str, str]:
+    """For each shot of a burst or a timed series but the first, the id of the one before."""
+    triggers = []
+    for shot in (entry.capture for entry in entries if isinstance(entry.capture, Shot)):
+        header = shot.header
+        setup = header.serials, header.settings, header.scene, header.simulation, shot.exposures
+        with open_hdf(shot.path) as file:
+            time_s, frame_id = float(file["time_s"][()]), int(file["frame_id"][MIDDLE])
+        triggers.append(_Trigger(header.capture_id, time_s, frame_id, setup))
+    triggers.sort(key=lambda trigger: (trigger.time_s, trigger.frame_id))
+    return {
+        later.capture_id: earlier.capture_id
+        for earlier, later in pairwise(triggers)
+        if later.follows(earlier)
+    }
+
+
+def scene_groups(
+    staged: TrainingSet,
+    predecessors: Mapping[str, str],
+    earlier_groups: Mapping[str, str],
+    control: RunControl,
+) -> dict[str, str]:
+    """Each capture's group, by its id. In `staged`, an unnamed capture still stands alone.
+
+    Unnamed captures are taken from the oldest on, and each joins the group of its burst or of a
+    picture of its scene. Groups are never merged, so a new one moves no other. One that joins none
+    keeps its group of `earlier_groups`, even if the capture that founded it is gone.
+    """
+    groups = {sample.capture_id: sample.group for sample in staged.samples}
+    if not any(map(is_unnamed, groups.values())):
+        return groups
+    pictures: dict[str, np.ndarray] = {}
+    for samples in samples_by_capture(staged):
+        control.check()
+        if not is_blank(picture := read_view(staged, samples).picture):
+            pictures[samples[0].capture_id] = picture
+    ids = list(pictures)
+    still = np.array([sketches(picture, False)[0] for picture in pictures.values()])
+    placed = {capture_id for capture_id, group in groups.items() if not is_unnamed(group)}
+
+    def group_by_picture(capture_id: str) -> str | None:
+        if (picture := pictures.get(capture_id)) is None:
+            return None
+        correlations, tried = (sketches(picture, True) @ still.T).max(0), set[str]()
+        for index in np.argsort(-correlations, kind="stable").tolist():
+            if correlations[index] < LEAST_CORRELATION or len(tried) == COMPARED_GROUPS:
+                break
+            if (other := ids[index]) in placed and groups[other] not in tried:
+                if same_scene(pictures[other], picture):
+                    return groups[other]
+                tried.add(groups[other])
+        return None
+
+    for burst in _bursts(staged, predecessors, earlier_groups):
+        control.check()
+        named = (groups[one] for one in burst if one in placed)
+        unnamed = [one for one in burst if one not in placed]
+        if not unnamed:
+            continue
+        alike = filter(None, map(group_by_picture, unnamed))
+        kept = filter(is_unnamed, (earlier_groups.get(one, "") for one in unnamed))
+        group = next(named, None) or next(alike, None) or next(kept, groups[unnamed[0]])
+        groups |= dict.fromkeys(unnamed, group)
+        placed.update(unnamed)
+    return groups
+
+
+def _bursts(
+    staged: TrainingSet, predecessors: Mapping[str, str], earlier_groups: Mapping[str, str]
+) -> list[list[str]]:
+    """Capture ids; any other capture is a burst of one. Those of the earlier set come first."""
+    successors = {earlier: later for later, earlier in predecessors.items()}
+    created = {source.capture_id: source.created_utc for source in staged.manifest.captures}
+    bursts = []
+    for first in {*created, *successors} - set(predecessors):
+        chain = [first]
+        while chain[-1] in successors:
+            chain.append(successors[chain[-1]])
+        if burst := [one for one in chain if one in created]:
+            bursts.append(burst)
+    return sorted(bursts, key=lambda ids: (ids[0] not in earlier_groups, created[ids[0]], ids[0]))
