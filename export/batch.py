@@ -109,25 +109,30 @@ def _refresh_capture(job: _Job) -> list[Refreshed]:
         gather_side_files(job.path)
     capture, options = open_capture(job.path), job.processing
     choices = choices_for(capture, options)
+    products: list[Product] = []
+    done: list[Refreshed] = []
     try:
-        products = [maps_product(capture, choices, options.weights, NO_CONTROL)]
-        if isinstance(capture, Shot):
-            choices = with_truth_repaired(capture, choices, options, NO_CONTROL)
-            products += filter(None, [truth_product(capture, choices, NO_CONTROL)])
+        products.append(maps_product(capture, choices, options.weights, NO_CONTROL))
     except LostChoiceError as error:
-        return [_left_as_made(capture, choices, job, error)]
+        done.append(_left_as_made(capture, choices, job, error))
+    truth = None
+    if isinstance(capture, Shot) and not choices.lost_calibration:
+        choices = with_truth_repaired(capture, choices, options, NO_CONTROL)
+        if truth := truth_product(capture, choices, NO_CONTROL):
+            products.append(truth)
     reasons = ["forced" if job.force else product.why_outdated() for product in products]
     for product, reason in zip(products, reasons, strict=True):
         if reason:
             require_replaceable(product.path)
-    done = [
+    done += [
         _refresh(product, reason, capture, choices, job)
         for product, reason in zip(products, reasons, strict=True)
     ]
     if not (job.dry_run or any(reasons)):
         remember(capture, choices, options.weights)
     if isinstance(capture, Shot) and capture.has_truth and not job.dry_run:
-        done[-1] = replace(done[-1], warning=_about_truth(capture, options, len(products) > 1))
+        warning = done[-1].warning or _about_truth(capture, options, truth is not None)
+        done[-1] = replace(done[-1], warning=warning)
     return done
 
 
@@ -158,8 +163,6 @@ def _left_as_made(
     maps = None if job.force or choices != choices_for(capture) else own_maps(capture)
     if maps is None:
         raise lost
-    if not job.dry_run:
-        remember(capture, choices)
     return Refreshed(maps_path_for(capture.path), "", maps.verdict, f"Its maps stay. {lost}")
 
 

@@ -53,7 +53,7 @@ def find_calibration(folder: Path, wanted: Fingerprint) -> RigCalibration | None
 def files_around(folder: Path, suffix: str) -> Iterator[Path]:
     """Where people keep a project's calibrations and weights."""
     folder = folder.absolute()
-    places = [folder, folder.parent]
+    places = [folder, folder.parent, Path.cwd()]
     with contextlib.suppress(InputError):
         rig = rig_settings_in(folder)
         places += (Path(named).parent for named in (rig.calibration, rig.weights) if named)
