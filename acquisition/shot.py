@@ -12,8 +12,9 @@ from ..core.errors import InputError, StorageError
 from ..core.frames import Exposure, clip_level_dn
 from ..core.rig import MIDDLE, FrameSet
 from ..core.settings import Settings
-from ..storage.capture_layout import data_paths_beside
-from ..storage.files import PathLike, remove_files, require_free_space, require_writable
+from ..storage.capture_writer import sole_writer
+from ..storage.files import PathLike, require_free_space
+from ..storage.replacement import announce_replacement, replacing, require_name
 from ..storage.shot_file import Shot, write_shot
 from .hooks import Hooks, Progress
 from .metering import SCENE_CLIPS, TARGET, TOO_DARK, TRIALS, USABLE, peak_of, whole_mains_periods
@@ -94,6 +95,8 @@ def take_shots(
     if not 0 <= interval_s <= MAX_INTERVAL_S:
         raise InputError(f"{interval_s:g} s is no interval.", "Give up to a week, in seconds.")
     calibration = prepare_shots(bench, targets, settings, overwrite)
+    for path in targets if overwrite else ():
+        announce_replacement(path)
     if settings.rig.exposure_us is None:
         meter_rig(bench, settings, hooks)
     writes: deque[Future[Path]] = deque()
@@ -129,7 +132,7 @@ def prepare_shots(
 ) -> RigCalibration | None:
     """Refuse what can be refused before any trigger, and set the cameras."""
     for path in paths:
-        require_writable(path, overwrite)
+        require_name(path, overwrite)
     calibration = bench.calibration_in_force(settings.rig)
     bench.apply(settings.rig)
     height_px, width_px = bench.rig.region.shape
@@ -160,16 +163,17 @@ def shot_header(
 
 
 def _store(path: Path, header: ShotHeader, taken: FrameSet, overwrite: bool, hooks: Hooks) -> Path:
-    replaces = overwrite and path.exists()
     try:
-        write_shot(path, header, taken, overwrite)
+        if overwrite:
+            with sole_writer(path), replacing(path, overwrite) as new:
+                write_shot(new, header, taken)
+        else:
+            write_shot(path, header, taken)
     except StorageError:
         if overwrite or not path.exists():
             raise
         wanted, path = path, path.with_stem(f"{path.stem}-{header.capture_id[:8]}")
         write_shot(path, header, taken)
         log.warning("Another program took the name %s, so the shot is %s.", wanted.name, path.name)
-    if replaces:
-        remove_files(*data_paths_beside(path))
     hooks.on_stored(path)
     return path

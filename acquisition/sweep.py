@@ -15,17 +15,23 @@ from ..core.errors import CancelledError, InputError, StokeslabError, StorageErr
 from ..core.frames import Exposure
 from ..core.maps import Maps
 from ..core.settings import Settings
+from ..reconstruction.stack_fit import fit_stack
 from ..storage.calibration_file import load_calibration
-from ..storage.capture_layout import data_paths_beside, maps_path_for, rgb_path_for
+from ..storage.capture_layout import maps_path_for
 from ..storage.capture_reader import Capture
 from ..storage.capture_writer import create_capture, sole_writer
-from ..storage.files import (
-    PathLike,
-    remove_files,
-    require_free_space,
-    require_writable,
+from ..storage.files import PathLike, require_free_space, require_writable
+from ..storage.hdf import file_kind
+from ..storage.maps_file import read_maps_info, write_maps
+from ..storage.owners import MAPS, RGB
+from ..storage.replacement import (
+    announce_replacement,
+    attempts_at,
+    put_in_place,
+    replacing,
+    require_name,
 )
-from ..storage.maps_file import read_maps_info
+from ..storage.side_files import beside, gather_side_files
 from .bench import Bench
 from .comparisons import describe_change
 from .hooks import Hooks, Progress
@@ -59,17 +65,20 @@ def require_room_for_sweep(path: Path, settings: Settings, overwrite: bool) -> N
                 f"{path} already exists, with {earlier.frames_done} frames of an unfinished sweep.",
                 "Add --resume to finish it, or choose another name.",
             )
-    require_writable(path, overwrite)
-    for side in (maps_path_for(path), rgb_path_for(path)):
-        require_writable(side, overwrite)
+    require_name(path, overwrite)
+    for suffix in (MAPS, RGB):
+        require_writable(beside(path, suffix), overwrite)
     require_free_space(path, sweep_bytes(settings))
 
 
-def require_resumable(capture: Capture) -> None:
-    if capture.ending == "completed":
-        raise InputError(
-            f"{capture.path} is already complete.", "To fit it again, use stokeslab stokes."
-        )
+def capture_to_resume(path: Path) -> Capture:
+    """The latest sweep that was to replace `path`, or else the unfinished one there."""
+    for attempt in reversed(attempts_at(path)):
+        if attempt.exists() and file_kind(attempt) == "sweep":
+            return Capture(attempt)
+    if (capture := Capture(path)).ending == "completed":
+        raise InputError(f"{path} is already complete.", "To fit it again, use stokeslab stokes.")
+    return capture
 
 
 def run_sweep(
@@ -84,17 +93,20 @@ def run_sweep(
     """Capture a sweep into `path`, and leave its maps beside it as NAME.maps.h5.
 
     However it ends, every finished frame is in the file, and `resume_sweep` can go on from there.
+    With `overwrite`, the capture at `path` and its side files stay until the new one is complete.
     """
     path, settings, hooks = Path(path), settings or Settings(), hooks or Hooks()
     require_room_for_sweep(path, settings, overwrite)
     if settings.sweep.rgb:
         require_operator(bench, hooks)
     with sole_writer(path):  # from the start, so that nobody takes the name during the metering
-        stepper, header = _prepare(bench, settings, scene, hooks)
-        create_capture(path, header, overwrite)
         if overwrite:
-            remove_files(*data_paths_beside(path))
-        return _record(stepper, Capture(path))
+            announce_replacement(path)
+        stepper, header = _prepare(bench, settings, scene, hooks)
+        with replacing(path, overwrite) as new:
+            create_capture(new, header)
+            maps = _record(stepper, Capture(new))
+        return SweepResult(Capture(path), maps, maps_path_for(path))
 
 
 def _prepare(
@@ -137,15 +149,36 @@ def resume_sweep(
 ) -> SweepResult:
     """Finish a sweep by the plan in its file, if a repeated angle shows the scene unchanged.
 
-    Maps made from this capture are replaced; others beside it only with `overwrite`.
+    Maps made from this capture are replaced; others beside it only with `overwrite`. A sweep that
+    was begun with `overwrite` is finished, and then replaces the capture at `path`.
     """
-    with sole_writer(Capture(path).path):
-        return _resume(bench, Capture(path), hooks or Hooks(), overwrite)
+    path, hooks = Path(path), hooks or Hooks()
+    capture_to_resume(path)  # nothing is locked for a name that is refused
+    with sole_writer(path):
+        if (capture := capture_to_resume(path)).path == path:
+            gather_side_files(path)
+            maps = _resume(bench, Capture(path), hooks, overwrite)
+        else:
+            require_name(path, overwrite=True)
+            announce_replacement(path, capture.path)
+            if capture.ending == "completed":
+                maps = _fit_again(capture, hooks)
+            else:
+                maps = _resume(bench, capture, hooks, overwrite=True)
+            put_in_place(capture.path, path)
+        return SweepResult(Capture(path), maps, maps_path_for(path))
 
 
-def _resume(bench: Bench, capture: Capture, hooks: Hooks, overwrite: bool) -> SweepResult:
+def _fit_again(capture: Capture, hooks: Hooks) -> Maps:
+    """For a complete sweep that was stopped before it had its maps or its name."""
+    hooks.on_progress(Progress("saving", capture.frames_done, capture.frames_planned))
+    maps = fit_stack(capture, control=hooks.control)
+    write_maps(maps_path_for(capture.path), maps, overwrite=True)
+    return maps
+
+
+def _resume(bench: Bench, capture: Capture, hooks: Hooks, overwrite: bool) -> Maps:
     header, maps_path = capture.header, maps_path_for(capture.path)
-    require_resumable(capture)
     with contextlib.suppress(InputError):
         overwrite = overwrite or read_maps_info(maps_path)[0].capture_id == header.capture_id
     require_writable(maps_path, overwrite)
@@ -183,7 +216,7 @@ def _require_same_scene(stepper: Stepper, capture: Capture) -> None:
         )
 
 
-def _record(stepper: Stepper, capture: Capture) -> SweepResult:
+def _record(stepper: Stepper, capture: Capture) -> Maps:
     hooks, path, planned = stepper.hooks, capture.path, capture.frames_planned
     first_deg = stepper.settings.sweep.angles_deg[0]
     if (world := stepper.bench.simulator) and world.script:
@@ -211,8 +244,7 @@ def _record(stepper: Stepper, capture: Capture) -> SweepResult:
         raise
     recorder.close("completed")
     try:
-        capture = Capture(path)
-        return SweepResult(capture, examine_rgb(capture, saved.result()), maps_path_for(path))
+        return examine_rgb(Capture(path), saved.result())
     except StorageError as error:
         remedy = f"The capture itself is complete. {error.remedy} Then fit it again."
         raise StorageError(error.cause, remedy) from error

@@ -8,8 +8,10 @@ import numpy as np
 
 from ..core.capture import SweepHeader
 from ..core.frames import AngleFrame
-from .owners import CHOICES, MAPS, REVIEW, RGB, SIDE_SUFFIXES, TRUTH, TRUTH_SWEEP
-from .side_files import beside, side_path
+from .owners import CHOICES, MAPS, REVIEW, RGB, TRUTH, TRUTH_SWEEP
+from .owners import SIDE_SUFFIXES as SIDE_SUFFIXES
+from .side_files import beside as beside
+from .side_files import side_path
 
 Group = Literal["", "repeat/", "rgb/"]
 """The sweep's frames lie at the root; the two extra frames have the same datasets in a group."""
@@ -92,11 +94,6 @@ def truth_path_for(shot_path: Path) -> Path:
 def truth_sweep_path_for(shot_path: Path) -> Path:
     """The raw sweep behind a shot's ground truth."""
     return side_path(shot_path, TRUTH_SWEEP)
-
-
-def data_paths_beside(capture_path: Path) -> list[Path]:
-    """What shows the capture's scene, whichever instrument took it, and so goes when it does."""
-    return [beside(capture_path, suffix) for suffix in SIDE_SUFFIXES if suffix.endswith(".h5")]
 
 
 def lock_path_for(path: Path) -> Path:

@@ -69,7 +69,7 @@ def strays_of(capture_path: Path, capture_id: str, suffix: str) -> list[Path]:
 def _is_named_by_us(maps_path: Path) -> bool:
     """Maps that the user saved under a name of their own are no side file."""
     maps, stem = identity_of(maps_path), stem_of(maps_path.name)
-    if stem == stem_of(maps.source) or stem.endswith(f".{_tag(maps.capture_id)}"):
+    if stem == stem_of(maps.source) or stem.endswith(f".{short_id(maps.capture_id)}"):
         return True
     others = (maps_path.with_name(stem + suffix) for suffix in SIDE_SUFFIXES if suffix != MAPS)
     return maps.capture_id in map(owner_of, others)
@@ -80,13 +80,13 @@ def _are_dead_maps(path: Path, owner: str) -> bool:
     return suffix_of(path.name) == MAPS and not files_of(owner, CAPTURE, path)
 
 
-def _tag(capture_id: str) -> str:
+def short_id(capture_id: str) -> str:
     return "".join(filter(str.isalnum, capture_id))[:8]
 
 
 def _spare_path(capture_path: Path, capture_id: str, suffix: str) -> Path:
     """For a side file whose proper name is taken by another capture's."""
-    return beside(capture_path, f".{_tag(capture_id)}{suffix}")
+    return beside(capture_path, f".{short_id(capture_id)}{suffix}")
 
 
 def set_aside(capture_path: Path, side: Path) -> Path:

@@ -32,8 +32,9 @@ def demo(
         from ...drivers.simulated.rig import SimulatedRig
         from ...export.maps import MapsOutput
         from ...export.shots import reconstruct_shot
-        from ...storage.capture_layout import maps_path_for
-        from ...storage.files import require_writable
+        from ...storage.owners import MAPS
+        from ...storage.replacement import require_name
+        from ...storage.side_files import beside
 
         settings = Settings().changed(camera={"width_px": DEMO_SIDE_PX, "height_px": DEMO_SIDE_PX})
         scene = SceneDescription(
@@ -42,10 +43,8 @@ def demo(
         )
         simulation = Simulation(size_px=DEMO_SIDE_PX)
         sweep_path, shot_path = folder / "sweep.h5", folder / "shot.h5"
-        sweep_maps, shot_maps = (
-            MapsOutput(maps_path_for(path)) for path in (sweep_path, shot_path)
-        )
-        require_writable(shot_path, force)
+        sweep_maps, shot_maps = (MapsOutput(beside(path, MAPS)) for path in (sweep_path, shot_path))
+        require_name(shot_path, force)
         shot_maps.require_room(force)
         swept = capture_new(sweep_path, sweep_maps, settings, scene, simulation, False, force)
         result, lines = finish_sweep(swept, sweep_maps, force)

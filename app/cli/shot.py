@@ -151,7 +151,7 @@ def shoot_new(
             tell(f"{len(stored)} of {len(paths)} shots are kept, up to {stored[-1]}.")
         raise
     finally:
-        for path in stored * force:
+        for path in stored if force else ():
             MapsOutput(maps_path_for(path)).remove_extras()
     truth = taken.read_truth()
     for finding in truth.info.findings if truth else ():

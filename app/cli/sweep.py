@@ -94,7 +94,8 @@ def sweep(
 ) -> None:
     """Capture a sweep, and leave its maps beside it.
 
-    Ctrl+C keeps the frames taken so far, and --resume goes on from there.
+    Ctrl+C keeps the frames taken so far, and --resume goes on from there. With --force, the old
+    capture and its side files stay until the new one is complete.
 
     \b
     Examples:
@@ -105,7 +106,9 @@ def sweep(
         from ...core.capture import Simulation
         from ...core.errors import InputError
         from ...export.maps import MapsOutput
-        from ...storage.capture_layout import maps_path_for
+        from ...storage.owners import MAPS
+        from ...storage.replacement import attempts_at
+        from ...storage.side_files import beside
 
         if not (simulate or resume) and (realtime or seed is not None or fault):
             raise InputError(
@@ -126,7 +129,7 @@ def sweep(
         if not resume:
             check_capture_path(output, "sweep", settings)
         described = collection, object_name, pose, operator, notes
-        outputs = MapsOutput(maps_path_for(output), pictures)
+        outputs = MapsOutput(beside(output, MAPS), pictures)
         if resume:
             planned = (
                 angles,
@@ -144,6 +147,7 @@ def sweep(
                 tell("Note: --resume follows the file's plan; only port and duty cycle can change.")
             duty_cycle = settings.mount.duty_cycle if settings_file else None
             mount = {"port": settings.mount.port, "duty_cycle": duty_cycle}
+            force |= bool(attempts_at(output))  # it was given when the sweep began
             result = _resume(output, outputs, mount, simulate, realtime, force)
         else:
             side_px = max(settings.camera.width_px, settings.camera.height_px)
@@ -172,13 +176,14 @@ def capture_new(
     from ...drivers.simulated.bench import SimulatedBench
 
     require_room_for_sweep(path, settings, force)
-    outputs.require_room(force)
+    outputs.require_room_for_extras(force)
     simulator = SimulatedBench(simulation, realtime=realtime) if simulation else None
+    had_capture = path.exists()
     try:
         with open_bench(settings, simulator) as bench, _TerminalRun(path, bool(simulator)) as hooks:
             return run_sweep(bench, path, settings, scene=scene, hooks=hooks, overwrite=force)
     finally:
-        if force and not outputs.path.exists():  # the old scene's would bar a resume
+        if force and path.exists() and not had_capture:  # an older scene's would bar a resume
             outputs.remove_extras()
 
 
@@ -191,13 +196,11 @@ def _resume(
     force: bool,
 ) -> "SweepResult":
     from ...acquisition.bench import open_bench
-    from ...acquisition.sweep import require_resumable, resume_sweep
+    from ...acquisition.sweep import capture_to_resume, resume_sweep
     from ...core.errors import InputError
     from ...drivers.simulated.bench import SimulatedBench
-    from ...storage.capture_reader import Capture
 
-    capture = Capture(path)
-    require_resumable(capture)
+    capture = capture_to_resume(path)
     outputs.require_room_for_extras(force)
     header, simulator = capture.header, None
     if header.simulation:
@@ -229,19 +232,18 @@ class _TerminalRun:
         return terminal_hooks(self._line, self._simulated, note)
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        from ...acquisition.sweep import capture_to_resume
         from ...core.errors import InputError
-        from ...storage.capture_reader import Capture
 
         self._line.clear()
         if failure is None or not self._has_frames:
             return
         with contextlib.suppress(InputError):
-            capture = Capture(self._path)
-            if capture.ending != "completed":
-                tell(
-                    f"{capture.frames_done} of {capture.frames_planned} frames are kept. To go on: "
-                    f'stokeslab sweep -o "{self._path}" --resume'
-                )
+            capture = capture_to_resume(self._path)
+            tell(
+                f"{capture.frames_done} of {capture.frames_planned} frames are kept. To go on: "
+                f'stokeslab sweep -o "{self._path}" --resume'
+            )
 
 
 def finish_sweep(result: "SweepResult", outputs: "MapsOutput", force: bool) -> Summary:

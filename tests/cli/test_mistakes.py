@@ -119,8 +119,8 @@ def test_a_replaced_capture_leaves_nothing_of_the_old_scene(run, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("stokeslab.acquisition.sweep._take_missing_frames", stop)
         run("sweep", "-o", "b.h5", "--angles", 6, *small, exit_code=130)
-    assert names() == ["a.h5", "b.h5"]
     run("sweep", "-o", "b.h5", "--resume", "--no-pictures")
+    assert names() == ["a.h5", "b.h5", "b.maps.h5"]
 
 
 def stop(*_):
