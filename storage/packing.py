@@ -1,6 +1,8 @@
 """A capture, compressed with HDF5's built-in shuffle and deflate, which every reader has."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
+from itertools import starmap, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +21,9 @@ LEVEL = 1
 
 def pack(source: Path, target: Path) -> None:
     """Every dataset and attribute keeps its name, type and values."""
-    parts = _parts(source)  # apart, so that a full disk is not taken for a damaged source
     with (
+        # Apart, so that a full disk is not taken for a damaged source.
+        closing(_parts(source)) as parts,
         reporting_write_errors(target),
         target.open("w+b") as stream,
         h5py.File(stream, "w", libver="earliest") as file,
@@ -43,18 +46,18 @@ def pack(source: Path, target: Path) -> None:
 
 def hold_the_same(first: Path, second: Path) -> bool:
     """Value for value. HDF5's own filters unpack them, as they will for every later reader."""
-    theirs = _described(second)
-    return all(part == next(theirs, None) for part in _described(first)) and not next(theirs, None)
+    with closing(_parts(first)) as ours, closing(_parts(second)) as theirs:
+        pairs = zip_longest(starmap(_described, ours), starmap(_described, theirs))
+        return all(one == other for one, other in pairs)
 
 
-def _described(path: Path) -> Iterator[tuple[Any, ...]]:
-    for name, item, index, values in _parts(path):
-        attributes = {} if index else {key: repr(value) for key, value in item.attrs.items()}
-        content = None if values is None else (values.dtype, values.shape, values.tobytes())
-        yield name, index, attributes, content
+def _described(name: str, item: Any, index: tuple[int, ...] | None, values: Any) -> tuple[Any, ...]:
+    attributes = {} if index else {key: repr(value) for key, value in item.attrs.items()}
+    content = None if values is None else (values.dtype, values.shape, values.tobytes())
+    return name, index, attributes, content
 
 
-def _parts(path: Path) -> Iterator[tuple[str, Any, tuple[int, ...] | None, Any]]:
+def _parts(path: Path) -> Generator[tuple[str, Any, tuple[int, ...] | None, Any], None, None]:
     """Each group and dataset by name, and after a dataset of frames each frame with its index."""
     with open_hdf(path) as file:
         names = ["/"]
