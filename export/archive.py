@@ -12,6 +12,7 @@ from natsort import natsorted
 
 from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl, now_utc
 from ..core.errors import InputError, StorageError
+from ..storage.additions import users_work_in
 from ..storage.archive_record import (
     RECORD_NAME,
     SUPERSEDED,
@@ -22,6 +23,7 @@ from ..storage.archive_record import (
     save_archive_record,
 )
 from ..storage.capture_writer import sole_writer
+from ..storage.entry import may_be_capture
 from ..storage.files import (
     PathLike,
     atomic_output,
@@ -34,14 +36,14 @@ from ..storage.files import (
     require_writable,
 )
 from ..storage.integrity import our_kind, require_intact
+from ..storage.owners import MAPS, stamp_of, suffix_of
 from ..storage.packing import hold_the_same, pack
-from ..storage.records import load_record
-from ..storage.review import Review
-from ..storage.shot_file import open_capture
 from ..storage.windows import once_free
-from .captures import as_paths, captures_in, holds_captures
+from .archive_needs import files_needed
+from .archive_retiring import plan_retiring
+from .captures import as_paths, holds_captures
 from .runner import require_runnable, run_jobs
-from .verification import JOB_BYTES
+from .verification import JOB_BYTES, require_readable_record
 
 SAVE_EVERY_S = 5.0
 LEAST_SHARE = 0.4
@@ -59,6 +61,10 @@ class ArchiveReport:
     archive_bytes: int
     same_disk: bool
     problems: dict[Path, str]
+    removed: tuple[Path, ...] = ()
+    """Where the copies now lie of captures that were deleted from the project."""
+    cleared: int = 0
+    """How many captures the archive has from before the project's folder was cleared."""
 
     @property
     def may_clear(self) -> bool:
@@ -66,11 +72,19 @@ class ArchiveReport:
 
     @property
     def summary(self) -> str:
-        return (
+        text = (
             f"Files verified in {self.folder}: {self.files:,}, of which {self.copied:,} were "
             f"copied now. They take {format_bytes(self.archive_bytes)} in place of "
             f"{format_bytes(self.source_bytes)}."
         )
+        if self.removed:
+            text += (
+                f" Captures that are no longer in the project: {len(self.removed):,}. They are "
+                f"kept in {self.removed[0].parent}, and left out when the archive is exported."
+            )
+        if self.cleared:
+            text += f" Captures from before the project was cleared: {self.cleared:,}."
+        return text
 
     @property
     def advice(self) -> str:
@@ -102,7 +116,11 @@ def archive_project(
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> ArchiveReport:
-    """Copy what is new or has changed, and read every copy back. The project is only read."""
+    """Copy what is new or has changed, and read every copy back. The project is only read.
+
+    What the project no longer has is moved aside within the archive. Calibrations and weights
+    that its shots need from outside it are copied along.
+    """
     require_runnable(workers, None)
     project, folder = as_paths(project)[0].resolve(), Path(folder).resolve()
     _require_suitable(project, folder)
@@ -121,21 +139,35 @@ def _archive(
 ) -> ArchiveReport:
     record = load_archive_record(folder)
     files = dict(record.files) if record else {}
-    earlier = folder / SUPERSEDED / datetime.now(timezone.utc).strftime("%Y%m%dT%H%M%S.%fZ")
-    names = [path.relative_to(project).as_posix() for path in files_below(project)]
-    jobs = [_Job(n, project / n, folder / n, earlier / n, files.get(n)) for n in names]
-    new_bytes = sum(_stamp(job.source)[0] for job in jobs if not job.target.exists())
-    require_free_space(folder, int(LEAST_SHARE * new_bytes))
+    run = datetime.now(timezone.utc).strftime("%Y%m%dT%H%M%S.%fZ")
+    stamps = {path: stamp_of(path) for path in files_below(project)}
+    names = [path.relative_to(project).as_posix() for path in stamps]
+    retiring = plan_retiring(project, names, folder, set(record.cleared_ids if record else ()), run)
 
     def save(completed_utc: str = "") -> float:
-        listed = dict(natsorted(files.items()))
-        about = ArchiveRecord(source=str(project), completed_utc=completed_utc, files=listed)
+        about = ArchiveRecord(
+            source=str(project),
+            completed_utc=completed_utc,
+            files=dict(natsorted(files.items())),
+            cleared_ids=tuple(sorted(retiring.cleared_ids)),
+        )
         save_archive_record(folder, about)
         return time.monotonic()
 
+    # Struck off before they move, so that after a kill the record names no file that is gone.
+    moved = {old: files.pop(old) for old, _ in retiring.moves if old in files}
+    save()
+    retiring.carry_out(folder)
+    files |= {new: moved[old] for old, new in retiring.removed.items() if old in moved}
+    save()
+    earlier = folder / SUPERSEDED / run
+    sources = files_needed(project, list(stamps)) | dict(zip(names, stamps, strict=True))
+    jobs = [_Job(n, path, folder / n, earlier / n, files.get(n)) for n, path in sources.items()]
+    new_bytes = sum(_size_and_time(job.source)[0] for job in jobs if not job.target.exists())
+    require_free_space(folder, int(LEAST_SHARE * new_bytes))
     problems: dict[Path, str] = {}
     verified: dict[Path, ArchivedFile] = {}
-    copied, saved_s = 0, save()
+    copied, saved_s = 0, time.monotonic()
     on_progress(0, len(jobs))
     try:
         outcomes = run_jobs(_store, jobs, workers=workers, control=control, job_bytes=JOB_BYTES)
@@ -153,9 +185,9 @@ def _archive(
         with contextlib.suppress(StorageError):
             save()
         raise
-    for path in files_below(project):  # someone may have gone on capturing
-        if path not in problems and not _is_current(verified.get(path), path):
-            problems[path] = f"{path} appeared or changed while the archive was being made."
+    for path in {*stamps, *files_below(project)}:  # someone may have gone on working
+        if path not in problems and (path not in stamps or stamps[path] != stamp_of(path)):
+            problems[path] = f"{path} appeared, changed or went while the archive was being made."
     save("" if problems else now_utc())
     return ArchiveReport(
         project,
@@ -166,6 +198,8 @@ def _archive(
         sum(file.size_bytes for file in verified.values()),
         on_one_disk(project, folder),
         dict(natsorted(problems.items())),
+        tuple(folder / new for new in retiring.removed.values() if may_be_capture(Path(new).name)),
+        len(retiring.cleared_ids),
     )
 
 
@@ -186,29 +220,13 @@ def _require_suitable(project: Path, folder: Path) -> None:
         return
     if not load_archive_record(folder) and any(p.name[0] != "." for p in files_below(folder)):
         raise InputError(f"{folder} is neither empty nor an archive.", "Give a new folder.")
-    for path in captures_in(project):
-        if len({_identity(path), _identity(folder / path.name)} - {None}) > 1:
-            raise InputError(
-                f"The archive holds another capture under the name {path.name}.",
-                "Give this project an archive of its own.",
-            )
 
 
-def _identity(path: Path) -> str | None:
-    with contextlib.suppress(InputError):
-        return open_capture(path).header.capture_id
-    return None
-
-
-def _stamp(path: Path) -> tuple[int, int]:
+def _size_and_time(path: Path) -> tuple[int, int]:
     """A file that cannot be seen fails later, on its own."""
     with contextlib.suppress(OSError):
         return (status := path.stat()).st_size, status.st_mtime_ns
     return 0, 0
-
-
-def _is_current(file: ArchivedFile | None, source: Path) -> bool:
-    return file is not None and (file.source_bytes, file.source_modified_ns) == _stamp(source)
 
 
 def _store(job: _Job) -> tuple[ArchivedFile, bool]:
@@ -218,27 +236,37 @@ def _store(job: _Job) -> tuple[ArchivedFile, bool]:
         source.stat()
     if not source.is_file():
         raise InputError(f"{source} is a link to a folder, or no file.", "Copy it yourself.")
-    if known and _is_current(known, source) and _read_back(target) == known.sha256:
+    size_bytes, modified_ns = _size_and_time(source)
+    source_sha256 = file_sha256(source)  # an edit may keep both size and time
+    if known and known.source_sha256 == source_sha256 and _read_back(target) == known.sha256:
+        _copy_time(modified_ns, target)
         return known, False
-    size_bytes, modified_ns = _stamp(source)
     remove_leftovers(target.parent)
     try:
         if kind := our_kind(source):
             require_intact(source)
-        elif source.name.endswith(".review.json"):
-            load_record(source, Review)
+        else:
+            require_readable_record(source)
     except InputError as error:
         if not target.exists():  # most of it is still good; an earlier copy may be better
             _copy(job, None)
         raise InputError(error.cause, f"{error.remedy} The archive keeps what it has.") from error
     if copied := not _is_copy(source, target, kind):
         _copy(job, kind)
+    _copy_time(modified_ns, target)
     return ArchivedFile(
         sha256=file_sha256(target),
-        size_bytes=_stamp(target)[0],
+        size_bytes=_size_and_time(target)[0],
         source_bytes=size_bytes,
         source_modified_ns=modified_ns,
+        source_sha256=source_sha256,
     ), copied
+
+
+def _copy_time(modified_ns: int, target: Path) -> None:
+    """Of two reviews of one capture, the later counts."""
+    with contextlib.suppress(OSError):
+        os.utime(target, ns=(modified_ns, modified_ns))
 
 
 def _is_packed(kind: str | None) -> bool:
@@ -257,7 +285,7 @@ def _copy(job: _Job, kind: str | None) -> None:
                 f"The copy of {source} reads back differently.",
                 "Let whatever writes to it finish, check the archive's disk, and archive again.",
             )
-        if target.exists() and kind != "maps":
+        if target.exists() and (suffix_of(target.name) != MAPS or users_work_in(target)):
             job.earlier.parent.mkdir(parents=True, exist_ok=True)
             once_free(target.replace, job.earlier)
 

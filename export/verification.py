@@ -5,13 +5,14 @@ from pathlib import Path
 
 from natsort import natsorted
 
+from ..core.choices import Choices
 from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.errors import InputError
-from ..storage.archive_record import SUPERSEDED, files_below, load_archive_record
+from ..storage.archive_record import files_below, is_set_aside, load_archive_record
 from ..storage.files import file_sha256
 from ..storage.hdf import file_kind
 from ..storage.integrity import our_kind, require_intact
-from ..storage.owners import MAPS, suffix_of
+from ..storage.owners import CHOICES, MAPS, REVIEW, suffix_of
 from ..storage.records import load_record
 from ..storage.review import Review
 from ..storage.side_files import side_paths, why_orphaned
@@ -63,7 +64,7 @@ def verify_files(
             record, problems[path] = None, str(error)
         for side in found:
             control.check()
-            if SUPERSEDED not in side.relative_to(path).parts and (why := why_orphaned(side)):
+            if not is_set_aside(side.relative_to(path).as_posix()) and (why := why_orphaned(side)):
                 orphans[side] = why
                 # Maps are often kept alone, and an archive's record tells what it has lost.
                 if suffix_of(side.name) != MAPS and not record:
@@ -91,12 +92,17 @@ def _looks_like_ours(path: Path) -> bool:
     return suffix_of(path.name) is not None
 
 
+def require_readable_record(path: Path) -> None:
+    """If this is one of the small records beside a capture."""
+    if model := {REVIEW: Review, CHOICES: Choices}.get(suffix_of(path.name) or ""):
+        load_record(path, model)
+
+
 def _verify(job: tuple[Path, str | None, bool]) -> int:
     path, sha256, named = job
     if not path.exists():
         raise InputError(f"{path} is missing.", "Archive the project again, if it still stands.")
-    if path.name.endswith(".review.json"):
-        load_record(path, Review)
+    require_readable_record(path)
     kind = file_kind(path) if named and path.suffix != ".json" else our_kind(path)
     frames = require_intact(path) if kind else 0
     # Maps may be made again inside an archive; their own checksums vouch for them.

@@ -2,10 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import Literal, NoReturn
+from typing import ClassVar, Literal, NoReturn
 
 from natsort import natsorted
 
+from ..core.formats import Format, only_added
 from ..core.model import Model
 from .files import reporting_read_errors
 from .records import load_record, save_record
@@ -13,6 +14,8 @@ from .records import load_record, save_record
 RECORD_NAME = "stokeslab-archive.json"
 SUPERSEDED = "superseded"
 """The archive's folder for earlier versions of files that have since changed."""
+REMOVED = "removed-"
+"""With a run's time, the archive's folder for captures that were deleted from the project."""
 
 
 class ArchivedFile(Model):
@@ -21,14 +24,25 @@ class ArchivedFile(Model):
     size_bytes: int
     source_bytes: int
     source_modified_ns: int
+    source_sha256: str = ""
 
 
 class ArchiveRecord(Model):
+    FORMAT: ClassVar[Format] = Format(only_added)
+
     kind: Literal["record of an archive"] = "record of an archive"
     source: str
     completed_utc: str = ""
     """Empty while a run is unfinished, and after one that met a problem."""
     files: dict[str, ArchivedFile] = {}  # noqa: RUF012 (pydantic copies it)
+    cleared_ids: tuple[str, ...] = ()
+    """The captures from before the project's folder was cleared, which later runs leave alone."""
+
+
+def is_set_aside(name: str) -> bool:
+    """Whether this file of an archive lies among those that its project no longer has."""
+    top, below, _ = name.partition("/")
+    return bool(below) and (top == SUPERSEDED or top.startswith(REMOVED))
 
 
 def load_archive_record(folder: Path) -> ArchiveRecord | None:

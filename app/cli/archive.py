@@ -22,7 +22,8 @@ def archive(
     """Make a verified, losslessly compressed copy of a project.
 
     Every command reads the copy. The last line says whether the project may be cleared from its
-    disk; this command deletes nothing. Run it again to go on, or to add new captures.
+    disk; this command deletes nothing. Run it again to go on, or to add new captures; what
+    the project no longer has is then moved aside within the archive.
 
     \b
     Example:
@@ -37,4 +38,5 @@ def archive(
             )
         result = {"kind": "archive", "may_clear": report.may_clear, "advice": report.advice}
         result |= vars(report) | {"project": str(report.project), "folder": str(report.folder)}
+        result["removed"] = list(map(str, report.removed))
         conclude(result, [report.summary, report.advice], report.problems, as_json)
