@@ -151,12 +151,12 @@ class RigFlow(QObject):
         """Run it under the step bar. `say_kept` tells what an early end has left."""
 
         def finish(result: T) -> None:
-            self._running = False
+            self._running = self.page.live.polarizer_expected = False
             on_done(result)
             self.carry_on()
 
         def fail(error: StokeslabError) -> None:
-            self._running = False
+            self._running = self.page.live.polarizer_expected = False
             if isinstance(error, CancelledError):
                 self.carry_on(f"{error} {say_kept()}".strip())
             else:
@@ -191,7 +191,7 @@ class RigFlow(QObject):
 
     def _on_prompt(self, prompt: Prompt) -> None:
         if self._running:
-            self._prompt = prompt
+            self._prompt, self.page.live.polarizer_expected = prompt, True
             self.page.show_step(steps.prompt_step(prompt, bool(self.simulator)))
             if prompt.complaint or prompt.action == "remove":
                 self.wants_operator.emit("trouble" if prompt.complaint else "done")

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDoubleSpinBox, QWidget
 
 from ....core.calibration import RigCalibration
 from ....core.errors import InputError
+from ....core.findings import Finding
 from ....core.rig import MIDDLE, ROLES, FrameSet
 from ....reconstruction.framing import FramePreview
 from ..stations import RigStation
@@ -43,6 +44,8 @@ class LiveStage(QWidget):
     def __init__(self, station: RigStation) -> None:
         super().__init__()
         self._station = station
+        self.polarizer_expected = False
+        """Whether a ground truth has asked for the mount's polarizer before the middle camera."""
         self.scene = SceneForm()
         self.views = ThreeViews(station)
         self.views.set_direction(QBoxLayout.Direction.TopToBottom)
@@ -63,12 +66,13 @@ class LiveStage(QWidget):
 
         self.misfit = restyle(label(wrap=True), tone="warn")
         self.misfit.hide()
-        self.fault = restyle(label(wrap=True), tone="bad")
-        self.fault.hide()
-        probe = column(self.fault, self.probe, self.misfit)
+        self.fault, self.remedy = label(role="heading", wrap=True), label(wrap=True)
+        self._banner = restyle(card(column(self.fault, self.remedy, margin=10)), tone="bad")
+        self._show_findings(())
+        probe = column(self.probe, self.misfit)
         probe.setContentsMargins(10, 6, 10, 6)
-        maps = column(self.maps, card(probe))
-        maps.setStretch(0, 1)
+        maps = column(self._banner, self.maps, card(probe))
+        maps.setStretch(1, 1)
         described = column(label("Scene", "heading"), self.scene, margin=10)
         described.setStretch(1, 1)
         self.method = MethodChoice()
@@ -127,7 +131,7 @@ class LiveStage(QWidget):
 
     def clear(self) -> None:
         self.views.clear()
-        self.fault.hide()
+        self._show_findings(())
         self.maps.set_calibration(None)
 
     def show_exposure(self, exposure_us: float, limits_us: Sequence[float], held: bool) -> None:
@@ -167,9 +171,18 @@ class LiveStage(QWidget):
 
     def _show_fault(self) -> None:
         preview = self.maps.preview
-        findings = preview.maps.info.findings if preview else self.views.findings
-        self.fault.setText(" ".join(map(str, findings)))
-        self.fault.setVisible(bool(findings))
+        self._show_findings(preview.maps.info.findings if preview else self.views.findings)
+
+    def _show_findings(self, findings: Sequence[Finding]) -> None:
+        if findings and self.maps.preview:  # no pixel of it is valid
+            for pane in self.maps.panes:
+                pane.clear("Nothing to measure.")
+        if self.polarizer_expected:
+            findings = [finding for finding in findings if finding.code == "lens-covered"]
+        self.fault.setText(" ".join(finding.message for finding in findings))
+        self.remedy.setText(" ".join(dict.fromkeys(finding.remedy for finding in findings)))
+        for widget in (self.fault, self._banner):
+            widget.setVisible(bool(findings))
 
     def _show_clipping(self, previews: Sequence[FramePreview]) -> None:
         shares = [preview.clipped_share for preview in previews]
