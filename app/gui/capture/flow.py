@@ -203,6 +203,7 @@ class CaptureFlow(QObject):
 
     def _on_progress(self, progress: Progress) -> None:
         self._progress = progress
+        self._polarizer_in_doubt &= progress.phase != "sweeping"
         if progress.angle_deg is not None:
             self.framing.show_angle(progress.angle_deg)
         self._show_running(self.page.step.stage)
@@ -215,6 +216,7 @@ class CaptureFlow(QObject):
         settings = self.session.settings
 
         def on_metered(exposure: Exposure) -> None:
+            self._polarizer_in_doubt = False
             self.framing.adopt_metered(exposure)
             self.carry_on()
 
@@ -257,7 +259,12 @@ class CaptureFlow(QObject):
             return
         self._prompt = prompt
         self.station.control.set_paused(False)
-        self.page.show_step(steps.prompt_step(prompt, bool(self.simulator)))
+        simulated = bool(self.simulator)
+        if self._progress.phase == "metering":
+            self._polarizer_in_doubt = True
+            self.page.show_step(steps.polarizer_check_step(self.page.step.stage, prompt, simulated))
+        else:
+            self.page.show_step(steps.prompt_step(prompt, simulated))
         if prompt.complaint or (prompt.action == "remove" and self._reviewed is None):
             self.wants_operator.emit("trouble" if prompt.complaint else "done")
 

@@ -71,6 +71,18 @@ def prompt_step(prompt: Prompt, simulated: bool) -> Step:
     )
 
 
+def polarizer_check_step(stage: Stage, prompt: Prompt, simulated: bool) -> Step:
+    """Metering has seen no polarizer turn. That cannot be skipped, since no sweep would follow."""
+    return Step(
+        stage,
+        "Remove the polarizer, as a test" if prompt.action == "remove" else "Fit the polarizer",
+        prompt.complaint or prompt.text,
+        ("stop", *("hand",) * simulated, "done"),
+        "bad" if prompt.complaint else "warn",
+        running=True,
+    )
+
+
 def review_step(capture: Capture, verdict: Verdict | None) -> Step:
     spoiled = verdict == "retake"
     return Step(
