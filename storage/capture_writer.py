@@ -8,7 +8,6 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-import filelock
 import h5py
 import numpy as np
 
@@ -26,6 +25,7 @@ from .capture_layout import (
 from .checksums import CHECKSUM, frame_checksum
 from .files import reporting_write_errors
 from .hdf import create_hdf, open_hdf, write_record
+from .locks import holding
 from .side_files import gather_side_files
 
 
@@ -33,18 +33,15 @@ from .side_files import gather_side_files
 def sole_writer(path: Path) -> Iterator[None]:
     """Keep other processes from writing this capture. A kill frees the lock; readers ignore it."""
     lock_path = lock_path_for(path)
-    lock = filelock.FileLock(lock_path)
-    with reporting_write_errors(path):
-        try:
-            lock.acquire(timeout=0)
-        except filelock.Timeout:
-            raise StorageError(f"Another stokeslab is writing {path}.", "Let it finish.") from None
-    try:
-        yield
-    finally:
-        lock.release()
+    busy = StorageError(f"Another stokeslab is writing {path}.", "Let it finish.")
+
+    def remove_lock_file() -> None:
         with contextlib.suppress(OSError):
             lock_path.unlink()
+
+    with contextlib.ExitStack() as afterwards, holding(lock_path, 0, busy):
+        afterwards.callback(remove_lock_file)
+        yield
 
 
 def create_capture(path: Path, header: SweepHeader, overwrite: bool = False) -> None:

@@ -1,35 +1,23 @@
 """Several programs at work in one folder: taking turns, and keeping each other's changes."""
 
 import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-import filelock
-
 from ..core.errors import StorageError
 from ..core.model import Model
-from .files import reporting_write_errors
+from .locks import holding
 
 ModelT = TypeVar("ModelT", bound=Model)
 TURN_WAIT_S = 20
 
 
-@contextlib.contextmanager
-def taking_turns(folder: Path) -> Iterator[None]:
+def taking_turns(folder: Path) -> contextlib.AbstractContextManager[None]:
     """Held from reading one of a project's small files until it is written back."""
-    lock = filelock.FileLock(folder / ".project.lock")
-    with reporting_write_errors(folder):
-        try:
-            lock.acquire(timeout=TURN_WAIT_S)
-        except filelock.Timeout:
-            raise StorageError(
-                f"Another stokeslab does not let go of {folder}.", "Close it, and try again."
-            ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+    busy = StorageError(
+        f"Another stokeslab does not let go of {folder}.", "Close it, and try again."
+    )
+    return holding(folder / ".project.lock", TURN_WAIT_S, busy)
 
 
 def merged(stored: ModelT, before: ModelT, after: ModelT, subject: str) -> ModelT:

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import filelock
-
 from ...core.errors import StorageError
 from ...storage.files import reporting_write_errors, require_writable, write_file
+from ...storage.locks import holding
 from ...storage.records import save_record
 from ...storage.windows import once_free
 from .card import data_card
@@ -94,17 +93,11 @@ def staging(folder: Path, overwrite: bool) -> Iterator[Stage]:
     """After a failure the stage stays, so that the next run need not repeat its work."""
     require_room_for_set(folder, overwrite)
     stage = Stage(folder.absolute())
-    lock = filelock.FileLock(stage.root / "lock", timeout=0)
     with reporting_write_errors(folder):
         stage.root.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except filelock.Timeout as error:
-            raise StorageError(
-                f"Another export is writing to {folder}.", "Wait for it, or choose another folder."
-            ) from error
-    try:
+    busy = StorageError(
+        f"Another export is writing to {folder}.", "Wait for it, or choose another folder."
+    )
+    with holding(stage.root / "lock", 0, busy):
         yield stage
-    finally:
-        lock.release()
     shutil.rmtree(stage.root, ignore_errors=True)
