@@ -10,6 +10,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+import simplejpeg
 import tifffile
 
 from ...core.angles import MAX_ANGLES
@@ -92,7 +93,13 @@ def read_image(path: Path) -> np.ndarray:
 def _decode(path: Path) -> np.ndarray:
     if (mode := pixel_mode(path)) == "CMYK":
         raise _not_intensities(path, mode)
-    image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+    content = np.fromfile(path, np.uint8)
+    if content[:2].tobytes() == b"\xff\xd8":
+        # OpenCV would only print the decoder's warning, and fill in what is lost.
+        colours = "GRAY" if mode == "L" else "RGB"
+        image = simplejpeg.decode_jpeg(content, colours, strict=True)
+        return image[..., 0] if mode == "L" else image
+    image = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
     if image is None:
         raise ValueError("not an image")
     if image.ndim == 2:
