@@ -16,6 +16,7 @@ from typing import Any, Generic, TypeVar
 
 import psutil
 
+from ..core.awake import staying_awake
 from ..core.control import NO_CONTROL, RunControl
 from ..core.errors import CancelledError, InputError, StokeslabError, as_stokeslab_error
 from ..core.version import VERSION
@@ -71,7 +72,7 @@ def run_jobs(
         replies = _run_here(work, jobs, control)
     else:
         replies = _Pool(work, jobs, workers or _workers_that_fit(job_bytes)).run(control)
-    with contextlib.closing(replies):
+    with staying_awake(), contextlib.closing(replies):
         for index, reply in replies:
             yield Outcome(jobs[index], *reply)
 

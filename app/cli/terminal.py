@@ -1,10 +1,12 @@
 """What every command shares: results on standard output, everything else on standard error."""
 
+import _thread
 import contextlib
 import json
 import logging
 import re
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any
 
@@ -54,8 +56,31 @@ class _ShowWarnings(logging.Handler):
 
 
 @contextlib.contextmanager
-def reporting_failures(as_json: bool = False) -> Iterator[None]:
-    """End any failure with its cause and remedy, and a non-zero exit, but no traceback."""
+def _repeating_lost_interrupts() -> Iterator[None]:
+    """Python drops a Ctrl+C that arrives in a finalizer, and h5py runs one for every object."""
+    earlier = sys.unraisablehook
+
+    def hook(lost: Any) -> None:
+        if not isinstance(lost.exc_value, KeyboardInterrupt):
+            earlier(lost)
+            return
+        # Only later, or it would be lost again in here. Timer.start would wait for its thread.
+        _thread.start_new_thread(lambda: (time.sleep(0.02), _thread.interrupt_main()), ())
+
+    sys.unraisablehook = hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = earlier
+
+
+@contextlib.contextmanager
+def reporting_failures(as_json: bool = False, is_work: bool = True) -> Iterator[None]:
+    """End any failure with its cause and remedy, and a non-zero exit, but no traceback.
+
+    While a command that `is_work` runs, the computer stays awake and Ctrl+C is never lost.
+    """
+    from ...core.awake import BRIEF_S, staying_awake
     from ...core.errors import CancelledError, ConnectError, as_stokeslab_error
     from ..log import start_log
 
@@ -64,7 +89,11 @@ def reporting_failures(as_json: bool = False) -> Iterator[None]:
     warnings = _ShowWarnings()
     logging.getLogger("stokeslab").addHandler(warnings)
     try:
-        yield
+        with contextlib.ExitStack() as working:
+            if is_work:
+                working.enter_context(staying_awake(BRIEF_S))
+                working.enter_context(_repeating_lost_interrupts())
+            yield
         return
     except typer.Exit:
         raise

@@ -33,7 +33,7 @@ def window(
       stokeslab --simulate
       stokeslab window cup.h5
     """
-    with reporting_failures():
+    with reporting_failures(is_work=False):
         from ...core.errors import InputError, StokeslabError
 
         if file and not file.exists():

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from ...core.awake import BRIEF_S, staying_awake
 from ...core.errors import StokeslabError, as_stokeslab_error
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,8 @@ class Worker(QObject):
 
         def job() -> None:
             try:
-                result = work()
+                with staying_awake(BRIEF_S):
+                    result = work()
             except Exception as error:
                 failure = as_stokeslab_error(error)
                 log.error("%s", failure, exc_info=failure is not error)
