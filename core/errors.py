@@ -19,7 +19,15 @@ class InputError(StokeslabError):
     """A file, setting, argument or scene cannot be used as it is."""
 
 
-class NewerFormatError(InputError):
+class DamagedError(InputError):
+    """One of our files is cut short, or no longer holds what was written."""
+
+
+class UnreadableError(InputError):
+    """A file cannot be read here and now, though it may well be sound: it is in use, say."""
+
+
+class NewerFormatError(UnreadableError):
     """A later stokeslab wrote the file, so it is neither damaged nor ours to make again."""
 
 

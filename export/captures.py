@@ -18,7 +18,7 @@ from ..storage.capture_layout import (
 from ..storage.capture_reader import Capture
 from ..storage.entry import may_be_capture
 from ..storage.files import PathLike, reporting_read_errors
-from ..storage.integrity import require_intact
+from ..storage.maps_file import read_maps_info
 from ..storage.project import RECORD_NAME, Entry, Project, ProjectRecord, read_entry
 from ..storage.shot_file import AnyCapture, Shot
 from .choosing import choices_for
@@ -132,5 +132,5 @@ def truth_for(
     if product := truth_product(shot, choices, control):
         return product.read_or_make()
     if truth_path_for(shot.path).exists():
-        require_intact(truth_path_for(shot.path))
+        read_maps_info(truth_path_for(shot.path))  # a damaged truth must not pass for none
     return shot.read_truth()

@@ -16,6 +16,7 @@ from ..storage.hdf import file_kind
 from ..storage.integrity import damage_findings
 from ..storage.maps_file import read_maps, read_maps_info
 from ..storage.shot_file import AnyCapture, Shot
+from ..storage.side_files import capture_of
 from ..storage.spooled_stack import SpooledStack
 from .shots import reconstruct_shot
 
@@ -37,18 +38,21 @@ def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> In
     """A maps file, or a capture, which is processed unless its own maps lie whole beside it."""
     kind = file_kind(path)
     if kind == "maps":
-        maps = with_damage_of(path, read_maps(path))
+        maps = with_damage_of(path, read_maps(path, verify=False))
         with contextlib.suppress(InputError):
-            capture = Capture(path.parent / Path(maps.info.source).name)
+            named = path.parent / Path(maps.info.source).name
+            capture = Capture(capture_of(path) or named, verify=False)
             if capture.is_source_of(maps.info):
                 return Inspection(path, maps, capture, capture.read_window)
         return Inspection(path, maps)
-    source = Shot(path) if kind == "shot" else Capture(path)
-    own = None if damage_findings(maps_path_for(path)) else own_maps(source)
+    # Unchecked, or the first pixel's curve would wait for every frame to be read.
+    source = (Shot if kind == "shot" else Capture)(path, verify=False)
+    own = own_maps(source)
     if isinstance(source, Shot):
         maps = own or reconstruct_shot(source, on_progress=on_progress, control=control)
         return Inspection(path, own or with_damage_of(path, maps))
-    maps = own or with_damage_of(path, fit_stack(source, on_progress=on_progress, control=control))
+    source = source if own else Capture.salvaged(path)
+    maps = own or fit_stack(source, on_progress=on_progress, control=control)
     return Inspection(path, maps, source, source.read_window)
 
 
@@ -61,9 +65,12 @@ def inspect_stack(
 
 
 def own_maps(capture: AnyCapture, stride: int = 1) -> Maps | None:
-    """The maps beside a capture, if they are up to date and readable."""
+    """The maps beside a capture, if they are up to date and whole.
+
+    With a `stride` they are for a thumbnail, and only what it needs is read, unchecked.
+    """
     path = maps_path_for(capture.path)
     with contextlib.suppress(InputError):
         if capture.is_source_of(read_maps_info(path)[0]):
-            return read_maps(path, stride)
+            return read_maps(path, stride, verify=stride == 1)
     return None

@@ -40,7 +40,8 @@ class Product:
     path: Path
     wanted: StackInfo
     corrected: bool
-    raw_files: tuple[Path, ...]
+    unchecked_files: tuple[Path, ...]
+    """Those that `work` reads in several passes, and so without their checksums."""
     work: Callable[[], Maps]
 
     def why_outdated(self) -> str:
@@ -48,12 +49,13 @@ class Product:
 
     def make(self) -> Maps:
         """Never from frames that fail their checksums."""
-        for path in self.raw_files:
+        for path in self.unchecked_files:
             require_intact(path)
         return self.work()
 
     def read_or_make(self) -> Maps:
-        return self.make() if self.why_outdated() else read_maps(self.path)
+        # Maps that are not outdated have just met their checksums.
+        return self.make() if self.why_outdated() else read_maps(self.path, verify=False)
 
 
 def maps_product(
@@ -80,12 +82,12 @@ def maps_product(
             maps_path_for(path),
             wanted,
             False,
-            (path,),
+            (),
             lambda: reconstruct_chosen(
                 capture, choices, method, weights, on_progress=on_progress, control=control
             ),
         )
-    stack = open_stack(path, **choices.reading)
+    stack = open_stack(Capture(path, verify=False), **choices.reading)
     return Product(
         maps_path_for(path),
         stack.info,
@@ -104,13 +106,14 @@ def truth_product(shot: Shot, choices: Choices, control: RunControl) -> Product 
         return None
     rig = calibration_of(shot, choices)
     black_dn = rig.black_dn_for(sweep.header.sensor.white_dn) if rig else None
-    stack = open_stack(sweep.path, black_dn=black_dn, calibration=choices.sweep_calibration)
+    unchecked = Capture(sweep.path, verify=False)
+    stack = open_stack(unchecked, black_dn=black_dn, calibration=choices.sweep_calibration)
     about = truth_made_from(stack.info, rig)
     return Product(
         truth_path_for(shot.path),
         stack.info.model_copy(update={"capture_id": shot.header.capture_id, "made_from": about}),
         choices.correct,
-        (shot.path, sweep.path),
+        (sweep.path,),
         lambda: register_truth(
             fit_stack(stack, control=control, correct=choices.correct), shot.read_views(), rig
         ),

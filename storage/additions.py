@@ -5,7 +5,7 @@ from typing import Any
 
 import h5py
 
-from ..core.errors import InputError, NewerFormatError, StorageError
+from ..core.errors import InputError, NewerFormatError, StorageError, UnreadableError
 from ..core.maps import CONVENTIONS, PLANE_NAMES
 from ..core.stack import StackInfo
 from .checksums import CHECKSUM
@@ -42,6 +42,8 @@ def require_replaceable(path: Path) -> None:
         kind = file_kind(path)
     except NewerFormatError as error:
         raise StorageError(error.cause, "Update stokeslab, or use another name.") from error
+    except UnreadableError as error:  # it may be a capture
+        raise StorageError(error.cause, error.remedy) from error
     except InputError:
         kind = "maps"
     if kind != "maps":

@@ -1,39 +1,44 @@
 """Reading a sweep's capture file, finished or not."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
+from ..core.angles import require_three_orientations
 from ..core.calibration import SweepCalibration
 from ..core.capture import Ending, SweepHeader
-from ..core.errors import InputError
+from ..core.errors import DamagedError, InputError, UnreadableError
 from ..core.findings import Finding
 from ..core.frames import Exposure, RawFrame
 from ..core.stack import StackInfo
 from .capture_layout import Group, rgb_path_for
 from .files import PathLike
-from .hdf import open_hdf, read_record
+from .frame_table import FrameTable, lost_slots, title_of
+from .hdf import attribute_faults, open_hdf, read_record, require_no_faults
+from .integrity import damage_finding
 from .shapes import require_shapes
+
+_GROUPS: tuple[Group, ...] = get_args(Group)
 
 
 class Capture:
     """A capture as it was when this was built; a `Stack` of its finished frames.
 
-    It keeps no file open, so a running sweep can be read, and a capture moved.
+    It keeps no file open, so a running sweep can be read, and a capture moved. The header and
+    each frame must meet their checksums as they are read, unless `verify` is false.
     """
 
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+    def __init__(self, path: PathLike, *, verify: bool = True) -> None:
+        self.path, self._verify = Path(path), verify
         with open_hdf(self.path, "sweep") as file:
-            self.header = read_record(file, SweepHeader)
+            self.header = read_record(file, SweepHeader, verify)
             require_shapes(file, self.frame_shape)
-            self.done: np.ndarray = file["done"][:] == 1
-            """For each planned angle, whether its frame is there."""
-            self._slots = np.flatnonzero(self.done)
-            self.reached_deg: np.ndarray = file["reached_deg"][:][self.done]
-            self.mean_dn: np.ndarray = file["mean_dn"][:][self.done]
-            if not np.isfinite([self.reached_deg, self.mean_dn]).all():
+            if verify:
+                lost = [title_of(one, slot) for one in _GROUPS for slot in lost_slots(file, one)]
+                require_no_faults(self.path, "sweep", lost)
+            self._take_frames(file, file["done"][:] == 1)
+            if verify and not np.isfinite([self.reached_deg, self.mean_dn]).all():
                 raise ValueError("a finished frame has no angle or level")
             self.has_repeat = bool(file["repeat/done"][0])
             self._repeat_mean_dn = float(file["repeat/mean_dn"][0])
@@ -42,16 +47,60 @@ class Capture:
             self.ending_detail: str = file["ending_detail"][()].decode(errors="ignore")
             self.log: list[str] = [line.decode(errors="ignore") for line in file["log"][:] if line]
         self._made_from: dict[str, str] = {}
+        self._table: FrameTable | None = None
+        self._checked: set[int] = set()
+        self._damage: tuple[Finding, ...] = ()
+        self.is_sound = np.ones(self.frames_done, bool)
+        """For each finished frame of the file; false for those that `salvaged` left out."""
         retaken = rgb_path_for(self.path)
         if retaken.exists():
             try:
                 self._adopt_retaken(retaken)
+            except UnreadableError:
+                raise
             except InputError as error:
                 remedy = f"{error.remedy} Or move it away, to do without the retaken RGB frame."
-                raise InputError(error.cause, remedy) from error
+                raise type(error)(error.cause, remedy) from error
+
+    @classmethod
+    def salvaged(cls, path: PathLike) -> "Capture":
+        """Checked whole, and without its damaged frames; a finding says what was damaged."""
+        capture = cls(path, verify=False)
+        with open_hdf(capture.path) as file:
+            faults = attribute_faults(file)
+            damaged = {group: FrameTable(file, group).damaged_slots(file) for group in _GROUPS}
+            capture.is_sound = ~np.isin(capture._slots, damaged[""])
+            capture.done[damaged[""]] = False
+            capture._take_frames(file, capture.done)
+        if (rgb_path := capture._rgb_path) and rgb_path != capture.path:
+            with open_hdf(rgb_path) as file:
+                damaged["rgb/"] = FrameTable(file, "rgb/").damaged_slots(file)
+        capture.has_repeat &= not damaged["repeat/"]
+        if damaged["rgb/"]:
+            capture._rgb_path, capture._made_from = None, {}
+        faults += [title_of(group, slot) for group in _GROUPS for slot in damaged[group]]
+        try:
+            require_no_faults(capture.path, "sweep", faults)
+        except DamagedError as error:
+            try:
+                require_three_orientations(capture.reached_deg.tolist())
+            except InputError:
+                raise error from None
+            left_out = " The damaged frames were left out." * any(damaged.values())
+            capture._damage = (damage_finding(DamagedError(error.cause + left_out, error.remedy)),)
+        return capture
+
+    def _take_frames(self, file: Any, done: np.ndarray) -> None:
+        self.done = done
+        """For each planned angle, whether its frame is there."""
+        self._slots = np.flatnonzero(done)
+        self.reached_deg: np.ndarray = file["reached_deg"][:][done]
+        self.mean_dn: np.ndarray = file["mean_dn"][:][done]
 
     def _adopt_retaken(self, path: Path) -> None:
         with open_hdf(path, "rgb") as file:
+            # Or a changed id would quietly bring back the frame that this one replaced.
+            require_no_faults(path, "rgb", attribute_faults(file))
             if file.attrs["capture_id"] == self.header.capture_id:
                 require_shapes(file, self.frame_shape)
                 self._rgb_path = path
@@ -125,30 +174,52 @@ class Capture:
                 f"It holds {self.frames_done}, counted from 0.",
             )
         with open_hdf(self.path) as file:
-            return file["frames"][self._slots[index]]
+            return self._read_slot(file, int(self._slots[index]))
 
     def read_window(self, rows: slice, columns: slice) -> np.ndarray:
-        """(frames_done, h, w): a small part of every finished frame."""
+        """(frames_done, h, w): a small part of every finished frame.
+
+        A checksum covers a whole frame, so the first call reads those that were not read before.
+        """
         with open_hdf(self.path) as file:
+            if self._verify:
+                for slot in sorted(set(self._slots.tolist()) - self._checked):
+                    self._read_slot(file, slot)
             return file["frames"][:, rows, columns][self.done]
 
     def read_rgb(self) -> RawFrame | None:
         """The polarizer-off mosaic: the retaken one, if there is one."""
-        return _read_extra(self._rgb_path, "rgb/") if self._rgb_path else None
+        return self._read_extra(self._rgb_path, "rgb/") if self._rgb_path else None
 
     def read_repeat(self) -> RawFrame | None:
-        return _read_extra(self.path, "repeat/") if self.has_repeat else None
+        return self._read_extra(self.path, "repeat/") if self.has_repeat else None
+
+    def _read_slot(self, file: Any, slot: int) -> np.ndarray:
+        if not self._verify:
+            return file["frames"][slot]
+        self._table = self._table or FrameTable(file, "")
+        pixels = _read_sound(file, self._table, slot)
+        self._checked.add(slot)
+        return pixels
+
+    def _read_extra(self, path: Path, group: Group) -> RawFrame:
+        with open_hdf(path) as file:
+            table = FrameTable(file, group)
+            pixels = _read_sound(file, table, 0) if self._verify else file[f"{group}frames"][0]
+            entry = table.entries(0)
+            exposure = Exposure(**{name: entry[name].tolist() for name in Exposure.model_fields})
+        return RawFrame(pixels, int(entry["frame_id"]), int(entry["camera_time_ns"]), exposure)
 
     def _findings(self) -> tuple[Finding, ...]:
-        if self.frames_done == self.frames_planned:
-            return ()
+        if self._damage or self.frames_done == self.frames_planned:
+            return self._damage
         message = f"The sweep holds {self.frames_done} of its {self.frames_planned} frames."
         remedy = "Resume it while the scene still stands."
         return (Finding(code="partial", severity="check", message=message, remedy=remedy),)
 
 
-def _read_extra(path: Path, group: Group) -> RawFrame:
-    with open_hdf(path) as file:
-        entry: dict[str, Any] = {name: data[0] for name, data in file[group].items()}
-    exposure = Exposure(**{name: entry[name].tolist() for name in Exposure.model_fields})
-    return RawFrame(entry["frames"], int(entry["frame_id"]), int(entry["camera_time_ns"]), exposure)
+def _read_sound(file: Any, table: FrameTable, slot: int) -> np.ndarray:
+    pixels = file[f"{table.group}frames"][slot]
+    if not table.holds(slot, pixels):
+        require_no_faults(file.path, "sweep", [title_of(table.group, slot)])
+    return pixels

@@ -21,7 +21,8 @@ _ENTRY_DTYPES = {"frames": FRAME_DTYPE} | {
 
 
 def checksum(values: Any, start: int = 0) -> int:
-    return zlib.crc32(np.ascontiguousarray(values).data, start)
+    values = np.asarray(values)
+    return zlib.crc32(np.ascontiguousarray(values, values.dtype.newbyteorder("<")).data, start)
 
 
 def frame_checksum(entries: Mapping[str, Any]) -> int:
@@ -33,7 +34,11 @@ def frame_checksum(entries: Mapping[str, Any]) -> int:
 
 
 def attributes_checksum(file: Any) -> int:
-    values = {name: np.asarray(value).tolist() for name, value in file.attrs.items()}
+    return checksum_of_attributes(file.attrs)
+
+
+def checksum_of_attributes(attributes: Mapping[str, Any]) -> int:
+    values = {name: np.asarray(value).tolist() for name, value in attributes.items()}
     values.pop(CHECKSUM, None)
     return zlib.crc32(json.dumps(values, sort_keys=True, default=repr).encode())
 

@@ -1,22 +1,25 @@
 """What our HDF5 files share: a kind, a format version, and records stored as attributes."""
 
 import contextlib
+import functools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import h5py
 import numpy as np
 
 from ..core.capture import ShotHeader, SweepHeader
-from ..core.errors import InputError
+from ..core.errors import DamagedError, InputError, NewerFormatError, UnreadableError
 from ..core.formats import VERSION_KEY
+from ..core.maps import CONVENTIONS
 from ..core.model import Model, plain_values
 from ..core.stack import StackInfo
-from .checksums import CHECKSUM, attributes_checksum
-from .files import PathLike, atomic_output, reporting_read_errors, syncing_meanwhile
-from .windows import ON_WINDOWS
+from .checksums import CHECKSUM, attributes_checksum, checksum, checksum_of_attributes
+from .files import PathLike, atomic_output, syncing_meanwhile
+from .hdf_stream import HdfStream
+from .records import reporting_unreadable
 
 
 class RetakenHeader(Model):
@@ -40,9 +43,13 @@ _COMMANDS = {
     "sweep": " stokeslab stokes fits a sweep.",
     "shot": " stokeslab reconstruct takes a shot.",
 }
-READ_LOCKING = False if ON_WINDOWS else None
-"""On Windows a reader's lock would make the writes of a running sweep fail."""
+NAMED_FAULTS = 6
 _JSON_NAMES = "json_attributes"
+_COMMON_ATTRIBUTES = ("kind", VERSION_KEY, _JSON_NAMES, "software_version")
+_MAPS_ATTRIBUTES = (*CONVENTIONS, "verdict")
+_SIGNS_OF_DAMAGE = (
+    OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError, OverflowError,
+)  # fmt: skip
 
 ModelT = TypeVar("ModelT", bound=Model)
 
@@ -62,36 +69,133 @@ def create_hdf(path: Path, kind: str, overwrite: bool) -> Iterator[Any]:
         file.attrs[CHECKSUM] = np.uint32(attributes_checksum(file))
 
 
+class ForeignFileError(InputError):
+    """An HDF5 file that bears no sign of being ours."""
+
+
+class _Attributes(h5py.AttributeManager):
+    def __getitem__(self, name: str) -> Any:
+        # HDF5 crashes on a type of variable length that is neither a sequence (0) nor text (1).
+        datatype = self.get_id(name).get_type()
+        if datatype.get_class() == h5py.h5t.VLEN and datatype.encode()[3] & 0x0F > 1:
+            raise ValueError(f"its attribute '{name}' has no type")
+        return super().__getitem__(name)
+
+
+class _OpenFile(h5py.File):
+    def __init__(self, path: Path, stream: HdfStream) -> None:
+        super().__init__(stream, "r")
+        self.path = path
+
+    @functools.cached_property
+    def attrs(self) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
+        return _Attributes(self["/"])
+
+    @functools.cached_property
+    def attributes(self) -> dict[str, Any]:
+        return {name: np.asarray(value).tolist() for name, value in self.attrs.items()}
+
+
 @contextlib.contextmanager
 def open_hdf(path: Path, *kinds: str) -> Iterator[Any]:
     """Open one of our files for reading; whatever is wrong with it becomes an `InputError`."""
-    with reporting_read_errors(path):
-        path.open("rb").close()
-    if not h5py.is_hdf5(path):
+    with reporting_unreadable(path):
+        stream = HdfStream(path)
+    with stream:
+        try:
+            with _OpenFile(path, stream) as file:
+                _require_kind(path, file.attrs, kinds)
+                yield file
+            if stream.failure:
+                raise stream.failure
+        except (*_SIGNS_OF_DAMAGE, SystemError, InputError) as error:
+            _explain(path, stream, stream.failure or error)
+
+
+def _explain(path: Path, stream: HdfStream, error: BaseException) -> NoReturn:
+    """Only a file that could be read, and that nobody is changing, is called damaged."""
+    if error is stream.failure and isinstance(error, OSError):
+        with reporting_unreadable(path):
+            raise error
+    if not isinstance(error, (*_SIGNS_OF_DAMAGE, DamagedError)):
+        raise error
+    if stream.is_being_written():
+        raise UnreadableError(
+            f"{path} is being changed by another program.", "Close it there, and try again."
+        ) from error
+    if isinstance(error, DamagedError):
+        raise error
+    if "signature not found" in str(error):
         raise InputError(
-            f"{path} is not a stokeslab file: it is not HDF5.", "Give a capture or a maps file."
+            f"{path} is damaged, or not a stokeslab file: it is not HDF5.",
+            "Give a capture or a maps file.",
+        ) from error
+    state = "cut short" if "truncated" in str(error) else f"damaged ({error})"
+    raise DamagedError(f"{path} is {state}.", "Copy it again from its source.") from error
+
+
+def require_no_faults(path: Path, kind: str, faults: Sequence[str]) -> None:
+    """`faults` names the parts of the file that fail their checksums."""
+    if faults:
+        more = len(faults) - NAMED_FAULTS
+        listed = ", ".join(faults[:NAMED_FAULTS]) + f" and {more} more" * (more > 0)
+        raise DamagedError(
+            f"{path} is damaged: {listed} changed after being written.",
+            "stokeslab batch makes maps again."
+            if kind == "maps"
+            else "Restore it from another copy, or take it again.",
         )
-    try:
-        with h5py.File(path, "r", locking=READ_LOCKING) as file:
-            _require_kind(path, file.attrs, kinds)
-            yield file
-    except (OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError) as error:
-        state = "cut short" if "truncated" in str(error) else f"damaged or in use ({error})"
-        raise InputError(f"{path} is {state}.", "Copy it again from its source.") from error
+
+
+def attribute_faults(file: Any) -> list[str]:
+    """An attribute that a user added is no fault."""
+    found = file.attributes
+    kind = found["kind"]
+    names = {*_COMMON_ATTRIBUTES, *RECORDS[kind].model_fields}
+    names.update(_MAPS_ATTRIBUTES if kind == "maps" else ())
+    ours = {name: value for name, value in found.items() if name in names}
+    holds = any(checksum_of_attributes(values) == found[CHECKSUM] for values in (found, ours))
+    return [] if holds else ["its attributes"]
+
+
+def read_datasets(file: Any, names: Sequence[str], verify: bool) -> dict[str, np.ndarray]:
+    """Whole, as `write_checked` wrote them."""
+    found = {name: file[name][()] for name in names}
+    if verify:
+        changed = [name for name in names if file[name].attrs[CHECKSUM] != checksum(found[name])]
+        require_no_faults(file.path, file.attrs["kind"], [f"'{name}'" for name in changed])
+    return found
 
 
 def _require_kind(path: Path, attributes: Any, kinds: tuple[str, ...]) -> None:
     kind = str(attributes.get("kind"))
     if kind not in RECORDS:
-        raise InputError(
+        if len({CHECKSUM, VERSION_KEY, _JSON_NAMES} & set(attributes)) > 1:
+            if checksum_of_attributes(attributes) != attributes[CHECKSUM]:
+                raise ValueError("it does not say what it holds")
+            raise NewerFormatError(
+                f"{path} was made by a newer stokeslab.", "Update stokeslab to read it."
+            )
+        raise ForeignFileError(
             f"{path} is an HDF5 file that stokeslab did not write.",
             "Save its frames as an .npy stack or a multi-page TIFF, and give that.",
         )
     if kinds and kind not in kinds:
         remedy = f"Give {_KIND_NAMES[kinds[0]]}.{_COMMANDS.get(kind, '')}"
         raise InputError(f"{path} is {_KIND_NAMES[kind]}.", remedy)
-    version = np.asarray(attributes[VERSION_KEY]).item()
+    version, known = np.asarray(attributes[VERSION_KEY]).item(), RECORDS[kind].FORMAT.version
+    if version < 1 or (version > known + 1 and _is_flipped_version(attributes, version, known)):
+        raise ValueError(f"its format version is {version}")
     RECORDS[kind].FORMAT.require_known(version, str(path))
+
+
+def _is_flipped_version(attributes: Any, version: int, known: int) -> bool:
+    """Whether the checksum shows it to be a known version with one bit changed."""
+    return any(
+        checksum_of_attributes({**attributes, VERSION_KEY: written}) == attributes[CHECKSUM]
+        for written in range(1, known + 1)
+        if (version ^ written).bit_count() == 1
+    )
 
 
 def file_kind(path: PathLike) -> str:
@@ -112,11 +216,13 @@ def write_record(file: Any, record: Model) -> None:
     file.attrs[_JSON_NAMES] = " ".join(encoded)
 
 
-def read_record(file: Any, model: type[ModelT]) -> ModelT:
+def read_record(file: Any, model: type[ModelT], verify: bool = True) -> ModelT:
     """Brought up to date from the file's version. Attributes that it has no use for are skipped."""
-    attributes = {name: np.asarray(value).tolist() for name, value in file.attrs.items()}
-    for name in attributes.get(_JSON_NAMES, "").split():
-        attributes[name] = json.loads(attributes[name])
-    values = model.FORMAT.upgraded(attributes, attributes[VERSION_KEY], file.filename)
+    stored, subject = dict(file.attributes), str(file.path)
+    if verify:
+        require_no_faults(file.path, stored["kind"], attribute_faults(file))
+    for name in stored.get(_JSON_NAMES, "").split():
+        stored[name] = json.loads(stored[name])
+    values = model.FORMAT.upgraded(stored, stored[VERSION_KEY], subject)
     known = {name: value for name, value in values.items() if name in model.model_fields}
-    return model.model_validate(known | {VERSION_KEY: model.FORMAT.version}, context=file.filename)
+    return model.model_validate(known | {VERSION_KEY: model.FORMAT.version}, context=subject)

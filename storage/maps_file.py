@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ..core.errors import InputError, NewerFormatError, StorageError
+import numpy as np
+
+from ..core.errors import InputError
 from ..core.findings import verdict_of
 from ..core.maps import CONVENTIONS, PLANE_NAMES, Maps
 from ..core.stack import StackInfo
 from ..core.version import VERSION
+from .additions import require_replaceable
 from .checksums import write_checked
 from .files import PathLike, require_free_space
-from .hdf import create_hdf, file_kind, open_hdf, read_record, write_record
+from .hdf import create_hdf, open_hdf, read_datasets, read_record, write_record
 from .shapes import require_shapes
 
 
@@ -23,7 +26,7 @@ def write_maps_ahead(
     path: Path, maps: Maps, final_info: Callable[[], StackInfo], overwrite: bool
 ) -> None:
     """The arrays first, so that their record can still be in the making."""
-    _require_replaceable(path)
+    require_replaceable(path)
     datasets = {"stokes": maps.stokes} | maps.planes
     require_free_space(path, sum(values.nbytes for values in datasets.values()))
     with create_hdf(path, "maps", overwrite) as file:
@@ -33,31 +36,25 @@ def write_maps_ahead(
         write_record(file, info)
 
 
-def _require_replaceable(path: Path) -> None:
-    try:
-        kind = file_kind(path)
-    except NewerFormatError as error:
-        raise StorageError(error.cause, "Update stokeslab, or use another name.") from error
-    except InputError:
-        return
-    if kind != "maps":
-        raise StorageError(f"{path} is a capture, which maps never replace.", "Use another name.")
+def read_maps(path: PathLike, stride: int = 1, *, verify: bool = True) -> Maps:
+    """With a `stride`, only every so many rows and columns are kept.
 
-
-def read_maps(path: PathLike, stride: int = 1) -> Maps:
-    """With a `stride`, only every so many rows and columns are read."""
+    `verify=False` trusts the file, and then reads no more than is kept.
+    """
     if stride < 1:
         raise InputError(f"{stride} is no stride.", "Give 1 or more.")
     with open_hdf(Path(path), "maps") as file:
         require_shapes(file)
-        stokes = file["stokes"][:, ::stride][:, :, ::stride]
-        planes = {name: file[name][::stride][:, ::stride] for name in PLANE_NAMES if name in file}
-        return Maps(
-            stokes,
-            residual=planes.pop("residual", None),
-            **planes,
-            info=read_record(file, StackInfo),
-        )
+        info = read_record(file, StackInfo, verify)
+
+        def read(name: str) -> np.ndarray:
+            data = read_datasets(file, [name], verify)[name] if verify else file[name]
+            if name == "stokes":
+                return np.ascontiguousarray(data[:, ::stride][:, :, ::stride])
+            return np.ascontiguousarray(data[::stride][:, ::stride])
+
+        planes = {name: read(name) for name in PLANE_NAMES if name in file}
+        return Maps(read("stokes"), residual=planes.pop("residual", None), **planes, info=info)
 
 
 def read_maps_info(path: PathLike) -> tuple[StackInfo, tuple[int, int, int]]:

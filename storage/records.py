@@ -1,13 +1,15 @@
 """Small versioned records as JSON files."""
 
+import contextlib
 import json
 import os
 import re
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..core.errors import InputError
+from ..core.errors import InputError, UnreadableError
 from ..core.formats import VERSION_KEY
 from ..core.model import Model
 from .files import reporting_read_errors, write_file
@@ -23,8 +25,24 @@ def save_record(path: Path, record: Model, overwrite: bool = True) -> None:
     write_file(path, re.sub(r"\n +(?=[-\d\[\]])", "", json.dumps(values, indent=2)), overwrite)
 
 
+@contextlib.contextmanager
+def reporting_unreadable(path: Path) -> Iterator[None]:
+    """Like `reporting_read_errors`, for a file that must not be taken for a damaged one."""
+    with reporting_read_errors(path):
+        try:
+            yield
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            raise
+        except OSError as error:
+            raise UnreadableError(
+                f"{path} cannot be read ({error.strerror or error}).",
+                "Check that you may read it, that its disk is connected, and that no other "
+                "program has it open.",
+            ) from error
+
+
 def read_limited(path: Path, max_bytes: int, wanted: str) -> bytes:
-    with reporting_read_errors(path), path.open("rb") as file:
+    with reporting_unreadable(path), path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size  # 0 for a pipe
         content = b"" if size > max_bytes else file.read((size or max_bytes) + 1)
     if max(size, len(content)) > max_bytes:

@@ -13,14 +13,19 @@ from .outside.headers import MAX_PIXELS
 
 Shape = tuple[int, ...]
 _SHOT_COLUMNS = ("start_offset_us", "frame_id", "camera_time_ns", "exposure_us", "gain")
+SHOT_DATASETS = (*ROLES, *_SHOT_COLUMNS, "time_s")
 _VECTOR_PLANES = ("normals", "stokes_error")
 
 
 def require_shapes(file: Any, region: Shape | None = None) -> None:
     """Raises `ValueError`, which `open_hdf` reports as damage. `region` is the header's (H, W)."""
     for name, wanted in _wanted_shapes(file, region).items():
-        if (shape := _shape(file, name)) != wanted:
-            raise ValueError(f"'{name}' has the shape {shape}, not {wanted}")
+        dataset = h5py.h5d.open(file.id, name.encode())
+        if dataset.shape != wanted:
+            raise ValueError(f"'{name}' has the shape {dataset.shape}, not {wanted}")
+        # The same bytes, and so the same checksum, would stand for other counts.
+        if name.rpartition("/")[2] in ("frames", *ROLES) and dataset.dtype.kind != "u":
+            raise ValueError(f"'{name}' has the type {dataset.dtype}")
 
 
 def _shape(file: Any, name: str) -> Shape:
@@ -38,7 +43,8 @@ def _wanted_shapes(file: Any, region: Shape | None) -> dict[str, Shape]:
         raise ValueError(f"its frames of shape {stored} are past the limits")
     if kind == "shot":
         names = (*ROLES, *_SHOT_COLUMNS)
-        return {name: region if name in ROLES else (len(ROLES),) for name in names}
+        sized = {name: region if name in ROLES else (len(ROLES),) for name in names}
+        return sized | {"time_s": ()}
     shapes: dict[str, Shape] = {}
     counts = {"rgb/": 1}
     if kind == "sweep":

@@ -12,7 +12,7 @@ from .capture_layout import truth_path_for
 from .capture_reader import Capture
 from .checksums import write_checked
 from .files import PathLike
-from .hdf import create_hdf, file_kind, open_hdf, read_record, write_record
+from .hdf import create_hdf, file_kind, open_hdf, read_datasets, read_record, write_record
 from .maps_file import read_maps, read_maps_info
 from .shapes import require_shapes
 
@@ -36,19 +36,20 @@ def write_shot(path: Path, header: ShotHeader, taken: FrameSet, overwrite: bool 
 
 
 class Shot:
-    """It keeps no file open."""
+    """It keeps no file open. What it reads must meet its checksums, unless `verify` is false."""
 
     ending: Ending = "completed"
 
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+    def __init__(self, path: PathLike, *, verify: bool = True) -> None:
+        self.path, self._verify = Path(path), verify
         with open_hdf(self.path, "shot") as file:
-            self.header = read_record(file, ShotHeader)
+            self.header = read_record(file, ShotHeader, verify)
             require_shapes(file, self.header.region.shape)
-            self.start_offsets_us: tuple[float, ...] = tuple(file["start_offset_us"][:].tolist())
+            held = read_datasets(file, ("start_offset_us", "exposure_us", "gain"), verify)
+            self.start_offsets_us: tuple[float, ...] = tuple(held["start_offset_us"].tolist())
             self.exposures = tuple(
                 Exposure(exposure_us=exposure_us, gain=gain)
-                for exposure_us, gain in zip(file["exposure_us"][:], file["gain"][:], strict=True)
+                for exposure_us, gain in zip(held["exposure_us"], held["gain"], strict=True)
             )
 
     @property
@@ -65,10 +66,12 @@ class Shot:
 
     def read_frames(self) -> FrameSet:
         with open_hdf(self.path) as file:
-            ids, times_ns = file["frame_id"][:].tolist(), file["camera_time_ns"][:].tolist()
-            frames = map(RawFrame, (file[role][:] for role in ROLES), ids, times_ns, self.exposures)
-            time_s = float(file["time_s"][()])
-            return FrameSet(tuple(frames), self.header.sensor, self.start_offsets_us, time_s)
+            names = (*ROLES, "frame_id", "camera_time_ns", "time_s")
+            held = read_datasets(file, names, self._verify)
+        ids, times_ns = held["frame_id"].tolist(), held["camera_time_ns"].tolist()
+        frames = map(RawFrame, (held[role] for role in ROLES), ids, times_ns, self.exposures)
+        time_s = float(held["time_s"])
+        return FrameSet(tuple(frames), self.header.sensor, self.start_offsets_us, time_s)
 
     def read_views(self) -> Views:
         header = self.header
@@ -83,7 +86,7 @@ class Shot:
 
     def read_truth(self) -> Maps | None:
         """The ground truth that was taken with this shot, on its pixels and in its counts."""
-        return read_maps(truth_path_for(self.path)) if self.has_truth else None
+        return read_maps(truth_path_for(self.path), verify=self._verify) if self.has_truth else None
 
 
 AnyCapture = Capture | Shot

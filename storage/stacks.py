@@ -1,5 +1,6 @@
 """Opening any stack: one of our captures, or another lab's images."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,7 +44,7 @@ class _Reinterpreted:
 
 
 def open_stack(
-    path: PathLike,
+    path: PathLike | Capture,
     *,
     angles_deg: Sequence[float] | None = None,
     glob: str | None = None,
@@ -56,9 +57,9 @@ def open_stack(
     """Open a capture, a folder of images, a multi-page TIFF or an .npy stack.
 
     `angles_deg` gives one angle for each image, in natural name order. Whatever is left out
-    comes from the capture or, for a folder, from the file names.
+    comes from the capture or, for a folder, from the file names. A `Capture` may be the `path`.
     """
-    path = Path(path)
+    opened, path = (path, path.path) if isinstance(path, Capture) else (None, Path(path))
     given: dict[str, Any] = {
         "angles_deg": None if angles_deg is None else tuple(angles_deg),
         "bayer": parse_bayer(bayer) if bayer else None,
@@ -73,9 +74,12 @@ def open_stack(
         survey = survey_stack(path, glob)
         angles, findings = survey.pair(None if angles_deg is None else stated.angles_deg)
         return OutsideStack(survey, angles, stated.model_copy(update={"findings": findings}))
-    capture = Capture(path)
+    capture = opened or Capture(path)
     if glob or undo_srgb:
         raise InputError(f"{path} is a capture of linear frames.", "Leave out --glob and --srgb.")
+    if angles_deg is not None and len(angles_deg) == len(capture.is_sound):
+        angles_deg = tuple(itertools.compress(stated.angles_deg, capture.is_sound))
+        stated = stated.model_copy(update={"angles_deg": angles_deg})
     if angles_deg is not None and len(angles_deg) != capture.frames_done:
         raise InputError(
             f"{len(angles_deg)} angles were given for the {capture.frames_done} frames of {path}.",

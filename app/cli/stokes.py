@@ -59,34 +59,33 @@ def stokes(
         from ...core.angles import parse_angles
         from ...core.calibration import SweepCalibration
         from ...export.choosing import choices_for, is_own_maps_path, remember
-        from ...export.inspection import with_damage_of
         from ...export.maps import MapsOutput
         from ...export.processing import Processing
         from ...reconstruction.stack_fit import fit_stack
         from ...storage.calibration_file import load_calibration
         from ...storage.capture_reader import Capture
         from ...storage.maps_file import write_maps
-        from ...storage.stacks import open_stack
+        from ...storage.stacks import is_hdf, open_stack
 
         named = load_calibration(calibration, SweepCalibration) if calibration else None
         angles_deg = None if angles is None else parse_angles(angles)
         reading = {"angles_deg": angles_deg, "bayer": bayer, "black_dn": black, "white_dn": white}
-        stack = open_stack(source, glob=glob, undo_srgb=srgb, calibration=named, **reading)
-        capture, choices = Capture(source) if stack.info.capture_id else None, None
+        capture, choices = Capture.salvaged(source) if is_hdf(source) else None, None
+        stack = open_stack(
+            capture or source, glob=glob, undo_srgb=srgb, calibration=named, **reading
+        )
         if capture:
             choices = choices_for(capture, Processing(named, correct, as_taken=as_taken))
-            given = (name for name, value in reading.items() if value is not None)
-            choices = choices.changed(**{name: getattr(stack.info, name) for name in given})
-            stack, correct = open_stack(source, **choices.reading), choices.correct
+            reading["bayer"] = stack.info.bayer if bayer else None
+            given = {name: value for name, value in reading.items() if value is not None}
+            choices = choices.changed(**given)
+            stack, correct = open_stack(capture, **choices.reading), choices.correct
         outputs = MapsOutput(output, pictures, tiff)
         outputs.require_room(force, source)
         with ProgressLine() as progress:
             maps = fit_stack(
                 stack, correct=correct is not False, on_progress=partial(progress.show, "Fitting")
             )
-            if capture:
-                progress.show("Checking the capture")
-                maps = with_damage_of(source, maps)
             progress.show("Saving")
             if capture and choices and is_own_maps_path(capture, output):
                 remember(capture, choices)

@@ -28,7 +28,6 @@ from ...reconstruction.rig.shot import Reconstruction
 from ...storage.capture_layout import rgb_path_for, truth_path_for, truth_sweep_path_for
 from ...storage.capture_reader import Capture
 from ...storage.files import reporting_read_errors, reporting_write_errors
-from ...storage.integrity import require_intact
 from ...storage.records import load_record, save_record
 from ...storage.shot_file import AnyCapture, Shot, open_capture
 from ..captures import maps_for, truth_for
@@ -123,8 +122,6 @@ def _fingerprint(job: Job, capture: AnyCapture) -> str:
 def _sweep(job: Job, capture: Capture) -> _Made:
     maps, frame = maps_for(capture, job.processing), capture.read_rgb()
     assert frame
-    # Maps that are up to date spare the sweep's frames, but vouch for nothing else.
-    require_intact(rgb_path_for(job.path) if maps.info.made_from else job.path, rgb_only=True)
     flaws = falsifying(maps.info.findings, job.recipe.layout)
     if flaws and not job.despite_flaws:
         return None, flaws, []
@@ -156,7 +153,6 @@ def _sweep(job: Job, capture: Capture) -> _Made:
 
 
 def _shot(job: Job, shot: Shot) -> _Made:
-    require_intact(shot.path)
     truth = truth_for(shot, job.processing)
     views, calibration, given_disparity = shot_inputs(shot, job.processing)
     work = Reconstruction(views, calibration, given_disparity)

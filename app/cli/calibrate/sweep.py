@@ -118,7 +118,6 @@ def _in_mount_angles(path: Path, calibration: "SweepCalibration") -> "Maps":
     from ....core.errors import InputError
     from ....reconstruction.stack_fit import fit_stack
     from ....storage.capture_reader import Capture
-    from ....storage.integrity import require_intact
     from ....storage.stacks import open_stack
 
     unturned = calibration.model_copy(update={"zero_deg": 0, "clockwise": False})
@@ -128,7 +127,6 @@ def _in_mount_angles(path: Path, calibration: "SweepCalibration") -> "Maps":
             # Metering chose it. The camera's own black level serves, since an angle needs none.
             unturned = unturned.model_copy(update={"gain": None, "black_dn": None})
     stack = open_stack(path, calibration=unturned)
-    require_intact(path)
     return fit_stack(stack)
 
 
@@ -138,12 +136,10 @@ def _dark_level(path: Path, calibration: "SweepCalibration") -> "tuple[float, Ch
     from ....calibration.fields import sample_field, solve_dark
     from ....core.errors import InputError
     from ....storage.capture_reader import Capture
-    from ....storage.integrity import require_intact
 
     capture = Capture(path)
     header = capture.header
     calibration.require_fits(header.serials, header.region, header.exposure.gain)
-    require_intact(path)
     if not capture.frames_done:
         raise InputError(f"{path} holds no frame.", "Take it again, with --exposure-us.")
     frames = [capture.read_frame(index) for index in range(capture.frames_done)[:DARK_FRAMES]]

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from ....core.control import OnProgress, RunControl
 from ....core.stack import Stack
-from ....export.inspection import Inspection, with_damage_of
+from ....export.inspection import Inspection
 from ....export.pictures import read_rgb_layer
 from ....reconstruction.layers import Layer, layer_names, map_layer, shrunk
 from ....reconstruction.shape import USUAL_REFRACTIVE_INDEX
 from ....reconstruction.stack_fit import fit_stack
+from ....storage.capture_reader import Capture
 from ....storage.stacks import open_stack
 
 COARSE_SIDE_PX = 900
@@ -42,13 +43,14 @@ class Document:
         if stack is None:
             assert capture
             reading = info.model_dump(include={"angles_deg", "bayer", "black_dn", "white_dn"})
-            as_captured = reading == capture.info.model_dump(include=set(reading))
-            stack = capture if as_captured else open_stack(capture.path, **reading)
+            capture = Capture.salvaged(capture.path)
+            stack = open_stack(capture, **reading)
         maps = fit_stack(stack, correct=correct, on_progress=on_progress, control=control)
         maps = maps.with_info(calibration=info.calibration)
+        opened = replace(self.opened, maps=maps)
         if capture:
-            maps = with_damage_of(capture.path, maps)
-        return Document(replace(self.opened, maps=maps), self._outside)
+            opened = replace(opened, capture=capture, read_window=capture.read_window)
+        return Document(opened, self._outside)
 
     def layer(
         self,

@@ -1,0 +1,52 @@
+"""One group of a sweep's frames with their entries, read against their checksums."""
+
+from typing import Any
+
+import numpy as np
+
+from .capture_layout import COLUMNS, Group
+from .checksums import CHECKSUM, frame_checksum
+
+_TITLES = {"": "frame {}", "repeat/": "the repeated frame", "rgb/": "the RGB frame"}
+
+
+def title_of(group: Group, slot: int) -> str:
+    return _TITLES[group].format(slot)
+
+
+def lost_slots(file: Any, group: Group) -> list[int]:
+    """The frames whose `done` flag has changed."""
+    # Read first, since a sweep may be running: once it is completed, all its flags are set.
+    completed = "ending" in file and file["ending"][()] == b"completed"
+    flags = file[f"{group}done"][:]
+    lost = flags > 1
+    # A frame's checksum is stored ahead of its flag, so only a kill leaves one without the other.
+    if completed and not flags.all():
+        lost |= (flags == 0) & (file[group + CHECKSUM][:] != 0)
+    return np.flatnonzero(lost).tolist()
+
+
+class FrameTable:
+    """It holds the entries, and no file."""
+
+    def __init__(self, file: Any, group: Group) -> None:
+        self.group: Group = group
+        self.columns: dict[str, np.ndarray] = {name: file[group + name][:] for name in COLUMNS}
+
+    def entries(self, slot: int) -> dict[str, Any]:
+        return {name: column[slot] for name, column in self.columns.items()}
+
+    def holds(self, slot: int, pixels: np.ndarray) -> bool:
+        entries = self.entries(slot)
+        return bool(frame_checksum(entries | {"frames": pixels}) == entries[CHECKSUM])
+
+    def damaged_slots(self, file: Any) -> list[int]:
+        """Reads every finished frame."""
+        frames, damaged = file[f"{self.group}frames"], set(lost_slots(file, self.group))
+        for slot in np.flatnonzero(self.columns["done"] == 1).tolist():
+            try:
+                if not self.holds(slot, frames[slot]):
+                    damaged.add(slot)
+            except OSError:  # a compressed block that does not unpack
+                damaged.add(slot)
+        return sorted(damaged)
