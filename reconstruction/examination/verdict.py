@@ -11,7 +11,8 @@ from ...core.maps import Maps
 from ...core.wording import counted
 from .curves import Curves
 from .digest import Digest
-from .local import find_local_change
+from .evidence import bears_out_lamp, bears_out_shifts
+from .local import LocalChange, find_local_change
 from .places import place_text
 from .spoiled import Spoiled, find_copies, find_spoiled
 from .whole import DOWN, GAIN, RIGHT, SLIP_ECHO, TURN, Trend, WholeFaults, find_whole_faults
@@ -63,6 +64,8 @@ class _Examiner:
         yardstick = Yardstick.of(maps, digest.whole_numbers)
         self.yardstick = replace(yardstick, limit_dolp=max(yardstick.limit_dolp, least_dolp))
         self.count = len(maps.info.angles_deg)
+        self.lamp_dolp = self.motion_dolp = 0.0
+        """The false DoLP that the result's gains and shifts would undo."""
 
     def report(
         self,
@@ -142,10 +145,8 @@ class _Examiner:
             self.report("non-linear", what, harm, remedy, "where it is strongest", lasting=True)
 
     def _correctable(self, curves: Curves, false_dolp: float) -> bool:
-        if len(curves.places) < MIN_FRAMES:
-            return False
-        self.result.undone_dolp = max(self.result.undone_dolp, false_dolp)
-        return self.yardstick.matters(false_dolp / CORRECT_FROM)
+        enough_frames = len(curves.places) >= MIN_FRAMES
+        return enough_frames and self.yardstick.matters(false_dolp / CORRECT_FROM)
 
     def _judge_lamp(self, curves: Curves, lamp: Trend, scatter: np.ndarray, echo: float) -> None:
         course = lamp.amounts[:, GAIN] * lamp.significant
@@ -157,7 +158,7 @@ class _Examiner:
         identified = has_repeat and self.yardstick.matters(harm)
         # Flicker's false DoLP stays whatever is done, so the scatter is left in the frames.
         if self._correctable(curves, harm) or identified:
-            gains = 1 + course
+            gains, self.lamp_dolp = 1 + course, harm
             self.result.gains = dict(zip(curves.places.tolist(), gains.tolist(), strict=True))
         if self.yardstick.matters(harm) and lamp.energy > echo:
             change = np.ptp(course) / (1 + course[0]) * np.sign(course[-1] - course[0])
@@ -188,6 +189,7 @@ class _Examiner:
         steady = max(steady, min(swing, 0.5) * swing)
         hidden = per_px * _hidden_part(scatter)[0]
         if self._correctable(curves, max(steady, hidden * CORRECT_FROM)):
+            self.motion_dolp = max(steady, hidden * CORRECT_FROM)
             undone = course + scatter * self.yardstick.matters(hidden)
             shifts = ((right, down) for right, down in undone.tolist())
             self.result.shifts_px = dict(zip(curves.places.tolist(), shifts, strict=True))
@@ -220,8 +222,30 @@ class _Examiner:
         remedy = "Tighten the polarizer in its mount, or check the angles that were given."
         self.report("not-turning", what, harm, remedy, "where it is strongest", lasting=True)
 
-    def judge_local(self, curves: Curves, whole: WholeFaults) -> None:
-        if change := find_local_change(curves, whole, self.yardstick):
+    def keep_what_is_borne_out(
+        self, curves: Curves, whole: WholeFaults, change: LocalChange | None
+    ) -> None:
+        """Drop the gains and shifts that another cause would explain as well."""
+        result = self.result
+        # A change that no model explains, all over the image, leaks into every frame's brightness
+        # and position. Only movement with a model of its own stands out from it.
+        unexplained = change is not None and change.box is None
+        shifts_px = np.array(list(result.shifts_px.values()))
+        if result.shifts_px and (
+            (unexplained and not whole.motion.significant)
+            or not bears_out_shifts(curves, whole, shifts_px)
+        ):
+            result.shifts_px = {}
+        if result.gains and (
+            unexplained or not bears_out_lamp(curves, whole, bool(result.shifts_px))
+        ):
+            result.gains = {}
+        result.undone_dolp = max(
+            self.lamp_dolp * bool(result.gains), self.motion_dolp * bool(result.shifts_px)
+        )
+
+    def judge_local(self, change: LocalChange | None) -> None:
+        if change:
             self.result.findings[:] = [f for f in self.result.findings if f.code != "moved"]
             what = f"Something moved or cast a shadow {place_text(change.box)} during the sweep"
             remedy = "Fasten the objects, keep shadows and draughts away, and retake it."
@@ -274,7 +298,9 @@ def examine(digest: Digest, maps: Maps, before: Examination | None = None) -> Ex
         if curves.level.size >= MIN_CELLS:
             whole = find_whole_faults(curves)
             examiner.judge_whole(curves, whole)
-            examiner.judge_local(curves, whole)
+            change = find_local_change(curves, whole, examiner.yardstick)
+            examiner.judge_local(change)
+            examiner.keep_what_is_borne_out(curves, whole, change)
             result.spectrum = _spectrum(curves)
         elif maps.valid.any():
             message = "Too little of the image is well exposed to check it for drift and movement."

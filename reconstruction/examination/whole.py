@@ -55,6 +55,8 @@ class WholeFaults:
     scatter_energy: np.ndarray
     remainder: np.ndarray
     """(T, n): the residual without all of these."""
+    weights: np.ndarray
+    """(n,): 1 over each cell's noise."""
 
 
 def _course(frames: int, **kinds: np.ndarray) -> np.ndarray:
@@ -211,4 +213,6 @@ def find_whole_faults(curves: Curves) -> WholeFaults:
 
     real = scatter_energy > CORRELATED_CELLS * (2 * curves.spare + SIGMAS**2)
     lamp, motion, slip, bend = (trend(kind) for kind in ("lamp", "motion", "slip", "bend"))
-    return WholeFaults(lamp, motion, slip, bend, scatter * real, scatter_energy * real, remainder)
+    return WholeFaults(
+        lamp, motion, slip, bend, scatter * real, scatter_energy * real, remainder, weights
+    )
