@@ -1,5 +1,6 @@
 """Writing and fitting frames on two threads, while the devices go on to the next angle."""
 
+import contextlib
 import logging
 import threading
 from collections import deque
@@ -12,13 +13,16 @@ import numpy as np
 from ..core.capture import Ending
 from ..core.frames import AngleFrame
 from ..core.maps import Maps
+from ..core.stack import StackInfo
+from ..reconstruction.correction.plan import Correction, needs_refit
 from ..reconstruction.examination.digest import Digest
 from ..reconstruction.examination.verdict import examine, with_findings
 from ..reconstruction.fit import StreamingFit, fit_frames
+from ..reconstruction.stack_fit import refit_corrected
 from ..storage.capture_layout import Group
 from ..storage.capture_reader import Capture
 from ..storage.capture_writer import CaptureWriter
-from ..storage.maps_file import write_maps_ahead
+from ..storage.maps_file import write_maps, write_maps_ahead
 
 BACKLOG_FRAMES = 16
 """When the disk or the fit falls this far behind, the sweep waits: it never drops a frame."""
@@ -37,9 +41,15 @@ class _CaptureLog(logging.Handler):
             self._writer.log(record.getMessage())
 
 
+class _NeedsRefitError(Exception):
+    """Ends the writing of the plain maps, which must not appear."""
+
+
 class Recorder:
-    def __init__(self, capture: Capture, on_fitted: Callable[[np.ndarray, float], None]) -> None:
-        self._path = capture.path
+    def __init__(
+        self, capture: Capture, on_fitted: Callable[[np.ndarray, float], None], correct: bool = True
+    ) -> None:
+        self._correct = correct
         self._info = capture.info.model_copy(update={"findings": ()})
         self._mount = capture.header.settings.mount
         self._on_fitted = on_fitted
@@ -77,22 +87,17 @@ class Recorder:
             self._writes.popleft().result()
 
     def start_saving(self, maps_path: Path) -> Future[Maps]:
-        """Solve and write while the mount turns back. The file appears after `finish_saving`."""
+        """Solve and write while the mount turns back. The file appears after `finish_saving`.
 
-        def examined(maps: Maps) -> Maps:
-            capture = self._repeated.result()
-            if repeat := capture.read_repeat():
-                angles_deg = maps.info.angles_deg
-                self._digest.add(repeat.pixels, angles_deg[0], len(angles_deg))
-            maps = maps.with_info(findings=(*capture.info.findings, *maps.info.findings))
-            return with_findings(maps, examine(self._digest, maps))
+        A sweep with something to correct is fitted again from its file, during the RGB frame.
+        """
 
         def save() -> Maps:
-            maps = self._solve()
-            with ThreadPoolExecutor(1, "stokeslab-examine") as thread:
-                final = thread.submit(examined, maps)
-                write_maps_ahead(maps_path, maps, lambda: final.result().info, overwrite=True)
-            return final.result()
+            if isinstance(plain := self._save_plain(maps_path), Maps):
+                return plain
+            maps = refit_corrected(self._repeated.result(), plain)
+            write_maps(maps_path, maps, overwrite=True)
+            return maps
 
         return self._maths.submit(save)
 
@@ -116,6 +121,32 @@ class Recorder:
         self._fit.add(pixels[None], [angle_deg])
         self._digest.add(pixels, angle_deg, len(self._digest.places))
         self._on_fitted(pixels, angle_deg)
+
+    def _save_plain(self, maps_path: Path) -> Maps | Correction:
+        """The plain maps, once they are written; or else the correction that they need."""
+        maps = self._solve()
+        with ThreadPoolExecutor(1, "stokeslab-examine") as thread:
+            examined = thread.submit(self._examine, maps)
+
+            def final_info() -> StackInfo:
+                if isinstance(outcome := examined.result(), Correction):
+                    raise _NeedsRefitError
+                return outcome.info
+
+            with contextlib.suppress(_NeedsRefitError):
+                write_maps_ahead(maps_path, maps, final_info, overwrite=True)
+        return examined.result()
+
+    def _examine(self, maps: Maps) -> Maps | Correction:
+        capture = self._repeated.result()
+        if repeat := capture.read_repeat():
+            angles_deg = maps.info.angles_deg
+            self._digest.add(repeat.pixels, angles_deg[0], len(angles_deg))
+        maps = maps.with_info(findings=(*capture.info.findings, *maps.info.findings))
+        found = examine(self._digest, maps)
+        if self._correct and needs_refit(maps, found):
+            return Correction(maps, found, capture.frame_shape)
+        return with_findings(maps, found).with_info(corrections={} if self._correct else None)
 
     def _solve(self) -> Maps:
         for fitted in self._fits:

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..core.errors import DeviceError, InputError
+from ..core.errors import DeviceError, InputError, StorageError
 from ..core.frames import AngleFrame
 from ..core.maps import Maps
 from ..reconstruction.examination.rgb import with_rgb_findings
@@ -61,7 +61,8 @@ def retake_rgb(bench: Bench, capture_path: PathLike, hooks: Hooks | None = None)
     taken = take_rgb(stepper_for(bench, capture, hooks or Hooks()), capture)
     if taken:
         write_retaken_rgb(capture.path, capture.header.capture_id, taken)
-        with contextlib.suppress(InputError):  # maps that are made later examine it themselves
+        # Maps that are missing, or hold a user's additions, are left to the next processing.
+        with contextlib.suppress(InputError, StorageError):
             if capture.is_source_of((maps := read_maps(maps_path_for(capture.path))).info):
                 examine_rgb(Capture(capture.path), maps)
     return taken is not None
@@ -71,9 +72,7 @@ def examine_rgb(capture: Capture, maps: Maps) -> Maps:
     """Add to the verdict of the maps beside a capture, which were saved before its RGB frame."""
     if (frame := capture.read_rgb()) is None:
         return maps
-    examined = with_rgb_findings(maps, frame.pixels)
-    if maps.info.corrections is None:  # corrected maps stay aligned to the earlier frame
-        examined = examined.with_info(made_from=capture.info.made_from)
+    examined = with_rgb_findings(maps, frame.pixels).with_info(made_from=capture.info.made_from)
     if examined.info != maps.info:
         write_maps(maps_path_for(capture.path), examined, overwrite=True)
     return examined

@@ -19,7 +19,7 @@ def cut(seed: int, lens_blur_px: float, **fault: float) -> float:
     """Both sweeps have the same noise, so what lies between their maps is false."""
     clean = fit_stack(flawed_sweep(seed, SIZE_PX, ANGLES, lens_blur_px=lens_blur_px))
     sweep = flawed_sweep(seed, SIZE_PX, ANGLES, lens_blur_px=lens_blur_px, **fault)
-    plain, corrected = fit_stack(sweep), fit_stack(sweep, correct=True)
+    plain, corrected = fit_stack(sweep, correct=False), fit_stack(sweep)
     valid = clean.valid & plain.valid & corrected.valid
     return distance(plain, clean, valid) / distance(corrected, clean, valid)
 
@@ -37,7 +37,7 @@ print(f"        Behind a lens of 0.7 px blur, which the mosaic aliases: {least:.
 changes = []
 for seed in SEEDS:
     sweep = flawed_sweep(seed, SIZE_PX, ANGLES)
-    plain = fit_stack(sweep)
-    changes.append(distance(fit_stack(sweep, correct=True), plain, plain.valid))
+    plain = fit_stack(sweep, correct=False)
+    changes.append(distance(fit_stack(sweep), plain, plain.valid))
 report("Change to clean sweeps", f"{max(changes):.1e} in (q, u)", "none", max(changes) < 1e-5)
 finish()

@@ -70,7 +70,7 @@ def doubling_strengths(seed: int) -> dict[str, float]:
 
 
 def codes(seed: int, **faults: float) -> set[str]:
-    findings = fit_stack(flawed_sweep(**scene(seed) | faults)).info.findings
+    findings = fit_stack(flawed_sweep(**scene(seed) | faults), correct=False).info.findings
     return {finding.code for finding in findings if finding.severity != "note"}
 
 

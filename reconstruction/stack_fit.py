@@ -1,5 +1,6 @@
 """Fitting and examining a whole stack, wherever it is stored."""
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -8,7 +9,7 @@ from ..core.angles import require_three_orientations
 from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.maps import Maps
 from ..core.stack import ExtraFrames, Stack, StackInfo
-from .correction.plan import Correction
+from .correction.plan import Correction, needs_refit
 from .examination.digest import Digest
 from .examination.rgb import with_rgb_findings
 from .examination.verdict import Examination, examine, with_findings
@@ -55,38 +56,46 @@ def _fit_once(
     return with_findings(maps, found), found, len(repair.indices) if repair else 0
 
 
+def refit_corrected(
+    stack: Stack, correction: Correction, on_frame: Callable[[], None] = lambda: None
+) -> Maps:
+    """The second pass over the frames, whose verdict is that of the corrected ones."""
+    plain = correction.plain_info
+    inferred = [note for note in plain.findings if note.code == "white-inferred"]
+    known = {"white_dn": plain.white_dn, "findings": (*stack.info.findings, *inferred)}
+    maps, _, refitted = _fit_once(stack, stack.info.model_copy(update=known), on_frame, correction)
+    return correction.recorded(maps, refitted)
+
+
 def fit_stack(
     stack: Stack,
     *,
-    correct: bool = False,
+    correct: bool = True,
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Maps:
     """Fit and examine a capture or an outside stack, reading a few frames at a time.
 
-    `correct` undoes the faults that can be identified; the verdict is then that of the corrected
-    frames. `on_progress` is told the frames done and the frames in all.
+    The faults that the frames bear out are undone, and the verdict is that of the corrected
+    frames; `correct=False` gives the plain fit. `on_progress` is told the frames done and the
+    frames in all, which double if there is something to correct.
     """
     info = stack.info
     require_three_orientations(info.angles_deg)
-    total = len(info.angles_deg) * (1 + correct)
-    counter = iter(range(1, total + 1))
+    count, counter = len(info.angles_deg), itertools.count(1)
 
     def on_frame() -> None:
         control.check()
-        on_progress(next(counter), total)
+        done = next(counter)
+        on_progress(done, count if done <= count else 2 * count)
 
     control.check()
-    maps, found, refitted = _fit_once(stack, info, on_frame, None)
-    rgb = frame.pixels if isinstance(stack, ExtraFrames) and (frame := stack.read_rgb()) else None
-    if correct:
+    maps, found, _ = _fit_once(stack, info, on_frame, None)
+    if correct and needs_refit(maps, found):
         correction = Correction(maps, found, stack.frame_shape)
-        if correction.needs_refit:
-            inferred = [note for note in maps.info.findings if note.code == "white-inferred"]
-            known = {"white_dn": maps.info.white_dn, "findings": (*info.findings, *inferred)}
-            del maps
-            maps, _, refitted = _fit_once(
-                stack, info.model_copy(update=known), on_frame, correction
-            )
-        maps = correction.recorded(maps, refitted, rgb)
-    return maps if rgb is None else with_rgb_findings(maps, rgb)
+        del maps
+        maps = refit_corrected(stack, correction, on_frame)
+    elif correct:
+        maps = maps.with_info(corrections={})
+    rgb = stack.read_rgb() if isinstance(stack, ExtraFrames) else None
+    return with_rgb_findings(maps, rgb.pixels) if rgb else maps

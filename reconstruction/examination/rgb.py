@@ -10,10 +10,12 @@ from ...core.findings import Finding
 from ...core.frames import clip_level_dn
 from ...core.maps import Maps
 from ...core.stack import StackInfo
+from ..correction.record import with_corrections
 
 SIDE_CELLS = 400
 MIN_CELLS = 24
 SHIFT_CHECK_PX = 0.35
+LEAST_ALIGNED_PX = 0.1
 POLARIZED_CHECK = 0.05
 CHANGED_SHARE = 0.02
 CODES = ("rgb-shifted", "rgb-polarized", "rgb-changed")
@@ -150,8 +152,17 @@ def _findings(fit: RgbFit, info: StackInfo) -> list[Finding]:
 
 
 def with_rgb_findings(maps: Maps, mosaic: np.ndarray) -> Maps:
-    """The maps, with what was found about an earlier RGB frame replaced."""
+    """The maps, with what was found about an earlier RGB frame replaced.
+
+    Corrected maps also record the shift that aligns the frame with them.
+    """
+    fit = compare_rgb(mosaic, maps)
+    if (earlier := maps.info.corrections) is not None:
+        applied = {name: amount for name, amount in earlier.items() if not name.startswith("rgb_")}
+        if fit and np.hypot(*fit.shift_px) > LEAST_ALIGNED_PX:
+            applied["rgb_right_px"], applied["rgb_down_px"] = fit.shift_px
+        maps = with_corrections(maps, applied)
     kept = [finding for finding in maps.info.findings if finding.code not in CODES]
-    untrue = any(finding.code in ("unpolarized", "not-turning") for finding in kept)
-    fit = None if untrue else compare_rgb(mosaic, maps)
+    if any(finding.code in ("unpolarized", "not-turning") for finding in kept):
+        fit = None
     return maps.with_info(findings=(*kept, *(_findings(fit, maps.info) if fit else ())))

@@ -43,6 +43,17 @@ class Examination:
     lasting: list[Finding] = field(default_factory=list)
     """The findings that no correction removes."""
 
+    @property
+    def undone_codes(self) -> set[str]:
+        """The faults that the spoiled frames, gains and shifts stand for."""
+        corrections = {
+            "repeated-frames": self.spoiled,
+            "spoiled-frames": self.spoiled,
+            "drift": self.gains,
+            "wander": self.shifts_px,
+        }
+        return {code for code, correction in corrections.items() if correction}
+
 
 def _frames_text(places: Sequence[int], maps: Maps) -> str:
     names, angles_deg = maps.info.frame_names, maps.info.angles_deg
@@ -100,7 +111,7 @@ class _Examiner:
                 severity="retake" if len(places) > 0.1 * self.count else "check",
                 message=f"{_frames_text(places, self.maps)}: an exact copy of an earlier frame, "
                 "which shows another angle.",
-                remedy="Correcting leaves such frames out. Check the trigger, or the files.",
+                remedy="Check the trigger, or the files.",
             )
             self.result.findings.append(finding)
         spoiled = find_spoiled(self.digest, frames, self.yardstick)
@@ -120,7 +131,7 @@ class _Examiner:
             code, what = "moved", f"Something moved or cast a shadow {where} during {frames}"
         else:
             code, what = "spoiled-frames", f"Spoiled {where}: {frames}"
-        remedy = "Correcting leaves such frames out. Keep hands, shadows and flashes away."
+        remedy = "Keep hands, shadows and flashes away."
         harm = max(spoiled.false_dolp, 1.01 * self.yardstick.limit_dolp)
         self.report(code, what, harm, remedy, "there" * bool(spoiled.box), spoiled.box)
 
@@ -165,9 +176,7 @@ class _Examiner:
             what = f"The light drifted by {change:+.1%} during the sweep"
             if len(course) < MIN_FRAMES and not has_repeat:
                 what = f"The frames differ in brightness, as if the light drifted by {change:+.1%}"
-            remedy = (
-                "Let the lamp warm up, and keep daylight out; correcting removes a steady drift."
-            )
+            remedy = "Let the lamp warm up, and keep daylight out."
             self.report("drift", what, harm, remedy)
         elif slow:
             what = f"The light drifted up and down by {np.ptp(scatter):.1%} during the sweep"
@@ -195,7 +204,7 @@ class _Examiner:
             self.result.shifts_px = dict(zip(curves.places.tolist(), shifts, strict=True))
         steady *= motion.energy > echo
         size, retake_helps = f"{motion.size:.2g} px", True
-        remedy = "Correcting undoes it. Steady the camera and the table."
+        remedy = "Steady the camera and the table."
         if len(course) < MIN_FRAMES:
             what = f"The frames are shifted against each other by about {size}"
             remedy = "Steady the camera, or take more angles, so that correcting can undo it."
@@ -204,7 +213,7 @@ class _Examiner:
         elif "circle" in motion.name:
             retake_helps = False  # the same polarizer would wander again
             what = f"The image wanders round a circle of radius {size} as the polarizer turns"
-            remedy = "Correcting undoes it. The polarizer is wedged, or tilted in its mount."
+            remedy = "The polarizer is wedged, or tilted in its mount."
         else:
             what = f"The whole image {'jumped' if motion.name == 'bump' else 'crept'} by {size}"
         self.report(
@@ -282,6 +291,26 @@ def _too_few_angles(count: int) -> Finding:
     )
 
 
+def _left_uncorrected(
+    examiner: _Examiner, curves: Curves, whole: WholeFaults, before: Examination
+) -> list[Finding]:
+    """Faults that were found before, were not undone, and still pass the usual limit."""
+    codes = {finding.code for finding in before.findings} - before.undone_codes
+    codes -= {finding.code for finding in examiner.result.findings}
+    if not codes:
+        return []
+    strict = _Examiner(examiner.digest, examiner.maps, 0)
+    strict.judge_whole(curves, whole)
+    return [finding for finding in strict.result.findings if finding.code in codes]
+
+
+def _with_offer(finding: Finding, found: Examination) -> Finding:
+    """A finding of the plain fit, which says so if the corrected fit undoes it."""
+    if finding.code not in found.undone_codes:
+        return finding
+    return finding.model_copy(update={"remedy": f"Correcting undoes it. {finding.remedy}"})
+
+
 def examine(digest: Digest, maps: Maps, before: Examination | None = None) -> Examination:
     """What is wrong with the frames of `digest`, which `maps` were fitted to.
 
@@ -301,6 +330,8 @@ def examine(digest: Digest, maps: Maps, before: Examination | None = None) -> Ex
             change = find_local_change(curves, whole, examiner.yardstick)
             examiner.judge_local(change)
             examiner.keep_what_is_borne_out(curves, whole, change)
+            if before:
+                result.findings += _left_uncorrected(examiner, curves, whole, before)
             result.spectrum = _spectrum(curves)
         elif maps.valid.any():
             message = "Too little of the image is well exposed to check it for drift and movement."
@@ -308,6 +339,8 @@ def examine(digest: Digest, maps: Maps, before: Examination | None = None) -> Ex
     if before:
         known = {finding.code for finding in before.lasting}
         result.findings = [*before.lasting, *(f for f in result.findings if f.code not in known)]
+    else:
+        result.findings = [_with_offer(finding, result) for finding in result.findings]
     if examiner.count < MIN_FRAMES:
         result.findings.append(_too_few_angles(examiner.count))
     return result

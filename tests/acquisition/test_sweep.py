@@ -119,7 +119,9 @@ def test_the_repeated_angle_reveals_drift(path):
     world = small_world()
     result = sweep(path, world, hooks=hooks_at_frame(6, lambda _: setattr(world, "lamp", 0.97)))
     assert -0.045 < result.capture.drift < -0.025
-    assert [finding.code for finding in result.maps.info.findings] == ["drift"]
+    plain = fit_stack(result.capture, correct=False)
+    assert [finding.code for finding in plain.info.findings] == ["drift"]
+    assert "lamp_range" in result.maps.info.corrections
 
 
 @pytest.mark.parametrize("real_driver", [False, True])

@@ -49,10 +49,13 @@ def clean(tmp_path_factory):
 
 
 def test_a_clean_sweep_is_kept_and_correcting_leaves_it_alone(clean):
-    corrected = fit_stack(clean.capture, correct=True)
-    assert (clean.maps.info.findings, clean.maps.info.corrections) == ((), None)
-    assert corrected.verdict == "keep"
-    assert false_dolp(corrected, clean.maps) < 1e-5
+    plain, passes = fit_stack(clean.capture, correct=False), []
+    corrected = fit_stack(clean.capture, on_progress=lambda *counts: passes.append(counts))
+    assert (clean.maps.info.findings, clean.maps.info.corrections) == ((), {})
+    assert (plain.info.findings, plain.info.corrections) == ((), None)
+    assert np.array_equal(corrected.stokes, plain.stokes)
+    assert passes[-1] == (36, 36)
+    assert false_dolp(plain, clean.maps) < 1e-5
     assert max(clean.maps.info.residual_spectrum) < 0.002
 
 
@@ -87,6 +90,7 @@ def test_a_moved_ball_is_found_where_it_lies(tmp_path, clean):
     ("faults", "code", "applied", "amount", "cut"),
     [
         ({"wander_px": 1}, "wander", "movement_px", 1, 5),
+        ({"wander_px": 2}, "wander", "movement_px", 2, 8),
         ({"drift": 0.05}, "drift", "lamp_range", 0.05, 20),
         ({"spoiled": 0.9}, "spoiled-frames", "frames_left_out", 1, 5),
     ],
@@ -94,11 +98,15 @@ def test_a_moved_ball_is_found_where_it_lies(tmp_path, clean):
 def test_correcting_undoes_what_was_planted(tmp_path, clean, faults, code, applied, amount, cut):
     result = sweep(tmp_path / "s.h5", **faults)
     raw = result.capture.path.read_bytes()
-    corrected = fit_stack(result.capture, correct=True)
-    assert (codes(result.maps)[0], corrected.verdict) == (code, "keep")
-    assert "rgb-polarized" not in codes(result.maps)
+    plain, corrected = fit_stack(result.capture, correct=False), read_maps(result.maps_path)
+    assert (codes(plain)[0], corrected.verdict) == (code, "keep")
+    assert "Correcting undoes it" in plain.info.findings[0].remedy
+    assert "rgb-polarized" not in codes(plain)
+    again = fit_stack(result.capture)
+    assert corrected.info.findings == again.info.findings == result.maps.info.findings
+    assert false_dolp(corrected, again) < 1e-5
     assert corrected.info.corrections[applied] == pytest.approx(amount, rel=0.05)
-    assert false_dolp(result.maps, clean.maps) > cut * false_dolp(corrected, clean.maps)
+    assert false_dolp(plain, clean.maps) > cut * false_dolp(corrected, clean.maps)
     assert result.capture.is_source_of(corrected.info)
     assert result.capture.path.read_bytes() == raw
 
@@ -107,7 +115,7 @@ def test_partly_clipped_pixels_are_fitted_from_their_good_samples(tmp_path):
     angles_deg = np.arange(0, 180, 5)
     frames = 1.9 * textured(angles_deg, dolp=0.8)
     stack = outside(tmp_path, frames.clip(0, 4095).astype(np.uint16), angles_deg)
-    plain, corrected = fit_stack(stack), fit_stack(stack, correct=True)
+    plain, corrected = fit_stack(stack, correct=False), fit_stack(stack)
     assert (codes(plain), codes(corrected)) == (["clipping"], [])
     assert np.abs(corrected.dolp[~plain.valid] - 0.8).max() < 0.005
     assert corrected.valid.all()
@@ -115,8 +123,8 @@ def test_partly_clipped_pixels_are_fitted_from_their_good_samples(tmp_path):
 
 def test_a_shifted_rgb_frame_is_aligned_and_retaking_it_clears_the_verdict(tmp_path, clean):
     result = sweep(tmp_path / "s.h5", rgb_shift_px=3)
-    corrected = fit_stack(result.capture, correct=True)
-    assert (codes(result.maps), codes(corrected)) == (["rgb-shifted"], [])
+    plain, corrected = fit_stack(result.capture, correct=False), result.maps
+    assert (codes(plain), codes(corrected)) == (["rgb-shifted"], [])
     moved, true = (demosaic(r.capture.read_rgb().pixels, "RGGB") - 64 for r in (result, clean))
     before, after = (
         np.std((image / image.mean() - true / true.mean())[8:-8, 8:-8])
@@ -126,7 +134,8 @@ def test_a_shifted_rgb_frame_is_aligned_and_retaking_it_clears_the_verdict(tmp_p
     header = clean.capture.header
     with open_bench(header.settings, SimulatedBench(header.simulation)) as bench:
         retake_rgb(bench, result.capture.path)
-    assert read_maps(result.maps_path).verdict == "keep"
+    retaken = read_maps(result.maps_path).info
+    assert (retaken.findings, retaken.corrections) == ((), {})
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -134,10 +143,20 @@ def test_a_scene_polarized_alike_everywhere_keeps_its_polarization(tmp_path, ord
     angles_deg = np.arange(0, 180, 6)[::order]
     frames = textured(angles_deg) * np.linspace(1, 1.05, len(angles_deg))[:, None, None]
     stack = outside(tmp_path, frames, angles_deg)
-    plain, corrected = fit_stack(stack), fit_stack(stack, correct=True)
+    plain, corrected = fit_stack(stack, correct=False), fit_stack(stack)
     assert codes(plain) == ["drift"]
     assert abs(np.median(plain.dolp) - 0.3) > 0.008
     assert np.median(corrected.dolp) == pytest.approx(0.3, abs=0.001)
+
+
+@pytest.mark.parametrize("slip", [0.98, 1.03])
+def test_a_slipping_polarizer_before_a_screen_is_not_undone_as_drift(tmp_path, slip):
+    angles_deg = np.arange(0, 180, 5)
+    stack = outside(tmp_path, 0.8 * textured(slip * angles_deg, dolp=0.98), angles_deg)
+    plain, default = fit_stack(stack, correct=False), fit_stack(stack)
+    assert np.array_equal(default.stokes, plain.stokes)
+    assert default.verdict != "keep"
+    assert not any("Correcting" in finding.remedy for finding in default.info.findings)
 
 
 def test_a_copied_frame_is_left_out_but_equal_frames_without_noise_are_not_copies(tmp_path):
@@ -145,8 +164,8 @@ def test_a_copied_frame_is_left_out_but_equal_frames_without_noise_are_not_copie
     frames = textured(angles_deg)
     frames[8] = frames[7]
     stack = outside(tmp_path, frames, angles_deg)
-    assert codes(fit_stack(stack)) == ["repeated-frames"]
-    assert fit_stack(stack, correct=True).info.frames_left_out == (8,)
+    assert codes(fit_stack(stack, correct=False)) == ["repeated-frames"]
+    assert fit_stack(stack).info.frames_left_out == (8,)
     level = np.linspace(500, 3000, 40 * 40).reshape(40, 40)
     symmetric = malus_stack(angles_deg, level / 2, level / 2, 0).round().astype(np.uint16)
     assert fit_stack(outside(tmp_path, symmetric, angles_deg)).info.findings == ()
