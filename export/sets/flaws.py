@@ -10,15 +10,18 @@ from ...core.stack import StackInfo
 from ...reconstruction.rig.truth import can_compare_frames, is_turned
 from .manifest import Layout, names_a_zero
 
-HARMLESS_CODES = frozenset({"darkness", "too-near", "unfamiliar-rig"})
+HARMLESS_CODES = frozenset({"darkness", "unfamiliar-rig"})
 """These leave input and target as the scene was. Any other code, known or not, falsifies them."""
-MASKED_CODES = frozenset({"clipping"})
-"""These falsify only pixels that the mask excludes, but other projects' loaders read no mask."""
+HARMLESS_IN_LAYOUT: dict[Layout, frozenset[str]] = {
+    "stokeslab": frozenset({"clipping"}),  # the mask excludes it; other loaders read no mask
+    "polaranything": frozenset({"too-near"}),  # it holds no side view and no disparity
+    "easypolar": frozenset(),
+}
 
 
 def falsifying(findings: Iterable[Finding], layout: Layout) -> tuple[Finding, ...]:
     """A flaw that was corrected is no longer among the findings."""
-    tolerated = HARMLESS_CODES | (MASKED_CODES if layout == "stokeslab" else frozenset())
+    tolerated = HARMLESS_CODES | HARMLESS_IN_LAYOUT[layout]
     return tuple(
         finding
         for finding in findings

@@ -23,6 +23,7 @@ from stokeslab.export.audit import audit_set, save_audit
 from stokeslab.export.processing import Processing
 from stokeslab.export.sets import PolarizationDataset, Recipe, export_set, grouping, open_set
 from stokeslab.export.sets.flaws import falsifying
+from stokeslab.reconstruction.rig import assessment
 from stokeslab.storage import Capture, Shot
 from stokeslab.storage.review import change_review
 
@@ -77,6 +78,16 @@ def test_an_unknown_finding_is_a_flaw_and_a_masked_one_only_where_no_mask_is_rea
     assert kept_out("never-heard-of") and kept_out("clipping", "retake")
     assert not kept_out("never-heard-of", "note") and not kept_out("darkness")
     assert not kept_out("clipping") and kept_out("clipping", layout="polaranything")
+
+
+def test_a_shot_from_too_near_is_left_out_where_its_side_views_are_inputs(tmp_path, monkeypatch):
+    monkeypatch.setattr(assessment, "NEAR_DISPARITY", 0.01)
+    with open_rig(simulator=quick_rig(200)) as bench:
+        take_ground_truth(bench, path := tmp_path / "a.h5")
+    for layout in ("stokeslab", "easypolar"):
+        with pytest.raises(InputError, match=r"1 flawed.*a\.h5: The subject is too near"):
+            export(path, tmp_path / layout, Recipe(layout=layout))
+    assert len(export(path, tmp_path / "set", Recipe(layout="polaranything")).set.samples) == 1
 
 
 def test_a_turned_ground_truth_is_left_out_and_if_kept_never_flipped(tmp_path):
