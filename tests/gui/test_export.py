@@ -41,3 +41,22 @@ def test_a_project_is_exported_from_the_library(operator, monkeypatch):
     assert "1 sample from" in export()
     operator.click(dialog.cancel_button)
     assert not dialog.isVisible()
+
+
+def test_every_capture_that_is_missing_from_the_set_is_named_and_can_be_read(operator):
+    take_sweep(operator.folder / "cup.h5", "cup")
+    whole = (operator.folder / "cup.h5").read_bytes()
+    for number in range(12):
+        (operator.folder / f"cut-{number}.h5").write_bytes(whole[:2000])
+    window = operator.start()
+    window.open_path(operator.folder)
+    window.show_page(window.library)
+    operator.wait(window.library.export_button.isEnabled)
+    operator.click(window.library.export_button)
+    dialog = window.findChild(ExportDialog)
+    operator.click(dialog.accept_button)
+    operator.wait(lambda: not dialog.running)
+    outcome = dialog.outcome
+    assert all(f"cut-{number}.h5" in outcome.text() for number in range(12))
+    operator.wait(lambda: outcome.height() >= outcome.heightForWidth(outcome.width()))
+    operator.click(dialog.cancel_button)

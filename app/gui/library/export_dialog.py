@@ -5,9 +5,17 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QProgressBar, QSpinBox, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QLineEdit,
+    QProgressBar,
+    QScrollArea,
+    QSpinBox,
+    QWidget,
+)
 
 from ....core.control import RunControl
 from ....core.errors import CancelledError, InputError, StokeslabError
@@ -25,12 +33,7 @@ from ..workers import Worker
 
 LAYOUT_TITLES = ("stokeslab (every array)", "PolarAnything (sweeps)", "EasyPolar (shots)")
 CUT_TITLES = ("In four quadrants", "Whole", "In tiles")
-LISTED_PROBLEMS = 3
-
-
-def _first_few(lines: list[str]) -> list[str]:
-    more = len(lines) - LISTED_PROBLEMS
-    return lines[:LISTED_PROBLEMS] + ([f"And {more} more; see the library."] if more > 0 else [])
+REPORT_HEIGHT_PX = 220
 
 
 class ExportDialog(dialogs.FormDialog):
@@ -66,7 +69,12 @@ class ExportDialog(dialogs.FormDialog):
             fields.addRow("", box)
         self.progress = QProgressBar(textVisible=False)
         self.outcome = label(wrap=True)
-        body = self.choices, self.progress, self.outcome
+        self.outcome.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.report = QScrollArea(widgetResizable=True)
+        self.report.setFrameShape(QScrollArea.Shape.NoFrame)
+        self.report.setMinimumHeight(REPORT_HEIGHT_PX)
+        self.report.setWidget(self.outcome)
+        body = self.choices, self.progress, self.report
         title = f"Export {self.project.name} as a training set"
         super().__init__(parent, title, "Export", self._start, *body)
         self.setMinimumWidth(680)
@@ -151,7 +159,7 @@ class ExportDialog(dialogs.FormDialog):
             control=control,
         )
         lines = ["The set is ready.", *summary_lines(exported.set.manifest)]
-        lines += _first_few(exported.warning_lines) + _first_few(exported.problem_lines)
+        lines += exported.warning_lines + exported.problem_lines
         try:
             audit = audit_set(folder, on_progress=partial(on_progress, "Auditing"), control=control)
         except (CancelledError, InputError) as error:
@@ -186,7 +194,7 @@ class ExportDialog(dialogs.FormDialog):
         self.replace.setEnabled(exists)
         self.show_button.setVisible(idle and exists)
         self.progress.setVisible(not idle)
-        self.outcome.setVisible(bool(self.outcome.text()))
+        self.report.setVisible(bool(self.outcome.text()))
         self.adjustSize()
 
     def _choose(self) -> None:
