@@ -30,9 +30,9 @@ def require_name(path: Path, overwrite: bool) -> None:
     require_writable(path, overwrite=True)
     release_name(path)
     if overwrite:
-        for suffix in (MAPS, TRUTH):
-            for side in filter(_holds_users_work, {beside(path, suffix), side_path(path, suffix)}):
-                require_replaceable(side)
+        gather_side_files(path)  # so that no pictures stay behind under an earlier name
+        for side in filter(_holds_users_work, (beside(path, MAPS), beside(path, TRUTH))):
+            require_replaceable(side)
         for old in _files_replaced(path):
             require_writable(old, overwrite=True)
             move_file(old, old)  # changes nothing, but Windows refuses it while the file is open

@@ -142,6 +142,15 @@ def test_the_files_of_a_renamed_or_copied_capture_follow_it(old, run, make_b, fl
     assert old.is_source_of(read_maps("b.maps.h5").info)
 
 
+def test_a_renamed_capture_that_is_replaced_leaves_nothing_under_its_earlier_name(old, run):
+    Path("a.maps-pictures").mkdir()
+    Path("a.maps-pictures/dolp.png").touch()
+    Path("a.h5").rename("b.h5")
+    run("sweep", "-o", "b.h5", *SWEEP[3:], "--no-pictures", "--force")
+    assert sorted(stored()) == ["b.h5", "b.maps.h5"]
+    assert not list(Path().rglob("*.png"))
+
+
 def test_maps_that_gain_the_users_own_dataset_only_make_way(old, run, caplog):
     def add_mask(_):
         with h5py.File("a.maps.h5", "r+") as file:
