@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ..core.awake import staying_awake
 from ..core.calibration import RigCalibration
 from ..core.capture import SceneDescription
 from ..core.errors import CancelledError, InputError
@@ -24,6 +25,7 @@ from .shot import GLINT_SHARE, prepare_shots, take_shots
 from .sweep import run_sweep
 
 
+@staying_awake()
 def take_ground_truth(
     bench: RigBench,
     path: PathLike,
