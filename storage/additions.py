@@ -5,7 +5,7 @@ from typing import Any
 
 import h5py
 
-from ..core.errors import InputError, NewerFormatError, StorageError, UnreadableError
+from ..core.errors import DamagedError, InputError, NewerFormatError, StorageError, UnreadableError
 from ..core.maps import CONVENTIONS, PLANE_NAMES
 from ..core.stack import StackInfo
 from .checksums import CHECKSUM
@@ -19,7 +19,8 @@ _ATTRIBUTES = {
     *StackInfo.model_fields,
 }
 _NAMES_BESIDE_A_CAPTURE = (".maps.h5", ".truth.h5")
-_HEADER_BYTES = 2**17
+_FIRST_NAMES = (b"kind\0", b"format_version\0", b"crc32\0")
+_HEADER_BYTES = 2**13
 
 
 def users_work_in(path: Path) -> str:
@@ -29,8 +30,9 @@ def users_work_in(path: Path) -> str:
     try:
         with open_hdf(path, "maps") as file:
             added = _additions(file)
-    except InputError:
-        is_foreign = path.name.lower().endswith(_NAMES_BESIDE_A_CAPTURE) and not _began_ours(path)
+    except InputError as error:
+        is_beside_capture = path.name.lower().endswith(_NAMES_BESIDE_A_CAPTURE)
+        is_foreign = is_beside_capture and not _began_ours(path, isinstance(error, DamagedError))
         return "was not written by stokeslab" if is_foreign else ""
     listed = ", ".join(f"'{name}'" for name in added[:3]) + " and more" * (len(added) > 3)
     return f"holds {listed}, which stokeslab did not write" if added else ""
@@ -65,8 +67,9 @@ def _additions(file: Any) -> list[str]:
     return added
 
 
-def _began_ours(path: Path) -> bool:
-    """Maps that were cut short no longer open, but their first bytes still name our datasets."""
+def _began_ours(path: Path, is_damaged_hdf: bool) -> bool:
+    """Maps that were cut short no longer open, but their first bytes still name our attributes."""
     with reporting_read_errors(path), path.open("rb") as file:
         start = file.read(_HEADER_BYTES)
-    return not start.strip(b"\0") or b"json_attributes" in start
+    is_stub = not start.strip(b"\0") or (is_damaged_hdf and len(start) < _HEADER_BYTES)
+    return is_stub or all(name in start for name in _FIRST_NAMES)
