@@ -26,7 +26,6 @@ from .processing import AS_CHOSEN, Processing
 from .products import maps_product, truth_product, with_truth_repaired
 
 Sources = PathLike | Iterable[PathLike]
-AS_TAKEN = AS_CHOSEN
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,9 @@ from ..storage.maps_file import read_maps, read_maps_info
 from ..storage.shot_file import AnyCapture, Shot
 from ..storage.side_files import capture_of
 from ..storage.spooled_stack import SpooledStack
+from ..storage.stacks import open_stack
+from .choosing import choices_for
+from .processing import why_other
 from .shots import reconstruct_shot
 
 
@@ -35,7 +38,7 @@ def with_damage_of(path: Path, maps: Maps) -> Maps:
 
 
 def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> Inspection:
-    """A maps file, or a capture, which is processed unless its own maps lie whole beside it."""
+    """A maps file, or a capture, processed as chosen unless such maps lie whole beside it."""
     kind = file_kind(path)
     if kind == "maps":
         maps = with_damage_of(path, read_maps(path, verify=False))
@@ -51,8 +54,12 @@ def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> In
     if isinstance(source, Shot):
         maps = own or reconstruct_shot(source, on_progress=on_progress, control=control)
         return Inspection(path, own or with_damage_of(path, maps))
-    source = source if own else Capture.salvaged(path)
-    maps = own or fit_stack(source, on_progress=on_progress, control=control)
+    choices = choices_for(source)
+    if own and not why_other(own.info, open_stack(source, **choices.reading).info, choices.correct):
+        return Inspection(path, own, source, source.read_window)
+    source = Capture.salvaged(path)
+    stack = open_stack(source, **choices.reading)
+    maps = fit_stack(stack, correct=choices.correct, on_progress=on_progress, control=control)
     return Inspection(path, maps, source, source.read_window)
 
 

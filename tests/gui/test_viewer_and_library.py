@@ -148,18 +148,19 @@ def test_a_findings_place_and_the_spectrum_are_shown(operator, viewer, tmp_path)
 
 
 def test_correct_refits_a_capture_and_leaves_its_files(operator, viewer, tmp_path, monkeypatch):
-    plain, before = viewer.document, {path: path.read_bytes() for path in tmp_path.glob("cup*")}
+    corrected, before = viewer.document, {path: path.read_bytes() for path in tmp_path.glob("cup*")}
     click_pixel(operator, viewer, *FILM_AT_30)
-    viewer.correct.click()
-    operator.wait(lambda: viewer.document is not plain)
     assert viewer.correct.isChecked()
+    viewer.correct.click()
+    operator.wait(lambda: viewer.document is not corrected)
+    assert not viewer.correct.isChecked()
     monkeypatch.setattr(dialogs, "ask_where_to_save", lambda _, suggested: suggested)
     viewer.save_menu.fill()
     viewer.save_menu.actions()[-1].trigger()
     operator.wait(lambda: not viewer.saver.busy)
-    assert read_maps(tmp_path / "cup-corrected-maps.h5").info.corrections is not None
+    assert read_maps(tmp_path / "cup-maps.h5").info.corrections is None
     viewer.correct.click()
-    assert (viewer.document, viewer.correct.isChecked()) == (plain, False)
+    assert (viewer.document, viewer.correct.isChecked()) == (corrected, True)
     assert all(path.read_bytes() == content for path, content in before.items())
 
 

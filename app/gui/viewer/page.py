@@ -36,8 +36,8 @@ from .side_panel import NumbersPanel
 Request = tuple[Document, str, int, float]
 """What a pane shows: a document's layer, the polarizer's angle and the refractive index."""
 CORRECT_HINT = (
-    "Fit again with wander, drift, spoiled frames and partial clipping corrected where they are "
-    "found. No file changes; Save keeps the result."
+    "Undo the wander, drift, spoiled frames and partial clipping that the frames bear out; "
+    "otherwise show the plain fit. No file changes; Save keeps the result."
 )
 
 

@@ -39,7 +39,8 @@ class SaveMenu(QMenu):
             return
         # Another fit may arrive while the menu is open, so the name is fixed with the data.
         source = document.opened.path.absolute()
-        self._named = source.with_name(source.stem + "-corrected" * document.is_corrected)
+        was_changed = bool(document.maps.info.corrections)
+        self._named = source.with_name(source.stem + "-corrected" * was_changed)
         self._add_layers(document)
         self._add_tables(document)
         self.addSeparator()
