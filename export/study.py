@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from natsort import natsorted
 
+from ..core.awake import staying_awake
 from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.errors import InputError
-from ..core.findings import Finding
-from ..core.stack import Stack
-from ..core.wording import counted
+from ..core.findings import Finding, verdict_of
+from ..core.stack import Stack, StackInfo
 from ..reconstruction.angle_study import (
     dense_frames,
     lattice_lines,
@@ -21,14 +21,19 @@ from ..reconstruction.angle_study import (
     usable_samples,
 )
 from ..reconstruction.assessment import infer_white
+from ..reconstruction.stack_fit import fit_stack
 from ..reconstruction.study_summary import Curve, summarize_scores
 from ..storage.capture_reader import Capture
 from ..storage.integrity import damage_findings
+from ..storage.maps_file import read_maps_info
 from ..storage.project import Entry
 from ..storage.stacks import is_hdf, open_stack
-from .captures import Sources, as_paths, gather_captures, holds_captures, maps_for
+from .captures import Sources, as_paths, gather_captures, holds_captures
 from .choosing import choices_for
+from .products import maps_product
 from .sets.splits import group_of
+
+_RAISING_THE_ERRORS = ("wander", "drift", "flicker", "moved", "spoiled-frames", "not-turning")
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,7 @@ def count_reasons(left_out: Iterable[LeftOut]) -> str:
     return ", ".join(f"{count} {reason}" for reason, count in reasons.items())
 
 
+@staying_awake()
 def run_study(
     sources: Sources,
     *,
@@ -88,8 +94,8 @@ def run_study(
 ) -> Study:
     """Study captures, folders of them, and outside stacks, one at a time.
 
-    Sweeps to retake are left out unless the operator kept them, and simulated ones beside real
-    stacks; `with_retakes` and `with_simulated` take them in.
+    Stacks whose uncorrected verdict is retake are left out unless the operator kept them, and
+    simulated ones beside real ones; `with_retakes` and `with_simulated` take them in.
     `outside` holds options of `open_stack`, and applies to the outside stacks alone.
     `on_progress` is told the stacks done and the stacks in all.
     """
@@ -143,32 +149,48 @@ def _study_one(
         with_retakes |= source.status == "kept"
     else:
         return LeftOut(source.path, "not a sweep")
-    if isinstance(stack, Capture) and (damage := damage_findings(path)):
-        return LeftOut(path, "damaged", damage[0].message)
+    if isinstance(stack, Capture):
+        if damage := damage_findings(path):
+            return LeftOut(path, "damaged", damage[0].message)
+        stack = Capture(path, verify=False)
     try:
         info = stack.info
         if isinstance(stack, Capture):
-            info = open_stack(path, **choices_for(stack).reading).info
+            info = open_stack(stack, **choices_for(stack).reading).info
         frames = dense_frames(info.angles_deg)
-        if isinstance(stack, Capture) and not with_retakes and (why := _flawed(stack, control)):
+        examined = _examine_raw_frames(stack, control)
+        if not with_retakes and (why := _flawed(path, examined)):
             return why
         lattice_dn, white_dn, notes = _read_lattice(stack, frames, control)
         samples = usable_samples(lattice_dn, info.black_dn, info.white_dn or white_dn)
     except InputError as error:
         return LeftOut(path, "unsuitable", str(error))
     scores = score_samples(samples, np.array(info.angles_deg)[frames])
-    findings = (*info.findings, *notes)
+    uncorrected = (found for found in examined.findings if found.code in _RAISING_THE_ERRORS)
+    findings = (*info.findings, *notes, *uncorrected)
     return StudiedStack(path, object_name, samples.shape[1], scores, info.simulated, findings)
 
 
-def _flawed(capture: Capture, control: RunControl) -> LeftOut | None:
-    """The study fits the raw frames, so it cannot do without spoiled ones as the maps do."""
-    maps = maps_for(capture, control=control).info
-    if flaws := [found.message for found in maps.findings if found.severity == "retake"]:
-        return LeftOut(capture.path, "retake", f"Its verdict is retake. {flaws[0]}")
-    if count := len(maps.frames_left_out):
-        return LeftOut(capture.path, "spoiled", f"It has {counted(count, 'spoiled frame')}.")
-    return None
+def _examine_raw_frames(stack: Stack, control: RunControl) -> StackInfo:
+    """The study fits raw frames, so a fault that the maps have corrected still counts."""
+    if not isinstance(stack, Capture):
+        return fit_stack(stack, correct=False, control=control).info
+    choices = choices_for(stack)
+    stored = maps_product(stack, choices, None, control)
+    if not stored.why_outdated():
+        info, _ = read_maps_info(stored.path)
+        undone = {"movement_px", "lamp_range", "frames_left_out"} & set(info.corrections or ())
+        if not undone or verdict_of(info.findings) == "retake":
+            return info
+    return maps_product(stack, choices.changed(correct=False), None, control).make().info
+
+
+def _flawed(path: Path, examined: StackInfo) -> LeftOut | None:
+    spoiled = [found for found in examined.findings if found.code == "spoiled-frames"]
+    others = [found for found in examined.findings if found not in spoiled]
+    if flaws := [found.message for found in others if found.severity == "retake"]:
+        return LeftOut(path, "retake", f"Uncorrected, its verdict is retake. {flaws[0]}")
+    return LeftOut(path, "spoiled", spoiled[0].message) if spoiled else None
 
 
 def _read_lattice(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core.awake import staying_awake
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
 from ...reconstruction.angle_study import MIN_DOLP_FOR_AOLP
@@ -94,6 +95,7 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
 
 
+@staying_awake()
 def evaluate(
     predictions: PathLike,
     truth: PathLike,

@@ -49,3 +49,14 @@ def test_scores_leave_out_truths_that_are_rejected_flawed_or_simulated_among_rea
     assert sum(text.startswith("Left out") for text in result["warnings"]) == 3
     alone = run("evaluate", "p/flawed.maps.h5", "p/flawed.maps.h5")
     assert "although the truth's verdict is retake" in alone.stderr
+
+
+def test_a_study_judges_the_raw_frames_that_it_fits(run):
+    run("sweep", "-o", "p/drifting.h5", *SMALL, "--fault", "drift=0.4")
+    run("batch", "p", "--correct", "--workers", 1)
+    assert read_maps("p/drifting.maps.h5").verdict != "retake"
+    capture = Capture("p/drifting.h5")
+    np.save("outside.npy", [capture.read_frame(index)[::2, ::2] for index in range(180)])
+    for source in (("p",), ("outside.npy", "--angles", "0:180:1")):
+        assert "verdict is retake" in run("study", *source, "-o", "out", exit_code=1).stderr
+    assert "light" in run("study", "p", "-o", "out", "--with-retakes").stderr
