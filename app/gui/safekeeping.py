@@ -1,12 +1,12 @@
 """Reprocessing, verifying and archiving the project, while the window stays in use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QLayout, QPlainTextEdit, QProgressBar, QWidget
+from PySide6.QtWidgets import QComboBox, QLayout, QPlainTextEdit, QProgressBar, QWidget
 
 from ...core.control import RunControl
 from ...core.errors import StokeslabError
@@ -15,10 +15,12 @@ from ...export.archive import ArchiveReport, archive_project
 from ...export.batch import BatchReport, run_batch
 from ...export.verification import Verification, verify_files
 from ...storage.archive_record import RECORD_NAME
+from ...storage.entry import Entry
+from ..wording import local_time
 from .memory import Memory
 from .session import Session
 from .widgets import dialogs
-from .widgets.basic import label, restyle
+from .widgets.basic import label, restyle, tip
 from .widgets.processing_choice import ProcessingChoice
 from .workers import Worker
 
@@ -86,6 +88,18 @@ def _tally(report: BatchReport) -> tuple[str, str]:
     return headline, f"Left out: {left_out}." * bool(left_out)
 
 
+def _scopes(folder: Path, entries: Iterable[Entry]) -> dict[str, list[Path]]:
+    """What can be reprocessed, by its label: the project, a day, or one capture; newest first."""
+    days: dict[str, list[Path]] = {}
+    singles: dict[str, list[Path]] = {}
+    for entry in reversed(list(entries)):
+        if entry.summary:
+            day = local_time(entry.summary.created_utc).split()[0]
+            days.setdefault(f"The captures of {day}", []).append(entry.path)
+            singles[f"Only {entry.path.name}"] = [entry.path]
+    return {"Every capture of the project": [folder]} | days | singles
+
+
 class Safekeeping(QObject):
     def __init__(self, window: QWidget, session: Session, memory: Memory) -> None:
         super().__init__(window)
@@ -102,17 +116,22 @@ class Safekeeping(QObject):
         if not (folder := self._project_folder()):
             return
         choice = ProcessingChoice(self._session.settings)
+        scopes = _scopes(folder, self._session.entries.values())
+        scope = tip(QComboBox(), "A new calibration seldom suits the captures of earlier days.")
+        scope.setObjectName("scope")
+        scope.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        scope.addItems(list(scopes))
 
         def start() -> None:
-            load = choice.loader()
+            load, sources = choice.loader(), scopes[scope.currentText()]
 
-            def task(project: Path, **hooks: Any) -> BatchReport:
-                return run_batch(project, load(), **hooks)
+            def task(**hooks: Any) -> BatchReport:
+                return run_batch(sources, load(), **hooks)
 
-            self._start(title, f"Reprocessing {folder}", task, folder)
+            self._start(title, f"Reprocessing {folder}", task)
 
         title, about = "Reprocess the project", label(_ABOUT_REPROCESSING, wrap=True)
-        dialogs.FormDialog(self._window, title, "Reprocess", start, about, choice).open()
+        dialogs.FormDialog(self._window, title, "Reprocess", start, about, scope, choice).open()
 
     def verify(self) -> None:
         if folder := self._project_folder():

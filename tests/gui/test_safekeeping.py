@@ -1,6 +1,7 @@
 import pytest
 from doubles.projects import flip_bit, sample_shot, sweep
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox
 
 from stokeslab.app.gui.widgets import dialogs
 from stokeslab.app.gui.widgets.processing_choice import ProcessingChoice
@@ -56,3 +57,30 @@ def test_reprocessing_takes_the_calibration_in_force_only_when_it_is_picked(oper
     assert turns_deg == pytest.approx([0, 30, 30, 0])
     assert read_maps(operator.folder / "b.maps.h5").info.made_from["method"] == "prior"
     assert [one.reason for one in run_batch(operator.folder / "b.h5", dry_run=True).maps] == [""]
+
+
+def test_a_calibration_can_be_picked_for_one_capture_or_one_day(operator, monkeypatch):
+    monkeypatch.setattr(batch, "run_jobs", lambda *a, **k: run_jobs(*a, **k | {"workers": 1}))
+    for name in "ab":
+        sweep(operator.folder / f"{name}.h5")
+    path = operator.folder / "calibrations" / "today.json"
+    save_calibration(path, SweepCalibration(calibration_id="today", zero_deg=8))
+    window = operator.start_simulated()
+    window.session.change_settings(sweep={"calibration": str(path)})
+    operator.wait(lambda: len(window.session.entries) == 2)
+
+    def recalibrated(scope):
+        window.commands["reprocess"].trigger()
+        dialog = operator.dialog()
+        for box, text in (
+            (dialog.findChild(QComboBox, "scope"), scope),
+            (dialog.findChild(ProcessingChoice).calibration, "In force"),
+        ):
+            box.setCurrentIndex(box.findText(text, Qt.MatchFlag.MatchStartsWith))
+        operator.click(dialog.accept_button)
+        operator.wait(window.safekeeping.dialog.accept_button.isVisible)
+        infos = {name: read_maps(operator.folder / f"{name}.maps.h5").info for name in "ab"}
+        return [name for name, info in infos.items() if info.calibration == "today"]
+
+    assert recalibrated("Only b.h5") == ["b"]
+    assert recalibrated("The captures of") == ["a", "b"]

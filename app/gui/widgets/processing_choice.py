@@ -12,7 +12,7 @@ from .basic import column, tip
 
 _CORRECTIONS = {
     "Correct the sweeps' faults, unless the plain fit was chosen": None,
-    "Correct every sweep's faults": True,
+    "Correct the faults of every sweep": True,
     "The plain fit of every sweep": False,
 }
 
@@ -20,7 +20,7 @@ _CORRECTIONS = {
 class ProcessingChoice(QWidget):
     """Left as it opens, it changes nothing that was chosen for a capture."""
 
-    def __init__(self, settings: Settings, prefer_in_force: bool = False) -> None:
+    def __init__(self, settings: Settings) -> None:
         super().__init__()
         named = settings.sweep.calibration, settings.rig.calibration
         in_force = [Path(name) for name in named if name]
@@ -32,7 +32,7 @@ class ProcessingChoice(QWidget):
         }
         if in_force:
             names = ", ".join(path.stem for path in in_force)
-            options[f"In force, for every capture: {names}"] = partial(Processing.load, in_force)
+            options[f"In force: {names}"] = partial(Processing.load, in_force)
         options["As taken: set aside all earlier choices"] = partial(Processing.load, as_taken=True)
         self.calibration.addItems(list(options))
         self._loaders = list(options.values())
