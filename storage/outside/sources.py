@@ -27,6 +27,8 @@ from .headers import (
 TIFF_SUFFIXES = (".tif", ".tiff")
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 IMAGE_SUFFIXES = (*TIFF_SUFFIXES, *JPEG_SUFFIXES, ".png", ".bmp", ".pgm", ".ppm", ".pnm")
+_LOSSLESS_JPEG = b"\xff\xc3"
+"""The marker of a kind whose colours the strict decoder cannot convert."""
 
 
 @dataclass(frozen=True)
@@ -95,9 +97,7 @@ def _decode(path: Path) -> np.ndarray:
         raise _not_intensities(path, mode)
     content = np.fromfile(path, np.uint8)
     if content[:2].tobytes() == b"\xff\xd8":
-        # OpenCV would only print the decoder's warning, and fill in what is lost.
-        colours = "GRAY" if mode == "L" else "RGB"
-        image = simplejpeg.decode_jpeg(content, colours, strict=True)
+        image = _decode_jpeg(path, content, "GRAY" if mode == "L" else "RGB")
         return image[..., 0] if mode == "L" else image
     image = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
     if image is None:
@@ -108,6 +108,25 @@ def _decode(path: Path) -> np.ndarray:
     if mode == "P" and np.ptp(image[..., :3], axis=2).any():
         raise _not_intensities(path, "a palette of colours")
     return image[..., 0] if mode in ("P", "LA") else image[..., 2::-1]
+
+
+def _decode_jpeg(path: Path, content: Any, colours: str) -> np.ndarray:
+    """OpenCV and tifffile pass over the decoder's warnings, and fill in what is lost."""
+    try:
+        return simplejpeg.decode_jpeg(content, colours, strict=True)
+    except ValueError as error:
+        raise InputError(
+            f"{path} is cut short or damaged ({error}).",
+            "Copy it again from its source, or move it out of the way.",
+        ) from error
+
+
+def _require_sound_jpeg(page: Any, path: Path) -> None:
+    """Each strip or tile is a JPEG, whose tables may be stored once for all of them."""
+    start = (page.jpegtables or b"\xff\xd8\xff\xd9")[:-2]
+    for segment, _ in page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts):
+        if _LOSSLESS_JPEG not in segment:
+            _decode_jpeg(path, start + segment[2:], "GRAY")
 
 
 def _full_pages(tiff: tifffile.TiffFile, path: Path) -> list[Any]:
@@ -127,6 +146,9 @@ def _read_page(page: Any, path: Path) -> np.ndarray:
         raise _not_intensities(path, kind.lower())
     if 0 in page.shape or 0 in page.databytecounts:
         raise ValueError("pixels are missing")  # tifffile would fill them with zeros
+    is_jpeg = page.compression.name == "JPEG"
+    if is_jpeg and page.bitspersample == 8 and page.samplesperpixel in (1, 3):
+        _require_sound_jpeg(page, path)
     image = page.asarray()
     if "S" not in page.axes:
         return image

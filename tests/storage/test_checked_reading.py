@@ -7,6 +7,8 @@ import cv2
 import h5py
 import numpy as np
 import pytest
+import tifffile
+from PIL import Image
 
 from stokeslab.core import InputError
 from stokeslab.reconstruction import fit_stack
@@ -110,3 +112,24 @@ def test_a_jpeg_whose_decoder_complains_is_refused(tmp_path, shape):
         path.write_bytes(spoiled.tobytes())
         with pytest.raises(InputError, match=r"a\.jpg"):
             read_image(path)
+
+
+@pytest.mark.parametrize("shape", [(64, 48), (64, 48, 3)])
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda path, image: Image.fromarray(image).save(path, compression="jpeg"),
+        lambda path, image: tifffile.imwrite(path, image, compression="jpeg", tile=(32, 32)),
+    ],
+)
+def test_so_is_a_jpeg_inside_a_tiff(tmp_path, shape, save):
+    path = tmp_path / "a.tif"
+    save(path, np.random.default_rng(0).integers(0, 256, shape, np.uint8))
+    np.testing.assert_array_equal(read_image(path), tifffile.imread(path))
+    with tifffile.TiffFile(path) as tiff:
+        end = tiff.pages.first.dataoffsets[0] + tiff.pages.first.databytecounts[0]
+    content = bytearray(path.read_bytes())
+    content[end - 100 : end - 98] = b"\xff\xd9"
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=r"a\.tif is cut short or damaged"):
+        read_image(path)
