@@ -8,6 +8,8 @@ from ..core.frames import SensorFormat, clip_level_dn, dark_level_dn
 BRIGHTNESS_TOLERANCE = 0.02
 CHANGED_SHARE = 0.001
 CELL_PX = 4
+# At the sweep's darkest angle a polarizer passes at most half the light, whatever the scene.
+REMOVED_RATIO = 1.45
 
 
 def brightness_ratio(pixels: np.ndarray, reference: np.ndarray, sensor: SensorFormat) -> float:

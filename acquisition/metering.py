@@ -6,11 +6,15 @@ from collections.abc import Callable
 import numpy as np
 
 from ..core.bayer import split_cells
+from ..core.calibration import SweepCalibration
 from ..core.errors import InputError
 from ..core.frames import Exposure, clip_level_dn
 from ..core.settings import Settings
+from ..reconstruction.modulation import coarse_cells
+from ..storage.calibration_file import load_calibration
 from .bench import Bench
 from .hooks import Hooks, Progress
+from .polarizer import FOUR_ANGLES_DEG, require_polarizer
 from .steps import Stepper
 
 TARGET = 0.88
@@ -43,30 +47,71 @@ def whole_mains_periods(exposure_us: float, mains_hz: int) -> float:
 
 
 def meter(bench: Bench, settings: Settings, hooks: Hooks | None = None) -> Exposure:
-    """Meter the camera's present region across angles, lock the result, and return it."""
-    return meter_across_angles(Stepper(bench, settings, hooks or Hooks()))
+    """Meter the camera's present region across angles, lock the result, and return it.
+
+    A calibration in force sets the gain. The operator is asked for a polarizer that is missing.
+    """
+    calibration = calibration_in_force(settings)
+    return meter_behind_polarizer(
+        calibrated_stepper(bench, settings, calibration, hooks or Hooks())
+    )
+
+
+def calibration_in_force(settings: Settings) -> SweepCalibration | None:
+    path = settings.sweep.calibration
+    return load_calibration(path, SweepCalibration) if path else None
+
+
+def calibrated_stepper(
+    bench: Bench, settings: Settings, calibration: SweepCalibration | None, hooks: Hooks
+) -> Stepper:
+    """With the calibration's zero, sense, dark level and gain."""
+    if calibration is None:
+        return Stepper(bench, settings, hooks)
+    if calibration.gain:
+        settings = settings.changed(camera={"gain": max(calibration.gain, 1)})
+    return Stepper(bench, calibration.applied_to(settings), hooks, bool(calibration.gain))
+
+
+def meter_behind_polarizer(stepper: Stepper) -> Exposure:
+    exposure, cells = _meter(stepper)
+    return meter_across_angles(stepper) if require_polarizer(stepper, cells) else exposure
 
 
 def meter_across_angles(stepper: Stepper) -> Exposure:
-    """Four angles give each pixel's curve, and so its peak at angles that were not visited."""
+    return _meter(stepper)[0]
+
+
+def _meter(stepper: Stepper) -> tuple[Exposure, list[np.ndarray]]:
+    """Four angles give each pixel's curve, and so its peak at angles that were not visited.
+
+    Also returns the four frames as coarse cells, scaled to the exposure that was locked.
+    """
     camera, allowed = stepper.bench.camera, stepper.settings.sweep.clipped_share
     if (gain := stepper.settings.camera.gain) > camera.limits.gain[1]:
         raise InputError(
             f"The camera has no gain of {gain:g}.", f"Use {camera.limits.gain[1]:g} or less."
         )
     _apply(stepper, _dose(camera.exposure))
-    rates = []
-    for angle_deg in (0, 45, 90, 135):
+    rates, black_dn = [], np.float32(stepper.sensor.black_dn)
+    for angle_deg in FOUR_ANGLES_DEG:
         stepper.hooks.on_progress(Progress("metering", angle_deg=angle_deg))
         pixels = _well_exposed(
             stepper, lambda a=angle_deg: stepper.take_at(a).frame.pixels, allowed
         )
-        rates.append((pixels - np.float32(stepper.sensor.black_dn)) / _dose(camera.exposure))
+        rates.append((pixels - black_dn) / _dose(camera.exposure))
     peaks = sum(rates) / 4 + np.hypot(rates[0] - rates[2], rates[1] - rates[3]) / 2
-    exposure = _apply_for_peak(stepper, peak_of(peaks, allowed))
-    if peak_of(peaks, allowed) * _dose(exposure) < USABLE / 2 * stepper.sensor.range_dn:
-        raise InputError(*TOO_DARK)
-    return exposure
+    peak_rate = peak_of(peaks, allowed)
+    exposure = _apply_for_peak(stepper, peak_rate)
+    if peak_rate * _dose(exposure) < USABLE / 2 * stepper.sensor.range_dn:
+        cause, remedy = TOO_DARK
+        if stepper.holds_gain:
+            remedy += (
+                f" The calibration holds the gain at {gain:.3g}: raise camera.max_exposure_us, or "
+                "calibrate at a higher gain."
+            )
+        raise InputError(cause, remedy)
+    return exposure, [coarse_cells(rate) * _dose(exposure) + black_dn for rate in rates]
 
 
 def meter_rgb(stepper: Stepper) -> None:
@@ -99,7 +144,7 @@ def _apply(
     longest_us = min(settings.camera.max_exposure_us, camera.limits.exposure_us[1])
     gain = settings.camera.gain
     exposure_us = whole_mains_periods(min(dose_us / gain, longest_us), settings.sweep.mains_hz)
-    if dose_us / gain > longest_us:
+    if dose_us / gain > longest_us and not stepper.holds_gain:
         gain = dose_us / exposure_us
     wanted = Exposure(exposure_us=exposure_us, gain=gain, white_balance=white_balance)
     return camera.set_exposure(wanted)

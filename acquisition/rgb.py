@@ -20,15 +20,13 @@ from ..storage.capture_writer import write_retaken_rgb
 from ..storage.files import PathLike
 from ..storage.maps_file import read_maps, write_maps
 from .bench import Bench
-from .comparisons import brightness_ratio
+from .comparisons import REMOVED_RATIO, brightness_ratio
 from .hooks import Hooks, Progress, Prompt
 from .metering import meter_rgb
 from .steps import Stepper
 
 log = logging.getLogger(__name__)
 
-# At the sweep's darkest angle a polarizer passes at most half the light, whatever the scene.
-REMOVED_RATIO = 1.45
 COVERED_RATIO = 0.7
 MAX_ASKS = 20
 

@@ -22,13 +22,17 @@ EXPOSURE_SLACK_US = 20  # about one sensor row, to which a camera may round what
 
 
 class Stepper:
-    """One procedure's use of the bench."""
+    """One procedure's use of the bench. With `holds_gain`, metering does not raise the gain."""
 
-    def __init__(self, bench: Bench, settings: Settings, hooks: Hooks) -> None:
+    def __init__(
+        self, bench: Bench, settings: Settings, hooks: Hooks, holds_gain: bool = False
+    ) -> None:
         self.bench = bench
         self.settings = settings
         self.hooks = hooks
         self.sensor = bench.sensor(settings)
+        # A measured dark level is true only at the gain at which it was measured.
+        self.holds_gain = holds_gain or settings.camera.black_dn is not None
         self._previous: np.ndarray | None = None
         self._standing: tuple[float, float] | None = None  # commanded and reached degrees
 

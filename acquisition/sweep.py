@@ -9,17 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.calibration import SweepCalibration
+from ..core.awake import staying_awake
 from ..core.capture import SceneDescription, SweepHeader
 from ..core.errors import CancelledError, InputError, StokeslabError, StorageError
 from ..core.frames import Exposure
 from ..core.maps import Maps
 from ..core.settings import Settings
 from ..reconstruction.stack_fit import fit_stack
-from ..storage.calibration_file import load_calibration
 from ..storage.capture_layout import maps_path_for
 from ..storage.capture_reader import Capture
 from ..storage.capture_writer import create_capture, sole_writer
+from ..storage.choices import change_choices, read_choices
 from ..storage.files import PathLike, require_free_space, require_writable
 from ..storage.hdf import file_kind
 from ..storage.maps_file import read_maps_info, write_maps
@@ -32,10 +32,12 @@ from ..storage.replacement import (
     require_name,
 )
 from ..storage.side_files import beside, gather_side_files
+from ..storage.stacks import open_stack
 from .bench import Bench
 from .comparisons import describe_change
 from .hooks import Hooks, Progress
-from .metering import meter_across_angles
+from .metering import calibrated_stepper, calibration_in_force, meter_behind_polarizer
+from .polarizer import require_polarizer
 from .recorder import Recorder
 from .rgb import examine_rgb, require_operator, stepper_for, take_rgb
 from .steps import Stepper
@@ -81,6 +83,7 @@ def capture_to_resume(path: Path) -> Capture:
     return capture
 
 
+@staying_awake()
 def run_sweep(
     bench: Bench,
     path: PathLike,
@@ -89,11 +92,13 @@ def run_sweep(
     scene: SceneDescription | None = None,
     hooks: Hooks | None = None,
     overwrite: bool = False,
+    correct: bool = True,
 ) -> SweepResult:
     """Capture a sweep into `path`, and leave its maps beside it as NAME.maps.h5.
 
     However it ends, every finished frame is in the file, and `resume_sweep` can go on from there.
     With `overwrite`, the capture at `path` and its side files stay until the new one is complete.
+    `correct=False` gives the plain fit, and is remembered as the capture's choice.
     """
     path, settings, hooks = Path(path), settings or Settings(), hooks or Hooks()
     require_room_for_sweep(path, settings, overwrite)
@@ -105,6 +110,8 @@ def run_sweep(
         stepper, header = _prepare(bench, settings, scene, hooks)
         with replacing(path, overwrite) as new:
             create_capture(new, header)
+            if not correct:
+                change_choices(Capture(new), correct=False)
             maps = _record(stepper, Capture(new))
         return SweepResult(Capture(path), maps, maps_path_for(path))
 
@@ -116,20 +123,22 @@ def _prepare(
     if hooks.ask is None and bench.simulator:
         bench.simulator.polarizer_fitted = True
     camera.set_region(camera.limits.region_for(settings.camera))
-    calibration, serials = None, (camera.info.serial, bench.rotator.info.serial)
-    if settings.sweep.calibration:
-        calibration = load_calibration(settings.sweep.calibration, SweepCalibration)
-        calibration.require_fits(serials, camera.region, settings.camera.gain)
-        settings = calibration.applied_to(settings)
-    stepper = Stepper(bench, settings, hooks)
+    is_metered, gain = settings.camera.exposure_us is None, settings.camera.gain
+    if calibration := calibration_in_force(settings):
+        if is_metered and gain == 1:  # none was chosen, so metering takes the calibration's
+            gain = calibration.gain or gain
+        calibration.require_fits(
+            (camera.info.serial, bench.rotator.info.serial), camera.region, gain
+        )
+    stepper = calibrated_stepper(bench, settings, calibration, hooks)
+    settings = stepper.settings
     hooks.on_progress(Progress("homing"))
     bench.rotator.home(hooks.control)
     if settings.camera.exposure_us is None:
-        meter_across_angles(stepper)
+        meter_behind_polarizer(stepper)
     else:
         _lock_given_exposure(bench, settings.camera.exposure_us, settings.camera.gain)
-    if calibration:  # metering raises the gain in a dim scene
-        calibration.require_fits(serials, camera.region, camera.exposure.gain)
+        require_polarizer(stepper)
     return stepper, SweepHeader(
         calibration=calibration,
         camera=camera.info,
@@ -144,18 +153,28 @@ def _prepare(
     )
 
 
+@staying_awake()
 def resume_sweep(
-    bench: Bench, path: PathLike, *, hooks: Hooks | None = None, overwrite: bool = False
+    bench: Bench,
+    path: PathLike,
+    *,
+    hooks: Hooks | None = None,
+    overwrite: bool = False,
+    correct: bool | None = None,
 ) -> SweepResult:
     """Finish a sweep by the plan in its file, if a repeated angle shows the scene unchanged.
 
     Maps made from this capture are replaced; others beside it only with `overwrite`. A sweep that
     was begun with `overwrite` is finished, and then replaces the capture at `path`.
+    `correct` changes the choice with which the sweep was begun.
     """
     path, hooks = Path(path), hooks or Hooks()
     capture_to_resume(path)  # nothing is locked for a name that is refused
     with sole_writer(path):
-        if (capture := capture_to_resume(path)).path == path:
+        capture = capture_to_resume(path)
+        if correct is not None:
+            change_choices(capture, correct=correct)
+        if capture.path == path:
             gather_side_files(path)
             maps = _resume(bench, Capture(path), hooks, overwrite)
         else:
@@ -172,7 +191,9 @@ def resume_sweep(
 def _fit_again(capture: Capture, hooks: Hooks) -> Maps:
     """For a complete sweep that was stopped before it had its maps or its name."""
     hooks.on_progress(Progress("saving", capture.frames_done, capture.frames_planned))
-    maps = fit_stack(capture, control=hooks.control)
+    choices = read_choices(capture)
+    stack = open_stack(capture.path, **choices.reading)
+    maps = fit_stack(stack, correct=choices.correct, control=hooks.control)
     write_maps(maps_path_for(capture.path), maps, overwrite=True)
     return maps
 
@@ -190,6 +211,8 @@ def _resume(bench: Bench, capture: Capture, hooks: Hooks, overwrite: bool) -> Ma
     bench.rotator.home(hooks.control)
     if capture.frames_done:
         _require_same_scene(stepper, capture)
+    else:
+        require_polarizer(stepper)
     return _record(stepper, capture)
 
 
@@ -221,7 +244,7 @@ def _record(stepper: Stepper, capture: Capture) -> Maps:
     first_deg = stepper.settings.sweep.angles_deg[0]
     if (world := stepper.bench.simulator) and world.script:
         world.script.start(capture.frames_done, planned)
-    recorder = Recorder(capture, hooks.on_fitted)
+    recorder = Recorder(capture, hooks.on_fitted, read_choices(capture).correct)
     try:
         _take_missing_frames(stepper, capture, recorder)
         saved = recorder.start_saving(maps_path_for(path))

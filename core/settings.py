@@ -120,6 +120,8 @@ class SweepSettings(_Section):
     mains_hz: Literal[0, 50, 60] = 50
     clipped_share: float = Field(default=5e-5, ge=0, le=0.2)
     """The share of pixels that metering lets clip: hot pixels and pinpoint glints."""
+    check_polarizer: bool = True
+    """Whether a sweep starts only once the image has shown that the polarizer is fitted."""
     rgb: bool = True
     calibration: Text | None = None
     """The calibration in force, which replaces the zero, the sense and the dark level."""

@@ -14,6 +14,12 @@ DARK_SHARE_CHECK = 0.5
 DARK_SHARE_RETAKE = 0.98
 RESIDUAL_CHECK = 0.12
 NOISE_SIGMAS = 4.5
+UNPOLARIZED = Finding(
+    code="unpolarized",
+    severity="check",
+    message="Nothing in the image is polarized above the noise, as if the polarizer were missing.",
+    remedy="Check that the polarizer is fitted, and that it turns with the mount.",
+)
 
 
 def infer_white(peak: np.ndarray, whole_numbers: bool) -> tuple[float, Finding]:
@@ -101,11 +107,5 @@ def assess_fit(dolp: np.ndarray, residual: np.ndarray, angle_count: int) -> list
         return [finding]
     noise = residual * np.sqrt(2 / angle_count)
     if angle_count >= 8 and np.mean(dolp >= NOISE_SIGMAS * noise) < 0.001:
-        finding = Finding(
-            code="unpolarized",
-            severity="check",
-            message="Nothing in the image is polarized above the noise.",
-            remedy="Check that the polarizer is fitted, and that it turns with the mount.",
-        )
-        return [finding]
+        return [UNPOLARIZED]
     return []

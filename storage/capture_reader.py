@@ -6,7 +6,7 @@ from typing import Any, get_args
 import numpy as np
 
 from ..core.angles import require_three_orientations
-from ..core.calibration import SweepCalibration
+from ..core.calibration import GAIN_TOLERANCE, SweepCalibration
 from ..core.capture import Ending, SweepHeader
 from ..core.errors import DamagedError, InputError, UnreadableError
 from ..core.findings import Finding
@@ -139,9 +139,16 @@ class Capture:
         header, settings = self.header, self.header.settings
         black_dn = header.sensor.black_dn
         if calibration:
-            calibration.require_fits(header.serials, header.region, header.exposure.gain)
+            gain = header.exposure.gain
+            # Where metering raised the gain the zero still holds, but the dark level does not.
+            is_raised = settings.camera.exposure_us is None and (
+                gain > (calibration.gain or gain) * (1 + GAIN_TOLERANCE)
+            )
+            chosen_gain = settings.camera.gain if is_raised else gain
+            calibration.require_fits(header.serials, header.region, chosen_gain)
             settings = calibration.applied_to(settings)
-            black_dn = black_dn if calibration.black_dn is None else calibration.black_dn
+            if calibration.black_dn is not None and not is_raised:
+                black_dn = calibration.black_dn
         mount, name = settings.mount, "none"
         if used := calibration or header.calibration:
             name = used.calibration_id

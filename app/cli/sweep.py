@@ -26,6 +26,7 @@ from .options import (
     scene_from,
     settings_from,
 )
+from .processing import Correct
 from .summaries import Summary, announce_maps, summarize_capture, summarize_maps
 from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures, tell
 
@@ -70,6 +71,7 @@ def sweep(
     rgb: Annotated[
         bool | None, typer.Option("--rgb/--no-rgb", help="Take the polarizer-off RGB frame.")
     ] = None,
+    correct: Correct = None,
     collection: Collection = "",
     object_name: ObjectName = "",
     pose: Pose = "",
@@ -148,7 +150,7 @@ def sweep(
             duty_cycle = settings.mount.duty_cycle if settings_file else None
             mount = {"port": settings.mount.port, "duty_cycle": duty_cycle}
             force |= bool(attempts_at(output))  # it was given when the sweep began
-            result = _resume(output, outputs, mount, simulate, realtime, force)
+            result = _resume(output, outputs, mount, simulate, realtime, force, correct)
         else:
             side_px = max(settings.camera.width_px, settings.camera.height_px)
             pairs = (text.replace(" ", "").lower().partition("=") for text in fault or ())
@@ -157,7 +159,14 @@ def sweep(
             simulation = Simulation.checked(planted, "The simulated bench")
             scene = scene_from(*described)
             result = capture_new(
-                output, outputs, settings, scene, simulation if simulate else None, realtime, force
+                output,
+                outputs,
+                settings,
+                scene,
+                simulation if simulate else None,
+                realtime,
+                force,
+                correct is not False,
             )
         print_result(*finish_sweep(result, outputs, force), as_json)
 
@@ -170,6 +179,7 @@ def capture_new(
     simulation: "Simulation | None",
     realtime: bool,
     force: bool,
+    correct: bool = True,
 ) -> "SweepResult":
     from ...acquisition.bench import open_bench
     from ...acquisition.sweep import require_room_for_sweep, run_sweep
@@ -181,7 +191,9 @@ def capture_new(
     had_capture = path.exists()
     try:
         with open_bench(settings, simulator) as bench, _TerminalRun(path, bool(simulator)) as hooks:
-            return run_sweep(bench, path, settings, scene=scene, hooks=hooks, overwrite=force)
+            return run_sweep(
+                bench, path, settings, scene=scene, hooks=hooks, overwrite=force, correct=correct
+            )
     finally:
         if force and path.exists() and not had_capture:  # an older scene's would bar a resume
             outputs.remove_extras()
@@ -194,6 +206,7 @@ def _resume(
     simulate: bool,
     realtime: bool,
     force: bool,
+    correct: bool | None,
 ) -> "SweepResult":
     from ...acquisition.bench import open_bench
     from ...acquisition.sweep import capture_to_resume, resume_sweep
@@ -213,7 +226,7 @@ def _resume(
     changes = {key: value for key, value in mount.items() if value is not None}
     settings = header.settings.changed(camera={"serial": header.camera.serial}, mount=changes)
     with open_bench(settings, simulator) as bench, _TerminalRun(path, bool(simulator)) as hooks:
-        return resume_sweep(bench, path, hooks=hooks, overwrite=force)
+        return resume_sweep(bench, path, hooks=hooks, overwrite=force, correct=correct)
 
 
 class _TerminalRun:

@@ -9,6 +9,8 @@ from ...core.angles import count_orientations
 from ...core.findings import Box, Finding
 from ...core.maps import Maps
 from ...core.wording import counted
+from ..assessment import UNPOLARIZED
+from ..modulation import is_unmodulated
 from .curves import Curves
 from .digest import Digest
 from .evidence import bears_out_lamp, bears_out_shifts
@@ -134,6 +136,15 @@ class _Examiner:
         remedy = "Keep hands, shadows and flashes away."
         harm = max(spoiled.false_dolp, 1.01 * self.yardstick.limit_dolp)
         self.report(code, what, harm, remedy, "there" * bool(spoiled.box), spoiled.box)
+
+    def judge_polarizer(self, frames: Sequence[int]) -> None:
+        """The fit's own check needs eight angles, and takes a drifting lamp for polarization."""
+        cells_dn = np.stack([self.digest.means[index] for index in frames])
+        angles_deg = [self.digest.angles_deg[index] for index in frames]
+        if UNPOLARIZED not in self.maps.info.findings and is_unmodulated(
+            cells_dn, angles_deg, self.yardstick.levels_dn
+        ):
+            self.result.findings.append(UNPOLARIZED)
 
     def judge_whole(self, curves: Curves, whole: WholeFaults) -> None:
         trends = whole.lamp, whole.motion, whole.slip, whole.bend
@@ -323,6 +334,7 @@ def examine(digest: Digest, maps: Maps, before: Examination | None = None) -> Ex
     examiner = _Examiner(digest, maps, LEFT_BY_CORRECTION * before.undone_dolp if before else 0)
     frames, result = examiner.sort_out(), examiner.result
     if len(frames) > 3:
+        examiner.judge_polarizer(frames)
         curves = Curves(digest, frames, *examiner.yardstick.levels_dn)
         if curves.level.size >= MIN_CELLS:
             whole = find_whole_faults(curves)

@@ -281,10 +281,3 @@ def test_a_running_sweep_cannot_be_resumed_and_a_stopped_one_says_how(path):
     with pytest.raises(StorageError, match="--resume"):
         sweep(path)
     assert list(path.parent.iterdir()) == [path]
-
-
-def test_a_sweep_without_the_polarizer_is_flagged(path):
-    world = small_world()
-    world.polarizer_fitted = False
-    maps = sweep(path, world, hooks=Hooks(ask=lambda _: False)).maps
-    assert [finding.code for finding in maps.info.findings] == ["unpolarized"]
