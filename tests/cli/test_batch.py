@@ -123,8 +123,8 @@ def test_a_truth_outlives_a_retake_that_stopped_and_goes_with_its_shot(redone):
     assert redone("--method", "prior") == {"s.maps.h5": "missing"}
     assert captures.truth_for(shot).info == before.info
 
-    Path("p/s.truth.h5").write_bytes(b"cut")
-    with pytest.raises(InputError, match="not HDF5"):
+    Path("p/s.truth.h5").write_bytes(Path("p/s.truth.h5").read_bytes()[:20_000])
+    with pytest.raises(InputError, match="cut short"):
         shot.read_truth()
     with open_bench(small_settings(), small_world()) as bench:
         maps = run_sweep(bench, shot.path, small_settings(angles=4), overwrite=True).maps

@@ -12,7 +12,7 @@ from stokeslab.storage import Shot, read_maps, save_calibration
 from stokeslab.storage.review import change_review
 
 HERE = "--workers", 1
-TRUTH = "--simulate", "--size", 96, "--ground-truth", 4
+TRUTH = "--simulate", "--size", 160, "--ground-truth", 4
 
 
 def test_a_new_dark_level_reaches_the_ground_truth(run):
