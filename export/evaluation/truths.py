@@ -98,7 +98,8 @@ def _decision(maps_path: Path, capture_id: str) -> Decision:
     capture = capture_of(maps_path)
     paths = [review_path_for(capture)] if capture else files_of(capture_id, REVIEW, maps_path)
     reviews = (load_record(path, Review) for path in paths if path.exists())
-    return next((one.decision for one in reviews if one.capture_id == capture_id), "unreviewed")
+    review = next((one for one in reviews if one.capture_id == capture_id), None)
+    return review.decision if review else "unreviewed"
 
 
 def _fit_for_truth(files: list[Path]) -> tuple[list[Path], dict[str, list[str]]]:
