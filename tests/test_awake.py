@@ -8,7 +8,9 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from helpers import hooks_at_frame, small_settings, small_world
 
+from stokeslab.acquisition import open_bench, run_sweep
 from stokeslab.app.cli.terminal import reporting_failures
 from stokeslab.core import awake
 from stokeslab.export.runner import run_jobs
@@ -43,6 +45,15 @@ def test_during_jobs_and_commands_even_if_they_fail(is_awake):
     assert during
     with pytest.raises(ZeroDivisionError), awake.staying_awake():
         print(comes_true(is_awake) / 0)
+    assert not is_awake()
+
+
+def test_during_a_scripts_sweep(is_awake, tmp_path):
+    seen, settings = [], small_settings(64)
+    hooks = hooks_at_frame(2, lambda _: seen.append(comes_true(is_awake)))
+    with open_bench(settings, small_world(size_px=64)) as bench:
+        run_sweep(bench, tmp_path / "a.h5", settings, hooks=hooks)
+    assert seen == [True]
     assert not is_awake()
 
 
