@@ -16,7 +16,7 @@ from .steps import Stepper
 log = logging.getLogger(__name__)
 
 FOUR_ANGLES_DEG = (0, 45, 90, 135)
-CLEAR_DOLP = 0.03
+CLEAR_DOLP = 0.1
 """Four frames settle it only from this DoLP up; a fainter scene is looked at twice more."""
 MISSING = "Nothing in the image changes as the mount turns, so the polarizer seems missing."
 REMEDY = (

@@ -189,7 +189,7 @@ def resume_sweep(
 
 
 def _fit_again(capture: Capture, hooks: Hooks) -> Maps:
-    """For a complete sweep that was stopped before it had its maps or its name."""
+    """The maps of a complete sweep, from its file and as was chosen for it."""
     hooks.on_progress(Progress("saving", capture.frames_done, capture.frames_planned))
     choices = read_choices(capture)
     stack = open_stack(capture.path, **choices.reading)
@@ -213,7 +213,9 @@ def _resume(bench: Bench, capture: Capture, hooks: Hooks, overwrite: bool) -> Ma
         _require_same_scene(stepper, capture)
     else:
         require_polarizer(stepper)
-    return _record(stepper, capture)
+    is_as_taken = all(value is None for value in read_choices(capture).reading.values())
+    maps = _record(stepper, capture)
+    return maps if is_as_taken else _fit_again(Capture(capture.path), hooks)
 
 
 def _lock_given_exposure(bench: Bench, exposure_us: float, gain: float) -> None:

@@ -139,11 +139,11 @@ class _Examiner:
 
     def judge_polarizer(self, frames: Sequence[int]) -> None:
         """The fit's own check needs eight angles, and takes a drifting lamp for polarization."""
+        if any(finding.code in ("unpolarized", "misfit") for finding in self.maps.info.findings):
+            return  # frames that are out of order change, but follow no polarizer's curve
         cells_dn = np.stack([self.digest.means[index] for index in frames])
         angles_deg = [self.digest.angles_deg[index] for index in frames]
-        if UNPOLARIZED not in self.maps.info.findings and is_unmodulated(
-            cells_dn, angles_deg, self.yardstick.levels_dn
-        ):
+        if is_unmodulated(cells_dn, angles_deg, self.yardstick.levels_dn):
             self.result.findings.append(UNPOLARIZED)
 
     def judge_whole(self, curves: Curves, whole: WholeFaults) -> None:
