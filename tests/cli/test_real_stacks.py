@@ -9,6 +9,8 @@ import polanalyser
 import pytest
 from helpers import angle_error_deg
 
+from stokeslab.storage import read_maps
+
 pytestmark = pytest.mark.real_data
 
 SETS = {
@@ -19,6 +21,7 @@ SETS = {
     "fruit-4-angles-colour": (r"(\d+)_1", 1, 255),
     "bowl-4-angles-jpeg": (r"polarization_(\d+)", 1, 255),
 }
+WANDERING = "underwater-12-angles"
 
 
 @pytest.mark.parametrize("name", SETS)
@@ -27,11 +30,27 @@ def test_agrees_with_polanalyser(run, real_data, name):
     matches = {p: m for p in (real_data / name).iterdir() if (m := re.match(pattern, p.name))}
     images = [np.atleast_3d(cv2.imread(str(p), cv2.IMREAD_UNCHANGED))[..., ::-1] for p in matches]
     angles_rad = np.radians([int(match[1]) / per_degree for match in matches.values()])
-    run("stokes", real_data / name, "-o", "maps.h5", "--no-pictures")
+    flags = ["--no-correct"] if name == WANDERING else []  # the others bear out no correction
+    run("stokes", real_data / name, "-o", "maps.h5", "--no-pictures", *flags)
     with h5py.File("maps.h5") as maps:
         difference = np.moveaxis(maps["stokes"], 0, -1) - polanalyser.calcStokes(images, angles_rad)
     print(f"largest difference: {np.abs(difference).max() / full_scale:.1e} of full scale")
     assert np.abs(difference).max() < 1e-4 * full_scale
+
+
+def test_real_wander_is_undone_by_default(run, real_data):
+    def detail(angle_deg):
+        image = cv2.imread(str(real_data / WANDERING / f"{angle_deg}_c.bmp"), cv2.IMREAD_GRAYSCALE)
+        logs = np.log(image.astype(np.float32) + 5)
+        return cv2.GaussianBlur(logs, (0, 0), 1.5) - cv2.GaussianBlur(logs, (0, 0), 8)
+
+    start = np.eye(2, 3, dtype=np.float32)
+    _, moved = cv2.findTransformECC(detail(0), detail(165), start, cv2.MOTION_TRANSLATION)
+    run("stokes", real_data / WANDERING, "-o", "maps.h5", "--no-pictures")
+    info = read_maps("maps.h5").info
+    # The first and the last frame lie nearly opposite each other on the circle.
+    assert 2 * info.corrections["movement_px"] == pytest.approx(np.hypot(*moved[:, 2]), rel=0.1)
+    assert "wander" not in [finding.code for finding in info.findings]
 
 
 def test_the_glass_beam_agrees_with_its_authors_azimuths(run, real_data):
