@@ -65,7 +65,8 @@ class Framing(QObject):
             if request == self._requests:  # an older answer would undo what was typed since
                 exposure, region, angle_deg, self._calibration = read_back
                 self._panel.show_camera(exposure, region)
-                self._show_misfit(region, None if wanted.exposure_us is None else wanted.gain)
+                is_free = wanted.exposure_us is None and wanted.gain == 1
+                self._show_misfit(region, None if is_free else wanted.gain)
                 if angle_deg is not None:
                     self.show_angle(angle_deg)
 

@@ -116,7 +116,7 @@ class Shooting(QObject):
         def say_unfinished() -> str:
             world = self._flow.simulator
             in_doubt = world.polarizer_fitted if world else True
-            return "Make sure that the mount's polarizer is out of the way." * in_doubt
+            return "Before a shot, make sure that the mount's polarizer is off." * in_doubt
 
         angles, scene = self._truth_angles, self._scene
         if self._flow.is_ready:
