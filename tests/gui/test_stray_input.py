@@ -146,6 +146,15 @@ def test_the_wheel_turns_only_the_control_that_has_the_focus(operator):
     dialog.reject()
 
 
+def test_an_edit_while_the_mount_homes_leaves_the_other_side_of_the_region(operator, monkeypatch):
+    monkeypatch.setattr(launcher, "PRACTICE_PACE", 1)
+    window = operator.start(simulate=True)
+    operator.wait_for("start")
+    operator.type_into(window.capture.framing.camera.region["width_px"], "64")
+    camera = window.session.settings.camera
+    assert (camera.width_px, camera.height_px) == (64, 96)
+
+
 def test_a_simulation_searches_for_no_camera_and_no_port(operator, monkeypatch):
     searches = []
     monkeypatch.setattr(launcher, "list_serial_ports", lambda: searches.append("ports") or [])

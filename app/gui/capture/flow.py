@@ -111,7 +111,7 @@ class CaptureFlow(QObject):
             simulator.mount.clear_faults()
 
         def on_connected(bench: Bench) -> None:
-            self.page.framing.camera.show_limits(bench.camera.limits)
+            self.framing.show_connected(bench)
             self.connection_changed.emit()
             if resume:
                 self.resume(resume)

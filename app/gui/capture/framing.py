@@ -38,6 +38,15 @@ class Framing(QObject):
         self._panel.restore_wanted.connect(self._restore_calibrated)
         self._panel.angle_edited.connect(self._turn_mount)
 
+    def show_connected(self, bench: Bench) -> None:
+        """The read-back waits for the homing, and until then an edit stores every box's value."""
+        limits, wanted = bench.camera.limits, self._session.settings.camera
+        exposure_us = wanted.exposure_us or bench.camera.exposure.exposure_us
+        self._panel.show_limits(limits)
+        self._panel.show_camera(
+            Exposure(exposure_us=exposure_us, gain=wanted.gain), limits.region_for(wanted)
+        )
+
     def apply_settings(self) -> None:
         """Make the camera follow the project's settings, and show what it reads back."""
         settings, station = self._session.settings, self._station
