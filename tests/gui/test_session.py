@@ -185,7 +185,7 @@ def test_the_space_bar_retakes_a_spoiled_sweep_and_keeping_it_takes_another_key(
     window = operator.start_simulated()
     window.session.change_settings(sweep={"angles": 12, "rgb": False})
     flaws = {action.text(): action for action in window.simulation_bar.fault_menu.actions()}
-    flaws["A hand in one frame"].trigger()
+    flaws["A ball that moves"].trigger()
     operator.press("start")
     operator.wait(window.capture.review.panes["dolp"].outline.isVisible)
     operator.wait_for("keep")
