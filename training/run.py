@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..core.awake import staying_awake
 from ..core.control import NO_CONTROL, RunControl
 from ..core.errors import InputError, StorageError
+from ..core.formats import VERSION_KEY, Format
 from ..core.version import VERSION
 from ..reconstruction.network.features import FEATURES_VERSION, Features
 from ..reconstruction.network.inference import About, Weights, in_tiles, load_weights
@@ -24,7 +26,7 @@ from .plan import RATE_TO_FINE_TUNE, Plan
 from .scores import Score, score
 from .weights_file import Deployed, network_of, save_network
 
-FORMAT_VERSION = 1
+FORMAT = Format()
 CHECKPOINT_NAME, WEIGHTS_NAME = "checkpoint.pt", "network.onnx"
 CHECKPOINT_EVERY = 100
 
@@ -75,10 +77,11 @@ class Run:
         try:
             with reporting_read_errors(path):
                 saved: dict[str, Any] = torch.load(path, "cpu", weights_only=True)
-            versions = saved["format_version"], saved["features_version"]
+            saved = FORMAT.upgraded(saved, saved[VERSION_KEY], str(path))
+            features_version = saved["features_version"]
         except (RuntimeError, pickle.UnpicklingError, EOFError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged.", "Start again, with --force.") from error
-        if versions != (FORMAT_VERSION, FEATURES_VERSION):
+        if features_version != FEATURES_VERSION:
             raise InputError(f"{path} is of another stokeslab.", "Start again, with --force.")
         plan = Plan.checked(saved["plan"] | asked, "The options")
         if plan.steps < saved["step"] or dict(plan) != saved["plan"] | {"steps": plan.steps}:
@@ -99,6 +102,7 @@ class Run:
         """The validation whose weights are the result."""
         return min(self.history, key=lambda entry: entry[1].cost)
 
+    @staying_awake()
     def train(
         self,
         training: StoredExamples,
@@ -170,7 +174,7 @@ class Run:
 
     def _save_checkpoint(self) -> None:
         saved = {
-            "format_version": FORMAT_VERSION,
+            VERSION_KEY: FORMAT.version,
             "features_version": FEATURES_VERSION,
             "plan": self.plan.model_dump(),
             "step": self.step,

@@ -69,7 +69,6 @@ def reconstruct(
         from ...export.shots import reconstruct_shot
         from ...reconstruction.rig.shot import reconstruct as reconstruct_views
         from ...storage.calibration_file import load_calibration
-        from ...storage.integrity import require_intact
         from ...storage.outside.views import read_disparity, read_views
         from ...storage.shot_file import Shot
 
@@ -89,7 +88,6 @@ def reconstruct(
         options["disparity"] = read_disparity(disparity) if disparity else None
         if len(sources) == 1:
             shot = Shot(sources[0])
-            require_intact(shot.path)
             if srgb or (bayer, black, focal_px) != (None,) * 3:
                 raise InputError(
                     f"{shot.path} is a shot of raw frames, which states its own format.",

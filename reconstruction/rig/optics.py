@@ -73,6 +73,6 @@ def _both_bright(left: float, right: float) -> Finding:
         message=f"A polarizer was left before the middle camera, or both sides lack theirs: the "
         f"side views read {left:.2f} and {right:.2f} of the middle one, where unpolarized light "
         "gives 0.5.",
-        remedy="Take the ground truth's polarizer off the middle camera. Halve side views that "
-        "another program scaled to the middle one.",
+        remedy="Take the ground truth's polarizer off the middle camera, or fit the sides' own. "
+        "In image files, the side views must be half as bright as the middle one.",
     )

@@ -50,7 +50,6 @@ def read_inputs(
     """One `Views` for each shot or triple of images. All fit the calibration and know white."""
     from ....core.errors import InputError
     from ....core.stack import StackInfo
-    from ....storage.integrity import require_intact
     from ....storage.outside.views import read_views
     from ....storage.shot_file import Shot
 
@@ -58,8 +57,6 @@ def read_inputs(
         if (bayer, black_dn) != (None, None):
             raise InputError("Shots state their own format.", "Leave out --bayer and --black.")
         inputs = [Shot(source).read_views() for source in sources]
-        for source in sources:
-            require_intact(source)
     else:
         inputs = [
             read_views(*triple, bayer=bayer, black_dn=black_dn or 0, white_dn=white_dn)
