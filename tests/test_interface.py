@@ -22,8 +22,8 @@ calibration: Board board_pdf find_board find_chart parse_board solve_geometry
 acquisition: Bench Hooks Progress Prompt RigBench RigWizard SweepResult SweepWizard confirm_refitted
     meter meter_rig open_bench open_rig resume_sweep retake_rgb run_sweep take_ground_truth
     take_shots
-export: Processing Study archive_project reconstruct_shot run_batch run_study save_pictures
-    save_study save_tiffs verify_files
+export: Processing Study archive_project maps_for reconstruct_shot run_batch run_study
+    save_pictures save_study save_tiffs truth_for verify_files
 export.sets: Exported Manifest NewSample PolarizationDataset Recipe SPLITS Sample Source TrainingSet
     Truth export_set is_set open_set write_set
 export.audit: Audit Pair audit_set save_audit
@@ -35,25 +35,28 @@ demo: --force --json
 doctor: --hardware --report --settings --port --serial --simulate --force --json
 sweep: --output -o --settings --port --serial --angles --order --size --exposure-us --gain
     --calibration --rgb --no-rgb --collection --object --pose --operator --notes --resume --simulate
-    --realtime --seed --fault --pictures --no-pictures --force --json
+    --realtime --seed --fault --correct --no-correct --pictures --no-pictures --force --json
 stokes: --output -o --angles --glob --calibration --correct --bayer --black --white --srgb --tiff
-    --pictures --no-pictures --force --json
+    --no-correct --as-taken --pictures --no-pictures --force --json
 study: --output -o --dolp --aolp-deg --angles --glob --black --white --srgb --force --json
+    --with-retakes --with-simulated
 shot: --output -o --settings --serials --calibration --count --interval-s --ground-truth --port
     --exposure-us --gain --collection --object --pose --operator --notes --simulate --realtime
     --seed --size --force --json
 reconstruct: --output -o --method --weights --calibration --focal-px --baseline-m --disparity
-    --bayer --black --white --srgb --tiff --pictures --no-pictures --force --json
+    --as-taken --bayer --black --white --srgb --tiff --pictures --no-pictures --force --json
 scenes: --output -o --count --seed --size --mitsuba --rays --variant --force --json
 train: --output -o --steps --weights --from-scratch --width --rate --batch --patch --flips
     --validate-every --seed --device --resume --force --json
 info: --json
 export: --output -o --layout --whole --tile --splits --seed --with-retakes --audit --no-audit
-    --calibration --correct --workers --scheduler --force --json
+    --with-simulated --with-private --calibration --correct --no-correct --as-taken --workers
+    --scheduler --force --json
 audit: --output -o --dinov2 --model --strict --force --json
 evaluate: --output -o --split --channels --zero-to-one --true-s0 --all-pixels --allow-missing
     --force --json
 batch: --calibration --correct --method --weights --workers --scheduler --dry-run --force --json
+    --no-correct --as-taken
 verify: --workers --json
 archive: --output -o --workers --json
 calibrate board: --output -o --board --force --json
@@ -64,7 +67,7 @@ calibrate colour: --calibration --output -o --corners --bayer --black --white --
 calibrate chart: --bayer --black --white --json
 calibrate analyzers: --flipped --board --film-dolp --calibration --output -o --bayer --black --white
     --force --json
-calibrate proof: --calibration --board --mounting-deg --bayer --black --white --json
+calibrate proof: --calibration --board --mounting-deg --no-film --bayer --black --white --json
 calibrate zero: --output -o --card --dark --black --force --json
 calibrate recheck: --calibration --output -o --force --json
 calibrate solve: --output -o --report --force --json

@@ -87,6 +87,7 @@ def test_dask_gives_the_local_maps_though_a_worker_is_killed(tmp_path, start, mo
     local, remote, marker = tmp_path / "local", tmp_path / "remote", tmp_path / "frozen"
     for seed in range(2):
         sweep(local / f"{seed}.h5", seed)
+        (local / f"{seed}.maps.h5").unlink()
     sample_shot(local / "shot.h5")
     shutil.copytree(local, remote)
     options, address = Processing(correct=True), scheduler.stdout.readline().strip()
