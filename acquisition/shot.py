@@ -6,14 +6,18 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+from ..calibration.records import plan_of
 from ..core.calibration import RigCalibration
-from ..core.capture import SceneDescription, ShotHeader
+from ..core.calibration_record import CalibrationRecord
+from ..core.capture import FailedCheck, SceneDescription, ShotHeader
 from ..core.errors import InputError, StorageError
 from ..core.frames import Exposure, clip_level_dn
 from ..core.rig import MIDDLE, FrameSet
 from ..core.settings import Settings
+from ..storage.calibration_file import record_path_for
 from ..storage.capture_writer import sole_writer
 from ..storage.files import PathLike, require_free_space
+from ..storage.records import load_record
 from ..storage.replacement import announce_replacement, replacing, require_name
 from ..storage.shot_file import Shot, write_shot
 from .hooks import Hooks, Progress
@@ -95,6 +99,8 @@ def take_shots(
     if not 0 <= interval_s <= MAX_INTERVAL_S:
         raise InputError(f"{interval_s:g} s is no interval.", "Give up to a week, in seconds.")
     calibration = prepare_shots(bench, targets, settings, overwrite)
+    if failed := failed_check(settings):
+        log.warning("%s", failed.finding)
     for path in targets if overwrite else ():
         announce_replacement(path)
     if settings.rig.exposure_us is None:
@@ -117,7 +123,7 @@ def take_shots(
             bench.clock.sleep(wait_s, hooks.control)
             hooks.control.wait_while_paused()
             hooks.on_set(taken := bench.shoot(hooks.control))
-            header = shot_header(bench, settings, scene, calibration, readback)
+            header = shot_header(bench, settings, scene, calibration, failed, readback)
             writes.append(disk.submit(_store, path, header, taken, overwrite, hooks))
             while writes and (writes[0].done() or len(writes) > BACKLOG_SETS):
                 stored.append(writes.popleft().result())
@@ -143,11 +149,29 @@ def prepare_shots(
     return calibration
 
 
+def failed_check(settings: Settings) -> FailedCheck | None:
+    """The last daily check of the calibration in force, if it failed."""
+    in_force = settings.rig.calibration
+    if not in_force or not (path := record_path_for(in_force)).exists():
+        return None
+    try:
+        record = load_record(path, CalibrationRecord)
+    except InputError as error:  # no reason to lose a shot
+        log.warning("Whether the rig passed its daily check is not known: %s", error.cause)
+        return None
+    if record.status("daily", plan_of(record)) != "failed":
+        return None
+    step = record.steps["daily"]
+    failures = (f"{check.name}: {check.detail}" for check in step.checks if check.status == "fail")
+    return FailedCheck(taken_utc=step.taken_utc, detail=" ".join(failures))
+
+
 def shot_header(
     bench: RigBench,
     settings: Settings,
     scene: SceneDescription | None,
     calibration: RigCalibration | None,
+    failed: FailedCheck | None,
     readback: dict[str, str],
 ) -> ShotHeader:
     return ShotHeader(
@@ -159,6 +183,7 @@ def shot_header(
         scene=scene or SceneDescription(),
         simulation=bench.simulator.simulation if bench.simulator else None,
         calibration=calibration,
+        failed_check=failed,
     )
 
 

@@ -7,6 +7,8 @@ from pydantic import Field
 
 from .calibration import RigCalibration, SweepCalibration
 from .control import now_utc
+from .findings import Finding
+from .formats import Format, only_added
 from .frames import DeviceInfo, Exposure, Region, SensorFormat
 from .model import Model
 from .settings import MAX_SIDE_PX, RecordedSettings
@@ -93,9 +95,38 @@ class SweepHeader(CaptureHeader):
         return self.camera.simulated or self.mount.simulated
 
 
+class FailedCheck(Model):
+    """A daily check that the rig's calibration failed, and has not passed since."""
+
+    taken_utc: str
+    detail: str
+
+    @property
+    def finding(self) -> Finding:
+        return Finding(
+            code="daily-check-failed",
+            severity="check",
+            message=f"The rig failed its daily check on {self.taken_utc[:10]}, so its calibration "
+            f"may not hold. {self.detail}",
+            remedy="Put that right and repeat the check. Or calibrate again and, if the rig was "
+            "not touched in between, reprocess the shot with the new calibration.",
+        )
+
+
 class ShotHeader(CaptureHeader):
+    FORMAT = Format(only_added)
+
     cameras: tuple[DeviceInfo, ...]
     calibration: RigCalibration | None
+    failed_check: FailedCheck | None = None
+
+    def findings_under(self, calibration: RigCalibration | None) -> tuple[Finding, ...]:
+        """A failed check stands against all but another calibration that was made since."""
+        if (failed := self.failed_check) is None:
+            return ()
+        if calibration and self.calibration and calibration.digest != self.calibration.digest:
+            return (failed.finding,) * (calibration.created_utc < failed.taken_utc)
+        return (failed.finding,)
 
     @property
     def simulated(self) -> bool:

@@ -104,7 +104,8 @@ def reconstruct_chosen(
 def _inputs(
     shot: Shot, choices: Choices, disparity: np.ndarray | None = None
 ) -> tuple[Views, RigCalibration, np.ndarray | None]:
-    calibration, views = require_calibration(shot, choices), shot.read_views()
+    calibration = require_calibration(shot, choices)
+    views = shot.read_views(calibration)
     if (white_dn := choices.white_dn) is not None:
         if full_scale_dn(white_dn) != full_scale_dn(own_dn := shot.header.sensor.white_dn):
             raise InputError(

@@ -25,3 +25,8 @@ def load_calibration(path: PathLike, kind: type[Calibration] | None = None) -> C
 def save_calibration(path: PathLike, calibration: Calibration, overwrite: bool = False) -> None:
     """As JSON, which `load_calibration` reads."""
     save_record(Path(path), calibration, overwrite)
+
+
+def record_path_for(calibration_path: PathLike) -> Path:
+    """Where a wizard keeps the record of a calibration that it made."""
+    return Path(calibration_path).with_suffix(".record.json")

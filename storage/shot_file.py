@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..core.calibration import RigCalibration
 from ..core.capture import Ending, ShotHeader
 from ..core.errors import InputError
 from ..core.frames import Exposure, RawFrame
@@ -73,7 +74,8 @@ class Shot:
         time_s = float(held["time_s"])
         return FrameSet(tuple(frames), self.header.sensor, self.start_offsets_us, time_s)
 
-    def read_views(self) -> Views:
+    def read_views(self, calibration: RigCalibration | None = None) -> Views:
+        """Name the `calibration` that they are for, if that is not the shot's own."""
         header = self.header
         return Views.of(
             self.read_frames(),
@@ -82,6 +84,7 @@ class Shot:
             source=self.path.name,
             capture_id=header.capture_id,
             simulated=header.simulated,
+            findings=header.findings_under(calibration),
         )
 
     def read_truth(self) -> Maps | None:

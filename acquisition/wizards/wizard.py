@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 from ...calibration.records import calibration_of, plan_of, solve_step
 from ...core.calibration_record import CalibrationRecord, Setup, StepRecord
 from ...core.errors import CancelledError, InputError
-from ...storage.calibration_file import save_calibration
+from ...storage.calibration_file import record_path_for, save_calibration
 from ...storage.files import PathLike
 from ...storage.records import load_record, save_record
 from ..hooks import Hooks, Progress, Prompt
@@ -28,12 +28,13 @@ class Wizard(ABC):
         self._draft = self.folder / f"{setup.instrument}-draft-{key:08x}.record.json"
         if self._draft.exists():
             self.record = load_record(self._draft, CalibrationRecord)
-        elif (theirs := self._record_in_force()) and theirs.setup == setup:
+        elif (theirs := _record_of(in_force)) and theirs.setup == setup:
             self.record = theirs  # such as another project's, which can so be checked here
         else:
             self.record = CalibrationRecord(setup=setup)
         self.plan = plan_of(self.record)
         self.hooks = Hooks()
+        self._published: list[Path] = []
 
     def take(self, name: str, hooks: Hooks | None = None) -> StepRecord:
         """Collect a step's evidence, solve it and save the record. A stop changes no step."""
@@ -48,7 +49,20 @@ class Wizard(ABC):
         record = solve_step(self.record, name, evidence)
         save_record(self._draft, record)
         self.record = record
+        if name == "daily" and record.setup.instrument == "rig":
+            self._report_daily_check()
         return record.steps[name]
+
+    def _report_daily_check(self) -> None:
+        """Put a failure, or the pass that ends it, beside the calibration, where shots find it."""
+        for path in {*self._published, *([Path(self._in_force)] if self._in_force else [])}:
+            theirs = _record_of(path)
+            if not (theirs and self._amounts_to(theirs)):
+                continue
+            if "failed" in (one.status("daily", self.plan) for one in (self.record, theirs)):
+                step = self.record.steps["daily"]
+                checked = theirs.with_step("daily", step.evidence, step.result, list(step.checks))
+                save_record(record_path_for(path), checked)
 
     def keep_unfinished(self, evidence: dict[str, object]) -> None:
         """Save what a long step has gathered so far, by its name, in place of what was kept."""
@@ -61,26 +75,23 @@ class Wizard(ABC):
         names = (stem + f"-{number}" * (number > 1) for number in range(1, 1000))
         name = next(name for name in names if not (self.folder / f"{name}.json").exists())
         calibration = calibration_of(self.record, name)
-        save_record(self.folder / f"{name}.record.json", self.record)
-        save_calibration(self.folder / f"{name}.json", calibration)
-        return self.folder / f"{name}.json"
+        path = self.folder / f"{name}.json"
+        save_record(record_path_for(path), self.record)
+        save_calibration(path, calibration)
+        self._published.append(path)
+        return path
 
     def is_in_force(self) -> bool:
         """Whether the settings' calibration is the one that this record amounts to."""
-        if (theirs := self._record_in_force()) is None:
-            return False
-        ours, kept = (
-            {name: result for name, result in record.results(self.plan).items() if result}
-            for record in (self.record, theirs)
-        )
-        return ours == kept
+        theirs = _record_of(self._in_force)
+        return theirs is not None and self._amounts_to(theirs)
 
-    def _record_in_force(self) -> CalibrationRecord | None:
-        if self._in_force:
-            with suppress(InputError):
-                path = Path(self._in_force).with_suffix(".record.json")
-                return load_record(path, CalibrationRecord)
-        return None
+    def _amounts_to(self, other: CalibrationRecord) -> bool:
+        ours, theirs = (
+            {name: result for name, result in record.results(self.plan).items() if result}
+            for record in (self.record, other)
+        )
+        return ours == theirs
 
     def say(
         self,
@@ -105,3 +116,10 @@ class Wizard(ABC):
     @contextmanager
     def hand_at_work(self) -> Iterator[None]:
         """Set the devices for a step; afterwards, clear a simulated bench of its targets."""
+
+
+def _record_of(calibration_path: PathLike | None) -> CalibrationRecord | None:
+    if calibration_path:
+        with suppress(InputError):
+            return load_record(record_path_for(calibration_path), CalibrationRecord)
+    return None

@@ -11,6 +11,7 @@ from stokeslab.acquisition import (
     open_bench,
     open_rig,
     run_sweep,
+    take_shots,
 )
 from stokeslab.acquisition.wizards.hands import MOUNTING_DEG
 from stokeslab.calibration.board import parse_board
@@ -18,6 +19,8 @@ from stokeslab.calibration.film import fit_analyzers, measure_film
 from stokeslab.calibration.report import report_pdf
 from stokeslab.calibration.rig_steps import GEOMETRY_FIELDS
 from stokeslab.core import CancelledError, InputError, RigCalibration
+from stokeslab.export import reconstruct_shot
+from stokeslab.export.sets import export_set
 from stokeslab.reconstruction import fit_stack
 from stokeslab.storage import load_calibration, open_stack
 
@@ -39,7 +42,9 @@ def calibrated(tmp_path_factory):
             ("analyzers", {"analyzer_deg"}),
             ("proof", set()),
         ):
-            result = {"cameras": [camera.model_dump(include=fields) for camera in true]}
+            result = {
+                "cameras": [camera.model_dump(mode="json", include=fields) for camera in true]
+            }
             if name == "analyzers":
                 result["fit"] = {"mounting_deg": MOUNTING_DEG}
             wizard.record = wizard.record.with_step(name, {}, result, [])
@@ -147,6 +152,40 @@ def test_the_daily_check_fails_without_its_film_or_an_analyzer(wizard):
     world = wizard.bench.simulator
     world.analyzers_deg = world.analyzers_deg[0], None, None
     assert re.search("right camera.*analyzer seems to be missing", complaints(wizard.take("daily")))
+
+
+def test_shots_after_a_failed_daily_check_say_so_until_one_passes(wizard, tmp_path):
+    path, world = wizard.publish(), wizard.bench.simulator
+    in_force, sound_deg = load_calibration(path), world.analyzers_deg
+    settings = wizard.settings.changed(rig={"calibration": str(path)})
+
+    def shoot(name):
+        return take_shots(wizard.bench, tmp_path / "p" / name, settings)[0]
+
+    def judged(shot, calibration=None):
+        maps = reconstruct_shot(shot, calibration, "prior")
+        return maps.verdict, " ".join(finding.message for finding in maps.info.findings)
+
+    before = shoot("before.h5")
+    world.analyzers_deg = sound_deg[0] + 3, *sound_deg[1:]
+    assert failed(wizard.take("daily")) == ["Left analyzer"]
+    doubted = shoot("doubted.h5")
+    assert load_calibration(path).digest == in_force.digest
+    world.analyzers_deg = sound_deg
+    elsewhere = RigWizard(wizard.bench, tmp_path / "other", settings)
+    elsewhere.board = wizard.board
+    assert elsewhere.take("daily").passed
+    after = shoot("after.h5")
+
+    verdict, said = judged(doubted)
+    assert verdict == "check"
+    assert re.search("failed its daily check.*Left analyzer", said)
+    assert [judged(shot)[0] for shot in (before, after)] == ["keep", "keep"]
+    for year, wanted in (("2001", "check"), ("2999", "keep")):
+        other = in_force.model_copy(update={"calibration_id": year, "created_utc": year})
+        assert judged(doubted, other)[0] == wanted
+    exported = export_set(tmp_path / "p", tmp_path / "set", workers=1)
+    assert exported.left_out == {"flawed": [doubted.path]}
 
 
 def test_another_projects_calibration_can_be_checked(wizard, tmp_path):

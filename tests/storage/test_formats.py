@@ -104,6 +104,13 @@ def test_a_version_1_project(tmp_path):
     assert project.next_capture()[0] == 8
 
 
+def test_a_version_2_shot():
+    shot = Shot(SAMPLES / "rig" / "shot-v2.h5")
+    assert shot.header.failed_check.detail == "Left analyzer: It has turned."
+    assert [finding.code for finding in shot.read_views().info.findings] == ["daily-check-failed"]
+    assert Shot(SAMPLES / "rig" / "shot-v1.h5").header.failed_check is None
+
+
 def test_a_version_1_shot_and_calibration():
     shot = Shot(SAMPLES / "rig" / "shot-v1.h5")
     assert shot.header.calibration == load_calibration(SAMPLES / "rig" / "calibration-v1.json")
