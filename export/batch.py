@@ -10,7 +10,7 @@ from ..core.choices import Choices, LostChoiceError
 from ..core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ..core.findings import Verdict, verdict_of
 from ..reconstruction.rig.truth import is_turned
-from ..storage.additions import require_replaceable
+from ..storage.additions import require_replaceable, set_aside_if_changed
 from ..storage.capture_layout import beside, maps_path_for, truth_path_for
 from ..storage.capture_reader import Capture
 from ..storage.files import remove_leftovers, require_writable
@@ -152,8 +152,10 @@ def _refresh(
     # Pictures of the old maps go first: once the maps are saved, nothing is looked at again.
     outputs = MapsOutput(path, beside(path, "-pictures").is_dir(), beside(path, "-tiff").is_dir())
     outputs.save_extras(maps, capture if isinstance(capture, Capture) else None, replaced=True)
+    aside = set_aside_if_changed(path)
     write_maps(path, maps, overwrite=True)
-    return Refreshed(path, reason, maps.verdict)
+    warning = f"The old maps had been changed, and are kept as {aside.name}." if aside else ""
+    return Refreshed(path, reason, maps.verdict, warning)
 
 
 def _left_as_made(

@@ -1,5 +1,6 @@
 """Telling a maps file that stokeslab may replace from one that holds somebody's own work."""
 
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,9 @@ from ..core.errors import DamagedError, InputError, NewerFormatError, StorageErr
 from ..core.maps import CONVENTIONS, PLANE_NAMES
 from ..core.stack import StackInfo
 from .checksums import CHECKSUM
-from .files import reporting_read_errors
+from .files import move_file, reporting_read_errors
 from .hdf import file_kind, open_hdf
+from .integrity import require_intact
 
 _DATASETS = {"stokes", *PLANE_NAMES}
 _ATTRIBUTES = {
@@ -55,6 +57,22 @@ def require_replaceable(path: Path) -> None:
             f"{path} {work}, so it is left as it is.",
             "Move it to another folder, and try again.",
         )
+
+
+def set_aside_if_changed(path: Path) -> Path | None:
+    """Where maps that open but fail their checksums were moved: an edit looks just like decay."""
+    try:
+        file_kind(path)
+    except InputError:
+        return None
+    try:
+        require_intact(path)
+    except DamagedError:
+        names = (f"{path.name}.changed" + f"-{number}" * (number > 1) for number in count(1))
+        aside = next(free for free in map(path.with_name, names) if not free.exists())
+        move_file(path, aside)
+        return aside
+    return None
 
 
 def _additions(file: Any) -> list[str]:

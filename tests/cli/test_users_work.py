@@ -35,6 +35,20 @@ def assert_nothing_replaces_it(run, maps):
     assert MAPS.read_bytes() == before
 
 
+def test_batch_keeps_maps_whose_values_were_edited(run):
+    sweep("p/a.h5")
+    for flags, kept in (((), "a.maps.h5.changed"), (("--no-correct",), "a.maps.h5.changed-2")):
+        with h5py.File(MAPS, "r+") as file:
+            file["valid"][:10] = False
+        edited = MAPS.read_bytes()
+        assert kept in run("batch", "p", *flags, *HERE).stderr
+        assert Path("p", kept).read_bytes() == edited
+        assert read_maps(MAPS).valid[:10].any()
+    run("batch", "p", "--correct", *HERE)
+    assert len(list(Path("p").glob("*.changed*"))) == 2
+    run("verify", "p", *HERE)
+
+
 @pytest.mark.parametrize("addition", ADDITIONS)
 def test_additions_are_neither_damage_nor_replaced(run, addition):
     sweep("p/a.h5")
