@@ -150,7 +150,8 @@ def test_a_flipped_patch_is_the_mirrored_scene_through_the_mirrored_rig(axis):
         for name in ("network_measured", "network_refined"):
             seen[name] = np.roll(seen[name], 3, -1)
     expected, own = example_of(seen), example_of(evidence)
-    planes, rig, target = mirrored(*(torch.tensor(x).float() for x in vars(own).values()), axis)
+    parts = (torch.tensor(part).float() for part in (own.planes, own.rig, own.target))
+    planes, rig, target = mirrored(*parts, axis)
     misses = np.abs(planes.numpy() - expected.planes).mean((0, 1))
     assert [name for name, miss in zip(PLANES, misses, strict=True) if miss > 0.01] == []
     assert np.abs(rig.numpy() - expected.rig).max() < 0.01
