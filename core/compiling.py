@@ -4,13 +4,14 @@ import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
+import numba.core.config
 import platformdirs
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
-_numba_config: Any = numba.config
+_numba_config: Any = numba.core.config
 
 
 def kernel(**options: Any) -> Callable[[Loop], Loop]:
@@ -22,7 +23,7 @@ def kernel(**options: Any) -> Callable[[Loop], Loop]:
         chosen = _numba_config.CACHE_DIR
         _numba_config.CACHE_DIR = folder = chosen or _cache_folder()
         try:
-            return numba.njit(nogil=True, cache=bool(folder), **options)(loop)
+            return cast(Loop, numba.njit(nogil=True, cache=bool(folder), **options)(loop))
         finally:
             _numba_config.CACHE_DIR = chosen
 

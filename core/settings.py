@@ -64,7 +64,7 @@ class _Section(Model):
     @classmethod
     def as_recorded(cls, values: Values) -> "_Section":
         """Unknown keys are dropped, and a value past today's limits stays as it is."""
-        known = {
+        known: Values = {
             key: tuple(value) if isinstance(value, list) else value
             for key, value in values.items()
             if key in cls.model_fields

@@ -64,8 +64,9 @@ class Listing:
         self._strays = _strays_by_owner(paths := capture_paths(self.folder))
         for path in paths:
             known = self._indexed.get(path.name)
-            review = known and known[1].review
-            others = [*known[0], *self._strays.get(review.capture_id, ())] if review else ()
+            others = ()
+            if known and (review := known[1].review):
+                others = [*known[0], *self._strays.get(review.capture_id, ())]
             stamps = _stamps(path, others)
             if known and known[0] == stamps:
                 entries[path], indexed[path.name] = known[1], known
