@@ -82,7 +82,7 @@ def require_dark_as_calibrated(
     unlit = replace(views, images=(np.zeros_like(middle),) * 3)
     unlit = replace(unlit, info=views.info.model_copy(update={"bayer": None}))
     taken = [correct_view(unlit, index, calibration).colour for index in range(3)]
-    misses = np.zeros((2, *middle.shape[:2]), np.float32)
+    misses = [np.zeros(middle.shape[:2], np.float32) for _ in range(2)]
     telling = np.ones(middle.shape[:2], bool)
     for side, seen in zip(SIDES, estimate.aligned, strict=True):
         excess, shift = blurred(seen.colour, 2) - middle, taken[side] - taken[MIDDLE]
