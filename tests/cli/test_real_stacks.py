@@ -5,7 +5,6 @@ import re
 import cv2
 import h5py
 import numpy as np
-import polanalyser
 import pytest
 from helpers import angle_error_deg
 
@@ -26,6 +25,7 @@ WANDERING = "underwater-12-angles"
 
 @pytest.mark.parametrize("name", SETS)
 def test_agrees_with_polanalyser(run, real_data, name):
+    polanalyser = pytest.importorskip("polanalyser")  # the Python under Wine has none
     pattern, per_degree, full_scale = SETS[name]
     matches = {p: m for p in (real_data / name).iterdir() if (m := re.match(pattern, p.name))}
     images = [np.atleast_3d(cv2.imread(str(p), cv2.IMREAD_UNCHANGED))[..., ::-1] for p in matches]
