@@ -260,6 +260,7 @@ def test_nothing_is_overwritten_unasked(path):
 
 
 def test_connecting_lists_every_missing_device():
+    pytest.importorskip("ids_peak", reason="without it, the package is what is missing")
     with pytest.raises(ConnectError) as raised:
         open_bench()
     camera, mount = raised.value.problems

@@ -22,9 +22,9 @@ from stokeslab.export.runner import run_jobs
 @pytest.fixture
 def start(tmp_path):
     """Starts Python processes that can import the doubles, and ends them."""
-    started = []
+    started, search_path = [], (str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH"))
     env = os.environ | {
-        "PYTHONPATH": str(Path(__file__).parents[1]),
+        "PYTHONPATH": os.pathsep.join(filter(None, search_path)),
         "DASK_TEMPORARY_DIRECTORY": str(tmp_path),
     }
 
