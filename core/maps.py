@@ -44,10 +44,13 @@ class Maps:
     stokes_error: np.ndarray | None = None
     """(H, W, 3) float32 standard errors of S0, S1, S2 summed over channels, in counts.
 
-    A sweep of four frames or more has this and the next three.
+    A sweep of four frames or more has this and the next three. A shot has the next two.
     """
     dolp_error: np.ndarray | None = None
-    """(H, W) float32 in [0, 1]; the 95 % interval is `dolp_unbiased` ± 1.96 times this."""
+    """(H, W) float32 in [0, 1]; the 95 % interval is ± 1.96 times this.
+
+    It lies about `dolp_unbiased`, or for a shot about `dolp`.
+    """
     aolp_error: np.ndarray | None = None
     """(H, W) float32 radians; π / √12 where noise leaves the angle unknown."""
     dolp_unbiased: np.ndarray | None = None

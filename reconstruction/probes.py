@@ -24,7 +24,7 @@ class PixelCurve:
     dolp: float
     aolp_deg: float
     extras: dict[str, float]
-    """The residual and the errors of a sweep; the depth and confidence of a shot."""
+    """The errors, with a sweep's residual or a shot's depth and confidence."""
     valid: bool
     angles_deg: np.ndarray
     samples: np.ndarray | None
@@ -40,16 +40,15 @@ def extra_planes(maps: Maps) -> dict[str, np.ndarray]:
 
 
 def errors_at(maps: Maps, rows: int | slice, columns: int | slice) -> dict[str, np.ndarray]:
-    """Standard errors and the unbiased DoLP by name, if the maps have them."""
-    if "stokes_error" not in (planes := maps.planes):
-        return {}
-    stokes_error = planes["stokes_error"][rows, columns]
-    return {
-        "dolp_unbiased": planes["dolp_unbiased"][rows, columns],
-        "dolp_error": planes["dolp_error"][rows, columns],
-        "aolp_error_deg": np.degrees(planes["aolp_error"][rows, columns]),
-        **{f"s{index}_sum_error": stokes_error[..., index] for index in range(3)},
-    }
+    """Standard errors and the unbiased DoLP by name, as far as the maps have them."""
+    planes = maps.planes
+    names = "dolp_unbiased", "dolp_error"
+    errors = {name: planes[name][rows, columns] for name in names if name in planes}
+    if maps.aolp_error is not None:
+        errors["aolp_error_deg"] = np.degrees(maps.aolp_error[rows, columns])
+    if maps.stokes_error is not None:
+        errors |= {f"s{n}_sum_error": maps.stokes_error[rows, columns, n] for n in range(3)}
+    return errors
 
 
 def with_error(value: float, error: float) -> str:

@@ -71,10 +71,16 @@ class NoiseModel:
         outputs = errors["stokes_error"], errors["dolp_error"], errors["dolp_unbiased"], aolp_error
         _propagate(stokes, variances, self.covariances, *outputs)
         # Across the true direction lies pure noise, so this interval is exact where it exists.
-        unknown = aolp_error >= 1
-        np.arcsin(aolp_error, out=aolp_error)
-        aolp_error /= 2 * Z95
-        aolp_error[unknown] = UNKNOWN_AOLP_ERROR_RAD
+        aolp_error_from_sine(aolp_error)
+
+
+def aolp_error_from_sine(sine: np.ndarray) -> np.ndarray:
+    """In place, from 1.96 errors across the polarization over its degree."""
+    unknown = sine >= 1
+    np.arcsin(np.minimum(sine, 1, out=sine), out=sine)
+    sine /= 2 * Z95
+    sine[unknown] = UNKNOWN_AOLP_ERROR_RAD
+    return sine
 
 
 def empty_error_maps(height: int, width: int) -> dict[str, np.ndarray]:

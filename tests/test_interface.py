@@ -45,7 +45,7 @@ shot: --output -o --settings --serials --calibration --count --interval-s --grou
     --seed --size --force --json
 reconstruct: --output -o --method --weights --calibration --focal-px --baseline-m --disparity
     --as-taken --bayer --black --white --srgb --tiff --pictures --no-pictures --force --json
-scenes: --output -o --count --seed --size --mitsuba --rays --variant --force --json
+scenes: --output -o --count --sweeps --seed --size --mitsuba --rays --variant --force --json
 train: --output -o --steps --weights --from-scratch --width --rate --batch --patch --flips
     --validate-every --seed --device --resume --force --json
 info: --json

@@ -35,7 +35,7 @@ class Example:
 
 def example_of(sample: Evidence) -> Example:
     features = features_of(sample)
-    return Example(features.planes, features.rig, sample["network_target"])
+    return Example(features.planes.astype(np.float16), features.rig, sample["network_target"])
 
 
 class StoredExamples(Sequence[Example]):

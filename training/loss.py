@@ -12,6 +12,7 @@ SQUARED_WEIGHT = 40.0
 """Our own term: PSNR counts the few large errors of DoLP, which absolute errors let pass."""
 HALF_CONFIDENT = 0.04
 """The error of (q, u) at which the true confidence is ½."""
+USUAL_ERROR = 0.05
 _REFINED = [PLANES.index("refined_q"), PLANES.index("refined_u")]
 
 
@@ -40,14 +41,17 @@ def loss_of(said: Prediction, planes: Tensor, target: Tensor) -> Tensor:
         both = angled.narrow(axis, 1, angled.shape[axis] - 1)
         both = both * angled.narrow(axis, 0, both.shape[axis])
         angle = angle + GRADIENT_WEIGHT * (misses.diff(dim=axis).abs() * both).sum(0).mean()
+    prior_q, prior_u = refined_of(planes)
+    prior_error = (((prior_q - q) ** 2 + (prior_u - u) ** 2) * valid).mean((1, 2), True).sqrt()
+    # Or the few patches where the views disagree wildly would be all that is learnt.
+    counted = valid * (1.5 * USUAL_ERROR / (prior_error + 0.5 * USUAL_ERROR))
     miss = (said.dolp - dolp).abs()
-    degree = ((miss * (1 + DOLP_FOCUS * dolp) + SQUARED_WEIGHT * miss * miss) * valid).mean()
+    degree = ((miss * (1 + DOLP_FOCUS * dolp) + SQUARED_WEIGHT * miss * miss) * counted).mean()
 
     miss_q, miss_u = said.dolp * said.cos - q, said.dolp * said.sin - u
     grey = torch.exp(planes[..., PLANES.index("level")] - 0.7) / 3
     intensity = ((miss_q.abs() + miss_u.abs()) * (grey * valid / 2)).mean()
 
-    prior_q, prior_u = refined_of(planes)
     prior = torch.stack([_true_confidence(prior_q - q, prior_u - u) * valid, valid], -1)
     summed, share = pooled(prior, len(q[0]) // len(said.prior_confidence[0])).unbind(-1)
     confidence = _confidence_loss(said.prior_confidence, summed / (share + 1e-6), share)

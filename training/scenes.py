@@ -1,43 +1,59 @@
 """Shots of random scenes, each with its truth, through rigs that differ as real ones do."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from ..core.bayer import cell_channels
 from ..core.calibration import RigCalibration
 from ..core.capture import Simulation
-from ..core.frames import Exposure, clip_level_dn, dark_level_dn
-from ..core.maps import Maps
-from ..core.rig import MIDDLE, NOMINAL_ANALYZERS_DEG, SIDES, Views
+from ..core.frames import Exposure
+from ..core.rig import Views
 from ..core.stack import StackInfo
 from ..drivers.simulated.rig import SHOT_FORMAT, SimulatedRig
 from ..drivers.simulated.studio.camera import photograph
 from ..drivers.simulated.studio.layout import Studio, arrange_studio
-from ..reconstruction.polarization import dolp_and_aolp, sum_channels
+from .fields import Field, make_field, with_fine_polarization
+from .readout import TrueShot, shot_of, truth_of
+from .staging import stage
 
-WHITE_DN = 4095
 WIDTHS_PX = (320, 320, 400, 480)
+STAGED_WIDTH_PX = 384
 BENCH_EVERY = 20
 """Every so many seeds show the simulated rig's own scene, with its lenses and mosaics."""
+FINE_SHARE = 0.4
+PICTURED_SHARE = 0.1
+"""Of the staged fields: flat pictures of a tabletop, whose polarization belies their shape."""
 Photographer = Callable[[Studio, np.ndarray, np.ndarray, tuple[int, int], float], np.ndarray]
-
-
-@dataclass(frozen=True)
-class TrueShot:
-    views: Views
-    calibration: RigCalibration
-    truth: Maps
 
 
 def make_scene(
     seed: int, width_px: int | None = None, photographer: Photographer = photograph
 ) -> TrueShot:
-    if seed % BENCH_EVERY == BENCH_EVERY - 1 and photographer is photograph:
+    """Odd seeds give tabletops, and even ones staged fields. Mitsuba gives only tabletops."""
+    if photographer is photograph and seed % 2 == 0:
+        return staged_shot(seed, width_px or STAGED_WIDTH_PX)
+    if photographer is photograph and seed % BENCH_EVERY == BENCH_EVERY - 1:
         return bench_shot(seed, width_px or 480)
     return studio_shot(seed, width_px, photographer=photographer)
+
+
+def staged_shot(seed: int, width_px: int, magnification: int = 1) -> TrueShot:
+    """`magnification` is for a part of a shot that is so many times the working size.
+
+    Its textures may then be coarser, and an error of calibration is more pixels.
+    """
+    random, shape = np.random.default_rng((seed, 10)), field_shape(width_px)
+    misaim_px = magnification * random.choice((0.0, 0.02, 0.06, 0.2), p=(0.45, 0.3, 0.2, 0.05))
+    if random.random() < PICTURED_SHARE:
+        studio = arrange_studio(seed)
+        xx, yy, xy = photograph(studio, studio.eye, studio.axes, shape, 1.4 * shape[1])
+        field = Field(np.stack([xx + yy, xx - yy, 2 * xy]))
+    else:
+        field = make_field(random, shape, magnification ** random.random())
+    if np.random.default_rng((seed, 12)).random() < FINE_SHARE * magnification**0.5:
+        field, misaim_px = with_fine_polarization(field, random), misaim_px / 4
+    return stage(field, random, misaim_px)
 
 
 def bench_shot(seed: int, width_px: int) -> TrueShot:
@@ -50,7 +66,7 @@ def bench_shot(seed: int, width_px: int) -> TrueShot:
     shares = [1, truth.dolp * np.cos(2 * truth.aolp), truth.dolp * np.sin(2 * truth.aolp)]
     stokes = np.stack([truth.s0_dn * scale * np.expand_dims(share, -1) for share in shares])
     views = Views(images, info, tuple(exposure.exposure_us for exposure in exposures))
-    return TrueShot(views, world.calibration(), _truth(stokes.astype(np.float32), info))
+    return TrueShot(views, world.calibration(), truth_of(stokes.astype(np.float32), info))
 
 
 def studio_shot(
@@ -59,65 +75,41 @@ def studio_shot(
     baseline_m: float | None = None,
     photographer: Photographer = photograph,
 ) -> TrueShot:
-    """Two rigs in five have analyzers askew, and are calibrated a little wrongly."""
+    """Half the rigs are as the paper's. The others are narrower or wider, and some converge."""
     studio, random = arrange_studio(seed), np.random.default_rng((seed, 9))
-    drawn_px, drawn_m = int(random.choice(WIDTHS_PX)), random.uniform(0.034, 0.046)
-    width_px, baseline_m = width_px or drawn_px, baseline_m or drawn_m
-    shape = width_px * 3 // 8 * 2, width_px
-    # A narrow view is a part of what a large sensor sees.
-    field_deg = random.uniform(20, 36) if random.random() < 0.2 else random.uniform(34, 52)
-    focal_px = width_px / 2 / np.tan(np.radians(field_deg / 2))
-    flawed = random.random() < 0.4
-    ideal = RigCalibration.ideal(shape, focal_px, baseline_m)
-    cameras, seen, stokes = list(ideal.cameras), [], np.empty(0)
-    for index, nominal_deg in enumerate(NOMINAL_ANALYZERS_DEG):
-        eye = studio.eye + (index - MIDDLE) * baseline_m * studio.axes[0]
-        turn, _ = cv2.Rodrigues(flawed * (index in SIDES) * random.normal(0, 0.08 / focal_px, 3))
-        xx, yy, xy = photographer(studio, eye, turn @ studio.axes, shape, focal_px)
-        if nominal_deg is None:
-            stokes = np.stack([xx + yy, xx - yy, 2 * xy])
-            seen.append(stokes[0])
-            continue
-        angle_deg = nominal_deg + flawed * random.uniform(-5, 5)
-        leak = flawed * random.uniform(0, 0.02)
-        x, y = np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg))
-        along = x * x * xx + y * y * yy + 2 * x * y * xy
-        gain = (1 + flawed * random.normal(0, 0.003, 3)) / (1 + leak)
-        seen.append(gain * (along + leak * (xx + yy - along)))
-        stated = {"analyzer_deg": angle_deg + flawed * random.normal(0, 0.2)}
-        stated["efficiency"] = (1 - leak) / (1 + leak)
-        cameras[index] = cameras[index].model_copy(update=stated)
-    dn_per_light = random.uniform(0.65, 1) * WHITE_DN / np.percentile(stokes[0], 99.5)
-    bayer = "RGGB" if random.random() < 0.1 else None
-    info = StackInfo(angles_deg=(), bayer=bayer, white_dn=WHITE_DN, simulated=True)
-    noise = random.uniform(0, 0.014), random.uniform(0, 0.5) ** 2
-    images = tuple(_read_out(light * dn_per_light, *noise, info, random) for light in seen)
-    calibration = ideal.model_copy(update={"cameras": tuple(cameras)})
-    truth = _truth((stokes * dn_per_light).astype(np.float32), info)
-    return TrueShot(Views(images, info), calibration, truth)
+    drawn_px, drawn_m = int(random.choice(WIDTHS_PX)), random.uniform(0.034, 0.046, 3)
+    width_px, style = width_px or drawn_px, random.random()
+    field_deg, toe_in = random.uniform(34, 52), 0.0
+    if style < 0.2:
+        field_deg, toe_in, drawn_m = random.uniform(16, 30), 1.0, random.uniform(0.05, 0.15, 3)
+    elif style < 0.5:
+        field_deg, drawn_m = random.uniform(20, 52), drawn_m * 2 ** random.uniform(-1.7, 0.8)
+    else:
+        drawn_m[:] = drawn_m[0]
+    offsets_m = np.array([-1, 0, 1]) * (baseline_m or drawn_m)
+    shape, focal_px = _shape_of(width_px), width_px / 2 / np.tan(np.radians(field_deg / 2))
+    ideal, aim_px = RigCalibration.ideal(shape, focal_px, 0.04), random.choice((0, 0, 0.08, 0.25))
+    # A model of the scene gives the same views, so that no baseline gives its kind of rig away.
+    cameras, lights, scale = [], [], 0.04 / offsets_m[2] if style < 0.5 and not baseline_m else 1
+    for camera, offset_m in zip(ideal.cameras, offsets_m.tolist(), strict=True):
+        yaw_rad = toe_in * offset_m / np.linalg.norm(studio.eye)
+        turn, _ = cv2.Rodrigues(np.array([0, yaw_rad, 0]))
+        amiss, _ = cv2.Rodrigues(random.normal(0, aim_px / focal_px, 3) * bool(offset_m))
+        eye = studio.eye + offset_m * studio.axes[0]
+        xx, yy, xy = photographer(studio, eye, amiss @ turn @ studio.axes, shape, focal_px)
+        lights.append(np.stack([xx + yy, xx - yy, 2 * xy]))
+        pose = {
+            "position_m": (offset_m * scale, 0, 0),
+            "rotation": tuple(map(tuple, turn.tolist())),
+        }
+        cameras.append(camera.model_copy(update=pose))
+    return shot_of(lights, ideal.model_copy(update={"cameras": tuple(cameras)}), random, 0.35)
 
 
-def _read_out(
-    counts: np.ndarray,
-    grain: float,
-    dn_per_electron: float,
-    info: StackInfo,
-    random: np.random.Generator,
-) -> np.ndarray:
-    """`grain` is noise in proportion to the light, mostly shared by the colours."""
-    shared, own = (random.standard_normal((*counts.shape[:2], n), np.float32) for n in (1, 3))
-    spread = np.sqrt(np.maximum(counts, 0) * dn_per_electron + (0.6 * grain * counts) ** 2)
-    counts = counts * (1 + grain * shared) + spread * own
-    if info.bayer:
-        colour, counts = counts, np.empty(counts.shape[:2])
-        for (y, x), channel in np.ndenumerate(cell_channels(info.bayer)):
-            counts[y::2, x::2] = colour[y::2, x::2, channel]
-    return counts.round().clip(0, WHITE_DN).astype(np.uint16)
+def field_shape(width_px: int) -> tuple[int, int]:
+    """Of the field that is staged for views of this width."""
+    return width_px * 3 // 4, width_px * 8 // 7 + 1
 
 
-def _truth(stokes: np.ndarray, info: StackInfo) -> Maps:
-    assert info.white_dn
-    summed = sum_channels(stokes)
-    valid = summed[0] > 3 * dark_level_dn(info.black_dn, info.white_dn)
-    valid &= stokes[0].max(-1) < clip_level_dn(info.white_dn) - info.black_dn
-    return Maps(stokes, *dolp_and_aolp(summed), valid, None, info)
+def _shape_of(width_px: int) -> tuple[int, int]:
+    return width_px * 3 // 8 * 2, width_px

@@ -7,17 +7,22 @@ from pathlib import Path
 from ..core.control import NO_PROGRESS, OnProgress
 from ..core.errors import CancelledError, InputError
 from ..export.sets import NewSample, Sample, TrainingSet, open_set, write_set
+from ..export.sets.splits import Split
 from ..reconstruction.network.evidence import RAY_STEP_PX, Evidence
 from ..reconstruction.network.sample import training_sample
 from ..storage.files import require_free_space
 from .examples import StoredExamples
-from .scenes import TrueShot
+from .readout import TrueShot
 
 log = logging.getLogger(__name__)
 HELD_OUT_EVERY = 16
-"""Seeds that this divides are for validation, however many scenes are made."""
+"""About every so many seeds, even and odd in turn, are for validation."""
 _CHANNELS = {"colour": 3, "measured": 6, "refined": 6, "trust": 5, "surface": 3, "target": 3}
 _FEATURE_BYTES_PER_SAMPLE_BYTE = 2.4
+
+
+def _split_by_seed(seed: int) -> Split:
+    return "validation" if seed % (2 * HELD_OUT_EVERY) in (1, HELD_OUT_EVERY) else "train"
 
 
 def write_scenes(
@@ -26,6 +31,7 @@ def write_scenes(
     make: Callable[[int], TrueShot],
     overwrite: bool = False,
     on_progress: OnProgress = NO_PROGRESS,
+    split_of: Callable[[int], Split] = _split_by_seed,
 ) -> TrainingSet:
     """Their priors come from our own stereo. An interrupt ends the set with the scenes made."""
 
@@ -44,9 +50,10 @@ def write_scenes(
                     raise
                 log.warning("Stopped. The set holds the %d scenes that were made.", made)
                 return
-            split = "train" if seed % HELD_OUT_EVERY else "validation"
-            yield NewSample(f"scene-{seed}", split, True, arrays)
+            yield NewSample(f"scene-{seed}", split_of(seed), True, arrays)
             made += 1
+        if not made:
+            raise InputError("No scene could be made.", "The warnings above say why.")
 
     return write_set(folder, samples(), overwrite=overwrite)
 

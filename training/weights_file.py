@@ -30,27 +30,35 @@ class Deployed(nn.Module):
         return torch.cat([said.cos * scale, said.sin * scale, said.confidence])
 
 
-def save_network(network: Network, about: About, path: Path) -> None:
-    example = (
-        torch.zeros(1, GRID_PX, GRID_PX, len(PLANES)),
-        torch.zeros(1, GRID_PX // RAY_STEP_PX, GRID_PX // RAY_STEP_PX, RIG_CHANNELS),
-    )
-    traced: Any = io.BytesIO()
+def traced(
+    module: nn.Module, example: dict[str, Tensor], output: str, free_axes: list[int], folded: bool
+) -> bytes:
+    """As ONNX. Unless constants are `folded`, its tensors keep their names and shapes."""
+    file: Any = io.BytesIO()
     # The tracing exporter warns that it is the older one; the newer takes a minute over free sizes.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            Deployed(network).cpu().eval(),
-            example,
-            traced,
-            input_names=["planes", "rig"],
-            output_names=["q_u_confidence"],
-            dynamic_axes={name: [1, 2] for name in ("planes", "rig", "q_u_confidence")},
+            module.cpu().eval(),
+            tuple(example.values()),
+            file,
+            input_names=list(example),
+            output_names=[output],
+            dynamic_axes=dict.fromkeys([*example, output], free_axes),
             opset_version=17,
-            do_constant_folding=False,
+            do_constant_folding=folded,
             dynamo=False,
         )
-    model = onnx.load_model_from_string(traced.getvalue())
+    return file.getvalue()
+
+
+def save_network(network: Network, about: About, path: Path) -> None:
+    example = {
+        "planes": torch.zeros(1, GRID_PX, GRID_PX, len(PLANES)),
+        "rig": torch.zeros(1, GRID_PX // RAY_STEP_PX, GRID_PX // RAY_STEP_PX, RIG_CHANNELS),
+    }
+    content = traced(Deployed(network), example, "q_u_confidence", [1, 2], folded=False)
+    model = onnx.load_model_from_string(content)
     onnx.helper.set_model_props(model, {ABOUT_KEY: about.model_dump_json()})
     write_file(path, model.SerializeToString(), True)
 

@@ -11,7 +11,7 @@ RAY_STEP_PX = 8
 
 
 def evidence_of(estimate: Estimate, analyzers: Analyzers, range_dn: float) -> Evidence:
-    """At the working size of about 1024 px. Pairs are left, right.
+    """At the working size of about 700 px. Pairs are left, right.
 
     - `network_colour` (h, w, 3): the middle view, with 1 for white;
     - `network_measured`, `network_refined` (h, w, 6): each side's contrast, raw and smoothed;

@@ -41,7 +41,7 @@ SQUEEZE = 16.0
 @dataclass(frozen=True)
 class Features:
     planes: np.ndarray
-    """(h, w, len(PLANES)) float16."""
+    """(h, w, len(PLANES)) float32, or float16 where they were stored."""
     rig: np.ndarray
     """(h / 8, w / 8, 22) float16, rounded up: the Plücker rays and the analyzers' rows."""
 
@@ -110,7 +110,7 @@ def features_of(evidence: Evidence) -> Features:
     planes = np.empty((len(PLANES), *grey.shape), np.float32)
     for index, name in enumerate(PLANES):
         planes[index] = made[name]
-    planes = np.moveaxis(planes, 0, -1).astype(np.float16, order="C")
+    planes = cv2.transpose(planes.reshape(len(PLANES), -1)).reshape(*grey.shape, -1)
     return Features(planes, _rig_channels(evidence["network_rays"], rows, grey.shape))
 
 

@@ -16,12 +16,13 @@ from .evidence import RAY_STEP_PX
 from .features import FEATURES_VERSION, Features
 
 SHIPPED = Path(__file__).with_name("weights.onnx")
+SHIPPED_DETAIL = SHIPPED.with_name("detail.onnx")
 ABOUT_KEY = "stokeslab"
 GRID_PX = 32
 """Tiles start and end on the network's coarsest grid, so that its windows fall alike in all."""
 HALO_PX = 96
 """No pixel draws on anything further from its cell of that grid."""
-TILE_PX = 576
+TILE_PX = 864
 MAX_WEIGHTS_BYTES = 500e6
 FAMILIAR_DEG = 10.0
 _REMEDY = "Give the network.onnx that stokeslab train wrote."
@@ -55,25 +56,29 @@ def in_tiles(
                 part = image[y0 // step : y1 // step, x0 // step : x1 // step]
                 lacking = (y1 - y0) // step - part.shape[0], (x1 - x0) // step - part.shape[1]
                 part = np.pad(part, [(0, lacking[0]), (0, lacking[1]), (0, 0)], "edge")
-                inputs.append(part[None].astype(np.float32))
+                inputs.append(part[None].astype(np.float32, copy=False))
             core = result[:, top : top + tile_px, left : left + tile_px]
             core[:] = run(*inputs)[:, top - y0 :, left - x0 :][:, : len(core[0]), : core.shape[2]]
     return result
+
+
+def _session_of(content: bytes, threads: int = 0, pooled: bool = False) -> Any:
+    """Memory that is `pooled` is quicker to use again, but is never given back."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.enable_cpu_mem_arena = 4, pooled
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
 
 
 class Weights:
     """A trained network. Any thread may use it."""
 
     def __init__(self, path: Path, content: bytes) -> None:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level, options.enable_cpu_mem_arena = 4, False
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._session: Any = onnxruntime.InferenceSession(
-                content, options, ["CPUExecutionProvider"]
-            )
+            self._session = _session_of(content)
             record = self._session.get_modelmeta().custom_metadata_map[ABOUT_KEY]
             self.about = About.model_validate_json(record)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
@@ -83,7 +88,7 @@ class Weights:
                 f"{path} was trained by stokeslab {self.about.software_version}, on other inputs.",
                 "Train it again with this version.",
             )
-        self.path = path
+        self.path, self.is_shipped = path, content == SHIPPED.read_bytes()
         self.name = "shipped" if path == SHIPPED else path.name
         self.name += f", SHA-256 {hashlib.sha256(content).hexdigest()[:12]}"
 
@@ -118,3 +123,8 @@ def load_weights(path: str | os.PathLike[str] | None = None) -> Weights:
 
 
 _loaded = functools.lru_cache(2)(Weights)
+
+
+def load_detail_weights() -> Any:
+    """The detail network's session. Its callers bring the threads, a tile to each."""
+    return _session_of(SHIPPED_DETAIL.read_bytes(), threads=1, pooled=True)

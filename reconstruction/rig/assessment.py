@@ -7,10 +7,12 @@ from ...core.findings import Finding
 from ...core.rig import ROLES
 from ..colours import thin
 from .estimate import Estimate
+from .geometry import RigGeometry
 from .survey import CLEAR_SHARE, Survey
 
 NEAR_DISPARITY = 0.16
-"""As a share of the width. Past it, a third of the image is seen by only one side."""
+"""Past where the views overlap most, as a share of the width. Nearer than that, a third of the
+image is seen by only one side."""
 
 
 def assess_calibration(calibration: RigCalibration) -> list[Finding]:
@@ -42,10 +44,11 @@ def assess_calibration(calibration: RigCalibration) -> list[Finding]:
     return [finding]
 
 
-def assess_survey(survey: Survey, disparity_px_m: float, width_px: int) -> list[Finding]:
-    if survey.nearest > NEAR_DISPARITY:
+def assess_survey(survey: Survey, geometry: RigGeometry) -> list[Finding]:
+    width_px = geometry.shape[1]
+    if survey.nearest > (limit := geometry.converging_px / width_px + NEAR_DISPARITY):
         nearest_m, least_m = (
-            disparity_px_m / (share * width_px) for share in (survey.nearest, NEAR_DISPARITY)
+            geometry.disparity_px_m / (share * width_px) for share in (survey.nearest, limit)
         )
         finding = Finding(
             code="too-near",

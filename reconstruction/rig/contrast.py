@@ -15,6 +15,7 @@ from ...core.errors import InputError
 from ...core.rig import NOMINAL_ANALYZERS_DEG, SIDES
 from .correction import Corrected
 from .geometry import Places, RigGeometry, sample
+from .resampling import sample_finely
 from .tones import blurred, brightness, slope
 
 _TO_PLANES = np.array([[1, 1, 1], [2 / 3, -1 / 3, -1 / 3], [-1 / 3, -1 / 3, 2 / 3]])
@@ -31,11 +32,9 @@ def level_of(colour: np.ndarray, white_dn: float) -> np.ndarray:
 class Aligned:
     """A side view on the middle one's pixels."""
 
-    colour: np.ndarray
     contrast: np.ndarray
     places: Places
     unseen: np.ndarray
-    """Hidden from this side, or clipped in either view."""
 
 
 def align(
@@ -45,15 +44,28 @@ def align(
     level: np.ndarray,
     geometry: RigGeometry,
     places: Places,
-    slack_px: float = 0.5,
 ) -> Aligned:
-    """`middle`, `level` and `places` may be some whole rows; `view` is the whole side."""
-    colour = sample(view.colour, places, cv2.INTER_CUBIC)
-    contrast = cv2.transform(colour - middle.colour, _TO_PLANES) / cv2.merge([level] * 3)
-    clipped = sample(view.clipped, places, cv2.INTER_NEAREST) | middle.clipped
-    return Aligned(
-        colour, contrast, places, geometry.hidden_from(side, places, slack_px) | (clipped > 0)
-    )
+    contrast = contrast_of(sample_finely(view.colour, places), middle.colour, level)
+    return Aligned(contrast, places, unseen_by(side, view, middle.clipped, geometry, places))
+
+
+def contrast_of(
+    side_colour: np.ndarray, middle_colour: np.ndarray, level: np.ndarray
+) -> np.ndarray:
+    return cv2.transform(side_colour - middle_colour, _TO_PLANES) / cv2.merge([level] * 3)
+
+
+def unseen_by(
+    side: int,
+    view: Corrected,
+    middle_clipped: np.ndarray,
+    geometry: RigGeometry,
+    places: Places,
+    slack_px: float = 0.5,
+) -> np.ndarray:
+    """Hidden from a side, or clipped in either view. `places` may be some whole rows."""
+    clipped = sample(view.clipped, places, cv2.INTER_NEAREST) | middle_clipped
+    return geometry.hidden_from(side, places, slack_px) | (clipped > 0)
 
 
 def trust_in(aligned: Aligned, side_tone: np.ndarray, middle_tone: np.ndarray) -> np.ndarray:

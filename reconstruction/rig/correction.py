@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ...core.bayer import cell_channels
 from ...core.calibration import IDENTITY, Grid, RigCalibration
 from ...core.frames import clip_level_dn
 from ...core.rig import MIDDLE, Views
 from ...core.threads import map_row_blocks
 from ..binning import Binned
-from ..demosaic import demosaic_rows, padded_rows
+from ..demosaic import padded_rows
 from ..polarization import sum_channels
 from .compiled import borrowing
+from .mosaic import balance_of, demosaic_along_edges
 
 DROPPED_BITS_DN = 15 / 32
 """What an 8-bit stream lacks on average, since the cameras drop 4 of their 12 bits unrounded."""
@@ -65,6 +65,10 @@ def correct_view(
     if cells and info.white_dn == 255 and not (camera.dark_dn and calibration.white_dn == 255):
         dark = dark - DROPPED_BITS_DN
     gains = 1 / np.maximum(_widened(camera.flat or (((1, 1, 1),),), width), 1e-3)
+    balance = np.ones(3, np.float32)
+    if info.bayer and not cells:
+        balance = balance_of(image, info.bayer, float(dark.mean()))
+        dark, gains = dark * np.tile(balance, width), gains / np.tile(balance, width)
     scale = (1 if index == MIDDLE else 2) * views.doses[MIDDLE] / views.doses[index]
     matrix = np.array(camera.colour_matrix or IDENTITY) * scale
 
@@ -76,13 +80,13 @@ def correct_view(
             block[broken] = 0
             clipped[top:end] = sum_channels(broken | (block >= clip_dn))
         elif not cells:
-            padded = image[padded_rows(top, end, height)].astype(np.float32)
-            demosaic_rows(padded, cell_channels(info.bayer), block)
+            demosaic_along_edges(image, info.bayer, balance, top, block)
+            padded = image[padded_rows(top, end, height)]
             clipped[top:end] = cv2.dilate(_any(padded >= clip_dn), np.ones((3, 3)))[1:-1]
         _level_rows(colour.reshape(height, -1), dark, gains, top, end)
         cv2.transform(block, matrix, block)
 
-    map_row_blocks(fill, height, height if cells else 64)  # a binned view is not worth threads
+    map_row_blocks(fill, height, height if cells else 48)  # a binned view is not worth threads
     return Corrected(colour, clipped)
 
 

@@ -3,23 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from ...core.rig import MIDDLE, SIDES
 from .compiled import compiled
-from .contrast import Aligned, align, level_of
+from .contrast import level_of, unseen_by
 from .correction import Corrected
 from .estimate import Estimate
-from .geometry import RigGeometry, sample
-from .surface import unit
-from .tones import blurred, brightness, slope, tones
+from .geometry import Places, RigGeometry, sample
+from .resampling import sample_finely
+from .surface import spread_of, unit
+from .tones import brightness, tones
 
-HALO_PX = 4
-DETAIL_SIGMA_PX = 1.3
-MISALIGNMENT_PX = 0.35
-SIGNIFICANT = 9.0
-"""Detail is half kept where its square is this many times its variance."""
 _EDGE_RANGE = 0.15
 
 
@@ -31,21 +26,9 @@ class Strip:
     disparity: np.ndarray
     normals: np.ndarray
     confidence: np.ndarray
-    aligned: Sequence[Aligned]
     contrasts: Sequence[np.ndarray]
-
-
-def whole_strip(estimate: Estimate, white_dn: float) -> Strip:
-    """For a shot that is no larger than the working size."""
-    contrasts, confidence = estimate.contrasts, estimate.confidence
-    if (learned := estimate.learned) is not None:
-        contrasts, confidence = [contrast.copy() for contrast in contrasts], learned[..., 2]
-        for index, contrast in enumerate(contrasts):
-            contrast[..., 0] += learned[..., index]
-    level = level_of(estimate.middle.colour, white_dn)
-    return Strip(
-        level, estimate.disparity, estimate.normals, confidence, estimate.aligned, contrasts
-    )
+    places: Sequence[Places]
+    unseen: Sequence[np.ndarray]
 
 
 @compiled
@@ -92,81 +75,41 @@ class Enlarger:
         self._estimate, self._views, self._geometry = estimate, views, geometry
         self._white_dn, self._disparity = white_dn, disparity
         self._rays = geometry.lenses[MIDDLE].rays(geometry.shape)
-        left, right = map(brightness, estimate.contrasts)
-        changes = cv2.morphologyEx(
-            cv2.merge([estimate.disparity, 10 * left, 10 * right]),
-            cv2.MORPH_GRADIENT,
-            np.ones((3, 3)),
-        )
-        self._near_edge = cv2.transform(changes, np.ones((1, 3))) > 1
-        self._noise = self._measure_noise()
+        self._contrasts, self._confidence = estimate.contrasts, estimate.confidence
+        if (learned := estimate.learned) is not None:
+            self._contrasts = [contrast.copy() for contrast in estimate.contrasts]
+            for index, contrast in enumerate(self._contrasts):
+                contrast[..., 0] += learned[..., index]
+            self._confidence = np.ascontiguousarray(learned[..., 2])
+        left, right = (spread_of(brightness(contrast), 3) for contrast in estimate.contrasts)
+        self._near_edge = spread_of(estimate.disparity, 3) + 10 * (left + right) > 1
 
     def strip(self, top: int, end: int) -> Strip:
-        """Its contrasts are the estimate's, with whatever finer detail stands above the noise."""
-        first, last = max(top - HALO_PX, 0), min(end + HALO_PX, self._geometry.shape[0])
-        wide, edge2, learned = self._coarse_strip(first, last)
-        variance = self._noise / wide.level + MISALIGNMENT_PX**2 * blurred(edge2, DETAIL_SIGMA_PX)
-        variance *= SIGNIFICANT / np.maximum(wide.confidence, 1e-3)
-        for index, (seen, contrast) in enumerate(zip(wide.aligned, wide.contrasts, strict=True)):
-            detail = _detail(seen, contrast)
-            detail *= detail * detail / (detail * detail + variance)
-            if learned:  # what both would add is added once
-                detail = np.maximum(np.maximum(detail, learned[index]), 0) + np.minimum(
-                    np.minimum(detail, learned[index]), 0
-                )
-            contrast[..., 0] += detail
-        rows = slice(top - first, end - first)
-        return Strip(
-            wide.level[rows],
-            wide.disparity[rows],
-            wide.normals[rows],
-            (learned[2] if learned else wide.confidence)[rows],
-            [
-                Aligned(s.colour[rows], s.contrast[rows], s.places, s.unseen[rows])
-                for s in wide.aligned
-            ],
-            [contrast[rows] for contrast in wide.contrasts],
-        )
-
-    def _coarse_strip(self, top: int, end: int) -> tuple[Strip, np.ndarray, Sequence[np.ndarray]]:
-        """With the squared slope of its brightness, and the planes of `Estimate.learned`."""
-        estimate, whole = self._estimate, self._views[MIDDLE]
-        middle = Corrected(whole.colour[top:end], whole.clipped[top:end])
-        tone, level = tones(middle.colour, self._white_dn), level_of(middle.colour, self._white_dn)
-        places = _places_among_likes(tone, estimate.tone, self._near_edge, estimate.factor, top)
-        if self._disparity is None:
-            disparity = sample(estimate.disparity, places) * np.float32(estimate.factor)
+        estimate, middle = self._estimate, self._views[MIDDLE]
+        colour, factor = middle.colour[top:end], estimate.factor
+        planes = estimate.disparity, estimate.normals, self._confidence, *self._contrasts
+        if factor == 1:
+            disparity, normals, confidence, *contrasts = (plane[top:end] for plane in planes)
         else:
+            tone = tones(colour, self._white_dn)
+            coarse = _places_among_likes(tone, estimate.tone, self._near_edge, factor, top)
+            disparity, normals, confidence, *contrasts = (sample(plane, coarse) for plane in planes)
+            disparity, normals = disparity * np.float32(factor), unit(normals)
+        if self._disparity is not None:
             disparity = self._disparity[top:end]
-        rays, aligned = np.ascontiguousarray(self._rays[:, top:end]), []
-        for side in SIDES:
-            seen_at = self._geometry.places_in(side, rays, disparity)
-            slack_px = estimate.factor / 2
-            aligned.append(
-                align(side, self._views[side], middle, level, self._geometry, seen_at, slack_px)
-            )
-        grey = brightness(tone)
-        strip = Strip(
-            level,
-            disparity,
-            unit(sample(estimate.normals, places)),
-            sample(estimate.confidence, places),
-            aligned,
-            [sample(contrast, places) for contrast in estimate.contrasts],
-        )
-        learned = () if estimate.learned is None else cv2.split(sample(estimate.learned, places))
-        return strip, slope(grey) ** 2 + slope(grey, across=False) ** 2, learned
-
-    def _measure_noise(self) -> float:
-        """The variance of detail times the level, which is constant where shot noise rules."""
-        height, samples = self._geometry.shape[0], []
-        for top in np.linspace(0, max(height - 12, 0), 8).astype(int).tolist():
-            strip, _, _ = self._coarse_strip(top, min(top + 12, height))
-            for seen, contrast in zip(strip.aligned, strip.contrasts, strict=True):
-                samples.append((_detail(seen, contrast) ** 2 * strip.level)[~seen.unseen][::7])
-        return 2.2 * float(np.median(np.concatenate([*samples, [0]]))) + 1e-9 * self._white_dn
+        rays, geometry = np.ascontiguousarray(self._rays[:, top:end]), self._geometry
+        places = [geometry.places_in(side, rays, disparity) for side in SIDES]
+        unseen = [
+            unseen_by(side, self._views[side], middle.clipped[top:end], geometry, at, factor / 2)
+            for side, at in zip(SIDES, places, strict=True)
+        ]
+        level = level_of(colour, self._white_dn)
+        return Strip(level, disparity, normals, confidence, contrasts, places, unseen)
 
 
-def _detail(seen: Aligned, coarse: np.ndarray) -> np.ndarray:
-    miss = (brightness(seen.contrast) - brightness(coarse)).clip(-2, 2)
-    return blurred(miss * ~seen.unseen, DETAIL_SIGMA_PX)
+def aligned_colours(strip: Strip, views: Sequence[Corrected]) -> list[np.ndarray]:
+    """The side views on the strip's pixels."""
+    return [
+        sample_finely(views[side].colour, places)
+        for side, places in zip(SIDES, strip.places, strict=True)
+    ]

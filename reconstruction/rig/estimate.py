@@ -15,7 +15,7 @@ from .surface import normals_of, polished, snapped_to_edges
 from .survey import SURE_MARGIN, Survey
 from .tones import blurred, denoised, tones
 
-WORKING_WIDTH_PX = 1024
+WORKING_WIDTH_PX = 700
 MAX_COSTS = 120e6
 
 
@@ -41,9 +41,8 @@ class Estimate:
 def working_factor(shape: tuple[int, int], survey: Survey | None = None) -> int:
     height, width = shape
     costs = height * width * width * (survey.high - survey.low) if survey else 0
-    factor = max(
-        round(max(shape) / WORKING_WIDTH_PX + 0.2), np.ceil((costs / MAX_COSTS) ** (1 / 3))
-    )
+    times = max(shape) / WORKING_WIDTH_PX
+    factor = max(round(times) if times > 1.6 else 1, np.ceil((costs / MAX_COSTS) ** (1 / 3)))
     return int(max(min(factor, min(shape) // 8), 1))
 
 
@@ -58,7 +57,7 @@ def estimate_scene(
     toned = [denoised(tones(view.colour, white_dn)) for view in views]
     if isinstance(depths, Survey):
         width_px = geometry.shape[1]
-        matcher = Matcher(geometry, depths.low * width_px, depths.high * width_px)
+        matcher = Matcher(geometry, depths.low * width_px, depths.high * width_px, depths.anchors)
         match, rays = matcher.match(toned), matcher.rays
         disparity = polished(snapped_to_edges(match, toned[MIDDLE]), toned, geometry, rays)
         sureness = 0.7 + 0.3 * blurred((match.margin / SURE_MARGIN).clip(0, 1), 2)

@@ -107,6 +107,17 @@ class RigGeometry:
         return float(self.lenses[MIDDLE].focal_px[0] * baseline_m)
 
     @property
+    def converging_px(self) -> float:
+        """The disparity at which the views overlap most: 0, unless the cameras are toed in."""
+        centre = (np.array(self.shape[::-1]) - 1) / 2
+        aims = []
+        for lens in (self.lenses[LEFT], self.lenses[RIGHT]):
+            x, _, z = lens.rotation.T @ [*(centre - lens.centre_px) / lens.focal_px, 1]
+            aims.append(x / z)
+        apart_m = self.lenses[RIGHT].position_m[0] - self.lenses[LEFT].position_m[0]
+        return max(float((aims[0] - aims[1]) / apart_m * self.disparity_px_m), 0.0)
+
+    @property
     def rectifying_rotation(self) -> np.ndarray:
         """From the middle camera's frame to one whose rows run along the line of the cameras."""
         along = self.lenses[RIGHT].position_m - self.lenses[LEFT].position_m

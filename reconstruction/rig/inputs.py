@@ -5,7 +5,8 @@ import numpy as np
 from ...core.calibration import RigCalibration
 from ...core.rig import MIDDLE, ROLES, Views
 from ..polarization import dolp_and_aolp, encode_polarization
-from .enlargement import Strip
+from .contrast import contrast_of
+from .enlargement import Strip, aligned_colours
 from .geometry import plucker_rays
 from .shot import Reconstruction
 
@@ -32,9 +33,11 @@ def image_inputs(work: Reconstruction) -> dict[str, np.ndarray]:
     made = {name: np.empty((*shape, 1 if name == "disparity" else 3), np.float32) for name in names}
 
     def fill(rows: slice, strip: Strip) -> None:
-        for name, side in zip(names[:2], strip.aligned, strict=True):
-            made[name][rows] = side.colour / (2 * range_dn)
-        shares = work.analyzers.stokes_shares([side.contrast for side in strip.aligned])
+        colours, middle = aligned_colours(strip, work.views), work.views[MIDDLE].colour[rows]
+        for name, colour in zip(names[:2], colours, strict=True):
+            made[name][rows] = colour / (2 * range_dn)
+        contrasts = [contrast_of(colour, middle, strip.level) for colour in colours]
+        shares = work.analyzers.stokes_shares(contrasts)
         q, u = (share[..., 0] for share in shares)
         made["prior"][rows] = encode_polarization(*dolp_and_aolp(np.stack([np.ones_like(q), q, u])))
         made["normals"][rows], made["disparity"][rows, :, 0] = strip.normals, strip.disparity

@@ -10,6 +10,7 @@ from ...core.findings import Finding
 from ...core.rig import MIDDLE, SIDES, Views
 from ...core.stack import StackInfo
 from ..assessment import infer_white
+from .contrast import in_counts, level_of
 from .correction import binned, correct_view
 from .estimate import Estimate
 from .tones import blurred
@@ -78,14 +79,16 @@ def require_dark_as_calibrated(
     """
     if not calibration.cameras[MIDDLE].dark_dn:
         return
+    assert views.info.white_dn
     middle = blurred(estimate.middle.colour, 2)
+    level = level_of(estimate.middle.colour, views.info.white_dn)
     unlit = replace(views, images=(np.zeros_like(middle),) * 3)
     unlit = replace(unlit, info=views.info.model_copy(update={"bayer": None}))
     taken = [correct_view(unlit, index, calibration).colour for index in range(3)]
     misses = [np.zeros(middle.shape[:2], np.float32) for _ in range(2)]
     telling = np.ones(middle.shape[:2], bool)
     for side, seen in zip(SIDES, estimate.aligned, strict=True):
-        excess, shift = blurred(seen.colour, 2) - middle, taken[side] - taken[MIDDLE]
+        excess, shift = blurred(in_counts(seen.contrast, level), 2), taken[side] - taken[MIDDLE]
         size = np.abs(shift).sum(-1) + 1e-9
         telling &= ~seen.unseen & (size > 0.015 * middle.sum(-1))
         for miss, expected in zip(misses, (0, shift), strict=True):

@@ -18,17 +18,17 @@ from ...core.rig import MIDDLE, Method, Views
 from ...core.threads import map_row_blocks
 from ..assessment import assess_masks
 from ..network.inference import Weights, load_weights
-from ..network.method import corrected, unfamiliar
-from ..polarization import dolp_and_aolp, sum_channels
+from ..network.method import corrected, detail_judge, unfamiliar
 from .assessment import assess_calibration, assess_levels, assess_supplied, assess_survey
-from .contrast import Analyzers, in_counts
+from .contrast import Analyzers
 from .correction import binned, correct_view
-from .enlargement import Enlarger, Strip, whole_strip
+from .draft import Draft
+from .enlargement import Enlarger, Strip
 from .estimate import estimate_scene, working_factor
 from .geometry import RigGeometry
 from .levels import require_dark_as_calibrated, with_levels
 from .optics import assess_optics
-from .surface import LEAST_DISPARITY_PX
+from .shrinkage import Shrinkage
 from .survey import require_order, share_contradicted, survey_scene
 from .usable import require_usable
 
@@ -44,7 +44,9 @@ class Reconstruction:
         calibration: RigCalibration,
         disparity: np.ndarray | None = None,
         on_step: Callable[[int], None] = lambda _: None,
+        least_factor: int = 1,
     ) -> None:
+        """`least_factor` lets a small shot stand for part of a large one."""
         shape = require_usable(views, calibration)
         self.findings: list[Finding] = [*views.info.findings, *assess_calibration(calibration)]
         self.info, calibration, notes = with_levels(views, calibration)
@@ -57,7 +59,7 @@ class Reconstruction:
         given, views = views, dataclasses.replace(views, info=self.info)
         self.views = [correct_view(views, index, calibration) for index in range(3)]
         on_step(1)
-        factor = working_factor(shape)
+        factor = max(working_factor(shape), least_factor)
         small = [view.binned(factor) for view in self.views]
         scene = [view.colour for view in small], geometry.binned(factor), white_dn
         self.optics = assess_optics(scene[0], white_dn - self.info.black_dn)
@@ -65,15 +67,16 @@ class Reconstruction:
             require_order(*scene)
         if disparity is None:
             depths = survey = survey_scene(*scene)
-            doubts = assess_survey(survey, geometry.disparity_px_m, shape[1])
-            if (coarser := working_factor(shape, survey)) != factor:
+            doubts = assess_survey(survey, geometry)
+            if (coarser := working_factor(shape, survey)) > factor:
                 factor, small = coarser, [view.binned(coarser) for view in self.views]
         else:
-            disparity = _completed(disparity, shape)
+            disparity = _completed(disparity, geometry)
             depths = binned(disparity, factor) / np.float32(factor)
             doubts = assess_supplied(share_contradicted(*scene, depths))
         on_step(2)
         self.disparity = disparity
+        self._network: Weights | None = None
         self.estimate = estimate_scene(small, geometry.binned(factor), white_dn, factor, depths)
         measured = self.analyzers.stokes_shares([side.contrast for side in self.estimate.aligned])
         self.findings += self.optics or [*doubts, *assess_levels(self.estimate, measured)]
@@ -85,39 +88,35 @@ class Reconstruction:
         """From here on, strips and maps hold the network's polarization and confidence."""
         range_dn = self.white_dn - self.info.black_dn
         self.estimate = corrected(self.estimate, self.analyzers, range_dn, network, control)
+        self._network = network
         self.info = self.info.model_copy(update={"weights": network.name})
 
     def for_each_strip(self, use: Callable[[slice, Strip], None]) -> None:
         """On several threads."""
-        estimate, height = self.estimate, self.geometry.shape[0]
-        if estimate.factor == 1:
-            use(slice(0, height), whole_strip(estimate, self.white_dn))
-            return
-        enlarger = Enlarger(estimate, self.views, self.geometry, self.white_dn, self.disparity)
-        map_row_blocks(lambda top, end: use(slice(top, end), enlarger.strip(top, end)), height, 48)
+        enlarger = Enlarger(self.estimate, self.views, self.geometry, self.white_dn, self.disparity)
+        height = self.geometry.shape[0]
+        map_row_blocks(lambda top, end: use(slice(top, end), enlarger.strip(top, end)), height, 24)
 
-    def maps(self, method: Method, calibration_name: str, control: RunControl = NO_CONTROL) -> Maps:
-        shape, middle = self.geometry.shape, self.views[MIDDLE]
-        stokes = np.empty((3, *shape, self.channels), np.float32)
-        dolp, aolp, disparity, depth, confidence = (np.empty(shape, np.float32) for _ in range(5))
-        normals, (valid, dark) = np.empty((*shape, 3), np.float32), np.empty((2, *shape), bool)
+    def drafted(self, method: Method, control: RunControl = NO_CONTROL) -> Draft:
+        draft = Draft(self.views, self.analyzers, self.channels, self.white_dn, method == "prior")
 
         def fill(rows: slice, strip: Strip) -> None:
             control.check()
-            raw = [side.contrast for side in strip.aligned]
-            shares = self.analyzers.stokes_shares(raw if method == "prior" else strip.contrasts)
-            colours = middle.colour[rows], *(in_counts(share, strip.level) for share in shares)
-            for plane, colour in zip(stokes, colours, strict=True):
-                plane[rows] = colour[..., : self.channels]
-            dolp[rows], aolp[rows] = dolp_and_aolp(sum_channels(stokes[:, rows]))
-            dark[rows] = strip.level < 3 * dark_level_dn(self.info.black_dn, self.white_dn)
-            valid[rows] = ~(strip.aligned[0].unseen | strip.aligned[1].unseen | dark[rows])
-            valid[rows] &= not self.optics
-            disparity[rows] = np.maximum(strip.disparity, LEAST_DISPARITY_PX)
-            depth[rows] = self.geometry.disparity_px_m / disparity[rows]
-            normals[rows], confidence[rows] = strip.normals, strip.confidence * valid[rows]
+            draft.add(rows, strip)
 
         self.for_each_strip(fill)
+        return draft
+
+    def maps(self, method: Method, calibration_name: str, control: RunControl = NO_CONTROL) -> Maps:
+        draft = self.drafted(method, control)
+        if self._network:
+            judge = detail_judge(self.estimate, self._network)
+        else:
+            shrinkage = Shrinkage(self.estimate)
+            judge = shrinkage.prior if method == "prior" else shrinkage.refined
+        dark = draft.level < 3 * dark_level_dn(self.info.black_dn, self.white_dn)
+        valid = ~(draft.unseen[0] | draft.unseen[1] | dark) & (not self.optics)
+        planes = draft.finished(self.estimate.factor, judge, control)
         clipped = np.logical_or.reduce([view.clipped for view in self.views])
         about = {
             "angles_deg": self.analyzers.angles_deg,
@@ -125,8 +124,9 @@ class Reconstruction:
             "method": method,
             "findings": (*self.findings, *assess_masks(clipped, dark, "in some view")),
         }
-        info = self.info.model_copy(update=about)
-        return Maps(stokes, dolp, aolp, valid, None, info, disparity, depth, confidence, normals)
+        planes["confidence"] *= valid
+        planes["depth"] = np.float32(self.geometry.disparity_px_m) / planes["disparity"]
+        return Maps(**planes, valid=valid, residual=None, info=self.info.model_copy(update=about))
 
 
 def reconstruct(
@@ -170,15 +170,16 @@ def reconstruct(
     return maps
 
 
-def _completed(disparity: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+def _completed(disparity: np.ndarray, geometry: RigGeometry) -> np.ndarray:
     """Unknown pixels take the nearest known value."""
+    shape, overlap_px = geometry.shape, geometry.converging_px
     if disparity.shape != shape:
         raise InputError(
             f"The disparity map has the shape {disparity.shape}, and the views {shape}.",
             "Give one of the views' size, in their pixels.",
         )
     finite = np.isfinite(disparity)
-    if not finite.any() or not 0 <= np.median(disparity[finite]) < shape[1] / 2:
+    if not finite.any() or not 0 <= np.median(disparity[finite]) < overlap_px + shape[1] / 2:
         raise InputError(
             "The disparity map is empty, negative, or wider than half the image.",
             "Give pixels, positive where a point lies further left in the right view.",
@@ -187,4 +188,4 @@ def _completed(disparity: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     _, nearest = cv2.distanceTransformWithLabels(
         (~known).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return disparity[known].astype(np.float32).clip(0, shape[1])[nearest - 1]
+    return disparity[known].astype(np.float32).clip(0, overlap_px + shape[1])[nearest - 1]

@@ -8,8 +8,9 @@ import numpy as np
 from ...core.rig import MIDDLE, SIDES
 from ...core.threads import map_row_blocks
 from .compiled import compiled
-from .geometry import RigGeometry, sample
+from .geometry import RigGeometry
 from .matching import Match
+from .resampling import sample_finely
 from .tones import blurred, brightness, slope
 
 LEAST_DISPARITY_PX = 0.01
@@ -49,15 +50,16 @@ def _vote(
     return voted
 
 
-def _spread(plane: np.ndarray, side_px: int) -> np.ndarray:
+def spread_of(plane: np.ndarray, side_px: int) -> np.ndarray:
+    """The highest value in each square, less the lowest."""
     return cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, np.ones((side_px, side_px), np.uint8))
 
 
 def snapped_to_edges(match: Match, tone: np.ndarray) -> np.ndarray:
     """Matching lets near things spill over their outline; this takes that back."""
     disparity = match.disparity
-    trust = (0.02 + match.margin.clip(0, 0.2)) / (1 + _spread(disparity, 5).clip(0, 3) / 2)
-    rows, columns = (np.ascontiguousarray(at) for at in np.nonzero(_spread(disparity, 7) > 2))
+    trust = (0.02 + match.margin.clip(0, 0.2)) / (1 + spread_of(disparity, 5).clip(0, 3) / 2)
+    rows, columns = (np.ascontiguousarray(at) for at in np.nonzero(spread_of(disparity, 7) > 2))
     snapped = disparity.copy()
 
     def vote(first: int, end: int) -> None:
@@ -86,7 +88,7 @@ def polished(
         pull, stiffness = np.zeros_like(own), np.zeros_like(own)
         for side in SIDES:
             places, lens = geometry.places_in(side, rays, disparity), geometry.lenses[side]
-            seen = sample(details[side], places, cv2.INTER_CUBIC)
+            seen = sample_finely(details[side], places)
             px_per_px = -float(lens.position_m[0] * lens.focal_px[0]) / geometry.disparity_px_m
             rate, miss = slope(own + seen) * (px_per_px / 2), own - seen
             weighted = rate * ~geometry.hidden_from(side, places) / (1 + (miss / 0.03) ** 2)

@@ -9,14 +9,15 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.rig import MIDDLE, ROLES
+from .anchors import Anchors
 from .correction import binned
 from .geometry import RigGeometry
 from .matching import Match, Matcher
 from .tones import denoised, tones
 
 SURVEY_WIDTH_PX = 256
-MAX_DISPARITY = 0.35
-"""As a share of the width."""
+MAX_SHIFT = 0.55
+"""From where the views overlap most, as a share of the width. Past it no point is in all three."""
 SURE_MARGIN = 0.12
 CLEAR_SHARE = 0.3
 WRONG_ORDER_RATIO = 0.85
@@ -30,6 +31,7 @@ class Survey:
     high: float
     nearest: float
     clear_share: float
+    anchors: Anchors | None = None
 
 
 def _tiny(
@@ -38,7 +40,8 @@ def _tiny(
     factor = max(min(-(-geometry.shape[1] // width_px), geometry.shape[0] // 8), 1)
     small = geometry.binned(factor)
     toned = [denoised(tones(binned(colour, factor), white_dn)) for colour in colours]
-    return toned, Matcher(small, -1, MAX_DISPARITY * small.shape[1])
+    centre_px, reach_px = small.converging_px, MAX_SHIFT * small.shape[1]
+    return toned, Matcher(small, max(centre_px - reach_px, -1), centre_px + reach_px)
 
 
 def survey_scene(colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float) -> Survey:
@@ -47,21 +50,29 @@ def survey_scene(colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn:
     # Repeated patterns also match a whole period nearer. That hides much of the scene from the
     # sides, so each group of near matches must explain the views better than its absence does.
     rivals = [
-        Matcher(matcher.geometry, -1, limit_px).match(toned, worse_share=0.3)
+        Matcher(matcher.geometry, matcher.disparities_px[0], limit_px).match(toned, worse_share=0.3)
         for limit_px in _gaps(match.disparity[_sure(match)])
     ]
     if rivals:
         match = min([*rivals, match], key=lambda each: matcher.misfit(toned, each.disparity))
-    found = match.disparity[_sure(match)]
+    clear_share, anchors = match.clear_share, matcher.anchors(toned, match.disparity)
+    low_px, high_px = matcher.disparities_px[0], match.disparity.max() + 2
+    match = Matcher(matcher.geometry, low_px, high_px, anchors).match(toned, worse_share=0.3)
+    anchors, sure = matcher.anchors(toned, match.disparity), _sure(match)
+    found, width_px = match.disparity[sure], match.disparity.shape[1]
     if found.size < 0.01 * match.disparity.size:
-        return Survey(0, MAX_DISPARITY / 2, 0, 0)
+        centre = geometry.converging_px / geometry.shape[1]
+        return Survey(max(centre - MAX_SHIFT / 3, 0), centre + MAX_SHIFT / 3, 0, 0)
     low, high = np.percentile(found, (0.05, 99.95)).tolist()
-    slack_px, width_px = 2 + 0.15 * (high - low), match.disparity.shape[1]
+    slack_px = 2 + 0.15 * (high - low)
+    # One side alone can match by chance, which must not pass for a near subject.
+    borne_out = match.disparity[sure & (anchors.weight > 0.1)]
     return Survey(
         max(low - slack_px, -1) / width_px,
         (high + slack_px) / width_px,
-        float(np.percentile(found, 99)) / width_px,
-        match.clear_share,
+        float(np.percentile(borne_out, 99)) / width_px if borne_out.size else 0,
+        clear_share,
+        anchors,
     )
 
 

@@ -40,6 +40,7 @@ def test_from_a_burst_to_the_documented_maps(run):
         assert {name: data.shape for name, data in file.items()} == {
             "stokes": (3, 116, 160, 3),
             "normals": (116, 160, 3),
+            **dict.fromkeys(("dolp_error", "aolp_error"), (116, 160)),
             **dict.fromkeys(
                 ("dolp", "aolp", "valid", "disparity", "depth", "confidence"), (116, 160)
             ),

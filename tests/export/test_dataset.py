@@ -129,7 +129,9 @@ def test_a_mirrored_shot_is_that_of_the_mirrored_rig(change, upright_shot, tmp_p
         assert miss(*(cv2.blur(arrays[name], (4, 4)) for arrays in (ours, theirs))) < 0.03, name
     assert miss(ours["disparity"], theirs["disparity"]) < 0.01
     strong = ours["prior_mask"] & theirs["prior_mask"] & (theirs["prior"][..., 0] > 0.8)
-    assert np.abs(polarization(ours["prior"]) - polarization(theirs["prior"]))[strong].mean() < 0.1
+    apart = (polarization(ours["prior"]) - polarization(theirs["prior"])) * strong
+    apart = np.hypot(*(cv2.blur(part, (2, 2)) for part in (apart.real.copy(), apart.imag.copy())))
+    assert apart[strong].mean() < 0.08
     for axis in range(2):
         assert np.corrcoef(*(a["normals"][..., axis].ravel() for a in (ours, theirs)))[0, 1] > 0.5
     with pytest.raises(InputError, match="quarter turn"):

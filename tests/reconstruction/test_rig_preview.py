@@ -1,12 +1,13 @@
 import cv2
 import numpy as np
 import pytest
-from helpers import patch_errors, small_rig
+from helpers import patch_errors, rig_views, small_rig
 
 from stokeslab.acquisition import open_rig
 from stokeslab.core import Exposure, InputError, RigCalibration, Settings
 from stokeslab.core.frames import RawFrame, SensorFormat
 from stokeslab.core.rig import FrameSet
+from stokeslab.reconstruction import reconstruct
 from stokeslab.reconstruction.rig import preview
 from stokeslab.reconstruction.rig.preview import QuickReconstruction
 
@@ -45,6 +46,17 @@ def test_the_preview_gives_back_what_was_planted(world, maps_px, width_px, monke
     true_m = cv2.resize(world.truth(EXPOSURE).depth_m, maps.dolp.shape[::-1])
     assert np.median(np.abs(maps.depth / true_m - 1)) < 0.05
     assert not maps.confidence[~maps.valid].any()
+
+
+def test_the_preview_and_the_shot_agree_on_even_surfaces(world):
+    quick = QuickReconstruction(world.calibration()).maps(streamed(world))
+    shot = reconstruct(rig_views(world), world.calibration())
+    for patch in world.scene.patches:
+        means = []
+        for maps in (quick, shot):
+            s0, s1, s2 = (plane[patch.window(*maps.dolp.shape)].mean() for plane in maps.stokes)
+            means.append(complex(s1, s2) / s0)
+        assert abs(means[0] - means[1]) < 0.01, (patch, means)
 
 
 def test_the_bits_that_the_stream_drops_do_not_polarize_a_dim_scene(world):

@@ -116,7 +116,10 @@ def test_a_version_1_shot_and_calibration():
     assert shot.header.calibration == load_calibration(SAMPLES / "rig" / "calibration-v1.json")
     assert (shot.header.scene.object, shot.exposures[1].exposure_us) == ("sample é", 40_000)
     maps, stored = reconstruct_shot(shot), read_maps(SAMPLES / "rig" / "shot-v1.maps.h5")
-    np.testing.assert_allclose(maps.stokes[0], stored.stokes[0], atol=0.1)
+    # The demosaic has changed since, so only each photosite's own colour is as it was.
+    rows, columns = np.indices(maps.dolp.shape)
+    own = rows, columns, rows % 2 + columns % 2
+    np.testing.assert_allclose(maps.stokes[0][own], stored.stokes[0][own], atol=0.1)
     assert sorted(stored.planes) == [
         "aolp",
         "confidence",

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -105,6 +106,15 @@ def test_own_weights_are_named_and_bad_ones_refused(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match=cause):
             reconstruct(*shot, weights=path)
+
+
+def test_weights_of_the_first_release_still_give_maps():
+    images, card = two_planes()
+    maps = reconstruct(
+        *ideal(images), weights=Path(__file__).parents[1] / "samples/network-v1.onnx"
+    )
+    assert maps.info.weights.startswith("network-v1.onnx")
+    assert np.median(maps.dolp[card]) == pytest.approx(np.hypot(0.3, 0.2), abs=0.01)
 
 
 def test_without_pytorch_the_weights_load_and_training_says_what_to_install(tmp_path):

@@ -11,7 +11,7 @@ torch = pytest.importorskip("torch", reason="PyTorch comes with the extra 'train
 from stokeslab.app.cli.main import app
 from stokeslab.core import CancelledError, Maps, RigCalibration, RunControl, StackInfo, Views
 from stokeslab.export.sets import NewSample, write_set
-from stokeslab.reconstruction import dolp_and_aolp
+from stokeslab.reconstruction import dolp_and_aolp, reconstruct
 from stokeslab.reconstruction.network.features import PLANES, Features
 from stokeslab.reconstruction.network.inference import in_tiles, load_weights
 from stokeslab.reconstruction.network.sample import training_sample
@@ -64,6 +64,12 @@ def test_a_tiny_network_learns_a_planted_fault_and_onnx_equals_pytorch(biased_se
     assert result["start"] == pytest.approx(result["refined"], abs=0.02)
     assert result["network"]["aolp_deg"] < 0.8 * result["refined"]["aolp_deg"]
     assert result["network"]["dolp_psnr_db"] > result["refined"]["dolp_psnr_db"] + 2
+
+    (left, middle, right), card = two_planes(q=0.2, u=0, seed=9)
+    views = Views((0.9 * left, middle, right), StackInfo(angles_deg=(), white_dn=4095))
+    shot = views, RigCalibration.ideal(card.shape, 200, 0.04)
+    own, shipped = (reconstruct(*shot, weights=path) for path in (result["weights"], None))
+    assert np.median(own.dolp[~card]) < 0.8 * np.median(shipped.dolp[~card])
 
     example = example_of(sample_of(studio_shot(9, 140)))
     features, run = Features(example.planes, example.rig), Run.resumed(tmp_path, {})
@@ -133,7 +139,7 @@ def test_bad_options_are_named(biased_set, tmp_path, words, cause):
 
 @pytest.mark.parametrize("axis", [0, 1])
 def test_a_flipped_patch_is_the_mirrored_scene_through_the_mirrored_rig(axis):
-    shot = studio_shot(3, 128)
+    shot = studio_shot(3, 128, baseline_m=0.04)
     evidence, cameras = sample_of(shot), shot.calibration.cameras
     # What the mirrored cameras record, with the side that each stands on and its analyzer's angle.
     seen = {name: np.flip(array, axis) for name, array in evidence.items()}
@@ -171,7 +177,8 @@ def test_the_loss_weighs_as_the_paper_does_and_ignores_invalid_pixels():
     wrong = right._replace(dolp=0.54 * ones)
     degree, squared, intensity = 0.04 * (1 + 5 * 0.5), 40 * 0.04**2, 0.5 * 0.04 / 2
     confidence = 0.5 * (0.5 * (1 + 2 * 0.5)) / 2
-    total = degree + squared + intensity + confidence
+    # A patch on which refined is exact counts threefold.
+    total = 3 * (degree + squared) + intensity + confidence
     assert loss_of(wrong, planes, target).item() == pytest.approx(total, rel=1e-3)
     target[..., 2] = 0
     assert loss_of(wrong, planes, target) == 0

@@ -12,7 +12,10 @@ from ..widgets.plot import Plot
 from .cards import FindingsBox, ShapeCard, SpectrumCard
 
 CLICK_HINT = "Click a pixel to plot its samples and their fit."
-ERROR_HINT = "± is one standard error, from noise alone; twice that holds the truth 19 times in 20."
+ERROR_HINT = (
+    "± is one standard error; twice that holds the truth about 19 times in 20. A sweep's is from "
+    "noise alone. A shot's also grows where the views disagree."
+)
 
 
 def _extras_text(values: dict[str, float]) -> str:
@@ -28,10 +31,10 @@ def _reading(curve: PixelCurve) -> str:
     aolp = f"{with_error(curve.aolp_deg, extras['aolp_error_deg'])}°"
     if extras["aolp_error_deg"] > 45:
         aolp = "lost in noise"
-    return (
-        f"DoLP {with_error(curve.dolp, extras['dolp_error'])}   AoLP {aolp}\n"
-        f"Without noise bias {extras['dolp_unbiased']:.3f}{_extras_text(extras)}"
-    )
+    reading = f"DoLP {with_error(curve.dolp, extras['dolp_error'])}   AoLP {aolp}"
+    if "dolp_unbiased" in extras:
+        reading += f"\nWithout noise bias {extras['dolp_unbiased']:.3f}"
+    return reading + _extras_text(extras)
 
 
 class NumbersPanel(QWidget):

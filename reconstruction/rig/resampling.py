@@ -1,0 +1,66 @@
+"""Reading an image between its pixels, by Catmull and Rom's cubic.
+
+OpenCV's own cubic moves a ramp by up to 0.05 px, which at an edge reads as polarization.
+"""
+
+import numpy as np
+
+from .compiled import borrowing
+from .geometry import Places
+
+
+def sample_finely(image: np.ndarray, places: Places) -> np.ndarray:
+    """Places outside the image read its border."""
+    sampled = np.empty((*places[0].shape, *image.shape[2:]), np.float32)
+    channels, width = image.size // (image.shape[0] * image.shape[1]), places[0].shape[1]
+    flat = np.ascontiguousarray(image, np.float32).reshape(-1)
+    scratch = np.empty((8, width), np.float32), np.empty((8, width), np.uint32)
+    shape = *image.shape[:2], channels
+    _sample_rows(flat, shape, *places, *scratch, sampled.reshape(len(sampled), -1))
+    return sampled
+
+
+@borrowing
+def _taps(places: np.ndarray, size: int, step: int, weights: np.ndarray, at: np.ndarray) -> None:
+    """Along one axis, the four weights and offsets of each place. This part runs in SIMD."""
+    w0, w1, w2, w3 = weights[0], weights[1], weights[2], weights[3]
+    last = np.int32(size - 1)
+    for i in range(len(places)):
+        place = min(max(places[i], np.float32(0)), np.float32(last))
+        t = place - np.floor(place)
+        rest = np.float32(1) - t
+        before, after = np.float32(-0.5) * t * rest * rest, np.float32(-0.5) * t * t * rest
+        w0[i], w1[i] = before, rest - before - before + after
+        w2[i], w3[i] = t - after - after + before, after
+    for k in range(4):
+        offsets = at[k]
+        for i in range(len(places)):
+            whole = np.int32(min(max(places[i], np.float32(0)), np.float32(last)))
+            offsets[i] = np.int32(min(max(np.int32(whole + k - 1), 0), last)) * np.int32(step)
+
+
+@borrowing
+def _sample_rows(
+    image: np.ndarray,
+    shape: tuple[int, int, int],
+    columns: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    at: np.ndarray,
+    sampled: np.ndarray,
+) -> None:
+    height, width, channels = shape
+    a, b, c, d = weights[0], weights[1], weights[2], weights[3]
+    x0, x1, x2, x3 = at[0], at[1], at[2], at[3]
+    for j in range(len(rows)):
+        _taps(columns[j], width, channels, weights[:4], at[:4])
+        _taps(rows[j], height, width * channels, weights[4:], at[4:])
+        sampled[j] = 0
+        for channel in range(channels):
+            plane, line = image[channel:], sampled[j, channel::channels]
+            for k in range(4, 8):
+                down, y = weights[k], at[k]
+                for i in range(len(y)):
+                    near = b[i] * plane[y[i] + x1[i]] + c[i] * plane[y[i] + x2[i]]
+                    far = a[i] * plane[y[i] + x0[i]] + d[i] * plane[y[i] + x3[i]]
+                    line[i] += down[i] * (near + far)
