@@ -1,13 +1,13 @@
 """The network against `refined`: rendered scenes, real views, baselines and a full-size shot.
 
-The first two need ../shared, and are left out without it. An argument names other weights.
+The first two need ../shared. An argument names other weights.
 """
 
 import sys
 
 import numpy as np
-from report import finish, report
-from rig_samples import SHARED, cones_views, rendered_scenes
+from report import finish, have, report
+from rig_samples import CONES, RENDERED, SCORER, cones_views, rendered_scenes
 
 from stokeslab.core import Maps, RigCalibration, Views
 from stokeslab.reconstruction import reconstruct
@@ -30,7 +30,7 @@ def scored(maps: Maps, truth: Maps) -> Score:
 
 
 def rendered() -> None:
-    rows = []
+    rows, held = [], []
     for scene, views, calibration, score_of in rendered_scenes():
         maps, refined = network(views, calibration), reconstruct(views, calibration, "refined")
         # The score leaves out what has no depth, so that is how pixels are dropped.
@@ -38,11 +38,16 @@ def rendered() -> None:
         depth_m = np.where(surest.reshape(maps.dolp.shape), scene["depth_m"], np.inf)
         cases = (scene, refined), (scene, maps), (scene | {"depth_m": depth_m}, maps)
         rows.append([score_of(truth, one.dolp, one.aolp) for truth, one in cases])
+        s0, s1, s2 = (scene[name].sum(-1, dtype=float) for name in ("middle", "s1", "s2"))
+        miss = np.abs(maps.dolp - np.hypot(s1, s2) / np.maximum(s0, 1))
+        held.append(np.mean((miss <= 2 * maps.dolp_error)[maps.valid]))
     (old_deg, _, old_db), (new_deg, error, new_db), (sure_deg, sure_error, _) = np.mean(rows, 0)
     figure = f"{new_deg:.2f}° against {old_deg:.2f}°"
-    report("Rendered, AoLP error", figure, "20 % less", new_deg <= 0.8 * old_deg)
+    report("Rendered, AoLP error", figure, "at most 2.7°", new_deg <= 2.7)
     figure = f"{new_db:.2f} dB against {old_db:.2f} dB"
-    report("Rendered, DoLP PSNR", figure, "2 dB more", new_db >= old_db + 2)
+    report("Rendered, DoLP PSNR", figure, "at least 31.7 dB", new_db >= 31.7)
+    share = np.mean(held)
+    report("Rendered, DoLP within two errors", f"{share:.1%}", "90 to 98 %", 0.9 <= share <= 0.98)
     shares_left = sure_deg / new_deg, sure_error / error
     figure = "{:.2f} and {:.2f} times".format(*shares_left)
     name = "Without the least confident fifth, AoLP and DoLP error"
@@ -79,8 +84,9 @@ def full_size() -> None:
 
 
 if __name__ == "__main__":
-    if SHARED.is_dir():
+    if have("Rendered", SCORER, *RENDERED):
         rendered()
+    if have("Cones", CONES):
         cones()
     baselines()
     full_size()

@@ -1,12 +1,12 @@
 """The method `refined` on rendered scenes, real views and the simulated rig.
 
-The first two need ../shared, and are left out without it.
+The first two need ../shared.
 """
 
 import cv2
 import numpy as np
-from report import finish, report
-from rig_samples import CONES, SHARED, cones_views, rendered_scenes
+from report import finish, have, report
+from rig_samples import CONES, RENDERED, SCORER, cones_views, rendered_scenes
 
 from stokeslab.acquisition import meter_rig, open_rig
 from stokeslab.core import Settings, Simulation, Views
@@ -52,8 +52,9 @@ def simulated() -> None:
     report("Six simulated rigs, worst grey", f"{max(greys):.4f}", "under 0.01", max(greys) < 0.01)
 
 
-if SHARED.is_dir():
+if have("Rendered", SCORER, *RENDERED):
     rendered()
+if have("Cones", CONES):
     cones()
 simulated()
 finish()

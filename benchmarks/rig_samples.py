@@ -11,6 +11,10 @@ from stokeslab.core import RigCalibration, StackInfo, Views
 
 SHARED = Path(__file__).parents[2] / "shared"
 CONES = SHARED / "data/real/middlebury-cones"
+RENDERED = [
+    SHARED / "data/rendered" / name for name in ("scene-1.npz", "scene-2.npz", "scene-3.npz")
+]
+SCORER = SHARED / "tools/score_rig.py"
 
 
 def _rectified(
@@ -22,10 +26,10 @@ def _rectified(
 
 def rendered_scenes() -> Iterator[tuple[dict, Views, RigCalibration, Callable]]:
     """Each with the function that scores it: AoLP error, DoLP error and DoLP PSNR."""
-    sys.path.append(str(SHARED / "tools"))
+    sys.path.append(str(SCORER.parent))
     from score_rig import score
 
-    for path in sorted(SHARED.glob("data/rendered/*.npz")):
+    for path in RENDERED:
         scene = dict(np.load(path))
         images = [scene[role] for role in ("left", "middle", "right")]
         lens = float(scene["focal_px"]), float(scene["baseline_m"])

@@ -15,17 +15,19 @@ from report import finish, report
 from stokeslab.reconstruction import reconstruct
 from stokeslab.storage import Shot
 
+LIMIT_GB = 3
+
 with tempfile.TemporaryDirectory() as folder:
     path = Path(folder, "shot.h5")
     command = [sys.executable, "-m", "stokeslab.app.cli"]
     subprocess.run([*command, "shot", "-o", path, "--simulate"], check=True, capture_output=True)
-    for method, limit_gb in (("refined", 3), ("network", 4)):
+    for method in ("refined", "network"):
         words = [*command, "reconstruct", path, "-o", f"{folder}/{method}.h5", "--method", method]
         with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
             _, status, usage = os.wait4(run.pid, 0)
         peak_gb = usage.ru_maxrss * 1024 / 1e9
-        met = peak_gb < limit_gb and not status
-        report(f"Memory of {method}, with pictures", f"{peak_gb:.2f} GB", f"{limit_gb} GB", met)
+        met = peak_gb < LIMIT_GB and not status
+        report(f"Memory of {method}, with pictures", f"{peak_gb:.2f} GB", f"{LIMIT_GB} GB", met)
     shot = Shot(path)
     views, calibration = shot.read_views(), shot.header.calibration
 
@@ -48,7 +50,7 @@ works = baseline, *(partial(reconstruct, views, calibration, way) for way in ("r
 baseline_s, refined_s, network_s = (min(timeit.repeat(work, number=1, repeat=3)) for work in works)
 for name, ours_s, other_s, limit in (
     (f"Refined, against two SGBM passes of {count} px", refined_s, baseline_s, 2),
-    ("Network, against refined", network_s, refined_s, 5),
+    ("Network, against refined", network_s, refined_s, 2),
 ):
     figure = f"{ours_s / other_s:.2f} times ({ours_s:.2f} s against {other_s:.2f} s)"
     report(name, figure, f"at most {limit}", ours_s <= limit * other_s)
