@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ..drivers.simulated.studio.layout import log_uniform
 from ..reconstruction.rig.tones import blurred, slope
-from .patterns import Random, Shape, any_outline, clouds, grating, log_uniform, pattern
+from .patterns import Random, Shape, any_outline, clouds, grating, pattern
 
 WAVELENGTHS_UM = np.array([0.61, 0.54, 0.46], np.float32)
 

@@ -5,12 +5,10 @@ import string
 import cv2
 import numpy as np
 
+from ..drivers.simulated.studio.layout import log_uniform
+
 Shape = tuple[int, int]
 Random = np.random.Generator
-
-
-def log_uniform(random: Random, low: float, high: float) -> float:
-    return float(low * (high / low) ** random.random())
 
 
 def clouds(random: Random, shape: Shape, size_px: float, stretch: float = 1) -> np.ndarray:

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from ..core.calibration import RigCalibration
+from ..drivers.simulated.studio.layout import log_uniform
 from ..reconstruction.rig.tones import blurred
 from .fields import Field
-from .patterns import Random, Shape, any_outline, clouds, log_uniform
+from .patterns import Random, Shape, any_outline, clouds
 from .readout import TrueShot, shot_of
 
 BASELINE_M = 0.04

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...drivers.simulated.studio.layout import log_uniform
 from ...reconstruction.network.cues import PARTS, Context
 from ...reconstruction.network.inference import Weights
 from ...reconstruction.polarization import sum_channels
@@ -14,7 +15,7 @@ from ...reconstruction.rig.bands import cut_tile
 from ...reconstruction.rig.shot import Reconstruction
 from ..fields import make_films
 from ..loss import HALF_CONFIDENT
-from ..patterns import clouds, log_uniform
+from ..patterns import clouds
 from ..readout import TrueShot
 from ..scenes import field_shape, make_scene, staged_shot
 from ..staging import stage

@@ -66,7 +66,7 @@ def _turned(*steps_deg: tuple[int, float]) -> np.ndarray:
     return axes
 
 
-def _log_uniform(random: np.random.Generator, low: float, high: float) -> float:
+def log_uniform(random: np.random.Generator, low: float, high: float) -> float:
     return float(low * (high / low) ** random.random())
 
 
@@ -93,7 +93,7 @@ def _pattern(random: np.random.Generator) -> np.ndarray:
 
 
 def _surface(random: np.random.Generator, material: int, texel_m: float) -> dict[str, object]:
-    tone = _log_uniform(random, 0.05, 1.1)
+    tone = log_uniform(random, 0.05, 1.1)
     colours = tone * random.uniform(((0.03,), (0.15,)), ((0.35,), (0.8,)), (2, 3))
     if random.random() < 0.15:
         colours += random.uniform(0.7, 1) * (colours.mean(1, keepdims=True) - colours)
@@ -148,7 +148,7 @@ def arrange_studio(seed: int) -> Studio:
     for number, parts in enumerate(_furniture(random)):
         chances = np.array(shares) * ((1, 1, 1, 1) if number > 1 else (1, 0, 1, 0))
         material = int(random.choice(4, p=chances / chances.sum()))
-        texel_m = _log_uniform(random, *((0.001, 0.004) if number > 1 else (0.003, 0.012)))
+        texel_m = log_uniform(random, *((0.001, 0.004) if number > 1 else (0.003, 0.012)))
         surface = _surface(random, material, texel_m) | {"pattern": number}
         patterns.append(_pattern(random))
         rows += [dict(zip(THING.names or (), part, strict=False)) | surface for part in parts]
