@@ -1,13 +1,13 @@
 """The procedures that drive the devices."""
 
 from .bench import Bench, open_bench
-from .ground_truth import take_ground_truth
 from .hooks import Hooks, Progress, Prompt
-from .metering import meter
-from .rgb import confirm_refitted, retake_rgb
+from .rig.ground_truth import take_ground_truth
+from .rig.shot import meter_rig, take_shots
 from .rig_bench import RigBench, open_rig
-from .shot import meter_rig, take_shots
-from .sweep import SweepResult, resume_sweep, run_sweep
+from .sweep.metering import meter
+from .sweep.rgb import confirm_refitted, retake_rgb
+from .sweep.run import SweepResult, resume_sweep, run_sweep
 from .wizards.rig import RigWizard
 from .wizards.sweep import SweepWizard
 

@@ -5,7 +5,7 @@ import zipfile
 from datetime import datetime
 from pathlib import Path
 
-from ..acquisition.diagnosis import diagnose_installation
+from ..acquisition.diagnostics.diagnosis import diagnose_installation
 from ..core.errors import InputError
 from ..storage.files import atomic_output, reporting_read_errors, user_folder
 from ..storage.project import RECORD_NAME, SETTINGS_NAME, ProjectRecord

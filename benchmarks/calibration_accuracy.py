@@ -9,8 +9,8 @@ import numpy as np
 from report import finish, report
 
 from stokeslab.acquisition import RigWizard, SweepWizard, open_bench, open_rig
-from stokeslab.calibration.rig_steps import rig_calibration
-from stokeslab.calibration.sweep_steps import sweep_calibration
+from stokeslab.calibration.steps.rig import rig_calibration
+from stokeslab.calibration.steps.sweep import sweep_calibration
 from stokeslab.core.capture import Simulation
 from stokeslab.core.settings import Settings
 from stokeslab.drivers.simulated.bench import SimulatedBench

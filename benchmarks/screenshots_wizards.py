@@ -4,7 +4,7 @@ from photographer import EVERYTHING, SIZES, shoot, shoot_dialog
 from window_driver import fresh_window, run_for, run_until
 
 from stokeslab.app.gui.window import MainWindow
-from stokeslab.calibration.report import report_pdf
+from stokeslab.calibration.steps.report import report_pdf
 
 
 def press(window: MainWindow, *commands: str) -> None:

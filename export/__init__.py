@@ -1,14 +1,14 @@
 """From maps to the files that people and other programs read."""
 
-from .archive import archive_project
-from .batch import run_batch
-from .captures import maps_for, truth_for
-from .pictures import save_pictures, save_tiffs
-from .processing import Processing
-from .shots import reconstruct_shot
-from .study import Study, run_study
-from .study_files import save_study
-from .verification import verify_files
+from .jobs.captures import maps_for, truth_for
+from .processing.options import Processing
+from .processing.pictures import save_pictures, save_tiffs
+from .processing.shots import reconstruct_shot
+from .study.files import save_study
+from .study.run import Study, run_study
+from .upkeep.archive import archive_project
+from .upkeep.batch import run_batch
+from .upkeep.verification import verify_files
 
 __all__ = [
     "Processing",

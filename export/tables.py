@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.maps import Maps
-from ..reconstruction.probes import PixelCurve, errors_at, extra_planes
+from ..reconstruction.analysis.probes import PixelCurve, errors_at, extra_planes
 from ..storage.files import write_file
 
 MAX_ROWS = 1_000_000

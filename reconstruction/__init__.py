@@ -1,14 +1,14 @@
 """From arrays to Stokes maps."""
 
+from .analysis.shape import ShapeCues, shape_cues
+from .analysis.study_summary import angles_needed
 from .demosaic import demosaic
-from .examination.rgb import aligned_rgb
-from .fit import StreamingFit, fit_frames
 from .polarization import dolp_and_aolp, through_analyzer
 from .rig.inputs import network_inputs
 from .rig.shot import reconstruct
-from .shape import ShapeCues, shape_cues
-from .stack_fit import fit_stack
-from .study_summary import angles_needed
+from .sweep.fit import StreamingFit, fit_frames
+from .sweep.quality.rgb import aligned_rgb
+from .sweep.stack_fit import fit_stack
 
 __all__ = [
     "ShapeCues",

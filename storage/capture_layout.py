@@ -9,8 +9,6 @@ import numpy as np
 from ..core.capture import SweepHeader
 from ..core.frames import AngleFrame
 from .owners import CHOICES, MAPS, REVIEW, RGB, TRUTH, TRUTH_SWEEP
-from .owners import SIDE_SUFFIXES as SIDE_SUFFIXES
-from .side_files import beside as beside
 from .side_files import side_path
 
 Group = Literal["", "repeat/", "rgb/"]

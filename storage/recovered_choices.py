@@ -14,9 +14,10 @@ from ..core.rig import Method
 from ..core.settings import RigSettings
 from ..core.stack import StackInfo
 from .calibration_file import load_calibration
-from .capture_layout import SIDE_SUFFIXES, maps_path_for, truth_path_for
+from .capture_layout import maps_path_for, truth_path_for
 from .capture_reader import Capture
 from .maps_file import read_maps_info
+from .owners import SIDE_SUFFIXES
 from .settings_file import load_settings
 from .shot_file import AnyCapture, Shot
 

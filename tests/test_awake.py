@@ -13,7 +13,7 @@ from helpers import hooks_at_frame, small_settings, small_world
 from stokeslab.acquisition import open_bench, run_sweep
 from stokeslab.app.cli.terminal import reporting_failures
 from stokeslab.core import awake
-from stokeslab.export.runner import run_jobs
+from stokeslab.export.jobs.runner import run_jobs
 
 
 def comes_true(condition):

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ..drivers.simulated.studio.layout import log_uniform
-from ..reconstruction.rig.tones import blurred, slope
+from ..reconstruction.rig.stereo.log_colour import blurred, slope
 from .patterns import Random, Shape, any_outline, clouds, grating, pattern
 
 WAVELENGTHS_UM = np.array([0.61, 0.54, 0.46], np.float32)

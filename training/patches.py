@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..reconstruction.network.evidence import RAY_STEP_PX
-from ..reconstruction.network.features import PLANES
+from ..reconstruction.rig.network.evidence import RAY_STEP_PX
+from ..reconstruction.rig.network.features import PLANES
 from .examples import PARTS, Example
 
 Tensors = tuple[Tensor, Tensor, Tensor]

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from ..core.model import Model
-from ..reconstruction.network.inference import GRID_PX
+from ..reconstruction.rig.network.inference import GRID_PX
 
 WARM_UP_STEPS = 50
 FADING_SHARE = 0.5

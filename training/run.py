@@ -14,8 +14,8 @@ from ..core.control import NO_CONTROL, RunControl
 from ..core.errors import InputError, StorageError
 from ..core.formats import VERSION_KEY, Format
 from ..core.version import VERSION
-from ..reconstruction.network.features import FEATURES_VERSION, Features
-from ..reconstruction.network.inference import About, Weights, in_tiles, load_weights
+from ..reconstruction.rig.network.features import FEATURES_VERSION, Features
+from ..reconstruction.rig.network.inference import About, Weights, in_tiles, load_weights
 from ..storage.files import atomic_output, reporting_read_errors, require_writable
 from .examples import Example, StoredExamples, analyzers_of
 from .loss import loss_of, refined_of

@@ -8,8 +8,8 @@ from ..core.control import NO_PROGRESS, OnProgress
 from ..core.errors import CancelledError, InputError
 from ..export.sets import NewSample, Sample, TrainingSet, open_set, write_set
 from ..export.sets.splits import Split
-from ..reconstruction.network.evidence import RAY_STEP_PX, Evidence
-from ..reconstruction.network.sample import training_sample
+from ..reconstruction.rig.network.evidence import RAY_STEP_PX, Evidence
+from ..reconstruction.rig.network.sample import training_sample
 from ..storage.files import require_free_space
 from .examples import StoredExamples
 from .readout import TrueShot

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.calibration import RigCalibration
 from ..drivers.simulated.studio.layout import log_uniform
-from ..reconstruction.rig.tones import blurred
+from ..reconstruction.rig.stereo.log_colour import blurred
 from .fields import Field
 from .patterns import Random, Shape, any_outline, clouds
 from .readout import TrueShot, shot_of

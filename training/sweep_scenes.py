@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..drivers.simulated.studio.layout import log_uniform
-from ..export.captures import gather_captures, maps_for
+from ..export.jobs.captures import gather_captures, maps_for
 from ..export.sets.flaws import falsifying
 from ..export.sets.making import USUAL
 from ..export.sets.splits import Split, group_of, is_unnamed, split_of

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from ...calibration.board import Board, board_image
-from ...calibration.chart import CHART_SIZE_M, chart_picture
+from ...calibration.geometry.board import Board, board_image
+from ...calibration.photometry.chart import CHART_SIZE_M, chart_picture
 from ...core.rig import Role
 from ...drivers.simulated.bench import SimulatedBench
 from ...drivers.simulated.rig import SimulatedRig

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from ...calibration.board import DEFAULT_BOARD, Board, parse_board
-from ...calibration.chart import find_chart
-from ...calibration.colour import measure_patches
-from ...calibration.coverage import ENOUGH_VIEWS, assess_coverage, is_new, is_still
-from ...calibration.fields import FieldSample, sample_field
-from ...calibration.film import FilmSample, measure_film
-from ...calibration.proof import measure_grey, shows_both_analyzers
-from ...calibration.rig_steps import rig_calibration
-from ...calibration.roles import find_roles
-from ...calibration.sighting import Sighting, even_out_mosaic, find_board
+from ...calibration.geometry.board import DEFAULT_BOARD, Board, parse_board
+from ...calibration.geometry.coverage import ENOUGH_VIEWS, assess_coverage, is_new, is_still
+from ...calibration.geometry.roles import find_roles
+from ...calibration.geometry.sighting import Sighting, even_out_mosaic, find_board
+from ...calibration.photometry.chart import find_chart
+from ...calibration.photometry.colour import measure_patches
+from ...calibration.photometry.fields import FieldSample, sample_field
+from ...calibration.polarizers.film import FilmSample, measure_film
+from ...calibration.polarizers.proof import measure_grey, shows_both_analyzers
+from ...calibration.steps.rig import rig_calibration
 from ...core.calibration_record import Setup
 from ...core.checks import Check
 from ...core.errors import InputError, TransientDeviceError
@@ -27,9 +27,9 @@ from ...core.settings import Settings
 from ...drivers.simulated.scene import FILM_DOLP
 from ...reconstruction.rig.correction import correct_view
 from ...storage.files import PathLike
+from ..diagnostics.rig_selftest import check_synchronization
+from ..rig.shot import meter_rig
 from ..rig_bench import RigBench
-from ..rig_selftest import check_synchronization
-from ..shot import meter_rig
 from .hands import RigHand
 from .wizard import Wizard
 

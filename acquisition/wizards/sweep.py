@@ -5,20 +5,20 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from ...calibration.fields import sample_field
-from ...calibration.sweep_steps import sweep_calibration
-from ...calibration.zero import FilmReading, measure_floor, read_film
+from ...calibration.photometry.fields import sample_field
+from ...calibration.polarizers.zero import FilmReading, measure_floor, read_film
+from ...calibration.steps.sweep import sweep_calibration
 from ...core.calibration_record import Setup
 from ...core.frames import Exposure
 from ...core.maps import Maps
 from ...core.settings import Settings
 from ...core.stack import StackInfo
 from ...drivers.simulated.bench import SimulatedBench
-from ...reconstruction.fit import StreamingFit
+from ...reconstruction.sweep.fit import StreamingFit
 from ...storage.files import PathLike
 from ..bench import Bench
-from ..metering import meter_across_angles
-from ..steps import Stepper
+from ..sweep.metering import meter_across_angles
+from ..sweep.stepper import Stepper
 from .hands import SweepHand
 from .rig import DARK_EXPOSURES_US, FIELD_FRAMES, Evidence
 from .wizard import Wizard

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from pydantic_core import to_jsonable_python
 
-from ...calibration.records import calibration_of, plan_of, solve_step
+from ...calibration.steps.records import calibration_of, plan_of, solve_step
 from ...core.calibration_record import CalibrationRecord, Setup, StepRecord
 from ...core.errors import CancelledError, InputError
 from ...storage.calibration_file import record_path_for, save_calibration

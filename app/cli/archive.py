@@ -30,7 +30,7 @@ def archive(
       stokeslab archive my-project -o E:/archive/my-project
     """
     with reporting_failures(as_json):
-        from ...export.archive import archive_project
+        from ...export.upkeep.archive import archive_project
 
         with ProgressLine() as progress:
             report = archive_project(

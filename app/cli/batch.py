@@ -21,7 +21,7 @@ from .summaries import Summary
 from .terminal import AsJson, ProgressLine, reporting_failures, tell
 
 if TYPE_CHECKING:
-    from ...export.batch import BatchReport
+    from ...export.upkeep.batch import BatchReport
 
 
 def batch(
@@ -55,7 +55,7 @@ def batch(
       stokeslab batch /data/my-project --scheduler tcp://head-node:8786
     """
     with reporting_failures(as_json):
-        from ...export.batch import run_batch
+        from ...export.upkeep.batch import run_batch
 
         processing = processing_from(calibration, correct, method, weights, as_taken)
         with ProgressLine() as progress:

@@ -30,8 +30,8 @@ def demo(
         from ...core.capture import SceneDescription, Simulation
         from ...core.settings import Settings
         from ...drivers.simulated.rig import SimulatedRig
-        from ...export.maps import MapsOutput
-        from ...export.shots import reconstruct_shot
+        from ...export.processing.maps_output import MapsOutput
+        from ...export.processing.shots import reconstruct_shot
         from ...storage.owners import MAPS
         from ...storage.replacement import require_name
         from ...storage.side_files import beside

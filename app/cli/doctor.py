@@ -45,7 +45,7 @@ def doctor(
       stokeslab doctor --hardware --settings rig.toml
     """
     with reporting_failures(as_json):
-        from ...acquisition.diagnosis import diagnose, has_rig
+        from ...acquisition.diagnostics.diagnosis import diagnose, has_rig
         from ...storage.files import require_writable, write_file
         from ..log import log_path
 
@@ -74,8 +74,8 @@ def doctor(
 
 
 def _test_hardware(settings: "Settings", simulate: bool, has_rig: bool) -> list["Check"]:
-    from ...acquisition.rig_selftest import self_test_rig
-    from ...acquisition.selftest import self_test
+    from ...acquisition.diagnostics.rig_selftest import self_test_rig
+    from ...acquisition.diagnostics.sweep_selftest import self_test
     from ...core.capture import Simulation
     from ...core.checks import Check
     from ...drivers.simulated.bench import SimulatedBench

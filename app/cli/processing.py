@@ -8,7 +8,7 @@ import typer
 from .terminal import print_result, tell
 
 if TYPE_CHECKING:
-    from ...export.processing import Processing
+    from ...export.processing.options import Processing
 
 Captures = Annotated[
     list[Path], typer.Argument(metavar="CAPTURE_OR_PROJECT...", help="Captures, or their folders.")
@@ -57,7 +57,7 @@ def processing_from(
     weights: Path | None,
     as_taken: bool = False,
 ) -> "Processing":
-    from ...export.processing import Processing
+    from ...export.processing.options import Processing
 
     return Processing.load(calibration or (), correct, method, weights, as_taken)
 

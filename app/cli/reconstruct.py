@@ -14,7 +14,7 @@ from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failu
 
 if TYPE_CHECKING:
     from ...core.maps import Maps
-    from ...export.maps import MapsOutput
+    from ...export.processing.maps_output import MapsOutput
 
 
 def reconstruct(
@@ -64,9 +64,9 @@ def reconstruct(
     with reporting_failures(as_json):
         from ...core.calibration import RigCalibration
         from ...core.errors import InputError
-        from ...export.choosing import is_own_maps_path
-        from ...export.maps import MapsOutput
-        from ...export.shots import reconstruct_shot
+        from ...export.processing.choosing import is_own_maps_path
+        from ...export.processing.maps_output import MapsOutput
+        from ...export.processing.shots import reconstruct_shot
         from ...reconstruction.rig.shot import reconstruct as reconstruct_views
         from ...storage.calibration_file import load_calibration
         from ...storage.outside.views import read_disparity, read_views

@@ -83,7 +83,7 @@ def shot(
       stokeslab shot -o trial.h5 --simulate --size 800 --ground-truth 4
     """
     with reporting_failures(as_json):
-        from ...acquisition.shot import numbered_paths
+        from ...acquisition.rig.shot import numbered_paths
         from ...core.capture import Simulation
         from ...core.errors import InputError
         from ...core.rig import ROLES
@@ -130,10 +130,10 @@ def shoot_new(
     interval_s: float = 0,
     truth_angles: int | None = None,
 ) -> list["Shot"]:
-    from ...acquisition.ground_truth import take_ground_truth
+    from ...acquisition.rig.ground_truth import take_ground_truth
+    from ...acquisition.rig.shot import take_shots
     from ...acquisition.rig_bench import open_rig
-    from ...acquisition.shot import take_shots
-    from ...export.maps import MapsOutput
+    from ...export.processing.maps_output import MapsOutput
     from ...storage.capture_layout import maps_path_for
 
     stored: list[Path] = []

@@ -58,10 +58,10 @@ def stokes(
     with reporting_failures(as_json):
         from ...core.angles import parse_angles
         from ...core.calibration import SweepCalibration
-        from ...export.choosing import choices_for, is_own_maps_path, remember
-        from ...export.maps import MapsOutput
-        from ...export.processing import Processing
-        from ...reconstruction.stack_fit import fit_stack
+        from ...export.processing.choosing import choices_for, is_own_maps_path, remember
+        from ...export.processing.maps_output import MapsOutput
+        from ...export.processing.options import Processing
+        from ...reconstruction.sweep.stack_fit import fit_stack
         from ...storage.calibration_file import load_calibration
         from ...storage.capture_reader import Capture
         from ...storage.maps_file import write_maps

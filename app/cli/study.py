@@ -12,7 +12,7 @@ from .summaries import SIMULATED, Summary
 from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures, tell
 
 if TYPE_CHECKING:
-    from ...export.study import Study
+    from ...export.study.run import Study
 
 FEW_OBJECTS = 10
 HEADINGS = ("(q, u)", "DoLP", "AoLP °", "(q, u)", "DoLP", "AoLP °", "NRMSE")
@@ -66,9 +66,9 @@ def study(
     """
     with reporting_failures(as_json):
         from ...core.angles import parse_angles
-        from ...export.study import run_study
-        from ...export.study_files import FILE_NAMES, require_room_for_study, save_study
-        from ...reconstruction.study_summary import require_precision
+        from ...export.study.files import FILE_NAMES, require_room_for_study, save_study
+        from ...export.study.run import run_study
+        from ...reconstruction.analysis.study_summary import require_precision
 
         require_precision(dolp)
         require_precision(aolp_deg)
@@ -103,8 +103,8 @@ def study(
 
 
 def _summarize(found: "Study") -> Summary:
-    from ...export.study import count_reasons
-    from ...export.study_files import describe_sample, table_rows
+    from ...export.study.files import describe_sample, table_rows
+    from ...export.study.run import count_reasons
 
     rows = table_rows(found)
     left_out: dict[str, list[str]] = {}
@@ -132,8 +132,8 @@ def _summarize(found: "Study") -> Summary:
 
 def _need(found: "Study", metric: str, wanted: float, title: str) -> Summary:
     from ...core.angles import MAX_ANGLES
-    from ...reconstruction.angle_study import COUNTS, MIN_DOLP_FOR_AOLP
-    from ...reconstruction.study_summary import angles_needed
+    from ...reconstruction.analysis.angle_study import COUNTS, MIN_DOLP_FOR_AOLP
+    from ...reconstruction.analysis.study_summary import angles_needed
 
     curve = found.curves[metric]
     count, low, high = (angles_needed(at, wanted) for at in (curve.mean, curve.low, curve.high))

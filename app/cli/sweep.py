@@ -32,10 +32,10 @@ from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failu
 
 if TYPE_CHECKING:
     from ...acquisition.hooks import Hooks, Progress
-    from ...acquisition.sweep import SweepResult
+    from ...acquisition.sweep.run import SweepResult
     from ...core.capture import SceneDescription, Simulation
     from ...core.settings import Settings
-    from ...export.maps import MapsOutput
+    from ...export.processing.maps_output import MapsOutput
 
 
 def sweep(
@@ -107,7 +107,7 @@ def sweep(
     with reporting_failures(as_json):
         from ...core.capture import Simulation
         from ...core.errors import InputError
-        from ...export.maps import MapsOutput
+        from ...export.processing.maps_output import MapsOutput
         from ...storage.owners import MAPS
         from ...storage.replacement import attempts_at
         from ...storage.side_files import beside
@@ -182,7 +182,7 @@ def capture_new(
     correct: bool = True,
 ) -> "SweepResult":
     from ...acquisition.bench import open_bench
-    from ...acquisition.sweep import require_room_for_sweep, run_sweep
+    from ...acquisition.sweep.run import require_room_for_sweep, run_sweep
     from ...drivers.simulated.bench import SimulatedBench
 
     require_room_for_sweep(path, settings, force)
@@ -209,7 +209,7 @@ def _resume(
     correct: bool | None,
 ) -> "SweepResult":
     from ...acquisition.bench import open_bench
-    from ...acquisition.sweep import capture_to_resume, resume_sweep
+    from ...acquisition.sweep.run import capture_to_resume, resume_sweep
     from ...core.errors import InputError
     from ...drivers.simulated.bench import SimulatedBench
 
@@ -245,7 +245,7 @@ class _TerminalRun:
         return terminal_hooks(self._line, self._simulated, note)
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        from ...acquisition.sweep import capture_to_resume
+        from ...acquisition.sweep.run import capture_to_resume
         from ...core.errors import InputError
 
         self._line.clear()

@@ -27,7 +27,7 @@ def verify(
       stokeslab verify my-project
     """
     with reporting_failures(as_json):
-        from ...export.verification import verify_files
+        from ...export.upkeep.verification import verify_files
 
         with ProgressLine() as progress:
             found = verify_files(

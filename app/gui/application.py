@@ -12,7 +12,7 @@ from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtWidgets import QApplication
 
 from ...core.errors import as_stokeslab_error
-from ...reconstruction.pictures import aolp_wheel
+from ...reconstruction.display.pictures import aolp_wheel
 from .widgets.pane import to_qimage
 from .window import MainWindow
 

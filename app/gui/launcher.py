@@ -14,10 +14,10 @@ from ...drivers.ell14.ports import list_serial_ports
 from ...drivers.simulated.bench import SimulatedBench, SimulatedWorld
 from ...drivers.simulated.rig import SimulatedRig
 from ...storage.project import RECORD_NAME
-from .capture.flow import CaptureFlow
 from .memory import Memory
 from .rig.flow import RigFlow
 from .session import Session
+from .sweep.flow import CaptureFlow
 
 PRACTICE_SIDE_PX = 800
 PRACTICE_RIG_WIDTH_PX = 800

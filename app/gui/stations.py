@@ -23,8 +23,8 @@ from ...core.errors import (
 )
 from ...core.frames import RawFrame, SensorFormat
 from ...core.rig import FrameSet
-from ...reconstruction.live_fit import LiveFit
 from ...reconstruction.rig.preview import SetBinner
+from ...reconstruction.sweep.live_fit import LiveFit
 from .workers import OnFailed, Worker
 
 log = logging.getLogger(__name__)

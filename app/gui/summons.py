@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from .capture.step_bar import StepPage
 from .widgets.notice import Notice
+from .widgets.step_bar import StepPage
 
 
 class Summons(Notice):

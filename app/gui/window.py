@@ -20,28 +20,28 @@ from ..bug_report import save_bug_report
 from . import chime
 from .calibrate.flow import CalibrateFlow
 from .calibrate.page import CalibratePage
-from .capture.flow import CaptureFlow
-from .capture.page import CapturePage
-from .capture.simulation_bar import SimulationBar
-from .capture.step_bar import StepPage
 from .input_guard import InputGuard
 from .launcher import Launcher
 from .library.page import LibraryPage
 from .memory import Memory
 from .menus import build_menus
+from .project_tasks import Safekeeping
 from .rig.flow import RigFlow
 from .rig.page import RigPage
 from .rig.settings_form import needs_reconnecting
 from .rig.shooting import Shooting
-from .safekeeping import Safekeeping
 from .session import Session
 from .settings_dialog import SettingsDialog
 from .summons import Summons
+from .sweep.flow import CaptureFlow
+from .sweep.page import CapturePage
 from .theme import THEMES, apply_theme
 from .viewer.page import ViewerPage
 from .widgets import dialogs
 from .widgets.basic import STRETCH, ElidedLabel, card, column, label, restyle, row, tip
 from .widgets.notice import Notice
+from .widgets.simulation_bar import SimulationBar
+from .widgets.step_bar import StepPage
 
 FILE_KINDS = "Captures, maps and stacks (*.h5 *.hdf5 *.tif *.tiff *.npy);;All files (*)"
 KEPT_ON_CLOSING = {

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from ...core.errors import InputError
-from ...reconstruction.colours import thin
+from ...reconstruction.analysis.scores import IMAGES, Polarimetry
+from ...reconstruction.display.colours import thin
 from ...reconstruction.polarization import dolp_and_aolp, sum_channels
-from ...reconstruction.scores import IMAGES, Polarimetry
 from ...storage.files import reporting_read_errors
 from ...storage.outside.sources import JPEG_SUFFIXES, read_image
 from ..sets.arrays import load_array

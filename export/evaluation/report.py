@@ -7,7 +7,7 @@ from typing import Any
 
 from ...core.version import VERSION
 from ...core.wording import counted
-from ...reconstruction.scores import IMAGES, MEASURES, Scores
+from ...reconstruction.analysis.scores import IMAGES, MEASURES, Scores
 from ...storage.files import PathLike, require_writable, write_file
 from ..tables import csv_text
 from .run import Evaluation

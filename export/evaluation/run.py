@@ -11,9 +11,9 @@ import numpy as np
 from ...core.awake import staying_awake
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
-from ...reconstruction.angle_study import MIN_DOLP_FOR_AOLP
-from ...reconstruction.colours import thin
-from ...reconstruction.scores import MEASURES, Polarimetry, Scores, aolp_error_deg, score
+from ...reconstruction.analysis.angle_study import MIN_DOLP_FOR_AOLP
+from ...reconstruction.analysis.scores import MEASURES, Polarimetry, Scores, aolp_error_deg, score
+from ...reconstruction.display.colours import thin
 from ...storage.files import PathLike
 from ...storage.maps_file import read_maps
 from ..sets import open_set

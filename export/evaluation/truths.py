@@ -14,8 +14,8 @@ from ...core.errors import InputError
 from ...core.findings import verdict_of
 from ...core.maps import Maps
 from ...core.stack import StackInfo
+from ...reconstruction.analysis.scores import Polarimetry
 from ...reconstruction.rig.truth import is_turned
-from ...reconstruction.scores import Polarimetry
 from ...storage.capture_layout import review_path_for
 from ...storage.files import reporting_read_errors
 from ...storage.hdf import file_kind

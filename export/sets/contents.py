@@ -6,10 +6,10 @@ import numpy as np
 
 from ...core.maps import Maps
 from ...core.rig import LEFT, MIDDLE, RIGHT
-from ...reconstruction.network.sample import sample_of
 from ...reconstruction.polarization import encode_polarization, through_analyzer
 from ...reconstruction.rig.idealized import idealized_view
 from ...reconstruction.rig.inputs import image_inputs
+from ...reconstruction.rig.network.sample import sample_of
 from ...reconstruction.rig.shot import Reconstruction
 from .layouts import POLARIZER_IMAGES_DEG
 from .manifest import Layout

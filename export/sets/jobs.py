@@ -19,21 +19,21 @@ from ...core.rig import MIDDLE, SIDES
 from ...core.stack import StackInfo
 from ...core.threads import map_row_blocks
 from ...core.version import VERSION
-from ...reconstruction.colours import thin
 from ...reconstruction.demosaic import demosaic
-from ...reconstruction.examination.rgb import aligned_rgb, rgb_coverage
-from ...reconstruction.layers import rgb_layer
+from ...reconstruction.display.colours import thin
+from ...reconstruction.display.layers import rgb_layer
 from ...reconstruction.rig.geometry import plucker_rays
 from ...reconstruction.rig.shot import Reconstruction
+from ...reconstruction.sweep.quality.rgb import aligned_rgb, rgb_coverage
 from ...storage.capture_layout import rgb_path_for, truth_path_for, truth_sweep_path_for
 from ...storage.capture_reader import Capture
 from ...storage.files import reporting_read_errors, reporting_write_errors
 from ...storage.records import load_record, save_record
 from ...storage.shot_file import AnyCapture, Shot, open_capture
-from ..captures import maps_for, truth_for
-from ..choosing import choices_for
-from ..processing import Processing
-from ..shots import shot_inputs
+from ..jobs.captures import maps_for, truth_for
+from ..processing.choosing import choices_for
+from ..processing.options import Processing
+from ..processing.shots import shot_inputs
 from .arrays import save_array
 from .contents import WHOLE, Arrays, easypolar_arrays, shot_arrays, sweep_arrays
 from .flaws import falsifying, has_measured_zero, shot_has_measured_zero

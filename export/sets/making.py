@@ -14,10 +14,10 @@ from ...storage.capture_reader import Capture
 from ...storage.files import PathLike, require_free_space
 from ...storage.project import Entry, read_entry
 from ...storage.shot_file import Shot
-from ..captures import Sources, bytes_to_process, gather_captures
-from ..choosing import choices_for, require_calibration
-from ..processing import AS_CHOSEN, Processing
-from ..runner import require_runnable, run_jobs
+from ..jobs.captures import Sources, bytes_to_process, gather_captures
+from ..jobs.runner import require_runnable, run_jobs
+from ..processing.choosing import choices_for, require_calibration
+from ..processing.options import AS_CHOSEN, Processing
 from .card import left_out_text
 from .grouping import burst_predecessors, scene_groups
 from .jobs import UNSPLIT, Job, Receipt, export_capture

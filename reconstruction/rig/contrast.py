@@ -16,7 +16,7 @@ from ...core.rig import NOMINAL_ANALYZERS_DEG, SIDES
 from .correction import Corrected
 from .geometry import Places, RigGeometry, sample
 from .resampling import sample_finely
-from .tones import blurred, brightness, slope
+from .stereo.log_colour import blurred, brightness, slope
 
 _TO_PLANES = np.array([[1, 1, 1], [2 / 3, -1 / 3, -1 / 3], [-1 / 3, -1 / 3, 2 / 3]])
 _TO_COLOURS = np.linalg.inv(_TO_PLANES)

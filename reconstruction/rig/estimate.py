@@ -9,11 +9,11 @@ from ...core.rig import MIDDLE, SIDES
 from .contrast import Aligned, align, level_of, trust_in
 from .correction import Corrected
 from .geometry import RigGeometry
-from .matching import Matcher
 from .smoothing import smoothed, smoothing_guide
-from .surface import normals_of, polished, snapped_to_edges
-from .survey import SURE_MARGIN, Survey
-from .tones import blurred, denoised, tones
+from .stereo.depth_range import SURE_MARGIN, Survey
+from .stereo.log_colour import blurred, denoised, tones
+from .stereo.matching import Matcher
+from .stereo.surface import normals_of, polished, snapped_to_edges
 
 WORKING_WIDTH_PX = 700
 MAX_COSTS = 120e6

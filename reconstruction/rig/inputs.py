@@ -6,7 +6,7 @@ from ...core.calibration import RigCalibration
 from ...core.rig import MIDDLE, ROLES, Views
 from ..polarization import dolp_and_aolp, encode_polarization
 from .contrast import contrast_of
-from .enlargement import Strip, aligned_colours
+from .detail.enlargement import Strip, aligned_colours
 from .geometry import plucker_rays
 from .shot import Reconstruction
 

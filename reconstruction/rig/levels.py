@@ -9,11 +9,11 @@ from ...core.errors import InputError
 from ...core.findings import Finding
 from ...core.rig import MIDDLE, SIDES, Views
 from ...core.stack import StackInfo
-from ..assessment import infer_white
+from ..sweep.quality.assessment import infer_white
 from .contrast import in_counts, level_of
 from .correction import binned, correct_view
 from .estimate import Estimate
-from .tones import blurred
+from .stereo.log_colour import blurred
 
 NEGLIGIBLE_DARK = 0.002
 """As a share of white."""

@@ -13,16 +13,16 @@ from ...core.maps import Maps
 from ...core.rig import MIDDLE, SIDES, FrameSet, Views
 from ...core.stack import StackInfo
 from ..binning import Binned, bin_cells
-from ..colours import thin
+from ..display.colours import thin
 from ..polarization import dolp_and_aolp
 from .contrast import Analyzers, level_of
 from .correction import Corrected, binned, correct_view
 from .geometry import RigGeometry, sample
-from .matching import Matcher
-from .optics import UNCALIBRATED_BARE_RATIO, assess_optics
-from .surface import LEAST_DISPARITY_PX, polished
-from .survey import SURE_MARGIN, survey_scene
-from .tones import blurred, tones
+from .quality.optics import UNCALIBRATED_BARE_RATIO, assess_optics
+from .stereo.depth_range import SURE_MARGIN, survey_scene
+from .stereo.log_colour import blurred, tones
+from .stereo.matching import Matcher
+from .stereo.surface import LEAST_DISPARITY_PX, polished
 
 MAPS_WIDTH_PX = 512
 MATCH_WIDTH_PX = 256

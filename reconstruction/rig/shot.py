@@ -16,21 +16,21 @@ from ...core.frames import dark_level_dn
 from ...core.maps import Maps
 from ...core.rig import MIDDLE, Method, Views
 from ...core.threads import map_row_blocks
-from ..assessment import assess_masks
-from ..network.inference import Weights, load_weights
-from ..network.method import corrected, detail_judge, unfamiliar
-from .assessment import assess_calibration, assess_levels, assess_supplied, assess_survey
+from ..sweep.quality.assessment import assess_masks
 from .contrast import Analyzers
 from .correction import binned, correct_view
-from .draft import Draft
-from .enlargement import Enlarger, Strip
+from .detail.enlargement import Enlarger, Strip
+from .detail.full_size import Draft
+from .detail.shrinkage import Shrinkage
 from .estimate import estimate_scene, working_factor
 from .geometry import RigGeometry
 from .levels import require_dark_as_calibrated, with_levels
-from .optics import assess_optics
-from .shrinkage import Shrinkage
-from .survey import require_order, share_contradicted, survey_scene
-from .usable import require_usable
+from .network.inference import Weights, load_weights
+from .network.method import corrected, detail_judge, unfamiliar
+from .quality.assessment import assess_calibration, assess_levels, assess_supplied, assess_survey
+from .quality.optics import assess_optics
+from .quality.usable import require_usable
+from .stereo.depth_range import require_order, share_contradicted, survey_scene
 
 STEPS = 4
 

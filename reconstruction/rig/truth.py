@@ -12,11 +12,11 @@ from ...core.frames import dark_level_dn
 from ...core.maps import Maps
 from ...core.rig import MIDDLE, Views
 from ...core.stack import StackInfo
-from ..colours import thin
+from ..display.colours import thin
 from ..polarization import dolp_and_aolp, sum_channels
 from .correction import binned, correct_view
 from .shot import reconstruct
-from .tones import blurred
+from .stereo.log_colour import blurred
 
 MAX_SHIFT = 0.03
 """As a share of the width; a polarizer's plate moves the image far less."""

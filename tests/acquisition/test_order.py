@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from stokeslab.acquisition import open_bench, resume_sweep, run_sweep
 from stokeslab.core import CancelledError, InputError
 from stokeslab.reconstruction import fit_frames, fit_stack
-from stokeslab.reconstruction.assessment import assess_angles
+from stokeslab.reconstruction.sweep.quality.assessment import assess_angles
 from stokeslab.storage import Capture
 
 

@@ -5,8 +5,8 @@ import pytest
 from doubles.pyspin import install_pyspin_double
 from typer.testing import CliRunner
 
-from stokeslab.acquisition import diagnosis, rig_selftest
-from stokeslab.acquisition.rig_selftest import check_rig, check_synchronization
+from stokeslab.acquisition.diagnostics import diagnosis, rig_selftest
+from stokeslab.acquisition.diagnostics.rig_selftest import check_rig, check_synchronization
 from stokeslab.app.cli.main import app
 from stokeslab.core import Exposure, Simulation
 from stokeslab.core.rig import ROLES

@@ -1,13 +1,15 @@
 import pytest
 from helpers import small_settings, small_world
 
-from stokeslab.acquisition import diagnosis, rig_selftest, selftest
+from stokeslab.acquisition.diagnostics import diagnosis, rig_selftest, sweep_selftest
 from stokeslab.drivers import IdsCamera, MountFault
 
 
 def run(world, monkeypatch, confirm):
-    monkeypatch.setattr(selftest, "open_camera", lambda *_: IdsCamera(clock=world.clock))
-    return {check.name: check for check in selftest.self_test(small_settings(), confirm, world)}
+    monkeypatch.setattr(sweep_selftest, "open_camera", lambda *_: IdsCamera(clock=world.clock))
+    return {
+        check.name: check for check in sweep_selftest.self_test(small_settings(), confirm, world)
+    }
 
 
 def test_sound_devices_pass_every_part(install_ids_double, monkeypatch):
@@ -82,13 +84,13 @@ def test_an_unforeseen_error_of_an_sdk_becomes_a_line_of_the_report(monkeypatch)
     def surprise(*_):
         raise AttributeError("no such method")
 
-    monkeypatch.setattr(selftest, "open_camera", surprise)
+    monkeypatch.setattr(sweep_selftest, "open_camera", surprise)
     monkeypatch.setattr(rig_selftest, "FlirRig", surprise)
     monkeypatch.setattr(diagnosis, "list_ids_cameras", surprise)
     monkeypatch.setattr(diagnosis.flir, "Spinnaker", surprise)
     checks = [
         *diagnosis.diagnose(),
-        *selftest.self_test(small_settings(), lambda _: False, small_world()),
+        *sweep_selftest.self_test(small_settings(), lambda _: False, small_world()),
         *rig_selftest.self_test_rig(small_settings().rig, lambda _: False),
     ]
     failed = {check.name for check in checks if "no such method" in check.detail}

@@ -14,10 +14,10 @@ from stokeslab.acquisition import (
     take_shots,
 )
 from stokeslab.acquisition.wizards.hands import MOUNTING_DEG
-from stokeslab.calibration.board import parse_board
-from stokeslab.calibration.film import fit_analyzers, measure_film
-from stokeslab.calibration.report import report_pdf
-from stokeslab.calibration.rig_steps import GEOMETRY_FIELDS
+from stokeslab.calibration.geometry.board import parse_board
+from stokeslab.calibration.polarizers.film import fit_analyzers, measure_film
+from stokeslab.calibration.steps.report import report_pdf
+from stokeslab.calibration.steps.rig import GEOMETRY_FIELDS
 from stokeslab.core import CancelledError, InputError, RigCalibration
 from stokeslab.export import reconstruct_shot
 from stokeslab.export.sets import export_set

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from stokeslab.calibration.board import DEFAULT_BOARD, board_image, board_pdf, parse_board
-from stokeslab.calibration.sighting import find_board
+from stokeslab.calibration.geometry.board import DEFAULT_BOARD, board_image, board_pdf, parse_board
+from stokeslab.calibration.geometry.sighting import find_board
 from stokeslab.core.errors import InputError
 
 

@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 from helpers import quick_rig
 
-from stokeslab.calibration.fields import FieldSample, sample_field, solve_dark, solve_flat
+from stokeslab.calibration.photometry.fields import (
+    FieldSample,
+    sample_field,
+    solve_dark,
+    solve_flat,
+)
 from stokeslab.core.errors import InputError
 from stokeslab.core.frames import Exposure, SensorFormat
 from stokeslab.drivers.simulated.targets import card_scene, even_scene

@@ -12,7 +12,8 @@ from helpers import hooks_at_frame, small_settings, small_world
 
 from stokeslab.acquisition import open_bench, retake_rgb
 from stokeslab.core import CancelledError, InputError, RunControl
-from stokeslab.export import archive, archive_project, verify_files
+from stokeslab.export import archive_project, verify_files
+from stokeslab.export.upkeep import archive
 from stokeslab.storage import Capture, Project, packing, read_maps
 
 HERE = ("--workers", 1)

@@ -10,8 +10,9 @@ import pytest
 from doubles.projects import SAMPLES, contents, sample_shot, sweep
 
 from stokeslab.core import InputError
-from stokeslab.export import archive, archive_project, maps_for, reconstruct_shot, verify_files
-from stokeslab.export.captures import gather_captures
+from stokeslab.export import archive_project, maps_for, reconstruct_shot, verify_files
+from stokeslab.export.jobs.captures import gather_captures
+from stokeslab.export.upkeep import archive
 from stokeslab.storage import Capture, Shot, save_calibration, write_maps
 from stokeslab.storage.choices import change_choices, read_choices
 from stokeslab.storage.review import change_review

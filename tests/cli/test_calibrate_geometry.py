@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from stokeslab.app.cli.main import with_default_command
-from stokeslab.calibration.board import board_image, parse_board
+from stokeslab.calibration.geometry.board import board_image, parse_board
 from stokeslab.storage.calibration_file import load_calibration
 from stokeslab.storage.outside.board_views import BoardViews
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import quick_rig, rig_views
 
-from stokeslab.calibration.chart import CHART_SIZE_M, chart_picture
+from stokeslab.calibration.photometry.chart import CHART_SIZE_M, chart_picture
 from stokeslab.core.rig import ROLES
 from stokeslab.drivers.simulated.targets import card_scene, even_scene
 from stokeslab.reconstruction.rig.correction import binned, correct_view

@@ -6,7 +6,7 @@ from helpers import COARSE_BOARD, quick_rig, small_settings, small_world
 
 from stokeslab.acquisition import open_bench, open_rig, run_sweep, take_shots
 from stokeslab.acquisition.wizards.hands import RigHand, SweepHand
-from stokeslab.calibration.board import parse_board
+from stokeslab.calibration.geometry.board import parse_board
 from stokeslab.storage import load_calibration, save_calibration
 
 SAMPLES = Path(__file__).parents[1] / "samples"

@@ -11,10 +11,10 @@ from helpers import angle_error_deg, quick_rig
 from stokeslab.acquisition import open_rig, take_ground_truth
 from stokeslab.core import RunControl, Settings, SweepCalibration
 from stokeslab.export import Processing, maps_for, reconstruct_shot, truth_for
-from stokeslab.export.inspection import inspect_file
+from stokeslab.export.processing.inspection import inspect_file
 from stokeslab.export.sets import open_set
 from stokeslab.reconstruction import fit_stack
-from stokeslab.reconstruction.network.inference import SHIPPED
+from stokeslab.reconstruction.rig.network.inference import SHIPPED
 from stokeslab.storage import (
     Capture,
     Shot,

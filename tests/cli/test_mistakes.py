@@ -11,10 +11,10 @@ from doubles.projects import sweep
 
 from stokeslab.app.cli.terminal import print_result
 from stokeslab.core.control import NO_CONTROL, NO_PROGRESS
-from stokeslab.export.inspection import inspect_file
+from stokeslab.export.processing.inspection import inspect_file
 from stokeslab.export.tables import csv_text
-from stokeslab.reconstruction.layers import Layer
-from stokeslab.reconstruction.pictures import picture_png
+from stokeslab.reconstruction.display.layers import Layer
+from stokeslab.reconstruction.display.pictures import picture_png
 from stokeslab.storage import read_maps
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -117,7 +117,7 @@ def test_a_replaced_capture_leaves_nothing_of_the_old_scene(run, monkeypatch):
     Path("b.rgb.h5").write_text("cut")
     assert "move it away" in run("info", "b.h5", exit_code=1).stderr
     with monkeypatch.context() as patch:
-        patch.setattr("stokeslab.acquisition.sweep._take_missing_frames", stop)
+        patch.setattr("stokeslab.acquisition.sweep.run._take_missing_frames", stop)
         run("sweep", "-o", "b.h5", "--angles", 6, *small, exit_code=130)
     run("sweep", "-o", "b.h5", "--resume", "--no-pictures")
     assert names() == ["a.h5", "b.h5", "b.maps.h5"]

@@ -15,8 +15,9 @@ from doubles.jobs import act
 from doubles.projects import contents, sample_shot, sweep
 
 from stokeslab.core import CancelledError, InputError, RunControl, StokeslabError
-from stokeslab.export import Processing, run_batch, runner
-from stokeslab.export.runner import run_jobs
+from stokeslab.export import Processing, run_batch
+from stokeslab.export.jobs import runner
+from stokeslab.export.jobs.runner import run_jobs
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def test_a_dead_worker_costs_only_a_job_that_always_kills(tmp_path, monkeypatch)
 
 def test_no_worker_outlives_a_killed_parent(tmp_path, start):
     marker = tmp_path / "pid"
-    code = "import sys, doubles.jobs as j, stokeslab.export.runner as r;"
+    code = "import sys, doubles.jobs as j, stokeslab.export.jobs.runner as r;"
     parent = start("-c", code + "list(r.run_jobs(j.act, [('hang', sys.argv[1])]))", marker)
     wait_for(marker.exists)
     worker = psutil.Process(int(marker.read_text()))
@@ -81,7 +82,7 @@ def test_impossible_requests_are_refused():
 
 def test_dask_gives_the_local_maps_though_a_worker_is_killed(tmp_path, start, monkeypatch):
     pytest.importorskip("distributed")
-    from stokeslab.export import cluster
+    from stokeslab.export.jobs import cluster
 
     scheduler = start("-m", "doubles.jobs")
     local, remote, marker = tmp_path / "local", tmp_path / "remote", tmp_path / "frozen"

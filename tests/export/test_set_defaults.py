@@ -20,10 +20,10 @@ from stokeslab.core.calibration import SweepCalibration
 from stokeslab.core.capture import SweepHeader
 from stokeslab.core.findings import Finding
 from stokeslab.export.audit import audit_set, save_audit
-from stokeslab.export.processing import Processing
+from stokeslab.export.processing.options import Processing
 from stokeslab.export.sets import PolarizationDataset, Recipe, export_set, grouping, open_set
 from stokeslab.export.sets.flaws import falsifying
-from stokeslab.reconstruction.rig import assessment
+from stokeslab.reconstruction.rig.quality import assessment
 from stokeslab.storage import Capture, Shot
 from stokeslab.storage.review import change_review
 

@@ -22,7 +22,7 @@ from stokeslab.core import (
     StorageError,
 )
 from stokeslab.export import reconstruct_shot
-from stokeslab.export.processing import Processing
+from stokeslab.export.processing.options import Processing
 from stokeslab.export.sets import (
     NewSample,
     PolarizationDataset,
@@ -34,7 +34,7 @@ from stokeslab.export.sets import (
 )
 from stokeslab.export.sets.splits import group_of, split_of
 from stokeslab.reconstruction import demosaic, fit_stack, network_inputs
-from stokeslab.reconstruction.network.sample import training_sample
+from stokeslab.reconstruction.rig.network.sample import training_sample
 from stokeslab.storage import Capture, Shot, files
 from stokeslab.storage.review import read_review, write_review
 

@@ -9,7 +9,7 @@ from stokeslab.app.gui.rig import flow, method_choice, processing
 from stokeslab.app.gui.stations import RigStation
 from stokeslab.core.frames import DeviceInfo
 from stokeslab.drivers.simulated.rig import SimulatedRig
-from stokeslab.reconstruction.network.inference import SHIPPED
+from stokeslab.reconstruction.rig.network.inference import SHIPPED
 from stokeslab.storage import Project, Shot, read_maps
 from stokeslab.storage.calibration_file import save_calibration
 

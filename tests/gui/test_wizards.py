@@ -10,8 +10,8 @@ from PySide6.QtCore import Qt
 from stokeslab.app.gui import launcher
 from stokeslab.app.gui.stations import BaseStation, RigStation
 from stokeslab.app.gui.widgets import dialogs
-from stokeslab.calibration.records import solve_again
-from stokeslab.calibration.rig_steps import RIG_PLAN
+from stokeslab.calibration.steps.records import solve_again
+from stokeslab.calibration.steps.rig import RIG_PLAN
 from stokeslab.drivers.simulated import sensor
 from stokeslab.drivers.simulated.targets import even_scene
 from stokeslab.reconstruction import reconstruct

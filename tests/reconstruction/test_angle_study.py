@@ -3,15 +3,16 @@ import pytest
 from helpers import angle_error_deg, malus_stack
 
 from stokeslab.core import InputError
-from stokeslab.reconstruction import angle_study, angles_needed, fit_frames
-from stokeslab.reconstruction.angle_study import (
+from stokeslab.reconstruction import angles_needed, fit_frames
+from stokeslab.reconstruction.analysis import angle_study
+from stokeslab.reconstruction.analysis.angle_study import (
     COUNTS,
     METRICS,
     dense_frames,
     score_samples,
     usable_samples,
 )
-from stokeslab.reconstruction.study_summary import summarize_scores
+from stokeslab.reconstruction.analysis.study_summary import summarize_scores
 
 ANGLES = np.arange(180.0)
 

@@ -4,8 +4,9 @@ from helpers import angle_error_deg, malus_stack, small_world
 
 from stokeslab.core import Exposure, InputError, Region, StackInfo
 from stokeslab.drivers.simulated.scene import FOCAL_PER_SIDE
-from stokeslab.reconstruction import StreamingFit, fit, fit_frames, shape_cues
-from stokeslab.reconstruction.fit import Repair
+from stokeslab.reconstruction import StreamingFit, fit_frames, shape_cues
+from stokeslab.reconstruction.sweep import fit
+from stokeslab.reconstruction.sweep.fit import Repair
 
 UNEVEN_DEG = [0, 10, 25, 45, 70, 80, 120]
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from stokeslab.core import InputError, StackInfo
 from stokeslab.reconstruction import StreamingFit, dolp_and_aolp, fit_frames, through_analyzer
-from stokeslab.reconstruction.fit import Repair
+from stokeslab.reconstruction.sweep.fit import Repair
 
 RANDOM = np.random.default_rng(0)
 

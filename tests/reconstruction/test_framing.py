@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from stokeslab.core import SensorFormat
-from stokeslab.reconstruction.framing import preview_frame, sharpness
+from stokeslab.reconstruction.display.framing import preview_frame, sharpness
 
 SENSOR = SensorFormat(bayer="RGGB", black_dn=64, white_dn=4095)
 

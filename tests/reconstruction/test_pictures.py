@@ -4,8 +4,8 @@ import pytest
 from helpers import angle_error_deg, malus_stack
 
 from stokeslab.reconstruction import fit_frames
-from stokeslab.reconstruction.layers import layer_names, map_layer, shrunk
-from stokeslab.reconstruction.pictures import aolp_wheel, picture_png
+from stokeslab.reconstruction.display.layers import layer_names, map_layer, shrunk
+from stokeslab.reconstruction.display.pictures import aolp_wheel, picture_png
 
 ANGLES = [0, 45, 90, 135]
 

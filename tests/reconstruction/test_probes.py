@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stokeslab.reconstruction import demosaic, fit_frames
-from stokeslab.reconstruction.probes import pixel_curve
+from stokeslab.reconstruction.analysis.probes import pixel_curve
 
 
 @pytest.mark.parametrize("shape", [(2, 2), (6, 7), (7, 6)])

@@ -7,10 +7,11 @@ from helpers import two_planes
 
 from stokeslab.core import RigCalibration, StackInfo, Views
 from stokeslab.reconstruction import demosaic, reconstruct
-from stokeslab.reconstruction.probes import pixel_curve
-from stokeslab.reconstruction.rig import draft, estimate
+from stokeslab.reconstruction.analysis.probes import pixel_curve
+from stokeslab.reconstruction.rig import estimate
 from stokeslab.reconstruction.rig.correction import correct_view
-from stokeslab.reconstruction.rig.noise import measure_noise
+from stokeslab.reconstruction.rig.detail import full_size
+from stokeslab.reconstruction.rig.detail.noise import measure_noise
 from stokeslab.reconstruction.rig.resampling import sample_finely
 from stokeslab.storage import read_maps, write_maps
 
@@ -74,7 +75,7 @@ def test_the_network_reads_an_even_film_as_exactly_as_refined(factor, true, monk
 def test_tiles_leave_no_seams(large, monkeypatch):
     shot = wall(0.1 * clouds(3, 2))
     whole = reconstruct(*shot)
-    monkeypatch.setattr(draft, "TILE_PX", 100)
+    monkeypatch.setattr(full_size, "TILE_PX", 100)
     apart = np.abs(polarization_of(reconstruct(*shot)) - polarization_of(whole))
     assert (apart < whole.dolp_error / 2).all()
 

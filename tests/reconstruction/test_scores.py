@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
-from stokeslab.reconstruction.scores import Polarimetry, psnr_db, score, ssim
+from stokeslab.reconstruction.analysis.scores import Polarimetry, psnr_db, score, ssim
 
 WANG = {"gaussian_weights": True, "use_sample_covariance": False, "data_range": 1}
 

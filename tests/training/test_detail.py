@@ -3,9 +3,9 @@ import pytest
 
 torch = pytest.importorskip("torch", reason="PyTorch comes with the extra 'train'")
 
-from stokeslab.reconstruction.network import inference
-from stokeslab.reconstruction.network.cues import PARTS
-from stokeslab.reconstruction.rig.bands import weighted_sum
+from stokeslab.reconstruction.rig.detail.bands import weighted_sum
+from stokeslab.reconstruction.rig.network import inference
+from stokeslab.reconstruction.rig.network.cues import PARTS
 from stokeslab.training.detail.examples import Example, _by_cells, example_for
 from stokeslab.training.detail.model import DetailNetwork
 from stokeslab.training.detail.run import save_detail, train_detail

@@ -10,9 +10,9 @@ from helpers import angle_error_deg, patch_errors, rig_views, small_rig, two_pla
 
 from stokeslab.core import InputError, RigCalibration, StackInfo, Views
 from stokeslab.reconstruction import reconstruct
-from stokeslab.reconstruction.network import inference
-from stokeslab.reconstruction.network.features import PLANES, RIG_CHANNELS, Features
 from stokeslab.reconstruction.rig import estimate
+from stokeslab.reconstruction.rig.network import inference
+from stokeslab.reconstruction.rig.network.features import PLANES, RIG_CHANNELS, Features
 from stokeslab.training.scenes import studio_shot
 
 

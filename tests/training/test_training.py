@@ -12,10 +12,10 @@ from stokeslab.app.cli.main import app
 from stokeslab.core import CancelledError, Maps, RigCalibration, RunControl, StackInfo, Views
 from stokeslab.export.sets import NewSample, write_set
 from stokeslab.reconstruction import dolp_and_aolp, reconstruct
-from stokeslab.reconstruction.network.features import PLANES, Features
-from stokeslab.reconstruction.network.inference import in_tiles, load_weights
-from stokeslab.reconstruction.network.sample import training_sample
 from stokeslab.reconstruction.rig.geometry import RigGeometry, plucker_rays
+from stokeslab.reconstruction.rig.network.features import PLANES, Features
+from stokeslab.reconstruction.rig.network.inference import in_tiles, load_weights
+from stokeslab.reconstruction.rig.network.sample import training_sample
 from stokeslab.training.examples import example_of
 from stokeslab.training.loss import loss_of
 from stokeslab.training.model import Prediction

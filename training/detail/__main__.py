@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from ...core.errors import InputError
-from ...reconstruction.network.inference import load_weights
+from ...reconstruction.rig.network.inference import load_weights
 from ...storage.files import require_writable
 from ..plan import Plan
 from .examples import example_for

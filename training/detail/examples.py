@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from ...drivers.simulated.studio.layout import log_uniform
-from ...reconstruction.network.cues import PARTS, Context
-from ...reconstruction.network.inference import Weights
 from ...reconstruction.polarization import sum_channels
-from ...reconstruction.rig.bands import cut_tile
+from ...reconstruction.rig.detail.bands import cut_tile
+from ...reconstruction.rig.network.cues import PARTS, Context
+from ...reconstruction.rig.network.inference import Weights
 from ...reconstruction.rig.shot import Reconstruction
 from ..fields import make_films
 from ..loss import HALF_CONFIDENT

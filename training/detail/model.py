@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...reconstruction.network.cues import CUES, PARTS
+from ...reconstruction.rig.network.cues import CUES, PARTS
 
 FINE, COARSE = 16, 32
 SHARE_SCALES = (0.5, 1, 1, 1, 1, 0.15, 0.5)

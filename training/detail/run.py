@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ...reconstruction.network.cues import CUES
+from ...reconstruction.rig.network.cues import CUES
 from ...storage.files import write_file
 from ..optimizer import Soap
 from ..plan import Plan

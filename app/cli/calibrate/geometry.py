@@ -10,7 +10,7 @@ from ..terminal import AsJson, Force, ProgressLine, print_result, reporting_fail
 from .common import RigPath, finish
 
 if TYPE_CHECKING:
-    from ....calibration.geometry import GeometryResult
+    from ....calibration.geometry.solve import GeometryResult
 
 BOARD_HELP = (
     "chessboard:9x6:25 (inner corners, square in mm), or charuco:11x7:24:17:DICT_4X4_50 "
@@ -33,7 +33,7 @@ def board(
       stokeslab calibrate board -o board.pdf
     """
     with reporting_failures(as_json):
-        from ....calibration.board import DEFAULT_BOARD, board_pdf, paper_for, parse_board
+        from ....calibration.geometry.board import DEFAULT_BOARD, board_pdf, paper_for, parse_board
         from ....core.errors import InputError
         from ....storage.files import write_file
 
@@ -71,9 +71,9 @@ def geometry(
       stokeslab calibrate geometry left middle right --board chessboard:9x6:25 -o rig.json
     """
     with reporting_failures(as_json):
-        from ....calibration.board import parse_board
-        from ....calibration.geometry import solve_geometry
-        from ....calibration.sighting import even_out_mosaic, find_board
+        from ....calibration.geometry.board import parse_board
+        from ....calibration.geometry.sighting import even_out_mosaic, find_board
+        from ....calibration.geometry.solve import solve_geometry
         from ....core.bayer import parse_bayer
         from ....core.calibration import RigCalibration, new_identity
         from ....storage.files import require_writable

@@ -13,8 +13,8 @@ from .common import Extended, RigPath, Sources, extended, finish, open_calibrati
 if TYPE_CHECKING:
     import numpy as np
 
-    from ....calibration.fields import FieldSample
-    from ....calibration.patches import Patches
+    from ....calibration.photometry.fields import FieldSample
+    from ....calibration.photometry.patches import Patches
     from ....core.calibration import RigCalibration
     from ....core.checks import Check
     from ....core.rig import Views
@@ -41,7 +41,7 @@ def dark(
       stokeslab calibrate dark short.h5 long.h5 --calibration geometry.json -o dark.json
     """
     with reporting_failures(as_json):
-        from ....calibration.fields import solve_dark
+        from ....calibration.photometry.fields import solve_dark
         from ....core.rig import ROLES
 
         old = open_calibration(calibration, output, force)
@@ -79,7 +79,7 @@ def flat(
     with reporting_failures(as_json):
         import numpy as np
 
-        from ....calibration.fields import solve_flat
+        from ....calibration.photometry.fields import solve_flat
         from ....core.rig import ROLES
 
         old = open_calibration(calibration, output, force)
@@ -122,7 +122,7 @@ def colour(
       stokeslab calibrate colour chart.h5 --calibration flat.json -o colour.json
     """
     with reporting_failures(as_json):
-        from ....calibration.colour import fit_colour
+        from ....calibration.photometry.colour import fit_colour
         from ....core.calibration import IDENTITY
         from ....core.rig import MIDDLE, ROLES, SIDES
 
@@ -155,9 +155,9 @@ def chart(
     with reporting_failures(as_json):
         import numpy as np
 
-        from ....calibration.chart import find_chart, patch_centres
-        from ....calibration.chart_colours import PATCH_NAMES
-        from ....calibration.patches import measure_patches
+        from ....calibration.photometry.chart import find_chart, patch_centres
+        from ....calibration.photometry.chart_colours import PATCH_NAMES
+        from ....calibration.photometry.patches import measure_patches
         from ....core.bayer import parse_bayer, split_cells
         from ....core.errors import InputError
         from ....core.frames import clip_level_dn
@@ -190,7 +190,7 @@ def chart(
 
 
 def _sample(inputs: Sequence["Views"], index: int) -> "FieldSample":
-    from ....calibration.fields import sample_field
+    from ....calibration.photometry.fields import sample_field
     from ....core.frames import SensorFormat
 
     info = inputs[0].info
@@ -227,8 +227,8 @@ def _patches(
     """One camera's, averaged over the shots, at the middle camera's exposure."""
     import numpy as np
 
-    from ....calibration.chart import find_chart
-    from ....calibration.patches import Patches, measure_patches
+    from ....calibration.photometry.chart import find_chart
+    from ....calibration.photometry.patches import Patches, measure_patches
     from ....core.errors import InputError
     from ....core.rig import MIDDLE, ROLES
     from ....reconstruction.rig.correction import correct_view

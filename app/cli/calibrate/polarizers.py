@@ -44,8 +44,8 @@ def analyzers(
         --board chessboard:9x6:25 --calibration colour.json -o rig.json
     """
     with reporting_failures(as_json):
-        from ....calibration.board import parse_board
-        from ....calibration.film import fit_analyzers, measure_film
+        from ....calibration.geometry.board import parse_board
+        from ....calibration.polarizers.film import fit_analyzers, measure_film
         from ....core.errors import InputError
 
         old, printed = open_calibration(calibration, output, force), parse_board(board)
@@ -100,8 +100,13 @@ def proof(
         --board chessboard:9x6:25 --mounting-deg 0.9
     """
     with reporting_failures(as_json):
-        from ....calibration.board import parse_board
-        from ....calibration.proof import judge_board, judge_geometry, judge_grey, measure_grey
+        from ....calibration.geometry.board import parse_board
+        from ....calibration.polarizers.proof import (
+            judge_board,
+            judge_geometry,
+            judge_grey,
+            measure_grey,
+        )
         from ....core.calibration import RigCalibration
         from ....core.checks import Check
         from ....core.errors import InputError

@@ -29,8 +29,8 @@ def solve(
       stokeslab calibrate solve calibrations/rig-20260312-091500.record.json -o rig.json
     """
     with reporting_failures(as_json):
-        from ....calibration.records import calibration_of, plan_of, solve_again
-        from ....calibration.report import report_pdf
+        from ....calibration.steps.records import calibration_of, plan_of, solve_again
+        from ....calibration.steps.report import report_pdf
         from ....core.calibration import new_identity
         from ....core.calibration_record import CalibrationRecord
         from ....storage.files import require_writable, write_file

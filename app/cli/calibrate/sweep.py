@@ -49,7 +49,12 @@ def zero(
     with reporting_failures(as_json):
         import numpy as np
 
-        from ....calibration.zero import judge_floor, measure_floor, read_film, solve_zero
+        from ....calibration.polarizers.zero import (
+            judge_floor,
+            measure_floor,
+            read_film,
+            solve_zero,
+        )
         from ....core.calibration import SweepCalibration, new_identity
         from ....core.errors import InputError
         from ....storage.capture_reader import Capture
@@ -98,7 +103,7 @@ def recheck(
       stokeslab calibrate recheck then.h5 now.h5 --calibration sweep.json -o today.json
     """
     with reporting_failures(as_json):
-        from ....calibration.zero import read_film, solve_recheck
+        from ....calibration.polarizers.zero import read_film, solve_recheck
         from ....core.calibration import SweepCalibration, new_identity
         from ....storage.calibration_file import load_calibration
         from ....storage.files import require_writable
@@ -116,7 +121,7 @@ def recheck(
 def _in_mount_angles(path: Path, calibration: "SweepCalibration") -> "Maps":
     from ....core.calibration import GAIN_TOLERANCE
     from ....core.errors import InputError
-    from ....reconstruction.stack_fit import fit_stack
+    from ....reconstruction.sweep.stack_fit import fit_stack
     from ....storage.capture_reader import Capture
     from ....storage.stacks import open_stack
 
@@ -133,7 +138,7 @@ def _in_mount_angles(path: Path, calibration: "SweepCalibration") -> "Maps":
 def _dark_level(path: Path, calibration: "SweepCalibration") -> "tuple[float, Check]":
     import numpy as np
 
-    from ....calibration.fields import sample_field, solve_dark
+    from ....calibration.photometry.fields import sample_field, solve_dark
     from ....core.errors import InputError
     from ....storage.capture_reader import Capture
 

@@ -10,8 +10,8 @@ from PySide6.QtCore import QObject, Signal
 from ....acquisition.hooks import PHASE_TEXT, Hooks, Progress, Prompt
 from ....acquisition.wizards.rig import RigWizard
 from ....acquisition.wizards.sweep import SweepWizard
-from ....calibration.board import board_pdf, parse_board
-from ....calibration.report import report_pdf
+from ....calibration.geometry.board import board_pdf, parse_board
+from ....calibration.steps.report import report_pdf
 from ....core.calibration import RigCalibration, SweepCalibration
 from ....core.calibration_record import StepRecord
 from ....core.checks import Check
@@ -19,11 +19,11 @@ from ....core.errors import CancelledError, DeviceError, InputError, StokeslabEr
 from ....core.rig import MIDDLE, ROLES
 from ....storage.calibration_file import load_calibration
 from ....storage.files import write_file
-from ..capture.flow import CaptureFlow
-from ..capture.step_bar import Step
 from ..rig.flow import RigFlow
 from ..session import Session
+from ..sweep.flow import CaptureFlow
 from ..widgets import dialogs
+from ..widgets.step_bar import Step
 from .page import NEEDS, CalibratePage
 
 FOLDER_NAME = "calibrations"

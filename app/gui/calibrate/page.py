@@ -8,16 +8,16 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QBoxLayout, QButtonGroup, QLineEdit, QStackedWidget, QWidget
 
-from ....calibration.board import DEFAULT_BOARD
-from ....calibration.records import PLANS
+from ....calibration.geometry.board import DEFAULT_BOARD
+from ....calibration.steps.records import PLANS
 from ....core.rig import ROLES
-from ....reconstruction.framing import FramePreview
-from ..capture.framing_stage import show_frame
-from ..capture.step_bar import GO, Commands, StepPage
+from ....reconstruction.display.framing import FramePreview
 from ..rig.views import ThreeViews
 from ..stations import RigStation
+from ..sweep.framing_stage import show_frame
 from ..widgets.basic import STRETCH, button, card, column, form, label, number_box, row, tip
 from ..widgets.pane import Pane
+from ..widgets.step_bar import GO, Commands, StepPage
 from .panel import WizardPanel
 
 COMMANDS: Commands = {

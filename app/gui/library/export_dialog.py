@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 from ....core.control import RunControl
 from ....core.errors import CancelledError, InputError, StokeslabError
 from ....export.audit import audit_set, save_audit
-from ....export.processing import Processing
+from ....export.processing.options import Processing
 from ....export.sets import Recipe, export_set, is_set
 from ....export.sets.card import summary_lines
 from ....export.sets.manifest import Cut, Layout

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPixmapCache
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
-from ....export.thumbnails import thumbnail_jpeg
+from ....export.processing.thumbnails import thumbnail_jpeg
 from ....storage.entry import Entry
 from ...wording import local_time
 from ..theme import theme

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
 
-from ....acquisition.shot import MAX_INTERVAL_S, MAX_SHOTS
+from ....acquisition.rig.shot import MAX_INTERVAL_S, MAX_SHOTS
 from ....core.errors import InputError
 from ..widgets.basic import form, label, number_box, tip
 from ..widgets.dialogs import FormDialog

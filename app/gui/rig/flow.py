@@ -13,8 +13,8 @@ from ....core.frames import Exposure, Region
 from ....core.rig import MIDDLE
 from ....drivers.flir.library import list_flir_cameras
 from ....drivers.simulated.rig import SimulatedRig
-from ..capture.step_bar import Step
 from ..session import Session
+from ..widgets.step_bar import Step
 from ..workers import Worker
 from . import steps
 from .page import RigPage

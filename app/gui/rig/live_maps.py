@@ -12,7 +12,7 @@ from ....core.calibration import RigCalibration
 from ....core.errors import StokeslabError
 from ....core.maps import Maps
 from ....core.rig import MIDDLE, FrameSet
-from ....reconstruction.layers import Layer, map_layer, shrunk
+from ....reconstruction.display.layers import Layer, map_layer, shrunk
 from ....reconstruction.rig.preview import QuickReconstruction, SetBinner
 from ..stations import RigStation
 from ..widgets.pane import CompactPane

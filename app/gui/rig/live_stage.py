@@ -10,7 +10,7 @@ from ....core.calibration import RigCalibration
 from ....core.errors import InputError
 from ....core.findings import Finding
 from ....core.rig import MIDDLE, ROLES, FrameSet
-from ....reconstruction.framing import FramePreview
+from ....reconstruction.display.framing import FramePreview
 from ..stations import RigStation
 from ..widgets.basic import (
     STRETCH,

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox
 
 from ....core.rig import Method
-from ....reconstruction.network.inference import load_weights
+from ....reconstruction.rig.network.inference import load_weights
 from ..session import Session
 from ..widgets.basic import tip
 from ..widgets.dialogs import ask_for_file

@@ -1,7 +1,7 @@
 """The Rig page: choosing the cameras, or the live views, above the step bar."""
 
-from ..capture.step_bar import Step, StepPage
 from ..stations import RigStation
+from ..widgets.step_bar import Step, StepPage
 from . import steps
 from .connect_stage import RigConnectStage
 from .live_stage import LiveStage

@@ -8,8 +8,8 @@ from ....core.control import RunControl
 from ....core.errors import StokeslabError
 from ....core.findings import Finding
 from ....core.settings import RigSettings
-from ....export.choosing import choices_for, remember
-from ....export.shots import reconstruct_shot
+from ....export.processing.choosing import choices_for, remember
+from ....export.processing.shots import reconstruct_shot
 from ....storage.capture_layout import maps_path_for, truth_path_for
 from ....storage.maps_file import read_maps_info, write_maps
 from ....storage.shot_file import Shot

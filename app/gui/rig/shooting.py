@@ -8,18 +8,18 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QAbstractSpinBox
 
-from ....acquisition.ground_truth import take_ground_truth
 from ....acquisition.hooks import Hooks, Progress
+from ....acquisition.rig.ground_truth import take_ground_truth
+from ....acquisition.rig.shot import meter_rig, take_shots
 from ....acquisition.rig_bench import RigBench
-from ....acquisition.shot import meter_rig, take_shots
 from ....core.capture import SceneDescription
 from ....core.control import NO_CONTROL, Clock, RunControl
 from ....core.errors import DeviceNotFoundError, InputError
 from ....core.frames import Exposure
 from ....core.rig import MIDDLE
 from ....core.settings import Settings
-from ..capture.flow import CaptureFlow
 from ..stations import RigStation
+from ..sweep.flow import CaptureFlow
 from ..widgets.scene_form import bind_to_project
 from .dialogs import ask_for_series, ask_for_truth
 from .flow import RigFlow

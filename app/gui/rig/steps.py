@@ -1,14 +1,14 @@
 """What the Rig page's step bar offers and says."""
 
 from ....acquisition.hooks import PHASE_TEXT, Progress, Prompt
-from ....acquisition.shot import shot_bytes
+from ....acquisition.rig.shot import shot_bytes
 from ....core.errors import DeviceError, StokeslabError
 from ....core.frames import Region
 from ....storage.files import format_bytes
 from ...wording import degrees_text, duration_text
-from ..capture import step_bar
-from ..capture.step_bar import GO, Commands, Step
 from ..session import Session
+from ..widgets import step_bar
+from ..widgets.step_bar import GO, Commands, Step
 
 FEW_SHOTS = 20
 MAPS_BYTES_PER_PIXEL = 69

@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from ....core.findings import Finding
 from ....core.rig import ROLES, FrameSet
-from ....reconstruction.framing import FramePreview, preview_frame
+from ....reconstruction.display.framing import FramePreview, preview_frame
 from ....reconstruction.rig.preview import assess_uncalibrated
-from ..capture.framing_stage import show_frame
 from ..stations import RigStation
+from ..sweep.framing_stage import show_frame
 from ..widgets.basic import row
 from ..widgets.image_view import link_views
 from ..widgets.pane import Pane

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QComboBox, QFrame, QWidget
 
 from ....core.maps import Maps
 from ....core.stack import StackInfo
-from ....reconstruction.shape import (
+from ....reconstruction.analysis.shape import (
     AMBIGUITIES,
     CUE_NAMES,
     REFRACTIVE_INDEX_RANGE,

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from ....core.control import OnProgress, RunControl
 from ....core.stack import Stack
-from ....export.inspection import Inspection
-from ....export.pictures import read_rgb_layer
-from ....reconstruction.layers import Layer, layer_names, map_layer, shrunk
-from ....reconstruction.shape import USUAL_REFRACTIVE_INDEX
-from ....reconstruction.stack_fit import fit_stack
+from ....export.processing.inspection import Inspection
+from ....export.processing.pictures import read_rgb_layer
+from ....reconstruction.analysis.shape import USUAL_REFRACTIVE_INDEX
+from ....reconstruction.display.layers import Layer, layer_names, map_layer, shrunk
+from ....reconstruction.sweep.stack_fit import fit_stack
 from ....storage.capture_reader import Capture
 from ....storage.stacks import open_stack
 

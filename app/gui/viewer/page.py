@@ -17,11 +17,11 @@ from PySide6.QtWidgets import (
 from ....core.control import OnProgress, RunControl
 from ....core.errors import CancelledError, StokeslabError
 from ....core.stack import StackInfo
-from ....export.inspection import inspect_file, inspect_stack
-from ....export.pictures import caption_for
-from ....reconstruction.layers import Layer
-from ....reconstruction.probes import PixelCurve, pixel_curve, region_statistics
-from ....reconstruction.shape import CUE_NAMES
+from ....export.processing.inspection import inspect_file, inspect_stack
+from ....export.processing.pictures import caption_for
+from ....reconstruction.analysis.probes import PixelCurve, pixel_curve, region_statistics
+from ....reconstruction.analysis.shape import CUE_NAMES
+from ....reconstruction.display.layers import Layer
 from ....storage.outside.stack import OutsideStack
 from ....storage.outside.survey import Survey, survey_around
 from ....storage.stacks import is_hdf

@@ -8,8 +8,8 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 
 from ....core.findings import Box
-from ....reconstruction.framing import Window
-from ....reconstruction.layers import LAYER_TITLES
+from ....reconstruction.display.framing import Window
+from ....reconstruction.display.layers import LAYER_TITLES
 from ..widgets.basic import tip
 from ..widgets.image_view import link_views
 from ..widgets.pane import Pane

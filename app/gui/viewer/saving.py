@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QMenu
 
-from ....export.pictures import caption_for, write_tiff
+from ....export.processing.pictures import caption_for, write_tiff
 from ....export.tables import curve_columns, pixel_columns, save_table
-from ....reconstruction.layers import LAYER_TITLES
-from ....reconstruction.pictures import picture_png
-from ....reconstruction.probes import region_statistics
+from ....reconstruction.analysis.probes import region_statistics
+from ....reconstruction.display.layers import LAYER_TITLES
+from ....reconstruction.display.pictures import picture_png
 from ....storage.files import write_file
 from ....storage.maps_file import write_maps
 from ..widgets import dialogs

@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
 
 from ....core.maps import Maps
-from ....reconstruction.probes import PixelCurve, with_error
+from ....reconstruction.analysis.probes import PixelCurve, with_error
 from ..theme import CHANNEL_COLOURS, theme
 from ..widgets.basic import STRETCH, card, column, label, row, tip
 from ..widgets.plot import Plot

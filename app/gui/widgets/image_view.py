@@ -9,7 +9,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 
-from ....reconstruction.framing import Window
+from ....reconstruction.display.framing import Window
 from ..theme import theme
 from .basic import tip
 

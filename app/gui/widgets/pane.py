@@ -10,9 +10,9 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QFrame, QGraphicsRectItem, QWidget
 
 from ....core.findings import Box
-from ....reconstruction.colours import FULL_COLOUR_DOLP, colour_table
-from ....reconstruction.layers import VALID_GREY, Layer, Scale
-from ....reconstruction.pictures import aolp_wheel, normals_ball
+from ....reconstruction.display.colours import FULL_COLOUR_DOLP, colour_table
+from ....reconstruction.display.layers import VALID_GREY, Layer, Scale
+from ....reconstruction.display.pictures import aolp_wheel, normals_ball
 from ..theme import theme
 from .basic import STRETCH, ElidedLabel, column, label, row, tip
 from .image_view import ImageView

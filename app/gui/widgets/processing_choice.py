@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from ....core.settings import Settings
-from ....export.processing import Processing
+from ....export.processing.options import Processing
 from .basic import column, tip
 
 _CORRECTIONS = {

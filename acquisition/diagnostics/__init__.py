@@ -1,0 +1,1 @@
+"""What is installed and connected, and the self-tests of the devices."""

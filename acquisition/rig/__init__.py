@@ -1,0 +1,1 @@
+"""Taking shots with the rig, with or without ground truth."""

@@ -1,0 +1,92 @@
+"""A shot with ground truth: a sweep of the middle camera, then the shot without its polarizer."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ...core.awake import staying_awake
+from ...core.calibration import RigCalibration
+from ...core.capture import SceneDescription
+from ...core.errors import CancelledError, InputError
+from ...core.settings import Settings
+from ...reconstruction.rig.truth import register_truth
+from ...storage.capture_layout import truth_path_for
+from ...storage.capture_writer import sole_writer
+from ...storage.files import PathLike, remove_files, require_writable
+from ...storage.maps_file import write_maps
+from ...storage.owners import TRUTH, TRUTH_SWEEP
+from ...storage.replacement import announce_replacement, replacing
+from ...storage.shot_file import Shot
+from ...storage.side_files import beside
+from ..bench import Bench, open_rotator
+from ..hooks import Hooks, Prompt
+from ..rig_bench import MiddleCamera, RigBench
+from ..sweep.rgb import confirm_removed
+from ..sweep.run import run_sweep
+from .shot import GLINT_SHARE, prepare_shots, take_shots
+
+
+@staying_awake()
+def take_ground_truth(
+    bench: RigBench,
+    path: PathLike,
+    settings: Settings | None = None,
+    *,
+    angles: int = 4,
+    scene: SceneDescription | None = None,
+    hooks: Hooks | None = None,
+    overwrite: bool = False,
+) -> Shot:
+    """Leaves the shot, its truth as NAME.truth.h5, and the raw sweep as NAME.truth-sweep.h5.
+
+    The operator is asked to fit the mount's polarizer before the middle camera, and to remove it.
+    With `overwrite`, the old shot and its truth stay until the new ones are complete.
+    """
+    path, settings, hooks = Path(path), settings or Settings(), hooks or Hooks()
+    if hooks.ask is None and bench.simulator is None:
+        raise InputError(
+            "Ground truth needs someone to move the polarizer.", "Give Hooks(ask=...)."
+        )
+    calibration = prepare_shots(bench, [path], settings, overwrite)
+    for suffix in (TRUTH, TRUTH_SWEEP):
+        require_writable(beside(path, suffix), overwrite)
+    if overwrite:
+        announce_replacement(path)
+    with sole_writer(path), replacing(path, overwrite) as new:
+        told = hooks if new == path else replace(hooks, on_stored=lambda _: None)
+        shot = _take(bench, new, settings, calibration, angles, scene, told)
+    if new == path:
+        return shot
+    hooks.on_stored(path)
+    return Shot(path)
+
+
+def _take(
+    bench: RigBench,
+    path: Path,
+    settings: Settings,
+    calibration: RigCalibration | None,
+    angles: int,
+    scene: SceneDescription | None,
+    hooks: Hooks,
+) -> Shot:
+    sweep_path = beside(path, TRUTH_SWEEP)
+    region, rig = bench.rig.region, settings.rig
+    black_dn = calibration.black_dn_for(bench.rig.sensor.white_dn) if calibration else None
+    camera = dict(region) | {"serial": None, "black_dn": black_dn, "gain": rig.gain}
+    plan = settings.changed(
+        camera=camera | {"exposure_us": None, "max_exposure_us": rig.max_exposure_us},
+        sweep={"angles": angles, "rgb": False, "clipped_share": GLINT_SHARE, "calibration": None},
+    )
+    with open_rotator(settings, bench.simulator, hooks.control) as rotator:
+        if hooks.ask and not hooks.ask(Prompt("fit")):
+            raise CancelledError
+        middle = Bench(MiddleCamera(bench.rig), rotator, bench.simulator, bench.clock)
+        swept = run_sweep(middle, sweep_path, plan, scene=scene, hooks=hooks)
+        remove_files(swept.maps_path)  # the truth takes their place
+        if not confirm_removed(middle, sweep_path, hooks):
+            raise CancelledError(f"Stopped before the shot. The sweep is kept as {sweep_path}.")
+    (shot,) = take_shots(bench, path, settings, scene=scene, hooks=hooks)
+    write_maps(
+        truth_path_for(shot.path), register_truth(swept.maps, shot.read_views(), calibration), True
+    )
+    return shot

@@ -1,0 +1,212 @@
+"""Shots of the rig: one, a burst, or a timed series."""
+
+import logging
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from ...calibration.steps.records import plan_of
+from ...core.calibration import RigCalibration
+from ...core.calibration_record import CalibrationRecord
+from ...core.capture import FailedCheck, SceneDescription, ShotHeader
+from ...core.errors import InputError, StorageError
+from ...core.frames import Exposure, clip_level_dn
+from ...core.rig import MIDDLE, FrameSet
+from ...core.settings import Settings
+from ...storage.calibration_file import record_path_for
+from ...storage.capture_writer import sole_writer
+from ...storage.files import PathLike, require_free_space
+from ...storage.records import load_record
+from ...storage.replacement import announce_replacement, replacing, require_name
+from ...storage.shot_file import Shot, write_shot
+from ..hooks import Hooks, Progress
+from ..rig_bench import RigBench
+from ..sweep.metering import (
+    SCENE_CLIPS,
+    TARGET,
+    TOO_DARK,
+    TRIALS,
+    USABLE,
+    peak_of,
+    whole_mains_periods,
+)
+
+log = logging.getLogger(__name__)
+
+MAX_SHOTS = 100_000
+MAX_INTERVAL_S = 7 * 86_400
+BACKLOG_SETS = 8
+"""When the disk falls this far behind, a burst waits: it never drops a shot."""
+GLINT_SHARE = 0.001
+"""The share of pixels that metering lets clip. Glints differ between the views anyway."""
+
+
+def meter_rig(
+    bench: RigBench, settings: Settings, hooks: Hooks | None = None
+) -> tuple[Exposure, ...]:
+    """Choose exposures, in their ratios, at which no view clips. The gain stays as it is set."""
+    hooks, chosen, sensor = hooks or Hooks(), settings.rig, bench.rig.sensor
+    hooks.on_progress(Progress("exposing"))
+    bench.apply(chosen)
+    longest_us = chosen.max_exposure_us / max(chosen.exposure_ratios)
+    exposure_us, has_clipped = bench.rig.exposures[MIDDLE].exposure_us, False
+    for _ in range(TRIALS):
+        hooks.on_set(taken := bench.shoot(hooks.control))
+        frames = taken.frames
+        peak_dn = max(peak_of(frame.pixels[::3], GLINT_SHARE) for frame in frames)
+        level = max((peak_dn - sensor.black_dn) / sensor.range_dn, 1e-4)
+        if peak_dn >= clip_level_dn(sensor.white_dn):
+            has_clipped, wanted_us = True, exposure_us / 3
+        elif level >= USABLE or has_clipped or exposure_us > 0.99 * longest_us:
+            wanted_us = min(exposure_us * TARGET / level, longest_us)
+            if level * wanted_us / exposure_us < USABLE / 4:
+                raise InputError(*TOO_DARK)
+            bench.expose_for(whole_mains_periods(wanted_us, settings.sweep.mains_hz), chosen)
+            return bench.rig.exposures
+        else:
+            wanted_us = min(exposure_us * 0.6 / max(level, 0.03), longest_us)
+        exposure_us = bench.expose_for(wanted_us, chosen)
+    raise InputError(*SCENE_CLIPS)
+
+
+def numbered_paths(path: PathLike, count: int) -> list[Path]:
+    """The names of a burst or a series; a single shot keeps its own.
+
+    >>> [path.name for path in numbered_paths("cup.h5", 2)]
+    ['cup-0001.h5', 'cup-0002.h5']
+    """
+    if not 1 <= count <= MAX_SHOTS:
+        raise InputError(f"{count} is no count of shots.", f"Give 1 to {MAX_SHOTS:,}.")
+    path = Path(path)
+    if count == 1:
+        return [path]
+    return [path.with_name(f"{path.stem}-{n:04d}{path.suffix}") for n in range(1, count + 1)]
+
+
+def shot_bytes(pixels: int) -> int:
+    return 3 * 2 * pixels + 300_000
+
+
+def take_shots(
+    bench: RigBench,
+    paths: PathLike | Sequence[PathLike],
+    settings: Settings | None = None,
+    *,
+    interval_s: float = 0.0,
+    scene: SceneDescription | None = None,
+    hooks: Hooks | None = None,
+    overwrite: bool = False,
+) -> list[Shot]:
+    """One shot for each path, `interval_s` apart or as fast as the rig can, at one exposure.
+
+    However it ends, every shot that was taken is in its file.
+    """
+    targets = list(map(Path, paths)) if isinstance(paths, list | tuple) else [Path(str(paths))]
+    settings, hooks = settings or Settings(), hooks or Hooks()
+    if not 0 <= interval_s <= MAX_INTERVAL_S:
+        raise InputError(f"{interval_s:g} s is no interval.", "Give up to a week, in seconds.")
+    calibration = prepare_shots(bench, targets, settings, overwrite)
+    if failed := failed_check(settings):
+        log.warning("%s", failed.finding)
+    for path in targets if overwrite else ():
+        announce_replacement(path)
+    if settings.rig.exposure_us is None:
+        meter_rig(bench, settings, hooks)
+    writes: deque[Future[Path]] = deque()
+    stored: list[Path] = []
+    readback, start_s, late = bench.rig.readback(), bench.clock.now_s(), 0
+    with ThreadPoolExecutor(1, "stokeslab-disk") as disk:
+        for index, path in enumerate(targets):
+            hooks.on_progress(
+                Progress(
+                    "shooting",
+                    index,
+                    len(targets),
+                    left_s=interval_s * (len(targets) - index) or None,
+                )
+            )
+            wait_s = start_s + index * interval_s - bench.clock.now_s()
+            late += interval_s > 0 and wait_s < -0.2 * interval_s and index > 0
+            bench.clock.sleep(wait_s, hooks.control)
+            hooks.control.wait_while_paused()
+            hooks.on_set(taken := bench.shoot(hooks.control))
+            header = shot_header(bench, settings, scene, calibration, failed, readback)
+            writes.append(disk.submit(_store, path, header, taken, overwrite, hooks))
+            while writes and (writes[0].done() or len(writes) > BACKLOG_SETS):
+                stored.append(writes.popleft().result())
+        stored += (write.result() for write in writes)
+    if late:
+        log.warning("%d shots came late: the rig or the disk needs more than the interval.", late)
+    return [Shot(path) for path in stored]
+
+
+def prepare_shots(
+    bench: RigBench, paths: Sequence[Path], settings: Settings, overwrite: bool
+) -> RigCalibration | None:
+    """Refuse what can be refused before any trigger, and set the cameras."""
+    for path in paths:
+        require_name(path, overwrite)
+    calibration = bench.calibration_in_force(settings.rig)
+    bench.apply(settings.rig)
+    height_px, width_px = bench.rig.region.shape
+    if paths:
+        require_free_space(paths[0], len(paths) * shot_bytes(height_px * width_px))
+    if calibration is None:
+        log.warning("No calibration is in force, so one must be named to reconstruct these shots.")
+    return calibration
+
+
+def failed_check(settings: Settings) -> FailedCheck | None:
+    """The last daily check of the calibration in force, if it failed."""
+    in_force = settings.rig.calibration
+    if not in_force or not (path := record_path_for(in_force)).exists():
+        return None
+    try:
+        record = load_record(path, CalibrationRecord)
+    except InputError as error:  # no reason to lose a shot
+        log.warning("Whether the rig passed its daily check is not known: %s", error.cause)
+        return None
+    if record.status("daily", plan_of(record)) != "failed":
+        return None
+    step = record.steps["daily"]
+    failures = (f"{check.name}: {check.detail}" for check in step.checks if check.status == "fail")
+    return FailedCheck(taken_utc=step.taken_utc, detail=" ".join(failures))
+
+
+def shot_header(
+    bench: RigBench,
+    settings: Settings,
+    scene: SceneDescription | None,
+    calibration: RigCalibration | None,
+    failed: FailedCheck | None,
+    readback: dict[str, str],
+) -> ShotHeader:
+    return ShotHeader(
+        cameras=bench.rig.cameras,
+        region=bench.rig.region,
+        sensor=bench.rig.sensor,
+        camera_readback=readback,
+        settings=settings,
+        scene=scene or SceneDescription(),
+        simulation=bench.simulator.simulation if bench.simulator else None,
+        calibration=calibration,
+        failed_check=failed,
+    )
+
+
+def _store(path: Path, header: ShotHeader, taken: FrameSet, overwrite: bool, hooks: Hooks) -> Path:
+    try:
+        if overwrite:
+            with sole_writer(path), replacing(path, overwrite) as new:
+                write_shot(new, header, taken)
+        else:
+            write_shot(path, header, taken)
+    except StorageError:
+        if overwrite or not path.exists():
+            raise
+        wanted, path = path, path.with_stem(f"{path.stem}-{header.capture_id[:8]}")
+        write_shot(path, header, taken)
+        log.warning("Another program took the name %s, so the shot is %s.", wanted.name, path.name)
+    hooks.on_stored(path)
+    return path

@@ -1,0 +1,1 @@
+"""Taking a sweep: metering, the angles, and the polarizer-off RGB frame."""

@@ -1,0 +1,161 @@
+"""Writing and fitting frames on two threads, while the devices go on to the next angle."""
+
+import contextlib
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from ...core.capture import Ending
+from ...core.frames import AngleFrame
+from ...core.maps import Maps
+from ...core.stack import StackInfo
+from ...reconstruction.sweep.correction.plan import Correction, needs_refit
+from ...reconstruction.sweep.fit import StreamingFit, fit_frames
+from ...reconstruction.sweep.quality.binned_stack import Digest
+from ...reconstruction.sweep.quality.verdict import examine, with_findings
+from ...reconstruction.sweep.stack_fit import refit_corrected
+from ...storage.capture_layout import Group
+from ...storage.capture_reader import Capture
+from ...storage.capture_writer import CaptureWriter
+from ...storage.maps_file import write_maps, write_maps_ahead
+
+BACKLOG_FRAMES = 16
+"""When the disk or the fit falls this far behind, the sweep waits: it never drops a frame."""
+
+
+class _CaptureLog(logging.Handler):
+    """Copies the sweeping thread's warnings, the drivers' retries among them, into the capture."""
+
+    def __init__(self, writer: CaptureWriter) -> None:
+        super().__init__(logging.WARNING)
+        self._writer = writer
+        self._thread = threading.get_ident()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.thread == self._thread:
+            self._writer.log(record.getMessage())
+
+
+class _NeedsRefitError(Exception):
+    """Ends the writing of the plain maps, which must not appear."""
+
+
+class Recorder:
+    def __init__(
+        self, capture: Capture, on_fitted: Callable[[np.ndarray, float], None], correct: bool = True
+    ) -> None:
+        self._correct = correct
+        self._info = capture.info.model_copy(update={"findings": ()})
+        self._mount = capture.header.settings.mount
+        self._on_fitted = on_fitted
+        self._fit: StreamingFit | None = StreamingFit(capture.frame_shape)
+        self._digest = Digest(capture.frame_shape, capture.frames_planned, mosaic=True)
+        self._writer = CaptureWriter(capture.path)
+        self._writer.set_ending("unfinished")
+        self._log = _CaptureLog(self._writer)
+        logging.getLogger("stokeslab").addHandler(self._log)
+        self._disk = ThreadPoolExecutor(1, "stokeslab-disk")
+        self._maths = ThreadPoolExecutor(1, "stokeslab-fit")
+        self._writes: deque[Future[None]] = deque()
+        self._fits: list[Future[None]] = []
+        self._repeated: Future[Capture] = Future()
+        self._maths.submit(_compile_kernels)
+        for index, angle_deg in enumerate(self._info.angles_deg):
+            self._fits.append(
+                self._maths.submit(lambda i=index, a=angle_deg: self._add(capture.read_frame(i), a))
+            )
+        self._stored_fits = len(self._fits)
+
+    def record(self, group: Group, index: int, taken: AngleFrame) -> None:
+        """Queue a frame. The failure of an earlier write is raised here."""
+        self._writes.append(self._disk.submit(self._writer.write_frame, group, index, taken))
+        if group == "":
+            angle_deg = self._mount.analyzer_deg(taken.reached_deg)
+            self._fits.append(self._maths.submit(self._add, taken.frame.pixels, angle_deg))
+            if len(self._fits) - self._stored_fits > BACKLOG_FRAMES:
+                self._fits[-BACKLOG_FRAMES].exception()  # a failed fit must not stop the capture
+        while self._writes and (self._writes[0].done() or len(self._writes) > BACKLOG_FRAMES):
+            self._writes.popleft().result()
+
+    def flush(self) -> None:
+        while self._writes:
+            self._writes.popleft().result()
+
+    def start_saving(self, maps_path: Path) -> Future[Maps]:
+        """Solve and write while the mount turns back. The file appears after `finish_saving`.
+
+        A sweep with something to correct is fitted again from its file, during the RGB frame.
+        """
+
+        def save() -> Maps:
+            if isinstance(plain := self._save_plain(maps_path), Maps):
+                return plain
+            maps = refit_corrected(self._repeated.result(), plain)
+            write_maps(maps_path, maps, overwrite=True)
+            return maps
+
+        return self._maths.submit(save)
+
+    def finish_saving(self, capture: Capture) -> None:
+        """Give the maps the findings of the capture, which now holds its repeated frame."""
+        self._repeated.set_result(capture)
+
+    def close(self, ending: Ending, detail: str = "") -> None:
+        """Write every queued frame and then the ending; maps of a whole sweep are finished."""
+        is_cut_short = self._repeated.cancel()
+        logging.getLogger("stokeslab").removeHandler(self._log)
+        try:
+            self._disk.shutdown()
+            self._writer.set_ending(ending, detail)
+        finally:
+            self._writer.close()
+            self._maths.shutdown(cancel_futures=is_cut_short)
+
+    def _add(self, pixels: np.ndarray, angle_deg: float) -> None:
+        assert self._fit
+        self._fit.add(pixels[None], [angle_deg])
+        self._digest.add(pixels, angle_deg, len(self._digest.places))
+        self._on_fitted(pixels, angle_deg)
+
+    def _save_plain(self, maps_path: Path) -> Maps | Correction:
+        """The plain maps, once they are written; or else the correction that they need."""
+        maps = self._solve()
+        with ThreadPoolExecutor(1, "stokeslab-examine") as thread:
+            examined = thread.submit(self._examine, maps)
+
+            def final_info() -> StackInfo:
+                if isinstance(outcome := examined.result(), Correction):
+                    raise _NeedsRefitError
+                return outcome.info
+
+            with contextlib.suppress(_NeedsRefitError):
+                write_maps_ahead(maps_path, maps, final_info, overwrite=True)
+        return examined.result()
+
+    def _examine(self, maps: Maps) -> Maps | Correction:
+        capture = self._repeated.result()
+        if repeat := capture.read_repeat():
+            angles_deg = maps.info.angles_deg
+            self._digest.add(repeat.pixels, angles_deg[0], len(angles_deg))
+        maps = maps.with_info(findings=(*capture.info.findings, *maps.info.findings))
+        found = examine(self._digest, maps)
+        if self._correct and needs_refit(maps, found):
+            return Correction(maps, found, capture.frame_shape)
+        return with_findings(maps, found).with_info(corrections={} if self._correct else None)
+
+    def _solve(self) -> Maps:
+        for fitted in self._fits:
+            fitted.result()
+        fit, self._fit = self._fit, None
+        assert fit
+        return fit.finish(self._info)
+
+
+def _compile_kernels() -> None:
+    """On a first run this takes seconds, better spent now than after the last frame."""
+    fit_frames(np.ones((4, 2, 2), np.uint16), [0, 45, 90, 135], bayer="RGGB", white_dn=4095)

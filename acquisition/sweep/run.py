@@ -1,0 +1,292 @@
+"""The sweep: from homing the mount to the maps beside the capture."""
+
+import contextlib
+import statistics
+import time
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...core.awake import staying_awake
+from ...core.capture import SceneDescription, SweepHeader
+from ...core.errors import CancelledError, InputError, StokeslabError, StorageError
+from ...core.frames import Exposure
+from ...core.maps import Maps
+from ...core.settings import Settings
+from ...reconstruction.sweep.stack_fit import fit_stack
+from ...storage.capture_layout import maps_path_for
+from ...storage.capture_reader import Capture
+from ...storage.capture_writer import create_capture, sole_writer
+from ...storage.choices import change_choices, read_choices
+from ...storage.files import PathLike, require_free_space, require_writable
+from ...storage.hdf import file_kind
+from ...storage.maps_file import read_maps_info, write_maps
+from ...storage.owners import MAPS, RGB
+from ...storage.replacement import (
+    announce_replacement,
+    attempts_at,
+    put_in_place,
+    replacing,
+    require_name,
+)
+from ...storage.side_files import beside, gather_side_files
+from ...storage.stacks import open_stack
+from ..bench import Bench
+from ..hooks import Hooks, Progress
+from .comparisons import describe_change
+from .metering import calibrated_stepper, calibration_in_force, meter_behind_polarizer
+from .polarizer import require_polarizer
+from .recorder import Recorder
+from .rgb import examine_rgb, require_operator, stepper_for, take_rgb
+from .stepper import Stepper
+
+MAPS_BYTES_PER_PIXEL = 73
+SPARE_BYTES = 20 * 10**6  # the header, the pictures and the log
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    capture: Capture
+    maps: Maps
+    maps_path: Path
+
+
+def sweep_bytes(settings: Settings, frames_done: int = 0) -> int:
+    """The disk space that a sweep, or the rest of one, takes with its maps."""
+    frames = len(settings.sweep.angles_deg) + 2 - frames_done
+    pixels = settings.camera.width_px * settings.camera.height_px
+    return pixels * (2 * frames + MAPS_BYTES_PER_PIXEL) + SPARE_BYTES
+
+
+def require_room_for_sweep(path: Path, settings: Settings, overwrite: bool) -> None:
+    with contextlib.suppress(InputError):
+        if not overwrite and (earlier := Capture(path)).ending != "completed":
+            raise StorageError(
+                f"{path} already exists, with {earlier.frames_done} frames of an unfinished sweep.",
+                "Add --resume to finish it, or choose another name.",
+            )
+    require_name(path, overwrite)
+    for suffix in (MAPS, RGB):
+        require_writable(beside(path, suffix), overwrite)
+    require_free_space(path, sweep_bytes(settings))
+
+
+def capture_to_resume(path: Path) -> Capture:
+    """The latest sweep that was to replace `path`, or else the unfinished one there."""
+    for attempt in reversed(attempts_at(path)):
+        if attempt.exists() and file_kind(attempt) == "sweep":
+            return Capture(attempt)
+    if (capture := Capture(path)).ending == "completed":
+        raise InputError(f"{path} is already complete.", "To fit it again, use stokeslab stokes.")
+    return capture
+
+
+@staying_awake()
+def run_sweep(
+    bench: Bench,
+    path: PathLike,
+    settings: Settings | None = None,
+    *,
+    scene: SceneDescription | None = None,
+    hooks: Hooks | None = None,
+    overwrite: bool = False,
+    correct: bool = True,
+) -> SweepResult:
+    """Capture a sweep into `path`, and leave its maps beside it as NAME.maps.h5.
+
+    However it ends, every finished frame is in the file, and `resume_sweep` can go on from there.
+    With `overwrite`, the capture at `path` and its side files stay until the new one is complete.
+    `correct=False` gives the plain fit, and is remembered as the capture's choice.
+    """
+    path, settings, hooks = Path(path), settings or Settings(), hooks or Hooks()
+    require_room_for_sweep(path, settings, overwrite)
+    if settings.sweep.rgb:
+        require_operator(bench, hooks)
+    with sole_writer(path):  # from the start, so that nobody takes the name during the metering
+        if overwrite:
+            announce_replacement(path)
+        stepper, header = _prepare(bench, settings, scene, hooks)
+        with replacing(path, overwrite) as new:
+            create_capture(new, header)
+            if not correct:
+                change_choices(Capture(new), correct=False)
+            maps = _record(stepper, Capture(new))
+        return SweepResult(Capture(path), maps, maps_path_for(path))
+
+
+def _prepare(
+    bench: Bench, settings: Settings, scene: SceneDescription | None, hooks: Hooks
+) -> tuple[Stepper, SweepHeader]:
+    camera = bench.camera
+    if hooks.ask is None and bench.simulator:
+        bench.simulator.polarizer_fitted = True
+    camera.set_region(camera.limits.region_for(settings.camera))
+    is_metered, gain = settings.camera.exposure_us is None, settings.camera.gain
+    if calibration := calibration_in_force(settings):
+        if is_metered and gain == 1:  # none was chosen, so metering takes the calibration's
+            gain = calibration.gain or gain
+        calibration.require_fits(
+            (camera.info.serial, bench.rotator.info.serial), camera.region, gain
+        )
+    stepper = calibrated_stepper(bench, settings, calibration, hooks)
+    settings = stepper.settings
+    hooks.on_progress(Progress("homing"))
+    bench.rotator.home(hooks.control)
+    if settings.camera.exposure_us is None:
+        meter_behind_polarizer(stepper)
+    else:
+        _lock_given_exposure(bench, settings.camera.exposure_us, settings.camera.gain)
+        require_polarizer(stepper)
+    return stepper, SweepHeader(
+        calibration=calibration,
+        camera=camera.info,
+        mount=bench.rotator.info,
+        region=camera.region,
+        sensor=stepper.sensor,
+        exposure=camera.exposure,
+        camera_readback=camera.readback(),
+        settings=settings,
+        scene=scene or SceneDescription(),
+        simulation=bench.simulator.simulation if bench.simulator else None,
+    )
+
+
+@staying_awake()
+def resume_sweep(
+    bench: Bench,
+    path: PathLike,
+    *,
+    hooks: Hooks | None = None,
+    overwrite: bool = False,
+    correct: bool | None = None,
+) -> SweepResult:
+    """Finish a sweep by the plan in its file, if a repeated angle shows the scene unchanged.
+
+    Maps made from this capture are replaced; others beside it only with `overwrite`. A sweep that
+    was begun with `overwrite` is finished, and then replaces the capture at `path`.
+    `correct` changes the choice with which the sweep was begun.
+    """
+    path, hooks = Path(path), hooks or Hooks()
+    capture_to_resume(path)  # nothing is locked for a name that is refused
+    with sole_writer(path):
+        capture = capture_to_resume(path)
+        if correct is not None:
+            change_choices(capture, correct=correct)
+        if capture.path == path:
+            gather_side_files(path)
+            maps = _resume(bench, Capture(path), hooks, overwrite)
+        else:
+            require_name(path, overwrite=True)
+            announce_replacement(path, capture.path)
+            if capture.ending == "completed":
+                maps = _fit_again(capture, hooks)
+            else:
+                maps = _resume(bench, capture, hooks, overwrite=True)
+            put_in_place(capture.path, path)
+        return SweepResult(Capture(path), maps, maps_path_for(path))
+
+
+def _fit_again(capture: Capture, hooks: Hooks) -> Maps:
+    """The maps of a complete sweep, from its file and as was chosen for it."""
+    hooks.on_progress(Progress("saving", capture.frames_done, capture.frames_planned))
+    choices = read_choices(capture)
+    stack = open_stack(capture.path, **choices.reading)
+    maps = fit_stack(stack, correct=choices.correct, control=hooks.control)
+    write_maps(maps_path_for(capture.path), maps, overwrite=True)
+    return maps
+
+
+def _resume(bench: Bench, capture: Capture, hooks: Hooks, overwrite: bool) -> Maps:
+    header, maps_path = capture.header, maps_path_for(capture.path)
+    with contextlib.suppress(InputError):
+        overwrite = overwrite or read_maps_info(maps_path)[0].capture_id == header.capture_id
+    require_writable(maps_path, overwrite)
+    require_free_space(capture.path, sweep_bytes(header.settings, capture.frames_done))
+    if header.settings.sweep.rgb:
+        require_operator(bench, hooks)
+    stepper = stepper_for(bench, capture, hooks)
+    hooks.on_progress(Progress("homing", capture.frames_done, capture.frames_planned))
+    bench.rotator.home(hooks.control)
+    if capture.frames_done:
+        _require_same_scene(stepper, capture)
+    else:
+        require_polarizer(stepper)
+    is_as_taken = all(value is None for value in read_choices(capture).reading.values())
+    maps = _record(stepper, capture)
+    return maps if is_as_taken else _fit_again(Capture(capture.path), hooks)
+
+
+def _lock_given_exposure(bench: Bench, exposure_us: float, gain: float) -> None:
+    locked = bench.camera.set_exposure(Exposure(exposure_us=exposure_us, gain=gain))
+    if not np.allclose((locked.exposure_us, locked.gain), (exposure_us, gain), rtol=0.25):
+        limits = bench.camera.limits
+        raise InputError(
+            f"The camera cannot expose for {exposure_us:g} µs at gain {gain:g}.",
+            "It takes {:g} to {:g} µs, at gains of {:g} to {:g}.".format(
+                *limits.exposure_us, *limits.gain
+            ),
+        )
+
+
+def _require_same_scene(stepper: Stepper, capture: Capture) -> None:
+    stepper.hooks.on_progress(Progress("checking", capture.frames_done, capture.frames_planned))
+    angle_deg = float(capture.reached_deg[-1])
+    fresh, again = (stepper.take_at(angle_deg).frame.pixels for _ in range(2))
+    if change := describe_change(capture.read_frame(-1), fresh, again, stepper.sensor):
+        raise InputError(
+            f"The frame at {angle_deg:.0f}° no longer matches the one in {capture.path}: {change}.",
+            "Put the polarizer, the light and the scene back as they were, or start a new sweep.",
+        )
+
+
+def _record(stepper: Stepper, capture: Capture) -> Maps:
+    hooks, path, planned = stepper.hooks, capture.path, capture.frames_planned
+    first_deg = stepper.settings.sweep.angles_deg[0]
+    if (world := stepper.bench.simulator) and world.script:
+        world.script.start(capture.frames_done, planned)
+    recorder = Recorder(capture, hooks.on_fitted, read_choices(capture).correct)
+    try:
+        _take_missing_frames(stepper, capture, recorder)
+        saved = recorder.start_saving(maps_path_for(path))
+        if not capture.has_repeat:
+            hooks.on_progress(Progress("repeating", planned, planned, first_deg))
+            recorder.record("repeat/", 0, stepper.take_at(first_deg))
+        recorder.flush()
+        capture = Capture(path)
+        recorder.finish_saving(capture)
+        wants_rgb = stepper.settings.sweep.rgb and not capture.has_rgb
+        if wants_rgb and (taken := take_rgb(stepper, capture)):
+            recorder.record("rgb/", 0, taken)
+            recorder.flush()
+        hooks.on_progress(Progress("saving", planned, planned))
+    except BaseException as error:
+        stopped = isinstance(error, CancelledError | KeyboardInterrupt)
+        detail = error.cause if isinstance(error, StokeslabError) else repr(error)
+        with contextlib.suppress(StorageError):  # the first failure is the one to report
+            recorder.close("cancelled" if stopped else "failed", "" if stopped else detail)
+        raise
+    recorder.close("completed")
+    try:
+        return examine_rgb(Capture(path), saved.result())
+    except StorageError as error:
+        remedy = f"The capture itself is complete. {error.remedy} Then fit it again."
+        raise StorageError(error.cause, remedy) from error
+
+
+def _take_missing_frames(stepper: Stepper, capture: Capture, recorder: Recorder) -> None:
+    angles_deg, planned = stepper.settings.sweep.angles_deg, capture.frames_planned
+    step_times_s: deque[float] = deque(maxlen=21)
+    missing = np.flatnonzero(~capture.done).tolist()
+    for done, index in enumerate(missing, capture.frames_done + 1):
+        start_s = time.perf_counter()
+        taken = stepper.take_at(angles_deg[index])
+        recorder.record("", index, taken)
+        step_times_s.append(time.perf_counter() - start_s)
+        # The median ignores pauses, retries and the long first move.
+        left_s = statistics.median(step_times_s) * (planned - done + 2)
+        known = len(step_times_s) >= 3
+        stepper.hooks.on_progress(
+            Progress("sweeping", done, planned, taken.reached_deg, left_s if known else None)
+        )

@@ -1,0 +1,98 @@
+"""Taking one frame that can be trusted, with retries."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from ...core.errors import DeviceError, TransientDeviceError
+from ...core.frames import AngleFrame, RawFrame
+from ...core.settings import Settings
+from ..bench import Bench
+from ..hooks import Hooks
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+EXPOSURE_TOLERANCE = 0.005
+EXPOSURE_SLACK_US = 20  # about one sensor row, to which a camera may round what it reports
+
+
+class Stepper:
+    """One procedure's use of the bench. With `holds_gain`, metering does not raise the gain."""
+
+    def __init__(
+        self, bench: Bench, settings: Settings, hooks: Hooks, holds_gain: bool = False
+    ) -> None:
+        self.bench = bench
+        self.settings = settings
+        self.hooks = hooks
+        self.sensor = bench.sensor(settings)
+        # A measured dark level is true only at the gain at which it was measured.
+        self.holds_gain = holds_gain or settings.camera.black_dn is not None
+        self._previous: np.ndarray | None = None
+        self._standing: tuple[float, float] | None = None  # commanded and reached degrees
+
+    def take_at(self, angle_deg: float) -> AngleFrame:
+        """A frame during which the mount provably stood at the returned angle."""
+        rotator, control = self.bench.rotator, self.hooks.control
+
+        def attempt() -> AngleFrame:
+            standing, self._standing = self._standing, None
+            if standing is None or standing[0] != angle_deg:
+                standing = angle_deg, rotator.move_to(angle_deg, control)
+                self.bench.clock.sleep(self.settings.sweep.settle_ms / 1000, control)
+            time_s = time.time()
+            frame = self._grab()
+            rotator.confirm_angle(control)
+            self._standing = standing
+            return AngleFrame(frame, *standing, time_s)
+
+        return self._retrying(attempt, f"The frame at {angle_deg:g}°")
+
+    def take(self) -> RawFrame:
+        """A frame for which the mount does not matter."""
+        return self._retrying(self._grab, "A frame")
+
+    def _retrying(self, attempt: Callable[[], T], subject: str) -> T:
+        retries = 0
+        while True:
+            self.hooks.control.wait_while_paused()
+            try:
+                return attempt()
+            except TransientDeviceError as fault:
+                if retries == self.settings.sweep.retries:
+                    raise DeviceError(
+                        f"{subject} failed {retries + 1} times. {fault.cause}", fault.remedy
+                    ) from fault
+                retries += 1
+                log.warning("%s is being retried: %s", subject, fault.cause)
+
+    def _grab(self) -> RawFrame:
+        camera = self.bench.camera
+        frame = camera.grab(self.hooks.control)
+        locked, used = camera.exposure, frame.exposure
+        if not math.isclose(used.gain, locked.gain, rel_tol=EXPOSURE_TOLERANCE) or not math.isclose(
+            used.exposure_us,
+            locked.exposure_us,
+            rel_tol=EXPOSURE_TOLERANCE,
+            abs_tol=EXPOSURE_SLACK_US,
+        ):
+            camera.set_exposure(locked)
+            raise TransientDeviceError(
+                f"The camera used {used.exposure_us:.0f} µs at gain {used.gain:g}, not the locked "
+                f"{locked.exposure_us:.0f} µs at gain {locked.gain:g}.",
+                "Close other camera programs.",
+            )
+        # Noise makes any two true frames differ, unless they are wholly black or white.
+        rows = frame.pixels[:: max(len(frame.pixels) // 32, 1)].copy()
+        if self._previous is not None and np.array_equal(rows, self._previous) and np.ptp(rows):
+            raise TransientDeviceError(
+                "The camera sent the same image twice.", "Unplug the camera for a moment."
+            )
+        self._previous = rows
+        self.hooks.on_frame(frame)
+        return frame

@@ -1,0 +1,77 @@
+"""Pulls the station's newest frame and fit on a timer, and turns them into pictures."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from ....core.frames import SensorFormat
+from ....reconstruction.display.framing import FramePreview, Window, preview_frame
+from ....reconstruction.display.layers import Layer, map_layer
+from ....reconstruction.sweep.live_fit import LiveFit
+from ..stations import Station
+from ..workers import Worker
+
+POLL_MS = 10
+
+
+class Previewer(QObject):
+    previewed = Signal(object)
+    """A `FramePreview`."""
+    converged = Signal(object, object)
+    """The DoLP and AoLP layers so far, and the full frame's shape."""
+
+    def __init__(self, station: Station, parent: QObject) -> None:
+        super().__init__(parent)
+        self.visible_window: Callable[[], Window | None] = lambda: None
+        self.mark_clipping = True
+        self._station = station
+        self._shown_frame: object = None
+        self._shown_fit: tuple[LiveFit, int] | None = None
+        self.worker = Worker("preview", self)
+        self.worker.submit(_warm_up)
+        self._timer = QTimer(self, interval=POLL_MS, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._pull)
+        self._timer.start()
+
+    def close(self) -> None:
+        self._timer.stop()
+        self.worker.close()
+
+    def _pull(self) -> None:
+        frame, sensor, fit = (
+            self._station.newest_frame,
+            self._station.sensor,
+            self._station.live_fit,
+        )
+        if self.worker.busy or sensor is None:
+            return
+        if frame is not None and frame is not self._shown_frame:
+            self._shown_frame = frame
+            window, mark = self.visible_window(), self.mark_clipping
+
+            def preview() -> FramePreview:
+                return preview_frame(frame.pixels, sensor, window, mark)
+
+            self.worker.submit(preview, self.previewed.emit)
+        if fit and fit.frames and (fit, fit.frames) != self._shown_fit:
+            self._shown_fit = fit, fit.frames
+
+            def deliver(layers: list[Layer]) -> None:
+                if layers and fit is self._station.live_fit:
+                    self.converged.emit(layers, fit.frame_shape)
+
+            self.worker.submit(lambda: _polarization_layers(fit), deliver)
+
+
+def _polarization_layers(fit: LiveFit) -> list[Layer]:
+    maps = fit.maps()
+    return [map_layer(maps, name) for name in ("dolp", "aolp")] if maps else []
+
+
+def _warm_up() -> None:
+    """Load the compiled kernels and colour tables before the first sweep needs them."""
+    fit = LiveFit(SensorFormat(bayer="RGGB", black_dn=0, white_dn=4095))
+    for angle_deg in (0, 60, 120):
+        fit.add(np.ones((4, 4), np.uint16), angle_deg)
+    _polarization_layers(fit)

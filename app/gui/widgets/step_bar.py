@@ -1,0 +1,153 @@
+"""The bar that always says what is happening, and offers only what can be done next."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction, QHideEvent, QKeySequence, QShowEvent
+from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QStackedWidget, QWidget
+
+from .basic import ElidedLabel, button, column, label, restyle, row
+from .notice import Notice
+
+Stage = Literal["connect", "framing", "sweep", "review"]
+GO = ("Space", "F5")
+"""The keys of whichever command moves the work on. F5 works while a text field has the focus."""
+
+Commands = dict[str, tuple[str, tuple[str, ...], str]]
+"""By name: its text, its keys and its tooltip."""
+COMMANDS: Commands = {
+    "meter": ("Meter across angles", ("M",), "Choose an exposure at which no angle clips."),
+    "undo": ("Undo", ("Ctrl+Z",), "Take back the last decision."),
+    "start": ("Start sweep", (*GO, "N"), "Capture this scene. While typing in a field, press F5."),
+    "pause": ("Pause", ("P",), "Hold the sweep after this frame."),
+    "continue": ("Continue", (*GO, "P"), "Go on with the sweep."),
+    "stop": ("Stop", ("Esc",), "Stop now. The frames are kept, and the sweep can be resumed."),
+    "skip": ("Skip", ("S",), "Go on without this step."),
+    "hand": ("Do it for me", ("H",), "A simulated hand moves the polarizer, and confirms."),
+    "done": ("Done", GO, "It is done: check it from the image."),
+    "reject": ("Reject…", ("X",), "Mark the capture as rejected, with a reason."),
+    "retake_rgb": ("Retake RGB", ("G",), "Take only the polarizer-off frame again."),
+    "retake": ("Retake", ("R",), "Reject this capture, and sweep the same scene again."),
+    "keep": ("Keep", (*GO, "K"), "Keep it, and frame the next scene."),
+    "leave": ("Not now", ("Esc",), "Go on without this; a partial sweep stays in the library."),
+    "reconnect": ("Reconnect", GO, "Open the devices again."),
+    "recover": ("Reconnect and resume", GO, "Open the devices again, and finish the sweep."),
+    "resume": ("Resume", GO, "Check that the scene is unchanged, and finish the sweep."),
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    """`running` means that a procedure has the devices; `share` is its progress from 0 to 1."""
+
+    stage: Stage
+    title: str
+    detail: str = ""
+    commands: tuple[str, ...] = ()
+    tone: str = ""
+    running: bool = False
+    share: float | None = None
+    advised: str = ""
+    """A command that takes the space bar from the one that usually has it."""
+
+
+class StepBar(QFrame):
+    commanded = Signal(str)
+
+    def __init__(self, commands: Commands = COMMANDS) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.setMinimumHeight(76)
+        self.title = ElidedLabel("title")
+        self.detail = label(wrap=True)
+        self.progress = QProgressBar(textVisible=False, maximum=1000)
+        layout = row(column(self.title, self.detail, self.progress, spacing=3))
+        layout.setContentsMargins(14, 8, 14, 8)
+        layout.setStretch(0, 1)
+        layout.addSpacing(12)
+        self.commands: dict[str, QAction] = {}
+        self.buttons: dict[str, QPushButton] = {}
+        self._described, self._advised = commands, ""
+        for name, (text, _, hint) in commands.items():
+            action = self.commands[name] = QAction(text, self, autoRepeat=False, enabled=False)
+            action.triggered.connect(lambda _=False, name=name: self.commanded.emit(name))
+            if name != "meter":  # its button stands among the camera's controls
+                self.buttons[name] = restyle(
+                    button(text, partial(self._click, action), hint), large=True
+                )
+                layout.addWidget(self.buttons[name])
+        self.setLayout(layout)
+        self._assign_keys()
+
+    def _click(self, action: QAction) -> None:
+        if focused := self.window().focusWidget():
+            focused.clearFocus()  # commits what is being typed, and gives the space bar back
+        action.trigger()
+
+    def _assign_keys(self) -> None:
+        for name, (text, keys, _) in self._described.items():
+            if name == self._advised:
+                keys = (*GO, *(key for key in keys if key not in GO))
+            elif self._advised:
+                keys = tuple(key for key in keys if key not in GO) or keys
+            self.commands[name].setShortcuts([QKeySequence(key) for key in keys])
+            if made := self.buttons.get(name):
+                restyle(made, role="primary" * (keys[0] == GO[0])).setText(f"{text} ({keys[0]})")
+
+    def show_step(self, step: Step, keys_active: bool) -> None:
+        if step.advised != self._advised:
+            self._advised = step.advised
+            self._assign_keys()
+        self.title.setText(step.title)
+        self.detail.setText(step.detail)
+        self.detail.setVisible(bool(step.detail))
+        self.progress.setVisible(step.share is not None)
+        self.progress.setValue(round(1000 * (step.share or 0)))
+        restyle(self, tone=step.tone)
+        for name, action in self.commands.items():
+            action.setEnabled(keys_active and name in step.commands)
+        for name, made in self.buttons.items():
+            made.setVisible(name in step.commands)
+
+
+class StepPage(QWidget):
+    """A page that shows one of its stages above the step bar, starting with `connect`."""
+
+    step_changed = Signal()
+
+    def __init__(self, commands: Commands) -> None:
+        super().__init__()
+        self.bar = StepBar(commands)
+        self.offer = Notice()
+        self.step = Step("connect", "")
+        self._stages: dict[Stage, QWidget] = {}
+        self._stack = QStackedWidget()
+        layout = column(self.offer, self._stack, self.bar)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    def set_stages(self, stages: dict[Stage, QWidget]) -> None:
+        self._stages = stages
+        for stage in stages.values():
+            self._stack.addWidget(stage)
+        self.show_step(self.step)
+
+    def show_step(self, step: Step) -> None:
+        arrived, self.step = step.stage != self.step.stage, step
+        self._stack.setCurrentWidget(self._stages[step.stage])
+        self._stages["connect"].setEnabled(not step.running)
+        self.bar.setVisible(bool(step.title))
+        self.bar.show_step(step, self.isVisible())
+        if arrived and self.isVisible():
+            self.setFocus()  # not a text field, which would swallow the space bar
+        self.step_changed.emit()
+
+    def showEvent(self, event: QShowEvent, /) -> None:
+        self.bar.show_step(self.step, True)
+        self.setFocus()
+
+    def hideEvent(self, event: QHideEvent, /) -> None:
+        """On another page, the space bar must not start a sweep, nor Esc stop one."""
+        self.bar.show_step(self.step, False)

@@ -1,0 +1,1 @@
+"""Lenses and camera poses, from images of a printed board."""

@@ -1,0 +1,196 @@
+"""Calibration boards: their BOARD strings, their corners, and how to print them."""
+
+import io
+import re
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ...core.errors import InputError
+
+COUNT_LIMITS = (3, 60)
+SQUARE_LIMITS_MM = (0.1, 1000.0)
+MARKER_SHARE_LIMITS = (0.3, 0.95)
+PAPERS_MM = {
+    "A4": (297, 210),
+    "A3": (420, 297),
+    "A2": (594, 420),
+    "A1": (841, 594),
+    "A0": (1189, 841),
+}
+MARGIN_MM, FOOTER_MM, RULER_MM = 12, 14, 100
+_DICTIONARIES = {
+    name.upper(): getattr(cv2.aruco, name) for name in dir(cv2.aruco) if name.startswith("DICT_")
+}
+_COUNTS, _LENGTH = r"([0-9]{1,6})x([0-9]{1,6})", r"([0-9]{1,9}\.?[0-9]*|\.[0-9]+)(?:mm)?"
+_FORMS = (
+    "Write chessboard:9x6:25 (inner corners, square in mm) or charuco:11x7:24:17:DICT_4X4_50 "
+    "(squares, square and marker in mm, dictionary)."
+)
+
+
+@dataclass(frozen=True)
+class Board:
+    """`columns` and `rows` count squares. A plain chessboard has no `dictionary`."""
+
+    columns: int
+    rows: int
+    square_mm: float
+    marker_mm: float = 0.0
+    dictionary: str = ""
+
+    @property
+    def text(self) -> str:
+        if not self.dictionary:
+            return f"chessboard:{self.columns - 1}x{self.rows - 1}:{self.square_mm:.12g}"
+        lengths = f"{self.square_mm:.12g}:{self.marker_mm:.12g}"
+        return f"charuco:{self.columns}x{self.rows}:{lengths}:{self.dictionary}"
+
+    @property
+    def size_m(self) -> tuple[float, float]:
+        return self.columns * self.square_mm / 1000, self.rows * self.square_mm / 1000
+
+    @property
+    def grid(self) -> np.ndarray:
+        """(n, 2) inner corners by id, in squares from the top left outer corner."""
+        places = np.meshgrid(np.arange(1.0, self.columns), np.arange(1.0, self.rows))
+        return np.dstack(places).reshape(-1, 2)
+
+    @property
+    def points_m(self) -> np.ndarray:
+        """(n, 3) inner corners by id: x right, y down, z = 0."""
+        return np.pad(self.grid * self.square_mm / 1000, ((0, 0), (0, 1)))
+
+    @property
+    def markers(self) -> cv2.aruco.Dictionary:
+        return cv2.aruco.getPredefinedDictionary(_DICTIONARIES[self.dictionary])
+
+    def white_squares(self, legacy: bool = False) -> np.ndarray:
+        """(m, 2) column and row by marker id. Old boards of even height begin with white."""
+        rows, columns = np.indices((self.rows, self.columns))
+        is_white = (rows + columns) % 2 != (legacy and self.rows % 2 == 0)
+        return np.argwhere(is_white)[:, ::-1]
+
+    def renumberings(self) -> list[np.ndarray]:
+        """Maps from id to id for each turn of the board that a camera could mistake for none."""
+        ids = np.arange(len(self.grid)).reshape(self.rows - 1, self.columns - 1)
+        quarters = (0,) if self.dictionary else range(4) if self.rows == self.columns else (0, 2)
+        return [np.rot90(ids, count).ravel() for count in quarters]
+
+
+DEFAULT_BOARD = Board(11, 7, 24.0, 17.0, "DICT_4X4_50")
+
+
+def parse_board(text: str) -> Board:
+    """
+    >>> parse_board(" Chessboard: 9 × 6 : 24,5").text
+    'chessboard:9x6:24.5'
+    """
+    plain = re.sub(r"\s*([:x]|mm)\s*", r"\1", text.strip().lower().replace("×", "x"))
+    plain = plain.replace(",", ".")
+    if found := re.fullmatch(f"chessboard:{_COUNTS}:{_LENGTH}", plain):
+        board = Board(int(found[1]) + 1, int(found[2]) + 1, round(float(found[3]), 6))
+    elif found := re.fullmatch(rf"charuco:{_COUNTS}:{_LENGTH}:{_LENGTH}:(?:dict_)?(\w+)", plain):
+        square_mm, marker_mm = (round(float(length), 6) for length in found.group(3, 4))
+        name = f"DICT_{found[5].upper()}"
+        board = Board(int(found[1]), int(found[2]), square_mm, marker_mm, name)
+    else:
+        raise InputError(f"'{text}' does not describe a board.", _FORMS)
+    least, most = COUNT_LIMITS
+    if not all(least <= int(count) <= most for count in found.group(1, 2)):
+        raise InputError(
+            f"A board of {found[1]} × {found[2]} cannot be used.",
+            f"Give counts from {least} to {most}.",
+        )
+    least, most = SQUARE_LIMITS_MM
+    if not least <= board.square_mm <= most:
+        raise InputError(
+            f"Squares of {board.square_mm:g} mm cannot be used.",
+            f"Give their side in millimetres, from {least:g} to {most:g}.",
+        )
+    if board.dictionary:
+        _require_markers(board)
+    return board
+
+
+def _require_markers(board: Board) -> None:
+    least, most = MARKER_SHARE_LIMITS
+    if not least <= board.marker_mm / board.square_mm <= most:
+        raise InputError(
+            f"Markers of {board.marker_mm:g} mm do not suit squares of {board.square_mm:g} mm.",
+            f"Give the square first, then a marker of {least:g} to {most:g} times its side.",
+        )
+    if board.dictionary not in _DICTIONARIES:
+        raise InputError(
+            f"{board.dictionary} is not a dictionary of markers.",
+            f"Use one of {', '.join(_DICTIONARIES)}.",
+        )
+    needed, held = len(board.white_squares()), len(board.markers.bytesList)
+    if needed > held:
+        raise InputError(
+            f"The board needs {needed} markers, and {board.dictionary} holds {held}.",
+            "Name a larger dictionary, such as DICT_4X4_1000, or fewer squares.",
+        )
+
+
+def _black_boxes(board: Board) -> np.ndarray:
+    """(n, 4) left, top, right and bottom of all that is black, in squares."""
+    boxes = [
+        (column, row, column + 1, row + 1)
+        for row in range(board.rows)
+        for column in range(row % 2, board.columns, 2)
+    ]
+    if board.dictionary:
+        markers, share = board.markers, board.marker_mm / board.square_mm
+        cells = markers.markerSize + 2
+        steps = (1 - share) / 2 + share * np.arange(cells + 1) / cells
+        for marker, (column, row) in enumerate(board.white_squares()):
+            xs, ys = column + steps, row + steps
+            black = np.argwhere(markers.generateImageMarker(marker, cells) == 0)
+            boxes += [(xs[x], ys[y], xs[x + 1], ys[y + 1]) for y, x in black]
+    return np.array(boxes, float)
+
+
+def board_image(board: Board, px_per_square: int) -> np.ndarray:
+    """(h, w) uint8 of exactly `board.size_m`, without a margin."""
+    image = np.full((board.rows * px_per_square, board.columns * px_per_square), 255, np.uint8)
+    for left, top, right, bottom in np.rint(_black_boxes(board) * px_per_square).astype(int):
+        image[top:bottom, left:right] = 0
+    return image
+
+
+def paper_for(board: Board) -> tuple[str, int, int]:
+    """The smallest paper from A4 up: its name, and its width and height in mm."""
+    width_mm, height_mm = 1000 * np.array(board.size_m) + 2 * MARGIN_MM + (0, FOOTER_MM)
+    for name, sides in PAPERS_MM.items():
+        for across_mm, down_mm in (sides, sides[::-1]):
+            if width_mm <= across_mm and height_mm <= down_mm:
+                return name, across_mm, down_mm
+    raise InputError(f"{board.text} does not fit on A0 paper.", "Use fewer or smaller squares.")
+
+
+def board_pdf(board: Board) -> bytes:
+    """One page at true scale, with a ruler and the BOARD string."""
+    from matplotlib.figure import Figure
+    from matplotlib.patches import PathPatch
+    from matplotlib.path import Path
+
+    _, width_mm, height_mm = paper_for(board)
+    figure = Figure(figsize=(width_mm / 25.4, height_mm / 25.4))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width_mm), ylim=(height_mm, 0))
+    axes.set_axis_off()
+    origin_mm = ((width_mm, height_mm - FOOTER_MM) - 1000 * np.array(board.size_m)) / 2
+    outlines = _black_boxes(board)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+    # One path, so that no hairlines show between the cells of a marker.
+    path = Path.make_compound_path_from_polys(origin_mm + outlines * board.square_mm)
+    axes.add_artist(PathPatch(path, facecolor="black", linewidth=0, snap=False))
+    base_mm = height_mm - MARGIN_MM
+    ticks_mm = MARGIN_MM + np.arange(0, RULER_MM + 1, 10)
+    axes.vlines(ticks_mm, base_mm - 3, base_mm, "black", linewidth=0.5)
+    axes.hlines(base_mm, ticks_mm[0], ticks_mm[-1], "black", linewidth=0.5)
+    caption = f"Print at 100 %: the ruler must measure {RULER_MM} mm.\n{board.text}"
+    axes.text(ticks_mm[-1] + 5, base_mm, caption, fontsize=8)
+    pdf = io.BytesIO()
+    figure.savefig(pdf, format="pdf", metadata={"Title": board.text, "CreationDate": None})
+    return pdf.getvalue()

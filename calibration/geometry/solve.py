@@ -1,0 +1,292 @@
+"""The lenses and places of two or three cameras, from their sightings of a board."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core.calibration import CameraCalibration
+from ...core.checks import Check
+from ...core.errors import InputError
+from ...core.rig import ROLES
+from .board import Board
+from .bundle import LENS, POSE, Bundle, Observation, lens_vector, pose_matrix, pose_vector
+from .checks import accuracy_checks, error_limit_px, order_checks
+from .pose import board_normals, board_pose, is_usable, project_points, rough_camera
+from .screening import Slip, without_outliers, worst_slip
+from .sighting import Sighting
+
+__all__ = ["GeometryResult", "board_pose", "check_view", "project_points", "solve_geometry"]
+
+MIN_VIEWS, ADVISED_VIEWS, MIN_SHARED_VIEWS = 5, 8, 3
+MIN_TILT_SPREAD_DEG = 10
+MIN_BASELINE_M = 1e-4
+
+
+@dataclass(frozen=True)
+class GeometryResult:
+    cameras: tuple[CameraCalibration, ...]
+    """In the frame of the middle camera of three, or of the first of two."""
+    checks: tuple[Check, ...]
+    used: tuple[int, ...] = ()
+    """The indices of the views that the solution rests on."""
+
+
+def solve_geometry(
+    views: Sequence[Sequence[Sighting | None]],
+    board: Board,
+    shape: Sequence[int],
+    *,
+    names: Sequence[str] | None = None,
+    in_a_row: bool = False,
+    labels: Sequence[str] | None = None,
+) -> GeometryResult:
+    """From `views[pose][camera]`, in the order taken, in images of (H, W) pixels.
+
+    Views that allow no solution raise `InputError`; a bad solution has failed checks. Messages
+    call the cameras by their `names` and the views by their `labels`, or count them from 1.
+    """
+    counts = {len(view) for view in views}
+    if not views:
+        raise InputError("There are too few views: none.", "Take 12 or more of the board.")
+    if counts not in ({2}, {3}) or (names and {len(names)} != counts):
+        raise InputError("Each view needs the same two or three cameras.", "Give one entry each.")
+    count = len(views[0])
+    names = names or (ROLES if count == 3 else ("first", "second"))
+    labels = labels or [str(index + 1) for index in range(len(views))]
+    alone = [_solve_alone(views, camera, board, shape, names[camera]) for camera in range(count)]
+    noise_px = float(np.sqrt(np.mean([bundle.rms_px(own) ** 2 for bundle, own in alone])))
+    bundle, kept = _joined(alone, board, names)
+    bundle, bumps = replace(bundle, noise_px=noise_px), []
+    while True:
+        bundle = bundle.adjusted(kept, soft_px=max(3 * noise_px, 0.1))
+        slip = worst_slip(bundle, kept, noise_px)
+        if slip is None:
+            break
+        rest = _without(kept, slip)
+        if slip.lasting:
+            bumps.append(_bump_check(slip, names, labels))
+        fewest = min(sum(seen.camera == camera for seen in rest) for camera in range(count))
+        if fewest < MIN_SHARED_VIEWS or len(bumps) > 2:
+            raise InputError(
+                "The cameras disagree on where the board was in most views.",
+                "Check that views of one number were taken together, and that no camera is loose.",
+            )
+        kept = rest
+    bundle = bundle.adjusted(kept)
+    positions = bundle.positions_m
+    if min(np.linalg.norm(positions - np.roll(positions, 1, 0), axis=1)) < MIN_BASELINE_M:
+        raise InputError("Two cameras show the same pictures.", "Give each camera's own, once.")
+    cameras = tuple(
+        bundle.camera(index).model_copy(
+            update={
+                "rms_px": bundle.rms_px([seen for seen in kept if seen.camera == index]),
+                "distance_mm": 1000 * float(np.linalg.norm(positions[index] - positions[0])),
+            }
+        )
+        for index in range(count)
+    )
+    checks = [*bumps[:1], *order_checks(bundle, names, in_a_row)]
+    if not bumps:
+        checks.append(_views_check(views, kept, board, names, labels))
+    checks += accuracy_checks(bundle, kept, shape, names)
+    return GeometryResult(cameras, tuple(checks), tuple(sorted({seen.view for seen in kept})))
+
+
+def _observation(sighting: Sighting, board: Board, view: int, camera: int) -> Observation:
+    ids = np.array(sighting.ids)
+    return Observation(view, camera, ids, board.points_m[ids], np.array(sighting.corners_px))
+
+
+def _pose_of(sighting: Sighting, board: Board, camera: CameraCalibration) -> np.ndarray:
+    return np.vstack([np.column_stack(board_pose(sighting, board, camera)), (0, 0, 0, 1)])
+
+
+def _renumbered(seen: Observation, ids: np.ndarray, board: Board) -> Observation:
+    return replace(seen, ids=ids[seen.ids], points_m=board.points_m[ids[seen.ids]])
+
+
+def _solve_alone(
+    views: Sequence[Sequence[Sighting | None]],
+    camera: int,
+    board: Board,
+    shape: Sequence[int],
+    name: str,
+) -> tuple[Bundle, list[Observation]]:
+    found = {
+        index: one
+        for index, view in enumerate(views)
+        if (one := view[camera]) and is_usable(one, board)
+    }
+    if len(found) < MIN_VIEWS:
+        raise InputError(
+            f"There are too few views: camera '{name}' shows the board in {len(found)} of "
+            f"{len(views)}, and {MIN_VIEWS} are needed.",
+            "Take 12 or more, sharp and well lit."
+            if found
+            else f"Check that the lens is uncovered and that the board is {board.text}. "
+            "A chessboard counts its inner corners, a ChArUco board its squares.",
+        )
+    rough = rough_camera(list(found.values()), board, shape)
+    _require_tilts(board_normals(list(found.values()), board, rough))
+    boards = np.zeros((len(views), POSE))
+    for index, one in found.items():
+        boards[index] = pose_vector(_pose_of(one, board, rough))
+    own = [_observation(one, board, index, 0) for index, one in found.items()]
+    bundle = Bundle(np.r_[lens_vector(rough), np.zeros(POSE)][None], boards)
+    bundle = bundle.adjusted(own, soft_px=error_limit_px(shape) / 2)
+    own = without_outliers(bundle, own, board)
+    if len(own) < MIN_SHARED_VIEWS:
+        raise InputError(f"No lens explains the views of '{name}'.", "Use a flat, rigid board.")
+    bundle = replace(bundle, noise_px=bundle.rms_px(own)).adjusted(own)
+    _require_tilts(np.array([pose_matrix(bundle.boards[seen.view])[:3, 2] for seen in own]))
+    return bundle, own
+
+
+def _require_tilts(normals: np.ndarray) -> None:
+    spread_deg = np.degrees(np.arccos(np.clip(normals @ normals.T, -1, 1).min()))
+    if spread_deg < MIN_TILT_SPREAD_DEG:
+        kind = "frontal" if np.median(normals[:, 2]) > 0.97 else "parallel"
+        raise InputError(
+            f"The views are all {kind}: the board's tilt changes by only {spread_deg:.0f}°, so "
+            "focal length cannot be told from distance.",
+            "Add views with the board tilted by about 30° to the left, right, top and bottom.",
+        )
+
+
+def _joined(
+    alone: Sequence[tuple[Bundle, list[Observation]]], board: Board, names: Sequence[str]
+) -> tuple[Bundle, list[Observation]]:
+    """A first guess of the rig, with a chessboard's corners numbered alike in all cameras."""
+    reference, orders, points = len(alone) // 3, board.renumberings(), board.points_m
+    # Each takes the renumbered board's frame to that of the board as it was numbered.
+    flips = [np.eye(4) for _ in orders]
+    for flip, ids in zip(flips, orders, strict=True):
+        fit = np.linalg.lstsq(np.c_[points[ids, :2], np.ones(len(ids))], points[:, :2], rcond=None)
+        flip[:2, [0, 1, 3]] = fit[0].T
+    outline = np.c_[points, np.ones(len(points))][[0, board.columns - 2, -1]].T
+    cameras = np.array([bundle.cameras[0] for bundle, _ in alone])
+    first, own = alone[reference]
+    boards = {seen.view: pose_matrix(first.boards[seen.view]) for seen in own}
+    kept = [replace(seen, camera=reference) for seen in own]
+    others = [index for index in range(len(alone)) if index != reference]
+    for index in sorted(others, key=lambda i: -sum(seen.view in boards for seen in alone[i][1])):
+        bundle, own = alone[index]
+        shared = [seen.view for seen in own if seen.view in boards]
+        if len(shared) < MIN_SHARED_VIEWS:
+            raise InputError(
+                f"There are too few views that '{names[index]}' shares with the others: "
+                f"{len(shared)}, and {MIN_SHARED_VIEWS} are needed.",
+                "Hold the board where all cameras see it, and number its views alike.",
+            )
+        seen_at = np.array([pose_matrix(bundle.boards[view]) @ flips for view in shared])
+        known = np.array([boards[view] for view in shared])[:, None]
+        guesses = (seen_at @ np.linalg.inv(known)).reshape(-1, 4, 4)
+        # (guess, view, flip); the guess that most views agree with wins.
+        gaps = np.abs((guesses[:, None, None] @ known - seen_at) @ outline).sum((-1, -2))
+        best = np.median(gaps.min(2), axis=1).argmin()
+        cameras[index, LENS:] = pose_vector(guesses[best])
+        chosen = dict(zip(shared, gaps[best].argmin(1), strict=True))
+        for seen in own:
+            ids = orders[chosen.get(seen.view, 0)]
+            kept.append(replace(_renumbered(seen, ids, board), camera=index))
+            pose = np.linalg.inv(guesses[best]) @ pose_matrix(bundle.boards[seen.view])
+            boards.setdefault(seen.view, pose)
+    poses = [pose_vector(boards.get(view, np.eye(4))) for view in range(len(first.boards))]
+    return Bundle(cameras, np.array(poses), reference), kept
+
+
+def _without(observations: Sequence[Observation], slip: Slip) -> list[Observation]:
+    """Drops a spoilt view whole, or the shorter side of a bump."""
+    views = {seen.view for seen in observations}
+    dropped = {slip.observations[0].view}
+    if slip.lasting:
+        later = {view for view in views if view >= slip.observations[0].view}
+        dropped = min(views - later, later, key=len)
+    return [seen for seen in observations if seen.view not in dropped]
+
+
+def _bump_check(slip: Slip, names: Sequence[str], labels: Sequence[str]) -> Check:
+    first = slip.observations[0]
+    # Of two cameras, either may be the one that moved.
+    who = f"'{names[first.camera]}'" if len(names) == 3 else f"'{names[0]}' or '{names[1]}'"
+    return Check(
+        name="Steadiness",
+        status="fail",
+        detail=f"Camera {who} was bumped: it moved just before view {labels[first.view]}.",
+        remedy="Tighten its mount and relieve its cable, then take the views again.",
+    )
+
+
+def _views_check(
+    views: Sequence[Sequence[Sighting | None]],
+    kept: Sequence[Observation],
+    board: Board,
+    names: Sequence[str],
+    labels: Sequence[str],
+) -> Check:
+    used = {seen.view for seen in kept}
+    usable = [[one for one in view if one and is_usable(one, board)] for view in views]
+    found = [index for index, view in enumerate(usable) if view]
+    spoilt = [index for index in found if index not in used]
+    corners = sum(len(one.ids) for index in used for one in usable[index])
+    detail = f"{len(used)} of {len(views)} views are used, with "
+    detail += f"{sum(len(seen.ids) for seen in kept)} of their {corners} corners."
+    if spoilt:
+        detail += f" Dropped as outliers: {', '.join(labels[index] for index in spoilt)}."
+    fewest = min(sum(seen.camera == camera for seen in kept) for camera in range(len(names)))
+    if len(spoilt) > 0.4 * len(found):
+        status, remedy = "fail", "Look for a loose camera, or views that were not taken together."
+    elif found[-1] in spoilt:
+        status, remedy = "warn", "A camera may have been bumped before the last view: add two more."
+    elif fewest < ADVISED_VIEWS:
+        status, remedy = "warn", f"One camera has only {fewest} views: take 12 or more."
+    else:
+        status, remedy = "ok", ""
+    return Check(name="Views", status=status, detail=detail, remedy=remedy)
+
+
+def check_view(
+    sightings: Sequence[Sighting | None], board: Board, cameras: Sequence[CameraCalibration]
+) -> Check:
+    """Whether one pose of the board still explains what all the cameras see."""
+    names = ROLES if len(cameras) == 3 else ("first", "second")
+    found = [one for one in sightings if one and is_usable(one, board)]
+    if len(found) < len(cameras):
+        blind = [n for n, one in zip(names, sightings, strict=True) if not is_usable(one, board)]
+        detail = f"The board is not seen by: {', '.join(blind)}."
+        return Check.judged("Geometry", False, detail, "Uncover each lens, and show it to all.")
+    rows, reference = [], len(cameras) // 3
+    for camera in cameras:
+        turn = np.array(camera.rotation, float)
+        pose = pose_vector(np.c_[turn, -turn @ camera.position_m])
+        rows.append(np.r_[lens_vector(camera), pose])
+    to_rig = np.linalg.inv(pose_matrix(rows[reference][LENS:]))
+    pose = pose_vector(to_rig @ _pose_of(found[reference], board, cameras[reference]))
+    bundle = Bundle(np.array(rows), pose[None], reference)
+    seen = [
+        min(
+            (
+                _renumbered(_observation(one, board, 0, index), ids, board)
+                for ids in board.renumberings()
+            ),
+            key=lambda option: bundle.rms_px([option]),
+        )
+        for index, one in enumerate(found)
+    ]
+
+    def error_px(some: Sequence[Observation]) -> float:
+        posed = bundle.adjusted(some, boards_only=True)
+        return max(float(np.median(posed.misses_px(one))) for one in some)
+
+    miss_px = error_px(seen)
+    limit_px = max(0.25, cameras[reference].cx / 4000, *(2.5 * (c.rms_px or 0) for c in cameras))
+    detail = f"The cameras agree on the board to {miss_px:.2f} px (limit {limit_px:.2f})."
+    if miss_px > limit_px:
+        detail = detail.replace("agree on the board to", "disagree on the board by")
+        without = [error_px([one for one in seen if one is not left]) for left in seen]
+        best, second = np.argsort(without)[:2]
+        if len(cameras) == 3 and without[best] < min(limit_px, without[second] / 2):
+            detail += f" The {names[best]} camera seems to have moved."
+    remedy = "A camera was bumped, swapped or refocused, or the board is bent: calibrate again."
+    return Check.judged("Geometry", miss_px <= limit_px, detail, remedy)

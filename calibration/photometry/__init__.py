@@ -1,0 +1,1 @@
+"""Dark levels, flat fields and colour matrices."""

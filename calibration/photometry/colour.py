@@ -1,0 +1,119 @@
+"""The colour matrix that makes a side camera read half the middle one."""
+
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+
+from ...core.calibration import IDENTITY, Matrix
+from ...core.checks import Check
+from .chart import patch_centres
+from .chart_colours import IS_GREY, PATCH_NAMES
+from .patches import CLIPPED, MISPLACED, TOO_DARK, Patches, measure_patches
+
+__all__ = ["Patches", "fit_colour", "measure_patches", "patch_centres"]
+
+MIN_PATCHES, MIN_GREYS, MAX_CLIPPED = 12, 3, 3
+MIN_OUTLIER_MISFIT = 0.015
+MAX_FALSE_DOLP, MAX_GREY_DOLP = 0.025, 0.01
+GLARE = "glare, seen as a mismatch between the cameras"
+_AGAINST_GLARE = (
+    "Light the chart evenly from the sides and tilt it away from reflections; if that does not "
+    "help, take the dark and flat fields again."
+)
+
+
+def fit_colour(side: Patches, middle: Patches, name: str) -> tuple[Matrix, Check]:
+    """At equal exposures, `matrix @ side` is half of `middle`, unless the check fails."""
+
+    def refused(detail: str, remedy: str) -> tuple[Matrix, Check]:
+        return IDENTITY, Check(name=name, status="fail", detail=detail, remedy=remedy)
+
+    source, target = np.array(side.means), np.array(middle.means) / 2
+    pairs = zip(side.rejected, middle.rejected, strict=True)
+    reasons = np.array([CLIPPED if CLIPPED in pair else max(pair) for pair in pairs], object)
+    reasons[(reasons == "") & (np.minimum(source.sum(1), target.sum(1)) <= 0)] = TOO_DARK
+    clipped = int(np.sum(reasons == CLIPPED))
+    if clipped > MAX_CLIPPED:
+        where = "the middle" if CLIPPED in middle.rejected else "this"
+        return refused(
+            f"The chart is clipped in {clipped} of its 24 patches, in {where} camera.",
+            "Shorten the exposure until the white patch no longer clips.",
+        )
+    if _is_enough(used := reasons == ""):
+        strengths = np.linalg.svd(source[used] / np.abs(source[used]).max(0).clip(1e-30))[1]
+        if strengths[2] < 0.01 * strengths[0]:
+            return refused(
+                "The chart shows no colours.",
+                "Use white light and colour images; for raw mosaics, state the Bayer pattern.",
+            )
+        reasons[used & ~_agreeing(source, target, used)] = GLARE
+    if not _is_enough(used := reasons == ""):
+        counts = Counter(reasons[~used]).most_common()
+        return refused(
+            f"Too few usable patches: {used.sum()}, {(used & IS_GREY).sum()} of them grey, where "
+            f"{MIN_PATCHES} and {MIN_GREYS} are needed ("
+            + "; ".join(f"{reason}: {count}" for reason, count in counts)
+            + ").",
+            "Put the corners on the centres of dark skin, bluish green, black and white."
+            if counts[0][0] == MISPLACED
+            else "Show the whole chart to all cameras, well exposed and free of reflections.",
+        )
+    overall, grey = _held_out_dolp(source, target, used)
+    detail = (
+        f"False DoLP on held-out patches: {overall:.4f} (limit {MAX_FALSE_DOLP}), on greys "
+        f"{grey:.4f} (limit {MAX_GREY_DOLP}), from {used.sum()} patches."
+    )
+    if not used.all():
+        left_out = (f"{PATCH_NAMES[at]} ({reasons[at]})" for at in np.flatnonzero(~used))
+        detail += f" Left out: {', '.join(left_out)}."
+    red, green, blue = ((a, b, c) for a, b, c in _solved(source, target, used).tolist())
+    check = Check.judged(
+        name, overall <= MAX_FALSE_DOLP and grey <= MAX_GREY_DOLP, detail, _AGAINST_GLARE
+    )
+    if check.status == "ok" and (clipped or used.sum() < 18):
+        remedy = "A shorter exposure would keep the clipped patches." if clipped else _AGAINST_GLARE
+        check = Check(name=name, status="warn", detail=detail, remedy=remedy)
+    return (red, green, blue), check
+
+
+def _is_enough(used: np.ndarray) -> bool:
+    return bool(used.sum() >= MIN_PATCHES and (used & IS_GREY).sum() >= MIN_GREYS)
+
+
+def _solved(source: np.ndarray, target: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Least squares, weighted for shot noise, in which the sum of the greys comes out exactly."""
+    weights = target[used].sum(1, keepdims=True) ** -0.5
+    rows = np.vstack([source[used] * weights, source[used & IS_GREY].sum(0) * weights.max() * 1e3])
+    aims = np.vstack([target[used] * weights, target[used & IS_GREY].sum(0) * weights.max() * 1e3])
+    return np.linalg.lstsq(rows, aims, rcond=None)[0].T
+
+
+def _agreeing(source: np.ndarray, target: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """The patches that one matrix explains, from the best of all matrices through three."""
+    levels = np.abs(target).sum(1)
+    scales = levels + 0.03 * levels[used].max()  # dark patches are noisier
+
+    def misfits(transposed: np.ndarray) -> np.ndarray:
+        return np.abs(source @ transposed - target).sum(-1) / scales
+
+    triples = np.array(list(combinations(np.flatnonzero(used), 3)))
+    trials = misfits(np.linalg.pinv(source[triples]) @ target[triples])
+    rank = int(used.sum()) // 2 + 1
+    misfit = trials[np.sort(trials[:, used])[:, rank].argmin()]
+    kept = used
+    for _ in range(3):
+        kept = used & (misfit <= max(MIN_OUTLIER_MISFIT, 3.5 * np.median(misfit[used])))
+        misfit = misfits(_solved(source, target, kept).T)
+    return kept
+
+
+def _held_out_dolp(source: np.ndarray, target: np.ndarray, used: np.ndarray) -> tuple[float, float]:
+    """RMS false DoLP of patches left out one by one: of all, and of greys by their brightness."""
+    errors = np.zeros(24)
+    for index in np.flatnonzero(used):
+        matrix = _solved(source, target, used & (np.arange(24) != index))
+        errors[index] = (matrix @ source[index]).sum() / target[index].sum() - 1
+    greys = used & IS_GREY
+    grey = np.average(errors[greys] ** 2, weights=target[greys].sum(1))
+    return float(np.mean(errors[used] ** 2) ** 0.5), float(grey**0.5)

@@ -1,0 +1,224 @@
+"""Dark and flat fields: smooth surfaces through a coarse grid of cell means."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.polynomial.legendre import legvander2d
+
+from ...core.bayer import cell_channels
+from ...core.calibration import Grid
+from ...core.checks import Check
+from ...core.errors import InputError
+from ...core.frames import SensorFormat, clip_level_dn, dark_level_dn
+from ...core.model import Model
+
+CELLS = (24, 32)
+MAX_SAMPLES_PER_CELL_SIDE = 16
+DARK_NODES, FLAT_NODES = (7, 9), (25, 33)
+NO_FLAT: Grid = (((1.0, 1.0, 1.0),),)
+# Shares of the sensor's range.
+MAX_LEAK, MAX_DARK_SPREAD, MAX_UNSTATED_BLACK, MIN_FLAT_LEVEL = 0.001, 0.003, 0.1, 0.08
+# Shares of the field's own level.
+MAX_RIPPLE, MAX_BLOTCH, MAX_TEXTURE, MAX_NOISE = 0.007, 0.03, 0.04, 0.15
+PLAUSIBLE_FLAT = (0.1, 1.3)
+MAX_CLIPPED_SHARE = 0.001
+
+
+class FieldSample(Model):
+    """The evidence of some frames of one camera. Counts include the black level."""
+
+    sensor: SensorFormat
+    frames: int
+    means_dn: Grid
+    """Of cells, whose centres `rows` and `columns` give: 0 is the first pixel, 1 the last."""
+    rows: tuple[float, ...]
+    columns: tuple[float, ...]
+    noise_dn: float
+    """Of one pixel in one frame."""
+    error_dn: float
+    """What that noise leaves in one of the means."""
+    texture_dn: float
+    """Scatter within the cells that noise does not explain."""
+    clipped_share: float
+
+    @property
+    def level(self) -> float:
+        """The brightest colour of the brightest cell, from 0 at black to 1 at white."""
+        return (float(np.max(self.means_dn)) - self.sensor.black_dn) / self.sensor.range_dn
+
+
+def sample_field(frames: Sequence[np.ndarray], sensor: SensorFormat) -> FieldSample:
+    """From raw mosaics, or (H, W, 3) images, of one size."""
+    if len({frame.shape for frame in frames}) != 1 or min(frames[0].shape[:2]) < 16:
+        raise InputError(
+            "A field needs frames of one size, at least 16 px each way.", "Take them again."
+        )
+    height, width = frames[0].shape[:2]
+    ys, xs = _sampled_places(height, CELLS[0]), _sampled_places(width, CELLS[1])
+    beside = np.where(xs + 4 <= width, xs + 2, xs - 2)
+    means = np.zeros((len(ys), len(xs), 3))
+    measures = []
+    for frame in frames:
+        for (y, x), channel in np.ndenumerate(cell_channels(sensor.bayer)):
+            plane = frame[..., channel] if frame.ndim == 3 else frame
+            values, others = (_gathered(plane, ys + y, at + x) for at in (xs, beside))
+            mean, variance = _without_strays(values, sensor.range_dn)
+            noise_variance = _without_strays(values - others, sensor.range_dn)[1] / 2
+            # A hot pixel clips alone, a highlight together with its neighbour.
+            clipped = np.minimum(values, others) >= clip_level_dn(sensor.white_dn)
+            measures.append((variance.mean(), noise_variance.mean(), clipped.mean()))
+            means[..., channel] += mean / len(frames) / (2 if channel == 1 else 1)
+    variance, noise_variance, clipped_share = np.mean(measures, 0).tolist()
+    return FieldSample(
+        sensor=sensor,
+        frames=len(frames),
+        means_dn=_as_grid(means, sensor.white_dn),
+        rows=((ys.mean(1) + 0.5) / (height - 1)).round(6).tolist(),
+        columns=((xs.mean(1) + 0.5) / (width - 1)).round(6).tolist(),
+        noise_dn=noise_variance**0.5,
+        error_dn=(noise_variance / (ys.shape[1] * xs.shape[1] * len(frames))) ** 0.5,
+        texture_dn=max(variance - noise_variance, 0) ** 0.5,
+        clipped_share=clipped_share,
+    )
+
+
+def _sampled_places(size_px: int, cells: int) -> np.ndarray:
+    """(cells, samples) even pixel numbers, spread over one side of the image."""
+    pairs = size_px // 2
+    cells = min(cells, max(pairs // 3, 4))
+    count = min(pairs // cells, MAX_SAMPLES_PER_CELL_SIDE)
+    return 2 * np.linspace(0, pairs - 1, cells * count).round().astype(int).reshape(cells, count)
+
+
+def _gathered(plane: np.ndarray, ys: np.ndarray, xs: np.ndarray) -> np.ndarray:
+    values = plane[ys[:, None, :, None], xs[None, :, None, :]].astype(np.float32)
+    return np.nan_to_num(values, posinf=0, neginf=0).reshape(len(ys), len(xs), -1)
+
+
+def _without_strays(values: np.ndarray, range_dn: float) -> tuple[np.ndarray, np.ndarray]:
+    """Mean and variance along the last axis. A median would stick to whole counts."""
+    ordered, count = np.sort(values), values.shape[-1]
+    low, median, high = (ordered[..., [count * quarter // 4]] for quarter in (1, 2, 3))
+    kept = np.abs(values - median) <= 4 * (high - low) + range_dn / 100
+    return values.mean(-1, float, where=kept), values.var(-1, float, ddof=0, where=kept)
+
+
+def _as_grid(values: np.ndarray, scale: float) -> Grid:
+    rounded = values.round(5 - int(np.log10(max(scale, 1e-9)))).tolist()
+    return tuple(tuple((r, g, b) for r, g, b in row) for row in rounded)
+
+
+def _terms(rows: Sequence[float], columns: Sequence[float], degree: int) -> np.ndarray:
+    ys, xs = np.meshgrid(2 * np.array(rows) - 1, 2 * np.array(columns) - 1, indexing="ij")
+    powers = np.arange(degree + 1)
+    wanted = np.add.outer(powers, powers).ravel() <= degree
+    return legvander2d(ys.ravel(), xs.ravel(), [degree, degree])[:, wanted]
+
+
+def _fit(sample: FieldSample, values: np.ndarray, degree: int) -> tuple[np.ndarray, np.ndarray]:
+    """A polynomial's coefficients for each colour, and what it leaves in each cell."""
+    terms, flat = _terms(sample.rows, sample.columns, degree), values.reshape(-1, 3)
+    coefficients = np.linalg.lstsq(terms, flat, rcond=None)[0]
+    return coefficients, flat - terms @ coefficients
+
+
+def _surface(
+    sample: FieldSample, values: np.ndarray, max_degree: int, nodes: tuple[int, int]
+) -> np.ndarray:
+    """The simplest polynomial that explains the cells: needless terms swing in the corners."""
+    fits = [_fit(sample, values, d) for d in range(min(max_degree, min(values.shape[:2]) - 2) + 1)]
+    costs = [
+        rest.size * np.log(np.mean(rest**2) + 1e-14) + terms.size * np.log(rest.size)
+        for terms, rest in fits
+    ]
+    degree = int(np.argmin(costs))
+    rows, columns = (np.linspace(0, 1, count).tolist() for count in nodes)
+    return (_terms(rows, columns, degree) @ fits[degree][0]).reshape(*nodes, 3)
+
+
+def _at_cells(grid: Grid, sample: FieldSample) -> np.ndarray:
+    nodes = np.array(grid)
+    down, across = (
+        np.array([np.interp(places, np.linspace(0, 1, count), unit) for unit in np.eye(count)])
+        for places, count in zip((sample.rows, sample.columns), nodes.shape, strict=False)
+    )
+    return np.einsum("ia,ijc,jb->abc", down, nodes, across, optimize=True)
+
+
+def solve_dark(short: FieldSample, long: FieldSample, name: str) -> tuple[Grid, Check]:
+    """From capped frames at two exposures, or one given twice. `name` heads the check."""
+    sensor = short.sensor
+    if (short.rows, short.columns, sensor) != (long.rows, long.columns, long.sensor):
+        raise InputError("The dark frames differ in size or format.", "Take them again.")
+    means, long_means = np.array(short.means_dn), np.array(long.means_dn)
+    grid = _as_grid(_surface(short, means, 4, DARK_NODES), sensor.white_dn)
+    level_dn, slack_dn = float(means.mean()), 3 * max(short.error_dn, long.error_dn)
+    above_dn = max(level_dn, float(long_means.mean())) - sensor.black_dn
+    # Light grows with the exposure, and has a shape and a colour. The black level has none.
+    growth_dn = float(np.abs(cv2.blur(long_means - means, (3, 3))).max())
+    spread_dn = max(float(np.ptp(cv2.blur(cells, (3, 3)))) for cells in (means, long_means))
+    usual_dn = dark_level_dn(sensor.black_dn, sensor.white_dn)
+    if above_dn > (usual_dn if sensor.black_dn else MAX_UNSTATED_BLACK * sensor.range_dn):
+        seen = f"it reads {above_dn:.4g} DN above black, so its cap seems to be off"
+    elif growth_dn > (limit_dn := MAX_LEAK * sensor.range_dn + slack_dn):
+        seen = f"light leaks in, {growth_dn:.3g} DN in the long exposure (limit {limit_dn:.3g})"
+    elif spread_dn > (limit_dn := MAX_DARK_SPREAD * sensor.range_dn + slack_dn):
+        seen = f"light leaks in, the frame is uneven by {spread_dn:.3g} DN (limit {limit_dn:.3g})"
+    else:
+        detail = f"Dark level {level_dn:.5g} DN, noise {short.noise_dn:.3g} DN."
+        if above_dn <= usual_dn:
+            return grid, Check(name=name, status="ok", detail=detail)
+        remedy = "That is high: check that it is the camera's black level, and not light."
+        return grid, Check(name=name, status="warn", detail=detail, remedy=remedy)
+    remedy = "Put the lens cap on firmly, dim the room, and take the dark frames again."
+    return grid, Check(
+        name=name, status="fail", detail=f"Not dark ({name}): {seen}.", remedy=remedy
+    )
+
+
+def solve_flat(sample: FieldSample, dark: Grid | None, name: str) -> tuple[Grid, Check]:
+    """From frames of an even field. If the check fails, the grid corrects nothing."""
+
+    def refused(seen: str, remedy: str) -> tuple[Grid, Check]:
+        detail = f"No flat field ({name}): {seen}."
+        return NO_FLAT, Check(name=name, status="fail", detail=detail, remedy=remedy)
+
+    sensor = sample.sensor
+    light = np.array(sample.means_dn) - (_at_cells(dark, sample) if dark else sensor.black_dn)
+    levels = np.percentile(light, 90, (0, 1)) / sensor.range_dn
+    if sample.clipped_share > MAX_CLIPPED_SHARE:
+        return refused(
+            f"{sample.clipped_share:.1%} of it is clipped", "Shorten the exposure, or dim the lamp."
+        )
+    if levels.max() < MIN_FLAT_LEVEL or levels.min() < MIN_FLAT_LEVEL / 4:
+        red, green, blue = levels.clip(0)
+        return refused(
+            f"it is too dark, with R, G, B at {red:.0%}, {green:.0%}, {blue:.0%} of the range",
+            "Take the cap off, use white light, and expose to about half of the range.",
+        )
+    logs = np.log(np.maximum(light, sensor.range_dn * 1e-4))
+    # Judged by a stiffer surface than the one kept, which could bend round a shadow.
+    rest = _fit(sample, logs, min(5, min(logs.shape[:2]) - 2))[1].mean(1)
+    mean_dn = float(np.exp(logs).mean())
+    error = sample.error_dn / mean_dn
+    ripple = max(float(np.mean(rest**2)) - error**2 / 3, 0) ** 0.5
+    flat = np.exp(_surface(sample, logs, 8, FLAT_NODES).clip(-50, 50))
+    flat /= flat[FLAT_NODES[0] // 2, FLAT_NODES[1] // 2].copy()
+    measures = (
+        ("ripple", ripple, MAX_RIPPLE),
+        ("a blotch or an edge", float(np.abs(rest).max()), MAX_BLOTCH + 4 * error),
+        ("texture", sample.texture_dn / mean_dn, MAX_TEXTURE),
+        ("grain", sample.noise_dn / mean_dn, MAX_NOISE),
+        ("a rise from the centre", flat.max() - 1, PLAUSIBLE_FLAT[1] - 1),
+        ("a fall from the centre", 1 - flat.min(), 1 - PLAUSIBLE_FLAT[0]),
+    )
+    for what, value, limit in measures:
+        if value > limit:
+            return refused(
+                f"the field is not even, with {what} of {value:.1%} (limit {limit:.1%})",
+                "Fill the whole view with a clean, matte, evenly lit card, or cover the lens "
+                "with a diffuser.",
+            )
+    detail = f"The darkest corner gets {flat.min():.0%} of the centre's light; ripple {ripple:.2%}."
+    return _as_grid(flat, 1), Check(name=name, status="ok", detail=detail)

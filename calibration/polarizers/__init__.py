@@ -1,0 +1,1 @@
+"""The angles and efficiencies of the polarizers, from polarizing film."""

@@ -1,0 +1,106 @@
+"""The sweep's constants: dark level, the polarizer's zero and sense, and the DoLP floor."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ...core.checks import Check
+from ...core.errors import InputError
+from ...core.maps import Maps
+from ...core.model import Model
+from ...reconstruction.analysis.probes import region_statistics
+from ...reconstruction.display.layers import shrunk
+from ...reconstruction.polarization import sum_channels
+
+SEARCH_SIDE_PX = 200
+FILM_DOLP = 0.7
+FLOOR_LIMIT = 0.01
+RECHECK_LIMIT_DEG = 10.0
+
+
+class FilmReading(Model):
+    """`aolp_deg` is in the mount's own angles."""
+
+    window_px: tuple[int, int, int, int]
+    """Top, bottom, left, right."""
+    aolp_deg: float
+    dolp: float
+
+
+def _turn_deg(angle_deg: float) -> float:
+    return (angle_deg + 90) % 180 - 90
+
+
+def read_film(maps: Maps, window_px: Sequence[int] | None = None) -> FilmReading:
+    """In a known window, or else in the largest square of strong, even polarization."""
+    top, bottom, left, right = window_px or _find_film(maps)
+    values = region_statistics(maps, slice(top, bottom), slice(left, right))
+    if values.get("dolp", 0) < FILM_DOLP:
+        raise InputError(
+            "The patch of film is no longer where it was, or the polarizer is out.",
+            "Uncover it and refit the polarizer; if it has moved, repeat the zero and the patch.",
+        )
+    window = top, bottom, left, right
+    return FilmReading(window_px=window, aolp_deg=values["aolp_deg"], dolp=values["dolp"])
+
+
+def _find_film(maps: Maps) -> tuple[int, int, int, int]:
+    small = shrunk(maps, SEARCH_SIDE_PX)
+    directions = np.dstack([np.cos(2 * small.aolp), np.sin(2 * small.aolp)])
+    is_even = np.linalg.norm(cv2.blur(directions, (3, 3)), axis=-1) > 0.995
+    found = np.pad(small.valid & (small.dolp > FILM_DOLP) & is_even, 1).view(np.uint8)
+    room = cv2.distanceTransform(found, cv2.DIST_C, 3)[1:-1, 1:-1]
+    if room.max() < 3:
+        raise InputError(
+            "No polarizing film shows in the image.",
+            "Face it to the camera before something white, and see that the polarizer is fitted.",
+        )
+    scale = maps.dolp.shape[1] / small.dolp.shape[1]
+    row, column = ((at + 0.5) * scale for at in np.unravel_index(room.argmax(), room.shape))
+    reach = 0.6 * float(room.max()) * scale
+    return round(row - reach), round(row + reach), round(column - reach), round(column + reach)
+
+
+def solve_zero(level: FilmReading, tilted: FilmReading) -> tuple[float, bool, Check]:
+    """The zero, and whether the mount turns clockwise. The tilt was counter-clockwise."""
+    zero_deg, turn_deg = _turn_deg(level.aolp_deg), _turn_deg(tilted.aolp_deg - level.aolp_deg)
+    clockwise = turn_deg < 0
+    check = Check.judged(
+        "Zero and sense",
+        10 <= abs(turn_deg) <= 70,
+        f"The polarizer lies along the rows at {zero_deg:.2f}°. The film was tilted by "
+        f"{abs(turn_deg):.0f}°, and rising angles turn {'counter-' * (not clockwise)}clockwise.",
+        "Only a tilt of 10° to 70° shows the sense; aim for 30°.",
+    )
+    return zero_deg, clockwise, check
+
+
+def solve_recheck(then: FilmReading, now: FilmReading) -> tuple[float, Check]:
+    """How far the zero has moved since the fixed patch was first read."""
+    shift_deg = _turn_deg(now.aolp_deg - then.aolp_deg)
+    detail = f"The zero has moved by {shift_deg:+.2f}°."
+    if abs(shift_deg) <= RECHECK_LIMIT_DEG:
+        return shift_deg, Check(name="Zero", status="ok", detail=detail)
+    remedy = "That is much. If the patch itself was turned, repeat the zero and the patch."
+    return shift_deg, Check(name="Zero", status="warn", detail=detail, remedy=remedy)
+
+
+def measure_floor(maps: Maps) -> list[float]:
+    """The DoLP of the mean Stokes values in cells of a matte card, which noise does not raise."""
+    if maps.valid.mean() < 0.9:
+        raise InputError("The card is too dark or clips.", "Let it fill the view, evenly lit.")
+    s0, s1, s2 = (
+        cv2.resize(plane, (6, 6), interpolation=cv2.INTER_AREA)
+        for plane in sum_channels(maps.stokes)
+    )
+    return (np.hypot(s1, s2) / s0).astype(float).round(5).ravel().tolist()
+
+
+def judge_floor(dolp: Sequence[float]) -> Check:
+    return Check.judged(
+        "DoLP floor",
+        float(np.median(dolp)) <= FLOOR_LIMIT,
+        f"The card reads {np.median(dolp):.4f} (limit {FLOOR_LIMIT}), at worst {max(dolp):.4f}.",
+        "Face the card to the camera and light it from beside the lens; let the lamp warm up.",
+    )

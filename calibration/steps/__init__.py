@@ -1,0 +1,1 @@
+"""Each instrument's calibration as a list of steps, with its record and report."""

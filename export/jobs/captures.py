@@ -1,0 +1,132 @@
+"""Which captures a command is to work on, and their maps."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from natsort import natsorted
+
+from ...core.control import NO_CONTROL, RunControl
+from ...core.errors import InputError
+from ...core.maps import Maps
+from ...core.settings import Settings
+from ...storage.capture_layout import truth_path_for, truth_sweep_path_for
+from ...storage.capture_reader import Capture
+from ...storage.entry import may_be_capture
+from ...storage.files import PathLike, reporting_read_errors
+from ...storage.maps_file import read_maps_info
+from ...storage.project import RECORD_NAME, Entry, Project, ProjectRecord, read_entry
+from ...storage.shot_file import AnyCapture, Shot
+from ..processing.choosing import choices_for
+from ..processing.options import AS_CHOSEN, Processing
+from ..processing.products import maps_product, truth_product, with_truth_repaired
+
+Sources = PathLike | Iterable[PathLike]
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """Paths are absolute, and every entry has its `capture` and its `review`."""
+
+    entries: list[Entry]
+    left_out: dict[str, list[Path]]
+    """By reason: rejected, partial, damaged, repeated, not a capture, in a subfolder."""
+    problems: dict[Path, str] = field(default_factory=dict)
+    """What is wrong with each damaged one."""
+
+
+def as_paths(sources: Sources) -> list[Path]:
+    paths = [
+        Path(one) for one in ([sources] if isinstance(sources, str | os.PathLike) else sources)
+    ]
+    for path in paths:
+        with reporting_read_errors(path):
+            path.stat()
+    return [path.absolute() for path in paths]
+
+
+def captures_in(folder: Path) -> list[Path]:
+    return Project(folder, ProjectRecord(), Settings()).capture_paths()
+
+
+def holds_captures(folder: Path) -> bool:
+    entries = map(read_entry, captures_in(folder))
+    return (folder / RECORD_NAME).exists() or any(entry and entry.capture for entry in entries)
+
+
+def _captures_below(folder: Path) -> list[Path]:
+    """Those one folder down, which are not taken, but must not be missed silently."""
+    paths = natsorted(path for path in folder.glob("[!.]*/*") if may_be_capture(path.name))
+    return [path for path in paths if (entry := read_entry(path)) and entry.capture]
+
+
+def gather_captures(paths: Sources, control: RunControl = NO_CONTROL) -> Gathered:
+    """The finished captures that were not rejected, each once. Nothing is written."""
+    files: list[Path] = []
+    below: list[Path] = []
+    for path in as_paths(paths):
+        found = captures_in(path) if path.is_dir() else [path]
+        below += (nested := _captures_below(path))
+        if not (found or (path / RECORD_NAME).exists()):
+            remedy = "Give captures, or a project's folder."
+            raise InputError(
+                f"{path} holds no capture.",
+                f"Name its folders, such as {nested[0].parent}." if nested else remedy,
+            )
+        files += found
+    side_files = {truth_sweep_path_for(path) for path in files}
+    unnamed = natsorted(set(below) - set(files))
+    gathered, seen = Gathered([], {"in a subfolder": unnamed} if unnamed else {}), set[str]()
+    entries: dict[Path, Entry | None] = {}
+    for path in dict.fromkeys(files):
+        control.check()
+        entries[path] = None if path in side_files else read_entry(path)
+    reviews = (entry.review for entry in entries.values() if entry and entry.review)
+    rejected = {review.capture_id for review in reviews if review.decision == "rejected"}
+    for path, entry in entries.items():
+        if entry is None:
+            reason = "not a capture"
+        elif (capture := entry.capture) is None:
+            reason, gathered.problems[path] = "damaged", entry.problem
+        elif capture.header.capture_id in rejected:  # in any copy of it
+            reason = "rejected"
+        elif entry.status == "partial" or (isinstance(capture, Capture) and not capture.done.all()):
+            reason = "partial"
+        elif capture.header.capture_id in seen:
+            reason = "repeated"
+        else:
+            seen.add(capture.header.capture_id)
+            gathered.entries.append(entry)
+            continue
+        gathered.left_out.setdefault(reason, []).append(path)
+    return gathered
+
+
+def bytes_to_process(entries: Iterable[Entry]) -> float:
+    """The memory that the largest of them takes, for `run_jobs`."""
+    needs = [0]
+    for capture in (entry.capture for entry in entries if entry.capture):
+        height, width = capture.header.region.shape
+        needs.append(height * width * (360 if isinstance(capture, Shot) else 200))
+    return 3e8 + max(needs)
+
+
+def maps_for(
+    capture: AnyCapture, options: Processing = AS_CHOSEN, control: RunControl = NO_CONTROL
+) -> Maps:
+    """The maps beside a capture if they are up to date, or else new ones, which are not saved."""
+    choices = choices_for(capture, options)
+    return maps_product(capture, choices, options.weights, control).read_or_make()
+
+
+def truth_for(
+    shot: Shot, options: Processing = AS_CHOSEN, control: RunControl = NO_CONTROL
+) -> Maps | None:
+    """Likewise a shot's ground truth. Without its sweep, the stored truth stands as it is."""
+    choices = with_truth_repaired(shot, choices_for(shot, options), options, control)
+    if product := truth_product(shot, choices, control):
+        return product.read_or_make()
+    if truth_path_for(shot.path).exists():
+        read_maps_info(truth_path_for(shot.path))  # a damaged truth must not pass for none
+    return shot.read_truth()

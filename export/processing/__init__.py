@@ -1,0 +1,1 @@
+"""Processing one capture: its choices, its maps and its pictures."""

@@ -1,0 +1,83 @@
+"""Whatever can be looked at, opened as maps with the frames behind them where they exist."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...core.control import OnProgress, RunControl
+from ...core.errors import InputError
+from ...core.maps import Maps
+from ...core.stack import Stack
+from ...reconstruction.analysis.probes import ReadWindow
+from ...reconstruction.sweep.stack_fit import fit_stack
+from ...storage.capture_layout import maps_path_for
+from ...storage.capture_reader import Capture
+from ...storage.hdf import file_kind
+from ...storage.integrity import damage_findings
+from ...storage.maps_file import read_maps, read_maps_info
+from ...storage.shot_file import AnyCapture, Shot
+from ...storage.side_files import capture_of
+from ...storage.spooled_stack import SpooledStack
+from ...storage.stacks import open_stack
+from .choosing import choices_for
+from .options import why_other
+from .shots import reconstruct_shot
+
+
+@dataclass(frozen=True)
+class Inspection:
+    path: Path
+    maps: Maps
+    capture: Capture | None = None
+    read_window: ReadWindow | None = None
+
+
+def with_damage_of(path: Path, maps: Maps) -> Maps:
+    """Maps that came from a damaged file say so first."""
+    return maps.with_info(findings=(*damage_findings(path), *maps.info.findings))
+
+
+def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> Inspection:
+    """A maps file, or a capture, processed as chosen unless such maps lie whole beside it."""
+    kind = file_kind(path)
+    if kind == "maps":
+        maps = with_damage_of(path, read_maps(path, verify=False))
+        with contextlib.suppress(InputError):
+            named = path.parent / Path(maps.info.source).name
+            capture = Capture(capture_of(path) or named, verify=False)
+            if capture.is_source_of(maps.info):
+                return Inspection(path, maps, capture, capture.read_window)
+        return Inspection(path, maps)
+    # Unchecked, or the first pixel's curve would wait for every frame to be read.
+    source = (Shot if kind == "shot" else Capture)(path, verify=False)
+    own = own_maps(source)
+    if isinstance(source, Shot):
+        maps = own or reconstruct_shot(source, on_progress=on_progress, control=control)
+        return Inspection(path, own or with_damage_of(path, maps))
+    choices = choices_for(source)
+    if own and not why_other(own.info, open_stack(source, **choices.reading).info, choices.correct):
+        return Inspection(path, own, source, source.read_window)
+    source = Capture.salvaged(path)
+    stack = open_stack(source, **choices.reading)
+    maps = fit_stack(stack, correct=choices.correct, on_progress=on_progress, control=control)
+    return Inspection(path, maps, source, source.read_window)
+
+
+def inspect_stack(
+    path: Path, stack: Stack, on_progress: OnProgress, control: RunControl
+) -> Inspection:
+    spooled = SpooledStack(stack)
+    maps = fit_stack(spooled, on_progress=on_progress, control=control)
+    return Inspection(path, maps, None, spooled.read_window)
+
+
+def own_maps(capture: AnyCapture, stride: int = 1) -> Maps | None:
+    """The maps beside a capture, if they are up to date and whole.
+
+    With a `stride` they are for a thumbnail, and only what it needs is read, unchecked.
+    """
+    path = maps_path_for(capture.path)
+    with contextlib.suppress(InputError):
+        if capture.is_source_of(read_maps_info(path)[0]):
+            return read_maps(path, stride, verify=stride == 1)
+    return None

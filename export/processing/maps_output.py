@@ -1,0 +1,66 @@
+"""A maps file and what is saved beside it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...core.errors import StorageError
+from ...core.maps import Maps
+from ...storage.additions import require_replaceable
+from ...storage.capture_reader import Capture
+from ...storage.files import remove_files, require_writable
+from ...storage.outside.sources import IMAGE_SUFFIXES
+from ...storage.side_files import beside
+from .pictures import (
+    PICTURE_NAMES,
+    TIFF_NAMES,
+    require_room_for_pictures,
+    require_room_for_tiffs,
+    save_pictures,
+    save_tiffs,
+)
+
+
+@dataclass(frozen=True)
+class MapsOutput:
+    path: Path
+    pictures: bool = True
+    tiff: bool = False
+
+    @property
+    def folders(self) -> dict[str, Path]:
+        wanted = {"pictures": self.pictures, "tiff": self.tiff}
+        return {name: beside(self.path, f"-{name}") for name in wanted if wanted[name]}
+
+    def require_room(self, overwrite: bool, source: Path | None = None) -> None:
+        """Refuse now what would be refused after the fit. The input is never replaced."""
+        require_writable(self.path, overwrite=True)
+        if self.path.suffix.lower() in (*IMAGE_SUFFIXES, ".npy"):
+            raise StorageError(f"Maps are HDF5, not {self.path.suffix}.", "End the name in .h5.")
+        if source and self.path.exists() and self.path.samefile(source):
+            raise StorageError(f"{self.path} is the input itself.", "Give the maps another name.")
+        require_writable(self.path, overwrite)
+        require_replaceable(self.path)
+        self.require_room_for_extras(overwrite)
+
+    def require_room_for_extras(self, overwrite: bool) -> None:
+        if self.pictures:
+            require_room_for_pictures(self.folders["pictures"], overwrite)
+        if self.tiff:
+            require_room_for_tiffs(self.folders["tiff"], overwrite)
+
+    def remove_extras(self) -> None:
+        """The pictures and TIFFs of maps that are gone, but no file of the user's."""
+        for kind, names, suffix in (
+            ("pictures", PICTURE_NAMES, "png"),
+            ("tiff", TIFF_NAMES, "tif"),
+        ):
+            remove_files(*(beside(self.path, f"-{kind}") / f"{name}.{suffix}" for name in names))
+
+    def save_extras(self, maps: Maps, capture: Capture | None, replaced: bool) -> None:
+        """Save the pictures and TIFFs. If older maps were `replaced`, theirs do not stay."""
+        if replaced:
+            self.remove_extras()
+        if self.tiff:
+            save_tiffs(maps, self.folders["tiff"])
+        if self.pictures:
+            save_pictures(maps, self.folders["pictures"], capture)

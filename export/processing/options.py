@@ -1,0 +1,117 @@
+"""How captures are to be processed, and whether stored maps were made in that way."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar, get_args
+
+from ...core.calibration import Calibration
+from ...core.errors import InputError, NewerFormatError
+from ...core.rig import Method
+from ...core.stack import StackInfo
+from ...core.version import VERSION
+from ...reconstruction.rig.network.inference import load_weights
+from ...storage.calibration_file import load_calibration
+from ...storage.files import PathLike
+from ...storage.hdf import open_hdf, read_record
+from ...storage.integrity import require_intact
+from ...storage.recovered_choices import same_angles
+
+KindT = TypeVar("KindT", bound=Calibration)
+
+
+@dataclass(frozen=True)
+class Processing:
+    """Whatever is left out is what was last chosen for each capture, or else its own."""
+
+    calibration: Calibration | Sequence[Calibration] | None = None
+    """The sweep's, the rig's, or both; each applies to the captures of its kind.
+
+    The sweep's also gives the zero and sense of a shot's ground truth, where the rig agrees.
+    """
+    correct: bool | None = None
+    """Sweeps are corrected unless False is given, now or earlier."""
+    method: Method | None = None
+    weights: Path | None = None
+    as_taken: bool = False
+    """Set aside all that was chosen earlier."""
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(one, Calibration) for one in self._calibrations()):
+            raise InputError(
+                "Processing takes calibrations that are loaded, not their files' names.",
+                "Use Processing.load([...]), or load_calibration.",
+            )
+
+    @classmethod
+    def load(
+        cls,
+        calibrations: Iterable[PathLike] = (),
+        correct: bool | None = None,
+        method: str | None = None,
+        weights: PathLike | None = None,
+        as_taken: bool = False,
+    ) -> "Processing":
+        """From what a person typed. What would fail for every capture is refused here."""
+        loaded = tuple(map(load_calibration, calibrations))
+        if len({type(one) for one in loaded}) < len(loaded):
+            raise InputError(
+                "Two calibrations of one instrument were given.",
+                "Give at most the sweep's and the rig's.",
+            )
+        named = [name for name in get_args(Method) if name == (method or "").strip().lower()]
+        if method is not None and not named:
+            raise InputError(f"'{method}' is not a method.", "Use prior, refined or network.")
+        if weights is not None and named not in ([], ["network"]):
+            raise InputError(f"The method {method} uses no weights.", "Leave out one or the other.")
+        path = None if weights is None else load_weights(weights).path.absolute()
+        return cls(loaded, correct, named[0] if named else None, path, as_taken)
+
+    def calibration_of(self, kind: type[KindT]) -> KindT | None:
+        return next((one for one in self._calibrations() if isinstance(one, kind)), None)
+
+    def _calibrations(self) -> Sequence[Calibration]:
+        if self.calibration is None:
+            return ()
+        return self.calibration if isinstance(self.calibration, Sequence) else (self.calibration,)
+
+
+AS_CHOSEN = Processing()
+
+
+def why_outdated(path: Path, wanted: StackInfo, correct: bool) -> str:
+    """Why the maps there must be made again; empty if they are whole and as `wanted`."""
+    if not path.exists():
+        return "missing"
+    try:
+        with open_hdf(path, "maps") as file:
+            found, version = read_record(file, StackInfo), file.attrs["software_version"]
+        if reason := why_other(found, wanted, correct):
+            return reason
+        require_intact(path)
+    except NewerFormatError:
+        raise
+    except InputError:
+        return "damaged"
+    return "" if version == VERSION else "other software version"
+
+
+def why_other(found: StackInfo, wanted: StackInfo, correct: bool) -> str:
+    """How the making of the maps `found` differs from that `wanted`; empty if it does not."""
+
+    def differs(*names: str) -> bool:
+        return any(getattr(found, name) != getattr(wanted, name) for name in names)
+
+    if differs("capture_id"):
+        return "of another capture"
+    if wanted.angles_deg and len(found.angles_deg) != len(wanted.angles_deg):
+        return "other frames"
+    is_turned = wanted.angles_deg and not same_angles(found.angles_deg, wanted.angles_deg)
+    if differs("calibration", "black_dn") or is_turned:
+        return "other calibration"
+    for name in sorted({*found.made_from, *wanted.made_from}):
+        if found.made_from.get(name) != wanted.made_from.get(name):
+            return f"other {name}"
+    if differs("white_dn", "bayer") or correct != (found.corrections is not None):
+        return "other options"
+    return ""

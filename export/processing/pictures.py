@@ -1,0 +1,117 @@
+"""Saving maps for people and for other programs: PNG pictures and float TIFF."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+from ...core.bayer import split_cells
+from ...core.maps import PLANE_NAMES, Maps
+from ...core.stack import StackInfo
+from ...reconstruction.demosaic import demosaic
+from ...reconstruction.display.layers import (
+    LAYER_TITLES,
+    Layer,
+    layer_names,
+    map_layer,
+    rgb_layer,
+    shrunk,
+)
+from ...reconstruction.display.pictures import picture_png
+from ...reconstruction.sweep.quality.rgb import aligned_rgb
+from ...storage.capture_reader import Capture
+from ...storage.files import PathLike, atomic_output, require_writable, write_file
+
+PICTURE_NAMES = ("overview", *LAYER_TITLES)
+TIFF_NAMES = ("s0", "s1", "s2", *PLANE_NAMES)
+PICTURE_SIDE_PX = 900
+OVERVIEW_SIDE_PX = 480
+
+
+def require_room_for_pictures(folder: Path, overwrite: bool) -> None:
+    for name in PICTURE_NAMES:
+        require_writable(folder / f"{name}.png", overwrite)
+
+
+def require_room_for_tiffs(folder: Path, overwrite: bool) -> None:
+    for name in TIFF_NAMES:
+        require_writable(folder / f"{name}.tif", overwrite)
+
+
+def caption_for(maps: Maps) -> str:
+    info = maps.info
+    how = f"{info.method} method" if info.method else f"{len(info.angles_deg)} angles"
+    parts = ["SIMULATED" * info.simulated, info.source, how]
+    parts.append("corrected" * bool(info.corrections))
+    parts.append("uncalibrated" * bool(info.capture_id and info.calibration == "none"))
+    return "  ·  ".join(filter(None, parts))
+
+
+def read_rgb_layer(capture: Capture, info: StackInfo, stride: int = 0) -> Layer | None:
+    """The polarizer-off frame: whole, or with a pixel for every `stride`-th Bayer cell.
+
+    It is aligned as the maps of `info` were corrected.
+    """
+    if (frame := capture.read_rgb()) is None:
+        return None
+    bayer = capture.header.sensor.bayer
+    colour = split_cells(frame.pixels, bayer, stride) if stride else demosaic(frame.pixels, bayer)
+    colour -= capture.header.sensor.black_dn
+    return rgb_layer(aligned_rgb(colour, info, 1 / max(2 * stride, 1)))
+
+
+def save_pictures(
+    maps: Maps, folder: PathLike, capture: Capture | None = None, overwrite: bool = False
+) -> None:
+    """One PNG with a legend for each map, and an overview; a capture adds its RGB frame."""
+    folder = Path(folder)
+    require_room_for_pictures(folder, overwrite)
+    # Without their values, which would keep the shrunk maps in memory while drawing.
+    layers = {
+        layer.name: replace(layer, values=np.empty(0)) for layer in _small_layers(maps, capture)
+    }
+    caption = caption_for(maps)
+    pictures = {name: picture_png([layers[name]], caption, PICTURE_SIDE_PX) for name in layers}
+    lower = ("depth", "normals", "confidence") if maps.info.method else ("s1", "s2", "residual")
+    overview = [layers[name] for name in ("s0", "dolp", "aolp", *lower)]
+    pictures["overview"] = picture_png(overview, caption, OVERVIEW_SIDE_PX)
+    for name, png in pictures.items():
+        write_file(folder / f"{name}.png", png, overwrite)
+    for name in {"rgb", "dolp_error", "aolp_error"} - set(pictures):
+        (folder / f"{name}.png").unlink(missing_ok=True)  # an earlier run's, of another scene
+
+
+def _small_layers(maps: Maps, capture: Capture | None) -> Iterator[Layer]:
+    small = shrunk(maps, 2 * PICTURE_SIDE_PX)
+    for name in layer_names(small, derived=False):
+        yield map_layer(small, name)
+    stride = int(small is not maps)
+    del small
+    if capture and (layer := read_rgb_layer(capture, maps.info, stride)):
+        yield layer
+
+
+def write_tiff(path: Path, values: np.ndarray, description: str, overwrite: bool) -> None:
+    """(H, W) or (H, W, C) values as float32, unscaled."""
+    is_colour = values.ndim == 3 and values.shape[2] == 3
+    with atomic_output(path, overwrite) as temporary:
+        tifffile.imwrite(
+            temporary,
+            np.asarray(values if is_colour else values.reshape(values.shape[:2]), np.float32),
+            photometric="rgb" if is_colour else "minisblack",
+            description=description.replace("  ·  ", "; ").encode("ascii", "replace").decode(),
+            metadata=None,
+        )
+
+
+def save_tiffs(maps: Maps, folder: PathLike, overwrite: bool = False) -> None:
+    """Every map as a float32 TIFF, in the units of the maps file."""
+    folder = Path(folder)
+    require_room_for_tiffs(folder, overwrite)
+    planes = dict(zip(("s0", "s1", "s2"), maps.stokes, strict=True)) | maps.planes
+    for name, values in planes.items():
+        label = f"{name} in radians" if name.startswith("aolp") else name
+        description = f"{label}; {caption_for(maps)}"
+        write_tiff(folder / f"{name}.tif", values, description, overwrite)

@@ -1,0 +1,157 @@
+"""The maps and the ground truth that belong beside a capture, given its choices."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from ...core.calibration import SweepCalibration
+from ...core.choices import Choices
+from ...core.control import NO_PROGRESS, OnProgress, RunControl
+from ...core.errors import InputError
+from ...core.maps import Maps
+from ...core.rig import MIDDLE
+from ...core.stack import StackInfo
+from ...reconstruction.rig.truth import is_turned, register_truth, truth_made_from
+from ...reconstruction.sweep.stack_fit import fit_stack
+from ...storage.capture_layout import (
+    maps_path_for,
+    rgb_path_for,
+    truth_path_for,
+    truth_sweep_path_for,
+)
+from ...storage.capture_reader import Capture
+from ...storage.integrity import require_intact
+from ...storage.maps_file import read_maps, read_maps_info
+from ...storage.shot_file import AnyCapture, Shot
+from ...storage.stacks import open_stack
+from .choosing import calibration_of, method_in_project, require_calibration
+from .options import Processing, why_outdated
+from .shots import made_from, reconstruct_chosen
+
+TRUTH_GAP_S = 3600
+"""A sweep that began longer before a shot is not taken for its ground truth."""
+
+
+@dataclass(frozen=True)
+class Product:
+    """A maps file that belongs beside a capture."""
+
+    path: Path
+    wanted: StackInfo
+    corrected: bool
+    unchecked_files: tuple[Path, ...]
+    """Those that `work` reads in several passes, and so without their checksums."""
+    work: Callable[[], Maps]
+
+    def why_outdated(self) -> str:
+        return why_outdated(self.path, self.wanted, self.corrected)
+
+    def make(self) -> Maps:
+        """Never from frames that fail their checksums."""
+        for path in self.unchecked_files:
+            require_intact(path)
+        return self.work()
+
+    def read_or_make(self) -> Maps:
+        # Maps that are not outdated have just met their checksums.
+        return self.make() if self.why_outdated() else read_maps(self.path, verify=False)
+
+
+def maps_product(
+    capture: AnyCapture,
+    choices: Choices,
+    given_weights: Path | None,
+    control: RunControl,
+    on_progress: OnProgress = NO_PROGRESS,
+) -> Product:
+    path = capture.path
+    if isinstance(capture, Shot):
+        rig, sensor = require_calibration(capture, choices), capture.header.sensor
+        method, weights = method_in_project(capture, choices, given_weights)
+        wanted = StackInfo(
+            angles_deg=(),
+            bayer=sensor.bayer,
+            black_dn=rig.black_dn_for(sensor.white_dn) or sensor.black_dn,
+            white_dn=choices.white_dn or sensor.white_dn,
+            capture_id=capture.header.capture_id,
+            calibration=rig.calibration_id,
+            made_from=made_from(rig, method, weights, choices.disparity is not None),
+        )
+        return Product(
+            maps_path_for(path),
+            wanted,
+            False,
+            (),
+            lambda: reconstruct_chosen(
+                capture, choices, method, weights, on_progress=on_progress, control=control
+            ),
+        )
+    stack = open_stack(Capture(path, verify=False), **choices.reading)
+    return Product(
+        maps_path_for(path),
+        stack.info,
+        choices.correct,
+        (path, rgb_path_for(path)) if stack.info.made_from else (path,),
+        lambda: fit_stack(stack, correct=choices.correct, on_progress=on_progress, control=control),
+    )
+
+
+def truth_product(shot: Shot, choices: Choices, control: RunControl) -> Product | None:
+    """None unless the sweep of this shot's ground truth lies beside it."""
+    if not truth_sweep_path_for(shot.path).exists():
+        return None
+    sweep = Capture(truth_sweep_path_for(shot.path))
+    if not _taken_together(shot, sweep):
+        return None
+    rig = calibration_of(shot, choices)
+    black_dn = rig.black_dn_for(sweep.header.sensor.white_dn) if rig else None
+    unchecked = Capture(sweep.path, verify=False)
+    stack = open_stack(unchecked, black_dn=black_dn, calibration=choices.sweep_calibration)
+    about = truth_made_from(stack.info, rig)
+    return Product(
+        truth_path_for(shot.path),
+        stack.info.model_copy(update={"capture_id": shot.header.capture_id, "made_from": about}),
+        choices.correct,
+        (sweep.path,),
+        lambda: register_truth(
+            fit_stack(stack, control=control, correct=choices.correct), shot.read_views(), rig
+        ),
+    )
+
+
+def with_truth_repaired(
+    shot: Shot, choices: Choices, options: Processing, control: RunControl
+) -> Choices:
+    """With the zero and sense of the sweep calibration in `options`, where they suit the truth.
+
+    One calibration is given for a whole project, but the polarizer may have been refitted between
+    its truths, or have sat before another camera. The rig's own AoLP therefore decides: a truth
+    that agrees with it is never turned away, and another camera's zero must make it agree.
+    """
+    if not (given := options.calibration_of(SweepCalibration)):
+        return choices
+    zero = SweepCalibration(**given.model_dump(include={"calibration_id", "zero_deg", "clockwise"}))
+    changed = choices.changed(sweep_calibration=zero)
+    before, after = (truth_product(shot, one, control) for one in (choices, changed))
+    if changed == choices or not before or not after:
+        return choices
+    was_turned = is_turned(before.read_or_make().info)
+    if given.serials and given.serials[0] != shot.header.serials[MIDDLE]:
+        suits = was_turned and not is_turned(after.make().info)
+    else:
+        suits = was_turned or not is_turned(after.make().info)
+    return changed if suits else choices
+
+
+def _taken_together(shot: Shot, sweep: Capture) -> bool:
+    """Either may have been replaced under its name, by a retake that stopped halfway."""
+    if sweep.ending != "completed":
+        return False
+    try:
+        truth, _ = read_maps_info(truth_path_for(shot.path))
+        return shot.is_source_of(truth) and truth.made_from.get("sweep") == sweep.header.capture_id
+    except InputError:
+        began, taken = (datetime.fromisoformat(one.header.created_utc) for one in (sweep, shot))
+        in_time = 0 <= (taken - began).total_seconds() <= TRUTH_GAP_S
+        return in_time and sweep.header.scene == shot.header.scene

@@ -1,0 +1,1 @@
+"""The angle study: how many polarizer angles a precision needs."""

@@ -1,0 +1,1 @@
+"""Project upkeep: reprocessing, verifying and archiving."""

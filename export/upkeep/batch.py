@@ -1,0 +1,184 @@
+"""Bringing the maps beside many captures up to date."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from natsort import natsorted
+
+from ...core.calibration import SweepCalibration
+from ...core.choices import Choices, LostChoiceError
+from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
+from ...core.findings import Verdict, verdict_of
+from ...reconstruction.rig.truth import is_turned
+from ...storage.additions import require_replaceable, set_aside_if_changed
+from ...storage.capture_layout import maps_path_for, truth_path_for
+from ...storage.capture_reader import Capture
+from ...storage.files import remove_leftovers, require_writable
+from ...storage.maps_file import read_maps_info, write_maps
+from ...storage.shot_file import AnyCapture, Shot, open_capture
+from ...storage.side_files import beside, gather_side_files
+from ..jobs.captures import Sources, bytes_to_process, gather_captures
+from ..jobs.runner import require_runnable, run_jobs
+from ..processing.choosing import choices_for, remember
+from ..processing.inspection import own_maps
+from ..processing.maps_output import MapsOutput
+from ..processing.options import AS_CHOSEN, Processing
+from ..processing.products import Product, maps_product, truth_product, with_truth_repaired
+
+
+@dataclass(frozen=True)
+class Refreshed:
+    """One maps file. `reason` is why it was outdated, and empty if it was not."""
+
+    path: Path
+    reason: str
+    verdict: Verdict | None
+    """None if the maps are outdated and were left so."""
+    warning: str = ""
+
+
+@dataclass(frozen=True)
+class BatchReport:
+    maps: list[Refreshed]
+    problems: dict[Path, str]
+    """Captures that are damaged, or that could not be processed."""
+    left_out: dict[str, list[Path]]
+
+    @property
+    def warnings(self) -> list[str]:
+        concerned: dict[str, list[Path]] = {}
+        for maps in self.maps:
+            concerned.setdefault(maps.warning, []).append(maps.path)
+        return [
+            f"{paths[0]}{f' and {len(paths) - 1} more' * (len(paths) > 1)}: {warning}"
+            for warning, paths in concerned.items()
+            if warning
+        ]
+
+
+@dataclass(frozen=True)
+class _Job:
+    path: Path
+    processing: Processing
+    force: bool
+    dry_run: bool
+
+
+def run_batch(
+    sources: Sources,
+    processing: Processing = AS_CHOSEN,
+    *,
+    force: bool = False,
+    dry_run: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    on_progress: OnProgress = NO_PROGRESS,
+    control: RunControl = NO_CONTROL,
+) -> BatchReport:
+    """What `processing` names is remembered for each capture, and holds until it is chosen anew.
+
+    The maps themselves say how they were made, so a killed run needs no journal to go on.
+    """
+    require_runnable(workers, scheduler)
+    gathered = gather_captures(sources, control)
+    jobs = [_Job(entry.path, processing, force, dry_run) for entry in gathered.entries]
+    maps: list[Refreshed] = []
+    problems = dict(gathered.problems)
+    on_progress(0, len(jobs))
+    outcomes = run_jobs(
+        _refresh_capture,
+        jobs,
+        workers=workers,
+        scheduler=scheduler,
+        control=control,
+        job_bytes=bytes_to_process(gathered.entries),
+    )
+    for done, outcome in enumerate(outcomes, 1):
+        maps += outcome.result or ()
+        if outcome.problem:
+            problems[outcome.job.path] = outcome.problem
+        on_progress(done, len(jobs))
+    left_out = {why: paths for why, paths in gathered.left_out.items() if why != "damaged"}
+    return BatchReport(
+        natsorted(maps, lambda one: one.path), dict(natsorted(problems.items())), left_out
+    )
+
+
+def _refresh_capture(job: _Job) -> list[Refreshed]:
+    if not job.dry_run:
+        gather_side_files(job.path)
+    capture, options = open_capture(job.path), job.processing
+    choices = choices_for(capture, options)
+    products: list[Product] = []
+    done: list[Refreshed] = []
+    try:
+        products.append(maps_product(capture, choices, options.weights, NO_CONTROL))
+    except LostChoiceError as error:
+        done.append(_left_as_made(capture, choices, job, error))
+    truth = None
+    if isinstance(capture, Shot) and not choices.lost_calibration:
+        choices = with_truth_repaired(capture, choices, options, NO_CONTROL)
+        if truth := truth_product(capture, choices, NO_CONTROL):
+            products.append(truth)
+    reasons = ["forced" if job.force else product.why_outdated() for product in products]
+    for product, reason in zip(products, reasons, strict=True):
+        if reason:
+            require_replaceable(product.path)
+    done += [
+        _refresh(product, reason, capture, choices, job)
+        for product, reason in zip(products, reasons, strict=True)
+    ]
+    if not (job.dry_run or any(reasons)):
+        remember(capture, choices, options.weights)
+    if isinstance(capture, Shot) and capture.has_truth and not job.dry_run:
+        warning = done[-1].warning or _about_truth(capture, options, truth is not None)
+        done[-1] = replace(done[-1], warning=warning)
+    return done
+
+
+def _refresh(
+    product: Product, reason: str, capture: AnyCapture, choices: Choices, job: _Job
+) -> Refreshed:
+    path = product.path
+    if not reason:
+        return Refreshed(path, "", verdict_of(read_maps_info(path)[0].findings))
+    if job.dry_run:
+        return Refreshed(path, reason, None)
+    require_writable(path, overwrite=True)
+    maps = product.make()
+    # Only choices that gave maps are kept, and before the old maps go, which may alone hold some.
+    remember(capture, choices, job.processing.weights)
+    remove_leftovers(path.parent)
+    # Pictures of the old maps go first: once the maps are saved, nothing is looked at again.
+    outputs = MapsOutput(path, beside(path, "-pictures").is_dir(), beside(path, "-tiff").is_dir())
+    outputs.save_extras(maps, capture if isinstance(capture, Capture) else None, replaced=True)
+    aside = set_aside_if_changed(path)
+    write_maps(path, maps, overwrite=True)
+    warning = f"The old maps had been changed, and are kept as {aside.name}." if aside else ""
+    return Refreshed(path, reason, maps.verdict, warning)
+
+
+def _left_as_made(
+    capture: AnyCapture, choices: Choices, job: _Job, lost: LostChoiceError
+) -> Refreshed:
+    """Maps that cannot be made again as they were chosen stand, unless other ones are asked for."""
+    maps = None if job.force or choices != choices_for(capture) else own_maps(capture)
+    if maps is None:
+        raise lost
+    return Refreshed(maps_path_for(capture.path), "", maps.verdict, f"Its maps stay. {lost}")
+
+
+def _about_truth(shot: Shot, options: Processing, has_sweep: bool) -> str:
+    truth, _ = read_maps_info(truth_path_for(shot.path))
+    given = options.calibration_of(SweepCalibration)
+    if is_turned(truth):
+        if not has_sweep:
+            remedy = "Without its sweep, NAME.truth-sweep.h5, it cannot be repaired."
+        elif given:
+            remedy = f"The zero and sense of '{given.calibration_id}' do not repair it."
+        else:
+            remedy = "Give a sweep calibration with the polarizer's true zero as --calibration."
+        return f"The ground truth is turned against the rig's AoLP. {remedy}"
+    if given and truth.calibration != given.calibration_id:
+        return f"The ground truth keeps its own zero, which '{given.calibration_id}' does not suit."
+    return ""

@@ -1,0 +1,78 @@
+"""What polarization says about a smooth dielectric's surface normal, and what it leaves open."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.maps import Maps
+
+USUAL_REFRACTIVE_INDEX = 1.5
+REFRACTIVE_INDEX_RANGE = (1.05, 4.0)
+AMBIGUITIES = (
+    "Each azimuth may be 180° off. The image does not tell diffuse from specular reflection, nor "
+    "which side of Brewster's angle a specular surface is on. Zeniths hold only for a smooth "
+    "non-metal in unpolarized light, with one kind of reflection alone."
+)
+_TABLE_STEPS = 2048
+
+
+@dataclass(frozen=True)
+class ShapeCues:
+    """Candidates for each pixel's normal, as (H, W) float32 radians; NaN where it is invalid.
+
+    An azimuth lies in [0, π), runs as AoLP does, and may be π off. A zenith is the angle between
+    the normal and the line of sight.
+    """
+
+    azimuth_diffuse: np.ndarray
+    zenith_diffuse: np.ndarray
+    """NaN also where the DoLP is more than diffuse reflection can give."""
+    azimuth_specular: np.ndarray
+    zenith_specular_low: np.ndarray
+    """Below Brewster's angle."""
+    zenith_specular_high: np.ndarray
+
+
+def shape_cues(maps: Maps, refractive_index: float = USUAL_REFRACTIVE_INDEX) -> ShapeCues:
+    """Azimuth and zenith candidates from Fresnel's equations; see `AMBIGUITIES`."""
+    return ShapeCues(**{name: shape_cue(maps, name, refractive_index) for name in CUE_NAMES})
+
+
+CUE_NAMES = tuple(ShapeCues.__annotations__)
+
+
+def shape_cue(
+    maps: Maps, name: str, refractive_index: float, window: tuple[slice, ...] = ()
+) -> np.ndarray:
+    """One of `CUE_NAMES`, for the whole image or a window of it."""
+    least, most = REFRACTIVE_INDEX_RANGE
+    if not least <= refractive_index <= most:
+        raise InputError(
+            f"The refractive index {refractive_index:g} is not between {least:g} and {most:g}.",
+            "Most plastics, paints and glass are near 1.5.",
+        )
+    if name.startswith("azimuth"):
+        cue = (maps.aolp[window] + (name == "azimuth_specular") * math.pi / 2) % math.pi
+    else:
+        dolp = maps.dolp if maps.dolp_unbiased is None else maps.dolp_unbiased
+        cue = _zenith(dolp[window], name, refractive_index)
+    return np.where(maps.valid[window], cue, np.nan).astype(np.float32, copy=False)
+
+
+def _zenith(dolp: np.ndarray, name: str, n: float) -> np.ndarray:
+    """Inverts a branch on which DoLP rises, by a table."""
+    brewster = math.atan(n)
+    start, end = {
+        "zenith_diffuse": (0, math.pi / 2),
+        "zenith_specular_low": (0, brewster),
+        "zenith_specular_high": (math.pi / 2, brewster),
+    }[name]
+    zenith = np.linspace(start, end, _TABLE_STEPS)
+    sine2 = np.sin(zenith) ** 2
+    both_cosines = np.cos(zenith) * np.sqrt(n * n - sine2)
+    if name == "zenith_diffuse":
+        below = 2 + 2 * n * n - (n + 1 / n) ** 2 * sine2 + 4 * both_cosines
+        return np.interp(dolp, (n - 1 / n) ** 2 * sine2 / below, zenith, right=np.nan)
+    return np.interp(dolp, 2 * sine2 * both_cosines / (both_cosines**2 + sine2**2), zenith)

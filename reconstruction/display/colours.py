@@ -1,0 +1,95 @@
+"""Turning map values into colours, the same way in saved pictures and on screen."""
+
+import functools
+
+import cv2
+import numpy as np
+
+from ...core.compiling import kernel
+
+FULL_COLOUR_DOLP = 0.25
+"""AoLP is shown at full brightness from this DoLP up, and dimmed below it."""
+
+
+@functools.cache
+def colour_table(name: str) -> np.ndarray:
+    """(256, 3) uint8 colours of a matplotlib colour map, or of the cyclic one named `aolp`."""
+    if name == "aolp":
+        # A ring of one lightness in CIELAB, so that only dimming changes the brightness.
+        hue = np.radians(30) + np.linspace(0, 2 * np.pi, 256, endpoint=False)
+        lab = np.stack([np.full(256, 70.0), 58 * np.cos(hue), 58 * np.sin(hue)], -1)
+        ring = cv2.cvtColor(lab[None].astype(np.float32), cv2.COLOR_Lab2RGB)[0]
+        return np.round(255 * ring.clip(0, 1)).astype(np.uint8)
+    import matplotlib
+
+    return np.asarray(matplotlib.colormaps[name](np.arange(256), bytes=True))[:, :3].copy()
+
+
+def colourise(values: np.ndarray, low: float, high: float, table: str) -> np.ndarray:
+    """(H, W) values as (H, W, 3) uint8."""
+    index = ((values - low) * (256 / (high - low))).clip(0, 255).astype(np.uint8)
+    return cv2.applyColorMap(index, colour_table(table)[:, None])
+
+
+def aolp_brightness(dolp: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.minimum(dolp / FULL_COLOUR_DOLP, 1))
+
+
+def colourise_aolp(aolp_rad: np.ndarray, dolp: np.ndarray) -> np.ndarray:
+    """Hue from the angle, dimmed where polarization is too weak for the angle to mean much."""
+    brightness = (255 * aolp_brightness(dolp)).astype(np.uint8)
+    hues = colourise(aolp_rad, 0, np.pi, "aolp")
+    return cv2.multiply(hues, cv2.merge([brightness] * 3), scale=1 / 255)
+
+
+def colourise_normals(normals: np.ndarray) -> np.ndarray:
+    """Red is right, green is up, and blue is towards the camera."""
+    return (127.5 * normals + 127.5).clip(0, 255).astype(np.uint8)
+
+
+def thin(image: np.ndarray, side_px: int = 256) -> np.ndarray:
+    """Evenly spread pixels, enough for statistics."""
+    stride = max(max(image.shape[:2]) // side_px, 1)
+    return image[::stride, ::stride]
+
+
+def bright_level(values: np.ndarray) -> float:
+    """The level to show as white: a few highlights lie above it."""
+    return float(np.percentile(thin(values), 99.5).clip(min=0)) or 1.0
+
+
+def grey_world_gains(colour: np.ndarray) -> np.ndarray:
+    """(3,) factors that make an (H, W, 3) image grey on average."""
+    means = np.maximum(thin(colour).mean((0, 1)), 1e-6)
+    return (means[1] / means).clip(0.25, 4).astype(np.float32)
+
+
+@functools.cache
+def _srgb_table() -> np.ndarray:
+    linear = np.linspace(0, 1, 4096)
+    encoded = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+    return np.round(255 * encoded).astype(np.uint8)
+
+
+@kernel()
+def _look_up(linear: np.ndarray, black: float, scales: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Each row of `linear` has a scale for every value. What is no number shows as black."""
+    shown, places = np.empty(linear.shape, np.uint8), np.empty(len(scales), np.uint16)
+    zero, top = np.float32(0), np.float32(len(table) - 1)
+    for y in range(len(linear)):
+        row, out = linear[y], shown[y]
+        for x in range(len(row)):
+            place = (row[x] - np.float32(black)) * scales[x]
+            places[x] = np.int32((place if place < top else top) if place > zero else zero)
+        for x in range(len(row)):
+            out[x] = table[places[x]]
+    return shown
+
+
+def to_display(linear: np.ndarray, white: float | np.ndarray, black: float = 0.0) -> np.ndarray:
+    """Linear (H, W, C) light as (H, W, 3) sRGB uint8; `white`, above `black`, may be by channel."""
+    height, width, channels = linear.shape
+    scales = np.tile(np.broadcast_to(np.asarray(4095 / white, np.float32), channels), width)
+    rows = np.ascontiguousarray(linear, np.float32).reshape(height, -1)
+    shown = _look_up(rows, float(black), scales, _srgb_table()).reshape(linear.shape)
+    return shown if channels == 3 else np.repeat(shown, 3, -1)

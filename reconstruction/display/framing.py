@@ -1,0 +1,112 @@
+"""What an operator needs to see of a raw frame while framing, at the speed of a live view."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ...core.bayer import cell_channels
+from ...core.frames import SensorFormat, clip_level_dn
+from ..binning import Binned, bin_cells, bin_mosaic
+from ..demosaic import demosaic
+from .colours import grey_world_gains, thin, to_display
+
+Window = tuple[slice, slice]
+PREVIEW_SIDE_PX = 900
+HISTOGRAM_BINS = 128
+SHARPNESS_SIDE_PX = 600
+CLIPPED_RGB = (255, 0, 80)
+
+
+@dataclass(frozen=True)
+class FramePreview:
+    """`image` shows the whole frame, and `detail` its `window` more finely, when zoomed in."""
+
+    shape: tuple[int, ...]
+    image: np.ndarray
+    detail: np.ndarray | None
+    window: Window
+    histogram: np.ndarray
+    """(3, bins) shares of the raw R, G and B values, from 0 to white."""
+    clipped_share: float
+    sharpness: float
+
+
+def preview_frame(
+    mosaic: np.ndarray,
+    sensor: SensorFormat,
+    visible: Window | None,
+    mark_clipping: bool,
+    binned: Binned | None = None,
+) -> FramePreview:
+    """White on screen is the sensor's white, so a change of exposure shows.
+
+    `binned` saves the work of binning a large mosaic, if that has been done already.
+    """
+    if binned and max(mosaic.shape) > PREVIEW_SIDE_PX:
+        colour, clipped = binned
+    else:
+        colour, clipped = _colour_and_clipping(mosaic, sensor)
+    white_dn = sensor.range_dn / grey_world_gains(thin(colour, 64) - sensor.black_dn)
+    clipped_share = cv2.sumElems(clipped)[0] / mosaic.size
+
+    def shown(colour: np.ndarray, clipped: np.ndarray) -> np.ndarray:
+        image = to_display(colour, white_dn, sensor.black_dn)
+        if mark_clipping and clipped_share:
+            image[clipped > 0] = CLIPPED_RGB
+        return image
+
+    window = _on_cells(visible, mosaic.shape)
+    part = mosaic[window]
+    finer = colour.shape[:2] != mosaic.shape and max(part.shape) < 0.6 * max(mosaic.shape)
+    detail = shown(*_colour_and_clipping(part, sensor)) if finer else None
+    return FramePreview(
+        mosaic.shape,
+        shown(colour, clipped),
+        detail,
+        window,
+        _histogram(mosaic, sensor),
+        clipped_share,
+        sharpness(part, sensor),
+    )
+
+
+def sharpness(mosaic: np.ndarray, sensor: SensorFormat) -> float:
+    """The strongest edges of the middle in percent per cell, which brightness does not change."""
+    top, left = (max(size - SHARPNESS_SIDE_PX, 0) // 4 * 2 for size in mosaic.shape)
+    middle = mosaic[top : top + SHARPNESS_SIDE_PX, left : left + SHARPNESS_SIDE_PX]
+    grey = cv2.transform(bin_cells(middle, sensor, 1)[0], np.full((1, 3), 1 / 3))
+    across, down = (
+        cv2.Scharr(grey, cv2.CV_32F, *order, scale=1 / 32) for order in ((1, 0), (0, 1))
+    )
+    # The fourth power lets edges outweigh noise.
+    slope_dn = float(np.mean(np.square(across * across + down * down))) ** 0.25
+    return 100 * slope_dn / max(float(grey.mean()) - sensor.black_dn, 0.01 * sensor.range_dn)
+
+
+def _colour_and_clipping(mosaic: np.ndarray, sensor: SensorFormat) -> Binned:
+    if max(mosaic.shape) > PREVIEW_SIDE_PX:
+        return bin_mosaic(mosaic, sensor, PREVIEW_SIDE_PX)
+    clipped = mosaic >= np.ceil(clip_level_dn(sensor.white_dn)).astype(mosaic.dtype)
+    return demosaic(mosaic, sensor.bayer), clipped.view(np.uint8)
+
+
+def _on_cells(visible: Window | None, shape: tuple[int, ...]) -> Window:
+    """The window, grown to whole blocks of Bayer cells and kept inside the frame."""
+
+    def grown(span: slice, size: int) -> slice:
+        start = min(max(span.start, 0), max(size - 4, 0)) // 4 * 4
+        return slice(start, min(max(-(-span.stop // 4) * 4, start + 4), size))
+
+    rows, columns = visible or (slice(0, shape[0]), slice(0, shape[1]))
+    return grown(rows, shape[0]), grown(columns, shape[1])
+
+
+def _histogram(mosaic: np.ndarray, sensor: SensorFormat) -> np.ndarray:
+    step = 2 * max(max(mosaic.shape) // 400, 1)
+    counts = np.zeros((3, HISTOGRAM_BINS))
+    for (row, column), channel in np.ndenumerate(cell_channels(sensor.bayer)):
+        values = np.ascontiguousarray(mosaic[row::step, column::step])
+        bounds = [0, sensor.white_dn + 1]
+        counts[channel] += cv2.calcHist([values], [0], None, [HISTOGRAM_BINS], bounds).ravel()
+    return counts / np.maximum(counts.sum(1, keepdims=True), 1)

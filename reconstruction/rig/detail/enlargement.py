@@ -1,0 +1,115 @@
+"""From the working size back to the camera's own pixels, a strip of rows at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ....core.rig import MIDDLE, SIDES
+from ..compiled import compiled
+from ..contrast import level_of, unseen_by
+from ..correction import Corrected
+from ..estimate import Estimate
+from ..geometry import Places, RigGeometry, sample
+from ..resampling import sample_finely
+from ..stereo.log_colour import brightness, tones
+from ..stereo.surface import spread_of, unit
+
+_EDGE_RANGE = 0.15
+
+
+@dataclass(frozen=True)
+class Strip:
+    """Pairs are left, right."""
+
+    level: np.ndarray
+    disparity: np.ndarray
+    normals: np.ndarray
+    confidence: np.ndarray
+    contrasts: Sequence[np.ndarray]
+    places: Sequence[Places]
+    unseen: Sequence[np.ndarray]
+
+
+@compiled
+def _places_among_likes(
+    tone: np.ndarray, coarse: np.ndarray, near_edge: np.ndarray, factor: int, top: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where in the coarse image each pixel should read: drawn to the neighbours that it is like."""
+    height, width, _ = tone.shape
+    last_row, last_column = coarse.shape[0] - 1, coarse.shape[1] - 1
+    columns, rows = np.empty((height, width), np.float32), np.empty((height, width), np.float32)
+    for y in range(height):
+        row = (top + y + 0.5) / factor - 0.5
+        for x in range(width):
+            column = (x + 0.5) / factor - 0.5
+            j, i = min(int(row + 0.5), last_row), min(int(column + 0.5), last_column)
+            columns[y, x], rows[y, x] = column, row
+            if not near_edge[j, i]:
+                continue
+            total = across = down = 0.0
+            for b in range(max(j - 1, 0), min(j + 1, last_row) + 1):
+                for a in range(max(i - 1, 0), min(i + 1, last_column) + 1):
+                    unlike = 0.0
+                    for channel in range(3):
+                        unlike += ((tone[y, x, channel] - coarse[b, a, channel]) / _EDGE_RANGE) ** 2
+                    weight = (
+                        1 / ((1 + unlike) * (1 + ((a - column) ** 2 + (b - row) ** 2) / 2)) ** 3
+                    )
+                    total, across, down = total + weight, across + weight * a, down + weight * b
+            columns[y, x], rows[y, x] = across / total, down / total
+    return columns, rows
+
+
+class Enlarger:
+    """A `disparity` at full size is used as it is."""
+
+    def __init__(
+        self,
+        estimate: Estimate,
+        views: Sequence[Corrected],
+        geometry: RigGeometry,
+        white_dn: float,
+        disparity: np.ndarray | None,
+    ) -> None:
+        self._estimate, self._views, self._geometry = estimate, views, geometry
+        self._white_dn, self._disparity = white_dn, disparity
+        self._rays = geometry.lenses[MIDDLE].rays(geometry.shape)
+        self._contrasts, self._confidence = estimate.contrasts, estimate.confidence
+        if (learned := estimate.learned) is not None:
+            self._contrasts = [contrast.copy() for contrast in estimate.contrasts]
+            for index, contrast in enumerate(self._contrasts):
+                contrast[..., 0] += learned[..., index]
+            self._confidence = np.ascontiguousarray(learned[..., 2])
+        left, right = (spread_of(brightness(contrast), 3) for contrast in estimate.contrasts)
+        self._near_edge = spread_of(estimate.disparity, 3) + 10 * (left + right) > 1
+
+    def strip(self, top: int, end: int) -> Strip:
+        estimate, middle = self._estimate, self._views[MIDDLE]
+        colour, factor = middle.colour[top:end], estimate.factor
+        planes = estimate.disparity, estimate.normals, self._confidence, *self._contrasts
+        if factor == 1:
+            disparity, normals, confidence, *contrasts = (plane[top:end] for plane in planes)
+        else:
+            tone = tones(colour, self._white_dn)
+            coarse = _places_among_likes(tone, estimate.tone, self._near_edge, factor, top)
+            disparity, normals, confidence, *contrasts = (sample(plane, coarse) for plane in planes)
+            disparity, normals = disparity * np.float32(factor), unit(normals)
+        if self._disparity is not None:
+            disparity = self._disparity[top:end]
+        rays, geometry = np.ascontiguousarray(self._rays[:, top:end]), self._geometry
+        places = [geometry.places_in(side, rays, disparity) for side in SIDES]
+        unseen = [
+            unseen_by(side, self._views[side], middle.clipped[top:end], geometry, at, factor / 2)
+            for side, at in zip(SIDES, places, strict=True)
+        ]
+        level = level_of(colour, self._white_dn)
+        return Strip(level, disparity, normals, confidence, contrasts, places, unseen)
+
+
+def aligned_colours(strip: Strip, views: Sequence[Corrected]) -> list[np.ndarray]:
+    """The side views on the strip's pixels."""
+    return [
+        sample_finely(views[side].colour, places)
+        for side, places in zip(SIDES, strip.places, strict=True)
+    ]

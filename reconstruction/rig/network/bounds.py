@@ -1,0 +1,52 @@
+"""Bounds on the detail network's shares, where the views leave it no reason to overrule them."""
+
+import cv2
+import numpy as np
+
+from ..detail.bands import NOISE_SHARES, Tile, in_cells
+from ..stereo.log_colour import blurred
+from .cues import PARTS
+
+AGREED_ERROR, RELIEF_SHARE, COARSE_SHARE = 0.03, 0.8, 0.7
+SMALL_CORRECTION = 0.015
+"""A larger one is taken to be of glare, which can be even too."""
+POOLED_CELLS = 1.5
+"""Of 8 × 8 pixels."""
+
+
+def keep_what_agrees(tile: Tile, parts: np.ndarray, shares: np.ndarray, errors: np.ndarray) -> None:
+    """Move the `shares` towards the measurement where the network's `errors` are small."""
+    agreed = (1 - blurred(tile.cell_unseen.max(0), 1.5)) / (1 + ((errors / AGREED_ERROR) ** 2) ** 2)
+    # Relief polarizes along its edges, just as a shift seems to. A small view is seldom shifted.
+    shifted = shares[PARTS.index("shifted")]
+    shifted += RELIEF_SHARE / tile.factor**2 * agreed * np.maximum(1 - shifted, 0)
+    if tile.factor == 1:  # the first network has judged these very pixels
+        return
+    (left, right), coarse = parts[PARTS.index("band3"), :, ::2, ::2], shares[PARTS.index("band3")]
+    noise = NOISE_SHARES[3] * tile.cell_noise.sum(0)
+    wiener = 1 - 4 * noise / (left * left + right * right + 1e-12)
+    coarse += COARSE_SHARE * agreed * np.maximum(wiener - coarse, 0)
+    for name in ("estimate", "to_refined"):
+        shares[PARTS.index(name)] *= 1 - COARSE_SHARE * agreed
+
+
+def yield_to_refined(tile: Tile, parts: np.ndarray, shares: np.ndarray) -> None:
+    """Change the `shares`, so that even surfaces come out as in `refined`, which has no bias."""
+    named = dict(zip(PARTS, parts, strict=True))
+    noise = _pooled(in_cells(tile.cell_noise.sum(0), 4))
+    fine, swell, correction = (np.zeros_like(noise) for _ in range(3))
+    for side in range(2):
+        fine += _pooled(in_cells(named["band2"][side] ** 2, 8))
+        measured = in_cells(named["estimate"][side] + named["band3"][side], 8)
+        swell += _pooled((measured - blurred(measured, 2 * POOLED_CELLS)) ** 2)
+        correction += _pooled(in_cells(named["to_refined"][side], 8) ** 2)
+    excess = np.maximum(fine / NOISE_SHARES[2], swell / NOISE_SHARES[3]) / noise
+    even = (3 - excess).clip(0, 1) * (2 - correction / SMALL_CORRECTION**2).clip(0, 1)
+    even = cv2.resize(even, shares.shape[:1:-1]) * (1 - tile.cell_unseen.max(0))
+    for share, name in zip(shares, PARTS, strict=True):
+        if name not in ("band0", "band1"):  # these hold what is too fine to be judged here
+            share += even * ((name == "to_refined") - share)
+
+
+def _pooled(plane: np.ndarray) -> np.ndarray:
+    return blurred(plane, POOLED_CELLS)

@@ -1,0 +1,211 @@
+"""What the network is shown: other estimates of q and u, and cues to choose among them."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..stereo.log_colour import blurred, denoised, noise_level, slope, tones
+from ..stereo.surface import normals_from_slopes, slope_within_surfaces
+from .evidence import RAY_STEP_PX, Evidence
+from .neighbourhoods import spread
+
+FEATURES_VERSION = 1
+"""Weights name the version that they were trained on. Raise it when a plane changes."""
+STEPS_PX = (1, 3, 9, 24)
+CANDIDATES = (
+    *("measured", "glare0", "mean0", "glare1", "mean1", "glare2", "mean2", "mean3"),
+    *("axis", "facet1", "facet2"),
+)
+"""Each is an estimate of q and u, given as its departure from `refined`, through `squeezed`."""
+# A name's ending says what a mirror does to the plane: see `mirrored` in training/patches.py.
+POLARIZATION = (
+    *(f"{name}_q" for name in (*CANDIDATES, "refined")),
+    *(f"{name}_u" for name in (*CANDIDATES, "refined")),
+    *("direction_q", "direction_u", "paint_q", "paint_u", "confidence", "noise"),
+    *(f"{name}_{side}" for name in ("unseen", "trust", "support") for side in ("left", "right")),
+)
+TEXTURE = (
+    *("level", "red", "blue", "greyness", "level_x", "level_y", "shading_x", "edge_q", "edge_u"),
+    *("level0", "level1", "level2"),
+)
+GEOMETRY = (
+    *(f"tilt{scale}{part}" for scale in range(3) for part in ("_q", "_u", "")),
+    *("step_x", "step_y", "outline_q", "outline_u", "behind", "ahead", "texture"),
+)
+PLANES = (*POLARIZATION, *TEXTURE, *GEOMETRY)
+RIG_CHANNELS = 22
+SQUEEZE = 16.0
+
+
+@dataclass(frozen=True)
+class Features:
+    planes: np.ndarray
+    """(h, w, len(PLANES)) float32, or float16 where they were stored."""
+    rig: np.ndarray
+    """(h / 8, w / 8, 22) float16, rounded up: the Plücker rays and the analyzers' rows."""
+
+
+def squeezed(share: np.ndarray) -> np.ndarray:
+    """The inverse of s (|s| + ½) / SQUEEZE, so that small shares show beside large ones."""
+    return np.copysign(np.sqrt(SQUEEZE * np.minimum(np.abs(share), 2) + 0.0625) - 0.25, share)
+
+
+def features_of(evidence: Evidence) -> Features:
+    colour, measured, refined, trust, surface = (
+        evidence[f"network_{name}"].astype(np.float32)
+        for name in ("colour", "measured", "refined", "trust", "surface")
+    )
+    rows = evidence["network_analyzers"]
+    inverse = np.linalg.inv(rows)
+    tone = tones(colour, 1.0)
+    made = {"noise": np.log(noise_level(tone) / 0.006) / 2, "confidence": 2 * trust[..., 4] - 1}
+
+    def put(name: str, pair: np.ndarray) -> None:
+        made[f"{name}_q"], made[f"{name}_u"] = pair
+
+    def shares(contrasts: np.ndarray) -> np.ndarray:
+        return np.tensordot(inverse, contrasts, 1)
+
+    grey, red, blue = _planes(denoised(tone))
+    disparity, *rays = _planes(surface)
+    unseen, trusts = _planes(trust[..., :2]), _planes(trust[..., 2:4])
+    smooth = _planes(refined[..., ::3])
+    raw = np.where(unseen > 0, smooth, _planes(measured[..., ::3]).clip(-1.1, 1.1))
+    own, level = shares(smooth), np.exp(tone[..., 0])
+    put("refined", squeezed(own))
+    put("direction", own / np.sqrt(own[0] ** 2 + own[1] ** 2 + 0.02**2))
+    put("measured", squeezed(shares(raw - smooth)))
+    put("paint", squeezed(shares(_contrast_of_paint(colour, refined))))
+    made |= _texture_cues(tone, grey, red, blue) | _outline_cues(disparity)
+
+    slopes = np.stack([slope_within_surfaces(disparity, axis) for axis in (1, 0)])
+    guide = np.stack([disparity, *slopes, grey / 0.9, red / 0.3, blue / 0.3])
+    weights, firmness = trusts + np.float32(1e-4), _firmness(grey, disparity) * trust[..., 4] + 1e-5
+    parts = weights * level * raw, weights * level, weights, firmness * slopes, [firmness, grey]
+    # Doubling the angle of q and u lets glare and paint, at right angles, vote for one axis.
+    doubled = np.stack([own[0] ** 2 - own[1] ** 2, 2 * own[0] * own[1]]) * weights.prod(0)
+    sums = np.concatenate([*parts, doubled / (own[0] ** 2 + own[1] ** 2 + 0.08**2)])
+    for scale, step_px in enumerate(STEPS_PX):
+        sums = spread(guide, sums, step_px)
+        glare, light, support = sums[0:2], sums[2:4], sums[4:6]
+        put(f"mean{scale}", squeezed(shares(glare / light - smooth)))
+        # Glare is even where paint is not, so its share rises as the paint darkens.
+        put(f"glare{scale}", squeezed(shares((glare / support / level).clip(-1, 1) - smooth)))
+        made[f"level{scale}"] = _soft(tone[..., 0] - sums[9], 0.1)
+        guide[1:3] = sums[6:8] / sums[8]
+        if scale == 1:
+            made["support_left"], made["support_right"] = 2 * support - 1
+            made["texture"] = np.log(sums[8] + 1e-3) / 2 + 1
+        else:
+            facet = max(scale - 1, 0)
+            axis, cosine = _plane_of_incidence(guide[1:3], disparity, np.stack(rays))
+            put(f"tilt{facet}", 2 * axis)
+            put(f"facet{facet}", squeezed(_turned_onto(axis, smooth, rows) - own))
+            made[f"tilt{facet}"] = 3 * cosine - 2
+    half = np.arctan2(sums[11], sums[10]) / 2
+    put("axis", squeezed(_turned_onto(np.stack([np.cos(half), np.sin(half)]), smooth, rows) - own))
+    for index, side in enumerate(("left", "right")):
+        made[f"unseen_{side}"], made[f"trust_{side}"] = 2 * unseen[index], 2 * trusts[index] - 1
+    planes = np.empty((len(PLANES), *grey.shape), np.float32)
+    for index, name in enumerate(PLANES):
+        planes[index] = made[name]
+    planes = cv2.transpose(planes.reshape(len(PLANES), -1)).reshape(*grey.shape, -1)
+    return Features(planes, _rig_channels(evidence["network_rays"], rows, grey.shape))
+
+
+def _planes(image: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(np.moveaxis(image, -1, 0))
+
+
+def _soft(values: np.ndarray, scale: float) -> np.ndarray:
+    return values / np.sqrt(scale * (np.abs(values) + scale))
+
+
+def _orientation(across: np.ndarray, down: np.ndarray, scale: float) -> list[np.ndarray]:
+    """Of the edges that these slopes make, as q and u of light that swings across them."""
+    size = blurred(across * across + down * down, 1) + scale**2
+    return [2 * blurred(part, 1) / size for part in (across**2 - down**2, -2 * across * down)]
+
+
+def _texture_cues(
+    tone: np.ndarray, grey: np.ndarray, red: np.ndarray, blue: np.ndarray
+) -> dict[str, np.ndarray]:
+    across, down = slope(grey), slope(grey, across=False)
+    least = np.minimum(
+        np.minimum(red, blue), np.log(np.maximum(1 - np.exp(red) - np.exp(blue), 0.01))
+    )
+    cues = (
+        tone[..., 0] + 0.7,
+        2 * red + 2.2,
+        2 * blue + 2.2,
+        3 * least + 4.4,
+        _soft(across, 0.05),
+        _soft(down, 0.05),
+        _soft(slope(blurred(grey, 3)), 0.02),
+        *_orientation(across, down, 0.06),
+    )
+    return dict(zip(TEXTURE, cues, strict=False))
+
+
+def _outline_cues(disparity: np.ndarray) -> dict[str, np.ndarray]:
+    rounded, near = blurred(disparity, 1.5), np.ones((5, 5), np.uint8)
+    across, down = slope(rounded), slope(rounded, across=False)
+    outline_q, outline_u = _orientation(across, down, 0.3)
+    return {
+        "step_x": 2 * np.tanh(across),
+        "step_y": 2 * np.tanh(down),
+        "outline_q": outline_q,
+        "outline_u": outline_u,
+        "behind": np.log1p(cv2.dilate(disparity, near) - disparity),
+        "ahead": np.log1p(disparity - cv2.erode(disparity, near)),
+    }
+
+
+def _firmness(grey: np.ndarray, disparity: np.ndarray) -> np.ndarray:
+    """How well the texture holds the disparity in place, from 0 to 1."""
+    energy = blurred(slope(grey - blurred(grey, 2)) ** 2, 2)
+    jumps = cv2.morphologyEx(disparity, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+    return energy / (energy + 0.01**2) / (1 + (jumps / 1.5) ** 4)
+
+
+def _contrast_of_paint(colour: np.ndarray, refined: np.ndarray) -> np.ndarray:
+    """(2, h, w): the part of each contrast that has the paint's colour. Glare on it is white."""
+    red, green, blue = _planes(np.maximum(colour, 0) + np.float32(1e-3))
+    red, blue = (part / (red + green + blue) - 1 / 3 for part in (red, blue))
+    along = red * _planes(refined[..., 1::3]) + blue * _planes(refined[..., 2::3])
+    return along / (red * red + blue * blue + 0.04**2)
+
+
+def _plane_of_incidence(
+    slopes: np.ndarray, disparity: np.ndarray, rays: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """As q and u of light that swings within it, times sin² of the tilt; and the tilt's cosine."""
+    nx, ny, nz = _planes(normals_from_slopes(slopes[0], slopes[1], disparity, rays))
+    x, y = rays[0], -rays[1]
+    flat2 = 1 + x * x
+    length = np.sqrt(flat2 + y * y)
+    right = (nx + x * nz) / np.sqrt(flat2)
+    up = (ny * flat2 + y * (nz - x * nx)) / (np.sqrt(flat2) * length)
+    return np.stack([right * right - up * up, 2 * right * up]), (nz - x * nx - y * ny) / length
+
+
+def _turned_onto(axis: np.ndarray, contrasts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The q and u along `axis` that best give these contrasts.
+
+    A highlight that moves adds to one side what it takes from the other, so their sum counts most.
+    """
+    left, right = np.tensordot(rows, axis, 1)
+    both, apart = left + right, left - right
+    fit = both * (contrasts[0] + contrasts[1]) + 0.12 * apart * (contrasts[0] - contrasts[1])
+    return axis * (fit / (both * both + 0.12 * apart * apart + 1e-8))
+
+
+def _rig_channels(rays: np.ndarray, rows: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Scaled to about 1, and less what all rigs share."""
+    lacking = [
+        -(-side // RAY_STEP_PX) - have for side, have in zip(shape, rays.shape, strict=False)
+    ]
+    rays = np.pad(rays, [(0, lacking[0]), (0, lacking[1]), (0, 0)], "edge")
+    rays = (rays + np.tile([0, 0, 1, 0, 0, 0], 3)) * np.tile([3, 3, 3, 20, 20, 20], 3)
+    return np.dstack([rays, np.broadcast_to(rows.ravel(), (*rays.shape[:2], 4))]).astype(np.float16)

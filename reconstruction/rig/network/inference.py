@@ -1,0 +1,130 @@
+"""Running trained weights with ONNX Runtime, a tile at a time."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ....core.control import NO_CONTROL, RunControl
+from ....core.errors import InputError
+from ....core.model import Model
+from .evidence import RAY_STEP_PX
+from .features import FEATURES_VERSION, Features
+
+SHIPPED = Path(__file__).with_name("weights.onnx")
+SHIPPED_DETAIL = SHIPPED.with_name("detail.onnx")
+ABOUT_KEY = "stokeslab"
+GRID_PX = 32
+"""Tiles start and end on the network's coarsest grid, so that its windows fall alike in all."""
+HALO_PX = 96
+"""No pixel draws on anything further from its cell of that grid."""
+TILE_PX = 864
+MAX_WEIGHTS_BYTES = 500e6
+FAMILIAR_DEG = 10.0
+_REMEDY = "Give the network.onnx that stokeslab train wrote."
+
+
+class About(Model):
+    """What a weights file says about itself."""
+
+    features_version: int = FEATURES_VERSION
+    software_version: str
+    width: int
+    steps: int
+    analyzers_deg: tuple[tuple[int, int], ...]
+    """The pairs, left and right, that it was trained with."""
+
+
+def in_tiles(
+    features: Features, run: Callable[[np.ndarray, np.ndarray], np.ndarray], tile_px: int = TILE_PX
+) -> np.ndarray:
+    """(3, h, w) from `run`, which takes a batch of one of the planes and of the rig's channels."""
+    height, width = features.planes.shape[:2]
+    result = np.empty((3, height, width), np.float32)
+    for top in range(0, height, tile_px):
+        for left in range(0, width, tile_px):
+            (y0, y1), (x0, x1) = (
+                (max(start - HALO_PX, 0), min(start + tile_px + HALO_PX, size + -size % GRID_PX))
+                for start, size in ((top, height), (left, width))
+            )
+            inputs = []
+            for image, step in ((features.planes, 1), (features.rig, RAY_STEP_PX)):
+                part = image[y0 // step : y1 // step, x0 // step : x1 // step]
+                lacking = (y1 - y0) // step - part.shape[0], (x1 - x0) // step - part.shape[1]
+                part = np.pad(part, [(0, lacking[0]), (0, lacking[1]), (0, 0)], "edge")
+                inputs.append(part[None].astype(np.float32, copy=False))
+            core = result[:, top : top + tile_px, left : left + tile_px]
+            core[:] = run(*inputs)[:, top - y0 :, left - x0 :][:, : len(core[0]), : core.shape[2]]
+    return result
+
+
+def _session_of(content: bytes, threads: int = 0, pooled: bool = False) -> Any:
+    """Memory that is `pooled` is quicker to use again, but is never given back."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.enable_cpu_mem_arena = 4, pooled
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+
+
+class Weights:
+    """A trained network. Any thread may use it."""
+
+    def __init__(self, path: Path, content: bytes) -> None:
+        try:
+            self._session = _session_of(content)
+            record = self._session.get_modelmeta().custom_metadata_map[ABOUT_KEY]
+            self.about = About.model_validate_json(record)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise InputError(f"{path} does not hold weights of stokeslab.", _REMEDY) from error
+        if self.about.features_version != FEATURES_VERSION:
+            raise InputError(
+                f"{path} was trained by stokeslab {self.about.software_version}, on other inputs.",
+                "Train it again with this version.",
+            )
+        self.path, self.is_shipped = path, content == SHIPPED.read_bytes()
+        self.name = "shipped" if path == SHIPPED else path.name
+        self.name += f", SHA-256 {hashlib.sha256(content).hexdigest()[:12]}"
+
+    def knows(self, analyzers_deg: Sequence[float]) -> bool:
+        apart_deg = (np.subtract(self.about.analyzers_deg, analyzers_deg) + 90) % 180 - 90
+        return bool((np.abs(apart_deg).max(1) <= FAMILIAR_DEG).any())
+
+    def predict(
+        self, features: Features, control: RunControl = NO_CONTROL, tile_px: int = TILE_PX
+    ) -> np.ndarray:
+        """(3, h, w): q, u and the confidence."""
+
+        def run(planes: np.ndarray, rig: np.ndarray) -> np.ndarray:
+            control.check()
+            return self._session.run(None, {"planes": planes, "rig": rig})[0]
+
+        predicted = in_tiles(features, run, tile_px)
+        if not np.isfinite(predicted).all():
+            raise InputError(f"{self.path} gives values that are not numbers.", "Train it again.")
+        return predicted
+
+
+def load_weights(path: str | os.PathLike[str] | None = None) -> Weights:
+    """The shipped ones, unless a lab's own are named."""
+    path = SHIPPED if path is None else Path(path)
+    try:
+        if path.stat().st_size > MAX_WEIGHTS_BYTES:
+            raise InputError(f"{path} is too large to be weights.", _REMEDY)
+        return _loaded(path, path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}).", _REMEDY) from error
+
+
+_loaded = functools.lru_cache(2)(Weights)
+
+
+def load_detail_weights() -> Any:
+    """The detail network's session. Its callers bring the threads, a tile to each."""
+    return _session_of(SHIPPED_DETAIL.read_bytes(), threads=1, pooled=True)

@@ -1,0 +1,74 @@
+"""Means over ever wider parts of the surface that a pixel lies on."""
+
+import numpy as np
+
+from ....core.threads import map_row_blocks
+from ..compiled import borrowing
+
+_F = np.float32
+_ONE = _F(1)
+
+
+@borrowing
+def _gather(
+    guide: np.ndarray, source: np.ndarray, sums: np.ndarray, y: int, down: int, across: int
+) -> None:
+    """Add the pixels so far down and across from row y to its sums."""
+    start, j, count = max(-across, 0), y + down, guide.shape[2] - abs(across)
+    at, dx, dy = start + across, _F(across / 2), _F(down / 2)
+    strictness = _ONE / _F(0.6 + 0.03 * np.hypot(across, down))
+    weights = sums[-1]
+    d, sx, sy = guide[0, y, start:], guide[1, y, start:], guide[2, y, start:]
+    e, tx, ty = guide[0, j, at:], guide[1, j, at:], guide[2, j, at:]
+    for x in range(count):
+        off_plane = (e[x] - d[x] - dx * (sx[x] + tx[x]) - dy * (sy[x] + ty[x])) * strictness
+        bend = (sx[x] - tx[x]) ** 2 + (sy[x] - ty[x]) ** 2
+        weights[x] = _ONE + off_plane * off_plane + bend * _F(1 / 0.12**2)
+    for plane in range(3, len(guide)):
+        own, other = guide[plane, y, start:], guide[plane, j, at:]
+        for x in range(count):
+            weights[x] += (own[x] - other[x]) ** 2
+    totals = sums[-2, start:]
+    for x in range(count):
+        weights[x] = _ONE / (weights[x] * weights[x] * weights[x])
+        totals[x] += weights[x]
+    for plane in range(len(source)):
+        total, values = sums[plane, start:], source[plane, j, at:]
+        for x in range(count):
+            total[x] += weights[x] * values[x]
+
+
+@borrowing
+def _spread_rows(
+    guide: np.ndarray,
+    source: np.ndarray,
+    step: int,
+    sums: np.ndarray,
+    target: np.ndarray,
+    rows: tuple[int, int],
+) -> None:
+    _, height, width = guide.shape
+    for y in range(*rows):
+        sums[:] = 0
+        for down in range(-2 * step, 2 * step + 1, step):
+            for across in range(-2 * step, 2 * step + 1, step):
+                if 0 <= y + down < height and abs(across) < width:
+                    _gather(guide, source, sums, y, down, across)
+        for plane in range(len(source)):
+            for x in range(width):
+                target[plane, y, x] = sums[plane, x] / sums[-2, x]
+
+
+def spread(guide: np.ndarray, source: np.ndarray, step_px: int) -> np.ndarray:
+    """The (n, h, w) means of `source` over 5 × 5 pixels that lie `step_px` apart.
+
+    `guide` is the disparity, its slopes across and down, and planes in which 1 is unlike.
+    """
+    target = np.empty_like(source)
+
+    def fill(top: int, end: int) -> None:
+        sums = np.empty((len(source) + 2, guide.shape[2]), np.float32)
+        _spread_rows(guide, source, step_px, sums, target, (top, end))
+
+    map_row_blocks(fill, guide.shape[1])
+    return target

@@ -1,0 +1,1 @@
+"""Findings about a shot, and the refusal of views that would be misread."""

@@ -1,0 +1,101 @@
+"""What a reconstruction says about its shot and its calibration."""
+
+import numpy as np
+
+from ....core.calibration import RigCalibration
+from ....core.findings import Finding
+from ....core.rig import ROLES
+from ...display.colours import thin
+from ..estimate import Estimate
+from ..geometry import RigGeometry
+from ..stereo.depth_range import CLEAR_SHARE, Survey
+
+NEAR_DISPARITY = 0.16
+"""Past where the views overlap most, as a share of the width. Nearer than that, a third of the
+image is seen by only one side."""
+
+
+def assess_calibration(calibration: RigCalibration) -> list[Finding]:
+    parts = {
+        "flat field": "flat",
+        "colour matrix": "colour_matrix",
+        "analyzer angle": "analyzer_deg",
+    }
+    if any(camera.dark_dn for camera in calibration.cameras):
+        parts["dark level"] = "dark_dn"
+    missing = []
+    for name, part in parts.items():
+        lacking = [
+            role
+            for role, camera in zip(ROLES, calibration.cameras, strict=True)
+            if getattr(camera, part) is None and (role, part) != ("middle", "analyzer_deg")
+        ]
+        if lacking:
+            missing.append(f"{name} ({', '.join(lacking)})")
+    if not missing:
+        return []
+    finding = Finding(
+        code="calibration-incomplete",
+        severity="check",
+        message=f"The calibration has no {' and no '.join(missing)}, so differences between the "
+        "cameras show as polarization.",
+        remedy="Finish the calibration.",
+    )
+    return [finding]
+
+
+def assess_survey(survey: Survey, geometry: RigGeometry) -> list[Finding]:
+    width_px = geometry.shape[1]
+    if survey.nearest > (limit := geometry.converging_px / width_px + NEAR_DISPARITY):
+        nearest_m, least_m = (
+            geometry.disparity_px_m / (share * width_px) for share in (survey.nearest, limit)
+        )
+        finding = Finding(
+            code="too-near",
+            severity="check",
+            message=f"The subject is too near: at {nearest_m:.2f} m, the cameras see it from "
+            "different sides, and much of it is hidden from one.",
+            remedy=f"Move it back to {least_m:.2f} m or more.",
+        )
+    elif survey.clear_share < CLEAR_SHARE:
+        finding = Finding(
+            code="poor-match",
+            severity="check",
+            message=f"The views match clearly over only {survey.clear_share:.0%} of the image.",
+            remedy="Unless the scene is featureless, the subject is too near, a camera has moved "
+            "since the calibration, or the views are not of one shot.",
+        )
+    else:
+        return []
+    return [finding]
+
+
+def assess_supplied(share_contradicted: float) -> list[Finding]:
+    finding = Finding(
+        code="poor-match",
+        severity="check",
+        message=f"The disparity map contradicts {share_contradicted:.0%} of the clear matches "
+        "between the views.",
+        remedy="Give disparity, not depth: in these views' pixels, from the middle to the right.",
+    )
+    return [finding] if share_contradicted > 0.5 else []
+
+
+def assess_levels(estimate: Estimate, shares: list[np.ndarray]) -> list[Finding]:
+    """`shares` is S1 and S2 over S0, as measured."""
+    q, u = (thin(share)[..., 0] for share in shares)
+    seen = ~(thin(estimate.aligned[0].unseen) | thin(estimate.aligned[1].unseen))
+    if not seen.any() or np.median(np.hypot(q, u)[seen]) < 1.08:
+        return []
+    left, right = (
+        (1 + np.median(thin(side.contrast)[..., 0][seen])) / 2 for side in estimate.aligned
+    )
+    finding = Finding(
+        code="levels",
+        severity="retake",
+        message=f"The side views read {left:.2f} and {right:.2f} of the middle one, which no light "
+        "can give: DoLP is meaningless.",
+        remedy="On unpolarized light each must read 0.5. Halve views that are as bright as the "
+        "middle one; on the rig, check the polarizers, or calibrate the colours again.",
+    )
+    return [finding]

@@ -1,0 +1,88 @@
+"""Refusing views that a reconstruction would misread."""
+
+import cv2
+import numpy as np
+
+from ....core.bayer import BAYER_PATTERNS, cell_channels
+from ....core.calibration import RigCalibration
+from ....core.errors import InputError
+from ....core.rig import LEFT, MIDDLE, RIGHT, Views
+from ..geometry import RigGeometry
+
+MIN_SIDE_PX = 16
+MOSAIC_CONTRAST = 0.03
+"""Between the four places of a cell, as a share of the level. A lens leaves no such detail."""
+_BLOCK_CELLS = 16
+
+
+def require_usable(views: Views, calibration: RigCalibration) -> tuple[int, int]:
+    """Their height and width."""
+    shapes = [image.shape for image in views.images]
+    if len(shapes) != 3 or len(set(shapes)) > 1:
+        raise InputError(f"The views have the shapes {shapes}.", "Give three of one size.")
+    shape, allowed = shapes[0], [()] if views.info.bayer else [(), (1,), (3,)]
+    if len(shape) < 2 or shape[2:] not in allowed or min(shape[:2]) < MIN_SIDE_PX:
+        kind = "mosaics" if views.info.bayer else "grey or RGB images"
+        raise InputError(
+            f"Views of shape {shape} are not {kind} of {MIN_SIDE_PX} px or more.",
+            "Give larger images of that kind.",
+        )
+    calibration.require_fits(shape, views.serials, views.region, views.gain)
+    places = [lens.position_m for lens in RigGeometry.of(calibration).lenses]
+    if not all(
+        sign * places[side][0] > 0.9 * np.linalg.norm(places[side])
+        for side, sign in ((LEFT, -1), (RIGHT, 1))
+    ):
+        raise InputError(
+            f"The cameras of the calibration '{calibration.calibration_id}' do not stand in a row "
+            "in the order left, middle, right.",
+            "Calibrate again with them in that order, as seen from behind.",
+        )
+    if views.serials is None:  # a shot's cameras state their own pattern
+        _require_true_pattern(views, calibration)
+    return shape[0], shape[1]
+
+
+def _require_true_pattern(views: Views, calibration: RigCalibration) -> None:
+    middle, stated = views.images[MIDDLE], views.info.bayer
+    seen = _patterns_seen(middle if middle.ndim == 2 else middle[..., 0])
+    if seen and stated not in seen:
+        raise InputError(
+            f"The views are Bayer mosaics, {' or '.join(seen)}, but were given as "
+            f"{stated or 'plain images'}.",
+            "Give their pattern with --bayer, one plane each. The rig's cameras are RGGB.",
+        )
+    mixings = [np.array(each.colour_matrix) for each in calibration.cameras if each.colour_matrix]
+    is_for_colour = any(np.ptp(mixing.sum(1)) > 0.01 * mixing.max() for mixing in mixings)
+    if is_for_colour and not stated and middle.shape[2:] != (3,):
+        raise InputError(
+            f"The views have one plane, and the calibration '{calibration.calibration_id}' "
+            "corrects each colour differently.",
+            "If they are Bayer mosaics, give their pattern with --bayer. Otherwise give RGB.",
+        )
+
+
+def _patterns_seen(plane: np.ndarray) -> list[str]:
+    """Those that fit a mosaic's greens, since red and blue cannot be told apart. Else none."""
+    rows, columns = (min(side, 1024) // 2 for side in plane.shape)
+    top, left = ((side - min(side, 1024)) // 4 * 2 for side in plane.shape)
+    part = plane[top : top + 2 * rows, left : left + 2 * columns].astype(np.float32)
+    part = np.nan_to_num(part, posinf=0, neginf=0)
+    finest = part - cv2.GaussianBlur(part, (3, 3), 0)
+    blocks = max(columns // _BLOCK_CELLS, 1), max(rows // _BLOCK_CELLS, 1)
+    cell = np.array(
+        [
+            cv2.resize(finest[y::2, x::2], blocks, interpolation=cv2.INTER_AREA)
+            for y, x in np.ndindex(2, 2)
+        ]
+    )
+    if not np.ptp(cell, axis=0).mean() > MOSAIC_CONTRAST * np.abs(part).mean():
+        return []
+    falling, rising = np.abs(cell[0] - cell[3]).mean(), np.abs(cell[1] - cell[2]).mean()
+    if min(falling, rising) > np.ptp(cell, axis=0).mean() / 4:
+        return []  # noise: a mosaic's two greens agree
+    return [
+        pattern
+        for pattern in BAYER_PATTERNS
+        if (falling < 4 * rising if cell_channels(pattern)[0, 0] == 1 else rising < 4 * falling)
+    ]

@@ -1,0 +1,1 @@
+"""Stereo matching: the middle view's disparity, from both side views."""

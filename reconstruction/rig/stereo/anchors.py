@@ -1,0 +1,78 @@
+"""Matches that all three views bear out, and the disparities that they make likely around them.
+
+A blank or glaring surface matches anything. Left alone, it takes the disparity of some chance
+likeness far away; here it pays for any disparity that no sure match nearby has.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..compiled import borrowing
+from ..geometry import RigGeometry
+from .log_colour import blurred
+
+CELLS_ACROSS = 32
+REACHES_CELLS = (2, 5, 12)
+STRANGE_COST, WILD_COST = 20, 30
+"""For a disparity that no anchor has nearby, and on top for one that none has anywhere."""
+LEVELS_ACROSS = 256
+"""Disparities that differ by less than the width over this count as one."""
+_SPARE_LEVELS = 4
+
+
+@dataclass(frozen=True)
+class Anchors:
+    disparity: np.ndarray
+    """As a share of the width."""
+    weight: np.ndarray
+
+    def strangeness(self, disparities_px: np.ndarray, geometry: RigGeometry) -> np.ndarray:
+        """(rows, columns, disparities) uint8: what each disparity costs in each coarse cell."""
+        wanted = _levels(disparities_px / geometry.shape[1])
+        votes = self._votes(wanted.max())
+        support = np.zeros_like(votes)
+        for reach in REACHES_CELLS:
+            near = np.stack([blurred(plane, reach) for plane in votes])
+            # The further away an anchor is, the further a slanted surface may have strayed from it.
+            near = _across_levels(near, 1.5 + reach / 4) ** 2
+            support += near / (near + 0.03**2 * near.max(0) + 3e-4**2) / len(REACHES_CELLS)
+        costs = STRANGE_COST * (support.max(0) - support[wanted])
+        anywhere = _across_levels(votes.mean((1, 2), keepdims=True), 3)[wanted]
+        if (least := 0.01 * anywhere.max()) > 1e-6:
+            costs += WILD_COST * least**2 / (least**2 + anywhere**2)
+        return np.ascontiguousarray(np.moveaxis(costs.round(), 0, -1), np.uint8)
+
+    def _votes(self, highest: int) -> np.ndarray:
+        """(levels, rows, columns): the share of each cell that is anchored at each level."""
+        (height, width), levels = self.weight.shape, _levels(self.disparity)
+        rows, count = max(CELLS_ACROSS * height // width, 1), max(levels.max(), highest) + 12
+        y, x = np.ogrid[:height, :width]
+        cells = y * rows // height * CELLS_ACROSS + x * CELLS_ACROSS // width
+        votes = np.bincount(
+            (levels * rows * CELLS_ACROSS + cells).ravel(),
+            self.weight.ravel() * (rows * CELLS_ACROSS / self.weight.size),
+            count * rows * CELLS_ACROSS,
+        )
+        return votes.astype(np.float32).reshape(count, rows, CELLS_ACROSS)
+
+
+def _levels(shares: np.ndarray) -> np.ndarray:
+    return ((shares * LEVELS_ACROSS).round().astype(int) + _SPARE_LEVELS).clip(0)
+
+
+def _across_levels(votes: np.ndarray, sigma: float) -> np.ndarray:
+    flat = votes.reshape(len(votes), -1)
+    return cv2.GaussianBlur(flat, (1, 0), 0.1, sigmaY=sigma).reshape(votes.shape)
+
+
+@borrowing
+def add_costs(costs: np.ndarray, coarse: np.ndarray) -> None:
+    height, width, count = costs.shape
+    for y in range(height):
+        cells = coarse[y * len(coarse) // height]
+        for x in range(width):
+            own, extra = costs[y, x], cells[x * len(cells) // width]
+            for label in range(count):
+                own[label] = min(own[label] + extra[label], 255)

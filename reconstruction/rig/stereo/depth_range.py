@@ -1,0 +1,122 @@
+"""A first look at tiny views: are they in order, and how near and far does the scene reach?"""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ....core.errors import InputError
+from ....core.rig import MIDDLE, ROLES
+from ..correction import binned
+from ..geometry import RigGeometry
+from .anchors import Anchors
+from .log_colour import denoised, tones
+from .matching import Match, Matcher
+
+SURVEY_WIDTH_PX = 256
+MAX_SHIFT = 0.55
+"""From where the views overlap most, as a share of the width. Past it no point is in all three."""
+SURE_MARGIN = 0.12
+CLEAR_SHARE = 0.3
+WRONG_ORDER_RATIO = 0.85
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Disparities are shares of the image's width."""
+
+    low: float
+    high: float
+    nearest: float
+    clear_share: float
+    anchors: Anchors | None = None
+
+
+def _tiny(
+    colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float, width_px: int
+) -> tuple[list[np.ndarray], Matcher]:
+    factor = max(min(-(-geometry.shape[1] // width_px), geometry.shape[0] // 8), 1)
+    small = geometry.binned(factor)
+    toned = [denoised(tones(binned(colour, factor), white_dn)) for colour in colours]
+    centre_px, reach_px = small.converging_px, MAX_SHIFT * small.shape[1]
+    return toned, Matcher(small, max(centre_px - reach_px, -1), centre_px + reach_px)
+
+
+def survey_scene(colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float) -> Survey:
+    toned, matcher = _tiny(colours, geometry, white_dn, SURVEY_WIDTH_PX)
+    match = matcher.match(toned, worse_share=0.3)
+    # Repeated patterns also match a whole period nearer. That hides much of the scene from the
+    # sides, so each group of near matches must explain the views better than its absence does.
+    rivals = [
+        Matcher(matcher.geometry, matcher.disparities_px[0], limit_px).match(toned, worse_share=0.3)
+        for limit_px in _gaps(match.disparity[_sure(match)])
+    ]
+    if rivals:
+        match = min([*rivals, match], key=lambda each: matcher.misfit(toned, each.disparity))
+    clear_share, anchors = match.clear_share, matcher.anchors(toned, match.disparity)
+    low_px, high_px = matcher.disparities_px[0], match.disparity.max() + 2
+    match = Matcher(matcher.geometry, low_px, high_px, anchors).match(toned, worse_share=0.3)
+    anchors, sure = matcher.anchors(toned, match.disparity), _sure(match)
+    found, width_px = match.disparity[sure], match.disparity.shape[1]
+    if found.size < 0.01 * match.disparity.size:
+        centre = geometry.converging_px / geometry.shape[1]
+        return Survey(max(centre - MAX_SHIFT / 3, 0), centre + MAX_SHIFT / 3, 0, 0)
+    low, high = np.percentile(found, (0.05, 99.95)).tolist()
+    slack_px = 2 + 0.15 * (high - low)
+    # One side alone can match by chance, which must not pass for a near subject.
+    borne_out = match.disparity[sure & (anchors.weight > 0.1)]
+    return Survey(
+        max(low - slack_px, -1) / width_px,
+        (high + slack_px) / width_px,
+        float(np.percentile(borne_out, 99)) / width_px if borne_out.size else 0,
+        clear_share,
+        anchors,
+    )
+
+
+def share_contradicted(
+    colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float, disparity: np.ndarray
+) -> float:
+    """Of the pixels that surely match, those where another matcher's `disparity` is far off."""
+    toned, matcher = _tiny(colours, geometry, white_dn, SURVEY_WIDTH_PX)
+    match = matcher.match(toned, worse_share=0.3)
+    if (sure := _sure(match)).mean() < 0.01:
+        return 0.0
+    height, width = match.disparity.shape
+    theirs = cv2.resize(disparity, (width, height), interpolation=cv2.INTER_AREA)
+    gap_px = np.abs(theirs * width / disparity.shape[1] - match.disparity)
+    return float(np.mean((gap_px > 1 + 0.1 * match.disparity)[sure]))
+
+
+def _gaps(disparities_px: np.ndarray) -> list[float]:
+    """Just past each of the first few groups of disparities that nearer ones follow."""
+    taken = np.unique(disparities_px.round())
+    return (taken[:-1][np.diff(taken) > 4][:4] + 2).tolist()
+
+
+def _sure(match: Match) -> np.ndarray:
+    """Clear winners, in patches too large to be chance."""
+    labels = np.where(match.margin > SURE_MARGIN, 4 * match.disparity + 8, 0).astype(np.int16)
+    cv2.filterSpeckles(labels, 0, max(labels.size // 1000, 8), 4)
+    return labels > 0
+
+
+def require_order(colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float) -> None:
+    """Refuse views that match clearly better in another order."""
+    toned, matcher = _tiny(colours, geometry, white_dn, SURVEY_WIDTH_PX * 2 // 3)
+    for tone in toned:  # a view in the wrong place also has the wrong level
+        tone -= np.array(cv2.mean(tone)[:3], np.float32)
+    matches = {
+        order: matcher.match([toned[index] for index in order], worse_share=0.5)
+        for order in itertools.permutations(range(3))
+    }
+    best = min(matches, key=lambda order: matches[order].cost.mean())
+    is_better = matches[best].cost.mean() < WRONG_ORDER_RATIO * matches[0, MIDDLE, 2].cost.mean()
+    if is_better and matches[best].clear_share > CLEAR_SHARE:
+        raise InputError(
+            "The views are in the wrong order: from left to right, they match as "
+            f"{', '.join(ROLES[index] for index in best)}.",
+            "Give them as seen from behind the cameras, or correct the serial numbers' roles.",
+        )

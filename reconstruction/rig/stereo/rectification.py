@@ -1,0 +1,58 @@
+"""Resampling the views so that a change of depth only shifts the side ones."""
+
+import cv2
+import numpy as np
+
+from ....core.rig import MIDDLE
+from ..geometry import Places, RigGeometry, project, sample
+
+
+class Rectifier:
+    """Its rows run along the line of the cameras, and its views coincide at `reference_px`.
+
+    Making them coincide in mid-scene absorbs a camera that stands ahead of the others.
+    """
+
+    def __init__(self, geometry: RigGeometry, reference_px: float) -> None:
+        self._geometry = geometry
+        self._reference_px = reference_px
+        self._turn = turn = geometry.rectifying_rotation
+        middle = geometry.lenses[MIDDLE]
+        self._focal_px = float(middle.focal_px[0])
+        self._centre_px = middle.centre_px - self._focal_px * turn[:2, 2] / turn[2, 2]
+        self._places: dict[tuple[int, int, int], Places] = {}
+
+    def shifts_px(self, side: int, disparities_px: np.ndarray) -> np.ndarray:
+        """(n, 2): how far right and down of its middle pixel a point lies in a rectified side."""
+        offset_m = (self._turn @ self._geometry.lenses[side].position_m)[:2]
+        rate = offset_m * self._focal_px / self._geometry.disparity_px_m
+        return (self._reference_px - disparities_px)[:, None] * rate
+
+    def rectified(
+        self, index: int, image: np.ndarray, pad_x: int = 0, pad_y: int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """With margins, and where the camera sees nothing."""
+        if (key := (index, pad_x, pad_y)) not in self._places:
+            height, width = self._geometry.shape
+            columns, rows = np.arange(-pad_x, width + pad_x), np.arange(-pad_y, height + pad_y)
+            xs, ys = np.meshgrid(
+                ((columns - self._centre_px[0]) / self._focal_px).astype(np.float32),
+                ((rows - self._centre_px[1]) / self._focal_px).astype(np.float32),
+            )
+            x, y, z = _turned(self._turn.T, xs, ys)
+            inverse_depth = np.float32(self._reference_px / self._geometry.disparity_px_m) / z
+            lens = self._geometry.lenses[index].packed
+            self._places[key] = project(lens, x / z, y / z, inverse_depth)
+        return sample(image, self._places[key]), self._geometry.outside(self._places[key])
+
+    def restored(self, planes: np.ndarray, rays: np.ndarray) -> list[np.ndarray]:
+        """Rectified planes on the middle camera's own pixels. The first is a disparity."""
+        x, y, z = _turned(self._turn, rays[0], rays[1])
+        scale, (left_px, top_px) = np.float32(self._focal_px) / z, self._centre_px.tolist()
+        places = x * scale + left_px, y * scale + top_px
+        disparity, *others = (sample(plane, places, cv2.INTER_NEAREST) for plane in planes)
+        return [disparity * z, *others]
+
+
+def _turned(rotation: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> list[np.ndarray]:
+    return [a * xs + b * ys + c for a, b, c in rotation.tolist()]

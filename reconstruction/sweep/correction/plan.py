@@ -1,0 +1,70 @@
+"""What a corrected fit does to each frame, and the record of it."""
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ....core.frames import clip_level_dn
+from ....core.maps import Maps
+from ..quality.verdict import Examination
+from .clipped import MIN_SAMPLES, ClippedFit
+from .record import with_corrections
+from .steadying import steadied
+
+LEAST_CLIPPED_SHARE = 0.002
+"""Fewer clipped pixels are the glints that metering allows. Alone they are worth no second pass."""
+
+
+def _may_clip(plain: Maps, stride: int = 1) -> np.ndarray:
+    """Invalid pixels that are not dark."""
+    bright_dn = (plain.info.white_dn or 0) - plain.info.black_dn
+    s0 = plain.stokes[0, ::stride, ::stride]
+    brightest = np.maximum.reduce([s0[..., channel] for channel in range(s0.shape[2])])
+    return ~plain.valid[::stride, ::stride] & (brightest > 0.2 * bright_dn)
+
+
+def needs_refit(plain: Maps, found: Examination) -> bool:
+    """Whether the frames bear out any correction. If not, the plain fit stands."""
+    if found.spoiled or found.gains or found.shifts_px:
+        return True
+    clipped_share = _may_clip(plain, 1 + min(plain.valid.shape) // 600).mean()
+    return len(plain.info.angles_deg) > MIN_SAMPLES and bool(clipped_share > LEAST_CLIPPED_SHARE)
+
+
+class Correction:
+    """Made from the plain fit, which need not be kept."""
+
+    def __init__(self, plain: Maps, found: Examination, frame_shape: tuple[int, ...]) -> None:
+        self.plain_info, self.found = plain.info, found
+        self.left_out = found.spoiled
+        shifts_px = found.shifts_px.values()
+        self._reach_px = max((math.hypot(*shift) for shift in shifts_px), default=0.0)
+        side = 2 * math.ceil(self._reach_px) + 1  # moving the frames spreads what clips
+        suspect = cv2.dilate(_may_clip(plain).view(np.uint8), np.ones((side, side), np.uint8)) > 0
+        suspect = np.broadcast_to(
+            suspect.reshape(*suspect.shape, *[1] * len(frame_shape[2:])), frame_shape
+        )
+        self.clipped = ClippedFit(suspect, clip_level_dn(plain.info.white_dn or 0))
+
+    def apply(self, frame: np.ndarray, place: int) -> np.ndarray:
+        shift_px = self.found.shifts_px.get(place, (0.0, 0.0))
+        return steadied(frame, shift_px, self.found.gains.get(place, 1.0), self.plain_info)
+
+    def recorded(self, maps: Maps, refitted: int) -> Maps:
+        """The maps, saying what was applied."""
+        if margin := math.ceil(self._reach_px - 0.1):  # no frame saw beyond its border
+            valid = np.zeros_like(maps.valid)
+            inner = np.s_[margin:-margin, margin:-margin]
+            valid[inner] = maps.valid[inner]
+            maps = replace(maps, valid=valid)
+        gains = list(self.found.gains.values()) or [1.0]
+        amounts = {
+            "movement_px": self._reach_px,
+            "lamp_range": max(gains) - min(gains),
+            "frames_left_out": len(self.left_out),
+            "clipped_values_refitted": refitted,
+        }
+        applied = {name: amount for name, amount in amounts.items() if amount}
+        return with_corrections(maps.with_info(frames_left_out=tuple(self.left_out)), applied)

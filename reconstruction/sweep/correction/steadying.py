@@ -1,0 +1,119 @@
+"""Moving a frame back by a part of a pixel, and taking the lamp's change out of it."""
+
+import math
+
+import numpy as np
+
+from ....core.compiling import kernel
+from ....core.frames import clip_level_dn
+from ....core.stack import StackInfo
+from ....core.threads import map_row_blocks
+
+TAPS = 6
+
+
+def _kernel(shift_samples: float) -> tuple[int, np.ndarray]:
+    """The first tap's offset, and windowed-sinc weights that move a ramp by exactly the shift."""
+    first = math.floor(shift_samples) - TAPS // 2 + 1
+    distances = first + np.arange(TAPS) - shift_samples
+    window = np.sinc(distances / (TAPS / 2 + 0.5))
+    weights = np.sinc(distances) * window
+    moments = np.stack([np.ones(TAPS), distances])
+    weights += window * (
+        np.linalg.solve((moments * window) @ moments.T, [1, 0] - moments @ weights) @ moments
+    )
+    return first, weights.astype(np.float32)
+
+
+@kernel(fastmath={"contract"})
+def _move_rows(
+    frame: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    inner: tuple[int, int],
+    step: int,
+    down: np.ndarray,
+    across: np.ndarray,
+    levels: np.ndarray,
+    moved: np.ndarray,
+    top: int,
+    end: int,
+) -> None:
+    """`rows` (H, taps) and `columns` name the samples; `levels` are offset, clip and white."""
+    width = frame.shape[1]
+    line, padded = np.empty(width, np.float32), np.empty(len(columns), np.float32)
+    offset, clip, white = levels[0], levels[1], levels[2]
+    first, last = inner  # between these the columns simply count up
+    for y in range(top, end):
+        a, b, c = frame[rows[y, 0]], frame[rows[y, 1]], frame[rows[y, 2]]
+        d, e, f = frame[rows[y, 3]], frame[rows[y, 4]], frame[rows[y, 5]]
+        w0, w1, w2, w3, w4, w5 = down[0], down[1], down[2], down[3], down[4], down[5]
+        for x in range(width):
+            near, far = np.float32(c[x]), np.float32(d[x])
+            outer = w0 * np.float32(a[x]) + w1 * np.float32(b[x])
+            line[x] = outer + w2 * near + w3 * far + w4 * np.float32(e[x]) + w5 * np.float32(f[x])
+        clips = False
+        for x in range(width):
+            clips |= (np.float32(c[x]) >= clip) | (np.float32(d[x]) >= clip)
+        source, target = line[columns[first] :], padded[first:]
+        for x in range(last - first):
+            target[x] = source[x]
+        for x in range(first):
+            padded[x] = line[columns[x]]
+        for x in range(last, len(columns)):
+            padded[x] = line[columns[x]]
+        p1, p2, p3 = padded[step:], padded[2 * step :], padded[3 * step :]
+        p4, p5, out = padded[4 * step :], padded[5 * step :], moved[y]
+        w0, w1, w2, w3, w4, w5 = across[0], across[1], across[2], across[3], across[4], across[5]
+        for x in range(width):
+            outer = offset + w0 * padded[x] + w1 * p1[x]
+            out[x] = outer + w2 * p2[x] + w3 * p3[x] + w4 * p4[x] + w5 * p5[x]
+        for x in range(width if clips else 0):  # what draws on a clipped value counts as clipped
+            for tap in (2, 3):
+                at = columns[x + tap * step]
+                if across[tap] > 0.01 and (
+                    (c[at] >= clip and down[2] > 0.01) or (d[at] >= clip and down[3] > 0.01)
+                ):
+                    out[x] = white
+
+
+def _samples(count: int, step: int, first: int) -> np.ndarray:
+    """Indices from `first` samples on, held at the border's sample of the same colour."""
+    wanted = np.arange(count + (TAPS - 1) * step) + first * step
+    phase = wanted % step
+    return np.clip(wanted, phase, phase + (count - 1 - phase) // step * step).astype(np.uint32)
+
+
+def steadied(
+    frame: np.ndarray, shift_px: tuple[float, float], gain: float, info: StackInfo
+) -> np.ndarray:
+    """As float32, from a frame that lay so far right and down, and was `gain` times as bright.
+
+    A mosaic stays a mosaic: each colour is moved on its own lattice.
+    """
+    assert info.white_dn is not None
+    spacing = 2 if info.bayer else 1
+    step = spacing * math.prod(frame.shape[2:])
+    dtype = frame.dtype if frame.dtype in (np.uint8, np.uint16) else np.float32
+    flat = np.ascontiguousarray(frame, dtype).reshape(len(frame), -1)
+    (first_column, across), (first_row, down) = (_kernel(shift / spacing) for shift in shift_px)
+    rows = _samples(len(flat), spacing, first_row)
+    rows = rows[np.arange(len(flat))[:, None] + spacing * np.arange(TAPS)]
+    columns = _samples(flat.shape[1], step, first_column)
+    levels = [info.black_dn * (1 - 1 / gain), clip_level_dn(info.white_dn), info.white_dn]
+    inside = np.flatnonzero(columns == np.arange(len(columns)) + first_column * step)
+    inner = (int(inside[0]), int(inside[-1]) + 1) if len(inside) else (0, 0)
+    moved = np.empty(flat.shape, np.float32)
+    arguments = (
+        flat,
+        rows,
+        columns,
+        inner,
+        step,
+        down,
+        across / np.float32(gain),
+        np.array(levels, np.float32),
+        moved,
+    )
+    map_row_blocks(lambda top, end: _move_rows(*arguments, top, end), len(flat), 320)
+    return moved.reshape(frame.shape)

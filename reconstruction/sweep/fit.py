@@ -1,0 +1,234 @@
+"""The least-squares fit of I(θ) = ½ (S0 + S1 cos 2θ + S2 sin 2θ), frame by frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ...core.angles import require_three_orientations
+from ...core.bayer import cell_channels, parse_bayer
+from ...core.errors import InputError
+from ...core.frames import clip_level_dn, dark_level_dn
+from ...core.maps import Maps
+from ...core.stack import StackInfo
+from ...core.threads import map_row_blocks
+from ..demosaic import demosaic_rows, padded_rows, sum_colours
+from ..display.colours import thin
+from ..polarization import design_matrix, dolp_and_aolp, sum_channels
+from .kernels import accumulate_rows, solve_rows
+from .quality.assessment import assess_angles, assess_fit, assess_masks, infer_white
+from .uncertainty import NoiseModel, empty_error_maps, noise_floor_dn
+
+BAND_ROWS = 512
+
+
+@dataclass(frozen=True)
+class Repair:
+    """Raw pixels that were fitted again from some of their samples, and do not count as clipped."""
+
+    indices: np.ndarray
+    """(n,) flat indices into one raw frame, sorted."""
+    coefficients: np.ndarray
+    """(n, 3): a0, a2 and b2 in counts, black not subtracted."""
+    squared_misfit: np.ndarray
+    """(n,), scaled to N − 3 degrees of freedom."""
+    variance_factor: np.ndarray
+    """(n,): the variance of S1 and S2, over what all N samples would have given."""
+
+    def within(self, rows: np.ndarray, width: int) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+        """Which entries lie in these rows of `width` values, and where among those rows."""
+        starts, ends = np.searchsorted(self.indices, [rows * width, (rows + 1) * width])
+        entries = np.concatenate([np.arange(*span) for span in zip(starts, ends, strict=True)])
+        among = np.repeat(np.arange(len(rows)), ends - starts)
+        return entries, (among, self.indices[entries].astype(np.intp) % width)
+
+
+class StreamingFit:
+    """Keeps running sums per pixel, so memory does not grow with the number of frames."""
+
+    def __init__(self, frame_shape: Sequence[int]) -> None:
+        self.frame_shape = tuple(frame_shape)
+        if len(frame_shape) < 2 or self.frame_shape[2:] not in ((), (1,), (3,)) or 0 in frame_shape:
+            raise InputError(
+                f"Frames of shape {self.frame_shape} are not images.",
+                "Give a stack of shape (N, H, W) or (N, H, W, 3).",
+            )
+        self.angles_deg: list[float] = []
+        height, row_values = frame_shape[0], int(np.prod(frame_shape[1:]))
+        self._sums = np.zeros((height, 4, row_values))
+        self._peak = np.full((height, row_values), -np.inf, np.float32)
+        self._whole_numbers = True
+
+    def add(self, frames: np.ndarray, angles_deg: Sequence[float] | np.ndarray) -> None:
+        """Add (n, H, W[, 3]) linear frames, black not subtracted, taken at these angles."""
+        self._require_sums()
+        double = 2 * np.radians(np.asarray(angles_deg, float))
+        if frames.shape != (len(double), *self.frame_shape) or not np.isfinite(double).all():
+            raise InputError(
+                f"Frames of shape {frames.shape} do not go with {len(double)} finite angles and "
+                f"images of shape {self.frame_shape}.",
+                "Give one angle for each frame.",
+            )
+        self._whole_numbers &= frames.dtype.kind in "ui"
+        dtype = frames.dtype if frames.dtype in (np.uint8, np.uint16) else np.float32
+        flat = np.ascontiguousarray(frames, dtype).reshape(len(frames), *self._peak.shape)
+        arguments = (flat, np.cos(double), np.sin(double), self._sums, self._peak)
+        map_row_blocks(lambda top, end: accumulate_rows(*arguments, top, end), len(self._sums), 128)
+        self.angles_deg.extend(float(angle) for angle in angles_deg)
+
+    def finish(self, info: StackInfo, repair: Repair | None = None) -> Maps:
+        """As `maps`, in less memory: the sums are given up, and the fit cannot be used again."""
+        return self._maps(info, repair, keep_sums=False)
+
+    def maps(self, info: StackInfo, repair: Repair | None = None) -> Maps:
+        """The maps of the frames so far. `info` gives the Bayer pattern and the levels."""
+        return self._maps(info, repair, keep_sums=True)
+
+    def _maps(self, info: StackInfo, repair: Repair | None, keep_sums: bool) -> Maps:
+        self._require_sums()
+        require_three_orientations(self.angles_deg)
+        height, width = self.frame_shape[:2]
+        if info.bayer and (len(self.frame_shape) != 2 or min(height, width) < 2):
+            raise InputError(
+                f"Images of shape {self.frame_shape} are not Bayer mosaics.",
+                "Give a Bayer pattern only for raw, single-channel frames.",
+            )
+        findings = [*info.findings, *assess_angles(self.angles_deg)]
+        if info.white_dn is None:
+            white_dn, note = infer_white(self._peak, self._whole_numbers)
+            findings.append(note)
+        else:
+            white_dn = info.white_dn
+        if white_dn <= info.black_dn:
+            raise InputError(
+                f"The black level {info.black_dn:g} is not below the white level {white_dn:g}.",
+                "Give both in the images' own counts.",
+            )
+        info = info.model_copy(update={"angles_deg": tuple(self.angles_deg), "white_dn": white_dn})
+        # The sums are gone by the time that the masks are known.
+        has_gaps = not self._whole_numbers and not np.isfinite(self._sums[:, 3].max())
+        solution = _Solution(self._sums, self._peak, width, info, repair)
+        # From the bottom up, because an array can give back only its end.
+        for top in reversed(range(0, height, BAND_ROWS)):
+            solution.fill_band(top, min(top + BAND_ROWS, height))
+            if not keep_sums:
+                kept_rows = top + 1 if top else 0  # demosaicing the next band takes one more
+                self._sums.resize((kept_rows, *self._sums.shape[1:]), refcheck=False)
+        dolp, residual, clipped, dark = (
+            solution.dolp,
+            solution.residual,
+            solution.clipped,
+            solution.dark,
+        )
+        valid = ~(clipped | dark)
+        findings += assess_masks(clipped, dark, "or are NaN " * has_gaps + "at some angle")
+        findings += assess_fit(
+            thin(dolp)[thin(valid)], thin(residual)[thin(valid)], len(self.angles_deg)
+        )
+        info = info.model_copy(update={"findings": tuple(findings)})
+        return Maps(solution.stokes, dolp, solution.aolp, valid, residual, info, **solution.errors)
+
+    def _require_sums(self) -> None:
+        if len(self._sums) != len(self._peak):
+            raise RuntimeError("this fit is finished, and its sums are gone")
+
+
+class _Solution:
+    """The maps, filled a few rows at a time so that what lies between stays in the cache."""
+
+    def __init__(
+        self, sums: np.ndarray, peak: np.ndarray, width: int, info: StackInfo, repair: Repair | None
+    ) -> None:
+        assert info.white_dn is not None
+        self._sums, self._peak, self._repair = sums, peak, repair
+        self._black_dn, self._white_dn = info.black_dn, info.white_dn
+        self._cell = cell_channels(info.bayer) if info.bayer else None
+        design = design_matrix(info.angles_deg)
+        self._inverse = np.linalg.inv(design.T @ design)
+        shape = len(peak), width
+        self.stokes = np.empty((3, *shape, 3 if info.bayer else peak.shape[1] // width), np.float32)
+        self.dolp, self.aolp, self.residual = (np.zeros(shape, np.float32) for _ in range(3))
+        self.clipped, self.dark = (np.empty(shape, bool) for _ in range(2))
+        self._noise = NoiseModel.of(design, self._noise_floor_dn()) if len(design) > 3 else None
+        self.errors = empty_error_maps(*shape) if self._noise else {}
+
+    def fill_band(self, top: int, end: int) -> None:
+        map_row_blocks(lambda first, last: self._fill(top + first, top + last), end - top)
+
+    def _fill(self, top: int, end: int) -> None:
+        block, cell, height = slice(top, end), self._cell, len(self._peak)
+        stokes, channels = self.stokes[:, block], self.stokes.shape[-1]
+        rows = np.arange(top, end) if cell is None else padded_rows(top, end, height)
+        planes, clipped = self._solve(rows)
+
+        def add_channels(raw: np.ndarray, are_variances: bool) -> np.ndarray:
+            if cell is None:
+                return sum_channels(raw)
+            return sum_colours(raw.reshape(raw.shape[:3]), cell, top, height, are_variances)
+
+        if cell is None:
+            stokes[:] = planes[:3]
+            self.clipped[block] = sum_channels(clipped) > 0
+        else:
+            for plane, colour in zip(planes, stokes, strict=False):
+                demosaic_rows(plane[..., 0], cell, colour)
+            # Demosaicing spreads a clipped value to its eight neighbours.
+            self.clipped[block] = cv2.dilate(clipped, np.ones((3, 3), np.uint8))[1:-1] > 0
+        totals = add_channels(planes, False)
+        summed, misfit = totals[:3], totals[3]
+        self.dolp[block], self.aolp[block] = dolp_and_aolp(summed)
+        mean_dn = summed[0] / (2 * channels)
+        self.dark[block] = mean_dn < dark_level_dn(self._black_dn, self._white_dn)
+        if not (noise := self._noise):
+            return
+        rms_dn = np.sqrt(misfit / (channels * noise.spare_samples))
+        np.divide(rms_dn, mean_dn, out=self.residual[block], where=mean_dn > 1e-9 * self._white_dn)
+        parts = noise.variances(planes, clipped, is_mosaic=cell is not None)
+        if repair := self._repair:
+            entries, (among, at) = repair.within(rows, self._peak.shape[1])
+            parts.reshape(3, len(rows), -1)[:, among, at] *= repair.variance_factor[entries]
+        errors = {name: plane[block] for name, plane in self.errors.items()}
+        noise.fill_errors(summed, add_channels(parts, True), errors)
+
+    def _solve(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Raw rows' (4, h, W, C) S0, S1, S2 and squared misfit, and (h, W, C) where they clip."""
+        planes, broken = solve_rows(self._sums, rows, self._inverse, self._black_dn)
+        clipped = (broken | (self._peak[rows] >= clip_level_dn(self._white_dn))).view(np.uint8)
+        if repair := self._repair:
+            entries, (among, at) = repair.within(rows, clipped.shape[1])
+            planes[:3, among, at] = 2 * (repair.coefficients[entries] - (self._black_dn, 0, 0)).T
+            planes[3, among, at] = repair.squared_misfit[entries]
+            clipped[among, at] = 0
+        shape = len(rows), self.dolp.shape[1], -1
+        return planes.reshape(4, *shape), clipped.reshape(shape)
+
+    def _noise_floor_dn(self) -> float:
+        """From green alone, since a white balance gives each colour its own gain."""
+        height, width = self.dolp.shape
+        planes, clipped = self._solve(np.arange(0, height, 2 * max(height // 48, 1)))
+        first = 0 if self._cell is None else int(self._cell[0, 1] == 1)
+        green = np.s_[..., first :: 2 * max(width // 400, 1), planes.shape[-1] // 2]
+        s0, _, _, misfit = planes[green][:, clipped[green] == 0]
+        return noise_floor_dn(s0, misfit, self._white_dn - self._black_dn)
+
+
+def fit_frames(
+    frames: np.ndarray,
+    angles_deg: Sequence[float] | np.ndarray,
+    *,
+    bayer: str | None = None,
+    black_dn: float = 0.0,
+    white_dn: float | None = None,
+) -> Maps:
+    """Fit (N, H, W[, 3]) linear frames that are in memory, one angle for each.
+
+    >>> frames = np.array([150, 100, 50, 100], np.uint8).reshape(4, 1, 1)
+    >>> fit_frames(frames, [0, 45, 90, 135]).dolp.round(3).tolist()
+    [[0.5]]
+    """
+    pattern, frames = parse_bayer(bayer) if bayer else None, np.asarray(frames)
+    levels = {"angles_deg": (), "bayer": pattern, "black_dn": black_dn, "white_dn": white_dn}
+    info, fit = StackInfo.checked(levels, "The levels"), StreamingFit(frames.shape[1:])
+    fit.add(frames, angles_deg)
+    return fit.finish(info)

@@ -1,0 +1,111 @@
+"""What the angles, the levels and the masks of a fit say about its quality."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ....core.findings import Finding
+
+COMMON_WHITES_DN = (255, 1023, 4095, 16383, 65535)
+NOISE_FACTOR_LIMIT = 3.0
+CLIPPED_SHARE_CHECK = 0.01
+CLIPPED_SHARE_RETAKE = 0.25
+DARK_SHARE_CHECK = 0.5
+DARK_SHARE_RETAKE = 0.98
+RESIDUAL_CHECK = 0.12
+NOISE_SIGMAS = 4.5
+UNPOLARIZED = Finding(
+    code="unpolarized",
+    severity="check",
+    message="Nothing in the image is polarized above the noise, as if the polarizer were missing.",
+    remedy="Check that the polarizer is fitted, and that it turns with the mount.",
+)
+
+
+def infer_white(peak: np.ndarray, whole_numbers: bool) -> tuple[float, Finding]:
+    """The white level that each pixel's highest value suggests, with a note that says so."""
+    highest = float(peak.max(initial=0, where=np.isfinite(peak)))
+    if whole_numbers and highest <= COMMON_WHITES_DN[-1]:
+        white_dn = next(white for white in COMMON_WHITES_DN if white >= highest)
+        used_bits = int(np.bitwise_or.reduce(peak.astype(np.int32), axis=None))
+        lowest_bit = used_bits & -used_bits
+        if lowest_bit in (4, 16, 64) and highest > 4095:  # 14, 12 or 10 bits, shifted up
+            white_dn = 65536 - lowest_bit
+        reason = f"the brightest value is {highest:g}"
+    elif highest in (1, 65520, *COMMON_WHITES_DN):
+        white_dn, reason = highest, "the values end exactly there"
+    else:
+        finite = peak[np.isfinite(peak)]
+        usual = float(np.quantile(finite, 0.999, method="lower")) if highest else 0.0
+        white_dn = 1.05 * (min(highest, 2 * usual) if usual > 0 else highest) or 1.0
+        reason = "above all values but stray ones, since no clipping level shows"
+    note = Finding(
+        code="white-inferred",
+        severity="note",
+        message=f"The white level was taken as {white_dn:g} ({reason}).",
+        remedy="It sets only the validity mask; give the white level if it is another.",
+    )
+    return float(white_dn), note
+
+
+def assess_angles(angles_deg: Sequence[float]) -> list[Finding]:
+    double = 2 * np.radians(angles_deg)
+    covariance = np.cov([np.cos(double), np.sin(double)], bias=True)
+    # Evenly spread angles give a covariance of ½ in every direction.
+    factor = float(np.sqrt(0.5 / max(np.linalg.eigvalsh(covariance)[0], 1e-18)))
+    if factor < NOISE_FACTOR_LIMIT:
+        return []
+    finding = Finding(
+        code="narrow-angles",
+        severity="check",
+        message=f"The angles cover the half turn so unevenly that noise in S1 and S2 is up to "
+        f"{factor:.0f} times that of as many evenly spread ones.",
+        remedy="Spread the angles over 180°, and check that they are in degrees.",
+    )
+    return [finding]
+
+
+def assess_masks(
+    clipped: np.ndarray, dark: np.ndarray, where: str = "at some angle"
+) -> list[Finding]:
+    findings = []
+    clipped_share = np.count_nonzero(clipped) / clipped.size
+    if clipped_share > CLIPPED_SHARE_CHECK:
+        findings.append(
+            Finding(
+                code="clipping",
+                severity="retake" if clipped_share > CLIPPED_SHARE_RETAKE else "check",
+                message=f"{clipped_share:.1%} of the pixels clip {where}, and are invalid.",
+                remedy="Shorten the exposure, or let it be metered.",
+            )
+        )
+    dark_share = np.count_nonzero(dark & ~clipped) / dark.size
+    if dark_share > DARK_SHARE_CHECK:
+        findings.append(
+            Finding(
+                code="darkness",
+                severity="retake" if dark_share > DARK_SHARE_RETAKE else "check",
+                message=f"{dark_share:.0%} of the pixels are too dark to measure.",
+                remedy="Unless that is background, add light or lengthen the exposure.",
+            )
+        )
+    return findings
+
+
+def assess_fit(dolp: np.ndarray, residual: np.ndarray, angle_count: int) -> list[Finding]:
+    """From the values of valid pixels."""
+    if not residual.size:
+        return []
+    if (typical := float(np.median(residual))) > RESIDUAL_CHECK:
+        finding = Finding(
+            code="misfit",
+            severity="check",
+            message=f"The frames do not follow a polarizer's curve: the median pixel is off by "
+            f"{typical:.0%} of its level.",
+            remedy="Check the angles and their order, and that neither scene nor light moved.",
+        )
+        return [finding]
+    noise = residual * np.sqrt(2 / angle_count)
+    if angle_count >= 8 and np.mean(dolp >= NOISE_SIGMAS * noise) < 0.001:
+        return [UNPOLARIZED]
+    return []

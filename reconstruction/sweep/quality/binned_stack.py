@@ -1,0 +1,77 @@
+"""Every frame of a stack, shrunk to cells, so that the stack can be examined as a whole."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ....core.compiling import kernel
+
+MAX_CELLS_ALONG = 100
+MAX_STRIP_CELLS = 1500
+"""A longer strip is not examined: smoothing it takes the square of this in memory."""
+MAX_VALUES = 2_000_000
+
+
+@kernel()
+def _merge_rows(frame: np.ndarray, rows: int, totals: np.ndarray, peaks: np.ndarray) -> None:
+    for y in range(len(totals)):
+        total, peak = totals[y], peaks[y]
+        peak[:] = frame[y * rows]
+        for within in range(rows):
+            row = frame[y * rows + within]
+            for x in range(len(row)):
+                total[x] += np.float32(row[x])
+                peak[x] = row[x] if row[x] > peak[x] else peak[x]
+
+
+@kernel()
+def _merge_columns(
+    totals: np.ndarray, peaks: np.ndarray, columns: int, rows: int, cells: np.ndarray
+) -> None:
+    """`cells` (2, h, w) takes the means and the peaks. A cell with a NaN counts as clipped."""
+    for y in range(cells.shape[1]):
+        for x in range(cells.shape[2]):
+            summed, peak = 0.0, peaks[y, x * columns]
+            for within in range(np.uint64(x * columns), np.uint64((x + 1) * columns)):
+                summed += totals[y, within]
+                peak = max(peak, peaks[y, within])
+            finite = abs(summed) < 1e18
+            cells[0, y, x] = summed / (rows * columns) if finite else 0
+            cells[1, y, x] = peak if finite else np.inf
+
+
+class Digest:
+    """The mean and the highest value of each cell, over all colours, in the order of taking."""
+
+    def __init__(self, frame_shape: Sequence[int], frames: int, mosaic: bool) -> None:
+        height, width = frame_shape[:2]
+        along = min(MAX_CELLS_ALONG, math.sqrt(MAX_VALUES / frames))
+        step = 2 if mosaic else 1  # a cell holds whole Bayer cells
+        self.cell_px = min(
+            step * math.ceil(math.sqrt(height * width) / along / step), height, width
+        )
+        self.shape = height // self.cell_px, width // self.cell_px
+        if max(self.shape) > MAX_STRIP_CELLS:
+            self.shape = 0, 0
+        self.frame_shape = tuple(frame_shape)
+        self.angles_deg: list[float] = []
+        self.places: list[int] = []
+        """Each frame's place in the stack, which stands for its time."""
+        self.means: list[np.ndarray] = []
+        self.peaks: list[np.ndarray] = []
+        self.whole_numbers = True
+
+    def add(self, frame: np.ndarray, angle_deg: float, place: int) -> None:
+        self.whole_numbers &= frame.dtype.kind in "ui"
+        dtype = frame.dtype if frame.dtype in (np.uint8, np.uint16) else np.float32
+        flat = np.ascontiguousarray(frame, dtype).reshape(len(frame), -1)
+        totals = np.zeros((self.shape[0], flat.shape[1]), np.float32)
+        peaks, cells = np.empty(totals.shape, dtype), np.empty((2, *self.shape), np.float32)
+        _merge_rows(flat, self.cell_px, totals, peaks)
+        columns = self.cell_px * math.prod(frame.shape[2:])
+        _merge_columns(totals, peaks, columns, self.cell_px, cells)
+        self.means.append(cells[0])
+        self.peaks.append(cells[1])
+        self.angles_deg.append(angle_deg)
+        self.places.append(place)

@@ -1,0 +1,101 @@
+"""Single frames that do not belong: copies of another, and ones that stand out from the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ....core.angles import count_orientations
+from ....core.findings import Box
+from ...polarization import design_matrix
+from .binned_stack import Digest
+from .curves import CORRELATED_CELLS, Curves
+from .fault_limits import MIN_FRAMES, Yardstick
+from .places import box_of
+
+MAX_SHARE = 0.3
+LOCAL_FACTOR = 3.5
+"""How many times the usual frame's worst misfit a spoiled frame's must be."""
+SPIKE_SIGMAS = 8.0
+ALONE_SHARE = 0.9
+MAX_ROUNDS = 6
+
+
+@dataclass(frozen=True)
+class Spoiled:
+    frames: list[int]
+    """Of the digest."""
+    false_dolp: float = 0.0
+    box: Box | None = None
+
+
+def find_copies(digest: Digest, white_dn: float) -> list[int]:
+    """Frames that equal an earlier one although their angle should have changed them."""
+    first_with: dict[bytes, int] = {}
+    firsts = [first_with.setdefault(m.tobytes(), i) for i, m in enumerate(digest.means)]
+    if len(first_with) == len(firsts):
+        return []
+    design = design_matrix(np.array(digest.angles_deg))
+    planes = np.linalg.pinv(design) @ np.reshape(digest.means, (len(design), -1))
+    least_dn = 1.0 if digest.whole_numbers else 1e-4 * white_dn
+    return [
+        index
+        for index, first in enumerate(firsts)
+        if np.abs((design[index] - design[first]) @ planes).max() > least_dn
+    ]
+
+
+def _outliers(curves: Curves) -> np.ndarray:
+    """For each frame, how far it stands out; from 1 it is spoiled."""
+    rough = np.median(np.abs(curves.residual) / np.sqrt(curves.level))
+    weights = (1 / np.sqrt(curves.level)) / (1.5 * rough + 1e-6 * np.sqrt(curves.range_dn))
+    amounts, _ = curves.per_frame(curves.residual, weights)
+    misfit = np.abs(curves.residual - curves.change(amounts)) * weights
+    worst = np.partition(misfit, -3)[:, -3]
+    local = worst / (LOCAL_FACTOR * max(np.median(worst), 2.0))
+
+    # A flash or a knock changes a whole frame, but not its neighbours in time.
+    strengths = np.sqrt(np.square(curves.responses * weights).sum(2).T / CORRELATED_CELLS)
+    spikes = (amounts - ndimage.median_filter(amounts, (7, 1), mode="mirror")) * strengths
+    usual = np.median(np.abs(np.diff(amounts, axis=0)) * strengths[1:], 0)
+    ends = np.abs(np.diff(amounts, axis=0))[[1, 1, -2, -2]] * strengths[[0, 1, -2, -1]]
+    allowed = np.tile(SPIKE_SIGMAS * (1 + 8 / curves.spare) * np.maximum(usual, 1), (len(worst), 1))
+    allowed[[0, 1, -2, -1]] += 3 * np.minimum(ends, allowed[0])  # a trend is steepest at the ends
+
+    # Among few frames a bad one bends all residuals, but leaving it out removes nearly all of them.
+    energies = np.square(curves.residual * weights).sum(1)
+    freedom = 1 - np.einsum("tk,kt->t", curves.design, np.linalg.pinv(curves.design))
+    alone = energies / np.maximum(freedom, 0.1) / (ALONE_SHARE * energies.sum() + 1e-30)
+    return np.max([local, (np.abs(spikes) / allowed).max(1), alone], 0)
+
+
+def find_spoiled(digest: Digest, frames: list[int], yardstick: Yardstick) -> Spoiled:
+    """Among `frames`, those that stand out by enough to matter."""
+    kept, found = list(frames), Spoiled([])
+    for _ in range(MAX_ROUNDS):
+        if len(kept) < MIN_FRAMES:
+            break
+        curves = Curves(digest, kept, *yardstick.levels_dn, with_flashes=True)
+        if curves.level.size < 3:
+            break
+        scores = _outliers(curves)
+        # A gross frame bends the fit of all the others, so those wait for the next round.
+        worst = np.flatnonzero(scores > max(1, scores.max() * min(12 / len(kept) + 0.1, 0.99)))
+        shares = np.abs(curves.residual[worst]) / curves.level
+        matters = yardstick.matters(4 * shares.max(1, initial=0) / curves.spare)
+        worst, shares = worst[matters], shares[matters]
+        rest = np.delete(kept, worst).tolist()
+        too_many = len(frames) - len(rest) > MAX_SHARE * len(frames)
+        if (
+            not len(worst)
+            or too_many
+            or count_orientations(np.delete(curves.angles_deg, worst)) < 3
+        ):
+            break
+        alone = np.zeros_like(curves.residual)
+        alone[worst] = curves.residual[worst]
+        harm = curves.false_dolp(alone) * len(kept) / curves.spare
+        box = found.box if found.frames else box_of(curves.image(harm) > harm.max() / 4)
+        spoiled = sorted(set(frames) - set(rest))
+        found, kept = Spoiled(spoiled, max(found.false_dolp, float(harm.max())), box), rest
+    return found
