@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from ..core import remedies
 from ..core.control import NO_CONTROL, Clock, RunControl
 from ..core.errors import ConnectError, DeviceError, DeviceNotFoundError, InputError, StokeslabError
 from ..core.frames import SensorFormat
@@ -64,8 +65,7 @@ def open_rotator(
     if not mount.port:
         raise DeviceNotFoundError(
             "The mount's serial port has not been named.",
-            f"Name it: in the window, with --port, or in a settings file. "
-            f"{describe_likely_ports()}",
+            f"{remedies.NAME_PORT} {describe_likely_ports()}",
         )
     return Ell14(mount.port, mount.address, mount.duty_cycle, control=control)
 

@@ -1,6 +1,6 @@
 """Numbers in words, the same in the terminal and in the window."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 LISTED = 12
@@ -24,6 +24,13 @@ def shortened(items: Sequence[str]) -> str:
 
 def degrees_text(angle_deg: float, decimals: int = 2) -> str:
     return f"{round(angle_deg, decimals) + 0.0:g}°"
+
+
+def reworded(text: str, own_words: Mapping[str, str]) -> str:
+    """`text`, with each sentence of `core/remedies.py` in a front end's own words."""
+    for plain, own in own_words.items():
+        text = text.replace(plain, own)
+    return text
 
 
 def local_time(iso_utc: str) -> str:

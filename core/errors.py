@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from . import remedies
+
 
 class StokeslabError(Exception):
     """A failure with a plain `cause` and, where one is known, a `remedy`."""
@@ -88,5 +90,5 @@ def as_stokeslab_error(error: BaseException) -> StokeslabError:
         )
     return StokeslabError(
         f"Unexpected {type(error).__name__}: {error}",
-        "This is a bug in stokeslab. Please report it, with the log that stokeslab doctor names.",
+        f"This is a bug in stokeslab. {remedies.REPORT_BUG}",
     )

@@ -3,6 +3,7 @@
 import contextlib
 from typing import Any
 
+from ..core import remedies
 from ..core.choices import Choices
 from ..core.errors import InputError
 from .capture_layout import choices_path_for
@@ -42,6 +43,6 @@ def _recorded(capture: AnyCapture) -> Choices | None:
     try:
         choices = load_record(path, Choices)
     except InputError as error:
-        remedy = f"{error.remedy} Or choose anew, with stokeslab batch --as-taken."
+        remedy = f"{error.remedy} {remedies.AS_TAKEN}"
         raise type(error)(error.cause, remedy) from error
     return choices if choices.capture_id == capture.header.capture_id else None

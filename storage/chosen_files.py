@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core import remedies
 from ..core.choices import Fingerprint, LostChoiceError
 from ..core.errors import InputError
 from .capture_layout import maps_path_for
@@ -40,7 +41,7 @@ def chosen_weights(shot: Shot, wanted: Fingerprint) -> Path:
             return path
     raise LostChoiceError(
         f"The weights {wanted.name}, which were chosen for {shot.path}, are not in its project.",
-        "Give them to stokeslab batch as --weights, or go back with --as-taken.",
+        f"{remedies.GIVE_WEIGHTS} {remedies.AS_TAKEN}",
     )
 
 
@@ -55,7 +56,7 @@ def chosen_disparity(shot: Shot, wanted: Fingerprint) -> np.ndarray:
             return maps.disparity
     raise LostChoiceError(
         f"The disparity that was chosen for {shot.path} is no longer in its project.",
-        "Give it to stokeslab reconstruct again, or go back with stokeslab batch --as-taken.",
+        f"{remedies.GIVE_DISPARITY} {remedies.AS_TAKEN}",
     )
 
 

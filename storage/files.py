@@ -19,6 +19,7 @@ from pathlib import Path
 import platformdirs
 import psutil
 
+from ..core import remedies
 from ..core.errors import InputError, StorageError
 from .windows import may_be_too_long, once_free, refused_name
 
@@ -82,7 +83,7 @@ def require_writable(path: Path, overwrite: bool) -> None:
         if path.is_dir():
             raise StorageError(f"{path} is a folder.", "Give the name of a file.")
         if path.exists() and not overwrite:
-            raise StorageError(f"{path} already exists.", "Choose another name, or add --force.")
+            raise StorageError(f"{path} already exists.", remedies.OVERWRITE)
         folder = _nearest_existing(path.absolute().parent)
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise StorageError(f"{folder} is not a folder that you may write to.", "Choose another.")

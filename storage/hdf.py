@@ -10,6 +10,7 @@ from typing import Any, NoReturn, TypeVar
 import h5py
 import numpy as np
 
+from ..core import remedies
 from ..core.capture import ShotHeader, SweepHeader
 from ..core.errors import DamagedError, InputError, NewerFormatError, UnreadableError
 from ..core.formats import VERSION_KEY
@@ -39,9 +40,9 @@ _KIND_NAMES = {
     "maps": "a maps file",
     "rgb": "a retaken RGB frame",
 }
-_COMMANDS = {
-    "sweep": " stokeslab stokes fits a sweep.",
-    "shot": " stokeslab reconstruct takes a shot.",
+_USES = {
+    "sweep": f" {remedies.FIT_SWEEP}",
+    "shot": f" {remedies.RECONSTRUCT_SHOT}",
 }
 NAMED_FAULTS = 6
 _JSON_NAMES = "json_attributes"
@@ -141,7 +142,7 @@ def require_no_faults(path: Path, kind: str, faults: Sequence[str]) -> None:
         listed = ", ".join(faults[:NAMED_FAULTS]) + f" and {more} more" * (more > 0)
         raise DamagedError(
             f"{path} is damaged: {listed} changed after being written.",
-            "stokeslab batch makes maps again."
+            remedies.REPROCESS
             if kind == "maps"
             else "Restore it from another copy, or take it again.",
         )
@@ -181,7 +182,7 @@ def _require_kind(path: Path, attributes: Any, kinds: tuple[str, ...]) -> None:
             "Save its frames as an .npy stack or a multi-page TIFF, and give that.",
         )
     if kinds and kind not in kinds:
-        remedy = f"Give {_KIND_NAMES[kinds[0]]}.{_COMMANDS.get(kind, '')}"
+        remedy = f"Give {_KIND_NAMES[kinds[0]]}.{_USES.get(kind, '')}"
         raise InputError(f"{path} is {_KIND_NAMES[kind]}.", remedy)
     version, known = np.asarray(attributes[VERSION_KEY]).item(), RECORDS[kind].FORMAT.version
     if version < 1 or (version > known + 1 and _is_flipped_version(attributes, version, known)):

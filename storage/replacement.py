@@ -7,6 +7,7 @@ from pathlib import Path
 
 from natsort import natsorted
 
+from ..core import remedies
 from ..core.errors import StorageError
 from .additions import require_replaceable, users_work_in
 from .files import move_file, remove_files, remove_leftovers, require_writable
@@ -40,7 +41,7 @@ def require_name(path: Path, overwrite: bool) -> None:
         others = ", ".join(old.name for old in _files_replaced(path) if old != path)
         raise StorageError(
             f"{path} already exists.",
-            f"Choose another name, or add --force{others and ', which also deletes '}{others}.",
+            remedies.OVERWRITE + (f" That also deletes {others}." if others else ""),
         )
 
 

@@ -52,6 +52,6 @@ def undo_review(capture: AnyCapture, before: Review, after: Review) -> None:
         if read_review(capture) != after:
             raise InputError(
                 f"The review of {capture.path.stem} has since been changed elsewhere.",
-                "Nothing was undone. Change it in the library.",
+                "Nothing was undone. Change the review itself.",
             )
         write_review(capture, before)

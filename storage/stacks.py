@@ -9,6 +9,7 @@ from typing import Any
 import h5py
 import numpy as np
 
+from ..core import remedies
 from ..core.bayer import parse_bayer
 from ..core.calibration import SweepCalibration
 from ..core.errors import InputError
@@ -70,20 +71,22 @@ def open_stack(
     stated = StackInfo.checked({"angles_deg": (), "srgb_undone": undo_srgb} | given, "The options")
     if not is_hdf(path):
         if calibration:
-            raise InputError("A calibration applies only to our own captures.", "Give --angles.")
+            raise InputError(
+                "A calibration applies only to our own captures.", remedies.GIVE_ANGLES
+            )
         survey = survey_stack(path, glob)
         angles, findings = survey.pair(None if angles_deg is None else stated.angles_deg)
         return OutsideStack(survey, angles, stated.model_copy(update={"findings": findings}))
     capture = opened or Capture(path)
     if glob or undo_srgb:
-        raise InputError(f"{path} is a capture of linear frames.", "Leave out --glob and --srgb.")
+        raise InputError(f"{path} is a capture of linear frames.", remedies.NO_IMAGE_OPTIONS)
     if angles_deg is not None and len(angles_deg) == len(capture.is_sound):
         angles_deg = tuple(itertools.compress(stated.angles_deg, capture.is_sound))
         stated = stated.model_copy(update={"angles_deg": angles_deg})
     if angles_deg is not None and len(angles_deg) != capture.frames_done:
         raise InputError(
             f"{len(angles_deg)} angles were given for the {capture.frames_done} frames of {path}.",
-            "Leave out --angles: a capture holds the angles that the mount reached.",
+            remedies.NO_ANGLES,
         )
     changes = {name: getattr(stated, name) for name in given}
     info = capture.info_with(calibration).model_copy(update=changes)

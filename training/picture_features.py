@@ -5,6 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from ..core import remedies
 from ..core.errors import InputError, StokeslabError
 
 MODEL = "facebook/dinov2-small"
@@ -31,7 +32,7 @@ def load_dinov2(model: str = MODEL) -> Callable[[np.ndarray], np.ndarray]:
     except (OSError, ValueError) as error:
         raise InputError(
             f"The model {model} cannot be loaded ({str(error).splitlines()[0]}).",
-            f"Connect to the internet once, or give --model a folder that holds {MODEL}.",
+            f"Connect to the internet once, for {MODEL}. {remedies.GIVE_MODEL}",
         ) from error
 
     def features(picture: np.ndarray) -> np.ndarray:

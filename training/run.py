@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..core import remedies
 from ..core.awake import staying_awake
 from ..core.control import NO_CONTROL, RunControl
 from ..core.errors import InputError, StorageError
@@ -58,11 +59,11 @@ class Run:
         """`asked` holds fields of `Plan`."""
         if weights if from_scratch else "width" in asked:
             raise InputError(
-                "A network is either new, of any --width, or starts from weights.",
-                "Give --width with --from-scratch, and --weights without it.",
+                "A network is either new, of any width, or starts from weights.",
+                remedies.WIDTH_OR_WEIGHTS,
             )
         if (folder / CHECKPOINT_NAME).exists() and not overwrite:
-            raise StorageError(f"{folder} holds a run.", "Add --resume, or --force to start again.")
+            raise StorageError(f"{folder} holds a run.", remedies.RESUME_RUN)
         require_writable(folder / WEIGHTS_NAME, overwrite)
         start = None if from_scratch else load_weights(weights)
         if start:
@@ -80,14 +81,14 @@ class Run:
             saved = FORMAT.upgraded(saved, saved[VERSION_KEY], str(path))
             features_version = saved["features_version"]
         except (RuntimeError, pickle.UnpicklingError, EOFError, KeyError, TypeError) as error:
-            raise InputError(f"{path} is damaged.", "Start again, with --force.") from error
+            raise InputError(f"{path} is damaged.", remedies.RESTART_RUN) from error
         if features_version != FEATURES_VERSION:
-            raise InputError(f"{path} is of another stokeslab.", "Start again, with --force.")
+            raise InputError(f"{path} is of another stokeslab.", remedies.RESTART_RUN)
         plan = Plan.checked(saved["plan"] | asked, "The options")
         if plan.steps < saved["step"] or dict(plan) != saved["plan"] | {"steps": plan.steps}:
             raise InputError(
                 f"The run in {folder} has other options, or is past that step.",
-                f"With --resume, give no option but --steps, of {saved['step']} or more.",
+                f"{remedies.ONLY_STEPS} It has made {saved['step']}.",
             )
         run = cls(folder, plan, device)
         run.network.load_state_dict(saved["network"])
@@ -115,7 +116,7 @@ class Run:
         if self.shots not in ([], shots):
             raise InputError(
                 f"The run in {self.folder} was begun on other shots.",
-                "Name the same sets in the same order, or begin a new run with --weights.",
+                f"Name the same sets in the same order. {remedies.RUN_FROM_WEIGHTS}",
             )
         self.shots = shots
         self.analyzers_deg |= analyzers_of(training)
@@ -153,7 +154,7 @@ class Run:
         self.optimizer.zero_grad()
         loss.backward()
         if not torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0).isfinite():
-            raise InputError(f"Training diverged at step {self.step}.", "Use a lower --rate.")
+            raise InputError(f"Training diverged at step {self.step}.", remedies.LOWER_RATE)
         self.optimizer.param_groups[0]["lr"] = plan.rate_at(self.step)
         self.optimizer.step()
         self.step += 1
@@ -201,7 +202,5 @@ def _usable(device: str) -> torch.device:
     if device not in ("cpu", "cuda"):
         raise InputError(f"'{device}' is not a device.", "Use cpu or cuda.")
     if device == "cuda" and not torch.cuda.is_available():
-        raise InputError(
-            "This PyTorch finds no CUDA device.", "Install its CUDA build, or use --device cpu."
-        )
+        raise InputError("This PyTorch finds no CUDA device.", remedies.USE_CPU)
     return torch.device(device)

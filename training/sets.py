@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from ..core import remedies
 from ..core.control import NO_PROGRESS, OnProgress
 from ..core.errors import CancelledError, InputError
 from ..export.sets import NewSample, Sample, TrainingSet, open_set, write_set
@@ -68,8 +69,7 @@ def shots_with_truth(folders: Sequence[Path], split: str) -> list[tuple[Training
     if not found:
         raise InputError(
             f"There is no shot with ground truth in the split '{split}'.",
-            "Export such shots of more objects, in the layout stokeslab, or name a set from "
-            "stokeslab scenes as well.",
+            f"Export such shots of more objects, in the layout stokeslab. {remedies.RENDER_SCENES}",
         )
     return found
 
@@ -107,5 +107,5 @@ def _require_usable(name: str, arrays: Evidence, patch_px: int) -> None:
     if min(height, width) < patch_px:
         raise InputError(
             f"{name} has {width} × {height} px, too few for patches of {patch_px} px.",
-            "Give a smaller --patch, or larger shots.",
+            remedies.SMALLER_PATCH,
         )

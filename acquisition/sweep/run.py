@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core import remedies
 from ...core.awake import staying_awake
 from ...core.capture import SceneDescription, SweepHeader
 from ...core.errors import CancelledError, InputError, StokeslabError, StorageError
@@ -65,7 +66,7 @@ def require_room_for_sweep(path: Path, settings: Settings, overwrite: bool) -> N
         if not overwrite and (earlier := Capture(path)).ending != "completed":
             raise StorageError(
                 f"{path} already exists, with {earlier.frames_done} frames of an unfinished sweep.",
-                "Add --resume to finish it, or choose another name.",
+                remedies.RESUME_SWEEP,
             )
     require_name(path, overwrite)
     for suffix in (MAPS, RGB):
@@ -79,7 +80,7 @@ def capture_to_resume(path: Path) -> Capture:
         if attempt.exists() and file_kind(attempt) == "sweep":
             return Capture(attempt)
     if (capture := Capture(path)).ending == "completed":
-        raise InputError(f"{path} is already complete.", "To fit it again, use stokeslab stokes.")
+        raise InputError(f"{path} is already complete.", remedies.FIT_AGAIN)
     return capture
 
 

@@ -127,9 +127,9 @@ def _recipe(layout: str, whole: bool, tile: int | None, splits: str, **values: A
 
 
 def _summarize(exported: "Exported") -> Summary:
+    from ...core import remedies
     from ...export.sets import SPLITS
     from ...export.sets.card import cautions, split_counts, summary_lines
-    from ...export.sets.making import FLAWS_REMEDY
     from ...export.sets.manifest import CARD_NAME, MANIFEST_NAME
 
     made, manifest = exported.set, exported.set.manifest
@@ -152,7 +152,7 @@ def _summarize(exported: "Exported") -> Summary:
     }
     lines = [f"Training set: {made.folder}", *summary_lines(manifest), *exported.warning_lines]
     if exported.flaws:
-        lines.append(FLAWS_REMEDY)
+        lines.append(remedies.WITH_RETAKES)
     if "simulated" in exported.left_out:
         lines.append("Simulated captures join real ones only with --with-simulated.")
     return result, lines

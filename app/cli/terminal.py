@@ -12,6 +12,8 @@ from typing import Annotated, Any
 
 import typer
 
+from ..wording import reworded
+
 Force = Annotated[bool, typer.Option("--force", help="Replace outputs that exist.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
@@ -25,19 +27,22 @@ def add_commands(group: typer.Typer, commands: Iterable[Callable[..., None]]) ->
         group.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
 
 
-def _plain(text: str) -> str:
-    """A note or a name must not steer the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text.replace("\r\n", "\n"))
+def _for_terminal(text: str) -> str:
+    """`text` with flags in its remedies, and without control characters from a note or a name."""
+    from .remedies import IN_TERMINAL
+
+    text = reworded(text, IN_TERMINAL).replace("\r\n", "\n")
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
 
 
 def tell(text: str) -> None:
-    print(_plain(text), file=sys.stderr, flush=True)
+    print(_for_terminal(text), file=sys.stderr, flush=True)
 
 
 def print_result(result: dict[str, Any], lines: list[str], as_json: bool) -> None:
     # JSON has no NaN or infinity, and other languages' parsers refuse them.
     strict = json.loads(json.dumps(result), parse_constant=lambda _: None)
-    print(json.dumps(strict, indent=2) if as_json else _plain("\n".join(lines)))
+    print(_for_terminal(json.dumps(strict, indent=2) if as_json else "\n".join(lines)))
 
 
 def confirm(instruction: str) -> bool:
@@ -106,7 +111,7 @@ def reporting_failures(as_json: bool = False, is_work: bool = True) -> Iterator[
     for problem in failure.problems if isinstance(failure, ConnectError) else [failure]:
         tell(f"{'' if stopped else 'Error: '}{problem.cause}\n{problem.remedy}".strip())
     if as_json:
-        print(json.dumps({"error": failure.cause, "remedy": failure.remedy}))
+        print_result({"error": failure.cause, "remedy": failure.remedy}, [], as_json)
     raise typer.Exit(INTERRUPTED if stopped else 1)
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from pydantic import model_validator
 
+from ...core import remedies
 from ...core.errors import InputError
 from ...core.model import Model
 from .board import Board
@@ -40,7 +41,7 @@ def fixes_pose(board: Board, ids: np.ndarray) -> bool:
 def even_out_mosaic(mosaic: np.ndarray) -> np.ndarray:
     """A grey image of a raw mosaic: this filter weighs R, G and B alike at every pixel."""
     if mosaic.ndim != 2:
-        raise InputError("The images are in colour, so they are no mosaics.", "Leave out --bayer.")
+        raise InputError("The images are in colour, so they are no mosaics.", remedies.NO_BAYER)
     weights = np.array([0.25, 0.5, 0.25])
     return cv2.sepFilter2D(mosaic.astype(np.float32), -1, weights, weights)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...core import remedies
 from ...core.errors import TransientDeviceError
 from ...core.frames import RawFrame, SensorFormat
 from ...core.rig import ROLES
@@ -65,8 +66,7 @@ def require_together(arrivals: Sequence[Arrival], max_spread_us: float) -> None:
         raise TransientDeviceError(
             f"The three exposures began {spread_us(arrivals):.0f} µs apart, where "
             f"{max_spread_us:g} is the limit.",
-            "If it persists, run stokeslab doctor --hardware, which tells whether rig.edge is "
-            "wrong.",
+            f"If it persists, rig.edge may be wrong. {remedies.SELF_TEST}",
         )
 
 

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ...core import remedies
 from ...core.errors import (
     DeviceError,
     DeviceLostError,
@@ -107,7 +108,7 @@ def _translated(sdk: Any, subject: str, code: int, text: str) -> DeviceError:
         return TransientDeviceError(f"{subject} was slow to answer ({text}).", "Try again.")
     return DeviceError(
         f"{subject} refused a request ({text}).",
-        "Run stokeslab doctor --hardware, which saves a report of what it supports.",
+        remedies.SELF_TEST,
     )
 
 

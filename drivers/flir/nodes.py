@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
+from ...core import remedies
 from ...core.errors import DeviceError
 
-_REMEDY = "Close SpinView, and unplug the camera for a moment; then run stokeslab doctor."
+_REMEDY = f"Close SpinView, and unplug the camera for a moment. {remedies.SELF_TEST}"
 
 
 class Nodes:

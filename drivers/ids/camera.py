@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core import remedies
 from ...core.control import NO_CONTROL, Clock, RunControl
 from ...core.errors import (
     DeviceError,
@@ -195,5 +196,5 @@ class IdsCamera(Camera):
         except self._sdk.Exception as error:
             raise DeviceError(
                 f"The camera refused a request ({error}).",
-                "Run stokeslab doctor --hardware, which saves a report of what it supports.",
+                remedies.SELF_TEST,
             ) from error

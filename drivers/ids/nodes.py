@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from ...core import remedies
 from ...core.errors import DeviceError
 
 COMMAND_TIMEOUT_MS = 5000
@@ -54,7 +55,7 @@ class Nodes:
         if held != value and not (type(value) is float and math.isclose(held, value, rel_tol=1e-3)):
             raise DeviceError(
                 f"The camera's {name} reads {held} after being set to {value}.",
-                "Unplug the camera for a moment; if it persists, run stokeslab doctor --hardware.",
+                f"Unplug the camera for a moment. {remedies.SELF_TEST}",
             )
 
     def write_if_present(self, name: str, value: str | bool | float) -> None:

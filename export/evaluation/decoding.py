@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core import remedies
 from ...core.errors import InputError
 from ...reconstruction.analysis.scores import IMAGES, Polarimetry
 from ...reconstruction.display.colours import thin
@@ -180,7 +181,7 @@ class Decoder:
         if self._share(np.abs(values).max(-1) > 2) > 0.5:
             raise InputError(
                 f"{source} holds values up to {np.abs(values).max():g}: not [ρ, cos 2φ, sin 2φ].",
-                "Divide by 255 or 65535 if it was an image, and add --zero-to-one.",
+                f"Divide by 255 or 65535 if it was an image. {remedies.ZERO_TO_ONE}",
             )
         order = self._reading.order
         if self._reading.channels is None:
@@ -189,7 +190,7 @@ class Decoder:
         if zero_to_one:
             cosine, sine = 2 * cosine - 1, 2 * sine - 1
         elif values[..., order[1:]].min() >= 0:
-            self.cautions.append("No cosine or sine is negative, so it may need --zero-to-one")
+            self.cautions.append("No cosine or sine is negative, so they may run from 0 to 1")
         self._keep("dolp", dolp, source)
         self._keep("aolp", np.arctan2(sine, cosine) / 2, source)
 
@@ -277,17 +278,17 @@ def _require_plausible(pixels: np.ndarray, zero_to_one: bool, source: str) -> No
         for order in orders:
             for shifted in {zero_to_one, True}:
                 if off_circle(order, shifted) < OFF_CIRCLE and pixels[:, order[0]].min() > -0.1:
-                    options = [f"--channels {channels_text(order)}"] * (order != usual)
-                    options += ["--zero-to-one"] * (shifted != zero_to_one)
+                    cause = f"{source} is not [ρ, cos 2φ, sin 2φ] as it stands, but its values "
+                    cause += f"fit the order {channels_text(order)}"
+                    cause += ", from 0 to 1." if shifted else "."
+                    if order == usual[::-1]:
+                        cause += " OpenCV reverses channels as it saves."
+                    scale = f"{remedies.ZERO_TO_ONE} " if shifted != zero_to_one else ""
                     raise InputError(
-                        f"{source} is not [ρ, cos 2φ, sin 2φ] as it stands, but its values fit "
-                        f"{' '.join(options)}."
-                        + " OpenCV reverses channels as it saves."
-                        * (order == usual[::-1]),
-                        "Add that, or insist with --channels dolp,cos,sin.",
+                        cause, f"{scale}{remedies.GIVE_CHANNELS} {channels_text(order)}."
                     )
     if np.mean(pixels[:, 0] < -0.2) > 0.05:
         raise InputError(
             f"The first channel of {source} is often far below 0, so it is not DoLP.",
-            "Give the order with --channels, or undo a scaling to the range from -1 to 1.",
+            f"{remedies.GIVE_CHANNELS} cos,sin,dolp. Or undo a scaling to the range from -1 to 1.",
         )

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from ...core import remedies
 from ...core.version import VERSION
 from ...core.wording import counted
 from ...reconstruction.analysis.scores import IMAGES, MEASURES, Scores
@@ -102,9 +103,7 @@ def table_lines(found: Evaluation) -> list[str]:
             "I0, I45, S1 and S2 are made from the true S0 and the predicted DoLP and AoLP."
         )
     elif not with_images:
-        lines.append(
-            "I0, I45, S1 and S2 are absent: they need predicted intensities, or --true-s0."
-        )
+        lines.append(f"I0, I45, S1 and S2 are absent. {remedies.TRUE_S0}")
     if any(len(found.values(measure)) < count for measure in shown):
         lines.append(f"A {ABSENT} is a measure that a sample cannot give; the mean leaves it out.")
     return lines

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core import remedies
 from ...core.awake import staying_awake
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
@@ -26,7 +27,7 @@ MAX_BRIGHTNESS_RATIO = 1.3
 MAX_LEVEL = 3
 """A sweep's S0 may reach twice the sensor's white."""
 _MISREADINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "with cosine and sine swapped (see --channels)": lambda aolp: np.pi / 4 - aolp,
+    "with cosine and sine swapped": lambda aolp: np.pi / 4 - aolp,
     "if it turned the other way; ours is counter-clockwise as the image is shown": np.negative,
     "turned by 90°": lambda aolp: aolp + np.pi / 2,
     "if its range from 0 to 1 stood for 0 to 180°": lambda aolp: aolp * np.pi,
@@ -85,7 +86,7 @@ class Evaluation:
         for caution in Counter(text for sample in self.samples for text in sample.cautions):
             concerned[caution] = [s.name for s in self.samples if caution in s.cautions]
         texts = [f"{text}: {_some(names)}." for text, names in concerned.items() if names]
-        mixed = f"The means mix {' and '.join(self.splits)}; choose one with --split."
+        mixed = f"The means mix {' and '.join(self.splits)}. {remedies.CHOOSE_SPLIT}"
         if len({sample.simulated for sample in self.samples}) > 1:
             texts.append("The means mix simulated and real samples.")
         return texts + [mixed] * (len(self.splits) > 1)
@@ -126,7 +127,7 @@ def evaluate(
         raise InputError(
             f"{len(missing)} of the {len(truths)} samples have no prediction: {_some(missing)}."
             + f" These match no sample: {_some(matches.unmatched)}." * bool(matches.unmatched),
-            "Predict them too, or add --allow-missing to score the others.",
+            remedies.ALLOW_MISSING,
         )
     scorer, samples = _Scorer(reading, all_pixels, true_s0), []
     for true in filter(matches.files.__contains__, truths):
@@ -238,4 +239,4 @@ def _misreadings(said: Polarimetry, true: Polarimetry, mask: np.ndarray) -> Iter
     if said.dolp is not None and np.abs(thin(said.dolp - true.dolp))[thin(mask)].sum() > (
         0.3 * thin(mask).sum()
     ):
-        yield "DoLP is off by over 0.3; check the order of the channels (see --channels)"
+        yield "DoLP is off by over 0.3; check the order of the channels"

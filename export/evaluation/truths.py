@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from natsort import natsorted
 
+from ...core import remedies
 from ...core.errors import InputError
 from ...core.findings import verdict_of
 from ...core.maps import Maps
@@ -141,16 +142,19 @@ def find_truths(path: Path, split: str | None) -> tuple[list[TrueSample], dict[s
             held = Counter(sample.split for sample in found.samples if sample.has_truth)
             raise InputError(
                 f"{path} has no sample with ground truth{f' in {split}' * bool(split)}.",
-                f"Give a --split that has some: {', '.join(held)}." if held else "",
+                f"These splits have some: {', '.join(held)}. {remedies.CHOOSE_SPLIT}"
+                if held
+                else "",
             )
         return truths, {}
     if is_set(path.absolute().parent) and path.is_dir():
         raise InputError(
-            f"{path} is only a part of a set.", f"Give {path.parent} and --split {path.name}."
+            f"{path} is only a part of a set.",
+            f"Give {path.parent}, of which {path.name} is a split. {remedies.CHOOSE_SPLIT}",
         )
     files = files_under(path)
     if split:
-        raise InputError(f"{path} is not an exported set, so it has no splits.", "Drop --split.")
+        raise InputError(f"{path} is not an exported set, so it has no splits.", remedies.NO_SPLIT)
     left_out: dict[str, list[str]] = {}
     if path.is_dir():
         files = [file for file in files if file.suffix.lower() in HDF_SUFFIXES]
@@ -159,12 +163,12 @@ def find_truths(path: Path, split: str | None) -> tuple[list[TrueSample], dict[s
     if left_out and not files:
         raise InputError(
             f"Every maps file in {path} is left out, since {', or '.join(left_out)}.",
-            "Keep a capture in the library, or name one file, to score against it all the same.",
+            "Keep a capture, or name one file, to score against it all the same.",
         )
     if not files:
         raise InputError(
             f"{path} is not an exported set, and holds no maps file.",
-            "Give the folder that stokeslab export wrote, or maps such as a shot's NAME.truth.h5.",
+            f"{remedies.GIVE_SET} Or give maps, such as a shot's NAME.truth.h5.",
         )
     uses, truths = Counter(key_of(maps_name(file)) for file in files), []
     for file in files:

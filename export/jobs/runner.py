@@ -16,6 +16,7 @@ from typing import Any, Generic, TypeVar
 
 import psutil
 
+from ...core import remedies
 from ...core.awake import staying_awake
 from ...core.control import NO_CONTROL, RunControl
 from ...core.errors import CancelledError, InputError, StokeslabError, as_stokeslab_error
@@ -33,7 +34,7 @@ MAX_WORKERS = 60
 ATTEMPTS = 3
 POLL_S = 0.1
 STOP_S = 3.0
-KILLED = "Its worker died again and again. Check the free memory, and run stokeslab verify on it."
+KILLED = f"Its worker died again and again. Check the free memory. {remedies.VERIFY}"
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def run_jobs(
 
 def require_runnable(workers: int | None, scheduler: str | None) -> None:
     if workers is not None and scheduler is not None:
-        raise InputError("A cluster brings its own workers.", "Give --workers or --scheduler.")
+        raise InputError("A cluster brings its own workers.", remedies.WORKERS_OR_CLUSTER)
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise InputError(f"{workers} is no count of workers.", f"Give 1 to {MAX_WORKERS}.")
     if scheduler is not None and not scheduler.strip():

@@ -4,6 +4,7 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
+from ...core import remedies
 from ...core.calibration import RigCalibration, SweepCalibration
 from ...core.choices import Choices, LostChoiceError
 from ...core.errors import InputError
@@ -81,7 +82,7 @@ def calibration_of(shot: Shot, choices: Choices) -> RigCalibration | None:
         raise LostChoiceError(
             f"The calibration '{lost.name}', which was chosen for {shot.path}, is not in its "
             "project.",
-            "Give it once to stokeslab batch as --calibration, or go back with --as-taken.",
+            f"{remedies.GIVE_CALIBRATION} {remedies.AS_TAKEN}",
         )
     return choices.rig_calibration or shot.header.calibration
 
@@ -91,8 +92,7 @@ def require_calibration(shot: Shot, choices: Choices) -> RigCalibration:
         return calibration
     raise InputError(
         f"{shot.path} was taken with no calibration in force.",
-        "Calibrate the rig. Then give --calibration RIG.json, or in the window choose File > "
-        "Reprocess the project.",
+        f"Calibrate the rig. {remedies.GIVE_CALIBRATION}",
     )
 
 

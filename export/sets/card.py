@@ -76,7 +76,7 @@ def cautions(manifest: Manifest) -> list[str]:
         said.append(
             f"No object is named in {len(unnamed)} of the {len(sources)} captures. A burst or one "
             "view of a scene shares a split, but other poses of one thing may lie in different "
-            "splits. Describe them in the library, and export again."
+            "splits. Name their objects, and export again."
         )
     if uncalibrated:
         said.append(

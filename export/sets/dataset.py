@@ -41,12 +41,14 @@ class PolarizationDataset:
         if (layout := self.set.manifest.layout) != "stokeslab":
             raise InputError(
                 f"{folder} is in the layout {layout}, which that project's loader reads.",
-                "Export it with --layout stokeslab.",
+                "Export it in the layout stokeslab.",
             )
         has_sweeps = any("rgb" in sample.files for sample in self.set.samples)
         self.arrays = tuple(arrays or (SWEEP_ARRAYS if has_sweeps else SHOT_ARRAYS))
         if any(name.startswith("network_") for name in self.arrays):
-            raise InputError("The network_ arrays are for stokeslab train.", "Use open_set.")
+            raise InputError(
+                "The network_ arrays are for training the rig's network.", "Use open_set."
+            )
         pool = self.set.samples if split is None else self.set.in_split(split)
         self.samples = [sample for sample in pool if set(self.arrays) <= set(sample.files)]
         if not self.samples:

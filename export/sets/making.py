@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...core import remedies
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError, StorageError
 from ...core.findings import Finding, verdict_of
@@ -29,7 +30,6 @@ from .staging import Stage, require_room_for_set, staging
 
 USUAL = Recipe()
 LISTED_FLAWS = 3
-FLAWS_REMEDY = "To export a capture as it is, keep it in the library, or add --with-retakes."
 BYTES_PER_PIXEL = {
     "stokeslab": (89, 89, 150),
     "polaranything": (37, 0, 37),
@@ -212,19 +212,22 @@ def _require_some(
 ) -> None:
     if usable:
         return
-    remedies = {
+    by_reason = {
         "not a shot": "The layout easypolar is for the rig's shots.",
         "without truth": "The layout polaranything is for sweeps, and shots with ground truth.",
         "without RGB frame": "A sweep's input is its frame without the polarizer.",
         "smaller than a tile": "Choose smaller tiles.",
-        "simulated": "Simulated captures join real ones only with --with-simulated.",
+        "simulated": remedies.WITH_SIMULATED,
     }
-    advice = [*(remedies[why] for why in remedies if why in left_out), *list(problems.values())[:1]]
+    advice = [
+        *(by_reason[why] for why in by_reason if why in left_out),
+        *list(problems.values())[:1],
+    ]
     counted = f" Left out: {left_out_text(left_out)}." if left_out else ""
     for path, found in list(flaws.items())[:LISTED_FLAWS]:
         counted += f" {path.name}: {' '.join(map(str, found))}"
     if flaws:
-        advice.append(FLAWS_REMEDY)
+        advice.append(remedies.WITH_RETAKES)
     remedy = " ".join(advice) or "Give sweeps, shots, or the project that holds them."
     raise InputError(f"There is no capture to export.{counted}", remedy)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core import remedies
 from ...core.errors import InputError
 from ...reconstruction.polarization import dolp_and_aolp, sum_channels
 from ...storage.files import PathLike
@@ -103,6 +104,6 @@ def open_set(folder: PathLike) -> TrainingSet:
     if not is_set(folder):
         raise InputError(
             f"{folder} is not a training set: it holds no {MANIFEST_NAME}.",
-            "Give the folder that stokeslab export wrote. If that was stopped, run it again.",
+            f"{remedies.GIVE_SET} If the export was stopped, run it again.",
         )
     return TrainingSet(Path(folder), load_manifest(Path(folder, MANIFEST_NAME)))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...core import remedies
 from ...core.errors import StorageError
 from ...storage.files import reporting_write_errors, require_writable, write_file
 from ...storage.locks import holding
@@ -76,9 +77,7 @@ def require_room_for_set(folder: Path, overwrite: bool) -> None:
     if is_set(folder):
         load_manifest(folder / MANIFEST_NAME)
         if not overwrite:
-            raise StorageError(
-                f"{folder} already holds a training set.", "Choose another folder, or add --force."
-            )
+            raise StorageError(f"{folder} already holds a training set.", remedies.OVERWRITE)
     elif not (folder / STAGE_NAME / MANIFEST_NAME).exists() and any(
         path.name[0] != "." and path.name.lower() not in ("thumbs.db", "desktop.ini")
         for path in folder.glob("*")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from natsort import natsorted
 
+from ...core import remedies
 from ...core.awake import staying_awake
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
@@ -220,8 +221,6 @@ def _read_lattice(
 def _nothing_to_study(left_out: list[LeftOut]) -> InputError:
     cause = f"There is nothing to study ({count_reasons(left_out) or 'no captures'})."
     if first := next((item for item in left_out if item.detail), None):
-        anyway = " --with-retakes studies it all the same." * (
-            first.reason in ("retake", "spoiled")
-        )
+        anyway = f" {remedies.WITH_RETAKES}" if first.reason in ("retake", "spoiled") else ""
         return InputError(cause, f"{first.path}: {first.detail}{anyway}")
     return InputError(cause, "Give finished sweeps of 180 angles that were not rejected.")

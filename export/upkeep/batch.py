@@ -5,6 +5,7 @@ from pathlib import Path
 
 from natsort import natsorted
 
+from ...core import remedies
 from ...core.calibration import SweepCalibration
 from ...core.choices import Choices, LostChoiceError
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
@@ -177,7 +178,7 @@ def _about_truth(shot: Shot, options: Processing, has_sweep: bool) -> str:
         elif given:
             remedy = f"The zero and sense of '{given.calibration_id}' do not repair it."
         else:
-            remedy = "Give a sweep calibration with the polarizer's true zero as --calibration."
+            remedy = f"Calibrate the polarizer's true zero. {remedies.GIVE_CALIBRATION}"
         return f"The ground truth is turned against the rig's AoLP. {remedy}"
     if given and truth.calibration != given.calibration_id:
         return f"The ground truth keeps its own zero, which '{given.calibration_id}' does not suit."

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from natsort import natsorted
 
+from ...core import remedies
 from ...core.choices import Choices
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
@@ -72,7 +73,7 @@ def verify_files(
         if record:
             found |= {path / name: file.sha256 for name, file in record.files.items()}
             if not record.completed_utc:
-                problems[path] = f"The archive {path} is unfinished. Run stokeslab archive again."
+                problems[path] = f"The archive {path} is unfinished. {remedies.ARCHIVE_AGAIN}"
         elif not found:
             raise InputError(f"{path} holds no capture.", "Give captures, a project or an archive.")
         expected |= found

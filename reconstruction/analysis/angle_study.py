@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...core import remedies
 from ...core.angles import SAME_ORIENTATION_DEG
 from ...core.errors import InputError
 from ...core.frames import clip_level_dn, dark_level_dn
@@ -39,7 +40,7 @@ def dense_frames(angles_deg: Sequence[float]) -> np.ndarray:
         raise InputError(
             f"Its {len(angles)} frames hold {len(found)} of the 180 angles, 1° apart, that the "
             "study needs.",
-            "Sweep with --angles 180, or give an outside stack's angles as --angles 0:180:1.",
+            remedies.STUDY_ANGLES,
         )
     return rising[whole][firsts]
 
@@ -63,7 +64,7 @@ def usable_samples(lattice_dn: np.ndarray, black_dn: float, white_dn: float) -> 
         raise InputError(
             f"Every pixel of the lattice is clipped or too dark, for black {black_dn:g} and "
             f"white {white_dn:g}.",
-            "Check the exposure, and an outside stack's --black and --white.",
+            "Check the exposure, and an outside stack's black and white levels.",
         )
     return samples
 

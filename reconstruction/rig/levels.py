@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...core import remedies
 from ...core.calibration import RigCalibration
 from ...core.errors import InputError
 from ...core.findings import Finding
@@ -98,5 +99,5 @@ def require_dark_as_calibrated(
         raise InputError(
             "The views agree only if their dark level was subtracted already, but no pixel is dark "
             "enough to be sure.",
-            f"Give --black 0 if it was, and --black {views.info.black_dn:.0f} if they are raw.",
+            f"{remedies.GIVE_BLACK} It is 0 if it was, and {views.info.black_dn:.0f} if not.",
         )

@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from ...core import remedies
 from ...core.calibration import RigCalibration
 from ...core.errors import InputError
 from ...core.findings import Finding
@@ -105,7 +106,7 @@ def _compare_frames(truth: Maps, measured: Maps) -> list[Finding]:
         return []
     remedy = (
         "Set mount.zero_deg and mount.clockwise for the polarizer as it sits on the rig. "
-        "stokeslab batch --calibration SWEEP.json repairs this truth with the right ones."
+        f"A sweep calibration with the right ones repairs this truth. {remedies.GIVE_CALIBRATION}"
     )
     return [Finding(code="truth-frame", severity="check", message=message, remedy=remedy)]
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core import remedies
 from ...core.angles import require_three_orientations
 from ...core.errors import InputError
 from ...core.findings import Finding
@@ -49,7 +50,7 @@ class OutsideStack:
                 f"The images of {self._path} differ in size or type: {self._names[0]} is "
                 f"{describe_image(self.frame_shape, self._dtype)}, but {name} is "
                 f"{describe_image(frame.shape, frame.dtype)}.",
-                "Leave out the images that do not belong, for example with --glob.",
+                f"Leave out the images that do not belong. {remedies.CHOOSE_IMAGES}",
             )
         return linear(frame, self.info, self._path)
 
@@ -71,7 +72,7 @@ def _undo_srgb(frame: np.ndarray, white_dn: float, path: Path) -> np.ndarray:
     if (encoded > 1.5).any():
         raise InputError(
             f"The values of {path} go far past the white level {white_dn:g}.",
-            "sRGB can be undone only with the true white level: give it with --white.",
+            f"sRGB can be undone only with the true one. {remedies.GIVE_WHITE}",
         )
     curved = ((np.maximum(encoded, 0) + 0.055) / 1.055) ** 2.4
     return np.where(encoded <= 0.04045, encoded / 12.92, curved) * np.float32(white_dn)
@@ -100,7 +101,7 @@ def interpreted(info: StackInfo, first: np.ndarray, files: Sequence[Path], path:
             code="gamma",
             severity="check",
             message=f"{kind} gamma-encoded, which makes DoLP too low.",
-            remedy="If these are, add --srgb to undo it; linear raw frames are better still.",
+            remedy=f"{remedies.UNDO_SRGB} Linear raw frames are better still.",
         )
         findings = (*findings, finding)
     levels = {"black_dn": black_dn, "white_dn": white_dn}

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from natsort import natsorted, ns
 
+from ...core import remedies
 from ...core.errors import InputError
 from ...core.findings import Finding
 from ..files import reporting_read_errors
@@ -41,8 +42,7 @@ class Survey:
             if not named:
                 raise InputError(
                     f"The angles of {self.path} are unknown: {reading.doubt}.",
-                    "Give one angle for each image with --angles, as in --angles 0,45,90,135"
-                    + (", and choose the images with --glob if need be." if self.files else "."),
+                    remedies.GIVE_ANGLES + (f" {remedies.CHOOSE_IMAGES}" if self.files else ""),
                 )
             doubt = f"The angles were read from the file names, but {reading.doubt}."
             return named, _check_angles(doubt) if reading.doubt else ()
@@ -51,8 +51,8 @@ class Survey:
             raise InputError(
                 f"{len(angles_deg)} angles were given for the {len(self.images)} images of "
                 f"{self.path} ({self.images[0]} … {self.images[-1]}).",
-                "Give one angle for each image, in natural name order"
-                + (", or choose the images with --glob." if self.files else "."),
+                "Give one angle for each image, in natural name order."
+                + (f" {remedies.CHOOSE_IMAGES}" if self.files else ""),
             )
         given = dict(zip(names, angles_deg, strict=True))
         other = [name for name in given if abs(given[name] - named.get(name, given[name])) > 1]
@@ -63,7 +63,7 @@ class Survey:
 
 
 def _check_angles(doubt: str) -> tuple[Finding, ...]:
-    remedy = "Check the angles that were used; --angles goes by natural name order."
+    remedy = "Check the angles that were used. Given ones go by natural name order."
     return (Finding(code="angles-in-doubt", severity="check", message=doubt, remedy=remedy),)
 
 
@@ -73,7 +73,7 @@ def survey_stack(path: Path, glob: str | None = None) -> Survey:
     if path.is_dir():
         survey = _survey_folder(path, glob)
     elif glob:
-        raise InputError(f"{path} is a file.", "--glob chooses among the images of a folder.")
+        raise InputError(f"{path} is a file.", remedies.CHOOSE_IMAGES)
     elif path.suffix.lower() in (".npy", *TIFF_SUFFIXES):
         names = (npy_source if path.suffix.lower() == ".npy" else tiff_source)(path).names
         survey = Survey(path, names, NameReading(names, None, "its frames have no names"))

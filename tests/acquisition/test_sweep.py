@@ -265,7 +265,7 @@ def test_connecting_lists_every_missing_device():
         open_bench()
     camera, mount = raised.value.problems
     assert "IDS" in str(camera)
-    assert "--port" in mount.remedy
+    assert "mount.port" in mount.remedy
 
 
 def test_a_running_sweep_cannot_be_resumed_and_a_stopped_one_says_how(path):
@@ -279,6 +279,6 @@ def test_a_running_sweep_cannot_be_resumed_and_a_stopped_one_says_how(path):
 
     with pytest.raises(CancelledError):
         sweep(path, hooks=hooks_at_frame(3, intrude))
-    with pytest.raises(StorageError, match="--resume"):
+    with pytest.raises(StorageError, match="Resume it"):
         sweep(path)
     assert list(path.parent.iterdir()) == [path]

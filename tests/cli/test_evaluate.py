@@ -113,7 +113,7 @@ def test_every_form_gives_the_planted_errors(run, lab, form):
 
 REFUSED = {
     "--channels sin,cos,dolp": reversed_png,
-    "fit --zero-to-one": unit_floats,
+    "from 0 to 1.\nAdd --zero-to-one": unit_floats,
     "65535 stands for 1": lambda n, *p: png(f"out/{n}.png", unit(*p), 4095),
     "Divide by 255": lambda n, *p: np.save(f"out/{n}", 255 * unit(*p)),
     "nothing is resized": lambda n, *p: np.save(f"out/{n}", encoded(*p)[::2, ::2]),

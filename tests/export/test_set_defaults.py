@@ -64,7 +64,7 @@ def test_a_flaw_keeps_a_capture_out_unless_it_was_corrected_or_kept(tmp_path):
     assert exported.left_out == {"flawed": [project / "polarized.h5"]}
     assert "polarized.h5: The RGB frame is still polarized" in exported.warning_lines[0]
     assert exported.set.manifest.flaws_left_out == {"rgb-polarized": 1}
-    with pytest.raises(InputError, match=r"2 flawed.*still polarized.*wanders.*--with-retakes"):
+    with pytest.raises(InputError, match=r"2 flawed.*still polarized.*wanders.*include retakes"):
         export(project, folder, processing=Processing(correct=False))
     change_review(Capture(project / "polarized.h5"), decision="kept")
     assert len(export(project, folder).set.samples) == 2

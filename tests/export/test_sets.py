@@ -284,7 +284,7 @@ def test_what_is_left_out_is_counted(project, tmp_path):
         ("rejected", "repeated", "damaged", "without RGB frame", "retake"), 1
     )
     assert (len(manifest.captures), list(exported.problems)) == (2, [project / "cut.h5"])
-    with pytest.raises(InputError, match=r"1 retake.*--with-retakes"):
+    with pytest.raises(InputError, match=r"1 retake.*include retakes"):
         export(project / "blown.h5", tmp_path / "none")
     review(project / "blown.h5", decision="kept")
     assert export(project / "blown.h5", tmp_path / "none").manifest.captures[0].verdict == "retake"
@@ -316,7 +316,7 @@ def test_replacing_a_set_leaves_nothing_of_it_but_what_a_person_added(
     project = project / "scene-0.h5"
     export(project, folder, shares=(0, 0, 1))
     (folder / "notes.txt").write_text("mine")
-    with pytest.raises(StorageError, match="--force"):
+    with pytest.raises(StorageError, match="allow overwriting"):
         export(project, folder)
     with pytest.raises(StorageError, match="other things"):
         export(project, project.parent, overwrite=True)

@@ -94,7 +94,7 @@ def as_files(views, change=lambda counts: counts, **stated):
 def test_mosaics_without_their_pattern_are_refused(shot, bayer):
     world, views = shot
     for calibration in (world.calibration(), RigCalibration.ideal((116, 160), 200, 0.04)):
-        with pytest.raises(InputError, match=r"mosaics, RGGB or BGGR.*--bayer"):
+        with pytest.raises(InputError, match=r"mosaics, RGGB or BGGR.*Bayer pattern"):
             reconstruct(as_files(views, bayer=bayer), calibration)
 
 
@@ -116,7 +116,7 @@ def test_a_bright_scene_whose_dark_level_seems_gone_is_asked_about():
     cameras = tuple(each.model_copy(update={"dark_dn": (((64,) * 3,),)}) for each in ideal.cameras)
     calibration = ideal.model_copy(update={"cameras": cameras})
     views = Views(tuple(images), StackInfo(angles_deg=(), white_dn=4095))
-    with pytest.raises(InputError, match="--black 0 if it was, and --black 64"):
+    with pytest.raises(InputError, match=r"black level. It is 0 if it was, and 64"):
         reconstruct(views, calibration)
     raw = replace(views, images=tuple(image + 64 for image in images))
     assert np.median(reconstruct(raw, calibration, "refined").dolp) < 0.01

@@ -92,7 +92,7 @@ def test_numpy_stacks(folder, frames):
 
 def test_given_angles_follow_natural_order_and_counters_need_them(folder):
     save_all(folder, "img{}.png", labels=(8, 9, 10, 11))
-    with pytest.raises(InputError, match="--angles"):
+    with pytest.raises(InputError, match="one angle for each image"):
         open_stack(folder)
     assert_planted(open_stack(folder, angles_deg=ANGLES))
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ....core import remedies
 from ....core.control import NO_CONTROL, RunControl
 from ....core.errors import InputError
 from ....core.model import Model
@@ -25,7 +26,6 @@ HALO_PX = 96
 TILE_PX = 864
 MAX_WEIGHTS_BYTES = 500e6
 FAMILIAR_DEG = 10.0
-_REMEDY = "Give the network.onnx that stokeslab train wrote."
 
 
 class About(Model):
@@ -82,7 +82,9 @@ class Weights:
             record = self._session.get_modelmeta().custom_metadata_map[ABOUT_KEY]
             self.about = About.model_validate_json(record)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise InputError(f"{path} does not hold weights of stokeslab.", _REMEDY) from error
+            raise InputError(
+                f"{path} does not hold weights of stokeslab.", remedies.GIVE_NETWORK
+            ) from error
         if self.about.features_version != FEATURES_VERSION:
             raise InputError(
                 f"{path} was trained by stokeslab {self.about.software_version}, on other inputs.",
@@ -116,10 +118,12 @@ def load_weights(path: str | os.PathLike[str] | None = None) -> Weights:
     path = SHIPPED if path is None else Path(path)
     try:
         if path.stat().st_size > MAX_WEIGHTS_BYTES:
-            raise InputError(f"{path} is too large to be weights.", _REMEDY)
+            raise InputError(f"{path} is too large to be weights.", remedies.GIVE_NETWORK)
         return _loaded(path, path.read_bytes())
     except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}).", _REMEDY) from error
+        raise InputError(
+            f"{path} cannot be read ({error.strerror}).", remedies.GIVE_NETWORK
+        ) from error
 
 
 _loaded = functools.lru_cache(2)(Weights)

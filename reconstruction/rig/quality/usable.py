@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from ....core import remedies
 from ....core.bayer import BAYER_PATTERNS, cell_channels
 from ....core.calibration import RigCalibration
 from ....core.errors import InputError
@@ -50,7 +51,7 @@ def _require_true_pattern(views: Views, calibration: RigCalibration) -> None:
         raise InputError(
             f"The views are Bayer mosaics, {' or '.join(seen)}, but were given as "
             f"{stated or 'plain images'}.",
-            "Give their pattern with --bayer, one plane each. The rig's cameras are RGGB.",
+            f"{remedies.GIVE_BAYER} Give one plane each. The rig's cameras are RGGB.",
         )
     mixings = [np.array(each.colour_matrix) for each in calibration.cameras if each.colour_matrix]
     is_for_colour = any(np.ptp(mixing.sum(1)) > 0.01 * mixing.max() for mixing in mixings)
@@ -58,7 +59,7 @@ def _require_true_pattern(views: Views, calibration: RigCalibration) -> None:
         raise InputError(
             f"The views have one plane, and the calibration '{calibration.calibration_id}' "
             "corrects each colour differently.",
-            "If they are Bayer mosaics, give their pattern with --bayer. Otherwise give RGB.",
+            f"Give RGB views, unless these are mosaics. {remedies.GIVE_BAYER}",
         )
 
 
