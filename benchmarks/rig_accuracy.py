@@ -12,6 +12,7 @@ from stokeslab.acquisition import meter_rig, open_rig
 from stokeslab.core import Settings, Simulation, Views
 from stokeslab.drivers import SimulatedRig
 from stokeslab.reconstruction import reconstruct
+from stokeslab.reconstruction.analysis.scores import aolp_error_deg
 
 
 def rendered() -> None:
@@ -45,9 +46,11 @@ def simulated() -> None:
             maps = reconstruct(Views.of(bench.shoot()), world.calibration(), "refined")
         for patch in world.scene.patches:
             window = patch.window(*maps.dolp.shape)
-            turned_deg = (np.degrees(maps.aolp[window]) - patch.aolp_deg + 90) % 180 - 90
-            errors_deg += [np.median(np.abs(turned_deg))] * (patch.dolp > 0)
-            greys += [np.median(maps.dolp[window])] * (patch.dolp == 0)
+            if patch.dolp > 0:
+                errors = aolp_error_deg(maps.aolp[window], np.radians(patch.aolp_deg))
+                errors_deg.append(np.median(errors))
+            else:
+                greys.append(np.median(maps.dolp[window]))
     report("Six simulated rigs, worst film", f"{max(errors_deg):.2f}°", "1°", max(errors_deg) <= 1)
     report("Six simulated rigs, worst grey", f"{max(greys):.4f}", "under 0.01", max(greys) < 0.01)
 

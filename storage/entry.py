@@ -61,6 +61,11 @@ class Entry:
         return capture
 
     @property
+    def simulated(self) -> bool:
+        """Whether a simulator took the capture. False for a damaged one."""
+        return bool(self.summary and self.summary.simulated)
+
+    @property
     def verdict(self) -> Verdict | None:
         return None if self.findings is None else verdict_of(self.findings)
 

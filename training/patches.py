@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..export.sets.transforms import mirror
 from ..reconstruction.rig.network.evidence import RAY_STEP_PX
 from ..reconstruction.rig.network.features import PLANES
 from .examples import PARTS, Example
@@ -18,23 +19,21 @@ _LEFT, _RIGHT = (
 )
 
 
-def mirrored(planes: Tensor, rig: Tensor, target: Tensor, axis: int) -> Tensors:
-    """The mirrored scene through the mirrored rig: upside down for 0, left for right for 1.
+def mirrored(
+    planes: np.ndarray, rig: np.ndarray, target: np.ndarray, axis: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A patch as `mirror` gives it: upside down for axis 0, left for right for axis 1.
 
-    Angles change sign, so u does, and an analyzer at 45° comes to lie at 135°. Sideways, the left
-    and the right camera change places too.
+    Only the feature planes are handled here. The ending of each one's name says how it changes.
     """
+    rays, rows = np.split(rig, [18], -1)
+    arrays = {"planes": planes, "rays": rays, "analyzer_rows": rows, "network_target": target}
+    planes, rays, rows, target = mirror(arrays, upside_down=axis == 0).values()
     odd = "_u", "_x" if axis else "_y"
-    signs = torch.tensor([-1.0 if name.endswith(odd) else 1.0 for name in PLANES])
-    planes, direction = planes.flip(axis).mul_(signs), torch.tensor([1.0, -1, 1])
-    target = target.flip(axis) * direction
-    rays, rows = rig.flip(axis).split([18, 4], -1)
-    rays, rows = rays.unflatten(-1, (3, 2, 3)), rows.unflatten(-1, (2, 2)) * direction[:2]
+    planes = planes * np.array([-1 if name.endswith(odd) else 1 for name in PLANES], planes.dtype)
     if axis:
         planes[..., _LEFT + _RIGHT] = planes[..., _RIGHT + _LEFT]
-        rays, rows, direction = rays.flip(-3), rows.flip(-2), torch.tensor([-1.0, 1, 1])
-    rays = rays * torch.stack([direction, -direction])  # a moment turns as an axis does
-    return planes, torch.cat([rays.flatten(-3), rows.flatten(-2)], -1), target
+    return planes, np.concatenate([rays, rows], -1), target
 
 
 def draw_batch(
@@ -49,8 +48,7 @@ def draw_batch(
         top, left = random.integers(-reach, room + reach + 1).clip(0, room) * RAY_STEP_PX
         patches.append(example.window(top, left, side_px))
     planes, rig, target = (
-        torch.from_numpy(np.stack([getattr(patch, part) for patch in patches])).float()
-        for part in PARTS
+        np.stack([getattr(patch, part) for patch in patches], dtype=np.float32) for part in PARTS
     )
     may_flip = np.array([[patch.may_flip] for patch in patches])
     for index, axis in np.argwhere((random.random((count, 2)) < flip_share) & may_flip).tolist():
@@ -59,5 +57,5 @@ def draw_batch(
         )
     # Other paint and another exposure, so that a scene cannot be known by them.
     shifts = random.normal(0, 0.2, (count, 1, 1, 3)).astype(np.float32)
-    planes[..., _LEVEL : _LEVEL + 3] += torch.from_numpy(shifts)
-    return planes, rig, target
+    planes[..., _LEVEL : _LEVEL + 3] += shifts
+    return torch.from_numpy(planes), torch.from_numpy(rig), torch.from_numpy(target)

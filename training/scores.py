@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-LEAST_DOLP = 0.05
-"""AoLP counts where the true DoLP is over this."""
+from ..reconstruction.analysis.angle_study import MIN_DOLP_FOR_AOLP
+from ..reconstruction.analysis.scores import aolp_error_deg, psnr_db
+from ..reconstruction.polarization import dolp_and_aolp
+
 LEAST_PIXELS = 100
+"""A shot with fewer polarized pixels does not count towards the AoLP error."""
 
 
 class Score(NamedTuple):
@@ -26,15 +29,18 @@ class Score(NamedTuple):
 
 
 def score(targets: Sequence[np.ndarray], predict: Callable[[int], np.ndarray]) -> Score:
-    """`targets` are (h, w, 3) q, u and the mask; `predict` gives the (2, h, w) q and u of each."""
+    """Score whole shots with the measures that evaluate a set.
+
+    `targets` are (h, w, 3) q, u and the mask; `predict` gives the (2, h, w) q and u of each.
+    """
     angles_deg, psnrs_db = [], []
     for index, target in enumerate(targets):
         valid = target[..., 2] > 0
-        q, u = target[valid][:, :2].astype(np.float32).T
-        said_q, said_u = predict(index)[:2, valid]
-        true, said = q + 1j * u, said_q + 1j * said_u
-        misses = np.minimum(np.abs(said), 1) - np.minimum(np.abs(true), 1)
-        psnrs_db.append(-10 * np.log10(np.mean(misses**2) + 1e-10))
-        if (polarized := np.abs(true) > LEAST_DOLP).sum() >= LEAST_PIXELS:
-            angles_deg.append(np.abs(np.angle(said * true.conj(), True))[polarized].mean() / 2)
+        (true_dolp, true_aolp), (dolp, aolp) = (
+            dolp_and_aolp(np.stack([np.ones(valid.shape, np.float32), q, u]))
+            for q, u, *_ in (np.moveaxis(target, -1, 0), predict(index))
+        )
+        psnrs_db.append(psnr_db(dolp, true_dolp, valid))
+        if (polarized := valid & (true_dolp > MIN_DOLP_FOR_AOLP)).sum() >= LEAST_PIXELS:
+            angles_deg.append(aolp_error_deg(aolp, true_aolp)[polarized].mean())
     return Score(float(np.mean(angles_deg or 0)), float(np.mean(psnrs_db)))

@@ -64,7 +64,7 @@ def shots_with_truth(folders: Sequence[Path], split: str) -> list[tuple[Training
         (opened, sample)
         for opened in map(open_set, dict.fromkeys(folder.resolve() for folder in folders))
         for sample in opened.in_split(split)
-        if "network_target" in sample.files
+        if sample.network_arrays
     ]
     if not found:
         raise InputError(
@@ -84,7 +84,7 @@ def prepare(
     examples = StoredExamples(folder)
     for done, (opened, sample) in enumerate(shots):
         on_progress(done, len(shots))
-        arrays = opened.read(sample, [name for name in sample.files if name.startswith("network_")])
+        arrays = opened.read(sample, sample.network_arrays)
         _require_usable(sample.name, arrays, patch_px)
         if not done and not folder.exists():
             size = len(shots) * sum(array.nbytes for array in arrays.values())

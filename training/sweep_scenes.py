@@ -35,7 +35,7 @@ class SweepScenes:
         gathered = gather_captures(sources)
         self.problems = gathered.problems
         sweeps = [entry for entry in gathered.entries if isinstance(entry.capture, Capture)]
-        real = [entry for entry in sweeps if entry.summary and not entry.summary.simulated]
+        real = [entry for entry in sweeps if not entry.simulated]
         self.sweeps = [entry for entry in real or sweeps if _split_of(entry) != "test"]
         if not self.sweeps:
             raise InputError(

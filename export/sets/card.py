@@ -109,7 +109,7 @@ def split_counts(samples: Sequence[Sample]) -> dict[str, int]:
         "objects": len({sample.group for sample in samples}),
         "captures": len({sample.capture_id for sample in samples} - {""}),
         "samples": len(samples),
-        "with_truth": sum(s.has_truth or "network_target" in s.files for s in samples),
+        "with_truth": sum(s.has_truth or bool(s.network_arrays) for s in samples),
         "simulated_samples": sum(sample.simulated for sample in samples),
     }
 

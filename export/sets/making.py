@@ -81,9 +81,9 @@ def export_set(
     gathered = gather_captures(sources, control)
     left_out, problems, entries = gathered.left_out, gathered.problems, []
     _require_copies_agree(gathered.entries, left_out.get("repeated", ()))
-    any_real = any(not _is_simulated(entry) for entry in gathered.entries)
+    any_real = any(not entry.simulated for entry in gathered.entries)
     for entry in gathered.entries:
-        if any_real and _is_simulated(entry) and not recipe.with_simulated:
+        if any_real and entry.simulated and not recipe.with_simulated:
             left_out.setdefault("simulated", []).append(entry.path)
         elif reason := _why_unfit(entry, recipe):
             left_out.setdefault(reason, []).append(entry.path)
@@ -171,10 +171,6 @@ def _in_split(staged: Sample, group: str, recipe: Recipe) -> Sample:
         for array, path in staged.files.items()
     }
     return staged.model_copy(update={"group": group, "split": split, "files": files})
-
-
-def _is_simulated(entry: Entry) -> bool:
-    return bool(entry.summary and entry.summary.simulated)
 
 
 def _require_copies_agree(entries: Sequence[Entry], repeated: Sequence[Path]) -> None:

@@ -107,6 +107,12 @@ class Sample(Model):
     """By the name of the array."""
 
     @property
+    def network_arrays(self) -> list[str]:
+        """The names of the arrays that the rig's network trains on; none without ground truth."""
+        names = [name for name in self.files if name.startswith("network_")]
+        return names if "network_target" in names else []
+
+    @property
     def paths(self) -> list[str]:
         return [*self.files.values(), *filter(None, [self.picture])]
 

@@ -113,13 +113,13 @@ def run_study(
     ]
     todo = [*gathered.entries, *dict.fromkeys(path.resolve() for path in others)]
     if not with_simulated:  # last, when it is known whether any real stack is of use
-        todo.sort(key=_is_simulated)
+        todo.sort(key=lambda source: isinstance(source, Entry) and source.simulated)
     stacks: list[StudiedStack] = []
     for done, source in enumerate(todo):
         on_progress(done, len(todo))
         control.check()
         among_real = not (with_simulated or all(stack.simulated for stack in stacks))
-        if among_real and isinstance(source, Entry) and _is_simulated(source):
+        if among_real and isinstance(source, Entry) and source.simulated:
             outcome = LeftOut(source.path, "simulated")
         else:
             outcome = _study_one(source, outside, with_retakes, control)
@@ -133,10 +133,6 @@ def run_study(
     scores = np.array([stack.scores for stack in stacks])
     curves = summarize_scores(scores, [stack.cluster for stack in stacks])
     return Study(curves, tuple(stacks), tuple(left_out))
-
-
-def _is_simulated(source: Entry | Path) -> bool:
-    return isinstance(source, Entry) and bool(source.summary and source.summary.simulated)
 
 
 def _study_one(

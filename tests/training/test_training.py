@@ -156,14 +156,14 @@ def test_a_flipped_patch_is_the_mirrored_scene_through_the_mirrored_rig(axis):
         for name in ("network_measured", "network_refined"):
             seen[name] = np.roll(seen[name], 3, -1)
     expected, own = example_of(seen), example_of(evidence)
-    parts = (torch.tensor(part).float() for part in (own.planes, own.rig, own.target))
+    parts = (part.astype(np.float32) for part in (own.planes, own.rig, own.target))
     planes, rig, target = mirrored(*parts, axis)
-    misses = np.abs(planes.numpy() - expected.planes).mean((0, 1))
+    misses = np.abs(planes - expected.planes).mean((0, 1))
     assert [name for name, miss in zip(PLANES, misses, strict=True) if miss > 0.01] == []
-    assert np.abs(rig.numpy() - expected.rig).max() < 0.01
+    assert np.abs(rig - expected.rig).max() < 0.01
     aolp = np.flip(shot.truth.aolp, axis)
     polarized = np.flip(shot.truth.valid & (shot.truth.dolp > 0.1), axis)
-    turn = (target[..., 0] + 1j * target[..., 1]).numpy() * np.exp(2j * aolp)
+    turn = (target[..., 0] + 1j * target[..., 1]) * np.exp(2j * aolp)
     assert np.abs(np.angle(turn)[polarized]).max() < 0.01
 
 
