@@ -20,7 +20,7 @@ SCORER = SHARED / "tools/score_rig.py"
 def _rectified(
     images: list[np.ndarray], white_dn: float, *lens: float
 ) -> tuple[Views, RigCalibration]:
-    views = Views(tuple(images), StackInfo(angles_deg=(), white_dn=white_dn))
+    views = Views(tuple(images), StackInfo(white_dn=white_dn))
     return views, RigCalibration.ideal(images[0].shape, *lens)
 
 

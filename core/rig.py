@@ -58,7 +58,7 @@ class Views:
         exposures = [frame.exposure for frame in frame_set.frames]
         return cls(
             tuple(frame.pixels for frame in frame_set.frames),
-            StackInfo(angles_deg=(), **dict(frame_set.sensor), **about),
+            StackInfo(**dict(frame_set.sensor), **about),
             tuple(exposure.exposure_us * exposure.gain for exposure in exposures),
             serials,
             region,

@@ -11,51 +11,86 @@ from .frames import RawFrame
 from .model import Model
 
 
-class StackInfo(Model):
-    """How to interpret a stack's values, and where they came from."""
+class Levels(Model):
+    """How pixel values relate to light: all that a fit needs besides frames and angles."""
 
-    angles_deg: tuple[float, ...]
     bayer: BayerPattern | None = None
+    """The colour filter pattern of raw mosaics; None for grey or RGB images."""
     black_dn: float = Field(default=0.0, ge=-1e16, le=1e16)
+    """The value of a pixel that gets no light, in counts."""
     white_dn: float | None = Field(default=None, ge=1e-16, le=1e16)
-    """None leaves it to be inferred from the brightest value."""
+    """The value at which a pixel clips, in counts. None has it inferred from the brightest."""
     srgb_undone: bool = False
+    """Whether the images were made linear by undoing the sRGB curve."""
+
+
+class Provenance(Model):
+    """Where images came from, and what their maps were made with."""
+
     source: str = ""
+    """The name of the file or folder."""
     frame_names: tuple[str, ...] = ()
+    """The name of each imported image."""
     files_left_out: tuple[str, ...] = ()
+    """Images in the source folder that are not part of the stack."""
     capture_id: str = ""
+    """The unique id of the capture; empty for imported images."""
     calibration: str = "none"
+    """Which calibration was applied."""
     method: str = ""
-    """Of the rig's reconstruction; empty for a sweep's fit."""
+    """The rig's reconstruction method; empty for a sweep's fit."""
     weights: str = ""
     """Which network made the maps, if one did."""
     made_from: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
-    """Fingerprints of the inputs that can change under one name, which tell outdated maps."""
+    """Fingerprints of the inputs that can change under one name, which reveal outdated maps."""
     simulated: bool = False
+    """Whether the images came from a simulator."""
+
+
+class QualityReport(Model):
+    """What was found wrong with images, and what was done about it."""
+
     corrections: dict[str, float] | None = None
     """What was corrected, and by how much; the names carry the units. None for the plain fit."""
     frames_left_out: tuple[int, ...] = ()
-    """The places in `angles_deg` of the spoiled frames that a corrected fit did without."""
+    """The indices into `angles_deg` of the spoiled frames that a corrected fit did without."""
     residual_spectrum: tuple[float, ...] = ()
     """The residual's RMS amplitude at 1, 2, 3… cycles a half turn, over the mean intensity."""
     findings: tuple[Finding, ...] = ()
+    """Every warning and note; the most severe sets the verdict."""
+
+
+class StackInfo(QualityReport, Provenance, Levels):
+    """The levels, provenance and findings of a stack, of the rig's views, or of their maps.
+
+    The three parts share one flat record, as they do among the attributes of a maps file.
+    """
+
+    angles_deg: tuple[float, ...] = ()
+    """The analyzer's angle for each frame, in degrees; empty for the rig."""
 
 
 class Stack(Protocol):
-    """Frames are (H, W) or (H, W, 3) in R, G, B order, and are read one at a time."""
+    """Linear frames of one scene at known analyzer angles, read one at a time."""
 
     @property
-    def info(self) -> StackInfo: ...
+    def info(self) -> StackInfo:
+        """The angles, levels and source of the frames."""
+        ...
 
     @property
-    def frame_shape(self) -> tuple[int, ...]: ...
+    def frame_shape(self) -> tuple[int, ...]:
+        """(H, W) for mosaics and grey images, or (H, W, 3) for R, G, B."""
+        ...
 
-    def read_frame(self, index: int) -> np.ndarray: ...
+    def read_frame(self, index: int) -> np.ndarray:
+        """The frame at `info.angles_deg[index]`, in counts with black not subtracted."""
+        ...
 
 
 @runtime_checkable
 class ExtraFrames(Protocol):
-    """What our own sweeps hold besides: the first angle again, and the polarizer-off frame."""
+    """The two further frames of our own sweeps: the first angle again, and polarizer off."""
 
     def read_repeat(self) -> RawFrame | None: ...
 

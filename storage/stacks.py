@@ -68,7 +68,7 @@ def open_stack(
         "white_dn": white_dn,
     }
     given = {name: value for name, value in given.items() if value is not None}
-    stated = StackInfo.checked({"angles_deg": (), "srgb_undone": undo_srgb} | given, "The options")
+    stated = StackInfo.checked({"srgb_undone": undo_srgb} | given, "The options")
     if not is_hdf(path):
         if calibration:
             raise InputError(

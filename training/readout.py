@@ -51,7 +51,7 @@ def shot_of(
     filled = random.uniform(0.3 if is_real else 0.65, 1)
     dn_per_light = filled * WHITE_DN / np.percentile(stokes[0], 99.5)
     bayer = "RGGB" if is_real and random.random() < 0.8 else None
-    info = StackInfo(angles_deg=(), bayer=bayer, white_dn=WHITE_DN, simulated=True)
+    info = StackInfo(bayer=bayer, white_dn=WHITE_DN, simulated=True)
     noise = random.uniform(0, 0.014), random.uniform(0, 0.5) ** 2
     if is_real:
         noise = 0, float(np.exp(random.normal(np.log(0.4), 0.8)))

@@ -62,7 +62,7 @@ def bench_shot(seed: int, width_px: int) -> TrueShot:
     scale = 0.85 * SHOT_FORMAT.range_dn / np.percentile(truth.s0_dn, 99.5)
     exposures = [Exposure(exposure_us=1000 * scale * more) for more in (1.8, 1, 1.8)]
     images = tuple(world.expose(index, world.whole, exposures[index]) for index in range(3))
-    info = StackInfo(angles_deg=(), simulated=True, **dict(SHOT_FORMAT))
+    info = StackInfo(simulated=True, **dict(SHOT_FORMAT))
     shares = [1, truth.dolp * np.cos(2 * truth.aolp), truth.dolp * np.sin(2 * truth.aolp)]
     stokes = np.stack([truth.s0_dn * scale * np.expand_dims(share, -1) for share in shares])
     views = Views(images, info, tuple(exposure.exposure_us for exposure in exposures))

@@ -12,7 +12,7 @@ from ...core.calibration_record import Setup
 from ...core.frames import Exposure
 from ...core.maps import Maps
 from ...core.settings import Settings
-from ...core.stack import StackInfo
+from ...core.stack import Levels
 from ...drivers.simulated.bench import SimulatedBench
 from ...reconstruction.sweep.fit import StreamingFit
 from ...storage.files import PathLike
@@ -66,7 +66,7 @@ class SweepWizard(Wizard):
             taken = stepper.take_at(180 * index / ANGLES)
             fit.add(taken.frame.pixels[None], [taken.reached_deg])
             self.say(note, index + 1, ANGLES)
-        return fit.maps(StackInfo(angles_deg=(), **dict(stepper.sensor)))
+        return fit.maps(Levels(**dict(stepper.sensor)))
 
     def _read_film(self, note: str, window_px: tuple[int, ...] | None = None) -> FilmReading:
         reading = read_film(self._short_sweep(note), window_px)

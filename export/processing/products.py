@@ -70,7 +70,6 @@ def maps_product(
         rig, sensor = require_calibration(capture, choices), capture.header.sensor
         method, weights = method_in_project(capture, choices, given_weights)
         wanted = StackInfo(
-            angles_deg=(),
             bayer=sensor.bayer,
             black_dn=rig.black_dn_for(sensor.white_dn) or sensor.black_dn,
             white_dn=choices.white_dn or sensor.white_dn,

@@ -11,7 +11,7 @@ from ...core.bayer import cell_channels, parse_bayer
 from ...core.errors import InputError
 from ...core.frames import clip_level_dn, dark_level_dn
 from ...core.maps import Maps
-from ...core.stack import StackInfo
+from ...core.stack import Levels, StackInfo
 from ...core.threads import map_row_blocks
 from ..demosaic import demosaic_rows, padded_rows, sum_colours
 from ..display.colours import thin
@@ -77,15 +77,16 @@ class StreamingFit:
         map_row_blocks(lambda top, end: accumulate_rows(*arguments, top, end), len(self._sums), 128)
         self.angles_deg.extend(float(angle) for angle in angles_deg)
 
-    def finish(self, info: StackInfo, repair: Repair | None = None) -> Maps:
+    def finish(self, levels: Levels, repair: Repair | None = None) -> Maps:
         """As `maps`, in less memory: the sums are given up, and the fit cannot be used again."""
-        return self._maps(info, repair, keep_sums=False)
+        return self._maps(levels, repair, keep_sums=False)
 
-    def maps(self, info: StackInfo, repair: Repair | None = None) -> Maps:
-        """The maps of the frames so far. `info` gives the Bayer pattern and the levels."""
-        return self._maps(info, repair, keep_sums=True)
+    def maps(self, levels: Levels, repair: Repair | None = None) -> Maps:
+        """The maps of the frames so far. A whole `StackInfo` is carried into `Maps.info`."""
+        return self._maps(levels, repair, keep_sums=True)
 
-    def _maps(self, info: StackInfo, repair: Repair | None, keep_sums: bool) -> Maps:
+    def _maps(self, levels: Levels, repair: Repair | None, keep_sums: bool) -> Maps:
+        info = levels if isinstance(levels, StackInfo) else StackInfo(**dict(levels))
         self._require_sums()
         require_three_orientations(self.angles_deg)
         height, width = self.frame_shape[:2]
@@ -228,7 +229,7 @@ def fit_frames(
     [[0.5]]
     """
     pattern, frames = parse_bayer(bayer) if bayer else None, np.asarray(frames)
-    levels = {"angles_deg": (), "bayer": pattern, "black_dn": black_dn, "white_dn": white_dn}
-    info, fit = StackInfo.checked(levels, "The levels"), StreamingFit(frames.shape[1:])
+    stated = {"bayer": pattern, "black_dn": black_dn, "white_dn": white_dn}
+    levels, fit = Levels.checked(stated, "The levels"), StreamingFit(frames.shape[1:])
     fit.add(frames, angles_deg)
-    return fit.finish(info)
+    return fit.finish(levels)

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.angles import count_orientations
 from ...core.frames import SensorFormat
 from ...core.maps import Maps
-from ...core.stack import StackInfo
+from ...core.stack import Levels
 from ..binning import bin_mosaic
 from .fit import StreamingFit
 
@@ -34,10 +34,8 @@ class LiveFit:
 
     def maps(self) -> Maps | None:
         """None until three orientations are in."""
-        info = StackInfo(
-            angles_deg=(), black_dn=self._sensor.black_dn, white_dn=self._sensor.white_dn
-        )
+        levels = Levels(black_dn=self._sensor.black_dn, white_dn=self._sensor.white_dn)
         with self._lock:
             if self._fit is None or count_orientations(self._fit.angles_deg) < 3:
                 return None
-            return self._fit.maps(info)
+            return self._fit.maps(levels)

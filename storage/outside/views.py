@@ -38,12 +38,7 @@ def read_views(
         raise InputError(
             f"The views differ in size or type: {listed}.", "Give three images of one shot."
         )
-    stated = {
-        "angles_deg": (),
-        "black_dn": black_dn,
-        "white_dn": white_dn,
-        "srgb_undone": undo_srgb,
-    }
+    stated = {"black_dn": black_dn, "white_dn": white_dn, "srgb_undone": undo_srgb}
     stated |= {"bayer": parse_bayer(bayer) if bayer else None, "source": paths[MIDDLE].name}
     info = StackInfo.checked(stated | {"frame_names": [p.name for p in paths]}, "The options")
     info = interpreted(info, images[MIDDLE], paths, paths[MIDDLE])

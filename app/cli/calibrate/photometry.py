@@ -161,11 +161,11 @@ def chart(
         from ....core.bayer import parse_bayer, split_cells
         from ....core.errors import InputError
         from ....core.frames import clip_level_dn
-        from ....core.stack import StackInfo
+        from ....core.stack import Levels
         from ....storage.outside.sources import read_image
 
-        levels = {"angles_deg": (), "black_dn": black or 0, "white_dn": white}
-        StackInfo.checked(levels, "The options")
+        levels = {"black_dn": black or 0, "white_dn": white}
+        Levels.checked(levels, "The options")
         pixels, step_px = read_image(image), 1
         white_dn = white or (np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else np.inf)
         if pixels.ndim == 2 and bayer:

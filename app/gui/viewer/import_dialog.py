@@ -124,7 +124,6 @@ class ImportDialog(FormDialog):
                 raise InputError(f"{name} needs an angle.", "Type one, or untick it.") from None
         require_three_orientations(angles_deg.values())
         info = StackInfo(
-            angles_deg=(),
             bayer=(None, *BAYER_PATTERNS)[self.bayer.currentIndex()],
             black_dn=self.black.value(),
             white_dn=self.white.value() or None,
