@@ -32,7 +32,7 @@ def work_in_window(name: str, folder: Path, together: Any) -> None:
     with fresh_window((1366, 700)) as (window, _):
         session = window.session
         window.launcher.simulate(["sweep", "rig"], folder)
-        run_until(lambda: window.flow.is_ready and window.rig_flow.is_ready)
+        run_until(lambda: window.sweep_flow.is_ready and window.rig_flow.is_ready)
         session.change_record(scene=SceneDescription(operator=name))
         for number in range(1, ROUNDS + 1):
             together.wait()

@@ -49,27 +49,27 @@ class Replaying(SimulatedRig):
 
 
 def live_preview(window: MainWindow) -> None:
-    stage, shown, views = window.rig.live, [], []
+    screen, shown, views = window.rig.live, [], []
     paints, epoch_s = (
-        Paints(stage.maps.panes[-1].view.viewport()),
+        Paints(screen.maps.panes[-1].view.viewport()),
         time.time() - time.perf_counter(),
     )
     connections = (
-        stage.maps.previewed.connect(
+        screen.maps.previewed.connect(
             lambda preview: shown.append((time.perf_counter(), preview.taken.time_s - epoch_s))
         ),
-        stage.views.previewed.connect(lambda _: views.append(1)),
+        screen.views.previewed.connect(lambda _: views.append(1)),
     )
     cpu_s = time.process_time()
     run_for(DURATION_S)
     cpu_s = time.process_time() - cpu_s
     for connection in connections:
-        stage.disconnect(connection)
+        screen.disconnect(connection)
     shown_s, taken_s = np.transpose(shown)
     newest, first_paint = np.unique(np.searchsorted(shown_s, paints.times_s) - 1, return_index=True)
     lags_ms = 1000 * (np.array(paints.times_s)[first_paint] - taken_s[newest])[newest >= 0]
-    assert stage.maps.preview
-    width_px, rate = stage.maps.preview.maps.dolp.shape[1], len(lags_ms) / DURATION_S
+    assert screen.maps.preview
+    width_px, rate = screen.maps.preview.maps.dolp.shape[1], len(lags_ms) / DURATION_S
     report("Width of the maps", f"{width_px} px", "512", width_px >= 512)
     figure = f"{rate:.1f} a second, beside {len(views) / DURATION_S:.1f} of the three views"
     report("Previews painted", figure, "10", rate >= 10)

@@ -12,11 +12,11 @@ from stokeslab.app.gui.window import MainWindow
 
 
 def frames_done(window: MainWindow) -> float:
-    return 180 * (window.capture.step.share or 0)
+    return 180 * (window.sweep.step.share or 0)
 
 
 def first_scene(window: MainWindow) -> None:
-    world = window.flow.simulator
+    world = window.sweep_flow.simulator
     assert world
     press(window, "start")
     run_until(lambda: frames_done(window) > 100)
@@ -24,16 +24,16 @@ def first_scene(window: MainWindow) -> None:
     run_until(lambda: frames_done(window) > 116)
     shoot(window, "sweep")
     world.clock.pace = 0
-    run_until(lambda: "hand" in window.capture.step.commands)
+    run_until(lambda: "hand" in window.sweep.step.commands)
     shoot(window, "remove")
     press(window, "done")
-    run_until(lambda: window.capture.step.tone == "bad")
+    run_until(lambda: window.sweep.step.tone == "bad")
     shoot(window, "complaint")
     press(window, "hand")
-    run_until(lambda: "Refit" in window.capture.step.title)
+    run_until(lambda: "Refit" in window.sweep.step.title)
     shoot(window, "refit")
     press(window, "hand")
-    run_until(lambda: "keep" in window.capture.step.commands and window.capture.review.facts.text())
+    run_until(lambda: "keep" in window.sweep.step.commands and window.sweep.review.facts.text())
     shoot(window, "review")
     press(window, "reject")
     shoot_dialog(window, "reject")
@@ -43,7 +43,7 @@ def first_scene(window: MainWindow) -> None:
 def more_scenes(window: MainWindow) -> None:
     for number in range(2, 8):
         window.simulation_bar.scene_button.click()
-        window.capture.framing.scene.fields["pose"].setText(f"layout {number}")
+        window.sweep.framing.scene.fields["pose"].setText(f"layout {number}")
         for command in ("start", "hand", "hand"):
             press(window, command)
         press(window, "retake" if number == 4 else "keep")
@@ -52,11 +52,11 @@ def more_scenes(window: MainWindow) -> None:
     press(window, "start")
     run_until(lambda: frames_done(window) > 70)
     window.simulation_bar.trouble_menu.actions()[0].trigger()
-    run_until(lambda: "recover" in window.capture.step.commands)
+    run_until(lambda: "recover" in window.sweep.step.commands)
     shoot(window, "trouble")
     press(window, "leave")
-    window.capture.connection.simulate_button.click()
-    run_until(window.capture.offer.isVisible)
+    window.sweep.connection.simulate_button.click()
+    run_until(window.sweep.offer.isVisible)
     shoot(window, "offer")
 
 
@@ -64,20 +64,20 @@ with fresh_window(SIZES["small"]) as (window, home):
     shoot(window, "welcome")
     window.launcher.switch_project(home / "Tabletop")
     run_until(lambda: window.session.project)
-    window.capture.connection.connect_button.click()
-    run_until(lambda: window.capture.connection.problems)
+    window.sweep.connection.connect_button.click()
+    run_until(lambda: window.sweep.connection.problems)
     shoot(window, "missing")
-    window.capture.connection.simulate_button.click()
-    run_until(lambda: window.capture.framing.view.coarse.image is not None)
+    window.sweep.connection.simulate_button.click()
+    run_until(lambda: window.sweep.framing.view.coarse.image is not None)
     for name, text in {
         "collection": "tabletop",
         "object": "five balls",
         "pose": "layout 1",
     }.items():
-        window.capture.framing.scene.fields[name].setText(text)
-    window.capture.framing.camera.exposure.setValue(72)
+        window.sweep.framing.scene.fields[name].setText(text)
+    window.sweep.framing.camera.exposure.setValue(72)
     run_for(0.5)
-    window.capture.framing.camera.automatic.click()
+    window.sweep.framing.camera.automatic.click()
     shoot(window, "framing")
     window.edit_settings()
     shoot_dialog(window, "settings")

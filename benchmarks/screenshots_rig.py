@@ -11,18 +11,18 @@ from stokeslab.drivers import SimulatedRig
 from stokeslab.storage.calibration_file import save_calibration
 
 with fresh_window(SIZES["small"]) as (window, home):
-    page, stage = window.rig, window.rig.live
+    page, screen = window.rig, window.rig.live
     window.show_page(page)
     run_until(lambda: page.connection.found.text() != "Looking…")
     shoot(window, "rig-connect")
     page.connection.simulate_button.click()
-    run_until(lambda: stage.maps.preview)
+    run_until(lambda: screen.maps.preview)
     for name, text in {"collection": "tabletop", "object": "five balls"}.items():
-        stage.scene.fields[name].setText(text)
+        screen.scene.fields[name].setText(text)
     press(window, "shoot")
-    run_until(stage.view_button.isEnabled)
+    run_until(screen.view_button.isEnabled)
     run_for(2)
-    stage.maps.panes[0].view.hovered.emit((470, 200))
+    screen.maps.panes[0].view.hovered.emit((470, 200))
     shoot(window, "rig")
     press(window, "series")
     shoot_dialog(window, "rig-series")

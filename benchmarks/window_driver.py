@@ -32,7 +32,7 @@ def run_until(condition: Callable[[], object], timeout_s: float = 300) -> None:
 
 def press(window: MainWindow, command: str) -> None:
     """Click a button of the step bar, once it is on offer."""
-    page = window.rig if window.rig.isVisible() else window.capture
+    page = window.rig if window.rig.isVisible() else window.sweep
     run_until(lambda: command in page.step.commands)
     page.bar.buttons[command].click()
 
@@ -73,7 +73,7 @@ def fresh_window(size: tuple[int, int]) -> Iterator[tuple[MainWindow, Path]]:
         try:
             yield window, Path(home)
         finally:
-            window.flow.station.control.cancel()
+            window.sweep_flow.station.control.cancel()
             window.rig_flow.station.control.cancel()
             run_until(lambda: not window.launcher.busy)
             window.close()

@@ -42,9 +42,9 @@ class Replaying(SimulatedBench):
 
 
 def live_view(window: MainWindow, minutes: float) -> None:
-    view = window.capture.framing.view
+    view = window.sweep.framing.view
     paints, arrivals_s = Paints(view.viewport()), []
-    window.flow.previewer.previewed.connect(lambda _: arrivals_s.append(time.perf_counter()))
+    window.sweep_flow.previewer.previewed.connect(lambda _: arrivals_s.append(time.perf_counter()))
     for name in ("whole", "zoomed in"):
         run_for(3)
         paints.times_s.clear()
@@ -65,7 +65,7 @@ def sweep(window: MainWindow) -> None:
     timer.start()
     for command in ("start", "hand", "hand"):
         press(window, command)
-    run_until(window.capture.review.facts.text)
+    run_until(window.sweep.review.facts.text)
     press(window, "keep")
     run_for(1)
     timer.stop()
@@ -94,7 +94,7 @@ with fresh_window((1920, 1020)) as (window, home):
     collect_garbage_on_this_thread(window)
     Project.open(home / "Practice project", SETTINGS)
     window.start(simulate=True)
-    run_until(lambda: window.capture.framing.view.coarse.image is not None)
+    run_until(lambda: window.sweep.framing.view.coarse.image is not None)
     live_view(window, float(sys.argv[1]) if len(sys.argv) > 1 else 10)
     sweep(window)
     probe(window)

@@ -17,7 +17,7 @@ from ...storage.project import RECORD_NAME
 from .memory import Memory
 from .rig.flow import RigFlow
 from .session import Session
-from .sweep.flow import CaptureFlow
+from .sweep.flow import SweepFlow
 
 PRACTICE_SIDE_PX = 800
 PRACTICE_RIG_WIDTH_PX = 800
@@ -49,11 +49,11 @@ class Launcher(QObject):
     failed = Signal(object)
 
     def __init__(
-        self, flow: CaptureFlow, rig_flow: RigFlow, session: Session, memory: Memory
+        self, flow: SweepFlow, rig_flow: RigFlow, session: Session, memory: Memory
     ) -> None:
         super().__init__(flow)
         self._flow, self._rig_flow = flow, rig_flow
-        self._flows: dict[str, CaptureFlow | RigFlow] = {"sweep": flow, "rig": rig_flow}
+        self._flows: dict[str, SweepFlow | RigFlow] = {"sweep": flow, "rig": rig_flow}
         self._session = session
         self._memory = memory
         self._devices = ""  # whose project is open: the "real" or the "simulated" ones'
@@ -61,14 +61,14 @@ class Launcher(QObject):
         self._shown_names: object = None
         # A search touches devices that others may be using, so a simulation starts none.
         self._started_simulated = self._simulating = False
-        self._stage = flow.page.connection
+        self._screen = flow.page.connection
         for name, each in self._flows.items():
-            stage = each.page.connection
-            stage.real_chosen.connect(lambda name=name: self.connect_real([name]))
-            stage.simulated_chosen.connect(lambda name=name: self.simulate([name]))
-            stage.folder.setText(str(memory.project_folder("real")))
+            screen = each.page.connection
+            screen.real_chosen.connect(lambda name=name: self.connect_real([name]))
+            screen.simulated_chosen.connect(lambda name=name: self.simulate([name]))
+            screen.folder.setText(str(memory.project_folder("real")))
         session.project_changed.connect(self._follow_settings)
-        self._stage.ports_wanted.connect(self._list_ports)
+        self._screen.ports_wanted.connect(self._list_ports)
         rig_flow.page.connection.arrived.connect(self._look_for_cameras)
 
     @property
@@ -104,8 +104,8 @@ class Launcher(QObject):
         """With the port and the serial numbers that stand on the instruments' first screens."""
         typed: dict[str, dict[str, Any]] = {}
         if "sweep" in instruments:
-            typed["mount"] = {"port": self._stage.port.currentText().strip() or None}
-            typed["camera"] = {"serial": self._stage.serial.text().strip() or None}
+            typed["mount"] = {"port": self._screen.port.currentText().strip() or None}
+            typed["camera"] = {"serial": self._screen.serial.text().strip() or None}
         if "rig" in instruments:
             typed["rig"] = self._rig_flow.page.connection.chosen()
 
@@ -141,7 +141,7 @@ class Launcher(QObject):
             self.connect_real(connected, folder)
 
     def _in_use(self) -> list[str]:
-        return [name for name, flow in self._flows.items() if flow.page.step.stage != "connect"]
+        return [name for name, flow in self._flows.items() if flow.page.step.screen != "connect"]
 
     def _disconnect(self) -> None:
         for flow in self._flows.values():
@@ -211,4 +211,4 @@ class Launcher(QObject):
             self._rig_flow.page.connection.found.setText("Not looked for while simulating.")
 
     def _list_ports(self) -> None:
-        self._session.disk.submit(list_serial_ports, self._stage.show_ports)
+        self._session.disk.submit(list_serial_ports, self._screen.show_ports)

@@ -15,7 +15,7 @@ from .widgets.dialogs import FormDialog
 if TYPE_CHECKING:
     from .window import MainWindow
 
-_CAPTURE_GROUPS = (
+_SWEEP_GROUPS = (
     ("meter", "start", "pause", "continue", "stop"),
     ("done", "skip", "hand"),
     ("keep", "retake", "retake_rgb", "reject", "undo"),
@@ -32,7 +32,7 @@ _ABOUT = (
 def build_menus(window: "MainWindow") -> dict[str, QAction]:
     """Returns the actions by name."""
     bar, actions = window.menuBar(), {}
-    file, capture, rig, calibrate, view, help_ = (
+    file, sweep, rig, calibrate, view, help_ = (
         bar.addMenu(title) for title in ("&File", "&Sweep", "&Rig", "&Calibrate", "&View", "&Help")
     )
     for number, (title, page) in enumerate(window.titled_pages.items(), 1):
@@ -43,9 +43,9 @@ def build_menus(window: "MainWindow") -> dict[str, QAction]:
         ("open_folder", file, "Open a &folder of images…", "Ctrl+Shift+O", window.ask_for_folder),
         ("project", file, "Open or start a &project…", "Ctrl+N", window.ask_for_project),
         ("settings", file, "Project se&ttings…", "Ctrl+,", window.edit_settings),
-        ("reprocess", file, "Repro&cess the project…", "", window.safekeeping.reprocess),
-        ("verify", file, "&Verify the project", "", window.safekeeping.verify),
-        ("archive", file, "A&rchive the project…", "", window.safekeeping.archive),
+        ("reprocess", file, "Repro&cess the project…", "", window.project_tasks.reprocess),
+        ("verify", file, "&Verify the project", "", window.project_tasks.verify),
+        ("archive", file, "A&rchive the project…", "", window.project_tasks.archive),
         ("export", file, "&Export a training set…", "", window.library.export),
         ("devices", file, "Choose &devices…", "", window.launcher.choose_devices),
         ("search", view, "&Search the library", "Ctrl+F", window.search_library),
@@ -58,9 +58,9 @@ def build_menus(window: "MainWindow") -> dict[str, QAction]:
     file.insertSeparator(actions["project"])
     file.addSeparator()
     file.addAction("&Quit", QKeySequence("Ctrl+Q"), window.close)
-    for group in _CAPTURE_GROUPS:
-        capture.addSeparator()
-        capture.addActions([window.capture.bar.commands[name] for name in group])
+    for group in _SWEEP_GROUPS:
+        sweep.addSeparator()
+        sweep.addActions([window.sweep.bar.commands[name] for name in group])
     rig.addActions(list(window.rig.bar.commands.values()))
     calibrate.addActions(list(window.calibrate.bar.commands.values()))
     view.addSeparator()

@@ -31,7 +31,7 @@ _ABOUT_REPROCESSING = (
 )
 
 
-class SafekeepingDialog(dialogs.FormDialog):
+class TaskDialog(dialogs.FormDialog):
     """Progress, and then the outcome. Closing it stops the work."""
 
     def __init__(self, parent: QWidget, title: str, doing: str) -> None:
@@ -100,13 +100,13 @@ def _scopes(folder: Path, entries: Iterable[Entry]) -> dict[str, list[Path]]:
     return {"Every capture of the project": [folder]} | days | singles
 
 
-class Safekeeping(QObject):
+class ProjectTasks(QObject):
     def __init__(self, window: QWidget, session: Session, memory: Memory) -> None:
         super().__init__(window)
         self._window, self._session, self._memory = window, session, memory
-        self._worker = Worker("safekeeping", self)
+        self._worker = Worker("project-tasks", self)
         self._control = RunControl()
-        self.dialog: SafekeepingDialog | None = None
+        self.dialog: TaskDialog | None = None
 
     @property
     def busy(self) -> bool:
@@ -166,7 +166,7 @@ class Safekeeping(QObject):
 
     def _start(self, title: str, doing: str, task: Callable[..., Any], *folders: Path) -> None:
         control = self._control = RunControl()
-        dialog = self.dialog = SafekeepingDialog(self._window, title, doing)
+        dialog = self.dialog = TaskDialog(self._window, title, doing)
         dialog.finished.connect(self._forget)
         dialog.show()
 
@@ -174,9 +174,7 @@ class Safekeeping(QObject):
             return lambda *values: None if control.cancelled else show(*values)
 
         def on_progress(done: int, total: int) -> None:
-            self._worker.post(
-                lambda: while_open(SafekeepingDialog.show_progress)(dialog, done, total)
-            )
+            self._worker.post(lambda: while_open(TaskDialog.show_progress)(dialog, done, total))
 
         def on_done(outcome: Any) -> None:
             while_open(dialog.show_outcome)(outcome)

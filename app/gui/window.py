@@ -25,7 +25,7 @@ from .launcher import Launcher
 from .library.page import LibraryPage
 from .memory import Memory
 from .menus import build_menus
-from .project_tasks import Safekeeping
+from .project_tasks import ProjectTasks
 from .rig.flow import RigFlow
 from .rig.page import RigPage
 from .rig.settings_form import needs_reconnecting
@@ -33,8 +33,8 @@ from .rig.shooting import Shooting
 from .session import Session
 from .settings_dialog import SettingsDialog
 from .summons import Summons
-from .sweep.flow import CaptureFlow
-from .sweep.page import CapturePage
+from .sweep.flow import SweepFlow
+from .sweep.page import SweepPage
 from .theme import THEMES, apply_theme
 from .viewer.page import ViewerPage
 from .widgets import dialogs
@@ -61,17 +61,17 @@ class MainWindow(QMainWindow):
         self.guard = InputGuard(self)
         self.memory = Memory()
         self.session = Session(self)
-        self.capture = CapturePage()
+        self.sweep = SweepPage()
         self.rig = RigPage()
         self.library = LibraryPage(self.session)
         self.viewer = ViewerPage()
-        self.flow = CaptureFlow(self.capture, self.session)
+        self.sweep_flow = SweepFlow(self.sweep, self.session)
         self.rig_flow = RigFlow(self.rig, self.session)
-        self.shooting = Shooting(self.rig_flow, self.flow)
+        self.shooting = Shooting(self.rig_flow, self.sweep_flow)
         self.calibrate = CalibratePage(self.rig.station)
-        self.wizards = CalibrateFlow(self.calibrate, self.flow, self.rig_flow, self.session)
-        self.launcher = Launcher(self.flow, self.rig_flow, self.session, self.memory)
-        self.safekeeping = Safekeeping(self, self.session, self.memory)
+        self.wizards = CalibrateFlow(self.calibrate, self.sweep_flow, self.rig_flow, self.session)
+        self.launcher = Launcher(self.sweep_flow, self.rig_flow, self.session, self.memory)
+        self.project_tasks = ProjectTasks(self, self.session, self.memory)
         self.simulation_bar = SimulationBar()
         self.notice = Notice()
         self.summons = Summons(self.show_page)
@@ -89,7 +89,7 @@ class MainWindow(QMainWindow):
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.pages = QStackedWidget()
         self.titled_pages: dict[str, QWidget] = {
-            "Sweep": self.capture,
+            "Sweep": self.sweep,
             "Rig": self.rig,
             "Calibrate": self.calibrate,
             "Library": self.library,
@@ -118,18 +118,18 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(central)
 
     def _connect_pages(self) -> None:
-        for source in (self.session, self.flow, self.rig_flow, self.launcher, self.viewer):
+        for source in (self.session, self.sweep_flow, self.rig_flow, self.launcher, self.viewer):
             source.failed.connect(self.notice.complain)
         self.session.project_changed.connect(self._show_project)
         self.session.entries_changed.connect(self._show_project)
-        for flow in (self.flow, self.rig_flow):
+        for flow in (self.sweep_flow, self.rig_flow):
             flow.connection_changed.connect(self._show_devices)
             flow.wants_operator.connect(partial(self._call_operator, flow.page))
             flow.page.step_changed.connect(self._show_activity)
             flow.page.connection.folder_wanted.connect(self.ask_for_project)
         self.tabs.currentChanged.connect(self._show_devices)
         self.tabs.currentChanged.connect(self.summons.follow)
-        for page in (self.capture, self.rig, self.calibrate):
+        for page in (self.sweep, self.rig, self.calibrate):
             page.step_changed.connect(self.summons.follow)
         self.shooting.processor.view_wanted.connect(self.open_path)
         self.wizards.failed.connect(self.notice.complain)
@@ -139,7 +139,7 @@ class MainWindow(QMainWindow):
         self.rig_flow.calibrate_wanted.connect(lambda: self.wizards.show_wizard("rig"))
         self.library.view_wanted.connect(self.open_path)
         self.library.resume_wanted.connect(self._resume)
-        self.library.undo_wanted.connect(self.flow.undo)
+        self.library.undo_wanted.connect(self.sweep_flow.undo)
         self.viewer.told.connect(self.notice.tell)
         self.viewer.file_wanted.connect(self.ask_for_file)
         self.viewer.folder_wanted.connect(self.ask_for_folder)
@@ -189,7 +189,7 @@ class MainWindow(QMainWindow):
 
         def apply() -> None:
             mount, rig = self.session.settings.mount, self.session.settings.rig
-            rig_flow, flow = self.rig_flow, self.flow
+            rig_flow, flow = self.rig_flow, self.sweep_flow
             if needs_reconnecting(rig_before, rig):
                 if rig_flow.station.bench and not rig_flow.page.step.running:
                     rig_flow.connect_devices()
@@ -243,20 +243,20 @@ class MainWindow(QMainWindow):
         self._may_close = True
         self._remember_layout()
         self.hide()  # the workers finish out of sight
-        self.flow.close()
+        self.sweep_flow.close()
         self.rig_flow.close()
         self.shooting.processor.close()
         self.viewer.close_workers()
         self.library.close_workers()
-        self.safekeeping.close()
+        self.project_tasks.close()
         self.session.close()
 
     def _work_in_hand(self) -> str | None:
         if self.calibrate.step.running:
             return "calibration"
-        if self.capture.step.running and self.capture.step.stage == "sweep":
+        if self.sweep.step.running and self.sweep.step.screen == "sweep":
             return "sweep"
-        if self.safekeeping.busy:
+        if self.project_tasks.busy:
             return "work on the files"
         if self.library.exporting:
             return "export"
@@ -283,8 +283,8 @@ class MainWindow(QMainWindow):
             self.launcher.switch_project(folder)
 
     def _resume(self, path: Path) -> None:
-        self.show_page(self.capture)
-        self.flow.resume(path)
+        self.show_page(self.sweep)
+        self.sweep_flow.resume(path)
 
     def _last_folder(self) -> Path:
         return Path(self.memory.get("last_folder", str(Path.home())))
@@ -310,15 +310,15 @@ class MainWindow(QMainWindow):
             so_far = " so far" * bool(self.session.unread)
             self.kept.setText(f"{kept} of {project.record.goal} kept{so_far}")
             self.goal.setValue(min(100 * kept // project.record.goal, 100))
-        simulated = bool(self.flow.simulator or self.rig_flow.simulator)
+        simulated = bool(self.sweep_flow.simulator or self.rig_flow.simulator)
         parts = ("SIMULATED" * simulated, project and project.folder.name)
         self.setWindowTitle(" – ".join(filter(None, (*parts, "stokeslab"))))
 
     def _show_devices(self) -> None:
-        bench = self.flow.station.bench if self.capture.step.title else None
+        bench = self.sweep_flow.station.bench if self.sweep.step.title else None
         rig = self.rig_flow.station.bench if self.rig.step.title else None
-        worlds = self.flow.simulator, self.rig_flow.simulator
-        on_sweep = self.pages.currentWidget() is self.capture
+        worlds = self.sweep_flow.simulator, self.rig_flow.simulator
+        on_sweep = self.pages.currentWidget() is self.sweep
         self.simulation_bar.show_world((None if on_sweep else worlds[1]) or worlds[0] or worlds[1])
         infos = [bench.camera.info, bench.rotator.info] if bench else []
         infos += rig.rig.cameras if rig else ()
@@ -332,9 +332,9 @@ class MainWindow(QMainWindow):
         self._show_activity()
 
     def _show_activity(self) -> None:
-        elsewhere = [page for page in (self.capture, self.rig) if page.isHidden()]
+        elsewhere = [page for page in (self.sweep, self.rig) if page.isHidden()]
         self.activity.setText(next((p.step.title for p in elsewhere if p.step.running), ""))
-        self.library.set_can_resume(self.flow.is_ready)
+        self.library.set_can_resume(self.sweep_flow.is_ready)
         busy = self.launcher.busy
         for name in ("settings", "reprocess", "verify", "archive"):
             self.commands[name].setEnabled(self.session.project is not None and not busy)
@@ -350,7 +350,7 @@ class MainWindow(QMainWindow):
         if not self.restoreGeometry(memory.get("geometry", QByteArray())):
             room = self.screen().availableGeometry()
             self.resize(min(room.width(), 1600), min(room.height() - 30, 950))
-        self.capture.framing.restoreState(memory.get("framing", QByteArray()))
+        self.sweep.framing.restoreState(memory.get("framing", QByteArray()))
         self.viewer.splitter.restoreState(memory.get("viewer", QByteArray()))
         if choice := self.viewer.count_buttons.get(memory.get("panes", 4)):
             choice.click()
@@ -362,7 +362,7 @@ class MainWindow(QMainWindow):
         for key, value in {
             "sound": int(self.commands["sound"].isChecked()),
             "geometry": self.saveGeometry(),
-            "framing": self.capture.framing.saveState(),
+            "framing": self.sweep.framing.saveState(),
             "viewer": self.viewer.splitter.saveState(),
             "panes": self.viewer.grid.count,
             "layers": " ".join(pane.wanted for pane in self.viewer.grid.panes),

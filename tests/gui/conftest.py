@@ -35,7 +35,7 @@ class Operator:
     def start_simulated(self):
         self.start(simulate=True)
         self.wait_for("start")
-        self.wait(lambda: not self.window.flow.station.busy)
+        self.wait(lambda: not self.window.sweep_flow.station.busy)
         return self.window
 
     def quit(self):
@@ -50,11 +50,11 @@ class Operator:
 
     @property
     def step(self):
-        return self.window.capture.step
+        return self.window.sweep.step
 
     @property
     def world(self):
-        return self.window.flow.simulator
+        return self.window.sweep_flow.simulator
 
     def wait(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=TIMEOUT_MS)
@@ -70,7 +70,7 @@ class Operator:
     def press(self, *commands):
         for command in commands:
             self.wait_for(command)
-            self.click(self.window.capture.bar.buttons[command])
+            self.click(self.window.sweep.bar.buttons[command])
 
     def key(self, key, modifier=Qt.KeyboardModifier.NoModifier):
         self.qtbot.keyClick(QApplication.focusWidget() or self.window, key, modifier)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stokeslab.app.gui.stations import RigStation
+from stokeslab.app.gui.devices.stations import RigStation
 from stokeslab.core.calibration import SweepCalibration
 from stokeslab.storage import Capture, save_calibration
 
@@ -19,7 +19,7 @@ def bare(operator):
 def test_a_sweep_asks_for_its_polarizer_and_goes_on_once_it_is_fitted(operator, bare):
     operator.press("start")
     operator.wait(lambda: {"done", "keep"} & set(operator.step.commands))
-    assert (operator.step.stage, operator.step.title) == ("sweep", "Fit the polarizer")
+    assert (operator.step.screen, operator.step.title) == ("sweep", "Fit the polarizer")
     assert (operator.chimes, operator.statuses()) == (["trouble"], [])
     operator.press("hand", "keep")
     assert operator.statuses() == ["kept"]
@@ -27,9 +27,9 @@ def test_a_sweep_asks_for_its_polarizer_and_goes_on_once_it_is_fitted(operator, 
 
 
 def test_stopping_at_the_missing_polarizer_leaves_a_reminder_and_no_capture(operator, bare):
-    bare.capture.bar.commands["meter"].trigger()
+    bare.sweep.bar.commands["meter"].trigger()
     operator.wait(lambda: {"done", "start"} & set(operator.step.commands))
-    assert (operator.step.stage, operator.step.title) == ("framing", "Fit the polarizer")
+    assert (operator.step.screen, operator.step.title) == ("framing", "Fit the polarizer")
     operator.press("stop", "start", "done")
     operator.wait(lambda: "Remove" in operator.step.title)
     operator.press("stop")
@@ -40,15 +40,15 @@ def test_stopping_at_the_missing_polarizer_leaves_a_reminder_and_no_capture(oper
 
 def test_a_gain_is_put_back_to_the_calibrations_and_stays_so_in_a_dim_scene(operator, tmp_path):
     window = operator.start_simulated()
-    region = window.flow.station.bench.camera.region
+    region = window.sweep_flow.station.bench.camera.region
     path = tmp_path / "then.json"
     save_calibration(path, SweepCalibration(calibration_id="then", region=region, gain=1))
     window.session.change_settings(
         sweep={"angles": 6, "rgb": False, "calibration": str(path)},
         camera={"max_exposure_us": 20_000, "gain": 2},
     )
-    window.flow.framing.apply_settings()
-    panel = window.capture.framing.camera
+    window.sweep_flow.framing.apply_settings()
+    panel = window.sweep.framing.camera
     operator.wait(lambda: "a gain of 1, not 2" in panel.misfit.text())
     operator.click(panel.restore_button)
     operator.press("start")
@@ -62,14 +62,14 @@ def test_the_ground_truths_polarizer_is_a_fault_only_once_it_is_left_behind(oper
     window = operator.start()
     window.commands["rig"].trigger()
     operator.click(window.rig.connection.simulate_button)
-    stage, buttons = window.rig.live, window.rig.bar.buttons
-    operator.wait(lambda: stage.maps.preview and window.rig_flow.is_ready)
+    screen, buttons = window.rig.live, window.rig.bar.buttons
+    operator.wait(lambda: screen.maps.preview and window.rig_flow.is_ready)
     operator.click(buttons["truth"])
     operator.dialog().accept()
     operator.wait(buttons["done"].isVisible)
     window.rig_flow.simulator.polarizer_fitted = True
-    operator.wait(lambda: stage.maps.preview.maps.info.findings)
-    assert not stage.fault.isVisible()
+    operator.wait(lambda: screen.maps.preview.maps.info.findings)
+    assert not screen.fault.isVisible()
     operator.click(buttons["stop"])
-    operator.wait(stage.fault.isVisible)
-    assert "left before the middle camera" in stage.fault.text()
+    operator.wait(screen.fault.isVisible)
+    assert "left before the middle camera" in screen.fault.text()

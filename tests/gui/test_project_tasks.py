@@ -23,7 +23,7 @@ def test_an_operator_archives_and_verifies(operator, tmp_path, monkeypatch):
 
     def outcome(command):
         window.commands[command].trigger()
-        dialog = window.safekeeping.dialog
+        dialog = window.project_tasks.dialog
         operator.wait(dialog.accept_button.isVisible)
         return dialog
 
@@ -31,7 +31,7 @@ def test_an_operator_archives_and_verifies(operator, tmp_path, monkeypatch):
     assert (tmp_path / "disk" / operator.folder.name / "a.h5").exists()
     flip_bit(capture.path, "frames")
     window.commands["verify"].trigger()
-    operator.click(window.safekeeping.dialog.cancel_button)
+    operator.click(window.project_tasks.dialog.cancel_button)
     assert "frame 3" in outcome("verify").problems.toPlainText()
 
 
@@ -51,7 +51,7 @@ def test_reprocessing_takes_the_calibration_in_force_only_when_it_is_picked(oper
             box = operator.dialog().findChild(ProcessingChoice).calibration
             box.setCurrentIndex(box.findText(picked, Qt.MatchFlag.MatchStartsWith))
         operator.click(operator.dialog().accept_button)
-        operator.wait(window.safekeeping.dialog.accept_button.isVisible)
+        operator.wait(window.project_tasks.dialog.accept_button.isVisible)
         return before.angles_deg[2] - read_maps(operator.folder / "a.maps.h5").info.angles_deg[2]
 
     turns_deg = [turned_deg(picked) for picked in (None, "In force", None, "As taken")]
@@ -79,7 +79,7 @@ def test_a_calibration_can_be_picked_for_one_capture_or_one_day(operator, monkey
         ):
             box.setCurrentIndex(box.findText(text, Qt.MatchFlag.MatchStartsWith))
         operator.click(dialog.accept_button)
-        operator.wait(window.safekeeping.dialog.accept_button.isVisible)
+        operator.wait(window.project_tasks.dialog.accept_button.isVisible)
         infos = {name: read_maps(operator.folder / f"{name}.maps.h5").info for name in "ab"}
         return [name for name, info in infos.items() if info.calibration == "today"]
 

@@ -5,8 +5,8 @@ from helpers import small_rig
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QDoubleSpinBox, QLabel
 
+from stokeslab.app.gui.devices.stations import RigStation
 from stokeslab.app.gui.rig import flow, method_choice, processing
-from stokeslab.app.gui.stations import RigStation
 from stokeslab.core.frames import DeviceInfo
 from stokeslab.drivers.simulated.rig import SimulatedRig
 from stokeslab.reconstruction.rig.network.inference import SHIPPED
@@ -47,30 +47,33 @@ def window(operator, monkeypatch):
 
 
 def test_from_the_live_view_to_a_kept_shot_and_back_after_a_restart(operator, window):
-    stage = window.rig.live
+    screen = window.rig.live
     assert window.simulation_bar.isVisible()
-    assert window.flow.station.bench is None
-    assert "simulated rig's own" in stage.calibration.text()
+    assert window.sweep_flow.station.bench is None
+    assert "simulated rig's own" in screen.calibration.text()
     assert window.minimumSizeHint().width() <= 1366
     assert window.minimumSizeHint().height() <= 700
-    operator.type_into(stage.exposure, "900")
-    operator.wait(lambda: stage.figures["Clipped"].property("tone") == "bad")
-    operator.click(stage.meter_button)
-    operator.wait(lambda: window.rig_flow.is_ready and stage.exposure.value() < 200)
+    operator.type_into(screen.exposure, "900")
+    operator.wait(lambda: screen.figures["Clipped"].property("tone") == "bad")
+    operator.click(screen.meter_button)
+    operator.wait(lambda: window.rig_flow.is_ready and screen.exposure.value() < 200)
     metered_us = window.session.settings.rig.exposure_us
-    operator.wait(lambda: stage.maps.preview.taken.frames[1].exposure.exposure_us == metered_us)
+    operator.wait(lambda: screen.maps.preview.taken.frames[1].exposure.exposure_us == metered_us)
 
-    view, film = stage.maps.panes[0].view, window.rig_flow.simulator.scene.patches[0]
+    view, film = screen.maps.panes[0].view, window.rig_flow.simulator.scene.patches[0]
     rows, columns = film.window(*view.shape)
     middle = QPointF(columns.start + columns.stop, rows.start + rows.stop) / 2
     view.scene().sigMouseMoved.emit(view.box.mapViewToScene(middle))
-    assert float(stage.probe.text().split("DoLP ")[1][:5]) == pytest.approx(film.dolp, abs=0.05)
+    assert float(screen.probe.text().split("DoLP ")[1][:5]) == pytest.approx(film.dolp, abs=0.05)
 
-    operator.type_into(stage.scene.fields["object"], "<b>cup")
-    assert window.capture.framing.scene.fields["object"].text() == "<b>cup"
+    operator.type_into(screen.scene.fields["object"], "<b>cup")
+    assert window.sweep.framing.scene.fields["object"].text() == "<b>cup"
     operator.key(Qt.Key.Key_Space)
-    operator.wait(stage.view_button.isEnabled)
-    assert (stage.shot_name.text(), stage.verdict.verdict.text()) == ("scene-0001", "No flaw found")
+    operator.wait(screen.view_button.isEnabled)
+    assert (screen.shot_name.text(), screen.verdict.verdict.text()) == (
+        "scene-0001",
+        "No flaw found",
+    )
     assert (operator.folder / "scene-0001.maps.h5").exists()
     assert Shot(operator.folder / "scene-0001.h5").exposures[1].exposure_us == metered_us
 
@@ -91,7 +94,7 @@ def test_from_the_live_view_to_a_kept_shot_and_back_after_a_restart(operator, wi
     window = operator.start()
     operator.wait(lambda: window.rig.step.title == "Ready for scene-0002")
     assert window.rig.isVisible()
-    assert window.flow.station.bench is None
+    assert window.sweep_flow.station.bench is None
 
 
 def test_shots_do_not_wait_for_maps_and_a_stop_keeps_them(operator, window, monkeypatch):
@@ -138,20 +141,20 @@ def test_a_pulled_cable_is_named_and_can_be_reconnected(operator, window, troubl
 
 
 def test_a_simulated_shot_takes_no_calibration_in_place_of_one_that_does_not_fit(operator, window):
-    stage, other = window.rig.live, operator.folder / "other.json"
+    screen, other = window.rig.live, operator.folder / "other.json"
     save_calibration(other, small_rig(256, build=1).calibration())
     window.session.change_settings(rig={"calibration": str(other)})
     window.rig_flow.apply_settings()
-    operator.wait(lambda: "was made for the cameras SIM1" in stage.misfit.text())
+    operator.wait(lambda: "was made for the cameras SIM1" in screen.misfit.text())
     press(operator, "shoot")
-    operator.wait(lambda: "without maps" in stage.verdict.findings.text())
+    operator.wait(lambda: "without maps" in screen.verdict.findings.text())
     assert Shot(operator.folder / "scene-0001.h5").header.calibration is None
 
 
 def test_real_cameras_without_a_fitting_calibration_still_give_views_and_shots(
     operator, window, monkeypatch, qtbot
 ):
-    world, connection, stage = small_rig(128), window.rig.connection, window.rig.live
+    world, connection, screen = small_rig(128), window.rig.connection, window.rig.live
     window.commands["devices"].trigger()
     operator.wait(lambda: "PySpin" in connection.found.text())
     assert not connection.problems
@@ -168,58 +171,58 @@ def test_real_cameras_without_a_fitting_calibration_still_give_views_and_shots(
     for box, serial in zip(connection.serials.values(), world.serials, strict=True):
         box.setCurrentText(serial)
     operator.click(connection.connect_button)
-    operator.wait(lambda: "not calibrated" in stage.calibration.text())
-    operator.wait(lambda: stage.views.panes[0].view.shape[1] == 128)
+    operator.wait(lambda: "not calibrated" in screen.calibration.text())
+    operator.wait(lambda: screen.views.panes[0].view.shape[1] == 128)
     assert not window.simulation_bar.isVisible()
     with qtbot.waitSignal(window.rig_flow.calibrate_wanted):
-        operator.click(stage.calibrate_button)
+        operator.click(screen.calibrate_button)
 
     window.show_page(window.rig)
     other = operator.folder / "other.json"
     save_calibration(other, SimulatedRig(world.simulation, build=1).calibration())
     window.session.change_settings(rig={"calibration": str(other)})
     window.rig_flow.apply_settings()
-    operator.wait(lambda: "was made for the cameras SIM1" in stage.misfit.text())
+    operator.wait(lambda: "was made for the cameras SIM1" in screen.misfit.text())
     press(operator, "shoot")
-    operator.wait(lambda: "without maps" in stage.verdict.findings.text())
-    assert stage.maps.preview is None
+    operator.wait(lambda: "without maps" in screen.verdict.findings.text())
+    assert screen.maps.preview is None
     operator.wait(lambda: window.session.entries)
     assert names(operator) == []  # of the practice project
 
     operator.wait(lambda: window.rig_flow.is_ready)  # a verdict may come before the shot has ended
     window.commands["sweep"].trigger()
-    operator.click(window.capture.connection.simulate_button)
+    operator.click(window.sweep.connection.simulate_button)
     operator.wait_for("start")
     operator.wait(lambda: window.rig_flow.station.bench is None)
     assert window.session.project.folder == operator.folder
 
 
 def test_the_method_and_own_weights_are_chosen_and_kept(operator, window, monkeypatch):
-    stage, path = window.rig.live, operator.folder / "lab.onnx"
+    screen, path = window.rig.live, operator.folder / "lab.onnx"
 
     def choose(index):
-        stage.method.setCurrentIndex(index)
-        stage.method.activated.emit(index)
+        screen.method.setCurrentIndex(index)
+        screen.method.activated.emit(index)
 
     def shoot(name):
         operator.wait(lambda: window.rig_flow.is_ready)
         operator.key(Qt.Key.Key_Space)
-        operator.wait(lambda: stage.shot_name.text() == name)
+        operator.wait(lambda: screen.shot_name.text() == name)
         return read_maps(operator.folder / f"{name}.maps.h5").info
 
-    choose(stage.method.findText("Prior"))
+    choose(screen.method.findText("Prior"))
     assert shoot("scene-0001").method == "prior"
     monkeypatch.setattr(method_choice, "ask_for_file", lambda *_: path)
     failures = []
     window.session.failed.disconnect()
     window.session.failed.connect(failures.append)
     path.write_text("no weights")
-    choose(stage.method.count() - 1)
+    choose(screen.method.count() - 1)
     operator.wait(lambda: failures)
-    assert stage.method.currentText() == "Prior"
+    assert screen.method.currentText() == "Prior"
     path.write_bytes(SHIPPED.read_bytes())
-    choose(stage.method.count() - 1)
-    operator.wait(lambda: stage.method.currentText() == "lab.onnx")
+    choose(screen.method.count() - 1)
+    operator.wait(lambda: screen.method.currentText() == "lab.onnx")
     assert shoot("scene-0002").weights.startswith("lab.onnx")
     operator.quit()
     assert Project.open(operator.folder).settings.rig.weights == str(path)

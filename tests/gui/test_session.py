@@ -17,15 +17,15 @@ from stokeslab.storage import Capture, Project
 
 def test_the_first_start_lists_every_missing_device_and_never_falls_back(operator):
     window = operator.start()
-    stage = window.capture.connection
-    stage.port.setCurrentText(str(operator.folder / "no-such-port"))
-    operator.click(stage.connect_button)
-    operator.wait(lambda: stage.problems)
-    camera, mount = (" ".join(x.text() for x in p.findChildren(QLabel)) for p in stage.problems)
+    screen = window.sweep.connection
+    screen.port.setCurrentText(str(operator.folder / "no-such-port"))
+    operator.click(screen.connect_button)
+    operator.wait(lambda: screen.problems)
+    camera, mount = (" ".join(x.text() for x in p.findChildren(QLabel)) for p in screen.problems)
     assert "Install the IDS peak SDK" in camera
     assert "no-such-port cannot be opened" in mount
     assert not window.simulation_bar.isVisible()
-    operator.click(stage.simulate_button)
+    operator.click(screen.simulate_button)
     operator.wait_for("start")
     assert window.simulation_bar.isVisible()
     assert "SIMULATED" in window.windowTitle()
@@ -49,7 +49,7 @@ def test_two_scenes_by_the_space_bar_with_no_device_call_on_the_windows_thread(
 
         monkeypatch.setattr(cls, name, noting)
     window = operator.start_simulated()
-    fields = window.capture.framing.scene.fields
+    fields = window.sweep.framing.scene.fields
     operator.type_into(fields["object"], "<b>red</b> cup")
     for pose in ("upright", "on its side"):
         operator.wait_for("start")
@@ -62,7 +62,7 @@ def test_two_scenes_by_the_space_bar_with_no_device_call_on_the_windows_thread(
             operator.click(window.simulation_bar.polarizer_button)
             operator.key(Qt.Key.Key_Space)
         operator.wait_for("keep")
-        box = window.capture.review.verdict
+        box = window.sweep.review.verdict
         operator.wait(box.verdict.text)
         assert box.verdict.text() == "No flaw found", box.findings.text()
         operator.key(Qt.Key.Key_Space)
@@ -77,10 +77,10 @@ def test_two_scenes_by_the_space_bar_with_no_device_call_on_the_windows_thread(
 
 def test_pause_stop_restart_and_resume(operator):
     window = operator.start_simulated()
-    operator.type_into(window.capture.framing.scene.fields["operator"], "night shift")
+    operator.type_into(window.sweep.framing.scene.fields["operator"], "night shift")
     operator.click(window.simulation_bar.scene_button)
     operator.start_slow_sweep()
-    operator.wait(lambda: window.capture.sweep.aolp.view.coarse.image is not None)
+    operator.wait(lambda: window.sweep.sweeping.aolp.view.coarse.image is not None)
     assert "left" in operator.step.title
     operator.press("pause")
     operator.qtbot.wait(700)
@@ -95,10 +95,10 @@ def test_pause_stop_restart_and_resume(operator):
     assert [entry.status for entry in Project.open(operator.folder).entries()] == ["partial"]
 
     window = operator.start()
-    operator.wait(window.capture.offer.isVisible)
+    operator.wait(window.sweep.offer.isVisible)
     assert window.commands["light"].isChecked()
-    assert window.capture.framing.scene.fields["operator"].text() == "night shift"
-    operator.click(window.capture.offer.action_button)
+    assert window.sweep.framing.scene.fields["operator"].text() == "night shift"
+    operator.click(window.sweep.offer.action_button)
     operator.press("hand", "hand", "keep")
     assert operator.statuses() == ["kept"]
     operator.wait(lambda: operator.step.title == "Frame scene-0002")
@@ -145,7 +145,7 @@ def test_a_disk_that_fills_keeps_the_frames_and_offers_to_resume(operator, monke
 def test_closing_during_a_sweep_asks_first_and_frees_the_devices(operator):
     window = operator.start_simulated()
     operator.start_slow_sweep()
-    camera = window.flow.station.bench.camera
+    camera = window.sweep_flow.station.bench.camera
     window.close()
     operator.click(operator.dialog().cancel_button)
     assert window.isVisible()
@@ -187,7 +187,7 @@ def test_the_space_bar_retakes_a_spoiled_sweep_and_keeping_it_takes_another_key(
     flaws = {action.text(): action for action in window.simulation_bar.fault_menu.actions()}
     flaws["A ball that moves"].trigger()
     operator.press("start")
-    operator.wait(window.capture.review.panes["dolp"].outline.isVisible)
+    operator.wait(window.sweep.review.panes["dolp"].outline.isVisible)
     operator.wait_for("keep")
     operator.key(Qt.Key.Key_Space)
     operator.wait(lambda: operator.step.title == "Review scene-0002")
@@ -201,19 +201,19 @@ def test_the_space_bar_retakes_a_spoiled_sweep_and_keeping_it_takes_another_key(
 
 def test_the_framing_controls_reach_the_devices_and_the_project(operator):
     window = operator.start_simulated()
-    stage, panel = window.capture.framing, window.capture.framing.camera
+    screen, panel = window.sweep.framing, window.sweep.framing.camera
     operator.wait(lambda: "more sweeps on the disk" in operator.step.detail)
     operator.type_into(panel.exposure, "900")
     operator.wait(lambda: panel.clipped.property("tone") == "bad")
-    operator.wait(lambda: np.all(stage.view.coarse.image == (255, 0, 80), -1).mean() > 0.3)
+    operator.wait(lambda: np.all(screen.view.coarse.image == (255, 0, 80), -1).mean() > 0.3)
     assert not panel.automatic.isChecked()
     operator.click(panel.meter_button)
-    operator.wait(lambda: panel.exposure.value() < 100 and window.flow.is_ready)
+    operator.wait(lambda: panel.exposure.value() < 100 and window.sweep_flow.is_ready)
     operator.wait(lambda: panel.clipped.text() == "0.00 % clipped")
     operator.type_into(panel.angle, "33")
     operator.wait(lambda: abs(operator.world.mount.true_angle_deg - 33) < 0.1)
     operator.type_into(panel.region["width_px"], "61")
-    operator.wait(lambda: stage.view.shape == (96, 60))
+    operator.wait(lambda: screen.view.shape == (96, 60))
     operator.type_into(panel.region["left_px"], "2210")
     metered_us = 1000 * panel.exposure.value()
     operator.press("start", "skip", "keep")
@@ -251,7 +251,7 @@ def test_the_window_fits_a_small_screen_and_keys_stay_on_their_page(operator):
     window.show_page(window.viewer)
     operator.key(Qt.Key.Key_Space)
     assert not operator.step.running
-    window.show_page(window.capture)
+    window.show_page(window.sweep)
     operator.press("start", "skip")
     operator.wait_for("keep")
     assert window.minimumSizeHint().width() <= 1366

@@ -10,16 +10,16 @@ from helpers import quick_rig, small_settings
 from PySide6.QtCore import Qt
 
 from stokeslab.app.gui import launcher
+from stokeslab.app.gui.devices.stations import RigStation, Station
 from stokeslab.app.gui.library.export_dialog import ExportDialog
 from stokeslab.app.gui.rig import flow as rig_flow
-from stokeslab.app.gui.stations import BaseStation, RigStation
 from stokeslab.drivers.simulated.targets import even_scene
 from stokeslab.storage import Project
 
 
 @pytest.fixture(autouse=True)
 def world(monkeypatch):
-    monkeypatch.setattr(BaseStation, "live_interval_s", 0.25)
+    monkeypatch.setattr(Station, "live_interval_s", 0.25)
     monkeypatch.setattr(RigStation, "live_interval_s", 0.25)
     monkeypatch.setattr(rig_flow, "list_flir_cameras", list)
     world = quick_rig(128)
@@ -101,7 +101,7 @@ def test_a_sweeps_prompt_leaves_the_rigs_wizard_alone(operator):
     press(operator, "take")
     operator.wait(lambda: "done" in page.step.commands)
     waiting = page.step
-    window.show_page(window.capture)
+    window.show_page(window.sweep)
     operator.press("start", "skip", "keep")
     assert page.step == waiting
     window.show_page(page)
@@ -114,9 +114,9 @@ def test_no_sweep_resumes_into_a_calibration_and_a_damaged_record_is_no_dead_end
     page = open_wizard(operator, "sweep")
     press(operator, "take", "next", "take")
     operator.wait(lambda: "done" in page.step.commands)
-    assert not operator.window.capture.offer.action_button.isEnabled()
+    assert not operator.window.sweep.offer.action_button.isEnabled()
     press(operator, "stop")
-    operator.wait(operator.window.capture.offer.action_button.isEnabled)
+    operator.wait(operator.window.sweep.offer.action_button.isEnabled)
     operator.quit()
     (draft,) = (operator.folder / "calibrations").glob("*draft*")
     draft.write_text("{")
@@ -140,7 +140,7 @@ def test_undo_takes_back_the_latest_and_reopens_only_the_scene_that_stands(opera
     first = window.session.entries[operator.folder / "scene-0001.h5"]
     window.session.review(first, decision="rejected")
     operator.press("undo")
-    assert operator.step.stage == "framing"
+    assert operator.step.screen == "framing"
     assert operator.statuses() == ["kept", "kept"]
 
 
@@ -149,7 +149,7 @@ def test_simulated_devices_never_get_the_real_project(operator):
     Project.open(window.memory.project_folder("real"))
     with busy(window.session.disk):
         window.commands["devices"].trigger()
-        operator.click(window.capture.connection.simulate_button)
+        operator.click(window.sweep.connection.simulate_button)
     operator.press("start", "skip", "keep")
     assert window.session.project.folder == operator.folder
     assert operator.statuses() == ["kept"]
@@ -159,11 +159,11 @@ def test_a_duty_cycle_saved_during_a_review_reaches_the_mount(operator):
     window = operator.start_simulated()
     operator.press("start", "skip")
     operator.wait_for("keep")
-    before = window.flow.station.bench
+    before = window.sweep_flow.station.bench
     window.commands["settings"].trigger()
     operator.dialog().duty.setValue(10)
     operator.dialog().accept()
-    operator.wait(lambda: window.flow.station.bench not in (None, before))
+    operator.wait(lambda: window.sweep_flow.station.bench not in (None, before))
     operator.press("keep")
     assert operator.statuses() == ["kept"]
 

@@ -26,7 +26,7 @@ def to_review(operator):
     window.session.change_settings(sweep={"angles": 6, "rgb": False})
     operator.press("start")
     operator.wait_for("keep")
-    operator.wait(window.capture.review.facts.text)
+    operator.wait(window.sweep.review.facts.text)
     return window
 
 
@@ -41,7 +41,7 @@ def test_words_typed_into_the_search_stay_there_when_the_sweep_calls(operator):
     assert operator.chimes == ["done"]
     assert "Remove the polarizer" in window.summons.text.text()
     operator.click(window.summons.action_button)
-    assert (window.capture.isVisible(), window.summons.isVisible()) == (True, False)
+    assert (window.sweep.isVisible(), window.summons.isVisible()) == (True, False)
 
 
 def test_the_sweep_comes_to_the_front_for_an_operator_who_is_away(operator):
@@ -49,12 +49,12 @@ def test_the_sweep_comes_to_the_front_for_an_operator_who_is_away(operator):
     operator.press("start")
     window.show_page(window.viewer)
     operator.wait_for("skip")
-    assert window.capture.isVisible()
+    assert window.sweep.isVisible()
 
 
 def test_the_rest_of_a_text_whose_field_is_taken_away_acts_as_no_key(operator):
     window = operator.start_simulated()
-    window.capture.framing.camera.exposure.setFocus()
+    window.sweep.framing.camera.exposure.setFocus()
     operator.world.camera_plugged_in = False
     while "reconnect" not in operator.step.commands:
         tap(window, Qt.Key.Key_Backspace)
@@ -78,7 +78,7 @@ def test_notes_go_on_after_a_shot_by_f5(operator):
 
 def test_a_double_click_on_keep_starts_no_sweep(operator):
     window = to_review(operator)
-    keep = window.capture.bar.buttons["keep"]
+    keep = window.sweep.bar.buttons["keep"]
     place = keep.mapTo(window, keep.rect().center())
     for click in (QTest.mouseDClick, QTest.mouseClick):  # and a third click
         click(window.windowHandle(), Qt.MouseButton.LeftButton, NO_MODIFIER, place)
@@ -106,7 +106,7 @@ def test_after_a_restart_the_space_bar_resumes_unless_that_is_declined(operator,
     operator.key(Qt.Key.Key_M)
     operator.wait_for("start")
     if dismissed:
-        operator.click(window.capture.offer.dismiss_button)
+        operator.click(window.sweep.offer.dismiss_button)
     tap(window, SPACE)
     operator.press("skip", "keep")
     assert operator.statuses() == ["partial"] * dismissed + ["kept"]
@@ -125,7 +125,7 @@ def test_the_wheel_turns_only_the_control_that_has_the_focus(operator):
         return widget.value() if hasattr(widget, "value") else widget.currentIndex()
 
     window = operator.start_simulated()
-    width = window.capture.framing.camera.region["width_px"]
+    width = window.sweep.framing.camera.region["width_px"]
     operator.wait(lambda: width.value() == 96)
     width.setFocus()
     turn(width, -1)
@@ -150,7 +150,7 @@ def test_an_edit_while_the_mount_homes_leaves_the_other_side_of_the_region(opera
     monkeypatch.setattr(launcher, "PRACTICE_PACE", 1)
     window = operator.start(simulate=True)
     operator.wait_for("start")
-    operator.type_into(window.capture.framing.camera.region["width_px"], "64")
+    operator.type_into(window.sweep.framing.camera.region["width_px"], "64")
     camera = window.session.settings.camera
     assert (camera.width_px, camera.height_px) == (64, 96)
 
@@ -171,7 +171,7 @@ def test_a_simulation_searches_for_no_camera_and_no_port(operator, monkeypatch):
 
 def test_a_region_that_has_left_the_calibrations_is_named_and_put_back(operator, tmp_path):
     window = operator.start_simulated()
-    panel, region = window.capture.framing.camera, window.flow.station.bench.camera.region
+    panel, region = window.sweep.framing.camera, window.sweep_flow.station.bench.camera.region
     made = SweepCalibration(calibration_id="then", region=region, gain=2)
     save_calibration(tmp_path / "then.json", made)
     window.session.change_settings(sweep={"calibration": str(tmp_path / "then.json")})
@@ -179,7 +179,7 @@ def test_a_region_that_has_left_the_calibrations_is_named_and_put_back(operator,
     operator.wait(lambda: "not 64 × 96" in panel.misfit.text())
     operator.click(panel.restore_button)
     operator.wait(panel.misfit.isHidden)
-    assert window.flow.station.bench.camera.region == region
+    assert window.sweep_flow.station.bench.camera.region == region
     for _ in range(2):
         panel.automatic.click()
     assert window.session.settings.camera.gain == 2

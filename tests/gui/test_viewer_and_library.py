@@ -42,7 +42,7 @@ def click_pixel(operator, viewer, row, column):
 
 
 def test_a_click_plots_the_samples_that_were_fitted(operator, viewer):
-    assert operator.window.flow.station.bench is None
+    assert operator.window.sweep_flow.station.bench is None
     curve = click_pixel(operator, viewer, *FILM_AT_30)
     assert (curve.row, curve.column, curve.samples.shape) == (*FILM_AT_30, (18, 3))
     assert angle_error_deg(curve.aolp_deg, 30) < 1
@@ -228,7 +228,7 @@ def test_the_library_counts_searches_and_corrects(operator):
     operator.wait(lambda: library.filters["kept"].text().endswith("1"))
     operator.click(library.buttons["describe"])
     dialog = operator.dialog()
-    dialog.findChild(type(window.capture.framing.scene)).fields["object"].setText("plate")
+    dialog.findChild(type(window.sweep.framing.scene)).fields["object"].setText("plate")
     operator.click(dialog.accept_button)
     operator.wait(lambda: not shown())
     operator.click(library.buttons["undo"])

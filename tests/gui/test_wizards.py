@@ -8,7 +8,7 @@ from helpers import COARSE_BOARD, patch_errors, quick_rig, rig_views
 from PySide6.QtCore import Qt
 
 from stokeslab.app.gui import launcher
-from stokeslab.app.gui.stations import BaseStation, RigStation
+from stokeslab.app.gui.devices.stations import RigStation, Station
 from stokeslab.app.gui.widgets import dialogs
 from stokeslab.calibration.steps.records import solve_again
 from stokeslab.calibration.steps.rig import RIG_PLAN
@@ -20,7 +20,7 @@ from stokeslab.storage import Capture, Project, load_calibration
 
 @pytest.fixture(autouse=True)
 def slow_live_view(monkeypatch):
-    monkeypatch.setattr(BaseStation, "live_interval_s", 0.25)
+    monkeypatch.setattr(Station, "live_interval_s", 0.25)
     monkeypatch.setattr(RigStation, "live_interval_s", 0.25)
 
 
@@ -36,7 +36,7 @@ def open_wizard(operator, instrument):
     window = operator.start() if instrument == "rig" else operator.start_simulated()
     if instrument == "rig":
         window.show_page(window.rig)
-        if window.rig.step.stage == "connect" and not window.rig.step.running:
+        if window.rig.step.screen == "connect" and not window.rig.step.running:
             operator.click(window.rig.connection.simulate_button)
         operator.wait(lambda: window.rig_flow.is_ready)
     window.show_page(window.calibrate)
@@ -129,7 +129,7 @@ def test_the_sweeps_wizard(operator, monkeypatch):
     def zero_error_deg(offered):
         mount = operator.world.mount
         true_deg = operator.world.zero_deg - (
-            mount.true_angle_deg - window.flow.station.bench.rotator.angle_deg
+            mount.true_angle_deg - window.sweep_flow.station.bench.rotator.angle_deg
         )
         operator.wait(lambda: offered in page.step.commands and not window.session.disk.busy)
         found = load_calibration(window.session.settings.sweep.calibration)
@@ -150,7 +150,7 @@ def test_the_sweeps_wizard(operator, monkeypatch):
     first = window.session.settings.sweep.calibration
     assert zero_error_deg("capture") < 0.1
 
-    window.show_page(window.capture)
+    window.show_page(window.sweep)
     operator.press("start", "hand", "hand", "keep")  # it homes, and the polarizer is refitted
     assert Capture(operator.folder / "scene-0001.h5").header.calibration == load_calibration(first)
     operator.world.zero_deg += 1.7

@@ -21,7 +21,7 @@ from ....storage.calibration_file import load_calibration
 from ....storage.files import write_file
 from ..rig.flow import RigFlow
 from ..session import Session
-from ..sweep.flow import CaptureFlow
+from ..sweep.flow import SweepFlow
 from ..widgets import dialogs
 from ..widgets.step_bar import Step
 from .page import NEEDS, CalibratePage
@@ -36,7 +36,7 @@ class CalibrateFlow(QObject):
     failed = Signal(object)
 
     def __init__(
-        self, page: CalibratePage, sweep: CaptureFlow, rig: RigFlow, session: Session
+        self, page: CalibratePage, sweep: SweepFlow, rig: RigFlow, session: Session
     ) -> None:
         super().__init__(page)
         self.page, self.session = page, session
@@ -212,7 +212,7 @@ class CalibrateFlow(QObject):
             return wizard.take(name, replace(hooks, on_progress=report))
 
         self._running = True
-        owner.page.show_step(Step(owner.page.step.stage, "Calibrating…", running=True))
+        owner.page.show_step(Step(owner.page.step.screen, "Calibrating…", running=True))
         owner.station.run(procedure, self._on_taken, self._on_failed)
         page.hold_choice(True)
         page.panel.show_checks(wizard.plan[name].title, (), wizard.plan[name].instruction)

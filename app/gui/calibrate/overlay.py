@@ -12,7 +12,7 @@ HANDLE_NAMES = ("brown", "turquoise", "black", "white")
 _UNVISITED_RGBA = (255, 150, 0, 70)
 
 
-class Overlay:
+class WizardOverlay:
     def __init__(self, view: ImageView) -> None:
         self._view = view
         self._coverage: Any = pg.ImageItem(axisOrder="row-major")

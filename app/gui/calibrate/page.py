@@ -12,9 +12,9 @@ from ....calibration.geometry.board import DEFAULT_BOARD
 from ....calibration.steps.records import PLANS
 from ....core.rig import ROLES
 from ....reconstruction.display.framing import FramePreview
+from ..devices.stations import RigStation
 from ..rig.views import ThreeViews
-from ..stations import RigStation
-from ..sweep.framing_stage import show_frame
+from ..sweep.framing_screen import show_frame
 from ..widgets.basic import STRETCH, button, card, column, form, label, number_box, row, tip
 from ..widgets.pane import Pane
 from ..widgets.step_bar import GO, Commands, StepPage
@@ -87,7 +87,7 @@ class CalibratePage(StepPage):
         layout = self.layout()
         assert isinstance(layout, QBoxLayout)
         layout.insertWidget(0, chooser)
-        self.set_stages({"connect": self._unconnected(), "framing": self._wizards})
+        self.set_screens({"connect": self._unconnected(), "framing": self._wizards})
 
     @property
     def panel(self) -> WizardPanel:

@@ -10,7 +10,7 @@ from ....core.checks import Check
 from ...wording import local_time
 from ..widgets.basic import STRETCH, Item, button, card, column, label, restyle, row, side_panel
 from ..widgets.image_view import ImageView
-from .overlay import Overlay
+from .overlay import WizardOverlay
 
 STATUS_TEXT = {
     "waiting": "",
@@ -38,7 +38,7 @@ class WizardPanel(QWidget):
     ) -> None:
         super().__init__()
         self.plan = plan
-        self.overlays = [Overlay(view) for view in views]
+        self.overlays = [WizardOverlay(view) for view in views]
         self.step_buttons: dict[str, QPushButton] = {}
         self.statuses = {name: label(role="muted") for name in plan}
         self._group, steps = QButtonGroup(self), column(margin=8, spacing=3)

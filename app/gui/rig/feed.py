@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from ....core.errors import StokeslabError
 from ....core.rig import FrameSet
-from ..stations import RigStation
+from ..devices.stations import RigStation
 from ..workers import OnFailed, Worker
 
 POLL_MS = 8

@@ -66,25 +66,25 @@ class RigFlow(QObject):
         return "shoot" in self.page.step.commands
 
     def list_cameras(self, asked: bool) -> None:
-        stage = self.page.connection
+        screen = self.page.connection
 
         def on_failed(error: StokeslabError) -> None:
-            stage.show_cameras([])
+            screen.show_cameras([])
             if asked:
-                stage.show_problems([error])
+                screen.show_problems([error])
             else:
-                stage.found.setText(error.cause)
+                screen.found.setText(error.cause)
 
         if self.page.step == steps.CHOOSING:
-            stage.show_problems([])
-            stage.found.setText("Looking…")
-            self.station.submit(list_flir_cameras, stage.show_cameras, on_failed, key="list")
+            screen.show_problems([])
+            screen.found.setText("Looking…")
+            self.station.submit(list_flir_cameras, screen.show_cameras, on_failed, key="list")
 
     def connect_devices(self) -> None:
         """Open `simulator`'s cameras, or the real ones, with the project's settings."""
-        settings, simulator, stage = self.session.settings, self.simulator, self.page.step.stage
+        settings, simulator, screen = self.session.settings, self.simulator, self.page.step.screen
         self.page.connection.show_problems([])
-        self.page.show_step(Step(stage, "Connecting…", running=True))
+        self.page.show_step(Step(screen, "Connecting…", running=True))
         if simulator:  # the simulated hand plugs everything back in
             simulator.unplugged.clear()
             simulator.sync_cable_in = simulator.mount.plugged_in = True
@@ -98,7 +98,7 @@ class RigFlow(QObject):
         def on_failed(error: StokeslabError) -> None:
             if control.cancelled:
                 return
-            if stage == "connect":
+            if screen == "connect":
                 self.page.show_step(steps.CHOOSING)
                 self.page.connection.show_problems([error])
                 self.connection_changed.emit()

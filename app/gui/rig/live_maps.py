@@ -14,7 +14,7 @@ from ....core.maps import Maps
 from ....core.rig import MIDDLE, FrameSet
 from ....reconstruction.display.layers import Layer, map_layer, shrunk
 from ....reconstruction.rig.preview import QuickReconstruction, SetBinner
-from ..stations import RigStation
+from ..devices.stations import RigStation
 from ..widgets.pane import CompactPane
 from ..workers import Worker
 from .feed import SetFeed

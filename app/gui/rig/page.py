@@ -1,19 +1,19 @@
 """The Rig page: choosing the cameras, or the live views, above the step bar."""
 
-from ..stations import RigStation
+from ..devices.stations import RigStation
 from ..widgets.step_bar import Step, StepPage
 from . import steps
-from .connect_stage import RigConnectStage
-from .live_stage import LiveStage
+from .connect_screen import RigConnectScreen
+from .live_screen import LiveScreen
 
 
 class RigPage(StepPage):
     def __init__(self) -> None:
         super().__init__(steps.COMMANDS)
         self.station = RigStation(self)
-        self.connection = RigConnectStage()
-        self.live = LiveStage(self.station)
-        self.set_stages({"connect": self.connection, "framing": self.live})
+        self.connection = RigConnectScreen()
+        self.live = LiveScreen(self.station)
+        self.set_screens({"connect": self.connection, "framing": self.live})
 
     def show_step(self, step: Step) -> None:
         self.live.controls.setEnabled("shoot" in step.commands)

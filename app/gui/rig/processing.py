@@ -15,7 +15,7 @@ from ....storage.maps_file import read_maps_info, write_maps
 from ....storage.shot_file import Shot
 from ..session import Session
 from ..workers import Worker
-from .live_stage import LiveStage
+from .live_screen import LiveScreen
 
 _LOOKED_FOR = "Clipping, darkness and the match between the views were checked."
 _WITH_TRUTH = f"{_LOOKED_FOR} So was its ground truth."
@@ -32,16 +32,16 @@ class ShotProcessor(QObject):
 
     view_wanted = Signal(object)
 
-    def __init__(self, stage: LiveStage, session: Session, parent: QObject) -> None:
+    def __init__(self, screen: LiveScreen, session: Session, parent: QObject) -> None:
         super().__init__(parent)
-        self._stage, self._session = stage, session
+        self._screen, self._session = screen, session
         self._control = RunControl()
         self._shown: Path | None = None
         self._findings: tuple[Finding, ...] = ()
         self.waiting: list[Path] = []
         self._worker = Worker("shots", self)
-        stage.method.keep_in(session)
-        stage.view_button.clicked.connect(lambda: self.view_wanted.emit(self._shown))
+        screen.method.keep_in(session)
+        screen.view_button.clicked.connect(lambda: self.view_wanted.emit(self._shown))
 
     def add(self, path: Path) -> None:
         def on_failed(error: StokeslabError) -> None:
@@ -67,7 +67,7 @@ class ShotProcessor(QObject):
                 for one in findings
             )
             if self._shown == path:
-                self._stage.verdict.show_findings((*self._findings, *about), _WITH_TRUTH)
+                self._screen.verdict.show_findings((*self._findings, *about), _WITH_TRUTH)
 
         self._worker.submit(lambda: read_maps_info(truth_path_for(path))[0].findings, show)
 
@@ -89,15 +89,15 @@ class ShotProcessor(QObject):
     def _show(self, path: Path, findings: tuple[Finding, ...], has_maps: bool) -> None:
         self.waiting.remove(path)
         self._shown, self._findings = path, findings
-        self._stage.shot_name.setText(path.stem)
-        self._stage.verdict.show_findings(findings, _LOOKED_FOR)
-        self._stage.view_button.setEnabled(has_maps)
+        self._screen.shot_name.setText(path.stem)
+        self._screen.verdict.show_findings(findings, _LOOKED_FOR)
+        self._screen.view_button.setEnabled(has_maps)
         self._show_backlog()
         self._session.refresh(path)
 
     def _show_backlog(self) -> None:
         text = f"Reconstructing {self.waiting[0].stem}" if self.waiting else ""
         more = len(self.waiting) - 1
-        self._stage.backlog.setText(text + f", then {more} more" * (more > 0) + "…" * bool(text))
+        self._screen.backlog.setText(text + f", then {more} more" * (more > 0) + "…" * bool(text))
         if self._shown is None:
-            self._stage.shot_name.setText("Last shot")
+            self._screen.shot_name.setText("Last shot")

@@ -18,8 +18,8 @@ from ....core.errors import DeviceNotFoundError, InputError
 from ....core.frames import Exposure
 from ....core.rig import MIDDLE
 from ....core.settings import Settings
-from ..stations import RigStation
-from ..sweep.flow import CaptureFlow
+from ..devices.stations import RigStation
+from ..sweep.flow import SweepFlow
 from ..widgets.scene_form import bind_to_project
 from .dialogs import ask_for_series, ask_for_truth
 from .flow import RigFlow
@@ -49,13 +49,13 @@ class _WatchingClock(Clock):
 
 
 class Shooting(QObject):
-    def __init__(self, flow: RigFlow, sweep: CaptureFlow) -> None:
+    def __init__(self, flow: RigFlow, sweep: SweepFlow) -> None:
         super().__init__(flow)
         self._flow, self._sweep, self._session = flow, sweep, flow.session
-        self._stage = stage = flow.page.live
+        self._screen = screen = flow.page.live
         self._series = 10, 0.0
         self._truth_angles = 4
-        self.processor = ShotProcessor(stage, flow.session, self)
+        self.processor = ShotProcessor(screen, flow.session, self)
         flow.commands.update(
             meter=self._meter,
             shoot=self.shoot,
@@ -63,11 +63,11 @@ class Shooting(QObject):
             truth=self._ask_for_truth,
         )
         flow.settings_applied.connect(self._show_settings)
-        stage.calibrate_wanted.connect(flow.calibrate_wanted)
-        stage.meter_button.clicked.connect(self._meter)
-        stage.exposure.valueChanged.connect(lambda: self._hold_exposure(True))
-        stage.automatic.clicked.connect(lambda automatic: self._hold_exposure(not automatic))
-        bind_to_project(stage.scene, flow.session, flow.failed.emit)
+        screen.calibrate_wanted.connect(flow.calibrate_wanted)
+        screen.meter_button.clicked.connect(self._meter)
+        screen.exposure.valueChanged.connect(lambda: self._hold_exposure(True))
+        screen.automatic.clicked.connect(lambda automatic: self._hold_exposure(not automatic))
+        bind_to_project(screen.scene, flow.session, flow.failed.emit)
 
     @property
     def _scene(self) -> SceneDescription | None:
@@ -172,15 +172,17 @@ class Shooting(QObject):
         self._flow.run(Progress("exposing"), lambda b, h: meter_rig(b, settings, h), adopt)
 
     def _hold_exposure(self, held: bool) -> None:
-        exposure_us = self._stage.exposure.value() * 1000 if held else None
+        exposure_us = self._screen.exposure.value() * 1000 if held else None
         self._session.change_settings(rig={"exposure_us": exposure_us})
         self._flow.apply_settings()
 
     def _show_settings(self) -> None:
         flow, held = self._flow, self._session.settings.rig.exposure_us is not None
         if (bench := flow.station.bench) and flow.exposure:
-            self._stage.show_exposure(flow.exposure.exposure_us, bench.rig.limits.exposure_us, held)
-        self._stage.show_calibration(flow.calibration, flow.calibration_problem)
+            self._screen.show_exposure(
+                flow.exposure.exposure_us, bench.rig.limits.exposure_us, held
+            )
+        self._screen.show_calibration(flow.calibration, flow.calibration_problem)
 
 
 def _with_usable_calibration(bench: RigBench, settings: Settings) -> tuple[RigBench, Settings]:

@@ -9,8 +9,8 @@ from ....core.findings import Finding
 from ....core.rig import ROLES, FrameSet
 from ....reconstruction.display.framing import FramePreview, preview_frame
 from ....reconstruction.rig.preview import assess_uncalibrated
-from ..stations import RigStation
-from ..sweep.framing_stage import show_frame
+from ..devices.stations import RigStation
+from ..sweep.framing_screen import show_frame
 from ..widgets.basic import row
 from ..widgets.image_view import link_views
 from ..widgets.pane import Pane

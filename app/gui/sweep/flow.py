@@ -20,33 +20,33 @@ from ....core.maps import Maps
 from ....drivers.simulated.bench import SimulatedBench
 from ....export.processing.inspection import own_maps
 from ....storage.capture_reader import Capture
+from ..devices.previewer import Previewer
+from ..devices.stations import SweepStation
 from ..session import Session
-from ..stations import Station
 from ..widgets.scene_form import ask_reason
-from ..widgets.step_bar import Stage, Step
+from ..widgets.step_bar import Screen, Step
 from ..workers import Worker
 from . import steps
 from .framing import Framing
-from .page import CapturePage
-from .previewer import Previewer
-from .result_stages import ReviewContent, prepare_review
+from .page import SweepPage
+from .result_screens import ReviewContent, prepare_review
 from .unfinished import UnfinishedOffer
 
 T = TypeVar("T")
 
 
-class CaptureFlow(QObject):
+class SweepFlow(QObject):
     connection_changed = Signal()
     wants_operator = Signal(str)
     """The operator, who may stand away, is needed; the name of the chime says why."""
     failed = Signal(object)
 
-    def __init__(self, page: CapturePage, session: Session) -> None:
+    def __init__(self, page: SweepPage, session: Session) -> None:
         super().__init__(page)
         self.page = page
         self.session = session
         self.simulator: SimulatedBench | None = None
-        self.station = Station(self)
+        self.station = SweepStation(self)
         self.previewer = Previewer(self.station, self)
         self.processor = Worker("review", self)
         self.framing = Framing(page.framing, self.station, session, self._on_adjustment_failed)
@@ -86,7 +86,7 @@ class CaptureFlow(QObject):
         )
         self.previewer.visible_window = page.visible_window
         self.previewer.previewed.connect(page.show_preview)
-        self.previewer.converged.connect(page.sweep.show_fit)
+        self.previewer.converged.connect(page.sweeping.show_fit)
         self.station.progressed.connect(self._on_progress)
         self.station.prompted.connect(self._on_prompt)
         self.station.lost.connect(self._on_adjustment_failed)
@@ -103,9 +103,9 @@ class CaptureFlow(QObject):
 
     def connect_devices(self, simulator: SimulatedBench | None, resume: Path | None = None) -> None:
         """After trouble this returns to where the operator was; otherwise to framing."""
-        self.simulator, stage = simulator, self.page.step.stage
+        self.simulator, screen = simulator, self.page.step.screen
         self.page.connection.show_problems([])
-        self.page.show_step(Step(stage, "Connecting…", commands=("stop",), running=True))
+        self.page.show_step(Step(screen, "Connecting…", commands=("stop",), running=True))
         if simulator:  # the simulated hand plugs everything back in
             simulator.camera_plugged_in = simulator.mount.plugged_in = True
             simulator.mount.clear_faults()
@@ -122,7 +122,7 @@ class CaptureFlow(QObject):
                 self.framing.home_mount()
 
         def on_failed(error: StokeslabError) -> None:
-            if stage != "connect":
+            if screen != "connect":
                 self.show_trouble(DeviceError(error.cause, error.remedy))
                 return
             self.page.show_step(Step("connect", ""))
@@ -188,29 +188,29 @@ class CaptureFlow(QObject):
 
     def _run(
         self,
-        stage: Stage,
+        screen: Screen,
         progress: Progress,
         procedure: Callable[[Bench, Hooks], T],
         on_done: Callable[[T], Any],
     ) -> None:
         self.station.run(procedure, on_done, self._on_run_failed)
         self._progress = progress
-        self._show_running(stage)
+        self._show_running(screen)
 
-    def _show_running(self, stage: Stage) -> None:
+    def _show_running(self, screen: Screen) -> None:
         name, paused = self._path.stem if self._path else "", self.station.control.paused
-        self.page.show_step(steps.running_step(stage, name, self._progress, paused))
+        self.page.show_step(steps.running_step(screen, name, self._progress, paused))
 
     def _on_progress(self, progress: Progress) -> None:
         self._progress = progress
         self._polarizer_in_doubt &= progress.phase != "sweeping"
         if progress.angle_deg is not None:
             self.framing.show_angle(progress.angle_deg)
-        self._show_running(self.page.step.stage)
+        self._show_running(self.page.step.screen)
 
     def _set_paused(self, paused: bool) -> None:
         self.station.control.set_paused(paused)
-        self._show_running(self.page.step.stage)
+        self._show_running(self.page.step.screen)
 
     def _meter(self) -> None:
         settings = self.session.settings
@@ -240,7 +240,7 @@ class CaptureFlow(QObject):
     def _sweep(self, path: Path | None, procedure: Callable[[Bench, Hooks], SweepResult]) -> None:
         self._path, self._reviewed, self._decided = path, None, None
         self._unfinished.withdraw()
-        self.page.sweep.begin()
+        self.page.sweeping.begin()
         self._run("sweep", Progress("homing"), procedure, self._on_swept)
 
     def _on_swept(self, result: SweepResult) -> None:
@@ -262,7 +262,9 @@ class CaptureFlow(QObject):
         simulated = bool(self.simulator)
         if self._progress.phase == "metering":
             self._polarizer_in_doubt = True
-            self.page.show_step(steps.polarizer_check_step(self.page.step.stage, prompt, simulated))
+            self.page.show_step(
+                steps.polarizer_check_step(self.page.step.screen, prompt, simulated)
+            )
         else:
             self.page.show_step(steps.prompt_step(prompt, simulated))
         if prompt.complaint or (prompt.action == "remove" and self._reviewed is None):
@@ -273,7 +275,7 @@ class CaptureFlow(QObject):
         self._polarizer_in_doubt |= done and self._prompt.action == "remove"
         self.station.answer(done)
         title = "Checking the image…" if done else "Skipping…"
-        self.page.show_step(Step(self.page.step.stage, title, commands=("stop",), running=True))
+        self.page.show_step(Step(self.page.step.screen, title, commands=("stop",), running=True))
 
     def _lend_a_hand(self) -> None:
         assert self.simulator and self._prompt
@@ -348,11 +350,11 @@ class CaptureFlow(QObject):
     def _on_adjustment_failed(self, error: StokeslabError) -> None:
         if not isinstance(error, DeviceError):
             self.failed.emit(error)
-        elif self.page.step.stage != "connect" and not self.page.step.running:
+        elif self.page.step.screen != "connect" and not self.page.step.running:
             self.show_trouble(error)
 
     def show_trouble(self, error: StokeslabError) -> None:
-        path, stage = self._path, self.page.step.stage
+        path, screen = self._path, self.page.step.screen
         self.connection_changed.emit()
         self.page.show_step(replace(self.page.step, commands=(), running=True))
 
@@ -367,7 +369,7 @@ class CaptureFlow(QObject):
             if stopped and partial is None:
                 self.carry_on()
                 return
-            self.page.show_step(steps.trouble_step(stage, error, partial))
+            self.page.show_step(steps.trouble_step(screen, error, partial))
             if not stopped:
                 self.wants_operator.emit("trouble")
 

@@ -10,28 +10,28 @@ from ....core.calibration import SweepCalibration
 from ....core.errors import InputError
 from ....core.frames import Exposure, Region
 from ....storage.calibration_file import load_calibration
+from ..devices.stations import SweepStation
 from ..session import Session
-from ..stations import Station
 from ..widgets.scene_form import bind_to_project
 from ..workers import OnFailed
 from .camera_panel import show_value
-from .framing_stage import FramingStage
+from .framing_screen import FramingScreen
 
 _ReadBack = tuple[Exposure, Region, float | None, SweepCalibration | None]
 
 
 class Framing(QObject):
     def __init__(
-        self, stage: FramingStage, station: Station, session: Session, on_failed: OnFailed
+        self, screen: FramingScreen, station: SweepStation, session: Session, on_failed: OnFailed
     ) -> None:
-        super().__init__(stage)
-        self._stage, self._panel = stage, stage.camera
+        super().__init__(screen)
+        self._screen, self._panel = screen, screen.camera
         self._station = station
         self._session = session
         self._on_failed = on_failed
         self._requests = 0
         self._calibration: SweepCalibration | None = None
-        bind_to_project(stage.scene, session, on_failed)
+        bind_to_project(screen.scene, session, on_failed)
         self._panel.exposure_edited.connect(lambda: self._hold_exposure(True))
         self._panel.metering_toggled.connect(lambda automatic: self._hold_exposure(not automatic))
         self._panel.region_edited.connect(self._on_region_edited)
@@ -133,7 +133,7 @@ class Framing(QObject):
             name: None if centred else min(typed[name], spare[name] // 2 * 2) for name in spare
         }
         self._session.change_settings(camera=typed | corner)
-        self._stage.reset_sharpness()
+        self._screen.reset_sharpness()
         self.apply_settings()
 
     def _turn_mount(self, angle_deg: float) -> None:

@@ -1,24 +1,24 @@
-"""The Sweep page: one of four stages, above the step bar."""
+"""The Sweep page: one of four screens, above the step bar."""
 
 from ....reconstruction.display.framing import FramePreview, Window
 from ..widgets.step_bar import COMMANDS, Step, StepPage
-from .connect_stage import ConnectStage
-from .framing_stage import FramingStage, show_frame
-from .result_stages import ReviewStage, SweepStage
+from .connect_screen import SweepConnectScreen
+from .framing_screen import FramingScreen, show_frame
+from .result_screens import ReviewScreen, SweepingScreen
 
 
-class CapturePage(StepPage):
+class SweepPage(StepPage):
     def __init__(self) -> None:
         super().__init__(COMMANDS)
-        self.connection = ConnectStage()
-        self.framing = FramingStage()
-        self.sweep = SweepStage()
-        self.review = ReviewStage()
-        self.set_stages(
+        self.connection = SweepConnectScreen()
+        self.framing = FramingScreen()
+        self.sweeping = SweepingScreen()
+        self.review = ReviewScreen()
+        self.set_screens(
             {
                 "connect": self.connection,
                 "framing": self.framing,
-                "sweep": self.sweep,
+                "sweep": self.sweeping,
                 "review": self.review,
             }
         )
@@ -29,11 +29,11 @@ class CapturePage(StepPage):
         super().show_step(step)
 
     def show_preview(self, preview: FramePreview) -> None:
-        if self.step.stage == "framing":
+        if self.step.screen == "framing":
             self.framing.show_preview(preview)
-        elif self.step.stage == "sweep":
-            show_frame(self.sweep.camera.view, preview)
+        elif self.step.screen == "sweep":
+            show_frame(self.sweeping.camera.view, preview)
 
     def visible_window(self) -> Window | None:
-        view = self.framing.view if self.step.stage == "framing" else self.sweep.camera.view
+        view = self.framing.view if self.step.screen == "framing" else self.sweeping.camera.view
         return view.visible_window()

@@ -10,7 +10,7 @@ from ....storage.capture_reader import Capture
 from ....storage.files import format_bytes
 from ...wording import degrees_text, duration_text
 from ..session import Session
-from ..widgets.step_bar import Stage, Step
+from ..widgets.step_bar import Screen, Step
 
 FEW_SWEEPS = 5
 
@@ -38,7 +38,7 @@ def framing_step(session: Session, polarizer_in_doubt: bool, unfinished: Path | 
     return Step("framing", f"Frame {path.stem if path else 'the scene'}", detail, commands, tone)
 
 
-def running_step(stage: Stage, name: str, progress: Progress, paused: bool) -> Step:
+def running_step(screen: Screen, name: str, progress: Progress, paused: bool) -> Step:
     title, facts = PHASE_TEXT[progress.phase], [name]
     if progress.angle_deg is not None:
         title += f": {degrees_text(progress.angle_deg, 1)}"
@@ -48,7 +48,7 @@ def running_step(stage: Stage, name: str, progress: Progress, paused: bool) -> S
         title += f"  ·  {duration_text(progress.left_s)} left"
     commands = ("continue",) if paused else ("pause",) * (progress.phase == "sweeping")
     return Step(
-        stage,
+        screen,
         "Paused" if paused else title,
         "  ·  ".join(filter(None, facts)),
         (*commands, "stop"),
@@ -71,10 +71,10 @@ def prompt_step(prompt: Prompt, simulated: bool) -> Step:
     )
 
 
-def polarizer_check_step(stage: Stage, prompt: Prompt, simulated: bool) -> Step:
+def polarizer_check_step(screen: Screen, prompt: Prompt, simulated: bool) -> Step:
     """Metering has seen no polarizer turn. That cannot be skipped, since no sweep would follow."""
     return Step(
-        stage,
+        screen,
         "Remove the polarizer, as a test" if prompt.action == "remove" else "Fit the polarizer",
         prompt.complaint or prompt.text,
         ("stop", *("hand",) * simulated, "done"),
@@ -96,18 +96,18 @@ def review_step(capture: Capture, verdict: Verdict | None) -> Step:
     )
 
 
-def trouble_step(stage: Stage, error: StokeslabError, partial: Capture | None) -> Step:
+def trouble_step(screen: Screen, error: StokeslabError, partial: Capture | None) -> Step:
     """`partial` is the capture that the trouble left unfinished."""
     stopped, lost = isinstance(error, CancelledError), isinstance(error, DeviceError)
     detail = "" if stopped else " ".join(str(error).split())
     if partial is None:
         title = "A device needs attention" if lost else "That did not work"
-        return Step(stage, title, detail, ("leave", *("reconnect",) * lost), "bad")
+        return Step(screen, title, detail, ("leave", *("reconnect",) * lost), "bad")
     kept = (
         f"{partial.frames_done} of {partial.frames_planned} frames of {partial.path.stem} are kept"
     )
     return Step(
-        stage,
+        screen,
         f"{'Stopped' if stopped else 'Interrupted'}: {kept}",
         detail or "It can be resumed for as long as the scene stands.",
         ("leave", "recover" if lost else "resume"),

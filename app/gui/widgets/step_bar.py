@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QStackedWidget,
 from .basic import ElidedLabel, button, column, label, restyle, row
 from .notice import Notice
 
-Stage = Literal["connect", "framing", "sweep", "review"]
+Screen = Literal["connect", "framing", "sweep", "review"]
 GO = ("Space", "F5")
 """The keys of whichever command moves the work on. F5 works while a text field has the focus."""
 
@@ -42,7 +42,7 @@ COMMANDS: Commands = {
 class Step:
     """`running` means that a procedure has the devices; `share` is its progress from 0 to 1."""
 
-    stage: Stage
+    screen: Screen
     title: str
     detail: str = ""
     commands: tuple[str, ...] = ()
@@ -113,7 +113,7 @@ class StepBar(QFrame):
 
 
 class StepPage(QWidget):
-    """A page that shows one of its stages above the step bar, starting with `connect`."""
+    """A page that shows one of its screens above the step bar, starting with `connect`."""
 
     step_changed = Signal()
 
@@ -122,22 +122,22 @@ class StepPage(QWidget):
         self.bar = StepBar(commands)
         self.offer = Notice()
         self.step = Step("connect", "")
-        self._stages: dict[Stage, QWidget] = {}
+        self._screens: dict[Screen, QWidget] = {}
         self._stack = QStackedWidget()
         layout = column(self.offer, self._stack, self.bar)
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
-    def set_stages(self, stages: dict[Stage, QWidget]) -> None:
-        self._stages = stages
-        for stage in stages.values():
-            self._stack.addWidget(stage)
+    def set_screens(self, screens: dict[Screen, QWidget]) -> None:
+        self._screens = screens
+        for screen in screens.values():
+            self._stack.addWidget(screen)
         self.show_step(self.step)
 
     def show_step(self, step: Step) -> None:
-        arrived, self.step = step.stage != self.step.stage, step
-        self._stack.setCurrentWidget(self._stages[step.stage])
-        self._stages["connect"].setEnabled(not step.running)
+        arrived, self.step = step.screen != self.step.screen, step
+        self._stack.setCurrentWidget(self._screens[step.screen])
+        self._screens["connect"].setEnabled(not step.running)
         self.bar.setVisible(bool(step.title))
         self.bar.show_step(step, self.isVisible())
         if arrived and self.isVisible():

@@ -15,7 +15,7 @@ from ..widgets.basic import (
 from ..widgets.device_choice import DeviceChoice
 
 
-class ConnectStage(DeviceChoice):
+class SweepConnectScreen(DeviceChoice):
     ports_wanted = Signal()
 
     def __init__(self) -> None:

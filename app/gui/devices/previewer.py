@@ -9,8 +9,8 @@ from ....core.frames import SensorFormat
 from ....reconstruction.display.framing import FramePreview, Window, preview_frame
 from ....reconstruction.display.layers import Layer, map_layer
 from ....reconstruction.sweep.live_fit import LiveFit
-from ..stations import Station
 from ..workers import Worker
+from .stations import SweepStation
 
 POLL_MS = 10
 
@@ -21,7 +21,7 @@ class Previewer(QObject):
     converged = Signal(object, object)
     """The DoLP and AoLP layers so far, and the full frame's shape."""
 
-    def __init__(self, station: Station, parent: QObject) -> None:
+    def __init__(self, station: SweepStation, parent: QObject) -> None:
         super().__init__(parent)
         self.visible_window: Callable[[], Window | None] = lambda: None
         self.mark_clipping = True

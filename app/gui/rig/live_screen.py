@@ -11,7 +11,7 @@ from ....core.errors import InputError
 from ....core.findings import Finding
 from ....core.rig import MIDDLE, ROLES, FrameSet
 from ....reconstruction.display.framing import FramePreview
-from ..stations import RigStation
+from ..devices.stations import RigStation
 from ..widgets.basic import (
     STRETCH,
     ElidedLabel,
@@ -38,7 +38,7 @@ FIGURES_MS = 1000
 _PROBE_HINT = "Point at the middle view or at a map to read its values."
 
 
-class LiveStage(QWidget):
+class LiveScreen(QWidget):
     calibrate_wanted = Signal()
 
     def __init__(self, station: RigStation) -> None:

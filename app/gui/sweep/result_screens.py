@@ -19,7 +19,7 @@ REVIEW_LAYERS = ("rgb", "dolp", "aolp", "residual")
 REVIEW_SIDE_PX = 1300
 
 
-class SweepStage(QWidget):
+class SweepingScreen(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.camera, self.dolp, self.aolp = panes = [
@@ -72,7 +72,7 @@ def prepare_review(capture: Capture, maps: Maps) -> ReviewContent:
     return ReviewContent(capture, small, layers, "\n".join(facts))
 
 
-class ReviewStage(QWidget):
+class ReviewScreen(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.panes = {name: Pane(LAYER_TITLES[name]) for name in REVIEW_LAYERS}

@@ -13,7 +13,7 @@ from ..widgets.scene_form import SceneForm
 from .camera_panel import CameraPanel
 
 
-class FramingStage(QSplitter):
+class FramingScreen(QSplitter):
     def __init__(self) -> None:
         super().__init__(childrenCollapsible=False, handleWidth=8)
         self.scene = SceneForm()

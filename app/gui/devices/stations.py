@@ -10,22 +10,22 @@ from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from ...acquisition.bench import Bench
-from ...acquisition.hooks import Hooks, Prompt
-from ...acquisition.rig_bench import RigBench
-from ...core.control import RunControl
-from ...core.errors import (
+from ....acquisition.bench import Bench
+from ....acquisition.hooks import Hooks, Prompt
+from ....acquisition.rig_bench import RigBench
+from ....core.control import RunControl
+from ....core.errors import (
     CancelledError,
     DeviceError,
     DeviceLostError,
     TransientDeviceError,
     as_stokeslab_error,
 )
-from ...core.frames import RawFrame, SensorFormat
-from ...core.rig import FrameSet
-from ...reconstruction.rig.preview import SetBinner
-from ...reconstruction.sweep.live_fit import LiveFit
-from .workers import OnFailed, Worker
+from ....core.frames import RawFrame, SensorFormat
+from ....core.rig import FrameSet
+from ....reconstruction.rig.preview import SetBinner
+from ....reconstruction.sweep.live_fit import LiveFit
+from ..workers import OnFailed, Worker
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ INTERRUPT_ABOVE_US = 300_000
 UNWATCHED_INTERVAL_S = 1.0
 
 
-class BaseStation(Worker, Generic[BenchT]):
+class Station(Worker, Generic[BenchT]):
     """The window reads the newest picture when it likes; nothing queues up for it."""
 
     progressed = Signal(object)
@@ -178,7 +178,7 @@ class BaseStation(Worker, Generic[BenchT]):
         raise NotImplementedError
 
 
-class Station(BaseStation[Bench]):
+class SweepStation(Station[Bench]):
     """The sweep's camera and mount."""
 
     def __init__(self, parent: QObject) -> None:
@@ -203,7 +203,7 @@ class Station(BaseStation[Bench]):
         )
 
 
-class RigStation(BaseStation[RigBench]):
+class RigStation(Station[RigBench]):
     """The rig's three cameras. With no `watchers`, it looks only enough to notice a lost one."""
 
     live_interval_s = 1 / 20  # quicker than the stream, so that a delay is caught up

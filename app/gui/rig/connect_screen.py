@@ -18,7 +18,7 @@ _SIMULATED = (
 )
 
 
-class RigConnectStage(DeviceChoice):
+class RigConnectScreen(DeviceChoice):
     cameras_wanted = Signal()
     arrived = Signal()
     """Someone has come to this screen."""

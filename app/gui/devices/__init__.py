@@ -1,0 +1,1 @@
+"""The instruments' devices as the pages use them: threads, state and live pictures."""
