@@ -1,5 +1,6 @@
 """The procedures that drive the devices."""
 
+from ..core.operator import Operator, Target
 from .bench import Bench, open_bench
 from .hooks import Hooks, Progress, Prompt
 from .rig.ground_truth import take_ground_truth
@@ -14,12 +15,14 @@ from .wizards.sweep import SweepWizard
 __all__ = [
     "Bench",
     "Hooks",
+    "Operator",
     "Progress",
     "Prompt",
     "RigBench",
     "RigWizard",
     "SweepResult",
     "SweepWizard",
+    "Target",
     "confirm_refitted",
     "meter",
     "meter_rig",

@@ -3,24 +3,44 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
 from ..core import remedies
+from ..core.capture import Simulation
 from ..core.control import NO_CONTROL, Clock, RunControl
 from ..core.errors import ConnectError, DeviceError, DeviceNotFoundError, InputError, StokeslabError
 from ..core.frames import SensorFormat
+from ..core.operator import Operator
 from ..core.settings import Settings
 from ..drivers.ell14.mount import Ell14
 from ..drivers.ell14.ports import describe_likely_ports
 from ..drivers.ids.camera import IdsCamera
 from ..drivers.interfaces import Camera, Device, Rotator
 from ..drivers.simulated.bench import SimulatedBench, SimulatedWorld
+from ..drivers.simulated.hands import SimulatedHand
 
 DeviceT = TypeVar("DeviceT", bound=Device)
 
 
+class OpenDevices:
+    """What procedures ask of either bench, so that they need not know whether it is simulated."""
+
+    simulator: SimulatedWorld | None
+
+    @cached_property
+    def operator(self) -> Operator:
+        """The bench's own operator: the simulated hand, or one who can do nothing."""
+        return SimulatedHand(self.simulator) if self.simulator else Operator()
+
+    @property
+    def simulation(self) -> Simulation | None:
+        """The simulated scene, which a capture's header records; None for real devices."""
+        return self.simulator.simulation if self.simulator else None
+
+
 @dataclass(frozen=True)
-class Bench:
+class Bench(OpenDevices):
     """A context manager. `simulator` is the world behind simulated devices, and None otherwise."""
 
     camera: Camera

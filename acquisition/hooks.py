@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.control import RunControl
 from ..core.frames import RawFrame
+from ..core.operator import Operator
 from ..core.rig import FrameSet
 
 Phase = Literal[
@@ -84,6 +85,8 @@ class Hooks:
     ask: Callable[[Prompt], bool] | None = None
     """Return True once the operator has done it, or False to skip the step. Without it, a
     simulated bench moves its own polarizer."""
+    operator: Operator | None = None
+    """A lab's own polarizer changer, lamp or target holder. What it does is not put to `ask`."""
     on_progress: Callable[[Progress], None] = _ignore
     on_frame: Callable[[RawFrame], None] = _ignore
     """Every frame taken, kept or not, for display."""

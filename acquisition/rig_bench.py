@@ -13,6 +13,7 @@ from ..drivers.flir.rig import FlirRig
 from ..drivers.interfaces import Camera, Rig
 from ..drivers.simulated.rig import SimulatedRig
 from ..storage.calibration_file import load_calibration
+from .bench import Bench, OpenDevices, open_rotator
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,7 @@ RETRIES = 3
 
 
 @dataclass(frozen=True)
-class RigBench:
+class RigBench(OpenDevices):
     """A context manager. `simulator` is the world behind simulated cameras, and None otherwise."""
 
     rig: Rig
@@ -76,6 +77,11 @@ class RigBench:
             return None
         calibration.require_fits(region.shape, self.serials, region, settings.gain)
         return calibration
+
+    def open_middle_bench(self, settings: Settings, control: RunControl) -> Bench:
+        """Open the mount, for a sweep of the middle camera. Closing it leaves the rig open."""
+        rotator = open_rotator(settings, self.simulator, control)
+        return Bench(MiddleCamera(self.rig), rotator, self.simulator, self.clock)
 
     def close(self) -> None:
         self.rig.close()

@@ -21,7 +21,7 @@ reconstruction: ShapeCues StreamingFit aligned_rgb angles_needed demosaic dolp_a
 calibration: Board board_pdf find_board find_chart parse_board solve_geometry
 acquisition: Bench Hooks Progress Prompt RigBench RigWizard SweepResult SweepWizard confirm_refitted
     meter meter_rig open_bench open_rig resume_sweep retake_rgb run_sweep take_ground_truth
-    take_shots
+    take_shots Operator Target
 export: Processing Study archive_project maps_for reconstruct_shot run_batch run_study
     save_pictures save_study save_tiffs truth_for verify_files
 export.sets: Exported Manifest NewSample PolarizationDataset Recipe SPLITS Sample Source TrainingSet

@@ -6,7 +6,7 @@ from pathlib import Path
 from ...core.awake import staying_awake
 from ...core.calibration import RigCalibration
 from ...core.capture import SceneDescription
-from ...core.errors import CancelledError, InputError
+from ...core.errors import CancelledError
 from ...core.settings import Settings
 from ...reconstruction.rig.truth import register_truth
 from ...storage.capture_layout import truth_path_for
@@ -17,9 +17,9 @@ from ...storage.owners import TRUTH, TRUTH_SWEEP
 from ...storage.replacement import announce_replacement, replacing
 from ...storage.shot_file import Shot
 from ...storage.side_files import beside
-from ..bench import Bench, open_rotator
-from ..hooks import Hooks, Prompt
-from ..rig_bench import MiddleCamera, RigBench
+from ..hooks import Hooks
+from ..operators import Operators
+from ..rig_bench import RigBench
 from ..sweep.rgb import confirm_removed
 from ..sweep.run import run_sweep
 from .shot import GLINT_SHARE, prepare_shots, take_shots
@@ -42,10 +42,7 @@ def take_ground_truth(
     With `overwrite`, the old shot and its truth stay until the new ones are complete.
     """
     path, settings, hooks = Path(path), settings or Settings(), hooks or Hooks()
-    if hooks.ask is None and bench.simulator is None:
-        raise InputError(
-            "Ground truth needs someone to move the polarizer.", "Give Hooks(ask=...)."
-        )
+    Operators(bench.operator, hooks).require_polarizer_mover("Ground truth")
     calibration = prepare_shots(bench, [path], settings, overwrite)
     for suffix in (TRUTH, TRUTH_SWEEP):
         require_writable(beside(path, suffix), overwrite)
@@ -77,10 +74,9 @@ def _take(
         camera=camera | {"exposure_us": None, "max_exposure_us": rig.max_exposure_us},
         sweep={"angles": angles, "rgb": False, "clipped_share": GLINT_SHARE, "calibration": None},
     )
-    with open_rotator(settings, bench.simulator, hooks.control) as rotator:
-        if hooks.ask and not hooks.ask(Prompt("fit")):
+    with bench.open_middle_bench(settings, hooks.control) as middle:
+        if not Operators(bench.operator, hooks).move_polarizer("fit"):
             raise CancelledError
-        middle = Bench(MiddleCamera(bench.rig), rotator, bench.simulator, bench.clock)
         swept = run_sweep(middle, sweep_path, plan, scene=scene, hooks=hooks)
         remove_files(swept.maps_path)  # the truth takes their place
         if not confirm_removed(middle, sweep_path, hooks):

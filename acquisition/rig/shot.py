@@ -189,7 +189,7 @@ def shot_header(
         camera_readback=readback,
         settings=settings,
         scene=scene or SceneDescription(),
-        simulation=bench.simulator.simulation if bench.simulator else None,
+        simulation=bench.simulation,
         calibration=calibration,
         failed_check=failed,
     )

@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.operator import PolarizerAction
 from ...reconstruction.sweep.quality.modulation import LEAST_DOLP, coarse_cells, is_unmodulated
-from ..hooks import Progress, Prompt
+from ..hooks import Progress
 from ..rig_bench import MiddleCamera
 from .comparisons import REMOVED_RATIO, brightness_ratio
 from .stepper import Stepper
@@ -70,9 +70,6 @@ def _look(stepper: Stepper, angles_deg: Sequence[float]) -> list[np.ndarray]:
     return cells
 
 
-def _ask(stepper: Stepper, action: Literal["fit", "refit", "remove"], complaint: str) -> None:
-    ask, world = stepper.hooks.ask, stepper.bench.simulator
-    if ask is None and world:
-        world.polarizer_fitted = action != "remove"
-    elif ask is None or not ask(Prompt(action, complaint)):
+def _ask(stepper: Stepper, action: PolarizerAction, complaint: str) -> None:
+    if not stepper.operators.move_polarizer(action, complaint):
         raise InputError(MISSING, REMEDY)

@@ -20,7 +20,8 @@ from ...storage.capture_writer import write_retaken_rgb
 from ...storage.files import PathLike
 from ...storage.maps_file import read_maps, write_maps
 from ..bench import Bench
-from ..hooks import Hooks, Progress, Prompt
+from ..hooks import Hooks, Progress
+from ..operators import Operators
 from .comparisons import REMOVED_RATIO, brightness_ratio
 from .metering import meter_rgb
 from .stepper import Stepper
@@ -32,11 +33,8 @@ MAX_ASKS = 20
 
 
 def require_operator(bench: Bench, hooks: Hooks) -> None:
-    if hooks.ask is None and bench.simulator is None:
-        raise InputError(
-            "The RGB frame needs someone to remove the polarizer.",
-            "Give Hooks(ask=...), or set sweep.rgb to false.",
-        )
+    operators = Operators(bench.operator, hooks)
+    operators.require_polarizer_mover("The RGB frame", ", or set sweep.rgb to false")
 
 
 def take_rgb(stepper: Stepper, capture: Capture) -> AngleFrame | None:
@@ -116,9 +114,7 @@ def _have_done(stepper: Stepper, capture: Capture, action: Literal["remove", "re
         bench.rotator.move_to(angle_deg, hooks.control)
     complaint = ""
     for _ in range(MAX_ASKS):
-        if hooks.ask is None and bench.simulator:
-            bench.simulator.polarizer_fitted = action == "refit"
-        elif hooks.ask and not hooks.ask(Prompt(action, complaint)):
+        if not stepper.operators.move_polarizer(action, complaint):
             return False
         # Hands may have turned the mount, and a polarizer at another angle can look removed.
         ratio = brightness_ratio(stepper.take_at(angle_deg).frame.pixels, reference, stepper.sensor)

@@ -121,8 +121,6 @@ def _prepare(
     bench: Bench, settings: Settings, scene: SceneDescription | None, hooks: Hooks
 ) -> tuple[Stepper, SweepHeader]:
     camera = bench.camera
-    if hooks.ask is None and bench.simulator:
-        bench.simulator.polarizer_fitted = True
     camera.set_region(camera.limits.region_for(settings.camera))
     is_metered, gain = settings.camera.exposure_us is None, settings.camera.gain
     if calibration := calibration_in_force(settings):
@@ -133,6 +131,7 @@ def _prepare(
         )
     stepper = calibrated_stepper(bench, settings, calibration, hooks)
     settings = stepper.settings
+    stepper.operators.fit_polarizer_if_automatic()
     hooks.on_progress(Progress("homing"))
     bench.rotator.home(hooks.control)
     if settings.camera.exposure_us is None:
@@ -150,7 +149,7 @@ def _prepare(
         camera_readback=camera.readback(),
         settings=settings,
         scene=scene or SceneDescription(),
-        simulation=bench.simulator.simulation if bench.simulator else None,
+        simulation=bench.simulation,
     )
 
 
@@ -245,8 +244,7 @@ def _require_same_scene(stepper: Stepper, capture: Capture) -> None:
 def _record(stepper: Stepper, capture: Capture) -> Maps:
     hooks, path, planned = stepper.hooks, capture.path, capture.frames_planned
     first_deg = stepper.settings.sweep.angles_deg[0]
-    if (world := stepper.bench.simulator) and world.script:
-        world.script.start(capture.frames_done, planned)
+    stepper.operators.begin_sweep(capture.frames_done, planned)
     recorder = Recorder(capture, hooks.on_fitted, read_choices(capture).correct)
     try:
         _take_missing_frames(stepper, capture, recorder)

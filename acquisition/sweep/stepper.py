@@ -13,6 +13,7 @@ from ...core.frames import AngleFrame, RawFrame
 from ...core.settings import Settings
 from ..bench import Bench
 from ..hooks import Hooks
+from ..operators import Operators
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,7 @@ class Stepper:
         self.bench = bench
         self.settings = settings
         self.hooks = hooks
+        self.operators = Operators(bench.operator, hooks)
         self.sensor = bench.sensor(settings)
         # A measured dark level is true only at the gain at which it was measured.
         self.holds_gain = holds_gain or settings.camera.black_dn is not None

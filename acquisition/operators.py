@@ -1,0 +1,67 @@
+"""Passing a procedure's requests to a lab's device, a person or the bench's own operator."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..core.control import RunControl
+from ..core.errors import CancelledError, InputError
+from ..core.operator import Operator, PolarizerAction, Target
+from .hooks import Hooks, Prompt
+
+
+class Person(Operator):
+    """The operator who is reached through `Hooks.ask`."""
+
+    moves_polarizer = True
+
+    def __init__(self, ask: Callable[[Prompt], bool]) -> None:
+        self._ask = ask
+
+    def move_polarizer(self, action: PolarizerAction, complaint: str, control: RunControl) -> bool:
+        return self._ask(Prompt(action, complaint))
+
+
+class Operators:
+    """Everybody who attends a procedure: `hooks.operator`, the person, and the bench's `own`.
+
+    The first of them who can moves the polarizer. All are told of targets and sweeps.
+    """
+
+    def __init__(self, own: Operator, hooks: Hooks) -> None:
+        self._hooks, self.has_person = hooks, hooks.ask is not None
+        person = Person(hooks.ask) if hooks.ask else None
+        self._all = [one for one in (hooks.operator, person, own) if one]
+        self._mover = next((one for one in self._all if one.moves_polarizer), Operator())
+
+    def require_polarizer_mover(self, purpose: str, alternative: str = "") -> None:
+        """Refuse a procedure before it starts if nobody could move the polarizer during it."""
+        if not self._mover.moves_polarizer:
+            raise InputError(
+                f"{purpose} needs someone to move the polarizer.",
+                f"Give Hooks(ask=...) or Hooks(operator=...){alternative}.",
+            )
+
+    def move_polarizer(self, action: PolarizerAction, complaint: str = "") -> bool:
+        """Return False if the step is skipped, or if nobody can do it."""
+        return self._mover.move_polarizer(action, complaint, self._hooks.control)
+
+    def fit_polarizer_if_automatic(self) -> None:
+        """A person is spared this: they are asked only if the image shows no polarizer."""
+        if not isinstance(self._mover, Person):
+            self.move_polarizer("fit")
+
+    def show(self, target: Target) -> None:
+        """Have a target put up. A person learns of it from `request` or from the progress."""
+        for operator in self._all:
+            operator.show(target, self._hooks.control)
+
+    def request(self, instruction: str, handles: tuple[np.ndarray, ...] = ()) -> None:
+        """Wait until the person, if there is one, has followed `instruction`; a refusal stops."""
+        ask = self._hooks.ask
+        if ask and not ask(Prompt("do", instruction=instruction, handles=handles)):
+            raise CancelledError
+
+    def begin_sweep(self, frames_done: int, frames_planned: int) -> None:
+        for operator in self._all:
+            operator.begin_sweep(frames_done, frames_planned)
