@@ -5,14 +5,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
-def folded(x: Tensor, side: int) -> Tensor:
+def space_to_depth(x: Tensor, side: int) -> Tensor:
     """Each `side` × `side` square becomes the channels of one pixel."""
     batch, height, width, channels = x.shape
     x = x.reshape(batch, height // side, side, width // side, side * channels).transpose(2, 3)
     return x.reshape(batch, height // side, width // side, side * side * channels)
 
 
-def unfolded(x: Tensor, side: int) -> Tensor:
+def depth_to_space(x: Tensor, side: int) -> Tensor:
     batch, height, width, channels = x.shape
     x = x.reshape(batch, height, width, side, channels // side).transpose(2, 3)
     return x.reshape(batch, height * side, width * side, channels // side**2)
@@ -26,7 +26,7 @@ def doubled(x: Tensor) -> Tensor:
     return functional.interpolate(x.permute(0, 3, 1, 2), scale_factor=2.0).permute(0, 2, 3, 1)
 
 
-def silent(inputs: int, outputs: int) -> nn.Linear:
+def zero_linear(inputs: int, outputs: int) -> nn.Linear:
     """A layer that starts at zero, so that whatever it is added to starts unchanged."""
     layer = nn.Linear(inputs, outputs)
     nn.init.zeros_(layer.weight)
@@ -41,10 +41,10 @@ class NafBlock(nn.Module):
         super().__init__()
         self.widen = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 * width))
         self.mix = nn.Conv2d(2 * width, 2 * width, 3, padding=1, groups=2 * width)
-        self.narrow = silent(width, width)
+        self.narrow = zero_linear(width, width)
         self.second = (
             nn.Sequential(
-                nn.LayerNorm(width), nn.Linear(width, 2 * width), _Gate(), silent(width, width)
+                nn.LayerNorm(width), nn.Linear(width, 2 * width), _Gate(), zero_linear(width, width)
             )
             if feed_forward
             else None
@@ -76,7 +76,7 @@ class WindowAttention(nn.Module):
         self.key_and_value = nn.Sequential(
             nn.LayerNorm(context_width), nn.Linear(context_width, 2 * inner)
         )
-        self.out = silent(inner, width)
+        self.out = zero_linear(inner, width)
 
     def forward(self, x: Tensor, context: Tensor, bias: Tensor | None = None) -> Tensor:
         """`bias` (one channel) is added to the logits of the pixels that are asked."""
@@ -85,9 +85,9 @@ class WindowAttention(nn.Module):
         logits = (query * query.shape[-1] ** -0.5) @ key.transpose(-1, -2)
         if bias is not None:
             logits = logits + self._windows(bias).transpose(-1, -2)
-        answers = torch.softmax(logits, -1) @ value
-        return x + self.out(unfolded(answers.reshape(*answers.shape[:3], -1), self.side))
+        attended = torch.softmax(logits, -1) @ value
+        return x + self.out(depth_to_space(attended.reshape(*attended.shape[:3], -1), self.side))
 
     def _windows(self, x: Tensor) -> Tensor:
-        x = folded(x, self.side)
+        x = space_to_depth(x, self.side)
         return x.reshape(*x.shape[:3], self.side**2, -1)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ..drivers.simulated.studio.layout import log_uniform
-from ..reconstruction.rig.stereo.log_colour import blurred, slope
+from ..reconstruction.rig.filters import blurred, slope
 from .patterns import Random, Shape, any_outline, clouds, grating, pattern
 
 WAVELENGTHS_UM = np.array([0.61, 0.54, 0.46], np.float32)
@@ -29,7 +29,7 @@ def _stokes(light: np.ndarray, polarization: np.ndarray | complex) -> np.ndarray
     return np.stack([light, light * shares.real, light * shares.imag]).astype(np.float32)
 
 
-def _turn(random: Random) -> complex:
+def _random_direction(random: Random) -> complex:
     return complex(np.exp(2j * np.pi * random.random()))
 
 
@@ -52,16 +52,20 @@ def _paint(random: Random, shape: Shape, zoom: float, blank_share: float) -> np.
     return paint * np.exp(shading * random.uniform(0.02, 0.3))[..., None]
 
 
-def _unrelated(random: Random, shape: Shape, zoom: float, largest_px: float = 60) -> np.ndarray:
+def _arbitrary_polarization(
+    random: Random, shape: Shape, zoom: float, largest_px: float = 60
+) -> np.ndarray:
     """Polarization that neither the shape nor the brightness foretells."""
     kind, size_px = random.random(), log_uniform(random, 2, largest_px)
     strength = log_uniform(random, 0.03, 0.5)
     if kind < 0.4:
-        return strength * _turn(random) * grating(random, shape, 2.5 * size_px)
+        return strength * _random_direction(random) * grating(random, shape, 2.5 * size_px)
     if kind < 0.6:
-        return strength * _turn(random) * (pattern(random, shape, zoom) - random.random())
+        return (
+            strength * _random_direction(random) * (pattern(random, shape, zoom) - random.random())
+        )
     if kind < 0.7:
-        return np.full(shape, random.uniform(0.05, 1) * _turn(random))
+        return np.full(shape, random.uniform(0.05, 1) * _random_direction(random))
     return strength / 2 * _swirl(random, shape, size_px)
 
 
@@ -71,7 +75,9 @@ def _relief(random: Random, light: np.ndarray) -> np.ndarray:
     steep = slope(grey) - 1j * slope(grey, across=False)
     if random.random() < 0.5:
         return log_uniform(random, 0.05, 0.6) * steep * steep / (np.abs(steep) + 0.05)
-    return log_uniform(random, 0.05, 0.4) * (steep * _turn(random) + steep.conj() * _turn(random))
+    return log_uniform(random, 0.05, 0.4) * (
+        steep * _random_direction(random) + steep.conj() * _random_direction(random)
+    )
 
 
 def _tilt(random: Random, inside_px: np.ndarray) -> np.ndarray:
@@ -99,10 +105,10 @@ def _surface(random: Random, tilt: np.ndarray, zoom: float, blank_share: float) 
     paint = (
         _paint(random, shape, zoom, blank_share) * (1 - random.random() * np.abs(tilt))[..., None]
     )
-    drift = _turn(random) + random.random() * _swirl(random, shape, max(shape) / 2)
+    drift = _random_direction(random) + random.random() * _swirl(random, shape, max(shape) / 2)
     own = tilt * random.uniform(0, 0.12) + drift * log_uniform(random, 0.003, 0.04)
     if random.random() < 0.25:
-        own = own + _unrelated(random, shape, zoom)
+        own = own + _arbitrary_polarization(random, shape, zoom)
     if random.random() < 0.45:
         own = own + _relief(random, paint)
     if random.random() < 0.25:
@@ -145,7 +151,7 @@ def _clear(random: Random, behind: np.ndarray, inside_px: np.ndarray, zoom: floa
 
 def _screen(random: Random, shape: Shape, zoom: float, blank_share: float) -> Field:
     light = _paint(random, shape, zoom, blank_share) + np.float32(0.2)
-    stokes = _stokes(light, random.uniform(0.6, 1) * _turn(random))
+    stokes = _stokes(light, random.uniform(0.6, 1) * _random_direction(random))
     return Field(stokes, np.zeros_like(stokes))
 
 
@@ -155,13 +161,13 @@ def make_films(random: Random, shape: Shape) -> Field:
     paint *= np.exp(random.uniform(0, 0.15) * clouds(random, shape, log_uniform(random, 2, 8)))[
         ..., None
     ]
-    shares = np.full(shape, random.random() ** 2 * _turn(random))
+    shares = np.full(shape, random.random() ** 2 * _random_direction(random))
     for _ in range(random.integers(4)):
         area, inside_px = any_outline(random, shape, 0.4, 0.9)
-        own = random.random() * _turn(random)
+        own = random.random() * _random_direction(random)
         if random.random() < 0.7:
             stripes = grating(random, inside_px.shape, log_uniform(random, 5, 100))
-            own = log_uniform(random, 0.05, 0.6) * _turn(random) * stripes
+            own = log_uniform(random, 0.05, 0.6) * _random_direction(random) * stripes
         shares[area] += (own - shares[area]) * (inside_px + 0.5).clip(0, 1)
     return Field(_stokes(paint, shares))
 
@@ -172,7 +178,7 @@ def with_fine_polarization(field: Field, random: Random) -> Field:
     added = _relief(random, light) * (1.2 + 0.5 * clouds(random, shape, max(shape) / 4))
     for _ in range(random.choice((0, 3, 8))):
         area, inside_px = any_outline(random, shape, 0.2, 0.6)
-        finest = _unrelated(random, inside_px.shape, 1, largest_px=14)
+        finest = _arbitrary_polarization(random, inside_px.shape, 1, largest_px=14)
         added[area] += finest * (inside_px + 0.5).clip(0, 1)
     shares = (field.stokes[1] + 1j * field.stokes[2]) / (light + 1e-6) + added[..., None]
     return Field(_stokes(light, shares), field.glare)

@@ -8,20 +8,28 @@ from torch.nn import functional
 
 from ..reconstruction.rig.network.features import (
     CANDIDATES,
+    COMPRESSION,
     GEOMETRY,
     PLANES,
     POLARIZATION,
     RIG_CHANNELS,
-    SQUEEZE,
     TEXTURE,
 )
-from .blocks import NafBlock, WindowAttention, doubled, folded, pooled, silent, unfolded
+from .blocks import (
+    NafBlock,
+    WindowAttention,
+    depth_to_space,
+    doubled,
+    pooled,
+    space_to_depth,
+    zero_linear,
+)
 
 DEFAULT_WIDTH = 32
 ESTIMATES = len(CANDIDATES) + 1
 FAINTEST = 0.004
 """Under this DoLP the direction fades out rather than spinning."""
-Phase = tuple[int, int]
+PixelOffset = tuple[int, int]
 """One pixel of every 2 × 2. Training asks for no more, since its neighbours teach much the same."""
 
 
@@ -35,12 +43,12 @@ class Prediction(NamedTuple):
     prior_confidence: Tensor
 
 
-def unsqueezed(planes: Tensor) -> Tensor:
-    return planes * (planes.abs() + 0.5) / SQUEEZE
+def expanded(planes: Tensor) -> Tensor:
+    return planes * (planes.abs() + 0.5) / COMPRESSION
 
 
-def in_phase(x: Tensor, phase: Phase) -> Tensor:
-    return x[:, phase[0] :: 2, phase[1] :: 2].contiguous()
+def subsampled(x: Tensor, offset: PixelOffset) -> Tensor:
+    return x[:, offset[0] :: 2, offset[1] :: 2].contiguous()
 
 
 class Branch(nn.Module):
@@ -49,7 +57,7 @@ class Branch(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.hidden = nn.Linear(width, width)
-        self.out = silent(width, ESTIMATES + 3)
+        self.out = zero_linear(width, ESTIMATES + 3)
 
     def forward(self, x: Tensor, estimates: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """And a logit of its confidence."""
@@ -68,7 +76,7 @@ class Network(nn.Module):
         self.width, slim, wide, wider = width, width // 2, 3 * width // 2, 2 * width
         self.polarimetric = nn.Linear(len(PLANES), width)
         self.gather = nn.Linear(4 * width, wide)
-        self.film = silent(RIG_CHANNELS, 2 * wide)
+        self.film = zero_linear(RIG_CHANNELS, 2 * wide)
         self.texture = nn.Sequential(nn.Linear(len(TEXTURE), slim), NafBlock(slim, False))
         self.geometry = nn.Sequential(nn.Linear(len(GEOMETRY), slim), NafBlock(slim, False))
         self.fuse = WindowAttention(wide, 2 * slim, 4)
@@ -85,12 +93,12 @@ class Network(nn.Module):
         self.own = nn.Linear(len(PLANES), width, bias=False)
         self.degree, self.angle = Branch(width), Branch(width)
 
-    def forward(self, planes: Tensor, rig: Tensor, phase: Phase | None = None) -> Prediction:
+    def forward(self, planes: Tensor, rig: Tensor, offset: PixelOffset | None = None) -> Prediction:
         """`planes` and `rig` are `Features`, whose height and width are multiples of 32."""
         coarse = pooled(planes, 2)
         half = functional.relu(self.polarimetric(coarse))
         scale, shift = self.film(doubled(rig)).chunk(2, -1)
-        x = self.gather(folded(half, 2)) * (1 + scale) + shift
+        x = self.gather(space_to_depth(half, 2)) * (1 + scale) + shift
 
         _, texture, geometry = pooled(coarse, 2).split(
             [len(POLARIZATION), len(TEXTURE), len(GEOMETRY)], -1
@@ -99,19 +107,19 @@ class Network(nn.Module):
         fused = self.before(self.fuse(x, context))
         trusted = torch.sigmoid(self.judge(fused))
         guided = self.guide(fused, fused, torch.log(trusted + 1e-4))
-        x = self.down(folded(guided, 2))
-        x = self.up(x + unfolded(self.bottom(folded(x, 2)), 2))
-        half = half + unfolded(self.after(guided + unfolded(x, 2)), 2)
+        x = self.down(space_to_depth(guided, 2))
+        x = self.up(x + depth_to_space(self.bottom(space_to_depth(x, 2)), 2))
+        half = half + depth_to_space(self.after(guided + depth_to_space(x, 2)), 2)
         half = half + self.detail(half.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        if phase is None:
+        if offset is None:
             x = self.own(planes) + doubled(half)
         else:
-            planes = in_phase(planes, phase)
+            planes = subsampled(planes, offset)
             x = self.own(planes) + half
         x = functional.relu(x)
 
         estimates = planes[..., : 2 * ESTIMATES].permute(3, 0, 1, 2).contiguous()
-        estimates = unsqueezed(estimates).reshape(2, ESTIMATES, *planes.shape[:3])
+        estimates = expanded(estimates).reshape(2, ESTIMATES, *planes.shape[:3])
         q, u, first = self.degree(x, estimates)
         cos, sin, second = self.angle(x, estimates)
         length = torch.rsqrt(cos * cos + sin * sin + FAINTEST**2)

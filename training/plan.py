@@ -10,7 +10,7 @@ FADING_SHARE = 0.5
 RATE_FROM_SCRATCH, RATE_TO_FINE_TUNE = 4e-3, 5e-4
 
 
-class Plan(Model):
+class TrainingPlan(Model):
     steps: int = Field(default=4000, ge=1, le=10**8)
     batch: int = Field(default=6, ge=1, le=256)
     patch_px: int = Field(default=128, ge=GRID_PX, le=512, multiple_of=GRID_PX)
@@ -27,7 +27,7 @@ class Plan(Model):
     def rate_at(self, step: int) -> float:
         """It warms up, holds, and fades to nothing over the last half.
 
-        >>> [Plan(steps=1000, rate=0.1).rate_at(step) for step in (24, 400, 750)]
+        >>> [TrainingPlan(steps=1000, rate=0.1).rate_at(step) for step in (24, 400, 750)]
         [0.05, 0.1, 0.05]
         """
         return self.rate * min((step + 1) / min(WARM_UP_STEPS, self.steps / 4), self._left(step))

@@ -20,10 +20,10 @@ from ..reconstruction.rig.network.inference import About, Weights, in_tiles, loa
 from ..storage.files import atomic_output, reporting_read_errors, require_writable
 from .examples import Example, StoredExamples, analyzers_of
 from .loss import loss_of, refined_of
-from .model import Network, in_phase
+from .model import Network, subsampled
 from .optimizer import Soap
 from .patches import draw_batch
-from .plan import RATE_TO_FINE_TUNE, Plan
+from .plan import RATE_TO_FINE_TUNE, TrainingPlan
 from .scores import Score, score
 from .weights_file import Deployed, network_of, save_network
 
@@ -35,7 +35,9 @@ CHECKPOINT_EVERY = 100
 class Run:
     """`history` holds each validation as (step, score); the first is of the starting weights."""
 
-    def __init__(self, folder: Path, plan: Plan, device: str, start: Weights | None = None) -> None:
+    def __init__(
+        self, folder: Path, plan: TrainingPlan, device: str, start: Weights | None = None
+    ) -> None:
         self.folder, self.plan, self.device = folder, plan, _usable(device)
         torch.manual_seed(plan.seed)
         self.network = (network_of(start) if start else Network(plan.width)).to(self.device)
@@ -56,7 +58,7 @@ class Run:
         from_scratch: bool = False,
         overwrite: bool = False,
     ) -> "Run":
-        """`asked` holds fields of `Plan`."""
+        """`asked` holds fields of `TrainingPlan`."""
         if weights if from_scratch else "width" in asked:
             raise InputError(
                 "A network is either new, of any width, or starts from weights.",
@@ -69,7 +71,7 @@ class Run:
         if start:
             own = {"width": start.about.width, "start": start.name, "rate": RATE_TO_FINE_TUNE}
             asked = own | asked
-        return cls(folder, Plan.checked(asked, "The options"), device, start)
+        return cls(folder, TrainingPlan.checked(asked, "The options"), device, start)
 
     @classmethod
     def resumed(cls, folder: Path, asked: dict[str, Any], device: str = "cpu") -> "Run":
@@ -84,7 +86,7 @@ class Run:
             raise InputError(f"{path} is damaged.", remedies.RESTART_RUN) from error
         if features_version != FEATURES_VERSION:
             raise InputError(f"{path} is of another stokeslab.", remedies.RESTART_RUN)
-        plan = Plan.checked(saved["plan"] | asked, "The options")
+        plan = TrainingPlan.checked(saved["plan"] | asked, "The options")
         if plan.steps < saved["step"] or dict(plan) != saved["plan"] | {"steps": plan.steps}:
             raise InputError(
                 f"The run in {folder} has other options, or is past that step.",
@@ -145,12 +147,12 @@ class Run:
         return self.folder / WEIGHTS_NAME
 
     def _take_step(self, examples: Sequence[Example]) -> None:
-        plan, phase = self.plan, (self.step % 2, self.step // 2 % 2)
+        plan, offset = self.plan, (self.step % 2, self.step // 2 % 2)
         seed = plan.seed, self.step
         batch = draw_batch(examples, plan.batch, plan.patch_px, plan.flip_share_at(self.step), seed)
         planes, rig, target = (part.to(self.device) for part in batch)
-        said = self.network(planes, rig, phase)
-        loss = loss_of(said, in_phase(planes, phase), in_phase(target, phase))
+        predicted = self.network(planes, rig, offset)
+        loss = loss_of(predicted, subsampled(planes, offset), subsampled(target, offset))
         self.optimizer.zero_grad()
         loss.backward()
         if not torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0).isfinite():

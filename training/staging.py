@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.calibration import RigCalibration
 from ..drivers.simulated.studio.layout import log_uniform
-from ..reconstruction.rig.stereo.log_colour import blurred
+from ..reconstruction.rig.filters import blurred
 from .fields import Field
 from .patterns import Random, Shape, any_outline, clouds
 from .readout import TrueShot, shot_of
@@ -49,15 +49,15 @@ def stage(
         if random.random() < FAR_WALL_SHARE:
             layers[0] = _far_away(layers[0], random, stage_px)
     ideal, lights, cameras = RigCalibration.ideal(shape, focal_px, BASELINE_M), [], []
-    for camera, way in zip(ideal.cameras, (-1, 0, 1), strict=True):
-        way *= random.uniform(0.4, 1.2) if is_wide and way < 0 else 1
-        turn, _ = cv2.Rodrigues(np.array([0, is_wide * way * np.radians(apart_deg), 0]))
+    for camera, baselines in zip(ideal.cameras, (-1, 0, 1), strict=True):
+        baselines *= random.uniform(0.4, 1.2) if is_wide and baselines < 0 else 1
+        turn, _ = cv2.Rodrigues(np.array([0, is_wide * baselines * np.radians(apart_deg), 0]))
         columns, rows = _unturned(shape, focal_px, turn)
-        dx, dy = (random.normal(0, misaim_px, 2) * bool(way)).tolist()
-        columns += (field_width - shape[1]) / 2 + way * stage_px + dx
-        lights.append(_seen(layers, way, columns, rows + dy))
+        dx, dy = (random.normal(0, misaim_px, 2) * bool(baselines)).tolist()
+        columns += (field_width - shape[1]) / 2 + baselines * stage_px + dx
+        lights.append(_seen(layers, baselines, columns, rows + dy))
         pose = {
-            "position_m": (way * BASELINE_M, 0, 0),
+            "position_m": (baselines * BASELINE_M, 0, 0),
             "rotation": tuple(map(tuple, turn.tolist())),
         }
         cameras.append(camera.model_copy(update=pose))
@@ -122,13 +122,15 @@ def _unturned(shape: Shape, focal_px: float, turn: np.ndarray) -> tuple[np.ndarr
     return columns.astype(np.float32), rows.astype(np.float32)
 
 
-def _seen(layers: list[_Layer], way: float, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The Stokes image that reaches a camera `way` baselines to the right."""
+def _seen(
+    layers: list[_Layer], baselines: float, columns: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    """The Stokes image that reaches a camera `baselines` baselines to the right."""
     light = np.zeros((3, *columns.shape, 3), np.float32)
     for layer in layers:
         at = columns
         for _ in range(3):
-            at = columns + way * _read(layer.disparity, at, rows)
+            at = columns + baselines * _read(layer.disparity, at, rows)
         cover = _read(layer.cover, at, rows)
         left, top, width, height = cv2.boundingRect((cover > 0).view(np.uint8))
         if not width:
@@ -136,11 +138,11 @@ def _seen(layers: list[_Layer], way: float, columns: np.ndarray, rows: np.ndarra
         area = np.s_[top : top + height, left : left + width]
         at, down, field = at[area], rows[area], layer.field
         seen = _read_stokes(field.stokes, at, down)
-        if way and layer.glare_disparity is not None:
+        if baselines and layer.glare_disparity is not None:
             assert field.glare is not None
             assert layer.glint is not None
-            elsewhere = at + way * _read(layer.glare_disparity, at, down)
-            gain = np.exp(way * _read(layer.glint, at, down))[..., None]
+            elsewhere = at + baselines * _read(layer.glare_disparity, at, down)
+            gain = np.exp(baselines * _read(layer.glint, at, down))[..., None]
             seen += gain * _read_stokes(field.glare, elsewhere, down)
             seen -= _read_stokes(field.glare, at, down)
         behind = light[:, area[0], area[1]]

@@ -25,9 +25,11 @@ class Deployed(nn.Module):
         self.network = network
 
     def forward(self, planes: Tensor, rig: Tensor) -> Tensor:
-        said = self.network(planes, rig)
-        scale = said.dolp.clamp(max=1) * torch.rsqrt(said.cos**2 + said.sin**2 + 1e-8)
-        return torch.cat([said.cos * scale, said.sin * scale, said.confidence])
+        predicted = self.network(planes, rig)
+        scale = predicted.dolp.clamp(max=1) * torch.rsqrt(
+            predicted.cos**2 + predicted.sin**2 + 1e-8
+        )
+        return torch.cat([predicted.cos * scale, predicted.sin * scale, predicted.confidence])
 
 
 def traced(

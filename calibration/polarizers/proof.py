@@ -46,7 +46,7 @@ def measure_grey(views: Views, calibration: RigCalibration) -> list[list[float]]
     contrasts = [levels[side] / levels[MIDDLE] - 1 for side in SIDES]
     for side, contrast in zip(SIDES, contrasts, strict=True):
         _require_analyzer(ROLES[side], float(np.median(contrast)))
-    q, u = Analyzers(calibration, RigGeometry.of(calibration)).stokes_shares(contrasts)
+    q, u = Analyzers(calibration, RigGeometry.of(calibration)).q_and_u(contrasts)
     return np.hypot(q, u).astype(float).round(5).tolist()
 
 

@@ -13,10 +13,10 @@ import numpy as np
 from ...core.calibration import RigCalibration
 from ...core.errors import InputError
 from ...core.rig import NOMINAL_ANALYZERS_DEG, SIDES
-from .correction import Corrected
-from .geometry import Places, RigGeometry, sample
+from .correction import CorrectedView
+from .filters import blurred, first_plane, slope
+from .geometry import Coordinates, RigGeometry, sample
 from .resampling import sample_finely
-from .stereo.log_colour import blurred, brightness, slope
 
 _TO_PLANES = np.array([[1, 1, 1], [2 / 3, -1 / 3, -1 / 3], [-1 / 3, -1 / 3, 2 / 3]])
 _TO_COLOURS = np.linalg.inv(_TO_PLANES)
@@ -29,24 +29,24 @@ def level_of(colour: np.ndarray, white_dn: float) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Aligned:
+class AlignedSide:
     """A side view on the middle one's pixels."""
 
     contrast: np.ndarray
-    places: Places
+    coords: Coordinates
     unseen: np.ndarray
 
 
 def align(
     side: int,
-    view: Corrected,
-    middle: Corrected,
+    view: CorrectedView,
+    middle: CorrectedView,
     level: np.ndarray,
     geometry: RigGeometry,
-    places: Places,
-) -> Aligned:
-    contrast = contrast_of(sample_finely(view.colour, places), middle.colour, level)
-    return Aligned(contrast, places, unseen_by(side, view, middle.clipped, geometry, places))
+    coords: Coordinates,
+) -> AlignedSide:
+    contrast = contrast_of(sample_finely(view.colour, coords), middle.colour, level)
+    return AlignedSide(contrast, coords, unseen_by(side, view, middle.clipped, geometry, coords))
 
 
 def contrast_of(
@@ -57,27 +57,27 @@ def contrast_of(
 
 def unseen_by(
     side: int,
-    view: Corrected,
+    view: CorrectedView,
     middle_clipped: np.ndarray,
     geometry: RigGeometry,
-    places: Places,
+    coords: Coordinates,
     slack_px: float = 0.5,
 ) -> np.ndarray:
-    """Hidden from a side, or clipped in either view. `places` may be some whole rows."""
-    clipped = sample(view.clipped, places, cv2.INTER_NEAREST) | middle_clipped
-    return geometry.hidden_from(side, places, slack_px) | (clipped > 0)
+    """Hidden from a side, or clipped in either view. `coords` may be some whole rows."""
+    clipped = sample(view.clipped, coords, cv2.INTER_NEAREST) | middle_clipped
+    return geometry.hidden_from(side, coords, slack_px) | (clipped > 0)
 
 
-def trust_in(aligned: Aligned, side_tone: np.ndarray, middle_tone: np.ndarray) -> np.ndarray:
+def trust_in(aligned: AlignedSide, side_logs: np.ndarray, middle_logs: np.ndarray) -> np.ndarray:
     """From 0 to 1. An error of alignment looks like polarization at edges and across colours."""
-    grey, red, blue = cv2.split(sample(side_tone, aligned.places) - middle_tone)
-    own = brightness(middle_tone)
+    grey, red, blue = cv2.split(sample(side_logs, aligned.coords) - middle_logs)
+    own = first_plane(middle_logs)
     edge2 = slope(own) ** 2 + (slope(own, across=False) / 2) ** 2
-    doubt = 1 + edge2 / 0.12**2 + (blurred(np.abs(slope(grey)), 1) / 0.1) ** 2
-    doubt *= (1 + (red * red + blue * blue) / 0.3**2) ** 2
-    doubt *= 1 + (np.minimum(np.abs(brightness(aligned.contrast)), 10) / 0.6) ** 4
-    doubt *= 1 + 9 * cv2.dilate(aligned.unseen.view(np.uint8), np.ones((3, 5), np.uint8))
-    return ~aligned.unseen / doubt
+    variance = 1 + edge2 / 0.12**2 + (blurred(np.abs(slope(grey)), 1) / 0.1) ** 2
+    variance *= (1 + (red * red + blue * blue) / 0.3**2) ** 2
+    variance *= 1 + (np.minimum(np.abs(first_plane(aligned.contrast)), 10) / 0.6) ** 4
+    variance *= 1 + 9 * cv2.dilate(aligned.unseen.view(np.uint8), np.ones((3, 5), np.uint8))
+    return ~aligned.unseen / variance
 
 
 class Analyzers:
@@ -105,7 +105,7 @@ class Analyzers:
         """What each side's contrast is, in q and u."""
         self._inverse: list[list[float]] = np.linalg.inv(rows).tolist()
 
-    def stokes_shares(self, contrasts: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def q_and_u(self, contrasts: Sequence[np.ndarray]) -> list[np.ndarray]:
         """S1 and S2 over S0, as contrasts, from those of the left and the right side."""
         return [cv2.addWeighted(contrasts[0], a, contrasts[1], b, 0) for a, b in self._inverse]
 

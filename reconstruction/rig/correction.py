@@ -14,14 +14,14 @@ from ..binning import Binned
 from ..demosaic import padded_rows
 from ..polarization import sum_channels
 from .compiled import borrowing
-from .mosaic import balance_of, demosaic_along_edges
+from .demosaicing import balance_of, demosaic_along_edges
 
 DROPPED_BITS_DN = 15 / 32
 """What an 8-bit stream lacks on average, since the cameras drop 4 of their 12 bits unrounded."""
 
 
 @dataclass(frozen=True)
-class Corrected:
+class CorrectedView:
     """Side views are doubled, so that all three read alike on unpolarized light."""
 
     colour: np.ndarray
@@ -29,10 +29,10 @@ class Corrected:
     clipped: np.ndarray
     """(H, W) uint8, 1 where a value that it draws on clips."""
 
-    def binned(self, factor: int) -> "Corrected":
+    def binned(self, factor: int) -> "CorrectedView":
         if factor == 1:
             return self
-        return Corrected(binned(self.colour, factor), _any(binned(self.clipped * 255, factor)))
+        return CorrectedView(binned(self.colour, factor), _any(binned(self.clipped * 255, factor)))
 
 
 def _any(counts: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ def binned(image: np.ndarray, factor: int) -> np.ndarray:
 
 def correct_view(
     views: Views, index: int, calibration: RigCalibration, cells: Binned | None = None
-) -> Corrected:
+) -> CorrectedView:
     """Dark, flat, exposure and colour. `cells` is the mosaic binned, to be used in its place."""
     image, info, camera = views.images[index], views.info, calibration.cameras[index]
     assert info.white_dn
@@ -59,12 +59,14 @@ def correct_view(
         colour = np.empty((*image.shape[:2], 3), np.float32)
         clipped = np.empty(image.shape[:2], np.uint8)
     height, width = len(colour), len(colour[0])
-    dark = _widened(camera.dark_dn or (((info.black_dn, info.black_dn, info.black_dn),),), width)
+    dark = _grid_to_width(
+        camera.dark_dn or (((info.black_dn, info.black_dn, info.black_dn),),), width
+    )
     if camera.dark_dn:
         dark = dark * calibration.dark_scale(info.white_dn)
     if cells and info.white_dn == 255 and not (camera.dark_dn and calibration.white_dn == 255):
         dark = dark - DROPPED_BITS_DN
-    gains = 1 / np.maximum(_widened(camera.flat or (((1, 1, 1),),), width), 1e-3)
+    gains = 1 / np.maximum(_grid_to_width(camera.flat or (((1, 1, 1),),), width), 1e-3)
     balance = np.ones(3, np.float32)
     if info.bayer and not cells:
         balance = balance_of(image, info.bayer, float(dark.mean()))
@@ -83,26 +85,26 @@ def correct_view(
             demosaic_along_edges(image, info.bayer, balance, top, block)
             padded = image[padded_rows(top, end, height)]
             clipped[top:end] = cv2.dilate(_any(padded >= clip_dn), np.ones((3, 3)))[1:-1]
-        _level_rows(colour.reshape(height, -1), dark, gains, top, end)
+        _apply_dark_and_flat(colour.reshape(height, -1), dark, gains, top, end)
         cv2.transform(block, matrix, block)
 
     map_row_blocks(fill, height, height if cells else 48)  # a binned view is not worth threads
-    return Corrected(colour, clipped)
+    return CorrectedView(colour, clipped)
 
 
 @functools.lru_cache(12)  # a live view asks for the same six with every set
-def _widened(grid: Grid, width: int) -> np.ndarray:
+def _grid_to_width(grid: Grid, width: int) -> np.ndarray:
     """(grid rows, width × 3)."""
     nodes = np.array(grid)
-    places = np.linspace(0, nodes.shape[1] - 1, width)
-    before = places.astype(int)
-    after, share = np.minimum(before + 1, nodes.shape[1] - 1), (places - before)[:, None]
+    coords = np.linspace(0, nodes.shape[1] - 1, width)
+    before = coords.astype(int)
+    after, share = np.minimum(before + 1, nodes.shape[1] - 1), (coords - before)[:, None]
     rows = nodes[:, before] * (1 - share) + nodes[:, after] * share
     return np.ascontiguousarray(rows, np.float32).reshape(len(nodes), -1)
 
 
 @borrowing
-def _level_rows(
+def _apply_dark_and_flat(
     values: np.ndarray, dark: np.ndarray, gains: np.ndarray, top: int, end: int
 ) -> None:
     for y in range(top, end):

@@ -14,7 +14,7 @@ from .compiled import compiled
 
 RAY_GRID_PX = 16
 _TO_SHOWN_FRAME = np.array([1, -1, -1])
-Places = tuple[np.ndarray, np.ndarray]
+Coordinates = tuple[np.ndarray, np.ndarray]
 """Columns and rows, each as an image."""
 
 
@@ -126,20 +126,20 @@ class RigGeometry:
         down /= np.linalg.norm(down)
         return np.stack([along, down, np.cross(along, down)])
 
-    def places_in(self, side: int, rays: np.ndarray, disparity: np.ndarray) -> Places:
+    def project_to(self, side: int, rays: np.ndarray, disparity: np.ndarray) -> Coordinates:
         """Where a side camera sees the points on these rays of the middle one."""
         inverse_depth = disparity * np.float32(1 / self.disparity_px_m)
         return project(self.lenses[side].packed, rays[0], rays[1], inverse_depth)
 
-    def outside(self, places: Places) -> np.ndarray:
-        columns, rows = places
+    def outside(self, coords: Coordinates) -> np.ndarray:
+        columns, rows = coords
         height, width = self.shape
         return (columns < -0.5) | (columns > width - 0.5) | (rows < -0.5) | (rows > height - 0.5)
 
-    def hidden_from(self, side: int, places: Places, slack_px: float = 0.5) -> np.ndarray:
+    def hidden_from(self, side: int, coords: Coordinates, slack_px: float = 0.5) -> np.ndarray:
         """Points of whole rows that leave the side view, or that a nearer one covers there."""
-        covered = _covered(places[0], side == LEFT, slack_px)
-        return covered | self.outside(places)
+        covered = _covered(coords[0], side == LEFT, slack_px)
+        return covered | self.outside(coords)
 
     def axis_in_middle_deg(self, side: int, angle_deg: float) -> float:
         """An analyzer's angle in the middle image, from that in its own camera's."""
@@ -150,10 +150,7 @@ class RigGeometry:
 
 @compiled
 def project(
-    lens: tuple[np.float32, ...],
-    xs: np.ndarray,
-    ys: np.ndarray,
-    inverse_depth: np.ndarray,
+    lens: tuple[np.float32, ...], xs: np.ndarray, ys: np.ndarray, inverse_depth: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The (h, w) columns and rows at which a packed lens sees these points."""
     r0, r1, r2, r3, r4, r5, r6, r7, r8, tx, ty, tz, k1, k2, p1, p2, k3, fx, fy, cx, cy = lens
@@ -187,8 +184,8 @@ def _covered(columns: np.ndarray, from_left: bool, slack_px: float) -> np.ndarra
     return covered
 
 
-def sample(image: np.ndarray, places: Places, method: int = cv2.INTER_LINEAR) -> np.ndarray:
-    return cv2.remap(image, places[0], places[1], method, borderMode=cv2.BORDER_REPLICATE)
+def sample(image: np.ndarray, coords: Coordinates, method: int = cv2.INTER_LINEAR) -> np.ndarray:
+    return cv2.remap(image, coords[0], coords[1], method, borderMode=cv2.BORDER_REPLICATE)
 
 
 def plucker_rays(geometry: RigGeometry) -> np.ndarray:

@@ -23,7 +23,7 @@ def idealized_view(
     lens = geometry.lenses[MIDDLE]
     rays = np.stack([sample(ray, (columns, rows)) for ray in lens.rays(geometry.shape)])
     rays[0] += (columns - columns.clip(0, width - 1)) / np.float32(lens.focal_px[0])
-    return sample(view, geometry.places_in(side, rays, seen), cv2.INTER_CUBIC)
+    return sample(view, geometry.project_to(side, rays, seen), cv2.INTER_CUBIC)
 
 
 @compiled

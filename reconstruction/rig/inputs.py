@@ -37,7 +37,7 @@ def image_inputs(work: Reconstruction) -> dict[str, np.ndarray]:
         for name, colour in zip(names[:2], colours, strict=True):
             made[name][rows] = colour / (2 * range_dn)
         contrasts = [contrast_of(colour, middle, strip.level) for colour in colours]
-        shares = work.analyzers.stokes_shares(contrasts)
+        shares = work.analyzers.q_and_u(contrasts)
         q, u = (share[..., 0] for share in shares)
         made["prior"][rows] = encode_polarization(*dolp_and_aolp(np.stack([np.ones_like(q), q, u])))
         made["normals"][rows], made["disparity"][rows, :, 0] = strip.normals, strip.disparity

@@ -16,18 +16,19 @@ from ..binning import Binned, bin_cells
 from ..display.colours import thin
 from ..polarization import dolp_and_aolp
 from .contrast import Analyzers, level_of
-from .correction import Corrected, binned, correct_view
+from .correction import CorrectedView, binned, correct_view
+from .filters import blurred
 from .geometry import RigGeometry, sample
+from .log_colour import log_colour
 from .quality.optics import UNCALIBRATED_BARE_RATIO, assess_optics
-from .stereo.depth_range import SURE_MARGIN, survey_scene
-from .stereo.log_colour import blurred, tones
+from .stereo.disparity_range import SURE_MARGIN, find_disparity_range
 from .stereo.matching import Matcher
-from .stereo.surface import LEAST_DISPARITY_PX, polished
+from .stereo.surface import MIN_DISPARITY_PX, refine_subpixel
 
 MAPS_WIDTH_PX = 512
 MATCH_WIDTH_PX = 256
-SURVEY_EVERY_S = 5.0
-SURVEY_SOONEST_S = 1.0
+RANGE_EVERY_S = 5.0
+RANGE_SOONEST_S = 1.0
 LOST_SHARE = 0.85
 """When the part that matches clearly falls to this share of what it was, the scene has changed."""
 _FILL_SIDE_PX = 15
@@ -74,7 +75,7 @@ class QuickReconstruction:
         self,
         calibration: RigCalibration,
         binner: SetBinner | None = None,
-        defer: Callable[[Callable[[], None]], object] = lambda survey: survey(),
+        defer: Callable[[Callable[[], None]], object] = lambda search: search(),
     ) -> None:
         self._binner, self._defer = binner or SetBinner(), defer
         self.calibration = calibration
@@ -85,7 +86,7 @@ class QuickReconstruction:
         self._rays = self._geometry.lenses[MIDDLE].rays(self._geometry.shape)
         self._factor = max(round(self._geometry.shape[1] / MATCH_WIDTH_PX), 1)
         self._matcher: Matcher | None = None
-        self._surveyed_s = 0.0
+        self._range_found_s = 0.0
         self._best_clear_share = 0.0
         self._is_lost = False
 
@@ -106,32 +107,32 @@ class QuickReconstruction:
     def _polarized(
         self,
         info: StackInfo,
-        corrected: list[Corrected],
+        corrected: list[CorrectedView],
         disparity: np.ndarray,
-        sureness: np.ndarray,
+        certainty: np.ndarray,
     ) -> Maps:
         white_dn = info.white_dn
         assert white_dn
         middle, geometry = corrected[MIDDLE], self._geometry
         level = level_of(middle.colour, white_dn)
         valid = level >= 3 * dark_level_dn(info.black_dn, white_dn)
-        contrasts, surprise = [], np.zeros_like(level)
+        contrasts, misfit2 = [], np.zeros_like(level)
         for side in SIDES:
-            places = geometry.places_in(side, self._rays, disparity)
-            seen = sample(level_of(corrected[side].colour, white_dn), places)
-            clipped = sample(corrected[side].clipped, places, cv2.INTER_NEAREST) | middle.clipped
-            unseen = geometry.hidden_from(side, places, slack_px=1) | (clipped > 0)
+            coords = geometry.project_to(side, self._rays, disparity)
+            seen = sample(level_of(corrected[side].colour, white_dn), coords)
+            clipped = sample(corrected[side].clipped, coords, cv2.INTER_NEAREST) | middle.clipped
+            unseen = geometry.hidden_from(side, coords, slack_px=1) | (clipped > 0)
             measured = (seen / level - 1).clip(-1.1, 1.1)
             contrasts.append(_filled(measured, level, unseen))
-            surprise += (measured - contrasts[-1]) ** 2
+            misfit2 += (measured - contrasts[-1]) ** 2
             valid &= ~unseen
         findings = assess_optics([view.colour for view in corrected], white_dn - info.black_dn)
         valid &= not findings
-        shares = self._analyzers.stokes_shares(contrasts)
+        shares = self._analyzers.q_and_u(contrasts)
         stokes = np.stack([level, *(share * level for share in shares)])
         dolp, aolp = dolp_and_aolp(stokes)
         stokes /= 3
-        disparity = np.maximum(disparity, LEAST_DISPARITY_PX)
+        disparity = np.maximum(disparity, MIN_DISPARITY_PX)
         about = {"calibration": self.calibration.calibration_id, "findings": tuple(findings)}
         return Maps(
             stokes[..., None],
@@ -142,35 +143,35 @@ class QuickReconstruction:
             info.model_copy(update=about),
             disparity * np.float32(2 * self._cells),
             np.float32(geometry.disparity_px_m) / disparity,
-            sureness * valid / (1 + blurred(surprise, 1) / 0.1**2),
+            certainty * valid / (1 + blurred(misfit2, 1) / 0.1**2),
         )
 
     def _match(self, colours: list[np.ndarray], taken: FrameSet) -> tuple[np.ndarray, np.ndarray]:
         """The disparity in the maps' pixels, and from 0 to 1 how sure it is; both still small."""
         factor, white_dn = self._factor, taken.sensor.white_dn
         small = [binned(colour, factor) for colour in colours]
-        age_s = abs(taken.time_s - self._surveyed_s)
+        age_s = abs(taken.time_s - self._range_found_s)
         if self._matcher is None:
-            self._survey(small, white_dn)
-            self._surveyed_s = taken.time_s
-        elif age_s > (SURVEY_SOONEST_S if self._is_lost else SURVEY_EVERY_S):
-            self._surveyed_s = taken.time_s
-            self._defer(lambda: self._survey(small, white_dn))
-        matcher, toned = self._matcher, [tones(colour, white_dn) for colour in small]
+            self._find_range(small, white_dn)
+            self._range_found_s = taken.time_s
+        elif age_s > (RANGE_SOONEST_S if self._is_lost else RANGE_EVERY_S):
+            self._range_found_s = taken.time_s
+            self._defer(lambda: self._find_range(small, white_dn))
+        matcher, log_views = self._matcher, [log_colour(colour, white_dn) for colour in small]
         assert matcher
-        match = matcher.match(toned)
+        match = matcher.match(log_views)
         self._best_clear_share = max(self._best_clear_share, match.clear_share)
         self._is_lost = match.clear_share < LOST_SHARE * self._best_clear_share
-        disparity = polished(
-            cv2.medianBlur(match.disparity, 3), toned, matcher.geometry, matcher.rays, steps=1
+        disparity = refine_subpixel(
+            cv2.medianBlur(match.disparity, 3), log_views, matcher.geometry, matcher.rays, steps=1
         )
-        sureness = blurred((match.margin / SURE_MARGIN).clip(0, 1), 1)
-        return disparity * factor, sureness
+        certainty = blurred((match.margin / SURE_MARGIN).clip(0, 1), 1)
+        return disparity * factor, certainty
 
-    def _survey(self, small: list[np.ndarray], white_dn: float) -> None:
+    def _find_range(self, small: list[np.ndarray], white_dn: float) -> None:
         geometry = self._geometry.binned(self._factor)
-        survey, width_px = survey_scene(small, geometry, white_dn), geometry.shape[1]
-        self._matcher = Matcher(geometry, survey.low * width_px, survey.high * width_px)
+        extent, width_px = find_disparity_range(small, geometry, white_dn), geometry.shape[1]
+        self._matcher = Matcher(geometry, extent.low * width_px, extent.high * width_px)
         self._best_clear_share = 0.0
 
     def _enlarged(self, plane: np.ndarray) -> np.ndarray:

@@ -6,27 +6,27 @@ OpenCV's own cubic moves a ramp by up to 0.05 px, which at an edge reads as pola
 import numpy as np
 
 from .compiled import borrowing
-from .geometry import Places
+from .geometry import Coordinates
 
 
-def sample_finely(image: np.ndarray, places: Places) -> np.ndarray:
+def sample_finely(image: np.ndarray, coords: Coordinates) -> np.ndarray:
     """Places outside the image read its border."""
-    sampled = np.empty((*places[0].shape, *image.shape[2:]), np.float32)
-    channels, width = image.size // (image.shape[0] * image.shape[1]), places[0].shape[1]
+    sampled = np.empty((*coords[0].shape, *image.shape[2:]), np.float32)
+    channels, width = image.size // (image.shape[0] * image.shape[1]), coords[0].shape[1]
     flat = np.ascontiguousarray(image, np.float32).reshape(-1)
     scratch = np.empty((8, width), np.float32), np.empty((8, width), np.uint32)
     shape = *image.shape[:2], channels
-    _sample_rows(flat, shape, *places, *scratch, sampled.reshape(len(sampled), -1))
+    _sample_rows(flat, shape, *coords, *scratch, sampled.reshape(len(sampled), -1))
     return sampled
 
 
 @borrowing
-def _taps(places: np.ndarray, size: int, step: int, weights: np.ndarray, at: np.ndarray) -> None:
+def _taps(coords: np.ndarray, size: int, step: int, weights: np.ndarray, at: np.ndarray) -> None:
     """Along one axis, the four weights and offsets of each place. This part runs in SIMD."""
     w0, w1, w2, w3 = weights[0], weights[1], weights[2], weights[3]
     last = np.int32(size - 1)
-    for i in range(len(places)):
-        place = min(max(places[i], np.float32(0)), np.float32(last))
+    for i in range(len(coords)):
+        place = min(max(coords[i], np.float32(0)), np.float32(last))
         t = place - np.floor(place)
         rest = np.float32(1) - t
         before, after = np.float32(-0.5) * t * rest * rest, np.float32(-0.5) * t * t * rest
@@ -34,8 +34,8 @@ def _taps(places: np.ndarray, size: int, step: int, weights: np.ndarray, at: np.
         w2[i], w3[i] = t - after - after + before, after
     for k in range(4):
         offsets = at[k]
-        for i in range(len(places)):
-            whole = np.int32(min(max(places[i], np.float32(0)), np.float32(last)))
+        for i in range(len(coords)):
+            whole = np.int32(min(max(coords[i], np.float32(0)), np.float32(last)))
             offsets[i] = np.int32(min(max(np.int32(whole + k - 1), 0), last)) * np.int32(step)
 
 

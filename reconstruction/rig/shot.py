@@ -20,17 +20,17 @@ from ..sweep.quality.assessment import assess_masks
 from .contrast import Analyzers
 from .correction import binned, correct_view
 from .detail.enlargement import Enlarger, Strip
-from .detail.full_size import Draft
+from .detail.full_size import FullSizeShot
 from .detail.shrinkage import Shrinkage
 from .estimate import estimate_scene, working_factor
 from .geometry import RigGeometry
-from .levels import require_dark_as_calibrated, with_levels
 from .network.inference import Weights, load_weights
-from .network.method import corrected, detail_judge, unfamiliar
-from .quality.assessment import assess_calibration, assess_levels, assess_supplied, assess_survey
+from .network.method import corrected_by_network, network_band_filter, unfamiliar_rig
+from .quality.assessment import assess_calibration, assess_levels, assess_range, assess_supplied
+from .quality.levels import require_dark_as_calibrated, with_levels
 from .quality.optics import assess_optics
 from .quality.usable import require_usable
-from .stereo.depth_range import require_order, share_contradicted, survey_scene
+from .stereo.disparity_range import find_disparity_range, require_order, share_contradicted
 
 STEPS = 4
 
@@ -66,29 +66,31 @@ class Reconstruction:
         if all(finding.code != "lens-covered" for finding in self.optics):
             require_order(*scene)
         if disparity is None:
-            depths = survey = survey_scene(*scene)
-            doubts = assess_survey(survey, geometry)
-            if (coarser := working_factor(shape, survey)) > factor:
+            depths = extent = find_disparity_range(*scene)
+            matching = assess_range(extent, geometry)
+            if (coarser := working_factor(shape, extent)) > factor:
                 factor, small = coarser, [view.binned(coarser) for view in self.views]
         else:
-            disparity = _completed(disparity, geometry)
+            disparity = _filled_disparity(disparity, geometry)
             depths = binned(disparity, factor) / np.float32(factor)
-            doubts = assess_supplied(share_contradicted(*scene, depths))
+            matching = assess_supplied(share_contradicted(*scene, depths))
         on_step(2)
         self.disparity = disparity
-        self._network: Weights | None = None
+        self._weights: Weights | None = None
         self.estimate = estimate_scene(small, geometry.binned(factor), white_dn, factor, depths)
-        measured = self.analyzers.stokes_shares([side.contrast for side in self.estimate.aligned])
-        self.findings += self.optics or [*doubts, *assess_levels(self.estimate, measured)]
+        measured = self.analyzers.q_and_u([side.contrast for side in self.estimate.aligned])
+        self.findings += self.optics or [*matching, *assess_levels(self.estimate, measured)]
         if not given.info.black_dn:
             require_dark_as_calibrated(views, calibration, self.estimate)
         on_step(3)
 
-    def consult(self, network: Weights, control: RunControl = NO_CONTROL) -> None:
+    def run_network(self, network: Weights, control: RunControl = NO_CONTROL) -> None:
         """From here on, strips and maps hold the network's polarization and confidence."""
         range_dn = self.white_dn - self.info.black_dn
-        self.estimate = corrected(self.estimate, self.analyzers, range_dn, network, control)
-        self._network = network
+        self.estimate = corrected_by_network(
+            self.estimate, self.analyzers, range_dn, network, control
+        )
+        self._weights = network
         self.info = self.info.model_copy(update={"weights": network.name})
 
     def for_each_strip(self, use: Callable[[slice, Strip], None]) -> None:
@@ -97,26 +99,28 @@ class Reconstruction:
         height = self.geometry.shape[0]
         map_row_blocks(lambda top, end: use(slice(top, end), enlarger.strip(top, end)), height, 24)
 
-    def drafted(self, method: Method, control: RunControl = NO_CONTROL) -> Draft:
-        draft = Draft(self.views, self.analyzers, self.channels, self.white_dn, method == "prior")
+    def enlarged(self, method: Method, control: RunControl = NO_CONTROL) -> FullSizeShot:
+        full = FullSizeShot(
+            self.views, self.analyzers, self.channels, self.white_dn, method == "prior"
+        )
 
         def fill(rows: slice, strip: Strip) -> None:
             control.check()
-            draft.add(rows, strip)
+            full.add(rows, strip)
 
         self.for_each_strip(fill)
-        return draft
+        return full
 
     def maps(self, method: Method, calibration_name: str, control: RunControl = NO_CONTROL) -> Maps:
-        draft = self.drafted(method, control)
-        if self._network:
-            judge = detail_judge(self.estimate, self._network)
+        full = self.enlarged(method, control)
+        if self._weights:
+            band_filter = network_band_filter(self.estimate, self._weights)
         else:
             shrinkage = Shrinkage(self.estimate)
-            judge = shrinkage.prior if method == "prior" else shrinkage.refined
-        dark = draft.level < 3 * dark_level_dn(self.info.black_dn, self.white_dn)
-        valid = ~(draft.unseen[0] | draft.unseen[1] | dark) & (not self.optics)
-        planes = draft.finished(self.estimate.factor, judge, control)
+            band_filter = shrinkage.prior if method == "prior" else shrinkage.refined
+        dark = full.level < 3 * dark_level_dn(self.info.black_dn, self.white_dn)
+        valid = ~(full.unseen[0] | full.unseen[1] | dark) & (not self.optics)
+        planes = full.finished(self.estimate.factor, band_filter, control)
         clipped = np.logical_or.reduce([view.clipped for view in self.views])
         about = {
             "angles_deg": self.analyzers.angles_deg,
@@ -158,11 +162,11 @@ def reconstruct(
 
     on_step(0)
     work = Reconstruction(views, calibration, disparity, on_step)
-    if network and not network.knows(work.analyzers.angles_deg):
-        work.findings.append(unfamiliar(work.analyzers.angles_deg, asked))
+    if network and not network.was_trained_for(work.analyzers.angles_deg):
+        work.findings.append(unfamiliar_rig(work.analyzers.angles_deg, asked))
         network = network if asked else None
     if network:
-        work.consult(network, control)
+        work.run_network(network, control)
     maps = work.maps(
         "network" if network else method or "refined", calibration.calibration_id, control
     )
@@ -170,7 +174,7 @@ def reconstruct(
     return maps
 
 
-def _completed(disparity: np.ndarray, geometry: RigGeometry) -> np.ndarray:
+def _filled_disparity(disparity: np.ndarray, geometry: RigGeometry) -> np.ndarray:
     """Unknown pixels take the nearest known value."""
     shape, overlap_px = geometry.shape, geometry.converging_px
     if disparity.shape != shape:

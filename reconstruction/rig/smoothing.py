@@ -19,7 +19,7 @@ def _gather(
     y: int,
     j: int,
     shift: int,
-    sway: np.float32,
+    contrast_weight: np.float32,
 ) -> None:
     """Add what the pixels `shift` to the right in row j say to the sums of row y."""
     width = guide.shape[2]
@@ -49,7 +49,7 @@ def _gather(
     weights = sums[7]
     for x in range(end - start):
         e0, e1, e2, e3 = g0[x] - h0[x], g1[x] - h1[x], g2[x] - h2[x], g3[x] - h3[x]
-        e4 = (values[x] - contrast[x]) * sway
+        e4 = (values[x] - contrast[x]) * contrast_weight
         alike = _ONE / (_ONE + e0 * e0 + e1 * e1 + e2 * e2 + e3 * e3 + trust[x] * e4 * e4)
         weights[x] = trusts[x] * alike * alike * alike
     s0, s1, s2, s3 = sums[0, start:], sums[1, start:], sums[2, start:], sums[3, start:]
@@ -76,14 +76,14 @@ def _smooth_rows(
     end: int,
 ) -> None:
     _, height, width = guide.shape
-    step, sway = 1 << stage, np.float32((stage > 0) / CONTRAST_RANGE)
+    step, contrast_weight = 1 << stage, np.float32((stage > 0) / CONTRAST_RANGE)
     inertia = np.float32(4 * stage**2.7)  # wider passes change only what is little trusted
     for y in range(top, end):
         sums[:] = 0
         for j in range(y - 2 * step, y + 2 * step + 1, step):
             for shift in range(-2 * step, 2 * step + 1, step):
                 if 0 <= j < height and abs(shift) < width:
-                    _gather(guide, source, sums, y, j, shift, sway)
+                    _gather(guide, source, sums, y, j, shift, contrast_weight)
         for x in range(width):
             total, trust = sums[0, x] + np.float32(1e-20), source[0, y, x]
             darker, mean = sums[1, x] / total, sums[3, x] / total
@@ -95,8 +95,8 @@ def _smooth_rows(
                 target[plane, y, x] = source[plane, y, x] + share * (value - source[plane, y, x])
 
 
-def smoothing_guide(tone: np.ndarray, disparity: np.ndarray) -> np.ndarray:
-    grey, red, blue = np.moveaxis(tone, -1, 0)
+def smoothing_guide(logs: np.ndarray, disparity: np.ndarray) -> np.ndarray:
+    grey, red, blue = np.moveaxis(logs, -1, 0)
     scaled = grey / BRIGHTNESS_RANGE, red / COLOUR_RANGE, blue / COLOUR_RANGE
     return np.stack([*scaled, disparity / DISPARITY_RANGE_PX, np.exp(grey - grey.max())])
 

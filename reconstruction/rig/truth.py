@@ -16,8 +16,8 @@ from ...core.stack import StackInfo
 from ..display.colours import thin
 from ..polarization import dolp_and_aolp, sum_channels
 from .correction import binned, correct_view
+from .filters import blurred
 from .shot import reconstruct
-from .stereo.log_colour import blurred
 
 MAX_SHIFT = 0.03
 """As a share of the width; a polarizer's plate moves the image far less."""

@@ -6,10 +6,10 @@ torch = pytest.importorskip("torch", reason="PyTorch comes with the extra 'train
 from stokeslab.reconstruction.rig.detail.bands import weighted_sum
 from stokeslab.reconstruction.rig.network import inference
 from stokeslab.reconstruction.rig.network.cues import PARTS
-from stokeslab.training.detail.examples import Example, _by_cells, example_for
+from stokeslab.training.detail.examples import DetailExample, _by_cells, example_for
 from stokeslab.training.detail.model import DetailNetwork
 from stokeslab.training.detail.run import save_detail, train_detail
-from stokeslab.training.plan import Plan
+from stokeslab.training.plan import TrainingPlan
 
 
 def test_it_learns_a_planted_share_and_error_and_onnx_applies_them(tmp_path):
@@ -21,12 +21,14 @@ def test_it_learns_a_planted_share_and_error_and_onnx_applies_them(tmp_path):
     parts[PARTS.index("estimate")] = 0.3
     true = 0.3 + parts[1] * np.reshape((0.8, 0.4), (2, 1, 1)) + random.normal(0, 0.005, (2, 64, 64))
     target = np.concatenate([true, np.ones((1, 64, 64))])
-    example = Example(cues, _by_cells(parts.reshape(-1, 64, 64)), _by_cells(target), np.r_[1, 50.0])
+    example = DetailExample(
+        cues, _by_cells(parts.reshape(-1, 64, 64)), _by_cells(target), np.r_[1, 50.0]
+    )
     network = DetailNetwork()
-    train_detail(network, [example], Plan(steps=120, batch=2, patch_px=32))
+    train_detail(network, [example], TrainingPlan(steps=120, batch=2, patch_px=32))
     save_detail(network, tmp_path / "detail.onnx")
     session = inference._session_of((tmp_path / "detail.onnx").read_bytes())
-    said = session.run(None, {"cues": np.moveaxis(cues, -1, 0)[None].astype(np.float32)})[0][0]
-    got = 0.3 + weighted_sum(parts, said[:-2].reshape(len(PARTS), 2, 32, 32))
+    output = session.run(None, {"cues": np.moveaxis(cues, -1, 0)[None].astype(np.float32)})[0][0]
+    got = 0.3 + weighted_sum(parts, output[:-2].reshape(len(PARTS), 2, 32, 32))
     assert np.std(got - true) < 0.008
-    assert 0.004 < np.exp(said[-2]).mean() < 0.008
+    assert 0.004 < np.exp(output[-2]).mean() < 0.008

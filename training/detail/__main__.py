@@ -10,7 +10,7 @@ import torch
 from ...core.errors import InputError
 from ...reconstruction.rig.network.inference import load_weights
 from ...storage.files import require_writable
-from ..plan import Plan
+from ..plan import TrainingPlan
 from .examples import example_for
 from .model import DetailNetwork
 from .run import save_detail, train_detail
@@ -37,7 +37,7 @@ def main() -> None:
 
     torch.manual_seed(0)
     network = DetailNetwork()
-    train_detail(network, examples, Plan(steps=asked.steps, batch=20, patch_px=64), report)
+    train_detail(network, examples, TrainingPlan(steps=asked.steps, batch=20, patch_px=64), report)
     save_detail(network, asked.output)
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from ...drivers.simulated.studio.layout import log_uniform
 from ...reconstruction.polarization import sum_channels
 from ...reconstruction.rig.detail.bands import cut_tile
-from ...reconstruction.rig.network.cues import PARTS, Context
+from ...reconstruction.rig.network.cues import PARTS, DetailInputs
 from ...reconstruction.rig.network.inference import Weights
 from ...reconstruction.rig.shot import Reconstruction
 from ..fields import make_films
@@ -28,7 +28,7 @@ LEAST_ERROR = 0.004
 """A scene's error counts against that of its estimate, or this if that is less."""
 
 
-class Example(NamedTuple):
+class DetailExample(NamedTuple):
     """Float16, as (rows of cells, columns, channels). `parts` and `target` hold a cell's four
     pixels on an axis before the channels."""
 
@@ -53,11 +53,11 @@ def scene_for(seed: int) -> tuple[TrueShot, int]:
     return staged_shot(seed, 448, factor), factor
 
 
-def example_for(seed: int, weights: Weights) -> Example:
+def example_for(seed: int, weights: Weights) -> DetailExample:
     shot, factor = scene_for(seed)
     work = Reconstruction(shot.views, shot.calibration, least_factor=factor)
     s0, s1, s2 = sum_channels(shot.truth.stokes)
-    work.consult(weights)
+    work.run_network(weights)
     plant_mistake(work, np.random.default_rng((seed, 13)))
     return example_of(work, np.stack([s1, s2]) / np.maximum(s0, 1), shot.truth.valid)
 
@@ -79,18 +79,18 @@ def plant_mistake(work: Reconstruction, random: np.random.Generator) -> None:
     learned[..., 2] /= 1 + doubt * learned[..., 2]
 
 
-def example_of(work: Reconstruction, shares: np.ndarray, valid: np.ndarray) -> Example:
+def example_of(work: Reconstruction, shares: np.ndarray, valid: np.ndarray) -> DetailExample:
     """`work` has consulted the network, and `shares` are the true q and u."""
     rows, columns = (slice(0, side // 8 * 8) for side in valid.shape)
-    tile = cut_tile(work.drafted("network").measurement(work.estimate.factor), rows, columns)
-    context = Context(work.estimate)
-    parts = context.parts(tile)
+    tile = cut_tile(work.enlarged("network").residuals(work.estimate.factor), rows, columns)
+    inputs = DetailInputs(work.estimate)
+    parts = inputs.parts(tile)
     true = np.tensordot(work.analyzers.rows, shares.clip(-1, 1), 1)[:, rows, columns]
     valid, degree = valid[rows, columns], np.hypot(*true)
     error = np.sqrt(np.mean(((np.hypot(*tile.estimate) - degree) * valid) ** 2) + LEAST_ERROR**2)
     polarized = np.mean(valid & (degree > POLARIZED))
-    return Example(
-        np.moveaxis(context.cues(tile, parts), 0, -1).astype(np.float16, order="C"),
+    return DetailExample(
+        np.moveaxis(inputs.cues(tile, parts), 0, -1).astype(np.float16, order="C"),
         _by_cells(parts.reshape(-1, *valid.shape)),
         _by_cells(np.concatenate([true, valid[None]])),
         np.array([1 / (polarized + 0.15), 1 / error], np.float16),
@@ -104,7 +104,7 @@ def _by_cells(planes: np.ndarray) -> np.ndarray:
 
 
 def draw_batch(
-    examples: Sequence[Example], count: int, side_cells: int, random: np.random.Generator
+    examples: Sequence[DetailExample], count: int, side_cells: int, random: np.random.Generator
 ) -> list[Tensor]:
     """Cues, parts, targets and weights, with two of each cell's pixels."""
     patches, pair = [], slice(0, 4, 3) if random.random() < 0.5 else slice(1, 3)

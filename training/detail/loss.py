@@ -11,13 +11,13 @@ HELD_SHARE = 0.95
 FAINTEST = 0.006
 
 
-def losses_of(said: Tensor, parts: Tensor, target: Tensor, weights: Tensor) -> Tensor:
-    """Four terms to be added. `said` is the network's, and the rest are from `draw_batch`.
+def losses_of(output: Tensor, parts: Tensor, target: Tensor, weights: Tensor) -> Tensor:
+    """Four terms to be added. `output` is the network's, and the rest are from `draw_batch`.
 
     The contrasts stand for q and u, which they are but for the few degrees that analyzers are off.
     """
-    said = said.permute(0, 2, 3, 1)[..., None, :]
-    shared = (parts * said[..., :-2]).unflatten(-1, (-1, 2)).sum(-2)
+    output = output.permute(0, 2, 3, 1)[..., None, :]
+    shared = (parts * output[..., :-2]).unflatten(-1, (-1, 2)).sum(-2)
     estimate = parts[..., 2 * ESTIMATE : 2 * ESTIMATE + 2]
     got_q, got_u = (estimate + shared).movedim(-1, 0).contiguous()
     q, u, valid = target.movedim(-1, 0).contiguous()
@@ -36,7 +36,7 @@ def losses_of(said: Tensor, parts: Tensor, target: Tensor, weights: Tensor) -> T
     # An angle that is off by a quarter turn or more errs by all of the degree.
     across = torch.where(got_q * q + got_u * u > 0, (got_q * u - got_u * q).abs() / true, got)
     misses = torch.stack([along.abs(), across], -1).detach()
-    over = torch.log(misses / 2 + 1e-4) - said[..., -2:]
+    over = torch.log(misses / 2 + 1e-4) - output[..., -2:]
     bars = (torch.maximum(HELD_SHARE * over, (HELD_SHARE - 1) * over) * valid[..., None]).mean()
     terms = angle, SQUARED_WEIGHT * squared, ABSOLUTE_WEIGHT * absolute, BAR_WEIGHT * bars
     return torch.stack(terms)

@@ -9,17 +9,17 @@ import torch
 from ...reconstruction.rig.network.cues import CUES
 from ...storage.files import write_file
 from ..optimizer import Soap
-from ..plan import Plan
+from ..plan import TrainingPlan
 from ..weights_file import traced
-from .examples import Example, draw_batch
+from .examples import DetailExample, draw_batch
 from .loss import losses_of
 from .model import DetailNetwork
 
 
 def train_detail(
     network: DetailNetwork,
-    examples: Sequence[Example],
-    plan: Plan,
+    examples: Sequence[DetailExample],
+    plan: TrainingPlan,
     on_step: Callable[[int, np.ndarray], None] = lambda *_: None,
 ) -> None:
     """`on_step` is given the count of steps, and the terms of the last one's loss."""

@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from ..compiled import borrowing
-from ..stereo.log_colour import blurred
-from .noise import Noise
+from ..filters import blurred
+from .noise import NoiseModel
 
 SIGMAS_PX = (0.75, 1.5, 3.0)
 """The bands lie above the first of these blurs, between them, and under the last."""
@@ -25,7 +25,7 @@ _SLOPE = np.array([[1, -8, 0, 8, -1]], np.float32) / 12
 
 
 @dataclass(frozen=True)
-class Measurement:
+class Residuals:
     """A whole shot. Pairs are left, right; contrasts are of the colours' sum."""
 
     level: np.ndarray
@@ -36,14 +36,14 @@ class Measurement:
     """(2, H, W): what the views measure beyond that; 0 where they measure nothing."""
     unseen: np.ndarray
     """(2, H, W) bool."""
-    noise: Noise
+    noise: NoiseModel
     factor: int
     """Pixels to one of the working size."""
 
 
 @dataclass(frozen=True)
 class Tile:
-    """Part of a `Measurement`. Planes named for cells have half its height and width."""
+    """Part of a `Residuals`. Planes named for cells have half its height and width."""
 
     top: int
     left: int
@@ -69,7 +69,7 @@ class Tile:
         return cv2.warpAffine(plane, placing, (width, height), None, flags, cv2.BORDER_REPLICATE)
 
 
-Judge = Callable[[Tile], tuple[np.ndarray, np.ndarray]]
+BandFilter = Callable[[Tile], tuple[np.ndarray, np.ndarray]]
 """Gives (2, h, w) to add to the sides' contrasts, and (2, h / 2, w / 2) standard errors of q and u,
 along the polarization and across it."""
 
@@ -79,7 +79,7 @@ def in_cells(plane: np.ndarray, side_px: int = 2) -> np.ndarray:
     return cv2.resize(plane, (width // side_px, height // side_px), interpolation=cv2.INTER_AREA)
 
 
-def cut_tile(whole: Measurement, rows: slice, columns: slice) -> Tile:
+def cut_tile(whole: Residuals, rows: slice, columns: slice) -> Tile:
     def cut(planes: np.ndarray) -> np.ndarray:
         part = planes[..., rows, columns]
         lacking = [(0, 0)] * (part.ndim - 2) + [(0, -side % GRID_PX) for side in part.shape[-2:]]
@@ -93,10 +93,10 @@ def cut_tile(whole: Measurement, rows: slice, columns: slice) -> Tile:
     weight = level * scales[1]
     across2, down2 = (in_cells(slope * slope) for slope in slopes)
     # Matching is done on larger pixels, and calibration errs by an angle, so shifts grow with size.
-    flow = _Flow(slopes, across2, down2, usual_px=0.07 * whole.factor - 0.04)
+    flow = _SubpixelShift(slopes, across2, down2, usual_px=0.07 * whole.factor - 0.04)
     bands, shifted = np.empty((4, *residual.shape), np.float32), np.empty_like(residual)
     for side in range(2):
-        shifted[side] = flow.explains(residual[side] * weight) * (1 - unseen[side]) / weight
+        shifted[side] = flow.explained(residual[side] * weight) * (1 - unseen[side]) / weight
         finer = residual[side] - shifted[side]
         counts = finer * level
         for band, sigma_px, scale in zip(bands[:, side], SIGMAS_PX, scales, strict=False):
@@ -120,7 +120,7 @@ def cut_tile(whole: Measurement, rows: slice, columns: slice) -> Tile:
     )
 
 
-class _Flow:
+class _SubpixelShift:
     """One step of Lucas and Kanade's method, with a prior on the size of the shift."""
 
     def __init__(
@@ -129,7 +129,7 @@ class _Flow:
         self._slopes, self._usual_px = slopes, usual_px
         self._tensor = _around(across2, 2), _around(slopes[0] * slopes[1]), _around(down2, 2)
 
-    def explains(self, residual: np.ndarray) -> np.ndarray:
+    def explained(self, residual: np.ndarray) -> np.ndarray:
         residual = residual.clip(-0.3, 0.3)
         pull_x, pull_y = (_around(slope * residual) for slope in self._slopes)
         ridge = _around(residual * residual) / (FLOW_SAMPLES * self._usual_px**2) + 1e-6

@@ -8,12 +8,13 @@ import numpy as np
 from ....core.rig import MIDDLE, SIDES
 from ..compiled import compiled
 from ..contrast import level_of, unseen_by
-from ..correction import Corrected
+from ..correction import CorrectedView
 from ..estimate import Estimate
-from ..geometry import Places, RigGeometry, sample
+from ..filters import first_plane, local_range
+from ..geometry import Coordinates, RigGeometry, sample
+from ..log_colour import log_colour
 from ..resampling import sample_finely
-from ..stereo.log_colour import brightness, tones
-from ..stereo.surface import spread_of, unit
+from ..stereo.surface import unit
 
 _EDGE_RANGE = 0.15
 
@@ -27,16 +28,16 @@ class Strip:
     normals: np.ndarray
     confidence: np.ndarray
     contrasts: Sequence[np.ndarray]
-    places: Sequence[Places]
+    coords: Sequence[Coordinates]
     unseen: Sequence[np.ndarray]
 
 
 @compiled
-def _places_among_likes(
-    tone: np.ndarray, coarse: np.ndarray, near_edge: np.ndarray, factor: int, top: int
+def _guided_coordinates(
+    logs: np.ndarray, coarse: np.ndarray, near_edge: np.ndarray, factor: int, top: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where in the coarse image each pixel should read: drawn to the neighbours that it is like."""
-    height, width, _ = tone.shape
+    height, width, _ = logs.shape
     last_row, last_column = coarse.shape[0] - 1, coarse.shape[1] - 1
     columns, rows = np.empty((height, width), np.float32), np.empty((height, width), np.float32)
     for y in range(height):
@@ -52,7 +53,7 @@ def _places_among_likes(
                 for a in range(max(i - 1, 0), min(i + 1, last_column) + 1):
                     unlike = 0.0
                     for channel in range(3):
-                        unlike += ((tone[y, x, channel] - coarse[b, a, channel]) / _EDGE_RANGE) ** 2
+                        unlike += ((logs[y, x, channel] - coarse[b, a, channel]) / _EDGE_RANGE) ** 2
                     weight = (
                         1 / ((1 + unlike) * (1 + ((a - column) ** 2 + (b - row) ** 2) / 2)) ** 3
                     )
@@ -67,7 +68,7 @@ class Enlarger:
     def __init__(
         self,
         estimate: Estimate,
-        views: Sequence[Corrected],
+        views: Sequence[CorrectedView],
         geometry: RigGeometry,
         white_dn: float,
         disparity: np.ndarray | None,
@@ -81,8 +82,8 @@ class Enlarger:
             for index, contrast in enumerate(self._contrasts):
                 contrast[..., 0] += learned[..., index]
             self._confidence = np.ascontiguousarray(learned[..., 2])
-        left, right = (spread_of(brightness(contrast), 3) for contrast in estimate.contrasts)
-        self._near_edge = spread_of(estimate.disparity, 3) + 10 * (left + right) > 1
+        left, right = (local_range(first_plane(contrast), 3) for contrast in estimate.contrasts)
+        self._near_edge = local_range(estimate.disparity, 3) + 10 * (left + right) > 1
 
     def strip(self, top: int, end: int) -> Strip:
         estimate, middle = self._estimate, self._views[MIDDLE]
@@ -91,25 +92,25 @@ class Enlarger:
         if factor == 1:
             disparity, normals, confidence, *contrasts = (plane[top:end] for plane in planes)
         else:
-            tone = tones(colour, self._white_dn)
-            coarse = _places_among_likes(tone, estimate.tone, self._near_edge, factor, top)
+            logs = log_colour(colour, self._white_dn)
+            coarse = _guided_coordinates(logs, estimate.logs, self._near_edge, factor, top)
             disparity, normals, confidence, *contrasts = (sample(plane, coarse) for plane in planes)
             disparity, normals = disparity * np.float32(factor), unit(normals)
         if self._disparity is not None:
             disparity = self._disparity[top:end]
         rays, geometry = np.ascontiguousarray(self._rays[:, top:end]), self._geometry
-        places = [geometry.places_in(side, rays, disparity) for side in SIDES]
+        coords = [geometry.project_to(side, rays, disparity) for side in SIDES]
         unseen = [
             unseen_by(side, self._views[side], middle.clipped[top:end], geometry, at, factor / 2)
-            for side, at in zip(SIDES, places, strict=True)
+            for side, at in zip(SIDES, coords, strict=True)
         ]
         level = level_of(colour, self._white_dn)
-        return Strip(level, disparity, normals, confidence, contrasts, places, unseen)
+        return Strip(level, disparity, normals, confidence, contrasts, coords, unseen)
 
 
-def aligned_colours(strip: Strip, views: Sequence[Corrected]) -> list[np.ndarray]:
+def aligned_colours(strip: Strip, views: Sequence[CorrectedView]) -> list[np.ndarray]:
     """The side views on the strip's pixels."""
     return [
-        sample_finely(views[side].colour, places)
-        for side, places in zip(SIDES, strip.places, strict=True)
+        sample_finely(views[side].colour, coords)
+        for side, coords in zip(SIDES, strip.coords, strict=True)
     ]

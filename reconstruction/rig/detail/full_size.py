@@ -13,24 +13,24 @@ from ...display.colours import thin
 from ...polarization import dolp_and_aolp, sum_channels
 from ...sweep.uncertainty import Z95, aolp_error_from_sine
 from ..contrast import Analyzers, contrast_of, in_counts, level_of
-from ..correction import Corrected
+from ..correction import CorrectedView
+from ..filters import first_plane
 from ..resampling import sample_finely
-from ..stereo.log_colour import brightness
-from ..stereo.surface import LEAST_DISPARITY_PX
-from .bands import GRID_PX, Judge, Measurement, cut_tile
+from ..stereo.surface import MIN_DISPARITY_PX
+from .bands import GRID_PX, BandFilter, Residuals, cut_tile
 from .enlargement import Strip, aligned_colours
 from .noise import measure_noise
 
 TILE_PX, HALO_PX = 448, 16
-MOST_RESIDUAL = 2.0
+MAX_RESIDUAL = 2.0
 
 
-class Draft:
+class FullSizeShot:
     """Strips are added on any thread. With `as_measured`, they hold the views' own contrasts."""
 
     def __init__(
         self,
-        views: Sequence[Corrected],
+        views: Sequence[CorrectedView],
         analyzers: Analyzers,
         channels: int,
         white_dn: float,
@@ -47,34 +47,36 @@ class Draft:
 
     def add(self, rows: slice, strip: Strip) -> None:
         middle, contrasts = self._views[MIDDLE].colour[rows], strip.contrasts
-        for index, places in enumerate(strip.places):
-            self._estimate[index, rows] = estimate = brightness(contrasts[index])
-            beyond = sample_finely(self._side_levels[index], places) / strip.level - 1 - estimate
+        for index, coords in enumerate(strip.coords):
+            self._estimate[index, rows] = estimate = first_plane(contrasts[index])
+            beyond = sample_finely(self._side_levels[index], coords) / strip.level - 1 - estimate
             beyond[strip.unseen[index]] = 0
-            np.clip(beyond, -MOST_RESIDUAL, MOST_RESIDUAL, self._residual[index, rows])
+            np.clip(beyond, -MAX_RESIDUAL, MAX_RESIDUAL, self._residual[index, rows])
             self.unseen[index, rows] = strip.unseen[index]
         if self._as_measured:
             colours = aligned_colours(strip, self._views)
             contrasts = [contrast_of(colour, middle, strip.level) for colour in colours]
-        shares = self._analyzers.stokes_shares(contrasts)
+        shares = self._analyzers.q_and_u(contrasts)
         counts = middle, *(in_counts(share, strip.level) for share in shares)
         for plane, colour in zip(self._stokes, counts, strict=True):
             plane[rows] = colour[..., : plane.shape[-1]]
         self.level[rows], self._normals[rows] = strip.level, strip.normals
-        self._disparity[rows] = np.maximum(strip.disparity, LEAST_DISPARITY_PX)
+        self._disparity[rows] = np.maximum(strip.disparity, MIN_DISPARITY_PX)
         self._confidence[rows] = strip.confidence
 
-    def measurement(self, factor: int) -> Measurement:
+    def residuals(self, factor: int) -> Residuals:
         """Once every strip has been added."""
         self._side_levels.clear()
         # A side that is crossed with the light has hardly any noise, and would hide the other's.
         side = int(np.argmin([np.abs(thin(plane)).mean() for plane in self._estimate]))
         noise = measure_noise(self.level, self._residual[side], self.unseen[side])
-        return Measurement(self.level, self._estimate, self._residual, self.unseen, noise, factor)
+        return Residuals(self.level, self._estimate, self._residual, self.unseen, noise, factor)
 
-    def finished(self, factor: int, judge: Judge, control: RunControl) -> dict[str, np.ndarray]:
+    def finished(
+        self, factor: int, band_filter: BandFilter, control: RunControl
+    ) -> dict[str, np.ndarray]:
         """By the names of `Maps`."""
-        whole, names = self.measurement(factor), ("dolp", "aolp", "dolp_error", "aolp_error")
+        whole, names = self.residuals(factor), ("dolp", "aolp", "dolp_error", "aolp_error")
         planes = {name: np.empty_like(self.level) for name in names}
         areas = list(itertools.product(*map(_spans, self.level.shape)))
 
@@ -82,13 +84,13 @@ class Draft:
             control.check()
             area = areas[index]
             around = [slice(max(span.start - HALO_PX, 0), span.stop + HALO_PX) for span in area]
-            change, errors = judge(cut_tile(whole, *around))
+            change, errors = band_filter(cut_tile(whole, *around))
             core = tuple(
                 slice(own.start - wide.start, own.stop - wide.start)
                 for own, wide in zip(area, around, strict=True)
             )
             stokes = self._stokes[:, area[0], area[1]]
-            shares = self._analyzers.stokes_shares([side[core] for side in change])
+            shares = self._analyzers.q_and_u([side[core] for side in change])
             for plane, share in zip(stokes[1:], shares, strict=True):
                 plane += stokes[0] * cv2.merge([share] * plane.shape[-1]).reshape(plane.shape)
             dolp, aolp = dolp_and_aolp(sum_channels(stokes))

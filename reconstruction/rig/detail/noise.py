@@ -6,20 +6,20 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..stereo.log_colour import blurred
+from ..filters import blurred
 
 CELL_PX = 8
-MOST_BANDS = 48
+MAX_ROWS_OF_CELLS = 48
 QUIET_QUANTILE = 0.25
 """Patterns and edges only add to a cell's scatter, so the quieter cells tell the noise."""
 QUIET_SHARE = 0.6
 """Of the variance of white noise, what a cell at that quantile keeps once its mean is gone."""
-LEAST_VARIANCE = 1e-7
+MIN_VARIANCE = 1e-7
 """Views without any noise are still rounded."""
 
 
 @dataclass(frozen=True)
-class Noise:
+class NoiseModel:
     """One pixel's variance is `variance` at `level_dn`, and falls by `power` with more light."""
 
     variance: float
@@ -30,10 +30,10 @@ class Noise:
         return self.variance * (level / np.float32(self.level_dn)) ** np.float32(-self.power)
 
 
-def measure_noise(level: np.ndarray, residual: np.ndarray, unseen: np.ndarray) -> Noise:
+def measure_noise(level: np.ndarray, residual: np.ndarray, unseen: np.ndarray) -> NoiseModel:
     """`residual` is a side's contrast, less a smooth estimate of it."""
     height, width = level.shape
-    count, size = min(height // CELL_PX, MOST_BANDS), (max(width // CELL_PX, 1), 1)
+    count, size = min(height // CELL_PX, MAX_ROWS_OF_CELLS), (max(width // CELL_PX, 1), 1)
     levels, scatters = [], []
     for top in np.linspace(0, max(height - CELL_PX, 0), max(count, 1)).astype(int).tolist():
         rows = slice(top, top + CELL_PX)
@@ -44,12 +44,14 @@ def measure_noise(level: np.ndarray, residual: np.ndarray, unseen: np.ndarray) -
         scatters.append(scatter[lacking == 0])
     light, scatter = np.concatenate(levels), np.concatenate(scatters)
     if light.size < 16:
-        return Noise(0.03**2, float(level.mean()), 0)
+        return NoiseModel(0.03**2, float(level.mean()), 0)
     groups = np.array_split(np.argsort(light), 4)
     lights = np.log([np.median(light[group]) for group in groups])
     quiet = np.array([np.quantile(scatter[group], QUIET_QUANTILE) for group in groups])
-    variances = np.log(quiet / QUIET_SHARE + LEAST_VARIANCE)
+    variances = np.log(quiet / QUIET_SHARE + MIN_VARIANCE)
     spread = lights - lights.mean()
     # Where the levels are too alike to tell, it is taken to be shot noise, with a power of 1.
     power = (0.1 - spread @ variances) / (0.1 + spread @ spread)
-    return Noise(math.exp(variances.mean()), math.exp(lights.mean()), float(power.clip(0, 1.5)))
+    return NoiseModel(
+        math.exp(variances.mean()), math.exp(lights.mean()), float(power.clip(0, 1.5))
+    )

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ..detail.bands import NOISE_SHARES, Tile, in_cells
-from ..stereo.log_colour import blurred
+from ..filters import blurred
 from .cues import PARTS
 
 AGREED_ERROR, RELIEF_SHARE, COARSE_SHARE = 0.03, 0.8, 0.7
@@ -14,7 +14,9 @@ POOLED_CELLS = 1.5
 """Of 8 × 8 pixels."""
 
 
-def keep_what_agrees(tile: Tile, parts: np.ndarray, shares: np.ndarray, errors: np.ndarray) -> None:
+def keep_measured_detail(
+    tile: Tile, parts: np.ndarray, shares: np.ndarray, errors: np.ndarray
+) -> None:
     """Move the `shares` towards the measurement where the network's `errors` are small."""
     agreed = (1 - blurred(tile.cell_unseen.max(0), 1.5)) / (1 + ((errors / AGREED_ERROR) ** 2) ** 2)
     # Relief polarizes along its edges, just as a shift seems to. A small view is seldom shifted.
@@ -30,17 +32,17 @@ def keep_what_agrees(tile: Tile, parts: np.ndarray, shares: np.ndarray, errors: 
         shares[PARTS.index(name)] *= 1 - COARSE_SHARE * agreed
 
 
-def yield_to_refined(tile: Tile, parts: np.ndarray, shares: np.ndarray) -> None:
+def use_refined_where_even(tile: Tile, parts: np.ndarray, shares: np.ndarray) -> None:
     """Change the `shares`, so that even surfaces come out as in `refined`, which has no bias."""
     named = dict(zip(PARTS, parts, strict=True))
     noise = _pooled(in_cells(tile.cell_noise.sum(0), 4))
-    fine, swell, correction = (np.zeros_like(noise) for _ in range(3))
+    fine, gradual, correction = (np.zeros_like(noise) for _ in range(3))
     for side in range(2):
         fine += _pooled(in_cells(named["band2"][side] ** 2, 8))
         measured = in_cells(named["estimate"][side] + named["band3"][side], 8)
-        swell += _pooled((measured - blurred(measured, 2 * POOLED_CELLS)) ** 2)
+        gradual += _pooled((measured - blurred(measured, 2 * POOLED_CELLS)) ** 2)
         correction += _pooled(in_cells(named["to_refined"][side], 8) ** 2)
-    excess = np.maximum(fine / NOISE_SHARES[2], swell / NOISE_SHARES[3]) / noise
+    excess = np.maximum(fine / NOISE_SHARES[2], gradual / NOISE_SHARES[3]) / noise
     even = (3 - excess).clip(0, 1) * (2 - correction / SMALL_CORRECTION**2).clip(0, 1)
     even = cv2.resize(even, shares.shape[:1:-1]) * (1 - tile.cell_unseen.max(0))
     for share, name in zip(shares, PARTS, strict=True):

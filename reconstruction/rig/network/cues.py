@@ -5,8 +5,7 @@ import numpy as np
 
 from ..detail.bands import NOISE_SHARES, Tile, in_cells
 from ..estimate import Estimate
-from ..stereo.log_colour import blurred, brightness
-from ..stereo.surface import spread_of
+from ..filters import blurred, first_plane, local_range
 
 PARTS = ("band0", "band1", "band2", "band3", "shifted", "estimate", "to_refined")
 COARSE_PARTS = ("band3", "estimate", "to_refined")
@@ -15,7 +14,7 @@ CUES = 32
 WIDE_CELLS = 24
 
 
-class Context:
+class DetailInputs:
     """What the working size knows: its two estimates, and how far they can be trusted."""
 
     def __init__(self, estimate: Estimate) -> None:
@@ -27,17 +26,17 @@ class Context:
         for side, smooth in zip(sides, estimate.contrasts, strict=True):
             for plane in (1, 2):
                 hue2 += (side.contrast[..., plane] - smooth[..., plane]) ** 2 * ~side.unseen
-        refined = [brightness(contrast) for contrast in estimate.contrasts]
+        refined = [first_plane(contrast) for contrast in estimate.contrasts]
         self._planes = (
-            _logged(1 / confidence.clip(1e-3, 0.9995) - 1, 1e-3) - 1,
+            _log_power(1 / confidence.clip(1e-3, 0.9995) - 1, 1e-3) - 1,
             2 * estimate.confidence - 1,
-            np.log1p(spread_of(disparity, 3) * estimate.factor) - 0.5,
-            _logged(blurred(hue2, 1), 1e-5) - 1,
+            np.log1p(local_range(disparity, 3) * estimate.factor) - 0.5,
+            _log_power(blurred(hue2, 1), 1e-5) - 1,
             # Glare moves by the angle between the views.
             np.log(np.maximum(disparity / focal_px, 0.002) / 0.04),
-            _logged(_widely(np.abs(left) + np.abs(right)) ** 2, 1e-5) - 1,
-            4 * _widely(1 - estimate.confidence)
-            + _soft(_widely(refined[0] * refined[1]), 0.01)
+            _log_power(_regional_mean(np.abs(left) + np.abs(right)) ** 2, 1e-5) - 1,
+            4 * _regional_mean(1 - estimate.confidence)
+            + _soft(_regional_mean(refined[0] * refined[1]), 0.01)
             - 1,
         )
 
@@ -56,7 +55,7 @@ class Context:
             per_noise, mid = 1 / noise, fines[1] + fines[2]
             mids.append(in_cells(mid) * np.sqrt(per_noise))
             for band, share in zip((*fines, shifted), (*NOISE_SHARES[:3], 0.05), strict=True):
-                cues.append(_logged(in_cells(band * band) * per_noise, share) - 0.3)
+                cues.append(_log_power(in_cells(band * band) * per_noise, share) - 0.3)
             cues += [
                 _soft(mids[-1], 0.4),
                 _soft(in_cells(coarse) * np.sqrt(per_noise), 0.2),
@@ -67,7 +66,7 @@ class Context:
             ]
         cues += [
             np.log(tile.cell_noise[0] + tile.cell_noise[1]) / 2 + 3,
-            _logged(tile.cell_slope2, 0.01**2) - 1,
+            _log_power(tile.cell_slope2, 0.01**2) - 1,
             _soft(in_cells(tile.texture), 0.1),
             _soft(blurred(mids[0] * mids[1], 1), 0.1),
             np.full_like(texture2, np.log(tile.factor)),
@@ -76,7 +75,7 @@ class Context:
         return np.stack(cues)
 
 
-def _logged(power: np.ndarray, floor: float) -> np.ndarray:
+def _log_power(power: np.ndarray, floor: float) -> np.ndarray:
     return np.log(power / np.float32(floor) + 1) / 3
 
 
@@ -85,7 +84,7 @@ def _soft(values: np.ndarray, scale: float) -> np.ndarray:
     return np.copysign(np.log(np.abs(values) / np.float32(scale) + 1), values)
 
 
-def _widely(plane: np.ndarray) -> np.ndarray:
+def _regional_mean(plane: np.ndarray) -> np.ndarray:
     height, width = plane.shape
     size = WIDE_CELLS, max(WIDE_CELLS * height // width, 1)
     small = cv2.resize(plane, size, interpolation=cv2.INTER_AREA)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..stereo.log_colour import blurred, denoised, noise_level, slope, tones
+from ..filters import blurred, slope
+from ..log_colour import denoised, log_colour, noise_level
 from ..stereo.surface import normals_from_slopes, slope_within_surfaces
 from .evidence import RAY_STEP_PX, Evidence
-from .neighbourhoods import spread
+from .neighbourhoods import surface_means
 
 FEATURES_VERSION = 1
 """Weights name the version that they were trained on. Raise it when a plane changes."""
@@ -17,7 +18,7 @@ CANDIDATES = (
     *("measured", "glare0", "mean0", "glare1", "mean1", "glare2", "mean2", "mean3"),
     *("axis", "facet1", "facet2"),
 )
-"""Each is an estimate of q and u, given as its departure from `refined`, through `squeezed`."""
+"""Each is an estimate of q and u, given as its departure from `refined`, through `compressed`."""
 # A name's ending says what a mirror does to the plane: see `mirrored` in training/patches.py.
 POLARIZATION = (
     *(f"{name}_q" for name in (*CANDIDATES, "refined")),
@@ -35,7 +36,7 @@ GEOMETRY = (
 )
 PLANES = (*POLARIZATION, *TEXTURE, *GEOMETRY)
 RIG_CHANNELS = 22
-SQUEEZE = 16.0
+COMPRESSION = 16.0
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,9 @@ class Features:
     """(h / 8, w / 8, 22) float16, rounded up: the Plücker rays and the analyzers' rows."""
 
 
-def squeezed(share: np.ndarray) -> np.ndarray:
+def compressed(share: np.ndarray) -> np.ndarray:
     """The inverse of s (|s| + ½) / SQUEEZE, so that small shares show beside large ones."""
-    return np.copysign(np.sqrt(SQUEEZE * np.minimum(np.abs(share), 2) + 0.0625) - 0.25, share)
+    return np.copysign(np.sqrt(COMPRESSION * np.minimum(np.abs(share), 2) + 0.0625) - 0.25, share)
 
 
 def features_of(evidence: Evidence) -> Features:
@@ -58,8 +59,8 @@ def features_of(evidence: Evidence) -> Features:
     )
     rows = evidence["network_analyzers"]
     inverse = np.linalg.inv(rows)
-    tone = tones(colour, 1.0)
-    made = {"noise": np.log(noise_level(tone) / 0.006) / 2, "confidence": 2 * trust[..., 4] - 1}
+    logs = log_colour(colour, 1.0)
+    made = {"noise": np.log(noise_level(logs) / 0.006) / 2, "confidence": 2 * trust[..., 4] - 1}
 
     def put(name: str, pair: np.ndarray) -> None:
         made[f"{name}_q"], made[f"{name}_u"] = pair
@@ -67,32 +68,35 @@ def features_of(evidence: Evidence) -> Features:
     def shares(contrasts: np.ndarray) -> np.ndarray:
         return np.tensordot(inverse, contrasts, 1)
 
-    grey, red, blue = _planes(denoised(tone))
+    grey, red, blue = _planes(denoised(logs))
     disparity, *rays = _planes(surface)
     unseen, trusts = _planes(trust[..., :2]), _planes(trust[..., 2:4])
     smooth = _planes(refined[..., ::3])
     raw = np.where(unseen > 0, smooth, _planes(measured[..., ::3]).clip(-1.1, 1.1))
-    own, level = shares(smooth), np.exp(tone[..., 0])
-    put("refined", squeezed(own))
+    own, level = shares(smooth), np.exp(logs[..., 0])
+    put("refined", compressed(own))
     put("direction", own / np.sqrt(own[0] ** 2 + own[1] ** 2 + 0.02**2))
-    put("measured", squeezed(shares(raw - smooth)))
-    put("paint", squeezed(shares(_contrast_of_paint(colour, refined))))
-    made |= _texture_cues(tone, grey, red, blue) | _outline_cues(disparity)
+    put("measured", compressed(shares(raw - smooth)))
+    put("paint", compressed(shares(_contrast_of_paint(colour, refined))))
+    made |= _texture_cues(logs, grey, red, blue) | _outline_cues(disparity)
 
     slopes = np.stack([slope_within_surfaces(disparity, axis) for axis in (1, 0)])
     guide = np.stack([disparity, *slopes, grey / 0.9, red / 0.3, blue / 0.3])
-    weights, firmness = trusts + np.float32(1e-4), _firmness(grey, disparity) * trust[..., 4] + 1e-5
-    parts = weights * level * raw, weights * level, weights, firmness * slopes, [firmness, grey]
+    weights, textured = (
+        trusts + np.float32(1e-4),
+        _texture_strength(grey, disparity) * trust[..., 4] + 1e-5,
+    )
+    parts = weights * level * raw, weights * level, weights, textured * slopes, [textured, grey]
     # Doubling the angle of q and u lets glare and paint, at right angles, vote for one axis.
     doubled = np.stack([own[0] ** 2 - own[1] ** 2, 2 * own[0] * own[1]]) * weights.prod(0)
     sums = np.concatenate([*parts, doubled / (own[0] ** 2 + own[1] ** 2 + 0.08**2)])
     for scale, step_px in enumerate(STEPS_PX):
-        sums = spread(guide, sums, step_px)
+        sums = surface_means(guide, sums, step_px)
         glare, light, support = sums[0:2], sums[2:4], sums[4:6]
-        put(f"mean{scale}", squeezed(shares(glare / light - smooth)))
+        put(f"mean{scale}", compressed(shares(glare / light - smooth)))
         # Glare is even where paint is not, so its share rises as the paint darkens.
-        put(f"glare{scale}", squeezed(shares((glare / support / level).clip(-1, 1) - smooth)))
-        made[f"level{scale}"] = _soft(tone[..., 0] - sums[9], 0.1)
+        put(f"glare{scale}", compressed(shares((glare / support / level).clip(-1, 1) - smooth)))
+        made[f"level{scale}"] = _soft(logs[..., 0] - sums[9], 0.1)
         guide[1:3] = sums[6:8] / sums[8]
         if scale == 1:
             made["support_left"], made["support_right"] = 2 * support - 1
@@ -101,10 +105,13 @@ def features_of(evidence: Evidence) -> Features:
             facet = max(scale - 1, 0)
             axis, cosine = _plane_of_incidence(guide[1:3], disparity, np.stack(rays))
             put(f"tilt{facet}", 2 * axis)
-            put(f"facet{facet}", squeezed(_turned_onto(axis, smooth, rows) - own))
+            put(f"facet{facet}", compressed(_fit_along_axis(axis, smooth, rows) - own))
             made[f"tilt{facet}"] = 3 * cosine - 2
     half = np.arctan2(sums[11], sums[10]) / 2
-    put("axis", squeezed(_turned_onto(np.stack([np.cos(half), np.sin(half)]), smooth, rows) - own))
+    put(
+        "axis",
+        compressed(_fit_along_axis(np.stack([np.cos(half), np.sin(half)]), smooth, rows) - own),
+    )
     for index, side in enumerate(("left", "right")):
         made[f"unseen_{side}"], made[f"trust_{side}"] = 2 * unseen[index], 2 * trusts[index] - 1
     planes = np.empty((len(PLANES), *grey.shape), np.float32)
@@ -129,14 +136,14 @@ def _orientation(across: np.ndarray, down: np.ndarray, scale: float) -> list[np.
 
 
 def _texture_cues(
-    tone: np.ndarray, grey: np.ndarray, red: np.ndarray, blue: np.ndarray
+    logs: np.ndarray, grey: np.ndarray, red: np.ndarray, blue: np.ndarray
 ) -> dict[str, np.ndarray]:
     across, down = slope(grey), slope(grey, across=False)
     least = np.minimum(
         np.minimum(red, blue), np.log(np.maximum(1 - np.exp(red) - np.exp(blue), 0.01))
     )
     cues = (
-        tone[..., 0] + 0.7,
+        logs[..., 0] + 0.7,
         2 * red + 2.2,
         2 * blue + 2.2,
         3 * least + 4.4,
@@ -162,7 +169,7 @@ def _outline_cues(disparity: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def _firmness(grey: np.ndarray, disparity: np.ndarray) -> np.ndarray:
+def _texture_strength(grey: np.ndarray, disparity: np.ndarray) -> np.ndarray:
     """How well the texture holds the disparity in place, from 0 to 1."""
     energy = blurred(slope(grey - blurred(grey, 2)) ** 2, 2)
     jumps = cv2.morphologyEx(disparity, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
@@ -190,7 +197,7 @@ def _plane_of_incidence(
     return np.stack([right * right - up * up, 2 * right * up]), (nz - x * nx - y * ny) / length
 
 
-def _turned_onto(axis: np.ndarray, contrasts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _fit_along_axis(axis: np.ndarray, contrasts: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The q and u along `axis` that best give these contrasts.
 
     A highlight that moves adds to one side what it takes from the other, so their sum counts most.

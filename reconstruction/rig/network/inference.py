@@ -94,7 +94,7 @@ class Weights:
         self.name = "shipped" if path == SHIPPED else path.name
         self.name += f", SHA-256 {hashlib.sha256(content).hexdigest()[:12]}"
 
-    def knows(self, analyzers_deg: Sequence[float]) -> bool:
+    def was_trained_for(self, analyzers_deg: Sequence[float]) -> bool:
         apart_deg = (np.subtract(self.about.analyzers_deg, analyzers_deg) + 90) % 180 - 90
         return bool((np.abs(apart_deg).max(1) <= FAMILIAR_DEG).any())
 

@@ -8,19 +8,19 @@ import numpy as np
 from ....core.control import RunControl
 from ....core.findings import Finding
 from ..contrast import Analyzers
-from ..detail.bands import Judge, Tile, weighted_sum
+from ..detail.bands import BandFilter, Tile, weighted_sum
 from ..estimate import Estimate
-from .bounds import keep_what_agrees, yield_to_refined
-from .cues import COARSE_PARTS, PARTS, Context
+from .bounds import keep_measured_detail, use_refined_where_even
+from .cues import COARSE_PARTS, PARTS, DetailInputs
 from .evidence import evidence_of
 from .features import features_of
 from .inference import Weights, load_detail_weights
 
-NEW_LIGHT = 1.1
+ERROR_BAR_WIDENING = 1.1
 """The error bars were learnt on scenes that both networks had seen, so they are widened by this."""
 
 
-def corrected(
+def corrected_by_network(
     estimate: Estimate, analyzers: Analyzers, range_dn: float, weights: Weights, control: RunControl
 ) -> Estimate:
     features = features_of(evidence_of(estimate, analyzers, range_dn))
@@ -30,26 +30,26 @@ def corrected(
     return replace(estimate, learned=np.dstack([*changes, predicted[2]]))
 
 
-def detail_judge(estimate: Estimate, weights: Weights) -> Judge:
-    """For an estimate that these weights have `corrected`."""
-    context, session = Context(estimate), load_detail_weights()
+def network_band_filter(estimate: Estimate, weights: Weights) -> BandFilter:
+    """For an estimate that these weights have `corrected_by_network`."""
+    inputs, session = DetailInputs(estimate), load_detail_weights()
     # What a lab's own weights have learnt of its rig must not be taken back as a mistake.
-    barred = [] if weights.is_shipped else [PARTS.index(name) for name in COARSE_PARTS]
+    coarse_parts = [] if weights.is_shipped else [PARTS.index(name) for name in COARSE_PARTS]
 
-    def judge(tile: Tile) -> tuple[np.ndarray, np.ndarray]:
-        parts = context.parts(tile)
-        said = session.run(None, {"cues": context.cues(tile, parts)[None]})[0][0]
-        shares = said[:-2].reshape(len(parts), 2, *said.shape[1:])
-        errors = NEW_LIGHT * np.exp(said[-2:])
-        keep_what_agrees(tile, parts, shares, errors[0])
-        yield_to_refined(tile, parts, shares)
-        shares[barred] = 0
+    def band_filter(tile: Tile) -> tuple[np.ndarray, np.ndarray]:
+        parts = inputs.parts(tile)
+        output = session.run(None, {"cues": inputs.cues(tile, parts)[None]})[0][0]
+        shares = output[:-2].reshape(len(parts), 2, *output.shape[1:])
+        errors = ERROR_BAR_WIDENING * np.exp(output[-2:])
+        keep_measured_detail(tile, parts, shares, errors[0])
+        use_refined_where_even(tile, parts, shares)
+        shares[coarse_parts] = 0
         return weighted_sum(parts, shares), errors
 
-    return judge
+    return band_filter
 
 
-def unfamiliar(analyzers_deg: Sequence[float], used: bool) -> Finding:
+def unfamiliar_rig(analyzers_deg: Sequence[float], used: bool) -> Finding:
     outcome = "its maps may be wrong" if used else "the method refined was used"
     return Finding(
         code="unfamiliar-rig",

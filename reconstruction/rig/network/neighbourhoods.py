@@ -39,7 +39,7 @@ def _gather(
 
 
 @borrowing
-def _spread_rows(
+def _mean_rows(
     guide: np.ndarray,
     source: np.ndarray,
     step: int,
@@ -59,7 +59,7 @@ def _spread_rows(
                 target[plane, y, x] = sums[plane, x] / sums[-2, x]
 
 
-def spread(guide: np.ndarray, source: np.ndarray, step_px: int) -> np.ndarray:
+def surface_means(guide: np.ndarray, source: np.ndarray, step_px: int) -> np.ndarray:
     """The (n, h, w) means of `source` over 5 × 5 pixels that lie `step_px` apart.
 
     `guide` is the disparity, its slopes across and down, and planes in which 1 is unlike.
@@ -68,7 +68,7 @@ def spread(guide: np.ndarray, source: np.ndarray, step_px: int) -> np.ndarray:
 
     def fill(top: int, end: int) -> None:
         sums = np.empty((len(source) + 2, guide.shape[2]), np.float32)
-        _spread_rows(guide, source, step_px, sums, target, (top, end))
+        _mean_rows(guide, source, step_px, sums, target, (top, end))
 
     map_row_blocks(fill, guide.shape[1])
     return target

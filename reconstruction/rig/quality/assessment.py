@@ -8,7 +8,7 @@ from ....core.rig import ROLES
 from ...display.colours import thin
 from ..estimate import Estimate
 from ..geometry import RigGeometry
-from ..stereo.depth_range import CLEAR_SHARE, Survey
+from ..stereo.disparity_range import CLEAR_SHARE, DisparityRange
 
 NEAR_DISPARITY = 0.16
 """Past where the views overlap most, as a share of the width. Nearer than that, a third of the
@@ -44,11 +44,11 @@ def assess_calibration(calibration: RigCalibration) -> list[Finding]:
     return [finding]
 
 
-def assess_survey(survey: Survey, geometry: RigGeometry) -> list[Finding]:
+def assess_range(extent: DisparityRange, geometry: RigGeometry) -> list[Finding]:
     width_px = geometry.shape[1]
-    if survey.nearest > (limit := geometry.converging_px / width_px + NEAR_DISPARITY):
+    if extent.nearest > (limit := geometry.converging_px / width_px + NEAR_DISPARITY):
         nearest_m, least_m = (
-            geometry.disparity_px_m / (share * width_px) for share in (survey.nearest, limit)
+            geometry.disparity_px_m / (share * width_px) for share in (extent.nearest, limit)
         )
         finding = Finding(
             code="too-near",
@@ -57,11 +57,11 @@ def assess_survey(survey: Survey, geometry: RigGeometry) -> list[Finding]:
             "different sides, and much of it is hidden from one.",
             remedy=f"Move it back to {least_m:.2f} m or more.",
         )
-    elif survey.clear_share < CLEAR_SHARE:
+    elif extent.clear_share < CLEAR_SHARE:
         finding = Finding(
             code="poor-match",
             severity="check",
-            message=f"The views match clearly over only {survey.clear_share:.0%} of the image.",
+            message=f"The views match clearly over only {extent.clear_share:.0%} of the image.",
             remedy="Unless the scene is featureless, the subject is too near, a camera has moved "
             "since the calibration, or the views are not of one shot.",
         )

@@ -29,9 +29,9 @@ def require_usable(views: Views, calibration: RigCalibration) -> tuple[int, int]
             "Give larger images of that kind.",
         )
     calibration.require_fits(shape, views.serials, views.region, views.gain)
-    places = [lens.position_m for lens in RigGeometry.of(calibration).lenses]
+    positions_m = [lens.position_m for lens in RigGeometry.of(calibration).lenses]
     if not all(
-        sign * places[side][0] > 0.9 * np.linalg.norm(places[side])
+        sign * positions_m[side][0] > 0.9 * np.linalg.norm(positions_m[side])
         for side, sign in ((LEFT, -1), (RIGHT, 1))
     ):
         raise InputError(

@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 
 from ..compiled import borrowing
+from ..filters import blurred
 from ..geometry import RigGeometry
-from .log_colour import blurred
 
 CELLS_ACROSS = 32
 REACHES_CELLS = (2, 5, 12)
-STRANGE_COST, WILD_COST = 20, 30
+NONE_NEARBY_COST, NONE_AT_ALL_COST = 20, 30
 """For a disparity that no anchor has nearby, and on top for one that none has anywhere."""
 LEVELS_ACROSS = 256
 """Disparities that differ by less than the width over this count as one."""
@@ -28,7 +28,7 @@ class Anchors:
     """As a share of the width."""
     weight: np.ndarray
 
-    def strangeness(self, disparities_px: np.ndarray, geometry: RigGeometry) -> np.ndarray:
+    def prior_costs(self, disparities_px: np.ndarray, geometry: RigGeometry) -> np.ndarray:
         """(rows, columns, disparities) uint8: what each disparity costs in each coarse cell."""
         wanted = _levels(disparities_px / geometry.shape[1])
         votes = self._votes(wanted.max())
@@ -38,10 +38,10 @@ class Anchors:
             # The further away an anchor is, the further a slanted surface may have strayed from it.
             near = _across_levels(near, 1.5 + reach / 4) ** 2
             support += near / (near + 0.03**2 * near.max(0) + 3e-4**2) / len(REACHES_CELLS)
-        costs = STRANGE_COST * (support.max(0) - support[wanted])
+        costs = NONE_NEARBY_COST * (support.max(0) - support[wanted])
         anywhere = _across_levels(votes.mean((1, 2), keepdims=True), 3)[wanted]
         if (least := 0.01 * anywhere.max()) > 1e-6:
-            costs += WILD_COST * least**2 / (least**2 + anywhere**2)
+            costs += NONE_AT_ALL_COST * least**2 / (least**2 + anywhere**2)
         return np.ascontiguousarray(np.moveaxis(costs.round(), 0, -1), np.uint8)
 
     def _votes(self, highest: int) -> np.ndarray:

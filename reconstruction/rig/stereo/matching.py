@@ -10,9 +10,9 @@ from ....core.rig import MIDDLE, SIDES
 from ....core.threads import map_row_blocks
 from ...display.colours import thin
 from ..compiled import borrowing
+from ..filters import blurred, slope
 from ..geometry import RigGeometry, sample
 from .anchors import Anchors, add_costs
-from .log_colour import blurred, slope
 from .rectification import Rectifier
 from .semiglobal import PATHS, best_labels
 
@@ -30,7 +30,7 @@ STEP_COST, JUMP_COST, JUMP_COST_AT_EDGES, EDGE = 110, 900, 40, 0.06
 
 
 @dataclass(frozen=True)
-class Match:
+class StereoMatch:
     """On the middle camera's own pixels. Costs run from 0 to about 1."""
 
     disparity: np.ndarray
@@ -41,9 +41,9 @@ class Match:
     """Of the image, where the views agree much better than they do at any disparity by chance."""
 
 
-def _features(tone: np.ndarray) -> np.ndarray:
+def _features(logs: np.ndarray) -> np.ndarray:
     """Slopes over the local contrast, which glare and polarizers leave alone; then the tones."""
-    grey, red, blue = cv2.split(tone)
+    grey, red, blue = cv2.split(logs)
     across, down = slope(grey), slope(grey, across=False)
     scale = 1 / np.sqrt(blurred(across * across + down * down, 2) + EDGE_FLOOR**2)
     levels = grey / BRIGHTNESS_RANGE, red / COLOUR_RANGE, blue / COLOUR_RANGE
@@ -59,8 +59,8 @@ def _patterned(side: np.ndarray, middle: np.ndarray) -> np.ndarray:
     scale = min(PATTERN_WIDTH_PX / width, 1)
     size = max(round(width * scale), 2), max(round(height * scale), 2)
     energies = []
-    for tone in (side, middle):
-        small = cv2.resize(tone, size, interpolation=cv2.INTER_AREA)
+    for logs in (side, middle):
+        small = cv2.resize(logs, size, interpolation=cv2.INTER_AREA)
         steps = np.abs(small - blurred(small, 1.5))
         energies.append(blurred(cv2.transform(steps.clip(0, 0.15), np.array([[1, 1.5, 1.5]])), 6))
     excess = np.maximum(energies[0] - 1.4 * energies[1], 0) / 0.01
@@ -81,9 +81,9 @@ def _mismatch(
     share, one = np.float32(shift[0] - column), np.float32(1)
     for y in range(height):
         line, unseen = cost[y], outside[row + y, column:]
-        excuse = patterned[y]
+        pattern_row = patterned[y]
         for x in range(width):
-            line[x] = excuse[x] * np.float32(NEUTRAL_COST)
+            line[x] = pattern_row[x] * np.float32(NEUTRAL_COST)
         for feature in range(len(WEIGHTS)):
             own, weight = middle[feature, y], WEIGHTS[feature]
             reward = np.float32(LIKENESS_REWARD if feature < 2 else 0)
@@ -91,7 +91,7 @@ def _mismatch(
             for x in range(width):
                 seen = first[x] + share * (second[x] - first[x])
                 miss, likeness = min(abs(seen - own[x]), one), min(max(seen * own[x], -one), one)
-                line[x] += weight * miss - excuse[x] * (weight * miss + reward * likeness)
+                line[x] += weight * miss - pattern_row[x] * (weight * miss + reward * likeness)
         for x in range(width):
             line[x] = np.float32(OUTSIDE_COST) if unseen[x] else line[x]
 
@@ -118,57 +118,63 @@ class Matcher:
         self.disparities_px = np.arange(np.floor(low_px), np.ceil(high_px) + 1)
         reference_px = float(self.disparities_px[len(self.disparities_px) // 2])
         self._rectifier = Rectifier(geometry, reference_px)
-        self._strangeness = anchors.strangeness(self.disparities_px, geometry) if anchors else None
+        self._prior_costs = anchors.prior_costs(self.disparities_px, geometry) if anchors else None
 
-    def match(self, tones: Sequence[np.ndarray], worse_share: float = WORSE_SIDE_SHARE) -> Match:
-        guide, _ = self._rectifier.rectified(MIDDLE, tones[MIDDLE])
+    def match(
+        self, log_views: Sequence[np.ndarray], worse_share: float = WORSE_SIDE_SHARE
+    ) -> StereoMatch:
+        guide, _ = self._rectifier.rectified(MIDDLE, log_views[MIDDLE])
         own = _features(guide)
-        costs = self._costs(guide, own, tones, worse_share)
+        costs = self._costs(guide, own, log_views, worse_share)
         chance = np.quantile(thin(costs, 64), 0.35, -1).astype(np.float32)
-        if self._strangeness is not None:
-            add_costs(costs, self._strangeness)
+        if self._prior_costs is not None:
+            add_costs(costs, self._prior_costs)
         chosen = best_labels(costs, STEP_COST, _jump_costs(guide, 1), _jump_costs(guide, 0))
         chosen[0] += self.disparities_px[0]
         disparity, cost, rival = self._rectifier.restored(chosen, self.rays)
         chance[thin(np.abs(own[:2]).sum(0), 64) < 0.01] = 0  # where nothing is, all matches alike
         clear = blurred(thin(chosen[1], 64) / PATHS + 3, 2) < CLEAR_RATIO * blurred(chance, 2)
         scale = PATHS * 255
-        return Match(disparity, cost / scale, (rival - cost) / scale, float(clear.mean()))
+        return StereoMatch(disparity, cost / scale, (rival - cost) / scale, float(clear.mean()))
 
-    def anchors(self, tones: Sequence[np.ndarray], disparity: np.ndarray) -> Anchors:
+    def anchors(self, log_views: Sequence[np.ndarray], disparity: np.ndarray) -> Anchors:
         """Where the middle view has texture, and both sides show the same at this disparity."""
-        own, likeness = _features(tones[MIDDLE])[0], []
+        own, likeness = _features(log_views[MIDDLE])[0], []
         energy = blurred(own * own, 2.5)
         for side in SIDES:
-            places = self.geometry.places_in(side, self.rays, disparity)
-            seen = sample(_features(tones[side])[0], places) * ~self.geometry.outside(places)
+            coords = self.geometry.project_to(side, self.rays, disparity)
+            seen = sample(_features(log_views[side])[0], coords) * ~self.geometry.outside(coords)
             both = np.sqrt(energy * blurred(seen * seen, 2.5)) + 0.03
             likeness.append(blurred(own * seen, 2.5) / both)
         weights = ((np.minimum(*likeness) - 0.45) / 0.3).clip(0, 1)
         return Anchors(disparity / disparity.shape[1], weights * weights)
 
-    def misfit(self, tones: Sequence[np.ndarray], disparity: np.ndarray) -> float:
+    def misfit(self, log_views: Sequence[np.ndarray], disparity: np.ndarray) -> float:
         """How badly a disparity explains both sides, with a price on every point that it hides."""
-        own, total = _features(tones[MIDDLE]), 0.0
+        own, total = _features(log_views[MIDDLE]), 0.0
         for side in SIDES:
-            places = self.geometry.places_in(side, self.rays, disparity)
-            seen = np.stack([sample(plane, places) for plane in _features(tones[side])])
+            coords = self.geometry.project_to(side, self.rays, disparity)
+            seen = np.stack([sample(plane, coords) for plane in _features(log_views[side])])
             cost = np.tensordot(WEIGHTS, np.minimum(np.abs(seen - own), 1), 1)
-            hidden = self.geometry.hidden_from(side, places)
+            hidden = self.geometry.hidden_from(side, coords)
             total += float(np.where(hidden, np.median(cost) + HIDING_COST, cost).mean())
         return total
 
     def _costs(
-        self, guide: np.ndarray, own: np.ndarray, tones: Sequence[np.ndarray], worse_share: float
+        self,
+        guide: np.ndarray,
+        own: np.ndarray,
+        log_views: Sequence[np.ndarray],
+        worse_share: float,
     ) -> np.ndarray:
         """(H, W, disparities) uint8."""
         sides = []
         for side in SIDES:
             shifts = self._rectifier.shifts_px(side, self.disparities_px)
             pad_x, pad_y = (np.abs(shifts).max(0).astype(int) + 2).tolist()
-            tone, outside = self._rectifier.rectified(side, tones[side], pad_x, pad_y)
-            patterned = _patterned(np.ascontiguousarray(tone[pad_y:-pad_y, pad_x:-pad_x]), guide)
-            sides.append((_features(tone), outside, patterned, shifts + np.array([pad_x, pad_y])))
+            logs, outside = self._rectifier.rectified(side, log_views[side], pad_x, pad_y)
+            patterned = _patterned(np.ascontiguousarray(logs[pad_y:-pad_y, pad_x:-pad_x]), guide)
+            sides.append((_features(logs), outside, patterned, shifts + np.array([pad_x, pad_y])))
         shape = self.geometry.shape
         costs = np.empty((len(self.disparities_px), *shape), np.uint8)
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ....core.rig import MIDDLE
-from ..geometry import Places, RigGeometry, project, sample
+from ..geometry import Coordinates, RigGeometry, project, sample
 
 
 class Rectifier:
@@ -20,7 +20,7 @@ class Rectifier:
         middle = geometry.lenses[MIDDLE]
         self._focal_px = float(middle.focal_px[0])
         self._centre_px = middle.centre_px - self._focal_px * turn[:2, 2] / turn[2, 2]
-        self._places: dict[tuple[int, int, int], Places] = {}
+        self._places: dict[tuple[int, int, int], Coordinates] = {}
 
     def shifts_px(self, side: int, disparities_px: np.ndarray) -> np.ndarray:
         """(n, 2): how far right and down of its middle pixel a point lies in a rectified side."""
@@ -49,8 +49,8 @@ class Rectifier:
         """Rectified planes on the middle camera's own pixels. The first is a disparity."""
         x, y, z = _turned(self._turn, rays[0], rays[1])
         scale, (left_px, top_px) = np.float32(self._focal_px) / z, self._centre_px.tolist()
-        places = x * scale + left_px, y * scale + top_px
-        disparity, *others = (sample(plane, places, cv2.INTER_NEAREST) for plane in planes)
+        coords = x * scale + left_px, y * scale + top_px
+        disparity, *others = (sample(plane, coords, cv2.INTER_NEAREST) for plane in planes)
         return [disparity * z, *others]
 
 

@@ -8,36 +8,36 @@ import numpy as np
 from ....core.rig import MIDDLE, SIDES
 from ....core.threads import map_row_blocks
 from ..compiled import compiled
+from ..filters import blurred, first_plane, local_range, slope
 from ..geometry import RigGeometry
 from ..resampling import sample_finely
-from .log_colour import blurred, brightness, slope
-from .matching import Match
+from .matching import StereoMatch
 
-LEAST_DISPARITY_PX = 0.01
+MIN_DISPARITY_PX = 0.01
 """Stands for infinity, so that depth is finite."""
-_VOTE_OFFSETS_PX = np.array([-9, -7, -5, -3, -1, 0, 1, 3, 5, 7, 9])
-_VOTE_TONE_RANGE = 0.22
+_MEDIAN_OFFSETS_PX = np.array([-9, -7, -5, -3, -1, 0, 1, 3, 5, 7, 9])
+_MEDIAN_LOG_RANGE = 0.22
 
 
 @compiled
-def _vote(
+def _weighted_medians(
     disparity: np.ndarray,
-    tone: np.ndarray,
+    logs: np.ndarray,
     trust: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
 ) -> np.ndarray:
     """For some pixels, the median disparity of their neighbours, weighted by likeness."""
     height, width = disparity.shape
-    values, weights = np.empty((2, len(_VOTE_OFFSETS_PX) ** 2), np.float32)
-    voted = np.empty(len(rows), np.float32)
+    values, weights = np.empty((2, len(_MEDIAN_OFFSETS_PX) ** 2), np.float32)
+    medians = np.empty(len(rows), np.float32)
     for index in range(len(rows)):
         y, x, count = rows[index], columns[index], 0
-        for dy in _VOTE_OFFSETS_PX:
-            for dx in _VOTE_OFFSETS_PX:
+        for dy in _MEDIAN_OFFSETS_PX:
+            for dx in _MEDIAN_OFFSETS_PX:
                 j, i = min(max(y + dy, 0), height - 1), min(max(x + dx, 0), width - 1)
-                colour = abs(tone[j, i, 1] - tone[y, x, 1]) + abs(tone[j, i, 2] - tone[y, x, 2])
-                unlike = (abs(tone[j, i, 0] - tone[y, x, 0]) + 1.5 * colour) / _VOTE_TONE_RANGE
+                colour = abs(logs[j, i, 1] - logs[y, x, 1]) + abs(logs[j, i, 2] - logs[y, x, 2])
+                unlike = (abs(logs[j, i, 0] - logs[y, x, 0]) + 1.5 * colour) / _MEDIAN_LOG_RANGE
                 values[count], weights[count] = disparity[j, i], trust[j, i] / (1 + unlike**2) ** 2
                 count += 1
         low, high, half = values.min(), values.max(), weights.sum() / 2
@@ -46,56 +46,51 @@ def _vote(
             for k in range(count):
                 below += weights[k] if values[k] <= middle else np.float32(0)
             low, high = (low, middle) if below >= half else (middle, high)
-        voted[index] = high if abs(high - disparity[y, x]) > 1 else disparity[y, x]
-    return voted
+        medians[index] = high if abs(high - disparity[y, x]) > 1 else disparity[y, x]
+    return medians
 
 
-def spread_of(plane: np.ndarray, side_px: int) -> np.ndarray:
-    """The highest value in each square, less the lowest."""
-    return cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, np.ones((side_px, side_px), np.uint8))
-
-
-def snapped_to_edges(match: Match, tone: np.ndarray) -> np.ndarray:
+def snapped_to_edges(match: StereoMatch, logs: np.ndarray) -> np.ndarray:
     """Matching lets near things spill over their outline; this takes that back."""
     disparity = match.disparity
-    trust = (0.02 + match.margin.clip(0, 0.2)) / (1 + spread_of(disparity, 5).clip(0, 3) / 2)
-    rows, columns = (np.ascontiguousarray(at) for at in np.nonzero(spread_of(disparity, 7) > 2))
+    trust = (0.02 + match.margin.clip(0, 0.2)) / (1 + local_range(disparity, 5).clip(0, 3) / 2)
+    rows, columns = (np.ascontiguousarray(at) for at in np.nonzero(local_range(disparity, 7) > 2))
     snapped = disparity.copy()
 
-    def vote(first: int, end: int) -> None:
+    def fill(first: int, end: int) -> None:
         pixels = rows[first:end], columns[first:end]
-        snapped[pixels] = _vote(disparity, tone, trust, *pixels)
+        snapped[pixels] = _weighted_medians(disparity, logs, trust, *pixels)
 
-    map_row_blocks(vote, len(rows), 4096)
+    map_row_blocks(fill, len(rows), 4096)
     return cv2.medianBlur(snapped, 3)
 
 
-def evened(disparity: np.ndarray) -> np.ndarray:
+def _smoothed_surface(disparity: np.ndarray) -> np.ndarray:
     return cv2.bilateralFilter(disparity, 9, 0.8, 3)
 
 
-def polished(
+def refine_subpixel(
     disparity: np.ndarray,
-    tones: Sequence[np.ndarray],
+    log_views: Sequence[np.ndarray],
     geometry: RigGeometry,
     rays: np.ndarray,
     steps: int = 2,
 ) -> np.ndarray:
     """Gauss-Newton steps on the fine detail of both sides, in which no brightness is left."""
-    details = [grey - blurred(grey, 1.4) for grey in map(brightness, tones)]
-    own, disparity = details[MIDDLE], evened(disparity)
+    details = [grey - blurred(grey, 1.4) for grey in map(first_plane, log_views)]
+    own, disparity = details[MIDDLE], _smoothed_surface(disparity)
     for _ in range(steps):
         pull, stiffness = np.zeros_like(own), np.zeros_like(own)
         for side in SIDES:
-            places, lens = geometry.places_in(side, rays, disparity), geometry.lenses[side]
-            seen = sample_finely(details[side], places)
+            coords, lens = geometry.project_to(side, rays, disparity), geometry.lenses[side]
+            seen = sample_finely(details[side], coords)
             px_per_px = -float(lens.position_m[0] * lens.focal_px[0]) / geometry.disparity_px_m
             rate, miss = slope(own + seen) * (px_per_px / 2), own - seen
-            weighted = rate * ~geometry.hidden_from(side, places) / (1 + (miss / 0.03) ** 2)
+            weighted = rate * ~geometry.hidden_from(side, coords) / (1 + (miss / 0.03) ** 2)
             pull += weighted * miss
             stiffness += weighted * rate
         step_px = blurred(pull, 3) / (blurred(stiffness, 3) + 1e-4)
-        disparity = evened(disparity + step_px.clip(-0.5, 0.5))
+        disparity = _smoothed_surface(disparity + step_px.clip(-0.5, 0.5))
     return disparity
 
 
@@ -115,7 +110,7 @@ def normals_from_slopes(
     (xa, ya), (xd, yd) = (np.gradient(rays, axis=axis) for axis in (2, 1))
     area = xa * yd - ya * xd
     by_x, by_y = (across * yd - down * ya) / area, (down * xa - across * xd) / area
-    ahead = np.maximum(disparity, LEAST_DISPARITY_PX) - by_x * rays[0] - by_y * rays[1]
+    ahead = np.maximum(disparity, MIN_DISPARITY_PX) - by_x * rays[0] - by_y * rays[1]
     return unit(cv2.merge([-by_x, by_y, ahead]))
 
 

@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core import remedies
-from ...core.calibration import RigCalibration
-from ...core.errors import InputError
-from ...core.findings import Finding
-from ...core.rig import MIDDLE, SIDES, Views
-from ...core.stack import StackInfo
-from ..sweep.quality.assessment import infer_white
-from .contrast import in_counts, level_of
-from .correction import binned, correct_view
-from .estimate import Estimate
-from .stereo.log_colour import blurred
+from ....core import remedies
+from ....core.calibration import RigCalibration
+from ....core.errors import InputError
+from ....core.findings import Finding
+from ....core.rig import MIDDLE, SIDES, Views
+from ....core.stack import StackInfo
+from ...sweep.quality.assessment import infer_white
+from ..contrast import in_counts, level_of
+from ..correction import binned, correct_view
+from ..estimate import Estimate
+from ..filters import blurred
 
 NEGLIGIBLE_DARK = 0.002
 """As a share of white."""
@@ -87,14 +87,14 @@ def require_dark_as_calibrated(
     unlit = replace(unlit, info=views.info.model_copy(update={"bayer": None}))
     taken = [correct_view(unlit, index, calibration).colour for index in range(3)]
     misses = [np.zeros(middle.shape[:2], np.float32) for _ in range(2)]
-    telling = np.ones(middle.shape[:2], bool)
+    sensitive = np.ones(middle.shape[:2], bool)
     for side, seen in zip(SIDES, estimate.aligned, strict=True):
         excess, shift = blurred(in_counts(seen.contrast, level), 2), taken[side] - taken[MIDDLE]
         size = np.abs(shift).sum(-1) + 1e-9
-        telling &= ~seen.unseen & (size > 0.015 * middle.sum(-1))
+        sensitive &= ~seen.unseen & (size > 0.015 * middle.sum(-1))
         for miss, expected in zip(misses, (0, shift), strict=True):
             np.maximum(miss, np.abs(excess - expected).sum(-1) / size, out=miss)
-    as_raw, as_subtracted = ((miss < 0.4)[telling].sum() / telling.size for miss in misses)
+    as_raw, as_subtracted = ((miss < 0.4)[sensitive].sum() / sensitive.size for miss in misses)
     if as_subtracted > max(0.05, 3 * as_raw):
         raise InputError(
             "The views agree only if their dark level was subtracted already, but no pixel is dark "

@@ -11,11 +11,11 @@ from ....core.errors import InputError
 from ....core.rig import MIDDLE, ROLES
 from ..correction import binned
 from ..geometry import RigGeometry
+from ..log_colour import denoised, log_colour
 from .anchors import Anchors
-from .log_colour import denoised, tones
-from .matching import Match, Matcher
+from .matching import Matcher, StereoMatch
 
-SURVEY_WIDTH_PX = 256
+SEARCH_WIDTH_PX = 256
 MAX_SHIFT = 0.55
 """From where the views overlap most, as a share of the width. Past it no point is in all three."""
 SURE_MARGIN = 0.12
@@ -24,7 +24,7 @@ WRONG_ORDER_RATIO = 0.85
 
 
 @dataclass(frozen=True)
-class Survey:
+class DisparityRange:
     """Disparities are shares of the image's width."""
 
     low: float
@@ -34,43 +34,47 @@ class Survey:
     anchors: Anchors | None = None
 
 
-def _tiny(
+def _small_views(
     colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float, width_px: int
 ) -> tuple[list[np.ndarray], Matcher]:
     factor = max(min(-(-geometry.shape[1] // width_px), geometry.shape[0] // 8), 1)
     small = geometry.binned(factor)
-    toned = [denoised(tones(binned(colour, factor), white_dn)) for colour in colours]
+    log_views = [denoised(log_colour(binned(colour, factor), white_dn)) for colour in colours]
     centre_px, reach_px = small.converging_px, MAX_SHIFT * small.shape[1]
-    return toned, Matcher(small, max(centre_px - reach_px, -1), centre_px + reach_px)
+    return log_views, Matcher(small, max(centre_px - reach_px, -1), centre_px + reach_px)
 
 
-def survey_scene(colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float) -> Survey:
-    toned, matcher = _tiny(colours, geometry, white_dn, SURVEY_WIDTH_PX)
-    match = matcher.match(toned, worse_share=0.3)
+def find_disparity_range(
+    colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float
+) -> DisparityRange:
+    log_views, matcher = _small_views(colours, geometry, white_dn, SEARCH_WIDTH_PX)
+    match = matcher.match(log_views, worse_share=0.3)
     # Repeated patterns also match a whole period nearer. That hides much of the scene from the
     # sides, so each group of near matches must explain the views better than its absence does.
     rivals = [
-        Matcher(matcher.geometry, matcher.disparities_px[0], limit_px).match(toned, worse_share=0.3)
-        for limit_px in _gaps(match.disparity[_sure(match)])
+        Matcher(matcher.geometry, matcher.disparities_px[0], limit_px).match(
+            log_views, worse_share=0.3
+        )
+        for limit_px in _group_ends(match.disparity[_sure_matches(match)])
     ]
     if rivals:
-        match = min([*rivals, match], key=lambda each: matcher.misfit(toned, each.disparity))
-    clear_share, anchors = match.clear_share, matcher.anchors(toned, match.disparity)
+        match = min([*rivals, match], key=lambda each: matcher.misfit(log_views, each.disparity))
+    clear_share, anchors = match.clear_share, matcher.anchors(log_views, match.disparity)
     low_px, high_px = matcher.disparities_px[0], match.disparity.max() + 2
-    match = Matcher(matcher.geometry, low_px, high_px, anchors).match(toned, worse_share=0.3)
-    anchors, sure = matcher.anchors(toned, match.disparity), _sure(match)
+    match = Matcher(matcher.geometry, low_px, high_px, anchors).match(log_views, worse_share=0.3)
+    anchors, sure = matcher.anchors(log_views, match.disparity), _sure_matches(match)
     found, width_px = match.disparity[sure], match.disparity.shape[1]
     if found.size < 0.01 * match.disparity.size:
         centre = geometry.converging_px / geometry.shape[1]
-        return Survey(max(centre - MAX_SHIFT / 3, 0), centre + MAX_SHIFT / 3, 0, 0)
+        return DisparityRange(max(centre - MAX_SHIFT / 3, 0), centre + MAX_SHIFT / 3, 0, 0)
     low, high = np.percentile(found, (0.05, 99.95)).tolist()
     slack_px = 2 + 0.15 * (high - low)
     # One side alone can match by chance, which must not pass for a near subject.
-    borne_out = match.disparity[sure & (anchors.weight > 0.1)]
-    return Survey(
+    confirmed = match.disparity[sure & (anchors.weight > 0.1)]
+    return DisparityRange(
         max(low - slack_px, -1) / width_px,
         (high + slack_px) / width_px,
-        float(np.percentile(borne_out, 99)) / width_px if borne_out.size else 0,
+        float(np.percentile(confirmed, 99)) / width_px if confirmed.size else 0,
         clear_share,
         anchors,
     )
@@ -80,9 +84,9 @@ def share_contradicted(
     colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float, disparity: np.ndarray
 ) -> float:
     """Of the pixels that surely match, those where another matcher's `disparity` is far off."""
-    toned, matcher = _tiny(colours, geometry, white_dn, SURVEY_WIDTH_PX)
-    match = matcher.match(toned, worse_share=0.3)
-    if (sure := _sure(match)).mean() < 0.01:
+    log_views, matcher = _small_views(colours, geometry, white_dn, SEARCH_WIDTH_PX)
+    match = matcher.match(log_views, worse_share=0.3)
+    if (sure := _sure_matches(match)).mean() < 0.01:
         return 0.0
     height, width = match.disparity.shape
     theirs = cv2.resize(disparity, (width, height), interpolation=cv2.INTER_AREA)
@@ -90,13 +94,13 @@ def share_contradicted(
     return float(np.mean((gap_px > 1 + 0.1 * match.disparity)[sure]))
 
 
-def _gaps(disparities_px: np.ndarray) -> list[float]:
+def _group_ends(disparities_px: np.ndarray) -> list[float]:
     """Just past each of the first few groups of disparities that nearer ones follow."""
     taken = np.unique(disparities_px.round())
     return (taken[:-1][np.diff(taken) > 4][:4] + 2).tolist()
 
 
-def _sure(match: Match) -> np.ndarray:
+def _sure_matches(match: StereoMatch) -> np.ndarray:
     """Clear winners, in patches too large to be chance."""
     labels = np.where(match.margin > SURE_MARGIN, 4 * match.disparity + 8, 0).astype(np.int16)
     cv2.filterSpeckles(labels, 0, max(labels.size // 1000, 8), 4)
@@ -105,11 +109,11 @@ def _sure(match: Match) -> np.ndarray:
 
 def require_order(colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float) -> None:
     """Refuse views that match clearly better in another order."""
-    toned, matcher = _tiny(colours, geometry, white_dn, SURVEY_WIDTH_PX * 2 // 3)
-    for tone in toned:  # a view in the wrong place also has the wrong level
-        tone -= np.array(cv2.mean(tone)[:3], np.float32)
+    log_views, matcher = _small_views(colours, geometry, white_dn, SEARCH_WIDTH_PX * 2 // 3)
+    for logs in log_views:  # a view in the wrong place also has the wrong level
+        logs -= np.array(cv2.mean(logs)[:3], np.float32)
     matches = {
-        order: matcher.match([toned[index] for index in order], worse_share=0.5)
+        order: matcher.match([log_views[index] for index in order], worse_share=0.5)
         for order in itertools.permutations(range(3))
     }
     best = min(matches, key=lambda order: matches[order].cost.mean())

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from ...display.colours import thin
+from ..display.colours import thin
+from .filters import first_plane
 
 FLOOR = 0.004
 """Added to each colour, as a share of white, so that noise in the dark is no texture."""
@@ -11,7 +12,7 @@ MAX_NOISE = 0.02
 _CURVATURE = np.outer([1, -2, 1], [1, -2, 1]) / 6
 
 
-def tones(colour: np.ndarray, white_dn: float) -> np.ndarray:
+def log_colour(colour: np.ndarray, white_dn: float) -> np.ndarray:
     """(H, W, 3) from linear colour: the log of the brightness, and of red's and blue's share."""
     floor_dn = FLOOR * white_dn
     mixing = np.array([[1, 1, 1, 3 * floor_dn], [1, 0, 0, floor_dn], [0, 0, 1, floor_dn]])
@@ -20,25 +21,11 @@ def tones(colour: np.ndarray, white_dn: float) -> np.ndarray:
     return cv2.transform(logs, np.array([[1.0, 0, 0], [-1, 1, 0], [-1, 0, 1]]))
 
 
-def brightness(tone: np.ndarray) -> np.ndarray:
-    return cv2.extractChannel(tone, 0)
-
-
-def noise_level(tone: np.ndarray) -> float:
+def noise_level(logs: np.ndarray) -> float:
     """The typical pixel's noise, as a share of its brightness; fine texture counts too."""
-    curvature = cv2.filter2D(brightness(tone), -1, _CURVATURE)
+    curvature = cv2.filter2D(first_plane(logs), -1, _CURVATURE)
     return float(np.clip(1.48 * np.median(np.abs(thin(curvature))), 1e-4, MAX_NOISE))
 
 
-def denoised(tone: np.ndarray) -> np.ndarray:
-    return cv2.bilateralFilter(tone, 7, 2 * noise_level(tone), 1.5)
-
-
-def slope(plane: np.ndarray, across: bool = True) -> np.ndarray:
-    """Per pixel, along the rows or down the columns."""
-    return cv2.Sobel(plane, -1, int(across), int(not across), scale=1 / 8)
-
-
-def blurred(plane: np.ndarray, sigma_px: float) -> np.ndarray:
-    side_px = 2 * round(2.5 * sigma_px) + 1
-    return cv2.GaussianBlur(plane, (side_px, side_px), sigma_px)
+def denoised(logs: np.ndarray) -> np.ndarray:
+    return cv2.bilateralFilter(logs, 7, 2 * noise_level(logs), 1.5)

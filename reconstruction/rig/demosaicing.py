@@ -33,15 +33,15 @@ def demosaic_along_edges(
     for y in range(2):
         raw[y::2] *= balance[cell[y]][np.arange(raw.shape[1]) & 1]
     across, down, excess = (np.zeros_like(raw) for _ in range(3))
-    _excesses(raw, across, down)
-    _green_excess(
+    _colour_differences(raw, across, down)
+    _green_difference(
         across, down, int(cell[0, 0] == 1), np.zeros((2, len(raw[0])), np.float32), excess
     )
     _add_colours(raw, excess, cell, colour.reshape(len(colour), -1))
 
 
 @borrowing
-def _excesses(raw: np.ndarray, across: np.ndarray, down: np.ndarray) -> None:
+def _colour_differences(raw: np.ndarray, across: np.ndarray, down: np.ndarray) -> None:
     """What the other colour of a row or column has over a pixel's own, if both curve alike."""
     half, quarter = np.float32(0.5), np.float32(0.25)
     for y in range(2, len(raw) - 2):
@@ -54,7 +54,7 @@ def _excesses(raw: np.ndarray, across: np.ndarray, down: np.ndarray) -> None:
 
 
 @borrowing
-def _green_excess(
+def _green_difference(
     across: np.ndarray, down: np.ndarray, parity: int, roughs: np.ndarray, excess: np.ndarray
 ) -> None:
     """Green less the pixel's own colour, mostly from the direction in which that is smoother."""
