@@ -1,5 +1,6 @@
 """The rig's three cameras, and what one trigger gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -15,6 +16,15 @@ LEFT, MIDDLE, RIGHT = range(3)
 SIDES = (LEFT, RIGHT)
 NOMINAL_ANALYZERS_DEG = (0.0, None, 45.0)
 Method = Literal["prior", "refined", "network"]
+
+
+def by_role(values: Sequence[object]) -> str:
+    """Word one value for each camera.
+
+    >>> by_role([1, 2, 3])
+    'Left 1, middle 2, right 3'
+    """
+    return "Left {}, middle {}, right {}".format(*values)
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,8 @@ def _printable(text: str) -> str:
 Text = Annotated[str, AfterValidator(_printable)]
 Identifier = Annotated[Text, BeforeValidator(_digits_as_text)]
 AnyCase = BeforeValidator(_lower_case)
+DriverName = Annotated[Identifier, AnyCase]
+OptionValue = bool | int | float | str
 
 
 class _Section(Model):
@@ -82,7 +84,17 @@ class _Section(Model):
         return cls.as_recorded(known).model_copy(update=kept)
 
 
-class CameraSettings(_Section):
+class DeviceSettings(_Section):
+    """What the sections of all devices have."""
+
+    driver: DriverName = ""
+    """The make, by its name in `stokeslab.drivers`' registry."""
+    options: dict[DriverName, dict[str, OptionValue]] = Field(default_factory=dict)
+    """Each driver's own settings, under its name, so that choosing another loses none."""
+
+
+class CameraSettings(DeviceSettings):
+    driver: DriverName = "ids"
     serial: Identifier | None = None
     """None takes the only camera that is connected."""
     width_px: int = Field(default=2500, ge=16, le=MAX_SIDE_PX)
@@ -97,7 +109,8 @@ class CameraSettings(_Section):
     """A measured dark level, to use instead of the one that the camera reports."""
 
 
-class MountSettings(_Section):
+class MountSettings(DeviceSettings):
+    driver: DriverName = "ell14"
     port: Text | None = None
     address: Annotated[str, Field(pattern="^[0-9A-Fa-f]$"), BeforeValidator(_digits_as_text)] = "0"
     duty_cycle: float = Field(default=0.4, ge=0.05, le=0.6)
@@ -155,9 +168,10 @@ class SweepSettings(_Section):
         return interleave(planned) if self.order == "interleaved" else planned
 
 
-class RigSettings(_Section):
+class RigSettings(DeviceSettings):
     """The defaults of the lines are the camera maker's wiring; docs/hardware.md shows it."""
 
+    driver: DriverName = "flir"
     left_serial: Identifier | None = None
     middle_serial: Identifier | None = None
     right_serial: Identifier | None = None

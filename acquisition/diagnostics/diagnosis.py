@@ -13,6 +13,7 @@ from ...core.frames import DeviceInfo
 from ...core.rig import ROLES
 from ...core.settings import Settings
 from ...core.version import VERSION
+from ...drivers import usb
 from ...drivers.ell14.ports import list_serial_ports
 from ...drivers.flir import library as flir
 from ...drivers.flir.rig import usb_memory_needed_mb
@@ -108,9 +109,9 @@ def _pyspin() -> Check:
 
 def usb_memory(for_rig: bool = False) -> Iterator[Check]:
     """Linux alone limits the memory of USB transfers, by default to less than two frames."""
-    if not flir.USB_MEMORY_FILE.exists():
+    if not usb.USB_MEMORY_FILE.exists():
         return
-    limit_mb = flir.usb_memory_mb()
+    limit_mb = usb.usb_memory_mb()
     needed_mb = RIG_USB_MEMORY_NEEDED_MB if for_rig else USB_MEMORY_NEEDED_MB
     if limit_mb == 0 or limit_mb >= needed_mb:
         detail = f"{limit_mb} MB" if limit_mb else "unlimited"
@@ -121,7 +122,7 @@ def usb_memory(for_rig: bool = False) -> Iterator[Check]:
             name="USB memory",
             status="warn",
             detail=f"usbfs_memory_mb is {limit_mb}; full-size frames need {needed_mb}.",
-            remedy=flir.RAISE_USB_MEMORY if for_rig else ids_remedy,
+            remedy=usb.RAISE_USB_MEMORY if for_rig else ids_remedy,
         )
 
 

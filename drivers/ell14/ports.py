@@ -1,24 +1,16 @@
 """Listing and opening serial ports. Listing sends nothing to any of them."""
 
 import errno
-from dataclasses import dataclass
 
 import serial
 from serial.tools import list_ports
 
 from ...core.errors import DeviceNotFoundError
+from ..driver import SerialPort
 
 ELLIPTEC_USB_ID = (0x0403, 0x6015)
 READ_SLICE_S = 0.05
 """The longest that one read blocks, and so the longest that a cancel goes unnoticed."""
-
-
-@dataclass(frozen=True)
-class SerialPort:
-    name: str
-    description: str
-    may_be_mount: bool
-    """It has the USB id of the Elliptec board, which other FTDI devices share."""
 
 
 def list_serial_ports() -> list[SerialPort]:

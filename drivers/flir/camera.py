@@ -14,6 +14,7 @@ from ...core.errors import DeviceError, DeviceLostError
 from ...core.frames import DeviceInfo, Exposure, RawFrame, Region, SensorFormat
 from ...core.rig import Role
 from ...core.settings import RigSettings
+from .. import usb
 from ..interfaces import CameraLimits
 from . import library, setup
 from .grouping import Arrival
@@ -161,11 +162,11 @@ class FlirCamera:
             self._streaming = True
             return
         self.latch()  # the same code means an unplugged camera, for which this raises
-        limit_mb = library.usb_memory_mb()
+        limit_mb = usb.usb_memory_mb()
         raise DeviceError(
             f"{self.subject} cannot start its stream."
             + f" USB memory is limited to {limit_mb} MB." * bool(limit_mb),
-            library.RAISE_USB_MEMORY if limit_mb else "Close SpinView, and connect again.",
+            usb.RAISE_USB_MEMORY if limit_mb else "Close SpinView, and connect again.",
         )
 
     def stop(self) -> None:

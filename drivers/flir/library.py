@@ -7,7 +7,6 @@ import logging
 import sys
 import traceback
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -26,8 +25,6 @@ from .nodes import Nodes
 log = logging.getLogger(__name__)
 ResultT = TypeVar("ResultT")
 
-USB_MEMORY_FILE = Path("/sys/module/usbcore/parameters/usbfs_memory_mb")
-RAISE_USB_MEMORY = "Add usbcore.usbfs_memory_mb=1000 to the kernel's command line, and restart."
 RECONNECT = "Check its USB cable, then connect again."
 INSTALL_SDK = (
     "Download the Spinnaker SDK (4.2 or later) and the PySpin wheel of the same release from "
@@ -66,14 +63,6 @@ def _install_advice(error: Exception) -> str:
     if sys.version_info[:2] not in ((3, 10), (3, 12)):
         advice.append(f"Its wheels are for Python 3.10 and 3.12; this is 3.{sys.version_info[1]}.")
     return " ".join(advice)
-
-
-def usb_memory_mb() -> int:
-    """Linux's limit on the memory of USB transfers; 0 where there is none."""
-    try:
-        return int(USB_MEMORY_FILE.read_text())
-    except (OSError, ValueError):
-        return 0
 
 
 def guarded(sdk: Any, subject: str, action: Callable[[], ResultT]) -> ResultT:

@@ -11,6 +11,7 @@ from ...core.errors import DeviceError, DeviceNotFoundError, TransientDeviceErro
 from ...core.frames import DeviceInfo, Exposure, Region
 from ...core.rig import MIDDLE, ROLES, FrameSet
 from ...core.settings import RigSettings
+from .. import usb
 from ..interfaces import Rig
 from . import grouping, library, setup
 from .camera import FlirCamera
@@ -89,10 +90,10 @@ class FlirRig(Rig):
             )
         width_px, height_px = sizes_px[MIDDLE]
         needed_mb = usb_memory_needed_mb(width_px, height_px)
-        if 0 < (limit_mb := library.usb_memory_mb()) < needed_mb:
+        if 0 < (limit_mb := usb.usb_memory_mb()) < needed_mb:
             log.warning(
                 "USB memory is limited to %d MB, and full-size shots need %d. %s",
-                *(limit_mb, needed_mb, library.RAISE_USB_MEMORY),
+                *(limit_mb, needed_mb, usb.RAISE_USB_MEMORY),
             )
         self._probe_timestamps()
         self.region = Region(left_px=0, top_px=0, width_px=width_px, height_px=height_px)

@@ -10,8 +10,7 @@ from stokeslab.acquisition.diagnostics.rig_selftest import check_rig, check_sync
 from stokeslab.app.cli.main import app
 from stokeslab.core import Exposure, Simulation
 from stokeslab.core.rig import ROLES
-from stokeslab.drivers import SimulatedRig
-from stokeslab.drivers.flir import library
+from stokeslab.drivers import SimulatedRig, usb
 from stokeslab.drivers.flir.rig import FlirRig
 
 
@@ -129,5 +128,5 @@ def test_a_missing_rig_fails_only_where_the_settings_name_it(doctor):
 )
 def test_the_rig_needs_more_usb_memory(tmp_path, monkeypatch, limit_mb, for_rig, status):
     (tmp_path / "limit").write_text(f"{limit_mb}\n")
-    monkeypatch.setattr(library, "USB_MEMORY_FILE", tmp_path / "limit")
+    monkeypatch.setattr(usb, "USB_MEMORY_FILE", tmp_path / "limit")
     assert [check.status for check in diagnosis.usb_memory(for_rig)] == [status]

@@ -9,8 +9,7 @@ import numpy as np
 
 from stokeslab.core.rig import ROLES
 from stokeslab.core.settings import RigSettings
-from stokeslab.drivers import SimulatedRig
-from stokeslab.drivers.flir import library
+from stokeslab.drivers import SimulatedRig, usb
 
 from . import pyspin_nodes as nodes
 from .pyspin_camera import FAULTS, CameraFirmware
@@ -25,7 +24,7 @@ def install_pyspin_double(monkeypatch, world, **quirks):
     """The real driver then finds this world's cameras. Quirks are the fields of `FlirBench`."""
     bench = FlirBench(world, **quirks)
     monkeypatch.setitem(sys.modules, "PySpin", bench.sdk)
-    monkeypatch.setattr(library, "usb_memory_mb", lambda: bench.usb_memory_mb)
+    monkeypatch.setattr(usb, "usb_memory_mb", lambda: bench.usb_memory_mb)
     return bench
 
 

@@ -1,0 +1,156 @@
+"""The installed drivers by name: stokeslab's own, and those of other packages' entry points."""
+
+import contextlib
+import inspect
+import logging
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any, Generic, TypeVar
+
+from pydantic import create_model
+
+from ..core.control import NO_CONTROL, RunControl
+from ..core.errors import DeviceError, InputError, StokeslabError
+from ..core.model import Model
+from ..core.settings import DeviceSettings
+from .driver import CameraDriver, Driver, MountDriver, RigDriver
+from .interfaces import Device
+
+log = logging.getLogger(__name__)
+
+DriverT = TypeVar("DriverT", bound=Driver[Any, Any])
+
+_MEND_PLUG_IN = "Update or uninstall that package; the log has the details."
+
+
+@dataclass(frozen=True)
+class InstalledDriver(Generic[DriverT]):
+    """One entry point, with its `driver` if it loads and its `problem` if not."""
+
+    name: str
+    package: str | None
+    """The plug-in's package and version; None for stokeslab's own drivers."""
+    driver: DriverT | None = None
+    problem: DeviceError | None = None
+
+    @property
+    def title(self) -> str:
+        return self.driver.title if self.driver else f"{self.name} (does not load)"
+
+
+class Registry(Generic[DriverT]):
+    """The drivers of one kind of device. A plug-in is imported only when it is listed or chosen."""
+
+    def __init__(self, kind: str, base: type[DriverT], **own: str) -> None:
+        self.kind = kind
+        self._base = base
+        self._group = f"stokeslab.{kind}s"
+        self._own = [EntryPoint(name, target, self._group) for name, target in own.items()]
+
+    def names(self) -> list[str]:
+        """What the setting `driver` may be, with stokeslab's own first."""
+        return list(dict.fromkeys(map(_name_of, self._entry_points())))
+
+    def installed(self) -> list[InstalledDriver[DriverT]]:
+        """Load every driver. One that is broken carries its problem, and hinders no other."""
+        entries = self._entry_points()
+        return [self._load(entry, entries) for entry in entries]
+
+    def get(self, name: str) -> DriverT:
+        """Load one driver. Raises `InputError` if it is unknown, `DeviceError` if it is broken."""
+        loaded = self._find(name)
+        if loaded.driver is None:
+            raise loaded.problem or self._unknown(name)
+        return loaded.driver
+
+    def open(self, settings: DeviceSettings, control: RunControl = NO_CONTROL) -> Any:
+        """Open the device that a section of the settings names, with its driver's options."""
+        driver = self.get(settings.driver)
+        options = self._options(driver, settings)
+        try:
+            device = driver.open(settings, options, control)
+            _require_interface(device, driver.device_type)
+        except StokeslabError:
+            raise
+        except Exception as error:
+            log.exception("The %s driver '%s' failed to open.", self.kind, settings.driver)
+            raise DeviceError(
+                f"The {self.kind} driver '{settings.driver}' failed ({_described(error)}).",
+                "Report this to the driver's author, with the log.",
+            ) from error
+        return device
+
+    def _entry_points(self) -> list[EntryPoint]:
+        return [*self._own, *sorted(entry_points(group=self._group), key=_name_of)]
+
+    def _find(self, name: str) -> InstalledDriver[DriverT]:
+        entries = self._entry_points()
+        for entry in entries:
+            if _name_of(entry) == name:
+                return self._load(entry, entries)
+        raise self._unknown(name)
+
+    def _unknown(self, name: str) -> InputError:
+        return InputError(
+            f"No {self.kind} driver named '{name:.60}' is installed.",
+            f"Choose one of: {', '.join(self.names())}. Or install the package that adds it.",
+        )
+
+    def _load(self, entry: EntryPoint, entries: list[EntryPoint]) -> InstalledDriver[DriverT]:
+        name = _name_of(entry)
+        package = f"{entry.dist.name} {entry.dist.version}" if entry.dist else None
+        try:
+            # The order of packages is arbitrary, so it must not decide which device is opened.
+            if package and sum(_name_of(other) == name for other in entries) > 1:
+                raise ValueError("another driver has the same name")
+            made = entry.load()
+            if not (isinstance(made, type) and issubclass(made, self._base)):
+                raise TypeError(f"{entry.value} is not a subclass of {self._base.__name__}")
+            driver = made()
+            if not isinstance(getattr(driver, "title", None), str):
+                raise TypeError(f"{entry.value} has no title")
+        except (Exception, SystemExit) as error:  # a plug-in's import may do anything
+            log.info("The %s driver '%s' does not load.", self.kind, name, exc_info=error)
+            cause = f"The {self.kind} driver '{name}' of {package or 'stokeslab'} does not load"
+            problem = DeviceError(f"{cause} ({_described(error)}).", _MEND_PLUG_IN)
+            return InstalledDriver(name, package, problem=problem)
+        return InstalledDriver(name, package, driver)
+
+    def _options(self, driver: DriverT, settings: DeviceSettings) -> dict[str, Any]:
+        for name in settings.options.keys() - {settings.driver}:
+            if name not in self.names():  # a misspelt table would silently leave the defaults
+                raise InputError(
+                    f"The settings hold {self.kind}.options.{name}, but no such driver is "
+                    "installed.",
+                    f"Remove them, or name one of: {', '.join(self.names())}.",
+                )
+        fields: dict[str, Any] = {
+            key: (type(default), default) for key, default in driver.default_options.items()
+        }
+        model = create_model("Options", __base__=Model, **fields)
+        subject = f"The settings {self.kind}.options.{settings.driver}"
+        return dict(model.checked(settings.options.get(settings.driver, {}), subject))
+
+
+def _name_of(entry: EntryPoint) -> str:
+    return entry.name.lower()
+
+
+def _described(error: BaseException) -> str:
+    return f"{type(error).__name__}: {str(error).rstrip('.')}"
+
+
+def _require_interface(device: object, interface: type[Device]) -> None:
+    """A forgotten attribute is better named now than in the middle of a sweep."""
+    if not isinstance(device, interface):
+        raise TypeError(f"it gave a {type(device).__name__}, not a {interface.__name__}")
+    needed = {*inspect.get_annotations(Device), *inspect.get_annotations(interface)}
+    if missing := sorted(name for name in needed if not hasattr(device, name)):
+        with contextlib.closing(device):
+            raise TypeError(f"its {interface.__name__} does not set {', '.join(missing)}")
+
+
+CAMERAS = Registry("camera", CameraDriver, ids="stokeslab.drivers.ids.driver:IdsDriver")
+MOUNTS = Registry("mount", MountDriver, ell14="stokeslab.drivers.ell14.driver:Ell14Driver")
+RIGS = Registry("rig", RigDriver, flir="stokeslab.drivers.flir.driver:FlirDriver")
+REGISTRIES = (CAMERAS, RIGS, MOUNTS)
