@@ -4,23 +4,17 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
 
-from ..core import remedies
 from ..core.capture import Simulation
 from ..core.control import NO_CONTROL, Clock, RunControl
-from ..core.errors import ConnectError, DeviceError, DeviceNotFoundError, InputError, StokeslabError
+from ..core.errors import ConnectError, DeviceError, InputError, StokeslabError
 from ..core.frames import SensorFormat
 from ..core.operator import Operator
 from ..core.settings import Settings
-from ..drivers.ell14.mount import Ell14
-from ..drivers.ell14.ports import describe_likely_ports
-from ..drivers.ids.camera import IdsCamera
-from ..drivers.interfaces import Camera, Device, Rotator
+from ..drivers.interfaces import Camera, DeviceT, Rotator
+from ..drivers.registry import CAMERAS, MOUNTS
 from ..drivers.simulated.bench import SimulatedBench, SimulatedWorld
 from ..drivers.simulated.hands import SimulatedHand
-
-DeviceT = TypeVar("DeviceT", bound=Device)
 
 
 class OpenDevices:
@@ -71,23 +65,18 @@ class Bench(OpenDevices):
         self.close()
 
 
-def open_camera(settings: Settings, simulator: SimulatedBench | None) -> Camera:
-    return simulator.open_camera() if simulator else IdsCamera(settings.camera.serial)
+def open_camera(
+    settings: Settings, simulator: SimulatedBench | None, control: RunControl = NO_CONTROL
+) -> Camera:
+    return simulator.open_camera() if simulator else CAMERAS.open(settings.camera, control)
 
 
 def open_rotator(
     settings: Settings, simulator: SimulatedWorld | None, control: RunControl = NO_CONTROL
 ) -> Rotator:
-    """Ports are never probed: a stray byte could upset another instrument."""
-    mount = settings.mount
     if simulator:
-        return simulator.open_mount(mount.duty_cycle, control)
-    if not mount.port:
-        raise DeviceNotFoundError(
-            "The mount's serial port has not been named.",
-            f"{remedies.NAME_PORT} {describe_likely_ports()}",
-        )
-    return Ell14(mount.port, mount.address, mount.duty_cycle, control=control)
+        return simulator.open_mount(settings.mount.duty_cycle, control)
+    return MOUNTS.open(settings.mount, control)
 
 
 def open_bench(
@@ -106,7 +95,7 @@ def open_bench(
             except DeviceError as problem:
                 problems.append(problem)
 
-        camera = attempt(lambda: open_camera(settings, simulator))
+        camera = attempt(lambda: open_camera(settings, simulator, control))
         rotator = attempt(lambda: open_rotator(settings, simulator, control))
         if camera is None or rotator is None:
             raise ConnectError(problems)

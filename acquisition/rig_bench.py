@@ -9,8 +9,8 @@ from ..core.errors import DeviceError, InputError, TransientDeviceError
 from ..core.frames import Exposure, RawFrame, Region
 from ..core.rig import MIDDLE, FrameSet
 from ..core.settings import RigSettings, Settings
-from ..drivers.flir.rig import FlirRig
 from ..drivers.interfaces import Camera, Rig
+from ..drivers.registry import RIGS
 from ..drivers.simulated.rig import SimulatedRig
 from ..storage.calibration_file import load_calibration
 from .bench import Bench, OpenDevices, open_rotator
@@ -98,7 +98,7 @@ def open_rig(settings: Settings | None = None, simulator: SimulatedRig | None = 
     chosen = (settings or Settings()).rig
     if simulator:
         return RigBench(simulator.open_rig(chosen), simulator, simulator.clock)
-    return RigBench(FlirRig(chosen))
+    return RigBench(RIGS.open(chosen))
 
 
 class MiddleCamera(Camera):

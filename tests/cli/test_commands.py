@@ -75,7 +75,7 @@ def test_failures_name_the_cause_and_leave_nothing(run, words, cause):
 def test_the_operator_is_asked_at_the_keyboard(run, install_ids_double, monkeypatch, keys, has_rgb):
     world, confirm = small_world(size_px=48), terminal_hooks.confirm
     install_ids_double(world)
-    monkeypatch.setattr(bench, "IdsCamera", lambda serial: IdsCamera(serial, clock=world.clock))
+    monkeypatch.setattr(bench, "open_camera", lambda *_: IdsCamera(clock=world.clock))
     monkeypatch.setattr(bench, "open_rotator", lambda *_: world.open_mount())
 
     def obey_when_reminded(text):
