@@ -18,7 +18,7 @@ from stokeslab.drivers import SimulatedBench
 from stokeslab.drivers.simulated.bench import SENSOR_SIDE_PX
 from stokeslab.export.audit import audit_set
 from stokeslab.export.sets import Manifest, Recipe, Sample
-from stokeslab.export.sets.layouts import windows_of
+from stokeslab.export.sets.cutting import windows_of
 from stokeslab.reconstruction.display.layers import rgb_layer
 from stokeslab.storage.records import save_record
 

@@ -9,8 +9,8 @@ import imagecodecs
 import numpy as np
 
 from ...storage.files import PathLike, reporting_write_errors, require_writable, write_file
+from ..sets.likeness import SIDE_PX
 from ..tables import csv_text
-from .likeness import SIDE_PX
 from .search import REASONS, Audit, Pair
 
 PAGE_NAME, TABLE_NAME = "audit.html", "audit.csv"

@@ -12,10 +12,17 @@ from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
 from ...core.wording import counted
 from ...storage.files import PathLike
+from ..sets.capture_pictures import View, read_view, samples_by_capture
+from ..sets.likeness import (
+    LEAST_CORRELATION,
+    Overlay,
+    is_blank,
+    perceptual_hash,
+    same_scene,
+    sketches,
+)
 from ..sets.reader import open_set
 from ..sets.splits import SPLITS
-from .likeness import LEAST_CORRELATION, Overlay, is_blank, perceptual_hash, same_scene, sketches
-from .views import View, read_view, samples_by_capture
 
 MAX_CAPTURES = 10_000
 NEAREST = 2

@@ -11,7 +11,7 @@ from ...reconstruction.rig.idealized import idealized_view
 from ...reconstruction.rig.inputs import image_inputs
 from ...reconstruction.rig.network.sample import sample_of
 from ...reconstruction.rig.shot import Reconstruction
-from .layouts import POLARIZER_IMAGES_DEG
+from .cutting import POLARIZER_IMAGES_DEG
 from .manifest import Layout
 
 Arrays = Iterator[tuple[str, np.ndarray | str]]

@@ -11,8 +11,8 @@ from ...core.rig import MIDDLE
 from ...storage.hdf import open_hdf
 from ...storage.project import Entry
 from ...storage.shot_file import Shot
-from ..audit.likeness import LEAST_CORRELATION, is_blank, same_scene, sketches
-from ..audit.views import read_view, samples_by_capture
+from .capture_pictures import read_view, samples_by_capture
+from .likeness import LEAST_CORRELATION, is_blank, same_scene, sketches
 from .reader import TrainingSet
 from .splits import is_unnamed
 

@@ -36,8 +36,8 @@ from ..processing.options import Processing
 from ..processing.shots import shot_inputs
 from .arrays import save_array
 from .contents import WHOLE, Arrays, easypolar_arrays, shot_arrays, sweep_arrays
+from .cutting import path_of, windows_of
 from .flaws import falsifying, has_measured_zero, shot_has_measured_zero
-from .layouts import path_of, windows_of
 from .manifest import (
     AOLP_BINS_DEG,
     DOLP_BINS,

@@ -20,9 +20,9 @@ from ..jobs.runner import require_runnable, run_jobs
 from ..processing.choosing import choices_for, require_calibration
 from ..processing.options import AS_CHOSEN, Processing
 from .card import left_out_text
+from .cutting import folder_of, plain_name, windows_of
 from .grouping import burst_predecessors, scene_groups
 from .jobs import UNSPLIT, Job, Receipt, export_capture
-from .layouts import folder_of, plain_name, windows_of
 from .manifest import MAX_SAMPLES, WITHHELD, Manifest, Recipe, Sample
 from .reader import TrainingSet
 from .splits import group_of, split_of

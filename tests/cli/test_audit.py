@@ -14,8 +14,8 @@ from helpers import small_settings, small_world
 from stokeslab.acquisition import open_bench, run_sweep
 from stokeslab.core import SceneDescription
 from stokeslab.export.audit import audit_set
-from stokeslab.export.audit.likeness import SIDE_PX, same_scene
 from stokeslab.export.sets import NewSample, Recipe, export_set, open_set, write_set
+from stokeslab.export.sets.likeness import SIDE_PX, same_scene
 from stokeslab.export.sets.splits import group_of, split_of
 from stokeslab.training.picture_features import load_dinov2
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...storage.outside.sources import read_image
-from ..sets.manifest import Sample
-from ..sets.reader import TrainingSet
 from .likeness import SIDE_PX
+from .manifest import Sample
+from .reader import TrainingSet
 
 
 @dataclass(frozen=True, eq=False)
