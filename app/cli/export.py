@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from .audit import run_audit
 from .processing import (
@@ -24,13 +25,24 @@ if TYPE_CHECKING:
     from ...export.sets import Exported, Recipe
 
 
+class ExportCommand(TyperCommand):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        """The layouts are looked up only now, since their table loads the engine."""
+        from ...export.sets.layouts import LAYOUTS
+
+        for option in self.params:
+            if option.name == "layout" and isinstance(option, TyperOption):
+                option.help = f"One of {', '.join(LAYOUTS)}."
+        super().format_help(ctx, formatter)
+
+
 def export(
     sources: Captures,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="A new folder for the set.")
     ],
     layout: Annotated[
-        str, typer.Option(metavar="NAME", help="stokeslab, polaranything or easypolar.")
+        str, typer.Option(metavar="NAME", help="How samples are stored.")
     ] = "stokeslab",
     whole: Annotated[
         bool, typer.Option("--whole", help="Keep sweeps whole, rather than in four quadrants.")

@@ -15,7 +15,7 @@ from .calibrate import calibrate
 from .demo import demo
 from .doctor import doctor
 from .evaluate import evaluate
-from .export import export
+from .export import ExportCommand, export
 from .info import info
 from .reconstruct import reconstruct
 from .scenes import scenes
@@ -51,7 +51,7 @@ app = typer.Typer(
 )
 COMMANDS = (window, demo, doctor, info, sweep, stokes, study, shot, reconstruct)
 COMMANDS += (batch, verify, archive, export, audit, evaluate, scenes, train)
-add_commands(app, COMMANDS)
+add_commands(app, COMMANDS, export=ExportCommand)
 app.add_typer(calibrate, name="calibrate")
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from ..wording import reworded
 
@@ -21,10 +22,16 @@ log = logging.getLogger(__name__)
 INTERRUPTED = 130
 
 
-def add_commands(group: typer.Typer, commands: Iterable[Callable[..., None]]) -> None:
-    """Each is listed with its whole first sentence, which would otherwise be cut short."""
+def add_commands(
+    group: typer.Typer, commands: Iterable[Callable[..., None]], **classes: type[TyperCommand]
+) -> None:
+    """List each command with its whole first sentence, which would otherwise be cut short.
+
+    `classes` holds, by its name, the class of any command that needs its own.
+    """
     for command in commands:
-        group.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
+        short_help = (command.__doc__ or "").partition("\n")[0]
+        group.command(cls=classes.get(command.__name__), short_help=short_help)(command)
 
 
 def _for_terminal(text: str) -> str:

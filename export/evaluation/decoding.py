@@ -17,6 +17,7 @@ from ...reconstruction.polarization import dolp_and_aolp, sum_channels
 from ...storage.files import reporting_read_errors
 from ...storage.outside.sources import JPEG_SUFFIXES, read_image
 from ..sets.arrays import load_array
+from ..sets.layouts import easypolar, polaranything
 from .matching import PARTS, Files
 
 CHANNELS = ("dolp", "cos", "sin")
@@ -215,12 +216,10 @@ class Decoder:
             if given == ["s0", "s1", "s2"]:
                 return np.stack([parts[name] for name in given])
             if given == ["i0", "i135", "i45", "i90"]:
-                i0, i135, i45, i90 = (parts[name] for name in given)
-                return np.stack([(i0 + i45 + i90 + i135) / 2, i0 - i90, i45 - i135])
+                return polaranything.stokes_of(*(parts[f"i{angle}"] for angle in (0, 45, 90, 135)))
             if given == ["i0", "i45", "s0"]:
-                i0, i45, half = (parts[name] for name in given)
                 self._forms.append("with s0 as S0 / 2")
-                return 2 * np.stack([half, i0 - half, i45 - half])
+                return easypolar.stokes_of(parts["s0"], parts["i0"], parts["i45"])
             if given == ["s0"] and {"dolp", "aolp"} <= set(parts):
                 return stokes_from(parts["s0"], parts["dolp"], parts["aolp"])
         if set(given) - set(IMAGES):

@@ -1,9 +1,10 @@
 """Training sets: making them from captures, and reading them."""
 
 from .dataset import PolarizationDataset
+from .layouts.layout import Truth
 from .making import Exported, export_set
 from .manifest import Manifest, Recipe, Sample, Source
-from .reader import TrainingSet, Truth, is_set, open_set
+from .reader import TrainingSet, is_set, open_set
 from .splits import SPLITS
 from .writer import NewSample, write_set
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from .layouts import LAYOUTS
 from .manifest import AOLP_BINS_DEG, DOLP_BINS, MEANINGFUL_DOLP, Manifest, Sample
 from .splits import SPLITS
 
@@ -21,45 +22,6 @@ CONVENTIONS = """\
   Neither holds for a capture whose `zero_calibrated` is false: do not flip or turn its samples.
 - `manifest.json` gives each sample's files, its window (top, left, height, width) in its capture,
   and that capture's file, calibration and software version. `pictures/` is only for looking at."""
-
-LAYOUTS = {
-    "stokeslab": "Each sample is a folder `SPLIT/NAME/` of NumPy files, `ARRAY.npy`.",
-    "polaranything": "Each split holds `RGB/NAME.png` and `Polarization_Encoding/NAME.png`, with "
-    "R = ρ, G = (cos 2φ + 1) / 2 and B = (sin 2φ + 1) / 2. `pol000/`, `pol045/`, `pol090/` and "
-    "`pol135/` hold I(θ) under the same names. All are 16-bit, with 65535 for 1. `mask/` is 8-bit.",
-    "easypolar": "Each scene is a folder `SPLIT/NAME/`. Its PNGs are 16-bit, with 65535 for 1. "
-    "`middle/img/S0.png` holds S0 / 2. A point at x in it lies in the same row at x + d in "
-    "`left/img/I0.png` and at x − d in `right/img/I45.png`, with d from `disparity/IGEV_MR.npy`, "
-    "(H, W), or `disparity/dispM.npy`, (H, W, 1). **That disparity is an estimate by stokeslab's "
-    "stereo matching, neither IGEV's nor ground truth.** `camera_info.txt` gives depth as "
-    "focal_len / sensor_size × width × baseline / d. The ground truth is `middle/img/I0.png`, "
-    "`middle/img/I45.png` and `middle/mask.png`. Shots without it lie in `SPLIT-without-truth/`.",
-}
-
-ARRAYS = {
-    "rgb": "(H, W, 3): the frame without the polarizer, with its own exposure and white balance",
-    "target": "(H, W, 3): ρ, cos 2φ, sin 2φ",
-    "mask": "(H, W): where the target holds",
-    "stokes": "(3, H, W, 3): S0, S1, S2 for each colour",
-    "stokes_error": "(H, W, 3): standard errors of S0, S1, S2 summed over the colours",
-    "dolp_error": "(H, W): the standard error of ρ",
-    "aolp_error": "(H, W): the standard error of φ, in radians",
-    "dolp_unbiased": "(H, W): ρ less what noise adds to it",
-    "residual": "(H, W): the fit's RMS misfit over the mean intensity",
-    "left": "(H, W, 3): the left camera's view, near I(0°); see `analyzers_deg` in the manifest",
-    "middle": "(H, W, 3): the middle camera's view, S0",
-    "right": "(H, W, 3): the right camera's view, near I(45°)",
-    "left_aligned": "(H, W, 3): the left view on the middle one's pixels",
-    "right_aligned": "(H, W, 3): the right view on the middle one's pixels",
-    "prior": "(H, W, 3): ρ, cos 2φ, sin 2φ from warping and inverting alone",
-    "prior_mask": "(H, W): where all three cameras measured",
-    "normals": "(H, W, 3): estimated; x right, y up, z towards the camera",
-    "disparity": "(H, W, 1): estimated pixels to the right view",
-    "rays": "(H, W, 18): direction d and moment o × d of each camera's rays, in the normals' "
-    "frame and in metres; one file in `rays/` serves all shots of a calibration",
-    "confidence_target": "(H, W): exp(−e / 0.05), with e the prior's error in (S1, S2) / S0",
-    "network_target": "with the other `network_` arrays, what `stokeslab train` reads",
-}
 
 
 def cautions(manifest: Manifest) -> list[str]:
@@ -88,11 +50,9 @@ def cautions(manifest: Manifest) -> list[str]:
         said.append(
             f"{len(flawed)} of the {len(sources)} captures were accepted with a flaw ({codes})."
         )
-    if manifest.layout == "easypolar" and (bare := sum(not s.has_truth for s in samples)):
-        said.append(
-            f"EasyPolar's loaders need ground truth, which {bare} of the {len(samples)} shots "
-            "lack. Those lie in SPLIT-without-truth."
-        )
+    without_truth = sum(not sample.has_truth for sample in samples)
+    if without_truth and (caution := LAYOUTS[manifest.layout].without_truth_caution):
+        said.append(caution.format(count=without_truth, total=len(samples)))
     if manifest.recipe and manifest.recipe.with_private:
         said.append("The manifest holds private text: operators, notes and paths.")
     if manifest.recipe:
@@ -138,6 +98,7 @@ def data_card(manifest: Manifest) -> str:
     by_split = {split: [s for s in manifest.samples if s.split == split] for split in SPLITS}
     counts = [(split, *split_counts(samples).values()) for split, samples in by_split.items()]
     held = {name for sample in manifest.samples for name in sample.files}
+    layout = LAYOUTS[manifest.layout]
     parts = [
         f"# Polarization training set{' (SIMULATED)' * manifest.simulated}",
         f"Written by stokeslab {manifest.software_version}, in the layout {manifest.layout}.",
@@ -148,10 +109,12 @@ def data_card(manifest: Manifest) -> str:
         "## Conventions",
         CONVENTIONS,
         "## Files",
-        LAYOUTS[manifest.layout],
+        layout.card,
     ]
-    if manifest.layout == "stokeslab":
-        parts.append("\n".join(f"- `{name}`: {ARRAYS[name]}" for name in ARRAYS if name in held))
+    if notes := [
+        f"- `{name}`: {note}" for name, note in layout.array_notes.items() if name in held
+    ]:
+        parts.append("\n".join(notes))
     return "\n\n".join([*parts, *_distributions(manifest)]) + "\n"
 
 

@@ -1,4 +1,4 @@
-"""Where each layout keeps a sample's arrays, and how sweeps are cut into samples."""
+"""How captures are cut into samples, and what those are called."""
 
 import math
 import re
@@ -7,33 +7,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from .manifest import Layout, Recipe, Window
-
-POLARIZER_IMAGES_DEG = {"pol000": 0, "pol045": 45, "pol090": 90, "pol135": 135}
-_EASYPOLAR_PATHS = {
-    "left": "left/img/I0.png",
-    "right": "right/img/I45.png",
-    "S0": "middle/img/S0.png",
-    "I0": "middle/img/I0.png",
-    "I45": "middle/img/I45.png",
-    "mask": "middle/mask.png",
-    "disparity": "disparity/IGEV_MR.npy",
-    "dispM": "disparity/dispM.npy",
-    "camera_info": "camera_info.txt",
-}
-
-
-def folder_of(layout: Layout, split: str, has_truth: bool) -> str:
-    """EasyPolar's loaders take every scene of a folder, and fail on one without ground truth."""
-    return f"{split}-without-truth" if layout == "easypolar" and not has_truth else split
-
-
-def path_of(layout: Layout, folder: str, sample: str, array: str) -> str:
-    if layout == "polaranything":
-        return f"{folder}/{array}/{sample}.png"
-    if layout == "easypolar":
-        return f"{folder}/{sample}/{_EASYPOLAR_PATHS[array]}"
-    return f"{folder}/{sample}/{array}.npy"
+from .manifest import Recipe, Window
 
 
 def plain_name(stem: str, capture_id: str) -> str:

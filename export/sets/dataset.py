@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...storage.files import PathLike
+from .layouts import own
 from .manifest import Sample
 from .reader import open_set
 from .transforms import OTHER_SIDE, PAIRS, Arrays, crop, is_shot, mirror, turn
@@ -38,7 +39,7 @@ class PolarizationDataset:
         seed: int = 0,
     ) -> None:
         self.set = open_set(folder)
-        if (layout := self.set.manifest.layout) != "stokeslab":
+        if (layout := self.set.manifest.layout) != own.LAYOUT.name:
             raise InputError(
                 f"{folder} is in the layout {layout}, which that project's loader reads.",
                 "Export it in the layout stokeslab.",

@@ -8,20 +8,16 @@ from ...core.maps import Maps
 from ...core.rig import SIDES
 from ...core.stack import StackInfo
 from ...reconstruction.rig.truth import can_compare_frames, is_turned
-from .manifest import Layout, names_a_zero
+from .layouts import LAYOUTS
+from .manifest import names_a_zero
 
 HARMLESS_CODES = frozenset({"darkness", "unfamiliar-rig"})
 """These leave input and target as the scene was. Any other code, known or not, falsifies them."""
-HARMLESS_IN_LAYOUT: dict[Layout, frozenset[str]] = {
-    "stokeslab": frozenset({"clipping"}),  # the mask excludes it; other loaders read no mask
-    "polaranything": frozenset({"too-near"}),  # it holds no side view and no disparity
-    "easypolar": frozenset(),
-}
 
 
-def falsifying(findings: Iterable[Finding], layout: Layout) -> tuple[Finding, ...]:
+def falsifying(findings: Iterable[Finding], layout: str) -> tuple[Finding, ...]:
     """A flaw that was corrected is no longer among the findings."""
-    tolerated = HARMLESS_CODES | HARMLESS_IN_LAYOUT[layout]
+    tolerated = HARMLESS_CODES | LAYOUTS[layout].tolerated_findings
     return tuple(
         finding
         for finding in findings

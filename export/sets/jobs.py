@@ -35,9 +35,10 @@ from ..processing.choosing import choices_for
 from ..processing.options import Processing
 from ..processing.shots import shot_inputs
 from .arrays import save_array
-from .contents import WHOLE, Arrays, easypolar_arrays, shot_arrays, sweep_arrays
-from .cutting import path_of, windows_of
+from .cutting import windows_of
 from .flaws import falsifying, has_measured_zero, shot_has_measured_zero
+from .layouts import LAYOUTS
+from .layouts.layout import NamedArrays, SweepPart, WholeShot
 from .manifest import (
     AOLP_BINS_DEG,
     DOLP_BINS,
@@ -121,7 +122,8 @@ def _fingerprint(job: Job, capture: AnyCapture) -> str:
 
 def _sweep(job: Job, capture: Capture) -> _Made:
     maps, frame = maps_for(capture, job.processing), capture.read_rgb()
-    assert frame
+    sweep_arrays = LAYOUTS[job.recipe.layout].sweep_arrays
+    assert frame and sweep_arrays
     flaws = falsifying(maps.info.findings, job.recipe.layout)
     if flaws and not job.despite_flaws:
         return None, flaws, []
@@ -145,7 +147,7 @@ def _sweep(job: Job, capture: Capture) -> _Made:
     def save(index: int, _: int) -> Sample:
         ending, (top, left, height, width) = windows[index]
         part = slice(top, top + height), slice(left, left + width)
-        arrays = sweep_arrays(job.recipe.layout, maps, colour, part, source.range_dn)
+        arrays = sweep_arrays(SweepPart(maps, colour, part, source.range_dn))
         rows, columns = (slice(int(at.start * scale), int(at.stop * scale)) for at in part)
         return _save(job, source, ending, windows[index][1], picture[rows, columns], arrays)
 
@@ -163,7 +165,8 @@ def _shot(job: Job, shot: Shot) -> _Made:
         calibration, maps, truth, _sweep_calibrations(job, shot)
     )
     del maps
-    assert disparity is not None
+    layout = LAYOUTS[job.recipe.layout]
+    assert disparity is not None and layout.shot_arrays
     if truth:
         findings = (*info.findings, *truth.info.findings)
         info = info.model_copy(update={"findings": findings, "corrections": truth.info.corrections})
@@ -180,13 +183,8 @@ def _shot(job: Job, shot: Shot) -> _Made:
         zero_calibrated=zero_calibrated,
     )
     colour, shared = work.views[MIDDLE].colour, {}
-    if job.recipe.layout == "easypolar":
-        arrays = easypolar_arrays(work, disparity, truth, source.range_dn)
-    elif job.recipe.layout == "polaranything":
-        assert truth
-        arrays = sweep_arrays("polaranything", truth, colour, WHOLE, source.range_dn)
-    else:
-        arrays = shot_arrays(work, valid, truth, source.range_dn)
+    arrays = layout.shot_arrays(WholeShot(work, valid, disparity, truth, source.range_dn))
+    if layout.with_rays:
         digest = hashlib.sha256(calibration.model_dump_json().encode()).hexdigest()
         shared["rays"] = f"rays/{digest[:16]}.npy"
         if not (job.stage.files / shared["rays"]).exists():
@@ -204,13 +202,13 @@ def _sweep_calibrations(job: Job, capture: AnyCapture) -> list[SweepCalibration]
 
 
 def _save(
-    job: Job, source: Source, ending: str, window: Window, shown: np.ndarray, arrays: Arrays
+    job: Job, source: Source, ending: str, window: Window, shown: np.ndarray, arrays: NamedArrays
 ) -> Sample:
     name, group = job.name + ending, group_of(job.scene.object, source.capture_id)
     picture, files = f"pictures/{name}.png", {}
     save_array(job.stage.files / picture, shown)
     for array, values in arrays:
-        files[array] = path_of(job.recipe.layout, UNSPLIT, name, array)
+        files[array] = f"{UNSPLIT}/{LAYOUTS[job.recipe.layout].path_of(name, array)}"
         save_array(job.stage.files / files[array], values)
     return Sample(
         name=name,

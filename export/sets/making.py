@@ -20,9 +20,11 @@ from ..jobs.runner import require_runnable, run_jobs
 from ..processing.choosing import choices_for, require_calibration
 from ..processing.options import AS_CHOSEN, Processing
 from .card import left_out_text
-from .cutting import folder_of, plain_name, windows_of
+from .cutting import plain_name, windows_of
 from .grouping import burst_predecessors, scene_groups
 from .jobs import UNSPLIT, Job, Receipt, export_capture
+from .layouts import LAYOUTS
+from .layouts.layout import CaptureKind
 from .manifest import MAX_SAMPLES, WITHHELD, Manifest, Recipe, Sample
 from .reader import TrainingSet
 from .splits import group_of, split_of
@@ -30,14 +32,8 @@ from .staging import Stage, require_room_for_set, staging
 
 USUAL = Recipe()
 LISTED_FLAWS = 3
-BYTES_PER_PIXEL = {
-    "stokeslab": (89, 89, 150),
-    "polaranything": (37, 0, 37),
-    "easypolar": (0, 26, 39),
-}
-"""Of a sweep, a shot, and a shot with truth."""
 RAYS_BYTES_PER_PIXEL = 72
-"""In our own layout, once for each calibration of the rig."""
+"""Needed once for each calibration of the rig, in a layout that holds rays."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +85,8 @@ def export_set(
             left_out.setdefault(reason, []).append(entry.path)
         else:
             entries.append(entry)
-    _require_some(entries, left_out, problems, {})
+    if not entries:
+        raise _nothing_to_export(recipe, left_out, problems, {})
     stage = Stage(folder.absolute())
     _require_space(entries, recipe, processing, stage)
     jobs = _jobs(entries, recipe, processing, stage)
@@ -123,7 +120,8 @@ def export_set(
         control.check()
         left_out = {why: sorted(left_out[why]) for why in sorted(left_out)}
         flaws = dict(sorted(flaws.items()))
-        _require_some(list(receipts), left_out, problems, flaws)
+        if not receipts:
+            raise _nothing_to_export(recipe, left_out, problems, flaws)
         staged = _manifest([receipts[name] for name in sorted(receipts)], recipe, left_out, flaws)
         groups = scene_groups(
             TrainingSet(stage.files, staged),
@@ -165,7 +163,7 @@ def _manifest(
 
 def _in_split(staged: Sample, group: str, recipe: Recipe) -> Sample:
     split = split_of(group, recipe.seed, recipe.shares)
-    folder = folder_of(recipe.layout, split, staged.has_truth)
+    folder = LAYOUTS[recipe.layout].folder_of(split, staged.has_truth)
     files = {
         array: folder + path.removeprefix(UNSPLIT) if path.startswith(f"{UNSPLIT}/") else path
         for array, path in staged.files.items()
@@ -190,27 +188,30 @@ def _require_copies_agree(entries: Sequence[Entry], repeated: Sequence[Path]) ->
             )
 
 
+def _kind_of(entry: Entry) -> CaptureKind:
+    if isinstance(entry.capture, Capture):
+        return "sweep"
+    return "shot with truth" if entry.has_truth else "shot"
+
+
 def _why_unfit(entry: Entry, recipe: Recipe) -> str:
-    if not isinstance(capture := entry.capture, Capture):
-        return "without truth" if recipe.layout == "polaranything" and not entry.has_truth else ""
-    if recipe.layout == "easypolar":
-        return "not a shot"
+    reason = LAYOUTS[recipe.layout].why_unfit(_kind_of(entry))
+    if reason or not isinstance(capture := entry.capture, Capture):
+        return reason
     if not capture.has_rgb:
         return "without RGB frame"
     return "" if windows_of(capture.frame_shape, recipe) else "smaller than a tile"
 
 
-def _require_some(
-    usable: Sequence[object],
+def _nothing_to_export(
+    recipe: Recipe,
     left_out: dict[str, list[Path]],
     problems: dict[Path, str],
     flaws: dict[Path, tuple[Finding, ...]],
-) -> None:
-    if usable:
-        return
+) -> InputError:
+    takes = f"The layout {recipe.layout} is for {LAYOUTS[recipe.layout].takes}."
     by_reason = {
-        "not a shot": "The layout easypolar is for the rig's shots.",
-        "without truth": "The layout polaranything is for sweeps, and shots with ground truth.",
+        **dict.fromkeys(("not a shot", "not a sweep", "without truth"), takes),
         "without RGB frame": "A sweep's input is its frame without the polarizer.",
         "smaller than a tile": "Choose smaller tiles.",
         "simulated": remedies.WITH_SIMULATED,
@@ -225,19 +226,19 @@ def _require_some(
     if flaws:
         advice.append(remedies.WITH_RETAKES)
     remedy = " ".join(advice) or "Give sweeps, shots, or the project that holds them."
-    raise InputError(f"There is no capture to export.{counted}", remedy)
+    return InputError(f"There is no capture to export.{counted}", remedy)
 
 
 def _require_space(
     entries: Sequence[Entry], recipe: Recipe, processing: Processing, stage: Stage
 ) -> None:
-    count = 0
-    needed_bytes = _rays_bytes(entries, processing) if recipe.layout == "stokeslab" else 0
+    count, layout = 0, LAYOUTS[recipe.layout]
+    needed_bytes = _rays_bytes(entries, processing) if layout.with_rays else 0
     for entry in entries:
         assert entry.capture
         shape, is_sweep = entry.capture.header.region.shape, isinstance(entry.capture, Capture)
         windows = list(windows_of(shape, recipe).values()) if is_sweep else [(0, 0, *shape)]
-        per_pixel = BYTES_PER_PIXEL[recipe.layout][0 if is_sweep else 1 + entry.has_truth]
+        per_pixel = layout.bytes_per_pixel[_kind_of(entry)]
         needed_bytes += per_pixel * sum(height * width for _, _, height, width in windows)
         if (count := count + len(windows)) > MAX_SAMPLES:
             raise InputError(f"That makes over {MAX_SAMPLES:,} samples.", "Choose larger tiles.")

@@ -12,6 +12,7 @@ from ...core.frames import Exposure
 from ...core.model import Model
 from ...core.version import VERSION
 from ...storage.records import load_record
+from .layouts import LAYOUTS
 from .splits import Split
 
 MANIFEST_NAME = "manifest.json"
@@ -23,7 +24,6 @@ AOLP_BINS_DEG = tuple(range(0, 181, 15))
 MEANINGFUL_DOLP = 0.05
 WITHHELD = "(name withheld)"
 
-Layout = Literal["stokeslab", "polaranything", "easypolar"]
 Cut = Literal["quadrants", "whole", "tiles"]
 Window = tuple[int, int, int, int]
 """Top, left, height and width, in the capture's pixels."""
@@ -37,13 +37,20 @@ def _inside(relative: str) -> str:
     return relative
 
 
+def _listed(layout: str) -> str:
+    if layout not in LAYOUTS:
+        raise ValueError(f"'{layout}' is none of {', '.join(LAYOUTS)}")
+    return layout
+
+
 Relative = Annotated[str, AfterValidator(_inside)]
+LayoutName = Annotated[str, AfterValidator(_listed)]
 
 
 class Recipe(Model):
     """How captures become samples. Shots are never cut."""
 
-    layout: Layout = "stokeslab"
+    layout: LayoutName = "stokeslab"
     cut: Cut = "quadrants"
     tile_px: int = Field(default=512, ge=16)
     seed: int = Field(default=0, ge=0)
@@ -142,7 +149,7 @@ class Manifest(Model):
     FORMAT = Format(_with_zero_calibrated)
 
     kind: Literal["training set"] = "training set"
-    layout: Layout = "stokeslab"
+    layout: LayoutName = "stokeslab"
     software_version: str = VERSION
     simulated: bool
     """Whether any sample is."""

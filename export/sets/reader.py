@@ -1,28 +1,19 @@
 """Reading an exported set, in any layout."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ...core import remedies
 from ...core.errors import InputError
-from ...reconstruction.polarization import dolp_and_aolp, sum_channels
 from ...storage.files import PathLike
 from .arrays import load_array
+from .layouts import LAYOUTS
+from .layouts.layout import Truth
 from .manifest import MANIFEST_NAME, Manifest, Sample, Source, load_manifest
 from .splits import SPLITS
-
-
-@dataclass(frozen=True)
-class Truth:
-    stokes: np.ndarray
-    """(3, H, W, C) float32, with 1 for the sensor's white."""
-    dolp: np.ndarray
-    aolp: np.ndarray
-    """(H, W) radians in [0, π)."""
-    mask: np.ndarray
 
 
 class TrainingSet:
@@ -63,7 +54,7 @@ class TrainingSet:
             arrays["mask"] = arrays["mask"].astype(bool, copy=False)
         return arrays
 
-    def _read_sound(self, sample: Sample, names: Iterable[str]) -> dict[str, np.ndarray]:
+    def _read_checked(self, sample: Sample, *names: str) -> Iterable[np.ndarray]:
         """Arrays of ground truth, which must be of the mask's size and hold plain numbers."""
         arrays = self.read(sample, names)
         size = arrays["mask"].shape
@@ -75,25 +66,12 @@ class TrainingSet:
                     f"{self.folder / sample.files[name]} is damaged, or does not go with its mask.",
                     "Export the set again.",
                 )
-        return arrays
+        return arrays.values()
 
     def read_truth(self, sample: Sample) -> Truth | None:
         if not sample.has_truth:
             return None
-        if self.manifest.layout == "easypolar":
-            half, i0, i45, mask = self._read_sound(sample, ("S0", "I0", "I45", "mask")).values()
-            stokes = 2 * np.stack([half, i0 - half, i45 - half])
-            return Truth(stokes, *dolp_and_aolp(sum_channels(stokes)), mask)
-        if self.manifest.layout == "polaranything":
-            names = "pol000", "pol045", "pol090", "pol135", "Polarization_Encoding", "mask"
-            i0, i45, i90, i135, encoded, mask = self._read_sound(sample, names).values()
-            stokes = np.stack([(i0 + i45 + i90 + i135) / 2, i0 - i90, i45 - i135])
-            dolp, direction = encoded[..., 0], 2 * encoded[..., 1:] - 1
-        else:
-            stokes, target, mask = self._read_sound(sample, ("stokes", "target", "mask")).values()
-            dolp, direction = target[..., 0], target[..., 1:]
-        _, aolp = dolp_and_aolp(np.stack([np.ones_like(dolp), *np.moveaxis(direction, -1, 0)]))
-        return Truth(stokes, dolp, aolp, mask)
+        return LAYOUTS[self.manifest.layout].read_truth(partial(self._read_checked, sample))
 
 
 def is_set(folder: PathLike) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from ...core.errors import InputError
 from ...storage.files import PathLike
 from .arrays import save_array
+from .layouts import own
 from .manifest import Manifest, Sample
 from .reader import TrainingSet
 from .splits import Split, group_of
@@ -40,7 +41,9 @@ def write_set(
                 "group": group_of(new.object, new.name),
                 "simulated": new.simulated,
                 "has_truth": {"target", "mask", "stokes"} <= set(new.arrays),
-                "files": {name: f"{new.split}/{new.name}/{name}.npy" for name in new.arrays},
+                "files": {
+                    name: f"{new.split}/{own.LAYOUT.path_of(new.name, name)}" for name in new.arrays
+                },
             }
             written[new.name.casefold()] = sample = Sample.checked(about, f"The sample {new.name}")
             for name, values in new.arrays.items():

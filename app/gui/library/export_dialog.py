@@ -23,7 +23,8 @@ from ....export.audit import audit_set, save_audit
 from ....export.processing.options import Processing
 from ....export.sets import Recipe, export_set, is_set
 from ....export.sets.card import summary_lines
-from ....export.sets.manifest import Cut, Layout
+from ....export.sets.layouts import LAYOUTS
+from ....export.sets.manifest import Cut
 from ....export.sets.splits import parse_shares
 from ..session import Session
 from ..widgets import dialogs
@@ -31,7 +32,6 @@ from ..widgets.basic import button, form, label, row, tip
 from ..widgets.processing_choice import ProcessingChoice
 from ..workers import Worker
 
-LAYOUT_TITLES = ("stokeslab (every array)", "PolarAnything (sweeps)", "EasyPolar (shots)")
 CUT_TITLES = ("In four quadrants", "Whole", "In tiles")
 REPORT_HEIGHT_PX = 220
 
@@ -45,7 +45,7 @@ class ExportDialog(dialogs.FormDialog):
         self._control: RunControl | None = None
         self.folder = QLineEdit(str(self.project.with_name(f"{self.project.name}-set")))
         self.layout_choice, self.cut = QComboBox(), QComboBox()
-        self.layout_choice.addItems(LAYOUT_TITLES)
+        self.layout_choice.addItems([layout.title for layout in LAYOUTS.values()])
         self.cut.addItems(CUT_TITLES)
         self.tile = QSpinBox(minimum=16, maximum=8192, value=Recipe().tile_px, suffix=" px")
         self.shares = tip(QLineEdit("80, 10, 10"), "Of the objects: train, validation, test.")
@@ -119,7 +119,7 @@ class ExportDialog(dialogs.FormDialog):
         if is_set(self._output()) and not self.replace.isChecked():
             raise InputError("That folder holds a set.", "Choose another, or tick Replace.")
         recipe = Recipe(
-            layout=get_args(Layout)[self.layout_choice.currentIndex()],
+            layout=list(LAYOUTS)[self.layout_choice.currentIndex()],
             cut=get_args(Cut)[self.cut.currentIndex()],
             tile_px=self.tile.value(),
             seed=self.seed.value(),
