@@ -11,8 +11,8 @@ from rig_samples import CONES, RENDERED, SCORER, cones_views, rendered_scenes
 
 from stokeslab.core import Maps, RigCalibration, Views
 from stokeslab.reconstruction import reconstruct
-from stokeslab.training.scenes import bench_shot, studio_shot
-from stokeslab.training.scores import Score, score
+from stokeslab.training.network.scores import Score, score
+from stokeslab.training.scenes.shots import bench_shot, studio_shot
 
 WEIGHTS = sys.argv[1] if len(sys.argv) > 1 else None
 

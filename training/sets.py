@@ -12,8 +12,8 @@ from ..export.sets.splits import Split
 from ..reconstruction.rig.network.evidence import RAY_STEP_PX, Evidence
 from ..reconstruction.rig.network.sample import training_sample
 from ..storage.files import require_free_space
-from .examples import StoredExamples
-from .readout import TrueShot
+from .network.examples import StoredExamples
+from .scenes.readout import TrueShot
 
 log = logging.getLogger(__name__)
 HELD_OUT_EVERY = 16

@@ -56,10 +56,10 @@ def scenes(
     with reporting_failures(as_json):
         from ...core.errors import InputError
         from ...core.wording import about_file
-        from ...training.mitsuba_camera import MitsubaCamera
-        from ...training.scenes import make_scene
+        from ...training.scenes.mitsuba_camera import MitsubaCamera
+        from ...training.scenes.shots import make_scene
+        from ...training.scenes.sweeps import SweepScenes
         from ...training.sets import write_scenes
-        from ...training.sweep_scenes import SweepScenes
 
         seeds, write = range(seed, seed + (count or DEFAULT_COUNT)), write_scenes
         make = partial(make_scene, width_px=size)

@@ -11,7 +11,7 @@ import typer
 from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures, tell
 
 if TYPE_CHECKING:
-    from ...training.run import Run
+    from ...training.network.run import Run
 
 
 def _option(help_text: str, metavar: str = "N") -> Any:
@@ -66,7 +66,7 @@ def train(
                 "Training needs PyTorch and ONNX, which are not installed.",
                 'Run pip install ".[train]" in stokeslab\'s folder.',
             )
-        from ...training.run import Run, score_of_refined
+        from ...training.network.run import Run, score_of_refined
         from ...training.sets import prepare, shots_with_truth
 
         asked = {"width": width, "rate": rate, "batch": batch, "patch_px": patch, "seed": seed}

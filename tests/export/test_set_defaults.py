@@ -101,7 +101,7 @@ def test_a_turned_ground_truth_is_left_out_and_if_kept_never_flipped(tmp_path):
     assert positions(made.folder) == 1
 
     pytest.importorskip("torch")
-    from stokeslab.training.patches import draw_batch
+    from stokeslab.training.network.patches import draw_batch
     from stokeslab.training.sets import prepare
 
     examples = prepare([(made, made.samples[0])], tmp_path / "features", 32, lambda *_: None)

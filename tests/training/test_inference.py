@@ -13,7 +13,7 @@ from stokeslab.reconstruction import reconstruct
 from stokeslab.reconstruction.rig import estimate
 from stokeslab.reconstruction.rig.network import inference
 from stokeslab.reconstruction.rig.network.features import PLANES, RIG_CHANNELS, Features
-from stokeslab.training.scenes import studio_shot
+from stokeslab.training.scenes.shots import studio_shot
 
 
 def ideal(images):

@@ -8,7 +8,7 @@ from stokeslab.core.errors import CancelledError, InputError
 from stokeslab.drivers.simulated.studio import layout
 from stokeslab.drivers.simulated.studio.camera import photograph
 from stokeslab.reconstruction import reconstruct
-from stokeslab.training.scenes import make_scene, studio_shot
+from stokeslab.training.scenes.shots import make_scene, studio_shot
 from stokeslab.training.sets import write_scenes
 
 
@@ -77,7 +77,7 @@ def test_a_set_survives_a_bad_scene_and_an_interrupt(tmp_path):
 
 def test_mitsuba_sees_the_same_scene_and_the_same_polarization():
     pytest.importorskip("mitsuba", reason="Mitsuba comes with the extra 'render'")
-    from stokeslab.training.mitsuba_camera import MitsubaCamera
+    from stokeslab.training.scenes.mitsuba_camera import MitsubaCamera
 
     studio = layout.arrange_studio(1)
     studio.things["colours"] = studio.things["colours"].mean(1, keepdims=True)

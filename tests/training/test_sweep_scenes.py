@@ -9,8 +9,8 @@ from stokeslab.export.sets import open_set
 from stokeslab.export.sets.making import USUAL
 from stokeslab.export.sets.splits import SPLITS, group_of, split_of
 from stokeslab.reconstruction import reconstruct
-from stokeslab.training.fields import Field
-from stokeslab.training.staging import stage
+from stokeslab.training.scenes.fields import Field
+from stokeslab.training.scenes.staging import stage
 
 
 def command(*words, exit_code=0):

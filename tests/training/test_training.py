@@ -16,14 +16,14 @@ from stokeslab.reconstruction.rig.geometry import RigGeometry, plucker_rays
 from stokeslab.reconstruction.rig.network.features import PLANES, Features
 from stokeslab.reconstruction.rig.network.inference import in_tiles, load_weights
 from stokeslab.reconstruction.rig.network.sample import training_sample
-from stokeslab.training.examples import example_of
-from stokeslab.training.loss import loss_of
-from stokeslab.training.model import Prediction
-from stokeslab.training.patches import mirrored
-from stokeslab.training.run import Run
-from stokeslab.training.scenes import studio_shot
+from stokeslab.training.network.examples import example_of
+from stokeslab.training.network.loss import loss_of
+from stokeslab.training.network.model import Prediction
+from stokeslab.training.network.patches import mirrored
+from stokeslab.training.network.run import Run
+from stokeslab.training.network.weights_file import Deployed, network_of
+from stokeslab.training.scenes.shots import studio_shot
 from stokeslab.training.sets import prepare, shots_with_truth
-from stokeslab.training.weights_file import Deployed, network_of
 
 TINY = ("--from-scratch", "--width", 8, "--patch", 64, "--batch", 2)
 

@@ -13,12 +13,12 @@ from ...reconstruction.rig.detail.bands import cut_tile
 from ...reconstruction.rig.network.cues import PARTS, DetailInputs
 from ...reconstruction.rig.network.inference import Weights
 from ...reconstruction.rig.shot import Reconstruction
-from ..fields import make_films
-from ..loss import HALF_CONFIDENT
-from ..patterns import clouds
-from ..readout import TrueShot
-from ..scenes import field_shape, make_scene, staged_shot
-from ..staging import stage
+from ..network.loss import HALF_CONFIDENT
+from ..scenes.fields import make_films
+from ..scenes.patterns import clouds
+from ..scenes.readout import TrueShot
+from ..scenes.shots import field_shape, make_scene, staged_shot
+from ..scenes.staging import stage
 
 ESTIMATE = PARTS.index("estimate")
 FILMS_PER_THOUSAND = 200

@@ -8,9 +8,9 @@ import torch
 
 from ...reconstruction.rig.network.cues import CUES
 from ...storage.files import write_file
+from ..network.weights_file import traced
 from ..optimizer import Soap
 from ..plan import TrainingPlan
-from ..weights_file import traced
 from .examples import DetailExample, draw_batch
 from .loss import losses_of
 from .model import DetailNetwork

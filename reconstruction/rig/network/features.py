@@ -19,7 +19,7 @@ CANDIDATES = (
     *("axis", "facet1", "facet2"),
 )
 """Each is an estimate of q and u, given as its departure from `refined`, through `compressed`."""
-# A name's ending says what a mirror does to the plane: see `mirrored` in training/patches.py.
+# A name's ending says what a mirror does to the plane: see `mirrored` in training/network/patches.py.
 POLARIZATION = (
     *(f"{name}_q" for name in (*CANDIDATES, "refined")),
     *(f"{name}_u" for name in (*CANDIDATES, "refined")),

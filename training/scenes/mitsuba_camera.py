@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError
-from ..drivers.simulated.studio.layout import BALL, BOX, METAL, PLASTIC, TEXTURE_PX, Studio
+from ...core.errors import InputError
+from ...drivers.simulated.studio.layout import BALL, BOX, METAL, PLASTIC, TEXTURE_PX, Studio
 
 _HANDED = np.array([1.0, 1.0, -1.0])
 """Mitsuba's frame is right-handed, and the studio's is not."""

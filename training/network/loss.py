@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..reconstruction.rig.network.features import PLANES
+from ...reconstruction.rig.network.features import PLANES
 from .blocks import pooled
 from .model import Prediction, expanded
 

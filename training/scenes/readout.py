@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..core.bayer import cell_channels
-from ..core.calibration import RigCalibration
-from ..core.frames import clip_level_dn, dark_level_dn
-from ..core.maps import Maps
-from ..core.rig import MIDDLE, NOMINAL_ANALYZERS_DEG, SIDES, Views
-from ..core.stack import StackInfo
-from ..reconstruction.polarization import dolp_and_aolp, sum_channels
+from ...core.bayer import cell_channels
+from ...core.calibration import RigCalibration
+from ...core.frames import clip_level_dn, dark_level_dn
+from ...core.maps import Maps
+from ...core.rig import MIDDLE, NOMINAL_ANALYZERS_DEG, SIDES, Views
+from ...core.stack import StackInfo
+from ...reconstruction.polarization import dolp_and_aolp, sum_channels
 
 WHITE_DN = 4095
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..drivers.simulated.studio.layout import log_uniform
-from ..reconstruction.rig.filters import blurred, slope
+from ...drivers.simulated.studio.layout import log_uniform
+from ...reconstruction.rig.filters import blurred, slope
 from .patterns import Random, Shape, any_outline, clouds, grating, pattern
 
 WAVELENGTHS_UM = np.array([0.61, 0.54, 0.46], np.float32)

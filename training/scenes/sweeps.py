@@ -7,18 +7,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ..core.errors import InputError
-from ..drivers.simulated.studio.layout import log_uniform
-from ..export.jobs.captures import gather_captures, maps_for
-from ..export.sets.flaws import falsifying
-from ..export.sets.making import USUAL
-from ..export.sets.splits import Split, group_of, is_unnamed, split_of
-from ..storage.capture_reader import Capture
-from ..storage.project import Entry
+from ...core.errors import InputError
+from ...drivers.simulated.studio.layout import log_uniform
+from ...export.jobs.captures import gather_captures, maps_for
+from ...export.sets.flaws import falsifying
+from ...export.sets.making import USUAL
+from ...export.sets.splits import Split, group_of, is_unnamed, split_of
+from ...storage.capture_reader import Capture
+from ...storage.project import Entry
 from .fields import Field
 from .patterns import Random, Shape
 from .readout import TrueShot
-from .scenes import STAGED_WIDTH_PX, field_shape
+from .shots import STAGED_WIDTH_PX, field_shape
 from .staging import stage
 
 SCENES_PER_SWEEP = 2

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..reconstruction.rig.network.evidence import RAY_STEP_PX, Evidence
-from ..reconstruction.rig.network.features import FEATURES_VERSION, features_of
-from ..storage.files import atomic_output
+from ...reconstruction.rig.network.evidence import RAY_STEP_PX, Evidence
+from ...reconstruction.rig.network.features import FEATURES_VERSION, features_of
+from ...storage.files import atomic_output
 
 PARTS = ("planes", "rig", "target")
 

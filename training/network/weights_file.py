@@ -9,11 +9,11 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from ..core.errors import InputError
-from ..reconstruction.rig.network.evidence import RAY_STEP_PX
-from ..reconstruction.rig.network.features import PLANES, RIG_CHANNELS
-from ..reconstruction.rig.network.inference import ABOUT_KEY, GRID_PX, About, Weights
-from ..storage.files import write_file
+from ...core.errors import InputError
+from ...reconstruction.rig.network.evidence import RAY_STEP_PX
+from ...reconstruction.rig.network.features import PLANES, RIG_CHANNELS
+from ...reconstruction.rig.network.inference import ABOUT_KEY, GRID_PX, About, Weights
+from ...storage.files import write_file
 from .model import Network
 
 

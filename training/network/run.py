@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..core import remedies
-from ..core.awake import staying_awake
-from ..core.control import NO_CONTROL, RunControl
-from ..core.errors import InputError, StorageError
-from ..core.formats import VERSION_KEY, Format
-from ..core.version import VERSION
-from ..reconstruction.rig.network.features import FEATURES_VERSION, Features
-from ..reconstruction.rig.network.inference import About, Weights, in_tiles, load_weights
-from ..storage.files import atomic_output, reporting_read_errors, require_writable
+from ...core import remedies
+from ...core.awake import staying_awake
+from ...core.control import NO_CONTROL, RunControl
+from ...core.errors import InputError, StorageError
+from ...core.formats import VERSION_KEY, Format
+from ...core.version import VERSION
+from ...reconstruction.rig.network.features import FEATURES_VERSION, Features
+from ...reconstruction.rig.network.inference import About, Weights, in_tiles, load_weights
+from ...storage.files import atomic_output, reporting_read_errors, require_writable
+from ..optimizer import Soap
+from ..plan import RATE_TO_FINE_TUNE, TrainingPlan
 from .examples import Example, StoredExamples, analyzers_of
 from .loss import loss_of, refined_of
 from .model import Network, subsampled
-from .optimizer import Soap
 from .patches import draw_batch
-from .plan import RATE_TO_FINE_TUNE, TrainingPlan
 from .scores import Score, score
 from .weights_file import Deployed, network_of, save_network
 

@@ -5,7 +5,7 @@ import string
 import cv2
 import numpy as np
 
-from ..drivers.simulated.studio.layout import log_uniform
+from ...drivers.simulated.studio.layout import log_uniform
 
 Shape = tuple[int, int]
 Random = np.random.Generator

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from ..core.calibration import RigCalibration
-from ..core.capture import Simulation
-from ..core.frames import Exposure
-from ..core.rig import Views
-from ..core.stack import StackInfo
-from ..drivers.simulated.rig import SHOT_FORMAT, SimulatedRig
-from ..drivers.simulated.studio.camera import photograph
-from ..drivers.simulated.studio.layout import Studio, arrange_studio
+from ...core.calibration import RigCalibration
+from ...core.capture import Simulation
+from ...core.frames import Exposure
+from ...core.rig import Views
+from ...core.stack import StackInfo
+from ...drivers.simulated.rig import SHOT_FORMAT, SimulatedRig
+from ...drivers.simulated.studio.camera import photograph
+from ...drivers.simulated.studio.layout import Studio, arrange_studio
 from .fields import Field, make_field, with_fine_polarization
 from .readout import TrueShot, shot_of, truth_of
 from .staging import stage

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..reconstruction.analysis.angle_study import MIN_DOLP_FOR_AOLP
-from ..reconstruction.analysis.scores import aolp_error_deg, psnr_db
-from ..reconstruction.polarization import dolp_and_aolp
+from ...reconstruction.analysis.angle_study import MIN_DOLP_FOR_AOLP
+from ...reconstruction.analysis.scores import aolp_error_deg, psnr_db
+from ...reconstruction.polarization import dolp_and_aolp
 
 LEAST_PIXELS = 100
 """A shot with fewer polarized pixels does not count towards the AoLP error."""

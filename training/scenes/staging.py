@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from ..core.calibration import RigCalibration
-from ..drivers.simulated.studio.layout import log_uniform
-from ..reconstruction.rig.filters import blurred
+from ...core.calibration import RigCalibration
+from ...drivers.simulated.studio.layout import log_uniform
+from ...reconstruction.rig.filters import blurred
 from .fields import Field
 from .patterns import Random, Shape, any_outline, clouds
 from .readout import TrueShot, shot_of

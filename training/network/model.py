@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..reconstruction.rig.network.features import (
+from ...reconstruction.rig.network.features import (
     CANDIDATES,
     COMPRESSION,
     GEOMETRY,

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..export.sets.transforms import mirror
-from ..reconstruction.rig.network.evidence import RAY_STEP_PX
-from ..reconstruction.rig.network.features import PLANES
+from ...export.sets.transforms import mirror
+from ...reconstruction.rig.network.evidence import RAY_STEP_PX
+from ...reconstruction.rig.network.features import PLANES
 from .examples import PARTS, Example
 
 Tensors = tuple[Tensor, Tensor, Tensor]

@@ -1,0 +1,1 @@
+"""The network that corrects the estimate at the working size, and its training."""

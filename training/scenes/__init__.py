@@ -1,0 +1,1 @@
+"""Generated shots with known polarization, to train on."""
