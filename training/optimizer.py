@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-MOMENTUM, MEMORY, AXES_EVERY = 0.92, 0.98, 20
+BETA1, BETA2, AXES_EVERY = 0.92, 0.98, 20
 MAX_AXES = 150
 """A longer side of a matrix keeps its own axes, which saves much time."""
 
@@ -31,16 +31,16 @@ def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
     if not state:
         state.update(count=0, mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
     state["count"] += 1
-    mean = state["mean"].lerp_(gradient, 1 - MOMENTUM)
+    mean = state["mean"].lerp_(gradient, 1 - BETA1)
     sides = [side for side, size in enumerate(mean.shape) if mean.ndim == 2 and size <= MAX_AXES]
     axes = {side: _axes(gradient.T if side else gradient, state, side) for side in sides}
-    for side, turn in axes.items():
-        gradient, mean = (x @ turn if side else turn.T @ x for x in (gradient, mean))
-    size = state["square"].lerp_(gradient * gradient, 1 - MEMORY).sqrt().add_(1e-9)
+    for side, basis in axes.items():
+        gradient, mean = (x @ basis if side else basis.T @ x for x in (gradient, mean))
+    size = state["square"].lerp_(gradient * gradient, 1 - BETA2).sqrt().add_(1e-9)
     count = state["count"]
-    direction = mean / size * ((1 - MEMORY**count) ** 0.5 / (1 - MOMENTUM**count))
-    for side, turn in axes.items():
-        direction = direction @ turn.T if side else turn @ direction
+    direction = mean / size * ((1 - BETA2**count) ** 0.5 / (1 - BETA1**count))
+    for side, basis in axes.items():
+        direction = direction @ basis.T if side else basis @ direction
     return direction
 
 
@@ -49,10 +49,10 @@ def _axes(gradient: Tensor, state: dict[str, Any], side: int) -> Tensor:
     if state["count"] == 1:
         state[f"axes{side}"] = torch.eye(len(gradient), device=gradient.device)
         state[f"spread{side}"] = torch.zeros_like(state[f"axes{side}"])
-    spread = state[f"spread{side}"].addmm_(gradient, gradient.T, beta=MEMORY, alpha=1 - MEMORY)
+    covariance = state[f"spread{side}"].addmm_(gradient, gradient.T, beta=BETA2, alpha=1 - BETA2)
     axes = state[f"axes{side}"]
     if state["count"] % AXES_EVERY == 0 or 2 < state["count"] < 8:
-        moved = spread @ axes / (spread.trace() + 1e-30) + 1e-7 * axes
+        moved = covariance @ axes / (covariance.trace() + 1e-30) + 1e-7 * axes
         order = (axes * moved).sum(0).argsort(descending=True)
         state["square"] = state["square"].index_select(side, order)
         state[f"axes{side}"] = axes = torch.linalg.qr(moved[:, order]).Q

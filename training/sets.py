@@ -9,11 +9,11 @@ from ..core.control import NO_PROGRESS, OnProgress
 from ..core.errors import CancelledError, InputError
 from ..export.sets import NewSample, Sample, TrainingSet, open_set, write_set
 from ..export.sets.splits import Split
-from ..reconstruction.rig.network.evidence import RAY_STEP_PX, Evidence
+from ..reconstruction.rig.network.features import RAY_STEP_PX, EstimateArrays
 from ..reconstruction.rig.network.sample import training_sample
 from ..storage.files import require_free_space
 from .network.examples import StoredExamples
-from .scenes.readout import TrueShot
+from .scenes.readout import ShotWithTruth
 
 log = logging.getLogger(__name__)
 HELD_OUT_EVERY = 16
@@ -29,7 +29,7 @@ def _split_by_seed(seed: int) -> Split:
 def write_scenes(
     folder: Path,
     seeds: range,
-    make: Callable[[int], TrueShot],
+    make: Callable[[int], ShotWithTruth],
     overwrite: bool = False,
     on_progress: OnProgress = NO_PROGRESS,
     split_of: Callable[[int], Split] = _split_by_seed,
@@ -98,7 +98,7 @@ def prepare(
     return examples
 
 
-def _require_usable(name: str, arrays: Evidence, patch_px: int) -> None:
+def _require_usable(name: str, arrays: EstimateArrays, patch_px: int) -> None:
     height, width = arrays["network_target"].shape[:2]
     shapes = {key: (height, width, channels) for key, channels in _CHANNELS.items()}
     shapes |= {"rays": (height // RAY_STEP_PX, width // RAY_STEP_PX, 18), "analyzers": (2, 2)}

@@ -11,7 +11,7 @@ import typer
 from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures, tell
 
 if TYPE_CHECKING:
-    from ...training.network.run import Run
+    from ...training.network.run import TrainingRun
 
 
 def _option(help_text: str, metavar: str = "N") -> Any:
@@ -66,7 +66,7 @@ def train(
                 "Training needs PyTorch and ONNX, which are not installed.",
                 'Run pip install ".[train]" in stokeslab\'s folder.',
             )
-        from ...training.network.run import Run, score_of_refined
+        from ...training.network.run import TrainingRun, score_of_refined
         from ...training.sets import prepare, shots_with_truth
 
         asked = {"width": width, "rate": rate, "batch": batch, "patch_px": patch, "seed": seed}
@@ -75,9 +75,9 @@ def train(
         shots = [shots_with_truth(sets, split) for split in ("train", "validation")]
         device = device.strip().lower()
         if resume:
-            run = Run.resumed(output, asked, device)
+            run = TrainingRun.resumed(output, asked, device)
         else:
-            run = Run.begun(output, asked, device, weights, from_scratch, force)
+            run = TrainingRun.begun(output, asked, device, weights, from_scratch, force)
         with ProgressLine() as progress:
             shown = partial(progress.show, "Preparing shots")
             training, validation = (
@@ -105,11 +105,11 @@ def train(
 
 
 class _Watcher:
-    def __init__(self, run: "Run", progress: ProgressLine) -> None:
+    def __init__(self, run: "TrainingRun", progress: ProgressLine) -> None:
         self._progress, self._told = progress, len(run.history)
         self._first_step, self._began_s = run.step, time.monotonic()
 
-    def __call__(self, run: "Run") -> None:
+    def __call__(self, run: "TrainingRun") -> None:
         for step, figures in run.history[self._told :]:
             self._progress.clear()
             tell(f"Step {step}: {figures}")

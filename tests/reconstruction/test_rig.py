@@ -22,7 +22,7 @@ INSIDE = slice(32, 64), slice(68, 92)
 
 
 def ideal(images, **info):
-    views = Views(tuple(images), StackInfo(angles_deg=(), **{"white_dn": 4095} | info))
+    views = Views(tuple(images), StackInfo(**{"white_dn": 4095} | info))
     return views, RigCalibration.ideal(images[0].shape, 200, 0.04)
 
 

@@ -36,7 +36,7 @@ def wall(polarization, disparity_px=12, paint=None, left_light=0):
         light = np.roll(light, way * disparity_px, 1)
         mosaic = light[ROWS, COLUMNS, ROWS % 2 + COLUMNS % 2]
         images.append((random.poisson(2.4 * mosaic.clip(0)) / 2.4).round().astype(np.uint16))
-    info = StackInfo(angles_deg=(), white_dn=4095, bayer="RGGB")
+    info = StackInfo(white_dn=4095, bayer="RGGB")
     return Views(tuple(images), info), RigCalibration.ideal(SHAPE, 600, 0.04)
 
 
@@ -122,7 +122,7 @@ def test_a_subject_past_a_third_of_the_width_is_matched():
         passed * texture[:, index * shift_px :][:, : SHAPE[1]]
         for index, passed in enumerate((0.65, 1, 0.5))
     ]
-    views = Views(tuple(images), StackInfo(angles_deg=(), white_dn=4095))
+    views = Views(tuple(images), StackInfo(white_dn=4095))
     maps = reconstruct(views, RigCalibration.ideal(SHAPE, 600, 0.04))
     assert np.median(maps.disparity[maps.valid]) == pytest.approx(shift_px, abs=0.2)
     assert np.median(maps.dolp[maps.valid]) == pytest.approx(0.3, abs=0.02)
@@ -142,7 +142,7 @@ def test_converging_cameras_are_matched_and_not_too_near():
         at = [(200 + 3000 * m).astype("f4") for m in (x_m + depth_m * x / z, depth_m * y / z)]
         images.append(passed * (1500 + 300 * cv2.remap(texture, *at, cv2.INTER_LANCZOS4)))
         cameras.append(camera.model_copy(update={"rotation": tuple(map(tuple, turn.tolist()))}))
-    views = Views(tuple(images), StackInfo(angles_deg=(), white_dn=4095))
+    views = Views(tuple(images), StackInfo(white_dn=4095))
     maps = reconstruct(views, ideal.model_copy(update={"cameras": tuple(cameras)}))
     assert np.median(maps.depth) == pytest.approx(depth_m, rel=0.005)
     assert np.median(maps.dolp) == pytest.approx(0.2, abs=0.01)
@@ -156,7 +156,7 @@ def test_the_demosaic_follows_edges(bayer):
     true = grey[..., None] * (0.5, 1, 0.7)
     channels = np.array(["RGB".index(letter) for letter in bayer])[2 * (rows % 2) + columns % 2]
     mosaic = true[rows, columns, channels]
-    views = Views((mosaic,) * 3, StackInfo(angles_deg=(), white_dn=4095, bayer=bayer))
+    views = Views((mosaic,) * 3, StackInfo(white_dn=4095, bayer=bayer))
     got = correct_view(views, 1, RigCalibration.ideal(grey.shape, 200, 0.04)).colour
     assert np.abs(got - true).mean() < 0.3 * np.abs(demosaic(mosaic, bayer) - true).mean()
 
@@ -179,7 +179,7 @@ def test_the_noise_is_measured_beside_patterns(power):
 
 def test_a_shots_errors_reach_the_file_and_the_probes(tmp_path):
     images, _ = two_planes()
-    views = Views(tuple(images), StackInfo(angles_deg=(), white_dn=4095))
+    views = Views(tuple(images), StackInfo(white_dn=4095))
     maps = reconstruct(views, RigCalibration.ideal(images[0].shape, 200, 0.04))
     write_maps(tmp_path / "maps.h5", maps)
     extras = pixel_curve(read_maps(tmp_path / "maps.h5"), 48, 80, None).extras

@@ -57,9 +57,7 @@ def test_a_cap_or_a_polarizer_out_of_place_is_named_live_and_in_the_verdict(mist
 @pytest.mark.parametrize("q, u", [(0.9, 0), (-0.9, 0), (0, 0.9), (0.65, 0.65), (-0.65, -0.65)])
 def test_a_strongly_polarized_wall_is_no_mistake(q, u):
     (left, middle, right), _ = two_planes(q=0, u=0)
-    views = Views(
-        (left * (1 + q), middle, right * (1 + u)), StackInfo(angles_deg=(), white_dn=4095)
-    )
+    views = Views((left * (1 + q), middle, right * (1 + u)), StackInfo(white_dn=4095))
     maps = reconstruct(views, RigCalibration.ideal(middle.shape, 200, 0.04), "refined")
     assert maps.verdict == "keep"
     assert np.median(maps.dolp) == pytest.approx(np.hypot(q, u), abs=0.01)
@@ -87,7 +85,7 @@ def test_every_cameras_calibration_must_be_complete(shot, index, part):
 
 def as_files(views, change=lambda counts: counts, **stated):
     images = tuple(change(image.astype(np.float32)) for image in views.images)
-    return Views(images, StackInfo(angles_deg=(), white_dn=65520, **stated))
+    return Views(images, StackInfo(white_dn=65520, **stated))
 
 
 @pytest.mark.parametrize("bayer", [None, "GRBG"])
@@ -115,7 +113,7 @@ def test_a_bright_scene_whose_dark_level_seems_gone_is_asked_about():
     ideal = RigCalibration.ideal(images[0].shape, 200, 0.04)
     cameras = tuple(each.model_copy(update={"dark_dn": (((64,) * 3,),)}) for each in ideal.cameras)
     calibration = ideal.model_copy(update={"cameras": cameras})
-    views = Views(tuple(images), StackInfo(angles_deg=(), white_dn=4095))
+    views = Views(tuple(images), StackInfo(white_dn=4095))
     with pytest.raises(InputError, match=r"black level. It is 0 if it was, and 64"):
         reconstruct(views, calibration)
     raw = replace(views, images=tuple(image + 64 for image in images))

@@ -12,12 +12,12 @@ from stokeslab.core import InputError, RigCalibration, StackInfo, Views
 from stokeslab.reconstruction import reconstruct
 from stokeslab.reconstruction.rig import estimate
 from stokeslab.reconstruction.rig.network import inference
-from stokeslab.reconstruction.rig.network.features import PLANES, RIG_CHANNELS, Features
+from stokeslab.reconstruction.rig.network.features import PLANES, RIG_CHANNELS, FeaturePlanes
 from stokeslab.training.scenes.shots import studio_shot
 
 
 def ideal(images):
-    views = Views(tuple(images), StackInfo(angles_deg=(), white_dn=4095))
+    views = Views(tuple(images), StackInfo(white_dn=4095))
     return views, RigCalibration.ideal(images[0].shape, 200, 0.04)
 
 
@@ -33,7 +33,7 @@ def test_tiled_equals_whole(shape):
         random.normal(size=(*shape, len(PLANES))),
         random.normal(size=(*cells, RIG_CHANNELS)),
     )
-    features, weights = Features(planes / 3, rig / 3), inference.load_weights()
+    features, weights = FeaturePlanes(planes / 3, rig / 3), inference.load_weights()
     assert np.abs(weights.predict(features, tile_px=64) - weights.predict(features)).max() < 1e-4
 
 

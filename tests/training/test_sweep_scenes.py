@@ -9,7 +9,7 @@ from stokeslab.export.sets import open_set
 from stokeslab.export.sets.making import USUAL
 from stokeslab.export.sets.splits import SPLITS, group_of, split_of
 from stokeslab.reconstruction import reconstruct
-from stokeslab.training.scenes.fields import Field
+from stokeslab.training.scenes.fields import StokesField
 from stokeslab.training.scenes.staging import stage
 
 
@@ -22,7 +22,7 @@ def command(*words, exit_code=0):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_staged_field_keeps_its_polarization(seed):
     light = np.random.default_rng(0).uniform(0.5, 1, (24, 40, 3)).repeat(5, 0).repeat(5, 1)
-    field = Field(np.stack([light, 0.3 * light, -0.4 * light]).astype(np.float32))
+    field = StokesField(np.stack([light, 0.3 * light, -0.4 * light]).astype(np.float32))
     shot = stage(field, np.random.default_rng(seed))
     maps = reconstruct(shot.views, shot.calibration, "refined")
     for each in (shot.truth, maps):

@@ -13,15 +13,15 @@ from stokeslab.core import CancelledError, Maps, RigCalibration, RunControl, Sta
 from stokeslab.export.sets import NewSample, write_set
 from stokeslab.reconstruction import dolp_and_aolp, reconstruct
 from stokeslab.reconstruction.rig.geometry import RigGeometry, plucker_rays
-from stokeslab.reconstruction.rig.network.features import PLANES, Features
+from stokeslab.reconstruction.rig.network.features import PLANES, FeaturePlanes
 from stokeslab.reconstruction.rig.network.inference import in_tiles, load_weights
 from stokeslab.reconstruction.rig.network.sample import training_sample
 from stokeslab.training.network.examples import example_of
 from stokeslab.training.network.loss import loss_of
 from stokeslab.training.network.model import Prediction
 from stokeslab.training.network.patches import mirrored
-from stokeslab.training.network.run import Run
-from stokeslab.training.network.weights_file import Deployed, network_of
+from stokeslab.training.network.run import TrainingRun
+from stokeslab.training.network.weights_file import InferenceNetwork, network_of
 from stokeslab.training.scenes.shots import studio_shot
 from stokeslab.training.sets import prepare, shots_with_truth
 
@@ -46,7 +46,7 @@ def one_thread():
 @pytest.fixture(scope="module")
 def biased_set(tmp_path_factory):
     """Cards before a wall, from a rig whose left camera reads a tenth less than it should."""
-    samples, info = [], StackInfo(angles_deg=(), white_dn=4095)
+    samples, info = [], StackInfo(white_dn=4095)
     for seed, (q, u) in enumerate([(0.3, 0.1), (-0.1, -0.3), (-0.2, 0.25), (0.1, 0.25)]):
         (left, middle, right), card = two_planes(q=q, u=u, seed=seed)
         stokes = np.stack([middle, *(share * card[..., None] * middle for share in (q, u))])
@@ -66,15 +66,17 @@ def test_a_tiny_network_learns_a_planted_fault_and_onnx_equals_pytorch(biased_se
     assert result["network"]["dolp_psnr_db"] > result["refined"]["dolp_psnr_db"] + 2
 
     (left, middle, right), card = two_planes(q=0.2, u=0, seed=9)
-    views = Views((0.9 * left, middle, right), StackInfo(angles_deg=(), white_dn=4095))
+    views = Views((0.9 * left, middle, right), StackInfo(white_dn=4095))
     shot = views, RigCalibration.ideal(card.shape, 200, 0.04)
     own, shipped = (reconstruct(*shot, weights=path) for path in (result["weights"], None))
     assert np.median(own.dolp[~card]) < 0.8 * np.median(shipped.dolp[~card])
 
     example = example_of(sample_of(studio_shot(9, 140)))
-    features, run = Features(example.planes, example.rig), Run.resumed(tmp_path, {})
+    features, run = FeaturePlanes(example.planes, example.rig), TrainingRun.resumed(tmp_path, {})
     with torch.no_grad():
-        own = in_tiles(features, lambda *x: Deployed(run.network)(*map(torch.tensor, x)).numpy())
+        own = in_tiles(
+            features, lambda *x: InferenceNetwork(run.network)(*map(torch.tensor, x)).numpy()
+        )
     weights = load_weights(result["weights"])
     assert np.abs(weights.predict(features) - own).max() < 1e-4
     assert all(map(torch.equal, network_of(weights).parameters(), run.network.parameters()))
@@ -88,10 +90,12 @@ def test_a_tiny_network_learns_a_planted_fault_and_onnx_equals_pytorch(biased_se
 def test_fine_tuning_starts_from_the_shipped_weights(biased_set, tmp_path):
     shots = [shots_with_truth([biased_set], split) for split in ("train", "validation")]
     training, validation = (prepare(split, tmp_path, 32, lambda *_: None) for split in shots)
-    run = Run.begun(tmp_path, {"steps": 8, "patch_px": 64, "batch": 2, "flip_share": 0})
-    features = Features(validation[0].planes, validation[0].rig)
+    run = TrainingRun.begun(tmp_path, {"steps": 8, "patch_px": 64, "batch": 2, "flip_share": 0})
+    features = FeaturePlanes(validation[0].planes, validation[0].rig)
     with torch.no_grad():
-        own = in_tiles(features, lambda *x: Deployed(run.network)(*map(torch.tensor, x)).numpy())
+        own = in_tiles(
+            features, lambda *x: InferenceNetwork(run.network)(*map(torch.tensor, x)).numpy()
+        )
     assert np.abs(load_weights().predict(features) - own).max() < 1e-3
     run.train(training, validation)
     assert run.kept[0] == 8
@@ -101,12 +105,12 @@ def test_a_resumed_run_ends_as_an_unbroken_one(biased_set, tmp_path):
     shots = [shots_with_truth([biased_set], split) for split in ("train", "validation")]
     examples = [prepare(split, tmp_path, 32, lambda *_: None) for split in shots]
     plan = {"steps": 6, "width": 4, "patch_px": 32, "batch": 2, "validate_every": 3}
-    whole = Run.begun(tmp_path / "whole", plan, from_scratch=True)
+    whole = TrainingRun.begun(tmp_path / "whole", plan, from_scratch=True)
     whole.train(*examples)
-    broken, control = Run.begun(tmp_path, plan, from_scratch=True), RunControl()
+    broken, control = TrainingRun.begun(tmp_path, plan, from_scratch=True), RunControl()
     with pytest.raises(CancelledError):
         broken.train(*examples, lambda run: run.step == 4 and control.cancel(), control)
-    resumed = Run.resumed(tmp_path, {})
+    resumed = TrainingRun.resumed(tmp_path, {})
     assert resumed.step == 3
     resumed.train(*examples)
     assert resumed.history == whole.history
@@ -116,7 +120,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(biased_set, tmp_path):
 def test_a_checkpoint_of_the_first_format_is_taken_up(tmp_path):
     sample = Path(__file__).parents[1] / "samples" / "checkpoint-v1.pt"
     (tmp_path / "checkpoint.pt").write_bytes(sample.read_bytes())
-    run = Run.resumed(tmp_path, {"steps": 5})
+    run = TrainingRun.resumed(tmp_path, {"steps": 5})
     assert (run.step, run.plan.width, [step for step, _ in run.history]) == (2, 4, [0, 2])
     assert {state["count"] for state in run.optimizer.state.values()} == {2}
 
@@ -140,22 +144,22 @@ def test_bad_options_are_named(biased_set, tmp_path, words, cause):
 @pytest.mark.parametrize("axis", [0, 1])
 def test_a_flipped_patch_is_the_mirrored_scene_through_the_mirrored_rig(axis):
     shot = studio_shot(3, 128, baseline_m=0.04)
-    evidence, cameras = sample_of(shot), shot.calibration.cameras
+    arrays, cameras = sample_of(shot), shot.calibration.cameras
     # What the mirrored cameras record, with the side that each stands on and its analyzer's angle.
-    seen = {name: np.flip(array, axis) for name, array in evidence.items()}
+    seen = {name: np.flip(array, axis) for name, array in arrays.items()}
     angles_deg = [-cameras[index].analyzer_deg for index in ((2, 0) if axis else (0, 2))]
     efficiencies = [cameras[index].efficiency for index in ((2, 0) if axis else (0, 2))]
     turned = np.array(efficiencies) * np.exp(2j * np.radians(angles_deg))
     seen["network_analyzers"] = np.stack([turned.real, turned.imag], 1).astype(np.float32)
     seen["network_rays"] = plucker_rays(RigGeometry.of(shot.calibration).binned(8))
     seen["network_surface"] = np.dstack(
-        [seen["network_surface"][..., 0], evidence["network_surface"][..., 1:]]
+        [seen["network_surface"][..., 0], arrays["network_surface"][..., 1:]]
     )
     if axis:
         seen["network_trust"] = seen["network_trust"][..., [1, 0, 3, 2, 4]]
         for name in ("network_measured", "network_refined"):
             seen[name] = np.roll(seen[name], 3, -1)
-    expected, own = example_of(seen), example_of(evidence)
+    expected, own = example_of(seen), example_of(arrays)
     parts = (part.astype(np.float32) for part in (own.planes, own.rig, own.target))
     planes, rig, target = mirrored(*parts, axis)
     misses = np.abs(planes - expected.planes).mean((0, 1))

@@ -13,18 +13,18 @@ from ...reconstruction.rig.detail.bands import cut_tile
 from ...reconstruction.rig.network.cues import PARTS, DetailInputs
 from ...reconstruction.rig.network.inference import Weights
 from ...reconstruction.rig.shot import Reconstruction
-from ..network.loss import HALF_CONFIDENT
+from ..network.loss import HALF_CONFIDENCE_ERROR
 from ..scenes.fields import make_films
 from ..scenes.patterns import clouds
-from ..scenes.readout import TrueShot
+from ..scenes.readout import ShotWithTruth
 from ..scenes.shots import field_shape, make_scene, staged_shot
 from ..scenes.staging import stage
 
 ESTIMATE = PARTS.index("estimate")
 FILMS_PER_THOUSAND = 200
 MISTAKEN_SHARE = 0.4
-POLARIZED = 0.04
-LEAST_ERROR = 0.004
+POLARIZED_DOLP = 0.04
+MIN_ERROR = 0.004
 """A scene's error counts against that of its estimate, or this if that is less."""
 
 
@@ -40,7 +40,7 @@ class DetailExample(NamedTuple):
     """Of the angle's error and of the degree's, so that each scene counts alike."""
 
 
-def scene_for(seed: int) -> tuple[TrueShot, int]:
+def scene_for(seed: int) -> tuple[ShotWithTruth, int]:
     """With its pixels to one of the working size. Most are those of `stokeslab scenes`."""
     if seed % 1000 >= 1000 - FILMS_PER_THOUSAND:
         random, factor = np.random.default_rng((seed, 14)), (1, 1, 2, 4, 5, 5)[seed % 6]
@@ -75,7 +75,7 @@ def plant_mistake(work: Reconstruction, random: np.random.Generator) -> None:
     lost = (patches - random.uniform(0, 0.8)).clip(0, 1.5) * random.uniform(0.15, 0.45)
     mistakes = [lost * contrast[..., 0] for contrast in estimate.contrasts]
     learned[..., :2] -= np.dstack(mistakes)
-    doubt = (random.uniform(0.3, 1) * np.hypot(*mistakes) / HALF_CONFIDENT) ** 2
+    doubt = (random.uniform(0.3, 1) * np.hypot(*mistakes) / HALF_CONFIDENCE_ERROR) ** 2
     learned[..., 2] /= 1 + doubt * learned[..., 2]
 
 
@@ -87,8 +87,8 @@ def example_of(work: Reconstruction, shares: np.ndarray, valid: np.ndarray) -> D
     parts = inputs.parts(tile)
     true = np.tensordot(work.analyzers.rows, shares.clip(-1, 1), 1)[:, rows, columns]
     valid, degree = valid[rows, columns], np.hypot(*true)
-    error = np.sqrt(np.mean(((np.hypot(*tile.estimate) - degree) * valid) ** 2) + LEAST_ERROR**2)
-    polarized = np.mean(valid & (degree > POLARIZED))
+    error = np.sqrt(np.mean(((np.hypot(*tile.estimate) - degree) * valid) ** 2) + MIN_ERROR**2)
+    polarized = np.mean(valid & (degree > POLARIZED_DOLP))
     return DetailExample(
         np.moveaxis(inputs.cues(tile, parts), 0, -1).astype(np.float16, order="C"),
         _by_cells(parts.reshape(-1, *valid.shape)),

@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor
 
-from .examples import ESTIMATE, LEAST_ERROR, POLARIZED
+from .examples import ESTIMATE, MIN_ERROR, POLARIZED_DOLP
 
 SQUARED_WEIGHT, ABSOLUTE_WEIGHT, BAR_WEIGHT = 0.07, 0.08, 0.2
 HELD_SHARE = 0.95
 """Of the errors, within two standard errors. They are far from normal, so it is learnt as such."""
-FAINTEST = 0.006
+FADING_DOLP = 0.006
 
 
 def losses_of(output: Tensor, parts: Tensor, target: Tensor, weights: Tensor) -> Tensor:
@@ -24,10 +24,10 @@ def losses_of(output: Tensor, parts: Tensor, target: Tensor, weights: Tensor) ->
     per_angle, per_error = weights.T[..., None, None, None]
     before = ((estimate - target[..., :2]) ** 2).sum(-1) * valid
     # Halfway to counting each patch alike, since most of a scene's error lies in a few of them.
-    per_error = (per_error * torch.rsqrt(before.mean((1, 2, 3), True) + LEAST_ERROR**2)).sqrt()
+    per_error = (per_error * torch.rsqrt(before.mean((1, 2, 3), True) + MIN_ERROR**2)).sqrt()
     true, got = torch.sqrt(q * q + u * u + 1e-10), torch.sqrt(got_q * got_q + got_u * got_u + 1e-10)
-    angled = valid * ((true - POLARIZED) / 0.02 + 0.5).clamp(0, 1)
-    length = torch.sqrt(got * got + FAINTEST**2)
+    angled = valid * ((true - POLARIZED_DOLP) / 0.02 + 0.5).clamp(0, 1)
+    length = torch.sqrt(got * got + FADING_DOLP**2)
     turned = (got_q / length - q / true) ** 2 + (got_u / length - u / true) ** 2
     angle = (torch.sqrt(turned + 1e-5) * angled * per_angle).mean()
     along = got - true

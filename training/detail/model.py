@@ -9,7 +9,7 @@ from ...reconstruction.rig.network.cues import CUES, PARTS
 FINE, COARSE = 16, 32
 SHARE_SCALES = (0.5, 1, 1, 1, 1, 0.15, 0.5)
 """For each of `PARTS`. A small share of the whole estimate is already a large change."""
-USUAL_LOG_ERROR = -4.5
+TYPICAL_LOG_ERROR = -4.5
 
 
 class _Convolution(nn.Module):
@@ -65,7 +65,7 @@ def _outputs() -> tuple[Tensor, Tensor]:
     # Both sides give up the same share of the estimate, or its angle would turn.
     both = slice(2 * PARTS.index("estimate"), 2 * PARTS.index("estimate") + 2)
     mixing[both, both] = mixing[both, both].mean()
-    return mixing, torch.tensor([0.0] * (2 * len(PARTS)) + [USUAL_LOG_ERROR] * 2)
+    return mixing, torch.tensor([0.0] * (2 * len(PARTS)) + [TYPICAL_LOG_ERROR] * 2)
 
 
 def _doubled(x: Tensor) -> Tensor:

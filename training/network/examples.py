@@ -7,38 +7,44 @@ from pathlib import Path
 
 import numpy as np
 
-from ...reconstruction.rig.network.evidence import RAY_STEP_PX, Evidence
-from ...reconstruction.rig.network.features import FEATURES_VERSION, features_of
+from ...reconstruction.rig.network.features import (
+    FEATURES_VERSION,
+    RAY_STEP_PX,
+    EstimateArrays,
+    features_of,
+)
 from ...storage.files import atomic_output
 
 PARTS = ("planes", "rig", "target")
 
 
 @dataclass(frozen=True)
-class Example:
-    """`Features` and their target: q, u and the mask."""
+class TrainingExample:
+    """`FeaturePlanes` and their target: q, u and the mask."""
 
     planes: np.ndarray
     rig: np.ndarray
     target: np.ndarray
     may_flip: bool = True
 
-    def window(self, top: int, left: int, side_px: int) -> "Example":
+    def window(self, top: int, left: int, side_px: int) -> "TrainingExample":
         """All three are multiples of 8."""
         rows, columns = (
             slice(start // RAY_STEP_PX, (start + side_px) // RAY_STEP_PX) for start in (top, left)
         )
         within = np.s_[top : top + side_px, left : left + side_px]
         planes, rig, target = self.planes[within], self.rig[rows, columns], self.target[within]
-        return Example(planes, rig, target, self.may_flip)
+        return TrainingExample(planes, rig, target, self.may_flip)
 
 
-def example_of(sample: Evidence) -> Example:
+def example_of(sample: EstimateArrays) -> TrainingExample:
     features = features_of(sample)
-    return Example(features.planes.astype(np.float16), features.rig, sample["network_target"])
+    return TrainingExample(
+        features.planes.astype(np.float16), features.rig, sample["network_target"]
+    )
 
 
-class StoredExamples(Sequence[Example]):
+class StoredExamples(Sequence[TrainingExample]):
     """It keeps no file open, since a large set has more of them than a process may hold."""
 
     def __init__(self, folder: Path) -> None:
@@ -46,7 +52,7 @@ class StoredExamples(Sequence[Example]):
         self.keys: list[str] = []
         self._may_flip: list[bool] = []
 
-    def add(self, sample: Evidence, may_flip: bool = True) -> None:
+    def add(self, sample: EstimateArrays, may_flip: bool = True) -> None:
         """What an earlier run made of the same arrays is used again."""
         sums = [zlib.crc32(np.ascontiguousarray(sample[name]).data) for name in sorted(sample)]
         key = f"{FEATURES_VERSION}-{zlib.crc32(str(sums).encode()):08x}{sums[0]:08x}"
@@ -61,15 +67,15 @@ class StoredExamples(Sequence[Example]):
     def __len__(self) -> int:
         return len(self.keys)
 
-    def __getitem__(self, index: int) -> Example:  # pyright: ignore[reportIncompatibleMethodOverride]
+    def __getitem__(self, index: int) -> TrainingExample:  # pyright: ignore[reportIncompatibleMethodOverride]
         planes, rig, target = (np.load(path, "r") for path in self._paths(self.keys[index]))
-        return Example(planes, rig, target, self._may_flip[index])
+        return TrainingExample(planes, rig, target, self._may_flip[index])
 
     def _paths(self, key: str) -> list[Path]:
         return [self._folder / f"{key}.{part}.npy" for part in PARTS]
 
 
-def analyzers_of(examples: Sequence[Example]) -> set[tuple[int, int]]:
+def analyzers_of(examples: Sequence[TrainingExample]) -> set[tuple[int, int]]:
     """Each pair of angles, left and right, to the nearest 5°."""
     pairs = set()
     for example in examples:

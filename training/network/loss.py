@@ -7,12 +7,12 @@ from ...reconstruction.rig.network.features import PLANES
 from .blocks import pooled
 from .model import Prediction, expanded
 
-CONFIDENCE_WEIGHT, GRADIENT_WEIGHT, DOLP_FOCUS, DOUBT_FOCUS = 0.5, 0.1, 5.0, 2.0
+CONFIDENCE_WEIGHT, GRADIENT_WEIGHT, DOLP_FOCUS, LOW_CONFIDENCE_FOCUS = 0.5, 0.1, 5.0, 2.0
 SQUARED_WEIGHT = 40.0
 """Our own term: PSNR counts the few large errors of DoLP, which absolute errors let pass."""
-HALF_CONFIDENT = 0.04
+HALF_CONFIDENCE_ERROR = 0.04
 """The error of (q, u) at which the true confidence is ½."""
-USUAL_ERROR = 0.05
+TYPICAL_ERROR = 0.05
 _REFINED = [PLANES.index("refined_q"), PLANES.index("refined_u")]
 
 
@@ -22,11 +22,11 @@ def refined_of(planes: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _true_confidence(miss_q: Tensor, miss_u: Tensor) -> Tensor:
-    return 1 / (1 + (miss_q * miss_q + miss_u * miss_u) / HALF_CONFIDENT**2)
+    return 1 / (1 + (miss_q * miss_q + miss_u * miss_u) / HALF_CONFIDENCE_ERROR**2)
 
 
 def _confidence_loss(predicted: Tensor, true: Tensor, valid: Tensor) -> Tensor:
-    return ((predicted - true).abs() * ((1 + DOUBT_FOCUS * (1 - true)) * valid)).mean()
+    return ((predicted - true).abs() * ((1 + LOW_CONFIDENCE_FOCUS * (1 - true)) * valid)).mean()
 
 
 def loss_of(predicted: Prediction, planes: Tensor, target: Tensor) -> Tensor:
@@ -44,7 +44,7 @@ def loss_of(predicted: Prediction, planes: Tensor, target: Tensor) -> Tensor:
     prior_q, prior_u = refined_of(planes)
     prior_error = (((prior_q - q) ** 2 + (prior_u - u) ** 2) * valid).mean((1, 2), True).sqrt()
     # Or the few patches where the views disagree wildly would be all that is learnt.
-    counted = valid * (1.5 * USUAL_ERROR / (prior_error + 0.5 * USUAL_ERROR))
+    counted = valid * (1.5 * TYPICAL_ERROR / (prior_error + 0.5 * TYPICAL_ERROR))
     miss = (predicted.dolp - dolp).abs()
     degree = ((miss * (1 + DOLP_FOCUS * dolp) + SQUARED_WEIGHT * miss * miss) * counted).mean()
 

@@ -27,7 +27,7 @@ from .blocks import (
 
 DEFAULT_WIDTH = 32
 ESTIMATES = len(CANDIDATES) + 1
-FAINTEST = 0.004
+FADING_DOLP = 0.004
 """Under this DoLP the direction fades out rather than spinning."""
 PixelOffset = tuple[int, int]
 """One pixel of every 2 × 2. Training asks for no more, since its neighbours teach much the same."""
@@ -94,7 +94,7 @@ class Network(nn.Module):
         self.degree, self.angle = Branch(width), Branch(width)
 
     def forward(self, planes: Tensor, rig: Tensor, offset: PixelOffset | None = None) -> Prediction:
-        """`planes` and `rig` are `Features`, whose height and width are multiples of 32."""
+        """`planes` and `rig` are `FeaturePlanes`, whose height and width are multiples of 32."""
         coarse = pooled(planes, 2)
         half = functional.relu(self.polarimetric(coarse))
         scale, shift = self.film(doubled(rig)).chunk(2, -1)
@@ -122,6 +122,6 @@ class Network(nn.Module):
         estimates = expanded(estimates).reshape(2, ESTIMATES, *planes.shape[:3])
         q, u, first = self.degree(x, estimates)
         cos, sin, second = self.angle(x, estimates)
-        length = torch.rsqrt(cos * cos + sin * sin + FAINTEST**2)
+        length = torch.rsqrt(cos * cos + sin * sin + FADING_DOLP**2)
         dolp, confidence = torch.sqrt(q * q + u * u + 1e-8), torch.sigmoid(first + second)
         return Prediction(dolp, cos * length, sin * length, confidence, trusted[..., 0])

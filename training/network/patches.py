@@ -7,9 +7,8 @@ import torch
 from torch import Tensor
 
 from ...export.sets.transforms import mirror
-from ...reconstruction.rig.network.evidence import RAY_STEP_PX
-from ...reconstruction.rig.network.features import PLANES
-from .examples import PARTS, Example
+from ...reconstruction.rig.network.features import PLANES, RAY_STEP_PX
+from .examples import PARTS, TrainingExample
 
 Tensors = tuple[Tensor, Tensor, Tensor]
 _LEVEL = PLANES.index("level")
@@ -37,7 +36,11 @@ def mirrored(
 
 
 def draw_batch(
-    examples: Sequence[Example], count: int, side_px: int, flip_share: float, seed: Sequence[int]
+    examples: Sequence[TrainingExample],
+    count: int,
+    side_px: int,
+    flip_share: float,
+    seed: Sequence[int],
 ) -> Tensors:
     random, patches = np.random.default_rng(seed), []
     for index in random.integers(len(examples), size=count).tolist():

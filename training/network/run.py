@@ -15,24 +15,24 @@ from ...core.control import NO_CONTROL, RunControl
 from ...core.errors import InputError, StorageError
 from ...core.formats import VERSION_KEY, Format
 from ...core.version import VERSION
-from ...reconstruction.rig.network.features import FEATURES_VERSION, Features
-from ...reconstruction.rig.network.inference import About, Weights, in_tiles, load_weights
+from ...reconstruction.rig.network.features import FEATURES_VERSION, FeaturePlanes
+from ...reconstruction.rig.network.inference import Weights, WeightsInfo, in_tiles, load_weights
 from ...storage.files import atomic_output, reporting_read_errors, require_writable
 from ..optimizer import Soap
 from ..plan import RATE_TO_FINE_TUNE, TrainingPlan
-from .examples import Example, StoredExamples, analyzers_of
+from .examples import StoredExamples, TrainingExample, analyzers_of
 from .loss import loss_of, refined_of
 from .model import Network, subsampled
 from .patches import draw_batch
 from .scores import Score, score
-from .weights_file import Deployed, network_of, save_network
+from .weights_file import InferenceNetwork, network_of, save_network
 
 FORMAT = Format()
 CHECKPOINT_NAME, WEIGHTS_NAME = "checkpoint.pt", "network.onnx"
 CHECKPOINT_EVERY = 100
 
 
-class Run:
+class TrainingRun:
     """`history` holds each validation as (step, score); the first is of the starting weights."""
 
     def __init__(
@@ -57,7 +57,7 @@ class Run:
         weights: Path | None = None,
         from_scratch: bool = False,
         overwrite: bool = False,
-    ) -> "Run":
+    ) -> "TrainingRun":
         """`asked` holds fields of `TrainingPlan`."""
         if weights if from_scratch else "width" in asked:
             raise InputError(
@@ -74,7 +74,7 @@ class Run:
         return cls(folder, TrainingPlan.checked(asked, "The options"), device, start)
 
     @classmethod
-    def resumed(cls, folder: Path, asked: dict[str, Any], device: str = "cpu") -> "Run":
+    def resumed(cls, folder: Path, asked: dict[str, Any], device: str = "cpu") -> "TrainingRun":
         """Of its plan, only the count of steps may change."""
         path = folder / CHECKPOINT_NAME
         try:
@@ -110,7 +110,7 @@ class Run:
         self,
         training: StoredExamples,
         validation: StoredExamples,
-        on_step: Callable[["Run"], None] = lambda _: None,
+        on_step: Callable[["TrainingRun"], None] = lambda _: None,
         control: RunControl = NO_CONTROL,
     ) -> None:
         """Up to the plan's last step. A resumed run gives the same weights as an unbroken one."""
@@ -137,7 +137,7 @@ class Run:
     def export(self) -> Path:
         network = Network(self.plan.width)
         network.load_state_dict(self.best)
-        about = About(
+        about = WeightsInfo(
             software_version=VERSION,
             width=self.plan.width,
             steps=self.kept[0],
@@ -146,7 +146,7 @@ class Run:
         save_network(network, about, self.folder / WEIGHTS_NAME)
         return self.folder / WEIGHTS_NAME
 
-    def _take_step(self, examples: Sequence[Example]) -> None:
+    def _take_step(self, examples: Sequence[TrainingExample]) -> None:
         plan, offset = self.plan, (self.step % 2, self.step // 2 % 2)
         seed = plan.seed, self.step
         batch = draw_batch(examples, plan.batch, plan.patch_px, plan.flip_share_at(self.step), seed)
@@ -162,14 +162,14 @@ class Run:
         self.step += 1
 
     @torch.no_grad()
-    def _validate(self, examples: Sequence[Example]) -> None:
-        deployed = Deployed(self.network)
+    def _validate(self, examples: Sequence[TrainingExample]) -> None:
+        network = InferenceNetwork(self.network)
 
         def run(*inputs: np.ndarray) -> np.ndarray:
-            return deployed(*(torch.from_numpy(x).to(self.device) for x in inputs)).cpu().numpy()
+            return network(*(torch.from_numpy(x).to(self.device) for x in inputs)).cpu().numpy()
 
         def predict(index: int) -> np.ndarray:
-            return in_tiles(Features(examples[index].planes, examples[index].rig), run)
+            return in_tiles(FeaturePlanes(examples[index].planes, examples[index].rig), run)
 
         self.history.append((self.step, score([example.target for example in examples], predict)))
         if self.kept[0] == self.step:
@@ -192,7 +192,7 @@ class Run:
             torch.save(saved, file)
 
 
-def score_of_refined(examples: Sequence[Example]) -> Score:
+def score_of_refined(examples: Sequence[TrainingExample]) -> Score:
     def predict(index: int) -> np.ndarray:
         planes = torch.from_numpy(np.array(examples[index].planes)).float()
         return torch.stack(refined_of(planes)).numpy()

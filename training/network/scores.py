@@ -9,7 +9,7 @@ from ...reconstruction.analysis.angle_study import MIN_DOLP_FOR_AOLP
 from ...reconstruction.analysis.scores import aolp_error_deg, psnr_db
 from ...reconstruction.polarization import dolp_and_aolp
 
-LEAST_PIXELS = 100
+MIN_POLARIZED_PIXELS = 100
 """A shot with fewer polarized pixels does not count towards the AoLP error."""
 
 
@@ -41,6 +41,6 @@ def score(targets: Sequence[np.ndarray], predict: Callable[[int], np.ndarray]) -
             for q, u, *_ in (np.moveaxis(target, -1, 0), predict(index))
         )
         psnrs_db.append(psnr_db(dolp, true_dolp, valid))
-        if (polarized := valid & (true_dolp > MIN_DOLP_FOR_AOLP)).sum() >= LEAST_PIXELS:
+        if (polarized := valid & (true_dolp > MIN_DOLP_FOR_AOLP)).sum() >= MIN_POLARIZED_PIXELS:
             angles_deg.append(aolp_error_deg(aolp, true_aolp)[polarized].mean())
     return Score(float(np.mean(angles_deg or 0)), float(np.mean(psnrs_db)))

@@ -10,14 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from ...core.errors import InputError
-from ...reconstruction.rig.network.evidence import RAY_STEP_PX
-from ...reconstruction.rig.network.features import PLANES, RIG_CHANNELS
-from ...reconstruction.rig.network.inference import ABOUT_KEY, GRID_PX, About, Weights
+from ...reconstruction.rig.network.features import PLANES, RAY_STEP_PX, RIG_CHANNELS
+from ...reconstruction.rig.network.inference import ABOUT_KEY, GRID_PX, Weights, WeightsInfo
 from ...storage.files import write_file
 from .model import Network
 
 
-class Deployed(nn.Module):
+class InferenceNetwork(nn.Module):
     """Gives what `Weights.predict` does, for a batch of one."""
 
     def __init__(self, network: Network) -> None:
@@ -54,12 +53,12 @@ def traced(
     return file.getvalue()
 
 
-def save_network(network: Network, about: About, path: Path) -> None:
+def save_network(network: Network, about: WeightsInfo, path: Path) -> None:
     example = {
         "planes": torch.zeros(1, GRID_PX, GRID_PX, len(PLANES)),
         "rig": torch.zeros(1, GRID_PX // RAY_STEP_PX, GRID_PX // RAY_STEP_PX, RIG_CHANNELS),
     }
-    content = traced(Deployed(network), example, "q_u_confidence", [1, 2], folded=False)
+    content = traced(InferenceNetwork(network), example, "q_u_confidence", [1, 2], folded=False)
     model = onnx.load_model_from_string(content)
     onnx.helper.set_model_props(model, {ABOUT_KEY: about.model_dump_json()})
     write_file(path, model.SerializeToString(), True)

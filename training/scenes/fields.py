@@ -10,13 +10,13 @@ import numpy as np
 
 from ...drivers.simulated.studio.layout import log_uniform
 from ...reconstruction.rig.filters import blurred, slope
-from .patterns import Random, Shape, any_outline, clouds, grating, pattern
+from .patterns import ImageSize, Random, any_outline, clouds, grating, pattern
 
 WAVELENGTHS_UM = np.array([0.61, 0.54, 0.46], np.float32)
 
 
 @dataclass(frozen=True)
-class Field:
+class StokesField:
     stokes: np.ndarray
     """(3, H, W, 3) float32, in any unit."""
     glare: np.ndarray | None = None
@@ -33,7 +33,7 @@ def _random_direction(random: Random) -> complex:
     return complex(np.exp(2j * np.pi * random.random()))
 
 
-def _swirl(random: Random, shape: Shape, size_px: float) -> np.ndarray:
+def _swirl(random: Random, shape: ImageSize, size_px: float) -> np.ndarray:
     return clouds(random, shape, size_px) + 1j * clouds(random, shape, size_px)
 
 
@@ -42,7 +42,7 @@ def _colour(random: Random, low: float, high: float) -> np.ndarray:
     return (log_uniform(random, low, high) * tint / tint.max()).astype(np.float32)
 
 
-def _paint(random: Random, shape: Shape, zoom: float, blank_share: float) -> np.ndarray:
+def _paint(random: Random, shape: ImageSize, zoom: float, blank_share: float) -> np.ndarray:
     ground = _colour(random, 0.3, 1) if random.random() < 0.65 else _colour(random, 0.02, 0.3)
     paint = np.broadcast_to(ground, (*shape, 3))
     for _ in range(0 if random.random() < blank_share else random.integers(1, 3)):
@@ -53,7 +53,7 @@ def _paint(random: Random, shape: Shape, zoom: float, blank_share: float) -> np.
 
 
 def _arbitrary_polarization(
-    random: Random, shape: Shape, zoom: float, largest_px: float = 60
+    random: Random, shape: ImageSize, zoom: float, largest_px: float = 60
 ) -> np.ndarray:
     """Polarization that neither the shape nor the brightness foretells."""
     kind, size_px = random.random(), log_uniform(random, 2, largest_px)
@@ -89,7 +89,7 @@ def _tilt(random: Random, inside_px: np.ndarray) -> np.ndarray:
     return sine * sine * facing * facing / (np.abs(facing) ** 2 + 0.02)
 
 
-def _fringes(random: Random, shape: Shape, polarization: complex) -> np.ndarray:
+def _fringes(random: Random, shape: ImageSize, polarization: complex) -> np.ndarray:
     """(H, W, 3): what stressed plastic makes of polarized light, in each colour."""
     size_px = log_uniform(random, 15, 90)
     stress = _swirl(random, shape, size_px) + 0.1 * _swirl(random, shape, size_px / 3)
@@ -99,7 +99,7 @@ def _fringes(random: Random, shape: Shape, polarization: complex) -> np.ndarray:
     return axis * (own.real + 1j * own.imag * np.cos(delay) * np.exp(-((delay / 25) ** 2)))
 
 
-def _surface(random: Random, tilt: np.ndarray, zoom: float, blank_share: float) -> Field:
+def _surface(random: Random, tilt: np.ndarray, zoom: float, blank_share: float) -> StokesField:
     """Paint under a gloss, or metal."""
     shape, kind = tilt.shape, random.random()
     paint = (
@@ -122,10 +122,10 @@ def _surface(random: Random, tilt: np.ndarray, zoom: float, blank_share: float) 
         sheen, paint = sheen + paint * 0.6, paint * 0.05
         mirrored = mirrored * random.uniform(0.1, 0.5)
     glare = _stokes(sheen, mirrored)
-    return Field(_stokes(paint, own) + glare, glare)
+    return StokesField(_stokes(paint, own) + glare, glare)
 
 
-def _clear(random: Random, behind: np.ndarray, inside_px: np.ndarray, zoom: float) -> Field:
+def _clear(random: Random, behind: np.ndarray, inside_px: np.ndarray, zoom: float) -> StokesField:
     """Glass or clear plastic: it bends what lies behind, has a dark rim, and may be stressed."""
     shape, tilt = inside_px.shape, _tilt(random, inside_px)
     bend = np.sqrt(tilt) * random.uniform(0, 12)
@@ -146,16 +146,16 @@ def _clear(random: Random, behind: np.ndarray, inside_px: np.ndarray, zoom: floa
     body = _stokes(light * (0.92 * clearness)[..., None], passed)
     glare = _surface(random, tilt, zoom, 1).glare
     assert glare is not None
-    return Field(body + 0.4 * glare, 0.4 * glare + 0.5 * body)
+    return StokesField(body + 0.4 * glare, 0.4 * glare + 0.5 * body)
 
 
-def _screen(random: Random, shape: Shape, zoom: float, blank_share: float) -> Field:
+def _screen(random: Random, shape: ImageSize, zoom: float, blank_share: float) -> StokesField:
     light = _paint(random, shape, zoom, blank_share) + np.float32(0.2)
     stokes = _stokes(light, random.uniform(0.6, 1) * _random_direction(random))
-    return Field(stokes, np.zeros_like(stokes))
+    return StokesField(stokes, np.zeros_like(stokes))
 
 
-def make_films(random: Random, shape: Shape) -> Field:
+def make_films(random: Random, shape: ImageSize) -> StokesField:
     """A patterned wall behind films: one even all over, and some even or striped ones on it."""
     paint = _paint(random, shape, log_uniform(random, 1, 3), 0) + np.float32(0.1)
     paint *= np.exp(random.uniform(0, 0.15) * clouds(random, shape, log_uniform(random, 2, 8)))[
@@ -169,10 +169,10 @@ def make_films(random: Random, shape: Shape) -> Field:
             stripes = grating(random, inside_px.shape, log_uniform(random, 5, 100))
             own = log_uniform(random, 0.05, 0.6) * _random_direction(random) * stripes
         shares[area] += (own - shares[area]) * (inside_px + 0.5).clip(0, 1)
-    return Field(_stokes(paint, shares))
+    return StokesField(_stokes(paint, shares))
 
 
-def with_fine_polarization(field: Field, random: Random) -> Field:
+def with_fine_polarization(field: StokesField, random: Random) -> StokesField:
     """Relief under one lamp all over, and patches of fine patterns that the brightness hides."""
     light, shape = field.stokes[0], field.stokes.shape[1:3]
     added = _relief(random, light) * (1.2 + 0.5 * clouds(random, shape, max(shape) / 4))
@@ -181,10 +181,10 @@ def with_fine_polarization(field: Field, random: Random) -> Field:
         finest = _arbitrary_polarization(random, inside_px.shape, 1, largest_px=14)
         added[area] += finest * (inside_px + 0.5).clip(0, 1)
     shares = (field.stokes[1] + 1j * field.stokes[2]) / (light + 1e-6) + added[..., None]
-    return Field(_stokes(light, shares), field.glare)
+    return StokesField(_stokes(light, shares), field.glare)
 
 
-def make_field(random: Random, shape: Shape, zoom: float = 1) -> Field:
+def make_field(random: Random, shape: ImageSize, zoom: float = 1) -> StokesField:
     """Things before a backdrop, which one time in eight is a screen. `zoom` enlarges textures."""
     is_backlit, flat = random.random() < 0.125, np.zeros(shape, np.complex64)
     field = _screen(random, shape, zoom, 0.8) if is_backlit else _surface(random, flat, zoom, 0.3)

@@ -7,11 +7,11 @@ import numpy as np
 
 from ...drivers.simulated.studio.layout import log_uniform
 
-Shape = tuple[int, int]
+ImageSize = tuple[int, int]
 Random = np.random.Generator
 
 
-def clouds(random: Random, shape: Shape, size_px: float, stretch: float = 1) -> np.ndarray:
+def clouds(random: Random, shape: ImageSize, size_px: float, stretch: float = 1) -> np.ndarray:
     """Smooth noise about 0, with a spread near 1 and blobs `size_px` wide."""
     step_x, step_y = max(size_px, 1.0), max(size_px * stretch, 1.0)
     coarse = random.standard_normal((int(shape[0] / step_y) + 5, int(shape[1] / step_x) + 5))
@@ -22,12 +22,12 @@ def clouds(random: Random, shape: Shape, size_px: float, stretch: float = 1) -> 
     return cv2.warpAffine(coarse, placing, shape[::-1], flags=flags)
 
 
-def _along(shape: Shape, angle_rad: float) -> np.ndarray:
+def _along(shape: ImageSize, angle_rad: float) -> np.ndarray:
     rows, columns = (np.arange(side, dtype=np.float32) for side in shape)
     return columns * np.float32(np.cos(angle_rad)) + rows[:, None] * np.float32(np.sin(angle_rad))
 
 
-def grating(random: Random, shape: Shape, period_px: float) -> np.ndarray:
+def grating(random: Random, shape: ImageSize, period_px: float) -> np.ndarray:
     """From −1 to 1: straight or wavy, soft or hard."""
     phase = _along(shape, random.uniform(0, np.pi)) * (2 * np.pi / period_px) + random.uniform(0, 7)
     if random.random() < 0.5:
@@ -35,7 +35,7 @@ def grating(random: Random, shape: Shape, period_px: float) -> np.ndarray:
     return (np.sin(phase) * (1 if random.random() < 0.7 else max(period_px / 6, 1))).clip(-1, 1)
 
 
-def weave(random: Random, shape: Shape, period_px: float) -> np.ndarray:
+def weave(random: Random, shape: ImageSize, period_px: float) -> np.ndarray:
     angle_rad, sag = random.uniform(0, np.pi), clouds(random, shape, 10 * period_px)
     warp, weft = (
         np.sin(_along(shape, angle_rad + turn) * (2 * np.pi / period_px) + 2 * sag)
@@ -44,7 +44,7 @@ def weave(random: Random, shape: Shape, period_px: float) -> np.ndarray:
     return 0.7 * warp * weft + 0.3 * warp + 0.4 * clouds(random, shape, period_px / 2)
 
 
-def lettering(random: Random, shape: Shape, height_px: float) -> np.ndarray:
+def lettering(random: Random, shape: ImageSize, height_px: float) -> np.ndarray:
     """1 where there is ink: words, rules and blocks."""
     ink = np.zeros(shape, np.uint8)
     for _ in range(int(min(shape[0] * shape[1] / height_px**2 / 14, 50)) + 1):
@@ -64,7 +64,7 @@ def lettering(random: Random, shape: Shape, height_px: float) -> np.ndarray:
     return cv2.warpAffine(ink / np.float32(255), turn, shape[::-1], borderMode=cv2.BORDER_REFLECT)
 
 
-def pattern(random: Random, shape: Shape, zoom: float) -> np.ndarray:
+def pattern(random: Random, shape: ImageSize, zoom: float) -> np.ndarray:
     """Any of these, from 0 to 1."""
     kind = random.random()
     if kind < 0.3:
@@ -81,7 +81,7 @@ def pattern(random: Random, shape: Shape, zoom: float) -> np.ndarray:
     return np.clip(0.5 + 0.5 * made, 0, 1)
 
 
-def outline(random: Random, shape: Shape) -> np.ndarray:
+def outline(random: Random, shape: ImageSize) -> np.ndarray:
     """How many pixels each lies inside a disc, blob or polygon that nearly fills the shape."""
     half_px = min(shape) / 2 - 2
     y, x = (np.linspace(-1, 1, side, dtype=np.float32) * side / (side - 4) for side in shape)
@@ -99,7 +99,7 @@ def outline(random: Random, shape: Shape) -> np.ndarray:
 
 
 def any_outline(
-    random: Random, shape: Shape, least: float, most: float
+    random: Random, shape: ImageSize, least: float, most: float
 ) -> tuple[tuple[slice, slice], np.ndarray]:
     """Where in the shape an `outline` lies, whose sides are between these shares of its height."""
     sides = shape[0] * log_uniform(random, least, most) * np.exp(random.normal(0, 0.3, 2))

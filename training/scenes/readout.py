@@ -18,18 +18,18 @@ WHITE_DN = 4095
 
 
 @dataclass(frozen=True)
-class TrueShot:
+class ShotWithTruth:
     views: Views
     calibration: RigCalibration
     truth: Maps
 
 
-def shot_of(
+def read_out_shot(
     lights: Sequence[np.ndarray],
     calibration: RigCalibration,
     random: np.random.Generator,
     real_share: float,
-) -> TrueShot:
+) -> ShotWithTruth:
     """`lights` are each camera's (3, H, W, 3) Stokes images, in any unit.
 
     `real_share` is the chance of a lens's blur, photon noise and, mostly, a mosaic; otherwise the
@@ -56,7 +56,7 @@ def shot_of(
     if is_real:
         noise = 0, float(np.exp(random.normal(np.log(0.4), 0.8)))
     images = tuple(_read_out(seen[n] * dn_per_light, *noise, info, random) for n in range(3))
-    return TrueShot(
+    return ShotWithTruth(
         Views(images, info),
         calibration.model_copy(update={"cameras": tuple(cameras)}),
         truth_of((stokes * dn_per_light).astype(np.float32), info),

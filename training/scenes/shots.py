@@ -13,8 +13,8 @@ from ...core.stack import StackInfo
 from ...drivers.simulated.rig import SHOT_FORMAT, SimulatedRig
 from ...drivers.simulated.studio.camera import photograph
 from ...drivers.simulated.studio.layout import Studio, arrange_studio
-from .fields import Field, make_field, with_fine_polarization
-from .readout import TrueShot, shot_of, truth_of
+from .fields import StokesField, make_field, with_fine_polarization
+from .readout import ShotWithTruth, read_out_shot, truth_of
 from .staging import stage
 
 WIDTHS_PX = (320, 320, 400, 480)
@@ -22,14 +22,14 @@ STAGED_WIDTH_PX = 384
 BENCH_EVERY = 20
 """Every so many seeds show the simulated rig's own scene, with its lenses and mosaics."""
 FINE_SHARE = 0.4
-PICTURED_SHARE = 0.1
+FLAT_PICTURE_SHARE = 0.1
 """Of the staged fields: flat pictures of a tabletop, whose polarization belies their shape."""
 Photographer = Callable[[Studio, np.ndarray, np.ndarray, tuple[int, int], float], np.ndarray]
 
 
 def make_scene(
     seed: int, width_px: int | None = None, photographer: Photographer = photograph
-) -> TrueShot:
+) -> ShotWithTruth:
     """Odd seeds give tabletops, and even ones staged fields. Mitsuba gives only tabletops."""
     if photographer is photograph and seed % 2 == 0:
         return staged_shot(seed, width_px or STAGED_WIDTH_PX)
@@ -38,17 +38,17 @@ def make_scene(
     return studio_shot(seed, width_px, photographer=photographer)
 
 
-def staged_shot(seed: int, width_px: int, magnification: int = 1) -> TrueShot:
+def staged_shot(seed: int, width_px: int, magnification: int = 1) -> ShotWithTruth:
     """`magnification` is for a part of a shot that is so many times the working size.
 
     Its textures may then be coarser, and an error of calibration is more pixels.
     """
     random, shape = np.random.default_rng((seed, 10)), field_shape(width_px)
     misaim_px = magnification * random.choice((0.0, 0.02, 0.06, 0.2), p=(0.45, 0.3, 0.2, 0.05))
-    if random.random() < PICTURED_SHARE:
+    if random.random() < FLAT_PICTURE_SHARE:
         studio = arrange_studio(seed)
         xx, yy, xy = photograph(studio, studio.eye, studio.axes, shape, 1.4 * shape[1])
-        field = Field(np.stack([xx + yy, xx - yy, 2 * xy]))
+        field = StokesField(np.stack([xx + yy, xx - yy, 2 * xy]))
     else:
         field = make_field(random, shape, magnification ** random.random())
     if np.random.default_rng((seed, 12)).random() < FINE_SHARE * magnification**0.5:
@@ -56,7 +56,7 @@ def staged_shot(seed: int, width_px: int, magnification: int = 1) -> TrueShot:
     return stage(field, random, misaim_px)
 
 
-def bench_shot(seed: int, width_px: int) -> TrueShot:
+def bench_shot(seed: int, width_px: int) -> ShotWithTruth:
     world = SimulatedRig(Simulation(seed=seed, size_px=width_px), build=seed)
     truth = world.truth(Exposure(exposure_us=1000))
     scale = 0.85 * SHOT_FORMAT.range_dn / np.percentile(truth.s0_dn, 99.5)
@@ -66,7 +66,7 @@ def bench_shot(seed: int, width_px: int) -> TrueShot:
     shares = [1, truth.dolp * np.cos(2 * truth.aolp), truth.dolp * np.sin(2 * truth.aolp)]
     stokes = np.stack([truth.s0_dn * scale * np.expand_dims(share, -1) for share in shares])
     views = Views(images, info, tuple(exposure.exposure_us for exposure in exposures))
-    return TrueShot(views, world.calibration(), truth_of(stokes.astype(np.float32), info))
+    return ShotWithTruth(views, world.calibration(), truth_of(stokes.astype(np.float32), info))
 
 
 def studio_shot(
@@ -74,7 +74,7 @@ def studio_shot(
     width_px: int | None = None,
     baseline_m: float | None = None,
     photographer: Photographer = photograph,
-) -> TrueShot:
+) -> ShotWithTruth:
     """Half the rigs are as the paper's. The others are narrower or wider, and some converge."""
     studio, random = arrange_studio(seed), np.random.default_rng((seed, 9))
     drawn_px, drawn_m = int(random.choice(WIDTHS_PX)), random.uniform(0.034, 0.046, 3)
@@ -94,16 +94,16 @@ def studio_shot(
     for camera, offset_m in zip(ideal.cameras, offsets_m.tolist(), strict=True):
         yaw_rad = toe_in * offset_m / np.linalg.norm(studio.eye)
         turn, _ = cv2.Rodrigues(np.array([0, yaw_rad, 0]))
-        amiss, _ = cv2.Rodrigues(random.normal(0, aim_px / focal_px, 3) * bool(offset_m))
+        aim_error, _ = cv2.Rodrigues(random.normal(0, aim_px / focal_px, 3) * bool(offset_m))
         eye = studio.eye + offset_m * studio.axes[0]
-        xx, yy, xy = photographer(studio, eye, amiss @ turn @ studio.axes, shape, focal_px)
+        xx, yy, xy = photographer(studio, eye, aim_error @ turn @ studio.axes, shape, focal_px)
         lights.append(np.stack([xx + yy, xx - yy, 2 * xy]))
         pose = {
             "position_m": (offset_m * scale, 0, 0),
             "rotation": tuple(map(tuple, turn.tolist())),
         }
         cameras.append(camera.model_copy(update=pose))
-    return shot_of(lights, ideal.model_copy(update={"cameras": tuple(cameras)}), random, 0.35)
+    return read_out_shot(lights, ideal.model_copy(update={"cameras": tuple(cameras)}), random, 0.35)
 
 
 def field_shape(width_px: int) -> tuple[int, int]:

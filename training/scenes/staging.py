@@ -8,9 +8,9 @@ import numpy as np
 from ...core.calibration import RigCalibration
 from ...drivers.simulated.studio.layout import log_uniform
 from ...reconstruction.rig.filters import blurred
-from .fields import Field
-from .patterns import Random, Shape, any_outline, clouds
-from .readout import TrueShot, shot_of
+from .fields import StokesField
+from .patterns import ImageSize, Random, any_outline, clouds
+from .readout import ShotWithTruth, read_out_shot
 
 BASELINE_M = 0.04
 WIDE_SHARE = 0.2
@@ -22,7 +22,7 @@ FAR_WALL_SHARE = 0.7
 class _Layer:
     """All on the field's pixels. Disparities are from that of the stage, in pixels."""
 
-    field: Field
+    field: StokesField
     cover: np.ndarray
     disparity: np.ndarray
     glare_disparity: np.ndarray | None
@@ -32,8 +32,8 @@ class _Layer:
 
 
 def stage(
-    field: Field, random: Random, misaim_px: float = 0, wide_share: float = WIDE_SHARE
-) -> TrueShot:
+    field: StokesField, random: Random, misaim_px: float = 0, wide_share: float = WIDE_SHARE
+) -> ShotWithTruth:
     """The views are an eighth narrower than the field. The sides point `misaim_px` amiss."""
     height, field_width = field.stokes.shape[1:3]
     shape, is_wide = (height // 2 * 2, field_width * 7 // 16 * 2), random.random() < wide_share
@@ -61,10 +61,10 @@ def stage(
             "rotation": tuple(map(tuple, turn.tolist())),
         }
         cameras.append(camera.model_copy(update=pose))
-    return shot_of(lights, ideal.model_copy(update={"cameras": tuple(cameras)}), random, 0.85)
+    return read_out_shot(lights, ideal.model_copy(update={"cameras": tuple(cameras)}), random, 0.85)
 
 
-def _layers(field: Field, random: Random, depth_px: float, moving_deg: float) -> list[_Layer]:
+def _layers(field: StokesField, random: Random, depth_px: float, moving_deg: float) -> list[_Layer]:
     shape, layers = field.stokes.shape[1:3], []
     rows, columns = np.indices(shape, np.float32) / np.float32(shape[1]) - 0.5
     for nearness in (-0.4, *sorted(random.uniform(-0.1, 0.8, random.integers(1, 4)).tolist())):
@@ -100,20 +100,22 @@ def _far_away(wall: _Layer, random: Random, stage_px: float) -> _Layer:
 
     glare = None if wall.field.glare is None else defocused(wall.field.glare)
     disparity = wall.disparity - is_far * np.float32(stage_px * random.uniform(0.3, 0.85))
-    return replace(wall, field=Field(defocused(wall.field.stokes), glare), disparity=disparity)
+    return replace(
+        wall, field=StokesField(defocused(wall.field.stokes), glare), disparity=disparity
+    )
 
 
-def _moved(field: Field, random: Random) -> Field:
+def _moved(field: StokesField, random: Random) -> StokesField:
     """Turned by 180°, which leaves Stokes values as they are, and shifted."""
     shifts = [int(random.integers(side // 4 + 1)) for side in field.stokes.shape[1:3]]
 
     def moved(stokes: np.ndarray) -> np.ndarray:
         return np.roll(stokes[:, ::-1, ::-1], shifts, (1, 2))
 
-    return Field(moved(field.stokes), None if field.glare is None else moved(field.glare))
+    return StokesField(moved(field.stokes), None if field.glare is None else moved(field.glare))
 
 
-def _unturned(shape: Shape, focal_px: float, turn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _unturned(shape: ImageSize, focal_px: float, turn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where a turned camera's pixels would lie if it looked straight ahead."""
     centre = (np.array(shape[::-1]) - 1) / 2
     x, y = np.meshgrid(*((np.arange(n) - (n - 1) / 2) / focal_px for n in shape[::-1]))

@@ -15,9 +15,9 @@ from ...export.sets.making import USUAL
 from ...export.sets.splits import Split, group_of, is_unnamed, split_of
 from ...storage.capture_reader import Capture
 from ...storage.project import Entry
-from .fields import Field
-from .patterns import Random, Shape
-from .readout import TrueShot
+from .fields import StokesField
+from .patterns import ImageSize, Random
+from .readout import ShotWithTruth
 from .shots import STAGED_WIDTH_PX, field_shape
 from .staging import stage
 
@@ -50,9 +50,11 @@ class SweepScenes:
     def split(self, seed: int) -> Split:
         return _split_of(self.sweeps[self._index(seed)])
 
-    def shot(self, seed: int) -> TrueShot:
+    def shot(self, seed: int) -> ShotWithTruth:
         random = np.random.default_rng((seed, 11))
-        return stage(Field(_part(self._stokes_of(self._index(seed)), self._shape, random)), random)
+        return stage(
+            StokesField(_part(self._stokes_of(self._index(seed)), self._shape, random)), random
+        )
 
     def _index(self, seed: int) -> int:
         return self.seeds.index(seed) * len(self.sweeps) // len(self.seeds)
@@ -73,7 +75,7 @@ def _split_of(entry: Entry) -> Split:
     return "train" if is_unnamed(group) else split_of(group, USUAL.seed, USUAL.shares)
 
 
-def _part(stokes: np.ndarray, shape: Shape, random: Random) -> np.ndarray:
+def _part(stokes: np.ndarray, shape: ImageSize, random: Random) -> np.ndarray:
     """A random crop, scaled to the shape."""
     whole = np.array(stokes.shape[1:3])
     least = float(np.max(shape / whole))

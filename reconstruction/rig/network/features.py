@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ..contrast import Analyzers
+from ..estimate import Estimate
 from ..filters import blurred, slope
+from ..geometry import plucker_rays
 from ..log_colour import denoised, log_colour, noise_level
 from ..stereo.surface import normals_from_slopes, slope_within_surfaces
-from .evidence import RAY_STEP_PX, Evidence
 from .neighbourhoods import surface_means
 
 FEATURES_VERSION = 1
@@ -19,7 +21,7 @@ CANDIDATES = (
     *("axis", "facet1", "facet2"),
 )
 """Each is an estimate of q and u, given as its departure from `refined`, through `compressed`."""
-# A name's ending says what a mirror does to the plane: see `mirrored` in training/network/patches.py.
+# A name's suffix says how mirroring changes the plane: see training/network/patches.py.
 POLARIZATION = (
     *(f"{name}_q" for name in (*CANDIDATES, "refined")),
     *(f"{name}_u" for name in (*CANDIDATES, "refined")),
@@ -37,10 +39,12 @@ GEOMETRY = (
 PLANES = (*POLARIZATION, *TEXTURE, *GEOMETRY)
 RIG_CHANNELS = 22
 COMPRESSION = 16.0
+RAY_STEP_PX = 8
+EstimateArrays = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Features:
+class FeaturePlanes:
     planes: np.ndarray
     """(h, w, len(PLANES)) float32, or float16 where they were stored."""
     rig: np.ndarray
@@ -52,12 +56,35 @@ def compressed(share: np.ndarray) -> np.ndarray:
     return np.copysign(np.sqrt(COMPRESSION * np.minimum(np.abs(share), 2) + 0.0625) - 0.25, share)
 
 
-def features_of(evidence: Evidence) -> Features:
+def estimate_arrays(estimate: Estimate, analyzers: Analyzers, range_dn: float) -> EstimateArrays:
+    """At the working size of about 700 px. Pairs are left, right.
+
+    - `network_colour` (h, w, 3): the middle view, with 1 for white;
+    - `network_measured`, `network_refined` (h, w, 6): each side's contrast, raw and smoothed;
+    - `network_trust` (h, w, 5): where each side is unseen, the trust in each, and the confidence;
+    - `network_surface` (h, w, 3): the disparity, and x and y of each pixel's ray;
+    - `network_rays` (h / 8, w / 8, 18): Plücker rays; `network_analyzers` (2, 2): their rows.
+    """
+    sides = estimate.aligned
+    halves = {
+        "colour": estimate.middle.colour / np.float32(range_dn),
+        "measured": np.dstack([side.contrast for side in sides]).clip(-4, 4),
+        "refined": np.dstack(estimate.contrasts).clip(-4, 4),
+        "trust": np.dstack([*(s.unseen for s in sides), *estimate.trusts, estimate.confidence]),
+    }
+    arrays = {name: planes.clip(-1e4, 1e4).astype(np.float16) for name, planes in halves.items()}
+    arrays["surface"] = np.dstack([estimate.disparity, *estimate.rays])
+    arrays["rays"] = plucker_rays(estimate.geometry.binned(RAY_STEP_PX))
+    arrays["analyzers"] = np.array(analyzers.rows, np.float32)
+    return {f"network_{name}": array for name, array in arrays.items()}
+
+
+def features_of(stored: EstimateArrays) -> FeaturePlanes:
     colour, measured, refined, trust, surface = (
-        evidence[f"network_{name}"].astype(np.float32)
+        stored[f"network_{name}"].astype(np.float32)
         for name in ("colour", "measured", "refined", "trust", "surface")
     )
-    rows = evidence["network_analyzers"]
+    rows = stored["network_analyzers"]
     inverse = np.linalg.inv(rows)
     logs = log_colour(colour, 1.0)
     made = {"noise": np.log(noise_level(logs) / 0.006) / 2, "confidence": 2 * trust[..., 4] - 1}
@@ -118,7 +145,7 @@ def features_of(evidence: Evidence) -> Features:
     for index, name in enumerate(PLANES):
         planes[index] = made[name]
     planes = cv2.transpose(planes.reshape(len(PLANES), -1)).reshape(*grey.shape, -1)
-    return Features(planes, _rig_channels(evidence["network_rays"], rows, grey.shape))
+    return FeaturePlanes(planes, _rig_channels(stored["network_rays"], rows, grey.shape))
 
 
 def _planes(image: np.ndarray) -> np.ndarray:

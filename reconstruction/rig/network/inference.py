@@ -13,8 +13,7 @@ from ....core import remedies
 from ....core.control import NO_CONTROL, RunControl
 from ....core.errors import InputError
 from ....core.model import Model
-from .evidence import RAY_STEP_PX
-from .features import FEATURES_VERSION, Features
+from .features import FEATURES_VERSION, RAY_STEP_PX, FeaturePlanes
 
 SHIPPED = Path(__file__).with_name("weights.onnx")
 SHIPPED_DETAIL = SHIPPED.with_name("detail.onnx")
@@ -28,7 +27,7 @@ MAX_WEIGHTS_BYTES = 500e6
 FAMILIAR_DEG = 10.0
 
 
-class About(Model):
+class WeightsInfo(Model):
     """What a weights file says about itself."""
 
     features_version: int = FEATURES_VERSION
@@ -40,7 +39,9 @@ class About(Model):
 
 
 def in_tiles(
-    features: Features, run: Callable[[np.ndarray, np.ndarray], np.ndarray], tile_px: int = TILE_PX
+    features: FeaturePlanes,
+    run: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    tile_px: int = TILE_PX,
 ) -> np.ndarray:
     """(3, h, w) from `run`, which takes a batch of one of the planes and of the rig's channels."""
     height, width = features.planes.shape[:2]
@@ -80,7 +81,7 @@ class Weights:
         try:
             self._session = _session_of(content)
             record = self._session.get_modelmeta().custom_metadata_map[ABOUT_KEY]
-            self.about = About.model_validate_json(record)
+            self.about = WeightsInfo.model_validate_json(record)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise InputError(
                 f"{path} does not hold weights of stokeslab.", remedies.GIVE_NETWORK
@@ -99,7 +100,7 @@ class Weights:
         return bool((np.abs(apart_deg).max(1) <= FAMILIAR_DEG).any())
 
     def predict(
-        self, features: Features, control: RunControl = NO_CONTROL, tile_px: int = TILE_PX
+        self, features: FeaturePlanes, control: RunControl = NO_CONTROL, tile_px: int = TILE_PX
     ) -> np.ndarray:
         """(3, h, w): q, u and the confidence."""
 

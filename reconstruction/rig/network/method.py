@@ -12,8 +12,7 @@ from ..detail.bands import BandFilter, Tile, weighted_sum
 from ..estimate import Estimate
 from .bounds import keep_measured_detail, use_refined_where_even
 from .cues import COARSE_PARTS, PARTS, DetailInputs
-from .evidence import evidence_of
-from .features import features_of
+from .features import estimate_arrays, features_of
 from .inference import Weights, load_detail_weights
 
 ERROR_BAR_WIDENING = 1.1
@@ -23,7 +22,7 @@ ERROR_BAR_WIDENING = 1.1
 def corrected_by_network(
     estimate: Estimate, analyzers: Analyzers, range_dn: float, weights: Weights, control: RunControl
 ) -> Estimate:
-    features = features_of(evidence_of(estimate, analyzers, range_dn))
+    features = features_of(estimate_arrays(estimate, analyzers, range_dn))
     predicted = weights.predict(features, control)
     contrasts = np.tensordot(np.array(analyzers.rows, np.float32), predicted[:2], 1)
     changes = [new - old[..., 0] for new, old in zip(contrasts, estimate.contrasts, strict=True)]
