@@ -1,5 +1,7 @@
 """Following, pausing and stopping a procedure, and the clocks that it waits on."""
 
+import copy
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -7,23 +9,38 @@ from datetime import datetime, timezone
 
 from .errors import CancelledError
 
+log = logging.getLogger(__name__)
+
 
 class RunControl:
-    """Handed to a procedure; any thread may then cancel or pause it."""
+    """The stop and pause switches of a procedure, which any thread may set."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self.cancelled = False
-        self.paused = False
+        self._switches = {"cancelled": False, "paused": False}  # shared by `reporting_to`
+        self._on_warning: Callable[[str], None] = lambda text: None
+
+    @property
+    def cancelled(self) -> bool:
+        """Whether `cancel` has been called."""
+        return self._switches["cancelled"]
+
+    @property
+    def paused(self) -> bool:
+        """Whether the procedure is to wait before its next frame."""
+        return self._switches["paused"]
 
     def cancel(self) -> None:
-        with self._changed:
-            self.cancelled = True
-            self._changed.notify_all()
+        """Make the procedure raise `CancelledError` at its present or next wait."""
+        self._set("cancelled", True)
 
     def set_paused(self, paused: bool) -> None:
+        """Hold the procedure before its next frame, or let it go on."""
+        self._set("paused", paused)
+
+    def _set(self, switch: str, value: bool) -> None:
         with self._changed:
-            self.paused = paused
+            self._switches[switch] = value
             self._changed.notify_all()
 
     def check(self) -> None:
@@ -40,9 +57,21 @@ class RunControl:
         self.check()
 
     def wait_while_paused(self) -> None:
+        """Return once the run is not paused; raise `CancelledError` if it was cancelled."""
         with self._changed:
             self._changed.wait_for(lambda: self.cancelled or not self.paused)
         self.check()
+
+    def warn(self, text: str) -> None:
+        """Log a retry or another mishap. During a sweep it also goes into the capture's log."""
+        log.warning("%s", text)
+        self._on_warning(text)
+
+    def reporting_to(self, on_warning: Callable[[str], None]) -> "RunControl":
+        """A control that stops and pauses with this one, and passes its own warnings on."""
+        linked = copy.copy(self)
+        linked._on_warning = on_warning
+        return linked
 
 
 NO_CONTROL = RunControl()

@@ -42,7 +42,7 @@ def take_rgb(stepper: Stepper, capture: Capture) -> AngleFrame | None:
     camera, hooks = stepper.bench.camera, stepper.hooks
     hooks.on_progress(Progress("rgb", capture.frames_done, capture.frames_planned))
     if not _have_done(stepper, capture, "remove"):
-        log.warning("The operator skipped the RGB frame.")
+        hooks.control.warn("The operator skipped the RGB frame.")
         return None
     with _restoring_exposure(stepper.bench):
         if not camera.run_automatics(hooks.control):

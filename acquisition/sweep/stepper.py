@@ -1,21 +1,20 @@
 """Taking one frame that can be trusted, with retries."""
 
-import logging
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
-from ...core.errors import DeviceError, TransientDeviceError
+from ...core.errors import TransientDeviceError
 from ...core.frames import AngleFrame, RawFrame
+from ...core.retry import with_retries
 from ...core.settings import Settings
 from ..bench import Bench
 from ..hooks import Hooks
 from ..operators import Operators
-
-log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 EXPOSURE_TOLERANCE = 0.005
@@ -31,12 +30,19 @@ class Stepper:
         self.bench = bench
         self.settings = settings
         self.hooks = hooks
-        self.operators = Operators(bench.operator, hooks)
         self.sensor = bench.sensor(settings)
         # A measured dark level is true only at the gain at which it was measured.
         self.holds_gain = holds_gain or settings.camera.black_dn is not None
         self._previous: np.ndarray | None = None
         self._standing: tuple[float, float] | None = None  # commanded and reached degrees
+
+    @property
+    def operators(self) -> Operators:
+        return Operators(self.bench.operator, self.hooks)
+
+    def report_to(self, on_warning: Callable[[str], None]) -> None:
+        """Pass on the retries and other warnings of this procedure and its drivers from now on."""
+        self.hooks = replace(self.hooks, control=self.hooks.control.reporting_to(on_warning))
 
     def take_at(self, angle_deg: float) -> AngleFrame:
         """A frame during which the mount provably stood at the returned angle."""
@@ -60,18 +66,13 @@ class Stepper:
         return self._retrying(self._grab, "A frame")
 
     def _retrying(self, attempt: Callable[[], T], subject: str) -> T:
-        retries = 0
-        while True:
-            self.hooks.control.wait_while_paused()
-            try:
-                return attempt()
-            except TransientDeviceError as fault:
-                if retries == self.settings.sweep.retries:
-                    raise DeviceError(
-                        f"{subject} failed {retries + 1} times. {fault.cause}", fault.remedy
-                    ) from fault
-                retries += 1
-                log.warning("%s is being retried: %s", subject, fault.cause)
+        control = self.hooks.control
+
+        def attempt_unless_paused() -> T:
+            control.wait_while_paused()
+            return attempt()
+
+        return with_retries(attempt_unless_paused, subject, control, self.settings.sweep.retries)
 
     def _grab(self) -> RawFrame:
         camera = self.bench.camera

@@ -1,7 +1,6 @@
 """Requests and replies on the Elliptec serial line, with nothing taken on trust."""
 
 import contextlib
-import logging
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,8 +12,6 @@ from elliptec.tools import parse
 
 from ...core.control import NO_CONTROL, Clock, RunControl
 from ...core.errors import DeviceLostError
-
-log = logging.getLogger(__name__)
 
 # There is no checksum, so length is the only guard against a lost digit. The pattern is
 # anchored at the end alone: junk or half a line may precede a good reply.
@@ -73,13 +70,13 @@ class Ell14Line:
         with self._reporting_loss():
             self._port.write(b"\r")
 
-    def send(self, command: bytes, data: int | None = None) -> None:
+    def send(self, command: bytes, data: int | None, control: RunControl) -> None:
         """Send a request, after dropping old lines that could pass for its reply."""
         deadline_s = self._clock.now_s() + DRAIN_TIMEOUT_S
         with self._reporting_loss():
             # Read rather than flush: flushing a vanished port raises an error that is no OSError.
             while self._port.in_waiting and self._clock.now_s() < deadline_s:
-                self._read_reply()
+                self._read_reply(control)
             self._partial = b""
             self._controller.send_instruction(command, self._address, data)
 
@@ -91,7 +88,7 @@ class Ell14Line:
         while self._clock.now_s() < deadline_s:
             control.check()
             with self._reporting_loss():
-                reply = self._read_reply()
+                reply = self._read_reply(control)
             if reply and wanted(reply):
                 return reply
         return None
@@ -100,7 +97,7 @@ class Ell14Line:
         with contextlib.suppress(OSError):
             self._port.close()
 
-    def _read_reply(self) -> Reply | None:
+    def _read_reply(self, control: RunControl) -> Reply | None:
         line = self._partial + self._port.read_until(b"\n", 2 * _LONGEST_REPLY)
         if not line.endswith(b"\n"):
             self._partial = line[-_LONGEST_REPLY:]
@@ -108,7 +105,7 @@ class Ell14Line:
         self._partial = b""
         reply = parse_reply(line, self._address)
         if reply is None:
-            log.warning("Ignored a malformed line from the mount: %r", line)
+            control.warn(f"Ignored a malformed line from the mount: {line!r}")
         elif reply.code in ("BS", "BO"):
             self.button_pressed = True
         return reply

@@ -1,6 +1,5 @@
 """The ELL14 as a `Rotator`: no angle is reported unless the mount has confirmed it."""
 
-import logging
 import math
 import os
 import threading
@@ -17,12 +16,11 @@ from ...core.errors import (
     TransientDeviceError,
 )
 from ...core.frames import DeviceInfo
+from ...core.retry import with_retries
 from ..interfaces import Rotator
 from .line import Ell14Line, Reply
 from .ports import open_serial_port
 from .status import BUSY, FREE_THE_MOUNT, NEVER_RETRY, OK, status_error
-
-log = logging.getLogger(__name__)
 
 ELL14_MODEL = 0x0E
 TOLERANCE_DEG = 0.05
@@ -85,7 +83,7 @@ class Ell14(Rotator):
         return None if pulses is None else 360 * pulses / self._pulses_per_turn
 
     def home(self, control: RunControl = NO_CONTROL) -> None:
-        self._with_resends("home", lambda: self._home(control), control)
+        self._with_resends("Homing the mount", lambda: self._home(control), control)
 
     def move_to(self, angle_deg: float, control: RunControl = NO_CONTROL) -> float:
         if not math.isfinite(angle_deg):
@@ -97,14 +95,14 @@ class Ell14(Rotator):
 
         def move() -> int:
             if self._held_pulses is not None and not self._stands_still(control):
-                log.warning("The mount was moved or switched off meanwhile; homing it again.")
+                control.warn("The mount was moved or switched off meanwhile; homing it again.")
                 self._held_pulses = None
             if self._held_pulses is None:
                 self._home(control)
             self._held_pulses = self._drive(b"ma", target, control)
             return self._held_pulses
 
-        reached = self._with_resends(f"reach {angle_deg:g}°", move, control)
+        reached = self._with_resends(f"The mount's move to {angle_deg:g}°", move, control)
         return 360 * (turns + reached / self._pulses_per_turn)
 
     def confirm_angle(self, control: RunControl = NO_CONTROL) -> None:
@@ -148,7 +146,7 @@ class Ell14(Rotator):
         self, command: bytes, code: str, control: RunControl, data: int | None = None
     ) -> Reply | None:
         """The reply with this code, or a status that refuses the request, or None."""
-        self._line.send(command, data)
+        self._line.send(command, data, control)
         return self._line.wait_for(
             lambda reply: reply.code == code or (reply.code == "GS" and reply.value != OK),
             READ_TIMEOUT_S,
@@ -177,34 +175,24 @@ class Ell14(Rotator):
         if (status := self._await_ready(control)) in NEVER_RETRY:
             raise status_error(status)
 
-    def _with_resends(self, aim: str, attempt: Callable[[], int], control: RunControl) -> int:
+    def _with_resends(self, subject: str, attempt: Callable[[], int], control: RunControl) -> int:
+        def recover(will_resend: bool) -> None:
+            self._recover(control)
+            if not will_resend:
+                return
+            self.repeated_moves += 1
+            if self._held_pulses is not None:
+                self._held_pulses = self._read(b"gp", "PO", control)
+            if self._held_pulses is not None and self._near(self._held_pulses, 0):
+                self._held_pulses = None  # that is also what a restart leaves
+
         with self._lock:
             try:
                 self._finish_interrupted_move(control)
-                return self._resending(aim, attempt, control)
+                return with_retries(attempt, subject, control, RESENDS, recover)
             except DeviceError:
                 self._held_pulses = None  # it may have stopped anywhere
                 raise
-
-    def _resending(self, aim: str, attempt: Callable[[], int], control: RunControl) -> int:
-        resends = 0
-        while True:
-            try:
-                return attempt()
-            except TransientDeviceError as fault:
-                self._recover(control)
-                if resends == RESENDS:
-                    raise DeviceError(
-                        f"The mount did not {aim} in {RESENDS + 1} tries. {fault.cause}",
-                        fault.remedy,
-                    ) from fault
-                resends += 1
-                self.repeated_moves += 1
-                log.warning("%s Trying again to %s.", fault.cause, aim)
-                if self._held_pulses is not None:
-                    self._held_pulses = self._read(b"gp", "PO", control)
-                if self._held_pulses is not None and self._near(self._held_pulses, 0):
-                    self._held_pulses = None  # that is also what a restart leaves
 
     def _finish_interrupted_move(self, control: RunControl) -> None:
         """A move cannot be aborted, so the reply to a cancelled one must be waited out."""
@@ -224,7 +212,7 @@ class Ell14(Rotator):
         # Marking comes first, so that a power cycle during the homing wipes the mark too.
         self._marked = any(self._mark(control) for _ in range(RESENDS))
         if not self._marked:
-            log.warning("The mount takes no jog step, so a power cycle at 0° would go unnoticed.")
+            control.warn("The mount takes no jog step, so a power cycle at 0° would go unnoticed.")
         self._line.button_pressed = False
         self._held_pulses = self._drive(b"ho0", None, control)
         return self._held_pulses
@@ -240,7 +228,7 @@ class Ell14(Rotator):
         """One move. Homing has no target, since units differ in what they report after it."""
         self._clock.sleep(self._rested_at_s - self._clock.now_s(), control)
         self._moving_since_s = self._clock.now_s()
-        self._line.send(command, target)
+        self._line.send(command, target, control)
         missed: list[int] = []
 
         def arrived(reply: Reply) -> bool:

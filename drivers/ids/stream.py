@@ -68,7 +68,7 @@ class TriggeredStream:
         """Discard frames until none has come for `quiet_s`; return their ids."""
         discarded: list[int] = []
         while len(discarded) <= 2 * BUFFERS and (frame := self._receive(quiet_s, control)):
-            log.warning("Discarded frame %d, which no trigger was waiting for.", frame.frame_id)
+            control.warn(f"Discarded frame {frame.frame_id}, which no trigger was waiting for.")
             discarded.append(frame.frame_id)
         return discarded
 

@@ -122,7 +122,7 @@ def test_after_one_fault_every_move_still_reports_its_own_angle(emulator, fault)
 def test_a_lasting_stall_ends_after_three_resends(emulator):
     mount = connect(emulator)
     emulator.inject(MountFault.STALL, times=4)
-    with pytest.raises(DeviceError, match=r"4 tries.*stall.*rubs"):
+    with pytest.raises(DeviceError, match=r"4 times.*stall.*rubs"):
         mount.move_to(30)
     assert len(sent_moves(emulator)) == 4
     assert mount.move_to(30) == pytest.approx(30, abs=0.01)

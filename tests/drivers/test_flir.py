@@ -309,7 +309,8 @@ def test_a_wait_ends_as_soon_as_it_is_cancelled(install, take, exposure_us):
 
     class Impatient(RunControl):
         def check(self):
-            self.cancelled = clock.now_s() > start_s + 0.5
+            if clock.now_s() > start_s + 0.5:
+                self.cancel()
             super().check()
 
     with open_rig(bench) as rig:
