@@ -7,7 +7,8 @@ LISTED = 12
 
 
 def duration_text(duration_s: float) -> str:
-    """
+    """A time in minutes and seconds.
+
     >>> duration_text(8.4), duration_text(95)
     ('8 s', '1 min 35 s')
     """

@@ -7,7 +7,10 @@ from .model import Model
 
 
 class Check(Model):
-    """`absent` is something optional that is not there; `fail` is something broken."""
+    """One test of a device or a calibration, with its measured `detail`.
+
+    The status `absent` is for something optional that is not there, and `fail` for a fault.
+    """
 
     name: str
     status: Literal["ok", "absent", "warn", "fail"]
@@ -16,6 +19,7 @@ class Check(Model):
 
     @classmethod
     def failed(cls, name: str, error: StokeslabError) -> "Check":
+        """A failed check, in the words of an error."""
         return cls(name=name, status="fail", detail=error.cause, remedy=error.remedy)
 
     @classmethod
@@ -31,6 +35,7 @@ class Check(Model):
 
     @classmethod
     def judged(cls, name: str, passed: bool, detail: str, remedy: str) -> "Check":
+        """A check that is `ok` if it `passed`, and else `fail` with the remedy."""
         if passed:
             return cls(name=name, status="ok", detail=detail)
         return cls(name=name, status="fail", detail=detail, remedy=remedy)

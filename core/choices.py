@@ -23,7 +23,10 @@ class Fingerprint(Model):
 
 
 class Choices(Model):
-    """None is the capture's own. Calibrations are held whole, so that their files may go."""
+    """A capture's processing choices; None stands for the value that it was taken with.
+
+    Calibrations are held whole, so that their files may be moved or deleted.
+    """
 
     kind: Literal["record of choices"] = "record of choices"
     capture_id: str

@@ -58,7 +58,7 @@ class TransientDeviceError(DeviceError):
 
 
 class ConnectError(DeviceError):
-    """Every device that could not be opened, each with its own remedy, in `problems`."""
+    """Some devices could not be opened. `problems` holds each one's error, with its remedy."""
 
     def __init__(self, problems: Sequence[StokeslabError]) -> None:
         super().__init__(

@@ -30,7 +30,7 @@ class Format:
 
     def require_known(self, version: object, subject: str) -> int:
         if type(version) is not int or version < 1:
-            earlier = ", or an earlier one" * (self.version > 1)
+            earlier = ", or an earlier one" if self.version > 1 else ""
             raise InputError(
                 f"{subject} has format version {version!r:.40}.",
                 f"It should be the number {self.version}{earlier}.",

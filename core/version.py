@@ -3,3 +3,4 @@
 from importlib.metadata import version
 
 VERSION = version("stokeslab")
+"""The installed release of stokeslab."""

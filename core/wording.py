@@ -1,14 +1,26 @@
 """Words that messages in every folder share."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 
 def counted(count: int, noun: str) -> str:
-    """
+    """A count with its noun, in the singular or the plural.
+
     >>> counted(1, "frame"), counted(1200, "frame")
     ('1 frame', '1,200 frames')
     """
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def first_few(items: Sequence[str], limit: int) -> str:
+    """A list in words, cut after `limit` items.
+
+    >>> first_few("abc", 3), first_few("abcde", 3)
+    ('a, b, c', 'a, b, c and 2 more')
+    """
+    listed = ", ".join(items[:limit])
+    return f"{listed} and {len(items) - limit} more" if len(items) > limit else listed
 
 
 def about_file(path: Path, problem: str) -> str:

@@ -9,6 +9,7 @@ import h5py
 from ..core.errors import DamagedError, InputError, NewerFormatError, StorageError, UnreadableError
 from ..core.maps import CONVENTIONS, PLANE_NAMES
 from ..core.stack import StackInfo
+from ..core.wording import first_few
 from .checksums import CHECKSUM
 from .files import move_file, reporting_read_errors
 from .hdf import file_kind, open_hdf
@@ -26,7 +27,7 @@ _HEADER_BYTES = 2**13
 
 
 def users_work_in(path: Path) -> str:
-    """What would be lost with this maps file, as a clause; empty if it can all be made again."""
+    """A clause that says what a user added to a maps file; empty if nothing would be lost."""
     if not path.is_file():
         return ""
     try:
@@ -34,9 +35,11 @@ def users_work_in(path: Path) -> str:
             added = _additions(file)
     except InputError as error:
         is_beside_capture = path.name.lower().endswith(_NAMES_BESIDE_A_CAPTURE)
-        is_foreign = is_beside_capture and not _began_ours(path, isinstance(error, DamagedError))
+        is_foreign = is_beside_capture and not _starts_like_ours(
+            path, isinstance(error, DamagedError)
+        )
         return "was not written by stokeslab" if is_foreign else ""
-    listed = ", ".join(f"'{name}'" for name in added[:3]) + " and more" * (len(added) > 3)
+    listed = first_few([f"'{name}'" for name in added], 3)
     return f"holds {listed}, which stokeslab did not write" if added else ""
 
 
@@ -60,7 +63,10 @@ def require_replaceable(path: Path) -> None:
 
 
 def set_aside_if_changed(path: Path) -> Path | None:
-    """Where maps that open but fail their checksums were moved: an edit looks just like decay."""
+    """Move away maps that open but fail their checksums, and return their new path.
+
+    A user's edit cannot be told from damage, so such a file is never overwritten.
+    """
     try:
         file_kind(path)
     except InputError:
@@ -68,7 +74,7 @@ def set_aside_if_changed(path: Path) -> Path | None:
     try:
         require_intact(path)
     except DamagedError:
-        names = (f"{path.name}.changed" + f"-{number}" * (number > 1) for number in count(1))
+        names = (f"{path.name}.changed" + (f"-{n}" if n > 1 else "") for n in count(1))
         aside = next(free for free in map(path.with_name, names) if not free.exists())
         move_file(path, aside)
         return aside
@@ -85,7 +91,7 @@ def _additions(file: Any) -> list[str]:
     return added
 
 
-def _began_ours(path: Path, is_damaged_hdf: bool) -> bool:
+def _starts_like_ours(path: Path, is_damaged_hdf: bool) -> bool:
     """Maps that were cut short no longer open, but their first bytes still name our attributes."""
     with reporting_read_errors(path), path.open("rb") as file:
         start = file.read(_HEADER_BYTES)

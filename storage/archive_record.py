@@ -55,7 +55,7 @@ def save_archive_record(folder: Path, record: ArchiveRecord) -> None:
 
 
 def files_below(folder: Path) -> list[Path]:
-    """All but our caches, locks and unfinished files. A link to a folder counts as a file."""
+    """The files to archive: all but caches, locks and unfinished ones. Links are not followed."""
 
     def fail(error: OSError) -> NoReturn:
         with reporting_read_errors(Path(error.filename)):

@@ -15,7 +15,7 @@ def load_calibration(path: PathLike) -> RigCalibration | SweepCalibration: ...
 @overload
 def load_calibration(path: PathLike, kind: type[KindT]) -> KindT: ...
 def load_calibration(path: PathLike, kind: type[Calibration] | None = None) -> Calibration:
-    """The sweep's or the rig's. With a `kind`, the other instrument's is refused by name."""
+    """Read a calibration of either instrument. With a `kind`, the other one's is refused."""
     if kind is None:
         is_sweep = read_values(Path(path)).get("kind") == "sweep calibration"
         kind = SweepCalibration if is_sweep else RigCalibration
@@ -23,7 +23,7 @@ def load_calibration(path: PathLike, kind: type[Calibration] | None = None) -> C
 
 
 def save_calibration(path: PathLike, calibration: Calibration, overwrite: bool = False) -> None:
-    """As JSON, which `load_calibration` reads."""
+    """Write a calibration as JSON, which `load_calibration` reads."""
     save_record(Path(path), calibration, overwrite)
 
 

@@ -1,69 +1,9 @@
-"""The datasets of a capture file. docs/formats.md describes them for users."""
+"""Where each of the files beside a capture lies, or may be written."""
 
 from pathlib import Path
-from typing import Any, Literal
 
-import h5py
-import numpy as np
-
-from ..core.capture import SweepHeader
-from ..core.frames import AngleFrame
 from .owners import CHOICES, MAPS, REVIEW, RGB, TRUTH, TRUTH_SWEEP
 from .side_files import side_path
-
-Group = Literal["", "repeat/", "rgb/"]
-"""The sweep's frames lie at the root; the two extra frames have the same datasets in a group."""
-
-LOG_LINES = 500
-TEXTS = {"ending": ((), "S16"), "ending_detail": ((), "S1000"), "log": ((LOG_LINES,), "S200")}
-COLUMNS = {
-    "done": ((), "u1"),
-    "commanded_deg": ((), "<f8"),
-    "reached_deg": ((), "<f8"),
-    "time_s": ((), "<f8"),
-    "frame_id": ((), "<u8"),
-    "camera_time_ns": ((), "<u8"),
-    "exposure_us": ((), "<f8"),
-    "gain": ((), "<f8"),
-    "white_balance": ((3,), "<f8"),
-    "mean_dn": ((), "<f8"),
-    "crc32": ((), "<u4"),
-}
-FRAME_DTYPE = "<u2"
-
-
-def column_values(taken: AngleFrame) -> dict[str, Any]:
-    """One frame's entry in every column but `done` and `crc32`."""
-    frame = taken.frame
-    return {
-        "commanded_deg": taken.commanded_deg,
-        "reached_deg": taken.reached_deg,
-        "time_s": taken.time_s,
-        "frame_id": frame.frame_id,
-        "camera_time_ns": frame.camera_time_ns,
-        **dict(frame.exposure),
-        "mean_dn": frame.pixels[::3].mean(dtype=float),  # an odd step meets every colour
-    }
-
-
-def lay_out(file: Any, header: SweepHeader) -> None:
-    """Give every dataset its final place, so that no later write touches HDF5's own structure."""
-    angles_deg = header.settings.sweep.angles_deg
-    counts = {"": len(angles_deg), "repeat/": 1, "rgb/": 1}
-    for name, (shape, dtype) in TEXTS.items():
-        file[name] = np.full(shape, b"unfinished" if name == "ending" else b"", dtype)
-    for group, count in counts.items():
-        for name, (shape, dtype) in COLUMNS.items():
-            file[group + name] = np.full((count, *shape), np.nan if "f" in dtype else 0, dtype)
-    file["commanded_deg"][:] = angles_deg
-    # Last and in order of capture, since NTFS zero-fills whatever a write skips.
-    for group, count in counts.items():
-        properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-        properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
-        properties.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
-        space = h5py.h5s.create_simple((count, *header.region.shape))
-        datatype = h5py.h5t.py_create(np.dtype(FRAME_DTYPE))
-        h5py.h5d.create(file.id, f"{group}frames".encode(), datatype, space, properties)
 
 
 def maps_path_for(capture_path: Path) -> Path:

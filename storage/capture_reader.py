@@ -12,18 +12,19 @@ from ..core.errors import DamagedError, InputError, UnreadableError
 from ..core.findings import Finding
 from ..core.frames import Exposure, RawFrame
 from ..core.stack import StackInfo
-from .capture_layout import Group, rgb_path_for
+from .capture_layout import rgb_path_for
 from .files import PathLike
 from .frame_table import FrameTable, lost_slots, title_of
 from .hdf import attribute_faults, open_hdf, read_record, require_no_faults
 from .integrity import damage_finding
 from .shapes import require_shapes
+from .sweep_datasets import Group
 
 _GROUPS: tuple[Group, ...] = get_args(Group)
 
 
 class Capture:
-    """A capture as it was when this was built; a `Stack` of its finished frames.
+    """A sweep's capture file as it was on opening, and a `Stack` of its finished frames.
 
     It keeps no file open, so a running sweep can be read, and a capture moved. The header and
     each frame must meet their checksums as they are read, unless `verify` is false.
@@ -37,7 +38,7 @@ class Capture:
             if verify:
                 lost = [title_of(one, slot) for one in _GROUPS for slot in lost_slots(file, one)]
                 require_no_faults(self.path, "sweep", lost)
-            self._take_frames(file, file["done"][:] == 1)
+            self._select_frames(file, file["done"][:] == 1)
             if verify and not np.isfinite([self.reached_deg, self.mean_dn]).all():
                 raise ValueError("a finished frame has no angle or level")
             self.has_repeat = bool(file["repeat/done"][0])
@@ -64,14 +65,14 @@ class Capture:
 
     @classmethod
     def salvaged(cls, path: PathLike) -> "Capture":
-        """Checked whole, and without its damaged frames; a finding says what was damaged."""
+        """Open a capture without its damaged frames. A finding in `info` names them."""
         capture = cls(path, verify=False)
         with open_hdf(capture.path) as file:
             faults = attribute_faults(file)
             damaged = {group: FrameTable(file, group).damaged_slots(file) for group in _GROUPS}
             capture.is_sound = ~np.isin(capture._slots, damaged[""])
             capture.done[damaged[""]] = False
-            capture._take_frames(file, capture.done)
+            capture._select_frames(file, capture.done)
         if (rgb_path := capture._rgb_path) and rgb_path != capture.path:
             with open_hdf(rgb_path) as file:
                 damaged["rgb/"] = FrameTable(file, "rgb/").damaged_slots(file)
@@ -86,11 +87,11 @@ class Capture:
                 require_three_orientations(capture.reached_deg.tolist())
             except InputError:
                 raise error from None
-            left_out = " The damaged frames were left out." * any(damaged.values())
+            left_out = " The damaged frames were left out." if any(damaged.values()) else ""
             capture._damage = (damage_finding(DamagedError(error.cause + left_out, error.remedy)),)
         return capture
 
-    def _take_frames(self, file: Any, done: np.ndarray) -> None:
+    def _select_frames(self, file: Any, done: np.ndarray) -> None:
         self.done = done
         """For each planned angle, whether its frame is there."""
         self._slots = np.flatnonzero(done)
@@ -108,18 +109,22 @@ class Capture:
 
     @property
     def frames_done(self) -> int:
+        """The count of finished frames, without the repeated angle and the RGB frame."""
         return len(self._slots)
 
     @property
     def frames_planned(self) -> int:
+        """The count of angles that the sweep set out to take."""
         return len(self.done)
 
     @property
     def has_rgb(self) -> bool:
+        """Whether there is a polarizer-off frame, in the capture or retaken beside it."""
         return self._rgb_path is not None
 
     @property
     def frame_shape(self) -> tuple[int, ...]:
+        """(H, W), in pixels of the mosaic."""
         return self.header.region.shape
 
     @property
@@ -132,10 +137,11 @@ class Capture:
 
     @property
     def info(self) -> StackInfo:
+        """The analyzer angles in degrees, the levels in counts, and the provenance."""
         return self.info_with(None)
 
     def info_with(self, calibration: SweepCalibration | None) -> StackInfo:
-        """As another calibration than its own reads it, if that one fits."""
+        """`info` under another calibration. Raises `InputError` if that one does not fit."""
         header, settings = self.header, self.header.settings
         black_dn = header.sensor.black_dn
         if calibration:
@@ -199,20 +205,21 @@ class Capture:
         return self._read_extra(self._rgb_path, "rgb/") if self._rgb_path else None
 
     def read_repeat(self) -> RawFrame | None:
+        """The first angle, taken again at the end of the sweep to measure drift."""
         return self._read_extra(self.path, "repeat/") if self.has_repeat else None
 
     def _read_slot(self, file: Any, slot: int) -> np.ndarray:
         if not self._verify:
             return file["frames"][slot]
         self._table = self._table or FrameTable(file, "")
-        pixels = _read_sound(file, self._table, slot)
+        pixels = _read_verified(file, self._table, slot)
         self._checked.add(slot)
         return pixels
 
     def _read_extra(self, path: Path, group: Group) -> RawFrame:
         with open_hdf(path) as file:
             table = FrameTable(file, group)
-            pixels = _read_sound(file, table, 0) if self._verify else file[f"{group}frames"][0]
+            pixels = _read_verified(file, table, 0) if self._verify else file[f"{group}frames"][0]
             entry = table.entries(0)
             exposure = Exposure(**{name: entry[name].tolist() for name in Exposure.model_fields})
         return RawFrame(pixels, int(entry["frame_id"]), int(entry["camera_time_ns"]), exposure)
@@ -225,8 +232,8 @@ class Capture:
         return (Finding(code="partial", severity="check", message=message, remedy=remedy),)
 
 
-def _read_sound(file: Any, table: FrameTable, slot: int) -> np.ndarray:
+def _read_verified(file: Any, table: FrameTable, slot: int) -> np.ndarray:
     pixels = file[f"{table.group}frames"][slot]
-    if not table.holds(slot, pixels):
+    if not table.meets_checksum(slot, pixels):
         require_no_faults(file.path, "sweep", [title_of(table.group, slot)])
     return pixels

@@ -14,19 +14,13 @@ import numpy as np
 from ..core.capture import Ending, SweepHeader
 from ..core.errors import InputError, StorageError
 from ..core.frames import AngleFrame
-from .capture_layout import (
-    LOG_LINES,
-    Group,
-    column_values,
-    lay_out,
-    lock_path_for,
-    rgb_path_for,
-)
+from .capture_layout import lock_path_for, rgb_path_for
 from .checksums import CHECKSUM, frame_checksum
 from .files import reporting_write_errors
 from .hdf import create_hdf, open_hdf, write_record
 from .locks import holding
 from .side_files import gather_side_files
+from .sweep_datasets import LOG_LINES, Group, column_values, lay_out
 
 
 @contextlib.contextmanager
@@ -56,7 +50,7 @@ def _entries(taken: AngleFrame) -> dict[str, Any]:
 
 
 def write_retaken_rgb(capture_path: Path, capture_id: str, taken: AngleFrame) -> None:
-    """A complete capture never changes, so a later RGB frame goes in a file beside it."""
+    """Save a later RGB frame beside its capture, which never changes once it is complete."""
     gather_side_files(capture_path)
     with create_hdf(rgb_path_for(capture_path), "rgb", overwrite=True) as file:
         file.attrs["capture_id"] = capture_id
@@ -66,7 +60,7 @@ def write_retaken_rgb(capture_path: Path, capture_id: str, taken: AngleFrame) ->
 
 
 class CaptureWriter:
-    """Writes plain bytes at the datasets' offsets, with HDF5 closed: it holds no lock or cache."""
+    """Fills a capture by writing bytes at its datasets' offsets, so HDF5 holds no lock or cache."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

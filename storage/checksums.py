@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .capture_layout import COLUMNS, FRAME_DTYPE
+from .sweep_datasets import COLUMNS, FRAME_DTYPE
 
 CHECKSUM = "crc32"
 """The name of a column beside a sweep's frames, and elsewhere of an attribute."""
@@ -26,7 +26,7 @@ def checksum(values: Any, start: int = 0) -> int:
 
 
 def frame_checksum(entries: Mapping[str, Any]) -> int:
-    """Of a frame and then its entries, since a wrong angle is as bad as a wrong pixel."""
+    """CRC-32 of a frame and its entries, since a wrong angle is as bad as a wrong pixel."""
     total = 0
     for name, dtype in _ENTRY_DTYPES.items():
         total = checksum(np.asarray(entries[name], dtype), total)

@@ -14,12 +14,12 @@ from .shot_file import AnyCapture
 
 
 def read_choices(capture: AnyCapture) -> Choices:
-    """Where none were written down, those that the maps beside the capture were made with."""
+    """A capture's recorded choices, or else those that the maps beside it were made with."""
     return _recorded(capture) or recover_choices(capture)
 
 
 def write_choices(capture: AnyCapture, choices: Choices, even_if_empty: bool = False) -> None:
-    """A capture for which nothing was ever chosen needs no file."""
+    """Record a capture's choices. No file is made if nothing was ever chosen."""
     with contextlib.suppress(InputError):
         if (recorded := _recorded(capture)) == choices:
             return

@@ -35,9 +35,9 @@ def keep_disparity(shot: Shot, disparity: np.ndarray) -> Fingerprint:
 
 
 def chosen_weights(shot: Shot, wanted: Fingerprint) -> Path:
-    """The project's copy, or else a file nearby with the same content."""
+    """The path of a shot's chosen weights: the project's copy, or an equal file nearby."""
     for path in (_copy_path(shot, wanted), *files_around(shot.path.parent, ".onnx")):
-        if _holds(path, wanted):
+        if _has_content(path, wanted):
             return path
     raise LostChoiceError(
         f"The weights {wanted.name}, which were chosen for {shot.path}, are not in its project.",
@@ -46,8 +46,8 @@ def chosen_weights(shot: Shot, wanted: Fingerprint) -> Path:
 
 
 def chosen_disparity(shot: Shot, wanted: Fingerprint) -> np.ndarray:
-    """The project's copy, or else that in the maps which were made with it."""
-    if _holds(path := _copy_path(shot, wanted), wanted):
+    """A shot's chosen (H, W) disparity: the project's copy, or the one in its maps."""
+    if _has_content(path := _copy_path(shot, wanted), wanted):
         return np.load(path)
     with contextlib.suppress(InputError):
         maps = read_maps(maps_path_for(shot.path))
@@ -64,12 +64,12 @@ def _copy_path(shot: Shot, fingerprint: Fingerprint) -> Path:
     return shot.path.parent / FOLDER_NAME / fingerprint.digest / Path(fingerprint.name).name
 
 
-def _holds(path: Path, wanted: Fingerprint) -> bool:
+def _has_content(path: Path, wanted: Fingerprint) -> bool:
     return path.is_file() and fingerprint_of(path).digest == wanted.digest
 
 
 def _keep(shot: Shot, name: str, content: bytes) -> Fingerprint:
     kept = Fingerprint(name=name, digest=hashlib.sha256(content).hexdigest()[:DIGEST_LETTERS])
-    if not _holds(path := _copy_path(shot, kept), kept):
+    if not _has_content(path := _copy_path(shot, kept), kept):
         write_file(path, content, overwrite=True)
     return kept

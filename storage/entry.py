@@ -24,7 +24,7 @@ from .shot_file import AnyCapture, Shot, open_capture
 Status = Literal["kept", "rejected", "partial", "unreviewed", "damaged"]
 
 
-class Summary(Model):
+class CaptureSummary(Model):
     """Enough of a capture to list it without opening it."""
 
     kind: Literal["sweep", "shot"]
@@ -42,7 +42,7 @@ class Entry:
     """One sweep or shot of a project. A damaged one has only its `problem`."""
 
     path: Path
-    summary: Summary | None = None
+    summary: CaptureSummary | None = None
     review: Review | None = None
     findings: tuple[Finding, ...] | None = None
     """None without maps that are up to date."""
@@ -52,7 +52,7 @@ class Entry:
 
     @property
     def capture(self) -> AnyCapture | None:
-        """An entry of a `Listing` holds none, and opens the file each time."""
+        """The opened capture. An entry from a `Listing` opens the file on every call."""
         if self.opened or self.review is None:
             return self.opened
         capture = open_capture(self.path)
@@ -90,7 +90,7 @@ def may_be_capture(name: str) -> bool:
 
 
 def read_entry(path: Path) -> Entry | None:
-    """None for one of our files that is not a capture."""
+    """The entry of the capture at `path`; None for one of our files that is not a capture."""
     try:
         if (kind := file_kind(path)) not in ("sweep", "shot"):
             return None
@@ -102,9 +102,9 @@ def read_entry(path: Path) -> Entry | None:
     return Entry(path, _summary(capture), review, findings_beside(capture), "", has_truth, capture)
 
 
-def _summary(capture: AnyCapture) -> Summary:
+def _summary(capture: AnyCapture) -> CaptureSummary:
     sweep = capture if isinstance(capture, Capture) else None
-    return Summary(
+    return CaptureSummary(
         kind="sweep" if sweep else "shot",
         created_utc=capture.header.created_utc,
         simulated=capture.header.simulated,
@@ -118,7 +118,7 @@ def _summary(capture: AnyCapture) -> Summary:
 
 
 def findings_beside(capture: AnyCapture) -> tuple[Finding, ...] | None:
-    """Those of the maps beside a capture; None if there are none of all its frames."""
+    """The findings in a capture's maps; None unless those were made from all its frames."""
     with contextlib.suppress(InputError):
         info, _ = read_maps_info(maps_path_for(capture.path))
         if capture.is_source_of(info):

@@ -28,7 +28,7 @@ PathLike = str | os.PathLike[str]
 FULL_BELOW_BYTES = 2**20
 ABANDONED_S = 86_400
 SYNC_EVERY_S, SYNC_FROM_BYTES = 0.1, 2**25
-_MACHINE = f"{zlib.crc32(socket.gethostname().encode()):08x}"
+MACHINE_ID = f"{zlib.crc32(socket.gethostname().encode()):08x}"
 _PART_NAME = re.compile(r"\.([0-9a-f]{8})-(\d{1,9})-[0-9a-f]{8}\.part")
 """A file that is being written, named after its writer's machine and process."""
 
@@ -39,7 +39,8 @@ def user_folder() -> Path:
 
 
 def format_bytes(count: float) -> str:
-    """
+    """A size in MB or GB.
+
     >>> format_bytes(2.275e9), format_bytes(3e5)
     ('2.3 GB', '0.3 MB')
     """
@@ -47,7 +48,7 @@ def format_bytes(count: float) -> str:
 
 
 def free_bytes(path: Path) -> int:
-    """On the disk that holds this path, or will hold it."""
+    """The free space on the disk that holds this path, or will hold it."""
     return shutil.disk_usage(_nearest_existing(path)).free
 
 
@@ -127,7 +128,7 @@ def reporting_read_errors(path: Path) -> Iterator[None]:
 def atomic_output(path: Path, overwrite: bool) -> Iterator[Path]:
     """Yield a temporary path, which is synced and renamed to `path` if all goes well."""
     require_writable(path, overwrite)
-    temporary = path.with_name(f".{_MACHINE}-{os.getpid()}-{secrets.token_hex(4)}.part")
+    temporary = path.with_name(f".{MACHINE_ID}-{os.getpid()}-{secrets.token_hex(4)}.part")
     with reporting_write_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         _remove_leftovers_once(path.parent, os.getpid())
@@ -168,7 +169,7 @@ def syncing_meanwhile(descriptor: int) -> Iterator[None]:
 
 
 def _link_if_free(temporary: Path, path: Path) -> bool:
-    """Unlike a check and a rename, this cannot replace what another program has just written."""
+    """Publish by a hard link, which cannot replace what another program has just written."""
     with contextlib.suppress(OSError):  # the name is taken, or the disk has no links
         path.hardlink_to(temporary)
         return True
@@ -182,7 +183,7 @@ def remove_files(*paths: Path) -> None:
 
 
 def move_file(source: Path, target: Path) -> None:
-    """Within one disk, in the place of whatever file is there."""
+    """Rename a file within one disk, replacing any file at `target`."""
     with reporting_write_errors(target if target.exists() else source):
         once_free(source.replace, target)
 
@@ -194,8 +195,8 @@ def write_file(path: Path, content: bytes | str, overwrite: bool) -> None:
         temporary.write_bytes(encoded)
 
 
-def _has_ended(pid: int) -> bool:
-    """A killed process keeps its number until its parent asks after it."""
+def process_has_ended(pid: int) -> bool:
+    """Whether a process is gone, or is killed and waiting for its parent to notice."""
     try:
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.Error as error:
@@ -207,7 +208,7 @@ def remove_leftovers(folder: Path) -> None:
     for path in folder.glob(".*.part"):
         if writer := _PART_NAME.fullmatch(path.name):
             with contextlib.suppress(OSError):
-                is_dead = writer[1] == _MACHINE and _has_ended(int(writer[2]))
+                is_dead = writer[1] == MACHINE_ID and process_has_ended(int(writer[2]))
                 if is_dead or time.time() - path.stat().st_mtime > ABANDONED_S:
                     path.unlink()
 

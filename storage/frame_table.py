@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .capture_layout import COLUMNS, Group
 from .checksums import CHECKSUM, frame_checksum
+from .sweep_datasets import COLUMNS, Group
 
 _TITLES = {"": "frame {}", "repeat/": "the repeated frame", "rgb/": "the RGB frame"}
 
@@ -27,7 +27,7 @@ def lost_slots(file: Any, group: Group) -> list[int]:
 
 
 class FrameTable:
-    """It holds the entries, and no file."""
+    """The angles, exposures and checksums of one group of frames. It keeps no file open."""
 
     def __init__(self, file: Any, group: Group) -> None:
         self.group: Group = group
@@ -36,16 +36,16 @@ class FrameTable:
     def entries(self, slot: int) -> dict[str, Any]:
         return {name: column[slot] for name, column in self.columns.items()}
 
-    def holds(self, slot: int, pixels: np.ndarray) -> bool:
+    def meets_checksum(self, slot: int, pixels: np.ndarray) -> bool:
         entries = self.entries(slot)
         return bool(frame_checksum(entries | {"frames": pixels}) == entries[CHECKSUM])
 
     def damaged_slots(self, file: Any) -> list[int]:
-        """Reads every finished frame."""
+        """The indices of the frames that fail their checksums. It reads every finished frame."""
         frames, damaged = file[f"{self.group}frames"], set(lost_slots(file, self.group))
         for slot in np.flatnonzero(self.columns["done"] == 1).tolist():
             try:
-                if not self.holds(slot, frames[slot]):
+                if not self.meets_checksum(slot, frames[slot]):
                     damaged.add(slot)
             except OSError:  # a compressed block that does not unpack
                 damaged.add(slot)

@@ -17,6 +17,7 @@ from ..core.formats import VERSION_KEY
 from ..core.maps import CONVENTIONS
 from ..core.model import Model, plain_values
 from ..core.stack import StackInfo
+from ..core.wording import first_few
 from .checksums import CHECKSUM, attributes_checksum, checksum, checksum_of_attributes
 from .files import PathLike, atomic_output, syncing_meanwhile
 from .hdf_stream import HdfStream
@@ -110,11 +111,11 @@ def open_hdf(path: Path, *kinds: str) -> Iterator[Any]:
             if stream.failure:
                 raise stream.failure
         except (*_SIGNS_OF_DAMAGE, SystemError, InputError) as error:
-            _explain(path, stream, stream.failure or error)
+            _raise_with_cause(path, stream, stream.failure or error)
 
 
-def _explain(path: Path, stream: HdfStream, error: BaseException) -> NoReturn:
-    """Only a file that could be read, and that nobody is changing, is called damaged."""
+def _raise_with_cause(path: Path, stream: HdfStream, error: BaseException) -> NoReturn:
+    """Turn a failed read into our error. A file in use or out of reach is not called damaged."""
     if error is stream.failure and isinstance(error, OSError):
         with reporting_unreadable(path):
             raise error
@@ -136,12 +137,10 @@ def _explain(path: Path, stream: HdfStream, error: BaseException) -> NoReturn:
 
 
 def require_no_faults(path: Path, kind: str, faults: Sequence[str]) -> None:
-    """`faults` names the parts of the file that fail their checksums."""
+    """Raise `DamagedError` if `faults` names any part of the file that fails its checksum."""
     if faults:
-        more = len(faults) - NAMED_FAULTS
-        listed = ", ".join(faults[:NAMED_FAULTS]) + f" and {more} more" * (more > 0)
         raise DamagedError(
-            f"{path} is damaged: {listed} changed after being written.",
+            f"{path} is damaged: {first_few(faults, NAMED_FAULTS)} changed after being written.",
             remedies.REPROCESS
             if kind == "maps"
             else "Restore it from another copy, or take it again.",
@@ -149,7 +148,7 @@ def require_no_faults(path: Path, kind: str, faults: Sequence[str]) -> None:
 
 
 def attribute_faults(file: Any) -> list[str]:
-    """An attribute that a user added is no fault."""
+    """The fault to report if our attributes fail their checksum. Users may add their own."""
     found = file.attributes
     kind = found["kind"]
     names = {*_COMMON_ATTRIBUTES, *RECORDS[kind].model_fields}
@@ -160,7 +159,7 @@ def attribute_faults(file: Any) -> list[str]:
 
 
 def read_datasets(file: Any, names: Sequence[str], verify: bool) -> dict[str, np.ndarray]:
-    """Whole, as `write_checked` wrote them."""
+    """Read whole datasets that `write_checked` wrote, against their checksums if `verify`."""
     found = {name: file[name][()] for name in names}
     if verify:
         changed = [name for name in names if file[name].attrs[CHECKSUM] != checksum(found[name])]
@@ -206,7 +205,7 @@ def file_kind(path: PathLike) -> str:
 
 
 def write_record(file: Any, record: Model) -> None:
-    """Numbers and plain text become attributes as they are; everything else becomes JSON text."""
+    """Store a record as attributes: numbers and plain text as they are, the rest as JSON."""
     encoded = []
     for name, value in plain_values(dict(record)).items():
         if isinstance(value, int | float) or (isinstance(value, str) and value.isprintable()):
@@ -218,7 +217,7 @@ def write_record(file: Any, record: Model) -> None:
 
 
 def read_record(file: Any, model: type[ModelT], verify: bool = True) -> ModelT:
-    """Brought up to date from the file's version. Attributes that it has no use for are skipped."""
+    """Read a record from the attributes, upgraded to the present format version."""
     stored, subject = dict(file.attributes), str(file.path)
     if verify:
         require_no_faults(file.path, stored["kind"], attribute_faults(file))

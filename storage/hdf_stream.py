@@ -1,4 +1,4 @@
-"""The file under HDF5 when it reads, which keeps from the library what it cannot bear.
+"""The file object that HDF5 reads through. It catches the damage on which HDF5 would hang.
 
 HDF5's own driver locks, which fails on some shares and on Windows stops a running sweep; and it
 refuses a file that this process has open with other flags. Reading through Python does neither.
@@ -32,13 +32,13 @@ class HdfStream(io.FileIO):
                 count += more
             view[count:] = bytes(len(view) - count)
             if view[: len(_TEXT_HEAP)] == _TEXT_HEAP and count >= _HEAP_HEADER.size:
-                self._require_sound_heap(start, *_HEAP_HEADER.unpack_from(view))
+                self._require_valid_heap(start, *_HEAP_HEADER.unpack_from(view))
         except BaseException as error:
             self.failure = self.failure or error
             raise
         return count
 
-    def _require_sound_heap(self, start: int, size: int) -> None:
+    def _require_valid_heap(self, start: int, size: int) -> None:
         """HDF5 steps through its global heap by the sizes stated there, for ever if one is 0."""
         self.seek(start)
         heap = self.read(min(size, _MAX_HEAP_BYTES))
@@ -54,7 +54,7 @@ class HdfStream(io.FileIO):
             raise ValueError("the sizes of its texts do not add up")
 
     def is_being_written(self) -> bool:
-        """By a program that uses HDF5's own lock. On Windows that lock makes the reads fail."""
+        """Whether another program holds HDF5's write lock. On Windows the reads fail instead."""
         if sys.platform != "win32":
             import fcntl
 

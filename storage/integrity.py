@@ -9,17 +9,17 @@ from ..core.errors import InputError, UnreadableError
 from ..core.findings import Finding
 from ..core.maps import PLANE_NAMES
 from ..core.rig import ROLES
-from .capture_layout import Group
 from .checksums import CHECKSUM, checksum
 from .frame_table import FrameTable, title_of
 from .hdf import ForeignFileError, attribute_faults, file_kind, open_hdf, require_no_faults
 from .shapes import SHOT_DATASETS, require_shapes
+from .sweep_datasets import Group
 
 
 def require_intact(path: Path) -> int:
-    """Returns the count of raw frames that were read; `InputError` names what has changed.
+    """Check a file against its checksums, and return its count of raw frames.
 
-    What a user added to the file is not looked at.
+    `InputError` names what has changed. What a user added to the file is not looked at.
     """
     with open_hdf(path) as file:
         require_shapes(file)
@@ -30,9 +30,9 @@ def require_intact(path: Path) -> int:
                 faults += [title_of(group, slot) for slot in table.damaged_slots(file)]
                 frames += int(np.count_nonzero(table.columns["done"]))
         else:
-            frames = len(ROLES) * (kind == "shot")
+            frames = len(ROLES) if kind == "shot" else 0
             names = SHOT_DATASETS if kind == "shot" else {"stokes", *PLANE_NAMES} & set(file)
-            faults += [f"'{name}'" for name in sorted(names) if not _dataset_holds(file[name])]
+            faults += [f"'{name}'" for name in sorted(names) if not _meets_checksum(file[name])]
         require_no_faults(path, kind, faults)
     return frames
 
@@ -42,7 +42,7 @@ def damage_finding(error: InputError) -> Finding:
 
 
 def damage_findings(path: Path) -> tuple[Finding, ...]:
-    """For work that goes on with a damaged file, to save what it still holds."""
+    """A file's damage as findings, for work that goes on with what the file still holds."""
     try:
         require_intact(path)
     except UnreadableError:
@@ -52,7 +52,7 @@ def damage_findings(path: Path) -> tuple[Finding, ...]:
     return ()
 
 
-def _dataset_holds(dataset: Any) -> bool:
+def _meets_checksum(dataset: Any) -> bool:
     total = 0
     try:
         for part in dataset if dataset.ndim == 4 else [dataset[()]]:
@@ -63,7 +63,7 @@ def _dataset_holds(dataset: Any) -> bool:
 
 
 def our_kind(path: Path) -> str | None:
-    """None for another program's file; `InputError` for a damaged one that is named like ours."""
+    """A file's kind; None if it is another program's. A damaged one raises `InputError`."""
     if path.suffix.lower() not in (".h5", ".hdf5") or path.name.startswith("."):
         return None
     try:

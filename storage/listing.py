@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from ..core.errors import StorageError
 from ..core.findings import Finding
 from ..core.version import VERSION
-from .entry import Entry, Summary, capture_paths, read_entry
+from .entry import CaptureSummary, Entry, capture_paths, read_entry
 from .files import user_folder, write_file
 from .owners import (
     MAPS,
@@ -35,11 +35,13 @@ SIDE_FILES = (REVIEW, RGB, MAPS, TRUTH)
 """Those that an entry is made from."""
 
 Stamps = dict[str, Stamp]
-_ROWS = TypeAdapter(dict[str, tuple[Stamps, Summary, Review, tuple[Finding, ...] | None, bool]])
+_ROWS = TypeAdapter(
+    dict[str, tuple[Stamps, CaptureSummary, Review, tuple[Finding, ...] | None, bool]]
+)
 
 
 class Listing:
-    """For one thread. The index lies in the user's own folder, so the project is only read."""
+    """A project's entries, for one thread. Its index lies in the user's folder, not the project."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -78,7 +80,7 @@ class Listing:
         self.unread = sorted(newest_ns, key=newest_ns.__getitem__, reverse=True)
 
     def read(self, count: int) -> None:
-        """So many of the unread, the newest first. The index is saved after the last."""
+        """Read `count` of the unread captures, the newest first; save the index after the last."""
         for path in self.unread[:count]:
             self.read_again(path)
         if not self.unread:
@@ -95,11 +97,11 @@ class Listing:
         self._entries[path] = entry = entry and replace(entry, opened=None)
         self._indexed.pop(path.name, None)
         ages_s = [abs(now_s - time_ns / 1e9) for stamp in stamps.values() for time_ns in stamp[:2]]
-        if entry and _is_lasting(entry, stamps) and min(ages_s) >= SETTLING_S:
+        if entry and _may_be_indexed(entry, stamps) and min(ages_s) >= SETTLING_S:
             self._indexed[path.name], self._changed = (stamps, entry), True
 
     def save(self) -> None:
-        """Without an index the next opening is only slower, so a failure is not reported."""
+        """Write the index. A failure only slows the next opening, so it is not reported."""
         if not self._changed:
             return
         rows = {
@@ -109,25 +111,25 @@ class Listing:
         }
         with contextlib.suppress(StorageError, ValueError):
             content = _ROWS.dump_json(rows, exclude_defaults=True)
-            write_file(self._index_path, _seal(content) + b"\n" + content, overwrite=True)
+            write_file(self._index_path, _signature(content) + b"\n" + content, overwrite=True)
             self._changed = False
 
     def _load(self) -> None:
-        seal, _, content = self._index_path.read_bytes().partition(b"\n")
-        if seal == _seal(content):
+        signature, _, content = self._index_path.read_bytes().partition(b"\n")
+        if signature == _signature(content):
             for name, row in _ROWS.validate_json(content).items():
                 stamps, summary, review, findings, has_truth = row
                 entry = Entry(self.folder / name, summary, review, findings, has_truth=has_truth)
                 self._indexed[name] = stamps, entry
 
 
-def _seal(content: bytes) -> bytes:
-    """An index that is damaged, or from another version, is ignored."""
+def _signature(content: bytes) -> bytes:
+    """The version and a hash, by which a damaged or outdated index is ignored."""
     return f"{VERSION} {hashlib.sha256(content).hexdigest()}".encode()
 
 
 def _stamps(path: Path, strays: Iterable[str]) -> Stamps:
-    """By name, of each file that an entry is made from. Plain strings are much quicker here."""
+    """The stamp of each file that an entry is made from, by name. Strings are quickest."""
     name = path.name
     folder, stem = str(path).removesuffix(name), name.rpartition(".")[0]
     names = {name, *strays, *(stem + suffix for suffix in SIDE_FILES)}
@@ -143,8 +145,8 @@ def _strays_by_owner(captures: list[Path]) -> dict[str, list[str]]:
     return strays
 
 
-def _is_lasting(entry: Entry, stamps: Stamps) -> bool:
-    """A sweep may be running, and a file that could not be read may only have been in use."""
+def _may_be_indexed(entry: Entry, stamps: Stamps) -> bool:
+    """False while a sweep may be running, or a side file may only have been in use."""
     return (
         entry.summary is not None
         and entry.summary.ending != "unfinished"

@@ -14,7 +14,7 @@ from pathlib import Path
 import filelock
 
 from ..core.errors import StokeslabError
-from .files import _MACHINE, _has_ended, reporting_write_errors
+from .files import MACHINE_ID, process_has_ended, reporting_write_errors
 
 HEARTBEAT_S = 5.0
 SILENT_S = 120.0
@@ -47,7 +47,7 @@ def _claiming(folder: Path, wait_s: float, busy: StokeslabError) -> Iterator[Non
 
     Since no name is used twice, clearing a dead program's claim cannot remove a living one's.
     """
-    claim = folder / f".{_MACHINE}-{os.getpid()}-{secrets.token_hex(4)}.lock"
+    claim = folder / f".{MACHINE_ID}-{os.getpid()}-{secrets.token_hex(4)}.lock"
     deadline_s = time.monotonic() + wait_s + TIE_S
     released = threading.Event()
 
@@ -79,15 +79,15 @@ def _claim_alone(claim: Path) -> bool:
         return False
     now_s = claim.stat().st_mtime  # by the share's clock, which dates the other claims too
     others = [other for other in claim.parent.iterdir() if other != claim]
-    return not any(_is_living(other, now_s) for other in others)
+    return not any(_is_held(other, now_s) for other in others)
 
 
-def _is_living(claim: Path, now_s: float) -> bool:
+def _is_held(claim: Path, now_s: float) -> bool:
     """A dead program's claim is removed."""
     if not (owner := _CLAIM_NAME.fullmatch(claim.name)):
         return False
     with contextlib.suppress(FileNotFoundError):
-        has_ended = owner[1] == _MACHINE and _has_ended(int(owner[2]))
+        has_ended = owner[1] == MACHINE_ID and process_has_ended(int(owner[2]))
         if not has_ended and now_s - claim.stat().st_mtime < SILENT_S:
             return True
         with contextlib.suppress(PermissionError):  # another user's

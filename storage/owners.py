@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import InputError
+from .hdf import open_hdf
 from .records import MAX_BYTES, read_limited
 
 MAPS, REVIEW, CHOICES, RGB = ".maps.h5", ".review.json", ".choices.json", ".rgb.h5"
@@ -57,7 +58,7 @@ def stem_of(name: str) -> str:
 
 @dataclass(frozen=True)
 class Identity:
-    """All empty for a file that is missing, damaged or another program's."""
+    """The ids that one of our files holds; all empty for a missing, damaged or foreign one."""
 
     capture_id: str = ""
     source: str = ""
@@ -79,8 +80,6 @@ def _read_identity(path: Path, _stamp: Stamp) -> Identity:
         with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
             return Identity(str(json.loads(read_limited(path, MAX_BYTES, "ours"))["capture_id"]))
         return Identity()
-    from .hdf import open_hdf  # its checksums import the layout, which imports this module
-
     with open_hdf(path) as file:
         made_from = json.loads(file.attrs.get("made_from", "{}"))
         texts = file.attrs["capture_id"], file.attrs.get("source", ""), made_from.get("sweep", "")
@@ -117,7 +116,7 @@ class FolderIndex:
         self._by_owner: dict[str, dict[str, list[Path]]] = {}
         self._shots: dict[str, str] | None = None
         self._good_until_s = time.monotonic()
-        self._extend_life(began_s)
+        self._extend_validity(began_s)
 
     def paths(self, suffix: str) -> list[Path]:
         return [self.folder / name for name in self._by_suffix.get(suffix, ())]
@@ -128,7 +127,7 @@ class FolderIndex:
             for path in self.paths(suffix):
                 found.setdefault(owner_of(path), []).append(path)
             self._by_owner[suffix] = found
-            self._extend_life(began_s)
+            self._extend_validity(began_s)
         return self._by_owner[suffix]
 
     def shots_by_sweep(self) -> dict[str, str]:
@@ -137,7 +136,7 @@ class FolderIndex:
             self._shots = {truth.sweep_id: truth.capture_id for truth in truths}
         return self._shots
 
-    def serves(self, path: Path) -> bool:
+    def is_current_for(self, path: Path) -> bool:
         """Whether it is recent enough to find this file's relatives. Never after its renaming."""
         if suffix_of(path.name) == CAPTURE and self._inodes.get(path.name) != _inode(path):
             return False
@@ -145,7 +144,7 @@ class FolderIndex:
             return True
         return self._is_settled and self._stamp == stamp_of(self.folder)
 
-    def _extend_life(self, began_s: float) -> None:
+    def _extend_validity(self, began_s: float) -> None:
         spent_s = time.monotonic() - began_s
         self._good_until_s += min(REUSE_FACTOR * spent_s, 60)
 
@@ -160,9 +159,9 @@ def _latest_index(folder: Path) -> list[FolderIndex]:
 
 
 def index_of(path: Path, anew: bool = False) -> FolderIndex:
-    """That of the folder in which this file lies."""
+    """The index of the folder in which this file lies."""
     latest = _latest_index(folder := path.absolute().parent)
-    if anew or not latest[0].serves(path):
+    if anew or not latest[0].is_current_for(path):
         latest[0] = FolderIndex(folder)
     return latest[0]
 

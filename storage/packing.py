@@ -20,7 +20,7 @@ LEVEL = 1
 
 
 def pack(source: Path, target: Path) -> None:
-    """Every dataset and attribute keeps its name, type and values."""
+    """Write a compressed copy, in which every dataset and attribute keeps its name and values."""
     with (
         # Apart, so that a full disk is not taken for a damaged source.
         closing(_parts(source)) as parts,
@@ -45,7 +45,7 @@ def pack(source: Path, target: Path) -> None:
 
 
 def hold_the_same(first: Path, second: Path) -> bool:
-    """Value for value. HDF5's own filters unpack them, as they will for every later reader."""
+    """Whether two files hold the same values, as HDF5's own filters unpack them."""
     with closing(_parts(first)) as ours, closing(_parts(second)) as theirs:
         pairs = zip_longest(starmap(_described, ours), starmap(_described, theirs))
         return all(one == other for one, other in pairs)

@@ -44,7 +44,10 @@ class ProjectRecord(Model):
 
 @dataclass(frozen=True)
 class Project:
-    """As it was when opened, with this program's changes. Others may have it open too."""
+    """A folder of captures, with its settings, name counter and goal as they were on opening.
+
+    Other programs may have it open too, so save changes with `save_changes`.
+    """
 
     folder: Path
     record: ProjectRecord
@@ -52,7 +55,7 @@ class Project:
 
     @classmethod
     def open(cls, folder: PathLike, settings: Settings | None = None) -> "Project":
-        """Any folder will do; one that is not yet a project starts with `settings`."""
+        """Open any folder as a project. A new one starts with `settings`."""
         fresh = cls(Path(folder).absolute(), ProjectRecord(), settings or Settings())
         files = {RECORD_NAME: fresh._save_record, SETTINGS_NAME: fresh.save_settings}
         fresh._stored()  # nothing is added to a folder that is refused
@@ -65,7 +68,7 @@ class Project:
         except StorageError:
             if not (fresh.folder.is_dir() and capture_paths(fresh.folder)):
                 raise  # captures on a read-only or full disk can still be looked at
-        fresh._tidy()
+        fresh._remove_leftovers()
         return fresh._stored()
 
     def changed(self, **values: Any) -> "Project":
@@ -85,6 +88,7 @@ class Project:
                 replace(self, settings=settings).save_settings()
 
     def save_settings(self) -> None:
+        """Replace the folder's settings.toml with these settings."""
         save_settings(self.folder / SETTINGS_NAME, self.settings, overwrite=True)
 
     def next_capture(self) -> tuple[int, Path]:
@@ -93,7 +97,7 @@ class Project:
 
     @contextlib.contextmanager
     def claim_names(self, count: int = 1) -> Iterator[list[Path]]:
-        """Names that no other window will get. Those left unused at the end are given back."""
+        """Reserve paths for new captures. Those left unused at the end are given back."""
         with taking_turns(self.folder):
             names = self._free_names(count)
             self._set_counter(end := names[-1][0] + 1)
@@ -107,10 +111,11 @@ class Project:
                         self._set_counter(max(used, default=names[0][0]))
 
     def capture_paths(self) -> list[Path]:
+        """The files that may be captures, in natural name order."""
         return capture_paths(self.folder)
 
     def entries(self) -> list[Entry]:
-        """Opens every capture; a `Listing` is the quick way to a large project."""
+        """Every capture with its review and findings. It opens each one."""
         return [entry for path in self.capture_paths() if (entry := read_entry(path))]
 
     def _stored(self) -> "Project":
@@ -139,7 +144,7 @@ class Project:
             number += 1
         return free
 
-    def _tidy(self) -> None:
+    def _remove_leftovers(self) -> None:
         """Clear what killed programs have left."""
         remove_leftovers(self.folder)
         for lock in self.folder.glob(".*.h5.lock"):

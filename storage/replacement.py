@@ -13,7 +13,7 @@ from .additions import require_replaceable, users_work_in
 from .files import move_file, remove_files, remove_leftovers, require_writable
 from .owners import CAPTURE, MAPS, SIDE_SUFFIXES, TRUTH, files_of, identity_of, owner_of, suffix_of
 from .side_files import (
-    DRAWN_SUFFIXES,
+    PICTURE_FOLDER_SUFFIXES,
     beside,
     gather_side_files,
     release_name,
@@ -49,7 +49,7 @@ def announce_replacement(path: Path, resumed: Path | None = None) -> None:
     """Warn of every file that will go."""
     going = [*_files_replaced(path), *(one for one in attempts_at(path) if one != resumed)]
     names = [str(old.relative_to(path.parent)) for old in going]
-    drawn = (beside(old, suffix) for old in going for suffix in DRAWN_SUFFIXES)
+    drawn = (beside(old, suffix) for old in going for suffix in PICTURE_FOLDER_SUFFIXES)
     names += (f"the images in {folder.name}" for folder in drawn if folder.is_dir())
     if names:
         log.warning("Once the new capture is complete, it replaces %s.", ", ".join(names))
@@ -84,7 +84,10 @@ def replacing(path: Path, overwrite: bool) -> Iterator[Path]:
 
 
 def put_in_place(new: Path, path: Path) -> None:
-    """Side files are found by id, so after a kill at any step one capture has all of its own."""
+    """Give the capture `new` and its side files the name `path`, and delete what they replace.
+
+    Side files are found by id, so after a kill at any step one capture has all of its own.
+    """
     release_name(path)
     new_id, attempts = identity_of(new).capture_id, attempts_at(path)
     going = [old for old in _files_replaced(path) if old != path and owner_of(old) != new_id]
@@ -133,7 +136,7 @@ def _files_replaced(path: Path) -> list[Path]:
 
 
 def _holds_users_work(side: Path) -> bool:
-    """Such a file is never deleted: if the work was added during the capture, it makes way."""
+    """Whether a user added to this side file. Such a file is moved aside, never deleted."""
     return suffix_of(side.name) in (MAPS, TRUTH) and bool(users_work_in(side))
 
 
@@ -147,7 +150,7 @@ def _attempts_folder(path: Path) -> Path:
 
 
 def _replaced_tag(path: Path) -> str:
-    """Names an attempt, so that it never replaces another capture that got the name since."""
+    """The id of the capture that an attempt replaces, so that it never replaces a later one."""
     return short_id(identity_of(path).capture_id) or "none"
 
 

@@ -25,7 +25,7 @@ class Review(Model):
 
 
 def read_review(capture: AnyCapture) -> Review:
-    """One left over from another capture of the same name is ignored."""
+    """A capture's review. One left by an earlier capture of the same name is ignored."""
     path, header = review_path_for(capture.path), capture.header
     if path.exists() and (review := load_record(path, Review)).capture_id == header.capture_id:
         return review
@@ -37,7 +37,7 @@ def write_review(capture: AnyCapture, review: Review) -> None:
 
 
 def change_review(capture: AnyCapture, **changes: Any) -> tuple[Review, Review]:
-    """Returns it before and after. `scene` is a dict of the fields that change."""
+    """Change a review, and return it before and after. `scene` is a dict of changed fields."""
     gather_side_files(capture.path)
     with taking_turns(capture.path.parent):
         before = read_review(capture)

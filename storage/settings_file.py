@@ -17,7 +17,7 @@ MAX_BYTES = 2**20
 
 
 def load_settings(path: PathLike) -> Settings:
-    """Keys may be in any letter case; an unknown key or an impossible value is an `InputError`."""
+    """Read a TOML file. Keys may be in any case; a wrong key or value is an `InputError`."""
     path = Path(path)
     content = read_limited(path, MAX_BYTES, "a settings file")
     try:
@@ -39,7 +39,7 @@ def load_settings(path: PathLike) -> Settings:
 
 
 def save_settings(path: PathLike, settings: Settings, overwrite: bool = False) -> None:
-    """A file below the settings' folder is named from there, so that the folder can move."""
+    """Write a TOML file. Paths below its folder are kept relative, so that the folder can move."""
     folder = Path(path).absolute().parent
     for section, key, named in _named_files(settings):
         if Path(named).is_relative_to(folder):

@@ -8,8 +8,8 @@ from ..core.angles import MAX_ANGLES
 from ..core.maps import PLANE_NAMES
 from ..core.rig import ROLES
 from ..core.settings import MAX_SIDE_PX
-from .capture_layout import COLUMNS, TEXTS
 from .outside.headers import MAX_PIXELS
+from .sweep_datasets import COLUMNS, TEXTS
 
 Shape = tuple[int, ...]
 _SHOT_COLUMNS = ("start_offset_us", "frame_id", "camera_time_ns", "exposure_us", "gain")
@@ -18,7 +18,7 @@ _VECTOR_PLANES = ("normals", "stokes_error")
 
 
 def require_shapes(file: Any, region: Shape | None = None) -> None:
-    """Raises `ValueError`, which `open_hdf` reports as damage. `region` is the header's (H, W)."""
+    """Raise `ValueError` unless the datasets' shapes agree. `region` is the header's (H, W)."""
     for name, wanted in _wanted_shapes(file, region).items():
         dataset = h5py.h5d.open(file.id, name.encode())
         if dataset.shape != wanted:

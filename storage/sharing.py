@@ -13,7 +13,7 @@ TURN_WAIT_S = 20
 
 
 def taking_turns(folder: Path) -> contextlib.AbstractContextManager[None]:
-    """Held from reading one of a project's small files until it is written back."""
+    """The project's lock, held from reading one of its small files until it is written back."""
     busy = StorageError(
         f"Another stokeslab does not let go of {folder}.", "Close it, and try again."
     )

@@ -19,7 +19,7 @@ from .shapes import require_shapes
 
 
 def write_shot(path: Path, header: ShotHeader, taken: FrameSet, overwrite: bool = False) -> None:
-    """Whole or not at all."""
+    """Write a shot's file, whole or not at all."""
     with create_hdf(path, "shot", overwrite) as file:
         write_record(file, header)
         write_checked(
@@ -37,7 +37,10 @@ def write_shot(path: Path, header: ShotHeader, taken: FrameSet, overwrite: bool 
 
 
 class Shot:
-    """It keeps no file open. What it reads must meet its checksums, unless `verify` is false."""
+    """A shot's file: the rig's three raw frames of one trigger. It keeps no file open.
+
+    What it reads must meet its checksums, unless `verify` is false.
+    """
 
     ending: Ending = "completed"
 
@@ -55,7 +58,7 @@ class Shot:
 
     @property
     def has_truth(self) -> bool:
-        """Also for a truth that cannot be read, so that `read_truth` says what is wrong."""
+        """Whether a ground truth lies beside it, even a damaged one, which `read_truth` reports."""
         path = truth_path_for(self.path)
         try:
             return self.is_source_of(read_maps_info(path)[0])
@@ -63,9 +66,11 @@ class Shot:
             return path.exists()
 
     def is_source_of(self, maps_info: StackInfo) -> bool:
+        """Whether those maps were made from this shot."""
         return maps_info.capture_id == self.header.capture_id
 
     def read_frames(self) -> FrameSet:
+        """The left, middle and right mosaics, each (H, W) uint16, with their exposures."""
         with open_hdf(self.path) as file:
             names = (*ROLES, "frame_id", "camera_time_ns", "time_s")
             held = read_datasets(file, names, self._verify)
@@ -75,7 +80,7 @@ class Shot:
         return FrameSet(tuple(frames), self.header.sensor, self.start_offsets_us, time_s)
 
     def read_views(self, calibration: RigCalibration | None = None) -> Views:
-        """Name the `calibration` that they are for, if that is not the shot's own."""
+        """The frames as `reconstruct` takes them. Name any `calibration` but the shot's own."""
         header = self.header
         return Views.of(
             self.read_frames(),

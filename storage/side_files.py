@@ -19,7 +19,7 @@ from .owners import (
 )
 from .sharing import taking_turns
 
-DRAWN_SUFFIXES = ("-pictures", "-tiff")
+PICTURE_FOLDER_SUFFIXES = ("-pictures", "-tiff")
 """Of the folders that are drawn from a maps file, and named after it."""
 
 
@@ -43,19 +43,19 @@ def side_path(capture_path: Path, suffix: str) -> Path:
     owner = owner_of(named)
     if owner == capture_id or (not owner and stamp_of(named)):  # its reader reports the damage
         return named
-    if strays := strays_of(capture_path, capture_id, suffix):
+    if strays := _renamed_side_files(capture_path, capture_id, suffix):
         return strays[0]
-    if not owner or _are_dead_maps(named, owner):
+    if not owner or _are_orphaned_maps(named, owner):
         return named
     return _spare_path(capture_path, capture_id, suffix)
 
 
 def side_paths(capture_path: Path) -> list[Path]:
-    """Those that exist."""
+    """The side files of a capture that exist."""
     return [path for suffix in SIDE_SUFFIXES if (path := side_path(capture_path, suffix)).exists()]
 
 
-def strays_of(capture_path: Path, capture_id: str, suffix: str) -> list[Path]:
+def _renamed_side_files(capture_path: Path, capture_id: str, suffix: str) -> list[Path]:
     """A capture's side files of one kind under any name, the latest first."""
     spare = _spare_path(capture_path, capture_id, suffix)
     found = set(files_of(capture_id, suffix, capture_path))
@@ -67,7 +67,7 @@ def strays_of(capture_path: Path, capture_id: str, suffix: str) -> list[Path]:
 
 
 def _is_named_by_us(maps_path: Path) -> bool:
-    """Maps that the user saved under a name of their own are no side file."""
+    """Whether maps bear a side file's name, rather than one that the user chose."""
     maps, stem = identity_of(maps_path), stem_of(maps_path.name)
     if stem == stem_of(maps.source) or stem.endswith(f".{short_id(maps.capture_id)}"):
         return True
@@ -75,8 +75,8 @@ def _is_named_by_us(maps_path: Path) -> bool:
     return maps.capture_id in map(owner_of, others)
 
 
-def _are_dead_maps(path: Path, owner: str) -> bool:
-    """Maps whose capture is gone are simply outdated."""
+def _are_orphaned_maps(path: Path, owner: str) -> bool:
+    """Whether these are maps whose capture is gone, which may be overwritten."""
     return suffix_of(path.name) == MAPS and not files_of(owner, CAPTURE, path)
 
 
@@ -85,7 +85,7 @@ def short_id(capture_id: str) -> str:
 
 
 def _spare_path(capture_path: Path, capture_id: str, suffix: str) -> Path:
-    """For a side file whose proper name is taken by another capture's."""
+    """The name for a side file whose proper name is taken by another capture's."""
     return beside(capture_path, f".{short_id(capture_id)}{suffix}")
 
 
@@ -110,10 +110,10 @@ def gather_side_files(capture_path: Path) -> None:
             if found == named or _serves_a_copy(found, capture_id):
                 continue
             if named.exists():
-                _move_drawings(named, set_aside(capture_path, named))
+                _move_pictures(named, set_aside(capture_path, named))
             if found.exists():
                 move_file(found, named)
-                _move_drawings(found, named)
+                _move_pictures(found, named)
 
 
 def release_name(capture_path: Path) -> None:
@@ -129,8 +129,8 @@ def _serves_a_copy(side: Path, capture_id: str) -> bool:
     return identity_of(side.with_name(f"{stem_of(side.name)}.h5")).capture_id == capture_id
 
 
-def _move_drawings(old_maps: Path, new_maps: Path) -> None:
-    for suffix in DRAWN_SUFFIXES:
+def _move_pictures(old_maps: Path, new_maps: Path) -> None:
+    for suffix in PICTURE_FOLDER_SUFFIXES:
         old, new = beside(old_maps, suffix), beside(new_maps, suffix)
         if old.is_dir() and not new.exists():
             move_file(old, new)

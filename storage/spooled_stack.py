@@ -23,17 +23,17 @@ class SpooledStack:
     def read_frame(self, index: int) -> np.ndarray:
         frame = self._stack.read_frame(index)
         if self._frames is None:
-            self._frames = _room_for(len(self.info.angles_deg), frame)
+            self._frames = _allocate_frames(len(self.info.angles_deg), frame)
         self._frames[index] = frame
         return frame
 
     def read_window(self, rows: slice, columns: slice) -> np.ndarray:
-        """Only for use once every frame has been read."""
+        """(N, h, w[, 3]): a small part of every frame, once all have been read."""
         assert self._frames is not None
         return np.array(self._frames[:, rows, columns])
 
 
-def _room_for(count: int, frame: np.ndarray) -> np.ndarray:
+def _allocate_frames(count: int, frame: np.ndarray) -> np.ndarray:
     if count * frame.nbytes <= IN_MEMORY_BYTES:
         return np.empty((count, *frame.shape), frame.dtype)
     folder = Path(tempfile.gettempdir())

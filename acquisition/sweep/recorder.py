@@ -19,10 +19,10 @@ from ...reconstruction.sweep.fit import StreamingFit, fit_frames
 from ...reconstruction.sweep.quality.binned_stack import Digest
 from ...reconstruction.sweep.quality.verdict import examine, with_findings
 from ...reconstruction.sweep.stack_fit import refit_corrected
-from ...storage.capture_layout import Group
 from ...storage.capture_reader import Capture
 from ...storage.capture_writer import CaptureWriter
 from ...storage.maps_file import write_maps, write_maps_ahead
+from ...storage.sweep_datasets import Group
 
 BACKLOG_FRAMES = 16
 """When the disk or the fit falls this far behind, the sweep waits: it never drops a frame."""

@@ -53,7 +53,7 @@ def summarize_capture(capture: "Capture") -> Summary:
         f"{header.region.width_px} × {header.region.height_px} px, {header.sensor.bayer}; "
         f"{'with' if capture.has_rgb else 'no'} RGB frame",
         "Ending": f"{capture.ending}. {capture.ending_detail}".strip(". ")
-        + "; sweep --resume finishes it" * (capture.ending != "completed"),
+        + ("" if capture.ending == "completed" else "; sweep --resume finishes it"),
         "Exposure": f"{exposure.exposure_us / 1000:g} ms at gain {exposure.gain:g}",
         "Drift": capture.drift is not None and f"{capture.drift:+.2%} at the repeated angle",
         "Verdict": result["verdict"],
@@ -82,8 +82,7 @@ def summarize_shot(shot: "Shot") -> Summary:
         "Taken": header.created_utc,
         "Frames": f"3 of {header.region.width_px} × {header.region.height_px} px, "
         f"{header.sensor.bayer}, begun within {spread_us:.0f} µs"
-        + "; with ground truth"
-        * shot.has_truth,
+        + ("; with ground truth" if shot.has_truth else ""),
         "Exposure": f"{times_ms} ms at gain {shot.exposures[1].gain:.3g}",
         "Cameras": f"{', '.join(header.serials)} from left to right",
         "Calibration": calibration or "none",
@@ -112,7 +111,7 @@ def summarize_maps(path: Path, info: "StackInfo", shape: tuple[int, ...]) -> Sum
         "Analyzers" if info.method else "Angles": f"{len(angles)} used: {shortened(angles)}",
         "Left out": shortened(info.files_left_out),
         "Levels": f"black {info.black_dn:g}, white {info.white_dn:g}"
-        + "; sRGB gamma undone" * info.srgb_undone,
+        + ("; sRGB gamma undone" if info.srgb_undone else ""),
         "Calibration": uncalibrated if info.calibration == "none" else info.calibration,
         "Verdict": verdict,
     }
