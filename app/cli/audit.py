@@ -10,7 +10,7 @@ from .summaries import SIMULATED, Summary
 from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures
 
 if TYPE_CHECKING:
-    from ...export.audit.search import Features
+    from ...export.audit.search import FeatureExtractor
 
 LISTED_PAIRS = 10
 SUSPECTS_FOUND = 3
@@ -69,7 +69,7 @@ def audit(
 def run_audit(
     folder: Path,
     progress: ProgressLine,
-    features: "Features | None" = None,
+    features: "FeatureExtractor | None" = None,
     output: Path | None = None,
     overwrite: bool = True,
 ) -> Summary:

@@ -12,14 +12,14 @@ from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
 from ...core.wording import counted
 from ...storage.files import PathLike
-from ..sets.capture_pictures import View, read_view, samples_by_capture
+from ..sets.capture_pictures import CapturePicture, read_capture_picture, samples_by_capture
 from ..sets.likeness import (
     LEAST_CORRELATION,
-    Overlay,
+    PictureMatch,
+    correlation_vectors,
     is_blank,
     perceptual_hash,
     same_scene,
-    sketches,
 )
 from ..sets.reader import open_set
 from ..sets.splits import SPLITS
@@ -40,19 +40,19 @@ REASONS = {
     "features": "their DINOv2 features are far closer than those of other captures",
 }
 
-Features = Callable[[np.ndarray], np.ndarray]
-Index = tuple[int, int]
+FeatureExtractor = Callable[[np.ndarray], np.ndarray]
+IndexPair = tuple[int, int]
 
 
 @dataclass(frozen=True)
 class Pair:
-    first: View
-    second: View
+    first: CapturePicture
+    second: CapturePicture
     reason: str
     """A key of `REASONS`."""
     hash_bits: int
     """How many of the 64 bits of their perceptual hashes differ."""
-    overlay: Overlay | None
+    overlay: PictureMatch | None
     feature_similarity: float | None
     """The cosine between their DINOv2 features."""
 
@@ -88,7 +88,7 @@ class Audit:
 
 def audit_set(
     folder: PathLike,
-    features: Features | None = None,
+    features: FeatureExtractor | None = None,
     *,
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
@@ -109,7 +109,7 @@ def audit_set(
             on_progress(number * count + done * count // len(items), 4 * count)
             yield item
 
-    views = [read_view(found, samples) for samples in stage(0, captures)]
+    views = [read_capture_picture(found, samples) for samples in stage(0, captures)]
     uses = Counter(view.name for view in views)
     views = [  # projects name their files alike
         replace(view, name=f"{view.name} ({view.samples[0].capture_id[:8]})")
@@ -132,16 +132,16 @@ def audit_set(
 
 
 def _find_pairs(
-    views: list[View],
+    views: list[CapturePicture],
     blank: np.ndarray,
-    features: Features | None,
+    features: FeatureExtractor | None,
     stage: Callable[[int, Sequence], Iterator],
 ) -> tuple[Pair, ...]:
     splits = np.array([SPLITS.index(view.split) for view in views])
     across = (splits[:, None] != splits) & ~blank[:, None] & ~blank
     signs = np.array([perceptual_hash(view.picture) for view in views]) * np.float32(2) - 1
     bits = (64 - signs @ signs.T) / 2
-    reasons = dict.fromkeys(_sharing(views, [view.digest for view in views]), "copy")
+    reasons = dict.fromkeys(_sharing(views, [view.sha256 for view in views]), "copy")
     for keys in ([v.group for v in views], [v.samples[0].capture_id or v.name for v in views]):
         reasons |= dict.fromkeys(_sharing(views, keys), "object")
     proposed = _nearest(bits, across & (bits <= MAX_HASH_BITS))
@@ -155,7 +155,7 @@ def _find_pairs(
     correlations = _correlations(views, stage(2, np.flatnonzero(splits > 0).tolist()))
     proposed |= _nearest(-correlations, across & (correlations >= LEAST_CORRELATION))
 
-    overlays: dict[Index, Overlay] = {}
+    overlays: dict[IndexPair, PictureMatch] = {}
     for one, other in stage(3, sorted(proposed - set(reasons))):
         if overlay := same_scene(views[one].picture, views[other].picture):
             overlays[one, other] = overlay
@@ -174,7 +174,7 @@ def _find_pairs(
     )
 
 
-def _sharing(views: list[View], keys: Sequence[object]) -> Iterator[Index]:
+def _sharing(views: list[CapturePicture], keys: Sequence[object]) -> Iterator[IndexPair]:
     """Pairs across splits with equal keys: enough to name each capture, not every combination."""
     holders: dict[object, dict[str, list[int]]] = {}
     for index, (view, key) in enumerate(zip(views, keys, strict=True)):
@@ -186,7 +186,7 @@ def _sharing(views: list[View], keys: Sequence[object]) -> Iterator[Index]:
                 yield min(one, other), max(one, other)
 
 
-def _nearest(distances: np.ndarray, allowed: np.ndarray) -> set[Index]:
+def _nearest(distances: np.ndarray, allowed: np.ndarray) -> set[IndexPair]:
     pairs = set()
     for one, (row, open_to) in enumerate(zip(distances, allowed, strict=True)):
         others = np.flatnonzero(open_to)
@@ -195,16 +195,18 @@ def _nearest(distances: np.ndarray, allowed: np.ndarray) -> set[Index]:
     return pairs
 
 
-def _correlations(views: list[View], held_out: Iterable[int]) -> np.ndarray:
+def _correlations(views: list[CapturePicture], held_out: Iterable[int]) -> np.ndarray:
     """Of each held-out capture with every capture, at the shift that suits the two best."""
-    still = np.vstack([sketches(view.picture, False) for view in views])
+    still = np.vstack([correlation_vectors(view.picture, False) for view in views])
     correlations = np.zeros((len(views), len(views)), np.float32)
     for index in held_out:
-        correlations[index] = (sketches(views[index].picture, True) @ still.T).max(0)
+        correlations[index] = (correlation_vectors(views[index].picture, True) @ still.T).max(0)
     return np.maximum(correlations, correlations.T)
 
 
-def _standing_out(pairs: set[Index], distances: np.ndarray, views: list[View]) -> set[Index]:
+def _standing_out(
+    pairs: set[IndexPair], distances: np.ndarray, views: list[CapturePicture]
+) -> set[IndexPair]:
     """One backdrop makes all features close, so closeness counts against that of other objects."""
     groups = np.array([view.group for view in views])
     kept = set()

@@ -18,7 +18,7 @@ from ...storage.files import reporting_read_errors
 from ...storage.outside.sources import JPEG_SUFFIXES, read_image
 from ..sets.arrays import load_array
 from ..sets.layouts import easypolar, polaranything
-from .matching import PARTS, Files
+from .matching import PARTS, PredictionFiles
 
 CHANNELS = ("dolp", "cos", "sin")
 MAX_NPZ_BYTES = 4 * 2**30
@@ -64,7 +64,7 @@ class Decoder:
     def form(self) -> str:
         return ", ".join(self._forms)
 
-    def decode(self, files: Files) -> Polarimetry:
+    def decode(self, files: PredictionFiles) -> Polarimetry:
         for part, path in files.items():
             if path.suffix.lower() in JPEG_SUFFIXES:
                 self.cautions.append("JPEG compression adds errors of its own")

@@ -24,13 +24,13 @@ PARTS = {
 _NOT_PREDICTIONS = ("rgb", "mask", "pictures", "left", "right", "disparity")
 _ENDING = re.compile(rf"(.+?)[-_. ]({'|'.join(PARTS)}|pred|prediction|predicted)")
 
-Files = dict[str, Path]
+PredictionFiles = dict[str, Path]
 """One prediction's files by what they hold: one of `PARTS`, or else maps, set or arrays."""
 
 
 @dataclass
 class Matches:
-    files: dict[TrueSample, Files] = field(default_factory=dict)
+    files: dict[TrueSample, PredictionFiles] = field(default_factory=dict)
     unmatched: list[str] = field(default_factory=list)
     """Files and samples that are not scored."""
 

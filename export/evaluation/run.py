@@ -19,10 +19,10 @@ from ...storage.files import PathLike
 from ...storage.maps_file import read_maps
 from ..sets import open_set
 from .decoding import Decoder, Reading, require_finite, stokes_from, wrong_size
-from .matching import Files, match_predictions
+from .matching import PredictionFiles, match_predictions
 from .truths import TrueSample, find_truths, polarimetry_of, read_sample
 
-USUAL = Reading()
+DEFAULT_READING = Reading()
 MAX_BRIGHTNESS_RATIO = 1.3
 MAX_LEVEL = 3
 """A sweep's S0 may reach twice the sensor's white."""
@@ -35,7 +35,7 @@ _MISREADINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 
 @dataclass(frozen=True)
-class Scored:
+class SampleScores:
     name: str
     split: str
     simulated: bool
@@ -51,7 +51,7 @@ class Scored:
 class Evaluation:
     predictions: Path
     truth: Path
-    samples: tuple[Scored, ...]
+    samples: tuple[SampleScores, ...]
     missing: tuple[str, ...]
     unmatched: tuple[str, ...]
     all_pixels: bool
@@ -101,7 +101,7 @@ def evaluate(
     predictions: PathLike,
     truth: PathLike,
     split: str | None = None,
-    reading: Reading = USUAL,
+    reading: Reading = DEFAULT_READING,
     *,
     allow_missing: bool = False,
     all_pixels: bool = False,
@@ -145,26 +145,36 @@ class _Scorer:
         self._read_maps = functools.lru_cache(1)(read_maps)
         self._open_set = functools.lru_cache(1)(open_set)
 
-    def score(self, truth: TrueSample, files: Files) -> Scored:
+    def score(self, truth: TrueSample, files: PredictionFiles) -> SampleScores:
         true, mask = truth.read()
         mask = mask | self._all_pixels
         if "maps" in files or "set" in files:
-            said, form, cautions = self._read_ours(truth, files, mask, true.dolp)
+            predicted, form, cautions = self._read_ours(truth, files, mask, true.dolp)
         else:
             decoder = Decoder(mask, self._reading)
-            said, form, cautions = decoder.decode(files), decoder.form, decoder.cautions
-        if why_not := _why_incomparable(said, true, mask, cautions):
+            predicted, form, cautions = decoder.decode(files), decoder.form, decoder.cautions
+        if why_not := _why_incomparable(predicted, true, mask, cautions):
             cautions.append(f"I0, I45, S1 and S2 are absent, since {why_not}")
-            said = Polarimetry(said.dolp, said.aolp)
-        if self._true_s0 and not (true.stokes is None or said.dolp is None or said.aolp is None):
-            said = replace(said, stokes=stokes_from(true.stokes[0], said.dolp, said.aolp))
-        cautions += _misreadings(said, true, mask) if mask.any() else ["No pixel is valid"]
+            predicted = Polarimetry(predicted.dolp, predicted.aolp)
+        if self._true_s0 and not (
+            true.stokes is None or predicted.dolp is None or predicted.aolp is None
+        ):
+            predicted = replace(
+                predicted, stokes=stokes_from(true.stokes[0], predicted.dolp, predicted.aolp)
+            )
+        cautions += _misreadings(predicted, true, mask) if mask.any() else ["No pixel is valid"]
         cautions += [f"Scored although {truth.flaw}"] * bool(truth.flaw)
         about = truth.name, truth.split, truth.simulated, int(mask.sum())
-        return Scored(*about, form, score(said, true, mask), tuple(dict.fromkeys(cautions)))
+        return SampleScores(
+            *about, form, score(predicted, true, mask), tuple(dict.fromkeys(cautions))
+        )
 
     def _read_ours(
-        self, truth: TrueSample, files: Files, mask: np.ndarray, true_dolp: np.ndarray | None
+        self,
+        truth: TrueSample,
+        files: PredictionFiles,
+        mask: np.ndarray,
+        true_dolp: np.ndarray | None,
     ) -> tuple[Polarimetry, str, list[str]]:
         ((kind, path),), cautions = files.items(), []
         top, left, (height, width) = 0, 0, mask.shape
@@ -172,21 +182,27 @@ class _Scorer:
             found = self._open_set(path)
             name = truth.name.casefold()
             sample = next(s for s in found.samples if s.name.casefold() == name)
-            said, form, is_part = read_sample(found, sample)[0], "an exported set", False
+            predicted, form, is_part = read_sample(found, sample)[0], "an exported set", False
         else:
             maps = self._read_maps(path)
-            said, form = polarimetry_of(maps), "maps"
+            predicted, form = polarimetry_of(maps), "maps"
             ids = {maps.info.capture_id, truth.capture_id}
             cautions += ["The maps are of another capture than the truth"] * (len(ids - {""}) > 1)
             is_part = len(ids) == 1 and all(ids) and maps.dolp.shape != mask.shape
-        assert said.dolp is not None and said.aolp is not None
+        assert predicted.dolp is not None and predicted.aolp is not None
         if is_part and truth.window:
             top, left = truth.window[:2]
         part = slice(top, top + height), slice(left, left + width)
-        if (said.dolp[part] if is_part and truth.window else said.dolp).shape != mask.shape:
-            raise wrong_size(str(path), said.dolp.shape, mask.shape, "maps of the same capture")
-        dolp, aolp = np.array(said.dolp[part]), np.array(said.aolp[part])
-        stokes = None if said.stokes is None else np.array(said.stokes[:, part[0], part[1]])
+        if (
+            predicted.dolp[part] if is_part and truth.window else predicted.dolp
+        ).shape != mask.shape:
+            raise wrong_size(
+                str(path), predicted.dolp.shape, mask.shape, "maps of the same capture"
+            )
+        dolp, aolp = np.array(predicted.dolp[part]), np.array(predicted.aolp[part])
+        stokes = (
+            None if predicted.stokes is None else np.array(predicted.stokes[:, part[0], part[1]])
+        )
         for plane in (dolp, aolp, *(() if stokes is None else stokes)):
             require_finite(plane, mask, str(path))
         if kind == "maps" and true_dolp is not None and np.allclose(dolp, true_dolp, 0, 1e-4):
@@ -195,10 +211,10 @@ class _Scorer:
 
 
 def _why_incomparable(
-    said: Polarimetry, true: Polarimetry, mask: np.ndarray, cautions: list[str]
+    predicted: Polarimetry, true: Polarimetry, mask: np.ndarray, cautions: list[str]
 ) -> str:
     """Empty if the intensities can be compared; what is only doubtful joins `cautions`."""
-    images = list(said.images.values()) if said.stokes is None else [said.stokes[0]]
+    images = list(predicted.images.values()) if predicted.stokes is None else [predicted.stokes[0]]
     if not images or true.stokes is None:
         return ""
     if any(image.shape != true.stokes[0].shape for image in images):
@@ -211,7 +227,7 @@ def _why_incomparable(
 
     if max(level(image).max() for image in images) > MAX_LEVEL:
         return "the predicted intensities are in counts, rather than 1 for the sensor's white"
-    for ours, theirs in ((said.image(name), true.image(name)) for name in ("i0", "i45")):
+    for ours, theirs in ((predicted.image(name), true.image(name)) for name in ("i0", "i45")):
         if ours is None or theirs is None:
             continue
         ours, theirs = level(ours), level(theirs)
@@ -223,12 +239,12 @@ def _why_incomparable(
     return ""
 
 
-def _misreadings(said: Polarimetry, true: Polarimetry, mask: np.ndarray) -> Iterator[str]:
+def _misreadings(predicted: Polarimetry, true: Polarimetry, mask: np.ndarray) -> Iterator[str]:
     """Conventions that no file shows by itself, but the truth does."""
     assert true.dolp is not None and true.aolp is not None
     polarized = thin(mask, 128) & (thin(true.dolp, 128) > MIN_DOLP_FOR_AOLP)
-    if said.aolp is not None and polarized.sum() >= 50:
-        ours, theirs = (thin(aolp, 128)[polarized] for aolp in (said.aolp, true.aolp))
+    if predicted.aolp is not None and polarized.sum() >= 50:
+        ours, theirs = (thin(aolp, 128)[polarized] for aolp in (predicted.aolp, true.aolp))
         errors_deg = {
             text: aolp_error_deg(change(ours), theirs).mean()
             for text, change in _MISREADINGS.items()
@@ -236,7 +252,7 @@ def _misreadings(said: Polarimetry, true: Polarimetry, mask: np.ndarray) -> Iter
         best = min(errors_deg, key=errors_deg.__getitem__)
         if errors_deg[best] < aolp_error_deg(ours, theirs).mean() / 2 - 1:
             yield f"AoLP would fit far better {best}"
-    if said.dolp is not None and np.abs(thin(said.dolp - true.dolp))[thin(mask)].sum() > (
+    if predicted.dolp is not None and np.abs(thin(predicted.dolp - true.dolp))[thin(mask)].sum() > (
         0.3 * thin(mask).sum()
     ):
         yield "DoLP is off by over 0.3; check the order of the channels"

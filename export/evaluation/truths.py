@@ -26,7 +26,7 @@ from ...storage.records import load_record
 from ...storage.review import Decision, Review
 from ...storage.side_files import capture_of
 from ..sets import Sample, TrainingSet, is_set, open_set
-from ..sets.manifest import Window
+from ..sets.manifest import SampleWindow
 
 HDF_SUFFIXES = (".h5", ".hdf5")
 MAX_FILES = 2_000_000
@@ -38,7 +38,7 @@ class TrueSample:
     split: str
     """Empty for a maps file."""
     capture_id: str
-    window: Window | None
+    window: SampleWindow | None
     simulated: bool
     read: Callable[[], tuple[Polarimetry, np.ndarray]]
     """Also gives the mask."""

@@ -19,14 +19,14 @@ from ...storage.maps_file import read_maps_info
 from ...storage.project import RECORD_NAME, Entry, Project, ProjectRecord, read_entry
 from ...storage.shot_file import AnyCapture, Shot
 from ..processing.choosing import choices_for
+from ..processing.derived_files import choices_for_truth, maps_file_of, truth_file_of
 from ..processing.options import AS_CHOSEN, Processing
-from ..processing.products import maps_product, truth_product, with_truth_repaired
 
-Sources = PathLike | Iterable[PathLike]
+CapturePaths = PathLike | Iterable[PathLike]
 
 
 @dataclass(frozen=True)
-class Gathered:
+class CaptureSelection:
     """Paths are absolute, and every entry has its `capture` and its `review`."""
 
     entries: list[Entry]
@@ -36,7 +36,7 @@ class Gathered:
     """What is wrong with each damaged one."""
 
 
-def as_paths(sources: Sources) -> list[Path]:
+def as_paths(sources: CapturePaths) -> list[Path]:
     paths = [
         Path(one) for one in ([sources] if isinstance(sources, str | os.PathLike) else sources)
     ]
@@ -61,7 +61,7 @@ def _captures_below(folder: Path) -> list[Path]:
     return [path for path in paths if (entry := read_entry(path)) and entry.capture]
 
 
-def gather_captures(paths: Sources, control: RunControl = NO_CONTROL) -> Gathered:
+def gather_captures(paths: CapturePaths, control: RunControl = NO_CONTROL) -> CaptureSelection:
     """The finished captures that were not rejected, each once. Nothing is written."""
     files: list[Path] = []
     below: list[Path] = []
@@ -77,7 +77,10 @@ def gather_captures(paths: Sources, control: RunControl = NO_CONTROL) -> Gathere
         files += found
     side_files = {truth_sweep_path_for(path) for path in files}
     unnamed = natsorted(set(below) - set(files))
-    gathered, seen = Gathered([], {"in a subfolder": unnamed} if unnamed else {}), set[str]()
+    selection, seen = (
+        CaptureSelection([], {"in a subfolder": unnamed} if unnamed else {}),
+        set[str](),
+    )
     entries: dict[Path, Entry | None] = {}
     for path in dict.fromkeys(files):
         control.check()
@@ -88,7 +91,7 @@ def gather_captures(paths: Sources, control: RunControl = NO_CONTROL) -> Gathere
         if entry is None:
             reason = "not a capture"
         elif (capture := entry.capture) is None:
-            reason, gathered.problems[path] = "damaged", entry.problem
+            reason, selection.problems[path] = "damaged", entry.problem
         elif capture.header.capture_id in rejected:  # in any copy of it
             reason = "rejected"
         elif entry.status == "partial" or (isinstance(capture, Capture) and not capture.done.all()):
@@ -97,10 +100,10 @@ def gather_captures(paths: Sources, control: RunControl = NO_CONTROL) -> Gathere
             reason = "repeated"
         else:
             seen.add(capture.header.capture_id)
-            gathered.entries.append(entry)
+            selection.entries.append(entry)
             continue
-        gathered.left_out.setdefault(reason, []).append(path)
-    return gathered
+        selection.left_out.setdefault(reason, []).append(path)
+    return selection
 
 
 def bytes_to_process(entries: Iterable[Entry]) -> float:
@@ -117,16 +120,16 @@ def maps_for(
 ) -> Maps:
     """The maps beside a capture if they are up to date, or else new ones, which are not saved."""
     choices = choices_for(capture, options)
-    return maps_product(capture, choices, options.weights, control).read_or_make()
+    return maps_file_of(capture, choices, options.weights, control).read_or_make()
 
 
 def truth_for(
     shot: Shot, options: Processing = AS_CHOSEN, control: RunControl = NO_CONTROL
 ) -> Maps | None:
     """Likewise a shot's ground truth. Without its sweep, the stored truth stands as it is."""
-    choices = with_truth_repaired(shot, choices_for(shot, options), options, control)
-    if product := truth_product(shot, choices, control):
-        return product.read_or_make()
+    choices = choices_for_truth(shot, choices_for(shot, options), options, control)
+    if file := truth_file_of(shot, choices, control):
+        return file.read_or_make()
     if truth_path_for(shot.path).exists():
         read_maps_info(truth_path_for(shot.path))  # a damaged truth must not pass for none
     return shot.read_truth()

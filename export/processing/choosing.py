@@ -25,7 +25,7 @@ from .options import AS_CHOSEN, Processing
 
 
 def choices_for(capture: AnyCapture, options: Processing = AS_CHOSEN) -> Choices:
-    """Nothing is written. Whether a sweep calibration suits a shot is for `with_truth_repaired`."""
+    """Nothing is written. Whether a sweep calibration suits a shot is for `choices_for_truth`."""
     blank = Choices(capture_id=capture.header.capture_id)
     choices = blank if options.as_taken else read_choices(capture)
     changes: dict[str, Any] = {} if options.correct is None else {"correct": options.correct}

@@ -20,7 +20,7 @@ from ...storage.side_files import capture_of
 from ...storage.spooled_stack import SpooledStack
 from ...storage.stacks import open_stack
 from .choosing import choices_for
-from .options import why_other
+from .options import how_made_differently
 from .shots import reconstruct_shot
 
 
@@ -55,7 +55,9 @@ def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> In
         maps = own or reconstruct_shot(source, on_progress=on_progress, control=control)
         return Inspection(path, own or with_damage_of(path, maps))
     choices = choices_for(source)
-    if own and not why_other(own.info, open_stack(source, **choices.reading).info, choices.correct):
+    if own and not how_made_differently(
+        own.info, open_stack(source, **choices.reading).info, choices.correct
+    ):
         return Inspection(path, own, source, source.read_window)
     source = Capture.salvaged(path)
     stack = open_stack(source, **choices.reading)

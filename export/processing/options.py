@@ -86,7 +86,7 @@ def why_outdated(path: Path, wanted: StackInfo, correct: bool) -> str:
     try:
         with open_hdf(path, "maps") as file:
             found, version = read_record(file, StackInfo), file.attrs["software_version"]
-        if reason := why_other(found, wanted, correct):
+        if reason := how_made_differently(found, wanted, correct):
             return reason
         require_intact(path)
     except NewerFormatError:
@@ -96,7 +96,7 @@ def why_outdated(path: Path, wanted: StackInfo, correct: bool) -> str:
     return "" if version == VERSION else "other software version"
 
 
-def why_other(found: StackInfo, wanted: StackInfo, correct: bool) -> str:
+def how_made_differently(found: StackInfo, wanted: StackInfo, correct: bool) -> str:
     """How the making of the maps `found` differs from that `wanted`; empty if it does not."""
 
     def differs(*names: str) -> bool:

@@ -18,7 +18,7 @@ from .reader import TrainingSet
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class CapturePicture:
     name: str
     """The capture's file, or the sample's name where there is no capture."""
     samples: tuple[Sample, ...]
@@ -26,7 +26,7 @@ class View:
     """(SIDE_PX, SIDE_PX, 3) uint8."""
     aspect: float
     """Its width over its height, before it was made square."""
-    digest: bytes
+    sha256: bytes
     """Of every pixel of its samples' pictures."""
 
     @property
@@ -38,17 +38,17 @@ class View:
         return self.samples[0].group or self.name
 
 
-def samples_by_capture(found: TrainingSet) -> list[list[Sample]]:
+def samples_by_capture(training_set: TrainingSet) -> list[list[Sample]]:
     """Of the samples that have a picture."""
     captures: dict[tuple[str, str], list[Sample]] = {}
-    for sample in found.samples:
+    for sample in training_set.samples:
         if sample.picture:
             captures.setdefault((sample.capture_id or sample.name, sample.split), []).append(sample)
     return list(captures.values())
 
 
-def read_view(found: TrainingSet, samples: Sequence[Sample]) -> View:
-    pictures = [_read_picture(found, sample) for sample in samples]
+def read_capture_picture(training_set: TrainingSet, samples: Sequence[Sample]) -> CapturePicture:
+    pictures = [_read_picture(training_set, sample) for sample in samples]
     windows = np.array(
         [
             sample.window or (0, 0, *picture.shape[:2])
@@ -61,15 +61,15 @@ def read_view(found: TrainingSet, samples: Sequence[Sample]) -> View:
     # Twice as fine at first, so that rounding the tiles' places moves them little.
     joined = np.zeros((2 * SIDE_PX, 2 * SIDE_PX, 3), np.uint8)
     boxes = np.round(np.hstack([starts / size, ends / size]) * len(joined)).astype(int).tolist()
-    digest = hashlib.sha256()
+    sha256 = hashlib.sha256()
     for (top, left, bottom, right), picture in zip(boxes, pictures, strict=True):
-        digest.update(picture.tobytes())
+        sha256.update(picture.tobytes())
         if bottom > top and right > left:
             joined[top:bottom, left:right] = _resized(picture, right - left, bottom - top)
-    source = found.source_of(samples[0])
+    source = training_set.source_of(samples[0])
     name = source.path if source else samples[0].name
     picture = _resized(joined, SIDE_PX, SIDE_PX)
-    return View(name, tuple(samples), picture, float(size[1] / size[0]), digest.digest())
+    return CapturePicture(name, tuple(samples), picture, float(size[1] / size[0]), sha256.digest())
 
 
 def _resized(picture: np.ndarray, width_px: int, height_px: int) -> np.ndarray:
@@ -77,8 +77,8 @@ def _resized(picture: np.ndarray, width_px: int, height_px: int) -> np.ndarray:
     return cv2.resize(picture, (width_px, height_px), interpolation=method)
 
 
-def _read_picture(found: TrainingSet, sample: Sample) -> np.ndarray:
-    picture = read_image(path := found.folder / sample.picture)
+def _read_picture(training_set: TrainingSet, sample: Sample) -> np.ndarray:
+    picture = read_image(path := training_set.folder / sample.picture)
     if picture.dtype != np.uint8:
         raise InputError(f"{path} is not the 8-bit picture it was.", "Export the set again.")
     return np.ascontiguousarray(picture if picture.ndim == 3 else np.dstack([picture] * 3))

@@ -30,38 +30,40 @@ def cautions(manifest: Manifest) -> list[str]:
     unnamed = {sample.capture_id for sample in samples if not sample.object}
     uncalibrated = sum(not source.zero_calibrated for source in sources)
     flawed = [source.flaws for source in sources if source.flaws]
-    said = []
+    cautions_found = []
     if manifest.simulated:
         count = sum(sample.simulated for sample in samples)
-        said.append(f"SIMULATED samples, which show no real scene: {count} of {len(samples)}.")
+        cautions_found.append(
+            f"SIMULATED samples, which show no real scene: {count} of {len(samples)}."
+        )
     if sources and unnamed:
-        said.append(
+        cautions_found.append(
             f"No object is named in {len(unnamed)} of the {len(sources)} captures. A burst or one "
             "view of a scene shares a split, but other poses of one thing may lie in different "
             "splits. Name their objects, and export again."
         )
     if uncalibrated:
-        said.append(
+        cautions_found.append(
             f"The zero was never calibrated for {uncalibrated} of the {len(sources)} captures, so "
             "their AoLP has an unknown offset, and their samples are not flipped or turned."
         )
     if flawed:
         codes = ", ".join(sorted({code for flaws in flawed for code in flaws}))
-        said.append(
+        cautions_found.append(
             f"{len(flawed)} of the {len(sources)} captures were accepted with a flaw ({codes})."
         )
     without_truth = sum(not sample.has_truth for sample in samples)
     if without_truth and (caution := LAYOUTS[manifest.layout].without_truth_caution):
-        said.append(caution.format(count=without_truth, total=len(samples)))
+        cautions_found.append(caution.format(count=without_truth, total=len(samples)))
     if manifest.recipe and manifest.recipe.with_private:
-        said.append("The manifest holds private text: operators, notes and paths.")
+        cautions_found.append("The manifest holds private text: operators, notes and paths.")
     if manifest.recipe:
         shares, used = zip(SPLITS, manifest.recipe.shares, strict=True), {s.split for s in samples}
         if empty := [split for split, share in shares if share and split not in used]:
-            said.append(
+            cautions_found.append(
                 f"No object fell into {' or '.join(empty)}. Add objects, or change the seed."
             )
-    return said
+    return cautions_found
 
 
 def split_counts(samples: Sequence[Sample]) -> dict[str, int]:
@@ -135,7 +137,7 @@ def _origin(manifest: Manifest) -> list[str]:
     }
     lines = [
         f"- {title}: "
-        + (", ".join(f"{_text(name)} ({tally[name]})" for name in sorted(tally)) or "none")
+        + (", ".join(f"{_escaped(name)} ({tally[name]})" for name in sorted(tally)) or "none")
         for title, tally in tallies.items()
     ]
     return [
@@ -175,6 +177,6 @@ def _table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (titles, rule, *rows))
 
 
-def _text(typed: str) -> str:
+def _escaped(typed: str) -> str:
     """A person's words, kept from being read as Markdown or HTML."""
     return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(typed.split()))

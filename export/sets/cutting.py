@@ -7,7 +7,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from .manifest import Recipe, Window
+from .manifest import Recipe, SampleWindow
 
 
 def plain_name(stem: str, capture_id: str) -> str:
@@ -21,7 +21,7 @@ def plain_name(stem: str, capture_id: str) -> str:
     return f"{words}_{re.sub(r'[^0-9a-zA-Z]', '', capture_id)[:8]}"
 
 
-def windows_of(shape: tuple[int, ...], recipe: Recipe) -> dict[str, Window]:
+def windows_of(shape: tuple[int, ...], recipe: Recipe) -> dict[str, SampleWindow]:
     """By the ending of the sample's name. Tiles are spread to cover all, so they may overlap.
 
     >>> windows_of((4, 5), Recipe())["_q1"]

@@ -11,8 +11,8 @@ from ...core.rig import MIDDLE
 from ...storage.hdf import open_hdf
 from ...storage.project import Entry
 from ...storage.shot_file import Shot
-from .capture_pictures import read_view, samples_by_capture
-from .likeness import LEAST_CORRELATION, is_blank, same_scene, sketches
+from .capture_pictures import read_capture_picture, samples_by_capture
+from .likeness import LEAST_CORRELATION, correlation_vectors, is_blank, same_scene
 from .reader import TrainingSet
 from .splits import is_unnamed
 
@@ -72,16 +72,16 @@ def scene_groups(
     pictures: dict[str, np.ndarray] = {}
     for samples in samples_by_capture(staged):
         control.check()
-        if not is_blank(picture := read_view(staged, samples).picture):
+        if not is_blank(picture := read_capture_picture(staged, samples).picture):
             pictures[samples[0].capture_id] = picture
     ids = list(pictures)
-    still = np.array([sketches(picture, False)[0] for picture in pictures.values()])
+    still = np.array([correlation_vectors(picture, False)[0] for picture in pictures.values()])
     placed = {capture_id for capture_id, group in groups.items() if not is_unnamed(group)}
 
     def group_by_picture(capture_id: str) -> str | None:
         if (picture := pictures.get(capture_id)) is None:
             return None
-        correlations, tried = (sketches(picture, True) @ still.T).max(0), set[str]()
+        correlations, tried = (correlation_vectors(picture, True) @ still.T).max(0), set[str]()
         for index in np.argsort(-correlations, kind="stable").tolist():
             if correlations[index] < LEAST_CORRELATION or len(tried) == COMPARED_GROUPS:
                 break

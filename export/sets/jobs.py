@@ -46,11 +46,11 @@ from .manifest import (
     MEANINGFUL_DOLP,
     Recipe,
     Sample,
+    SampleWindow,
     Source,
-    Window,
 )
 from .splits import group_of
-from .staging import Stage
+from .staging import StagingFolder
 
 PICTURE_SIDE_PX = 512
 UNSPLIT = "samples"
@@ -58,7 +58,7 @@ UNSPLIT = "samples"
 
 
 @dataclass(frozen=True)
-class Job:
+class ExportJob:
     path: Path
     name: str
     capture_id: str
@@ -66,7 +66,7 @@ class Job:
     despite_flaws: bool
     recipe: Recipe
     processing: Processing
-    stage: Stage
+    stage: StagingFolder
 
 
 class Receipt(Model):
@@ -79,10 +79,10 @@ class Receipt(Model):
     """Empty if the flaws keep it out. Their splits are yet to be drawn."""
 
 
-_Made = tuple[Source | None, tuple[Finding, ...], list[Sample]]
+_ExportedCapture = tuple[Source | None, tuple[Finding, ...], list[Sample]]
 
 
-def export_capture(job: Job) -> Receipt | StorageError:
+def export_capture(job: ExportJob) -> Receipt | StorageError:
     """A full disk is no fault of this capture's, so it is handed back to stop the whole export."""
     try:
         return _export_once(job)
@@ -90,7 +90,7 @@ def export_capture(job: Job) -> Receipt | StorageError:
         return error
 
 
-def _export_once(job: Job) -> Receipt:
+def _export_once(job: ExportJob) -> Receipt:
     capture = open_capture(job.path)
     # A stopped export leaves its receipts, which must not name a capture that is left out.
     digest = hashlib.sha256(job.capture_id.encode()).hexdigest()
@@ -109,7 +109,7 @@ def _export_once(job: Job) -> Receipt:
     return receipt
 
 
-def _fingerprint(job: Job, capture: AnyCapture) -> str:
+def _fingerprint(job: ExportJob, capture: AnyCapture) -> str:
     beside = rgb_path_for, truth_path_for, truth_sweep_path_for
     inputs = job.path, *(path_for(job.path) for path_for in beside)
     with reporting_read_errors(job.path):
@@ -120,7 +120,7 @@ def _fingerprint(job: Job, capture: AnyCapture) -> str:
     return hashlib.sha256(repr((job, choices, states, VERSION)).encode()).hexdigest()
 
 
-def _sweep(job: Job, capture: Capture) -> _Made:
+def _sweep(job: ExportJob, capture: Capture) -> _ExportedCapture:
     maps, frame = maps_for(capture, job.processing), capture.read_rgb()
     sweep_arrays = LAYOUTS[job.recipe.layout].sweep_arrays
     assert frame and sweep_arrays
@@ -154,7 +154,7 @@ def _sweep(job: Job, capture: Capture) -> _Made:
     return source, flaws, map_row_blocks(save, len(windows), 1)
 
 
-def _shot(job: Job, shot: Shot) -> _Made:
+def _shot(job: ExportJob, shot: Shot) -> _ExportedCapture:
     truth = truth_for(shot, job.processing)
     views, calibration, given_disparity = shot_inputs(shot, job.processing)
     work = Reconstruction(views, calibration, given_disparity)
@@ -194,7 +194,7 @@ def _shot(job: Job, shot: Shot) -> _Made:
     return source, flaws, [sample.model_copy(update={"files": sample.files | shared})]
 
 
-def _sweep_calibrations(job: Job, capture: AnyCapture) -> list[SweepCalibration]:
+def _sweep_calibrations(job: ExportJob, capture: AnyCapture) -> list[SweepCalibration]:
     """Those that a sweep's maps or a shot's ground truth may have been made with."""
     chosen = choices_for(capture, job.processing).sweep_calibration
     own = capture.header.calibration if isinstance(capture, Capture) else None
@@ -202,7 +202,12 @@ def _sweep_calibrations(job: Job, capture: AnyCapture) -> list[SweepCalibration]
 
 
 def _save(
-    job: Job, source: Source, ending: str, window: Window, shown: np.ndarray, arrays: NamedArrays
+    job: ExportJob,
+    source: Source,
+    ending: str,
+    window: SampleWindow,
+    shown: np.ndarray,
+    arrays: NamedArrays,
 ) -> Sample:
     name, group = job.name + ending, group_of(job.scene.object, source.capture_id)
     picture, files = f"pictures/{name}.png", {}
@@ -230,7 +235,7 @@ def _picture(colour: np.ndarray, scale: float) -> np.ndarray:
 
 
 def _describe(
-    job: Job, capture: AnyCapture, info: StackInfo, target: Maps | None, **more: Any
+    job: ExportJob, capture: AnyCapture, info: StackInfo, target: Maps | None, **more: Any
 ) -> Source:
     header, private = capture.header, job.recipe.with_private
     public_scene = SceneDescription(

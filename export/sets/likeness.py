@@ -21,16 +21,16 @@ MAX_CHANGED = 0.004
 """Of the area: about an object of a twentieth of the side."""
 MAX_HIDDEN = 0.05
 """Of the area, for what parallax covers and uncovers."""
-LEAST_DETAIL = 0.88
+LEAST_TEXTURE_CORRELATION = 0.88
 LEAST_CORRELATION = 0.5
-"""Of two sketches, for their pictures to be worth a close look."""
+"""Of two correlation_vectors, for their pictures to be worth a close look."""
 
 _COARSE_PX = 64
 _REACH_PX = round(MAX_SHIFT * _COARSE_PX)
 _STEPS = 2 * _REACH_PX + 1
 
 
-class Overlay(NamedTuple):
+class PictureMatch(NamedTuple):
     """One picture laid on another."""
 
     shift: float
@@ -63,7 +63,7 @@ def perceptual_hash(picture: np.ndarray) -> np.ndarray:
     return lowest > np.median(lowest)
 
 
-def sketches(picture: np.ndarray, shifted: bool) -> np.ndarray:
+def correlation_vectors(picture: np.ndarray, shifted: bool) -> np.ndarray:
     """Rows of length 1: the blurred middle of the picture, and if `shifted` under every shift."""
     coarse = _shrunk(picture, _COARSE_PX)
     coarse = _blurred(coarse, 1.2) - _blurred(coarse, 8)
@@ -75,9 +75,9 @@ def sketches(picture: np.ndarray, shifted: bool) -> np.ndarray:
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
 
 
-def same_scene(first: np.ndarray, second: np.ndarray) -> Overlay | None:
+def same_scene(first: np.ndarray, second: np.ndarray) -> PictureMatch | None:
     """The overlay, if they agree once place, turn, size, exposure and white balance are undone."""
-    best = int(np.argmax(sketches(second, True) @ sketches(first, False)[0]))
+    best = int(np.argmax(correlation_vectors(second, True) @ correlation_vectors(first, False)[0]))
     down, right = (step - _REACH_PX for step in divmod(best, _STEPS))
     warp = np.array([[1, 0, 1.5 * right], [0, 1, 1.5 * down]], np.float32)
     fixed, moving = (_grey(_shrunk(picture, SIDE_PX // 2)) for picture in (first, second))
@@ -95,20 +95,23 @@ def same_scene(first: np.ndarray, second: np.ndarray) -> Overlay | None:
         return None
     centre = np.full(2, SIDE_PX / 2)
     shift = float(np.hypot(*(warp @ [*centre, 1] - centre))) / SIDE_PX
-    if (changed := _changed(first, moved, common)) <= MAX_CHANGED:
-        return Overlay(shift, changed)
+    if (changed := _changed_share(first, moved, common)) <= MAX_CHANGED:
+        return PictureMatch(shift, changed)
     # A camera that moved sees near things shift further than far ones. Letting each part move
     # would also turn one ball into another, so the fine texture has to agree as well.
-    if _detail(first, moved, common) < LEAST_DETAIL / 2:
+    if _texture_correlation(first, moved, common) < LEAST_TEXTURE_CORRELATION / 2:
         return None
-    moved = _following(first, moved)
-    left = _changed(first, moved, common)
-    if left <= min(changed / 2, MAX_HIDDEN) and _detail(first, moved, common) >= LEAST_DETAIL:
-        return Overlay(shift, left, parallax=True)
+    moved = _warped_by_flow(first, moved)
+    left = _changed_share(first, moved, common)
+    if (
+        left <= min(changed / 2, MAX_HIDDEN)
+        and _texture_correlation(first, moved, common) >= LEAST_TEXTURE_CORRELATION
+    ):
+        return PictureMatch(shift, left, parallax=True)
     return None
 
 
-def _following(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _warped_by_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     matcher = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     flow = matcher.calc(_grey(first), _grey(second), np.zeros((SIDE_PX, SIDE_PX, 2), np.float32))
     rows, columns = np.indices((SIDE_PX, SIDE_PX), np.float32)
@@ -116,7 +119,7 @@ def _following(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return cv2.remap(second, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _changed(first: np.ndarray, second: np.ndarray, common: np.ndarray) -> float:
+def _changed_share(first: np.ndarray, second: np.ndarray, common: np.ndarray) -> float:
     inside = common[::2, ::2] > 0
     ours, theirs = (_blurred(_shrunk(image, SIDE_PX // 2), 1)[inside] for image in (first, second))
     if ours.std() < theirs.std():
@@ -127,12 +130,12 @@ def _changed(first: np.ndarray, second: np.ndarray, common: np.ndarray) -> float
         # Brighter pixels are clipped, or bent by a tone curve, in ways of their own.
         usable = (wanted < CLIPPED_LEVEL) & (given < CLIPPED_LEVEL / 128 - 1)
         powers = np.stack([np.ones_like(given), given, given * given], 1)
-        tones = np.linalg.lstsq(powers[::4], wanted[::4], rcond=None)[0]
-        changed |= np.abs(powers @ tones - wanted) > limit * np.where(usable, 1, 2)
+        tone_curve = np.linalg.lstsq(powers[::4], wanted[::4], rcond=None)[0]
+        changed |= np.abs(powers @ tone_curve - wanted) > limit * np.where(usable, 1, 2)
     return float(changed.mean())
 
 
-def _detail(first: np.ndarray, second: np.ndarray, common: np.ndarray) -> float:
+def _texture_correlation(first: np.ndarray, second: np.ndarray, common: np.ndarray) -> float:
     """The correlation of fine texture that three quarters of the textured area reach."""
     greys = (_grey(image.astype(np.float32)) for image in (first, second))
     ours, theirs = ((_blurred(grey, 0.7) - _blurred(grey, 2)) * common for grey in greys)

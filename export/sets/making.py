@@ -15,20 +15,20 @@ from ...storage.capture_reader import Capture
 from ...storage.files import PathLike, require_free_space
 from ...storage.project import Entry, read_entry
 from ...storage.shot_file import Shot
-from ..jobs.captures import Sources, bytes_to_process, gather_captures
+from ..jobs.captures import CapturePaths, bytes_to_process, gather_captures
 from ..jobs.runner import require_runnable, run_jobs
 from ..processing.choosing import choices_for, require_calibration
 from ..processing.options import AS_CHOSEN, Processing
 from .card import left_out_text
 from .cutting import plain_name, windows_of
 from .grouping import burst_predecessors, scene_groups
-from .jobs import UNSPLIT, Job, Receipt, export_capture
+from .jobs import UNSPLIT, ExportJob, Receipt, export_capture
 from .layouts import LAYOUTS
 from .layouts.layout import CaptureKind
 from .manifest import MAX_SAMPLES, WITHHELD, Manifest, Recipe, Sample
 from .reader import TrainingSet
 from .splits import group_of, split_of
-from .staging import Stage, require_room_for_set, staging
+from .staging import StagingFolder, require_room_for_set, staging
 
 USUAL = Recipe()
 LISTED_FLAWS = 3
@@ -59,7 +59,7 @@ class Exported:
 
 
 def export_set(
-    sources: Sources,
+    sources: CapturePaths,
     folder: PathLike,
     recipe: Recipe = USUAL,
     processing: Processing = AS_CHOSEN,
@@ -74,11 +74,11 @@ def export_set(
     folder = Path(folder)
     require_runnable(workers, scheduler)
     require_room_for_set(folder, overwrite)
-    gathered = gather_captures(sources, control)
-    left_out, problems, entries = gathered.left_out, gathered.problems, []
-    _require_copies_agree(gathered.entries, left_out.get("repeated", ()))
-    any_real = any(not entry.simulated for entry in gathered.entries)
-    for entry in gathered.entries:
+    selection = gather_captures(sources, control)
+    left_out, problems, entries = selection.left_out, selection.problems, []
+    _require_copies_agree(selection.entries, left_out.get("repeated", ()))
+    any_real = any(not entry.simulated for entry in selection.entries)
+    for entry in selection.entries:
         if any_real and entry.simulated and not recipe.with_simulated:
             left_out.setdefault("simulated", []).append(entry.path)
         elif reason := _why_unfit(entry, recipe):
@@ -87,7 +87,7 @@ def export_set(
             entries.append(entry)
     if not entries:
         raise _nothing_to_export(recipe, left_out, problems, {})
-    stage = Stage(folder.absolute())
+    stage = StagingFolder(folder.absolute())
     _require_space(entries, recipe, processing, stage)
     jobs = _jobs(entries, recipe, processing, stage)
     receipts: dict[str, Receipt] = {}
@@ -230,7 +230,7 @@ def _nothing_to_export(
 
 
 def _require_space(
-    entries: Sequence[Entry], recipe: Recipe, processing: Processing, stage: Stage
+    entries: Sequence[Entry], recipe: Recipe, processing: Processing, stage: StagingFolder
 ) -> None:
     count, layout = 0, LAYOUTS[recipe.layout]
     needed_bytes = _rays_bytes(entries, processing) if layout.with_rays else 0
@@ -256,10 +256,10 @@ def _rays_bytes(entries: Sequence[Entry], processing: Processing) -> int:
 
 
 def _jobs(
-    entries: Sequence[Entry], recipe: Recipe, processing: Processing, stage: Stage
-) -> list[Job]:
+    entries: Sequence[Entry], recipe: Recipe, processing: Processing, stage: StagingFolder
+) -> list[ExportJob]:
     jobs = [
-        Job(
+        ExportJob(
             entry.path,
             plain_name(entry.path.stem, entry.review.capture_id),
             entry.review.capture_id,

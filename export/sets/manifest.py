@@ -25,7 +25,7 @@ MEANINGFUL_DOLP = 0.05
 WITHHELD = "(name withheld)"
 
 Cut = Literal["quadrants", "whole", "tiles"]
-Window = tuple[int, int, int, int]
+SampleWindow = tuple[int, int, int, int]
 """Top, left, height and width, in the capture's pixels."""
 Share = Annotated[float, Field(ge=0)]
 
@@ -107,7 +107,7 @@ class Sample(Model):
     """All samples of one group lie in one split."""
     capture_id: str = ""
     simulated: bool
-    window: Window | None = None
+    window: SampleWindow | None = None
     has_truth: bool = False
     picture: Relative = ""
     files: dict[str, Relative]

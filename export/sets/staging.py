@@ -20,7 +20,7 @@ STAGE_NAME = ".unfinished"
 
 
 @dataclass(frozen=True)
-class Stage:
+class StagingFolder:
     folder: Path
     """Of the set."""
 
@@ -88,10 +88,10 @@ def require_room_for_set(folder: Path, overwrite: bool) -> None:
 
 
 @contextlib.contextmanager
-def staging(folder: Path, overwrite: bool) -> Iterator[Stage]:
+def staging(folder: Path, overwrite: bool) -> Iterator[StagingFolder]:
     """After a failure the stage stays, so that the next run need not repeat its work."""
     require_room_for_set(folder, overwrite)
-    stage = Stage(folder.absolute())
+    stage = StagingFolder(folder.absolute())
     with reporting_write_errors(folder):
         stage.root.mkdir(parents=True, exist_ok=True)
     busy = StorageError(

@@ -29,12 +29,12 @@ from ...storage.integrity import damage_findings
 from ...storage.maps_file import read_maps_info
 from ...storage.project import Entry
 from ...storage.stacks import is_hdf, open_stack
-from ..jobs.captures import Sources, as_paths, gather_captures, holds_captures
+from ..jobs.captures import CapturePaths, as_paths, gather_captures, holds_captures
 from ..processing.choosing import choices_for
-from ..processing.products import maps_product
+from ..processing.derived_files import maps_file_of
 from ..sets.splits import group_of
 
-_RAISING_THE_ERRORS = ("wander", "drift", "flicker", "moved", "spoiled-frames", "not-turning")
+_CODES_THAT_RAISE_ERRORS = ("wander", "drift", "flicker", "moved", "spoiled-frames", "not-turning")
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def count_reasons(left_out: Iterable[LeftOut]) -> str:
 
 @staying_awake()
 def run_study(
-    sources: Sources,
+    sources: CapturePaths,
     *,
     with_retakes: bool = False,
     with_simulated: bool = False,
@@ -105,13 +105,13 @@ def run_study(
     others = [path for path in named if path not in ours]
     for path in others:  # a wrong name or option is reported before the long work
         open_stack(path, **outside)
-    gathered = gather_captures(ours, control)
+    selection = gather_captures(ours, control)
     left_out = [
-        LeftOut(path, reason, gathered.problems.get(path, ""))
-        for reason, paths in gathered.left_out.items()
+        LeftOut(path, reason, selection.problems.get(path, ""))
+        for reason, paths in selection.left_out.items()
         for path in paths
     ]
-    todo = [*gathered.entries, *dict.fromkeys(path.resolve() for path in others)]
+    todo = [*selection.entries, *dict.fromkeys(path.resolve() for path in others)]
     if not with_simulated:  # last, when it is known whether any real stack is of use
         todo.sort(key=lambda source: isinstance(source, Entry) and source.simulated)
     stacks: list[StudiedStack] = []
@@ -163,7 +163,7 @@ def _study_one(
     except InputError as error:
         return LeftOut(path, "unsuitable", str(error))
     scores = score_samples(samples, np.array(info.angles_deg)[frames])
-    uncorrected = (found for found in examined.findings if found.code in _RAISING_THE_ERRORS)
+    uncorrected = (found for found in examined.findings if found.code in _CODES_THAT_RAISE_ERRORS)
     findings = (*info.findings, *notes, *uncorrected)
     return StudiedStack(path, object_name, samples.shape[1], scores, info.simulated, findings)
 
@@ -173,13 +173,13 @@ def _examine_raw_frames(stack: Stack, control: RunControl) -> StackInfo:
     if not isinstance(stack, Capture):
         return fit_stack(stack, correct=False, control=control).info
     choices = choices_for(stack)
-    stored = maps_product(stack, choices, None, control)
+    stored = maps_file_of(stack, choices, None, control)
     if not stored.why_outdated():
         info, _ = read_maps_info(stored.path)
         undone = {"movement_px", "lamp_range", "frames_left_out"} & set(info.corrections or ())
         if not undone or verdict_of(info.findings) == "retake":
             return info
-    return maps_product(stack, choices.changed(correct=False), None, control).make().info
+    return maps_file_of(stack, choices.changed(correct=False), None, control).make().info
 
 
 def _flawed(path: Path, examined: StackInfo) -> LeftOut | None:

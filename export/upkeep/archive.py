@@ -42,7 +42,7 @@ from ...storage.windows import once_free
 from ..jobs.captures import as_paths, holds_captures
 from ..jobs.runner import require_runnable, run_jobs
 from .archive_needs import files_needed
-from .archive_retiring import plan_retiring
+from .archive_retiring import plan_moves
 from .verification import JOB_BYTES, require_readable_record
 
 SAVE_EVERY_S = 5.0
@@ -142,23 +142,23 @@ def _archive(
     run = datetime.now(timezone.utc).strftime("%Y%m%dT%H%M%S.%fZ")
     stamps = {path: stamp_of(path) for path in files_below(project)}
     names = [path.relative_to(project).as_posix() for path in stamps]
-    retiring = plan_retiring(project, names, folder, set(record.cleared_ids if record else ()), run)
+    tidying = plan_moves(project, names, folder, set(record.cleared_ids if record else ()), run)
 
     def save(completed_utc: str = "") -> float:
         about = ArchiveRecord(
             source=str(project),
             completed_utc=completed_utc,
             files=dict(natsorted(files.items())),
-            cleared_ids=tuple(sorted(retiring.cleared_ids)),
+            cleared_ids=tuple(sorted(tidying.cleared_ids)),
         )
         save_archive_record(folder, about)
         return time.monotonic()
 
     # Struck off before they move, so that after a kill the record names no file that is gone.
-    moved = {old: files.pop(old) for old, _ in retiring.moves if old in files}
+    moved = {old: files.pop(old) for old, _ in tidying.moves if old in files}
     save()
-    retiring.carry_out(folder)
-    files |= {new: moved[old] for old, new in retiring.removed.items() if old in moved}
+    tidying.carry_out(folder)
+    files |= {new: moved[old] for old, new in tidying.removed.items() if old in moved}
     save()
     earlier = folder / SUPERSEDED / run
     sources = files_needed(project, list(stamps)) | dict(zip(names, stamps, strict=True))
@@ -198,8 +198,8 @@ def _archive(
         sum(file.size_bytes for file in verified.values()),
         on_one_disk(project, folder),
         dict(natsorted(problems.items())),
-        tuple(folder / new for new in retiring.removed.values() if may_be_capture(Path(new).name)),
-        len(retiring.cleared_ids),
+        tuple(folder / new for new in tidying.removed.values() if may_be_capture(Path(new).name)),
+        len(tidying.cleared_ids),
     )
 
 

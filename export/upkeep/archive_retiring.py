@@ -11,7 +11,7 @@ from ...storage.project import RECORD_NAME, SETTINGS_NAME
 
 
 @dataclass(frozen=True)
-class Retiring:
+class ArchiveMoves:
     """Names are relative to the archive, with forward slashes."""
 
     moves: list[tuple[str, str]]
@@ -28,9 +28,9 @@ class Retiring:
             move_file(folder / old, folder / new)
 
 
-def plan_retiring(
+def plan_moves(
     project: Path, names: list[str], folder: Path, cleared_ids: set[str], run: str
-) -> Retiring:
+) -> ArchiveMoves:
     """So that the archive exports what the project does. `run` names this run's folders."""
     ours = {name: owner_of(project / name) for name in names if _bears_on_exports(name)}
     archived = (path.relative_to(folder).as_posix() for path in files_below(folder))
@@ -58,7 +58,7 @@ def plan_retiring(
             new_name = our_captures[owner] if held_captures.get(owner) == name else None
             if new_name and held.get(new_name) not in ("", owner):  # or it were stored twice
                 renames.append((moves[-1][1], new_name))
-    return Retiring([*removed.items(), *moves, *renames], removed, cleared_ids)
+    return ArchiveMoves([*removed.items(), *moves, *renames], removed, cleared_ids)
 
 
 def _bears_on_exports(name: str) -> bool:

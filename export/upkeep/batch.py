@@ -18,17 +18,17 @@ from ...storage.files import remove_leftovers, require_writable
 from ...storage.maps_file import read_maps_info, write_maps
 from ...storage.shot_file import AnyCapture, Shot, open_capture
 from ...storage.side_files import beside, gather_side_files
-from ..jobs.captures import Sources, bytes_to_process, gather_captures
+from ..jobs.captures import CapturePaths, bytes_to_process, gather_captures
 from ..jobs.runner import require_runnable, run_jobs
 from ..processing.choosing import choices_for, remember
+from ..processing.derived_files import DerivedFile, choices_for_truth, maps_file_of, truth_file_of
 from ..processing.inspection import own_maps
 from ..processing.maps_output import MapsOutput
 from ..processing.options import AS_CHOSEN, Processing
-from ..processing.products import Product, maps_product, truth_product, with_truth_repaired
 
 
 @dataclass(frozen=True)
-class Refreshed:
+class MapsStatus:
     """One maps file. `reason` is why it was outdated, and empty if it was not."""
 
     path: Path
@@ -40,7 +40,7 @@ class Refreshed:
 
 @dataclass(frozen=True)
 class BatchReport:
-    maps: list[Refreshed]
+    maps: list[MapsStatus]
     problems: dict[Path, str]
     """Captures that are damaged, or that could not be processed."""
     left_out: dict[str, list[Path]]
@@ -66,7 +66,7 @@ class _Job:
 
 
 def run_batch(
-    sources: Sources,
+    sources: CapturePaths,
     processing: Processing = AS_CHOSEN,
     *,
     force: bool = False,
@@ -81,10 +81,10 @@ def run_batch(
     The maps themselves say how they were made, so a killed run needs no journal to go on.
     """
     require_runnable(workers, scheduler)
-    gathered = gather_captures(sources, control)
-    jobs = [_Job(entry.path, processing, force, dry_run) for entry in gathered.entries]
-    maps: list[Refreshed] = []
-    problems = dict(gathered.problems)
+    selection = gather_captures(sources, control)
+    jobs = [_Job(entry.path, processing, force, dry_run) for entry in selection.entries]
+    maps: list[MapsStatus] = []
+    problems = dict(selection.problems)
     on_progress(0, len(jobs))
     outcomes = run_jobs(
         _refresh_capture,
@@ -92,42 +92,42 @@ def run_batch(
         workers=workers,
         scheduler=scheduler,
         control=control,
-        job_bytes=bytes_to_process(gathered.entries),
+        job_bytes=bytes_to_process(selection.entries),
     )
     for done, outcome in enumerate(outcomes, 1):
         maps += outcome.result or ()
         if outcome.problem:
             problems[outcome.job.path] = outcome.problem
         on_progress(done, len(jobs))
-    left_out = {why: paths for why, paths in gathered.left_out.items() if why != "damaged"}
+    left_out = {why: paths for why, paths in selection.left_out.items() if why != "damaged"}
     return BatchReport(
         natsorted(maps, lambda one: one.path), dict(natsorted(problems.items())), left_out
     )
 
 
-def _refresh_capture(job: _Job) -> list[Refreshed]:
+def _refresh_capture(job: _Job) -> list[MapsStatus]:
     if not job.dry_run:
         gather_side_files(job.path)
     capture, options = open_capture(job.path), job.processing
     choices = choices_for(capture, options)
-    products: list[Product] = []
-    done: list[Refreshed] = []
+    files: list[DerivedFile] = []
+    done: list[MapsStatus] = []
     try:
-        products.append(maps_product(capture, choices, options.weights, NO_CONTROL))
+        files.append(maps_file_of(capture, choices, options.weights, NO_CONTROL))
     except LostChoiceError as error:
         done.append(_left_as_made(capture, choices, job, error))
     truth = None
     if isinstance(capture, Shot) and not choices.lost_calibration:
-        choices = with_truth_repaired(capture, choices, options, NO_CONTROL)
-        if truth := truth_product(capture, choices, NO_CONTROL):
-            products.append(truth)
-    reasons = ["forced" if job.force else product.why_outdated() for product in products]
-    for product, reason in zip(products, reasons, strict=True):
+        choices = choices_for_truth(capture, choices, options, NO_CONTROL)
+        if truth := truth_file_of(capture, choices, NO_CONTROL):
+            files.append(truth)
+    reasons = ["forced" if job.force else file.why_outdated() for file in files]
+    for file, reason in zip(files, reasons, strict=True):
         if reason:
-            require_replaceable(product.path)
+            require_replaceable(file.path)
     done += [
-        _refresh(product, reason, capture, choices, job)
-        for product, reason in zip(products, reasons, strict=True)
+        _refresh(file, reason, capture, choices, job)
+        for file, reason in zip(files, reasons, strict=True)
     ]
     if not (job.dry_run or any(reasons)):
         remember(capture, choices, options.weights)
@@ -138,15 +138,15 @@ def _refresh_capture(job: _Job) -> list[Refreshed]:
 
 
 def _refresh(
-    product: Product, reason: str, capture: AnyCapture, choices: Choices, job: _Job
-) -> Refreshed:
-    path = product.path
+    file: DerivedFile, reason: str, capture: AnyCapture, choices: Choices, job: _Job
+) -> MapsStatus:
+    path = file.path
     if not reason:
-        return Refreshed(path, "", verdict_of(read_maps_info(path)[0].findings))
+        return MapsStatus(path, "", verdict_of(read_maps_info(path)[0].findings))
     if job.dry_run:
-        return Refreshed(path, reason, None)
+        return MapsStatus(path, reason, None)
     require_writable(path, overwrite=True)
-    maps = product.make()
+    maps = file.make()
     # Only choices that gave maps are kept, and before the old maps go, which may alone hold some.
     remember(capture, choices, job.processing.weights)
     remove_leftovers(path.parent)
@@ -156,17 +156,17 @@ def _refresh(
     aside = set_aside_if_changed(path)
     write_maps(path, maps, overwrite=True)
     warning = f"The old maps had been changed, and are kept as {aside.name}." if aside else ""
-    return Refreshed(path, reason, maps.verdict, warning)
+    return MapsStatus(path, reason, maps.verdict, warning)
 
 
 def _left_as_made(
     capture: AnyCapture, choices: Choices, job: _Job, lost: LostChoiceError
-) -> Refreshed:
+) -> MapsStatus:
     """Maps that cannot be made again as they were chosen stand, unless other ones are asked for."""
     maps = None if job.force or choices != choices_for(capture) else own_maps(capture)
     if maps is None:
         raise lost
-    return Refreshed(maps_path_for(capture.path), "", maps.verdict, f"Its maps stay. {lost}")
+    return MapsStatus(maps_path_for(capture.path), "", maps.verdict, f"Its maps stay. {lost}")
 
 
 def _about_truth(shot: Shot, options: Processing, has_sweep: bool) -> str:

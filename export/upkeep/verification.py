@@ -17,7 +17,7 @@ from ...storage.owners import CHOICES, MAPS, REVIEW, suffix_of
 from ...storage.records import load_record
 from ...storage.review import Review
 from ...storage.side_files import side_paths, why_orphaned
-from ..jobs.captures import Sources, as_paths
+from ..jobs.captures import CapturePaths, as_paths
 from ..jobs.runner import run_jobs
 
 JOB_BYTES = 5e8
@@ -44,7 +44,7 @@ class Verification:
 
 
 def verify_files(
-    sources: Sources,
+    sources: CapturePaths,
     *,
     workers: int | None = None,
     on_progress: OnProgress = NO_PROGRESS,

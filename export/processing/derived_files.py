@@ -34,7 +34,7 @@ TRUTH_GAP_S = 3600
 
 
 @dataclass(frozen=True)
-class Product:
+class DerivedFile:
     """A maps file that belongs beside a capture."""
 
     path: Path
@@ -58,13 +58,13 @@ class Product:
         return self.make() if self.why_outdated() else read_maps(self.path, verify=False)
 
 
-def maps_product(
+def maps_file_of(
     capture: AnyCapture,
     choices: Choices,
     given_weights: Path | None,
     control: RunControl,
     on_progress: OnProgress = NO_PROGRESS,
-) -> Product:
+) -> DerivedFile:
     path = capture.path
     if isinstance(capture, Shot):
         rig, sensor = require_calibration(capture, choices), capture.header.sensor
@@ -77,7 +77,7 @@ def maps_product(
             calibration=rig.calibration_id,
             made_from=made_from(rig, method, weights, choices.disparity is not None),
         )
-        return Product(
+        return DerivedFile(
             maps_path_for(path),
             wanted,
             False,
@@ -87,7 +87,7 @@ def maps_product(
             ),
         )
     stack = open_stack(Capture(path, verify=False), **choices.reading)
-    return Product(
+    return DerivedFile(
         maps_path_for(path),
         stack.info,
         choices.correct,
@@ -96,7 +96,7 @@ def maps_product(
     )
 
 
-def truth_product(shot: Shot, choices: Choices, control: RunControl) -> Product | None:
+def truth_file_of(shot: Shot, choices: Choices, control: RunControl) -> DerivedFile | None:
     """None unless the sweep of this shot's ground truth lies beside it."""
     if not truth_sweep_path_for(shot.path).exists():
         return None
@@ -108,7 +108,7 @@ def truth_product(shot: Shot, choices: Choices, control: RunControl) -> Product 
     unchecked = Capture(sweep.path, verify=False)
     stack = open_stack(unchecked, black_dn=black_dn, calibration=choices.sweep_calibration)
     about = truth_made_from(stack.info, rig)
-    return Product(
+    return DerivedFile(
         truth_path_for(shot.path),
         stack.info.model_copy(update={"capture_id": shot.header.capture_id, "made_from": about}),
         choices.correct,
@@ -119,7 +119,7 @@ def truth_product(shot: Shot, choices: Choices, control: RunControl) -> Product 
     )
 
 
-def with_truth_repaired(
+def choices_for_truth(
     shot: Shot, choices: Choices, options: Processing, control: RunControl
 ) -> Choices:
     """With the zero and sense of the sweep calibration in `options`, where they suit the truth.
@@ -132,7 +132,7 @@ def with_truth_repaired(
         return choices
     zero = SweepCalibration(**given.model_dump(include={"calibration_id", "zero_deg", "clockwise"}))
     changed = choices.changed(sweep_calibration=zero)
-    before, after = (truth_product(shot, one, control) for one in (choices, changed))
+    before, after = (truth_file_of(shot, one, control) for one in (choices, changed))
     if changed == choices or not before or not after:
         return choices
     was_turned = is_turned(before.read_or_make().info)
