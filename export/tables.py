@@ -17,7 +17,7 @@ MAX_ROWS = 1_000_000
 
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
-    """NaN and None are empty cells, and no text becomes a spreadsheet's formula."""
+    """Rows as CSV. NaN and None are empty cells, and no text becomes a formula."""
 
     def cell(value: object) -> object:
         if isinstance(value, float):
@@ -33,7 +33,7 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
 def save_table(
     path: Path, columns: Mapping[str, np.ndarray | float], maps: Maps, overwrite: bool
 ) -> None:
-    """Single values are repeated in every row, as is whether the data is simulated."""
+    """Save columns as CSV. A single value is repeated in every row, as is `simulated`."""
     named = {**columns, "simulated": maps.info.simulated}
     table = np.column_stack(np.broadcast_arrays(*(np.ravel(values) for values in named.values())))
     text = io.StringIO()

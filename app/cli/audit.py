@@ -61,7 +61,7 @@ def audit(
         features = load_dinov2(model or MODEL) if dinov2 or model else None
         with ProgressLine() as progress:
             result, lines = run_audit(folder, progress, features, output, overwrite)
-        print_result(result, [SIMULATED] * simulated + lines, as_json)
+        print_result(result, [SIMULATED, *lines] if simulated else lines, as_json)
         if strict and result["pairs"]:
             raise typer.Exit(SUSPECTS_FOUND)
 
@@ -94,5 +94,6 @@ def run_audit(
         first, second = (f"{view.name} ({view.split})" for view in (pair.first, pair.second))
         lines.append(f"  {pair.reason}: {first} and {second}")
     if found.pairs:
-        lines += [f"See {'all of ' * (len(found.pairs) > LISTED_PAIRS)}them in {page}", REMEDY]
+        them = "all of them" if len(found.pairs) > LISTED_PAIRS else "them"
+        lines += [f"See {them} in {page}", REMEDY]
     return result, lines

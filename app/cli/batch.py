@@ -94,4 +94,6 @@ def _summarize(report: "BatchReport", dry_run: bool) -> Summary:
         if tally:
             parts = ", ".join(f"{name}: {count}" for name, count in tally.items())
             lines.append(f"{title}: {sum(tally.values())} ({parts})")
-    return result, lines + [f"Not processed: {len(report.problems)}"] * bool(report.problems)
+    if report.problems:
+        lines.append(f"Not processed: {len(report.problems)}")
+    return result, lines

@@ -57,9 +57,10 @@ def evaluate(
     with reporting_failures(as_json):
         from ...export import evaluation
         from ...export.evaluation import report
+        from ...export.folders import require_all_writable
 
         if output:
-            report.require_room_for_evaluation(output, force)
+            require_all_writable(output, report.FILE_NAMES, force)
         with ProgressLine() as progress:
             found = evaluation.evaluate(
                 predictions,
@@ -71,7 +72,7 @@ def evaluate(
                 true_s0=true_s0,
                 on_progress=partial(progress.show, "Scoring"),
             )
-        lines = [SIMULATED] * found.simulated + report.table_lines(found)
+        lines = ([SIMULATED] if found.simulated else []) + report.table_lines(found)
         if output:
             report.save_evaluation(found, output, force)
             lines.append(f"Saved in {output}: {', '.join(report.FILE_NAMES)}")

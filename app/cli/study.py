@@ -66,13 +66,14 @@ def study(
     """
     with reporting_failures(as_json):
         from ...core.angles import parse_angles
-        from ...export.study.files import FILE_NAMES, require_room_for_study, save_study
+        from ...export.folders import require_all_writable
+        from ...export.study.files import FILE_NAMES, save_study
         from ...export.study.run import run_study
         from ...reconstruction.analysis.study_summary import require_precision
 
         require_precision(dolp)
         require_precision(aolp_deg)
-        require_room_for_study(output, force)
+        require_all_writable(output, FILE_NAMES, force)
         with ProgressLine() as progress:
             found = run_study(
                 sources,
@@ -118,7 +119,7 @@ def _summarize(found: "Study") -> Summary:
         "left_out": left_out,
         "table": rows,
     }
-    lines = [SIMULATED] * found.simulated + [
+    lines = [
         f"Studied {describe_sample(found)}; left out: {count_reasons(found.left_out) or 'none'}.",
         "",
         f"{'':6}{'against all 180 angles':>30}{'between two disjoint fits':>30}{'held out':>10}",
@@ -127,7 +128,7 @@ def _summarize(found: "Study") -> Summary:
     for row in rows:
         cells = ("-" if not row[name] else f"{row[name]:#.3g}" for name in found.curves)
         lines.append(f"{row['angles']:>6}" + "".join(f"{cell:>10}" for cell in cells))
-    return result, lines
+    return result, [SIMULATED, *lines] if found.simulated else lines
 
 
 def _need(found: "Study", metric: str, wanted: float, title: str) -> Summary:
@@ -146,18 +147,20 @@ def _need(found: "Study", metric: str, wanted: float, title: str) -> Summary:
         text = f"unknown, since no pixel has a DoLP over {MIN_DOLP_FOR_AOLP}"
     elif low != high:
         text += f" (95 % interval: {low} to {high or too_many})"
-    text += f", extrapolated from {COUNTS[-2]}" * beyond
+    if beyond:
+        text += f", extrapolated from {COUNTS[-2]}"
     return result | {"extrapolated": beyond}, [f"{title}: {text}."]
 
 
 def _warnings(found: "Study") -> list[str]:
+    from ...core.wording import first_few
+
     warnings = [f"{item.path} is left out. {item.detail}" for item in found.left_out if item.detail]
-    concerned: dict[str, list[Path]] = {}
+    concerned: dict[str, list[str]] = {}
     for stack in found.stacks:
         for finding in stack.findings:
-            concerned.setdefault(str(finding), []).append(stack.path)
-    for text, paths in concerned.items():
-        warnings.append(f"{paths[0]}{f' and {len(paths) - 1} more' * (len(paths) > 1)}: {text}")
+            concerned.setdefault(str(finding), []).append(str(stack.path))
+    warnings += [f"{first_few(paths, 1)}: {text}" for text, paths in concerned.items()]
     if found.objects == 1:
         warnings.append("There are no intervals, since they need at least two objects.")
     elif found.objects < FEW_OBJECTS:

@@ -8,7 +8,8 @@ import cv2
 import imagecodecs
 import numpy as np
 
-from ...storage.files import PathLike, reporting_write_errors, require_writable, write_file
+from ...storage.files import PathLike, reporting_write_errors, write_file
+from ..folders import require_all_writable
 from ..sets.likeness import SIDE_PX
 from ..tables import csv_text
 from .search import REASONS, Audit, Pair
@@ -50,12 +51,12 @@ def pair_rows(audit: Audit) -> list[dict[str, Any]]:
 
 
 def require_room_for_audit(folder: Path, overwrite: bool) -> None:
-    for path in (folder / PAGE_NAME, folder / TABLE_NAME, *_old_pictures(folder)):
-        require_writable(path, overwrite)
+    old_pictures = (path.name for path in _old_pictures(folder))
+    require_all_writable(folder, (PAGE_NAME, TABLE_NAME, *old_pictures), overwrite)
 
 
 def save_audit(audit: Audit, folder: PathLike, overwrite: bool = False) -> Path:
-    """Returns the page's path."""
+    """Save audit.html, audit.csv and a picture of each pair, and return the page's path."""
     folder, rows = Path(folder), pair_rows(audit)
     require_room_for_audit(folder, overwrite)
     with reporting_write_errors(folder):
@@ -84,8 +85,10 @@ def _side_by_side(pair: Pair) -> bytes:
 
 def _page(audit: Audit, rows: list[dict[str, Any]]) -> str:
     title = "Leak audit of the training set"
-    notes = ["The set holds SIMULATED data."] * audit.simulated + [audit.summary]
-    notes += [REMEDY] * bool(rows) + [f"Blank: {name}" for name in audit.blank]
+    notes = [audit.summary, REMEDY] if rows else [audit.summary]
+    notes += [f"Blank: {name}" for name in audit.blank]
+    if audit.simulated:
+        notes.insert(0, "The set holds SIMULATED data.")
     lines = ["<!doctype html>", '<meta charset="utf-8">', f"<title>{title}</title>"]
     lines += [f"<style>{_STYLE}</style>", f"<h1>{title}</h1>"]
     lines += [*(f"<p>{escape(note)}</p>" for note in notes), "<table>"]

@@ -46,35 +46,48 @@ IndexPair = tuple[int, int]
 
 @dataclass(frozen=True)
 class Pair:
+    """Two captures in different splits that may show one scene."""
+
     first: CapturePicture
+    """The capture in the earlier split, with its `name`, `split`, `samples` and small `picture`."""
     second: CapturePicture
+    """The capture in the later split."""
     reason: str
-    """A key of `REASONS`."""
+    """"object", "copy", "near copy", "shifted" or "features"."""
     hash_bits: int
     """How many of the 64 bits of their perceptual hashes differ."""
     overlay: PictureMatch | None
+    """The `shift` as a share of the side, and the share of the area `changed`, if they matched."""
     feature_similarity: float | None
     """The cosine between their DINOv2 features."""
 
 
 @dataclass(frozen=True)
 class Audit:
+    """The result of `audit_set`."""
+
     folder: Path
+    """The set's folder."""
     pairs: tuple[Pair, ...]
-    """The surest first."""
+    """The suspect pairs, the surest first."""
     captures: int
+    """How many captures were compared."""
     splits: tuple[str, ...]
-    """Those that hold a capture."""
+    """The splits that hold a capture."""
     blank: tuple[str, ...]
     """Captures that show too little to be compared by more than their exact hash."""
     without_picture: int
-    """Samples that could not be compared."""
+    """How many samples have no picture, and were not compared."""
     with_features: bool
+    """Whether DINOv2 features were compared too."""
     simulated: bool
+    """Whether the set holds simulated samples."""
 
     @property
     def summary(self) -> str:
-        count, means = len(self.pairs), "hashes" + " and DINOv2 features" * self.with_features
+        """The result in a few sentences."""
+        count = len(self.pairs)
+        means = "hashes and DINOv2 features" if self.with_features else "hashes"
         pairs = counted(count, "suspect pair") if count else "no suspect pairs"
         text = f"The audit by {means} found {pairs} across the splits of {self.captures} captures."
         if len(self.splits) < 2:
@@ -93,23 +106,26 @@ def audit_set(
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Audit:
-    """`features` turns an (H, W, 3) uint8 picture into a vector, as `load_dinov2` gives."""
-    found = open_set(folder)
-    captures = samples_by_capture(found)
+    """Look for captures in different splits of a set that show one scene. Nothing is written.
+
+    `features` turns an (H, W, 3) uint8 picture into a vector, as `load_dinov2` gives.
+    """
+    training_set = open_set(folder)
+    captures = samples_by_capture(training_set)
     if (count := len(captures)) > MAX_CAPTURES:
         raise InputError(
             f"{folder} holds {count:,} captures, and the audit compares at most {MAX_CAPTURES:,}.",
             "Export and audit a few collections at a time.",
         )
 
-    def stage(number: int, items: Sequence) -> Iterator:
-        """Each of the four stages counts as one step for every capture."""
+    def in_pass(number: int, items: Sequence) -> Iterator:
+        """Iterate with progress; each of the four passes counts one step for every capture."""
         for done, item in enumerate(items):
             control.check()
             on_progress(number * count + done * count // len(items), 4 * count)
             yield item
 
-    views = [read_capture_picture(found, samples) for samples in stage(0, captures)]
+    views = [read_capture_picture(training_set, samples) for samples in in_pass(0, captures)]
     uses = Counter(view.name for view in views)
     views = [  # projects name their files alike
         replace(view, name=f"{view.name} ({view.samples[0].capture_id[:8]})")
@@ -120,14 +136,14 @@ def audit_set(
     splits = tuple(name for name in SPLITS if any(view.split == name for view in views))
     blank = np.array([is_blank(view.picture) for view in views], bool)
     return Audit(
-        found.folder,
-        _find_pairs(views, blank, features, stage) if len(splits) > 1 else (),
+        training_set.folder,
+        _find_pairs(views, blank, features, in_pass) if len(splits) > 1 else (),
         count,
         splits,
         tuple(view.name for view, empty in zip(views, blank, strict=True) if empty),
-        len(found.samples) - sum(map(len, captures)),
+        len(training_set.samples) - sum(map(len, captures)),
         features is not None,
-        found.manifest.simulated,
+        training_set.manifest.simulated,
     )
 
 
@@ -135,7 +151,7 @@ def _find_pairs(
     views: list[CapturePicture],
     blank: np.ndarray,
     features: FeatureExtractor | None,
-    stage: Callable[[int, Sequence], Iterator],
+    in_pass: Callable[[int, Sequence], Iterator],
 ) -> tuple[Pair, ...]:
     splits = np.array([SPLITS.index(view.split) for view in views])
     across = (splits[:, None] != splits) & ~blank[:, None] & ~blank
@@ -147,16 +163,16 @@ def _find_pairs(
     proposed = _nearest(bits, across & (bits <= MAX_HASH_BITS))
     distances, alike = None, set()
     if features:
-        vectors = np.array([features(view.picture) for view in stage(1, views)], np.float32)
+        vectors = np.array([features(view.picture) for view in in_pass(1, views)], np.float32)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         distances = 1 - vectors @ vectors.T
         close = _nearest(distances, across & (distances <= MAX_FEATURE_DISTANCE))
         proposed, alike = proposed | close, _standing_out(close, distances, views)
-    correlations = _correlations(views, stage(2, np.flatnonzero(splits > 0).tolist()))
+    correlations = _correlations(views, in_pass(2, np.flatnonzero(splits > 0).tolist()))
     proposed |= _nearest(-correlations, across & (correlations >= LEAST_CORRELATION))
 
     overlays: dict[IndexPair, PictureMatch] = {}
-    for one, other in stage(3, sorted(proposed - set(reasons))):
+    for one, other in in_pass(3, sorted(proposed - set(reasons))):
         if overlay := same_scene(views[one].picture, views[other].picture):
             overlays[one, other] = overlay
             moved = overlay.parallax or overlay.shift > 0.002
@@ -196,7 +212,7 @@ def _nearest(distances: np.ndarray, allowed: np.ndarray) -> set[IndexPair]:
 
 
 def _correlations(views: list[CapturePicture], held_out: Iterable[int]) -> np.ndarray:
-    """Of each held-out capture with every capture, at the shift that suits the two best."""
+    """The correlation of each held-out capture with every capture, at their best shift."""
     still = np.vstack([correlation_vectors(view.picture, False) for view in views])
     correlations = np.zeros((len(views), len(views)), np.float32)
     for index in held_out:
@@ -207,7 +223,7 @@ def _correlations(views: list[CapturePicture], held_out: Iterable[int]) -> np.nd
 def _standing_out(
     pairs: set[IndexPair], distances: np.ndarray, views: list[CapturePicture]
 ) -> set[IndexPair]:
-    """One backdrop makes all features close, so closeness counts against that of other objects."""
+    """The pairs that are far closer than other objects are; one backdrop makes all close."""
     groups = np.array([view.group for view in views])
     kept = set()
     for one, other in pairs:

@@ -28,16 +28,16 @@ OFF_CIRCLE = 0.03
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read three-channel encodings."""
+    """How to read predictions that hold DoLP, cos 2φ and sin 2φ as three channels."""
 
     channels: str | None = None
-    """Their order, such as "sin,cos,dolp". None is "dolp,cos,sin", refused if it plainly is not."""
+    """The channels' order, such as "sin,cos,dolp". None is "dolp,cos,sin", checked for sense."""
     zero_to_one: bool = False
-    """Floats hold (cos + 1) / 2 and (sin + 1) / 2, as 8- and 16-bit images always do."""
+    """Whether floats hold (cos + 1) / 2 and (sin + 1) / 2, as 8- and 16-bit images always do."""
 
     @property
     def order(self) -> tuple[int, ...]:
-        """Where DoLP, the cosine and the sine lie."""
+        """The indices of the channels that hold DoLP, the cosine and the sine."""
         names = re.findall(r"\w+", (self.channels or ",".join(CHANNELS)).lower())
         if sorted(names) != sorted(CHANNELS):
             raise InputError(
@@ -52,7 +52,7 @@ def channels_text(order: tuple[int, ...]) -> str:
 
 
 class Decoder:
-    """Of one prediction. Afterwards `form` says how it was read, and `cautions` what was odd."""
+    """Reads one prediction. Afterwards `form` says how it was read, and `cautions` what was odd."""
 
     def __init__(self, mask: np.ndarray, reading: Reading) -> None:
         self._mask, self._reading = mask, reading
@@ -110,31 +110,33 @@ class Decoder:
                 f"{source} holds {stored.dtype} values.", "Save floats, or 8 or 16 bits unsigned."
             )
         values = self._arranged(part, stored, source).astype(np.float32)
-        whole = stored.dtype.kind == "u"
-        kind = f"{8 * stored.itemsize}-bit" if whole else "float"
-        if whole:
+        is_integer = stored.dtype.kind == "u"
+        kind = f"{8 * stored.itemsize}-bit" if is_integer else "float"
+        if is_integer:
             self._scale(part, values, np.iinfo(stored.dtype).max, source)
         pixels_first = np.moveaxis(values, 0, 2) if part == "stokes" else values
         require_finite(pixels_first, self._mask, source)
         if part == "target":
             self._forms.append(f"{kind} [{channels_text(self._reading.order)}]")
-            self._take_encoding(values, whole or self._reading.zero_to_one, source)
+            self._take_encoding(values, is_integer or self._reading.zero_to_one, source)
         elif part in ("aolp", "aolp_deg"):
-            unit = "from 0 to 180°" if whole else "in radians" if part == "aolp" else "in degrees"
+            unit = (
+                "from 0 to 180°" if is_integer else "in radians" if part == "aolp" else "in degrees"
+            )
             self._forms.append(f"{kind} aolp {unit}")
-            if part == "aolp" and not whole and self._share(np.abs(values) > 2 * np.pi) > 0.01:
+            if part == "aolp" and not is_integer and self._share(np.abs(values) > 2 * np.pi) > 0.01:
                 raise InputError(
                     f"{source} holds angles past 2π, so they are not radians.",
                     "If they are degrees, call them aolp_deg.",
                 )
-            to_radians = np.pi if whole else 1 if part == "aolp" else np.pi / 180
+            to_radians = np.pi if is_integer else 1 if part == "aolp" else np.pi / 180
             self._keep("aolp", values * np.float32(to_radians), source)
         else:
             self._forms.append(f"{kind} {part}")
             self._keep(part, values, source)
 
     def _arranged(self, part: str, stored: np.ndarray, source: str) -> np.ndarray:
-        """As (H, W), (H, W, C) or (3, H, W, C), whether channels came first or last."""
+        """The array as (H, W), (H, W, C) or (3, H, W, C), whether channels came first or last."""
         size, values = self._mask.shape, stored.squeeze()
         if part == "stokes":
             if values.shape in ((3, *size), (3, *size, 3)):
@@ -244,7 +246,7 @@ def wrong_size(source: str, shape: tuple[int, ...], size: tuple[int, ...], form:
 
 
 def require_finite(values: np.ndarray, mask: np.ndarray, source: str) -> None:
-    """`values` start with (H, W). Outside the mask, what is not finite becomes 0."""
+    """Refuse NaN and infinity in the (H, W, ...) values under the mask; elsewhere make them 0."""
     if (finite := np.isfinite(values)).all():
         return
     if count := np.count_nonzero(~finite.reshape(*mask.shape, -1).all(-1) & mask):

@@ -32,7 +32,7 @@ PredictionFiles = dict[str, Path]
 class Matches:
     files: dict[TrueSample, PredictionFiles] = field(default_factory=dict)
     unmatched: list[str] = field(default_factory=list)
-    """Files and samples that are not scored."""
+    """The names of files and samples that are not scored."""
 
     def add(self, truth: TrueSample, part: str, path: Path) -> None:
         files = self.files.setdefault(truth, {})

@@ -12,6 +12,7 @@ from ...core import remedies
 from ...core.awake import staying_awake
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
+from ...core.wording import first_few
 from ...reconstruction.analysis.angle_study import MIN_DOLP_FOR_AOLP
 from ...reconstruction.analysis.scores import MEASURES, Polarimetry, Scores, aolp_error_deg, score
 from ...reconstruction.display.colours import thin
@@ -40,7 +41,7 @@ class SampleScores:
     split: str
     simulated: bool
     pixels: int
-    """How many were scored."""
+    """How many pixels were scored."""
     form: str
     """How the prediction was read."""
     scores: Scores
@@ -49,35 +50,47 @@ class SampleScores:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The result of `evaluate`."""
+
     predictions: Path
+    """The file or folder that was scored."""
     truth: Path
+    """The set, maps file or folder that it was scored against."""
     samples: tuple[SampleScores, ...]
+    """Each sample's `name`, `split`, `pixels` and `scores`, which are keyed like `overall`."""
     missing: tuple[str, ...]
+    """The names of the samples that have no prediction."""
     unmatched: tuple[str, ...]
+    """The names of the predictions that match no sample."""
     all_pixels: bool
+    """Whether pixels outside the truth's mask were scored too."""
     true_s0: bool
+    """Whether I0, I45, S1 and S2 were made with the truth's S0."""
     left_out: dict[str, list[str]] = field(default_factory=dict)
     """By reason, the maps files in the truth's folder that are no truth to score against."""
 
     def values(self, measure: str) -> list[float]:
-        """Of the samples that have this measure."""
+        """The measure's value for each sample that has it."""
         return [value for s in self.samples if (value := s.scores[measure]) is not None]
 
     @property
     def overall(self) -> Scores:
-        """The mean over the samples, each of which weighs the same."""
+        """Each measure's mean over the samples, or None. Names end in their units: _deg, _db."""
         return {m: float(np.mean(found)) if (found := self.values(m)) else None for m in MEASURES}
 
     @property
     def simulated(self) -> bool:
+        """Whether any truth is simulated."""
         return any(sample.simulated for sample in self.samples)
 
     @property
     def splits(self) -> list[str]:
+        """The splits that were scored."""
         return list(dict.fromkeys(sample.split for sample in self.samples if sample.split))
 
     @property
     def warnings(self) -> list[str]:
+        """Sentences on what was left out, and on what may have been misread."""
         concerned: dict[str, Sequence[str]] = {
             "Not predicted, and left out of the means": self.missing,
             "Not scored, since they are no prediction of these samples": self.unmatched,
@@ -85,15 +98,12 @@ class Evaluation:
         concerned |= {f"Left out, since {why}": names for why, names in self.left_out.items()}
         for caution in Counter(text for sample in self.samples for text in sample.cautions):
             concerned[caution] = [s.name for s in self.samples if caution in s.cautions]
-        texts = [f"{text}: {_some(names)}." for text, names in concerned.items() if names]
-        mixed = f"The means mix {' and '.join(self.splits)}. {remedies.CHOOSE_SPLIT}"
+        texts = [f"{text}: {first_few(names, 3)}." for text, names in concerned.items() if names]
         if len({sample.simulated for sample in self.samples}) > 1:
             texts.append("The means mix simulated and real samples.")
-        return texts + [mixed] * (len(self.splits) > 1)
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
+        if len(self.splits) > 1:
+            texts.append(f"The means mix {' and '.join(self.splits)}. {remedies.CHOOSE_SPLIT}")
+        return texts
 
 
 @staying_awake()
@@ -109,24 +119,30 @@ def evaluate(
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Evaluation:
-    """Without a `split`, a set's splits are those of which something is predicted."""
+    """Score predictions against a set, a maps file or a folder of maps files.
+
+    Without a `split`, a set's splits are those of which something is predicted. `all_pixels`
+    ignores the truth's mask, and `true_s0` makes I0, I45, S1 and S2 with the truth's S0.
+    """
     predictions, truth, _ = Path(predictions), Path(truth), reading.order
     truths, left_out = find_truths(truth, split)
     matches = match_predictions(predictions, truths)
+    unmatched = first_few(matches.unmatched, 3)
     if not matches.files:
         raise InputError(
             f"Nothing in {predictions} is a prediction of a sample of {truth}"
-            + f" in {split}" * bool(split)
-            + (f"; it holds {_some(matches.unmatched)}." if matches.unmatched else "."),
+            + (f" in {split}" if split else "")
+            + (f"; it holds {unmatched}." if unmatched else "."),
             f"Name each file after its sample, such as {truths[0].name}.npy.",
         )
     splits = {true.split for true in matches.files}
     truths = [true for true in truths if true.split in splits]
     missing = [true.name for true in truths if true not in matches.files]
     if missing and not allow_missing:
+        names = first_few(missing, 3)
         raise InputError(
-            f"{len(missing)} of the {len(truths)} samples have no prediction: {_some(missing)}."
-            + f" These match no sample: {_some(matches.unmatched)}." * bool(matches.unmatched),
+            f"{len(missing)} of the {len(truths)} samples have no prediction: {names}."
+            + (f" These match no sample: {unmatched}." if unmatched else ""),
             remedies.ALLOW_MISSING,
         )
     scorer, samples = _Scorer(reading, all_pixels, true_s0), []
@@ -149,7 +165,7 @@ class _Scorer:
         true, mask = truth.read()
         mask = mask | self._all_pixels
         if "maps" in files or "set" in files:
-            predicted, form, cautions = self._read_ours(truth, files, mask, true.dolp)
+            predicted, form, cautions = self._read_ours(truth, files, mask, true)
         else:
             decoder = Decoder(mask, self._reading)
             predicted, form, cautions = decoder.decode(files), decoder.form, decoder.cautions
@@ -163,49 +179,42 @@ class _Scorer:
                 predicted, stokes=stokes_from(true.stokes[0], predicted.dolp, predicted.aolp)
             )
         cautions += _misreadings(predicted, true, mask) if mask.any() else ["No pixel is valid"]
-        cautions += [f"Scored although {truth.flaw}"] * bool(truth.flaw)
+        if truth.flaw:
+            cautions.append(f"Scored although {truth.flaw}")
         about = truth.name, truth.split, truth.simulated, int(mask.sum())
         return SampleScores(
             *about, form, score(predicted, true, mask), tuple(dict.fromkeys(cautions))
         )
 
     def _read_ours(
-        self,
-        truth: TrueSample,
-        files: PredictionFiles,
-        mask: np.ndarray,
-        true_dolp: np.ndarray | None,
+        self, truth: TrueSample, files: PredictionFiles, mask: np.ndarray, true: Polarimetry
     ) -> tuple[Polarimetry, str, list[str]]:
+        """A prediction that is a maps file or another set, how it was read, and cautions."""
         ((kind, path),), cautions = files.items(), []
-        top, left, (height, width) = 0, 0, mask.shape
+        part = slice(None), slice(None)
         if kind == "set":
-            found = self._open_set(path)
-            name = truth.name.casefold()
-            sample = next(s for s in found.samples if s.name.casefold() == name)
-            predicted, form, is_part = read_sample(found, sample)[0], "an exported set", False
+            other, name = self._open_set(path), truth.name.casefold()
+            sample = next(s for s in other.samples if s.name.casefold() == name)
+            predicted, form = read_sample(other, sample)[0], "an exported set"
         else:
             maps = self._read_maps(path)
             predicted, form = polarimetry_of(maps), "maps"
             ids = {maps.info.capture_id, truth.capture_id}
-            cautions += ["The maps are of another capture than the truth"] * (len(ids - {""}) > 1)
-            is_part = len(ids) == 1 and all(ids) and maps.dolp.shape != mask.shape
+            if len(ids - {""}) > 1:
+                cautions.append("The maps are of another capture than the truth")
+            elif all(ids) and truth.window and maps.dolp.shape != mask.shape:
+                (top, left, *_), (height, width) = truth.window, mask.shape
+                part = slice(top, top + height), slice(left, left + width)
         assert predicted.dolp is not None and predicted.aolp is not None
-        if is_part and truth.window:
-            top, left = truth.window[:2]
-        part = slice(top, top + height), slice(left, left + width)
-        if (
-            predicted.dolp[part] if is_part and truth.window else predicted.dolp
-        ).shape != mask.shape:
-            raise wrong_size(
-                str(path), predicted.dolp.shape, mask.shape, "maps of the same capture"
-            )
+        if (whole := predicted.dolp)[part].shape != mask.shape:
+            raise wrong_size(str(path), whole.shape, mask.shape, "maps of the same capture")
         dolp, aolp = np.array(predicted.dolp[part]), np.array(predicted.aolp[part])
         stokes = (
             None if predicted.stokes is None else np.array(predicted.stokes[:, part[0], part[1]])
         )
         for plane in (dolp, aolp, *(() if stokes is None else stokes)):
             require_finite(plane, mask, str(path))
-        if kind == "maps" and true_dolp is not None and np.allclose(dolp, true_dolp, 0, 1e-4):
+        if kind == "maps" and true.dolp is not None and np.allclose(dolp, true.dolp, 0, 1e-4):
             cautions.append("These maps are the truth itself, and flatter the means")
         return Polarimetry(dolp, aolp, stokes), form, cautions
 
@@ -213,7 +222,7 @@ class _Scorer:
 def _why_incomparable(
     predicted: Polarimetry, true: Polarimetry, mask: np.ndarray, cautions: list[str]
 ) -> str:
-    """Empty if the intensities can be compared; what is only doubtful joins `cautions`."""
+    """Why the intensities cannot be compared, or "". Mere doubts are added to `cautions`."""
     images = list(predicted.images.values()) if predicted.stokes is None else [predicted.stokes[0]]
     if not images or true.stokes is None:
         return ""
@@ -240,7 +249,7 @@ def _why_incomparable(
 
 
 def _misreadings(predicted: Polarimetry, true: Polarimetry, mask: np.ndarray) -> Iterator[str]:
-    """Conventions that no file shows by itself, but the truth does."""
+    """Warnings of another angle or channel convention, which only the truth can reveal."""
     assert true.dolp is not None and true.aolp is not None
     polarized = thin(mask, 128) & (thin(true.dolp, 128) > MIN_DOLP_FOR_AOLP)
     if predicted.aolp is not None and polarized.sum() >= 50:

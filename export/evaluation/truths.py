@@ -41,17 +41,18 @@ class TrueSample:
     window: SampleWindow | None
     simulated: bool
     read: Callable[[], tuple[Polarimetry, np.ndarray]]
-    """Also gives the mask."""
+    """Reads the true polarization and its (H, W) mask."""
     flaw: str = ""
 
 
 def key_of(name: str) -> str:
-    """Names match whatever their case, and however a file system stores accents."""
+    """A name's form for matching, whatever its case and however a file system stores accents."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def maps_name(path: Path) -> str:
-    """
+    """The name of the capture that a maps file is named after.
+
     >>> maps_name(Path("cup.v2.Truth.H5")), maps_name(Path("cup.h5"))
     ('cup.v2', 'cup')
     """
@@ -73,8 +74,8 @@ def files_under(path: Path) -> list[Path]:
         for count, file in enumerate(path.rglob("*")):
             if count > MAX_FILES:
                 raise InputError(f"{path} holds over {MAX_FILES:,} files.", "Give a part of it.")
-            if not any(part[0] == "." for part in file.relative_to(path).parts):
-                files += [file] * (not file.is_dir())
+            if not (any(part[0] == "." for part in file.relative_to(path).parts) or file.is_dir()):
+                files.append(file)
     return natsorted(files, key=str)
 
 
@@ -84,8 +85,8 @@ def polarimetry_of(maps: Maps) -> Polarimetry:
     return Polarimetry(maps.dolp, maps.aolp, stokes)
 
 
-def read_sample(found: TrainingSet, sample: Sample) -> tuple[Polarimetry, np.ndarray]:
-    truth = found.read_truth(sample)
+def read_sample(opened: TrainingSet, sample: Sample) -> tuple[Polarimetry, np.ndarray]:
+    truth = opened.read_truth(sample)
     assert truth
     return Polarimetry(truth.dolp, truth.aolp, truth.stokes), truth.mask
 
@@ -128,20 +129,25 @@ def _flaw_of(truth: StackInfo) -> str:
 
 
 def find_truths(path: Path, split: str | None) -> tuple[list[TrueSample], dict[str, list[str]]]:
-    """Also gives, by reason, the names of a folder's maps files that are left out."""
+    """The true samples at `path`, and by reason the names of the maps files that are left out."""
     if is_set(path):
-        found = open_set(path)
+        opened = open_set(path)
         truths = [
             TrueSample(
-                s.name, s.split, s.capture_id, s.window, s.simulated, partial(read_sample, found, s)
+                s.name,
+                s.split,
+                s.capture_id,
+                s.window,
+                s.simulated,
+                partial(read_sample, opened, s),
             )
-            for s in (found.in_split(split) if split else found.samples)
+            for s in (opened.in_split(split) if split else opened.samples)
             if s.has_truth
         ]
         if not truths:
-            held = Counter(sample.split for sample in found.samples if sample.has_truth)
+            held = Counter(sample.split for sample in opened.samples if sample.has_truth)
             raise InputError(
-                f"{path} has no sample with ground truth{f' in {split}' * bool(split)}.",
+                f"{path} has no sample with ground truth{f' in {split}' if split else ''}.",
                 f"These splits have some: {', '.join(held)}. {remedies.CHOOSE_SPLIT}"
                 if held
                 else "",

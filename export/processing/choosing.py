@@ -25,11 +25,11 @@ from .options import AS_CHOSEN, Processing
 
 
 def choices_for(capture: AnyCapture, options: Processing = AS_CHOSEN) -> Choices:
-    """Nothing is written. Whether a sweep calibration suits a shot is for `choices_for_truth`."""
+    """The capture's remembered choices, overridden by `options`. Nothing is written."""
     blank = Choices(capture_id=capture.header.capture_id)
     choices = blank if options.as_taken else read_choices(capture)
     changes: dict[str, Any] = {} if options.correct is None else {"correct": options.correct}
-    if isinstance(capture, Shot):
+    if isinstance(capture, Shot):  # a sweep calibration in `options` is left to `choices_for_truth`
         return choices.changed(**changes, **_for_shot(capture, choices, options))
     if calibration := options.calibration_of(SweepCalibration):
         is_own = calibration == capture.header.calibration
@@ -77,7 +77,7 @@ def is_own_maps_path(capture: AnyCapture, output: Path) -> bool:
 
 
 def calibration_of(shot: Shot, choices: Choices) -> RigCalibration | None:
-    """None for a shot that never had one."""
+    """The rig calibration that is in force for a shot; None if it never had one."""
     if lost := choices.lost_calibration:
         raise LostChoiceError(
             f"The calibration '{lost.name}', which was chosen for {shot.path}, is not in its "

@@ -35,23 +35,23 @@ TRUTH_GAP_S = 3600
 
 @dataclass(frozen=True)
 class DerivedFile:
-    """A maps file that belongs beside a capture."""
+    """A maps file that belongs beside a capture, with the means to check it and to make it."""
 
     path: Path
     wanted: StackInfo
     corrected: bool
     unchecked_files: tuple[Path, ...]
-    """Those that `work` reads in several passes, and so without their checksums."""
-    work: Callable[[], Maps]
+    """The inputs that `compute` reads in several passes, and so without their checksums."""
+    compute: Callable[[], Maps]
 
     def why_outdated(self) -> str:
         return why_outdated(self.path, self.wanted, self.corrected)
 
     def make(self) -> Maps:
-        """Never from frames that fail their checksums."""
+        """Compute the maps, unless their frames fail their checksums. Nothing is saved."""
         for path in self.unchecked_files:
             require_intact(path)
-        return self.work()
+        return self.compute()
 
     def read_or_make(self) -> Maps:
         # Maps that are not outdated have just met their checksums.
@@ -97,7 +97,7 @@ def maps_file_of(
 
 
 def truth_file_of(shot: Shot, choices: Choices, control: RunControl) -> DerivedFile | None:
-    """None unless the sweep of this shot's ground truth lies beside it."""
+    """The shot's ground truth; None unless the sweep that it is made from lies beside the shot."""
     if not truth_sweep_path_for(shot.path).exists():
         return None
     sweep = Capture(truth_sweep_path_for(shot.path))
@@ -122,7 +122,7 @@ def truth_file_of(shot: Shot, choices: Choices, control: RunControl) -> DerivedF
 def choices_for_truth(
     shot: Shot, choices: Choices, options: Processing, control: RunControl
 ) -> Choices:
-    """With the zero and sense of the sweep calibration in `options`, where they suit the truth.
+    """The choices, with the zero and sense of the sweep calibration if those suit the truth.
 
     One calibration is given for a whole project, but the polarizer may have been refitted between
     its truths, or have sat before another camera. The rig's own AoLP therefore decides: a truth
@@ -144,7 +144,7 @@ def choices_for_truth(
 
 
 def _taken_together(shot: Shot, sweep: Capture) -> bool:
-    """Either may have been replaced under its name, by a retake that stopped halfway."""
+    """Whether the sweep is this shot's. A retake that stopped halfway may have replaced either."""
     if sweep.ending != "completed":
         return False
     try:

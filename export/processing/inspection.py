@@ -33,12 +33,12 @@ class Inspection:
 
 
 def with_damage_of(path: Path, maps: Maps) -> Maps:
-    """Maps that came from a damaged file say so first."""
+    """The maps, with the findings about their damaged file put first."""
     return maps.with_info(findings=(*damage_findings(path), *maps.info.findings))
 
 
 def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> Inspection:
-    """A maps file, or a capture, processed as chosen unless such maps lie whole beside it."""
+    """Open a maps file or a capture. A capture is processed unless its maps are up to date."""
     kind = file_kind(path)
     if kind == "maps":
         maps = with_damage_of(path, read_maps(path, verify=False))

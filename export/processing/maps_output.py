@@ -10,14 +10,10 @@ from ...storage.capture_reader import Capture
 from ...storage.files import remove_files, require_writable
 from ...storage.outside.sources import IMAGE_SUFFIXES
 from ...storage.side_files import beside
-from .pictures import (
-    PICTURE_NAMES,
-    TIFF_NAMES,
-    require_room_for_pictures,
-    require_room_for_tiffs,
-    save_pictures,
-    save_tiffs,
-)
+from ..folders import require_all_writable
+from .pictures import PICTURE_FILES, TIFF_FILES, save_pictures, save_tiffs
+
+EXTRA_FILES = {"pictures": PICTURE_FILES, "tiff": TIFF_FILES}
 
 
 @dataclass(frozen=True)
@@ -43,18 +39,13 @@ class MapsOutput:
         self.require_room_for_extras(overwrite)
 
     def require_room_for_extras(self, overwrite: bool) -> None:
-        if self.pictures:
-            require_room_for_pictures(self.folders["pictures"], overwrite)
-        if self.tiff:
-            require_room_for_tiffs(self.folders["tiff"], overwrite)
+        for kind, folder in self.folders.items():
+            require_all_writable(folder, EXTRA_FILES[kind], overwrite)
 
     def remove_extras(self) -> None:
-        """The pictures and TIFFs of maps that are gone, but no file of the user's."""
-        for kind, names, suffix in (
-            ("pictures", PICTURE_NAMES, "png"),
-            ("tiff", TIFF_NAMES, "tif"),
-        ):
-            remove_files(*(beside(self.path, f"-{kind}") / f"{name}.{suffix}" for name in names))
+        """Remove the pictures and TIFFs of maps that are gone, but no file of the user's."""
+        for kind, names in EXTRA_FILES.items():
+            remove_files(*(beside(self.path, f"-{kind}") / name for name in names))
 
     def save_extras(self, maps: Maps, capture: Capture | None, replaced: bool) -> None:
         """Save the pictures and TIFFs. If older maps were `replaced`, theirs do not stay."""

@@ -22,19 +22,21 @@ KindT = TypeVar("KindT", bound=Calibration)
 
 @dataclass(frozen=True)
 class Processing:
-    """Whatever is left out is what was last chosen for each capture, or else its own."""
+    """Options for processing captures. One that is left out is as last chosen for each capture."""
 
     calibration: Calibration | Sequence[Calibration] | None = None
-    """The sweep's, the rig's, or both; each applies to the captures of its kind.
+    """A calibration of the sweep, of the rig, or both; each applies to captures of its kind.
 
     The sweep's also gives the zero and sense of a shot's ground truth, where the rig agrees.
     """
     correct: bool | None = None
-    """Sweeps are corrected unless False is given, now or earlier."""
+    """Whether a sweep's faults are corrected. They are unless False is given, now or earlier."""
     method: Method | None = None
+    """For shots: "prior", "refined" or "network"."""
     weights: Path | None = None
+    """A weights file for the method "network"."""
     as_taken: bool = False
-    """Set aside all that was chosen earlier."""
+    """Whether to ignore earlier choices, and use each capture's own calibration."""
 
     def __post_init__(self) -> None:
         if not all(isinstance(one, Calibration) for one in self._calibrations()):
@@ -52,7 +54,7 @@ class Processing:
         weights: PathLike | None = None,
         as_taken: bool = False,
     ) -> "Processing":
-        """From what a person typed. What would fail for every capture is refused here."""
+        """Build from file names and typed words, refusing what would fail for every capture."""
         loaded = tuple(map(load_calibration, calibrations))
         if len({type(one) for one in loaded}) < len(loaded):
             raise InputError(
@@ -68,6 +70,7 @@ class Processing:
         return cls(loaded, correct, named[0] if named else None, path, as_taken)
 
     def calibration_of(self, kind: type[KindT]) -> KindT | None:
+        """The given `SweepCalibration` or `RigCalibration`, if there is one."""
         return next((one for one in self._calibrations() if isinstance(one, kind)), None)
 
     def _calibrations(self) -> Sequence[Calibration]:

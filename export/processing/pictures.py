@@ -22,30 +22,23 @@ from ...reconstruction.display.layers import (
 from ...reconstruction.display.pictures import picture_png
 from ...reconstruction.sweep.quality.rgb import aligned_rgb
 from ...storage.capture_reader import Capture
-from ...storage.files import PathLike, atomic_output, require_writable, write_file
+from ...storage.files import PathLike, atomic_output, write_file
+from ..folders import require_all_writable
 
-PICTURE_NAMES = ("overview", *LAYER_TITLES)
-TIFF_NAMES = ("s0", "s1", "s2", *PLANE_NAMES)
+PICTURE_FILES = [f"{name}.png" for name in ("overview", *LAYER_TITLES)]
+TIFF_FILES = [f"{name}.tif" for name in ("s0", "s1", "s2", *PLANE_NAMES)]
 PICTURE_SIDE_PX = 900
 OVERVIEW_SIDE_PX = 480
-
-
-def require_room_for_pictures(folder: Path, overwrite: bool) -> None:
-    for name in PICTURE_NAMES:
-        require_writable(folder / f"{name}.png", overwrite)
-
-
-def require_room_for_tiffs(folder: Path, overwrite: bool) -> None:
-    for name in TIFF_NAMES:
-        require_writable(folder / f"{name}.tif", overwrite)
 
 
 def caption_for(maps: Maps) -> str:
     info = maps.info
     how = f"{info.method} method" if info.method else f"{len(info.angles_deg)} angles"
-    parts = ["SIMULATED" * info.simulated, info.source, how]
-    parts.append("corrected" * bool(info.corrections))
-    parts.append("uncalibrated" * bool(info.capture_id and info.calibration == "none"))
+    parts = ["SIMULATED" if info.simulated else "", info.source, how]
+    if info.corrections:
+        parts.append("corrected")
+    if info.capture_id and info.calibration == "none":
+        parts.append("uncalibrated")
     return "  ·  ".join(filter(None, parts))
 
 
@@ -65,9 +58,9 @@ def read_rgb_layer(capture: Capture, info: StackInfo, stride: int = 0) -> Layer 
 def save_pictures(
     maps: Maps, folder: PathLike, capture: Capture | None = None, overwrite: bool = False
 ) -> None:
-    """One PNG with a legend for each map, and an overview; a capture adds its RGB frame."""
+    """Save a PNG with a legend for each map, and an overview; a `capture` adds its RGB frame."""
     folder = Path(folder)
-    require_room_for_pictures(folder, overwrite)
+    require_all_writable(folder, PICTURE_FILES, overwrite)
     # Without their values, which would keep the shrunk maps in memory while drawing.
     layers = {
         layer.name: replace(layer, values=np.empty(0)) for layer in _small_layers(maps, capture)
@@ -94,7 +87,7 @@ def _small_layers(maps: Maps, capture: Capture | None) -> Iterator[Layer]:
 
 
 def write_tiff(path: Path, values: np.ndarray, description: str, overwrite: bool) -> None:
-    """(H, W) or (H, W, C) values as float32, unscaled."""
+    """Write (H, W) or (H, W, C) values as float32, unscaled."""
     is_colour = values.ndim == 3 and values.shape[2] == 3
     with atomic_output(path, overwrite) as temporary:
         tifffile.imwrite(
@@ -107,9 +100,9 @@ def write_tiff(path: Path, values: np.ndarray, description: str, overwrite: bool
 
 
 def save_tiffs(maps: Maps, folder: PathLike, overwrite: bool = False) -> None:
-    """Every map as a float32 TIFF, in the units of the maps file."""
+    """Save every map as NAME.tif: float32, (H, W) or (H, W, 3), in the units of `Maps`."""
     folder = Path(folder)
-    require_room_for_tiffs(folder, overwrite)
+    require_all_writable(folder, TIFF_FILES, overwrite)
     planes = dict(zip(("s0", "s1", "s2"), maps.stokes, strict=True)) | maps.planes
     for name, values in planes.items():
         label = f"{name} in radians" if name.startswith("aolp") else name

@@ -19,11 +19,7 @@ from ...storage.chosen_files import chosen_disparity, fingerprint_of, keep_dispa
 from ...storage.files import PathLike
 from ...storage.shot_file import Shot
 from .choosing import choices_for, remember, require_calibration, weights_of
-from .options import AS_CHOSEN, Processing
-
-
-def calibration_for(shot: Shot, named: RigCalibration | None) -> RigCalibration:
-    return require_calibration(shot, choices_for(shot, Processing(named)))
+from .options import Processing
 
 
 def made_from(
@@ -40,13 +36,6 @@ def made_from(
     return about | ({"disparity": "given"} if disparity_given else {})
 
 
-def shot_inputs(
-    shot: Shot, options: Processing = AS_CHOSEN
-) -> tuple[Views, RigCalibration, np.ndarray | None]:
-    """The views, calibration and disparity that `Reconstruction` takes, as chosen for the shot."""
-    return _inputs(shot, choices_for(shot, options))
-
-
 def reconstruct_shot(
     shot: Shot,
     calibration: RigCalibration | None = None,
@@ -60,9 +49,11 @@ def reconstruct_shot(
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Maps:
-    """What is left out is what was last chosen for the shot or, if `as_taken`, its own.
+    """The maps of a stored shot, on the middle camera's (H, W) pixels. They are not saved.
 
-    With `keep_choices`, what is given here is remembered for the shot.
+    `white_dn` is in the shot's counts, and `disparity` is (H, W) pixels to the right view. What is
+    left out is as last chosen for the shot or, with `as_taken`, the shot's own. With
+    `keep_choices`, what is given here is remembered for the shot.
     """
     options = replace(Processing.load((), None, method, weights, as_taken), calibration=calibration)
     choices = choices_for(shot, options)
@@ -88,7 +79,7 @@ def reconstruct_chosen(
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Maps:
-    views, calibration, disparity = _inputs(shot, choices, disparity)
+    views, calibration, disparity = shot_inputs(shot, choices, disparity)
     maps = reconstruct(
         views,
         calibration,
@@ -101,9 +92,10 @@ def reconstruct_chosen(
     return maps.with_info(made_from=made_from(calibration, method, weights, disparity is not None))
 
 
-def _inputs(
+def shot_inputs(
     shot: Shot, choices: Choices, disparity: np.ndarray | None = None
 ) -> tuple[Views, RigCalibration, np.ndarray | None]:
+    """The views, calibration and disparity that `Reconstruction` takes, as chosen for the shot."""
     calibration = require_calibration(shot, choices)
     views = shot.read_views(calibration)
     if (white_dn := choices.white_dn) is not None:

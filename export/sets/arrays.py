@@ -1,4 +1,4 @@
-"""One array as one file, whose suffix says how."""
+"""Saving and loading one array, in the format that its file's suffix names."""
 
 from pathlib import Path
 
@@ -13,30 +13,27 @@ from ...storage.outside.sources import mapped_array
 PNG_WHITE = 65535
 
 
-def to_16_bits(values: np.ndarray) -> np.ndarray:
-    scaled = values * np.float32(PNG_WHITE)
-    scaled += np.float32(0.5)
-    return scaled.clip(0, PNG_WHITE, out=scaled).astype(np.uint16)
-
-
 def save_array(path: Path, values: np.ndarray | str) -> None:
-    """A PNG takes floats from 0 to 1 as 16 bits, and masks and 8-bit pictures as 8."""
+    """Save as text, .npy or PNG. In a PNG, floats from 0 to 1 get 16 bits, and all else 8."""
     with atomic_output(path, overwrite=True) as temporary, temporary.open("wb") as file:
         if isinstance(values, str):
             file.write(values.encode())
         elif path.suffix == ".npy":
             np.save(file, np.ascontiguousarray(values) if np.ndim(values) else values, False)
         elif values.dtype.kind == "f":
+            scaled = values * np.float32(PNG_WHITE)
+            scaled += np.float32(0.5)
+            pixels = scaled.clip(0, PNG_WHITE, out=scaled).astype(np.uint16)
             # The low byte is noise, so compressing would take ten times as long and save little.
             plain = imagecodecs.PNG.FILTER.NONE
-            file.write(imagecodecs.png_encode(to_16_bits(values), level=0, filter=plain))
+            file.write(imagecodecs.png_encode(pixels, level=0, filter=plain))
         else:
             pixels = values * np.uint8(255) if values.dtype == bool else values
             file.write(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=1))
 
 
 def load_array(path: Path) -> np.ndarray:
-    """An .npy file is mapped, not read. A PNG gives float32 from 0 to 1."""
+    """Memory-map an .npy file, or read a PNG as float32 from 0 to 1."""
     try:
         with reporting_read_errors(path):
             if path.suffix == ".npy":

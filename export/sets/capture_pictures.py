@@ -27,7 +27,7 @@ class CapturePicture:
     aspect: float
     """Its width over its height, before it was made square."""
     sha256: bytes
-    """Of every pixel of its samples' pictures."""
+    """The hash of every pixel of its samples' pictures."""
 
     @property
     def split(self) -> str:
@@ -39,7 +39,7 @@ class CapturePicture:
 
 
 def samples_by_capture(training_set: TrainingSet) -> list[list[Sample]]:
-    """Of the samples that have a picture."""
+    """The samples that have a picture, in one list for each capture."""
     captures: dict[tuple[str, str], list[Sample]] = {}
     for sample in training_set.samples:
         if sample.picture:

@@ -30,40 +30,38 @@ def cautions(manifest: Manifest) -> list[str]:
     unnamed = {sample.capture_id for sample in samples if not sample.object}
     uncalibrated = sum(not source.zero_calibrated for source in sources)
     flawed = [source.flaws for source in sources if source.flaws]
-    cautions_found = []
+    texts = []
     if manifest.simulated:
         count = sum(sample.simulated for sample in samples)
-        cautions_found.append(
-            f"SIMULATED samples, which show no real scene: {count} of {len(samples)}."
-        )
+        texts.append(f"SIMULATED samples, which show no real scene: {count} of {len(samples)}.")
     if sources and unnamed:
-        cautions_found.append(
+        texts.append(
             f"No object is named in {len(unnamed)} of the {len(sources)} captures. A burst or one "
             "view of a scene shares a split, but other poses of one thing may lie in different "
             "splits. Name their objects, and export again."
         )
     if uncalibrated:
-        cautions_found.append(
+        texts.append(
             f"The zero was never calibrated for {uncalibrated} of the {len(sources)} captures, so "
             "their AoLP has an unknown offset, and their samples are not flipped or turned."
         )
     if flawed:
         codes = ", ".join(sorted({code for flaws in flawed for code in flaws}))
-        cautions_found.append(
+        texts.append(
             f"{len(flawed)} of the {len(sources)} captures were accepted with a flaw ({codes})."
         )
     without_truth = sum(not sample.has_truth for sample in samples)
     if without_truth and (caution := LAYOUTS[manifest.layout].without_truth_caution):
-        cautions_found.append(caution.format(count=without_truth, total=len(samples)))
+        texts.append(caution.format(count=without_truth, total=len(samples)))
     if manifest.recipe and manifest.recipe.with_private:
-        cautions_found.append("The manifest holds private text: operators, notes and paths.")
+        texts.append("The manifest holds private text: operators, notes and paths.")
     if manifest.recipe:
         shares, used = zip(SPLITS, manifest.recipe.shares, strict=True), {s.split for s in samples}
         if empty := [split for split, share in shares if share and split not in used]:
-            cautions_found.append(
+            texts.append(
                 f"No object fell into {' or '.join(empty)}. Add objects, or change the seed."
             )
-    return cautions_found
+    return texts
 
 
 def split_counts(samples: Sequence[Sample]) -> dict[str, int]:
@@ -81,7 +79,7 @@ def left_out_text(left_out: Mapping[str, Sequence[object]]) -> str:
 
 
 def summary_lines(manifest: Manifest) -> list[str]:
-    """The same in the terminal and in the window."""
+    """The set's counts and cautions, as the terminal and the window both show them."""
     lines = []
     for split in SPLITS:
         counts = split_counts([sample for sample in manifest.samples if sample.split == split])
@@ -102,7 +100,7 @@ def data_card(manifest: Manifest) -> str:
     held = {name for sample in manifest.samples for name in sample.files}
     layout = LAYOUTS[manifest.layout]
     parts = [
-        f"# Polarization training set{' (SIMULATED)' * manifest.simulated}",
+        f"# Polarization training set{' (SIMULATED)' if manifest.simulated else ''}",
         f"Written by stokeslab {manifest.software_version}, in the layout {manifest.layout}.",
         *(f"> {caution}" for caution in cautions(manifest)),
         "## Counts",
@@ -178,5 +176,5 @@ def _table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def _escaped(typed: str) -> str:
-    """A person's words, kept from being read as Markdown or HTML."""
+    """Typed text, escaped so that it is not read as Markdown or HTML."""
     return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(typed.split()))

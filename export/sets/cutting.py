@@ -11,7 +11,7 @@ from .manifest import Recipe, SampleWindow
 
 
 def plain_name(stem: str, capture_id: str) -> str:
-    """One that any loader can open, and that no other project's capture shares.
+    """A sample name that any loader can open, and that no other project's capture shares.
 
     >>> plain_name("Café 1.b", "1f0c2a9e-77aa")
     'Cafe-1-b_1f0c2a9e'
@@ -22,7 +22,7 @@ def plain_name(stem: str, capture_id: str) -> str:
 
 
 def windows_of(shape: tuple[int, ...], recipe: Recipe) -> dict[str, SampleWindow]:
-    """By the ending of the sample's name. Tiles are spread to cover all, so they may overlap.
+    """Each sample's window, by the ending of its name. Tiles cover all, so they may overlap.
 
     >>> windows_of((4, 5), Recipe())["_q1"]
     (0, 2, 2, 3)

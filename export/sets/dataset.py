@@ -19,7 +19,7 @@ SHOT_ARRAYS = (
 
 
 class PolarizationDataset:
-    """Each item is a dict of the sample's `name` and its `arrays`, shaped (channels, H, W).
+    """One split of a set, for PyTorch. An item is a dict of `name` and (channels, H, W) arrays.
 
     It holds the samples that have all of `arrays`: by default a sweep's, or without sweeps those
     of a shot with truth. Shots alone add `analyzers_deg` and `baselines_m`, for left and right.
@@ -66,7 +66,7 @@ class PolarizationDataset:
         self._has_sweeps = any("rgb" in sample.files for sample in self.samples)
 
     def set_epoch(self, epoch: int) -> None:
-        """Call this before each pass, or every pass draws the same crops, flips and turns."""
+        """Set the epoch before each pass, or every pass draws the same crops, flips and turns."""
         self.epoch = epoch
 
     def __len__(self) -> int:

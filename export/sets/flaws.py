@@ -12,11 +12,11 @@ from .layouts import LAYOUTS
 from .manifest import names_a_zero
 
 HARMLESS_CODES = frozenset({"darkness", "unfamiliar-rig"})
-"""These leave input and target as the scene was. Any other code, known or not, falsifies them."""
+"""Findings that leave input and target true to the scene. Any other, known or not, is a flaw."""
 
 
 def falsifying(findings: Iterable[Finding], layout: str) -> tuple[Finding, ...]:
-    """A flaw that was corrected is no longer among the findings."""
+    """The findings that make a sample untrue. One that was corrected is no longer a finding."""
     tolerated = HARMLESS_CODES | LAYOUTS[layout].tolerated_findings
     return tuple(
         finding
@@ -27,7 +27,7 @@ def falsifying(findings: Iterable[Finding], layout: str) -> tuple[Finding, ...]:
 
 
 def has_measured_zero(info: StackInfo, calibrations: Iterable[SweepCalibration]) -> bool:
-    """Whether a sweep's AoLP counts from the image's rows. It may be of one of `calibrations`."""
+    """Whether a sweep's AoLP counts from the image's rows. `calibrations` may hold its own."""
     for used in calibrations:
         if used.calibration_id == info.calibration:
             # One that ended after its dark or floor step still has the default zero.
@@ -38,7 +38,7 @@ def has_measured_zero(info: StackInfo, calibrations: Iterable[SweepCalibration])
 def shot_has_measured_zero(
     rig: RigCalibration, prior: Maps, truth: Maps | None, calibrations: Iterable[SweepCalibration]
 ) -> bool:
-    """The rig's analyzers must be measured, and a truth's zero too, unless the rig confirms it."""
+    """Whether the rig's analyzers were measured, and a truth's zero was measured or agrees."""
     if any(rig.cameras[side].analyzer_deg is None for side in SIDES):
         return False
     if truth is None:

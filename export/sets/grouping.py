@@ -60,11 +60,11 @@ def scene_groups(
     earlier_groups: Mapping[str, str],
     control: RunControl,
 ) -> dict[str, str]:
-    """Each capture's group, by its id. In `staged`, an unnamed capture still stands alone.
+    """Each capture's group, by its id. In `staged`, each unnamed capture is its own group.
 
     Unnamed captures are taken from the oldest on, and each joins the group of its burst or of a
     picture of its scene. Groups are never merged, so a new one moves no other. One that joins none
-    keeps its group of `earlier_groups`, even if the capture that founded it is gone.
+    keeps its group of `earlier_groups`, even if the capture that it is named after is gone.
     """
     groups = {sample.capture_id: sample.group for sample in staged.samples}
     if not any(map(is_unnamed, groups.values())):
@@ -108,7 +108,7 @@ def scene_groups(
 def _bursts(
     staged: TrainingSet, predecessors: Mapping[str, str], earlier_groups: Mapping[str, str]
 ) -> list[list[str]]:
-    """Capture ids; any other capture is a burst of one. Those of the earlier set come first."""
+    """Each burst's capture ids, the earlier set's first. A lone capture is a burst of one."""
     successors = {earlier: later for later, earlier in predecessors.items()}
     created = {source.capture_id: source.created_utc for source in staged.manifest.captures}
     bursts = []

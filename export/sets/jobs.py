@@ -1,4 +1,4 @@
-"""One capture's share of an export. It may run twice, in any order, and on any computer."""
+"""The job of exporting one capture. It may run twice, in any order, and on any computer."""
 
 import contextlib
 import hashlib
@@ -54,7 +54,7 @@ from .staging import StagingFolder
 
 PICTURE_SIDE_PX = 512
 UNSPLIT = "samples"
-"""The stage's folder for all samples, since a split may depend on the other captures."""
+"""The staging folder of all samples, since a split may depend on the other captures."""
 
 
 @dataclass(frozen=True)
@@ -70,20 +70,20 @@ class ExportJob:
 
 
 class Receipt(Model):
-    """Written last, so it vouches for the files of its samples."""
+    """The record of a finished job. It is written last, so the files that it names are whole."""
 
     fingerprint: str
     source: Source | None
     flaws: tuple[Finding, ...]
     samples: tuple[Sample, ...]
-    """Empty if the flaws keep it out. Their splits are yet to be drawn."""
+    """Empty if the flaws keep the capture out. The splits are not drawn yet."""
 
 
 _ExportedCapture = tuple[Source | None, tuple[Finding, ...], list[Sample]]
 
 
 def export_capture(job: ExportJob) -> Receipt | StorageError:
-    """A full disk is no fault of this capture's, so it is handed back to stop the whole export."""
+    """Run one job. A `StorageError`, such as a full disk, is returned to stop the whole export."""
     try:
         return _export_once(job)
     except StorageError as error:
@@ -93,8 +93,8 @@ def export_capture(job: ExportJob) -> Receipt | StorageError:
 def _export_once(job: ExportJob) -> Receipt:
     capture = open_capture(job.path)
     # A stopped export leaves its receipts, which must not name a capture that is left out.
-    digest = hashlib.sha256(job.capture_id.encode()).hexdigest()
-    path, fingerprint = job.stage.root / f"{digest[:32]}.json", _fingerprint(job, capture)
+    sha256 = hashlib.sha256(job.capture_id.encode()).hexdigest()
+    path, fingerprint = job.stage.root / f"{sha256[:32]}.json", _fingerprint(job, capture)
     with contextlib.suppress(InputError):
         receipt = load_record(path, Receipt, MAX_MANIFEST_BYTES)
         files = (job.stage.files / file for sample in receipt.samples for file in sample.paths)
@@ -156,7 +156,7 @@ def _sweep(job: ExportJob, capture: Capture) -> _ExportedCapture:
 
 def _shot(job: ExportJob, shot: Shot) -> _ExportedCapture:
     truth = truth_for(shot, job.processing)
-    views, calibration, given_disparity = shot_inputs(shot, job.processing)
+    views, calibration, given_disparity = shot_inputs(shot, choices_for(shot, job.processing))
     work = Reconstruction(views, calibration, given_disparity)
     del views
     maps = work.maps("prior", calibration.calibration_id)
@@ -185,8 +185,8 @@ def _shot(job: ExportJob, shot: Shot) -> _ExportedCapture:
     colour, shared = work.views[MIDDLE].colour, {}
     arrays = layout.shot_arrays(WholeShot(work, valid, disparity, truth, source.range_dn))
     if layout.with_rays:
-        digest = hashlib.sha256(calibration.model_dump_json().encode()).hexdigest()
-        shared["rays"] = f"rays/{digest[:16]}.npy"
+        sha256 = hashlib.sha256(calibration.model_dump_json().encode()).hexdigest()
+        shared["rays"] = f"rays/{sha256[:16]}.npy"
         if not (job.stage.files / shared["rays"]).exists():
             save_array(job.stage.files / shared["rays"], plucker_rays(work.geometry))
     picture = _picture(colour, min(PICTURE_SIDE_PX / max(colour.shape), 1))
@@ -195,7 +195,7 @@ def _shot(job: ExportJob, shot: Shot) -> _ExportedCapture:
 
 
 def _sweep_calibrations(job: ExportJob, capture: AnyCapture) -> list[SweepCalibration]:
-    """Those that a sweep's maps or a shot's ground truth may have been made with."""
+    """The calibrations that a sweep's maps or a shot's ground truth may have been made with."""
     chosen = choices_for(capture, job.processing).sweep_calibration
     own = capture.header.calibration if isinstance(capture, Capture) else None
     return [one for one in (chosen, job.processing.calibration_of(SweepCalibration), own) if one]

@@ -12,29 +12,29 @@ import numpy as np
 SIDE_PX = 192
 """Every picture here is (SIDE_PX, SIDE_PX, 3) uint8, whatever its shape was."""
 MAX_SHIFT = 0.125
-"""As a share of the side."""
+"""The largest shift between two pictures that is searched, as a share of the side."""
 LEAST_CONTRAST = 2.0
-"""In 8-bit levels, as are the next two. A picture with less is blank."""
+"""A picture with less contrast is blank. This and the next two are in 8-bit levels."""
 CLIPPED_LEVEL = 245
 CHANGED_LEVELS = 12.0
 MAX_CHANGED = 0.004
-"""Of the area: about an object of a twentieth of the side."""
+"""The share of the area that may differ: about an object of a twentieth of the side."""
 MAX_HIDDEN = 0.05
-"""Of the area, for what parallax covers and uncovers."""
+"""The share of the area that parallax may cover and uncover."""
 LEAST_TEXTURE_CORRELATION = 0.88
 LEAST_CORRELATION = 0.5
-"""Of two correlation_vectors, for their pictures to be worth a close look."""
+"""Pictures whose `correlation_vectors` agree less than this are not compared closely."""
 
 _COARSE_PX = 64
 _REACH_PX = round(MAX_SHIFT * _COARSE_PX)
-_STEPS = 2 * _REACH_PX + 1
+_SHIFT_STEPS = 2 * _REACH_PX + 1
 
 
 class PictureMatch(NamedTuple):
-    """One picture laid on another."""
+    """How well one picture fits on another."""
 
     shift: float
-    """Of the centre, as a share of the side."""
+    """How far the centre moved, as a share of the side."""
     changed: float
     """The share of the common area whose colour differs."""
     parallax: bool = False
@@ -64,7 +64,7 @@ def perceptual_hash(picture: np.ndarray) -> np.ndarray:
 
 
 def correlation_vectors(picture: np.ndarray, shifted: bool) -> np.ndarray:
-    """Rows of length 1: the blurred middle of the picture, and if `shifted` under every shift."""
+    """Rows of length 1: the band-passed middle of the picture, if `shifted` under every shift."""
     coarse = _shrunk(picture, _COARSE_PX)
     coarse = _blurred(coarse, 1.2) - _blurred(coarse, 8)
     inner_px = _COARSE_PX - 2 * _REACH_PX
@@ -76,9 +76,9 @@ def correlation_vectors(picture: np.ndarray, shifted: bool) -> np.ndarray:
 
 
 def same_scene(first: np.ndarray, second: np.ndarray) -> PictureMatch | None:
-    """The overlay, if they agree once place, turn, size, exposure and white balance are undone."""
+    """The match, if they agree once place, turn, size, exposure and white balance are undone."""
     best = int(np.argmax(correlation_vectors(second, True) @ correlation_vectors(first, False)[0]))
-    down, right = (step - _REACH_PX for step in divmod(best, _STEPS))
+    down, right = (step - _REACH_PX for step in divmod(best, _SHIFT_STEPS))
     warp = np.array([[1, 0, 1.5 * right], [0, 1, 1.5 * down]], np.float32)
     fixed, moving = (_grey(_shrunk(picture, SIDE_PX // 2)) for picture in (first, second))
     try:

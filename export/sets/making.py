@@ -38,16 +38,20 @@ RAYS_BYTES_PER_PIXEL = 72
 
 @dataclass(frozen=True)
 class Exported:
+    """The result of `export_set`."""
+
     set: TrainingSet
+    """The set that was written."""
     problems: dict[Path, str]
     """Why each capture that is damaged, or that failed, is missing from it."""
     left_out: dict[str, list[Path]] = field(default_factory=dict)
-    """By the reason. The set itself only counts them, unless it was asked for private text."""
+    """The captures left out, by reason. The set only counts them, unless it is `with_private`."""
     flaws: dict[Path, tuple[Finding, ...]] = field(default_factory=dict)
     """What is wrong with each capture that is left out as flawed or to retake."""
 
     @property
     def warning_lines(self) -> list[str]:
+        """A sentence for each capture in `flaws`."""
         return [
             f"Left out {path.name}: {' '.join(map(str, flaws))}"
             for path, flaws in self.flaws.items()
@@ -55,6 +59,7 @@ class Exported:
 
     @property
     def problem_lines(self) -> list[str]:
+        """A sentence for each capture in `problems`."""
         return [f"Not exported: {about_file(*problem)}" for problem in self.problems.items()]
 
 
@@ -70,7 +75,10 @@ def export_set(
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Exported:
-    """Nothing is written beside the captures. After a stop or a kill, the same call goes on."""
+    """Write a training set into `folder`, from captures or folders of them, which are only read.
+
+    After a stop or a kill, the same call goes on. `workers` and `scheduler` are as in `run_batch`.
+    """
     folder = Path(folder)
     require_runnable(workers, scheduler)
     require_room_for_set(folder, overwrite)
@@ -172,7 +180,7 @@ def _in_split(staged: Sample, group: str, recipe: Recipe) -> Sample:
 
 
 def _require_copies_agree(entries: Sequence[Entry], repeated: Sequence[Path]) -> None:
-    """Or the order of the sources would choose a capture's split."""
+    """Refuse copies of a capture that name other objects, or their order would choose its split."""
     taken = {
         entry.review.capture_id: (entry.path, entry.review) for entry in entries if entry.review
     }

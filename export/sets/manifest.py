@@ -51,11 +51,15 @@ class Recipe(Model):
     """How captures become samples. Shots are never cut."""
 
     layout: LayoutName = "stokeslab"
+    """How samples are stored: the name of one of `LAYOUTS`."""
     cut: Cut = "quadrants"
+    """How a sweep is cut: "quadrants", "whole", or "tiles" whose side is `tile_px`."""
     tile_px: int = Field(default=512, ge=16)
+    """The side of a tile, in pixels."""
     seed: int = Field(default=0, ge=0)
+    """The seed from which each object's split is drawn."""
     shares: tuple[Share, Share, Share] = (80, 10, 10)
-    """Of the objects, for train, validation and test."""
+    """The odds that an object falls into train, validation and test."""
     with_retakes: bool = False
     """Whether unreviewed captures are exported despite a flaw, or the verdict retake."""
     with_simulated: bool = False
@@ -65,53 +69,75 @@ class Recipe(Model):
 
 
 class Source(Model):
-    """A capture, and how it was processed."""
+    """A capture that a set was made from, and how it was processed."""
 
     capture_id: str
+    """The id that the capture's samples carry."""
     path: str
     """Only the file's name, unless the recipe is `with_private`."""
     kind: Literal["sweep", "shot"]
+    """"sweep" or "shot"."""
     created_utc: str
+    """When the capture was taken, in ISO 8601."""
     software_version: str
-    """That took the capture; the manifest's own is that which processed it."""
+    """The version that took the capture. That which processed it is the manifest's."""
     scene: SceneDescription
+    """Collection, object and pose; operator and notes only if the recipe is `with_private`."""
     simulated: bool
+    """Whether a simulator took the capture."""
     calibration: str
+    """The id of the calibration that was used, or "none"."""
     zero_calibrated: bool = False
     """Whether AoLP counts from the image's rows, without which no mirror or turn of it is known."""
     corrections: dict[str, float] | None = None
+    """The size of each fault that was corrected; None if correction was off."""
     verdict: Verdict
+    """The verdict on the capture's maps and, for a shot, on its ground truth."""
     findings: tuple[str, ...] = ()
+    """The messages of the findings, without mere notes."""
     flaws: tuple[str, ...] = ()
-    """The codes of the findings that falsify it, and that were accepted."""
+    """The codes of the findings that make its samples untrue, and that were accepted."""
     range_dn: float
     """White less black: the counts that a value of 1 stands for."""
     exposure: Exposure | None = None
-    """Of a sweep, and so of its Stokes values. Its RGB frame has `rgb_exposure`."""
+    """The exposure of a sweep's frames, and so of its Stokes values."""
     rgb_exposure: Exposure | None = None
+    """The exposure of a sweep's frame without the polarizer."""
     analyzers_deg: tuple[float, ...] = ()
-    """Of a shot's left and right camera, as is `baselines_m`."""
+    """The analyzer angles of a shot's left and right camera, in degrees."""
     baselines_m: tuple[float, ...] = ()
+    """The distances of those cameras from the middle one, in metres."""
     valid_share: float | None = None
+    """The share of the target's pixels that are valid; None without a target."""
     dolp_shares: tuple[float, ...] = ()
     """The valid target pixels in each of `DOLP_BINS`, as shares of all pixels."""
     aolp_shares: tuple[float, ...] = ()
-    """Likewise for `AOLP_BINS_DEG`, of those above `MEANINGFUL_DOLP`."""
+    """The same for `AOLP_BINS_DEG`, of the pixels with a DoLP above `MEANINGFUL_DOLP`."""
 
 
 class Sample(Model):
+    """One shot, or one part of a sweep, as the manifest lists it."""
+
     name: str
+    """A name that is unique in the set."""
     split: Split
+    """"train", "validation" or "test"."""
     object: str = ""
+    """The object's name, as it was typed."""
     group: str = ""
-    """All samples of one group lie in one split."""
+    """The object or scene; all samples of one group lie in one split."""
     capture_id: str = ""
+    """The id of its `Source`; empty if no capture lies behind it."""
     simulated: bool
+    """Whether it shows no real scene."""
     window: SampleWindow | None = None
+    """Its top, left, height and width, in the capture's pixels."""
     has_truth: bool = False
+    """Whether it holds measured polarization."""
     picture: Relative = ""
+    """The path in the set of a small picture of its input; empty without one."""
     files: dict[str, Relative]
-    """By the name of the array."""
+    """Each array's path in the set, by the array's name."""
 
     @property
     def network_arrays(self) -> list[str]:
@@ -121,16 +147,17 @@ class Sample(Model):
 
     @property
     def paths(self) -> list[str]:
+        """The paths in the set of all its files."""
         return [*self.files.values(), *filter(None, [self.picture])]
 
 
 def names_a_zero(calibration: str) -> bool:
-    """From the `calibration` of a sweep's maps: an id, a zero from the settings, or none."""
+    """Whether the `calibration` of a sweep's maps is an id, or a zero from the settings."""
     return calibration != "none" and not calibration.startswith("settings: zero at 0°")
 
 
 def _with_zero_calibrated(manifest: Values) -> Values:
-    """Version 1 told it only by a sweep's calibration and a shot's findings, and hid nothing."""
+    """Upgrade version 1, which held private text and had no `zero_calibrated`."""
 
     def is_calibrated(source: Values) -> bool:
         doubts = "no analyzer angles", "The sweep's AoLP"
@@ -146,24 +173,32 @@ def _with_zero_calibrated(manifest: Values) -> Values:
 
 
 class Manifest(Model):
+    """The contents of a set's `manifest.json`."""
+
     FORMAT = Format(_with_zero_calibrated)
 
     kind: Literal["training set"] = "training set"
+    """The mark that tells this file from other JSON."""
     layout: LayoutName = "stokeslab"
+    """How the samples are stored: the name of one of `LAYOUTS`."""
     software_version: str = VERSION
+    """The version that wrote the set."""
     simulated: bool
-    """Whether any sample is."""
+    """Whether any sample is simulated."""
     recipe: Recipe | None = None
-    """None if the samples were not made from captures."""
+    """The export's options; None if the samples were not made from captures."""
     left_out: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    """Captures, by the reason. Each is `WITHHELD`, unless the recipe is `with_private`."""
+    """The captures left out, by reason. Each is `WITHHELD`, unless the recipe is `with_private`."""
     flaws_left_out: dict[str, int] = Field(default_factory=dict)
     """By a finding's code, how many captures it kept out."""
     captures: tuple[Source, ...] = ()
+    """The captures that the samples were made from."""
     samples: tuple[Sample, ...]
+    """The samples of all splits."""
 
     @property
     def paths(self) -> set[str]:
+        """The paths in the set of all the samples' files."""
         return {path for sample in self.samples for path in sample.paths}
 
 

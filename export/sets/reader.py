@@ -17,31 +17,36 @@ from .splits import SPLITS
 
 
 class TrainingSet:
-    """It keeps no file open."""
+    """An exported set, with its `folder`, `manifest` and `samples`. It keeps no file open."""
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder, self.manifest, self.samples = folder, manifest, manifest.samples
         self._sources = {source.capture_id: source for source in manifest.captures}
 
     def in_split(self, split: str) -> list[Sample]:
+        """The samples of "train", "validation" or "test"."""
         if split not in SPLITS:
             raise InputError(f"'{split}' is not a split.", "Use train, validation or test.")
         return [sample for sample in self.samples if sample.split == split]
 
     def source_of(self, sample: Sample) -> Source | None:
+        """The capture that the sample was made from, if any."""
         return self._sources.get(sample.capture_id)
 
     def may_flip(self, sample: Sample) -> bool:
-        """Also to turn. With an unknown zero, the target would disagree with the others."""
+        """Whether the sample may be mirrored and turned, which needs a known AoLP zero."""
         source = self.source_of(sample)
         return source is None or source.zero_calibrated
 
     def picture_path(self, sample: Sample) -> Path | None:
-        """Of a small 8-bit picture of the sample's input."""
+        """The path of a small 8-bit picture of the sample's input, if it has one."""
         return self.folder / sample.picture if sample.picture else None
 
     def read(self, sample: Sample, names: Iterable[str] | None = None) -> dict[str, np.ndarray]:
-        """The arrays as they are stored, which may be read-only. By default, all of them."""
+        """The named arrays, or all, as stored: shapes and units are in the set's data card.
+
+        They may be read-only. A PNG gives float32 from 0 to 1, and `mask` is bool.
+        """
         held = {name: path for name, path in sample.files.items() if not path.endswith(".txt")}
         names = list(held if names is None else names)
         if missing := [name for name in names if name not in held]:
@@ -69,16 +74,19 @@ class TrainingSet:
         return arrays.values()
 
     def read_truth(self, sample: Sample) -> Truth | None:
+        """The sample's measured polarization, in any layout; None if it has none."""
         if not sample.has_truth:
             return None
         return LAYOUTS[self.manifest.layout].read_truth(partial(self._read_checked, sample))
 
 
 def is_set(folder: PathLike) -> bool:
+    """Whether the folder holds a finished training set."""
     return Path(folder, MANIFEST_NAME).is_file()
 
 
 def open_set(folder: PathLike) -> TrainingSet:
+    """Open the training set in a folder. Only its manifest is read."""
     if not is_set(folder):
         raise InputError(
             f"{folder} is not a training set: it holds no {MANIFEST_NAME}.",

@@ -9,14 +9,15 @@ from ...core.errors import InputError
 
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, Split, Split] = ("train", "validation", "test")
+"""The names of a set's three splits."""
 Shares = tuple[float, float, float]
 _UNNAMED = "capture "
 
 
 def group_of(object_name: str, capture_id: str) -> str:
-    """What all the spellings of an object share. A capture that names none founds a group.
+    """The group that all spellings of an object's name share; without a name, the capture's own.
 
-    Merging two objects costs nothing, and parting one is a leak, so much is ignored.
+    Merging two objects is harmless and splitting one is a leak, so punctuation is ignored.
 
     >>> group_of(" Café  Mug ", "1") == group_of("cafe_mug", "2"), group_of(" ", "3")
     (True, 'capture 3')
@@ -40,7 +41,8 @@ def split_of(group: str, seed: int, shares: Shares) -> Split:
 
 
 def parse_shares(text: str) -> Shares:
-    """
+    """The percentages for train, validation and test, from what a person typed.
+
     >>> parse_shares("80/10/10"), parse_shares("0.9, 0, 0.1")
     ((80.0, 10.0, 10.0), (90.0, 0.0, 10.0))
     """

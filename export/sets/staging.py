@@ -1,4 +1,4 @@
-"""A set is built out of sight, and takes the place of an earlier one only once it is whole."""
+"""A set is built in a hidden folder, and replaces an earlier one only once it is whole."""
 
 import contextlib
 import shutil
@@ -22,7 +22,7 @@ STAGE_NAME = ".unfinished"
 @dataclass(frozen=True)
 class StagingFolder:
     folder: Path
-    """Of the set."""
+    """The folder of the set, in which the staging folder lies."""
 
     @property
     def root(self) -> Path:
@@ -42,7 +42,7 @@ class StagingFolder:
     def publish(
         self, manifest: Manifest, staged_as: Mapping[str, str] | None = None
     ) -> TrainingSet:
-        """Whichever step a kill interrupts, a manifest names the files that are in place.
+        """Move the staged files into the set. Even after a kill, a manifest names those in place.
 
         `staged_as` tells where a file lies in the stage, if that differs from its path in the set.
         """
@@ -63,7 +63,7 @@ class StagingFolder:
         return TrainingSet(self.folder, manifest)
 
     def _remove(self, paths: Iterable[str]) -> None:
-        """Those files and the folders that they leave empty, but nothing that a person added."""
+        """Remove those files and the folders that they leave empty, but nothing a person added."""
         for relative in map(Path, paths):
             (self.folder / relative).unlink(missing_ok=True)
             with contextlib.suppress(OSError):
@@ -72,7 +72,7 @@ class StagingFolder:
 
 
 def require_room_for_set(folder: Path, overwrite: bool) -> None:
-    """Not even `overwrite` mixes a set into a folder of other things."""
+    """Refuse a folder that holds other things, and without `overwrite` one that holds a set."""
     require_writable(folder / MANIFEST_NAME, overwrite=True)
     if is_set(folder):
         load_manifest(folder / MANIFEST_NAME)
@@ -89,7 +89,7 @@ def require_room_for_set(folder: Path, overwrite: bool) -> None:
 
 @contextlib.contextmanager
 def staging(folder: Path, overwrite: bool) -> Iterator[StagingFolder]:
-    """After a failure the stage stays, so that the next run need not repeat its work."""
+    """Lock the staging folder. After a failure it stays, so that the next run keeps its work."""
     require_room_for_set(folder, overwrite)
     stage = StagingFolder(folder.absolute())
     with reporting_write_errors(folder):

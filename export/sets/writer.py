@@ -18,17 +18,24 @@ from .staging import staging
 
 @dataclass(frozen=True)
 class NewSample:
+    """A sample for `write_set`."""
+
     name: str
+    """A name that is unique in the set, and fit for a folder."""
     split: Split
+    """"train", "validation" or "test"."""
     simulated: bool
+    """Whether it shows no real scene."""
     arrays: dict[str, np.ndarray]
+    """Arrays of any shape, by name. With `target`, `mask` and `stokes` it has ground truth."""
     object: str = ""
+    """The name of the object that it shows."""
 
 
 def write_set(
     folder: PathLike, samples: Iterable[NewSample], *, overwrite: bool = False
 ) -> TrainingSet:
-    """In our own layout, one sample at a time."""
+    """Write samples as a set in our own layout, holding only one in memory at a time."""
     written: dict[str, Sample] = {}
     with staging(Path(folder), overwrite) as stage:
         for new in samples:

@@ -11,7 +11,8 @@ import numpy as np
 from ...core.wording import counted
 from ...reconstruction.analysis.angle_study import COUNTS, DENSE_COUNT, METRICS, MIN_DOLP_FOR_AOLP
 from ...reconstruction.analysis.study_summary import Curve
-from ...storage.files import PathLike, require_writable, write_file
+from ...storage.files import PathLike
+from ..folders import write_files
 from ..tables import csv_text
 from .run import Study
 
@@ -29,25 +30,18 @@ PANELS = {
 }
 
 
-def require_room_for_study(folder: Path, overwrite: bool) -> None:
-    for name in FILE_NAMES:
-        require_writable(folder / name, overwrite)
-
-
 def save_study(study: Study, folder: PathLike, overwrite: bool = False) -> None:
-    """The table, each stack's own scores, and the figure as PDF and PNG."""
-    folder = Path(folder)
-    require_room_for_study(folder, overwrite)
+    """Save study.csv, each stack's own scores as stacks.csv, and the figure as PDF and PNG."""
     rows = [row | {"simulated": int(study.simulated)} for row in table_rows(study)]
     table = csv_text([list(rows[0]), *(list(row.values()) for row in rows)]).encode()
-    # The mark makes spreadsheets read the names as UTF-8.
+    # The byte order mark makes spreadsheets read the names as UTF-8.
     stacks = csv_text(_stack_rows(study)).encode("utf-8-sig")
-    for name, content in zip(FILE_NAMES, (table, stacks, *_figure_files(study)), strict=True):
-        write_file(folder / name, content, overwrite)
+    contents = table, stacks, *_figure_files(study)
+    write_files(Path(folder), dict(zip(FILE_NAMES, contents, strict=True)), overwrite)
 
 
 def table_rows(study: Study) -> list[dict[str, float | None]]:
-    """One for each count of angles; None where a figure or an interval does not exist."""
+    """A row for each count of angles; None where a figure or an interval does not exist."""
     columns = {"angles": list(COUNTS)}
     for name, curve in study.curves.items():
         for suffix, values in (("", curve.mean), ("_low", curve.low), ("_high", curve.high)):
@@ -113,7 +107,7 @@ def _figure(study: Study) -> "Figure":
     _draw(last, held_out, GREEN, "D", "Frames left out of the fit")
     last.axhline(held_out.mean[-1], ls="--", c=GREY, lw=0.7, label="Leave one out")
     lines = [line for axes in (panels[0], last) for line in axes.get_legend_handles_labels()[0]]
-    bands = "; bands are 95 % intervals over objects" * (study.objects > 1)
+    bands = "; bands are 95 % intervals over objects" if study.objects > 1 else ""
     figure.legend(
         handles=lines,
         loc="lower center",
@@ -122,7 +116,7 @@ def _figure(study: Study) -> "Figure":
         fontsize=6.3,
         columnspacing=1.2,
         handletextpad=0.5,
-        title="SIMULATED: " * study.simulated + describe_sample(study) + bands,
+        title=("SIMULATED: " if study.simulated else "") + describe_sample(study) + bands,
         title_fontsize=6.3,
     )
     return figure

@@ -39,7 +39,7 @@ _CODES_THAT_RAISE_ERRORS = ("wander", "drift", "flicker", "moved", "spoiled-fram
 
 @dataclass(frozen=True)
 class StudiedStack:
-    """`scores` is (COUNTS, METRICS). A stack without an `object` counts as one of its own."""
+    """One stack's (COUNTS, METRICS) `scores`. Without an `object` it counts as one of its own."""
 
     path: Path
     object: str
@@ -57,24 +57,29 @@ class StudiedStack:
 class LeftOut:
     path: Path
     reason: str
-    """One of `gather_captures`, or: not a sweep, unsuitable, retake, spoiled, simulated."""
+    """A reason of `gather_captures`, or: not a sweep, unsuitable, retake, spoiled, simulated."""
     detail: str = ""
 
 
 @dataclass(frozen=True)
 class Study:
-    """`curves` holds each metric by name, at 4, 8, 16, 32, 90 and 180 angles."""
+    """The result of `run_study`."""
 
     curves: dict[str, Curve]
+    """By metric, its `mean`, `low` and `high` at 4, 8, 16, 32, 90 and 180 angles, each (6,)."""
     stacks: tuple[StudiedStack, ...]
+    """The stacks that were studied, each with its `path`, `object` and own `scores`."""
     left_out: tuple[LeftOut, ...]
+    """The other inputs, each with its `path`, `reason` and `detail`."""
 
     @property
     def objects(self) -> int:
+        """How many different objects the stacks show."""
         return len({stack.cluster for stack in self.stacks})
 
     @property
     def simulated(self) -> bool:
+        """Whether any stack is simulated."""
         return any(stack.simulated for stack in self.stacks)
 
 
@@ -169,7 +174,7 @@ def _study_one(
 
 
 def _examine_raw_frames(stack: Stack, control: RunControl) -> StackInfo:
-    """The study fits raw frames, so a fault that the maps have corrected still counts."""
+    """The findings before correction. The study fits raw frames, so corrected faults count."""
     if not isinstance(stack, Capture):
         return fit_stack(stack, correct=False, control=control).info
     choices = choices_for(stack)

@@ -47,7 +47,7 @@ from .verification import JOB_BYTES, require_readable_record
 
 SAVE_EVERY_S = 5.0
 LEAST_SHARE = 0.4
-"""Noise keeps a capture from shrinking much below this."""
+"""The least share of its size that a compressed capture keeps, because of its noise."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class ArchiveReport:
     folder: Path
     files: int
     copied: int
-    """The others were there already, and were read back."""
+    """How many files were copied now. The others were there already, and were read back."""
     source_bytes: int
     archive_bytes: int
     same_disk: bool
@@ -116,10 +116,11 @@ def archive_project(
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> ArchiveReport:
-    """Copy what is new or has changed, and read every copy back. The project is only read.
+    """Copy a project's new and changed files into `folder`, and read every copy back.
 
     What the project no longer has is moved aside within the archive. Calibrations and weights
-    that its shots need from outside it are copied along.
+    that its shots need from outside it are copied along. The project is only read. The result's
+    `may_clear` says whether it may now be deleted from its disk.
     """
     require_runnable(workers, None)
     project, folder = as_paths(project)[0].resolve(), Path(folder).resolve()
@@ -154,7 +155,7 @@ def _archive(
         save_archive_record(folder, about)
         return time.monotonic()
 
-    # Struck off before they move, so that after a kill the record names no file that is gone.
+    # Taken off the record before they move, so that after a kill it names no file that is gone.
     moved = {old: files.pop(old) for old, _ in tidying.moves if old in files}
     save()
     tidying.carry_out(folder)
@@ -223,7 +224,7 @@ def _require_suitable(project: Path, folder: Path) -> None:
 
 
 def _size_and_time(path: Path) -> tuple[int, int]:
-    """A file that cannot be seen fails later, on its own."""
+    """Size and modification time; zeros for an unreadable file, whose own job reports it."""
     with contextlib.suppress(OSError):
         return (status := path.stat()).st_size, status.st_mtime_ns
     return 0, 0
@@ -264,13 +265,13 @@ def _store(job: _Job) -> tuple[ArchivedFile, bool]:
 
 
 def _copy_time(modified_ns: int, target: Path) -> None:
-    """Of two reviews of one capture, the later counts."""
+    """Give the copy its source's time, since the later of two reviews of a capture counts."""
     with contextlib.suppress(OSError):
         os.utime(target, ns=(modified_ns, modified_ns))
 
 
 def _is_packed(kind: str | None) -> bool:
-    """Maps are floating-point noise, which hardly shrinks."""
+    """Whether files of this kind are compressed. Maps are not: their noise hardly shrinks."""
     return kind not in (None, "maps")
 
 
@@ -307,7 +308,7 @@ def _read_back(path: Path) -> str | None:
 
 
 def _forget_cached(path: Path) -> None:
-    """So that what is read next comes from the disk and not from memory, where Linux allows."""
+    """Make the next read come from the disk and not from memory, where Linux allows."""
     if advise := getattr(os, "posix_fadvise", None):
         with path.open("rb") as file:
             os.fsync(file.fileno())

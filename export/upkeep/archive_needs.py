@@ -14,11 +14,11 @@ from ...storage.shot_file import Shot
 from ..processing.choosing import choices_for
 
 SEARCHED_FOLDER = "calibrations"
-"""Beside a shot, where `files_around` looks first."""
+"""The folder beside a shot where `files_around` looks first."""
 
 
 def files_needed(project: Path, paths: list[Path]) -> dict[str, Path]:
-    """Where each lies, by its name in the archive. `paths` are the project's own files.
+    """Needed files from outside, by their names in the archive. `paths` are the project's own.
 
     Maps without a record of choices name their calibration and weights only by a digest.
     """

@@ -10,6 +10,7 @@ from ...core.calibration import SweepCalibration
 from ...core.choices import Choices, LostChoiceError
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.findings import Verdict, verdict_of
+from ...core.wording import first_few
 from ...reconstruction.rig.truth import is_turned
 from ...storage.additions import require_replaceable, set_aside_if_changed
 from ...storage.capture_layout import maps_path_for, truth_path_for
@@ -47,14 +48,10 @@ class BatchReport:
 
     @property
     def warnings(self) -> list[str]:
-        concerned: dict[str, list[Path]] = {}
+        concerned: dict[str, list[str]] = {}
         for maps in self.maps:
-            concerned.setdefault(maps.warning, []).append(maps.path)
-        return [
-            f"{paths[0]}{f' and {len(paths) - 1} more' * (len(paths) > 1)}: {warning}"
-            for warning, paths in concerned.items()
-            if warning
-        ]
+            concerned.setdefault(maps.warning, []).append(str(maps.path))
+        return [f"{first_few(paths, 1)}: {text}" for text, paths in concerned.items() if text]
 
 
 @dataclass(frozen=True)
@@ -76,9 +73,11 @@ def run_batch(
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> BatchReport:
-    """What `processing` names is remembered for each capture, and holds until it is chosen anew.
+    """Bring the maps beside captures, or in folders of them, up to date.
 
-    The maps themselves say how they were made, so a killed run needs no journal to go on.
+    What `processing` names is remembered for each capture until it is chosen anew. `workers` counts
+    processes, by default as many as fit; `scheduler` is a Dask address. The maps say how they were
+    made, so a killed run needs no journal to go on.
     """
     require_runnable(workers, scheduler)
     selection = gather_captures(sources, control)
@@ -162,7 +161,7 @@ def _refresh(
 def _left_as_made(
     capture: AnyCapture, choices: Choices, job: _Job, lost: LostChoiceError
 ) -> MapsStatus:
-    """Maps that cannot be made again as they were chosen stand, unless other ones are asked for."""
+    """Keep maps whose calibration or weights are lost, unless other maps are asked for."""
     maps = None if job.force or choices != choices_for(capture) else own_maps(capture)
     if maps is None:
         raise lost

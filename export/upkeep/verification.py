@@ -50,7 +50,10 @@ def verify_files(
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Verification:
-    """Read captures with their side files, or all below a folder. Nothing is written."""
+    """Check captures and their side files, or all below a folder, against their checksums.
+
+    Nothing is written. The result has the `problems` by path, and a `summary`.
+    """
     expected: dict[Path, str | None] = {}
     problems: dict[Path, str] = {}
     orphans: dict[Path, str] = {}
@@ -58,7 +61,8 @@ def verify_files(
         if not path.is_dir():
             expected |= dict.fromkeys([path, *(() if suffix_of(path.name) else side_paths(path))])
             continue
-        found: dict[Path, str | None] = dict.fromkeys(filter(_looks_like_ours, files_below(path)))
+        ours = (file for file in files_below(path) if suffix_of(file.name) is not None)
+        found: dict[Path, str | None] = dict.fromkeys(ours)
         try:
             record = load_archive_record(path)
         except InputError as error:
@@ -89,12 +93,8 @@ def verify_files(
     return Verification(len(jobs), frames, dict(natsorted(problems.items())), orphans)
 
 
-def _looks_like_ours(path: Path) -> bool:
-    return suffix_of(path.name) is not None
-
-
 def require_readable_record(path: Path) -> None:
-    """If this is one of the small records beside a capture."""
+    """Refuse a damaged review or record of choices. Any other file passes."""
     if model := {REVIEW: Review, CHOICES: Choices}.get(suffix_of(path.name) or ""):
         load_record(path, model)
 
