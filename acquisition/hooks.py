@@ -13,17 +13,9 @@ from ..core.operator import Operator
 from ..core.rig import FrameSet
 
 Phase = Literal[
-    "homing",
-    "metering",
-    "checking",
-    "sweeping",
-    "repeating",
-    "rgb",
-    "saving",
-    "exposing",
-    "shooting",
-    "calibrating",
-]
+    "homing", "metering", "checking", "sweeping", "repeating", "rgb", "saving",
+    "exposing", "shooting", "calibrating",
+]  # fmt: skip
 
 PHASE_TEXT: dict[Phase, str] = {
     "homing": "Homing the mount",
@@ -41,32 +33,42 @@ PHASE_TEXT: dict[Phase, str] = {
 
 @dataclass(frozen=True)
 class Progress:
+    """Where a procedure stands, as `Hooks.on_progress` is told."""
+
     phase: Phase
+    """What is being done, such as `metering`, `sweeping`, `rgb` or `shooting`."""
     frames_done: int = 0
+    """The frames, shots or calibration views taken so far."""
     frames_planned: int = 0
+    """Their number in all; 0 in a phase that counts nothing."""
     angle_deg: float | None = None
+    """The mount's angle in degrees, in the phases that turn it."""
     left_s: float | None = None
+    """The estimated seconds until the end, once they are known."""
     note: str = ""
     """What a wizard is doing, or wants done."""
     marks: tuple[np.ndarray, ...] = ()
-    """For each camera, (n, 2) pixels at which something was found."""
+    """For each camera, (n, 2) pixel positions (x, y) at which a wizard found something."""
     coverage: np.ndarray | None = None
-    """The cells of the middle image that the board has visited."""
+    """For a (rows, columns) grid over the middle image, the cells that the board has visited."""
 
 
 @dataclass(frozen=True)
 class Prompt:
-    """`complaint` says what the image showed after the last answer, if that was not it."""
+    """A request to the person at the bench, as `Hooks.ask` receives it."""
 
     action: Literal["fit", "remove", "refit", "do"]
+    """What to do with the polarizer, or `do` for a wizard's `instruction`."""
     complaint: str = ""
+    """What is wrong in the image, if that is why the person is asked, or asked again."""
     instruction: str = ""
     """What to `do`."""
     handles: tuple[np.ndarray, ...] = ()
-    """For each camera, (n, 2) pixels that the operator may move, in place, before answering."""
+    """For each camera, (n, 2) pixel positions (x, y) that the person may correct, in place."""
 
     @property
     def text(self) -> str:
+        """The request as a sentence, without the complaint."""
         if self.action == "do":
             return f"{self.instruction}."
         if self.action == "fit":
@@ -80,21 +82,26 @@ def _ignore(*_: object) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Hooks:
-    """They should return quickly. `on_fitted` and `on_stored` are called on other threads."""
+    """The callbacks, operator and control of a procedure.
+
+    Callbacks should return quickly. `on_fitted` and `on_stored` are called on other threads.
+    """
 
     ask: Callable[[Prompt], bool] | None = None
-    """Return True once the operator has done it, or False to skip the step. Without it, a
-    simulated bench moves its own polarizer."""
+    """Return True once the operator has done it, or False to skip the step. Without it or an
+    `operator`, a simulated bench moves its own polarizer."""
     operator: Operator | None = None
     """A lab's own polarizer changer, lamp or target holder. What it does is not put to `ask`."""
     on_progress: Callable[[Progress], None] = _ignore
+    """Each new phase, and each frame or shot."""
     on_frame: Callable[[RawFrame], None] = _ignore
     """Every frame taken, kept or not, for display."""
     on_set: Callable[[FrameSet], None] = _ignore
     """Sets of the rig's frames, for display."""
     on_fitted: Callable[[np.ndarray, float], None] = _ignore
-    """Each mosaic that enters the fit, with its analyzer angle in degrees; on resuming, the
-    stored ones too."""
+    """Each (H, W) mosaic that enters the fit, with its analyzer angle in degrees; on resuming,
+    the stored ones too."""
     on_stored: Callable[[Path], None] = _ignore
     """Each shot, once its file is on the disk."""
     control: RunControl = field(default_factory=RunControl)
+    """Stops or pauses the procedure, from any thread."""

@@ -19,13 +19,18 @@ Ending = Literal["unfinished", "completed", "cancelled", "failed"]
 
 
 class SceneDescription(Model):
-    """`object` identifies the physical thing, so that all its poses can share one data split."""
+    """What the user says about a captured scene, as free text."""
 
     collection: str = Field(default="", max_length=200)
+    """The group of scenes that this one belongs to."""
     object: str = Field(default="", max_length=200)
+    """Names the physical thing, so that all its poses can share one data split."""
     pose: str = Field(default="", max_length=200)
+    """How the object stands."""
     operator: str = Field(default="", max_length=200)
+    """Who took the capture."""
     notes: str = Field(default="", max_length=20_000)
+    """Anything else."""
 
 
 class Faults(Model):
@@ -34,64 +39,83 @@ class Faults(Model):
     wander_px: float = Field(default=0, ge=0, le=20)
     """The radius of the circle that a wedged polarizer moves the image round."""
     drift: float = Field(default=0, gt=-1, le=1)
-    """The lamp's steady change from the first frame to the last."""
+    """The lamp's steady change from the first frame to the last, as a share of its brightness."""
     flicker: float = Field(default=0, ge=0, le=0.25)
-    """The standard deviation of the lamp from frame to frame."""
+    """The standard deviation of the lamp from frame to frame, as a share of its brightness."""
     moved_px: float = Field(default=0, ge=0, le=100)
     """How far one of the balls jumps during the sweep."""
     shadow: float = Field(default=0, ge=0, le=1)
-    """The depth of a shadow that passes over part of the scene."""
+    """The depth of a shadow that passes over part of the scene; 1 is black."""
     spoiled: float = Field(default=0, ge=0, le=1)
-    """How much something in front of the lens darkens part of one frame."""
+    """How much something in front of the lens darkens part of one frame; 1 is black."""
     repeated_frames: int = Field(default=0, ge=0)
     """How many times the camera sends its last frame again."""
     slip: float = Field(default=0, ge=0, le=1)
     """The share of the mount's turn that the polarizer loses; at 1 it stands still."""
     compression: float = Field(default=0, ge=-0.45, le=0.45)
-    """How far the sensor's response falls short of linear at white."""
+    """How far the sensor's response falls short of linear at white, as a share of the range."""
     rgb_shift_px: float = Field(default=0, ge=0, le=100)
     """How far removing the polarizer nudges the camera."""
     rgb_polarized: float = Field(default=0, ge=0, le=1)
     """The share of the lens that the removed polarizer still covers."""
     lens_blur_px: float = Field(default=1.0, ge=0.3, le=10)
-    """The lens's Gaussian blur, without which a part of a pixel's movement would mean nothing."""
+    """The width of the lens's Gaussian blur, which makes movements under a pixel visible."""
 
 
 class Simulation(Model):
-    """Which simulated scene: `seed` arranges it, and it spans `size_px` pixels."""
+    """The choice of a simulated scene."""
 
     seed: int = Field(default=0, ge=0, lt=2**63)
+    """Arranges the objects."""
     size_px: int = Field(default=2500, ge=16, le=MAX_SIDE_PX)
+    """The side of the sweep's scene, or the width of the rig's sensors, in pixels."""
     faults: Faults | None = None
+    """What goes wrong during a sweep; None for a steady bench."""
 
 
 class CaptureHeader(Model):
+    """What the headers of a sweep and of a shot have in common."""
+
     capture_id: str = Field(default_factory=lambda: str(uuid.uuid4()))
+    """A UUID, by which the files beside the capture name it."""
     created_utc: str = Field(default_factory=now_utc)
+    """When the capture began, in ISO 8601."""
     software_version: str = VERSION
+    """The version of stokeslab that took it."""
     region: Region
+    """The part of the sensor that the frames show."""
     sensor: SensorFormat
+    """The Bayer pattern, and the black and white levels in DN."""
     camera_readback: dict[str, str]
+    """The cameras' own settings, by the maker's names."""
     settings: RecordedSettings
+    """The settings that were in force."""
     scene: SceneDescription
+    """The scene as it was described at the time."""
     simulation: Simulation | None
+    """The simulated scene; None for a real one."""
 
 
 class SweepHeader(CaptureHeader):
     """The part of a sweep that is known before its first frame."""
 
     camera: DeviceInfo
+    """The camera's model and serial number."""
     mount: DeviceInfo
+    """The rotation mount's model and serial number."""
     exposure: Exposure
+    """The exposure of every frame but the RGB frame."""
     calibration: SweepCalibration | None = None
-    """Its zero, sense and dark level are also those of `settings` and `sensor`."""
+    """The calibration in force. `settings` and `sensor` have its zero, sense and dark level."""
 
     @property
     def serials(self) -> tuple[str, ...]:
+        """The serial numbers of the camera and the mount."""
         return self.camera.serial, self.mount.serial
 
     @property
     def simulated(self) -> bool:
+        """Whether either device was simulated."""
         return self.camera.simulated or self.mount.simulated
 
 
@@ -114,24 +138,31 @@ class FailedCheck(Model):
 
 
 class ShotHeader(CaptureHeader):
+    """What a shot of the rig stores beside its three frames."""
+
     FORMAT = Format(only_added)
 
     cameras: tuple[DeviceInfo, ...]
+    """The left, middle and right cameras."""
     calibration: RigCalibration | None
+    """The calibration in force, if there was one."""
     failed_check: FailedCheck | None = None
+    """That calibration's last daily check, if it failed."""
 
     def findings_under(self, calibration: RigCalibration | None) -> tuple[Finding, ...]:
-        """A failed check stands against all but another calibration that was made since."""
+        """The failed daily check's finding, unless `calibration` is another one, made since."""
         if (failed := self.failed_check) is None:
             return ()
         if calibration and self.calibration and calibration.digest != self.calibration.digest:
-            return (failed.finding,) * (calibration.created_utc < failed.taken_utc)
+            return (failed.finding,) if calibration.created_utc < failed.taken_utc else ()
         return (failed.finding,)
 
     @property
     def simulated(self) -> bool:
+        """Whether any camera was simulated."""
         return any(camera.simulated for camera in self.cameras)
 
     @property
     def serials(self) -> tuple[str, ...]:
+        """The serial numbers of the left, middle and right cameras."""
         return tuple(camera.serial for camera in self.cameras)

@@ -20,7 +20,7 @@ from ...storage.side_files import beside
 from ..hooks import Hooks
 from ..operators import Operators
 from ..rig_bench import RigBench
-from ..sweep.rgb import confirm_removed
+from ..sweep.rgb import confirm_polarizer_move
 from ..sweep.run import run_sweep
 from .shot import GLINT_SHARE, prepare_shots, take_shots
 
@@ -36,8 +36,9 @@ def take_ground_truth(
     hooks: Hooks | None = None,
     overwrite: bool = False,
 ) -> Shot:
-    """Leaves the shot, its truth as NAME.truth.h5, and the raw sweep as NAME.truth-sweep.h5.
+    """Sweep the middle camera over a count of `angles`, then take a shot of the same scene.
 
+    The sweep is kept as NAME.truth-sweep.h5, and its maps, aligned to the shot, as NAME.truth.h5.
     The operator is asked to fit the mount's polarizer before the middle camera, and to remove it.
     With `overwrite`, the old shot and its truth stay until the new ones are complete.
     """
@@ -49,15 +50,15 @@ def take_ground_truth(
     if overwrite:
         announce_replacement(path)
     with sole_writer(path), replacing(path, overwrite) as new:
-        told = hooks if new == path else replace(hooks, on_stored=lambda _: None)
-        shot = _take(bench, new, settings, calibration, angles, scene, told)
-    if new == path:
-        return shot
-    hooks.on_stored(path)
+        # A replacement is reported as stored only once it has its final name.
+        inner_hooks = hooks if new == path else replace(hooks, on_stored=lambda _: None)
+        _sweep_and_shoot(bench, new, settings, calibration, angles, scene, inner_hooks)
+    if new != path:
+        hooks.on_stored(path)
     return Shot(path)
 
 
-def _take(
+def _sweep_and_shoot(
     bench: RigBench,
     path: Path,
     settings: Settings,
@@ -65,24 +66,22 @@ def _take(
     angles: int,
     scene: SceneDescription | None,
     hooks: Hooks,
-) -> Shot:
+) -> None:
     sweep_path = beside(path, TRUTH_SWEEP)
     region, rig = bench.rig.region, settings.rig
     black_dn = calibration.black_dn_for(bench.rig.sensor.white_dn) if calibration else None
     camera = dict(region) | {"serial": None, "black_dn": black_dn, "gain": rig.gain}
-    plan = settings.changed(
+    sweep_settings = settings.changed(
         camera=camera | {"exposure_us": None, "max_exposure_us": rig.max_exposure_us},
         sweep={"angles": angles, "rgb": False, "clipped_share": GLINT_SHARE, "calibration": None},
     )
     with bench.open_middle_bench(settings, hooks.control) as middle:
         if not Operators(bench.operator, hooks).move_polarizer("fit"):
             raise CancelledError
-        swept = run_sweep(middle, sweep_path, plan, scene=scene, hooks=hooks)
+        swept = run_sweep(middle, sweep_path, sweep_settings, scene=scene, hooks=hooks)
         remove_files(swept.maps_path)  # the truth takes their place
-        if not confirm_removed(middle, sweep_path, hooks):
+        if not confirm_polarizer_move(middle, swept.capture, hooks, "remove"):
             raise CancelledError(f"Stopped before the shot. The sweep is kept as {sweep_path}.")
     (shot,) = take_shots(bench, path, settings, scene=scene, hooks=hooks)
-    write_maps(
-        truth_path_for(shot.path), register_truth(swept.maps, shot.read_views(), calibration), True
-    )
-    return shot
+    truth = register_truth(swept.maps, shot.read_views(), calibration)
+    write_maps(truth_path_for(shot.path), truth, overwrite=True)

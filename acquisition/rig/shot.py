@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
 from ...calibration.steps.records import plan_of
 from ...core.calibration import RigCalibration
 from ...core.calibration_record import CalibrationRecord
 from ...core.capture import FailedCheck, SceneDescription, ShotHeader
 from ...core.errors import InputError, StorageError
-from ...core.frames import Exposure, clip_level_dn
+from ...core.frames import Exposure
 from ...core.rig import MIDDLE, FrameSet
 from ...core.settings import Settings
 from ...storage.calibration_file import record_path_for
@@ -20,17 +22,16 @@ from ...storage.files import PathLike, require_free_space
 from ...storage.records import load_record
 from ...storage.replacement import announce_replacement, replacing, require_name
 from ...storage.shot_file import Shot, write_shot
-from ..hooks import Hooks, Progress
-from ..rig_bench import RigBench
-from ..sweep.metering import (
-    SCENE_CLIPS,
-    TARGET,
+from ..exposure import (
+    MORE_LIGHT,
+    PEAK_LEVEL,
     TOO_DARK,
-    TRIALS,
-    USABLE,
-    peak_of,
+    USABLE_LEVEL,
+    take_unclipped,
     whole_mains_periods,
 )
+from ..hooks import Hooks, Progress
+from ..rig_bench import RigBench
 
 log = logging.getLogger(__name__)
 
@@ -45,29 +46,29 @@ GLINT_SHARE = 0.001
 def meter_rig(
     bench: RigBench, settings: Settings, hooks: Hooks | None = None
 ) -> tuple[Exposure, ...]:
-    """Choose exposures, in their ratios, at which no view clips. The gain stays as it is set."""
-    hooks, chosen, sensor = hooks or Hooks(), settings.rig, bench.rig.sensor
+    """Set and return the left, middle and right exposures at which no view clips.
+
+    They keep the settings' ratios and gain. A scene too dark or too bright raises `InputError`.
+    """
+    hooks, chosen = hooks or Hooks(), settings.rig
     hooks.on_progress(Progress("exposing"))
     bench.apply(chosen)
     longest_us = chosen.max_exposure_us / max(chosen.exposure_ratios)
-    exposure_us, has_clipped = bench.rig.exposures[MIDDLE].exposure_us, False
-    for _ in range(TRIALS):
+
+    def shoot() -> list[np.ndarray]:
         hooks.on_set(taken := bench.shoot(hooks.control))
-        frames = taken.frames
-        peak_dn = max(peak_of(frame.pixels[::3], GLINT_SHARE) for frame in frames)
-        level = max((peak_dn - sensor.black_dn) / sensor.range_dn, 1e-4)
-        if peak_dn >= clip_level_dn(sensor.white_dn):
-            has_clipped, wanted_us = True, exposure_us / 3
-        elif level >= USABLE or has_clipped or exposure_us > 0.99 * longest_us:
-            wanted_us = min(exposure_us * TARGET / level, longest_us)
-            if level * wanted_us / exposure_us < USABLE / 4:
-                raise InputError(*TOO_DARK)
-            bench.expose_for(whole_mains_periods(wanted_us, settings.sweep.mains_hz), chosen)
-            return bench.rig.exposures
-        else:
-            wanted_us = min(exposure_us * 0.6 / max(level, 0.03), longest_us)
-        exposure_us = bench.expose_for(wanted_us, chosen)
-    raise InputError(*SCENE_CLIPS)
+        return [frame.pixels[::3] for frame in taken.frames]
+
+    def expose_for(middle_us: float) -> float:
+        return bench.expose_for(min(middle_us, longest_us), chosen)
+
+    present_us = bench.rig.exposures[MIDDLE].exposure_us
+    test = take_unclipped(shoot, expose_for, present_us, bench.rig.sensor, GLINT_SHARE)
+    wanted_us = min(test.time_us * PEAK_LEVEL / max(test.level, 1e-4), longest_us)
+    if test.level * wanted_us / test.time_us < USABLE_LEVEL / 4:
+        raise InputError(TOO_DARK, MORE_LIGHT)
+    expose_for(whole_mains_periods(wanted_us, settings.sweep.mains_hz))
+    return bench.rig.exposures
 
 
 def numbered_paths(path: PathLike, count: int) -> list[Path]:
@@ -85,6 +86,7 @@ def numbered_paths(path: PathLike, count: int) -> list[Path]:
 
 
 def shot_bytes(pixels: int) -> int:
+    """The size of a shot's file: three 16-bit frames of so many pixels, and the header."""
     return 3 * 2 * pixels + 300_000
 
 
@@ -98,40 +100,46 @@ def take_shots(
     hooks: Hooks | None = None,
     overwrite: bool = False,
 ) -> list[Shot]:
-    """One shot for each path, `interval_s` apart or as fast as the rig can, at one exposure.
+    """Take one shot for each path, `interval_s` seconds apart or, at 0, as fast as the rig can.
 
-    However it ends, every shot that was taken is in its file.
+    All have one exposure. However the series ends, every shot that was taken is in its file.
     """
-    targets = list(map(Path, paths)) if isinstance(paths, list | tuple) else [Path(str(paths))]
+    files = list(map(Path, paths)) if isinstance(paths, list | tuple) else [Path(str(paths))]
     settings, hooks = settings or Settings(), hooks or Hooks()
     if not 0 <= interval_s <= MAX_INTERVAL_S:
         raise InputError(f"{interval_s:g} s is no interval.", "Give up to a week, in seconds.")
-    calibration = prepare_shots(bench, targets, settings, overwrite)
-    if failed := failed_check(settings):
+    calibration = prepare_shots(bench, files, settings, overwrite)
+    if failed := _failed_daily_check(settings):
         log.warning("%s", failed.finding)
-    for path in targets if overwrite else ():
-        announce_replacement(path)
+    if overwrite:
+        for path in files:
+            announce_replacement(path)
     if settings.rig.exposure_us is None:
         meter_rig(bench, settings, hooks)
     writes: deque[Future[Path]] = deque()
     stored: list[Path] = []
     readback, start_s, late = bench.rig.readback(), bench.clock.now_s(), 0
     with ThreadPoolExecutor(1, "stokeslab-disk") as disk:
-        for index, path in enumerate(targets):
-            hooks.on_progress(
-                Progress(
-                    "shooting",
-                    index,
-                    len(targets),
-                    left_s=interval_s * (len(targets) - index) or None,
-                )
-            )
+        for index, path in enumerate(files):
+            left_s = interval_s * (len(files) - index) or None
+            hooks.on_progress(Progress("shooting", index, len(files), left_s=left_s))
             wait_s = start_s + index * interval_s - bench.clock.now_s()
-            late += interval_s > 0 and wait_s < -0.2 * interval_s and index > 0
+            if index and interval_s and wait_s < -0.2 * interval_s:
+                late += 1
             bench.clock.sleep(wait_s, hooks.control)
             hooks.control.wait_while_paused()
             hooks.on_set(taken := bench.shoot(hooks.control))
-            header = shot_header(bench, settings, scene, calibration, failed, readback)
+            header = ShotHeader(
+                cameras=bench.rig.cameras,
+                region=bench.rig.region,
+                sensor=bench.rig.sensor,
+                camera_readback=readback,
+                settings=settings,
+                scene=scene or SceneDescription(),
+                simulation=bench.simulation,
+                calibration=calibration,
+                failed_check=failed,
+            )
             writes.append(disk.submit(_store, path, header, taken, overwrite, hooks))
             while writes and (writes[0].done() or len(writes) > BACKLOG_SETS):
                 stored.append(writes.popleft().result())
@@ -144,7 +152,7 @@ def take_shots(
 def prepare_shots(
     bench: RigBench, paths: Sequence[Path], settings: Settings, overwrite: bool
 ) -> RigCalibration | None:
-    """Refuse what can be refused before any trigger, and set the cameras."""
+    """Check the names and the disk space, set the cameras, and return the calibration in force."""
     for path in paths:
         require_name(path, overwrite)
     calibration = bench.calibration_in_force(settings.rig)
@@ -157,7 +165,7 @@ def prepare_shots(
     return calibration
 
 
-def failed_check(settings: Settings) -> FailedCheck | None:
+def _failed_daily_check(settings: Settings) -> FailedCheck | None:
     """The last daily check of the calibration in force, if it failed."""
     in_force = settings.rig.calibration
     if not in_force or not (path := record_path_for(in_force)).exists():
@@ -172,27 +180,6 @@ def failed_check(settings: Settings) -> FailedCheck | None:
     step = record.steps["daily"]
     failures = (f"{check.name}: {check.detail}" for check in step.checks if check.status == "fail")
     return FailedCheck(taken_utc=step.taken_utc, detail=" ".join(failures))
-
-
-def shot_header(
-    bench: RigBench,
-    settings: Settings,
-    scene: SceneDescription | None,
-    calibration: RigCalibration | None,
-    failed: FailedCheck | None,
-    readback: dict[str, str],
-) -> ShotHeader:
-    return ShotHeader(
-        cameras=bench.rig.cameras,
-        region=bench.rig.region,
-        sensor=bench.rig.sensor,
-        camera_readback=readback,
-        settings=settings,
-        scene=scene or SceneDescription(),
-        simulation=bench.simulation,
-        calibration=calibration,
-        failed_check=failed,
-    )
 
 
 def _store(path: Path, header: ShotHeader, taken: FrameSet, overwrite: bool, hooks: Hooks) -> Path:

@@ -1,4 +1,4 @@
-"""What two frames of one scene, at the same settings, say about the bench."""
+"""Comparing frames of one scene at one exposure, to notice a moved polarizer or scene."""
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ REMOVED_RATIO = 1.45
 
 
 def brightness_ratio(pixels: np.ndarray, reference: np.ndarray, sensor: SensorFormat) -> float:
-    """The median pixel's brightness over the reference's; one that now clips counts as far up."""
+    """The median ratio of the pixels to the reference's. A clipped one counts as at least 2."""
     stride = max(len(pixels) // 300, 1) | 1  # an odd step meets every colour
     now, before = (frame[::stride, ::stride].astype(np.float32) for frame in (pixels, reference))
     clip_dn, black_dn = clip_level_dn(sensor.white_dn), sensor.black_dn
@@ -43,7 +43,7 @@ def describe_change(
     level = np.maximum(new, 0) + floor_dn
     shot_noise = np.sqrt(level)
     noise = shot_noise * np.std((again * (new_dn / again_dn) - new) / shot_noise)
-    # Homing moves the polarizer by 0.1°, which the allowances for level cover.
+    # Homing moves the polarizer by 0.1°, which the two terms after the noise allow for.
     changed = np.abs(old * (new_dn / old_dn) - new) > 6 * noise + 0.02 * level + 0.3 * floor_dn
     if np.count_nonzero(changed) > max(CHANGED_SHARE * changed.size, 1):
         return f"{changed.mean():.1%} of the image has changed"

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 FOUR_ANGLES_DEG = (0, 45, 90, 135)
 CLEAR_DOLP = 0.1
-"""Four frames settle it only from this DoLP up; a fainter scene is looked at twice more."""
+"""From this DoLP up, four frames prove the polarizer; a fainter scene needs eight more."""
 MISSING = "Nothing in the image changes as the mount turns, so the polarizer seems missing."
 REMEDY = (
     "Fit the polarizer, tighten it in its mount, and start again. To sweep a wholly unpolarized "
@@ -26,7 +26,7 @@ REMEDY = (
 
 
 def require_polarizer(stepper: Stepper, metered: Sequence[np.ndarray] = ()) -> bool:
-    """Ask for a polarizer that shows no trace. True if it was fitted now, which dims the image.
+    """Ask for the polarizer if the image shows none. Return True if it was fitted only now.
 
     `metered` are coarse cells at the four angles, if metering took them. A wholly unpolarized
     scene looks the same without a polarizer, so there the operator shows it by taking it out.
@@ -54,15 +54,15 @@ def require_polarizer(stepper: Stepper, metered: Sequence[np.ndarray] = ()) -> b
 
 def _shows_polarizer(stepper: Stepper, metered: Sequence[np.ndarray] = ()) -> bool:
     levels_dn = stepper.sensor.black_dn, stepper.sensor.white_dn
-    cells = np.stack(metered or _look(stepper, FOUR_ANGLES_DEG))
+    cells = np.stack(metered or _take_cells(stepper, FOUR_ANGLES_DEG))
     if not is_unmodulated(cells, FOUR_ANGLES_DEG, levels_dn, CLEAR_DOLP):
         return True
-    angles_deg = (*FOUR_ANGLES_DEG[::-1], *FOUR_ANGLES_DEG)  # a drift does not fit there and back
-    cells = np.stack(_look(stepper, angles_deg))
+    angles_deg = (*FOUR_ANGLES_DEG[::-1], *FOUR_ANGLES_DEG)  # both ways, so drift cancels
+    cells = np.stack(_take_cells(stepper, angles_deg))
     return not is_unmodulated(cells, angles_deg, levels_dn, LEAST_DOLP)
 
 
-def _look(stepper: Stepper, angles_deg: Sequence[float]) -> list[np.ndarray]:
+def _take_cells(stepper: Stepper, angles_deg: Sequence[float]) -> list[np.ndarray]:
     cells = []
     for angle_deg in angles_deg:
         stepper.hooks.on_progress(Progress("metering", angle_deg=angle_deg))

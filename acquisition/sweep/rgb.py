@@ -4,15 +4,13 @@ import contextlib
 import logging
 import math
 import time
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from ...core.errors import DeviceError, InputError, StorageError
 from ...core.frames import AngleFrame
 from ...core.maps import Maps
+from ...core.operator import PolarizerAction
 from ...reconstruction.sweep.quality.rgb import with_rgb_findings
 from ...storage.capture_layout import maps_path_for
 from ...storage.capture_reader import Capture
@@ -29,6 +27,7 @@ from .stepper import Stepper
 log = logging.getLogger(__name__)
 
 COVERED_RATIO = 0.7
+"""Below this brightness, relative to the sweep's darkest frame, something covers the lens."""
 MAX_ASKS = 20
 
 
@@ -38,17 +37,22 @@ def require_operator(bench: Bench, hooks: Hooks) -> None:
 
 
 def take_rgb(stepper: Stepper, capture: Capture) -> AngleFrame | None:
-    """None if the operator skips it. The camera has the sweep's settings before and after."""
+    """Take the RGB frame, and restore the sweep's exposure; None if the operator skips it."""
     camera, hooks = stepper.bench.camera, stepper.hooks
     hooks.on_progress(Progress("rgb", capture.frames_done, capture.frames_planned))
-    if not _have_done(stepper, capture, "remove"):
+    if not _move_and_check(stepper, capture, "remove"):
         hooks.control.warn("The operator skipped the RGB frame.")
         return None
-    with _restoring_exposure(stepper.bench):
+    locked = camera.exposure
+    try:
         if not camera.run_automatics(hooks.control):
             meter_rgb(stepper)
         time_s = time.time()
         return AngleFrame(stepper.take(), math.nan, math.nan, time_s)
+    finally:
+        # A failure here must not lose the frame, and the next procedure sets the exposure anew.
+        with contextlib.suppress(DeviceError):
+            camera.set_exposure(locked)
 
 
 def retake_rgb(bench: Bench, capture_path: PathLike, hooks: Hooks | None = None) -> bool:
@@ -65,7 +69,7 @@ def retake_rgb(bench: Bench, capture_path: PathLike, hooks: Hooks | None = None)
 
 
 def examine_rgb(capture: Capture, maps: Maps) -> Maps:
-    """Add to the verdict of the maps beside a capture, which were saved before its RGB frame."""
+    """Add the RGB frame's findings to the maps beside a capture, which were saved before it."""
     if (frame := capture.read_rgb()) is None:
         return maps
     examined = with_rgb_findings(maps, frame.pixels).with_info(made_from=capture.info.made_from)
@@ -75,18 +79,21 @@ def examine_rgb(capture: Capture, maps: Maps) -> Maps:
 
 
 def confirm_refitted(bench: Bench, capture_path: PathLike, hooks: Hooks | None = None) -> bool:
-    """Ask for the polarizer back, while the capture's scene stands; False if skipped."""
-    capture = Capture(capture_path)
-    return _have_done(stepper_for(bench, capture, hooks or Hooks()), capture, "refit")
+    """Have the polarizer refitted, and check it in the image; False if the operator skips.
+
+    The capture's scene must still stand, since the image is compared with its frames.
+    """
+    return confirm_polarizer_move(bench, Capture(capture_path), hooks or Hooks(), "refit")
 
 
-def confirm_removed(bench: Bench, capture_path: Path, hooks: Hooks) -> bool:
-    capture = Capture(capture_path)
-    return _have_done(stepper_for(bench, capture, hooks), capture, "remove")
+def confirm_polarizer_move(
+    bench: Bench, capture: Capture, hooks: Hooks, action: PolarizerAction
+) -> bool:
+    return _move_and_check(stepper_for(bench, capture, hooks), capture, action)
 
 
 def stepper_for(bench: Bench, capture: Capture, hooks: Hooks) -> Stepper:
-    """Put the camera back as it was for a capture; other devices than its own are refused."""
+    """A stepper with a capture's region, exposure and settings. Other devices are refused."""
     header = capture.header
     for kind, then, now in (
         ("camera", header.camera, bench.camera.info),
@@ -103,7 +110,8 @@ def stepper_for(bench: Bench, capture: Capture, hooks: Hooks) -> Stepper:
     return Stepper(bench, header.settings, hooks)
 
 
-def _have_done(stepper: Stepper, capture: Capture, action: Literal["remove", "refit"]) -> bool:
+def _move_and_check(stepper: Stepper, capture: Capture, action: PolarizerAction) -> bool:
+    """Ask until the image, beside the sweep's darkest frame, shows the move; False if skipped."""
     bench, hooks = stepper.bench, stepper.hooks
     require_operator(bench, hooks)
     if not capture.frames_done:
@@ -128,14 +136,3 @@ def _have_done(stepper: Stepper, capture: Capture, action: Literal["remove", "re
             complaint = "The image is still bright, so the polarizer seems missing or turned."
         log.info("%s (brightness ratio %.2f)", complaint, ratio)
     raise InputError(complaint, "Check the polarizer and the lamp, then try again.")
-
-
-@contextlib.contextmanager
-def _restoring_exposure(bench: Bench) -> Iterator[None]:
-    locked = bench.camera.exposure
-    try:
-        yield
-    finally:
-        # A frame that was taken is kept, and the next procedure sets the exposure anew.
-        with contextlib.suppress(DeviceError):
-            bench.camera.set_exposure(locked)

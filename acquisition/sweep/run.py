@@ -49,9 +49,14 @@ SPARE_BYTES = 20 * 10**6  # the header, the pictures and the log
 
 @dataclass(frozen=True)
 class SweepResult:
+    """What a finished sweep has left on the disk."""
+
     capture: Capture
+    """The raw frames and their header."""
     maps: Maps
+    """The fitted Stokes maps, with their findings."""
     maps_path: Path
+    """The file of the maps, NAME.maps.h5."""
 
 
 def sweep_bytes(settings: Settings, frames_done: int = 0) -> int:
@@ -75,7 +80,7 @@ def require_room_for_sweep(path: Path, settings: Settings, overwrite: bool) -> N
 
 
 def capture_to_resume(path: Path) -> Capture:
-    """The latest sweep that was to replace `path`, or else the unfinished one there."""
+    """The latest sweep that was begun to overwrite `path`, or else the unfinished one at `path`."""
     for attempt in reversed(attempts_at(path)):
         if attempt.exists() and file_kind(attempt) == "sweep":
             return Capture(attempt)
@@ -120,6 +125,7 @@ def run_sweep(
 def _prepare(
     bench: Bench, settings: Settings, scene: SceneDescription | None, hooks: Hooks
 ) -> tuple[Stepper, SweepHeader]:
+    """Set the region, home the mount and lock the exposure; return the capture's header too."""
     camera = bench.camera
     camera.set_region(camera.limits.region_for(settings.camera))
     is_metered, gain = settings.camera.exposure_us is None, settings.camera.gain
@@ -189,7 +195,7 @@ def resume_sweep(
 
 
 def _fit_again(capture: Capture, hooks: Hooks) -> Maps:
-    """The maps of a complete sweep, from its file and as was chosen for it."""
+    """Fit a complete sweep from its file, with the choices stored for it, and save the maps."""
     hooks.on_progress(Progress("saving", capture.frames_done, capture.frames_planned))
     choices = read_choices(capture)
     stack = open_stack(capture.path, **choices.reading)
@@ -213,9 +219,9 @@ def _resume(bench: Bench, capture: Capture, hooks: Hooks, overwrite: bool) -> Ma
         _require_same_scene(stepper, capture)
     else:
         require_polarizer(stepper)
-    is_as_taken = all(value is None for value in read_choices(capture).reading.values())
+    has_no_overrides = all(value is None for value in read_choices(capture).reading.values())
     maps = _record(stepper, capture)
-    return maps if is_as_taken else _fit_again(Capture(capture.path), hooks)
+    return maps if has_no_overrides else _fit_again(Capture(capture.path), hooks)
 
 
 def _lock_given_exposure(bench: Bench, exposure_us: float, gain: float) -> None:

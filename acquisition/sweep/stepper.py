@@ -22,7 +22,7 @@ EXPOSURE_SLACK_US = 20  # about one sensor row, to which a camera may round what
 
 
 class Stepper:
-    """One procedure's use of the bench. With `holds_gain`, metering does not raise the gain."""
+    """Turns the mount and takes checked frames. With `holds_gain`, metering keeps the gain."""
 
     def __init__(
         self, bench: Bench, settings: Settings, hooks: Hooks, holds_gain: bool = False
@@ -33,7 +33,7 @@ class Stepper:
         self.sensor = bench.sensor(settings)
         # A measured dark level is true only at the gain at which it was measured.
         self.holds_gain = holds_gain or settings.camera.black_dn is not None
-        self._previous: np.ndarray | None = None
+        self._previous_rows: np.ndarray | None = None
         self._standing: tuple[float, float] | None = None  # commanded and reached degrees
 
     @property
@@ -45,7 +45,7 @@ class Stepper:
         self.hooks = replace(self.hooks, control=self.hooks.control.reporting_to(on_warning))
 
     def take_at(self, angle_deg: float) -> AngleFrame:
-        """A frame during which the mount provably stood at the returned angle."""
+        """Take a frame, with the mount's angle read back before and after the exposure."""
         rotator, control = self.bench.rotator, self.hooks.control
 
         def attempt() -> AngleFrame:
@@ -62,7 +62,7 @@ class Stepper:
         return self._retrying(attempt, f"The frame at {angle_deg:g}°")
 
     def take(self) -> RawFrame:
-        """A frame for which the mount does not matter."""
+        """Take a frame wherever the mount stands."""
         return self._retrying(self._grab, "A frame")
 
     def _retrying(self, attempt: Callable[[], T], subject: str) -> T:
@@ -92,10 +92,14 @@ class Stepper:
             )
         # Noise makes any two true frames differ, unless they are wholly black or white.
         rows = frame.pixels[:: max(len(frame.pixels) // 32, 1)].copy()
-        if self._previous is not None and np.array_equal(rows, self._previous) and np.ptp(rows):
+        if (
+            self._previous_rows is not None
+            and np.array_equal(rows, self._previous_rows)
+            and np.ptp(rows)
+        ):
             raise TransientDeviceError(
                 "The camera sent the same image twice.", "Unplug the camera for a moment."
             )
-        self._previous = rows
+        self._previous_rows = rows
         self.hooks.on_frame(frame)
         return frame

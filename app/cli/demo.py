@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from .reconstruct import save_reconstruction
-from .shot import shoot_new
-from .sweep import capture_new, finish_sweep
+from .shot import take_new_shots
+from .sweep import finish_sweep, take_new_sweep
 from .terminal import AsJson, Force, print_result, reporting_failures
 
 DEMO_SIDE_PX = 640
@@ -46,10 +46,10 @@ def demo(
         sweep_maps, shot_maps = (MapsOutput(beside(path, MAPS)) for path in (sweep_path, shot_path))
         require_name(shot_path, force)
         shot_maps.require_room(force)
-        swept = capture_new(sweep_path, sweep_maps, settings, scene, simulation, False, force)
+        swept = take_new_sweep(sweep_path, sweep_maps, settings, scene, simulation, False, force)
         result, lines = finish_sweep(swept, sweep_maps, force)
         rig = SimulatedRig(Simulation(size_px=DEMO_RIG_WIDTH_PX))
-        (taken,) = shoot_new([shot_path], settings, scene, rig, force)
+        (taken,) = take_new_shots([shot_path], settings, scene, rig, force)
         result["shot"], more = save_reconstruction(
             partial(reconstruct_shot, taken), shot_maps, force
         )

@@ -27,7 +27,7 @@ def terminal_hooks(
 
     def ask(prompt: Prompt) -> bool:
         line.clear()
-        return confirm(f"\a{prompt.complaint} {prompt.text}".replace("\a ", "\a"))
+        return confirm("\a" + f"{prompt.complaint} {prompt.text}".lstrip())
 
     if simulated:
         tell("Using the SIMULATED bench.")

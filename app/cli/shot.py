@@ -115,13 +115,14 @@ def shot(
             wanted = {"seed": seed or 0, "size_px": FULL_WIDTH_PX if size is None else size}
             simulator = SimulatedRig(Simulation.checked(wanted, "The options"), realtime=realtime)
         paths = numbered_paths(output, count)
-        shots = shoot_new(paths, settings, scene, simulator, force, interval_s, ground_truth)
+        shots = take_new_shots(paths, settings, scene, simulator, force, interval_s, ground_truth)
         result, lines = summarize_shot(shots[0])
-        lines += [f"And {count - 1} more, up to {paths[-1]}"] * (count > 1)
+        if count > 1:
+            lines.append(f"And {count - 1} more, up to {paths[-1]}")
         print_result(result | {"shots": list(map(str, paths))}, lines, as_json)
 
 
-def shoot_new(
+def take_new_shots(
     paths: list[Path],
     settings: "Settings",
     scene: "SceneDescription",

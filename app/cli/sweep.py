@@ -1,6 +1,7 @@
 """stokeslab sweep"""
 
 import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -31,7 +32,7 @@ from .summaries import Summary, announce_maps, summarize_capture, summarize_maps
 from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures, tell
 
 if TYPE_CHECKING:
-    from ...acquisition.hooks import Hooks, Progress
+    from ...acquisition.hooks import Hooks
     from ...acquisition.sweep.run import SweepResult
     from ...core.capture import SceneDescription, Simulation
     from ...core.settings import Settings
@@ -133,19 +134,8 @@ def sweep(
         described = collection, object_name, pose, operator, notes
         outputs = MapsOutput(beside(output, MAPS), pictures)
         if resume:
-            planned = (
-                angles,
-                order,
-                size,
-                exposure_us,
-                gain,
-                rgb,
-                seed,
-                fault or None,
-                settings_file,
-                calibration,
-            )
-            if any(flag is not None for flag in planned) or any(described):
+            planned = angles, order, size, exposure_us, gain, rgb, seed, settings_file, calibration
+            if any(flag is not None for flag in planned) or any(described) or fault:
                 tell("Note: --resume follows the file's plan; only port and duty cycle can change.")
             duty_cycle = settings.mount.duty_cycle if settings_file else None
             mount = {"port": settings.mount.port, "duty_cycle": duty_cycle}
@@ -157,21 +147,14 @@ def sweep(
             faults = {name: strength for name, _, strength in pairs}
             planted = {"seed": seed or 0, "size_px": side_px, "faults": faults or None}
             simulation = Simulation.checked(planted, "The simulated bench")
-            scene = scene_from(*described)
-            result = capture_new(
-                output,
-                outputs,
-                settings,
-                scene,
-                simulation if simulate else None,
-                realtime,
-                force,
-                correct is not False,
+            scene, simulation = scene_from(*described), simulation if simulate else None
+            result = take_new_sweep(
+                output, outputs, settings, scene, simulation, realtime, force, correct is not False
             )
         print_result(*finish_sweep(result, outputs, force), as_json)
 
 
-def capture_new(
+def take_new_sweep(
     path: Path,
     outputs: "MapsOutput",
     settings: "Settings",
@@ -190,7 +173,7 @@ def capture_new(
     simulator = SimulatedBench(simulation, realtime=realtime) if simulation else None
     had_capture = path.exists()
     try:
-        with open_bench(settings, simulator) as bench, _TerminalRun(path, bool(simulator)) as hooks:
+        with open_bench(settings, simulator) as bench, _sweep_hooks(path, bool(simulator)) as hooks:
             return run_sweep(
                 bench, path, settings, scene=scene, hooks=hooks, overwrite=force, correct=correct
             )
@@ -225,38 +208,29 @@ def _resume(
     # A port's name can change with a pulled cable, and a mount that overheated needs more rest.
     changes = {key: value for key, value in mount.items() if value is not None}
     settings = header.settings.changed(camera={"serial": header.camera.serial}, mount=changes)
-    with open_bench(settings, simulator) as bench, _TerminalRun(path, bool(simulator)) as hooks:
+    with open_bench(settings, simulator) as bench, _sweep_hooks(path, bool(simulator)) as hooks:
         return resume_sweep(bench, path, hooks=hooks, overwrite=force, correct=correct)
 
 
-class _TerminalRun:
-    """Gives the hooks of a sweep in a terminal, and says what is kept when it ends early."""
+@contextlib.contextmanager
+def _sweep_hooks(path: Path, simulated: bool) -> Iterator["Hooks"]:
+    """The hooks of a sweep in a terminal. When it ends early, the user is told what is kept."""
+    from ...acquisition.sweep.run import capture_to_resume
+    from ...core.errors import InputError
 
-    def __init__(self, path: Path, simulated: bool) -> None:
-        self._path = path
-        self._simulated = simulated
-        self._line = ProgressLine()
-        self._has_frames = False
-
-    def __enter__(self) -> "Hooks":
-        def note(progress: "Progress") -> None:
-            self._has_frames |= progress.frames_done > 0
-
-        return terminal_hooks(self._line, self._simulated, note)
-
-    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        from ...acquisition.sweep.run import capture_to_resume
-        from ...core.errors import InputError
-
-        self._line.clear()
-        if failure is None or not self._has_frames:
-            return
-        with contextlib.suppress(InputError):
-            capture = capture_to_resume(self._path)
-            tell(
-                f"{capture.frames_done} of {capture.frames_planned} frames are kept. To go on: "
-                f'stokeslab sweep -o "{self._path}" --resume'
-            )
+    counts: list[int] = []
+    try:
+        with ProgressLine() as line:
+            yield terminal_hooks(line, simulated, lambda now: counts.append(now.frames_done))
+    except BaseException:
+        if any(counts):
+            with contextlib.suppress(InputError):
+                capture = capture_to_resume(path)
+                tell(
+                    f"{capture.frames_done} of {capture.frames_planned} frames are kept. To go on: "
+                    f'stokeslab sweep -o "{path}" --resume'
+                )
+        raise
 
 
 def finish_sweep(result: "SweepResult", outputs: "MapsOutput", force: bool) -> Summary:
