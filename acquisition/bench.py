@@ -1,9 +1,11 @@
 """The sweep's two devices, opened and closed together."""
 
 import contextlib
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 from ..core.capture import Simulation
 from ..core.control import NO_CONTROL, Clock, RunControl
@@ -16,8 +18,10 @@ from ..drivers.registry import CAMERAS, MOUNTS
 from ..drivers.simulated.bench import SimulatedBench, SimulatedWorld
 from ..drivers.simulated.hands import SimulatedHand
 
+OpenT = TypeVar("OpenT", bound="OpenDevices")
 
-class OpenDevices:
+
+class OpenDevices(ABC):
     """What procedures ask of either bench, so that they need not know whether it is simulated."""
 
     simulator: SimulatedWorld | None
@@ -32,15 +36,28 @@ class OpenDevices:
         """The simulated scene, which a capture's header records; None for real devices."""
         return self.simulator.simulation if self.simulator else None
 
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self: OpenT) -> OpenT:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
 
 @dataclass(frozen=True)
 class Bench(OpenDevices):
-    """A context manager. `simulator` is the world behind simulated devices, and None otherwise."""
+    """The sweep's open camera and mount, and a context manager that closes them."""
 
     camera: Camera
+    """The camera behind the polarizer."""
     rotator: Rotator
+    """The mount that turns the polarizer."""
     simulator: SimulatedWorld | None = None
+    """The world behind simulated devices; None for real ones."""
     clock: Clock = field(default_factory=Clock)
+    """The clock that procedures wait on."""
 
     def sensor(self, settings: Settings) -> SensorFormat:
         """The camera's format, with the measured dark level if the settings hold one."""
@@ -55,14 +72,9 @@ class Bench(OpenDevices):
         return self.camera.sensor.model_copy(update={"black_dn": settings.camera.black_dn})
 
     def close(self) -> None:
+        """Release both devices."""
         self.camera.close()
         self.rotator.close()
-
-    def __enter__(self) -> "Bench":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 def open_camera(
@@ -84,7 +96,10 @@ def open_bench(
     simulator: SimulatedBench | None = None,
     control: RunControl = NO_CONTROL,
 ) -> Bench:
-    """Open the real devices, or those of `simulator`. `ConnectError` lists all that are missing."""
+    """Open the camera and the mount that the settings name, or those of `simulator`.
+
+    One `ConnectError` lists every device that does not open.
+    """
     settings = settings or Settings()
     problems: list[StokeslabError] = []
     with contextlib.ExitStack() as opened:

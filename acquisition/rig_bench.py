@@ -1,12 +1,12 @@
 """The rig's cameras, opened and set as the settings say."""
 
-import logging
 from dataclasses import dataclass, field
 
 from ..core.calibration import RigCalibration
 from ..core.control import NO_CONTROL, Clock, RunControl
-from ..core.errors import DeviceError, InputError, TransientDeviceError
+from ..core.errors import InputError
 from ..core.frames import Exposure, RawFrame, Region
+from ..core.retry import with_retries
 from ..core.rig import MIDDLE, FrameSet
 from ..core.settings import RigSettings, Settings
 from ..drivers.interfaces import Camera, Rig
@@ -15,27 +15,27 @@ from ..drivers.simulated.rig import SimulatedRig
 from ..storage.calibration_file import load_calibration
 from .bench import Bench, OpenDevices, open_rotator
 
-log = logging.getLogger(__name__)
-
-RETRIES = 3
-
 
 @dataclass(frozen=True)
 class RigBench(OpenDevices):
-    """A context manager. `simulator` is the world behind simulated cameras, and None otherwise."""
+    """The open rig, and a context manager that closes it."""
 
     rig: Rig
+    """The three cameras."""
     simulator: SimulatedRig | None = None
+    """The world behind simulated cameras; None for real ones."""
     clock: Clock = field(default_factory=Clock)
+    """The clock that procedures wait on."""
     lends_truth: bool = True
     """Whether a simulated rig's true calibration is in force when the settings name none."""
 
     @property
     def serials(self) -> tuple[str, ...]:
+        """The left, middle and right cameras' serial numbers."""
         return tuple(camera.serial for camera in self.rig.cameras)
 
     def apply(self, settings: RigSettings) -> None:
-        """The region, the gain, and the exposure if the settings fix one."""
+        """Set the region, the gain, and the exposure if the settings fix one."""
         rig = self.rig
         if (region := rig.limits.rig_region_for(settings)) != rig.region:
             rig.set_region(region)
@@ -47,27 +47,18 @@ class RigBench(OpenDevices):
         self.expose_for(settings.exposure_us or rig.exposures[MIDDLE].exposure_us, settings)
 
     def expose_for(self, middle_us: float, settings: RigSettings) -> float:
-        """Set all three in their ratios, which hold at the cameras' limits too."""
+        """Set the exposures in the settings' ratios, and return the middle one as read back."""
         ratios, (least_us, most_us) = settings.exposure_ratios, self.rig.limits.exposure_us
         middle_us = min(max(middle_us, least_us / min(ratios)), most_us / max(ratios))
         wanted = [Exposure(exposure_us=middle_us * ratio, gain=settings.gain) for ratio in ratios]
         return self.rig.set_exposures(wanted)[MIDDLE].exposure_us
 
     def shoot(self, control: RunControl = NO_CONTROL) -> FrameSet:
-        """A refused set is fired again, a few times."""
-        retries = 0
-        while True:
-            try:
-                return self.rig.shoot(control)
-            except TransientDeviceError as fault:
-                if retries == RETRIES:
-                    cause = f"The shot failed {retries + 1} times. {fault.cause}"
-                    raise DeviceError(cause, fault.remedy) from fault
-                retries += 1
-                log.warning("The shot is being retried: %s", fault.cause)
+        """Fire the three cameras, and again a few times if the set is refused."""
+        return with_retries(lambda: self.rig.shoot(control), "The shot", control)
 
     def calibration_in_force(self, settings: RigSettings) -> RigCalibration | None:
-        """The one that the settings name, which is refused unless it fits."""
+        """Load the settings' calibration, if any. Raises `InputError` unless it fits the rig."""
         region = self.rig.limits.rig_region_for(settings)
         if settings.calibration:
             calibration = load_calibration(settings.calibration, RigCalibration)
@@ -84,17 +75,12 @@ class RigBench(OpenDevices):
         return Bench(MiddleCamera(self.rig), rotator, self.simulator, self.clock)
 
     def close(self) -> None:
+        """Release the cameras."""
         self.rig.close()
-
-    def __enter__(self) -> "RigBench":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 def open_rig(settings: Settings | None = None, simulator: SimulatedRig | None = None) -> RigBench:
-    """Open the real cameras, or those of `simulator`."""
+    """Open the cameras that the settings name, or those of `simulator`."""
     chosen = (settings or Settings()).rig
     if simulator:
         return RigBench(simulator.open_rig(chosen), simulator, simulator.clock)

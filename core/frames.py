@@ -10,7 +10,7 @@ from .model import Model
 
 
 def full_scale_dn(white_dn: float) -> float:
-    """Of the bit depth that a white level lies in, which a sensor need not fill.
+    """The full scale of the bit depth that a white level lies in, which a sensor need not fill.
 
     >>> full_scale_dn(1.0), full_scale_dn(4095), full_scale_dn(30000)
     (1, 4096, 65536)
@@ -29,22 +29,33 @@ def dark_level_dn(black_dn: float, white_dn: float) -> float:
 
 
 class DeviceInfo(Model):
+    """A device's identity, as captures record it."""
+
     model: str
+    """The maker's name for the model."""
     serial: str
+    """The serial number, by which a resumed sweep knows its devices."""
     firmware: str = ""
+    """The firmware's version, if the device states it."""
     simulated: bool = False
+    """True for a simulated device, whose captures are marked as such."""
 
 
 class Region(Model):
     """A rectangle of the sensor. It starts on even pixels, which keeps the Bayer pattern."""
 
     left_px: int = Field(ge=0, multiple_of=2)
+    """The first column."""
     top_px: int = Field(ge=0, multiple_of=2)
+    """The first row."""
     width_px: int = Field(ge=2)
+    """The count of columns."""
     height_px: int = Field(ge=2)
+    """The count of rows."""
 
     @property
     def shape(self) -> tuple[int, int]:
+        """(H, W), as of a frame's array."""
         return self.height_px, self.width_px
 
     def __str__(self) -> str:
@@ -52,31 +63,44 @@ class Region(Model):
 
 
 class SensorFormat(Model):
+    """How to read a camera's raw values, which are in counts (DN)."""
+
     bayer: BayerPattern
+    """The colours of the top left 2 × 2 pixels, row by row, such as "RGGB"."""
     black_dn: float
+    """The value that no light gives."""
     white_dn: float
+    """The value at which the sensor clips."""
 
     @property
     def range_dn(self) -> float:
+        """The counts from black to white."""
         return self.white_dn - self.black_dn
 
 
 class Exposure(Model):
-    """Everything that scales a raw value. Gains are factors; white balance is (R, G, B)."""
+    """Everything that scales a raw value."""
 
     exposure_us: float = Field(gt=0)
+    """The exposure time in microseconds."""
     gain: float = Field(default=1.0, gt=0)
+    """The gain of all colours, as a factor, not in dB."""
     white_balance: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    """Further factors for red, green and blue."""
 
 
 @dataclass(frozen=True)
 class RawFrame:
-    """One (H, W) uint16 mosaic, with the exposure that the camera reports for it."""
+    """One frame as the camera delivered it."""
 
     pixels: np.ndarray
+    """The (H, W) Bayer mosaic in counts: uint16, or uint8 in the rig's preview."""
     frame_id: int
+    """The camera's own count of its frames."""
     camera_time_ns: int
+    """The frame's timestamp in nanoseconds, on the camera's own clock."""
     exposure: Exposure
+    """The exposure that the camera reports for this frame."""
 
 
 @dataclass(frozen=True)

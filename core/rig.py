@@ -32,29 +32,36 @@ class FrameSet:
     """The three frames of one trigger: uint16 for a shot, uint8 for the preview."""
 
     frames: tuple[RawFrame, ...]
+    """The left, middle and right frames, each an (H, W) mosaic."""
     sensor: SensorFormat
+    """Their Bayer pattern and levels."""
     start_offsets_us: tuple[float, ...]
-    """When each exposure began, after the primary camera's."""
+    """When each exposure began, in microseconds after the primary camera's."""
     time_s: float
     """Unix time of the trigger."""
 
     @property
     def spread_us(self) -> float:
+        """Microseconds from the first exposure's start to the last one's."""
         return max(self.start_offsets_us) - min(self.start_offsets_us)
 
 
 @dataclass(frozen=True)
 class Views:
-    """The input of a reconstruction: three linear images, (H, W) or (H, W, 3), black and all."""
+    """The three images of one shot, which are the input of a reconstruction."""
 
     images: tuple[np.ndarray, ...]
+    """Left, middle, right: linear (H, W) mosaics or (H, W, 3) RGB, with black not subtracted."""
     info: StackInfo
-    """Gives their Bayer pattern, levels and source."""
+    """Their Bayer pattern, levels and source."""
     doses: tuple[float, ...] = (1.0, 1.0, 1.0)
-    """Each camera's exposure times its gain."""
+    """Each camera's exposure in microseconds times its gain."""
     serials: tuple[str, ...] | None = None
+    """The cameras' serial numbers. This and the next two, if known, must fit the calibration."""
     region: Region | None = None
+    """The part of the sensors that the images show."""
     gain: float | None = None
+    """The cameras' gain, as a factor."""
 
     @classmethod
     def of(
@@ -64,7 +71,7 @@ class Views:
         region: Region | None = None,
         **about: Any,
     ) -> "Views":
-        """`about` holds further fields of `info`."""
+        """The views of one trigger's frames. `about` holds further fields of `info`."""
         exposures = [frame.exposure for frame in frame_set.frames]
         return cls(
             tuple(frame.pixels for frame in frame_set.frames),

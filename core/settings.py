@@ -31,7 +31,7 @@ def _lower_case(value: Any) -> Any:
 
 
 def _line_name(value: Any) -> Any:
-    """The maker's spelling of 3, "line3" or "Line 3"."""
+    """Turn 3, "line3" or "Line 3" into the maker's "Line3"."""
     return "Line" + str(value).lower().removeprefix("line").strip()
 
 
@@ -51,11 +51,11 @@ DriverName = Annotated[Identifier, AnyCase]
 OptionValue = bool | int | float | str
 
 
-class _Section(Model):
+class SettingsSection(Model):
     @field_validator("*", mode="before")
     @classmethod
     def _refuse_switch_as_number(cls, value: Any, info: ValidationInfo) -> Any:
-        """`exposure_us = true` would be read as 1 µs."""
+        """Refuse `exposure_us = true`, which pydantic would read as 1 µs."""
         if (
             isinstance(value, bool)
             and cls.model_fields[str(info.field_name)].annotation is not bool
@@ -64,8 +64,8 @@ class _Section(Model):
         return value
 
     @classmethod
-    def as_recorded(cls, values: Values) -> "_Section":
-        """Unknown keys are dropped, and a value past today's limits stays as it is."""
+    def as_recorded(cls, values: Values) -> "SettingsSection":
+        """Read a capture's section: drop unknown keys, and keep values past today's limits."""
         known: Values = {
             key: tuple(value) if isinstance(value, list) else value
             for key, value in values.items()
@@ -84,7 +84,7 @@ class _Section(Model):
         return cls.as_recorded(known).model_copy(update=kept)
 
 
-class DeviceSettings(_Section):
+class DeviceSettings(SettingsSection):
     """What the sections of all devices have."""
 
     driver: DriverName = ""
@@ -96,13 +96,13 @@ class DeviceSettings(_Section):
 class CameraSettings(DeviceSettings):
     driver: DriverName = "ids"
     serial: Identifier | None = None
-    """None takes the only camera that is connected."""
+    """The serial number; None takes the only camera that is connected."""
     width_px: int = Field(default=2500, ge=16, le=MAX_SIDE_PX)
     height_px: int = Field(default=2500, ge=16, le=MAX_SIDE_PX)
     left_px: int | None = Field(default=None, ge=0, le=MAX_SIDE_PX, multiple_of=2)
     top_px: int | None = Field(default=None, ge=0, le=MAX_SIDE_PX, multiple_of=2)
     exposure_us: float | None = Field(default=None, gt=0, le=60e6)
-    """None meters before each sweep."""
+    """A fixed exposure; None meters before each sweep."""
     max_exposure_us: float = Field(default=500_000, gt=0, le=60e6)
     gain: float = Field(default=1.0, ge=1, le=MAX_GAIN)
     black_dn: float | None = Field(default=None, ge=0, le=65535)
@@ -124,7 +124,7 @@ class MountSettings(DeviceSettings):
         return self.zero_deg - mount_deg if self.clockwise else mount_deg - self.zero_deg
 
 
-class SweepSettings(_Section):
+class SweepSettings(SettingsSection):
     angles: int | tuple[float, ...] = 180
     """A count, spread evenly over the half turn, or a list in degrees."""
     order: Annotated[Literal["sequential", "interleaved"], AnyCase] = "sequential"
@@ -161,7 +161,7 @@ class SweepSettings(_Section):
 
     @property
     def angles_deg(self) -> tuple[float, ...]:
-        """In the order of taking."""
+        """The mount's angles, in the order in which they are taken."""
         planned = self.angles
         if isinstance(planned, int):
             planned = tuple(180 * index / planned for index in range(planned))
@@ -169,7 +169,7 @@ class SweepSettings(_Section):
 
 
 class RigSettings(DeviceSettings):
-    """The defaults of the lines are the camera maker's wiring; docs/hardware.md shows it."""
+    """The rig's section. The lines default to the camera maker's wiring, in docs/hardware.md."""
 
     driver: DriverName = "flir"
     left_serial: Identifier | None = None
@@ -179,9 +179,9 @@ class RigSettings(DeviceSettings):
     """The calibration in force; a relative path starts from the settings file's folder."""
     width_px: int | None = Field(default=None, ge=16, le=MAX_SIDE_PX, multiple_of=2)
     height_px: int | None = Field(default=None, ge=16, le=MAX_SIDE_PX, multiple_of=2)
-    """Of a centred region; None takes the whole sensor."""
+    """The size of a centred region; None takes the whole sensor."""
     exposure_us: float | None = Field(default=None, gt=0, le=30e6)
-    """The middle camera's; None meters before each shot, burst or series."""
+    """The middle camera's exposure; None meters before each shot, burst or series."""
     max_exposure_us: float = Field(default=500_000, gt=0, le=30e6)
     left_exposure_ratio: float = Field(default=1.0, ge=0.1, le=10)
     right_exposure_ratio: float = Field(default=1.0, ge=0.1, le=10)
@@ -196,11 +196,11 @@ class RigSettings(DeviceSettings):
     supply_3v3: bool = True
     """Whether the primary's Line2 powers the strobe's pull-up."""
     bandwidth_mb_per_s: float = Field(default=120, ge=10, le=500)
-    """For each camera."""
+    """The limit on each camera's data rate."""
     max_spread_us: float = Field(default=2000, gt=0, le=20_000)
     """Frames that began further apart than this are not of one trigger."""
     method: Annotated[Method, AnyCase] | None = None
-    """By which the window and a batch make each shot's maps; None is the most accurate."""
+    """How the window and a batch reconstruct each shot; None is the most accurate method."""
     weights: Text | None = None
     """A lab's own network; a relative path starts from the settings file's folder."""
 
@@ -218,20 +218,30 @@ class RigSettings(DeviceSettings):
         return self.left_serial, self.middle_serial, self.right_serial
 
     @property
+    def is_named(self) -> bool:
+        """Whether these settings say that there is a rig: by a serial number, or a plug-in."""
+        return any(self.serials) or self.driver != RigSettings.model_fields["driver"].default
+
+    @property
     def exposure_ratios(self) -> tuple[float, ...]:
         return self.left_exposure_ratio, 1.0, self.right_exposure_ratio
 
 
 class Settings(Model):
-    """
+    """The settings of both instruments; docs/settings.md lists every key with its unit.
+
     >>> Settings().changed(sweep={"angles": 4}).sweep.angles_deg
     (0.0, 45.0, 90.0, 135.0)
     """
 
     camera: CameraSettings = CameraSettings()
+    """The sweep's camera: its driver, region, exposure and gain."""
     mount: MountSettings = MountSettings()
+    """The rotation mount: its driver, port and zero."""
     sweep: SweepSettings = SweepSettings()
+    """The angles of a sweep, and how it is taken."""
     rig: RigSettings = RigSettings()
+    """The rig's three cameras, their wiring, and how shots are reconstructed."""
 
     def changed(self, **sections: dict[str, Any]) -> "Settings":
         """A copy with some keys replaced; raises `InputError` on an unknown key or bad value."""

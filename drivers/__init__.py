@@ -1,5 +1,7 @@
-"""Cameras and polarizer mounts, real and simulated, behind three small interfaces."""
+"""Cameras and polarizer mounts, real and simulated, and what a plug-in needs to add its own."""
 
+from ..core.control import NO_CONTROL
+from .driver import CameraDriver, MountDriver, RigDriver, SerialPort
 from .ell14.mount import Ell14
 from .flir.rig import FlirRig
 from .ids.camera import IdsCamera
@@ -9,14 +11,19 @@ from .simulated.ell14_emulator import MountFault
 from .simulated.rig import SimulatedRig
 
 __all__ = [
+    "NO_CONTROL",
     "Camera",
+    "CameraDriver",
     "CameraLimits",
     "Ell14",
     "FlirRig",
     "IdsCamera",
+    "MountDriver",
     "MountFault",
     "Rig",
+    "RigDriver",
     "Rotator",
+    "SerialPort",
     "SimulatedBench",
     "SimulatedRig",
 ]

@@ -15,13 +15,17 @@ DeviceT = TypeVar("DeviceT", bound="Device")
 
 
 class Device(ABC):
-    """Open once it is built. Every wait has a deadline, and ends when its control is cancelled."""
+    """An open device, and a context manager that closes it.
+
+    Every wait has a deadline, and ends early when its `control` is cancelled.
+    """
 
     info: DeviceInfo
+    """Its model and serial number, which captures record."""
 
     @abstractmethod
     def readback(self) -> dict[str, str]:
-        """The device's own account of its settings, for captures and reports."""
+        """Read the device's settings by name, for captures and reports."""
 
     @abstractmethod
     def close(self) -> None:
@@ -36,10 +40,16 @@ class Device(ABC):
 
 @dataclass(frozen=True)
 class CameraLimits:
+    """What a camera can be set to."""
+
     sensor_width_px: int
+    """The width of the whole sensor."""
     sensor_height_px: int
+    """The height of the whole sensor."""
     exposure_us: tuple[float, float]
+    """The shortest and the longest exposure, in microseconds."""
     gain: tuple[float, float]
+    """The least and the greatest gain, as factors."""
 
     def region_for(self, settings: CameraSettings) -> Region:
         """The region that the settings ask for, centred unless they place it."""
@@ -53,34 +63,42 @@ class CameraLimits:
         )
 
     def rig_region_for(self, settings: RigSettings) -> Region:
+        """The centred region that the rig's settings ask for; by default the whole sensor."""
         width_px = settings.width_px or self.sensor_width_px
         height_px = settings.height_px or self.sensor_height_px
         return self.region_for(CameraSettings(width_px=width_px, height_px=height_px))
 
     def require_inside(self, region: Region) -> None:
+        """Raise `InputError` if the region does not fit on the sensor."""
         if (
             region.left_px + region.width_px > self.sensor_width_px
             or region.top_px + region.height_px > self.sensor_height_px
         ):
             raise InputError(
-                f"A region of {region.width_px} × {region.height_px} px at ({region.left_px}, "
-                f"{region.top_px}) does not fit on the camera's sensor of {self.sensor_width_px} × "
-                f"{self.sensor_height_px} px.",
+                f"A region of {region} does not fit on the camera's sensor of "
+                f"{self.sensor_width_px} × {self.sensor_height_px} px.",
                 "Make it smaller, or move it.",
             )
 
 
-class Camera(Device):
-    """Delivers linear raw Bayer frames, one for each request, with every automatic off."""
-
+class _Imager(Device):
     limits: CameraLimits
+    """The sensor's size, and the ranges of exposure and gain."""
     sensor: SensorFormat
+    """The Bayer pattern, and the black and white levels in counts, of recorded frames."""
     region: Region
-    exposure: Exposure
+    """The part of the sensor that frames show."""
 
     @abstractmethod
     def set_region(self, region: Region) -> None:
-        """Frames then show exactly this region. Raises `InputError` if it is off the sensor."""
+        """Make frames show exactly this region. Raises `InputError` if it is off the sensor."""
+
+
+class Camera(_Imager):
+    """A camera that gives one linear raw Bayer frame for each request, with every automatic off."""
+
+    exposure: Exposure
+    """The exposure and gains that are set, as read back."""
 
     @abstractmethod
     def set_exposure(self, exposure: Exposure) -> Exposure:
@@ -88,7 +106,10 @@ class Camera(Device):
 
     @abstractmethod
     def grab(self, control: RunControl = NO_CONTROL) -> RawFrame:
-        """A complete frame exposed after this call began, or `TransientDeviceError`."""
+        """Take an (H, W) uint16 frame, exposed after this call began.
+
+        Raises `TransientDeviceError` if it is missing or incomplete.
+        """
 
     def run_automatics(self, control: RunControl = NO_CONTROL) -> bool:
         """Let the camera choose exposure, gain and white balance, then freeze them.
@@ -98,12 +119,12 @@ class Camera(Device):
         return False
 
     def count_untriggered_frames(self, duration_s: float, control: RunControl = NO_CONTROL) -> int:
-        """How many frames arrive unasked in this time; a sound camera sends none."""
+        """Count the frames that arrive without a trigger in `duration_s`; there should be none."""
         return 0
 
 
 class Rotator(Device):
-    """Turns the polarizer. Angles are the mount's own, in degrees from its home."""
+    """A mount that turns the polarizer. Angles are its own, in degrees from its home position."""
 
     repeated_moves = 0
     """How many moves have had to be sent again."""
@@ -111,36 +132,30 @@ class Rotator(Device):
     @property
     @abstractmethod
     def angle_deg(self) -> float | None:
-        """Where it last reported to be, without asking it; None unless that counts from home."""
+        """The angle that the mount last reported; None until it is homed, or if zero is lost."""
 
     @abstractmethod
     def home(self, control: RunControl = NO_CONTROL) -> None:
-        """Find zero afresh."""
+        """Drive to the home position, which sets zero anew."""
 
     @abstractmethod
     def move_to(self, angle_deg: float, control: RunControl = NO_CONTROL) -> float:
-        """Return the angle reached, once the mount has confirmed it, homing first if need be."""
+        """Turn to an angle, homing first if need be, and return the one that the mount confirms."""
 
     @abstractmethod
     def confirm_angle(self, control: RunControl = NO_CONTROL) -> None:
         """Raise `TransientDeviceError` unless the mount has stood still since its last move."""
 
 
-class Rig(Device):
-    """Three cameras that fire together, with linear raw output. Threes are left, middle, right."""
+class Rig(_Imager):
+    """Three cameras that fire together, with linear raw output. Tuples are left, middle, right."""
 
     cameras: tuple[DeviceInfo, ...]
-    limits: CameraLimits
-    sensor: SensorFormat
-    """That of shots; every set also carries its own."""
-    region: Region
+    """Each camera's model and serial number."""
     exposures: tuple[Exposure, ...]
+    """Each camera's exposure and gain, as read back."""
     refused_sets = 0
-    """How many sets were short, incomplete or spread too wide."""
-
-    @abstractmethod
-    def set_region(self, region: Region) -> None:
-        """Frames then show exactly this region. Raises `InputError` if it is off the sensor."""
+    """How many sets were refused because a frame was missing, incomplete or out of step."""
 
     @abstractmethod
     def set_exposures(self, exposures: Sequence[Exposure]) -> tuple[Exposure, ...]:
@@ -152,13 +167,14 @@ class Rig(Device):
 
     @abstractmethod
     def shoot(self, control: RunControl = NO_CONTROL) -> FrameSet:
-        """The 16-bit frames of one trigger after this call began, or `TransientDeviceError`."""
+        """Fire once for three (H, W) uint16 frames, or raise `TransientDeviceError`."""
 
     @abstractmethod
     def preview(self, control: RunControl = NO_CONTROL) -> FrameSet:
-        """The newest whole 8-bit set of a stream, which starts if need be and ends with a shot.
+        """The newest three (H, W) uint8 frames of a live stream, never the same ones twice.
 
-        No set comes twice. Raises `TransientDeviceError` if no whole one arrives in time.
+        The stream starts if need be, and a shot ends it.
+        Raises `TransientDeviceError` if no whole set arrives in time.
         """
 
     @abstractmethod
@@ -167,6 +183,6 @@ class Rig(Device):
         microseconds, however far apart they are. `TransientDeviceError` if a frame is missing.
         """
 
-    @abstractmethod
     def link_speeds(self) -> tuple[str, ...]:
-        """As the cameras name them; a sound link is "SuperSpeed"."""
+        """Each camera's name for the speed of its link, such as "SuperSpeed" for USB 3."""
+        return ("Unknown",) * len(self.cameras)

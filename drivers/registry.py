@@ -1,18 +1,16 @@
 """The installed drivers by name: stokeslab's own, and those of other packages' entry points."""
 
 import contextlib
-import inspect
 import logging
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, get_type_hints
 
 from pydantic import create_model
 
 from ..core.control import NO_CONTROL, RunControl
-from ..core.errors import DeviceError, InputError, StokeslabError
-from ..core.model import Model
-from ..core.settings import DeviceSettings
+from ..core.errors import DeviceError, InputError, SdkMissingError, StokeslabError
+from ..core.settings import DeviceSettings, SettingsSection
 from .driver import CameraDriver, Driver, MountDriver, RigDriver
 from .interfaces import Device
 
@@ -35,6 +33,7 @@ class InstalledDriver(Generic[DriverT]):
 
     @property
     def title(self) -> str:
+        """What a list of choices shows."""
         return self.driver.title if self.driver else f"{self.name} (does not load)"
 
 
@@ -53,15 +52,29 @@ class Registry(Generic[DriverT]):
 
     def installed(self) -> list[InstalledDriver[DriverT]]:
         """Load every driver. One that is broken carries its problem, and hinders no other."""
-        entries = self._entry_points()
-        return [self._load(entry, entries) for entry in entries]
+        entries, found = self._entry_points(), []
+        for entry in entries:
+            name, package = _name_of(entry), _package_of(entry)
+            try:
+                found.append(InstalledDriver(name, package, self._load(entry, entries)))
+            except DeviceError as problem:
+                found.append(InstalledDriver(name, package, problem=problem))
+        return found
 
     def get(self, name: str) -> DriverT:
         """Load one driver. Raises `InputError` if it is unknown, `DeviceError` if it is broken."""
-        loaded = self._find(name)
-        if loaded.driver is None:
-            raise loaded.problem or self._unknown(name)
-        return loaded.driver
+        entries = self._entry_points()
+        for entry in entries:
+            if _name_of(entry) == name:
+                return self._load(entry, entries)
+        raise self.unknown(name)
+
+    def loaded(self, name: str) -> DriverT | None:
+        """Like `get`, but None for a driver that is unknown or broken."""
+        try:
+            return self.get(name)
+        except StokeslabError:
+            return None
 
     def open(self, settings: DeviceSettings, control: RunControl = NO_CONTROL) -> Any:
         """Open the device that a section of the settings names, with its driver's options."""
@@ -73,32 +86,29 @@ class Registry(Generic[DriverT]):
         except StokeslabError:
             raise
         except Exception as error:
-            log.exception("The %s driver '%s' failed to open.", self.kind, settings.driver)
-            raise DeviceError(
-                f"The {self.kind} driver '{settings.driver}' failed ({_described(error)}).",
-                "Report this to the driver's author, with the log.",
-            ) from error
+            raise self.failure(settings.driver, error) from error
         return device
 
-    def _entry_points(self) -> list[EntryPoint]:
-        return [*self._own, *sorted(entry_points(group=self._group), key=_name_of)]
-
-    def _find(self, name: str) -> InstalledDriver[DriverT]:
-        entries = self._entry_points()
-        for entry in entries:
-            if _name_of(entry) == name:
-                return self._load(entry, entries)
-        raise self._unknown(name)
-
-    def _unknown(self, name: str) -> InputError:
+    def unknown(self, name: str) -> InputError:
+        """The error for a name that no driver has, which lists the choices."""
         return InputError(
             f"No {self.kind} driver named '{name:.60}' is installed.",
             f"Choose one of: {', '.join(self.names())}. Or install the package that adds it.",
         )
 
-    def _load(self, entry: EntryPoint, entries: list[EntryPoint]) -> InstalledDriver[DriverT]:
-        name = _name_of(entry)
-        package = f"{entry.dist.name} {entry.dist.version}" if entry.dist else None
+    def failure(self, name: str, error: Exception) -> DeviceError:
+        """Log an error that a driver did not translate, and word it with the driver's name."""
+        log.error("The %s driver '%s' failed.", self.kind, name, exc_info=error)
+        cause = f"The {self.kind} driver '{name}' failed ({_described(error)})."
+        if isinstance(error, ImportError):
+            return SdkMissingError(cause, "Install the package that it needs.")
+        return DeviceError(cause, "Report this to the driver's author, with the log.")
+
+    def _entry_points(self) -> list[EntryPoint]:
+        return [*self._own, *sorted(entry_points(group=self._group), key=_name_of)]
+
+    def _load(self, entry: EntryPoint, entries: list[EntryPoint]) -> DriverT:
+        name, package = _name_of(entry), _package_of(entry)
         try:
             # The order of packages is arbitrary, so it must not decide which device is opened.
             if package and sum(_name_of(other) == name for other in entries) > 1:
@@ -112,28 +122,30 @@ class Registry(Generic[DriverT]):
         except (Exception, SystemExit) as error:  # a plug-in's import may do anything
             log.info("The %s driver '%s' does not load.", self.kind, name, exc_info=error)
             cause = f"The {self.kind} driver '{name}' of {package or 'stokeslab'} does not load"
-            problem = DeviceError(f"{cause} ({_described(error)}).", _MEND_PLUG_IN)
-            return InstalledDriver(name, package, problem=problem)
-        return InstalledDriver(name, package, driver)
+            raise DeviceError(f"{cause} ({_described(error)}).", _MEND_PLUG_IN) from error
+        return driver
 
     def _options(self, driver: DriverT, settings: DeviceSettings) -> dict[str, Any]:
         for name in settings.options.keys() - {settings.driver}:
             if name not in self.names():  # a misspelt table would silently leave the defaults
-                raise InputError(
-                    f"The settings hold {self.kind}.options.{name}, but no such driver is "
-                    "installed.",
-                    f"Remove them, or name one of: {', '.join(self.names())}.",
+                cause = (
+                    f"The settings hold {self.kind}.options.{name}, but no driver has that name."
                 )
+                raise InputError(cause, f"Remove them, or use one of: {', '.join(self.names())}.")
         fields: dict[str, Any] = {
             key: (type(default), default) for key, default in driver.default_options.items()
         }
-        model = create_model("Options", __base__=Model, **fields)
+        model = create_model("Options", __base__=SettingsSection, **fields)
         subject = f"The settings {self.kind}.options.{settings.driver}"
         return dict(model.checked(settings.options.get(settings.driver, {}), subject))
 
 
 def _name_of(entry: EntryPoint) -> str:
     return entry.name.lower()
+
+
+def _package_of(entry: EntryPoint) -> str | None:
+    return f"{entry.dist.name} {entry.dist.version}" if entry.dist else None
 
 
 def _described(error: BaseException) -> str:
@@ -144,7 +156,7 @@ def _require_interface(device: object, interface: type[Device]) -> None:
     """A forgotten attribute is better named now than in the middle of a sweep."""
     if not isinstance(device, interface):
         raise TypeError(f"it gave a {type(device).__name__}, not a {interface.__name__}")
-    needed = {*inspect.get_annotations(Device), *inspect.get_annotations(interface)}
+    needed = get_type_hints(interface)
     if missing := sorted(name for name in needed if not hasattr(device, name)):
         with contextlib.closing(device):
             raise TypeError(f"its {interface.__name__} does not set {', '.join(missing)}")

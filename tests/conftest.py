@@ -78,3 +78,11 @@ def install_ids_double(monkeypatch):
         return firmware
 
     return install
+
+
+@pytest.fixture
+def site(tmp_path_factory, monkeypatch):
+    """Installs plug-ins for one test; see `doubles.plug_ins`."""
+    from doubles.plug_ins import Site
+
+    return Site(tmp_path_factory.mktemp("site"), monkeypatch)

@@ -13,7 +13,7 @@ core: CameraCalibration CancelledError Check ConnectError DeviceError DeviceInfo
     Simulation Stack StackInfo StokeslabError StorageError SweepCalibration SweepHeader
     TransientDeviceError VERSION Views
 drivers: Camera CameraLimits Ell14 FlirRig IdsCamera MountFault Rig Rotator SimulatedBench
-    SimulatedRig
+    SimulatedRig CameraDriver MountDriver RigDriver SerialPort NO_CONTROL
 storage: Capture Project Shot load_calibration load_settings open_stack read_maps read_views
     save_calibration save_settings write_maps
 reconstruction: ShapeCues StreamingFit aligned_rgb angles_needed demosaic dolp_and_aolp fit_frames
@@ -32,7 +32,8 @@ export.evaluation: Evaluation Reading evaluate save_evaluation
 COMMANDS = """
 window: --simulate
 demo: --force --json
-doctor: --hardware --report --settings --port --serial --simulate --force --json
+doctor: --hardware --report --settings --port --serial --simulate --force --json --camera --mount
+    --rig
 sweep: --output -o --settings --port --serial --angles --order --size --exposure-us --gain
     --calibration --rgb --no-rgb --collection --object --pose --operator --notes --resume --simulate
     --realtime --seed --fault --correct --no-correct --pictures --no-pictures --force --json

@@ -1,43 +1,46 @@
 """What is installed and connected. Nothing here opens a device or sends a byte to a port."""
 
 import importlib
-import os
 import platform
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib import metadata
+from typing import Any
 
 from ...core.checks import Check
-from ...core.errors import DeviceError, SdkMissingError
-from ...core.frames import DeviceInfo
+from ...core.errors import StokeslabError
 from ...core.rig import ROLES
 from ...core.settings import Settings
 from ...core.version import VERSION
 from ...drivers import usb
-from ...drivers.ell14.ports import list_serial_ports
-from ...drivers.flir import library as flir
-from ...drivers.flir.rig import usb_memory_needed_mb
-from ...drivers.ids.library import list_ids_cameras
-from .sweep_selftest import failure
+from ...drivers.driver import Driver
+from ...drivers.registry import CAMERAS, MOUNTS, RIGS, Registry
+from .selftest import failure
 
-USB_MEMORY_NEEDED_MB = 200
-RIG_USB_MEMORY_NEEDED_MB = usb_memory_needed_mb(4096, 3000)
-FLIR_CAMERA = "FLIR camera"
 _COMPILED_MODULES = ("numpy", "numba", "cv2", "h5py", "onnxruntime")
 
 
 def diagnose(settings: Settings | None = None) -> list[Check]:
-    pyspin = _pyspin()
-    checks = [*diagnose_installation(), *_cameras("IDS camera", list_ids_cameras), pyspin]
-    if pyspin.status != "absent":
-        checks += _cameras(FLIR_CAMERA, flir.list_flir_cameras)
-    return [*checks, *usb_memory(has_rig(settings or Settings(), checks)), *_ports()]
+    """Check the installation, the plug-ins, and what each driver finds connected."""
+    settings = settings or Settings()
+    checks = [
+        *diagnose_installation(),
+        *_drivers(CAMERAS, settings.camera.driver),
+        *_drivers(RIGS, settings.rig.driver),
+    ]
+    in_use = [CAMERAS.loaded(settings.camera.driver)]
+    if has_rig(settings, checks):
+        in_use.append(RIGS.loaded(settings.rig.driver))
+    if hungriest := max(filter(None, in_use), key=lambda one: one.usb_memory_mb, default=None):
+        checks += usb_memory(hungriest)
+    return [*checks, *_drivers(MOUNTS, settings.mount.driver)]
 
 
 def has_rig(settings: Settings, diagnosis: list[Check]) -> bool:
-    """Whether the settings name a camera of the rig, or enough for one are connected."""
-    connected = sum(check.name == FLIR_CAMERA and check.status == "ok" for check in diagnosis)
-    return any(settings.rig.serials) or connected >= len(ROLES)
+    """Whether the settings name a rig, or enough cameras for one are connected."""
+    driver = RIGS.loaded(settings.rig.driver)
+    found = [check for check in diagnosis if driver and check.name == driver.title]
+    return settings.rig.is_named or sum(check.status == "ok" for check in found) >= len(ROLES)
 
 
 def diagnose_installation() -> list[Check]:
@@ -72,74 +75,41 @@ def _one_opencv() -> Check:
     )
 
 
-def _cameras(name: str, list_cameras: Callable[[], list[DeviceInfo]]) -> Iterator[Check]:
-    try:
-        cameras = list_cameras()
-    except SdkMissingError as error:
-        yield Check(name=name, status="absent", detail=error.cause, remedy=error.remedy)
-        return
-    except DeviceError as error:
-        yield Check(name=name, status="warn", detail=error.cause, remedy=error.remedy)
-        return
-    except Exception as error:
-        yield failure(name, error)
-        return
-    for camera in cameras:
-        yield Check(name=name, status="ok", detail=f"{camera.model}, serial {camera.serial}")
-    if not cameras:
-        detail, remedy = "The SDK works, but finds no camera.", "Plug it into a USB 3 port."
-        yield Check(name=name, status="absent", detail=detail, remedy=remedy)
+def _drivers(registry: Registry[Any], chosen: str) -> Iterator[Check]:
+    """Diagnose every driver of one kind. Only the `chosen` one fails by being unusable."""
+    if chosen not in registry.names():
+        yield Check.failed(f"{registry.kind.capitalize()} driver", registry.unknown(chosen))
+    for entry in registry.installed():
+        name = f"Plug-in {entry.name}"
+        if entry.problem:
+            is_needed = entry.name == chosen and registry.loaded(chosen) is None
+            report = Check.failed if is_needed else Check.unavailable
+            yield report(name, entry.problem)
+        elif entry.driver:
+            if entry.package:
+                detail = f"{entry.title}, a {registry.kind} driver from {entry.package}"
+                yield Check(name=name, status="ok", detail=detail)
+            try:
+                yield from entry.driver.diagnose()
+            except StokeslabError as error:
+                yield Check.unavailable(entry.title, error)
+            except Exception as error:
+                if entry.package:
+                    yield Check.unavailable(entry.title, registry.failure(entry.name, error))
+                else:
+                    yield failure(entry.title, error)
 
 
-def _pyspin() -> Check:
-    try:
-        spinnaker = flir.Spinnaker()
-    except DeviceError as error:
-        status = "absent" if isinstance(error, SdkMissingError) else "warn"
-        return Check(name="PySpin", status=status, detail=error.cause, remedy=error.remedy)
-    except Exception as error:
-        return failure("PySpin", error)
-    spinnaker.close()
-    detail = f"Spinnaker {spinnaker.version}"
-    if tuple(map(int, spinnaker.version.split(".")[:2])) >= (4, 2):
-        return Check(name="PySpin", status="ok", detail=detail)
-    remedy = "Install release 4.2 or later: older ones lose large frames on Linux 6.8 and later."
-    return Check(name="PySpin", status="warn", detail=detail, remedy=remedy)
-
-
-def usb_memory(for_rig: bool = False) -> Iterator[Check]:
-    """Linux alone limits the memory of USB transfers, by default to less than two frames."""
-    if not usb.USB_MEMORY_FILE.exists():
+def usb_memory(driver: Driver[Any, Any]) -> Iterator[Check]:
+    """Hold Linux's limit on the memory of USB transfers against what a driver needs."""
+    if not (driver.usb_memory_mb and usb.USB_MEMORY_FILE.exists()):
         return
     limit_mb = usb.usb_memory_mb()
-    needed_mb = RIG_USB_MEMORY_NEEDED_MB if for_rig else USB_MEMORY_NEEDED_MB
-    if limit_mb == 0 or limit_mb >= needed_mb:
+    if limit_mb == 0 or limit_mb >= driver.usb_memory_mb:
         detail = f"{limit_mb} MB" if limit_mb else "unlimited"
         yield Check(name="USB memory", status="ok", detail=detail)
     else:
-        ids_remedy = "Run the IDS SDK's ids_set_usb_mem_size.sh, which raises it to 1000."
+        detail = f"usbfs_memory_mb is {limit_mb}; full-size frames need {driver.usb_memory_mb}."
         yield Check(
-            name="USB memory",
-            status="warn",
-            detail=f"usbfs_memory_mb is {limit_mb}; full-size frames need {needed_mb}.",
-            remedy=usb.RAISE_USB_MEMORY if for_rig else ids_remedy,
-        )
-
-
-def _ports() -> Iterator[Check]:
-    ports = list_serial_ports()
-    for port in ports:
-        detail = f"{port.name} ({port.description})" + " could be the mount" * port.may_be_mount
-        if os.name == "posix" and not os.access(port.name, os.R_OK | os.W_OK):
-            remedy = "Add your user to the group that owns it (dialout), and log in again."
-            detail += ", but you may not open it."
-            yield Check(name="Serial port", status="warn", detail=detail, remedy=remedy)
-        else:
-            yield Check(name="Serial port", status="ok", detail=detail)
-    if not any(port.may_be_mount for port in ports):
-        yield Check(
-            name="ELL14 mount",
-            status="absent",
-            detail="No serial port has the USB id of its interface board.",
-            remedy="Check the board's USB cable and power supply.",
+            name="USB memory", status="warn", detail=detail, remedy=driver.usb_memory_remedy
         )

@@ -1,81 +1,63 @@
-"""The rig's self-test: it measures what its driver had to assume without a device."""
+"""The rig's self-test: it measures what a driver had to assume without a device."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from ...core.checks import Check
-from ...core.control import NO_CONTROL, RunControl
-from ...core.errors import TransientDeviceError
+from ...core.control import NO_CONTROL, Clock, RunControl
+from ...core.errors import DeviceError, TransientDeviceError
 from ...core.frames import Exposure, clip_level_dn
-from ...core.rig import ROLES, FrameSet
+from ...core.retry import with_retries
+from ...core.rig import FrameSet, by_role
 from ...core.settings import RigSettings
-from ...drivers.flir.rig import FlirRig
+from ...drivers.driver import Confirm
 from ...drivers.interfaces import Rig
-from ...drivers.simulated.rig import SimulatedRig
-from .sweep_selftest import Confirm, failure, identity, left_out
-
-ResultT = TypeVar("ResultT")
+from ...drivers.registry import RIGS
+from .selftest import identity, opened_and_checked
 
 SHORT_US, LONG_US = 1000, 50_000
-DEFAULT_SPREAD_US = RigSettings().max_spread_us
-ATTEMPTS = 3
+DEFAULTS = RigSettings()
 
 
 def self_test_rig(
-    settings: RigSettings, confirm: Confirm, simulator: SimulatedRig | None = None
+    settings: RigSettings, confirm: Confirm, open_rig: Callable[[], Rig] | None = None
 ) -> Iterator[Check]:
-    """Open the rig and test it. A failure of the device becomes the last check."""
-    try:
-        with simulator.open_rig(settings) if simulator else FlirRig(settings) as rig:
-            if not simulator:
-                rig.set_region(rig.limits.rig_region_for(settings))
-            yield from check_rig(rig, confirm, max_spread_us=settings.max_spread_us)
-    except Exception as error:
-        yield failure("Rig", error)
+    """Open the rig, by default with the settings' driver, and test it."""
+    opener = open_rig or (lambda: RIGS.open(settings))
+    return opened_and_checked("Rig", opener, lambda rig: check_rig(rig, confirm, settings))
 
 
-def check_rig(
-    rig: Rig,
-    confirm: Confirm,
-    control: RunControl = NO_CONTROL,
-    max_spread_us: float = DEFAULT_SPREAD_US,
-) -> Iterator[Check]:
+def check_rig(rig: Rig, confirm: Confirm, settings: RigSettings = DEFAULTS) -> Iterator[Check]:
     """Test an open rig that looks at a lit scene. Its exposures are left as they were."""
+    rig.set_region(rig.limits.rig_region_for(settings))
     yield identity("Rig", rig)
-    speeds = rig.link_speeds()
-    yield Check.judged(
-        "Link speed",
-        set(speeds) == {"SuperSpeed"},
-        f"{_by_role(speeds)}.",
-        "Give each camera that is not at SuperSpeed a USB 3 port, or another cable.",
-    )
-    synchronization = check_synchronization(rig, control, max_spread_us)
+    yield from RIGS.get(settings.driver).self_test(rig, confirm, Clock())
+    synchronization = check_synchronization(rig, NO_CONTROL, settings.max_spread_us)
     yield synchronization
     if synchronization.status == "fail":  # everything else needs whole sets
         return
-    yield _check_timestamps(rig, control, max_spread_us)
-    yield _check_white_level(rig, control)
+    yield _check_timestamps(rig, settings.max_spread_us)
+    yield _check_white_level(rig)
     if confirm("Pull the synchronization cable from the primary camera."):
-        pulled = _check_pulled_cable(rig, control)
+        pulled = _check_pulled_cable(rig)
         confirm("Plug the synchronization cable in again.")
         yield pulled
     else:
-        yield left_out("Sync cable")
+        yield Check.left_out("Sync cable")
     if confirm("Cap the rig's three lenses."):
-        yield _check_dark_level(rig, control)
+        yield _check_dark_level(rig)
     else:
-        yield left_out("Rig's dark level")
+        yield Check.left_out("Rig's dark level")
 
 
 def check_synchronization(
-    rig: Rig, control: RunControl = NO_CONTROL, max_spread_us: float = DEFAULT_SPREAD_US
+    rig: Rig, control: RunControl = NO_CONTROL, max_spread_us: float = DEFAULTS.max_spread_us
 ) -> Check:
-    """Whether the three exposures begin together. The rig's exposures are left as they were.
+    """Check that the three exposures begin together. The rig's settings are left as they were.
 
-    The three are equal here, so the verdict holds whichever moment a timestamp marks.
+    The exposure times are equal here, so the verdict holds whichever moment a timestamp marks.
     """
     name = "Synchronization"
     try:
@@ -100,42 +82,40 @@ def check_synchronization(
     )
 
 
-def _by_role(values: Sequence[object]) -> str:
-    listed = ", ".join(f"{role} {value}" for role, value in zip(ROLES, values, strict=True))
-    return listed[0].upper() + listed[1:]
-
-
 @contextlib.contextmanager
-def _exposing(rig: Rig, times_us: Sequence[float], gain: float = 1.0) -> Iterator[None]:
+def _exposing(rig: Rig, times_us: Sequence[float]) -> Iterator[None]:
     before = rig.exposures
-    rig.set_exposures([Exposure(exposure_us=time_us, gain=gain) for time_us in times_us])
+    rig.set_exposures([Exposure(exposure_us=time_us) for time_us in times_us])
     try:
         yield
     finally:
         rig.set_exposures(before)
 
 
-def _patiently(take: Callable[[RunControl], ResultT], control: RunControl) -> ResultT:
-    for _ in range(ATTEMPTS - 1):
-        with contextlib.suppress(TransientDeviceError):
-            return take(control)
-    return take(control)
+def _start_offsets_us(rig: Rig, control: RunControl) -> tuple[float, ...]:
+    """Raises the last `TransientDeviceError` if every try fails: that is a finding, not a fault."""
+    try:
+        return with_retries(lambda: rig.measure_start_offsets(control), "The trigger", control)
+    except DeviceError as error:
+        if isinstance(error.__cause__, TransientDeviceError):
+            raise error.__cause__ from None
+        raise
 
 
 def _spread_us(rig: Rig, times_us: Sequence[float], control: RunControl) -> float:
     with _exposing(rig, times_us):
-        offsets_us = [_patiently(rig.measure_start_offsets, control) for _ in range(3)]
+        offsets_us = [_start_offsets_us(rig, control) for _ in range(3)]
     return float(np.ptp(np.median(offsets_us, axis=0)))
 
 
-def _shoot(rig: Rig, exposure_us: float, gain: float, control: RunControl) -> FrameSet:
-    with _exposing(rig, (exposure_us,) * 3, gain):
-        return _patiently(rig.shoot, control)
+def _shoot(rig: Rig, exposure_us: float) -> FrameSet:
+    with _exposing(rig, (exposure_us,) * 3):
+        return with_retries(rig.shoot, "The shot", NO_CONTROL)
 
 
-def _check_timestamps(rig: Rig, control: RunControl, max_spread_us: float) -> Check:
-    """Only unequal exposures show whether the driver knows which moment a timestamp marks."""
-    spread_us = _spread_us(rig, (LONG_US, SHORT_US, LONG_US / 2), control)
+def _check_timestamps(rig: Rig, max_spread_us: float) -> Check:
+    """Check with unequal exposures that the driver knows which moment a timestamp marks."""
+    spread_us = _spread_us(rig, (LONG_US, SHORT_US, LONG_US / 2), NO_CONTROL)
     return Check.judged(
         "Timestamps",
         spread_us <= max_spread_us,
@@ -144,15 +124,15 @@ def _check_timestamps(rig: Rig, control: RunControl, max_spread_us: float) -> Ch
     )
 
 
-def _check_white_level(rig: Rig, control: RunControl) -> Check:
+def _check_white_level(rig: Rig) -> Check:
     name, white_dn = "White level", rig.sensor.white_dn
     # Without gain, since digital gain may fill the low bits, and lift a low ceiling.
-    mosaics = [frame.pixels for frame in _shoot(rig, 1e6, 1.0, control).frames]
+    mosaics = [frame.pixels for frame in _shoot(rig, 1e6).frames]
     ceilings_dn = [int(mosaic.max()) for mosaic in mosaics]
     used_bits = int(np.bitwise_or.reduce([np.bitwise_or.reduce(m, axis=None) for m in mosaics]))
     zero_bits = max((used_bits & -used_bits).bit_length() - 1, 0)
     detail = (
-        f"{_by_role(ceilings_dn)} counts at most, where {white_dn:g} is assumed; the lowest "
+        f"{by_role(ceilings_dn)} counts at most, where {white_dn:g} is assumed; the lowest "
         f"{zero_bits} bits are zero."
     )
     low = [
@@ -170,9 +150,9 @@ def _check_white_level(rig: Rig, control: RunControl) -> Check:
     return Check(name=name, status="warn", detail=detail, remedy=remedy)
 
 
-def _check_pulled_cable(rig: Rig, control: RunControl) -> Check:
+def _check_pulled_cable(rig: Rig) -> Check:
     try:
-        _patiently(rig.measure_start_offsets, control)
+        _start_offsets_us(rig, NO_CONTROL)
     except TransientDeviceError as error:
         return Check(name="Sync cable", status="ok", detail=f"Without it: {error.cause}")
     return Check(
@@ -183,11 +163,11 @@ def _check_pulled_cable(rig: Rig, control: RunControl) -> Check:
     )
 
 
-def _check_dark_level(rig: Rig, control: RunControl) -> Check:
-    name, shot = "Rig's dark level", _shoot(rig, 20_000, 1.0, control)
+def _check_dark_level(rig: Rig) -> Check:
+    name, shot = "Rig's dark level", _shoot(rig, 20_000)
     mosaics, sensor = [frame.pixels for frame in shot.frames], shot.sensor
     levels = [f"{mosaic.mean():.0f} ± {mosaic.std():.0f}" for mosaic in mosaics]
-    detail = f"{_by_role(levels)} counts, where {sensor.black_dn:g} is assumed."
+    detail = f"{by_role(levels)} counts, where {sensor.black_dn:g} is assumed."
     if all(abs(mosaic.mean() - sensor.black_dn) < 0.002 * sensor.white_dn for mosaic in mosaics):
         return Check(name=name, status="ok", detail=detail)
     remedy = "If the lenses were capped, reconstruct only with a calibration that has dark frames."

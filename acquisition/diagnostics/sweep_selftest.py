@@ -1,7 +1,6 @@
-"""The hardware self-test: it measures what the drivers had to assume without a device."""
+"""The sweep bench's self-test: it measures what the drivers had to assume without a device."""
 
 import itertools
-import logging
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -9,67 +8,47 @@ import numpy as np
 from ...core.bayer import split_cells
 from ...core.checks import Check
 from ...core.control import Clock
-from ...core.errors import DeviceError, DeviceNotFoundError, SdkMissingError, as_stokeslab_error
+from ...core.errors import DeviceError
 from ...core.frames import Exposure, clip_level_dn
-from ...core.settings import Settings
-from ...drivers.ell14.mount import POWER_UP_S
-from ...drivers.interfaces import Camera, Device, Rotator
-from ...drivers.simulated.bench import SimulatedBench
-from ..bench import open_camera, open_rotator
-
-log = logging.getLogger(__name__)
-
-Confirm = Callable[[str], bool]
-"""Asks for something to be done by hand; False leaves that part of the test out."""
+from ...core.settings import CameraSettings, MountSettings, Settings
+from ...drivers.driver import Confirm
+from ...drivers.interfaces import Camera, Rotator
+from ...drivers.registry import CAMERAS, MOUNTS
+from .selftest import identity, opened_and_checked
 
 
 def self_test(
     settings: Settings,
     confirm: Confirm,
-    simulator: SimulatedBench | None = None,
+    open_camera: Callable[[], Camera] | None = None,
+    open_mount: Callable[[], Rotator] | None = None,
+    clock: Clock | None = None,
     *,
     optional: bool = False,
 ) -> Iterator[Check]:
-    """Test each device on its own, so that one that is missing does not hide the other.
+    """Test the mount, then the camera. By default the settings' drivers open them.
 
     `optional` is for a lab that may own only the rig: a device that is neither named in the
     settings nor found is then absent rather than failed.
     """
-    clock = simulator.clock if simulator else Clock()
-    try:
-        with open_rotator(settings, simulator) as rotator:
-            yield from _test_mount(rotator, clock, confirm)
-    except Exception as error:
-        yield failure("Mount", error, optional and not settings.mount.port)
-    try:
-        with open_camera(settings, simulator) as camera:
-            yield identity("Camera", camera)
-            yield from _test_camera(camera, settings, clock, confirm)
-    except Exception as error:
-        yield failure("Camera", error, optional and not settings.camera.serial)
+    mount, camera, clock = settings.mount, settings.camera, clock or Clock()
+    yield from opened_and_checked(
+        "Mount",
+        open_mount or (lambda: MOUNTS.open(mount)),
+        lambda opened: _test_mount(opened, mount, clock, confirm),
+        optional and not mount.port and mount.driver == MountSettings().driver,
+    )
+    yield from opened_and_checked(
+        "Camera",
+        open_camera or (lambda: CAMERAS.open(camera)),
+        lambda opened: _test_camera(opened, camera, clock, confirm),
+        optional and not camera.serial and camera.driver == CameraSettings().driver,
+    )
 
 
-def failure(name: str, error: Exception, optional: bool = False) -> Check:
-    """Also of an error that nobody foresaw, since that is when the report matters most."""
-    if (known := as_stokeslab_error(error)) is not error:
-        log.error("The check of %s broke off.", name, exc_info=error)
-    if optional and isinstance(known, DeviceNotFoundError | SdkMissingError):
-        return Check(name=name, status="absent", detail=known.cause, remedy=known.remedy)
-    return Check.failed(name, known)
-
-
-def identity(name: str, device: Device) -> Check:
-    info = device.info
-    facts = "; ".join(f"{key}: {value}" for key, value in device.readback().items())
-    label = "SIMULATED " * info.simulated
-    return Check(name=name, status="ok", detail=f"{label}{info.model} {info.serial}. {facts}")
-
-
-def left_out(name: str) -> Check:
-    return Check(name=name, status="absent", detail="Left out: it needs a hand at the bench.")
-
-
-def _test_mount(rotator: Rotator, clock: Clock, confirm: Confirm) -> Iterator[Check]:
+def _test_mount(
+    rotator: Rotator, settings: MountSettings, clock: Clock, confirm: Confirm
+) -> Iterator[Check]:
     start_s = clock.now_s()
     rotator.home()
     homing_s = clock.now_s() - start_s
@@ -89,30 +68,15 @@ def _test_mount(rotator: Rotator, clock: Clock, confirm: Confirm) -> Iterator[Ch
         f"{rotator.repeated_moves} had to be repeated.",
         "See the log, and check that nothing rubs on the polarizer.",
     )
-    if not confirm(
-        "Switch the mount's power off and on, leaving USB in. The test then waits 20 s."
-    ):
-        yield left_out("Power cycle")
-        return
-    clock.sleep(POWER_UP_S)  # the silence of a mount that still starts up would prove nothing
-    try:
-        rotator.confirm_angle()
-    except DeviceError:
-        yield Check(name="Power cycle", status="ok", detail="It is noticed, even at 0°.")
-    else:
-        yield Check(
-            name="Power cycle",
-            status="warn",
-            detail="It goes unnoticed while the mount stands at 0°.",
-            remedy="If the mount loses power while a sweep is paused at 0°, start that sweep anew.",
-        )
+    yield from MOUNTS.get(settings.driver).self_test(rotator, confirm, clock)
 
 
 def _test_camera(
-    camera: Camera, settings: Settings, clock: Clock, confirm: Confirm
+    camera: Camera, settings: CameraSettings, clock: Clock, confirm: Confirm
 ) -> Iterator[Check]:
+    yield identity("Camera", camera)
     limits, sensor = camera.limits, camera.sensor
-    camera.set_region(limits.region_for(settings.camera))
+    camera.set_region(limits.region_for(settings))
     camera.grab()
     start_s = clock.now_s()
     frames = [camera.grab() for _ in range(5)]
@@ -133,10 +97,11 @@ def _test_camera(
     converged = camera.run_automatics()
     outcome = f"They converge, at {camera.exposure}." if converged else "stokeslab meters instead."
     yield Check(name="Camera's automatics", status="ok" if converged else "absent", detail=outcome)
+    yield from CAMERAS.get(settings.driver).self_test(camera, confirm, clock)
     if confirm("Cap the lens."):
         camera.set_exposure(Exposure(exposure_us=20_000))
         dark = camera.grab().pixels
-        used_dn = sensor.black_dn if settings.camera.black_dn is None else settings.camera.black_dn
+        used_dn = sensor.black_dn if settings.black_dn is None else settings.black_dn
         yield Check.judged(
             "Dark level",
             abs(dark.mean() - used_dn) < 0.0005 * sensor.white_dn,
@@ -144,15 +109,15 @@ def _test_camera(
             f"If the lens was capped, set camera.black_dn = {dark.mean():.1f}.",
         )
     else:
-        yield left_out("Dark level")
+        yield Check.left_out("Dark level")
     if confirm("Unplug the camera's USB cable."):
         yield _test_unplugging(camera)
     else:
-        yield left_out("Unplugging")
+        yield Check.left_out("Unplugging")
 
 
 def _test_response(camera: Camera) -> Iterator[Check]:
-    """Equal steps of exposure give equal steps of signal, whatever the black level."""
+    """Check that equal steps of exposure give equal steps of signal, whatever the black level."""
     sensor, granted_us = camera.sensor, []
 
     def colours(exposure_us: float, red_gain: float = 1.0) -> np.ndarray:
@@ -171,11 +136,11 @@ def _test_response(camera: Camera) -> Iterator[Check]:
         yield Check(name="Linearity", status="warn", detail=detail, remedy=remedy)
         return
     early_us, late_us = np.diff(granted_us[-3:])  # cameras round exposures to whole rows
-    bend = (third - second)[usable].mean() / (second - first)[usable].mean() * early_us / late_us
+    ratio = (third - second)[usable].mean() / (second - first)[usable].mean() * early_us / late_us
     yield Check.judged(
         "Linearity",
-        bool(abs(bend - 1) < 0.03),
-        f"The second step of exposure adds {bend:.3f} times what the first did.",
+        bool(abs(ratio - 1) < 0.03),
+        f"The second step of exposure adds {ratio:.3f} times what the first did.",
         "Use a steady lamp; if it persists, gamma or a look-up table reaches the raw values.",
     )
     red = colours(step_us, red_gain=1.5)[..., 0]

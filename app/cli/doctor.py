@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import Port, Serial, SettingsFile, Simulate, settings_from
+from .options import (
+    CameraMake,
+    MountMake,
+    Port,
+    RigMake,
+    Serial,
+    SettingsFile,
+    Simulate,
+    settings_from,
+)
 from .terminal import AsJson, Force, confirm, print_result, reporting_failures, tell
 
 if TYPE_CHECKING:
@@ -30,11 +39,14 @@ def doctor(
     settings_file: SettingsFile = None,
     port: Port = None,
     serial: Serial = None,
+    camera: CameraMake = None,
+    mount: MountMake = None,
+    rig: RigMake = None,
     simulate: Simulate = False,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Say what is installed, connected and wrong.
+    """Say what is installed, connected and wrong, plug-ins included.
 
     Without --hardware no device is opened. With it, only a port that you name or confirm is,
     and the rig if the settings name its cameras.
@@ -49,7 +61,12 @@ def doctor(
         from ...storage.files import require_writable, write_file
         from ..log import log_path
 
-        settings = settings_from(settings_file, camera={"serial": serial}, mount={"port": port})
+        settings = settings_from(
+            settings_file,
+            camera={"driver": camera, "serial": serial},
+            mount={"driver": mount, "port": port},
+            rig={"driver": rig},
+        )
         if hardware and report is None:
             report = Path(f"stokeslab-selftest-{datetime.now():%Y%m%d-%H%M%S}.txt")
         if report:
@@ -78,21 +95,32 @@ def _test_hardware(settings: "Settings", simulate: bool, has_rig: bool) -> list[
     from ...acquisition.diagnostics.sweep_selftest import self_test
     from ...core.capture import Simulation
     from ...core.checks import Check
+    from ...core.settings import RigSettings, Settings
     from ...drivers.simulated.bench import SimulatedBench
     from ...drivers.simulated.rig import SimulatedRig
 
     at_keyboard = not simulate and sys.stdin.isatty()
     if at_keyboard and not settings.mount.port:
-        settings = settings.changed(mount={"port": _confirmed_port()})
+        settings = settings.changed(mount={"port": _confirmed_port(settings.mount.driver)})
 
     def ask(instruction: str) -> bool:
         return at_keyboard and confirm(instruction)
 
-    bench = SimulatedBench() if simulate else None
-    tests: list[Iterable[Check]] = [self_test(settings, ask, bench, optional=has_rig)]
-    if simulate or any(settings.rig.serials):
-        rig = SimulatedRig(Simulation(size_px=256)) if simulate else None
-        tests.append(self_test_rig(settings.rig, ask, rig))
+    tests: list[Iterable[Check]] = [self_test(settings, ask, optional=has_rig)]
+    if simulate:  # with our own drivers' checks, since a plug-in's would not suit these devices
+        camera = settings.camera.model_dump(exclude={"driver"})
+        settings = Settings().changed(camera=camera)
+        bench, rig, defaults = (
+            SimulatedBench(),
+            SimulatedRig(Simulation(size_px=256)),
+            RigSettings(),
+        )
+        tests = [
+            self_test(settings, ask, bench.open_camera, bench.open_mount, bench.clock),
+            self_test_rig(defaults, ask, lambda: rig.open_rig(defaults)),
+        ]
+    elif settings.rig.is_named:
+        tests.append(self_test_rig(settings.rig, ask))
     elif has_rig:
         detail = "Left out: the settings do not name its cameras."
         remedy = "Set rig.left_serial, rig.middle_serial and rig.right_serial, and use --settings."
@@ -104,10 +132,11 @@ def _test_hardware(settings: "Settings", simulate: bool, has_rig: bool) -> list[
     return checks
 
 
-def _confirmed_port() -> str | None:
-    from ...drivers.ell14.ports import list_serial_ports
+def _confirmed_port(driver_name: str) -> str | None:
+    from ...drivers.registry import MOUNTS
 
-    for port in list_serial_ports():
+    driver = MOUNTS.loaded(driver_name)
+    for port in (driver and driver.find()) or ():
         if port.may_be_mount:
             tell(f"Is {port.name} ({port.description}) the rotation mount? Type y to test it.")
             if sys.stdin.readline().strip().lower() in ("y", "yes"):

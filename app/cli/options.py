@@ -23,6 +23,15 @@ Port = Annotated[
 Serial = Annotated[
     str | None, typer.Option("--serial", metavar="NUMBER", help="The camera's serial number.")
 ]
+CameraMake = Annotated[
+    str | None, typer.Option("--camera", metavar="DRIVER", help="A plug-in's camera; see doctor.")
+]
+MountMake = Annotated[
+    str | None, typer.Option("--mount", metavar="DRIVER", help="A plug-in's mount; see doctor.")
+]
+RigMake = Annotated[
+    str | None, typer.Option("--rig", metavar="DRIVER", help="A plug-in's rig; see doctor.")
+]
 Simulate = Annotated[bool, typer.Option("--simulate", help="Use the simulated bench.")]
 Realtime = Annotated[
     bool, typer.Option("--realtime", help="Simulated devices take as long as real ones.")
@@ -80,7 +89,7 @@ def settings_from(path: Path | None, **flags: dict[str, Any]) -> "Settings":
 
 
 def check_capture_path(output: Path, instrument: str, settings: "Settings") -> None:
-    """A capture must be found again, and not miss its project's calibration unawares."""
+    """Refuse a name that would hide the capture, and warn of an unused project calibration."""
     from ...core.errors import InputError
     from ...storage.entry import may_be_capture
     from ...storage.project import SETTINGS_NAME
@@ -99,7 +108,7 @@ def check_capture_path(output: Path, instrument: str, settings: "Settings") -> N
 
 
 def scene_from(*texts: str) -> "SceneDescription":
-    """From the collection, object, pose, operator and notes."""
+    """Describe a scene by its collection, object, pose, operator and notes."""
     from ...core.capture import SceneDescription
 
     values = dict(zip(SceneDescription.model_fields, texts, strict=True))

@@ -10,7 +10,7 @@ from ..driver import SerialPort
 
 ELLIPTEC_USB_ID = (0x0403, 0x6015)
 READ_SLICE_S = 0.05
-"""The longest that one read blocks, and so the longest that a cancel goes unnoticed."""
+"""The longest that one read blocks, which bounds the delay of a cancel."""
 
 
 def list_serial_ports() -> list[SerialPort]:

@@ -15,10 +15,11 @@ from ...core.frames import DeviceInfo, Exposure, RawFrame, Region, SensorFormat
 from ...core.rig import Role
 from ...core.settings import RigSettings
 from .. import usb
+from ..genicam import BAYER_PATTERNS, crop
 from ..interfaces import CameraLimits
 from . import library, setup
 from .grouping import Arrival
-from .nodes import Nodes
+from .nodes import FlirNodes
 
 log = logging.getLogger(__name__)
 Arguments = ParamSpec("Arguments")
@@ -28,7 +29,6 @@ FEWEST_LATCHES, MOST_LATCHES = 5, 20
 PROMPT_LATCH_S = 0.001
 USB2_SHARE_BYTES_PER_S = 13e6  # at worst, all three share one USB 2 link
 WHITE_DN = {8: 255, 16: 65520}  # the 12 bits of a sample are the upper ones of 16
-_PATTERNS: dict[str, BayerPattern] = {"RG": "RGGB", "GR": "GRBG", "GB": "GBRG", "BG": "BGGR"}
 
 
 def sensor_format(bayer: BayerPattern, bits: int, black_percent: float) -> SensorFormat:
@@ -49,7 +49,7 @@ def _guarded(
 
 
 class FlirCamera:
-    """Call `open` once, and `close` even if that fails."""
+    """One Blackfly S. Call `open` once, and `close` even if that fails."""
 
     def __init__(self, sdk: Any, role: Role, info: DeviceInfo, clock: Clock) -> None:
         self.sdk = sdk
@@ -66,12 +66,12 @@ class FlirCamera:
         self._clock_offset_s = 0.0
 
     @property
-    def _nodes(self) -> Nodes:
-        return Nodes(self.sdk, self._handle.GetNodeMap(), self.subject)
+    def _nodes(self) -> FlirNodes:
+        return FlirNodes(self.sdk, self._handle.GetNodeMap(), self.subject)
 
     @property
-    def _stream_nodes(self) -> Nodes:
-        return Nodes(self.sdk, self._handle.GetTLStreamNodeMap(), self.subject)
+    def _stream_nodes(self) -> FlirNodes:
+        return FlirNodes(self.sdk, self._handle.GetTLStreamNodeMap(), self.subject)
 
     @_guarded
     def open(self, spinnaker: library.Spinnaker, settings: RigSettings, is_primary: bool) -> None:
@@ -79,7 +79,7 @@ class FlirCamera:
         self._handle.Init()
         nodes = self._nodes
         setup.configure_raw(nodes)
-        self._colour_gains = setup.level_colours(nodes)
+        self._colour_gains = setup.reset_colour_gains(nodes)
         self.sensor = sensor_format("RGGB", 16, setup.set_pedestal(nodes))
         setup.configure_buffers(self._stream_nodes)
         (setup.configure_primary if is_primary else setup.configure_secondary)(nodes, settings)
@@ -90,15 +90,15 @@ class FlirCamera:
         )
         if self.link_speed() != "SuperSpeed":
             self._bytes_per_s = min(self._bytes_per_s, USB2_SHARE_BYTES_PER_S)
-        low_db, high_db = nodes.float_bounds("Gain")
+        low_db, high_db = nodes.bounds("Gain", float)
         self.limits = CameraLimits(
-            *setup.sensor_size_px(nodes),
-            nodes.float_bounds("ExposureTime"),
+            *nodes.sensor_size_px(),
+            nodes.bounds("ExposureTime", float),
             (setup.gain_factor(low_db), setup.gain_factor(high_db)),
         )
 
     def close(self) -> None:
-        """Never raises: an unplugged camera fails some steps, and the others must still run."""
+        """Release the camera. An unplugged one fails some steps, so none may raise."""
         self.stop()
         try:
             self._deinitialize()
@@ -114,7 +114,7 @@ class FlirCamera:
 
     @_guarded
     def link_speed(self) -> str:
-        nodes = Nodes(self.sdk, self._handle.GetTLDeviceNodeMap(), self.subject)
+        nodes = FlirNodes(self.sdk, self._handle.GetTLDeviceNodeMap(), self.subject)
         return nodes.text("DeviceCurrentSpeed") if nodes.has("DeviceCurrentSpeed") else "Unknown"
 
     @_guarded
@@ -133,7 +133,7 @@ class FlirCamera:
         nodes.write("PixelFormat", f"BayerRG{bits}")
         nodes.write("AdcBitDepth", "Bit12")
         self._bits, self._region = bits, region
-        self._read_out = setup.place_region(nodes, region)
+        self._read_out = nodes.place_region(region)
         return setup.write_exposure(nodes, exposure)
 
     @property
@@ -162,15 +162,14 @@ class FlirCamera:
             self._streaming = True
             return
         self.latch()  # the same code means an unplugged camera, for which this raises
-        limit_mb = usb.usb_memory_mb()
-        raise DeviceError(
-            f"{self.subject} cannot start its stream."
-            + f" USB memory is limited to {limit_mb} MB." * bool(limit_mb),
-            usb.RAISE_USB_MEMORY if limit_mb else "Close SpinView, and connect again.",
-        )
+        cause = f"{self.subject} cannot start its stream."
+        if limit_mb := usb.usb_memory_mb():
+            cause += f" USB memory is limited to {limit_mb} MB."
+            raise DeviceError(cause, usb.RAISE_USB_MEMORY)
+        raise DeviceError(cause, "Close SpinView, and connect again.")
 
     def stop(self) -> None:
-        """Never raises. It discards the frames that wait."""
+        """End the stream, discarding the frames that wait. Never raises."""
         if self._streaming:
             self._streaming = False
             try:
@@ -186,7 +185,7 @@ class FlirCamera:
     def latch(self) -> float:
         """Tie the camera's drifting clock to the computer's, and return the time that it shows.
 
-        The quickest exchange counts. A busy thread delays most of them, and all to the same side.
+        The quickest exchange is used: a busy thread delays the others, which would bias a mean.
         """
         nodes, quickest_s, camera_s = self._nodes, math.inf, 0.0
         if not nodes.writable("TimestampLatch"):
@@ -195,7 +194,7 @@ class FlirCamera:
             before_s = self._clock.now_s()
             nodes.execute("TimestampLatch")
             took_s = self._clock.now_s() - before_s
-            camera_s = nodes.integer("TimestampLatchValue") / 1e9
+            camera_s = nodes.read("TimestampLatchValue", int) / 1e9
             if took_s < quickest_s:
                 quickest_s, self._clock_offset_s = took_s, before_s + took_s / 2 - camera_s
             if count >= FEWEST_LATCHES and quickest_s < PROMPT_LATCH_S:
@@ -204,7 +203,7 @@ class FlirCamera:
 
     @_guarded
     def receive(self, timeout_ms: int) -> Arrival | None:
-        """The next frame; None if there is none, or if it only raises `incomplete_frames`."""
+        """The next frame, or None. An incomplete one is only counted, in `incomplete_frames`."""
         try:
             image = self._handle.GetNextImage(timeout_ms)
         except self.sdk.SpinnakerException as error:
@@ -224,15 +223,14 @@ class FlirCamera:
 
     def _copy_out(self, image: Any) -> Arrival:
         name, read_out, region = image.GetPixelFormatName(), self._read_out, self._region
-        bayer = _PATTERNS.get(name.removeprefix("Bayer").removesuffix(str(self._bits)))
+        bayer = BAYER_PATTERNS.get(name.removeprefix("Bayer").removesuffix(str(self._bits)))
         if bayer is None or (image.GetHeight(), image.GetWidth()) != read_out.shape:
             raise DeviceError(
                 f"{self.subject} sent a {name} frame of {image.GetWidth()} × {image.GetHeight()} "
                 "px, which is not what was set.",
                 "Close SpinView, and connect again.",
             )
-        view = image.GetNDArray()[region.top_px - read_out.top_px :]
-        view = view[: region.height_px, region.left_px - read_out.left_px :][:, : region.width_px]
+        view = crop(image.GetNDArray(), read_out, region)
         chunks = image.GetChunkData()
         exposure = Exposure(
             exposure_us=chunks.GetExposureTime(), gain=setup.gain_factor(chunks.GetGain())

@@ -71,9 +71,9 @@ def require_together(arrivals: Sequence[Arrival], max_spread_us: float) -> None:
 
 
 def require_ids_in_step(ids: Sequence[int], earlier_ids: Sequence[int], primary: int) -> None:
-    """Between two sets, no camera can have exposed more often than the primary.
+    """Refuse a set if a camera has exposed more often than the primary since the last one.
 
-    Less often is sound, since an ignored trigger leaves no gap in the ids.
+    Less often is fine, since an ignored trigger leaves no gap in the ids.
     """
     steps = [(now - before) % 2**64 for now, before in zip(ids, earlier_ids, strict=True)]
     if wrong := [index for index, step in enumerate(steps) if not 1 <= step <= steps[primary]]:

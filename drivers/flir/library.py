@@ -20,7 +20,7 @@ from ...core.errors import (
     TransientDeviceError,
 )
 from ...core.frames import DeviceInfo
-from .nodes import Nodes
+from .nodes import FlirNodes
 
 log = logging.getLogger(__name__)
 ResultT = TypeVar("ResultT")
@@ -95,10 +95,7 @@ def _translated(sdk: Any, subject: str, code: int, text: str) -> DeviceError:
         )
     if code in (sdk.SPINNAKER_ERR_TIMEOUT, sdk.SPINNAKER_ERR_ABORT):
         return TransientDeviceError(f"{subject} was slow to answer ({text}).", "Try again.")
-    return DeviceError(
-        f"{subject} refused a request ({text}).",
-        remedies.SELF_TEST,
-    )
+    return DeviceError(f"{subject} refused a request ({text}).", remedies.SELF_TEST)
 
 
 class Spinnaker:
@@ -125,7 +122,7 @@ class Spinnaker:
 
     def _describe(self, index: int) -> DeviceInfo:
         camera = self._list.GetByIndex(index)
-        nodes = Nodes(self.sdk, camera.GetTLDeviceNodeMap(), "A FLIR camera")
+        nodes = FlirNodes(self.sdk, camera.GetTLDeviceNodeMap(), "A FLIR camera")
         model, serial, firmware = (
             nodes.text(name) if nodes.has(name) else ""
             for name in ("DeviceModelName", "DeviceSerialNumber", "DeviceVersion")
@@ -136,7 +133,7 @@ class Spinnaker:
         return self._list.GetByIndex(self.cameras.index(info))
 
     def close(self) -> None:
-        """Never raises, and may be called again."""
+        """Release the SDK. Never raises, and may be called again."""
         try:
             guarded(self.sdk, "Spinnaker", self._release)
         except DeviceError as error:

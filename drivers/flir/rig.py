@@ -22,13 +22,13 @@ log = logging.getLogger(__name__)
 
 SHOT_BITS, PREVIEW_BITS = 16, 8
 PREVIEW_PERIODS_S = (1 / 15, 1.0)
-"""The camera cannot run slower than the second, so longer exposures are triggered one by one."""
+"""The shortest and longest period of a free run. Longer exposures are triggered one by one."""
 PROBE_EXPOSURE = Exposure(exposure_us=100_000)
 PROBE_REGION = Region(left_px=0, top_px=0, width_px=16, height_px=16)
 
 
 def bind_roles(settings: RigSettings, connected: Sequence[DeviceInfo]) -> tuple[DeviceInfo, ...]:
-    """By serial number, never by the order of the list. One error names all that are missing."""
+    """Find the left, middle and right cameras by serial number. One error names all missing."""
     by_serial = {info.serial: info for info in connected}
     serials = [(serial or "").strip() for serial in settings.serials]
     problems = [
@@ -53,7 +53,7 @@ def usb_memory_needed_mb(width_px: int, height_px: int) -> int:
 
 
 class FlirRig(Rig):
-    """Opens the three cameras that the settings name, with their whole sensors and 20 ms."""
+    """The three open FLIR cameras that the settings name, at first at full size and 20 ms."""
 
     def __init__(self, settings: RigSettings, clock: Clock | None = None) -> None:
         self._settings = settings
@@ -101,7 +101,10 @@ class FlirRig(Rig):
         self._prepare(self.region, self._wanted, SHOT_BITS)
 
     def _probe_timestamps(self) -> None:
-        """Guessing wrongly would shift unequal exposures, and could hide a wrong edge."""
+        """Measure whether timestamps mark the start or the end of an exposure.
+
+        A wrong guess would shift unequal exposures, and could hide a wrong trigger edge.
+        """
         primary = self._cameras[self._primary]
         exposure = primary.prepare(PROBE_REGION, PROBE_EXPOSURE, SHOT_BITS)
         self._stamps_end = stamps_end_of_exposure(primary, exposure.exposure_us / 1e6, self._clock)
@@ -126,9 +129,9 @@ class FlirRig(Rig):
         with self._streaming(PREVIEW_BITS, control) as stream:
             if self._period_s is None:
                 return self._accept(stream.fire(control))
-            passed_over = stream.passed_over
+            missed_sets = stream.missed_sets
             arrivals = stream.newest(self._period_s, self._settings.max_spread_us, control)
-            self.refused_sets += stream.passed_over - passed_over
+            self.refused_sets += stream.missed_sets - missed_sets
             return self._accept(arrivals)
 
     def measure_start_offsets(self, control: RunControl = NO_CONTROL) -> tuple[float, ...]:
@@ -160,7 +163,7 @@ class FlirRig(Rig):
             stream.stop()
 
     def _prepare(self, region: Region, wanted: tuple[Exposure, ...], bits: int) -> None:
-        """Changes are made at a standstill, so that no trigger falls between two cameras' turns.
+        """Set all cameras while they are stopped, so that no trigger finds only some changed.
 
         Every start comes through here, which also mends a change that failed halfway.
         """
@@ -182,7 +185,7 @@ class FlirRig(Rig):
         self._stream_bits = bits
         self._stream.start()
         if self._period_s is None:
-            self._stream.spend_first_trigger(control)
+            self._stream.discard_first_trigger(control)
         return self._stream
 
     def _run_freely(self, longest_s: float) -> float | None:
@@ -236,7 +239,7 @@ class FlirRig(Rig):
 
 
 def _same_exposure(taken: Exposure, due: Exposure) -> bool:
-    """Chunks may be rounded otherwise than the settings that they repeat."""
+    """Compare loosely, since a frame's chunk data may be rounded differently from the settings."""
     return math.isclose(taken.gain, due.gain, rel_tol=0.03) and math.isclose(
         taken.exposure_us, due.exposure_us, rel_tol=0.02, abs_tol=setup.EXPOSURE_SLACK_US
     )

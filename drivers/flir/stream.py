@@ -33,11 +33,11 @@ class Stream:
         self._queues: list[list[Arrival]] = [[] for _ in cameras]
         self._latched_s = 0.0
         self._served_s = -math.inf
-        self.passed_over = 0
+        self.missed_sets = 0
         """How many triggers of a free run have given no whole set."""
 
     def start(self) -> None:
-        """The primary goes last, so that nobody misses its first strobe."""
+        """Start the primary last, so that the others do not miss its first strobe."""
         primary = self._cameras[self._primary]
         for camera in sorted(self._cameras, key=lambda camera: camera is primary):
             camera.start()
@@ -48,8 +48,8 @@ class Stream:
         for camera in sorted(self._cameras, key=lambda camera: camera is not primary):
             camera.stop()
 
-    def spend_first_trigger(self, control: RunControl) -> None:
-        """A camera can lose its first, and the others see none until the primary has fired."""
+    def discard_first_trigger(self, control: RunControl) -> None:
+        """Fire until the primary answers, since a camera can lose its first trigger."""
         for _ in range(2):
             if self._collect(THROWAWAY_MARGIN_S, control)[0][self._primary]:
                 return
@@ -85,7 +85,7 @@ class Stream:
 
     def newest(self, period_s: float, max_spread_us: float, control: RunControl) -> list[Arrival]:
         """The newest whole set of a free run that has not been returned yet."""
-        patience_s = BUFFERS * period_s + self._delivery_s
+        max_age_s = BUFFERS * period_s + self._delivery_s
         called_s, incomplete = self._clock.now_s(), self._incomplete_counts()
         while True:
             control.check()
@@ -93,7 +93,7 @@ class Stream:
                 self._latch()
             # Waiting on the camera that is furthest behind adds no delay to a set.
             behind = min(range(len(self._cameras)), key=self._last_start_s)
-            oldest_s = max(self._served_s, called_s - patience_s)
+            oldest_s = max(self._served_s, called_s - max_age_s)
             for camera, queue in zip(self._cameras, self._queues, strict=True):
                 queue += self._drain(camera)
                 queue[:] = [item for item in queue if item.start_s > oldest_s][-2 * BUFFERS :]
@@ -101,18 +101,20 @@ class Stream:
                 start_s = sets[-1][self._primary].start_s
                 fired = sum(item.start_s <= start_s for item in self._queues[self._primary])
                 if math.isfinite(self._served_s):  # the first trigger is expected to be lost
-                    self.passed_over += fired - len(sets)
+                    self.missed_sets += fired - len(sets)
                 self._served_s = start_s + period_s / 2
                 return sets[-1]
-            if self._clock.now_s() > called_s + patience_s + FRAME_MARGIN_S:
+            if self._clock.now_s() > called_s + max_age_s + FRAME_MARGIN_S:
                 raise self._explain_silence(max_spread_us, incomplete)
             if arrival := self._cameras[behind].receive(WAIT_SLICE_MS):
                 self._queues[behind].append(arrival)
 
     def _explain_silence(self, max_spread_us: float, incomplete: list[int]) -> TransientDeviceError:
         self._latch()  # raises if a camera is unplugged
-        leads = self._queues[self._primary]
-        near = grouping.nearest(self._queues, leads[len(leads) // 2].start_s if leads else 0.0)
+        primaries = self._queues[self._primary]
+        near = grouping.nearest(
+            self._queues, primaries[len(primaries) // 2].start_s if primaries else 0.0
+        )
         try:
             arrivals = grouping.require_all(near, self._primary, self._damaged_since(incomplete))
             grouping.require_together(arrivals, max_spread_us)

@@ -9,15 +9,12 @@ import numpy as np
 
 from ...core import remedies
 from ...core.control import NO_CONTROL, Clock, RunControl
-from ...core.errors import (
-    DeviceError,
-    DeviceLostError,
-    TransientDeviceError,
-)
+from ...core.errors import DeviceError, DeviceLostError, TransientDeviceError
 from ...core.frames import Exposure, RawFrame, Region, SensorFormat
+from ..genicam import AUTOMATICS, crop
 from ..interfaces import Camera, CameraLimits
 from . import library, setup
-from .nodes import Nodes
+from .nodes import IdsNodes
 from .stream import TriggeredStream
 
 AUTOMATICS_FRAMES = 40
@@ -28,7 +25,7 @@ _COLOUR_GAINS = (("DigitalRed", "DigitalGreen", "DigitalBlue"), ("Red", "Green",
 
 
 class IdsCamera(Camera):
-    """Opens the camera with this serial number, or the only one if it is None."""
+    """An open IDS uEye+ camera: the one with this serial number, or the only one if it is None."""
 
     def __init__(self, serial: str | None = None, *, clock: Clock | None = None) -> None:
         self._sdk = library.import_sdk()
@@ -49,7 +46,7 @@ class IdsCamera(Camera):
         self.info = library.describe(descriptor)
         self._release.callback(self._drop_handles)
         self._device: Any = library.open_device(sdk, descriptor)
-        nodes = self._nodes = Nodes(sdk, self._device.RemoteDevice().NodeMaps()[0])
+        nodes = self._nodes = IdsNodes(sdk, self._device.RemoteDevice().NodeMaps()[0])
         pixel_format = setup.configure_raw(nodes)
         stream = self._device.DataStreams()[0].OpenDataStream()
         self._stream = TriggeredStream(sdk, stream, nodes, pixel_format, self._clock)
@@ -63,7 +60,7 @@ class IdsCamera(Camera):
         )
         self._select_gain(self._master_gain)
         setup.write_exposure_time(nodes, 60e6)  # shows the longest that any frame rate allows
-        width_px, height_px = setup.sensor_size_px(nodes)
+        width_px, height_px = nodes.sensor_size_px()
         self.limits = CameraLimits(
             width_px, height_px, nodes.bounds("ExposureTime"), nodes.bounds("Gain")
         )
@@ -79,7 +76,7 @@ class IdsCamera(Camera):
         self.limits.require_inside(region)
         with self._translating_errors():
             self._stream.stop()
-            self._crop = setup.place_region(self._nodes, region)
+            self._read_out = self._nodes.place_region(region)
         self.region = region
         self.set_exposure(self.exposure)  # the exposure's grid and limits move with the region
 
@@ -87,7 +84,8 @@ class IdsCamera(Camera):
         with self._translating_errors():
             setup.write_exposure_time(self._nodes, exposure.exposure_us)
             gains = [*zip(self._colour_gains, exposure.white_balance, strict=False)]
-            gains += [("DigitalAll", 1.0)] * self._has_second_stage
+            if self._has_second_stage:
+                gains.append(("DigitalAll", 1.0))
             for selector, gain in (*gains, (self._master_gain, exposure.gain)):
                 self._select_gain(selector)
                 self._nodes.write_nearest("Gain", gain)
@@ -110,32 +108,32 @@ class IdsCamera(Camera):
                 "gain": frame.gain or self.exposure.gain,
             }
         )
-        pixels = np.ascontiguousarray(frame.pixels[self._crop], np.uint16)
+        pixels = np.ascontiguousarray(crop(frame.pixels, self._read_out, self.region), np.uint16)
         if pixels.shape != self.region.shape:
             raise TransientDeviceError("The camera sent a frame of another size than was set.")
         return RawFrame(pixels, frame.frame_id, frame.time_ns, reported)
 
     def run_automatics(self, control: RunControl = NO_CONTROL) -> bool:
         with self._translating_errors():
-            if not all("Once" in self._nodes.choices(name) for name in setup.AUTOMATICS):
+            if not all("Once" in self._nodes.choices(name) for name in AUTOMATICS):
                 return False
             deadline_s = self._clock.now_s() + AUTOMATICS_TIMEOUT_S
             try:
                 # They never lower the frame rate, and would raise the gain instead.
                 longest_us = max(AUTOMATICS_LONGEST_US, self.exposure.exposure_us)
                 setup.make_room_for_exposure(self._nodes, longest_us)
-                for name in setup.AUTOMATICS:
-                    self._nodes.map.FindNode(name).SetCurrentEntry("Once")
+                for name in AUTOMATICS:
+                    self._nodes.send(name, "Once")
                 for _ in range(AUTOMATICS_FRAMES):  # they adapt only while frames are taken
                     with contextlib.suppress(TransientDeviceError):
                         self._stream.grab(self._nodes.read("ExposureTime") / 1e6, control)
-                    if all(self._nodes.read(name) == "Off" for name in setup.AUTOMATICS):
+                    if all(self._nodes.read(name) == "Off" for name in AUTOMATICS):
                         return True
                     if self._clock.now_s() > deadline_s:
                         break
                 return False
             finally:
-                for name in setup.AUTOMATICS:
+                for name in AUTOMATICS:
                     self._nodes.write(name, "Off")
                 self.set_exposure(self._read_exposure())
 
@@ -146,7 +144,7 @@ class IdsCamera(Camera):
 
     def readback(self) -> dict[str, str]:
         with self._translating_errors():
-            return setup.describe_features(self._sdk, self._nodes) | {
+            return setup.describe_features(self._nodes) | {
                 "Minimum buffers": str(self._stream.min_buffers),
                 "Frames checked against the camera's clock": str(self._stream.clock_is_latched),
             }
@@ -194,7 +192,5 @@ class IdsCamera(Camera):
         except self._sdk.TimeoutException as error:
             raise TransientDeviceError("The camera was slow to answer.", RECONNECT) from error
         except self._sdk.Exception as error:
-            raise DeviceError(
-                f"The camera refused a request ({error}).",
-                remedies.SELF_TEST,
-            ) from error
+            cause = f"The camera refused a request ({error})."
+            raise DeviceError(cause, remedies.SELF_TEST) from error

@@ -58,14 +58,8 @@ def describe(descriptor: Any) -> DeviceInfo:
     )
 
 
-def list_ids_cameras() -> list[DeviceInfo]:
-    """The connected cameras, none of which is opened. Raises `SdkMissingError`."""
-    with discovered_devices(import_sdk()) as descriptors:
-        return [describe(descriptor) for descriptor in descriptors]
-
-
 def choose(descriptors: list[Any], serial: str | None) -> Any:
-    """The camera with this serial number, or the only one; never one picked by list order."""
+    """Pick the camera with this serial number, or the only one; never the first of several."""
     serials = [descriptor.SerialNumber() for descriptor in descriptors]
     if not serials:
         raise DeviceNotFoundError(

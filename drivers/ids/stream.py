@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.control import Clock, RunControl
 from ...core.errors import TransientDeviceError
-from .nodes import Nodes
+from .nodes import IdsNodes
 from .setup import MASTER_GAINS, PixelFormat
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class Delivery:
 
 class TriggeredStream:
     def __init__(
-        self, sdk: Any, stream: Any, nodes: Nodes, pixel_format: PixelFormat, clock: Clock
+        self, sdk: Any, stream: Any, nodes: IdsNodes, pixel_format: PixelFormat, clock: Clock
     ) -> None:
         self._sdk = sdk
         self._stream = stream
@@ -73,7 +73,7 @@ class TriggeredStream:
         return discarded
 
     def stop(self) -> None:
-        """Each step is guarded on its own, since an unplugged camera fails some of them."""
+        """End the stream. An unplugged camera fails some steps, and the others must still run."""
         self._last_id = None
         if not self._started:
             return
@@ -84,7 +84,7 @@ class TriggeredStream:
             lambda: stream.IsGrabbing() and stream.StopAcquisition(sdk.AcquisitionStopMode_Default),
             lambda: stream.Flush(sdk.DataStreamFlushMode_DiscardAll),
             lambda: [stream.RevokeBuffer(buffer) for buffer in stream.AnnouncedBuffers()],
-            lambda: self._nodes.map.FindNode("TLParamsLocked").SetValue(0),
+            lambda: self._nodes.send("TLParamsLocked", 0),
         ]
         for step in steps:
             try:
@@ -102,7 +102,7 @@ class TriggeredStream:
         self._nodes.execute("AcquisitionStart")
 
     def _synchronize(self, exposure_s: float, control: RunControl) -> int:
-        """Restart, spend one frame, and wait for quiet; return the last frame's id.
+        """Restart, discard one frame, and wait for quiet; return the last frame's id.
 
         A late frame has the id that an ignored trigger's successor would have, so ids alone
         cannot be trusted after any failure.
@@ -112,7 +112,7 @@ class TriggeredStream:
         before_ns = self._latch_ns()
         frame = self._trigger(exposure_s, control)
         after_ns = self._latch_ns()
-        # Frames are judged by the camera's clock only once one has been seen to lie on it.
+        # Frames are judged by the camera's clock only once a timestamp has agreed with it.
         self.clock_is_latched |= 0 < before_ns <= frame.time_ns <= after_ns
         extra = self.drain(exposure_s + READOUT_S, control)
         if len(extra) > 2 * BUFFERS:

@@ -15,7 +15,7 @@ from .faults import FaultScript
 from .optics import Optics
 from .ports import EmulatedPort
 from .scene import FOCAL_PER_SIDE, arrange_scene
-from .sensor import CHANNEL_RESPONSE, FORMAT, POLARIZER_TRANSMISSION, SimulatedSensor, Truth
+from .sensor import CHANNEL_RESPONSE, FORMAT, POLARIZER_TRANSMISSION, SimulatedSensor, TrueMaps
 
 SENSOR_SIDE_PX = 4512
 LINK_BYTES_PER_S = 380e6
@@ -23,7 +23,7 @@ MAX_SUPERSAMPLED_PX = 640
 
 
 def _optics(simulation: Simulation) -> Optics:
-    """Through which the scene spans its size in the middle of the sensor."""
+    """A lens that makes the scene span `simulation.size_px` in the middle of the sensor."""
     size_px = simulation.size_px
     centre_px = (SENSOR_SIDE_PX - size_px) // 4 * 2 + (size_px - 1) / 2
     # With one ray a pixel, a ball that moves by a tenth of a pixel would change few of them.
@@ -43,17 +43,19 @@ class SimulatedWorld:
         self.polarizer_fitted = True
         """Whether the mount's polarizer is in the path of the light."""
         self.lamp = 1.0
+        """The lamp's brightness, as a factor."""
         self.script: FaultScript | None = None
 
     def open_mount(self, duty_cycle: float = 0.4, control: RunControl = NO_CONTROL) -> Ell14:
-        """The real driver, talking to the emulator."""
+        """Open the real ELL14 driver on the emulated mount."""
         port = EmulatedPort(self.mount)
         return Ell14(port, "0", duty_cycle, clock=self.clock, simulated=True, control=control)
 
 
 class SimulatedBench(SimulatedWorld):
-    """Change its attributes, or inject faults into `mount`, to play the operator or bad luck.
+    """A simulated sweep bench: a rendered tabletop, a camera and an emulated mount.
 
+    Change its attributes, or inject faults into `mount`, to act as the operator or cause faults.
     `realtime` makes the devices take as long as real ones. Benches with the same `simulation`
     show the same scene, and another `take` gives them other noise; None draws a new one.
     """
@@ -73,7 +75,7 @@ class SimulatedBench(SimulatedWorld):
         self.clockwise = False
 
     def rearrange(self, simulation: Simulation) -> None:
-        """Set up another scene."""
+        """Replace the scene, and its faults, with those of `simulation`."""
         self.simulation = simulation
         self.sensor.optics = _optics(simulation)
         self.sensor.scene = scene = arrange_scene(simulation.seed)
@@ -81,16 +83,17 @@ class SimulatedBench(SimulatedWorld):
         self.script = faults and FaultScript(faults, scene, simulation.size_px, simulation.seed)
 
     def open_camera(self) -> Camera:
+        """Open the simulated camera."""
         return SimulatedCamera(self)
 
     def expose(self, region: Region, exposure: Exposure) -> np.ndarray:
-        """A raw frame of the world as it is now, with the polarizer at the mount's true angle."""
+        """Render an (H, W) uint16 raw frame, with the polarizer at the mount's true angle."""
         turned_deg = (self.mount.true_angle_deg - self.zero_deg) * (-1 if self.clockwise else 1)
-        lamp = self.lamp * (not self.capped)
+        lamp = 0.0 if self.capped else self.lamp
         if not self.script:
             polarizer_deg = turned_deg if self.polarizer_fitted else None
             return self.sensor.expose(region, exposure, polarizer_deg, lamp)
-        now = self.script.next_moment(turned_deg, self.polarizer_fitted)
+        now = self.script.next_frame(turned_deg, self.polarizer_fitted)
         if self._last_frame is None or not now.repeats_last_frame:
             self.sensor.scene = now.scene
             self._last_frame = self.sensor.expose(
@@ -98,7 +101,8 @@ class SimulatedBench(SimulatedWorld):
             )
         return self._last_frame
 
-    def truth(self, region: Region, exposure: Exposure) -> Truth:
+    def truth(self, region: Region, exposure: Exposure) -> TrueMaps:
+        """The scene's true S0, DoLP, AoLP and depth, as a sweep of this region should find."""
         return self.sensor.truth(region, exposure, POLARIZER_TRANSMISSION * self.lamp)
 
 

@@ -18,7 +18,7 @@ _DATA_DIGITS = {"ho": 1, "ca": 1, "sv": 2, "ma": 8, "mr": 8, "sj": 8, "so": 8}
 
 
 class MountFault(Enum):
-    """What goes wrong with one move."""
+    """What can go wrong with one move of the emulated mount; see `SimulatedBench.mount.inject`."""
 
     STALL = auto()
     THERMAL = auto()
@@ -56,7 +56,7 @@ _ERROR_STATUS = {
 
 
 class Ell14Emulator:
-    """`true_angle_deg` is where the polarizer really is; the counter agrees only once homed."""
+    """An emulated ELL14. Its counter agrees with `true_angle_deg` only once it is homed."""
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ from .sensor import Disturbance
 
 
 @dataclass(frozen=True)
-class Moment:
+class FrameConditions:
     scene: Scene
     polarizer_deg: float
     lamp: float
@@ -19,7 +19,7 @@ class Moment:
 
 
 class FaultScript:
-    """Where and when things happen is drawn from `seed`. Time is counted in frames."""
+    """The faults of one sweep. Their places and times, in frames, are drawn from `seed`."""
 
     def __init__(self, faults: Faults, scene: Scene, size_px: int, seed: int) -> None:
         random = np.random.default_rng((seed, 6))
@@ -36,10 +36,10 @@ class FaultScript:
         self._frame, self._frames = 0, 0
 
     def start(self, frames_done: int, frames: int) -> None:
-        """Until then the lamp is steady and the scene still, as during metering."""
+        """Begin the sweep. Before this the lamp is steady and the scene still, for metering."""
         self._frame, self._frames = frames_done, frames
 
-    def next_moment(self, turned_deg: float, fitted: bool) -> Moment:
+    def next_frame(self, turned_deg: float, fitted: bool) -> FrameConditions:
         faults, frame, frames = self._faults, self._frame, self._frames
         self._frame += bool(frames)
         time, event = min(frame / max(frames - 1, 1), 1.1), round(self._when * frames)
@@ -59,4 +59,4 @@ class FaultScript:
         )
         scene = self._later_scene if frames and frame >= event else self._scene
         repeats = frames > 0 and event <= frame < event + faults.repeated_frames
-        return Moment(scene, polarizer_deg, max(lamp, 0), disturbance, repeats)
+        return FrameConditions(scene, polarizer_deg, max(lamp, 0), disturbance, repeats)

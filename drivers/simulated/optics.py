@@ -43,7 +43,7 @@ class Optics:
     def trace(
         self, scene: Scene, region: Region, top: int = 0, end: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Of some of the region's rows: (3, rows, W, 3) Jxx, Jyy, Jxy, and the depth in metres."""
+        """Trace rows `top` to `end`: Jxx, Jyy, Jxy as (3, rows, W, 3), and the depth in metres."""
         within = (np.arange(self.samples) + 0.5) / self.samples - 0.5
         columns = region.left_px + np.arange(region.width_px)
         rows = region.top_px + np.arange(region.height_px)[top:end]

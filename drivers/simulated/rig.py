@@ -15,7 +15,7 @@ from .bench import SimulatedWorld
 from .optics import Optics
 from .rig_cameras import SimulatedRigCameras
 from .scene import FOCAL_PER_SIDE, Scene, arrange_scene
-from .sensor import CHANNEL_RESPONSE, FORMAT, POLARIZER_TRANSMISSION, SimulatedSensor, Truth
+from .sensor import CHANNEL_RESPONSE, FORMAT, POLARIZER_TRANSMISSION, SimulatedSensor, TrueMaps
 
 FULL_WIDTH_PX, FULL_HEIGHT_PX = 4096, 3000
 SHIFT_BITS = 4  # the 12 bits of a sample are the upper ones of 16
@@ -51,10 +51,11 @@ def _build_optics(width_px: int, height_px: int, random: np.random.Generator) ->
 
 
 class SimulatedRig(SimulatedWorld):
-    """`simulation.size_px` is the sensors' width; `build` chooses their imperfections.
+    """A simulated rig: a rendered tabletop before three cameras that differ as real ones do.
 
-    Change its attributes to play the operator or bad luck. The mount's polarizer, when fitted,
-    stands before the middle camera.
+    `simulation.size_px` is the sensors' width, and `build` seeds their imperfections. Change the
+    attributes to act as the operator or cause faults. The mount's polarizer, when fitted, stands
+    before the middle camera.
     """
 
     def __init__(
@@ -70,6 +71,7 @@ class SimulatedRig(SimulatedWorld):
         height_px = max(width_px * FULL_HEIGHT_PX // FULL_WIDTH_PX // 2 * 2, 16)
         self.limits = CameraLimits(width_px, height_px, (10.0, 30e6), (1.0, 250.0))
         self.whole = Region(left_px=0, top_px=0, width_px=width_px, height_px=height_px)
+        self.sensor_format = SHOT_FORMAT
         self.build = build
         self.serials = tuple(f"SIM{build}-{letter}" for letter in "CAB")
         random, scene = np.random.default_rng((build, 3)), arrange_scene(self.simulation.seed)
@@ -95,6 +97,7 @@ class SimulatedRig(SimulatedWorld):
 
     @property
     def scene(self) -> Scene:
+        """What all three cameras look at; it can be replaced."""
         return self.sensors[MIDDLE].scene
 
     @scene.setter
@@ -103,30 +106,27 @@ class SimulatedRig(SimulatedWorld):
             sensor.scene = scene
 
     def open_rig(self, settings: RigSettings) -> Rig:
+        """Open the three simulated cameras."""
         return SimulatedRigCameras(self, settings)
 
-    @property
-    def sensor_format(self) -> SensorFormat:
-        return SHOT_FORMAT
-
     def expose(self, index: int, region: Region, exposure: Exposure) -> np.ndarray:
-        """One camera's 16-bit frame of the world as it is now."""
+        """Render an (H, W) uint16 raw frame of camera 0 (left), 1 or 2."""
         sensor, polarizer_deg = self.sensors[index], self.analyzers_deg[index]
         if index == MIDDLE and self.polarizer_fitted:
             sensor, polarizer_deg = self._through_plate, self.mount.true_angle_deg
-        lamp = self.lamp * (ROLES[index] not in self.capped)
+        lamp = 0.0 if ROLES[index] in self.capped else self.lamp
         pixels = sensor.expose(region, exposure, polarizer_deg, lamp)
         pixels <<= SHIFT_BITS
         return pixels
 
-    def truth(self, exposure: Exposure) -> Truth:
-        """Of the whole middle view, as if its lens did not darken the corners."""
+    def truth(self, exposure: Exposure) -> TrueMaps:
+        """The true S0, DoLP, AoLP and depth of the whole middle view, without vignetting."""
         middle = self.sensors[MIDDLE]
         even = SimulatedSensor(middle.scene, replace(middle.optics, vignetting=0), (0,))
         return even.truth(self.whole, exposure, self.lamp * 2**SHIFT_BITS)
 
     def calibration(self, region: Region | None = None, gain: float = 1.0) -> RigCalibration:
-        """The true one."""
+        """The rig's true calibration for this region, by default the whole sensor."""
         region = region or self.whole
         return RigCalibration(
             calibration_id=f"the simulated rig's own, build {self.build}",

@@ -18,14 +18,14 @@ FORMAT = SensorFormat(bayer="RGGB", black_dn=64, white_dn=4095)
 ELECTRONS_PER_DN = 2.4
 READ_NOISE_ELECTRONS = 2.0
 ELECTRONS_PER_US = 0.26
-"""Collected from light of strength 1, in green."""
+"""What a green pixel collects from light of strength 1."""
 CHANNEL_RESPONSE = np.diag([0.7, 1.0, 0.6])
 POLARIZER_TRANSMISSION = 0.85
 
 
 @dataclass(frozen=True)
-class Truth:
-    """What a perfect instrument would give: S0 is (H, W, 3) counts, AoLP is radians."""
+class TrueMaps:
+    """What a perfect instrument would give: S0 as (H, W, 3), the rest (H, W); AoLP in radians."""
 
     s0_dn: np.ndarray
     dolp: np.ndarray
@@ -39,21 +39,21 @@ class Disturbance:
 
     blur_px: float
     shift_px: np.ndarray
-    """To the right and down."""
+    """How far the image moves, to the right and down."""
     shade: float
     shade_at: np.ndarray
     """The centre of a soft shadow, as shares of the width and the height."""
     compression: float
     bare_share: float
-    """Of the lens, which the polarizer does not cover."""
+    """The share of the lens that the polarizer does not cover."""
 
     def applied_to(self, colours: np.ndarray) -> np.ndarray:
         """The mosaic of (3, H, W) light. An off-centre blur is the shift, with no interpolation."""
         reach = int(np.abs(self.shift_px).max() + 4 * self.blur_px) + 1
-        bells = np.exp(
+        gaussians = np.exp(
             -0.5 * ((np.arange(-reach, reach + 1) + self.shift_px[:, None]) / self.blur_px) ** 2
         )
-        across, down = (bell / bell.sum() for bell in bells)
+        across, down = (one / one.sum() for one in gaussians)
         blurred = [cv2.sepFilter2D(colour, -1, across, down) for colour in colours]
         mosaic = np.empty_like(blurred[0])
         for (y, x), channel in np.ndenumerate(cell_channels(FORMAT.bayer)):
@@ -116,15 +116,15 @@ class SimulatedSensor:
         self._random = np.random.default_rng(noise_seed)
         self._rendered: tuple[tuple[Region, Scene, Optics, bool], np.ndarray] | None = None
 
-    def truth(self, region: Region, exposure: Exposure, lamp: float) -> Truth:
-        """From the eigenvectors of the traced light, which shares no formula with the fit."""
+    def truth(self, region: Region, exposure: Exposure, lamp: float) -> TrueMaps:
+        """The true maps, from the eigenvectors of the traced light: no formula of the fit's."""
         light, depth_m = self.optics.trace(self.scene, region)
         xx, yy, xy = light.astype(float)
         matrix = np.stack([xx, xy, xy, yy], -1).sum(2).reshape(*region.shape, 2, 2)
         strengths, axes = np.linalg.eigh(matrix)
         weak, strong = strengths[..., 0], strengths[..., 1]
         dn_per_light = ELECTRONS_PER_US * exposure.exposure_us * exposure.gain / ELECTRONS_PER_DN
-        return Truth(
+        return TrueMaps(
             s0_dn=(xx + yy) * lamp * dn_per_light,
             dolp=(strong - weak) / np.maximum(strong + weak, 1e-12),
             aolp=np.arctan2(axes[..., 1, 1], axes[..., 0, 1]) % np.pi,
@@ -141,9 +141,8 @@ class SimulatedSensor:
     ) -> np.ndarray:
         """One raw frame; `polarizer_deg` is None when the polarizer is out of the path."""
         weights = bare = np.array([1.0, 1.0, 0.0])
-        if (
-            polarizer_deg is not None
-        ):  # the field's projections on the polarizer's axis and across it, squared
+        if polarizer_deg is not None:
+            # The field's projections on the polarizer's axis and across it, squared.
             x, y = np.cos(np.radians(polarizer_deg)), np.sin(np.radians(polarizer_deg))
             along, across = np.array([[x * x, y * y, 2 * x * y], [y * y, x * x, -2 * x * y]])
             weights = POLARIZER_TRANSMISSION * (along + self.leak * across)
@@ -169,7 +168,7 @@ class SimulatedSensor:
         return pixels
 
     def _light(self, region: Region, as_mosaic: bool) -> np.ndarray:
-        """(3, H, W), or (3, colours, H, W) for a lens that still has to blur it."""
+        """Jxx, Jyy and Jxy as a (3, H, W) mosaic, or as (3, colours, H, W) for blurring."""
         scene, optics = self.scene, self.optics
         if self._rendered and self._rendered[0] == (region, scene, optics, as_mosaic):
             return self._rendered[1]

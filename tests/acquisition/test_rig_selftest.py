@@ -5,13 +5,15 @@ import pytest
 from doubles.pyspin import install_pyspin_double
 from typer.testing import CliRunner
 
-from stokeslab.acquisition.diagnostics import diagnosis, rig_selftest
+from stokeslab.acquisition.diagnostics import diagnosis
 from stokeslab.acquisition.diagnostics.rig_selftest import check_rig, check_synchronization
 from stokeslab.app.cli.main import app
 from stokeslab.core import Exposure, Simulation
 from stokeslab.core.rig import ROLES
 from stokeslab.drivers import SimulatedRig, usb
+from stokeslab.drivers.flir import driver as flir_driver
 from stokeslab.drivers.flir.rig import FlirRig
+from stokeslab.drivers.registry import CAMERAS, RIGS
 
 
 @pytest.fixture
@@ -95,7 +97,7 @@ def test_the_synchronization_check_names_the_cause_and_restores_the_exposures(
 def doctor(tmp_path, monkeypatch, world):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "PySpin", None)
-    monkeypatch.setattr(rig_selftest, "FlirRig", lambda settings: FlirRig(settings, world.clock))
+    monkeypatch.setattr(flir_driver, "FlirRig", lambda settings: FlirRig(settings, world.clock))
 
     def run(*words, **settings):
         lines = "".join(f'{key} = "{value}"\n' for key, value in settings.items())
@@ -129,4 +131,5 @@ def test_a_missing_rig_fails_only_where_the_settings_name_it(doctor):
 def test_the_rig_needs_more_usb_memory(tmp_path, monkeypatch, limit_mb, for_rig, status):
     (tmp_path / "limit").write_text(f"{limit_mb}\n")
     monkeypatch.setattr(usb, "USB_MEMORY_FILE", tmp_path / "limit")
-    assert [check.status for check in diagnosis.usb_memory(for_rig)] == [status]
+    driver = RIGS.get("flir") if for_rig else CAMERAS.get("ids")
+    assert [check.status for check in diagnosis.usb_memory(driver)] == [status]

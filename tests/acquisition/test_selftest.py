@@ -3,16 +3,17 @@ from helpers import small_settings, small_world
 
 from stokeslab.acquisition.diagnostics import diagnosis, rig_selftest, sweep_selftest
 from stokeslab.drivers import IdsCamera, MountFault
+from stokeslab.drivers.flir import library as flir_library
+from stokeslab.drivers.ids import library as ids_library
 
 
-def run(world, monkeypatch, confirm):
-    monkeypatch.setattr(sweep_selftest, "open_camera", lambda *_: IdsCamera(clock=world.clock))
-    return {
-        check.name: check for check in sweep_selftest.self_test(small_settings(), confirm, world)
-    }
+def run(world, confirm):
+    openers = lambda: IdsCamera(clock=world.clock), world.open_mount
+    checks = sweep_selftest.self_test(small_settings(), confirm, *openers, world.clock)
+    return {check.name: check for check in checks}
 
 
-def test_sound_devices_pass_every_part(install_ids_double, monkeypatch):
+def test_sound_devices_pass_every_part(install_ids_double):
     world = small_world()
     firmware = install_ids_double(world)
 
@@ -23,13 +24,13 @@ def test_sound_devices_pass_every_part(install_ids_double, monkeypatch):
         firmware.plugged_in = "Unplug" not in instruction
         return True
 
-    checks = run(world, monkeypatch, hand)
+    checks = run(world, hand)
     assert {check.status for check in checks.values()} == {"ok"}
     assert {"Power cycle", "Linearity", "Dark level", "Unplugging"} <= checks.keys()
     assert "Width grid: from 32 by 8" in checks["Camera"].detail
 
 
-def test_faults_are_named_and_one_device_does_not_hide_the_other(install_ids_double, monkeypatch):
+def test_faults_are_named_and_one_device_does_not_hide_the_other(install_ids_double):
     world = small_world()
     install_ids_double(world, missing=["BlackLevel"])
     world.mount.inject(MountFault.STALL, times=99)
@@ -38,19 +39,19 @@ def test_faults_are_named_and_one_device_does_not_hide_the_other(install_ids_dou
         world.lamp = 0
         return "Cap" in instruction
 
-    checks = run(world, monkeypatch, cap)
+    checks = run(world, cap)
     assert (checks["Mount"].status, checks["Linearity"].status) == ("fail", "ok")
     assert "camera.black_dn = 64.0" in checks["Dark level"].remedy
 
 
-def test_a_mount_that_needs_resends_does_not_pass(install_ids_double, monkeypatch):
+def test_a_mount_that_needs_resends_does_not_pass(install_ids_double):
     world = small_world()
     install_ids_double(world)
     world.mount.inject(MountFault.SENSOR, after_moves=3)
-    assert run(world, monkeypatch, lambda _: False)["Moves"].status == "fail"
+    assert run(world, lambda _: False)["Moves"].status == "fail"
 
 
-def test_a_mount_that_still_starts_up_is_not_taken_for_proof(install_ids_double, monkeypatch):
+def test_a_mount_that_still_starts_up_is_not_taken_for_proof(install_ids_double):
     world = small_world()
     install_ids_double(world)
 
@@ -61,7 +62,7 @@ def test_a_mount_that_still_starts_up_is_not_taken_for_proof(install_ids_double,
             world.mount._jog_pulses = kept
         return "power" in instruction
 
-    assert run(world, monkeypatch, hand)["Power cycle"].status == "warn"
+    assert run(world, hand)["Power cycle"].status == "warn"
 
 
 @pytest.mark.parametrize("lamp, verdict", [(60, "ok"), (1e4, "Too bright"), (0, "Too dark")])
@@ -76,7 +77,7 @@ def test_linearity_allows_for_rounded_exposures(install_ids_double, monkeypatch,
         return set_exposure(camera, exposure.model_copy(update=rounded))
 
     monkeypatch.setattr(IdsCamera, "set_exposure", coarsely)
-    check = run(world, monkeypatch, lambda _: False)["Linearity"]
+    check = run(world, lambda _: False)["Linearity"]
     assert check.status == verdict or check.detail.startswith(verdict)
 
 
@@ -84,14 +85,12 @@ def test_an_unforeseen_error_of_an_sdk_becomes_a_line_of_the_report(monkeypatch)
     def surprise(*_):
         raise AttributeError("no such method")
 
-    monkeypatch.setattr(sweep_selftest, "open_camera", surprise)
-    monkeypatch.setattr(rig_selftest, "FlirRig", surprise)
-    monkeypatch.setattr(diagnosis, "list_ids_cameras", surprise)
-    monkeypatch.setattr(diagnosis.flir, "Spinnaker", surprise)
+    monkeypatch.setattr(ids_library, "import_sdk", surprise)
+    monkeypatch.setattr(flir_library, "Spinnaker", surprise)
     checks = [
         *diagnosis.diagnose(),
-        *sweep_selftest.self_test(small_settings(), lambda _: False, small_world()),
+        *sweep_selftest.self_test(small_settings(), lambda _: False),
         *rig_selftest.self_test_rig(small_settings().rig, lambda _: False),
     ]
     failed = {check.name for check in checks if "no such method" in check.detail}
-    assert failed >= {"IDS camera", "PySpin", "Camera", "Rig"}
+    assert failed >= {"IDS camera", "FLIR camera", "Camera", "Rig"}

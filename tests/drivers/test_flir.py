@@ -20,7 +20,7 @@ from stokeslab.core import (
 )
 from stokeslab.core.rig import ROLES
 from stokeslab.drivers import SimulatedRig
-from stokeslab.drivers.flir.library import list_flir_cameras
+from stokeslab.drivers.flir.driver import FlirDriver
 from stokeslab.drivers.flir.rig import FlirRig
 
 
@@ -324,10 +324,10 @@ def test_a_wait_ends_as_soon_as_it_is_cancelled(install, take, exposure_us):
 
 def test_listing_opens_no_camera_and_does_not_disturb_an_open_rig(install):
     bench = install()
-    assert {info.serial for info in list_flir_cameras()} == set(bench.world.serials)
+    assert {info.serial for info in FlirDriver().find()} == set(bench.world.serials)
     assert bench.released and not bench.calls
     with open_rig(bench) as rig:
-        list_flir_cameras()
+        FlirDriver().find()
         rig.shoot()
     assert bench.released
 

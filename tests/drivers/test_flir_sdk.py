@@ -10,7 +10,7 @@ import pytest
 from doubles import pyspin, pyspin_nodes
 
 from stokeslab.core import SdkMissingError, Simulation
-from stokeslab.drivers import SimulatedRig
+from stokeslab.drivers import SimulatedRig, genicam
 from stokeslab.drivers.flir import library, setup
 
 NAMES_FILE = Path(__file__).parents[3] / "shared" / "hardware" / "pyspin-names.json"
@@ -75,7 +75,12 @@ def test_features_and_their_entries_are_pyspins(names, bench):
             assert real[owner][name].startswith(kind or "ICommand")
             assert {f"{name}_{entry}" for entry in feature.choices} <= names["constants"].keys()
     # The driver skips optional features that a camera lacks, which would hide a misspelt one.
-    quoted = set(re.findall(r'"([A-Z][a-z]+[A-Z]\w+)"', inspect.getsource(setup)))
+    quoted = set(
+        re.findall(
+            r'"([A-Z][a-z]+[A-Z]\w+)"', inspect.getsource(setup) + inspect.getsource(genicam.Nodes)
+        )
+    )
+    quoted |= {*genicam.RECORDED}
     entries = {name.partition("_")[2] for name in names["constants"]}
     assert quoted - entries <= {*real["CameraPtr"], *real["TransportLayerStream"]}
 

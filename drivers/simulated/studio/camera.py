@@ -1,4 +1,4 @@
-"""A pinhole's picture of a studio. Shading is dear, so it is interpolated where it is smooth."""
+"""Rendering a studio through a pinhole. Shading is slow, so it is interpolated where smooth."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ def _paint(thing: Any, patterns: np.ndarray, point: Vector, face: int) -> Vector
 def _interpolate(
     shading: np.ndarray, faces: np.ndarray, normals: np.ndarray, y: int, x: int, step: int
 ) -> bool:
-    """From the nearest samples of the next coarser grid; false if they do not tell."""
+    """Interpolate shading from the next coarser grid; False if its samples disagree."""
     dy, dx, count, low, high = y & step, x & step, 0, 1e9, 0.0
     normal = normals[y, x, 0], normals[y, x, 1], normals[y, x, 2]
     own = shading[y, x]
@@ -108,7 +108,7 @@ def _render(scene: Any, lit: Any, pose: Any, rays: np.ndarray, samples: Any) -> 
 def photograph(
     studio: Studio, eye: np.ndarray, axes: np.ndarray, shape: tuple[int, int], focal_px: float
 ) -> np.ndarray:
-    """(3, H, W, 3) float32 Jxx, Jyy, Jxy in R, G, B, under a tent of one pixel's radius."""
+    """Render (3, H, W, 3) float32 Jxx, Jyy, Jxy in R, G, B, with a tent filter of 1 px radius."""
     rows, columns = (np.arange(-(-(2 * side + 1) // COARSEST) * COARSEST + 1) for side in shape)
     # The grid is sheared, so that edges near the axes get four levels rather than two.
     xs = (columns - 0.5 - shape[1] + (rows[:, None] % 2 - 0.5) / 2) / (2 * focal_px)

@@ -71,7 +71,7 @@ def log_uniform(random: np.random.Generator, low: float, high: float) -> float:
 
 
 def _pattern(random: np.random.Generator) -> np.ndarray:
-    """Plain, clouded, veined or tiled."""
+    """A random texture: plain, clouded, veined or tiled."""
     kind, side = random.integers(4), TEXTURE_PX
     if kind == 0:
         return np.full((side, side), 0.5)
@@ -138,7 +138,7 @@ def _furniture(random: np.random.Generator) -> list[list[tuple]]:
 
 
 def arrange_studio(seed: int) -> Studio:
-    """One scene in 14 polarizes nothing, and one in 5 holds matte things and polarizing films."""
+    """Draw a scene. One in 14 polarizes nothing, and one in 5 holds matte objects and films."""
     random = np.random.default_rng((seed, 8))
     style = random.random()
     shares = (

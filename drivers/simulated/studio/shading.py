@@ -14,7 +14,7 @@ from .shapes import FAR_M, Vector, compiled, cross, dot, meet, mix, single, unit
 SKY_RAYS, GLOSS_RAYS, LAMP_SIDE = 48, 64, 5
 _FIRST_LAMP_RAY = SKY_RAYS + GLOSS_RAYS
 VALUES = 12
-"""Of one point's shading: the light that enters it in R, G, B, then its gloss's three matrices."""
+"""A point's shading is the diffuse light in R, G, B, then the specular Jxx, Jyy, Jxy of each."""
 _F = np.float32
 _0, _1, _2, _TINY = _F(0), _F(1), _F(2), _F(1e-6)
 
@@ -45,14 +45,14 @@ def lighting(studio: Studio) -> tuple[np.ndarray, ...]:
         for at in grid
     ]
     count = _FIRST_LAMP_RAY + len(bulbs)
-    tables = spokes, slopes, np.transpose(bulbs), _glows(studio), studio.sky
+    tables = spokes, slopes, np.transpose(bulbs), _reflected_colours(studio), studio.sky
     room = np.zeros((3, count)), np.zeros((9, count))
     singles = (np.ascontiguousarray(table, _F) for table in (*tables, *room))
     return *singles, np.empty(count, np.int32)
 
 
-def _glows(studio: Studio) -> np.ndarray:
-    """Seen in a reflection, each thing is of one colour, and partly in shade."""
+def _reflected_colours(studio: Studio) -> np.ndarray:
+    """The one colour, partly shaded, that each object shows in reflections."""
     things, lamps = studio.things, studio.lamps
     normals = np.array([(0, 1, 0), (0, 0, -1)] + [(0, 0, -0.5)] * (len(things) - 2))
     shares = np.maximum(-normals @ lamps["axes"][:, 2].T, 0.1) * lamps["half"] ** 2
@@ -65,7 +65,7 @@ def _glows(studio: Studio) -> np.ndarray:
 
 @compiled
 def reflectances(cosine: Any, index: Any, extinction: Any) -> tuple[Any, Any]:
-    """Across (s) and within (p) the plane of incidence, for a dielectric or a metal."""
+    """Fresnel's s and p power reflectances, for a dielectric or a metal."""
     cos2, loss = cosine * cosine, _2 * index * extinction
     sin2, real = _1 - cos2, index * index - extinction * extinction - _1 + cos2
     size = np.sqrt(real * real + loss * loss)
@@ -77,7 +77,7 @@ def reflectances(cosine: Any, index: Any, extinction: Any) -> tuple[Any, Any]:
 
 @compiled
 def trace_in_image(axis: Any, right: Any, up: Any) -> tuple[Any, Any, Any]:
-    """The coherency matrix of unit light that swings along `axis`, as the camera sees it."""
+    """The coherency matrix of unit light polarized along `axis`, as the camera sees it."""
     x, y = dot(axis, right), dot(axis, up)
     scale = _1 / (x * x + y * y + _2 * _TINY)
     return (x * x + _TINY) * scale, (y * y + _TINY) * scale, x * y * scale

@@ -55,7 +55,7 @@ def local(thing: Any, point: Vector) -> Vector:
 
 @compiled
 def normal_at(thing: Any, point: Vector) -> tuple[Vector, int]:
-    """And which of a box's faces it is, from 0 to 5."""
+    """The surface normal at a point, and which of a box's faces it lies on, from 0 to 5."""
     if thing.shape == BALL:
         return unit(mix(point, 1.0, thing.centre, -1.0)), 0
     at, axes = local(thing, point), thing.axes

@@ -1,0 +1,161 @@
+"""Drivers from other packages, found through real entry points."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import angle_error_deg, small_rig, small_world
+
+from stokeslab.storage import Capture, Shot, read_maps
+
+SWEEP = ("sweep", "-o", "a.h5", "--size", 96, "--angles", 8, "--no-rgb", "--no-pictures")
+ACME = ("--camera", "Acme", "--mount", "stage")
+DRIVER = """
+from stokeslab.core import Check
+from stokeslab.drivers import *
+class Driver({}):
+    title = "Lab's"
+    {}
+"""
+
+
+@pytest.fixture
+def acme(site):
+    return site.install_acme(small_world(seed=4, size_px=96))
+
+
+def checks_of(run, *words, exit_code=0):
+    checks = run("doctor", "--json", *words, exit_code=exit_code)["checks"]
+    return {check["name"]: check for check in checks}
+
+
+def test_the_manuals_camera_sweeps_and_recovers_the_planted_films(run, acme):
+    run(*SWEEP, *ACME)
+    maps, header = read_maps("a.maps.h5"), Capture("a.h5").header
+    assert (header.camera.serial, header.settings.camera.driver) == ("A-17", "acme")
+    assert not acme.is_open
+    for patch in acme.world.sensor.scene.patches:
+        window = patch.window(96)
+        assert maps.dolp[window].mean() == pytest.approx(patch.dolp, abs=0.02)
+        if patch.dolp:
+            assert angle_error_deg(np.degrees(maps.aolp[window]), patch.aolp_deg).mean() < 0.5
+
+
+def test_a_sweep_that_lost_its_camera_resumes_with_the_plug_ins_and_their_options(
+    run, acme, monkeypatch
+):
+    Path("s.toml").write_text("[camera]\ndriver = 'acme'\n[camera.options.ACME]\nTimeout_s = 7")
+    trigger, timeouts_s = acme.trigger, []
+
+    def fail_at_100_deg(timeout_s):
+        timeouts_s.append(timeout_s)
+        acme.world.camera_plugged_in = not 100 < acme.world.mount.true_angle_deg < 120
+        return trigger(timeout_s)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(acme, "trigger", fail_at_100_deg)
+        failed = run(*SWEEP, "--settings", "s.toml", "--mount", "stage", exit_code=1)
+    assert "no longer answers" in failed.stderr
+    assert min(timeouts_s) > 7
+    assert Capture("a.h5").frames_done == 5
+    acme.world.camera_plugged_in = True
+    run("sweep", "-o", "a.h5", "--resume", "--no-pictures")
+    assert Capture("a.h5").frames_done == 8
+
+
+def test_a_plug_ins_rig_shoots(run, site, acme):
+    acme.world = small_rig(32)
+    opening = "def open(self, settings, *_): import acme; return acme.world.open_rig(settings)"
+    site.install(
+        "lab", DRIVER.format("RigDriver", opening), {"stokeslab.rigs": {"l": "lab:Driver"}}
+    )
+    run("shot", "-o", "a.h5", "--rig", "l")
+    assert tuple(camera.serial for camera in Shot("a.h5").header.cameras) == acme.world.serials
+
+
+def test_doctor_lists_plug_ins_and_runs_their_own_checks(run, site, acme):
+    own = (
+        "def open(self, *_): import acme; return acme.world.open_mount()\n    def self_test"
+        "(self, mount, *_): yield Check(name='Own', status='ok', detail=mount.info.model)"
+    )
+    site.install(
+        "lab", DRIVER.format("MountDriver", own), {"stokeslab.mounts": {"l": "lab:Driver"}}
+    )
+    Path("s.toml").write_text("[camera]\nwidth_px = 96\nheight_px = 96")
+    checks = checks_of(
+        run, "--hardware", "--settings", "s.toml", "--camera", "acme", "--mount", "l"
+    )
+    assert "acme-stokeslab 1.0" in checks["Plug-in acme"]["detail"]
+    assert "A-17" in checks["Acme camera"]["detail"]
+    assert (checks["Linearity"]["status"], checks["Own"]["detail"]) == ("ok", "Thorlabs ELL14")
+    assert "Power cycle" not in checks
+
+
+@pytest.mark.parametrize(
+    "source, cause",
+    [
+        ("import a_missing_sdk", "No module named 'a_missing_sdk'"),
+        ("raise SystemExit('no licence')", "no licence"),
+        ("Driver = 3", "not a subclass of CameraDriver"),
+        (DRIVER.format("MountDriver", "open = print"), "not a subclass of CameraDriver"),
+        (DRIVER.format("CameraDriver", ""), "abstract"),
+        (DRIVER.format("CameraDriver", "open, title = print, None"), "no title"),
+    ],
+)
+def test_a_broken_plug_in_is_named_and_hinders_no_other(run, site, acme, source, cause):
+    site.install("lab", source, {"stokeslab.cameras": {"bad": "lab:Driver"}})
+    checks = checks_of(run)
+    assert [checks[f"Plug-in {name}"]["status"] for name in ("bad", "acme")] == ["warn", "ok"]
+    assert "'bad' of lab 1.0" in checks["Plug-in bad"]["detail"]
+    assert cause in checks["Plug-in bad"]["detail"]
+    assert cause in run(*SWEEP, "--camera", "bad", "--mount", "stage", exit_code=1).stderr
+
+
+@pytest.mark.parametrize(
+    "body, cause",
+    [
+        ("def open(self, *_): return 1 / 0", "'bad' failed (ZeroDivisionError"),
+        ("def open(self, *_): pass", "not a Camera"),
+        (
+            "def open(self, *given):\n        from acme_stokeslab import AcmeDriver\n"
+            "        camera = AcmeDriver().open(given[0], {'timeout_s': 1}, None)\n"
+            "        del camera.sensor\n        return camera",
+            "does not set sensor",
+        ),
+    ],
+)
+def test_a_driver_that_opens_no_whole_camera_is_named(run, site, acme, body, cause):
+    source = DRIVER.format("CameraDriver", body)
+    site.install("lab", source, {"stokeslab.cameras": {"bad": "lab:Driver"}})
+    assert cause in run(*SWEEP, "--camera", "bad", "--mount", "stage", exit_code=1).stderr
+    assert not acme.is_open
+    assert not any(Path().iterdir())
+
+
+def test_a_name_that_is_taken_never_decides_by_the_order_of_packages(run, site, acme):
+    names = dict.fromkeys(("ids", "acme"), "acme_stokeslab:AcmeDriver")
+    site.install("lab", "", {"stokeslab.cameras": names})
+    assert "same name" in run(*SWEEP, *ACME, exit_code=1).stderr
+    checks = checks_of(run)
+    assert ("IDS camera" in checks, checks["Plug-in ids"]["status"]) == (True, "warn")
+
+
+@pytest.mark.parametrize(
+    "settings, cause",
+    [
+        ("driver = 'acne'", "Choose one of: ids, acme"),
+        ("driver = 'acme'\noptions.acme.timeout = 1", "did you mean 'timeout_s'"),
+        ("driver = 'acme'\noptions.acme.timeout_s = 'long'", "timeout_s"),
+        ("driver = 'acme'\noptions.acme.timeout_s = true", "timeout_s"),
+        ("driver = 'acme'\noptions.acne.timeout_s = 1", "camera.options.acne"),
+        ("driver = 'acme'\noptions.timeout_s = 1", "camera.options.timeout_s"),
+    ],
+)
+def test_mistakes_in_the_settings_are_named(run, acme, settings, cause):
+    Path("s.toml").write_text(f"[camera]\n{settings}")
+    assert cause in run(*SWEEP, "--settings", "s.toml", "--mount", "stage", exit_code=1).stderr
+    assert not acme.frames
+
+
+def test_doctor_fails_an_unknown_driver_and_lists_the_choices(run, acme):
+    assert "ell14, stage" in checks_of(run, "--mount", "x", exit_code=1)["Mount driver"]["remedy"]
