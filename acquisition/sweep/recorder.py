@@ -14,11 +14,9 @@ from ...core.capture import Ending
 from ...core.frames import AngleFrame
 from ...core.maps import Maps
 from ...core.stack import StackInfo
-from ...reconstruction.sweep.correction.plan import Correction, needs_refit
-from ...reconstruction.sweep.fit import StreamingFit, fit_frames
-from ...reconstruction.sweep.quality.binned_stack import Digest
-from ...reconstruction.sweep.quality.verdict import examine, with_findings
-from ...reconstruction.sweep.stack_fit import refit_corrected
+from ...reconstruction.sweep.correction.plan import Correction
+from ...reconstruction.sweep.fit import fit_frames
+from ...reconstruction.sweep.stack_fit import SweepFit, refit_corrected
 from ...storage.capture_reader import Capture
 from ...storage.capture_writer import CaptureWriter
 from ...storage.maps_file import write_maps, write_maps_ahead
@@ -53,8 +51,7 @@ class Recorder:
         self._info = capture.info.model_copy(update={"findings": ()})
         self._mount = capture.header.settings.mount
         self._on_fitted = on_fitted
-        self._fit: StreamingFit | None = StreamingFit(capture.frame_shape)
-        self._digest = Digest(capture.frame_shape, capture.frames_planned, mosaic=True)
+        self._fit = SweepFit(capture.frame_shape, capture.frames_planned, is_mosaic=True)
         self._writer = CaptureWriter(capture.path)
         self._writer.set_ending("unfinished")
         self._log = _CaptureLog(self._writer)
@@ -117,14 +114,14 @@ class Recorder:
             self._maths.shutdown(cancel_futures=is_cut_short)
 
     def _add(self, pixels: np.ndarray, angle_deg: float) -> None:
-        assert self._fit
         self._fit.add(pixels[None], [angle_deg])
-        self._digest.add(pixels, angle_deg, len(self._digest.places))
         self._on_fitted(pixels, angle_deg)
 
     def _save_plain(self, maps_path: Path) -> Maps | Correction:
         """The plain maps, once they are written; or else the correction that they need."""
-        maps = self._solve()
+        for fitted in self._fits:
+            fitted.result()
+        maps = self._fit.solve(self._info)
         with ThreadPoolExecutor(1, "stokeslab-examine") as thread:
             examined = thread.submit(self._examine, maps)
 
@@ -139,21 +136,8 @@ class Recorder:
 
     def _examine(self, maps: Maps) -> Maps | Correction:
         capture = self._repeated.result()
-        if repeat := capture.read_repeat():
-            angles_deg = maps.info.angles_deg
-            self._digest.add(repeat.pixels, angles_deg[0], len(angles_deg))
         maps = maps.with_info(findings=(*capture.info.findings, *maps.info.findings))
-        found = examine(self._digest, maps)
-        if self._correct and needs_refit(maps, found):
-            return Correction(maps, found, capture.frame_shape)
-        return with_findings(maps, found).with_info(corrections={} if self._correct else None)
-
-    def _solve(self) -> Maps:
-        for fitted in self._fits:
-            fitted.result()
-        fit, self._fit = self._fit, None
-        assert fit
-        return fit.finish(self._info)
+        return self._fit.conclude(maps, capture.read_repeat(), self._correct)
 
 
 def _compile_kernels() -> None:

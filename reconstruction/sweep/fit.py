@@ -24,7 +24,7 @@ BAND_ROWS = 512
 
 
 @dataclass(frozen=True)
-class Repair:
+class RefittedValues:
     """Raw pixels that were fitted again from some of their samples, and do not count as clipped."""
 
     indices: np.ndarray
@@ -77,15 +77,15 @@ class StreamingFit:
         map_row_blocks(lambda top, end: accumulate_rows(*arguments, top, end), len(self._sums), 128)
         self.angles_deg.extend(float(angle) for angle in angles_deg)
 
-    def finish(self, levels: Levels, repair: Repair | None = None) -> Maps:
+    def finish(self, levels: Levels, repair: RefittedValues | None = None) -> Maps:
         """As `maps`, in less memory: the sums are given up, and the fit cannot be used again."""
         return self._maps(levels, repair, keep_sums=False)
 
-    def maps(self, levels: Levels, repair: Repair | None = None) -> Maps:
+    def maps(self, levels: Levels, repair: RefittedValues | None = None) -> Maps:
         """The maps of the frames so far. A whole `StackInfo` is carried into `Maps.info`."""
         return self._maps(levels, repair, keep_sums=True)
 
-    def _maps(self, levels: Levels, repair: Repair | None, keep_sums: bool) -> Maps:
+    def _maps(self, levels: Levels, repair: RefittedValues | None, keep_sums: bool) -> Maps:
         info = levels if isinstance(levels, StackInfo) else StackInfo(**dict(levels))
         self._require_sums()
         require_three_orientations(self.angles_deg)
@@ -139,7 +139,12 @@ class _Solution:
     """The maps, filled a few rows at a time so that what lies between stays in the cache."""
 
     def __init__(
-        self, sums: np.ndarray, peak: np.ndarray, width: int, info: StackInfo, repair: Repair | None
+        self,
+        sums: np.ndarray,
+        peak: np.ndarray,
+        width: int,
+        info: StackInfo,
+        repair: RefittedValues | None,
     ) -> None:
         assert info.white_dn is not None
         self._sums, self._peak, self._repair = sums, peak, repair

@@ -1,59 +1,90 @@
-"""Fitting and examining a whole stack, wherever it is stored."""
+"""Fitting and examining a sweep's frames, as they are taken or from wherever they are stored."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ...core.angles import require_three_orientations
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
+from ...core.frames import RawFrame
 from ...core.maps import Maps
 from ...core.stack import ExtraFrames, Stack, StackInfo
 from .correction.plan import Correction, needs_refit
-from .fit import StreamingFit
-from .quality.binned_stack import Digest
+from .fit import RefittedValues, StreamingFit
+from .quality.binned_stack import BinnedStack
 from .quality.rgb import with_rgb_findings
-from .quality.verdict import Examination, examine, with_findings
+from .quality.verdict import Examination, examine
 
 BATCH_BYTES = 104 * 2**20
 
 
-def _fit_once(
+class SweepFit:
+    """One pass over a sweep's frames: `add` them, `solve` for the maps, and `conclude`."""
+
+    def __init__(self, frame_shape: Sequence[int], frame_count: int, is_mosaic: bool) -> None:
+        self._fit, self._frame_shape = StreamingFit(frame_shape), tuple(frame_shape)
+        self._binned = BinnedStack(frame_shape, frame_count, is_mosaic)
+
+    def add(
+        self, frames: np.ndarray, angles_deg: Sequence[float], indices: Sequence[int] = ()
+    ) -> None:
+        """Add (n, H, W[, 3]) frames. Their `indices` in the stack are needed only after a gap."""
+        done = len(self._fit.angles_deg)
+        indices = indices or range(done, done + len(frames))
+        for frame, angle_deg, index in zip(frames, angles_deg, indices, strict=True):
+            self._binned.add(frame, angle_deg, index)
+        self._fit.add(frames, angles_deg)
+
+    def solve(self, info: StackInfo, refitted: RefittedValues | None = None) -> Maps:
+        """The maps, not yet examined. No frame can be added afterwards."""
+        maps = self._fit.finish(info, refitted)
+        del self._fit  # a second pass needs the memory
+        return maps
+
+    def examine(
+        self, maps: Maps, repeat: np.ndarray | None, before: Examination | None = None
+    ) -> Examination:
+        """Look for faults in the frames, and in the `repeat` of the first angle."""
+        if repeat is not None:
+            self._binned.add(repeat, maps.info.angles_deg[0], len(maps.info.angles_deg))
+        return examine(self._binned, maps, before)
+
+    def conclude(self, maps: Maps, repeat: RawFrame | None, correct: bool) -> Maps | Correction:
+        """The plain maps with their findings, or else the `Correction` for `refit_corrected`."""
+        found = self.examine(maps, repeat.pixels if repeat else None)
+        if correct and needs_refit(maps, found):
+            return Correction(maps, found, self._frame_shape)
+        return found.added_to(maps).with_info(corrections={} if correct else None)
+
+
+def _fit_stored_frames(
     stack: Stack, info: StackInfo, on_frame: Callable[[], None], correction: Correction | None
-) -> tuple[Maps, Examination, int]:
-    """The maps, what is wrong with them, and how many clipped values were fitted again."""
+) -> SweepFit:
+    """Frames go into the fit several at a time, which is faster than one by one."""
     angles_deg = info.angles_deg
-    places = sorted(set(range(len(angles_deg))) - set(correction.left_out if correction else ()))
-    fit = StreamingFit(stack.frame_shape)
-    digest = Digest(stack.frame_shape, len(angles_deg), bool(info.bayer))
-
-    def prepared(frame: np.ndarray, place: int) -> np.ndarray:
-        frame = correction.apply(frame, place) if correction else frame
-        digest.add(frame, angles_deg[place % len(angles_deg)], place)
-        return frame
-
-    batch, waiting_deg = None, []
-    for place in places:
-        frame = prepared(stack.read_frame(place), place)
+    indices = sorted(set(range(len(angles_deg))) - set(correction.left_out if correction else ()))
+    fit = SweepFit(stack.frame_shape, len(angles_deg), bool(info.bayer))
+    batch, waiting = None, []
+    for index in indices:
+        frame = stack.read_frame(index)
         if correction:
-            correction.clipped.add(frame, angles_deg[place])
+            frame = correction.apply(frame, index)
+            correction.clipped.add(frame, angles_deg[index])
         if batch is None:
-            batch = np.empty(
-                (np.clip(BATCH_BYTES // frame.nbytes, 1, 8), *frame.shape), frame.dtype
-            )
-        batch[len(waiting_deg)] = frame
-        waiting_deg.append(angles_deg[place])
-        if len(waiting_deg) == len(batch) or place == places[-1]:
-            fit.add(batch[: len(waiting_deg)], waiting_deg)
-            waiting_deg = []
+            size = np.clip(BATCH_BYTES // frame.nbytes, 1, 8)
+            batch = np.empty((size, *frame.shape), frame.dtype)
+        batch[len(waiting)] = frame
+        waiting.append(index)
+        if len(waiting) == len(batch) or index == indices[-1]:
+            fit.add(batch[: len(waiting)], [angles_deg[each] for each in waiting], waiting)
+            waiting = []
         on_frame()
-    del batch
-    if isinstance(stack, ExtraFrames) and (repeat := stack.read_repeat()):
-        prepared(repeat.pixels, len(angles_deg))
-    repair = correction.clipped.finish() if correction else None
-    maps = fit.finish(info, repair).with_info(angles_deg=angles_deg)
-    found = examine(digest, maps, correction.found if correction else None)
-    return with_findings(maps, found), found, len(repair.indices) if repair else 0
+    return fit
+
+
+def _read_repeat(stack: Stack) -> RawFrame | None:
+    return stack.read_repeat() if isinstance(stack, ExtraFrames) else None
 
 
 def refit_corrected(
@@ -63,8 +94,14 @@ def refit_corrected(
     plain = correction.plain_info
     inferred = [note for note in plain.findings if note.code == "white-inferred"]
     known = {"white_dn": plain.white_dn, "findings": (*stack.info.findings, *inferred)}
-    maps, _, refitted = _fit_once(stack, stack.info.model_copy(update=known), on_frame, correction)
-    return correction.recorded(maps, refitted)
+    info = stack.info.model_copy(update=known)
+    fit = _fit_stored_frames(stack, info, on_frame, correction)
+    refitted = correction.clipped.finish()
+    maps = fit.solve(info, refitted).with_info(angles_deg=info.angles_deg)
+    repeat = _read_repeat(stack)
+    pixels = correction.apply(repeat.pixels, len(info.angles_deg)) if repeat else None
+    found = fit.examine(maps, pixels, correction.found)
+    return correction.recorded(found.added_to(maps), len(refitted.indices))
 
 
 def fit_stack(
@@ -76,7 +113,7 @@ def fit_stack(
 ) -> Maps:
     """Fit and examine a capture or an outside stack, reading a few frames at a time.
 
-    The faults that the frames bear out are undone, and the verdict is that of the corrected
+    Faults that the frames confirm are corrected, and the verdict is that of the corrected
     frames; `correct=False` gives the plain fit. `on_progress` is told the frames done and the
     frames in all, which double if there is something to correct.
     """
@@ -90,12 +127,9 @@ def fit_stack(
         on_progress(done, count if done <= count else 2 * count)
 
     control.check()
-    maps, found, _ = _fit_once(stack, info, on_frame, None)
-    if correct and needs_refit(maps, found):
-        correction = Correction(maps, found, stack.frame_shape)
-        del maps
-        maps = refit_corrected(stack, correction, on_frame)
-    elif correct:
-        maps = maps.with_info(corrections={})
+    fit = _fit_stored_frames(stack, info, on_frame, None)
+    maps = fit.conclude(fit.solve(info), _read_repeat(stack), correct)
+    if isinstance(maps, Correction):
+        maps = refit_corrected(stack, maps, on_frame)
     rgb = stack.read_rgb() if isinstance(stack, ExtraFrames) else None
     return with_rgb_findings(maps, rgb.pixels) if rgb else maps

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from helpers import angle_error_deg, malus_stack, small_world
 
-from stokeslab.core import Exposure, InputError, Region, StackInfo
+from stokeslab.core import Exposure, InputError, Region
+from stokeslab.core.stack import Levels
 from stokeslab.drivers.simulated.scene import FOCAL_PER_SIDE
 from stokeslab.reconstruction import StreamingFit, fit_frames, shape_cues
 from stokeslab.reconstruction.sweep import fit
-from stokeslab.reconstruction.sweep.fit import Repair
+from stokeslab.reconstruction.sweep.fit import RefittedValues
 
 UNEVEN_DEG = [0, 10, 25, 45, 70, 80, 120]
 
@@ -82,10 +83,12 @@ def test_a_clipped_pixel_does_not_widen_its_neighbours_errors():
 
 def test_a_repair_widens_errors_and_finishing_changes_nothing(monkeypatch):
     monkeypatch.setattr(fit, "BAND_ROWS", 64)
-    sums, info = StreamingFit((131, 8)), StackInfo(angles_deg=(), bayer="RGGB", white_dn=4095)
+    sums, info = StreamingFit((131, 8)), Levels(bayer="RGGB", white_dn=4095)
     sums.add(counted(even(40), (131, 8), 0.3), even(40))
     plain, widened = (
-        Repair(np.arange(480, 560), np.tile([1500, 0, 0], (80, 1)), np.full(80, 5e4), factor)
+        RefittedValues(
+            np.arange(480, 560), np.tile([1500, 0, 0], (80, 1)), np.full(80, 5e4), factor
+        )
         for factor in (np.ones(80), np.full(80, 4))
     )
     kept = sums.maps(info, widened)

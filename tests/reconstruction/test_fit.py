@@ -6,9 +6,10 @@ from helpers import angle_error_deg, malus_stack
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stokeslab.core import InputError, StackInfo
+from stokeslab.core import InputError
+from stokeslab.core.stack import Levels
 from stokeslab.reconstruction import StreamingFit, dolp_and_aolp, fit_frames, through_analyzer
-from stokeslab.reconstruction.sweep.fit import Repair
+from stokeslab.reconstruction.sweep.fit import RefittedValues
 
 RANDOM = np.random.default_rng(0)
 
@@ -55,7 +56,7 @@ def test_frame_by_frame_equals_all_at_once():
     fit = StreamingFit(frames.shape[1:])
     for frame, angle_deg in zip(frames, angles_deg, strict=True):
         fit.add(frame[None], [angle_deg])
-    streamed, whole = fit.maps(StackInfo(angles_deg=())), fit_frames(frames, angles_deg)
+    streamed, whole = fit.maps(Levels()), fit_frames(frames, angles_deg)
     np.testing.assert_allclose(streamed.stokes, whole.stokes, atol=1e-4)
     assert np.array_equal(streamed.valid, whole.valid)
 
@@ -142,8 +143,10 @@ def test_repaired_pixels_take_the_given_values_and_are_valid(bayer):
     frames.reshape(12, -1)[0, indices] = 4095
     fit = StreamingFit(frames.shape[1:])
     fit.add(frames, angles_deg)
-    info = StackInfo(angles_deg=(), bayer=bayer, black_dn=50, white_dn=4095)
-    maps = fit.maps(info, Repair(indices, np.tile([850, 300, 0], (4, 1)), np.zeros(4), np.ones(4)))
+    info = Levels(bayer=bayer, black_dn=50, white_dn=4095)
+    maps = fit.maps(
+        info, RefittedValues(indices, np.tile([850, 300, 0], (4, 1)), np.zeros(4), np.ones(4))
+    )
     assert (maps.valid.all(), fit.maps(info).valid.all()) == (True, False)
     assert maps.dolp == pytest.approx(600 / 1600, abs=1e-5)
 

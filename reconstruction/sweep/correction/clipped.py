@@ -3,7 +3,7 @@
 import numpy as np
 
 from ....core.compiling import kernel
-from ..fit import Repair
+from ..fit import RefittedValues
 
 MAX_PIXELS = 3_000_000
 """Their sums take 80 bytes each; a frame with more clipped values is past saving."""
@@ -59,9 +59,9 @@ class ClippedFit:
         _add(values, self._indices, np.cos(double), np.sin(double), self._clip_dn, self._sums)
         self._frames += 1
 
-    def finish(self) -> Repair:
+    def finish(self) -> RefittedValues:
         solved = _solve(self._sums, self._frames)
         self._sums = self._sums[:0].copy()
         saved = solved[:, 4] <= MAX_VARIANCE_FACTOR
         solved = solved[saved]
-        return Repair(self._indices[saved], solved[:, :3], solved[:, 3], solved[:, 4])
+        return RefittedValues(self._indices[saved], solved[:, :3], solved[:, 3], solved[:, 4])

@@ -26,20 +26,20 @@ def _may_clip(plain: Maps, stride: int = 1) -> np.ndarray:
 
 
 def needs_refit(plain: Maps, found: Examination) -> bool:
-    """Whether the frames bear out any correction. If not, the plain fit stands."""
-    if found.spoiled or found.gains or found.shifts_px:
+    """Whether the frames confirm any correction. If not, the plain fit stands."""
+    if found.corrections.codes:
         return True
     clipped_share = _may_clip(plain, 1 + min(plain.valid.shape) // 600).mean()
     return len(plain.info.angles_deg) > MIN_SAMPLES and bool(clipped_share > LEAST_CLIPPED_SHARE)
 
 
 class Correction:
-    """Made from the plain fit, which need not be kept."""
+    """Corrects frames for the second pass. It does not keep the plain maps, which are large."""
 
     def __init__(self, plain: Maps, found: Examination, frame_shape: tuple[int, ...]) -> None:
         self.plain_info, self.found = plain.info, found
-        self.left_out = found.spoiled
-        shifts_px = found.shifts_px.values()
+        self._chosen, self.left_out = found.corrections, found.corrections.left_out
+        shifts_px = self._chosen.shifts_px.values()
         self._reach_px = max((math.hypot(*shift) for shift in shifts_px), default=0.0)
         side = 2 * math.ceil(self._reach_px) + 1  # moving the frames spreads what clips
         suspect = cv2.dilate(_may_clip(plain).view(np.uint8), np.ones((side, side), np.uint8)) > 0
@@ -48,18 +48,18 @@ class Correction:
         )
         self.clipped = ClippedFit(suspect, clip_level_dn(plain.info.white_dn or 0))
 
-    def apply(self, frame: np.ndarray, place: int) -> np.ndarray:
-        shift_px = self.found.shifts_px.get(place, (0.0, 0.0))
-        return steadied(frame, shift_px, self.found.gains.get(place, 1.0), self.plain_info)
+    def apply(self, frame: np.ndarray, index: int) -> np.ndarray:
+        shift_px = self._chosen.shifts_px.get(index, (0.0, 0.0))
+        return steadied(frame, shift_px, self._chosen.gains.get(index, 1.0), self.plain_info)
 
     def recorded(self, maps: Maps, refitted: int) -> Maps:
-        """The maps, saying what was applied."""
+        """The maps, with a record of the corrections, and invalid where frames were moved in."""
         if margin := math.ceil(self._reach_px - 0.1):  # no frame saw beyond its border
             valid = np.zeros_like(maps.valid)
             inner = np.s_[margin:-margin, margin:-margin]
             valid[inner] = maps.valid[inner]
             maps = replace(maps, valid=valid)
-        gains = list(self.found.gains.values()) or [1.0]
+        gains = list(self._chosen.gains.values()) or [1.0]
         amounts = {
             "movement_px": self._reach_px,
             "lamp_range": max(gains) - min(gains),

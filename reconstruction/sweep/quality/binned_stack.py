@@ -41,28 +41,28 @@ def _merge_columns(
             cells[1, y, x] = peak if finite else np.inf
 
 
-class Digest:
-    """The mean and the highest value of each cell, over all colours, in the order of taking."""
+class BinnedStack:
+    """Each frame's angle, and the mean and peak of its (h, w) cells over all colours.
 
-    def __init__(self, frame_shape: Sequence[int], frames: int, mosaic: bool) -> None:
+    They are keyed by the frame's index in the stack, which stands for its time.
+    """
+
+    def __init__(self, frame_shape: Sequence[int], frames: int, is_mosaic: bool) -> None:
         height, width = frame_shape[:2]
         along = min(MAX_CELLS_ALONG, math.sqrt(MAX_VALUES / frames))
-        step = 2 if mosaic else 1  # a cell holds whole Bayer cells
+        step = 2 if is_mosaic else 1  # a cell holds whole Bayer cells
         self.cell_px = min(
             step * math.ceil(math.sqrt(height * width) / along / step), height, width
         )
         self.shape = height // self.cell_px, width // self.cell_px
         if max(self.shape) > MAX_STRIP_CELLS:
             self.shape = 0, 0
-        self.frame_shape = tuple(frame_shape)
-        self.angles_deg: list[float] = []
-        self.places: list[int] = []
-        """Each frame's place in the stack, which stands for its time."""
-        self.means: list[np.ndarray] = []
-        self.peaks: list[np.ndarray] = []
+        self.angles_deg: dict[int, float] = {}
+        self.means: dict[int, np.ndarray] = {}
+        self.peaks: dict[int, np.ndarray] = {}
         self.whole_numbers = True
 
-    def add(self, frame: np.ndarray, angle_deg: float, place: int) -> None:
+    def add(self, frame: np.ndarray, angle_deg: float, index: int) -> None:
         self.whole_numbers &= frame.dtype.kind in "ui"
         dtype = frame.dtype if frame.dtype in (np.uint8, np.uint16) else np.float32
         flat = np.ascontiguousarray(frame, dtype).reshape(len(frame), -1)
@@ -71,7 +71,5 @@ class Digest:
         _merge_rows(flat, self.cell_px, totals, peaks)
         columns = self.cell_px * math.prod(frame.shape[2:])
         _merge_columns(totals, peaks, columns, self.cell_px, cells)
-        self.means.append(cells[0])
-        self.peaks.append(cells[1])
-        self.angles_deg.append(angle_deg)
-        self.places.append(place)
+        self.means[index], self.peaks[index] = cells
+        self.angles_deg[index] = angle_deg

@@ -1,33 +1,84 @@
-"""Whether the frames bear out a correction.
+"""Which corrections the frames confirm.
 
-A correction changes the maps by the part of a fault that the residual does not show, on the word
-of a model. A model that merely fits best is enough to name a fault, but not to undo it: in a smooth
-or evenly polarized scene, a lamp, a shift and a wrong angle all leave much the same residual.
+A correction relies on a model for the part of a fault that the residual does not show. The model
+that fits best is enough to name a fault, but not to undo it: in a smooth or evenly polarized
+scene, a lamp, a shift and a wrong angle all leave much the same residual.
 """
+
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from .curves import CORRELATED_CELLS, Curves, gaussian_windows
-from .whole_frame import DOWN, GAIN, RIGHT, SIGMAS, TURN, WholeFaults
+from .curves import CORRELATED_CELLS, gaussian_windows
+from .fault_limits import MIN_FRAMES
+from .measurements import Measurements
+from .whole_frame import DOWN, GAIN, RIGHT, SIGMAS, TURN, WholeFrameFaults
 
+CORRECTED_SHARE = 0.3
+"""Faults under this share of the reporting limit are not corrected."""
 BY_CHANCE = SIGMAS**2 * CORRELATED_CELLS
 """The energy that noise can give one term of a model."""
 DETAIL_CELLS = 3.0
 LEAST_DETAIL_SHARE = 0.03
-"""Of a movement's energy. In less detail than that it looks like light that changes unevenly."""
+"""With less of its energy in fine detail, a movement looks like light that changes unevenly."""
 LEAST_SEEN_SHARE = 0.5
 """How much of the predicted movement the detail must show."""
 LAMP_DOUBT_SHARE = 0.7
-"""What a lamp's model leaves, magnified as the model magnifies it, against what it explains."""
+"""Drift is not corrected if its misfit could put the correction off by this share of itself."""
+
+
+@dataclass
+class Corrections:
+    """What to do to the frames before fitting them again, by their indices in the stack."""
+
+    left_out: list[int] = field(default_factory=list)
+    gains: dict[int, float] = field(default_factory=dict)
+    shifts_px: dict[int, tuple[float, float]] = field(default_factory=dict)
+    undone_dolp: float = 0.0
+    """The largest false DoLP that the gains or the shifts undo."""
+
+    @property
+    def codes(self) -> set[str]:
+        """The codes of the findings that these corrections answer."""
+        answers = {"drift": self.gains, "wander": self.shifts_px}
+        answers |= dict.fromkeys(("repeated-frames", "spoiled-frames"), self.left_out)
+        return {code for code, correction in answers.items() if correction}
+
+
+def confirmed_corrections(seen: Measurements) -> Corrections:
+    """Those that are large enough to matter, and that no other cause would explain as well."""
+    chosen, limits = Corrections(seen.left_out), seen.limits
+    if not ((whole := seen.whole) and (lamp := seen.lamp) and (movement := seen.movement)):
+        return chosen
+    indices = whole.curves.indices.tolist()
+
+    def is_worth_it(false_dolp: float) -> bool:
+        return len(indices) >= MIN_FRAMES and limits.matters(false_dolp / CORRECTED_SHARE)
+
+    # A change that no model explains, all over the image, leaks into every frame's brightness
+    # and position. Only movement with a model of its own stands out from it.
+    unexplained = seen.local_change is not None and seen.local_change.box is None
+    moved_dolp = max(movement.path_dolp, movement.shake_dolp * CORRECTED_SHARE)
+    if is_worth_it(moved_dolp) and (whole.motion.significant or not unexplained):
+        shifts_px = movement.path_px + movement.shake_px * limits.matters(movement.shake_dolp)
+        if _confirms_shifts(whole, shifts_px):
+            chosen.shifts_px = dict(zip(indices, map(tuple, shifts_px.tolist()), strict=True))
+            chosen.undone_dolp = moved_dolp
+    # Flicker's false DoLP stays whatever is done, so only the drift is taken out.
+    drifts = is_worth_it(lamp.drift_dolp) or (seen.has_repeat and limits.matters(lamp.drift_dolp))
+    if drifts and not unexplained and _confirms_drift(whole, bool(chosen.shifts_px)):
+        chosen.gains = dict(zip(indices, (1 + lamp.drift).tolist(), strict=True))
+        chosen.undone_dolp = max(chosen.undone_dolp, lamp.drift_dolp)
+    return chosen
 
 
 def _energy(values: np.ndarray) -> float:
     return float(np.square(values, dtype=float).sum())
 
 
-def bears_out_shifts(curves: Curves, whole: WholeFaults, shifts_px: np.ndarray) -> bool:
+def _confirms_shifts(whole: WholeFrameFaults, shifts_px: np.ndarray) -> bool:
     """Whether the image's detail moves by these (T, 2) pixels right and down."""
-    amounts = np.zeros((len(shifts_px), 4))
+    curves, amounts = whole.curves, np.zeros((len(shifts_px), 4))
     amounts[:, [RIGHT, DOWN]] = shifts_px
     rows, columns = (gaussian_windows(side, DETAIL_CELLS) for side in curves.used.shape)
     trust = np.square(whole.weights * curves.level)
@@ -45,12 +96,12 @@ def bears_out_shifts(curves: Curves, whole: WholeFaults, shifts_px: np.ndarray) 
     return float(np.sum(expected * detail(curves.residual))) > LEAST_SEEN_SHARE * energy
 
 
-def bears_out_lamp(curves: Curves, whole: WholeFaults, has_moved: bool) -> bool:
+def _confirms_drift(whole: WholeFrameFaults, has_moved: bool) -> bool:
     """Whether the lamp's model explains the frames' brightness, and no wrong angle does as well.
 
-    `has_moved` says that the movement which was fitted along with it is borne out.
+    `has_moved` says that the movement which was fitted along with it is confirmed.
     """
-    weights, lamp = whole.weights, curves.misfit(whole.lamp.change)
+    curves, weights, lamp = whole.curves, whole.weights, whole.curves.misfit(whole.lamp.change)
     residual = curves.residual - has_moved * curves.misfit(whole.motion.change)
     brightness = curves.responses[GAIN] * weights
     strength = np.square(brightness).sum(1)
@@ -60,8 +111,8 @@ def bears_out_lamp(curves: Curves, whole: WholeFaults, has_moved: bool) -> bool:
     )
     # Flicker averages out, so only what lasts from one frame to the next counts in full.
     slow = max(float(left[1:] @ left[:-1]), 0.0) + float(left @ left) / len(left)
-    course = whole.lamp.amounts[:, [GAIN]]
-    hidden, shown = np.linalg.norm(curves.fit(course)[1:]), curves.misfit(course).std()
+    drift = whole.lamp.amounts[:, [GAIN]]
+    hidden, shown = np.linalg.norm(curves.fit(drift)[1:]), curves.misfit(drift).std()
     if hidden * np.sqrt(slow) > LAMP_DOUBT_SHARE * shown * np.linalg.norm(explained):
         return False
 

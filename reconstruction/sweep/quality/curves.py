@@ -1,4 +1,4 @@
-"""The cells' curves, fitted, with the images that each fault would add to them."""
+"""The polarizer's curve fitted to each cell of a binned stack, and how faults would change it."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 
 from ....core.frames import clip_level_dn, dark_level_dn
 from ...polarization import design_matrix
-from .binned_stack import Digest
+from .binned_stack import BinnedStack
 
 BLUR_CELLS = 1.5
 """Smoothing makes a shift of up to about two cells linear in the image's gradient."""
@@ -24,31 +24,32 @@ def gaussian_windows(side: int, sigma: float) -> np.ndarray:
     return (bells / bells.sum(1, keepdims=True)).astype(np.float32)
 
 
-class Curves:
-    """Arrays over frames and cells are (T, n); only smoothed cells with usable signal are kept.
+class CellCurves:
+    """The fit to the T frames at `indices`, over the n smoothed cells that have usable signal.
 
-    `chosen` names the digest's frames. Cells that clip are left out; but `with_flashes` keeps
-    those that no polarizer could have brought to white, since a spoiled frame must have.
+    `model` and `residual` are (T, n), and `spare` is the T − 3 degrees of freedom. Cells that clip
+    are left out. `with_flashes` keeps those too dim on average for a polarizer's curve to reach
+    white, since only a spoiled frame can have clipped them.
     """
 
     def __init__(
         self,
-        digest: Digest,
-        chosen: Sequence[int],
+        binned: BinnedStack,
+        indices: Sequence[int],
         black_dn: float,
         white_dn: float,
         with_flashes: bool = False,
     ) -> None:
-        self.cell_px, self.range_dn = digest.cell_px, white_dn - black_dn
-        self.angles_deg = np.array(digest.angles_deg)[chosen]
-        self.places = np.array(digest.places)[chosen]
-        self.spare = len(chosen) - 3
+        self.range_dn = white_dn - black_dn
+        self.angles_deg = np.array([binned.angles_deg[index] for index in indices])
+        self.indices = np.array(indices)
+        self.spare = len(indices) - 3
         design = design_matrix(self.angles_deg)
         self.design = design.astype(np.float32)
         self._solver = np.linalg.pinv(design).astype(np.float32)
 
-        cells = np.stack([digest.means[index] for index in chosen]) - np.float32(black_dn)
-        peaks_dn = np.stack([digest.peaks[index] for index in chosen])
+        cells = np.stack([binned.means[index] for index in indices]) - np.float32(black_dn)
+        peaks_dn = np.stack([binned.peaks[index] for index in indices])
         clip_dn = clip_level_dn(white_dn)
         usable = peaks_dn.max(0) < clip_dn
         if with_flashes:
@@ -56,7 +57,7 @@ class Curves:
         mask = usable.astype(np.float32)
         planes = np.tensordot(self._solver, cells, 1)
         slopes = [
-            np.stack([cv2.filter2D(plane, -1, kernel) for plane in planes]) / self.cell_px
+            np.stack([cv2.filter2D(plane, -1, kernel) for plane in planes]) / binned.cell_px
             for kernel in (_DERIVATIVE, _DERIVATIVE.T)
         ]
         if min(mask.shape) >= 16:  # the gradient is not known at the border
@@ -130,7 +131,7 @@ class Curves:
     def per_frame(self, residual: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each frame's (T, 4) amounts of the `responses`, and the (4,) energies that they explain.
 
-        Where a scene cannot tell them apart, the earlier response takes it.
+        What two responses explain equally well is put down to the earlier one.
         """
         weighted = (self.responses * weights).transpose(1, 0, 2)
         gram = (weighted @ weighted.transpose(0, 2, 1)).astype(float)

@@ -1,11 +1,12 @@
-"""What a fault is measured against: the error that noise alone gives this stack's DoLP."""
+"""When a fault is reported, and how severely: its false DoLP against the stack's own noise."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import numpy as np
 
+from ....core.findings import Box, Finding
 from ....core.maps import Maps
 from ...polarization import sum_channels
 
@@ -13,7 +14,7 @@ CHECK_SHARE_OF_NOISE = 0.6
 LEAST_FALSE_DOLP = 3e-4
 MIN_FRAMES = 8
 GROSS_FALSE_DOLP = 0.01
-"""With fewer frames than that, the noise is too little known to judge a smaller fault."""
+"""The reporting limit below `MIN_FRAMES`, where the noise is too poorly known for a finer one."""
 RETAKE_FALSE_DOLP = 0.015
 RETAKE_TIMES_NOISE = 5
 EDGE_SHARE = 0.05
@@ -21,23 +22,24 @@ EDGE_SHARE = 0.05
 SAMPLE_ROWS = 200
 
 
-def strongest(values: np.ndarray) -> float:
-    """The RMS of the largest values."""
+def rms_of_largest(values: np.ndarray) -> float:
     count = max(round(EDGE_SHARE * values.size), 1)
     return float(np.sqrt(np.mean(np.square(np.partition(values.ravel(), -count)[-count:]))))
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class FaultLimits:
     levels_dn: tuple[float, float]
     """Black and white."""
     noise_dolp: float
+    """The median standard error of DoLP."""
     limit_dolp: float
+    """The false DoLP from which a fault is reported."""
     edge_per_px: float
     """How much of their level the sharpest pixels change by for a pixel of movement."""
 
     @classmethod
-    def of(cls, maps: Maps, whole_numbers: bool) -> "Yardstick":
+    def of(cls, maps: Maps, whole_numbers: bool) -> "FaultLimits":
         assert maps.info.white_dn is not None
         height, width = maps.valid.shape
         rows = np.arange(height)[:: max(height // SAMPLE_ROWS, 1)]
@@ -47,7 +49,7 @@ class Yardstick:
         valid, noise, rounding, edge = maps.valid[rows], 0.0, 0.0, 0.0
         if valid.any() and maps.dolp_error is not None and maps.residual is not None:
             across = cv2.filter2D(level, -1, np.array([[-1, 0, 1]], np.float32))
-            edge = strongest(np.hypot(across, below - above)[valid] / (2 * level[valid]))
+            edge = rms_of_largest(np.hypot(across, below - above)[valid] / (2 * level[valid]))
             noise = float(np.median(maps.dolp_error[rows][valid]))
             mean_dn = level[valid] / (2 * maps.stokes.shape[3])
             # Without noise to dither it, rounding follows the curve as a fault would.
@@ -62,14 +64,25 @@ class Yardstick:
     def matters(self, false_dolp: Any) -> Any:
         return false_dolp > self.limit_dolp
 
-    def severity(self, false_dolp: float) -> Literal["check", "retake"]:
-        grave = false_dolp > max(RETAKE_FALSE_DOLP, RETAKE_TIMES_NOISE * self.noise_dolp)
-        return "retake" if grave else "check"
-
-    def harm_text(self, false_dolp: float, where: str = "") -> str:
+    def finding(
+        self,
+        code: str,
+        what: str,
+        false_dolp: float,
+        remedy: str,
+        where: str = "",
+        box: Box | None = None,
+        may_retake: bool = True,
+    ) -> Finding | None:
+        """`what` happened, and how far it puts DoLP off `where`; None if that does not matter."""
+        if not self.matters(false_dolp):
+            return None
         size = f"{min(false_dolp, 1):.{max(2, 1 - int(np.floor(np.log10(false_dolp))))}f}"
-        text = f"That puts DoLP off by about {size} {where}".strip()
-        times = false_dolp / max(self.noise_dolp, 1e-9)
-        return (
-            f"{text}, {times:.{int(times < 3)}f} times the noise." if times < 1000 else f"{text}."
+        message = f"{what}. That puts DoLP off by about {size} {where}".strip()
+        if (times := false_dolp / max(self.noise_dolp, 1e-9)) < 1000:
+            message += f", {times:.{int(times < 3)}f} times the noise"
+        is_grave = false_dolp > max(RETAKE_FALSE_DOLP, RETAKE_TIMES_NOISE * self.noise_dolp)
+        severity = "retake" if is_grave and may_retake else "check"
+        return Finding(
+            code=code, severity=severity, message=f"{message}.", remedy=remedy, region=box
         )

@@ -1,68 +1,62 @@
 """Changes in one part of the image: an object that moved, or a shadow that passed."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from scipy import special
 
 from ....core.findings import Box
-from .curves import Curves, gaussian_windows
-from .fault_limits import Yardstick
+from .curves import CellCurves, gaussian_windows
+from .fault_limits import FaultLimits
 from .places import box_of
-from .whole_frame import MIN_SPARE_FOR_SHAPES, WholeFaults
+from .whole_frame import MIN_SPARE_FOR_SHAPES, WholeFrameFaults
 
 WINDOWS_CELLS = (1.5, 4.0)
 FALSE_ALARM = 1e-8
-"""For each test of each window. An image takes up to 100,000, so a clean one fails one in 1,000."""
+"""The chance per test. An image takes up to 100,000 tests, so one clean sweep in 1,000 fails."""
 SLOW_TERMS = 4
 STEP_TIMES = 36
 NOISE_MARGIN = 1.8
-"""Cells of one level differ in noise by their colours."""
+"""Allows for cells of one brightness differing in noise, as their colours differ."""
 GROSS_SHARE = 0.005
 
 
-@dataclass(frozen=True)
-class LocalChange:
+class LocalChange(NamedTuple):
     false_dolp: float
     box: Box | None
-    share: float
-    """Of the image."""
+    image_share: float
 
 
-def _courses(curves: Curves) -> tuple[np.ndarray, np.ndarray]:
-    """(k, T) unit courses that the fit does not take: orthogonal slow ones, and sudden steps."""
-    time = (curves.places - curves.places[0] + 0.5) / (np.ptp(curves.places) + 1)
+def _time_patterns(curves: CellCurves) -> tuple[np.ndarray, np.ndarray]:
+    """(k, T) unit series that stay in the residual: orthogonal slow waves, and sudden steps."""
+    time = (curves.indices - curves.indices[0] + 0.5) / (np.ptp(curves.indices) + 1)
     waves = curves.misfit(np.cos(np.pi * np.outer(time, np.arange(1, SLOW_TERMS + 3))))
     slow = np.linalg.svd(waves, full_matrices=False)[0][:, :SLOW_TERMS]
     steps = curves.misfit(1.0 * (time[:, None] > np.linspace(time[1], time[-3], STEP_TIMES)))
     return slow.T.astype(np.float32), (steps / np.linalg.norm(steps, axis=0)).T.astype(np.float32)
 
 
-def _subtle(curves: Curves, whole: WholeFaults, yardstick: Yardstick) -> np.ndarray:
+def _subtle_changes(curves: CellCurves, whole: WholeFrameFaults, limits: FaultLimits) -> np.ndarray:
     """(h, w) false DoLP of windows whose brightness or position changes slowly, or in one step.
 
-    Noise is independent from frame to frame, so a window's quick changes say how large those may
-    be by chance, whatever the camera.
+    Noise is independent from frame to frame, so a window's quick changes measure it, and say how
+    large a slow change may be by chance, whatever the camera.
     """
-    count, spare = len(curves.places), curves.spare
+    count, spare = len(curves.indices), curves.spare
     scale = 1 / np.sqrt(np.maximum(curves.model, 0) + 0.1 * curves.level)
     remainder = whole.remainder * scale
     removed = np.square((curves.residual - whole.remainder) * scale).sum(0)
     # A model of the whole frame leaves a share of its fault behind in any one place.
     allowed = curves.image(removed) * (0.1 + 3 / np.sqrt(count)) ** 2
-    slow, steps = _courses(curves)
+    slow, steps = _time_patterns(curves)
     slow_share = 1 - special.betaincinv((spare - SLOW_TERMS) / 2, SLOW_TERMS / 2, FALSE_ALARM)
     step_share = 1 - special.betaincinv((spare - 1) / 2, 1 / 2, FALSE_ALARM / 10)
     gain, right, down = curves.responses[:3].mean(1) / np.sqrt(1.1 * curves.level)
-    moves = (
-        right,
-        down,
-        (right + down) / np.sqrt(2, dtype="f4"),
-        (right - down) / np.sqrt(2, dtype="f4"),
-    )
+    root_two = np.sqrt(2, dtype="f4")
+    moves = right, down, (right + down) / root_two, (right - down) / root_two
     harm, most = np.zeros((2, *curves.used.shape))
-    for response, per_unit in ((gain, 1), *((move, yardstick.edge_per_px) for move in moves)):
+    for response, per_unit in ((gain, 1), *((move, limits.edge_per_px) for move in moves)):
         pulls = curves.image(remainder * response)
         for sigma in WINDOWS_CELLS:
             rows, columns = (gaussian_windows(side, sigma) for side in curves.used.shape)
@@ -82,7 +76,7 @@ def _subtle(curves: Curves, whole: WholeFaults, yardstick: Yardstick) -> np.ndar
     return harm * curves.used
 
 
-def _gross(curves: Curves, whole: WholeFaults) -> np.ndarray:
+def _gross_changes(curves: CellCurves, whole: WholeFrameFaults) -> np.ndarray:
     """(h, w) false DoLP of cells that misfit far more than others of their level."""
     misfit_dn = np.sqrt(np.square(whole.remainder).sum(0) / curves.spare)
     removed_dn = np.sqrt(np.square(curves.residual - whole.remainder).sum(0) / curves.spare)
@@ -93,13 +87,12 @@ def _gross(curves: Curves, whole: WholeFaults) -> np.ndarray:
     return curves.image((misfit_dn > least_dn + 2 * nearby_dn) * 2 * misfit_dn / curves.level)
 
 
-def find_local_change(
-    curves: Curves, whole: WholeFaults, yardstick: Yardstick
-) -> LocalChange | None:
-    harm = _gross(curves, whole)
+def find_local_change(whole: WholeFrameFaults, limits: FaultLimits) -> LocalChange | None:
+    curves = whole.curves
+    harm = _gross_changes(curves, whole)
     if curves.spare >= MIN_SPARE_FOR_SHAPES:
-        harm = np.maximum(harm, _subtle(curves, whole, yardstick))
-    if not yardstick.matters(worst := float(harm.max())):
+        harm = np.maximum(harm, _subtle_changes(curves, whole, limits))
+    if not limits.matters(worst := float(harm.max())):
         return None
-    changed = harm > max(worst / 4, yardstick.limit_dolp)
+    changed = harm > max(worst / 4, limits.limit_dolp)
     return LocalChange(worst, box_of(changed), float(changed.mean()))

@@ -6,7 +6,7 @@ from ....core.findings import Box
 
 
 def box_of(mask: np.ndarray) -> Box | None:
-    """Around the mask but for stray points; None if it is empty or nearly the whole image."""
+    """The box round a mask, without stray points; None if it is empty or nearly the whole image."""
     rows, columns = np.nonzero(mask)
     if not len(rows):
         return None
@@ -28,8 +28,5 @@ def place_text(box: Box | None) -> str:
         return "across the image"
     across = ("left", "", "right")[min(int(1.5 * (box[0] + box[2])), 2)]
     upright = ("top", "", "bottom")[min(int(1.5 * (box[1] + box[3])), 2)]
-    return (
-        f"at the {upright} {across}".replace("  ", " ").strip()
-        if across or upright
-        else ("in the middle")
-    )
+    side = f"{upright} {across}".strip()
+    return f"at the {side}" if side else "in the middle"

@@ -1,6 +1,6 @@
 """Single frames that do not belong: copies of another, and ones that stand out from the rest."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -8,45 +8,44 @@ from scipy import ndimage
 from ....core.angles import count_orientations
 from ....core.findings import Box
 from ...polarization import design_matrix
-from .binned_stack import Digest
-from .curves import CORRELATED_CELLS, Curves
-from .fault_limits import MIN_FRAMES, Yardstick
+from .binned_stack import BinnedStack
+from .curves import CORRELATED_CELLS, CellCurves
+from .fault_limits import MIN_FRAMES, FaultLimits
 from .places import box_of
 
 MAX_SHARE = 0.3
 LOCAL_FACTOR = 3.5
-"""How many times the usual frame's worst misfit a spoiled frame's must be."""
+"""A frame is spoiled if its worst misfit is this many times that of the median frame."""
 SPIKE_SIGMAS = 8.0
 ALONE_SHARE = 0.9
 MAX_ROUNDS = 6
 
 
-@dataclass(frozen=True)
-class Spoiled:
-    frames: list[int]
-    """Of the digest."""
+class SpoiledFrames(NamedTuple):
+    indices: list[int]
     false_dolp: float = 0.0
     box: Box | None = None
 
 
-def find_copies(digest: Digest, white_dn: float) -> list[int]:
-    """Frames that equal an earlier one although their angle should have changed them."""
+def find_copies(binned: BinnedStack, white_dn: float) -> list[int]:
+    """The indices of frames that equal an earlier one, though the angle should change them."""
     first_with: dict[bytes, int] = {}
-    firsts = [first_with.setdefault(m.tobytes(), i) for i, m in enumerate(digest.means)]
+    means = list(binned.means.values())
+    firsts = [first_with.setdefault(m.tobytes(), i) for i, m in enumerate(means)]
     if len(first_with) == len(firsts):
         return []
-    design = design_matrix(np.array(digest.angles_deg))
-    planes = np.linalg.pinv(design) @ np.reshape(digest.means, (len(design), -1))
-    least_dn = 1.0 if digest.whole_numbers else 1e-4 * white_dn
+    design = design_matrix(list(binned.angles_deg.values()))
+    planes = np.linalg.pinv(design) @ np.reshape(means, (len(design), -1))
+    least_dn = 1.0 if binned.whole_numbers else 1e-4 * white_dn
     return [
         index
-        for index, first in enumerate(firsts)
-        if np.abs((design[index] - design[first]) @ planes).max() > least_dn
+        for index, row, first in zip(binned.means, design, firsts, strict=True)
+        if np.abs((row - design[first]) @ planes).max() > least_dn
     ]
 
 
-def _outliers(curves: Curves) -> np.ndarray:
-    """For each frame, how far it stands out; from 1 it is spoiled."""
+def _outliers(curves: CellCurves) -> np.ndarray:
+    """(T,) scores of how far each frame stands out; above 1 it counts as spoiled."""
     rough = np.median(np.abs(curves.residual) / np.sqrt(curves.level))
     weights = (1 / np.sqrt(curves.level)) / (1.5 * rough + 1e-6 * np.sqrt(curves.range_dn))
     amounts, _ = curves.per_frame(curves.residual, weights)
@@ -69,20 +68,20 @@ def _outliers(curves: Curves) -> np.ndarray:
     return np.max([local, (np.abs(spikes) / allowed).max(1), alone], 0)
 
 
-def find_spoiled(digest: Digest, frames: list[int], yardstick: Yardstick) -> Spoiled:
+def find_spoiled(binned: BinnedStack, frames: list[int], limits: FaultLimits) -> SpoiledFrames:
     """Among `frames`, those that stand out by enough to matter."""
-    kept, found = list(frames), Spoiled([])
+    kept, found = list(frames), SpoiledFrames([])
     for _ in range(MAX_ROUNDS):
         if len(kept) < MIN_FRAMES:
             break
-        curves = Curves(digest, kept, *yardstick.levels_dn, with_flashes=True)
+        curves = CellCurves(binned, kept, *limits.levels_dn, with_flashes=True)
         if curves.level.size < 3:
             break
         scores = _outliers(curves)
         # A gross frame bends the fit of all the others, so those wait for the next round.
         worst = np.flatnonzero(scores > max(1, scores.max() * min(12 / len(kept) + 0.1, 0.99)))
         shares = np.abs(curves.residual[worst]) / curves.level
-        matters = yardstick.matters(4 * shares.max(1, initial=0) / curves.spare)
+        matters = limits.matters(4 * shares.max(1, initial=0) / curves.spare)
         worst, shares = worst[matters], shares[matters]
         rest = np.delete(kept, worst).tolist()
         too_many = len(frames) - len(rest) > MAX_SHARE * len(frames)
@@ -95,7 +94,7 @@ def find_spoiled(digest: Digest, frames: list[int], yardstick: Yardstick) -> Spo
         alone = np.zeros_like(curves.residual)
         alone[worst] = curves.residual[worst]
         harm = curves.false_dolp(alone) * len(kept) / curves.spare
-        box = found.box if found.frames else box_of(curves.image(harm) > harm.max() / 4)
+        box = found.box if found.indices else box_of(curves.image(harm) > harm.max() / 4)
         spoiled = sorted(set(frames) - set(rest))
-        found, kept = Spoiled(spoiled, max(found.false_dolp, float(harm.max())), box), rest
+        found, kept = SpoiledFrames(spoiled, max(found.false_dolp, float(harm.max())), box), rest
     return found

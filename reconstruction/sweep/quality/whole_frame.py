@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .curves import CORRELATED_CELLS, Curves
+from .curves import CORRELATED_CELLS, CellCurves
 
 GAIN, RIGHT, DOWN, TURN = range(4)
 SIGMAS = 5.0
@@ -19,22 +19,27 @@ MIN_SPARE_FOR_SHAPES = 12
 SHAPE_SHARE = 0.7
 """A richer model of the lamp must explain this share of what the straight line leaves."""
 
+CROSSTALK_SHARE = 0.01
+"""One fault shows in the models of the others, with up to this share of its energy."""
 MODEL_ERROR = 0.002
 """The share of a fault's energy that its model misses, and that another may pick up by chance."""
-SLIP_ECHO = 0.3
+SLIP_CROSSTALK = 0.3
 """On edges, wander mimics a polarizer that turns too slowly, up to this share of its energy."""
-PRICES = {
+PENALTIES = {
     "lamp": {"line": 1, "parabola": 2, "step": 3, "cubic": 3},
     "motion": {"circle": 1, "clockwise circle": 1.1, "creep": 2, "bump": 3},
     "slip": {"slip": 2},
     "bend": {"compression": 1.5, "gamma": 1.6},
 }
-"""What a model must explain to be chosen, in units of what chance explains."""
+"""The models of each fault, and the energy that each must explain, in units of chance's."""
 
 
 @dataclass(frozen=True)
-class Trend:
-    """A fitted model. `amounts` is its (T, 4) course, and `change` what it adds to the cells."""
+class FaultModel:
+    """A fault's fitted model: its (T, 4) `amounts`, and the (T, n) `change` that they cause.
+
+    `energy` is the sum of squares that it explains in the residual, in units of the noise.
+    """
 
     name: str
     amounts: np.ndarray
@@ -45,11 +50,14 @@ class Trend:
 
 
 @dataclass(frozen=True)
-class WholeFaults:
-    lamp: Trend
-    motion: Trend
-    slip: Trend
-    bend: Trend
+class WholeFrameFaults:
+    """The models of the four faults, fitted together to the residual of `curves`."""
+
+    curves: CellCurves
+    lamp: FaultModel
+    motion: FaultModel
+    slip: FaultModel
+    bend: FaultModel
     scatter: np.ndarray
     """(T, 4): what the models leave in each frame; zero for a kind that is within the noise."""
     scatter_energy: np.ndarray
@@ -58,12 +66,26 @@ class WholeFaults:
     weights: np.ndarray
     """(n,): 1 over each cell's noise."""
 
+    @property
+    def crosstalk_energy(self) -> float:
+        """A fault with no more energy than this may be only a trace of the strongest one."""
+        models = self.lamp, self.motion, self.slip, self.bend
+        energies = (model.energy for model in models if model.significant)
+        return CROSSTALK_SHARE * max(*energies, *self.scatter_energy)
 
-def _course(frames: int, **kinds: np.ndarray) -> np.ndarray:
-    course = np.zeros((frames, 4))
+    @property
+    def distinct_scatter(self) -> np.ndarray:
+        return self.scatter * (self.scatter_energy > self.crosstalk_energy)
+
+    def is_distinct(self, model: FaultModel) -> bool:
+        return model.significant and model.energy > self.crosstalk_energy
+
+
+def _amounts(frames: int, **kinds: np.ndarray) -> np.ndarray:
+    amounts = np.zeros((frames, 4))
     for kind, values in kinds.items():
-        course[:, ("gain", "right", "down", "turn").index(kind)] = values
-    return course
+        amounts[:, ("gain", "right", "down", "turn").index(kind)] = values
+    return amounts
 
 
 def _step_at_largest_jump(series: np.ndarray) -> np.ndarray:
@@ -72,27 +94,27 @@ def _step_at_largest_jump(series: np.ndarray) -> np.ndarray:
     return step - step.mean()
 
 
-def _models(curves: Curves, seen: np.ndarray) -> dict[str, list[np.ndarray]]:
-    """Each model's terms, as (T, 4) courses."""
-    count, turned = len(curves.places), np.radians(curves.angles_deg)
-    time = (curves.places - curves.places.mean()) / np.ptp(curves.places)
+def _models(curves: CellCurves, seen: np.ndarray) -> dict[str, list[np.ndarray]]:
+    """Each model's terms, as (T, 4) amounts of gain, pixels right and down, and radians."""
+    count, turned = len(curves.indices), np.radians(curves.angles_deg)
+    time = (curves.indices - curves.indices.mean()) / np.ptp(curves.indices)
     cos, sin = np.cos(turned), np.sin(turned)
     models = {
-        "line": [_course(count, gain=time)],
-        "circle": [_course(count, right=cos, down=-sin), _course(count, right=sin, down=cos)],
+        "line": [_amounts(count, gain=time)],
+        "circle": [_amounts(count, right=cos, down=-sin), _amounts(count, right=sin, down=cos)],
     }
     if curves.spare >= MIN_SPARE_TO_TELL:
         # An outside stack's angles may run clockwise.
         models["clockwise circle"] = [term * [0, 1, -1, 0] for term in models["circle"]]
-        models["creep"] = [_course(count, right=time), _course(count, down=time)]
-        models["slip"] = [_course(count, turn=turned - turned.mean())]
+        models["creep"] = [_amounts(count, right=time), _amounts(count, down=time)]
+        models["slip"] = [_amounts(count, turn=turned - turned.mean())]
     if curves.spare >= MIN_SPARE_FOR_SHAPES:
-        powers = models["line"] + [_course(count, gain=time**n - np.mean(time**n)) for n in (2, 3)]
+        powers = models["line"] + [_amounts(count, gain=time**n - np.mean(time**n)) for n in (2, 3)]
         models["parabola"], models["cubic"] = powers[:2], powers
-        step = _course(count, gain=_step_at_largest_jump(seen[:, :1]))
+        step = _amounts(count, gain=_step_at_largest_jump(seen[:, :1]))
         models["step"] = [powers[0], step]
         bump = _step_at_largest_jump(seen[:, RIGHT : DOWN + 1])
-        models["bump"] = [_course(count, right=bump), _course(count, down=bump)]
+        models["bump"] = [_amounts(count, right=bump), _amounts(count, down=bump)]
     return models
 
 
@@ -100,7 +122,7 @@ class _Regression:
     """Least squares of the residual on any choice of the models' terms."""
 
     def __init__(
-        self, curves: Curves, changes: dict[str, list[np.ndarray]], weights: np.ndarray
+        self, curves: CellCurves, changes: dict[str, list[np.ndarray]], weights: np.ndarray
     ) -> None:
         terms = {id(change): change for model in changes.values() for change in model}
         order = list(terms)
@@ -136,27 +158,29 @@ class _Regression:
         return np.tensordot(mix, self.columns, 1)
 
 
-def _choose(regression: _Regression, curves: Curves, weights: np.ndarray) -> dict[str, str]:
-    """By kind, the models that explain the most for their price, since one can mimic another."""
-    offers = {
-        kind: {name: price for name, price in prices.items() if name in regression.slots}
-        for kind, prices in PRICES.items()
+def _choose(regression: _Regression, curves: CellCurves, weights: np.ndarray) -> dict[str, str]:
+    """For each fault, the model of the best joint choice, since one fault can mimic another."""
+    options = {
+        kind: {name: penalty for name, penalty in penalties.items() if name in regression.slots}
+        for kind, penalties in PENALTIES.items()
     }
     unit = SIGMAS**2 * CORRELATED_CELLS / 2
-    moving = max(regression.explained([name]) for name in offers["motion"])
+    moving = max(regression.explained([name]) for name in options["motion"])
     unit += MODEL_ERROR * (moving + regression.explained(["line"]) / 10)
-    offers["slip"] = {name: p + SLIP_ECHO * moving / unit for name, p in offers["slip"].items()}
+    options["slip"] = {
+        name: p + SLIP_CROSSTALK * moving / unit for name, p in options["slip"].items()
+    }
 
     def best() -> dict[str, str]:
         choices = [
-            {kind: name for kind, name in zip(offers, names, strict=True) if name}
-            for names in itertools.product(*(("", *prices) for prices in offers.values()))
+            {kind: name for kind, name in zip(options, names, strict=True) if name}
+            for names in itertools.product(*(("", *penalties) for penalties in options.values()))
         ]
         return max(
             choices,
             key=lambda choice: (
                 regression.explained(list(choice.values()))
-                - unit * sum(offers[kind][name] for kind, name in choice.items())
+                - unit * sum(options[kind][name] for kind, name in choice.items())
             ),
         )
 
@@ -167,19 +191,19 @@ def _choose(regression: _Regression, curves: Curves, weights: np.ndarray) -> dic
         unexplained = curves.per_frame(regression.remainder(plain) / weights, weights)[1][GAIN]
         if gained > SHAPE_SHARE * (unexplained - CORRELATED_CELLS * curves.spare):
             break
-        del offers["lamp"][shape]
+        del options["lamp"][shape]
         chosen = best()
     return chosen
 
 
-def find_whole_faults(curves: Curves) -> WholeFaults:
-    count = len(curves.places)
+def find_whole_frame_faults(curves: CellCurves) -> WholeFrameFaults:
+    count = len(curves.indices)
     weights = curves.weights(curves.residual)
     seen, _ = curves.per_frame(curves.residual, weights)
     weights = curves.weights(curves.residual - curves.misfit(curves.change(seen)))
     models = _models(curves, seen)
-    known = {id(course): curves.change(course) for model in models.values() for course in model}
-    changes = {name: [known[id(course)] for course in model] for name, model in models.items()}
+    known = {id(term): curves.change(term) for model in models.values() for term in model}
+    changes = {name: [known[id(term)] for term in model] for name, model in models.items()}
     if curves.spare >= MIN_SPARE_TO_TELL:
         changes["compression"], changes["gamma"] = ([bend] for bend in curves.bends())
     regression = _Regression(curves, changes, weights)
@@ -199,9 +223,9 @@ def find_whole_faults(curves: Curves) -> WholeFaults:
         pulls = inverse @ np.einsum("ktn,tn->kt", regression.columns, left * weights)[slots]
         covariance = covariance / 2 + pulls @ pulls.T * count / max(curves.spare - 2, 1)
 
-    def trend(kind: str) -> Trend:
+    def fitted(kind: str) -> FaultModel:
         if (name := chosen.get(kind)) is None:
-            return Trend("", np.zeros((count, 4)), 0 * left, 0.0, 0.0, False)
+            return FaultModel("", np.zeros((count, 4)), 0 * left, 0.0, 0.0, False)
         own = [slots.index(slot) for slot in regression.slots[name]]
         value = values[own]
         chi2 = value @ np.linalg.solve(covariance[np.ix_(own, own)], value)
@@ -209,10 +233,11 @@ def find_whole_faults(curves: Curves) -> WholeFaults:
         change = np.tensordot(value.astype(np.float32), changes[name], 1)
         energy = float(np.square(curves.misfit(change) * weights).sum())
         size = float(value[0] if len(own) == 1 else np.linalg.norm(value))
-        return Trend(name, amounts, change, size, energy, bool(chi2 > SIGMAS**2))
+        return FaultModel(name, amounts, change, size, energy, bool(chi2 > SIGMAS**2))
 
     real = scatter_energy > CORRELATED_CELLS * (2 * curves.spare + SIGMAS**2)
-    lamp, motion, slip, bend = (trend(kind) for kind in ("lamp", "motion", "slip", "bend"))
-    return WholeFaults(
-        lamp, motion, slip, bend, scatter * real, scatter_energy * real, remainder, weights
+    scatter, scatter_energy = scatter * real, scatter_energy * real
+    lamp, motion, slip, bend = map(fitted, PENALTIES)
+    return WholeFrameFaults(
+        curves, lamp, motion, slip, bend, scatter, scatter_energy, remainder, weights
     )

@@ -1,0 +1,165 @@
+"""Each kind of fault in a sweep's frames: when it is reported, how severely, and in what words.
+
+To add one, write a function from `Measurements` to a `Finding` or None, and name it in
+`FAULT_KINDS`. `limits.finding` sets the severity from the false DoLP that the fault causes.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ....core.findings import Finding
+from ....core.stack import StackInfo
+from ....core.wording import counted
+from .assessment import UNPOLARIZED
+from .fault_limits import MIN_FRAMES, rms_of_largest
+from .measurements import Measurements, hidden_part
+from .places import place_text
+from .whole_frame import SLIP_CROSSTALK, TURN
+
+RETAKE_SHARE = 0.01
+"""A change in less of the image than this never asks for a retake."""
+
+
+def _frames_text(indices: Sequence[int], info: StackInfo) -> str:
+    names, angles_deg = info.frame_names, info.angles_deg
+    shown = ", ".join(names[i] if names else f"{round(angles_deg[i], 1):g}°" for i in indices[:4])
+    return f"{counted(len(indices), 'frame')} ({shown}{', …' if len(indices) > 4 else ''})"
+
+
+def repeated_frames(seen: Measurements) -> Finding | None:
+    if not seen.copies:
+        return None
+    return Finding(
+        code="repeated-frames",
+        severity="retake" if len(seen.copies) > 0.1 * len(seen.info.angles_deg) else "check",
+        message=f"{_frames_text(seen.copies, seen.info)}: an exact copy of an earlier frame, "
+        "which shows another angle.",
+        remedy="Check the trigger, or the files.",
+    )
+
+
+def spoiled_frames(seen: Measurements) -> Finding | None:
+    indices, false_dolp, box = seen.spoiled
+    if not indices:
+        return None
+    frames, where = _frames_text(indices, seen.info), place_text(box)
+    code, what = "spoiled-frames", f"Spoiled {where}: {frames}"
+    if len(indices) > 3 and indices[-1] - indices[0] < 1.5 * len(indices) and box:
+        if seen.local_change:
+            return None  # `scene_change` says the same of the whole sweep
+        code, what = "moved", f"Something moved or cast a shadow {where} during {frames}"
+    harm = max(false_dolp, 1.01 * seen.limits.limit_dolp)
+    remedy = "Keep hands, shadows and flashes away."
+    return seen.limits.finding(code, what, harm, remedy, "there" if box else "", box)
+
+
+def missing_polarizer(seen: Measurements) -> Finding | None:
+    """The fit's own check needs eight angles, and takes a drifting lamp for polarization."""
+    # After a misfit, the frames may merely be out of order.
+    is_known = any(finding.code in ("unpolarized", "misfit") for finding in seen.info.findings)
+    return UNPOLARIZED if seen.is_unmodulated and not is_known else None
+
+
+def lamp_drift(seen: Measurements) -> Finding | None:
+    if not (seen.whole and (lamp := seen.lamp)):
+        return None
+    if seen.limits.matters(lamp.drift_dolp) and seen.whole.is_distinct(seen.whole.lamp):
+        drift = lamp.drift
+        change = np.ptp(drift) / (1 + drift[0]) * np.sign(drift[-1] - drift[0])
+        what = f"The light drifted by {change:+.1%} during the sweep"
+        if len(drift) < MIN_FRAMES and not seen.has_repeat:
+            what = f"The frames differ in brightness, as if the light drifted by {change:+.1%}"
+        remedy = "Let the lamp warm up, and keep daylight out."
+        return seen.limits.finding("drift", what, lamp.drift_dolp, remedy)
+    if not lamp.scatter_is_slow:
+        return None
+    what = f"The light drifted up and down by {np.ptp(lamp.scatter):.1%} during the sweep"
+    remedy = "Keep daylight out, or use the interleaved order."
+    return seen.limits.finding("drift", what, lamp.scatter_dolp, remedy)
+
+
+def lamp_flicker(seen: Measurements) -> Finding | None:
+    if not (lamp := seen.lamp) or lamp.scatter_is_slow:
+        return None
+    what = f"The light flickers by {lamp.scatter.std():.1%} from frame to frame"
+    remedy = "Use a steady lamp, or expose for whole mains periods (sweep.mains_hz)."
+    return seen.limits.finding("flicker", what, lamp.scatter_dolp, remedy)
+
+
+def image_wander(seen: Measurements) -> Finding | None:
+    if not (seen.whole and (movement := seen.movement)):
+        return None
+    model = seen.whole.motion
+    path_dolp = movement.path_dolp if seen.whole.is_distinct(model) else 0.0
+    size, remedy, may_retake = f"{model.size:.2g} px", "Steady the camera and the table.", True
+    if len(movement.path_px) < MIN_FRAMES:
+        what = f"The frames are shifted against each other by about {size}"
+        remedy = "Steady the camera, or take more angles, so that correcting can undo it."
+    elif movement.shake_dolp > path_dolp:
+        what = f"The image shakes by {np.sqrt(np.square(movement.shake_px).sum(1).mean()):.2g} px"
+    elif "circle" in model.name:
+        may_retake = False  # the same polarizer would wander again
+        what = f"The image wanders round a circle of radius {size} as the polarizer turns"
+        remedy = "The polarizer is wedged, or tilted in its mount."
+    else:
+        what = f"The whole image {'jumped' if model.name == 'bump' else 'crept'} by {size}"
+    harm = max(path_dolp, movement.shake_dolp)
+    return seen.limits.finding("wander", what, harm, remedy, "on edges", may_retake=may_retake)
+
+
+def polarizer_slip(seen: Measurements) -> Finding | None:
+    if not (whole := seen.whole) or len(whole.curves.indices) < MIN_FRAMES:
+        return None
+    curves, slip = whole.curves, whole.slip
+    least_energy = max(whole.crosstalk_energy, SLIP_CROSSTALK * whole.motion.energy)
+    scatter_rad = whole.scatter[:, [TURN]] * (whole.scatter_energy[TURN] > least_energy)
+    slips = slip.significant and slip.energy > least_energy
+    slip_dolp = rms_of_largest(curves.false_dolp(slip.change)) if slips else 0.0
+    dolp = rms_of_largest(np.hypot(*curves.coefficients[1:]) / curves.level)
+    harm = max(slip_dolp, dolp * hidden_part(scatter_rad)[0])
+    off_deg = np.degrees(np.ptp(slip.amounts[:, TURN] * bool(slip_dolp) + scatter_rad[:, 0]))
+    what = f"The polarizer did not turn as the angles say: it is off by up to {off_deg:.2g}°"
+    remedy = "Tighten the polarizer in its mount, or check the angles that were given."
+    return seen.limits.finding("not-turning", what, harm, remedy, "where it is strongest")
+
+
+def nonlinear_response(seen: Measurements) -> Finding | None:
+    if not (whole := seen.whole) or not whole.is_distinct(bend := whole.bend):
+        return None
+    what = f"The response is not linear: it bends by {bend.size:+.1%} at white"
+    if bend.name == "gamma":
+        what = f"The response is not linear: it follows a power of about {1 + bend.size:.2f}"
+    remedy = "Switch off the camera's gamma and tone curves, or expose less."
+    harm = rms_of_largest(whole.curves.false_dolp(bend.change))
+    return seen.limits.finding("non-linear", what, harm, remedy, "where it is strongest")
+
+
+def scene_change(seen: Measurements) -> Finding | None:
+    if not seen.local_change:
+        return None
+    harm, box, share = seen.local_change
+    what = f"Something moved or cast a shadow {place_text(box)} during the sweep"
+    remedy = "Fasten the objects, keep shadows and draughts away, and retake it."
+    return seen.limits.finding("moved", what, harm, remedy, "there", box, share > RETAKE_SHARE)
+
+
+class FaultKind(NamedTuple):
+    check: Callable[[Measurements], Finding | None]
+    is_lasting: bool = False
+    """No correction removes it, so corrected maps keep the finding of the plain fit."""
+
+
+FAULT_KINDS = (
+    FaultKind(repeated_frames),
+    FaultKind(spoiled_frames),
+    FaultKind(missing_polarizer),
+    FaultKind(lamp_drift),
+    FaultKind(lamp_flicker, is_lasting=True),
+    FaultKind(image_wander),
+    FaultKind(polarizer_slip, is_lasting=True),
+    FaultKind(nonlinear_response, is_lasting=True),
+    FaultKind(scene_change, is_lasting=True),
+)
+"""In the order in which their findings are shown."""

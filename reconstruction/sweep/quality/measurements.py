@@ -1,0 +1,123 @@
+"""Running the detectors over a binned stack, and the false DoLP that each fault amounts to."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ....core.angles import count_orientations
+from ....core.stack import StackInfo
+from .binned_stack import BinnedStack
+from .curves import CellCurves
+from .fault_limits import FaultLimits
+from .local import LocalChange, find_local_change
+from .modulation import is_unmodulated
+from .spoiled import SpoiledFrames, find_copies, find_spoiled
+from .whole_frame import DOWN, GAIN, RIGHT, WholeFrameFaults, find_whole_frame_faults
+
+MIN_CELLS = 16
+
+
+@dataclass(frozen=True)
+class LampChange:
+    """The light's brightness over the T frames: a fitted drift, and the scatter about it."""
+
+    drift: np.ndarray
+    """(T,) shares of the mean brightness; zero unless the drift is significant."""
+    drift_dolp: float
+    scatter: np.ndarray
+    scatter_dolp: float
+    scatter_is_slow: bool
+
+
+@dataclass(frozen=True)
+class ImageMovement:
+    """The image's (T, 2) position, in pixels right and down: a fitted path, and the shake on it."""
+
+    path_px: np.ndarray
+    path_dolp: float
+    shake_px: np.ndarray
+    shake_dolp: float
+
+
+@dataclass
+class Measurements:
+    """What the detectors found in one stack. A result is None where too little could be seen."""
+
+    info: StackInfo
+    limits: FaultLimits
+    copies: list[int]
+    """The indices of frames that repeat an earlier one."""
+    spoiled: SpoiledFrames
+    left_out: list[int] = field(default_factory=list)
+    """The indices of both kinds of frame, if a fit can do without them."""
+    is_unmodulated: bool = False
+    is_too_poorly_exposed: bool = False
+    whole: WholeFrameFaults | None = None
+    lamp: LampChange | None = None
+    movement: ImageMovement | None = None
+    local_change: LocalChange | None = None
+
+    @property
+    def has_repeat(self) -> bool:
+        """Whether the models were fitted with a second frame at the first angle."""
+        return bool(self.whole and self.whole.curves.indices[-1] >= len(self.info.angles_deg))
+
+
+def hidden_part(scatter: np.ndarray) -> tuple[float, bool]:
+    """How much of a (T, k) series the fit likely took for polarization, and whether it is slow."""
+    size = float(np.sqrt(np.square(scatter).sum(1).mean()))
+    steps = float(np.sqrt(np.square(np.diff(scatter, axis=0)).sum(1).mean()))
+    slow = steps < 0.7 * size
+    return size * (1.5 if slow else 2 / np.sqrt(len(scatter))), slow
+
+
+def _lamp_change(whole: WholeFrameFaults) -> LampChange:
+    curves, lamp, scatter = whole.curves, whole.lamp, whole.distinct_scatter[:, [GAIN]]
+    drift_dolp = float(np.median(curves.false_dolp(lamp.change))) if lamp.significant else 0.0
+    if not lamp.significant and scatter.any():
+        scatter = scatter + curves.misfit(lamp.amounts[:, [GAIN]])
+    hidden = hidden_part(scatter * np.median(curves.model / curves.level, 1)[:, None])
+    return LampChange(lamp.amounts[:, GAIN] * lamp.significant, drift_dolp, scatter, *hidden)
+
+
+def _image_movement(whole: WholeFrameFaults, limits: FaultLimits) -> ImageMovement:
+    path_px = whole.motion.amounts[:, [RIGHT, DOWN]] * whole.motion.significant
+    shake_px = whole.distinct_scatter[:, [RIGHT, DOWN]]
+    # An edge may lie in any direction, so on average it feels half of the squared movement.
+    per_px = limits.edge_per_px / np.sqrt(2)
+    linear = per_px * float(np.linalg.norm(whole.curves.fit(path_px)[1:]))
+    # Over a full turn a circle fakes polarization only through the curvature of edges.
+    swing = per_px * float(np.sqrt(np.square(path_px).sum(1).mean()))
+    path_dolp = max(linear, min(swing, 0.5) * swing)
+    return ImageMovement(path_px, path_dolp, shake_px, per_px * hidden_part(shake_px)[0])
+
+
+def measure(binned: BinnedStack, info: StackInfo, limits: FaultLimits) -> Measurements:
+    """Bad frames are found first, since they would bend the models of every other fault."""
+    copies = find_copies(binned, limits.levels_dn[1])
+    frames = [index for index in binned.angles_deg if index not in copies]
+    spoiled = find_spoiled(binned, frames, limits)
+    frames = [index for index in frames if index not in spoiled.indices]
+
+    def fitted(indices: list[int]) -> list[int]:
+        """Without the repeat of the first angle, which is in no map and so can spoil none."""
+        return [index for index in indices if index < len(info.angles_deg)]
+
+    spoiled = spoiled._replace(indices=fitted(spoiled.indices))
+    seen = Measurements(info, limits, fitted(copies), spoiled)
+    if count_orientations(info.angles_deg[index] for index in fitted(frames)) < 3:
+        return seen
+    seen.left_out = sorted(seen.copies + spoiled.indices)
+    if len(frames) <= 3:
+        return seen
+    cells_dn = np.stack([binned.means[index] for index in frames])
+    angles_deg = [binned.angles_deg[index] for index in frames]
+    seen.is_unmodulated = is_unmodulated(cells_dn, angles_deg, limits.levels_dn)
+    curves = CellCurves(binned, frames, *limits.levels_dn)
+    if curves.level.size < MIN_CELLS:
+        seen.is_too_poorly_exposed = True
+        return seen
+    seen.whole = whole = find_whole_frame_faults(curves)
+    seen.lamp, seen.movement = _lamp_change(whole), _image_movement(whole, limits)
+    seen.local_change = find_local_change(whole, limits)
+    return seen
