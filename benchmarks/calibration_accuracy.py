@@ -9,8 +9,7 @@ import numpy as np
 from report import finish, report
 
 from stokeslab.acquisition import RigWizard, SweepWizard, open_bench, open_rig
-from stokeslab.calibration.steps.rig import rig_calibration
-from stokeslab.calibration.steps.sweep import sweep_calibration
+from stokeslab.calibration.steps.records import calibration_so_far
 from stokeslab.core.capture import Simulation
 from stokeslab.core.settings import Settings
 from stokeslab.drivers.simulated.bench import SimulatedBench
@@ -41,7 +40,7 @@ def rig_errors(build: int, folder: str) -> Errors:
     world = SimulatedRig(Simulation(seed=build, size_px=WIDTH_PX), build=build)
     with open_rig(simulator=world) as bench:
         walk(wizard := RigWizard(bench, folder))
-    found, true = rig_calibration(wizard.record).cameras, world.calibration().cameras
+    found, true = calibration_so_far(wizard.record).cameras, world.calibration().cameras
     pairs = list(zip(found, true, strict=True))
     return [
         [100 * (ratio - 1) for a, b in pairs for ratio in (a.fx / b.fx, a.fy / b.fy)],
@@ -58,7 +57,7 @@ def sweep_errors(build: int, folder: str) -> Errors:
     settings = Settings().changed(camera={"width_px": 256, "height_px": 256})
 
     def error_deg() -> list[float]:
-        found = sweep_calibration(wizard.record)
+        found = calibration_so_far(wizard.record)
         slip_deg = world.mount.true_angle_deg - bench.rotator.angle_deg
         miss_deg = (found.zero_deg - world.zero_deg + slip_deg + 90) % 180 - 90
         return [miss_deg if found.clockwise == world.clockwise else math.inf]

@@ -1,13 +1,12 @@
-"""The two instruments' calibrations: all that reconstruction needs of them."""
+"""The two instruments' calibrations: the constants that reconstruction needs."""
 
 import hashlib
 import uuid
-from typing import Annotated, Any, Literal, NoReturn
+from typing import Annotated, Literal, NoReturn
 
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from .control import now_utc
 from .errors import InputError
 from .frames import Region, full_scale_dn
 from .model import Model
@@ -39,51 +38,69 @@ Grid = Annotated[tuple[tuple[Triple, ...], ...], AfterValidator(_require_rectang
 
 
 class CameraCalibration(Model):
-    """The geometry is OpenCV's: x right, y down, z ahead, and pixel centres at whole numbers."""
+    """One camera of the rig. What has not been measured is None.
+
+    The geometry is OpenCV's: x right, y down, z ahead, and pixel centres at whole numbers.
+    """
 
     serial: str = ""
+    """The serial number; empty if the images stated none."""
     fx: float = Field(gt=0, le=1e7)
+    """The focal length along x, in pixels."""
     fy: float = Field(gt=0, le=1e7)
+    """The focal length along y, in pixels."""
     cx: Bounded
+    """The principal point's x, in pixels."""
     cy: Bounded
+    """The principal point's y, in pixels."""
     distortion: tuple[float, float, float, float, float] = (0, 0, 0, 0, 0)
-    """k1, k2, p1, p2, k3."""
+    """OpenCV's k1, k2, p1, p2, k3."""
     rotation: Annotated[Matrix, AfterValidator(_require_rotation)] = IDENTITY
+    """(3, 3). A point X of the rig's frame lies at `rotation @ (X - position_m)` in this one's."""
     position_m: Triple = (0, 0, 0)
-    """A point X of the rig's frame lies at `rotation @ (X - position_m)` in this camera's."""
+    """The centre of projection in the rig's frame, in metres."""
     distance_mm: float | None = None
-    """From the first camera; like `rms_px`, it is only for the reader."""
+    """The distance from the first camera, in mm. No calculation uses it."""
     rms_px: float | None = None
+    """The RMS reprojection error of the board's corners, in pixels."""
     dark_dn: Grid | None = None
-    """None takes the black level that the camera states."""
+    """The dark field: (rows, columns, 3) counts, evenly spaced from corner to corner."""
     flat: Grid | None = None
-    """The response to even light, 1 in the image's centre."""
+    """The flat field, laid out like `dark_dn`: the response to even light, 1 in the centre."""
     colour_matrix: Matrix | None = None
-    """At equal exposures, it makes a side camera read half the middle one on unpolarized light."""
+    """(3, 3). At equal exposures it makes a side camera read half the middle one on grey."""
     analyzer_deg: float | None = None
-    """The polarizer's axis in this camera's own image."""
+    """The analyzer's axis in this camera's image, in degrees counter-clockwise from the rows."""
     efficiency: float = Field(default=1.0, gt=0, le=1.1)
+    """The analyzer's contrast, as a share of an ideal one's."""
 
     @property
     def matrix(self) -> np.ndarray:
+        """The (3, 3) camera matrix, in pixels."""
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
 
-def new_identity() -> dict[str, Any]:
-    """The fields that tell a new calibration from all others."""
-    return {"calibration_id": uuid.uuid4().hex[:12], "created_utc": now_utc()}
+def new_calibration_id() -> str:
+    return uuid.uuid4().hex[:12]
 
 
 class Calibration(Model):
+    """What both instruments' calibrations state."""
+
     calibration_id: str
+    """The name by which maps refer to it."""
     created_utc: str = ""
+    """When it was made, in ISO 8601."""
     simulated: bool = False
+    """Whether it was made from simulated images."""
     region: Region | None = None
+    """The part of the sensor that it holds for; None for any."""
     gain: float | None = None
+    """The linear gain that it holds for; None for any."""
 
     @property
     def digest(self) -> str:
-        """Of its values, which tells one that was solved again under the same name."""
+        """A hash of its values, which tells apart two calibrations of the same name."""
         values = self.model_validate(self.model_dump()).model_dump_json(exclude={"created_utc"})
         return hashlib.sha256(values.encode()).hexdigest()[:16]
 
@@ -101,41 +118,50 @@ class Calibration(Model):
 
 
 class SweepCalibration(Calibration):
+    """The sweep's dark level, and the zero and sense of its polarizer."""
+
     kind: Literal["sweep calibration"] = "sweep calibration"
     serials: tuple[str, ...] = ()
-    """The camera's and the mount's."""
+    """The serial numbers of the camera and the mount; empty for any."""
     black_dn: float | None = None
+    """The dark level in counts; None takes the one that the camera states."""
     zero_deg: float = 0.0
+    """The mount's angle, in degrees, at which the polarizer's axis lies along the rows."""
     clockwise: bool = False
+    """Whether the mount's rising angles turn the polarizer clockwise in the image."""
     dolp_floor: float | None = None
-    """What a matte card reads; a DoLP under it means nothing."""
+    """The DoLP that a matte card reads. A lower one means nothing."""
 
     def require_fits(self, serials: tuple[str, ...], region: Region, gain: float) -> None:
-        """Refuse a calibration of other devices, another region or another gain, by name."""
+        """Raise `InputError` unless it was made for these devices, this region and this gain."""
         if self.serials and self.serials != serials:
             own, used = (" with the mount ".join(pair) for pair in (self.serials, serials))
             self._refuse(f"the camera {own}", used, "Give these devices' calibration")
         self._require_region_and_gain(region, gain)
 
     def applied_to(self, settings: Settings) -> Settings:
+        """The settings with this calibration's zero, sense and dark level."""
         mount = {"zero_deg": self.zero_deg, "clockwise": self.clockwise}
         camera = {} if self.black_dn is None else {"black_dn": self.black_dn}
         return settings.changed(mount=mount, camera=camera)
 
 
 class RigCalibration(Calibration):
-    """The rig's cameras are left, middle, right. What was not measured is None."""
+    """The geometry, dark and flat fields, colour matrices and analyzers of the rig's cameras."""
 
     kind: Literal["rig calibration"] = "rig calibration"
     width_px: int = Field(ge=2, le=MAX_SIDE_PX)
+    """The images' width, in pixels."""
     height_px: int = Field(ge=2, le=MAX_SIDE_PX)
+    """The images' height, in pixels."""
     white_dn: float | None = Field(default=None, gt=0)
     """The white level of the counts that `dark_dn` is in."""
     cameras: tuple[CameraCalibration, ...] = Field(min_length=2, max_length=3)
+    """Left, middle and right. A calibration of the geometry alone may hold two."""
 
     @classmethod
     def ideal(cls, shape: tuple[int, ...], focal_px: float, baseline_m: float) -> "RigCalibration":
-        """Rectified views of (H, W) pixels, whose sides already read half the middle one."""
+        """A calibration for rectified (H, W) views whose sides already read half the middle one."""
         if not (0 < focal_px < np.inf and 0 < baseline_m < 5):
             raise InputError(
                 f"{focal_px:g} px and {baseline_m:g} m are no focal length and baseline.",
@@ -154,15 +180,16 @@ class RigCalibration(Calibration):
         return cls.checked(values | {"cameras": cameras}, "The focal length and baseline")
 
     def dark_scale(self, white_dn: float) -> float:
-        """What `dark_dn` is multiplied by, for images of another bit depth than its own."""
+        """The factor that takes `dark_dn` to the counts of images with this white level."""
         return full_scale_dn(white_dn) / full_scale_dn(self.white_dn or white_dn)
 
     def black_dn_for(self, white_dn: float) -> float | None:
-        """The middle camera's mean dark level, if that was measured."""
+        """The middle camera's mean dark level in such images' counts, if it was measured."""
         dark_dn = self.cameras[MIDDLE].dark_dn
         return float(np.mean(dark_dn)) * self.dark_scale(white_dn) if dark_dn else None
 
     def without_dark(self) -> "RigCalibration":
+        """A copy that takes the images' stated black level in place of the dark fields."""
         cameras = tuple(camera.model_copy(update={"dark_dn": None}) for camera in self.cameras)
         return self.model_copy(update={"cameras": cameras})
 
@@ -173,7 +200,7 @@ class RigCalibration(Calibration):
         region: Region | None = None,
         gain: float | None = None,
     ) -> None:
-        """Refuse a calibration of other cameras, another region or another gain, by name."""
+        """Raise `InputError` unless it was made for this (H, W), and whatever else is given."""
         if len(self.cameras) != len(ROLES):
             self._refuse("two cameras", "the rig's three", "Give the rig's calibration")
         own = tuple(camera.serial for camera in self.cameras)

@@ -1,46 +1,53 @@
-"""A wizard's record: every step's evidence, result and verdict."""
+"""The record of a calibration: every step's evidence, result and checks."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from pydantic import Field
 
+from .calibration import RigCalibration, SweepCalibration
 from .checks import Check
 from .control import now_utc
+from .formats import Format, only_added
 from .frames import Region, SensorFormat
 from .model import Model
 
 StepStatus = Literal["waiting", "ready", "done", "failed", "stale"]
-"""`waiting` is for a step that it needs; `stale` is done, but on a step that was since redone."""
+"""A step is `waiting` for one that it needs, and `stale` if such a one was redone after it."""
 
 
-@dataclass(frozen=True)
-class WizardStep:
+class StepOutline:
+    """How a calibration step appears to the operator, and which steps must pass before it."""
+
+    name: str
     title: str
     instruction: str
     needs: tuple[str, ...] = ()
     optional: bool = False
 
 
-Plan = Mapping[str, WizardStep]
+CalibrationPlan = Mapping[str, StepOutline]
+"""An instrument's steps by name, in the order in which they are taken."""
+Plan = CalibrationPlan
 
 
 class Setup(Model):
-    """What a calibration is made for."""
+    """The devices and settings that a calibration is made for. Image files may state none."""
 
     instrument: Literal["rig", "sweep"]
     serials: tuple[str, ...]
-    region: Region
-    gain: float
-    sensor: SensorFormat
+    region: Region | None
+    gain: float | None
+    sensor: SensorFormat | None
     simulated: bool
 
 
 class StepRecord(Model):
+    """A step that was taken. Its evidence and result are stored as plain values."""
+
     taken_utc: str = Field(default_factory=now_utc)
     number: int
-    """Rises with every step taken, which shows what came after what."""
+    """Rises with every step taken, which shows their order."""
     evidence: dict[str, Any]
     result: dict[str, Any]
     checks: tuple[Check, ...]
@@ -51,36 +58,62 @@ class StepRecord(Model):
 
 
 class CalibrationRecord(Model):
+    """The steps taken so far, from which the calibration can be solved again."""
+
+    FORMAT = Format(only_added)
+
     kind: Literal["calibration record"] = "calibration record"
     setup: Setup
+    base: RigCalibration | SweepCalibration | None = None
+    """The calibration that steps on saved images extend. It stands in for the steps that they
+    need. A wizard's record has none, and must hold every step itself."""
     steps: dict[str, StepRecord] = Field(default_factory=dict)
     unfinished: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """The evidence so far of a step that was interrupted."""
 
-    def status(self, name: str, plan: Plan) -> StepStatus:
-        needs = plan[name].needs
-        is_ready = all(self.status(need, plan) == "done" for need in needs)
+    @classmethod
+    def extending(
+        cls, base: RigCalibration | SweepCalibration, steps: Mapping[str, StepRecord] | None = None
+    ) -> "CalibrationRecord":
+        """A record for steps on saved images."""
+        if isinstance(base, RigCalibration):
+            instrument, serials = "rig", [one.serial for one in base.cameras if one.serial]
+        else:
+            instrument, serials = "sweep", base.serials
+        setup = base.model_dump(include={"region", "gain", "simulated"})
+        setup |= {"instrument": instrument, "serials": serials, "sensor": None}
+        return cls(setup=Setup.model_validate(setup), base=base, steps=dict(steps or {}))
+
+    def status(self, name: str, plan: CalibrationPlan) -> StepStatus:
+        is_ready = self.can_take(name, plan)
         if (step := self.steps.get(name)) is None:
             return "ready" if is_ready else "waiting"
-        if not is_ready or any(self.steps[need].number > step.number for need in needs):
+        needed = [self.steps[need] for need in plan[name].needs if need in self.steps]
+        if not is_ready or any(earlier.number > step.number for earlier in needed):
             return "stale"
         return "done" if step.passed else "failed"
 
-    def can_take(self, name: str, plan: Plan) -> bool:
-        return all(self.status(need, plan) == "done" for need in plan[name].needs)
+    def can_take(self, name: str, plan: CalibrationPlan) -> bool:
+        needs = plan[name].needs
+        return self.base is not None or all(self.status(need, plan) == "done" for need in needs)
 
-    def is_complete(self, plan: Plan) -> bool:
-        return all(self.status(name, plan) == "done" or plan[name].optional for name in plan)
+    def lacking(self, plan: CalibrationPlan) -> list[str]:
+        """The names of the steps that have yet to pass before the calibration can be used."""
+        required = self.steps if self.base else [name for name in plan if not plan[name].optional]
+        return [name for name in plan if name in required and self.status(name, plan) != "done"]
 
-    def results(self, plan: Plan, before: str | None = None) -> dict[str, dict[str, Any]]:
-        """Of the steps that hold, in order; with `before`, only of those ahead of that step."""
+    def is_complete(self, plan: CalibrationPlan) -> bool:
+        return not self.lacking(plan)
+
+    def results(self, plan: CalibrationPlan, before: str | None = None) -> dict[str, Any]:
+        """The results of the steps that are done, in order, up to the step named `before`."""
         names = list(plan)[: list(plan).index(before) if before else None]
         return {
             name: self.steps[name].result for name in names if self.status(name, plan) == "done"
         }
 
     def with_step(
-        self, name: str, evidence: dict[str, Any], result: dict[str, Any], checks: list[Check]
+        self, name: str, evidence: dict[str, Any], result: dict[str, Any], checks: Sequence[Check]
     ) -> "CalibrationRecord":
         number = 1 + max((step.number for step in self.steps.values()), default=0)
         step = StepRecord(number=number, evidence=evidence, result=result, checks=tuple(checks))

@@ -24,6 +24,7 @@ NO_BAYER = "State no Bayer pattern."
 GIVE_BLACK = "State their black level."
 GIVE_WHITE = "State their white level."
 UNDO_SRGB = "If these are, have sRGB undone."
+SHOW_CHART = "Show the whole chart, larger and well lit but not clipped."
 STUDY_ANGLES = "Sweep 180 angles, or state an outside stack's angles."
 
 # Processing

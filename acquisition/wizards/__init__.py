@@ -1,1 +1,1 @@
-"""The procedures behind the calibration wizards."""
+"""The calibration wizards, which run the steps of `calibration.steps` on an instrument."""

@@ -20,6 +20,9 @@ IN_TERMINAL = {
     remedies.GIVE_BLACK: "Give their black level with --black.",
     remedies.GIVE_WHITE: "Give their white level with --white.",
     remedies.UNDO_SRGB: "If these are, add --srgb to undo it.",
+    remedies.SHOW_CHART: (
+        "Show the whole chart, larger and well lit but not clipped, or give --corners."
+    ),
     remedies.STUDY_ANGLES: (
         "Sweep with --angles 180, or give an outside stack's angles as --angles 0:180:1."
     ),

@@ -1,4 +1,4 @@
-"""The rig's analyzers, from polarizing film that is fastened to the board."""
+"""The angles and efficiencies of the rig's analyzers, from polarizing film on the board."""
 
 from collections.abc import Sequence
 
@@ -14,8 +14,8 @@ from ...core.rig import MIDDLE, NOMINAL_ANALYZERS_DEG, ROLES, SIDES, Views
 from ...reconstruction.polarization import sum_channels
 from ...reconstruction.rig.correction import correct_view
 from ..geometry.board import Board
+from ..geometry.pose import board_pose, project_points
 from ..geometry.sighting import find_board
-from ..geometry.solve import board_pose, project_points
 
 GRID_CELLS = 240
 MARGIN = 0.35
@@ -32,27 +32,27 @@ class FilmSample(Model):
     rows_deg: tuple[float, float]
     """The direction of the board's rows in each side's image."""
     contrasts: tuple[float, float]
+    """Each side's level on the film over the middle camera's, less 1."""
     flipped: bool
+
+    def axes_deg(self, mounting_deg: float) -> np.ndarray:
+        """(2,): the direction of the film's axis in each side's image."""
+        return np.add(self.rows_deg, -mounting_deg if self.flipped else mounting_deg)
 
 
 class AnalyzerFit(Model):
+    """The two analyzers. Pairs are left, right."""
+
     angles_deg: tuple[float, float]
     efficiencies: tuple[float, float]
     mounting_deg: float
     """How far the film's axis lay from the board's rows before it was flipped."""
 
-    @property
-    def camera_fields(self) -> list[dict[str, float]]:
-        """What it adds to the calibration of each of the three cameras."""
-        pairs = zip(self.angles_deg, self.efficiencies, strict=True)
-        left, right = ({"analyzer_deg": angle, "efficiency": share} for angle, share in pairs)
-        return [left, {}, right]
-
 
 def measure_film(
     views: Views, calibration: RigCalibration, board: Board, flipped: bool
 ) -> FilmSample:
-    """All three views are laid on the board's plane, where the film is what is polarized."""
+    """Project the three views onto the board's plane, and read its polarized patch: the film."""
     corrected = [correct_view(views, index, calibration) for index in range(3)]
     if (sighting := find_board(corrected[MIDDLE].colour, board)) is None:
         raise InputError("The middle camera does not find the board.", "Hold all of it in view.")
@@ -74,7 +74,7 @@ def measure_film(
     assert views.info.white_dn
     usable &= levels[MIDDLE] > 0.03 * views.info.white_dn
     left, right = (levels[side] / np.maximum(levels[MIDDLE], 1) - 1 for side in SIDES)
-    film = _film_among(left, right, usable)
+    film = _film_mask(left, right, usable)
     centre, rows_deg = points[film].mean(0), []
     for side in SIDES:
         camera = calibration.cameras[side]
@@ -89,7 +89,7 @@ def measure_film(
     )
 
 
-def _film_among(left: np.ndarray, right: np.ndarray, usable: np.ndarray) -> np.ndarray:
+def _film_mask(left: np.ndarray, right: np.ndarray, usable: np.ndarray) -> np.ndarray:
     """The inside of the largest patch that is strongly and evenly polarized."""
     kernel = np.ones((3, 3), np.uint8)
     unevenness = sum(cv2.morphologyEx(side, cv2.MORPH_GRADIENT, kernel) for side in (left, right))
@@ -106,21 +106,18 @@ def _film_among(left: np.ndarray, right: np.ndarray, usable: np.ndarray) -> np.n
     return labels == sizes.argmax()
 
 
-def _expected(
+def _ideal_contrasts(
     samples: Sequence[FilmSample], angles_deg: np.ndarray, mounting_deg: float
 ) -> np.ndarray:
     """(samples, 2): each side's contrast for a perfect film and analyzer."""
-    tilts_deg = np.array(
-        [[-mounting_deg if sample.flipped else mounting_deg] for sample in samples]
-    )
-    axes_deg = np.array([sample.rows_deg for sample in samples]) + tilts_deg
+    axes_deg = np.array([sample.axes_deg(mounting_deg) for sample in samples])
     return np.cos(2 * np.radians(axes_deg - angles_deg))
 
 
 def fit_analyzers(
     samples: Sequence[FilmSample], film_dolp: float
 ) -> tuple[AnalyzerFit, list[Check]]:
-    """Flipping the film mirrors the error of its mounting, which is how that is told apart."""
+    """Fit the analyzers and the film's mounting error, which is told apart by its sign flipping."""
     turns = np.exp(2j * np.radians([sample.rows_deg[0] for sample in samples]))
     if (
         len(samples) < 5
@@ -134,7 +131,7 @@ def fit_analyzers(
     measured = np.array([sample.contrasts for sample in samples])
 
     def misfit(values: np.ndarray) -> np.ndarray:
-        expected = film_dolp * values[2:4] * _expected(samples, values[:2], values[4])
+        expected = film_dolp * values[2:4] * _ideal_contrasts(samples, values[:2], values[4])
         return (expected + values[5:] - measured).ravel()  # the offsets absorb a level's error
 
     solution = least_squares(misfit, [0, 45, 1, 1, 0, 0, 0])
@@ -143,7 +140,7 @@ def fit_analyzers(
     values[:2], values[2:4] = (values[:2] + 67.5) % 180 - 67.5, np.abs(values[2:4])
     variance = 2 * solution.cost / (measured.size - len(values))
     errors = np.sqrt(variance * np.diag(np.linalg.pinv(solution.jac.T @ solution.jac)))
-    checks = [_judge(side, values[k], errors[k], values[2 + k]) for k, side in enumerate(SIDES)]
+    checks = [_judge_fit(side, values[k], errors[k], values[2 + k]) for k, side in enumerate(SIDES)]
     checks.append(
         Check.judged(
             "Film's mounting",
@@ -156,7 +153,7 @@ def fit_analyzers(
     return AnalyzerFit.model_validate(fit | {"mounting_deg": values[4]}), checks
 
 
-def _judge(side: int, angle_deg: float, error_deg: float, efficiency: float) -> Check:
+def _judge_fit(side: int, angle_deg: float, error_deg: float, efficiency: float) -> Check:
     nominal_deg = NOMINAL_ANALYZERS_DEG[side] or 0
     if error_deg > MAX_ERROR_DEG:
         cause = "The views disagree: keep the film flat and free of glare, and flip it only once."
@@ -175,10 +172,7 @@ def _judge(side: int, angle_deg: float, error_deg: float, efficiency: float) -> 
 
 def film_error_deg(sample: FilmSample, fit: AnalyzerFit) -> float:
     """How far the AoLP that the rig reads lies from the film's own axis."""
-    axes_deg = np.array(sample.rows_deg) + (
-        -fit.mounting_deg if sample.flipped else fit.mounting_deg
-    )
-    double = 2 * np.radians(np.array(fit.angles_deg) - axes_deg)
+    double = 2 * np.radians(np.array(fit.angles_deg) - sample.axes_deg(fit.mounting_deg))
     rows = np.array(fit.efficiencies)[:, None] * np.stack([np.cos(double), np.sin(double)], 1)
     q, u = np.linalg.solve(rows, sample.contrasts)
     return float(np.degrees(np.arctan2(u, q)) / 2)

@@ -1,4 +1,4 @@
-"""Whether a finished calibration of the rig holds on fresh shots."""
+"""Checks of a finished rig calibration against fresh shots."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from ...reconstruction.rig.contrast import Analyzers
 from ...reconstruction.rig.correction import correct_view
 from ...reconstruction.rig.geometry import RigGeometry
 from ..geometry.board import Board
-from ..geometry.sighting import even_out_mosaic, find_board
+from ..geometry.sighting import Sighting, even_out_mosaic, find_board
 from ..geometry.solve import check_view
 from .film import MAX_MOUNTING_DEG, AnalyzerFit, FilmSample, film_error_deg, measure_film
 
@@ -26,12 +26,13 @@ FILM_TURN_DEG = (25, 65)
 """How far apart two views of the film must lie. An analyzer's reading hardly changes with its own
 angle while it is along or across the film, so no one view shows both, nor do two at 90°."""
 WEAK_SHARE = 0.85
-"""Of the other analyzer's contrast on the same film."""
+"""An analyzer fails under this share of the other one's contrast on the same film."""
 BARE_CONTRAST, CAPPED_CONTRAST = 0.6, -0.8
+"""On grey, a side reads a contrast of 1 without its analyzer, and of -1 when capped."""
 
 
 def measure_grey(views: Views, calibration: RigCalibration) -> list[list[float]]:
-    """The DoLP in each of a few cells. An even card needs no matching, and would allow none."""
+    """The card's DoLP in (6, 8) cells. The views are not matched: an even card has no texture."""
     corrected = [correct_view(views, index, calibration) for index in range(3)]
     levels = [
         cv2.resize(sum_channels(v.colour), CELLS, interpolation=cv2.INTER_AREA) for v in corrected
@@ -80,15 +81,19 @@ def judge_film(error_deg: float) -> Check:
     )
 
 
-def judge_geometry(views: Views, calibration: RigCalibration, board: Board) -> Check:
+def find_board_in_each(views: Views, board: Board) -> tuple[Sighting | None, ...]:
     images = map(even_out_mosaic, views.images) if views.info.bayer else views.images
-    return check_view([find_board(image, board) for image in images], board, calibration.cameras)
+    return tuple(find_board(image, board) for image in images)
+
+
+def judge_geometry(views: Views, calibration: RigCalibration, board: Board) -> Check:
+    return check_view(find_board_in_each(views, board), board, calibration.cameras)
 
 
 def judge_board(
     inputs: Sequence[Views], calibration: RigCalibration, board: Board, mounting_deg: float | None
 ) -> list[Check]:
-    """The geometry on each view of the board, and the analyzers on its film in all of them."""
+    """Check the geometry on each view of the board, and the analyzers on its film in all views."""
     checks = [judge_geometry(views, calibration, board) for views in inputs]
     fit, samples = _analyzers_of(calibration, mounting_deg or 0), []
     for views in inputs:
@@ -132,9 +137,7 @@ def judge_analyzers(
         remedy = "Add a view with the board turned like a wheel, by 45°."
         return [Check.judged("Analyzers", False, detail, remedy)]
     fit = _analyzers_of(calibration, mounting_deg or 0)
-    axes_deg = np.array(
-        [np.add(one.rows_deg, fit.mounting_deg * (-1 if one.flipped else 1)) for one in samples]
-    )
+    axes_deg = np.array([sample.axes_deg(fit.mounting_deg) for sample in samples])
     contrasts = np.array([sample.contrasts for sample in samples]) / fit.efficiencies
     readings = []
     for double, contrast in zip(

@@ -1,4 +1,4 @@
-"""The sweep's constants: dark level, the polarizer's zero and sense, and the DoLP floor."""
+"""The zero and sense of the sweep's polarizer, from film, and its DoLP floor, from a card."""
 
 from collections.abc import Sequence
 
@@ -14,13 +14,13 @@ from ...reconstruction.display.layers import shrunk
 from ...reconstruction.polarization import sum_channels
 
 SEARCH_SIDE_PX = 200
-FILM_DOLP = 0.7
+MIN_FILM_DOLP = 0.7
 FLOOR_LIMIT = 0.01
 RECHECK_LIMIT_DEG = 10.0
 
 
 class FilmReading(Model):
-    """`aolp_deg` is in the mount's own angles."""
+    """The film's polarization in one sweep, with `aolp_deg` in the mount's own angles."""
 
     window_px: tuple[int, int, int, int]
     """Top, bottom, left, right."""
@@ -28,15 +28,15 @@ class FilmReading(Model):
     dolp: float
 
 
-def _turn_deg(angle_deg: float) -> float:
+def _wrapped_deg(angle_deg: float) -> float:
     return (angle_deg + 90) % 180 - 90
 
 
 def read_film(maps: Maps, window_px: Sequence[int] | None = None) -> FilmReading:
-    """In a known window, or else in the largest square of strong, even polarization."""
+    """Read the film in a known window, or in the largest square of strong, even polarization."""
     top, bottom, left, right = window_px or _find_film(maps)
     values = region_statistics(maps, slice(top, bottom), slice(left, right))
-    if values.get("dolp", 0) < FILM_DOLP:
+    if values.get("dolp", 0) < MIN_FILM_DOLP:
         raise InputError(
             "The patch of film is no longer where it was, or the polarizer is out.",
             "Uncover it and refit the polarizer; if it has moved, repeat the zero and the patch.",
@@ -49,7 +49,7 @@ def _find_film(maps: Maps) -> tuple[int, int, int, int]:
     small = shrunk(maps, SEARCH_SIDE_PX)
     directions = np.dstack([np.cos(2 * small.aolp), np.sin(2 * small.aolp)])
     is_even = np.linalg.norm(cv2.blur(directions, (3, 3)), axis=-1) > 0.995
-    found = np.pad(small.valid & (small.dolp > FILM_DOLP) & is_even, 1).view(np.uint8)
+    found = np.pad(small.valid & (small.dolp > MIN_FILM_DOLP) & is_even, 1).view(np.uint8)
     room = cv2.distanceTransform(found, cv2.DIST_C, 3)[1:-1, 1:-1]
     if room.max() < 3:
         raise InputError(
@@ -64,13 +64,17 @@ def _find_film(maps: Maps) -> tuple[int, int, int, int]:
 
 def solve_zero(level: FilmReading, tilted: FilmReading) -> tuple[float, bool, Check]:
     """The zero, and whether the mount turns clockwise. The tilt was counter-clockwise."""
-    zero_deg, turn_deg = _turn_deg(level.aolp_deg), _turn_deg(tilted.aolp_deg - level.aolp_deg)
+    zero_deg, turn_deg = (
+        _wrapped_deg(level.aolp_deg),
+        _wrapped_deg(tilted.aolp_deg - level.aolp_deg),
+    )
     clockwise = turn_deg < 0
+    sense = "clockwise" if clockwise else "counter-clockwise"
     check = Check.judged(
         "Zero and sense",
         10 <= abs(turn_deg) <= 70,
         f"The polarizer lies along the rows at {zero_deg:.2f}°. The film was tilted by "
-        f"{abs(turn_deg):.0f}°, and rising angles turn {'counter-' * (not clockwise)}clockwise.",
+        f"{abs(turn_deg):.0f}°, and rising angles turn {sense}.",
         "Only a tilt of 10° to 70° shows the sense; aim for 30°.",
     )
     return zero_deg, clockwise, check
@@ -78,7 +82,7 @@ def solve_zero(level: FilmReading, tilted: FilmReading) -> tuple[float, bool, Ch
 
 def solve_recheck(then: FilmReading, now: FilmReading) -> tuple[float, Check]:
     """How far the zero has moved since the fixed patch was first read."""
-    shift_deg = _turn_deg(now.aolp_deg - then.aolp_deg)
+    shift_deg = _wrapped_deg(now.aolp_deg - then.aolp_deg)
     detail = f"The zero has moved by {shift_deg:+.2f}°."
     if abs(shift_deg) <= RECHECK_LIMIT_DEG:
         return shift_deg, Check(name="Zero", status="ok", detail=detail)
@@ -87,7 +91,7 @@ def solve_recheck(then: FilmReading, now: FilmReading) -> tuple[float, Check]:
 
 
 def measure_floor(maps: Maps) -> list[float]:
-    """The DoLP of the mean Stokes values in cells of a matte card, which noise does not raise."""
+    """A matte card's DoLP in 36 cells, from mean Stokes values so that noise does not raise it."""
     if maps.valid.mean() < 0.9:
         raise InputError("The card is too dark or clips.", "Let it fill the view, evenly lit.")
     s0, s1, s2 = (

@@ -1,1 +1,1 @@
-"""Each instrument's calibration as a list of steps, with its record and report."""
+"""The calibration steps. To add one, subclass `RigStep` or `SweepStep` and list it in `PLANS`."""

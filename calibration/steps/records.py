@@ -1,61 +1,115 @@
-"""Solving a record of either instrument."""
+"""Each instrument's list of steps, and the calibration that a record of them amounts to."""
 
-from pydantic_core import to_jsonable_python
+from collections.abc import Mapping
+from typing import Any
 
-from ...core.calibration import Calibration
-from ...core.calibration_record import CalibrationRecord, Plan
+from ...core.calibration import RigCalibration, SweepCalibration
+from ...core.calibration_record import CalibrationRecord, Setup
 from ...core.checks import Check
 from ...core.control import now_utc
 from ...core.errors import InputError
-from .rig import RIG_PLAN, RIG_SOLVERS, rig_calibration
-from .sweep import SWEEP_PLAN, SWEEP_SOLVERS, sweep_calibration
+from ...core.model import Model
+from .rig_geometry import GeometryStep, RolesStep, unmeasured_rig
+from .rig_photometry import ColourStep, DarkStep, FlatStep
+from .rig_polarizers import AnalyzersStep, DailyCheckStep, ProofStep
+from .step import CalibrationStep, EvidenceT
+from .sweep import DarkLevelStep, FloorStep, PatchStep, RecheckStep, ZeroStep
 
-PLANS = {"rig": RIG_PLAN, "sweep": SWEEP_PLAN}
+AnyStep = CalibrationStep[Any, Any, Any, Any]
 
 
-def plan_of(record: CalibrationRecord) -> Plan:
+def _by_name(*steps: AnyStep) -> Mapping[str, AnyStep]:
+    return {step.name: step for step in steps}
+
+
+PLANS = {
+    "rig": _by_name(
+        RolesStep(),
+        DarkStep(),
+        FlatStep(),
+        GeometryStep(),
+        ColourStep(),
+        AnalyzersStep(),
+        ProofStep(),
+        DailyCheckStep(),
+    ),
+    "sweep": _by_name(DarkLevelStep(), ZeroStep(), PatchStep(), FloorStep(), RecheckStep()),
+}
+
+
+def plan_of(record: CalibrationRecord) -> Mapping[str, AnyStep]:
     return PLANS[record.setup.instrument]
 
 
-def solve_step(record: CalibrationRecord, name: str, evidence: object) -> CalibrationRecord:
+def solve_step(
+    record: CalibrationRecord, step: CalibrationStep[Any, Any, EvidenceT, Any], evidence: EvidenceT
+) -> CalibrationRecord:
     """The record with this step in it. Evidence that cannot be solved makes a failed step."""
-    solver = (RIG_SOLVERS if record.setup.instrument == "rig" else SWEEP_SOLVERS)[name]
-    stored, plan = to_jsonable_python(evidence), plan_of(record)
+    so_far = calibration_so_far(record, before=step.name)
     try:
-        result, checks = solver(stored, record)
+        solved, checks = step.solve(evidence, so_far, record)
+        result = stored_values(solved)
     except InputError as error:
-        result, checks = {}, [Check.failed(plan[name].title, error)]
-    kept = {k: v for k, v in record.unfinished.items() if name not in (k, *plan[k].needs)}
-    record = record.model_copy(update={"unfinished": kept})
-    return record.with_step(name, stored, to_jsonable_python(result), checks)
+        result, checks = {}, [Check.failed(step.title, error)]
+    # An interrupted step's evidence ends with the step, and with the redoing of one that it needs.
+    unfinished = {
+        name: kept
+        for name, kept in record.unfinished.items()
+        if step.name not in (name, *plan_of(record)[name].needs)
+    }
+    record = record.model_copy(update={"unfinished": unfinished})
+    return record.with_step(step.name, stored_values(evidence), result, checks)
+
+
+def stored_values(model: Model) -> dict[str, Any]:
+    """Only the fields that were set, so that a result overwrites nothing but what it measured."""
+    return model.model_dump(mode="json", exclude_unset=True)
 
 
 def solve_again(record: CalibrationRecord) -> CalibrationRecord:
-    """From the evidence alone, as this version of the solvers sees it. Stale steps are left out."""
-    plan, solved = plan_of(record), CalibrationRecord(setup=record.setup)
-    for name in plan:
+    """Solve the stored evidence with this version's solvers. Stale steps are left out."""
+    plan, solved = plan_of(record), CalibrationRecord(setup=record.setup, base=record.base)
+    for name, step in plan.items():
         if record.status(name, plan) in ("done", "failed") and solved.can_take(name, plan):
             try:
-                solved = solve_step(solved, name, record.steps[name].evidence)
-            except (KeyError, ValueError, TypeError) as error:
+                solved = solve_step(solved, step, step.evidence_in(record))
+            except (LookupError, ValueError, TypeError) as error:
                 raise InputError(
                     f"The evidence of the step '{name}' is damaged.", "Take it again."
                 ) from error
     return solved
 
 
-def calibration_of(record: CalibrationRecord, name: str) -> Calibration:
+def calibration_so_far(
+    record: CalibrationRecord, before: str | None = None
+) -> RigCalibration | SweepCalibration:
+    """The results of the steps that are done, up to the step named `before`, as a calibration."""
+    start = record.base or _unmeasured(record.setup)
+    values = start.model_dump()
+    for result in record.results(plan_of(record), before).values():
+        values |= {key: result[key] for key in result if key in values and key != "cameras"}
+        for index, fields in enumerate(result.get("cameras", ())):
+            values["cameras"][index].update(fields)
+    return start.checked(values, "The new calibration")
+
+
+def _unmeasured(setup: Setup) -> RigCalibration | SweepCalibration:
+    values = setup.model_dump(include={"region", "gain", "simulated"}) | {"calibration_id": "draft"}
+    if setup.instrument == "sweep":
+        return SweepCalibration.model_validate(values | {"serials": setup.serials})
+    if setup.region is None or setup.sensor is None:
+        raise InputError("The record lacks its region or sensor.", "Restore it from a copy.")
+    rig = unmeasured_rig(setup.region.shape, setup.serials)
+    return RigCalibration.model_validate(dict(rig) | values | {"white_dn": setup.sensor.white_dn})
+
+
+def calibration_of(record: CalibrationRecord, name: str) -> RigCalibration | SweepCalibration:
+    """The finished calibration, with `name` as its id; an unfinished record is refused."""
     plan = plan_of(record)
-    if not record.is_complete(plan):
-        left = [
-            step.title
-            for key, step in plan.items()
-            if not step.optional and record.status(key, plan) != "done"
-        ]
+    if lacking := record.lacking(plan):
+        titles = ", ".join(plan[step].title for step in lacking)
         raise InputError(
-            f"The calibration is not finished: it lacks {', '.join(left)}.", "Take those steps."
+            f"The calibration is not finished: it lacks {titles}.", "Take those steps."
         )
-    made = (rig_calibration if record.setup.instrument == "rig" else sweep_calibration)(
-        record, name
-    )
-    return made.model_copy(update={"created_utc": now_utc()})
+    identity = {"calibration_id": name, "created_utc": now_utc()}
+    return calibration_so_far(record).model_copy(update=identity)

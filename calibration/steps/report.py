@@ -1,4 +1,4 @@
-"""A calibration's record on one page."""
+"""A calibration's record as a one-page PDF report."""
 
 import io
 import textwrap
@@ -21,16 +21,13 @@ def report_pdf(record: CalibrationRecord) -> bytes:
 
     setup, plan = record.setup, plan_of(record)
     state = "complete" if record.is_complete(plan) else "NOT COMPLETE"
+    title = f"Calibration of the {setup.instrument}: {state}"
+    gain = f"{setup.gain:.3g}" if setup.gain else "not stated"
     # Each line: its indent, text, size and colour.
     lines: list[tuple[float, str, float, str]] = [
-        (
-            0,
-            f"{'SIMULATED ' * setup.simulated}Calibration of the {setup.instrument}: {state}",
-            17,
-            "black",
-        ),
-        (0, f"Devices {', '.join(setup.serials)}", 9, "0.3"),
-        (0, f"{setup.region}, gain {setup.gain:.3g}; stokeslab {VERSION}", 9, "0.3"),
+        (0, f"SIMULATED {title}" if setup.simulated else title, 17, "black"),
+        (0, f"Devices {', '.join(setup.serials) or 'not stated'}", 9, "0.3"),
+        (0, f"{setup.region or 'Region not stated'}, gain {gain}; stokeslab {VERSION}", 9, "0.3"),
     ]
     for name, step in plan.items():
         if taken := record.steps.get(name):

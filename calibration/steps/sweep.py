@@ -1,84 +1,157 @@
-"""The sweep's calibration, step by step: what each step needs, and how its evidence is solved."""
-
-from collections.abc import Callable
+"""The sweep's steps: its dark level, its polarizer's zero and sense, and its DoLP floor."""
 
 import numpy as np
 
 from ...core.calibration import SweepCalibration
-from ...core.calibration_record import CalibrationRecord, Plan, WizardStep
+from ...core.calibration_record import CalibrationRecord
 from ...core.checks import Check
+from ...core.model import Model
+from ...core.operator import Target
 from ..photometry.fields import FieldSample, solve_dark
-from ..polarizers.zero import FilmReading, judge_floor, solve_recheck, solve_zero
-from .rig import Evidence, Solved
-
-SWEEP_PLAN: Plan = {
-    "dark": WizardStep("Dark level", "Cap the lens."),
-    "zero": WizardStep(
-        "Zero and sense",
-        "Uncap the lens. Stand polarizing film before white paper, facing the camera, with its "
-        "axis exactly along the dashed line. You will then tilt it.",
-        ("dark",),
-    ),
-    "patch": WizardStep(
-        "Fixed patch",
-        "Fasten a small piece of film, at any angle, where it will stay in view of every scene. "
-        "Take the other film away, and leave the polarizer alone.",
-        ("zero",),
-        optional=True,
-    ),
-    "floor": WizardStep(
-        "DoLP floor", "Fill the view with a matte card that faces the camera.", ("dark",)
-    ),
-    "daily": WizardStep(
-        "Recheck the zero",
-        "Homing and refitting the polarizer move the zero. See that the fixed patch is in view.",
-        ("patch",),
-        optional=True,
-    ),
-}
-
-
-def sweep_calibration(
-    record: CalibrationRecord, name: str = "draft", before: str | None = None
-) -> SweepCalibration:
-    """What the steps that hold amount to; with `before`, only those ahead of that step."""
-    values = record.setup.model_dump(include={"serials", "region", "gain", "simulated"})
-    for result in record.results(SWEEP_PLAN, before).values():
-        values |= result
-    return SweepCalibration.model_validate(values | {"calibration_id": name})
-
-
-def _dark(evidence: Evidence, _: CalibrationRecord) -> Solved:
-    short, long = (FieldSample.model_validate(evidence[key]) for key in ("short", "long"))
-    grid, check = solve_dark(short, long, "Camera")
-    return {"black_dn": round(float(np.mean(grid)), 2)}, [check]
-
-
-def _zero(evidence: Evidence, _: CalibrationRecord) -> Solved:
-    level, tilted = (FilmReading.model_validate(evidence[key]) for key in ("level", "tilted"))
-    zero_deg, clockwise, check = solve_zero(level, tilted)
-    return {"zero_deg": zero_deg, "clockwise": clockwise}, [check]
-
-
-def _patch(evidence: Evidence, _: CalibrationRecord) -> Solved:
-    reading = FilmReading.model_validate(evidence)
-    top, bottom, left, right = reading.window_px
-    detail = (
-        f"Found at x {(left + right) // 2}, y {(top + bottom) // 2}, with DoLP {reading.dolp:.2f}."
-    )
-    return {}, [Check(name="Fixed patch", status="ok", detail=detail)]
-
-
-def _floor(evidence: Evidence, _: CalibrationRecord) -> Solved:
-    return {"dolp_floor": float(np.median(evidence["dolp"]))}, [judge_floor(evidence["dolp"])]
-
-
-def _daily(evidence: Evidence, record: CalibrationRecord) -> Solved:
-    then, now = map(FilmReading.model_validate, (record.steps["patch"].evidence, evidence))
-    shift_deg, check = solve_recheck(then, now)
-    return {"zero_deg": record.steps["zero"].result["zero_deg"] + shift_deg}, [check]
-
-
-SWEEP_SOLVERS: dict[str, Callable[[Evidence, CalibrationRecord], Solved]] = dict(
-    zip(SWEEP_PLAN, (_dark, _zero, _patch, _floor, _daily), strict=True)
+from ..polarizers.zero import (
+    FilmReading,
+    judge_floor,
+    measure_floor,
+    read_film,
+    solve_recheck,
+    solve_zero,
 )
+from .step import DARK_EXPOSURES_US, NoResult, Solved, SweepAccess, SweepStep
+
+TILT_DEG = 30
+
+
+class DarkLevelEvidence(Model):
+    """The capped camera at a short and at a long exposure."""
+
+    short: FieldSample
+    long: FieldSample
+
+
+class DarkLevel(Model):
+    black_dn: float
+
+
+class DarkLevelStep(SweepStep[DarkLevelEvidence, DarkLevel]):
+    name, title, instruction = "dark", "Dark level", "Cap the lens."
+    evidence_type, result_type = DarkLevelEvidence, DarkLevel
+
+    def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> DarkLevelEvidence:
+        wizard.show(Target("caps"))
+        short, long = map(wizard.sample_at, DARK_EXPOSURES_US)
+        return DarkLevelEvidence(short=short, long=long)
+
+    def solve(
+        self, evidence: DarkLevelEvidence, so_far: SweepCalibration, record: CalibrationRecord
+    ) -> Solved[DarkLevel]:
+        grid, check = solve_dark(evidence.short, evidence.long, "Camera")
+        return DarkLevel(black_dn=round(float(np.mean(grid)), 2)), [check]
+
+
+class ZeroEvidence(Model):
+    level: FilmReading
+    tilted: FilmReading
+
+
+class Zero(Model):
+    zero_deg: float
+    clockwise: bool = False
+
+
+class ZeroStep(SweepStep[ZeroEvidence, Zero]):
+    name, title, needs = "zero", "Zero and sense", ("dark",)
+    instruction = (
+        "Uncap the lens. Stand polarizing film before white paper, facing the camera, with its "
+        "axis exactly along the dashed line. You will then tilt it."
+    )
+    evidence_type, result_type = ZeroEvidence, Zero
+
+    def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> ZeroEvidence:
+        wizard.show(Target("film"))
+        level = _read_film(wizard, so_far, "level film")
+        wizard.show(Target("film", tilt_deg=TILT_DEG))
+        wizard.request(
+            f"Tilt the film by about {TILT_DEG}°, so that its right end rises in the image"
+        )
+        return ZeroEvidence(level=level, tilted=_read_film(wizard, so_far, "tilted film"))
+
+    def solve(
+        self, evidence: ZeroEvidence, so_far: SweepCalibration, record: CalibrationRecord
+    ) -> Solved[Zero]:
+        zero_deg, clockwise, check = solve_zero(evidence.level, evidence.tilted)
+        return Zero(zero_deg=zero_deg, clockwise=clockwise), [check]
+
+
+class PatchStep(SweepStep[FilmReading, NoResult]):
+    name, title, needs, optional = "patch", "Fixed patch", ("zero",), True
+    instruction = (
+        "Fasten a small piece of film, at any angle, where it will stay in view of every scene. "
+        "Take the other film away, and leave the polarizer alone."
+    )
+    evidence_type, result_type = FilmReading, NoResult
+
+    def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> FilmReading:
+        return _read_film(wizard, so_far, "fixed patch")
+
+    def solve(
+        self, evidence: FilmReading, so_far: SweepCalibration, record: CalibrationRecord
+    ) -> Solved[NoResult]:
+        top, bottom, left, right = evidence.window_px
+        place = f"x {(left + right) // 2}, y {(top + bottom) // 2}"
+        detail = f"Found at {place}, with DoLP {evidence.dolp:.2f}."
+        return NoResult(), [Check(name="Fixed patch", status="ok", detail=detail)]
+
+
+class FloorEvidence(Model):
+    dolp: list[float]
+    """The card's DoLP in each cell of the image."""
+
+
+class Floor(Model):
+    dolp_floor: float
+
+
+class FloorStep(SweepStep[FloorEvidence, Floor]):
+    name, title, needs = "floor", "DoLP floor", ("dark",)
+    instruction = "Fill the view with a matte card that faces the camera."
+    evidence_type, result_type = FloorEvidence, Floor
+
+    def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> FloorEvidence:
+        wizard.show(Target("card"))
+        maps = wizard.short_sweep("Reading the card", so_far.black_dn)
+        return FloorEvidence(dolp=measure_floor(maps))
+
+    def solve(
+        self, evidence: FloorEvidence, so_far: SweepCalibration, record: CalibrationRecord
+    ) -> Solved[Floor]:
+        return Floor(dolp_floor=float(np.median(evidence.dolp))), [judge_floor(evidence.dolp)]
+
+
+class RecheckStep(SweepStep[FilmReading, Zero]):
+    name, title, needs, optional = "daily", "Recheck the zero", ("patch",), True
+    instruction = (
+        "Homing and refitting the polarizer move the zero. See that the fixed patch is in view."
+    )
+    evidence_type, result_type = FilmReading, Zero
+
+    def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> FilmReading:
+        first = PatchStep().evidence_in(wizard.record)
+        return _read_film(wizard, so_far, "fixed patch", first.window_px)
+
+    def solve(
+        self, evidence: FilmReading, so_far: SweepCalibration, record: CalibrationRecord
+    ) -> Solved[Zero]:
+        shift_deg, check = solve_recheck(PatchStep().evidence_in(record), evidence)
+        return Zero(zero_deg=so_far.zero_deg + shift_deg), [check]
+
+
+def _read_film(
+    wizard: SweepAccess, so_far: SweepCalibration, what: str, window_px: tuple[int, ...] = ()
+) -> FilmReading:
+    """Sweep, read the film, and mark where it was read."""
+    note = f"Reading the {what}"
+    reading = read_film(wizard.short_sweep(note, so_far.black_dn), window_px)
+    top, bottom, left, right = reading.window_px
+    outline = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+    wizard.say(note, marks=(outline,))
+    return reading

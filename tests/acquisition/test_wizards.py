@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,16 +14,19 @@ from stokeslab.acquisition import (
     run_sweep,
     take_shots,
 )
-from stokeslab.acquisition.wizards.hands import MOUNTING_DEG
 from stokeslab.calibration.geometry.board import parse_board
 from stokeslab.calibration.polarizers.film import fit_analyzers, measure_film
 from stokeslab.calibration.steps.report import report_pdf
-from stokeslab.calibration.steps.rig import GEOMETRY_FIELDS
+from stokeslab.calibration.steps.rig_geometry import board_target
+from stokeslab.calibration.steps.rig_polarizers import film_target
 from stokeslab.core import CancelledError, InputError, RigCalibration
+from stokeslab.drivers.simulated.hands import MOUNTING_DEG
 from stokeslab.export import reconstruct_shot
 from stokeslab.export.sets import export_set
 from stokeslab.reconstruction import fit_stack
 from stokeslab.storage import load_calibration, open_stack
+
+GEOMETRY_FIELDS = {"fx", "fy", "cx", "cy", "distortion", "rotation", "position_m", "rms_px"}
 
 
 def complaints(step):
@@ -46,7 +50,12 @@ def calibrated(tmp_path_factory):
                 "cameras": [camera.model_dump(mode="json", include=fields) for camera in true]
             }
             if name == "analyzers":
-                result["fit"] = {"mounting_deg": MOUNTING_DEG}
+                result["fit"] = {
+                    "angles_deg": [camera.analyzer_deg for camera in true[::2]],
+                    "efficiencies": [1, 1],
+                    "mounting_deg": MOUNTING_DEG,
+                }
+                result["cameras"][1] = {}
             wizard.record = wizard.record.with_step(name, {}, result, [])
     return wizard.record
 
@@ -66,21 +75,20 @@ def test_publishing_keeps_earlier_calibrations(wizard):
 
 
 def test_film_that_is_never_turned_is_refused(wizard):
-    wizard.hand.show_film(wizard.board, 0, False)
+    wizard.show(film_target(wizard.board, 0, False))
     world = wizard.bench.simulator
     sample = measure_film(rig_views(world, 30_000), world.calibration(), wizard.board, False)
     flipped = sample.model_copy(update={"flipped": True})
     with pytest.raises(InputError, match="four turns"):
         fit_analyzers([sample, flipped] * 3, 0.95)
-    wizard.hand.show_board(wizard.board, 0)
+    wizard.show(board_target(wizard.board, 0))
     with pytest.raises(InputError, match="No polarizing film"):
         measure_film(rig_views(world, 30_000), world.calibration(), wizard.board, False)
 
 
 def test_a_cap_left_off_is_named_and_what_rests_on_it_goes_stale(wizard):
-    wizard.hand.cap = lambda *roles: setattr(
-        wizard.bench.simulator, "capped", set(roles) - {"right"}
-    )
+    show = wizard.show
+    wizard.show = lambda target: show(replace(target, capped=target.capped[:2]))
     complaint = complaints(wizard.take("dark"))
     assert "cap" in complaint
     assert [c.name for c in wizard.record.steps["dark"].checks if c.status == "fail"] == [
@@ -113,7 +121,7 @@ def test_views_outlast_a_stop_until_the_focus_is_touched_and_too_few_are_named(w
 
 
 def test_a_chart_that_clips_is_named(wizard):
-    wizard._meter = lambda: wizard.bench.expose_for(400_000, wizard.settings.rig)
+    wizard.meter = lambda: wizard.bench.expose_for(400_000, wizard.settings.rig)
     assert "clip" in complaints(wizard.take("colour", Hooks(ask=lambda _: True)))
 
 
@@ -146,7 +154,8 @@ def test_the_daily_check_names_a_turned_analyzer(wizard, turns_deg, named):
 
 def test_the_daily_check_fails_without_its_film_or_an_analyzer(wizard):
     wizard.record = wizard.record.with_step("daily", {}, {}, [])  # yesterday's pass
-    wizard.hand.show_film = lambda board, *_: wizard.hand.show_board(board, 105)
+    show, bare = wizard.show, board_target(wizard.board, 105)
+    wizard.show = lambda target: show(bare if target.kind == "film" else target)
     assert "No polarizing film" in complaints(wizard.take("daily"))
     assert wizard.record.status("daily", wizard.plan) == "failed"
     world = wizard.bench.simulator

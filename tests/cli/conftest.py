@@ -1,9 +1,11 @@
 import json
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
 from stokeslab.app.cli.main import app
+from stokeslab.storage import load_calibration
 
 
 @pytest.fixture
@@ -19,3 +21,18 @@ def run(tmp_path, monkeypatch):
         return json.loads(result.stdout) if "--json" in words else result
 
     return invoke
+
+
+@pytest.fixture
+def solved_again(run):
+    """Require that NAME.record.json solves to NAME.json; return the names of its steps."""
+
+    def solve(name):
+        record = Path(f"{name}.record.json")
+        run("calibrate", "solve", record, "-o", "solved.json", "--force")
+        identity = {"calibration_id", "created_utc"}
+        first, again = (load_calibration(f"{stem}.json") for stem in (name, "solved"))
+        assert again.model_dump(exclude=identity) == first.model_dump(exclude=identity)
+        return set(json.loads(record.read_text("utf-8"))["steps"])
+
+    return solve

@@ -43,7 +43,7 @@ def test_a_folder_named_calibrate_does_not_open_the_window(tmp_path, monkeypatch
     assert with_default_command(["calibrate", "board"]) == ["calibrate", "board"]
 
 
-def test_mosaics_among_stray_files(run, mosaics):
+def test_mosaics_among_stray_files(run, mosaics, solved_again):
     strays = ["a/notes.txt", "a/cam0_2_16bit copy.png", "b/cam1_77_16bit.png", "b/dark.png"]
     for name in strays:
         Path(name).write_text("stray")
@@ -52,6 +52,7 @@ def test_mosaics_among_stray_files(run, mosaics):
     assert [camera["fx"] for camera in result["cameras"]] == pytest.approx([500, 500], rel=0.005)
     distances_mm = [camera.distance_mm for camera in load_calibration("rig.json").cameras]
     assert distances_mm == pytest.approx([0, 40], abs=0.1)
+    assert solved_again("rig") == {"geometry"}
     assert "--force" in run(*COMMAND, "a", "b", exit_code=1).stderr
 
 

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import cv2
@@ -5,12 +6,13 @@ import numpy as np
 import pytest
 from helpers import quick_rig, rig_views
 
-from stokeslab.calibration.photometry.chart import CHART_SIZE_M, chart_picture
+from stokeslab.calibration.photometry.chart_colours import CHART_SIZE_M, chart_picture
 from stokeslab.core.rig import ROLES
 from stokeslab.drivers.simulated.targets import card_scene, even_scene
 from stokeslab.reconstruction.rig.correction import binned, correct_view
 from stokeslab.storage.calibration_file import load_calibration, save_calibration
 
+SAMPLES = Path(__file__).parents[1] / "samples"
 RAW = ("--bayer", "RGGB", "--white", 65520)
 
 
@@ -41,17 +43,24 @@ def calibrate(run, step, sources, old, *more, **options):
     return run("calibrate", step, *words, **options)
 
 
-def test_after_the_three_steps_grey_is_unpolarized_across_the_field(run, world):
+def test_after_the_three_steps_grey_is_unpolarized_across_the_field(run, world, solved_again):
     chart = folders(world, "chart", 2)
     world.scene = even_scene()
     even = folders(world, "even", 4, 55_000)
     world.capped = set(ROLES)
-    calibrate(run, "dark", folders(world, "capped"), "geometry", *RAW)
+    calibrate(run, "dark", capped := folders(world, "capped"), "geometry", *RAW)
     assert "ok    right camera" in calibrate(run, "flat", even, "dark", *RAW).stdout
     result = calibrate(run, "colour", chart, "flat", *RAW, "--json")
     assert [check["status"] for check in result["checks"]] == ["ok", "ok"]
     found = load_calibration("colour.json")
     assert found.calibration_id != load_calibration("flat.json").calibration_id
+    assert solved_again("colour") == {"dark", "flat", "colour"}
+    late = run(
+        "calibrate", "dark", *capped, "--calibration", "colour.json", "-o", "late.json", *RAW
+    )
+    assert "warn  flat step" in late.stdout and "warn  colour step" in late.stdout
+    assert solved_again("late") == {"dark"}
+    assert load_calibration("late.json").cameras[0].flat == found.cameras[0].flat
 
     world.capped, world.scene = set(), even_scene(0.3)
     shots = [rig_views(world, 80_000) for _ in range(4)]
@@ -68,7 +77,24 @@ def test_a_cap_left_off_is_named_and_nothing_is_saved(run, world):
     result = calibrate(run, "dark", capped, "geometry", *RAW, "--json", exit_code=1)
     assert [check["status"] for check in result["checks"]] == ["ok", "ok", "fail"]
     assert "right camera" in result["error"]
-    assert not Path("dark.json").exists()
+    assert not list(Path().glob("dark.*"))
+
+
+def test_an_edited_calibration_is_extended_as_it_is_and_a_wizards_record_is_kept(
+    run, world, solved_again
+):
+    world.scene = even_scene()
+    even, world.capped = folders(world, "even", 4, 55_000), set(ROLES)
+    calibrate(run, "dark", folders(world, "capped"), "geometry", *RAW)
+    save_calibration("dark.json", load_calibration("dark.json").without_dark(), overwrite=True)
+    calibrate(run, "flat", even, "dark", *RAW, "--black", 1024)
+    assert load_calibration("flat.json").cameras[0].dark_dn is None
+    assert solved_again("flat") == {"flat"}
+    Path("flat.json").unlink()
+    calibrate(run, "flat", even, "dark", *RAW, "--black", 1024)
+    Path("flat.json").unlink()
+    shutil.copy(SAMPLES / "sweep-calibration-v1.record.json", "flat.record.json")
+    assert "--force" in calibrate(run, "flat", even, "dark", *RAW, exit_code=1).stderr
 
 
 def test_a_clipped_chart_is_named(run, world):

@@ -5,8 +5,11 @@ import pytest
 from helpers import COARSE_BOARD, quick_rig, small_settings, small_world
 
 from stokeslab.acquisition import open_bench, open_rig, run_sweep, take_shots
-from stokeslab.acquisition.wizards.hands import RigHand, SweepHand
 from stokeslab.calibration.geometry.board import parse_board
+from stokeslab.calibration.steps.rig_geometry import board_target
+from stokeslab.calibration.steps.rig_polarizers import film_target
+from stokeslab.core.operator import Target
+from stokeslab.drivers.simulated.hands import SimulatedHand
 from stokeslab.storage import load_calibration, save_calibration
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -22,19 +25,18 @@ def test_a_version_1_record_solves_to_its_calibration(run):
     assert "is a sweep calibration" in wrong.stderr
 
 
-def test_the_zero_from_saved_sweeps(run):
+def test_the_zero_from_saved_sweeps(run, solved_again):
     world, settings = small_world(), small_settings(rgb=False)
-    world.zero_deg, world.clockwise, hand = 100, True, SweepHand(world)
+    world.zero_deg, world.clockwise, hand = 100, True, SimulatedHand(world)
     with open_bench(settings, world) as bench:
         for tilt_deg in (0, 25):
-            hand.show_film(tilt_deg)
+            hand.show(Target("film", tilt_deg=tilt_deg))
             run_sweep(bench, f"{tilt_deg}.h5", settings)
-        hand.show_card()
+        hand.show(Target("card"))
         run_sweep(bench, "card.h5", settings)
-        hand.cap()
+        hand.show(Target("caps"))
         run_sweep(bench, "dark.h5", settings.changed(camera={"exposure_us": 20_000}))
-        hand.clear()
-        hand.show_film(25)
+        hand.show(Target("film", tilt_deg=25))
         world.zero_deg = 101.5
         run_sweep(bench, "now.h5", settings)
     more = "--card", "card.h5", "--dark", "dark.h5"
@@ -43,6 +45,10 @@ def test_the_zero_from_saved_sweeps(run):
     run("calibrate", "zero", "0.h5", "25.h5", "--dark", "card.h5", "-o", "t.json", exit_code=1)
     run("calibrate", "recheck", "25.h5", "now.h5", "--calibration", "s.json", "-o", "r.json")
     assert load_calibration("r.json").zero_deg == pytest.approx(-78.5, abs=0.3)
+    assert solved_again("r") == {"dark", "zero", "floor", "patch", "daily"}
+    run("calibrate", "recheck", "now.h5", "25.h5", "--calibration", "r.json", "-o", "back.json")
+    assert load_calibration("back.json").zero_deg == pytest.approx(-80, abs=0.3)
+    assert solved_again("back") == {"patch", "daily"}
     assert (found["zero_deg"], found["clockwise"]) == (pytest.approx(-80, abs=0.15), True)
     assert found["dolp_floor"] < 0.003
     named = run(
@@ -54,16 +60,16 @@ def test_the_zero_from_saved_sweeps(run):
     )
 
 
-def test_the_analyzers_and_the_proof_from_saved_shots(run):
+def test_the_analyzers_and_the_proof_from_saved_shots(run, solved_again):
     world, shots = quick_rig(400), [f"{number}.h5" for number in range(5)]
-    hand, true = RigHand(world), world.calibration()
+    hand, true = SimulatedHand(world), world.calibration()
     with open_rig(simulator=world) as bench:
         for number, name in enumerate(shots):
-            hand.show_film(parse_board(COARSE_BOARD), number, number == 4)
+            hand.show(film_target(parse_board(COARSE_BOARD), number, number == 4))
             take_shots(bench, name)
-        hand.show_board(parse_board(COARSE_BOARD), 105)
+        hand.show(board_target(parse_board(COARSE_BOARD), 105))
         take_shots(bench, "bare.h5")
-        hand.show_card()
+        hand.show(Target("card"))
         take_shots(bench, "grey.h5")
     cameras = tuple(camera.model_copy(update={"analyzer_deg": None}) for camera in true.cameras)
     save_calibration("old.json", true.model_copy(update={"cameras": cameras}))
@@ -72,6 +78,7 @@ def test_the_analyzers_and_the_proof_from_saved_shots(run):
     mounting_deg = run("calibrate", "analyzers", *shots, *film, *files, "--json")["mounting_deg"]
     found = [camera.analyzer_deg for camera in load_calibration("new.json").cameras[::2]]
     assert found == pytest.approx(world.analyzers_deg[::2], abs=0.2)
+    assert solved_again("new") == {"analyzers"}
     assert "ok" in run("calibrate", "proof", "grey.h5", "--calibration", "new.json").stdout
     run("calibrate", "proof", "0.h5", "--calibration", "new.json", exit_code=1)
     words = "calibrate", "proof", "0.h5", "1.h5", "--board", COARSE_BOARD

@@ -1,4 +1,4 @@
-"""stokeslab calibrate: each solver of the wizards, on saved images."""
+"""stokeslab calibrate: the wizards' steps, on saved images."""
 
 import typer
 

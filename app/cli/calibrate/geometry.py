@@ -1,16 +1,13 @@
 """stokeslab calibrate geometry, and stokeslab calibrate board"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ..options import Bayer
 from ..terminal import AsJson, Force, ProgressLine, print_result, reporting_failures
-from .common import RigPath, finish
-
-if TYPE_CHECKING:
-    from ....calibration.geometry.solve import GeometryResult
+from .options import RigPath
 
 BOARD_HELP = (
     "chessboard:9x6:25 (inner corners, square in mm), or charuco:11x7:24:17:DICT_4X4_50 "
@@ -73,15 +70,18 @@ def geometry(
     with reporting_failures(as_json):
         from ....calibration.geometry.board import parse_board
         from ....calibration.geometry.sighting import even_out_mosaic, find_board
-        from ....calibration.geometry.solve import solve_geometry
+        from ....calibration.steps.rig_geometry import (
+            GeometryEvidence,
+            GeometryStep,
+            unmeasured_rig,
+        )
         from ....core.bayer import parse_bayer
-        from ....core.calibration import RigCalibration, new_identity
-        from ....storage.files import require_writable
+        from ....core.calibration_record import CalibrationRecord
         from ....storage.outside.board_views import BoardViews
+        from .running import StepRun
 
         chosen, is_mosaic = parse_board(text), bayer is not None and bool(parse_bayer(bayer))
-        require_writable(output, force)
-        source, views = BoardViews(folders), []
+        run, source, views = StepRun(output, force), BoardViews(folders), []
         with ProgressLine() as progress:
             for pose in range(len(source.labels)):
                 progress.show("Finding the board", pose, len(source.labels))
@@ -93,27 +93,23 @@ def geometry(
                     row.append(None if image is None else find_board(image, chosen))
                 views.append(row)
             progress.show("Solving")
-            result = solve_geometry(
-                views,
-                chosen,
-                source.shape,
-                names=source.names,
-                labels=source.labels,
+            # If no image could be read there is no size, and the step refuses the empty views.
+            height, width = (max(size, 2) for size in source.shape)
+            blank = unmeasured_rig((height, width), [""] * len(folders))
+            run.record = CalibrationRecord.extending(blank)
+            evidence = GeometryEvidence(
+                board=chosen.text,
+                views=tuple(views),
+                names=tuple(source.names),
+                labels=tuple(source.labels),
                 in_a_row=in_a_row,
             )
-        height, width = source.shape
-        values = {"width_px": width, "height_px": height, "cameras": result.cameras}
-        calibration = RigCalibration.checked(new_identity() | values, "The calibration")
-        more = calibration.model_dump(mode="json", include=set(values), exclude_none=True)
-        more |= {"board": chosen.text, "views_used": len(result.used)}
-        more["files_left_out"] = source.left_out
-        lines = _describe(result, source.names)
-        finish(calibration, result.checks, output, force, as_json, lines, **more)
-
-
-def _describe(result: "GeometryResult", names: list[str]) -> list[str]:
-    return [
-        f"{name}: fx {camera.fx:.1f}, fy {camera.fy:.1f}, cx {camera.cx:.1f}, cy {camera.cy:.1f}, "
-        f"error {camera.rms_px:.2f} px, {camera.distance_mm:.2f} mm from the first"
-        for name, camera in zip(names, result.cameras, strict=True)
-    ]
+            solved = run.take(GeometryStep(), evidence)
+        lines = [
+            f"{name}: fx {one.fx:.1f}, fy {one.fy:.1f}, cx {one.cx:.1f}, cy {one.cy:.1f}, "
+            f"error {one.rms_px:.2f} px, {one.distance_mm:.2f} mm from the first"
+            for name, one in zip(source.names, solved.cameras, strict=True)
+        ]
+        more = solved.model_dump(mode="json", exclude_none=True) | {"board": chosen.text}
+        more |= {"width_px": width, "height_px": height, "files_left_out": source.left_out}
+        run.finish(as_json, lines, **more)

@@ -1,6 +1,5 @@
 """stokeslab calibrate dark, flat, colour and chart"""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,18 +7,14 @@ import typer
 
 from ..options import Bayer, Black, White
 from ..terminal import AsJson, Force, print_result, reporting_failures
-from .common import Extended, RigPath, Sources, extended, finish, open_calibration, read_inputs
+from .options import Extended, RigPath, Sources
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from ....calibration.photometry.fields import FieldSample
-    from ....calibration.photometry.patches import Patches
     from ....core.calibration import RigCalibration
     from ....core.checks import Check
     from ....core.rig import Views
-
-SHOW_THE_CHART = "Show the whole chart, larger and well lit"
 
 
 def dark(
@@ -41,23 +36,19 @@ def dark(
       stokeslab calibrate dark short.h5 long.h5 --calibration geometry.json -o dark.json
     """
     with reporting_failures(as_json):
-        from ....calibration.photometry.fields import solve_dark
-        from ....core.rig import ROLES
+        from ....calibration.steps.rig_photometry import DarkEvidence, DarkStep, sample_camera
+        from .running import CAMERA_NAMES, StepRun
 
-        old = open_calibration(calibration, output, force)
-        inputs = read_inputs(sources, old, bayer, black, white)
-        changes, checks = [], []
-        for index, role in enumerate(ROLES):
+        run, step = StepRun(output, force), DarkStep()
+        old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
+        short, long = [], []
+        for index in range(3):
             doses = [views.doses[index] for views in inputs]
-            short, long = (
-                _sample([views for views in inputs if views.doses[index] == dose], index)
-                for dose in (min(doses), max(doses))
-            )
-            grid, check = solve_dark(short, long, f"{role} camera")
-            changes.append({"dark_dn": grid})
-            checks.append(check)
-        new = extended(old, inputs, changes, white_dn=inputs[0].info.white_dn)
-        finish(new, checks + _stale(old, "flat", "colour"), output, force, as_json)
+            for samples, dose in ((short, min(doses)), (long, max(doses))):
+                samples.append(sample_camera([v for v in inputs if v.doses[index] == dose], index))
+        run.take(step, DarkEvidence(short=tuple(short), long=tuple(long), names=CAMERA_NAMES))
+        run.checks += _order_warnings(step.name, old, inputs[0])
+        run.finish(as_json)
 
 
 def flat(
@@ -77,23 +68,14 @@ def flat(
       stokeslab calibrate flat card.h5 --calibration dark.json -o flat.json
     """
     with reporting_failures(as_json):
-        import numpy as np
+        from ....calibration.steps.rig_photometry import FlatEvidence, FlatStep, sample_cameras
+        from .running import CAMERA_NAMES, StepRun
 
-        from ....calibration.photometry.fields import solve_flat
-        from ....core.rig import ROLES
-
-        old = open_calibration(calibration, output, force)
-        inputs = read_inputs(sources, old, bayer, black, white)
-        changes, checks = [], []
-        for index, (role, camera) in enumerate(zip(ROLES, old.cameras, strict=True)):
-            sample, dark_dn = _sample(inputs, index), camera.dark_dn
-            if dark_dn:
-                dark_dn = (np.array(dark_dn) * old.dark_scale(sample.sensor.white_dn)).tolist()
-            grid, check = solve_flat(sample, dark_dn, f"{role} camera")
-            changes.append({"flat": grid})
-            checks.append(check)
-        checks += _missing(old, inputs[0], "dark") + _stale(old, "colour")
-        finish(extended(old, inputs, changes), checks, output, force, as_json)
+        run, step = StepRun(output, force), FlatStep()
+        old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
+        run.take(step, FlatEvidence(samples=sample_cameras(inputs), names=CAMERA_NAMES))
+        run.checks += _order_warnings(step.name, old, inputs[0])
+        run.finish(as_json)
 
 
 def colour(
@@ -122,21 +104,17 @@ def colour(
       stokeslab calibrate colour chart.h5 --calibration flat.json -o colour.json
     """
     with reporting_failures(as_json):
-        from ....calibration.photometry.colour import fit_colour
-        from ....core.calibration import IDENTITY
-        from ....core.rig import MIDDLE, ROLES, SIDES
+        from ....calibration.steps.rig_photometry import ColourStep, measure_chart
+        from ....core.rig import ROLES
+        from .running import CAMERA_NAMES, StepRun
 
         given = dict(map(_parse_corners, corners or ()))
-        old = open_calibration(calibration, output, force)
-        inputs = read_inputs(sources, old, bayer, black, white)
-        patches = [_patches(inputs, at, old, given.get(role)) for at, role in enumerate(ROLES)]
-        changes, checks = [{"colour_matrix": IDENTITY} for _ in ROLES], []
-        for side in SIDES:
-            matrix, check = fit_colour(patches[side], patches[MIDDLE], f"{ROLES[side]} camera")
-            changes[side] = {"colour_matrix": matrix}
-            checks.append(check)
-        checks += _missing(old, inputs[0], "dark", "flat")
-        finish(extended(old, inputs, changes), checks, output, force, as_json)
+        run, step = StepRun(output, force), ColourStep()
+        old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
+        evidence = measure_chart(inputs, old, [given.get(role) for role in ROLES])
+        run.take(step, evidence.model_copy(update={"names": CAMERA_NAMES}))
+        run.checks += _order_warnings(step.name, old, inputs[0])
+        run.finish(as_json)
 
 
 def chart(
@@ -177,7 +155,8 @@ def chart(
             )
         found = find_chart(pixels)
         if found is None:
-            raise InputError(f"No colour chart was found in {image}.", f"{SHOW_THE_CHART}.")
+            remedy = "Show the whole chart, larger and well lit."
+            raise InputError(f"No colour chart was found in {image}.", remedy)
         clipped = pixels.max(2) >= clip_level_dn(white_dn)
         patches = measure_patches(pixels - np.float32(black or 0), clipped, found)
         found = (found + 0.5) * step_px - 0.5
@@ -187,19 +166,6 @@ def chart(
         result = {"kind": "chart", "names": PATCH_NAMES, "corners": found.tolist()}
         result["centres"] = patch_centres(found).tolist()
         print_result(result | patches.model_dump(), lines, as_json)
-
-
-def _sample(inputs: Sequence["Views"], index: int) -> "FieldSample":
-    from ....calibration.photometry.fields import sample_field
-    from ....core.frames import SensorFormat
-
-    info = inputs[0].info
-    assert info.white_dn
-    # Images that are no mosaics come out the same under any pattern.
-    sensor = SensorFormat(
-        bayer=info.bayer or "RGGB", black_dn=info.black_dn, white_dn=info.white_dn
-    )
-    return sample_field([views.images[index] for views in inputs], sensor)
 
 
 def _parse_corners(text: str) -> "tuple[str, np.ndarray]":
@@ -221,57 +187,22 @@ def _parse_corners(text: str) -> "tuple[str, np.ndarray]":
     return role, corners
 
 
-def _patches(
-    inputs: Sequence["Views"], index: int, old: "RigCalibration", corners: "np.ndarray | None"
-) -> "Patches":
-    """One camera's, averaged over the shots, at the middle camera's exposure."""
-    import numpy as np
-
-    from ....calibration.photometry.chart import find_chart
-    from ....calibration.photometry.patches import Patches, measure_patches
-    from ....core.errors import InputError
-    from ....core.rig import MIDDLE, ROLES
-    from ....reconstruction.rig.correction import correct_view
-
-    cameras = tuple(camera.model_copy(update={"colour_matrix": None}) for camera in old.cameras)
-    measured = []
-    for views in inputs:
-        view = correct_view(views, index, old.model_copy(update={"cameras": cameras}))
-        found = find_chart(view.colour) if corners is None else corners
-        if found is None:
-            share = view.clipped.mean()
-            raise InputError(
-                f"No colour chart was found in the {ROLES[index]} view of {views.info.source}"
-                + (f", of which {share:.0%} is clipped." if share > 0.02 else "."),
-                f"{SHOW_THE_CHART} but not clipped, or give --corners.",
-            )
-        patches = measure_patches(view.colour, view.clipped, found)
-        measured.append(patches.scaled(1 if index == MIDDLE else 0.5))  # sides come doubled
-    reasons = zip(*(patches.rejected for patches in measured), strict=True)
-    means = np.mean([patches.means for patches in measured], 0)
-    return Patches.of(means, [next(filter(None, each), "") for each in reasons])
-
-
-def _is_measured(calibration: "RigCalibration", step: str) -> bool:
-    field = {"dark": "dark_dn", "flat": "flat", "colour": "colour_matrix"}[step]
-    return getattr(calibration.cameras[0], field) is not None
-
-
-def _stale(old: "RigCalibration", *steps: str) -> "list[Check]":
-    detail = "It is kept, but was measured before the step that it builds on."
-    return [_reminder(step, detail, "again") for step in steps if _is_measured(old, step)]
-
-
-def _missing(old: "RigCalibration", views: "Views", *steps: str) -> "list[Check]":
-    return [
-        _reminder(step, "It has not been measured, and this step builds on it.", "first")
-        for step in steps
-        if not _is_measured(old, step) and not (step == "dark" and views.info.black_dn)
-    ]
-
-
-def _reminder(step: str, detail: str, when: str) -> "Check":
+def _order_warnings(step: str, old: "RigCalibration", views: "Views") -> "list[Check]":
+    """Dark, flat and colour each build on the one before, but a command takes any of them."""
     from ....core.checks import Check
 
-    remedy = f"Run stokeslab calibrate {step} {when}."
-    return Check(name=f"{step} step", status="warn", detail=detail, remedy=remedy)
+    camera, checks, is_earlier = old.cameras[0], [], True
+    values = {"dark": camera.dark_dn, "flat": camera.flat, "colour": camera.colour_matrix}
+    for other, value in values.items():
+        if other == step:
+            is_earlier = False
+            continue
+        if is_earlier and not (value or (other == "dark" and views.info.black_dn)):
+            detail, when = "It has not been measured, and this step builds on it.", "first"
+        elif not is_earlier and value:
+            detail, when = "It is kept, but was measured before the step it builds on.", "again"
+        else:
+            continue
+        remedy = f"Run stokeslab calibrate {other} {when}."
+        checks.append(Check(name=f"{other} step", status="warn", detail=detail, remedy=remedy))
+    return checks

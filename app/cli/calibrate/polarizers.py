@@ -7,16 +7,7 @@ import typer
 
 from ..options import Bayer, Black, White
 from ..terminal import AsJson, Force, print_result, reporting_failures
-from .common import (
-    Extended,
-    RigPath,
-    Sources,
-    check_lines,
-    extended,
-    finish,
-    open_calibration,
-    read_inputs,
-)
+from .options import Extended, RigPath, Sources
 
 
 def analyzers(
@@ -45,23 +36,23 @@ def analyzers(
     """
     with reporting_failures(as_json):
         from ....calibration.geometry.board import parse_board
-        from ....calibration.polarizers.film import fit_analyzers, measure_film
+        from ....calibration.polarizers.film import measure_film
+        from ....calibration.steps.rig_polarizers import AnalyzersEvidence, AnalyzersStep
         from ....core.errors import InputError
+        from .running import StepRun
 
-        old, printed = open_calibration(calibration, output, force), parse_board(board)
+        run, step, printed = StepRun(output, force), AnalyzersStep(), parse_board(board)
+        old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
         if old.cameras[0].colour_matrix is None:
             raise InputError(f"{calibration} has no colour matrices.", "Calibrate colour first.")
-        inputs = read_inputs(sources, old, bayer, black, white)
         samples = []
         for index, views in enumerate(inputs):
             try:
                 samples.append(measure_film(views, old, printed, index >= len(inputs) - flipped))
             except InputError as error:
                 raise InputError(f"{views.info.source}: {error.cause}", error.remedy) from error
-        fit, checks = fit_analyzers(samples, film_dolp)
-        finish(
-            extended(old, inputs, fit.camera_fields), checks, output, force, as_json, **dict(fit)
-        )
+        result = run.take(step, AnalyzersEvidence(samples=tuple(samples), film_dolp=film_dolp))
+        run.finish(as_json, **dict(result.fit))
 
 
 def proof(
@@ -111,6 +102,8 @@ def proof(
         from ....core.checks import Check
         from ....core.errors import InputError
         from ....storage.calibration_file import load_calibration
+        from .inputs import read_inputs
+        from .running import check_lines
 
         if board is None and mounting_deg is not None:
             raise InputError("The film is found by its board.", "Add --board.")

@@ -6,12 +6,11 @@ from typing import Annotated
 import typer
 
 from ..terminal import AsJson, Force, reporting_failures, tell
-from .common import check_lines, finish
 
 
 def solve(
     record_file: Annotated[
-        Path, typer.Argument(metavar="NAME.record.json", help="A record that a wizard saved.")
+        Path, typer.Argument(metavar="NAME.record.json", help="The record of a calibration.")
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="The calibration to write.")
@@ -22,7 +21,7 @@ def solve(
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Solve a wizard's record again, from its evidence.
+    """Solve a calibration's record again, from its evidence.
 
     \b
     Example:
@@ -31,10 +30,10 @@ def solve(
     with reporting_failures(as_json):
         from ....calibration.steps.records import calibration_of, plan_of, solve_again
         from ....calibration.steps.report import report_pdf
-        from ....core.calibration import new_identity
         from ....core.calibration_record import CalibrationRecord
         from ....storage.files import require_writable, write_file
         from ....storage.records import load_record
+        from .running import check_lines, finish
 
         require_writable(output, force)
         record = solve_again(load_record(record_file, CalibrationRecord))
@@ -43,6 +42,5 @@ def solve(
             write_file(report, report_pdf(record), force)
         if not record.is_complete(plan_of(record)):
             tell("\n".join(check_lines(checks)))
-        finish(
-            calibration_of(record, new_identity()["calibration_id"]), checks, output, force, as_json
-        )
+            calibration_of(record, "")  # refuses, and names the steps that it lacks
+        finish(record, checks, output, force, as_json, keep_record=False)

@@ -1,24 +1,16 @@
 """stokeslab calibrate zero and recheck"""
 
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ..options import Black
 from ..terminal import AsJson, Force, reporting_failures
-from .common import finish
-
-if TYPE_CHECKING:
-    from ....core.calibration import SweepCalibration
-    from ....core.checks import Check
-    from ....core.maps import Maps
 
 SweepPath = Annotated[
     Path, typer.Option("--output", "-o", metavar="SWEEP.json", help="The calibration to write.")
 ]
-DARK_FRAMES = 8
 
 
 def zero(
@@ -47,41 +39,35 @@ def zero(
       stokeslab calibrate zero level.h5 tilted.h5 --card card.h5 --dark dark.h5 -o sweep.json
     """
     with reporting_failures(as_json):
-        import numpy as np
-
-        from ....calibration.polarizers.zero import (
-            judge_floor,
-            measure_floor,
-            read_film,
-            solve_zero,
-        )
-        from ....core.calibration import SweepCalibration, new_identity
+        from ....calibration.polarizers.zero import measure_floor, read_film
+        from ....calibration.steps import sweep as steps
+        from ....core.calibration import SweepCalibration
+        from ....core.calibration_record import CalibrationRecord
         from ....core.errors import InputError
         from ....storage.capture_reader import Capture
-        from ....storage.files import require_writable
+        from .inputs import fit_in_mount_angles, sample_dark_sweep
+        from .running import StepRun
 
-        require_writable(output, force)
+        run = StepRun(output, force)
         if dark and black is not None:
             raise InputError("The dark level is given twice.", "Give --dark or --black.")
-        header, checks = Capture(level).header, []
-        values = new_identity()
-        values |= {"serials": header.serials, "region": header.region, "black_dn": black}
-        # Only the dark level depends on the gain.
-        gain = Capture(dark).header.exposure.gain if dark else header.exposure.gain
-        values |= {"gain": gain if dark or black is not None else None}
-        values |= {"simulated": header.simulated}
+        header = Capture(level).header
+        values = {"calibration_id": "draft", "serials": header.serials, "region": header.region}
+        values |= {"simulated": header.simulated, "black_dn": black}
+        if dark or black is not None:  # only the dark level depends on the gain
+            values |= {"gain": Capture(dark or level).header.exposure.gain}
         start = SweepCalibration.checked(values, "The options")
+        run.record = CalibrationRecord.extending(start)
         if dark:
-            black_dn, check = _dark_level(dark, start)
-            start, checks = start.model_copy(update={"black_dn": black_dn}), [check]
-        readings = (read_film(_in_mount_angles(path, start)) for path in (level, tilted))
-        zero_deg, clockwise, check = solve_zero(*readings)
-        found = {"zero_deg": zero_deg, "clockwise": clockwise}
-        checks.append(check)
+            sample = sample_dark_sweep(dark, start)
+            evidence = steps.DarkLevelEvidence(short=sample, long=sample)
+            start = start.model_copy(update=dict(run.take(steps.DarkLevelStep(), evidence)))
+        first, second = (read_film(fit_in_mount_angles(path, start)) for path in (level, tilted))
+        found = dict(run.take(steps.ZeroStep(), steps.ZeroEvidence(level=first, tilted=second)))
         if card:
-            checks.append(judge_floor(floor := measure_floor(_in_mount_angles(card, start))))
-            found["dolp_floor"] = float(np.median(floor))
-        finish(start.model_copy(update=found), checks, output, force, as_json, **found)
+            dolp = measure_floor(fit_in_mount_angles(card, start))
+            found |= dict(run.take(steps.FloorStep(), steps.FloorEvidence(dolp=dolp)))
+        run.finish(as_json, **found)
 
 
 def recheck(
@@ -103,51 +89,17 @@ def recheck(
       stokeslab calibrate recheck then.h5 now.h5 --calibration sweep.json -o today.json
     """
     with reporting_failures(as_json):
-        from ....calibration.polarizers.zero import read_film, solve_recheck
-        from ....core.calibration import SweepCalibration, new_identity
+        from ....calibration.polarizers.zero import read_film
+        from ....calibration.steps.sweep import PatchStep, RecheckStep
+        from ....core.calibration import SweepCalibration
         from ....storage.calibration_file import load_calibration
-        from ....storage.files import require_writable
+        from .inputs import fit_in_mount_angles
+        from .running import StepRun
 
-        require_writable(output, force)
+        run, step = StepRun(output, force), RecheckStep()
         old = load_calibration(calibration, SweepCalibration)
-        first = read_film(_in_mount_angles(then, old))
-        shift_deg, check = solve_recheck(
-            first, read_film(_in_mount_angles(now, old), first.window_px)
-        )
-        new = old.model_copy(update=new_identity() | {"zero_deg": old.zero_deg + shift_deg})
-        finish(new, [check], output, force, as_json, zero_deg=new.zero_deg)
-
-
-def _in_mount_angles(path: Path, calibration: "SweepCalibration") -> "Maps":
-    from ....core.calibration import GAIN_TOLERANCE
-    from ....core.errors import InputError
-    from ....reconstruction.sweep.stack_fit import fit_stack
-    from ....storage.capture_reader import Capture
-    from ....storage.stacks import open_stack
-
-    unturned = calibration.model_copy(update={"zero_deg": 0, "clockwise": False})
-    with suppress(InputError):
-        gain = Capture(path).header.exposure.gain
-        if calibration.gain and abs(gain / calibration.gain - 1) > GAIN_TOLERANCE:
-            # Metering chose it. The camera's own black level serves, since an angle needs none.
-            unturned = unturned.model_copy(update={"gain": None, "black_dn": None})
-    stack = open_stack(path, calibration=unturned)
-    return fit_stack(stack)
-
-
-def _dark_level(path: Path, calibration: "SweepCalibration") -> "tuple[float, Check]":
-    import numpy as np
-
-    from ....calibration.photometry.fields import sample_field, solve_dark
-    from ....core.errors import InputError
-    from ....storage.capture_reader import Capture
-
-    capture = Capture(path)
-    header = capture.header
-    calibration.require_fits(header.serials, header.region, header.exposure.gain)
-    if not capture.frames_done:
-        raise InputError(f"{path} holds no frame.", "Take it again, with --exposure-us.")
-    frames = [capture.read_frame(index) for index in range(capture.frames_done)[:DARK_FRAMES]]
-    sample = sample_field(frames, header.sensor)
-    grid, check = solve_dark(sample, sample, "Camera")
-    return round(float(np.mean(grid)), 2), check
+        run.extend(calibration, old, step)
+        run.take(PatchStep(), first := read_film(fit_in_mount_angles(then, old)))
+        run.checks.clear()  # where the patch lies is no verdict on the zero
+        moved = run.take(step, read_film(fit_in_mount_angles(now, old), first.window_px))
+        run.finish(as_json, zero_deg=moved.zero_deg)

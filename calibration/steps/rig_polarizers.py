@@ -1,0 +1,198 @@
+"""The rig's steps that measure its analyzers, prove the calibration and check it each day."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ...core.calibration import RigCalibration
+from ...core.calibration_record import CalibrationRecord
+from ...core.checks import Check
+from ...core.errors import InputError
+from ...core.model import Model
+from ...core.operator import Target
+from ...core.rig import Views
+from ..geometry.board import Board, parse_board
+from ..geometry.sighting import Sighting
+from ..geometry.solve import check_view
+from ..polarizers.film import AnalyzerFit, FilmSample, film_error_deg, fit_analyzers, measure_film
+from ..polarizers.proof import (
+    find_board_in_each,
+    judge_analyzers,
+    judge_film,
+    judge_grey,
+    measure_grey,
+    shows_both_analyzers,
+)
+from .rig_geometry import BoardSightings, board_target
+from .step import NoResult, RigAccess, RigStep, Solved
+
+FILM_VIEWS, FLIPPED_VIEWS, FILM_SPACING_DEG = 4, 2, 28
+
+
+def film_target(board: Board, pose: int, flipped: bool) -> Target:
+    return replace(board_target(board, pose), kind="film", flipped=flipped)
+
+
+class AnalyzersEvidence(Model):
+    samples: tuple[FilmSample, ...]
+    film_dolp: float
+
+
+class AnalyzersResult(Model):
+    cameras: tuple[dict[str, float], ...]
+    fit: AnalyzerFit
+
+
+class AnalyzersStep(RigStep[AnalyzersEvidence, AnalyzersResult]):
+    name, title, needs = "analyzers", "Analyzers", ("geometry", "colour")
+    instruction = (
+        "Tape polarizing film to the board's white margin, with its axis along the long side. "
+        "You will turn the board like a wheel, and flip the film once. It then stays on the "
+        "board, for the daily check."
+    )
+    evidence_type, result_type = AnalyzersEvidence, AnalyzersResult
+
+    def collect(self, wizard: RigAccess, so_far: RigCalibration) -> AnalyzersEvidence:
+        samples, planned = [], FILM_VIEWS + FLIPPED_VIEWS
+        wizard.show(film_target(wizard.board, 0, flipped=False))
+        wizard.meter()
+        for flipped, count in ((False, FILM_VIEWS), (True, FLIPPED_VIEWS)):
+            if flipped:
+                wizard.request("Flip the film over, and tape the same edge along the same line")
+            turns_deg: list[float] = []
+            for _ in range(count):
+                advise = partial(_advise_new_turn, turns_deg)
+                views, turn_deg = _shoot_film(wizard, len(samples), planned, flipped, advise)
+                samples.append(measure_film(views, so_far, wizard.board, flipped))
+                turns_deg.append(turn_deg)
+        return AnalyzersEvidence(samples=tuple(samples), film_dolp=wizard.film_dolp)
+
+    def solve(
+        self, evidence: AnalyzersEvidence, so_far: RigCalibration, record: CalibrationRecord
+    ) -> Solved[AnalyzersResult]:
+        fit, checks = fit_analyzers(evidence.samples, evidence.film_dolp)
+        pairs = zip(fit.angles_deg, fit.efficiencies, strict=True)
+        left, right = ({"analyzer_deg": angle, "efficiency": share} for angle, share in pairs)
+        return AnalyzersResult(cameras=(left, {}, right), fit=fit), checks
+
+
+class ProofEvidence(Model):
+    grey: list[list[float]]
+    """The grey card's DoLP in each cell of the image."""
+    film: FilmSample
+    films: tuple[FilmSample, ...] | None = None
+    """The film at two turns, of which `film` is the first. Early records lack them."""
+
+
+class ProofStep(RigStep[ProofEvidence, NoResult]):
+    name, title, needs = "proof", "Proof", ("analyzers",)
+    instruction = "Fill all three views with the grey card. The board with its film comes next."
+    evidence_type, result_type = ProofEvidence, NoResult
+
+    def collect(self, wizard: RigAccess, so_far: RigCalibration) -> ProofEvidence:
+        grey = _read_grey(wizard, so_far)
+        films = [measure_film(views, so_far, wizard.board, True) for views in _two_turns(wizard)]
+        return ProofEvidence(grey=grey, film=films[0], films=tuple(films))
+
+    def solve(
+        self, evidence: ProofEvidence, so_far: RigCalibration, record: CalibrationRecord
+    ) -> Solved[NoResult]:
+        error_deg = film_error_deg(evidence.film, AnalyzersStep().result_in(record).fit)
+        checks = [judge_grey(evidence.grey), judge_film(error_deg)]
+        return NoResult(), checks + _judge_films(evidence.films, so_far, record)
+
+
+class DailyEvidence(Model):
+    board: str
+    grey: list[list[float]] | None = None
+    view: BoardSightings | None = None
+    films: tuple[FilmSample, ...] | None = None
+    problem: Check | None = None
+    """What ended the check early. Whatever was gathered before it is still judged."""
+
+
+class DailyCheckStep(RigStep[DailyEvidence, NoResult]):
+    name, title, needs, optional = "daily", "Daily check", ("proof",), True
+    instruction = (
+        "Fill all three views with the grey card. The board with its film comes next, at two turns."
+    )
+    evidence_type, result_type = DailyEvidence, NoResult
+
+    def collect(self, wizard: RigAccess, so_far: RigCalibration) -> DailyEvidence:
+        board, grey, view, films, problem = wizard.board, None, None, (), None
+        try:
+            grey = _read_grey(wizard, so_far)
+            for views in _two_turns(wizard):
+                view = view or find_board_in_each(views, board)
+                films += (measure_film(views, so_far, board, flipped=True),)
+        except InputError as error:
+            # A check that cannot be finished has failed: an earlier day's pass must not stand.
+            problem = Check.failed("Film" if grey else "Grey card", error)
+        return DailyEvidence(board=board.text, grey=grey, view=view, films=films, problem=problem)
+
+    def solve(
+        self, evidence: DailyEvidence, so_far: RigCalibration, record: CalibrationRecord
+    ) -> Solved[NoResult]:
+        checks = [judge_grey(evidence.grey)] if evidence.grey else []
+        if evidence.view:
+            checks.append(check_view(evidence.view, parse_board(evidence.board), so_far.cameras))
+        if evidence.problem:
+            return NoResult(), [*checks, evidence.problem]
+        return NoResult(), checks + _judge_films(evidence.films, so_far, record)
+
+
+def _judge_films(
+    films: tuple[FilmSample, ...] | None, so_far: RigCalibration, record: CalibrationRecord
+) -> list[Check]:
+    if films is None:
+        return [Check(name="Analyzers", status="absent", detail="They were not checked.")]
+    return judge_analyzers(films, so_far, AnalyzersStep().result_in(record).fit.mounting_deg)
+
+
+def _read_grey(wizard: RigAccess, so_far: RigCalibration) -> list[list[float]]:
+    wizard.show(Target("card"))
+    wizard.meter()
+    return measure_grey(wizard.shoot(), so_far)
+
+
+def _two_turns(wizard: RigAccess) -> Iterator[Views]:
+    """Two shots of the film, which is still flipped from the analyzers' step."""
+    wizard.show(film_target(wizard.board, 0, flipped=True))
+    wizard.request("Now show the board to all three cameras, with the film as you left it")
+    wizard.meter()
+    views, first_deg = _shoot_film(wizard, 0, 2, True, lambda _: "")
+    yield views
+
+    def advise(turn_deg: float) -> str:
+        is_apart = shows_both_analyzers(first_deg, turn_deg)
+        return "" if is_apart else "Turn the board like a wheel, to 45° from the first view."
+
+    yield _shoot_film(wizard, 1, 2, True, advise)[0]
+
+
+def _shoot_film(
+    wizard: RigAccess, done: int, planned: int, flipped: bool, advise: Callable[[float], str]
+) -> tuple[Views, float]:
+    """Wait for a turn of the board that `advise` accepts; return a shot, and that turn in °."""
+    turn_deg = 0.0
+
+    def advise_on_turn(seen: Sighting) -> str:
+        nonlocal turn_deg
+        points = np.c_[wizard.board.points_m[list(seen.ids), :2], np.ones(len(seen.ids))]
+        across, down = np.linalg.lstsq(points, np.array(seen.corners_px), rcond=None)[0][0]
+        turn_deg = float(np.degrees(np.arctan2(-down, across)))
+        return advise(turn_deg)
+
+    wizard.enough.clear()
+    wizard.show(film_target(wizard.board, done, flipped))
+    waiting = "Face the board and its film to the rig."
+    wizard.watch(advise_on_turn, waiting, done=done, planned=planned)
+    wizard.meter()
+    return wizard.shoot(), turn_deg
+
+
+def _advise_new_turn(earlier_deg: list[float], turn_deg: float) -> str:
+    is_taken = any(abs((turn_deg - a + 90) % 180 - 90) < FILM_SPACING_DEG for a in earlier_deg)
+    return "Turn the board like a wheel, by another 45°." if is_taken else ""

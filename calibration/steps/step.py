@@ -1,0 +1,103 @@
+"""The calibration step, and what it may ask of the instrument while it collects its evidence."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from ...core.calibration import Calibration, RigCalibration, SweepCalibration
+from ...core.calibration_record import CalibrationRecord, StepOutline
+from ...core.checks import Check
+from ...core.maps import Maps
+from ...core.model import Model
+from ...core.operator import Target
+from ...core.rig import Views
+from ..geometry.board import Board
+from ..geometry.sighting import Sighting
+from ..photometry.fields import FieldSample
+
+FIELD_FRAMES = 4
+DARK_EXPOSURES_US = (1000, 200_000)
+
+
+class WizardAccess(Protocol):
+    """What either wizard offers a step. The wizards' own methods say what each does."""
+
+    record: CalibrationRecord
+
+    def say(self, note: str, *, marks: tuple[np.ndarray, ...] = ()) -> None: ...
+    def show(self, target: Target) -> None: ...
+    def request(self, instruction: str, handles: tuple[np.ndarray, ...] = ()) -> None: ...
+    def keep_unfinished(self, evidence: dict[str, Any]) -> None: ...
+    @property
+    def has_person(self) -> bool: ...
+
+
+class RigAccess(WizardAccess, Protocol):
+    board: Board
+    film_dolp: float
+    enough: threading.Event
+
+    def meter(self) -> None: ...
+    def expose_for(self, middle_us: float) -> None: ...
+    def shoot(self) -> Views: ...
+    def check_synchronization(self) -> Check: ...
+    def watch(
+        self,
+        advise: Callable[[Sighting], str],
+        waiting: str,
+        on_advice: Callable[[], None] = ...,
+        **progress: Any,
+    ) -> Views | None: ...
+
+
+class SweepAccess(WizardAccess, Protocol):
+    def sample_at(self, exposure_us: float) -> FieldSample: ...
+    def short_sweep(self, note: str, black_dn: float | None) -> Maps: ...
+
+
+AccessT = TypeVar("AccessT", bound=WizardAccess)
+CalibrationT = TypeVar("CalibrationT", bound=Calibration)
+EvidenceT = TypeVar("EvidenceT", bound=Model)
+ResultT = TypeVar("ResultT", bound=Model)
+Solved = tuple[ResultT, list[Check]]
+
+
+class NoResult(Model):
+    """The result of a step that only checks."""
+
+
+class CalibrationStep(StepOutline, ABC, Generic[AccessT, CalibrationT, EvidenceT, ResultT]):
+    """One step: its words, how its evidence is collected, and how that is solved and judged.
+
+    A wizard calls `collect`; a command builds the same evidence from files. Both then call
+    `solve` through `records.solve_step`. `so_far` is the calibration of the steps before this one.
+    """
+
+    evidence_type: type[EvidenceT]
+    """Small enough to store, and enough to solve the step again without the images."""
+    result_type: type[ResultT]
+    """Its fields are copied into the calibration's fields of the same name, and those of the
+    entries of a field `cameras` into each camera's. Other fields stay in the record."""
+
+    @abstractmethod
+    def collect(self, wizard: AccessT, so_far: CalibrationT) -> EvidenceT:
+        """Gather the evidence from the instrument."""
+
+    @abstractmethod
+    def solve(
+        self, evidence: EvidenceT, so_far: CalibrationT, record: CalibrationRecord
+    ) -> Solved[ResultT]:
+        """Return the result and its checks; raise `InputError` if there can be no result."""
+
+    def evidence_in(self, record: CalibrationRecord) -> EvidenceT:
+        return self.evidence_type.model_validate(record.steps[self.name].evidence)
+
+    def result_in(self, record: CalibrationRecord) -> ResultT:
+        return self.result_type.model_validate(record.steps[self.name].result)
+
+
+RigStep = CalibrationStep[RigAccess, RigCalibration, EvidenceT, ResultT]
+SweepStep = CalibrationStep[SweepAccess, SweepCalibration, EvidenceT, ResultT]
