@@ -32,7 +32,7 @@ def work_in_window(name: str, folder: Path, together: Any) -> None:
     with fresh_window((1366, 700)) as (window, _):
         session = window.session
         window.launcher.simulate(["sweep", "rig"], folder)
-        run_until(lambda: window.sweep_flow.is_ready and window.rig_flow.is_ready)
+        run_until(lambda: window.sweep_devices.is_ready and window.rig_devices.is_ready)
         session.change_record(scene=SceneDescription(operator=name))
         for number in range(1, ROUNDS + 1):
             together.wait()
@@ -41,7 +41,7 @@ def work_in_window(name: str, folder: Path, together: Any) -> None:
             press(window, "start")
             press(window, "keep")
             window.shooting.shoot(BURST)
-            run_until(lambda: window.rig_flow.is_ready)
+            run_until(lambda: window.rig_devices.is_ready)
 
 
 def work_on_command_line(name: str, folder: Path, together: Any) -> None:

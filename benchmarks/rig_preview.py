@@ -84,7 +84,7 @@ launcher.practice_rig = Replaying
 with fresh_window((1920, 1020)) as (window, _):
     collect_garbage_on_this_thread(window)
     window.launcher.simulate(["rig"])
-    run_until(lambda: window.rig_flow.is_ready)
+    run_until(lambda: window.rig_devices.is_ready)
     window.show_page(window.rig)
     run_until(lambda: window.rig.live.maps.preview)
     run_for(2)

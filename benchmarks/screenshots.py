@@ -16,7 +16,7 @@ def frames_done(window: MainWindow) -> float:
 
 
 def first_scene(window: MainWindow) -> None:
-    world = window.sweep_flow.simulator
+    world = window.sweep_devices.simulator
     assert world
     press(window, "start")
     run_until(lambda: frames_done(window) > 100)

@@ -33,7 +33,7 @@ with fresh_window(SIZES["small"]) as (window, home):
     shoot(window, "rig-fit")
     for command in ("hand", "hand"):
         press(window, command)
-    run_until(lambda: window.rig_flow.is_ready)
+    run_until(lambda: window.rig_devices.is_ready)
     save_calibration(home / "other.json", SimulatedRig(build=1).calibration())
     window.session.change_settings(rig={"calibration": str(home / "other.json")})
     window.shooting.shoot(20, 30)
@@ -42,7 +42,7 @@ with fresh_window(SIZES["small"]) as (window, home):
     run_until(lambda: "reconnect" in page.step.commands)
     shoot(window, "rig-trouble")
     press(window, "reconnect")
-    run_until(lambda: window.rig_flow.calibration_problem)
+    run_until(lambda: screen.misfit.text())
     shoot(window, "rig-misfit")
     window.show_page(window.library)
     run_for(2)

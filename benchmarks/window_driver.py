@@ -73,7 +73,7 @@ def fresh_window(size: tuple[int, int]) -> Iterator[tuple[MainWindow, Path]]:
         try:
             yield window, Path(home)
         finally:
-            window.sweep_flow.station.control.cancel()
-            window.rig_flow.station.control.cancel()
+            window.sweep_devices.stop()
+            window.rig_devices.stop()
             run_until(lambda: not window.launcher.busy)
             window.close()

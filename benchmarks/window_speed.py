@@ -44,7 +44,7 @@ class Replaying(SimulatedBench):
 def live_view(window: MainWindow, minutes: float) -> None:
     view = window.sweep.framing.view
     paints, arrivals_s = Paints(view.viewport()), []
-    window.sweep_flow.previewer.previewed.connect(lambda _: arrivals_s.append(time.perf_counter()))
+    window.sweep.previewer.previewed.connect(lambda _: arrivals_s.append(time.perf_counter()))
     for name in ("whole", "zoomed in"):
         run_for(3)
         paints.times_s.clear()

@@ -8,12 +8,14 @@ from PySide6.QtCore import QObject, Signal
 
 from ...core.capture import Simulation
 from ...core.control import VirtualClock
-from ...core.errors import InputError
+from ...core.errors import InputError, StokeslabError
 from ...core.settings import Settings
 from ...drivers.ell14.ports import list_serial_ports
+from ...drivers.flir.library import list_flir_cameras
 from ...drivers.simulated.bench import SimulatedBench, SimulatedWorld
 from ...drivers.simulated.rig import SimulatedRig
 from ...storage.project import RECORD_NAME
+from .devices.controller import DeviceState
 from .memory import Memory
 from .rig.flow import RigFlow
 from .session import Session
@@ -69,6 +71,7 @@ class Launcher(QObject):
             screen.folder.setText(str(memory.project_folder("real")))
         session.project_changed.connect(self._follow_settings)
         self._screen.ports_wanted.connect(self._list_ports)
+        rig_flow.page.connection.cameras_wanted.connect(lambda: self._list_cameras(asked=True))
         rig_flow.page.connection.arrived.connect(self._look_for_cameras)
 
     @property
@@ -78,7 +81,7 @@ class Launcher(QObject):
 
     @property
     def busy(self) -> bool:
-        return any(flow.page.step.running for flow in self._flows.values())
+        return any(flow.devices.is_busy for flow in self._flows.values())
 
     def start_simulated(self) -> None:
         self._started_simulated = True
@@ -141,11 +144,11 @@ class Launcher(QObject):
             self.connect_real(connected, folder)
 
     def _in_use(self) -> list[str]:
-        return [name for name, flow in self._flows.items() if flow.page.step.screen != "connect"]
+        return [name for name, flow in self._flows.items() if flow.devices.in_use]
 
     def _disconnect(self) -> None:
         for flow in self._flows.values():
-            flow.disconnect_devices()
+            flow.devices.disconnect_devices()
 
     def _connect(self, instruments: Sequence[str]) -> None:
         simulated = self._devices == "simulated"
@@ -153,12 +156,11 @@ class Launcher(QObject):
             self._memory.set("devices", self._devices)
             self._memory.set("instruments", " ".join({*self._in_use(), *instruments}))
         if "sweep" in instruments:
-            self._flow.connect_devices(
+            self._flow.devices.connect_devices(
                 practice_bench(self._session.settings) if simulated else None
             )
         if "rig" in instruments:
-            self._rig_flow.simulator = practice_rig() if simulated else None
-            self._rig_flow.connect_devices()
+            self._rig_flow.devices.connect_devices(practice_rig() if simulated else None)
 
     def _show_settings(self) -> None:
         for flow in self._flows.values():
@@ -206,9 +208,24 @@ class Launcher(QObject):
 
     def _look_for_cameras(self) -> None:
         if not (self._started_simulated or self._simulating):
-            self._rig_flow.list_cameras(asked=False)
+            self._list_cameras(asked=False)
         else:
             self._rig_flow.page.connection.found.setText("Not looked for while simulating.")
+
+    def _list_cameras(self, asked: bool) -> None:
+        screen, devices = self._rig_flow.page.connection, self._rig_flow.devices
+
+        def on_failed(error: StokeslabError) -> None:
+            screen.show_cameras([])
+            if asked:
+                screen.show_problems([error])
+            else:
+                screen.found.setText(error.cause)
+
+        if devices.state is DeviceState.DISCONNECTED:
+            screen.show_problems([])
+            screen.found.setText("Looking…")
+            devices.station.submit(list_flir_cameras, screen.show_cameras, on_failed, key="list")
 
     def _list_ports(self) -> None:
         self._session.disk.submit(list_serial_ports, self._screen.show_ports)

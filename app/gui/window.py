@@ -20,6 +20,7 @@ from ..bug_report import save_bug_report
 from . import chime
 from .calibrate.flow import CalibrateFlow
 from .calibrate.page import CalibratePage
+from .devices.controller import Controller, Instrument, RigController, SweepController
 from .input_guard import InputGuard
 from .launcher import Launcher
 from .library.page import LibraryPage
@@ -65,11 +66,17 @@ class MainWindow(QMainWindow):
         self.rig = RigPage()
         self.library = LibraryPage(self.session)
         self.viewer = ViewerPage()
-        self.sweep_flow = SweepFlow(self.sweep, self.session)
-        self.rig_flow = RigFlow(self.rig, self.session)
-        self.shooting = Shooting(self.rig_flow, self.sweep_flow)
+        self.sweep_devices = SweepController(self.sweep.station, self.session)
+        self.rig_devices = RigController(self.rig.station, self.session)
+        self.controllers: dict[Instrument, Controller] = {
+            "sweep": self.sweep_devices,
+            "rig": self.rig_devices,
+        }
+        self.sweep_flow = SweepFlow(self.sweep, self.sweep_devices, self.session)
+        self.rig_flow = RigFlow(self.rig, self.rig_devices, self.session)
+        self.shooting = Shooting(self.rig_flow, self.sweep_devices)
         self.calibrate = CalibratePage(self.rig.station)
-        self.wizards = CalibrateFlow(self.calibrate, self.sweep_flow, self.rig_flow, self.session)
+        self.wizards = CalibrateFlow(self.calibrate, self.controllers, self.session)
         self.launcher = Launcher(self.sweep_flow, self.rig_flow, self.session, self.memory)
         self.project_tasks = ProjectTasks(self, self.session, self.memory)
         self.simulation_bar = SimulationBar()
@@ -118,12 +125,13 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(central)
 
     def _connect_pages(self) -> None:
-        for source in (self.session, self.sweep_flow, self.rig_flow, self.launcher, self.viewer):
+        for source in (self.session, self.launcher, self.viewer, self.wizards):
             source.failed.connect(self.notice.complain)
         self.session.project_changed.connect(self._show_project)
         self.session.entries_changed.connect(self._show_project)
         for flow in (self.sweep_flow, self.rig_flow):
-            flow.connection_changed.connect(self._show_devices)
+            flow.devices.failed.connect(self.notice.complain)
+            flow.devices.state_changed.connect(self._show_devices)
             flow.wants_operator.connect(partial(self._call_operator, flow.page))
             flow.page.step_changed.connect(self._show_activity)
             flow.page.connection.folder_wanted.connect(self.ask_for_project)
@@ -132,11 +140,11 @@ class MainWindow(QMainWindow):
         for page in (self.sweep, self.rig, self.calibrate):
             page.step_changed.connect(self.summons.follow)
         self.shooting.processor.view_wanted.connect(self.open_path)
-        self.wizards.failed.connect(self.notice.complain)
         self.wizards.told.connect(self.notice.tell)
-        self.wizards.page_wanted.connect(self.show_page)
+        self.wizards.instrument_wanted.connect(lambda name: self.commands[name].trigger())
+        self.sweep.previewer.previewed.connect(self.calibrate.show_camera)
         self.wizards.wants_operator.connect(partial(self._call_operator, self.calibrate))
-        self.rig_flow.calibrate_wanted.connect(lambda: self.wizards.show_wizard("rig"))
+        self.rig.live.calibrate_wanted.connect(lambda: self.show_wizard("rig"))
         self.library.view_wanted.connect(self.open_path)
         self.library.resume_wanted.connect(self._resume)
         self.library.undo_wanted.connect(self.sweep_flow.undo)
@@ -161,6 +169,10 @@ class MainWindow(QMainWindow):
 
     def show_page(self, page: QWidget) -> None:
         self.tabs.setCurrentIndex(self.pages.indexOf(page))
+
+    def show_wizard(self, instrument: Instrument) -> None:
+        self.wizards.choose_instrument(instrument)
+        self.show_page(self.calibrate)
 
     def open_path(self, path: Path) -> None:
         self.notice.hide()
@@ -189,17 +201,10 @@ class MainWindow(QMainWindow):
 
         def apply() -> None:
             mount, rig = self.session.settings.mount, self.session.settings.rig
-            rig_flow, flow = self.rig_flow, self.sweep_flow
-            if needs_reconnecting(rig_before, rig):
-                if rig_flow.station.bench and not rig_flow.page.step.running:
-                    rig_flow.connect_devices()
-            elif rig_flow.is_ready:
-                rig_flow.apply_settings()
-            if (mount.address, mount.duty_cycle) != (before.address, before.duty_cycle):
-                if flow.station.bench and not flow.page.step.running:
-                    flow.connect_devices(flow.simulator)
-            elif flow.is_ready:
-                flow.framing.apply_settings()
+            self.rig_devices.follow_settings(needs_reconnecting(rig_before, rig))
+            self.sweep_devices.follow_settings(
+                (mount.address, mount.duty_cycle) != (before.address, before.duty_cycle)
+            )
 
         dialog = SettingsDialog(self, self.session)
         dialog.accepted.connect(apply)
@@ -243,8 +248,8 @@ class MainWindow(QMainWindow):
         self._may_close = True
         self._remember_layout()
         self.hide()  # the workers finish out of sight
-        self.sweep_flow.close()
-        self.rig_flow.close()
+        self.sweep_devices.close()
+        self.rig_devices.close()
         self.shooting.processor.close()
         self.viewer.close_workers()
         self.library.close_workers()
@@ -252,15 +257,15 @@ class MainWindow(QMainWindow):
         self.session.close()
 
     def _work_in_hand(self) -> str | None:
-        if self.calibrate.step.running:
+        if self.wizards.running:
             return "calibration"
-        if self.sweep.step.running and self.sweep.step.screen == "sweep":
+        if self.sweep_devices.is_busy and self.sweep.step.screen == "sweep":
             return "sweep"
         if self.project_tasks.busy:
             return "work on the files"
         if self.library.exporting:
             return "export"
-        return "rig" if self.rig.step.running and self.rig.station.bench else None
+        return "rig" if self.rig_devices.is_busy and self.rig_devices.bench else None
 
     def _ask_before_closing(self, work: str) -> None:
         dialog = dialogs.FormDialog(
@@ -310,14 +315,13 @@ class MainWindow(QMainWindow):
             so_far = " so far" * bool(self.session.unread)
             self.kept.setText(f"{kept} of {project.record.goal} kept{so_far}")
             self.goal.setValue(min(100 * kept // project.record.goal, 100))
-        simulated = bool(self.sweep_flow.simulator or self.rig_flow.simulator)
+        simulated = bool(self.sweep_devices.simulator or self.rig_devices.simulator)
         parts = ("SIMULATED" * simulated, project and project.folder.name)
         self.setWindowTitle(" – ".join(filter(None, (*parts, "stokeslab"))))
 
     def _show_devices(self) -> None:
-        bench = self.sweep_flow.station.bench if self.sweep.step.title else None
-        rig = self.rig_flow.station.bench if self.rig.step.title else None
-        worlds = self.sweep_flow.simulator, self.rig_flow.simulator
+        bench, rig = self.sweep_devices.bench, self.rig_devices.bench
+        worlds = self.sweep_devices.simulator, self.rig_devices.simulator
         on_sweep = self.pages.currentWidget() is self.sweep
         self.simulation_bar.show_world((None if on_sweep else worlds[1]) or worlds[0] or worlds[1])
         infos = [bench.camera.info, bench.rotator.info] if bench else []
@@ -334,7 +338,7 @@ class MainWindow(QMainWindow):
     def _show_activity(self) -> None:
         elsewhere = [page for page in (self.sweep, self.rig) if page.isHidden()]
         self.activity.setText(next((p.step.title for p in elsewhere if p.step.running), ""))
-        self.library.set_can_resume(self.sweep_flow.is_ready)
+        self.library.set_can_resume(self.sweep_devices.is_ready)
         busy = self.launcher.busy
         for name in ("settings", "reprocess", "verify", "archive"):
             self.commands[name].setEnabled(self.session.project is not None and not busy)

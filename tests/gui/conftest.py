@@ -35,7 +35,7 @@ class Operator:
     def start_simulated(self):
         self.start(simulate=True)
         self.wait_for("start")
-        self.wait(lambda: not self.window.sweep_flow.station.busy)
+        self.wait(lambda: not self.window.sweep_devices.station.busy)
         return self.window
 
     def quit(self):
@@ -54,7 +54,7 @@ class Operator:
 
     @property
     def world(self):
-        return self.window.sweep_flow.simulator
+        return self.window.sweep_devices.simulator
 
     def wait(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=TIMEOUT_MS)

@@ -40,7 +40,7 @@ def test_stopping_at_the_missing_polarizer_leaves_a_reminder_and_no_capture(oper
 
 def test_a_gain_is_put_back_to_the_calibrations_and_stays_so_in_a_dim_scene(operator, tmp_path):
     window = operator.start_simulated()
-    region = window.sweep_flow.station.bench.camera.region
+    region = window.sweep_devices.station.bench.camera.region
     path = tmp_path / "then.json"
     save_calibration(path, SweepCalibration(calibration_id="then", region=region, gain=1))
     window.session.change_settings(
@@ -63,11 +63,11 @@ def test_the_ground_truths_polarizer_is_a_fault_only_once_it_is_left_behind(oper
     window.commands["rig"].trigger()
     operator.click(window.rig.connection.simulate_button)
     screen, buttons = window.rig.live, window.rig.bar.buttons
-    operator.wait(lambda: screen.maps.preview and window.rig_flow.is_ready)
+    operator.wait(lambda: screen.maps.preview and window.rig_devices.is_ready)
     operator.click(buttons["truth"])
     operator.dialog().accept()
     operator.wait(buttons["done"].isVisible)
-    window.rig_flow.simulator.polarizer_fitted = True
+    window.rig_devices.simulator.polarizer_fitted = True
     operator.wait(lambda: screen.maps.preview.maps.info.findings)
     assert not screen.fault.isVisible()
     operator.click(buttons["stop"])

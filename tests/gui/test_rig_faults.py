@@ -9,7 +9,7 @@ def test_a_capped_lens_is_named_in_the_live_view_until_the_cap_is_off(operator, 
     screen = window.rig.live
     operator.wait(lambda: screen.maps.preview)
     assert not screen.fault.isVisible()
-    world = window.rig_flow.station.bench.simulator
+    world = window.rig_devices.station.bench.simulator
     world.capped.add("right")
     operator.wait(screen.fault.isVisible)
     assert "right camera sees no light" in screen.fault.text()

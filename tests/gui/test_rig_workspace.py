@@ -5,8 +5,9 @@ from helpers import small_rig
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QDoubleSpinBox, QLabel
 
+from stokeslab.app.gui import launcher
 from stokeslab.app.gui.devices.stations import RigStation
-from stokeslab.app.gui.rig import flow, method_choice, processing
+from stokeslab.app.gui.rig import method_choice, processing
 from stokeslab.core.frames import DeviceInfo
 from stokeslab.drivers.simulated.rig import SimulatedRig
 from stokeslab.reconstruction.rig.network.inference import SHIPPED
@@ -49,18 +50,18 @@ def window(operator, monkeypatch):
 def test_from_the_live_view_to_a_kept_shot_and_back_after_a_restart(operator, window):
     screen = window.rig.live
     assert window.simulation_bar.isVisible()
-    assert window.sweep_flow.station.bench is None
+    assert window.sweep_devices.station.bench is None
     assert "simulated rig's own" in screen.calibration.text()
     assert window.minimumSizeHint().width() <= 1366
     assert window.minimumSizeHint().height() <= 700
     operator.type_into(screen.exposure, "900")
     operator.wait(lambda: screen.figures["Clipped"].property("tone") == "bad")
     operator.click(screen.meter_button)
-    operator.wait(lambda: window.rig_flow.is_ready and screen.exposure.value() < 200)
+    operator.wait(lambda: window.rig_devices.is_ready and screen.exposure.value() < 200)
     metered_us = window.session.settings.rig.exposure_us
     operator.wait(lambda: screen.maps.preview.taken.frames[1].exposure.exposure_us == metered_us)
 
-    view, film = screen.maps.panes[0].view, window.rig_flow.simulator.scene.patches[0]
+    view, film = screen.maps.panes[0].view, window.rig_devices.simulator.scene.patches[0]
     rows, columns = film.window(*view.shape)
     middle = QPointF(columns.start + columns.stop, rows.start + rows.stop) / 2
     view.scene().sigMouseMoved.emit(view.box.mapViewToScene(middle))
@@ -88,13 +89,13 @@ def test_from_the_live_view_to_a_kept_shot_and_back_after_a_restart(operator, wi
     operator.wait(lambda: window.viewer.document)
     assert "depth" in window.viewer.document.layer_names
 
-    station = window.rig_flow.station
+    station = window.rig_devices.station
     operator.quit()
     assert station.bench is None
     window = operator.start()
     operator.wait(lambda: window.rig.step.title == "Ready for scene-0002")
     assert window.rig.isVisible()
-    assert window.sweep_flow.station.bench is None
+    assert window.sweep_devices.station.bench is None
 
 
 def test_shots_do_not_wait_for_maps_and_a_stop_keeps_them(operator, window, monkeypatch):
@@ -105,11 +106,11 @@ def test_shots_do_not_wait_for_maps_and_a_stop_keeps_them(operator, window, monk
     press(operator, "series")
     fill_dialog(operator, 2, 0)
     press(operator, "series")
-    window.rig_flow.simulator.clock.pace = 0.2
+    window.rig_devices.simulator.clock.pace = 0.2
     fill_dialog(operator, 5, 600)
     operator.wait(lambda: len(window.shooting.processor.waiting) == 3)
-    seen = window.rig_flow.station.sets_seen
-    operator.wait(lambda: window.rig_flow.station.sets_seen > seen + 1)  # live between shots
+    seen = window.rig_devices.station.sets_seen
+    operator.wait(lambda: window.rig_devices.station.sets_seen > seen + 1)  # live between shots
     assert not window.close()
     operator.click(operator.dialog().cancel_button)
     press(operator, "stop")
@@ -161,8 +162,8 @@ def test_real_cameras_without_a_fitting_calibration_still_give_views_and_shots(
     operator.click(connection.refresh_button)
     operator.wait(lambda: "PySpin" in said(connection.problems))
     found = [DeviceInfo(model="Blackfly S", serial=serial) for serial in world.serials]
-    monkeypatch.setattr(flow, "list_flir_cameras", lambda: found)
-    monkeypatch.setattr("stokeslab.acquisition.rig_bench.FlirRig", world.open_rig)
+    monkeypatch.setattr(launcher, "list_flir_cameras", lambda: found)
+    monkeypatch.setattr("stokeslab.drivers.flir.driver.FlirRig", world.open_rig)
     operator.click(connection.refresh_button)
     operator.wait(lambda: list(connection.chosen().values()) == sorted(world.serials))
     connection.serials["left"].setCurrentText(connection.serials["right"].currentText())
@@ -174,7 +175,7 @@ def test_real_cameras_without_a_fitting_calibration_still_give_views_and_shots(
     operator.wait(lambda: "not calibrated" in screen.calibration.text())
     operator.wait(lambda: screen.views.panes[0].view.shape[1] == 128)
     assert not window.simulation_bar.isVisible()
-    with qtbot.waitSignal(window.rig_flow.calibrate_wanted):
+    with qtbot.waitSignal(window.rig.live.calibrate_wanted):
         operator.click(screen.calibrate_button)
 
     window.show_page(window.rig)
@@ -189,11 +190,13 @@ def test_real_cameras_without_a_fitting_calibration_still_give_views_and_shots(
     operator.wait(lambda: window.session.entries)
     assert names(operator) == []  # of the practice project
 
-    operator.wait(lambda: window.rig_flow.is_ready)  # a verdict may come before the shot has ended
+    operator.wait(
+        lambda: window.rig_devices.is_ready
+    )  # a verdict may come before the shot has ended
     window.commands["sweep"].trigger()
     operator.click(window.sweep.connection.simulate_button)
     operator.wait_for("start")
-    operator.wait(lambda: window.rig_flow.station.bench is None)
+    operator.wait(lambda: window.rig_devices.station.bench is None)
     assert window.session.project.folder == operator.folder
 
 
@@ -205,7 +208,7 @@ def test_the_method_and_own_weights_are_chosen_and_kept(operator, window, monkey
         screen.method.activated.emit(index)
 
     def shoot(name):
-        operator.wait(lambda: window.rig_flow.is_ready)
+        operator.wait(lambda: window.rig_devices.is_ready)
         operator.key(Qt.Key.Key_Space)
         operator.wait(lambda: screen.shot_name.text() == name)
         return read_maps(operator.folder / f"{name}.maps.h5").info
@@ -238,7 +241,7 @@ def test_new_wiring_reconnects_and_new_ratios_reach_the_cameras(operator, window
     assert "both strobe and supply" in dialog.problem.text()
     dialog.rig.supply.setChecked(False)
     operator.click(dialog.accept_button)
-    operator.wait(lambda: station.bench not in (None, before) and window.rig_flow.is_ready)
+    operator.wait(lambda: station.bench not in (None, before) and window.rig_devices.is_ready)
     operator.wait(lambda: station.newest_set)
     left, middle, _ = (frame.exposure.exposure_us for frame in station.newest_set.frames)
     assert left == pytest.approx(2 * middle, rel=0.01)

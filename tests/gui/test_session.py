@@ -145,7 +145,7 @@ def test_a_disk_that_fills_keeps_the_frames_and_offers_to_resume(operator, monke
 def test_closing_during_a_sweep_asks_first_and_frees_the_devices(operator):
     window = operator.start_simulated()
     operator.start_slow_sweep()
-    camera = window.sweep_flow.station.bench.camera
+    camera = window.sweep_devices.station.bench.camera
     window.close()
     operator.click(operator.dialog().cancel_button)
     assert window.isVisible()
@@ -208,7 +208,7 @@ def test_the_framing_controls_reach_the_devices_and_the_project(operator):
     operator.wait(lambda: np.all(screen.view.coarse.image == (255, 0, 80), -1).mean() > 0.3)
     assert not panel.automatic.isChecked()
     operator.click(panel.meter_button)
-    operator.wait(lambda: panel.exposure.value() < 100 and window.sweep_flow.is_ready)
+    operator.wait(lambda: panel.exposure.value() < 100 and window.sweep_devices.is_ready)
     operator.wait(lambda: panel.clipped.text() == "0.00 % clipped")
     operator.type_into(panel.angle, "33")
     operator.wait(lambda: abs(operator.world.mount.true_angle_deg - 33) < 0.1)

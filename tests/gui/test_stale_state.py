@@ -10,9 +10,9 @@ from helpers import quick_rig, small_settings
 from PySide6.QtCore import Qt
 
 from stokeslab.app.gui import launcher
+from stokeslab.app.gui.devices import controller
 from stokeslab.app.gui.devices.stations import RigStation, Station
 from stokeslab.app.gui.library.export_dialog import ExportDialog
-from stokeslab.app.gui.rig import flow as rig_flow
 from stokeslab.drivers.simulated.targets import even_scene
 from stokeslab.storage import Project
 
@@ -21,7 +21,7 @@ from stokeslab.storage import Project
 def world(monkeypatch):
     monkeypatch.setattr(Station, "live_interval_s", 0.25)
     monkeypatch.setattr(RigStation, "live_interval_s", 0.25)
-    monkeypatch.setattr(rig_flow, "list_flir_cameras", list)
+    monkeypatch.setattr(launcher, "list_flir_cameras", list)
     world = quick_rig(128)
     world.scene = even_scene()
     monkeypatch.setattr(launcher, "practice_rig", lambda: world)
@@ -47,14 +47,14 @@ def press(operator, *commands):
 
 def open_wizard(operator, instrument):
     window = operator.window
-    window.wizards.show_wizard(instrument)
+    window.show_wizard(instrument)
     operator.wait(lambda: "take" in window.calibrate.step.commands)
     return window.calibrate
 
 
 def add_rig(operator):
     operator.window.launcher.simulate(["rig"])
-    operator.wait(lambda: operator.window.rig_flow.is_ready)
+    operator.wait(lambda: operator.window.rig_devices.is_ready)
 
 
 def test_no_step_is_on_offer_while_another_wizard_opens(operator):
@@ -72,8 +72,8 @@ def test_no_step_is_on_offer_while_another_wizard_opens(operator):
 
 
 def test_corrected_roles_and_typed_targets_outlast_a_reconnection(operator, world, monkeypatch):
-    open_rig = rig_flow.open_rig
-    monkeypatch.setattr(rig_flow, "open_rig", lambda settings, _: open_rig(settings, world))
+    open_rig = controller.open_rig
+    monkeypatch.setattr(controller, "open_rig", lambda settings, _: open_rig(settings, world))
     window = operator.start()
     window.show_page(window.rig)
     for box, serial in zip(
@@ -90,7 +90,7 @@ def test_corrected_roles_and_typed_targets_outlast_a_reconnection(operator, worl
     window.commands["devices"].trigger()
     window.show_page(window.rig)
     operator.click(window.rig.connection.connect_button)
-    operator.wait(lambda: window.rig_flow.is_ready)
+    operator.wait(lambda: window.rig_devices.is_ready)
     assert window.session.settings.rig.serials == tuple(world.serials)
 
 
@@ -159,11 +159,11 @@ def test_a_duty_cycle_saved_during_a_review_reaches_the_mount(operator):
     window = operator.start_simulated()
     operator.press("start", "skip")
     operator.wait_for("keep")
-    before = window.sweep_flow.station.bench
+    before = window.sweep_devices.station.bench
     window.commands["settings"].trigger()
     operator.dialog().duty.setValue(10)
     operator.dialog().accept()
-    operator.wait(lambda: window.sweep_flow.station.bench not in (None, before))
+    operator.wait(lambda: window.sweep_devices.station.bench not in (None, before))
     operator.press("keep")
     assert operator.statuses() == ["kept"]
 
@@ -214,18 +214,18 @@ def test_closing_at_a_ground_truths_prompt_asks_first(operator):
     assert not window.close()
     operator.dialog().reject()
     operator.click(window.rig.bar.buttons["stop"])
-    operator.wait(lambda: window.rig_flow.is_ready)
+    operator.wait(lambda: window.rig_devices.is_ready)
 
 
 def test_devices_that_a_second_connection_will_close_are_not_offered(operator):
-    flow, first_done = operator.start().rig_flow, []
+    devices, first_done = operator.start().rig_devices, []
     add_rig(operator)
-    flow.connect_devices()
-    flow.station.submit(lambda: None, first_done.append)
-    with busy(flow.station):
-        flow.connect_devices()
+    devices.reconnect()
+    devices.station.submit(lambda: None, first_done.append)
+    with busy(devices.station):
+        devices.reconnect()
         operator.wait(lambda: first_done)
-        assert not flow.is_ready
-        first = flow.station.bench
-    operator.wait(lambda: flow.is_ready)
-    assert flow.station.bench is not first
+        assert not devices.is_ready
+        first = devices.station.bench
+    operator.wait(lambda: devices.is_ready)
+    assert devices.station.bench is not first

@@ -7,7 +7,6 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QComboBox, QSlider, QTabBar
 
 from stokeslab.app.gui import launcher
-from stokeslab.app.gui.rig import flow as rig_flow
 from stokeslab.core.calibration import SweepCalibration
 from stokeslab.storage import save_calibration
 
@@ -67,11 +66,11 @@ def test_notes_go_on_after_a_shot_by_f5(operator):
     window = operator.start_simulated()
     window.show_page(window.rig)
     operator.click(window.rig.connection.simulate_button)
-    operator.wait(lambda: window.rig_flow.is_ready)
+    operator.wait(lambda: window.rig_devices.is_ready)
     notes = window.rig.live.scene.notes
     notes.setFocus()
     tap(window, *"big", Qt.Key.Key_F5)
-    operator.wait(lambda: window.rig_flow.is_ready and window.session.entries)
+    operator.wait(lambda: window.rig_devices.is_ready and window.session.entries)
     tap(window, *" mug")
     assert (notes.toPlainText(), window.rig.step.running) == ("big mug", False)
 
@@ -158,7 +157,7 @@ def test_an_edit_while_the_mount_homes_leaves_the_other_side_of_the_region(opera
 def test_a_simulation_searches_for_no_camera_and_no_port(operator, monkeypatch):
     searches = []
     monkeypatch.setattr(launcher, "list_serial_ports", lambda: searches.append("ports") or [])
-    monkeypatch.setattr(rig_flow, "list_flir_cameras", lambda: searches.append("cameras") or [])
+    monkeypatch.setattr(launcher, "list_flir_cameras", lambda: searches.append("cameras") or [])
     window = operator.start_simulated()
     for page in (*window.titled_pages.values(), window.rig):
         window.show_page(page)
@@ -171,7 +170,7 @@ def test_a_simulation_searches_for_no_camera_and_no_port(operator, monkeypatch):
 
 def test_a_region_that_has_left_the_calibrations_is_named_and_put_back(operator, tmp_path):
     window = operator.start_simulated()
-    panel, region = window.sweep.framing.camera, window.sweep_flow.station.bench.camera.region
+    panel, region = window.sweep.framing.camera, window.sweep_devices.station.bench.camera.region
     made = SweepCalibration(calibration_id="then", region=region, gain=2)
     save_calibration(tmp_path / "then.json", made)
     window.session.change_settings(sweep={"calibration": str(tmp_path / "then.json")})
@@ -179,7 +178,7 @@ def test_a_region_that_has_left_the_calibrations_is_named_and_put_back(operator,
     operator.wait(lambda: "not 64 × 96" in panel.misfit.text())
     operator.click(panel.restore_button)
     operator.wait(panel.misfit.isHidden)
-    assert window.sweep_flow.station.bench.camera.region == region
+    assert window.sweep_devices.station.bench.camera.region == region
     for _ in range(2):
         panel.automatic.click()
     assert window.session.settings.camera.gain == 2

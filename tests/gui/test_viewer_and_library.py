@@ -42,7 +42,7 @@ def click_pixel(operator, viewer, row, column):
 
 
 def test_a_click_plots_the_samples_that_were_fitted(operator, viewer):
-    assert operator.window.sweep_flow.station.bench is None
+    assert operator.window.sweep_devices.station.bench is None
     curve = click_pixel(operator, viewer, *FILM_AT_30)
     assert (curve.row, curve.column, curve.samples.shape) == (*FILM_AT_30, (18, 3))
     assert angle_error_deg(curve.aolp_deg, 30) < 1

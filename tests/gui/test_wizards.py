@@ -38,7 +38,7 @@ def open_wizard(operator, instrument):
         window.show_page(window.rig)
         if window.rig.step.screen == "connect" and not window.rig.step.running:
             operator.click(window.rig.connection.simulate_button)
-        operator.wait(lambda: window.rig_flow.is_ready)
+        operator.wait(lambda: window.rig_devices.is_ready)
     window.show_page(window.calibrate)
     operator.click(window.calibrate.choices[instrument])
     operator.wait(
@@ -71,7 +71,7 @@ def test_the_rigs_wizard(operator, monkeypatch, tmp_path):
     operator.type_into(page.board, COARSE_BOARD)
     press(operator, "take", "next", "take", "next", "take")
     operator.wait(lambda: "enough" in page.step.commands and page.step.share > 0.2)
-    operator.window.rig.station.control.set_paused(True)
+    operator.window.rig_devices.set_paused(True)
     assert operator.window.rig.step.running
     assert not operator.window.close()
     operator.click(operator.dialog().accept_button)
@@ -129,7 +129,7 @@ def test_the_sweeps_wizard(operator, monkeypatch):
     def zero_error_deg(offered):
         mount = operator.world.mount
         true_deg = operator.world.zero_deg - (
-            mount.true_angle_deg - window.sweep_flow.station.bench.rotator.angle_deg
+            mount.true_angle_deg - window.sweep_devices.station.bench.rotator.angle_deg
         )
         operator.wait(lambda: offered in page.step.commands and not window.session.disk.busy)
         found = load_calibration(window.session.settings.sweep.calibration)

@@ -1,13 +1,14 @@
 """Walking through a wizard: which step is shown, running it, and putting the result in force."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 from ....acquisition.hooks import PHASE_TEXT, Hooks, Progress, Prompt
+from ....acquisition.rig_bench import RigBench
 from ....acquisition.wizards.rig import RigWizard
 from ....acquisition.wizards.sweep import SweepWizard
 from ....calibration.geometry.board import board_pdf, parse_board
@@ -16,12 +17,11 @@ from ....core.calibration import RigCalibration, SweepCalibration
 from ....core.calibration_record import StepRecord
 from ....core.checks import Check
 from ....core.errors import CancelledError, DeviceError, InputError, StokeslabError
-from ....core.rig import MIDDLE, ROLES
+from ....core.rig import ROLES
 from ....storage.calibration_file import load_calibration
 from ....storage.files import write_file
-from ..rig.flow import RigFlow
+from ..devices.controller import Controller, DeviceState, Instrument
 from ..session import Session
-from ..sweep.flow import SweepFlow
 from ..widgets import dialogs
 from ..widgets.step_bar import Step
 from .page import NEEDS, CalibratePage
@@ -30,34 +30,33 @@ FOLDER_NAME = "calibrations"
 
 
 class CalibrateFlow(QObject):
-    page_wanted = Signal(object)
+    instrument_wanted = Signal(str)
+    """The operator asks for this instrument's own page."""
     wants_operator = Signal(str)
     told = Signal(str)
     failed = Signal(object)
 
     def __init__(
-        self, page: CalibratePage, sweep: SweepFlow, rig: RigFlow, session: Session
+        self, page: CalibratePage, controllers: Mapping[Instrument, Controller], session: Session
     ) -> None:
         super().__init__(page)
         self.page, self.session = page, session
-        self._rig = rig
-        self._owners: dict[str, Any] = {"sweep": sweep, "rig": rig}
+        self._controllers = controllers
         self.wizard: RigWizard | SweepWizard | None = None
         self.chosen = ""
         self._opened_for: object = None
-        self._running = False
         self._is_published = False
         self._checked_now: StepRecord | None = None
         commands = {
-            "connect": lambda: self.page_wanted.emit(self._owner.page),
-            "capture": lambda: self.page_wanted.emit(self._owner.page),
-            "stop": lambda: self._owner.station.control.cancel(),
+            "connect": lambda: self.instrument_wanted.emit(page.instrument),
+            "capture": lambda: self.instrument_wanted.emit(page.instrument),
+            "stop": lambda: self._devices.stop(),
             "enough": lambda: isinstance(self.wizard, RigWizard) and self.wizard.enough.set(),
             "again": self._take,
             "afresh": lambda: self._take(afresh=True),
             "resume": self._take,
             "take": self._take,
-            "done": self._confirm,
+            "done": lambda: self._devices.answer(True),
             "roles": self._correct_roles,
             "next": lambda: self._choose(self._first_left() or "daily"),
             "publish": lambda: self.wizard and self._publish(self.wizard),
@@ -66,39 +65,42 @@ class CalibrateFlow(QObject):
         page.bar.commanded.connect(lambda name: commands[name]())
         page.instrument_chosen.connect(self._refresh)
         page.board_wanted.connect(self._save_board)
-        sweep.previewer.previewed.connect(page.show_camera)
         session.project_changed.connect(self._refresh)
         for panel in page.panels.values():
             panel.chosen.connect(self._choose)
             panel.report_button.clicked.connect(self._save_report)
             panel.other_button.clicked.connect(self._ask_for_calibration)
             panel.none_button.clicked.connect(lambda: self._use(self.page.instrument, None))
-        for owner in self._owners.values():
-            owner.page.step_changed.connect(self._refresh)
-            owner.station.prompted.connect(partial(self._on_prompt, owner))
+        for devices in controllers.values():
+            devices.state_changed.connect(self._refresh)
+            devices.changed.connect(partial(self._show_running, devices))
         self._refresh()
 
     @property
-    def _owner(self) -> Any:
-        """The flow of the page that has this instrument's devices."""
-        return self._owners[self.page.instrument]
+    def _devices(self) -> Controller:
+        return self._controllers[self.page.instrument]
 
-    def show_wizard(self, instrument: str) -> None:
-        if not self._running:
+    @property
+    def running(self) -> bool:
+        return self._devices.owner is self
+
+    def choose_instrument(self, instrument: Instrument) -> None:
+        if not self.running:
             self.page.choose(instrument)
-        self.page_wanted.emit(self.page)
 
     def _refresh(self) -> None:
         """Open the wizard for the devices, project and settings as they now are."""
-        if self._running:
+        if self.running:
             return
-        connected = [name for name, owner in self._owners.items() if owner.is_ready]
+        connected: list[Instrument] = [
+            name for name, devices in self._controllers.items() if devices.is_ready
+        ]
         if self.page.isHidden() and connected and self.page.instrument not in connected:
             self.page.choose(connected[0])
-        owner, project, name = self._owner, self.session.project, self.page.instrument
-        if not (project and (bench := owner.station.bench) and owner.is_ready):
+        devices, project, name = self._devices, self.session.project, self.page.instrument
+        if not (project and (bench := devices.bench) and devices.is_ready):
             self.wizard = self._opened_for = None
-            state = "is busy" if owner.station.bench else "is not connected"
+            state = "is busy" if devices.bench else "is not connected"
             self.page.about.clear()
             self.page.show_step(Step("connect", f"The {name} {state}", "", ("connect",)))
             return
@@ -106,7 +108,7 @@ class CalibrateFlow(QObject):
         uncalibrated = settings.changed(sweep={"calibration": None}, rig={"calibration": None})
         if (wanted := (id(bench), project.folder, uncalibrated)) == self._opened_for:
             return
-        self._opened_for, kind = wanted, RigWizard if name == "rig" else SweepWizard
+        self._opened_for, folder = wanted, project.folder / FOLDER_NAME
         if not (self.wizard and self.wizard.bench is bench):
             self.chosen = ""
         self.wizard = None  # its steps must not stay on offer while the disk is busy
@@ -117,7 +119,10 @@ class CalibrateFlow(QObject):
                 self._adopt(wizard)
 
         def open_wizard() -> RigWizard | SweepWizard:
-            wizard = kind(bench, project.folder / FOLDER_NAME, settings)
+            if isinstance(bench, RigBench):
+                wizard = RigWizard(bench, folder, settings)
+            else:
+                wizard = SweepWizard(bench, folder, settings)
             self._is_published = wizard.is_in_force()
             return wizard
 
@@ -150,7 +155,7 @@ class CalibrateFlow(QObject):
         return next((name for name in left if not plan[name].optional or name in ahead[:1]), None)
 
     def _choose(self, name: str) -> None:
-        if self.wizard is None or self._running:
+        if self.wizard is None or self.running:
             return
         self.chosen, record, plan = name, self.wizard.record, self.wizard.plan
         status, step, panel = record.status(name, plan), plan[name], self.page.panel
@@ -158,7 +163,8 @@ class CalibrateFlow(QObject):
         to_publish = record.is_complete(plan) and not self._is_published
         if not record.can_take(name, plan):
             detail = f"It needs {' and '.join(plan[need].title for need in step.needs)} first."
-            commands = ("publish",) if to_publish else ("next",) * bool(self._first_left())
+            onward = ("next",) if self._first_left() else ()
+            commands = ("publish",) if to_publish else onward
         elif kept := record.unfinished.get(name):
             title, commands = f"{title}: unfinished", ("afresh", "resume")
             detail = f"Views kept: {len(kept['views'])}. Go on, unless a camera was touched since."
@@ -176,9 +182,9 @@ class CalibrateFlow(QObject):
         elif status == "failed" and self._found_roles():
             title, detail, commands, tone = "The cameras are swapped", "", ("again", "roles"), "bad"
         else:
-            commands, tone = ("take",), "bad" * (status == "failed")
+            commands = ("take",)
             if status == "failed":
-                title += ": failed"
+                title, tone = f"{title}: failed", "bad"
             elif status == "done" and record.steps[name] is self._checked_now:
                 # An earlier day's check says nothing about today.
                 title += ": done" if record.steps[name].result else ": it holds"
@@ -190,7 +196,7 @@ class CalibrateFlow(QObject):
         self.page.show_step(Step("framing", title, detail, commands, tone))
 
     def _take(self, afresh: bool = False) -> None:
-        wizard, name, owner, page = self.wizard, self.chosen, self._owner, self.page
+        wizard, name, page = self.wizard, self.chosen, self.page
         assert wizard
         if isinstance(wizard, RigWizard):
             page.setFocus()  # commits a number that is still being typed
@@ -204,68 +210,54 @@ class CalibrateFlow(QObject):
                 return
 
         def procedure(_: object, hooks: Hooks) -> StepRecord:
-            def report(progress: Progress) -> None:
-                owner.station.post(lambda: self._show_progress(progress))
-
             if afresh:
                 wizard.keep_unfinished({})
-            return wizard.take(name, replace(hooks, on_progress=report))
+            return wizard.take(name, hooks)
 
-        self._running = True
-        owner.page.show_step(Step(owner.page.step.screen, "Calibrating…", running=True))
-        owner.station.run(procedure, self._on_taken, self._on_failed)
         page.hold_choice(True)
         page.panel.show_checks(wizard.plan[name].title, (), wizard.plan[name].instruction)
         page.panel.show_record(wizard.record, name, running=True)
-        self._show_progress(Progress("calibrating"))
+        self._devices.run(self, Progress("calibrating"), procedure, self._on_taken, self._on_failed)
+
+    def _show_running(self, devices: Controller) -> None:
+        if devices.owner is not self:
+            return
+        if devices.state is DeviceState.PROMPTING:
+            self._show_prompt(devices.prompt)
+        else:
+            self._show_progress(devices.progress)
 
     def _show_progress(self, progress: Progress) -> None:
-        if not (self._running and self.wizard):
-            return
-        for index, overlay in enumerate(self.page.panel.overlays):
-            overlay.show_marks(progress.marks[index] if index < len(progress.marks) else None)
-            overlay.show_coverage(progress.coverage if index == MIDDLE else None)
-        commands = ("stop", *("enough",) * (progress.coverage is not None))
+        self.page.panel.show_overlays(progress.marks, progress.coverage)
         share = progress.frames_done / progress.frames_planned if progress.frames_planned else None
         title, _, rest = (progress.note or PHASE_TEXT[progress.phase]).partition(". ")
+        commands = ("stop",)
         if progress.coverage is not None:
+            commands = ("stop", "enough")
             rest += f" Views so far: {progress.frames_done}. The tinted cells are still to visit."
         self.page.show_step(
             Step("framing", title.rstrip("."), rest.strip(), commands, running=True, share=share)
         )
 
-    def _on_prompt(self, owner: object, prompt: Prompt) -> None:
-        if not (self._running and owner is self._owner):
-            return
-        for overlay in self.page.panel.overlays:
-            overlay.clear()
-        for overlay, points_px in zip(self.page.panel.overlays, prompt.handles, strict=False):
-            overlay.show_handles(points_px)
+    def _show_prompt(self, prompt: Prompt) -> None:
+        self.page.panel.show_overlays(handles=prompt.handles)
         title, _, rest = prompt.text.partition(". ")
-        rest += " The simulated hand has done it." * bool(
-            self._owner.simulator and not prompt.handles
-        )
+        if prompt.complaint:
+            rest = prompt.complaint
+        elif self._devices.simulator and prompt.action == "do" and not prompt.handles:
+            rest += " The simulated hand has done it."
         self.page.show_step(
             Step("framing", title.rstrip("."), rest.strip(), ("stop", "done"), "warn", running=True)
         )
 
-    def _confirm(self) -> None:
-        for overlay in self.page.panel.overlays:
-            overlay.clear()
-        self._owner.station.answer(True)
-        self._show_progress(Progress("calibrating"))
-
     def _finish(self, error: StokeslabError | None = None) -> None:
-        for overlay in self.page.panel.overlays:
-            overlay.clear()
+        self.page.panel.show_overlays()
         self.page.hold_choice(False)
-        if isinstance(error, DeviceError):
-            self._owner.show_trouble(error)
-        else:
-            self._owner.carry_on()
-        self._running = False
         self._choose(self.chosen)
-        self._refresh()
+        if isinstance(error, DeviceError):
+            self._devices.report_trouble(error)
+        else:
+            self._devices.rest()
 
     def _on_taken(self, taken: StepRecord) -> None:
         wizard, is_check = self.wizard, self.chosen == "daily"
@@ -298,29 +290,32 @@ class CalibrateFlow(QObject):
     def _correct_roles(self) -> None:
         found = zip(ROLES, self._found_roles() or (), strict=True)
         self.session.change_settings(rig={f"{role}_serial": serial for role, serial in found})
-        self._rig.connect_devices()
+        self._devices.reconnect()
 
     def _publish(self, wizard: RigWizard | SweepWizard) -> None:
-        section = self.page.instrument
+        instrument: Instrument = self.page.instrument
 
         def adopt(path: Path) -> None:
             self._is_published = True
-            self._put_in_force(section, path)
+            self._put_in_force(instrument, path)
             self._choose(self.chosen)
             detail = "New captures carry it. File > Reprocess applies it to earlier ones."
             title = f"The calibration {path.stem} is in force"
             self.page.show_step(Step("framing", title, detail, ("capture",)))
 
-        self.page.show_step(replace(self.page.step, commands=()))
-        self.session.disk.submit(wizard.publish, adopt, self._on_failed)
+        def refuse(error: StokeslabError) -> None:
+            self._choose(self.chosen)
+            self.failed.emit(error)
 
-    def _put_in_force(self, instrument: str, path: Path | None) -> None:
+        self.page.show_step(replace(self.page.step, commands=()))
+        self.session.disk.submit(wizard.publish, adopt, refuse)
+
+    def _put_in_force(self, instrument: Instrument, path: Path | None) -> None:
         self.session.change_settings(**{instrument: {"calibration": path and str(path)}})
         self.session.save()
-        if (owner := self._owners[instrument]).is_ready:
-            owner.carry_on()
+        self._controllers[instrument].follow_settings(must_reopen=False)
 
-    def _use(self, instrument: str, path: Path | None) -> None:
+    def _use(self, instrument: Instrument, path: Path | None) -> None:
         self._put_in_force(instrument, path)
         self._reopen()  # the wizard's own record may no longer be the one in force
 
@@ -334,7 +329,7 @@ class CalibrateFlow(QObject):
                 lambda: load_calibration(path, kind), lambda _: self._use(instrument, path)
             )
 
-    def _save_pdf(self, name: str, make: Any) -> None:
+    def _save_pdf(self, name: str, make: Callable[[], bytes]) -> None:
         assert self.session.project
         if path := dialogs.ask_where_to_save(self.page, self.session.project.folder / name):
             self.session.disk.submit(

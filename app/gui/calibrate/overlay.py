@@ -52,8 +52,3 @@ class WizardOverlay:
             )
             self._view.box.addItem(handle, ignoreBounds=True)
             self.handles.append(handle)
-
-    def clear(self) -> None:
-        self.show_marks(None)
-        self.show_coverage(None)
-        self.show_handles(None)

@@ -12,9 +12,9 @@ from ....calibration.geometry.board import DEFAULT_BOARD
 from ....calibration.steps.records import PLANS
 from ....core.rig import ROLES
 from ....reconstruction.display.framing import FramePreview
+from ..devices.controller import Instrument
 from ..devices.stations import RigStation
 from ..rig.views import ThreeViews
-from ..sweep.framing_screen import show_frame
 from ..widgets.basic import STRETCH, button, card, column, form, label, number_box, row, tip
 from ..widgets.pane import Pane
 from ..widgets.step_bar import GO, Commands, StepPage
@@ -48,7 +48,7 @@ class CalibratePage(StepPage):
 
     def __init__(self, rig_station: RigStation) -> None:
         super().__init__(COMMANDS)
-        self.instrument = "rig"
+        self.instrument: Instrument = "rig"
         self.views = ThreeViews(rig_station)
         self.views.previewed.connect(self._show_sharpness)
         self.board = tip(
@@ -68,7 +68,7 @@ class CalibratePage(StepPage):
         )
         self.camera.view.box.addItem(self._level_line, ignoreBounds=True)
         options = label("Board"), self.board, printing, form({"Film's DoLP": self.film_dolp})
-        self.panels = {
+        self.panels: dict[Instrument, WizardPanel] = {
             "rig": WizardPanel(
                 PLANS["rig"], self.views, [pane.view for pane in self.views.panes], *options
             ),
@@ -93,7 +93,7 @@ class CalibratePage(StepPage):
     def panel(self) -> WizardPanel:
         return self.panels[self.instrument]
 
-    def choose(self, instrument: str) -> None:
+    def choose(self, instrument: Instrument) -> None:
         self.instrument = instrument
         self.choices[instrument].setChecked(True)
         self._wizards.setCurrentWidget(self.panel)
@@ -115,7 +115,7 @@ class CalibratePage(StepPage):
 
     def show_camera(self, preview: FramePreview) -> None:
         if self.camera.isVisible():
-            show_frame(self.camera.view, preview)
+            self.camera.view.show_preview(preview)
             self._level_line.setPos(preview.shape[0] / 2)
 
     def _show_sharpness(self, previews: Sequence[FramePreview]) -> None:

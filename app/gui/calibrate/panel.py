@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QButtonGroup, QPushButton, QWidget
 
 from ....core.calibration_record import CalibrationRecord, Plan
 from ....core.checks import Check
+from ....core.rig import MIDDLE
 from ...wording import local_time
 from ..widgets.basic import STRETCH, Item, button, card, column, label, restyle, row, side_panel
 from ..widgets.image_view import ImageView
@@ -77,6 +79,18 @@ class WizardPanel(QWidget):
         side = side_panel(290, card(steps), self.options, STRETCH)
         side.setFixedWidth(290)
         self.setLayout(row(side, main))
+
+    def show_overlays(
+        self,
+        marks: Sequence[np.ndarray] = (),
+        coverage: np.ndarray | None = None,
+        handles: Sequence[np.ndarray] = (),
+    ) -> None:
+        """Replace what is drawn on the views; `marks` and `handles` hold (n, 2) pixels for each."""
+        for index, overlay in enumerate(self.overlays):
+            overlay.show_marks(marks[index] if index < len(marks) else None)
+            overlay.show_coverage(coverage if index == MIDDLE else None)
+            overlay.show_handles(handles[index] if index < len(handles) else None)
 
     def show_in_force(self, name: str | None) -> None:
         self.in_force.setText(f"In force: {name}" if name else "No calibration is in force.")

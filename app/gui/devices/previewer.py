@@ -21,29 +21,23 @@ class Previewer(QObject):
     converged = Signal(object, object)
     """The DoLP and AoLP layers so far, and the full frame's shape."""
 
-    def __init__(self, station: SweepStation, parent: QObject) -> None:
-        super().__init__(parent)
+    def __init__(self, station: SweepStation) -> None:
+        super().__init__(station)
         self.visible_window: Callable[[], Window | None] = lambda: None
         self.mark_clipping = True
         self._station = station
         self._shown_frame: object = None
         self._shown_fit: tuple[LiveFit, int] | None = None
         self.worker = Worker("preview", self)
+        self.worker.failed.connect(station.failed)
         self.worker.submit(_warm_up)
         self._timer = QTimer(self, interval=POLL_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._pull)
         self._timer.start()
 
-    def close(self) -> None:
-        self._timer.stop()
-        self.worker.close()
-
     def _pull(self) -> None:
-        frame, sensor, fit = (
-            self._station.newest_frame,
-            self._station.sensor,
-            self._station.live_fit,
-        )
+        station = self._station
+        frame, sensor, fit = station.newest_frame, station.sensor, station.live_fit
         if self.worker.busy or sensor is None:
             return
         if frame is not None and frame is not self._shown_frame:

@@ -6,7 +6,7 @@ import queue
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
@@ -38,10 +38,8 @@ UNWATCHED_INTERVAL_S = 1.0
 
 
 class Station(Worker, Generic[BenchT]):
-    """The window reads the newest picture when it likes; nothing queues up for it."""
+    """The thread of one instrument. It keeps only the newest picture, which the window pulls."""
 
-    progressed = Signal(object)
-    prompted = Signal(object)
     lost = Signal(object)
     """The live view failed with this `StokeslabError`, and the devices are closed."""
 
@@ -50,62 +48,47 @@ class Station(Worker, Generic[BenchT]):
     def __init__(self, name: str, parent: QObject) -> None:
         self.bench: BenchT | None = None
         self.live = False
-        self.control = RunControl()
-        """That of the latest procedure."""
         self._live_control = RunControl()
         self._live_failures = 0
         self._answers: queue.SimpleQueue[bool] = queue.SimpleQueue()
         super().__init__(name, parent)
 
-    def connect_devices(
+    def open(
         self,
-        open_devices: Callable[[RunControl], BenchT],
-        on_done: Callable[[BenchT], Any],
+        open_devices: Callable[[], BenchT],
+        on_done: Callable[[BenchT], object],
         on_failed: OnFailed,
     ) -> None:
-        """Only the latest request is answered, since it closes what the earlier ones opened."""
-        control = self.control = RunControl()
+        """Queue the opening of the devices, after closing any that are open."""
 
-        def connect() -> BenchT:
+        def job() -> BenchT:
             self._close_bench()
-            self.bench = bench = open_devices(control)
+            self.bench = bench = open_devices()
             self._adopt(bench)
             return bench
 
         self.live = False
-        self.submit(
-            connect,
-            lambda bench: self.control is control and on_done(bench),
-            lambda error: on_failed(error) if self.control is control else None,
-        )
+        self.submit(job, on_done, on_failed)
 
-    def disconnect_devices(self, on_done: Callable[[], object] = lambda: None) -> None:
-        self.control.cancel()
+    def release(self, on_done: Callable[[], object] = lambda: None) -> None:
+        """Queue the closing of the devices."""
         self._live_control.cancel()
         self.submit(self._close_bench, lambda _: on_done())
 
     def run(
         self,
-        procedure: Callable[[BenchT, Hooks], T],
-        on_done: Callable[[T], Any] | None,
+        work: Callable[[BenchT], T],
+        on_done: Callable[[T], object] | None,
         on_failed: OnFailed,
         key: Hashable = None,
     ) -> None:
-        """Queue a procedure. One with a `key` is an adjustment, which Stop and Pause leave be."""
-        control = RunControl()
-        if key is None:
-            self.control = control
+        """Queue work on the open devices. A `DeviceError` closes them."""
 
         def job() -> T:
             if self.bench is None:
                 raise DeviceLostError("The devices are not connected.", "Connect them again.")
-            hooks = Hooks(
-                ask=lambda prompt: self._ask(prompt, control),
-                on_progress=lambda progress: self.post(lambda: self.progressed.emit(progress)),
-                control=control,
-            )
             try:
-                return procedure(self.bench, self._with_display(self.bench, hooks))
+                return work(self.bench)
             except DeviceError:
                 self._close_bench()
                 raise
@@ -118,8 +101,11 @@ class Station(Worker, Generic[BenchT]):
         self._answers.put(done)
 
     def close(self, finish_jobs: bool = True) -> None:
-        self.disconnect_devices()
+        """Close the devices, and end the workers that are the station's children."""
+        self.release()
         super().close(finish_jobs)
+        for worker in self.findChildren(Worker):
+            worker.close()
 
     def idle(self) -> float | None:
         self._live_control = RunControl()
@@ -148,15 +134,17 @@ class Station(Worker, Generic[BenchT]):
             if self._live_failures >= LIVE_FAILURES:
                 raise
 
-    def _ask(self, prompt: Prompt, control: RunControl) -> bool:
-        """The live view goes on meanwhile, so that the operator sees what the check will see."""
+    def wait_for_answer(
+        self, prompt: Prompt, control: RunControl, show: Callable[[], object]
+    ) -> bool:
+        """On the station's thread: have the window `show` the prompt, and keep the view live."""
         self._answers = answers = queue.SimpleQueue()
-        self.post(lambda: self.prompted.emit(prompt))
+        self.post(show)
         while True:
             control.check()
             with contextlib.suppress(queue.Empty):
                 return answers.get(timeout=self.live_interval_s)
-            if not prompt.handles:  # those belong to the picture that was taken
+            if not prompt.handles:  # handles belong to one picture, which must stay
                 self.grab_live(control)
 
     def _close_bench(self) -> None:
@@ -173,7 +161,7 @@ class Station(Worker, Generic[BenchT]):
     def _exposure_us(self, bench: BenchT) -> float:
         raise NotImplementedError
 
-    def _with_display(self, bench: BenchT, hooks: Hooks) -> Hooks:
+    def with_display(self, bench: BenchT, hooks: Hooks) -> Hooks:
         """The hooks, with those through which a procedure's pictures reach the window."""
         raise NotImplementedError
 
@@ -196,7 +184,7 @@ class SweepStation(Station[Bench]):
     def _exposure_us(self, bench: Bench) -> float:
         return bench.camera.exposure.exposure_us
 
-    def _with_display(self, bench: Bench, hooks: Hooks) -> Hooks:
+    def with_display(self, bench: Bench, hooks: Hooks) -> Hooks:
         self.live_fit = fit = LiveFit(self.sensor or bench.camera.sensor)
         return replace(
             hooks, on_frame=lambda frame: setattr(self, "newest_frame", frame), on_fitted=fit.add
@@ -231,5 +219,5 @@ class RigStation(Station[RigBench]):
     def _exposure_us(self, bench: RigBench) -> float:
         return max(exposure.exposure_us for exposure in bench.rig.exposures)
 
-    def _with_display(self, bench: RigBench, hooks: Hooks) -> Hooks:
+    def with_display(self, bench: RigBench, hooks: Hooks) -> Hooks:
         return replace(hooks, on_set=self.show_set)

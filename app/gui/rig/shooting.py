@@ -18,8 +18,8 @@ from ....core.errors import DeviceNotFoundError, InputError
 from ....core.frames import Exposure
 from ....core.rig import MIDDLE
 from ....core.settings import Settings
+from ..devices.controller import SweepController
 from ..devices.stations import RigStation
-from ..sweep.flow import SweepFlow
 from ..widgets.scene_form import bind_to_project
 from .dialogs import ask_for_series, ask_for_truth
 from .flow import RigFlow
@@ -49,7 +49,7 @@ class _WatchingClock(Clock):
 
 
 class Shooting(QObject):
-    def __init__(self, flow: RigFlow, sweep: SweepFlow) -> None:
+    def __init__(self, flow: RigFlow, sweep: SweepController) -> None:
         super().__init__(flow)
         self._flow, self._sweep, self._session = flow, sweep, flow.session
         self._screen = screen = flow.page.live
@@ -62,12 +62,10 @@ class Shooting(QObject):
             series=lambda: ask_for_series(flow.page, *self._series, self._start_series),
             truth=self._ask_for_truth,
         )
-        flow.settings_applied.connect(self._show_settings)
-        screen.calibrate_wanted.connect(flow.calibrate_wanted)
         screen.meter_button.clicked.connect(self._meter)
         screen.exposure.valueChanged.connect(lambda: self._hold_exposure(True))
         screen.automatic.clicked.connect(lambda automatic: self._hold_exposure(not automatic))
-        bind_to_project(screen.scene, flow.session, flow.failed.emit)
+        bind_to_project(screen.scene, flow.session, flow.devices.failed.emit)
 
     @property
     def _scene(self) -> SceneDescription | None:
@@ -75,7 +73,7 @@ class Shooting(QObject):
 
     def shoot(self, count: int = 1, interval_s: float = 0.0) -> None:
         def procedure(bench: RigBench, paths: list[Path], settings: Settings, hooks: Hooks) -> None:
-            watched = replace(bench, clock=_WatchingClock(bench.clock, self._flow.station))
+            watched = replace(bench, clock=_WatchingClock(bench.clock, self._flow.page.station))
             take_shots(watched, paths, settings, interval_s=interval_s, scene=scene, hooks=hooks)
 
         scene = self._scene
@@ -83,13 +81,13 @@ class Shooting(QObject):
 
     def _start_series(self, count: int, interval_s: float) -> None:
         self._series = count, interval_s
-        if self._flow.is_ready:
+        if self._flow.devices.is_ready:
             self.shoot(count, interval_s)
 
     def _ask_for_truth(self) -> None:
-        real = self._flow.simulator is None
+        real = self._flow.devices.simulator is None
         port = (self._session.settings.mount.port or "") if real else None
-        frees_sweep = real and self._sweep.station.bench is not None
+        frees_sweep = real and self._sweep.bench is not None
         ask_for_truth(self._flow.page, self._truth_angles, port, frees_sweep, self._start_truth)
 
     def _start_truth(self, angles: int, port: str | None) -> None:
@@ -97,9 +95,9 @@ class Shooting(QObject):
         self._truth_angles = angles
         if port:
             self._session.change_settings(mount={"port": port})
-        if self._flow.simulator or self._sweep.station.bench is None:
+        if self._flow.devices.simulator or self._sweep.bench is None:
             self._take_truth()
-        elif self._sweep.page.step.running:
+        elif self._sweep.is_busy:
             raise InputError("A sweep is using the mount.", "Let it finish, or stop it.")
         else:
             self._sweep.disconnect_devices(self._take_truth)
@@ -114,12 +112,12 @@ class Shooting(QObject):
                 raise InputError(error.cause, error.remedy) from error
 
         def say_unfinished() -> str:
-            world = self._flow.simulator
+            world = self._flow.devices.simulator
             in_doubt = world.polarizer_fitted if world else True
-            return "Before a shot, make sure that the mount's polarizer is off." * in_doubt
+            return "Before a shot, make sure that the mount's polarizer is off." if in_doubt else ""
 
         angles, scene = self._truth_angles, self._scene
-        if self._flow.is_ready:
+        if self._flow.devices.is_ready:
             self._capture(
                 Progress("homing"), 1, procedure, say_unfinished, self.processor.add_truth
             )
@@ -134,7 +132,7 @@ class Shooting(QObject):
     ) -> None:
         if isinstance(focused := self._flow.page.focusWidget(), QAbstractSpinBox):
             focused.clearFocus()  # commits the number; in a text field, typing may go on
-        project, station = self._session.project, self._flow.station
+        project, station = self._session.project, self._flow.page.station
         assert project
         stored: list[Path] = []
 
@@ -175,14 +173,6 @@ class Shooting(QObject):
         exposure_us = self._screen.exposure.value() * 1000 if held else None
         self._session.change_settings(rig={"exposure_us": exposure_us})
         self._flow.apply_settings()
-
-    def _show_settings(self) -> None:
-        flow, held = self._flow, self._session.settings.rig.exposure_us is not None
-        if (bench := flow.station.bench) and flow.exposure:
-            self._screen.show_exposure(
-                flow.exposure.exposure_us, bench.rig.limits.exposure_us, held
-            )
-        self._screen.show_calibration(flow.calibration, flow.calibration_problem)
 
 
 def _with_usable_calibration(bench: RigBench, settings: Settings) -> tuple[RigBench, Settings]:

@@ -1,14 +1,12 @@
 """What the Rig page's step bar offers and says."""
 
-from ....acquisition.hooks import PHASE_TEXT, Progress, Prompt
+from ....acquisition.hooks import Progress
 from ....acquisition.rig.shot import shot_bytes
-from ....core.errors import DeviceError, StokeslabError
 from ....core.frames import Region
 from ....storage.files import format_bytes
-from ...wording import degrees_text, duration_text
+from ..devices.flow import progress_title
 from ..session import Session
-from ..widgets import step_bar
-from ..widgets.step_bar import GO, Commands, Step
+from ..widgets.step_bar import GO, HAND, RECONNECT, Commands, Step
 
 FEW_SHOTS = 20
 MAPS_BYTES_PER_PIXEL = 69
@@ -18,12 +16,11 @@ COMMANDS: Commands = {
     "series": ("Burst or series…", ("B",), "Several shots, at once or at an interval."),
     "shoot": ("Take a shot", GO, "A full-size shot. While typing in a field, press F5."),
     "stop": ("Stop", ("Esc",), "Stop now. The shots that were taken are kept."),
-    "hand": step_bar.COMMANDS["hand"],
+    "hand": HAND,
     "done": ("Done", GO, "It is done: go on."),
     "leave": ("Not now", ("Esc",), "Go on without this."),
-    "reconnect": step_bar.COMMANDS["reconnect"],
+    "reconnect": RECONNECT,
 }
-CHOOSING = Step("connect", "")
 
 
 def ready_step(session: Session, region: Region | None, news: str) -> Step:
@@ -45,30 +42,8 @@ def ready_step(session: Session, region: Region | None, news: str) -> Step:
 
 
 def running_step(progress: Progress) -> Step:
-    title, done, planned = PHASE_TEXT[progress.phase], progress.frames_done, progress.frames_planned
-    if progress.angle_deg is not None:
-        title += f": {degrees_text(progress.angle_deg, 1)}"
-    if progress.left_s is not None:
-        title += f"  ·  {duration_text(progress.left_s)} left"
+    title, done, planned = progress_title(progress), progress.frames_done, progress.frames_planned
     if planned < 2:
-        return Step("framing", title, commands=("stop",), running=True)
+        return Step("framing", title, commands=("stop",))
     detail = f"{done} of {planned} {'shots' if progress.phase == 'shooting' else 'frames'}"
-    return Step("framing", title, detail, ("stop",), running=True, share=done / planned)
-
-
-def prompt_step(prompt: Prompt, simulated: bool) -> Step:
-    return Step(
-        "framing",
-        f"{prompt.action.capitalize()} the polarizer",
-        prompt.complaint or prompt.text,
-        ("stop", *("hand",) * simulated, "done"),
-        "bad" if prompt.complaint else "warn",
-        running=True,
-    )
-
-
-def trouble_step(error: StokeslabError, kept: str = "") -> Step:
-    lost = isinstance(error, DeviceError)
-    title = "A device needs attention" if lost else "That did not work"
-    detail = " ".join(f"{error} {kept}".split())
-    return Step("framing", title, detail, ("leave", *("reconnect",) * lost), "bad")
+    return Step("framing", title, detail, ("stop",), share=done / planned)

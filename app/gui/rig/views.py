@@ -10,7 +10,6 @@ from ....core.rig import ROLES, FrameSet
 from ....reconstruction.display.framing import FramePreview, preview_frame
 from ....reconstruction.rig.preview import assess_uncalibrated
 from ..devices.stations import RigStation
-from ..sweep.framing_screen import show_frame
 from ..widgets.basic import row
 from ..widgets.image_view import link_views
 from ..widgets.pane import Pane
@@ -66,5 +65,5 @@ class ThreeViews(QWidget):
     ) -> None:
         self.shown_set, self.findings = taken, findings
         for pane, preview in zip(self.panes, previews, strict=True):
-            show_frame(pane.view, preview)
+            pane.view.show_preview(preview)
         self.previewed.emit(previews)

@@ -5,41 +5,37 @@ from contextlib import suppress
 from PySide6.QtCore import QObject
 
 from ....acquisition.bench import Bench
-from ....acquisition.hooks import Hooks
 from ....core.calibration import SweepCalibration
 from ....core.errors import InputError
 from ....core.frames import Exposure, Region
 from ....storage.calibration_file import load_calibration
-from ..devices.stations import SweepStation
+from ..devices.controller import SweepController
 from ..session import Session
 from ..widgets.scene_form import bind_to_project
-from ..workers import OnFailed
 from .camera_panel import show_value
-from .framing_screen import FramingScreen
+from .page import SweepPage
 
 _ReadBack = tuple[Exposure, Region, float | None, SweepCalibration | None]
 
 
 class Framing(QObject):
-    def __init__(
-        self, screen: FramingScreen, station: SweepStation, session: Session, on_failed: OnFailed
-    ) -> None:
-        super().__init__(screen)
-        self._screen, self._panel = screen, screen.camera
-        self._station = station
-        self._session = session
-        self._on_failed = on_failed
+    def __init__(self, page: SweepPage, devices: SweepController, session: Session) -> None:
+        super().__init__(page)
+        self._screen, self._panel, self._station = page.framing, page.framing.camera, page.station
+        self._devices, self._session = devices, session
         self._requests = 0
         self._calibration: SweepCalibration | None = None
-        bind_to_project(screen.scene, session, on_failed)
+        bind_to_project(page.framing.scene, session, devices.failed.emit)
         self._panel.exposure_edited.connect(lambda: self._hold_exposure(True))
         self._panel.metering_toggled.connect(lambda automatic: self._hold_exposure(not automatic))
         self._panel.region_edited.connect(self._on_region_edited)
         self._panel.restore_wanted.connect(self._restore_calibrated)
         self._panel.angle_edited.connect(self._turn_mount)
 
-    def show_connected(self, bench: Bench) -> None:
-        """The read-back waits for the homing, and until then an edit stores every box's value."""
+    def show_connected(self) -> None:
+        """Fill the boxes before the slow homing, since an edit of one stores the values of all."""
+        bench = self._station.bench
+        assert bench
         limits, wanted = bench.camera.limits, self._session.settings.camera
         exposure_us = wanted.exposure_us or bench.camera.exposure.exposure_us
         self._panel.show_limits(limits)
@@ -56,7 +52,7 @@ class Framing(QObject):
         self._requests += 1
         request = self._requests
 
-        def apply(bench: Bench, _: Hooks) -> _ReadBack:
+        def apply(bench: Bench) -> _ReadBack:
             camera = bench.camera
             station.sensor = bench.sensor(settings)
             if (region := camera.limits.region_for(wanted)) != camera.region:
@@ -79,7 +75,7 @@ class Framing(QObject):
                 if angle_deg is not None:
                     self.show_angle(angle_deg)
 
-        station.run(apply, show, self._on_failed, key="camera")
+        self._devices.adjust("camera", apply, show)
 
     def adopt_metered(self, exposure: Exposure) -> None:
         if self._session.settings.camera.exposure_us is not None:
@@ -138,8 +134,4 @@ class Framing(QObject):
 
     def _turn_mount(self, angle_deg: float) -> None:
         self._requests += 1
-
-        def turn(bench: Bench, hooks: Hooks) -> None:
-            bench.rotator.move_to(angle_deg, hooks.control)
-
-        self._station.run(turn, None, self._on_failed, key="angle")
+        self._devices.adjust("angle", lambda bench: bench.rotator.move_to(angle_deg), None)

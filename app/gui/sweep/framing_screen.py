@@ -19,7 +19,7 @@ class FramingScreen(QSplitter):
         self.scene = SceneForm()
         self.camera = CameraPanel()
         self.view = ImageView()
-        self.view.placeholder = "Waiting for the first frame…"
+        self.clear()
         self.clipping = tip(QCheckBox("Clipping"), "Paint clipped pixels pink.")
         self.quadrants = tip(
             QCheckBox("Quadrants"), "Show where the frame is cut into four training images."
@@ -57,6 +57,9 @@ class FramingScreen(QSplitter):
         self.setStretchFactor(1, 1)
         self.setSizes([250, 800, 310])
 
+    def clear(self) -> None:
+        self.view.clear("Waiting for the first frame…")
+
     def reset_sharpness(self) -> None:
         self._best_sharpness = 0.0
 
@@ -66,15 +69,9 @@ class FramingScreen(QSplitter):
             self._lines.setData(
                 [width / 2, width / 2, 0, width], [0, height, height / 2, height / 2]
             )
-        show_frame(self.view, preview)
+        self.view.show_preview(preview)
         self._best_sharpness = max(self._best_sharpness, preview.sharpness)
         self.sharpness.setText(
             f"Sharpness {preview.sharpness:.1f} (best {self._best_sharpness:.1f})"
         )
         self.camera.show_preview(preview)
-
-
-def show_frame(view: ImageView, preview: FramePreview) -> None:
-    view.set_image(preview.image, preview.shape)
-    if preview.detail is not None:
-        view.set_detail(preview.detail, preview.window)

@@ -1,16 +1,21 @@
 """The Sweep page: one of four screens, above the step bar."""
 
 from ....reconstruction.display.framing import FramePreview, Window
-from ..widgets.step_bar import COMMANDS, Step, StepPage
+from ..devices.flow import InstrumentPage
+from ..devices.previewer import Previewer
+from ..devices.stations import SweepStation
 from .connect_screen import SweepConnectScreen
-from .framing_screen import FramingScreen, show_frame
+from .framing_screen import FramingScreen
 from .result_screens import ReviewScreen, SweepingScreen
+from .steps import COMMANDS
 
 
-class SweepPage(StepPage):
+class SweepPage(InstrumentPage):
     def __init__(self) -> None:
-        super().__init__(COMMANDS)
-        self.connection = SweepConnectScreen()
+        connection = SweepConnectScreen()
+        super().__init__(COMMANDS, connection)
+        self.connection = connection
+        self.station = SweepStation(self)
         self.framing = FramingScreen()
         self.sweeping = SweepingScreen()
         self.review = ReviewScreen()
@@ -22,17 +27,22 @@ class SweepPage(StepPage):
                 "review": self.review,
             }
         )
+        self.enable_controls(False)
+        self.previewer = previewer = Previewer(self.station)
+        previewer.visible_window = self.visible_window
+        previewer.previewed.connect(self.show_preview)
+        previewer.converged.connect(self.sweeping.show_fit)
+        self.framing.clipping.toggled.connect(lambda on: setattr(previewer, "mark_clipping", on))
 
-    def show_step(self, step: Step) -> None:
-        self.framing.camera.setEnabled("start" in step.commands)
-        self.offer.setEnabled("start" in step.commands)
-        super().show_step(step)
+    def enable_controls(self, enabled: bool) -> None:
+        self.framing.camera.setEnabled(enabled)
+        self.offer.setEnabled(enabled)
 
     def show_preview(self, preview: FramePreview) -> None:
         if self.step.screen == "framing":
             self.framing.show_preview(preview)
         elif self.step.screen == "sweep":
-            show_frame(self.sweeping.camera.view, preview)
+            self.sweeping.camera.view.show_preview(preview)
 
     def visible_window(self) -> Window | None:
         view = self.framing.view if self.step.screen == "framing" else self.sweeping.camera.view

@@ -1,18 +1,38 @@
-"""What the step bar says at each point of a scene's life."""
+"""What the Sweep page's step bar offers and says."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from ....acquisition.hooks import PHASE_TEXT, Progress, Prompt
+from ....acquisition.hooks import Progress, Prompt
 from ....acquisition.sweep.run import sweep_bytes
 from ....core.errors import CancelledError, DeviceError, StokeslabError
 from ....core.findings import Verdict
 from ....storage.capture_reader import Capture
 from ....storage.files import format_bytes
-from ...wording import degrees_text, duration_text
+from ..devices.flow import progress_title
 from ..session import Session
-from ..widgets.step_bar import Screen, Step
+from ..widgets.step_bar import GO, HAND, RECONNECT, Commands, Screen, Step
 
 FEW_SWEEPS = 5
+COMMANDS: Commands = {
+    "meter": ("Meter across angles", ("M",), "Choose an exposure at which no angle clips."),
+    "undo": ("Undo", ("Ctrl+Z",), "Take back the last decision."),
+    "start": ("Start sweep", (*GO, "N"), "Capture this scene. While typing in a field, press F5."),
+    "pause": ("Pause", ("P",), "Hold the sweep after this frame."),
+    "continue": ("Continue", (*GO, "P"), "Go on with the sweep."),
+    "stop": ("Stop", ("Esc",), "Stop now. The frames are kept, and the sweep can be resumed."),
+    "skip": ("Skip", ("S",), "Go on without this step."),
+    "hand": HAND,
+    "done": ("Done", GO, "It is done: check it from the image."),
+    "reject": ("Reject…", ("X",), "Mark the capture as rejected, with a reason."),
+    "retake_rgb": ("Retake RGB", ("G",), "Take only the polarizer-off frame again."),
+    "retake": ("Retake", ("R",), "Reject this capture, and sweep the same scene again."),
+    "keep": ("Keep", (*GO, "K"), "Keep it, and frame the next scene."),
+    "leave": ("Not now", ("Esc",), "Go on without this; a partial sweep stays in the library."),
+    "reconnect": RECONNECT,
+    "recover": ("Reconnect and resume", GO, "Open the devices again, and finish the sweep."),
+    "resume": ("Resume", GO, "Check that the scene is unchanged, and finish the sweep."),
+}
 
 
 def framing_step(session: Session, polarizer_in_doubt: bool, unfinished: Path | None) -> Step:
@@ -22,7 +42,8 @@ def framing_step(session: Session, polarizer_in_doubt: bool, unfinished: Path | 
     if session.free_bytes is not None:
         fit = session.free_bytes // sweep_bytes(settings)
         free = format_bytes(session.free_bytes)
-        facts.append(f"room for {fit} more sweep{'s' * (fit != 1)} on the disk ({free} free)")
+        sweeps = "sweep" if fit == 1 else "sweeps"
+        facts.append(f"room for {fit} more {sweeps} on the disk ({free} free)")
         tone = "warn" if fit < FEW_SWEEPS else ""
     if not (settings.sweep.calibration or settings.mount.zero_deg or settings.mount.clockwise):
         facts.append("not calibrated")
@@ -31,7 +52,7 @@ def framing_step(session: Session, polarizer_in_doubt: bool, unfinished: Path | 
     detail = "  ·  ".join(facts)
     if polarizer_in_doubt:
         detail, tone = f"Make sure that the polarizer is fitted.  {detail}", "warn"
-    commands = ("meter", "start", *("undo",) * bool(session.undoable))
+    commands = ("meter", "start", "undo") if session.undoable else ("meter", "start")
     if unfinished:
         title = f"Resume {unfinished.stem}, or start {path.stem if path else 'a new sweep'}"
         return Step("framing", title, detail, (*commands, "resume"), tone, advised="resume")
@@ -39,77 +60,46 @@ def framing_step(session: Session, polarizer_in_doubt: bool, unfinished: Path | 
 
 
 def running_step(screen: Screen, name: str, progress: Progress, paused: bool) -> Step:
-    title, facts = PHASE_TEXT[progress.phase], [name]
-    if progress.angle_deg is not None:
-        title += f": {degrees_text(progress.angle_deg, 1)}"
-    if progress.frames_planned:
-        facts.append(f"{progress.frames_done} of {progress.frames_planned} frames")
-    if progress.left_s is not None and not paused:
-        title += f"  ·  {duration_text(progress.left_s)} left"
-    commands = ("continue",) if paused else ("pause",) * (progress.phase == "sweeping")
-    return Step(
-        screen,
-        "Paused" if paused else title,
-        "  ·  ".join(filter(None, facts)),
-        (*commands, "stop"),
-        "warn" if paused else "",
-        running=True,
-        share=progress.frames_done / max(progress.frames_planned, 1),
+    done, planned = progress.frames_done, progress.frames_planned
+    facts = name, f"{done} of {planned} frames" if planned else ""
+    detail, share = "  ·  ".join(filter(None, facts)), done / max(planned, 1)
+    if paused:
+        return Step(screen, "Paused", detail, ("continue", "stop"), "warn", share=share)
+    commands = ("pause", "stop") if progress.phase == "sweeping" else ("stop",)
+    return Step(screen, progress_title(progress), detail, commands, share=share)
+
+
+def rgb_prompt_step(usual: Step, prompt: Prompt) -> Step:
+    """The prompts before and after the RGB frame, which can be skipped."""
+    hint = "Leave the camera and the scene as they are. The image will confirm it."
+    return replace(
+        usual,
+        screen="sweep" if prompt.action == "remove" else "review",
+        detail=prompt.complaint or hint,
+        commands=tuple("skip" if name == "stop" else name for name in usual.commands),
     )
 
 
-def prompt_step(prompt: Prompt, simulated: bool) -> Step:
-    removing = prompt.action == "remove"
-    return Step(
-        "sweep" if removing else "review",
-        "Remove the polarizer" if removing else "Refit the polarizer",
-        prompt.complaint
-        or "Leave the camera and the scene as they are. The image will confirm it.",
-        ("skip", *("hand",) * simulated, "done"),
-        "bad" if prompt.complaint else "warn",
-        running=True,
-    )
-
-
-def polarizer_check_step(screen: Screen, prompt: Prompt, simulated: bool) -> Step:
+def polarizer_check_step(usual: Step, prompt: Prompt) -> Step:
     """Metering has seen no polarizer turn. That cannot be skipped, since no sweep would follow."""
-    return Step(
-        screen,
-        "Remove the polarizer, as a test" if prompt.action == "remove" else "Fit the polarizer",
-        prompt.complaint or prompt.text,
-        ("stop", *("hand",) * simulated, "done"),
-        "bad" if prompt.complaint else "warn",
-        running=True,
-    )
+    title = "Remove the polarizer, as a test" if prompt.action == "remove" else "Fit the polarizer"
+    return replace(usual, title=title)
 
 
 def review_step(capture: Capture, verdict: Verdict | None) -> Step:
-    spoiled = verdict == "retake"
-    return Step(
-        "review",
-        f"Review {capture.path.stem}",
-        f"{'Put the cause right, and retake it' if spoiled else 'Decide'} while the scene still "
-        "stands.",
-        ("reject", "retake_rgb", "retake", "keep"),
-        "warn" * spoiled,
-        advised="retake" * spoiled,
-    )
+    title, commands = f"Review {capture.path.stem}", ("reject", "retake_rgb", "retake", "keep")
+    if verdict == "retake":
+        detail = "Put the cause right, and retake it while the scene still stands."
+        return Step("review", title, detail, commands, "warn", advised="retake")
+    return Step("review", title, "Decide while the scene still stands.", commands)
 
 
-def trouble_step(screen: Screen, error: StokeslabError, partial: Capture | None) -> Step:
-    """`partial` is the capture that the trouble left unfinished."""
-    stopped, lost = isinstance(error, CancelledError), isinstance(error, DeviceError)
-    detail = "" if stopped else " ".join(str(error).split())
-    if partial is None:
-        title = "A device needs attention" if lost else "That did not work"
-        return Step(screen, title, detail, ("leave", *("reconnect",) * lost), "bad")
-    kept = (
-        f"{partial.frames_done} of {partial.frames_planned} frames of {partial.path.stem} are kept"
-    )
-    return Step(
-        screen,
-        f"{'Stopped' if stopped else 'Interrupted'}: {kept}",
-        detail or "It can be resumed for as long as the scene stands.",
-        ("leave", "recover" if lost else "resume"),
-        "warn" if stopped else "bad",
-    )
+def interrupted_step(usual: Step, error: StokeslabError, partial: Capture) -> Step:
+    """The step for trouble that has left the sweep `partial` unfinished."""
+    frames = f"{partial.frames_done} of {partial.frames_planned} frames"
+    kept = f"{frames} of {partial.path.stem} are kept"
+    if isinstance(error, CancelledError):
+        detail = "It can be resumed for as long as the scene stands."
+        return Step(usual.screen, f"Stopped: {kept}", detail, ("leave", "resume"), "warn")
+    commands = "leave", "recover" if isinstance(error, DeviceError) else "resume"
+    return replace(usual, title=f"Interrupted: {kept}", commands=commands)

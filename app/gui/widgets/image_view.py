@@ -9,7 +9,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 
-from ....reconstruction.display.framing import Window
+from ....reconstruction.display.framing import FramePreview, Window
 from ..theme import theme
 from .basic import tip
 
@@ -65,6 +65,11 @@ class ImageView(pg.GraphicsView):
         self.fine.setRect(
             QRectF(columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
         )
+
+    def show_preview(self, preview: FramePreview) -> None:
+        self.set_image(preview.image, preview.shape)
+        if preview.detail is not None:
+            self.set_detail(preview.detail, preview.window)
 
     def clear(self, placeholder: str = "") -> None:
         self.coarse.clear()

@@ -16,31 +16,14 @@ GO = ("Space", "F5")
 """The keys of whichever command moves the work on. F5 works while a text field has the focus."""
 
 Commands = dict[str, tuple[str, tuple[str, ...], str]]
-"""By name: its text, its keys and its tooltip."""
-COMMANDS: Commands = {
-    "meter": ("Meter across angles", ("M",), "Choose an exposure at which no angle clips."),
-    "undo": ("Undo", ("Ctrl+Z",), "Take back the last decision."),
-    "start": ("Start sweep", (*GO, "N"), "Capture this scene. While typing in a field, press F5."),
-    "pause": ("Pause", ("P",), "Hold the sweep after this frame."),
-    "continue": ("Continue", (*GO, "P"), "Go on with the sweep."),
-    "stop": ("Stop", ("Esc",), "Stop now. The frames are kept, and the sweep can be resumed."),
-    "skip": ("Skip", ("S",), "Go on without this step."),
-    "hand": ("Do it for me", ("H",), "A simulated hand moves the polarizer, and confirms."),
-    "done": ("Done", GO, "It is done: check it from the image."),
-    "reject": ("Reject…", ("X",), "Mark the capture as rejected, with a reason."),
-    "retake_rgb": ("Retake RGB", ("G",), "Take only the polarizer-off frame again."),
-    "retake": ("Retake", ("R",), "Reject this capture, and sweep the same scene again."),
-    "keep": ("Keep", (*GO, "K"), "Keep it, and frame the next scene."),
-    "leave": ("Not now", ("Esc",), "Go on without this; a partial sweep stays in the library."),
-    "reconnect": ("Reconnect", GO, "Open the devices again."),
-    "recover": ("Reconnect and resume", GO, "Open the devices again, and finish the sweep."),
-    "resume": ("Resume", GO, "Check that the scene is unchanged, and finish the sweep."),
-}
+"""A page's commands by name, each with its text, its keys and its tooltip."""
+HAND = "Do it for me", ("H",), "A simulated hand moves the polarizer, and confirms."
+RECONNECT = "Reconnect", GO, "Open the devices again."
 
 
 @dataclass(frozen=True)
 class Step:
-    """`running` means that a procedure has the devices; `share` is its progress from 0 to 1."""
+    """What a page shows now. `running` is set while the devices are busy; `share` is 0 to 1."""
 
     screen: Screen
     title: str
@@ -56,7 +39,7 @@ class Step:
 class StepBar(QFrame):
     commanded = Signal(str)
 
-    def __init__(self, commands: Commands = COMMANDS) -> None:
+    def __init__(self, commands: Commands) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self.setMinimumHeight(76)
@@ -94,7 +77,8 @@ class StepBar(QFrame):
                 keys = tuple(key for key in keys if key not in GO) or keys
             self.commands[name].setShortcuts([QKeySequence(key) for key in keys])
             if made := self.buttons.get(name):
-                restyle(made, role="primary" * (keys[0] == GO[0])).setText(f"{text} ({keys[0]})")
+                role = "primary" if keys[0] == GO[0] else ""
+                restyle(made, role=role).setText(f"{text} ({keys[0]})")
 
     def show_step(self, step: Step, keys_active: bool) -> None:
         if step.advised != self._advised:

@@ -1,0 +1,126 @@
+"""What the Sweep and Rig pages have in common: a step bar that follows the devices' state."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Generic, TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from ....acquisition.hooks import PHASE_TEXT, Progress
+from ....core.errors import CancelledError, DeviceError
+from ...wording import degrees_text, duration_text
+from ..remedies import in_window
+from ..session import Session
+from ..widgets.device_choice import DeviceChoice
+from ..widgets.step_bar import Commands, Step, StepPage
+from .controller import DeviceState, RigController, SweepController
+
+ControllerT = TypeVar("ControllerT", SweepController, RigController)
+
+
+class InstrumentPage(StepPage):
+    """An instrument's page, whose first screen is the choice of its devices."""
+
+    def __init__(self, commands: Commands, connection: DeviceChoice) -> None:
+        super().__init__(commands)
+        self.device_choice = connection
+
+    def enable_controls(self, enabled: bool) -> None:
+        """The camera's controls work only while the devices are ready."""
+        raise NotImplementedError
+
+
+class InstrumentFlow(QObject, Generic[ControllerT]):
+    """Shows each `DeviceState` on a page. A subclass adds its commands and words its own steps."""
+
+    wants_operator = Signal(str)
+    """The operator, who may stand away, is needed; the name of the chime says why."""
+
+    def __init__(self, page: InstrumentPage, devices: ControllerT, session: Session) -> None:
+        super().__init__(page)
+        self._page, self.session = page, session
+        self.devices: ControllerT = devices
+        self.commands: dict[str, Callable[[], object]] = {
+            "stop": devices.stop,
+            "hand": devices.lend_a_hand,
+            "done": lambda: devices.answer(True),
+            "leave": devices.rest,
+            "reconnect": devices.reconnect,
+        }
+        page.bar.commanded.connect(lambda name: self.commands[name]())
+        devices.changed.connect(self.show_state)
+        devices.state_changed.connect(self._on_state_changed)
+        devices.refused.connect(page.device_choice.show_problems)
+        session.project_changed.connect(self.refresh_idle)
+
+    def show_state(self) -> None:
+        self._page.enable_controls(self.devices.is_ready)
+        self._page.show_step(replace(self._step(), running=self.devices.is_busy))
+
+    def refresh_idle(self) -> None:
+        if self.devices.is_idle:
+            self.show_state()
+
+    def _step(self) -> Step:
+        devices, screen = self.devices, self._page.step.screen
+        match devices.state:
+            case DeviceState.DISCONNECTED:
+                return Step("connect", "")
+            case DeviceState.CONNECTING | DeviceState.RECONNECTING:
+                return Step(screen, "Connecting…", commands=("stop",))
+            case DeviceState.READY | DeviceState.REVIEWING:
+                return self._idle_step()
+            case DeviceState.TROUBLE:
+                return self._trouble_step()
+            case _ if devices.owner is not self:  # that page has the buttons
+                return Step(screen, f"{PHASE_TEXT[devices.progress.phase]}…")
+            case DeviceState.PROMPTING:
+                return self._prompt_step()
+            case _ if devices.progress.note:
+                return Step(screen, devices.progress.note, commands=("stop",))
+            case _:
+                return self._running_step()
+
+    def _idle_step(self) -> Step:
+        raise NotImplementedError
+
+    def _running_step(self) -> Step:
+        raise NotImplementedError
+
+    def _prompt_step(self) -> Step:
+        prompt = self.devices.prompt
+        return Step(
+            self._page.step.screen,
+            f"{prompt.action.capitalize()} the polarizer",
+            prompt.complaint or prompt.text,
+            ("stop", "hand", "done") if self.devices.simulator else ("stop", "done"),
+            "bad" if prompt.complaint else "warn",
+        )
+
+    def _trouble_step(self) -> Step:
+        screen, detail = self._page.step.screen, " ".join(in_window(self.devices.trouble).split())
+        if isinstance(self.devices.trouble, DeviceError):
+            return Step(screen, "A device needs attention", detail, ("leave", "reconnect"), "bad")
+        return Step(screen, "That did not work", detail, ("leave",), "bad")
+
+    def _on_state_changed(self) -> None:
+        devices, state = self.devices, self.devices.state
+        if state is DeviceState.CONNECTING:
+            self._page.device_choice.show_problems([])
+        elif state is DeviceState.TROUBLE and not isinstance(devices.trouble, CancelledError):
+            self.wants_operator.emit("trouble")
+        elif state is DeviceState.PROMPTING and devices.owner is self:
+            if devices.prompt.complaint:
+                self.wants_operator.emit("trouble")
+            elif devices.prompt.action == "remove" and not devices.under_review:
+                self.wants_operator.emit("done")
+
+
+def progress_title(progress: Progress) -> str:
+    """The phase, with the mount's angle and the time left where they are known."""
+    title = PHASE_TEXT[progress.phase]
+    if progress.angle_deg is not None:
+        title += f": {degrees_text(progress.angle_deg, 1)}"
+    if progress.left_s is not None:
+        title += f"  ·  {duration_text(progress.left_s)} left"
+    return title

@@ -1,0 +1,34 @@
+"""The engine's remedies, with the menus and controls that carry them out."""
+
+from ...core import remedies
+from ..wording import reworded
+
+_REPROCESS = "File > Reprocess the project"
+
+IN_WINDOW = {
+    remedies.OVERWRITE: "Choose another name.",
+    remedies.RESUME_SWEEP: "Resume it from the Library page.",
+    remedies.FIT_AGAIN: f"To fit it again, choose {_REPROCESS}.",
+    remedies.NAME_PORT: "Choose it on the Sweep page, after File > Choose devices.",
+    remedies.SELF_TEST: "Close this window, and run the hardware self-test of stokeslab doctor.",
+    remedies.REPORT_BUG: "Please report it, with the file from Help > Save a bug report.",
+    remedies.CHOOSE_IMAGES: "Untick them in the list of images.",
+    remedies.GIVE_BAYER: "Open them again, and choose their Bayer pattern.",
+    remedies.GIVE_WHITE: "Type it as the white level.",
+    remedies.UNDO_SRGB: "If these are, open them again and tick Undo sRGB gamma.",
+    remedies.REPROCESS: f"{_REPROCESS} makes maps again.",
+    remedies.GIVE_CALIBRATION: f"Put it in force on the Calibrate page, and choose {_REPROCESS}.",
+    remedies.AS_TAKEN: f"Or choose As taken in {_REPROCESS}.",
+    remedies.VERIFY: "Choose File > Verify the project.",
+    remedies.ARCHIVE_AGAIN: "Choose File > Archive the project again.",
+    remedies.WITH_RETAKES: (
+        "To use a flawed capture as it is, keep it in the library, or tick Include unreviewed "
+        "captures."
+    ),
+    remedies.WITH_SIMULATED: "To use them, tick Let simulated captures join real ones.",
+}
+
+
+def in_window(said: object) -> str:
+    """The text of an error, a finding or a report, with its remedies in the window's words."""
+    return reworded(str(said), IN_WINDOW)
