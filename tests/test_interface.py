@@ -37,13 +37,14 @@ doctor: --hardware --report --settings --port --serial --simulate --force --json
 sweep: --output -o --settings --port --serial --angles --order --size --exposure-us --gain
     --calibration --rgb --no-rgb --collection --object --pose --operator --notes --resume --simulate
     --realtime --seed --fault --correct --no-correct --pictures --no-pictures --force --json
+    --camera --mount
 stokes: --output -o --angles --glob --calibration --correct --bayer --black --white --srgb --tiff
     --no-correct --as-taken --pictures --no-pictures --force --json
 study: --output -o --dolp --aolp-deg --angles --glob --black --white --srgb --force --json
     --with-retakes --with-simulated
 shot: --output -o --settings --serials --calibration --count --interval-s --ground-truth --port
     --exposure-us --gain --collection --object --pose --operator --notes --simulate --realtime
-    --seed --size --force --json
+    --seed --size --force --json --rig --mount
 reconstruct: --output -o --method --weights --calibration --focal-px --baseline-m --disparity
     --as-taken --bayer --black --white --srgb --tiff --pictures --no-pictures --force --json
 scenes: --output -o --count --sweeps --seed --size --mitsuba --rays --variant --force --json

@@ -46,7 +46,7 @@ ObjectName = Annotated[
     str, typer.Option("--object", help="The physical object, the same for all its poses.")
 ]
 Pose = Annotated[str, typer.Option(help="The object's pose.")]
-Operator = Annotated[str, typer.Option(help="Who takes the capture.")]
+OperatorName = Annotated[str, typer.Option(help="Who takes the capture.")]
 Notes = Annotated[str, typer.Option(help="Anything else about the scene.")]
 
 MapsPath = Annotated[

@@ -11,12 +11,14 @@ from .options import (
     Collection,
     ExposureUs,
     Gain,
+    MountMake,
     Notes,
     ObjectName,
-    Operator,
+    OperatorName,
     Port,
     Pose,
     Realtime,
+    RigMake,
     Seed,
     SettingsFile,
     Simulate,
@@ -54,16 +56,18 @@ def shot(
     ground_truth: Annotated[
         int | None,
         typer.Option(
-            metavar="ANGLES", help="First sweep the middle camera with the ELL14: 4, or up to 180."
+            metavar="ANGLES", help="First sweep the middle camera with the mount: 4, or up to 180."
         ),
     ] = None,
     port: Port = None,
+    rig_make: RigMake = None,
+    mount: MountMake = None,
     exposure_us: ExposureUs = None,
     gain: Gain = None,
     collection: Collection = "",
     object_name: ObjectName = "",
     pose: Pose = "",
-    operator: Operator = "",
+    operator: OperatorName = "",
     notes: Notes = "",
     simulate: Simulate = False,
     realtime: Realtime = False,
@@ -93,11 +97,14 @@ def shot(
             raise InputError(
                 "--realtime, --seed and --size apply to the simulated rig.", "Add --simulate."
             )
+        if simulate and (rig_make or mount):
+            raise InputError("--rig and --mount choose real devices.", "Leave out --simulate.")
         if count == 1 and interval_s:
             raise InputError("--interval-s needs more than one shot.", "Add --count.")
         if count > 1 and ground_truth is not None:
             raise InputError("Ground truth goes with a single shot.", "Leave out --count.")
         rig = {
+            "driver": rig_make,
             "exposure_us": exposure_us,
             "gain": gain,
             "calibration": calibration and str(calibration.absolute()),
@@ -108,7 +115,7 @@ def shot(
                     f"'{serials}' is not three serial numbers.", "Give LEFT,MIDDLE,RIGHT."
                 )
             rig |= {f"{role}_serial": serial for role, serial in zip(ROLES, named, strict=True)}
-        settings = settings_from(settings_file, rig=rig, mount={"port": port})
+        settings = settings_from(settings_file, rig=rig, mount={"driver": mount, "port": port})
         check_capture_path(output, "rig", settings)
         scene, simulator = scene_from(collection, object_name, pose, operator, notes), None
         if simulate:

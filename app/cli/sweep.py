@@ -9,12 +9,14 @@ import typer
 
 from .hooks import terminal_hooks
 from .options import (
+    CameraMake,
     Collection,
     ExposureUs,
     Gain,
+    MountMake,
     Notes,
     ObjectName,
-    Operator,
+    OperatorName,
     Pictures,
     Port,
     Pose,
@@ -46,6 +48,8 @@ def sweep(
     settings_file: SettingsFile = None,
     port: Port = None,
     serial: Serial = None,
+    camera: CameraMake = None,
+    mount: MountMake = None,
     angles: Annotated[
         str | None,
         typer.Option(
@@ -76,7 +80,7 @@ def sweep(
     collection: Collection = "",
     object_name: ObjectName = "",
     pose: Pose = "",
-    operator: Operator = "",
+    operator: OperatorName = "",
     notes: Notes = "",
     resume: Annotated[
         bool, typer.Option("--resume", help="Finish this capture by the plan in its file.")
@@ -117,11 +121,13 @@ def sweep(
             raise InputError(
                 "--realtime, --seed and --fault apply to the simulated bench.", "Add --simulate."
             )
+        if simulate and (camera or mount):
+            raise InputError("--camera and --mount choose real devices.", "Leave out --simulate.")
         settings = settings_from(
             settings_file,
-            camera={"serial": serial, "width_px": size, "height_px": size}
+            camera={"driver": camera, "serial": serial, "width_px": size, "height_px": size}
             | {"exposure_us": exposure_us, "gain": gain},
-            mount={"port": port},
+            mount={"driver": mount, "port": port},
             sweep={
                 "angles": angles,
                 "order": order,
@@ -135,12 +141,12 @@ def sweep(
         outputs = MapsOutput(beside(output, MAPS), pictures)
         if resume:
             planned = angles, order, size, exposure_us, gain, rgb, seed, settings_file, calibration
-            if any(flag is not None for flag in planned) or any(described) or fault:
+            if any(flag is not None for flag in planned) or any((*described, fault, camera, mount)):
                 tell("Note: --resume follows the file's plan; only port and duty cycle can change.")
             duty_cycle = settings.mount.duty_cycle if settings_file else None
-            mount = {"port": settings.mount.port, "duty_cycle": duty_cycle}
+            changes = {"port": settings.mount.port, "duty_cycle": duty_cycle}
             force |= bool(attempts_at(output))  # it was given when the sweep began
-            result = _resume(output, outputs, mount, simulate, realtime, force, correct)
+            result = _resume(output, outputs, changes, simulate, realtime, force, correct)
         else:
             side_px = max(settings.camera.width_px, settings.camera.height_px)
             pairs = (text.replace(" ", "").lower().partition("=") for text in fault or ())

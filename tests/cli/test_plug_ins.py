@@ -157,5 +157,12 @@ def test_mistakes_in_the_settings_are_named(run, acme, settings, cause):
     assert not acme.frames
 
 
+def test_a_plug_in_is_never_silently_replaced_by_the_simulator(run):
+    assert "real devices" in run(*SWEEP, *ACME, "--simulate", exit_code=1).stderr
+    assert (
+        "real devices" in run("shot", "-o", "a.h5", "--rig", "l", "--simulate", exit_code=1).stderr
+    )
+
+
 def test_doctor_fails_an_unknown_driver_and_lists_the_choices(run, acme):
     assert "ell14, stage" in checks_of(run, "--mount", "x", exit_code=1)["Mount driver"]["remedy"]
