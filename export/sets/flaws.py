@@ -15,7 +15,7 @@ HARMLESS_CODES = frozenset({"darkness", "unfamiliar-rig"})
 """Findings that leave input and target true to the scene. Any other, known or not, is a flaw."""
 
 
-def falsifying(findings: Iterable[Finding], layout: str) -> tuple[Finding, ...]:
+def flaws_among(findings: Iterable[Finding], layout: str) -> tuple[Finding, ...]:
     """The findings that make a sample untrue. One that was corrected is no longer a finding."""
     tolerated = HARMLESS_CODES | LAYOUTS[layout].tolerated_findings
     return tuple(

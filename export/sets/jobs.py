@@ -36,7 +36,7 @@ from ..processing.options import Processing
 from ..processing.shots import shot_inputs
 from .arrays import save_array
 from .cutting import windows_of
-from .flaws import falsifying, has_measured_zero, shot_has_measured_zero
+from .flaws import flaws_among, has_measured_zero, shot_has_measured_zero
 from .layouts import LAYOUTS
 from .layouts.layout import NamedArrays, SweepPart, WholeShot
 from .manifest import (
@@ -124,7 +124,7 @@ def _sweep(job: ExportJob, capture: Capture) -> _ExportedCapture:
     maps, frame = maps_for(capture, job.processing), capture.read_rgb()
     sweep_arrays = LAYOUTS[job.recipe.layout].sweep_arrays
     assert frame and sweep_arrays
-    flaws = falsifying(maps.info.findings, job.recipe.layout)
+    flaws = flaws_among(maps.info.findings, job.recipe.layout)
     if flaws and not job.despite_flaws:
         return None, flaws, []
     source = _describe(
@@ -170,7 +170,7 @@ def _shot(job: ExportJob, shot: Shot) -> _ExportedCapture:
     if truth:
         findings = (*info.findings, *truth.info.findings)
         info = info.model_copy(update={"findings": findings, "corrections": truth.info.corrections})
-    flaws = falsifying(info.findings, job.recipe.layout)
+    flaws = flaws_among(info.findings, job.recipe.layout)
     if flaws and not job.despite_flaws:
         return None, flaws, []
     source = _describe(
@@ -254,7 +254,7 @@ def _describe(
         corrections=info.corrections,
         verdict=verdict_of(info.findings),
         findings=tuple(found.message for found in info.findings if found.severity != "note"),
-        flaws=tuple(flaw.code for flaw in falsifying(info.findings, job.recipe.layout)),
+        flaws=tuple(flaw.code for flaw in flaws_among(info.findings, job.recipe.layout)),
         range_dn=info.white_dn - info.black_dn,
         **more,
         **(_distributions(target) if target else {}),

@@ -30,7 +30,7 @@ from .reader import TrainingSet
 from .splits import group_of, split_of
 from .staging import StagingFolder, require_room_for_set, staging
 
-USUAL = Recipe()
+DEFAULT_RECIPE = Recipe()
 LISTED_FLAWS = 3
 RAYS_BYTES_PER_PIXEL = 72
 """Needed once for each calibration of the rig, in a layout that holds rays."""
@@ -66,7 +66,7 @@ class Exported:
 def export_set(
     sources: CapturePaths,
     folder: PathLike,
-    recipe: Recipe = USUAL,
+    recipe: Recipe = DEFAULT_RECIPE,
     processing: Processing = AS_CHOSEN,
     *,
     workers: int | None = None,

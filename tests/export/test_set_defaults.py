@@ -22,7 +22,7 @@ from stokeslab.core.findings import Finding
 from stokeslab.export.audit import audit_set, save_audit
 from stokeslab.export.processing.options import Processing
 from stokeslab.export.sets import PolarizationDataset, Recipe, export_set, grouping, open_set
-from stokeslab.export.sets.flaws import falsifying
+from stokeslab.export.sets.flaws import flaws_among
 from stokeslab.reconstruction.rig.quality import assessment
 from stokeslab.storage import Capture, Shot
 from stokeslab.storage.review import change_review
@@ -73,7 +73,7 @@ def test_a_flaw_keeps_a_capture_out_unless_it_was_corrected_or_kept(tmp_path):
 
 def test_an_unknown_finding_is_a_flaw_and_a_masked_one_only_where_no_mask_is_read():
     def kept_out(code, severity="check", layout="stokeslab"):
-        return bool(falsifying([Finding(code=code, severity=severity, message="")], layout))
+        return bool(flaws_among([Finding(code=code, severity=severity, message="")], layout))
 
     assert kept_out("never-heard-of") and kept_out("clipping", "retake")
     assert not kept_out("never-heard-of", "note") and not kept_out("darkness")

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from stokeslab.app.cli.main import app
 from stokeslab.export.sets import open_set
-from stokeslab.export.sets.making import USUAL
+from stokeslab.export.sets.making import DEFAULT_RECIPE
 from stokeslab.export.sets.splits import SPLITS, group_of, split_of
 from stokeslab.reconstruction import reconstruct
 from stokeslab.training.scenes.fields import StokesField
@@ -32,7 +32,9 @@ def test_a_staged_field_keeps_its_polarization(seed):
 
 
 def test_a_projects_sweeps_are_staged_in_the_splits_of_its_export(tmp_path):
-    names = {split_of(group_of(f"cup {n}", ""), 0, USUAL.shares): f"cup {n}" for n in range(60)}
+    names = {
+        split_of(group_of(f"cup {n}", ""), 0, DEFAULT_RECIPE.shares): f"cup {n}" for n in range(60)
+    }
     project, sweep = tmp_path / "project", ("--simulate", "--size", 96, "--angles", 6)
     project.mkdir()
     for split in SPLITS:

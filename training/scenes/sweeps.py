@@ -10,8 +10,8 @@ import numpy as np
 from ...core.errors import InputError
 from ...drivers.simulated.studio.layout import log_uniform
 from ...export.jobs.captures import gather_captures, maps_for
-from ...export.sets.flaws import falsifying
-from ...export.sets.making import USUAL
+from ...export.sets.flaws import flaws_among
+from ...export.sets.making import DEFAULT_RECIPE
 from ...export.sets.splits import Split, group_of, is_unnamed, split_of
 from ...storage.capture_reader import Capture
 from ...storage.project import Entry
@@ -63,7 +63,7 @@ class SweepScenes:
         entry = self.sweeps[index]
         assert entry.capture
         maps = maps_for(entry.capture)
-        if (flaws := falsifying(maps.info.findings, "stokeslab")) and entry.status != "kept":
+        if (flaws := flaws_among(maps.info.findings, "stokeslab")) and entry.status != "kept":
             raise InputError(f"{entry.path.name}: {flaws[0].message}", "Keep it, or take it again.")
         return maps.stokes
 
@@ -72,7 +72,11 @@ def _split_of(entry: Entry) -> Split:
     """Sweeps without an object may all show one scene, so they stay together."""
     assert entry.review
     group = group_of(entry.review.scene.object, entry.review.capture_id)
-    return "train" if is_unnamed(group) else split_of(group, USUAL.seed, USUAL.shares)
+    return (
+        "train"
+        if is_unnamed(group)
+        else split_of(group, DEFAULT_RECIPE.seed, DEFAULT_RECIPE.shares)
+    )
 
 
 def _part(stokes: np.ndarray, shape: ImageSize, random: Random) -> np.ndarray:

@@ -165,7 +165,8 @@ class ExportDialog(dialogs.FormDialog):
         except (CancelledError, InputError) as error:
             return [*lines, f"It was not audited. {error}"]
         page = save_audit(audit, folder / "audit", overwrite=True)
-        return [*lines, audit.summary + f" See audit/{page.name}." * bool(audit.pairs)]
+        see = f" See audit/{page.name}." if audit.pairs else ""
+        return [*lines, audit.summary + see]
 
     def _show_progress(self, title: str, done: int, total: int) -> None:
         self.progress.setRange(0, total)
@@ -183,7 +184,7 @@ class ExportDialog(dialogs.FormDialog):
         stopped = isinstance(error, CancelledError)
         self.problem.setText(str(error))
         self.problem.setVisible(not stopped)
-        self._finish(["Stopped. Export again to go on from here."] * stopped)
+        self._finish(["Stopped. Export again to go on from here."] if stopped else [])
 
     def _refresh(self) -> None:
         idle, exists = not self.running, is_set(self._output())
