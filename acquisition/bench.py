@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 from ..core.capture import Simulation
 from ..core.control import NO_CONTROL, Clock, RunControl
@@ -18,13 +18,14 @@ from ..drivers.registry import CAMERAS, MOUNTS
 from ..drivers.simulated.bench import SimulatedBench, SimulatedWorld
 from ..drivers.simulated.hands import SimulatedHand
 
-OpenT = TypeVar("OpenT", bound="OpenDevices")
+OpenT = TypeVar("OpenT", bound="OpenDevices[Any]")
+WorldT = TypeVar("WorldT", bound=SimulatedWorld)
 
 
-class OpenDevices(ABC):
+class OpenDevices(ABC, Generic[WorldT]):
     """What procedures ask of either bench, so that they need not know whether it is simulated."""
 
-    simulator: SimulatedWorld | None
+    simulator: WorldT | None
 
     @cached_property
     def operator(self) -> Operator:
@@ -47,7 +48,7 @@ class OpenDevices(ABC):
 
 
 @dataclass(frozen=True)
-class Bench(OpenDevices):
+class Bench(OpenDevices[SimulatedWorld]):
     """The sweep's open camera and mount, and a context manager that closes them."""
 
     camera: Camera

@@ -17,7 +17,7 @@ from .bench import Bench, OpenDevices, open_rotator
 
 
 @dataclass(frozen=True)
-class RigBench(OpenDevices):
+class RigBench(OpenDevices[SimulatedRig]):
     """The open rig, and a context manager that closes it."""
 
     rig: Rig

@@ -10,6 +10,7 @@ from .locks import holding
 
 ModelT = TypeVar("ModelT", bound=Model)
 TURN_WAIT_S = 20
+_ABSENT = object()
 
 
 def taking_turns(folder: Path) -> contextlib.AbstractContextManager[None]:
@@ -24,8 +25,13 @@ def merged(stored: ModelT, before: ModelT, after: ModelT, subject: str) -> Model
     """`stored` with only those values replaced that differ between `before` and `after`."""
 
     def merge(theirs: Any, old: Any, new: Any) -> Any:
-        if isinstance(new, dict):
-            return {key: merge(theirs[key], old[key], new[key]) for key in new}
+        if isinstance(new, dict) and isinstance(theirs, dict):
+            old = old if isinstance(old, dict) else {}  # a driver's options come and go
+            values = {
+                key: merge(theirs.get(key, _ABSENT), old.get(key, _ABSENT), new.get(key, _ABSENT))
+                for key in theirs | new
+            }
+            return {key: value for key, value in values.items() if value is not _ABSENT}
         return theirs if new == old else new
 
     return stored.checked(merge(*(one.model_dump() for one in (stored, before, after))), subject)

@@ -28,11 +28,11 @@ def diagnose(settings: Settings | None = None) -> list[Check]:
         *_drivers(CAMERAS, settings.camera.driver),
         *_drivers(RIGS, settings.rig.driver),
     ]
-    in_use = [CAMERAS.loaded(settings.camera.driver)]
+    in_use: list[Driver[Any, Any] | None] = [CAMERAS.loaded(settings.camera.driver)]
     if has_rig(settings, checks):
         in_use.append(RIGS.loaded(settings.rig.driver))
-    if hungriest := max(filter(None, in_use), key=lambda one: one.usb_memory_mb, default=None):
-        checks += usb_memory(hungriest)
+    if neediest := max(filter(None, in_use), key=lambda one: one.usb_memory_mb, default=None):
+        checks += usb_memory(neediest)
     return [*checks, *_drivers(MOUNTS, settings.mount.driver)]
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from stokeslab.core import InputError, Settings
 from stokeslab.storage import load_settings, save_settings
+from stokeslab.storage.sharing import merged
 
 
 def load(tmp_path, text, encoding="utf-8"):
@@ -13,6 +14,18 @@ def test_settings_survive_saving(tmp_path):
     settings = Settings().changed(mount={"port": r"\\.\COM12"}, sweep={"angles": [0, 60.5, 120]})
     save_settings(tmp_path / "s.toml", settings)
     assert load_settings(tmp_path / "s.toml") == settings
+
+
+def test_drivers_options_survive_saving_and_the_changes_of_two_programs(tmp_path):
+    def with_options(**options):
+        return Settings().changed(camera={"options": options})
+
+    before = with_options(a={"bin": 1, "old": True})
+    theirs = with_options(a={"bin": 1, "old": True, "fan": False}, b={"mode": "Fast"})
+    both = merged(theirs, before, with_options(a={"bin": 2}, c={"lag_s": 0.5}), "The settings")
+    assert both == with_options(a={"bin": 2, "fan": False}, b={"mode": "Fast"}, c={"lag_s": 0.5})
+    save_settings(tmp_path / "s.toml", both)
+    assert load_settings(tmp_path / "s.toml") == both
 
 
 def test_a_file_as_windows_users_type_it(tmp_path):
