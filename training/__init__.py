@@ -1,1 +1,1 @@
-"""The rig's network in PyTorch, its training, and scenes to train it on."""
+"""The rig's two networks in PyTorch, their training, and scenes to train them on."""

@@ -1,4 +1,4 @@
-"""How a network is to be trained."""
+"""The settings of a training run, and its schedule."""
 
 from pydantic import Field
 
@@ -16,16 +16,16 @@ class TrainingPlan(Model):
     patch_px: int = Field(default=128, ge=GRID_PX, le=512, multiple_of=GRID_PX)
     rate: float = Field(default=RATE_FROM_SCRATCH, gt=0, le=0.1)
     flip_share: float = Field(default=0.4, ge=0, le=0.5)
-    """The chance that a patch is mirrored, about each axis. It fades with the rate, so that the
-    network ends on the rig as it is built."""
+    """The chance that a patch is mirrored, about each axis. It fades with the learning rate, so
+    that the network ends on the rig as it is built."""
     width: int = Field(default=32, ge=4, le=256, multiple_of=4)
     start: str | None = None
-    """The name of the weights that it began with; None is from scratch."""
+    """The name of the starting weights; None for a run from scratch."""
     validate_every: int = Field(default=500, ge=1)
     seed: int = Field(default=0, ge=0, lt=2**63)
 
     def rate_at(self, step: int) -> float:
-        """It warms up, holds, and fades to nothing over the last half.
+        """The learning rate, which warms up, holds, and fades to nothing over the last half.
 
         >>> [TrainingPlan(steps=1000, rate=0.1).rate_at(step) for step in (24, 400, 750)]
         [0.05, 0.1, 0.05]

@@ -1,4 +1,4 @@
-"""Exported sets, as training reads them and as scenes are written."""
+"""Writing generated scenes as a training set, and reading exported sets for training."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -9,15 +9,15 @@ from ..core.control import NO_PROGRESS, OnProgress
 from ..core.errors import CancelledError, InputError
 from ..export.sets import NewSample, Sample, TrainingSet, open_set, write_set
 from ..export.sets.splits import Split
+from ..reconstruction.rig.inputs import training_sample
 from ..reconstruction.rig.network.features import RAY_STEP_PX, EstimateArrays
-from ..reconstruction.rig.network.sample import training_sample
 from ..storage.files import require_free_space
 from .network.examples import StoredExamples
 from .scenes.readout import ShotWithTruth
 
 log = logging.getLogger(__name__)
 HELD_OUT_EVERY = 16
-"""About every so many seeds, even and odd in turn, are for validation."""
+"""About one seed in this many goes to validation, even and odd ones in turn."""
 _CHANNELS = {"colour": 3, "measured": 6, "refined": 6, "trust": 5, "surface": 3, "target": 3}
 _FEATURE_BYTES_PER_SAMPLE_BYTE = 2.4
 
@@ -34,7 +34,7 @@ def write_scenes(
     on_progress: OnProgress = NO_PROGRESS,
     split_of: Callable[[int], Split] = _split_by_seed,
 ) -> TrainingSet:
-    """Their priors come from our own stereo. An interrupt ends the set with the scenes made."""
+    """Write a set of the scenes `make(seed)`. An interrupt keeps those that are finished."""
 
     def samples() -> Iterator[NewSample]:
         made = 0
@@ -80,7 +80,7 @@ def prepare(
     patch_px: int,
     on_progress: OnProgress,
 ) -> StoredExamples:
-    """The network's inputs, which are kept in `folder`."""
+    """Compute the network's inputs for the shots, and cache them in `folder`."""
     examples = StoredExamples(folder)
     for done, (opened, sample) in enumerate(shots):
         on_progress(done, len(shots))

@@ -1,1 +1,1 @@
-"""From the rig's three views to maps in the middle one."""
+"""Reconstructing polarization and depth in the middle view, from the rig's three views."""

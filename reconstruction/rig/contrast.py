@@ -1,4 +1,4 @@
-"""A side's contrast: how much more than half of the middle view's light it sees.
+"""A side view's contrast, 2 I / S0 − 1: how its light I departs from half the middle view's.
 
 Behind an ideal analyzer at 0° that is q = S1 / S0, and at 45° it is u = S2 / S0. It is kept as
 three planes: the contrast of the colours' sum, and how far red and blue depart from a third of it.
@@ -16,7 +16,6 @@ from ...core.rig import NOMINAL_ANALYZERS_DEG, SIDES
 from .correction import CorrectedView
 from .filters import blurred, first_plane, slope
 from .geometry import Coordinates, RigGeometry, sample
-from .resampling import sample_finely
 
 _TO_PLANES = np.array([[1, 1, 1], [2 / 3, -1 / 3, -1 / 3], [-1 / 3, -1 / 3, 2 / 3]])
 _TO_COLOURS = np.linalg.inv(_TO_PLANES)
@@ -24,35 +23,22 @@ _SUM = np.ones((1, 3))
 
 
 def level_of(colour: np.ndarray, white_dn: float) -> np.ndarray:
-    """The sum of the colours, kept above nothing."""
+    """The (H, W) level: R + G + B in counts, with a small floor so that one may divide by it."""
     return np.maximum(cv2.transform(colour, _SUM), np.float32(1e-3 * white_dn))
 
 
 @dataclass(frozen=True)
 class AlignedSide:
-    """A side view on the middle one's pixels."""
+    """A side view's contrast on the middle view's pixels, and where it was sampled."""
 
     contrast: np.ndarray
     coords: Coordinates
     unseen: np.ndarray
 
 
-def align(
-    side: int,
-    view: CorrectedView,
-    middle: CorrectedView,
-    level: np.ndarray,
-    geometry: RigGeometry,
-    coords: Coordinates,
-) -> AlignedSide:
-    contrast = contrast_of(sample_finely(view.colour, coords), middle.colour, level)
-    return AlignedSide(contrast, coords, unseen_by(side, view, middle.clipped, geometry, coords))
-
-
-def contrast_of(
-    side_colour: np.ndarray, middle_colour: np.ndarray, level: np.ndarray
-) -> np.ndarray:
-    return cv2.transform(side_colour - middle_colour, _TO_PLANES) / cv2.merge([level] * 3)
+def contrast_of(side: np.ndarray, middle: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """The (H, W, 3) contrast from two aligned colour images, and the middle one's level."""
+    return cv2.transform(side - middle, _TO_PLANES) / cv2.merge([level] * 3)
 
 
 def unseen_by(
@@ -63,13 +49,13 @@ def unseen_by(
     coords: Coordinates,
     slack_px: float = 0.5,
 ) -> np.ndarray:
-    """Hidden from a side, or clipped in either view. `coords` may be some whole rows."""
+    """The mask of points hidden from a side or clipped in either view. `coords` are whole rows."""
     clipped = sample(view.clipped, coords, cv2.INTER_NEAREST) | middle_clipped
     return geometry.hidden_from(side, coords, slack_px) | (clipped > 0)
 
 
 def trust_in(aligned: AlignedSide, side_logs: np.ndarray, middle_logs: np.ndarray) -> np.ndarray:
-    """From 0 to 1. An error of alignment looks like polarization at edges and across colours."""
+    """Weights in [0, 1], low at edges and colour mismatches, where misalignment mimics DoLP."""
     grey, red, blue = cv2.split(sample(side_logs, aligned.coords) - middle_logs)
     own = first_plane(middle_logs)
     edge2 = slope(own) ** 2 + (slope(own, across=False) / 2) ** 2
@@ -81,35 +67,33 @@ def trust_in(aligned: AlignedSide, side_logs: np.ndarray, middle_logs: np.ndarra
 
 
 class Analyzers:
-    """The side cameras' polarizers, as they lie in the middle image."""
+    """The side cameras' polarizers, with their angles counted in the middle image."""
 
     def __init__(self, calibration: RigCalibration, geometry: RigGeometry) -> None:
         angles_deg, rows = [], []
         for side in SIDES:
             camera = calibration.cameras[side]
-            own_deg = (
-                NOMINAL_ANALYZERS_DEG[side] if camera.analyzer_deg is None else camera.analyzer_deg
-            )
+            measured_deg = camera.analyzer_deg
+            own_deg = NOMINAL_ANALYZERS_DEG[side] if measured_deg is None else measured_deg
             angles_deg.append(geometry.axis_in_middle_deg(side, own_deg or 0.0))
             double = 2 * np.radians(angles_deg[-1])
             rows.append([camera.efficiency * np.cos(double), camera.efficiency * np.sin(double)])
         if abs(np.linalg.det(rows)) < 0.1:
+            left, right = angles_deg
             raise InputError(
-                "The analyzers, at {:.0f}° and {:.0f}°, measure the same thing.".format(
-                    *angles_deg
-                ),
+                f"The analyzers, at {left:.0f}° and {right:.0f}°, measure the same thing.",
                 "Turn them about 45° apart, and calibrate again.",
             )
         self.angles_deg = tuple(angles_deg)
         self.rows: list[list[float]] = np.array(rows).tolist()
-        """What each side's contrast is, in q and u."""
+        """The 2 × 2 matrix that takes (q, u) to the left and right contrast."""
         self._inverse: list[list[float]] = np.linalg.inv(rows).tolist()
 
     def q_and_u(self, contrasts: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """S1 and S2 over S0, as contrasts, from those of the left and the right side."""
+        """q = S1 / S0 and u = S2 / S0, from the left and right contrast, and shaped like them."""
         return [cv2.addWeighted(contrasts[0], a, contrasts[1], b, 0) for a, b in self._inverse]
 
 
 def in_counts(contrast: np.ndarray, level: np.ndarray) -> np.ndarray:
-    """(H, W, 3) in R, G, B."""
+    """A contrast as (H, W, 3) R, G, B counts; for q or u, that is S1 or S2."""
     return cv2.transform(contrast, _TO_COLOURS) * cv2.merge([level] * 3)

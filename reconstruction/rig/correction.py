@@ -1,4 +1,4 @@
-"""From a raw view to linear colour in the middle camera's counts."""
+"""Correcting a raw view to linear colour, in the middle camera's counts."""
 
 import functools
 from dataclasses import dataclass
@@ -13,29 +13,31 @@ from ...core.threads import map_row_blocks
 from ..binning import Binned
 from ..demosaic import padded_rows
 from ..polarization import sum_channels
-from .compiled import borrowing
-from .demosaicing import balance_of, demosaic_along_edges
+from .compiled import compiled
+from .demosaicing import demosaic_along_edges, white_balance
 
 DROPPED_BITS_DN = 15 / 32
-"""What an 8-bit stream lacks on average, since the cameras drop 4 of their 12 bits unrounded."""
+"""The mean shortfall of an 8-bit stream, since the cameras truncate their 12 bits."""
 
 
 @dataclass(frozen=True)
 class CorrectedView:
-    """Side views are doubled, so that all three read alike on unpolarized light."""
+    """A view in linear colour. The sides are doubled, so all read alike on unpolarized light."""
 
     colour: np.ndarray
     """(H, W, 3) float32 counts above black."""
     clipped: np.ndarray
-    """(H, W) uint8, 1 where a value that it draws on clips."""
+    """(H, W) uint8, 1 where the pixel was interpolated from a clipped value."""
 
     def binned(self, factor: int) -> "CorrectedView":
         if factor == 1:
             return self
-        return CorrectedView(binned(self.colour, factor), _any(binned(self.clipped * 255, factor)))
+        return CorrectedView(
+            binned(self.colour, factor), _mask_of(binned(self.clipped * 255, factor))
+        )
 
 
-def _any(counts: np.ndarray) -> np.ndarray:
+def _mask_of(counts: np.ndarray) -> np.ndarray:
     return (counts > 0).view(np.uint8)
 
 
@@ -49,12 +51,12 @@ def binned(image: np.ndarray, factor: int) -> np.ndarray:
 def correct_view(
     views: Views, index: int, calibration: RigCalibration, cells: Binned | None = None
 ) -> CorrectedView:
-    """Dark, flat, exposure and colour. `cells` is the mosaic binned, to be used in its place."""
+    """Demosaic, and correct dark, flat, exposure and colour. Binned `cells` replace the mosaic."""
     image, info, camera = views.images[index], views.info, calibration.cameras[index]
     assert info.white_dn
     clip_dn = clip_level_dn(info.white_dn)
     if info.bayer and cells:
-        colour, clipped = cells[0].copy(), _any(cells[1])
+        colour, clipped = cells[0].copy(), _mask_of(cells[1])
     else:
         colour = np.empty((*image.shape[:2], 3), np.float32)
         clipped = np.empty(image.shape[:2], np.uint8)
@@ -69,7 +71,7 @@ def correct_view(
     gains = 1 / np.maximum(_grid_to_width(camera.flat or (((1, 1, 1),),), width), 1e-3)
     balance = np.ones(3, np.float32)
     if info.bayer and not cells:
-        balance = balance_of(image, info.bayer, float(dark.mean()))
+        balance = white_balance(image, info.bayer, float(dark.mean()))
         dark, gains = dark * np.tile(balance, width), gains / np.tile(balance, width)
     scale = (1 if index == MIDDLE else 2) * views.doses[MIDDLE] / views.doses[index]
     matrix = np.array(camera.colour_matrix or IDENTITY) * scale
@@ -84,7 +86,7 @@ def correct_view(
         elif not cells:
             demosaic_along_edges(image, info.bayer, balance, top, block)
             padded = image[padded_rows(top, end, height)]
-            clipped[top:end] = cv2.dilate(_any(padded >= clip_dn), np.ones((3, 3)))[1:-1]
+            clipped[top:end] = cv2.dilate(_mask_of(padded >= clip_dn), np.ones((3, 3)))[1:-1]
         _apply_dark_and_flat(colour.reshape(height, -1), dark, gains, top, end)
         cv2.transform(block, matrix, block)
 
@@ -94,7 +96,7 @@ def correct_view(
 
 @functools.lru_cache(12)  # a live view asks for the same six with every set
 def _grid_to_width(grid: Grid, width: int) -> np.ndarray:
-    """(grid rows, width × 3)."""
+    """A calibration's coarse grid, interpolated along x to (grid rows, width × 3)."""
     nodes = np.array(grid)
     coords = np.linspace(0, nodes.shape[1] - 1, width)
     before = coords.astype(int)
@@ -103,7 +105,7 @@ def _grid_to_width(grid: Grid, width: int) -> np.ndarray:
     return np.ascontiguousarray(rows, np.float32).reshape(len(nodes), -1)
 
 
-@borrowing
+@compiled
 def _apply_dark_and_flat(
     values: np.ndarray, dark: np.ndarray, gains: np.ndarray, top: int, end: int
 ) -> None:

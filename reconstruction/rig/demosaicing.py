@@ -1,17 +1,17 @@
-"""Demosaicing along edges. The views' mosaics fall differently on the scene, so whatever
-a demosaic invents at an edge differs between them, and reads as polarization."""
+"""Edge-directed demosaicing. The three mosaics fall differently on the scene, so demosaicing
+artefacts differ between the views, and would read as polarization."""
 
 import cv2
 import numpy as np
 
 from ...core.bayer import BayerPattern, cell_channels
-from .compiled import borrowing
+from .compiled import compiled
 
 MARGIN_PX = 6
 MAX_BALANCE = 4.0
 
 
-def balance_of(mosaic: np.ndarray, pattern: BayerPattern, black_dn: float) -> np.ndarray:
+def white_balance(mosaic: np.ndarray, pattern: BayerPattern, black_dn: float) -> np.ndarray:
     """Gains for R, G and B that make the mean colour grey, so that the colours share detail."""
     means, step = np.zeros(3), 2 * max(len(mosaic) // 128, 1)
     for (y, x), channel in np.ndenumerate(cell_channels(pattern)):
@@ -34,15 +34,14 @@ def demosaic_along_edges(
         raw[y::2] *= balance[cell[y]][np.arange(raw.shape[1]) & 1]
     across, down, excess = (np.zeros_like(raw) for _ in range(3))
     _colour_differences(raw, across, down)
-    _green_difference(
-        across, down, int(cell[0, 0] == 1), np.zeros((2, len(raw[0])), np.float32), excess
-    )
+    roughness = np.zeros((2, raw.shape[1]), np.float32)
+    _green_difference(across, down, int(cell[0, 0] == 1), roughness, excess)
     _add_colours(raw, excess, cell, colour.reshape(len(colour), -1))
 
 
-@borrowing
+@compiled
 def _colour_differences(raw: np.ndarray, across: np.ndarray, down: np.ndarray) -> None:
-    """What the other colour of a row or column has over a pixel's own, if both curve alike."""
+    """Along rows and columns, the other colour minus a pixel's own, assuming equal curvature."""
     half, quarter = np.float32(0.5), np.float32(0.25)
     for y in range(2, len(raw) - 2):
         row, out = raw[y], across[y, 2:]
@@ -53,15 +52,15 @@ def _colour_differences(raw: np.ndarray, across: np.ndarray, down: np.ndarray) -
             out[x] = half * (b[x] + c[x] - row[x]) - quarter * (a[x] + d[x])
 
 
-@borrowing
+@compiled
 def _green_difference(
-    across: np.ndarray, down: np.ndarray, parity: int, roughs: np.ndarray, excess: np.ndarray
+    across: np.ndarray, down: np.ndarray, parity: int, roughness: np.ndarray, excess: np.ndarray
 ) -> None:
-    """Green less the pixel's own colour, mostly from the direction in which that is smoother."""
+    """Green minus the pixel's own colour, mostly from the direction in which that is smoother."""
     half, quarter, tiny = np.float32(0.5), np.float32(0.25), np.float32(1e-11)
-    rough_across, rough_down, width = roughs[0], roughs[1], excess.shape[1]
+    rough_across, rough_down, width = roughness[0], roughness[1], excess.shape[1]
     for y in range(MARGIN_PX - 1, len(excess) - MARGIN_PX + 1):
-        roughs[:] = 0
+        roughness[:] = 0
         for j in range(y - 1, y + 2):
             row, above, below = across[j], down[j - 1, 1:], down[j + 1, 1:]
             for x in range(width - 2):
@@ -79,9 +78,9 @@ def _green_difference(
             out[x] = value if (x + y) & 1 == parity else np.float32(0)
 
 
-@borrowing
+@compiled
 def _add_colours(raw: np.ndarray, excess: np.ndarray, cell: np.ndarray, colour: np.ndarray) -> None:
-    """Red and blue are green, less what it has over them at the nearest of their own pixels."""
+    """Fill in red and blue as green minus the colour difference at their nearest own pixels."""
     half, quarter, start = np.float32(0.5), np.float32(0.25), MARGIN_PX - 1
     for y in range(len(colour)):
         own, values = raw[y + MARGIN_PX, MARGIN_PX:], colour[y]

@@ -15,7 +15,7 @@ from .compiled import compiled
 RAY_GRID_PX = 16
 _TO_SHOWN_FRAME = np.array([1, -1, -1])
 Coordinates = tuple[np.ndarray, np.ndarray]
-"""Columns and rows, each as an image."""
+"""Pixel coordinates x and y, each as a float32 image, as `cv2.remap` takes them."""
 
 
 def undistorted(seen: np.ndarray, distortion: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ class Lens:
 
     @property
     def packed(self) -> tuple[np.float32, ...]:
-        """As `project` takes it."""
+        """The lens as the flat tuple that the compiled `project` takes."""
         parts = (self.rotation, self.rotation @ self.position_m, self.distortion)
         values = np.concatenate([*parts, self.focal_px, self.centre_px], axis=None)
         return tuple(values.astype(np.float32))
@@ -89,7 +89,7 @@ class RigGeometry:
         return cls((calibration.height_px, calibration.width_px), lenses)
 
     def binned(self, factor: int) -> "RigGeometry":
-        """For images whose pixels each average `factor` × `factor` of these."""
+        """The geometry of the images after `factor` × `factor` binning."""
         lenses = tuple(
             replace(
                 lens,
@@ -127,7 +127,7 @@ class RigGeometry:
         return np.stack([along, down, np.cross(along, down)])
 
     def project_to(self, side: int, rays: np.ndarray, disparity: np.ndarray) -> Coordinates:
-        """Where a side camera sees the points on these rays of the middle one."""
+        """Project the points on these rays of the middle camera into a side camera's image."""
         inverse_depth = disparity * np.float32(1 / self.disparity_px_m)
         return project(self.lenses[side].packed, rays[0], rays[1], inverse_depth)
 
@@ -137,7 +137,7 @@ class RigGeometry:
         return (columns < -0.5) | (columns > width - 0.5) | (rows < -0.5) | (rows > height - 0.5)
 
     def hidden_from(self, side: int, coords: Coordinates, slack_px: float = 0.5) -> np.ndarray:
-        """Points of whole rows that leave the side view, or that a nearer one covers there."""
+        """The mask of points that leave the side view or are occluded in it. Give whole rows."""
         covered = _covered(coords[0], side == LEFT, slack_px)
         return covered | self.outside(coords)
 
@@ -171,7 +171,7 @@ def project(
 
 @compiled
 def _covered(columns: np.ndarray, from_left: bool, slack_px: float) -> np.ndarray:
-    """A point is covered when one that came before it in the row lands beyond it."""
+    """Find occlusions: a point is covered when an earlier one of its row projects beyond it."""
     height, width = columns.shape
     covered = np.empty((height, width), np.bool_)
     for y in range(height):

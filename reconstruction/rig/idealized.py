@@ -11,10 +11,10 @@ from .geometry import RigGeometry, sample
 def idealized_view(
     view: np.ndarray, side: int, geometry: RigGeometry, disparity: np.ndarray
 ) -> np.ndarray:
-    """A point at x in the middle lies in the same row, at x + d on the left or x − d on the right.
+    """Resample a side so that x in the middle lies at x + d (left) or x − d (right) of its row.
 
-    Turning the image would not do: the real baselines differ, and the middle view is to keep its
-    pixels. Only that small remainder depends on `disparity`, so its errors hardly show.
+    Rectifying would not do: the real baselines differ, and the middle view is to keep its pixels.
+    Only that small remainder depends on `disparity`, so its errors hardly show.
     """
     way, (height, width) = 1 if side == LEFT else -1, geometry.shape
     seen = _seen_from_side(np.ascontiguousarray(disparity, np.float32), way)
@@ -37,7 +37,7 @@ def _seen_from_side(disparity: np.ndarray, way: int) -> np.ndarray:
             place = round(x + way * disparity[y, x])
             if 0 <= place < width:
                 row[place] = max(row[place], disparity[y, x])
-        # Gaps open on the side of a near thing that this camera looks round, so come from there.
+        # Gaps open where this camera sees behind a near object, so fill from the background side.
         behind = disparity[y, 0 if way > 0 else width - 1]
         for step in range(width):
             x = step if way > 0 else width - 1 - step

@@ -1,4 +1,4 @@
-"""The views as logarithms, in which polarization is an offset and edges compare across levels."""
+"""Log colour, in which a polarizer only adds an offset and edges do not depend on brightness."""
 
 import cv2
 import numpy as np
@@ -7,13 +7,13 @@ from ..display.colours import thin
 from .filters import first_plane
 
 FLOOR = 0.004
-"""Added to each colour, as a share of white, so that noise in the dark is no texture."""
+"""The fraction of white added to each colour, so that dark noise does not pass for texture."""
 MAX_NOISE = 0.02
 _CURVATURE = np.outer([1, -2, 1], [1, -2, 1]) / 6
 
 
 def log_colour(colour: np.ndarray, white_dn: float) -> np.ndarray:
-    """(H, W, 3) from linear colour: the log of the brightness, and of red's and blue's share."""
+    """(H, W, 3) from linear colour: log(R + G + B), log(R / sum) and log(B / sum)."""
     floor_dn = FLOOR * white_dn
     mixing = np.array([[1, 1, 1, 3 * floor_dn], [1, 0, 0, floor_dn], [0, 0, 1, floor_dn]])
     mixed = cv2.transform(colour, mixing)
@@ -22,7 +22,7 @@ def log_colour(colour: np.ndarray, white_dn: float) -> np.ndarray:
 
 
 def noise_level(logs: np.ndarray) -> float:
-    """The typical pixel's noise, as a share of its brightness; fine texture counts too."""
+    """The typical pixel's noise over its brightness; fine texture counts too."""
     curvature = cv2.filter2D(first_plane(logs), -1, _CURVATURE)
     return float(np.clip(1.48 * np.median(np.abs(thin(curvature))), 1e-4, MAX_NOISE))
 

@@ -1,4 +1,4 @@
-"""Small maps of a stream of sets, quickly enough for a live view."""
+"""Small maps from a stream of frame sets, fast enough for a live view."""
 
 import threading
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from ...core.stack import StackInfo
 from ..binning import Binned, bin_cells
 from ..display.colours import thin
 from ..polarization import dolp_and_aolp
-from .contrast import Analyzers, level_of
+from .contrast import Analyzers, level_of, unseen_by
 from .correction import CorrectedView, binned, correct_view
 from .filters import blurred
 from .geometry import RigGeometry, sample
@@ -30,16 +30,16 @@ MATCH_WIDTH_PX = 256
 RANGE_EVERY_S = 5.0
 RANGE_SOONEST_S = 1.0
 LOST_SHARE = 0.85
-"""When the part that matches clearly falls to this share of what it was, the scene has changed."""
+"""The scene has changed when its clearly matched area falls to this fraction of its peak."""
 _FILL_SIDE_PX = 15
 
 
-def _cells_for(width_px: int) -> int:
+def _cells_per_pixel(width_px: int) -> int:
     return max(width_px // (2 * MAPS_WIDTH_PX), 1)
 
 
 class SetBinner:
-    """Bins a set to the maps' size once, however many threads want it."""
+    """Bins each frame set to the maps' size once, however many threads ask for it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -48,14 +48,14 @@ class SetBinner:
     def binned(self, taken: FrameSet) -> list[Binned]:
         with self._lock:
             if self._latest is None or self._latest[0] is not taken:
-                cells = _cells_for(taken.frames[MIDDLE].pixels.shape[1])
+                cells = _cells_per_pixel(taken.frames[MIDDLE].pixels.shape[1])
                 made = [bin_cells(frame.pixels, taken.sensor, cells) for frame in taken.frames]
                 self._latest = taken, made
             return self._latest[1]
 
 
 def assess_uncalibrated(taken: FrameSet, cells: list[Binned]) -> list[Finding]:
-    """Caps and polarizers out of place, as far as cameras of unknown response show them."""
+    """Find lens caps and misplaced polarizers, as far as uncalibrated cameras show them."""
     doses = Views.of(taken).doses
     colours = [
         (thin(colour, 64) - taken.sensor.black_dn) * passed * doses[MIDDLE] / dose
@@ -65,10 +65,10 @@ def assess_uncalibrated(taken: FrameSet, cells: list[Binned]) -> list[Finding]:
 
 
 class QuickReconstruction:
-    """Keeps the geometry and the range of disparities from one set to the next.
+    """Live reconstruction, which keeps the geometry and the disparity range between frame sets.
 
     Its maps have one channel and no normals, and their disparity is in the full frame's pixels.
-    Every survey of the range but the first goes to `defer`, which may run it on another thread.
+    Each search for the range after the first goes to `defer`, which may run it on another thread.
     """
 
     def __init__(
@@ -79,7 +79,7 @@ class QuickReconstruction:
     ) -> None:
         self._binner, self._defer = binner or SetBinner(), defer
         self.calibration = calibration
-        self._cells = _cells_for(calibration.width_px)
+        self._cells = _cells_per_pixel(calibration.width_px)
         whole = RigGeometry.of(calibration)
         self._analyzers = Analyzers(calibration, whole)
         self._geometry = whole.binned(2 * self._cells)
@@ -94,7 +94,7 @@ class QuickReconstruction:
         return self.matched(taken)()
 
     def matched(self, taken: FrameSet) -> Callable[[], Maps]:
-        """Match the views. What is left to do may run on another thread, beside the next set."""
+        """Match the views, and return a function that finishes the maps on any thread."""
         views = Views.of(taken, method="preview")
         self.calibration.require_fits(views.images[MIDDLE].shape)
         corrected = [
@@ -102,9 +102,9 @@ class QuickReconstruction:
             for index, cells in enumerate(self._binner.binned(taken))
         ]
         match = self._match([view.colour for view in corrected], taken)
-        return lambda: self._polarized(views.info, corrected, *map(self._enlarged, match))
+        return lambda: self._polarization_maps(views.info, corrected, *map(self._enlarged, match))
 
-    def _polarized(
+    def _polarization_maps(
         self,
         info: StackInfo,
         corrected: list[CorrectedView],
@@ -120,8 +120,7 @@ class QuickReconstruction:
         for side in SIDES:
             coords = geometry.project_to(side, self._rays, disparity)
             seen = sample(level_of(corrected[side].colour, white_dn), coords)
-            clipped = sample(corrected[side].clipped, coords, cv2.INTER_NEAREST) | middle.clipped
-            unseen = geometry.hidden_from(side, coords, slack_px=1) | (clipped > 0)
+            unseen = unseen_by(side, corrected[side], middle.clipped, geometry, coords, slack_px=1)
             measured = (seen / level - 1).clip(-1.1, 1.1)
             contrasts.append(_filled(measured, level, unseen))
             misfit2 += (measured - contrasts[-1]) ** 2
@@ -147,7 +146,7 @@ class QuickReconstruction:
         )
 
     def _match(self, colours: list[np.ndarray], taken: FrameSet) -> tuple[np.ndarray, np.ndarray]:
-        """The disparity in the maps' pixels, and from 0 to 1 how sure it is; both still small."""
+        """The disparity in the maps' pixels and its certainty in [0, 1], at the matching size."""
         factor, white_dn = self._factor, taken.sensor.white_dn
         small = [binned(colour, factor) for colour in colours]
         age_s = abs(taken.time_s - self._range_found_s)
@@ -162,9 +161,8 @@ class QuickReconstruction:
         match = matcher.match(log_views)
         self._best_clear_share = max(self._best_clear_share, match.clear_share)
         self._is_lost = match.clear_share < LOST_SHARE * self._best_clear_share
-        disparity = refine_subpixel(
-            cv2.medianBlur(match.disparity, 3), log_views, matcher.geometry, matcher.rays, steps=1
-        )
+        coarse = cv2.medianBlur(match.disparity, 3)
+        disparity = refine_subpixel(coarse, log_views, matcher.geometry, matcher.rays, steps=1)
         certainty = blurred((match.margin / SURE_MARGIN).clip(0, 1), 1)
         return disparity * factor, certainty
 
@@ -175,14 +173,14 @@ class QuickReconstruction:
         self._best_clear_share = 0.0
 
     def _enlarged(self, plane: np.ndarray) -> np.ndarray:
-        """Rows and columns that binning dropped repeat their neighbours."""
+        """Enlarge a plane to the maps' size, repeating the border that binning dropped."""
         large = cv2.resize(plane, None, fx=self._factor, fy=self._factor)
         rows, columns = np.subtract(self._geometry.shape, large.shape).tolist()
         return cv2.copyMakeBorder(large, 0, rows, 0, columns, cv2.BORDER_REPLICATE)
 
 
 def _filled(contrast: np.ndarray, level: np.ndarray, unseen: np.ndarray) -> np.ndarray:
-    """The median removes the fringes of a coarse match; unseen pixels take their surroundings."""
+    """Fill unseen pixels from around them; a median then removes the coarse match's fringes."""
     weight, shape = level * ~unseen, level.shape
     weighted, weight = (
         cv2.blur(binned(plane, 2), (_FILL_SIDE_PX // 2,) * 2)

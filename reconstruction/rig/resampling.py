@@ -1,16 +1,16 @@
-"""Reading an image between its pixels, by Catmull and Rom's cubic.
+"""Catmull-Rom interpolation of an image between its pixels.
 
 OpenCV's own cubic moves a ramp by up to 0.05 px, which at an edge reads as polarization.
 """
 
 import numpy as np
 
-from .compiled import borrowing
+from .compiled import compiled
 from .geometry import Coordinates
 
 
 def sample_finely(image: np.ndarray, coords: Coordinates) -> np.ndarray:
-    """Places outside the image read its border."""
+    """The image at `coords`, as float32. Coordinates outside it read its border."""
     sampled = np.empty((*coords[0].shape, *image.shape[2:]), np.float32)
     channels, width = image.size // (image.shape[0] * image.shape[1]), coords[0].shape[1]
     flat = np.ascontiguousarray(image, np.float32).reshape(-1)
@@ -20,9 +20,9 @@ def sample_finely(image: np.ndarray, coords: Coordinates) -> np.ndarray:
     return sampled
 
 
-@borrowing
+@compiled
 def _taps(coords: np.ndarray, size: int, step: int, weights: np.ndarray, at: np.ndarray) -> None:
-    """Along one axis, the four weights and offsets of each place. This part runs in SIMD."""
+    """Fill the four weights and offsets of each coordinate along one axis. It runs in SIMD."""
     w0, w1, w2, w3 = weights[0], weights[1], weights[2], weights[3]
     last = np.int32(size - 1)
     for i in range(len(coords)):
@@ -39,7 +39,7 @@ def _taps(coords: np.ndarray, size: int, step: int, weights: np.ndarray, at: np.
             offsets[i] = np.int32(min(max(np.int32(whole + k - 1), 0), last)) * np.int32(step)
 
 
-@borrowing
+@compiled
 def _sample_rows(
     image: np.ndarray,
     shape: tuple[int, int, int],

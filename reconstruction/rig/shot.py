@@ -15,14 +15,13 @@ from ...core.findings import Finding
 from ...core.frames import dark_level_dn
 from ...core.maps import Maps
 from ...core.rig import MIDDLE, Method, Views
-from ...core.threads import map_row_blocks
 from ..sweep.quality.assessment import assess_masks
 from .contrast import Analyzers
 from .correction import binned, correct_view
-from .detail.enlargement import Enlarger, Strip
-from .detail.full_size import FullSizeShot
-from .detail.shrinkage import Shrinkage
-from .estimate import estimate_scene, working_factor
+from .detail.enlargement import Enlarger
+from .detail.full_size import WarpedShot
+from .detail.shrinkage import WienerFilter
+from .estimate import Estimate, estimate_scene, working_factor
 from .geometry import RigGeometry
 from .network.inference import Weights, load_weights
 from .network.method import corrected_by_network, network_band_filter, unfamiliar_rig
@@ -36,7 +35,7 @@ STEPS = 4
 
 
 class Reconstruction:
-    """Checked, corrected and matched views, from which maps or network inputs are drawn."""
+    """A shot's checked, corrected and matched views, which give its maps or network inputs."""
 
     def __init__(
         self,
@@ -44,25 +43,26 @@ class Reconstruction:
         calibration: RigCalibration,
         disparity: np.ndarray | None = None,
         on_step: Callable[[int], None] = lambda _: None,
-        least_factor: int = 1,
+        min_factor: int = 1,
     ) -> None:
-        """`least_factor` lets a small shot stand for part of a large one."""
+        """`min_factor` forces binning, so that a small training scene acts as a large one."""
         shape = require_usable(views, calibration)
         self.findings: list[Finding] = [*views.info.findings, *assess_calibration(calibration)]
         self.info, calibration, notes = with_levels(views, calibration)
         self.findings += notes
         assert self.info.white_dn
         self.white_dn = white_dn = self.info.white_dn
+        self.range_dn = white_dn - self.info.black_dn
         self.channels = 3 if views.info.bayer or views.images[MIDDLE].shape[2:] == (3,) else 1
         self.geometry = geometry = RigGeometry.of(calibration)
         self.analyzers = Analyzers(calibration, geometry)
         given, views = views, dataclasses.replace(views, info=self.info)
         self.views = [correct_view(views, index, calibration) for index in range(3)]
         on_step(1)
-        factor = max(working_factor(shape), least_factor)
+        factor = max(working_factor(shape), min_factor)
         small = [view.binned(factor) for view in self.views]
         scene = [view.colour for view in small], geometry.binned(factor), white_dn
-        self.optics = assess_optics(scene[0], white_dn - self.info.black_dn)
+        self.optics = assess_optics(scene[0], self.range_dn)
         if all(finding.code != "lens-covered" for finding in self.optics):
             require_order(*scene)
         if disparity is None:
@@ -76,7 +76,6 @@ class Reconstruction:
             matching = assess_supplied(share_contradicted(*scene, depths))
         on_step(2)
         self.disparity = disparity
-        self._weights: Weights | None = None
         self.estimate = estimate_scene(small, geometry.binned(factor), white_dn, factor, depths)
         measured = self.analyzers.q_and_u([side.contrast for side in self.estimate.aligned])
         self.findings += self.optics or [*matching, *assess_levels(self.estimate, measured)]
@@ -84,53 +83,48 @@ class Reconstruction:
             require_dark_as_calibrated(views, calibration, self.estimate)
         on_step(3)
 
-    def run_network(self, network: Weights, control: RunControl = NO_CONTROL) -> None:
-        """From here on, strips and maps hold the network's polarization and confidence."""
-        range_dn = self.white_dn - self.info.black_dn
-        self.estimate = corrected_by_network(
-            self.estimate, self.analyzers, range_dn, network, control
-        )
-        self._weights = network
-        self.info = self.info.model_copy(update={"weights": network.name})
+    def run_network(self, weights: Weights, control: RunControl = NO_CONTROL) -> Estimate:
+        """A copy of the estimate that also holds the network's correction and confidence."""
+        return corrected_by_network(self.estimate, self.analyzers, self.range_dn, weights, control)
 
-    def for_each_strip(self, use: Callable[[slice, Strip], None]) -> None:
-        """On several threads."""
-        enlarger = Enlarger(self.estimate, self.views, self.geometry, self.white_dn, self.disparity)
-        height = self.geometry.shape[0]
-        map_row_blocks(lambda top, end: use(slice(top, end), enlarger.strip(top, end)), height, 24)
+    def enlarger(self, estimate: Estimate) -> Enlarger:
+        return Enlarger(estimate, self.views, self.geometry, self.white_dn, self.disparity)
 
-    def enlarged(self, method: Method, control: RunControl = NO_CONTROL) -> FullSizeShot:
-        full = FullSizeShot(
-            self.views, self.analyzers, self.channels, self.white_dn, method == "prior"
-        )
+    def maps(
+        self,
+        method: Method,
+        calibration_id: str,
+        weights: Weights | None = None,
+        control: RunControl = NO_CONTROL,
+        with_detail: bool = True,
+    ) -> Maps:
+        """The full-size maps. `with_detail` runs the slow band filter, which gives the error bars.
 
-        def fill(rows: slice, strip: Strip) -> None:
-            control.check()
-            full.add(rows, strip)
-
-        self.for_each_strip(fill)
-        return full
-
-    def maps(self, method: Method, calibration_name: str, control: RunControl = NO_CONTROL) -> Maps:
-        full = self.enlarged(method, control)
-        if self._weights:
-            band_filter = network_band_filter(self.estimate, self._weights)
+        `prior` takes only its error bars from that filter, so its other maps do not need it.
+        """
+        estimate, info = self.estimate, self.info
+        if method == "network":
+            weights = weights or load_weights()
+            estimate = self.run_network(weights, control)
+            band_filter = network_band_filter(estimate, weights)
+            info = info.model_copy(update={"weights": weights.name})
         else:
-            shrinkage = Shrinkage(self.estimate)
-            band_filter = shrinkage.prior if method == "prior" else shrinkage.refined
-        dark = full.level < 3 * dark_level_dn(self.info.black_dn, self.white_dn)
-        valid = ~(full.unseen[0] | full.unseen[1] | dark) & (not self.optics)
-        planes = full.finished(self.estimate.factor, band_filter, control)
+            wiener = WienerFilter(estimate)
+            band_filter = wiener.prior if method == "prior" else wiener.refined
+        warped = WarpedShot(self.enlarger(estimate), self.analyzers, method, self.channels, control)
+        dark = warped.level < 3 * dark_level_dn(info.black_dn, self.white_dn)
+        valid = ~(warped.unseen[0] | warped.unseen[1] | dark) & (not self.optics)
+        planes = warped.planes(band_filter if with_detail else None, control)
         clipped = np.logical_or.reduce([view.clipped for view in self.views])
         about = {
             "angles_deg": self.analyzers.angles_deg,
-            "calibration": calibration_name,
+            "calibration": calibration_id,
             "method": method,
             "findings": (*self.findings, *assess_masks(clipped, dark, "in some view")),
         }
         planes["confidence"] *= valid
         planes["depth"] = np.float32(self.geometry.disparity_px_m) / planes["disparity"]
-        return Maps(**planes, valid=valid, residual=None, info=self.info.model_copy(update=about))
+        return Maps(**planes, valid=valid, residual=None, info=info.model_copy(update=about))
 
 
 def reconstruct(
@@ -143,11 +137,14 @@ def reconstruct(
     on_progress: OnProgress = NO_PROGRESS,
     control: RunControl = NO_CONTROL,
 ) -> Maps:
-    """Maps on the middle camera's pixels. Without a `method`, the most accurate one is used.
+    """Reconstruct a shot as (H, W) `Maps` on the middle camera's pixels.
 
-    `weights` names a lab's own network, to be used in place of the shipped one.
-    `disparity` replaces our own matching: (H, W) pixels from the middle view to the right one,
-    with NaN where it is unknown.
+    - `method` is "prior", "refined" or "network". By default the most accurate one is used.
+    - `weights` names a lab's own ONNX network, to be used in place of the shipped one.
+    - `disparity` replaces our own matching: (H, W) pixels from the middle view to the right one,
+      with NaN where it is unknown.
+
+    Raises `InputError` for views that do not fit the calibration or are in the wrong order.
     """
     if method not in (None, *get_args(Method)):
         raise InputError(f"'{method}' is not a method.", "Use prior, refined or network.")
@@ -165,17 +162,14 @@ def reconstruct(
     if network and not network.was_trained_for(work.analyzers.angles_deg):
         work.findings.append(unfamiliar_rig(work.analyzers.angles_deg, asked))
         network = network if asked else None
-    if network:
-        work.run_network(network, control)
-    maps = work.maps(
-        "network" if network else method or "refined", calibration.calibration_id, control
-    )
+    method = "network" if network else method or "refined"
+    maps = work.maps(method, calibration.calibration_id, network, control)
     on_step(STEPS)
     return maps
 
 
 def _filled_disparity(disparity: np.ndarray, geometry: RigGeometry) -> np.ndarray:
-    """Unknown pixels take the nearest known value."""
+    """Check a user's disparity map, and give its unknown pixels the nearest known value."""
     shape, overlap_px = geometry.shape, geometry.converging_px
     if disparity.shape != shape:
         raise InputError(

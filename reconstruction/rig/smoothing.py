@@ -1,9 +1,9 @@
-"""Smoothing and filling a side's contrast by confidence, along the middle image's edges."""
+"""Edge-preserving smoothing and hole filling of a side's contrast, guided by the middle view."""
 
 import numpy as np
 
 from ...core.threads import map_row_blocks
-from .compiled import borrowing
+from .compiled import compiled
 
 STAGES = 5
 BRIGHTNESS_RANGE, COLOUR_RANGE, DISPARITY_RANGE_PX, CONTRAST_RANGE = 0.3, 0.1, 1.5, 0.15
@@ -11,7 +11,7 @@ RIDGE = np.float32(0.002)
 _ONE = np.float32(1)
 
 
-@borrowing
+@compiled
 def _gather(
     guide: np.ndarray,
     source: np.ndarray,
@@ -21,31 +21,17 @@ def _gather(
     shift: int,
     contrast_weight: np.float32,
 ) -> None:
-    """Add what the pixels `shift` to the right in row j say to the sums of row y."""
+    """Add the weighted pixels of row j, `shift` to the right, to the sums of row y."""
     width = guide.shape[2]
     start, end = max(-shift, 0), min(width - shift, width)
     trust, contrast = source[0, y, start:], source[1, y, start:]
     at = start + shift
-    g0, g1, g2, g3, level = (
-        guide[0, y, start:],
-        guide[1, y, start:],
-        guide[2, y, start:],
-        guide[3, y, start:],
-        guide[4, y, start:],
-    )
-    h0, h1, h2, h3, levels = (
-        guide[0, j, at:],
-        guide[1, j, at:],
-        guide[2, j, at:],
-        guide[3, j, at:],
-        guide[4, j, at:],
-    )
-    trusts, values, reds, blues = (
-        source[0, j, at:],
-        source[1, j, at:],
-        source[2, j, at:],
-        source[3, j, at:],
-    )
+    g0, g1, g2 = guide[0, y, start:], guide[1, y, start:], guide[2, y, start:]
+    g3, level = guide[3, y, start:], guide[4, y, start:]
+    h0, h1, h2 = guide[0, j, at:], guide[1, j, at:], guide[2, j, at:]
+    h3, levels = guide[3, j, at:], guide[4, j, at:]
+    trusts, values = source[0, j, at:], source[1, j, at:]
+    reds, blues = source[2, j, at:], source[3, j, at:]
     weights = sums[7]
     for x in range(end - start):
         e0, e1, e2, e3 = g0[x] - h0[x], g1[x] - h1[x], g2[x] - h2[x], g3[x] - h3[x]
@@ -65,7 +51,7 @@ def _gather(
         s6[x] += weight * blues[x]
 
 
-@borrowing
+@compiled
 def _smooth_rows(
     guide: np.ndarray,
     source: np.ndarray,
@@ -77,7 +63,7 @@ def _smooth_rows(
 ) -> None:
     _, height, width = guide.shape
     step, contrast_weight = 1 << stage, np.float32((stage > 0) / CONTRAST_RANGE)
-    inertia = np.float32(4 * stage**2.7)  # wider passes change only what is little trusted
+    inertia = np.float32(4 * stage**2.7)  # wider passes change only pixels of low trust
     for y in range(top, end):
         sums[:] = 0
         for j in range(y - 2 * step, y + 2 * step + 1, step):
@@ -101,16 +87,14 @@ def smoothing_guide(logs: np.ndarray, disparity: np.ndarray) -> np.ndarray:
     return np.stack([*scaled, disparity / DISPARITY_RANGE_PX, np.exp(grey - grey.max())])
 
 
-def smoothed(
-    guide: np.ndarray, contrast: np.ndarray, trust: np.ndarray, stages: int = STAGES
-) -> np.ndarray:
-    """An (H, W, 3) contrast, from ever wider 5 × 5 neighbourhoods of pixels that look alike.
+def smoothed(guide: np.ndarray, contrast: np.ndarray, trust: np.ndarray) -> np.ndarray:
+    """Smooth an (H, W, 3) contrast over ever wider 5 × 5 grids of pixels that look alike.
 
-    Glare is even where the paint under it is not, so contrast rises as the paint darkens. Each
-    neighbourhood is therefore fitted with a line against darkness, rather than averaged.
+    Glare adds the same polarized light to dark and bright paint, so contrast is higher on dark
+    paint. Each grid is therefore fitted linearly against relative brightness, not averaged.
     """
     source = np.stack([trust, *np.moveaxis(contrast, -1, 0)])
-    for stage in range(stages):
+    for stage in range(STAGES):
         source = _smooth_once(guide, source, stage)
     return np.ascontiguousarray(np.moveaxis(source[1:], 0, -1))
 

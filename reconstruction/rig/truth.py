@@ -1,4 +1,4 @@
-"""Making a sweep of the middle camera the ground truth of a shot."""
+"""Registering a sweep of the middle camera to a shot, as its ground truth."""
 
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ from .filters import blurred
 from .shot import reconstruct
 
 MAX_SHIFT = 0.03
-"""As a share of the width; a polarizer's plate moves the image far less."""
+"""The largest shift accepted, over the width; a polarizer's plate moves the image far less."""
 CHANGED_RATIO = 0.2
 CHANGED_SHARE = 0.02
 MAX_OFFSET_DEG = 3.0
@@ -70,14 +70,13 @@ def register_truth(sweep: Maps, views: Views, calibration: RigCalibration | None
 
 
 def truth_made_from(sweep: StackInfo, calibration: RigCalibration | None) -> dict[str, str]:
-    """What decides a truth, besides its shot."""
-    return {"sweep": sweep.capture_id} | (
-        {"calibration": calibration.digest} if calibration else {}
-    )
+    """The ids of the sweep and calibration behind a ground truth, to tell when it is stale."""
+    made_from = {"sweep": sweep.capture_id}
+    return made_from | {"calibration": calibration.digest} if calibration else made_from
 
 
 def is_turned(truth: StackInfo) -> bool:
-    """Whether its AoLP is turned or mirrored against the rig's own."""
+    """Whether a ground truth's AoLP is rotated or mirrored against the rig's own."""
     return any(finding.code == "truth-frame" for finding in truth.findings)
 
 
@@ -91,7 +90,7 @@ def _polarized_in_both(truth: Maps, measured: Maps) -> np.ndarray:
 
 
 def _compare_frames(truth: Maps, measured: Maps) -> list[Finding]:
-    """The mount's zero and sense are set by hand, so the rig's own AoLP checks them."""
+    """Check the mount's zero and sense, which are set by hand, against the rig's own AoLP."""
     if not can_compare_frames(truth, measured):
         return []
     usable = _polarized_in_both(truth, measured)
@@ -112,7 +111,7 @@ def _compare_frames(truth: Maps, measured: Maps) -> list[Finding]:
 
 
 def _find_warp(shot: np.ndarray, swept: np.ndarray) -> np.ndarray:
-    """(2, 3): from the shot's pixels to the sweep's. A plate also changes the scale a little."""
+    """The (2, 3) affine map from shot to sweep pixels. A plate also changes the scale a little."""
     factor = max(round(shot.shape[1] / 1024), 1)
     logs = [np.log(np.maximum(binned(image, factor), 1e-6)) for image in (shot, swept)]
     first, second = (image - blurred(image, 6) for image in logs)

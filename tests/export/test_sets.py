@@ -34,7 +34,7 @@ from stokeslab.export.sets import (
 )
 from stokeslab.export.sets.splits import group_of, split_of
 from stokeslab.reconstruction import demosaic, fit_stack, network_inputs
-from stokeslab.reconstruction.rig.network.sample import training_sample
+from stokeslab.reconstruction.rig.inputs import training_sample
 from stokeslab.storage import Capture, Shot, files
 from stokeslab.storage.review import read_review, write_review
 

@@ -13,9 +13,9 @@ from stokeslab.core import CancelledError, Maps, RigCalibration, RunControl, Sta
 from stokeslab.export.sets import NewSample, write_set
 from stokeslab.reconstruction import dolp_and_aolp, reconstruct
 from stokeslab.reconstruction.rig.geometry import RigGeometry, plucker_rays
+from stokeslab.reconstruction.rig.inputs import training_sample
 from stokeslab.reconstruction.rig.network.features import PLANES, FeaturePlanes
 from stokeslab.reconstruction.rig.network.inference import in_tiles, load_weights
-from stokeslab.reconstruction.rig.network.sample import training_sample
 from stokeslab.training.network.examples import example_of
 from stokeslab.training.network.loss import loss_of
 from stokeslab.training.network.model import Prediction

@@ -1,1 +1,1 @@
-"""Training the detail network, which judges the bands of a shot at full size."""
+"""Training the detail network, which filters the bands of a shot at full size."""

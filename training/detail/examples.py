@@ -1,4 +1,4 @@
-"""Whole shots as the detail network meets them, with their true contrasts."""
+"""The detail network's training examples: whole shots, with their true contrasts."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,9 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...core.control import NO_CONTROL
 from ...drivers.simulated.studio.layout import log_uniform
 from ...reconstruction.polarization import sum_channels
 from ...reconstruction.rig.detail.bands import cut_tile
+from ...reconstruction.rig.detail.full_size import WarpedShot
+from ...reconstruction.rig.estimate import Estimate
 from ...reconstruction.rig.network.cues import PARTS, DetailInputs
 from ...reconstruction.rig.network.inference import Weights
 from ...reconstruction.rig.shot import Reconstruction
@@ -25,23 +28,23 @@ FILMS_PER_THOUSAND = 200
 MISTAKEN_SHARE = 0.4
 POLARIZED_DOLP = 0.04
 MIN_ERROR = 0.004
-"""A scene's error counts against that of its estimate, or this if that is less."""
+"""The floor of the estimate's error, by which each scene's loss is normalized."""
 
 
 class DetailExample(NamedTuple):
-    """Float16, as (rows of cells, columns, channels). `parts` and `target` hold a cell's four
-    pixels on an axis before the channels."""
+    """One shot as float16 (rows of cells, columns, channels). `parts` and `target` hold a cell's
+    four pixels on an axis before the channels."""
 
     cues: np.ndarray
     parts: np.ndarray
     target: np.ndarray
     """The sides' true contrasts, and where they hold."""
     weights: np.ndarray
-    """Of the angle's error and of the degree's, so that each scene counts alike."""
+    """The weights of the AoLP and DoLP losses, which make all scenes count alike."""
 
 
 def scene_for(seed: int) -> tuple[ShotWithTruth, int]:
-    """With its pixels to one of the working size. Most are those of `stokeslab scenes`."""
+    """A generated shot and its binning factor. Most are those of `make_scene`."""
     if seed % 1000 >= 1000 - FILMS_PER_THOUSAND:
         random, factor = np.random.default_rng((seed, 14)), (1, 1, 2, 4, 5, 5)[seed % 6]
         return stage(make_films(random, field_shape(384)), random, wide_share=0), factor
@@ -55,19 +58,19 @@ def scene_for(seed: int) -> tuple[ShotWithTruth, int]:
 
 def example_for(seed: int, weights: Weights) -> DetailExample:
     shot, factor = scene_for(seed)
-    work = Reconstruction(shot.views, shot.calibration, least_factor=factor)
+    work = Reconstruction(shot.views, shot.calibration, min_factor=factor)
     s0, s1, s2 = sum_channels(shot.truth.stokes)
-    work.run_network(weights)
-    plant_mistake(work, np.random.default_rng((seed, 13)))
-    return example_of(work, np.stack([s1, s2]) / np.maximum(s0, 1), shot.truth.valid)
+    estimate = work.run_network(weights)
+    plant_mistake(estimate, np.random.default_rng((seed, 13)))
+    return example_of(work, estimate, np.stack([s1, s2]) / np.maximum(s0, 1), shot.truth.valid)
 
 
-def plant_mistake(work: Reconstruction, random: np.random.Generator) -> None:
-    """On light that is new to it, the first network takes patches of true polarization for glare.
+def plant_mistake(estimate: Estimate, random: np.random.Generator) -> None:
+    """Spoil the first network's correction, so that the detail network learns to overrule it.
 
-    It seldom does so on the scenes that it was trained on, so here it is made to.
+    On new scenes it takes some true polarization for glare, but seldom on its training scenes.
     """
-    estimate, learned = work.estimate, work.estimate.learned
+    learned = estimate.learned
     assert learned is not None
     if estimate.geometry.converging_px > 1 or random.random() > MISTAKEN_SHARE:
         return
@@ -79,11 +82,14 @@ def plant_mistake(work: Reconstruction, random: np.random.Generator) -> None:
     learned[..., 2] /= 1 + doubt * learned[..., 2]
 
 
-def example_of(work: Reconstruction, shares: np.ndarray, valid: np.ndarray) -> DetailExample:
-    """`work` has consulted the network, and `shares` are the true q and u."""
+def example_of(
+    work: Reconstruction, estimate: Estimate, shares: np.ndarray, valid: np.ndarray
+) -> DetailExample:
+    """`estimate` holds the first network's correction, and `shares` are the true q and u."""
     rows, columns = (slice(0, side // 8 * 8) for side in valid.shape)
-    tile = cut_tile(work.enlarged("network").residuals(work.estimate.factor), rows, columns)
-    inputs = DetailInputs(work.estimate)
+    warped = WarpedShot(work.enlarger(estimate), work.analyzers, "network", 1, NO_CONTROL)
+    tile = cut_tile(warped.residuals(), rows, columns)
+    inputs = DetailInputs(estimate)
     parts = inputs.parts(tile)
     true = np.tensordot(work.analyzers.rows, shares.clip(-1, 1), 1)[:, rows, columns]
     valid, degree = valid[rows, columns], np.hypot(*true)

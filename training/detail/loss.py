@@ -7,12 +7,12 @@ from .examples import ESTIMATE, MIN_ERROR, POLARIZED_DOLP
 
 SQUARED_WEIGHT, ABSOLUTE_WEIGHT, BAR_WEIGHT = 0.07, 0.08, 0.2
 HELD_SHARE = 0.95
-"""Of the errors, within two standard errors. They are far from normal, so it is learnt as such."""
+"""The fraction of errors within two error bars. They are not normal, so a quantile is learnt."""
 FADING_DOLP = 0.006
 
 
 def losses_of(output: Tensor, parts: Tensor, target: Tensor, weights: Tensor) -> Tensor:
-    """Four terms to be added. `output` is the network's, and the rest are from `draw_batch`.
+    """The loss's four terms. `output` is the network's, and the rest are from `draw_batch`.
 
     The contrasts stand for q and u, which they are but for the few degrees that analyzers are off.
     """

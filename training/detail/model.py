@@ -8,12 +8,12 @@ from ...reconstruction.rig.network.cues import CUES, PARTS
 
 FINE, COARSE = 16, 32
 SHARE_SCALES = (0.5, 1, 1, 1, 1, 0.15, 0.5)
-"""For each of `PARTS`. A small share of the whole estimate is already a large change."""
+"""The output scale for each of `PARTS`. A small share of the estimate is a large change."""
 TYPICAL_LOG_ERROR = -4.5
 
 
 class _Convolution(nn.Module):
-    """Its weights are a matrix, which is what the optimizer turns to its principal axes."""
+    """A convolution whose weights are stored as a matrix, since SOAP preconditions only those."""
 
     def __init__(self, inputs: int, outputs: int, side: int = 1, gain: float = 1) -> None:
         super().__init__()
@@ -42,6 +42,7 @@ class DetailNetwork(nn.Module):
         self.spread = _Convolution(FINE, FINE, 3, 1.4)
         self.widen = _Convolution(FINE, COARSE)
         self.out = _Convolution(COARSE, 2 * len(PARTS) + 2, gain=0.01)
+        self.doubled = nn.Upsample(scale_factor=2.0)
         self._outputs = _outputs()
 
     def forward(self, cues: Tensor) -> Tensor:
@@ -51,8 +52,8 @@ class DetailNetwork(nn.Module):
         middle = relu(self.down(fine))
         coarse = relu(self.further(middle))
         coarse = coarse + self.bottom[1](relu(self.bottom[0](coarse)))
-        middle = relu(middle + self.middle(middle + _doubled(coarse)))
-        fine = relu(self.spread(fine + _doubled(self.up(middle))))
+        middle = relu(middle + self.middle(middle + self.doubled(coarse)))
+        fine = relu(self.spread(fine + self.doubled(self.up(middle))))
         mixing, offsets = self._outputs
         weight = (mixing @ self.out.weight).reshape(self.out.shape)
         features = relu(cells + self.widen(fine))
@@ -60,13 +61,9 @@ class DetailNetwork(nn.Module):
 
 
 def _outputs() -> tuple[Tensor, Tensor]:
-    """What the last layer's values are multiplied by, and what is added."""
+    """The matrix that scales the last layer's outputs, and the offsets added to them."""
     mixing = torch.diag(torch.tensor([*SHARE_SCALES, 2.0]).repeat_interleave(2))
     # Both sides give up the same share of the estimate, or its angle would turn.
     both = slice(2 * PARTS.index("estimate"), 2 * PARTS.index("estimate") + 2)
     mixing[both, both] = mixing[both, both].mean()
     return mixing, torch.tensor([0.0] * (2 * len(PARTS)) + [TYPICAL_LOG_ERROR] * 2)
-
-
-def _doubled(x: Tensor) -> Tensor:
-    return functional.interpolate(x, scale_factor=2.0)

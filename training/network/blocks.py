@@ -1,4 +1,4 @@
-"""The network's parts. Tensors are (batch, height, width, channels)."""
+"""The network's building blocks. Tensors are (batch, height, width, channels)."""
 
 import torch
 from torch import Tensor, nn
@@ -6,7 +6,7 @@ from torch.nn import functional
 
 
 def space_to_depth(x: Tensor, side: int) -> Tensor:
-    """Each `side` × `side` square becomes the channels of one pixel."""
+    """Pack each `side` × `side` square into the channels of one pixel."""
     batch, height, width, channels = x.shape
     x = x.reshape(batch, height // side, side, width // side, side * channels).transpose(2, 3)
     return x.reshape(batch, height // side, width // side, side * side * channels)
@@ -35,39 +35,32 @@ def zero_linear(inputs: int, outputs: int) -> nn.Linear:
 
 
 class NafBlock(nn.Module):
-    """Chen's block without activations, less its channel attention, which would join all tiles."""
+    """NAFNet's block, without its channel attention, which would make tiles differ."""
 
     def __init__(self, width: int, feed_forward: bool = True) -> None:
         super().__init__()
         self.widen = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 * width))
         self.mix = nn.Conv2d(2 * width, 2 * width, 3, padding=1, groups=2 * width)
-        self.narrow = zero_linear(width, width)
-        self.second = (
-            nn.Sequential(
-                nn.LayerNorm(width), nn.Linear(width, 2 * width), _Gate(), zero_linear(width, width)
-            )
-            if feed_forward
-            else None
-        )
+        self.gate, self.narrow = _Gate(), zero_linear(width, width)
+        self.second: nn.Module | None = None
+        if feed_forward:
+            widen = nn.LayerNorm(width), nn.Linear(width, 2 * width)
+            self.second = nn.Sequential(*widen, _Gate(), zero_linear(width, width))
 
     def forward(self, x: Tensor) -> Tensor:
         mixed = self.mix(self.widen(x).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        x = x + self.narrow(_gated(mixed))
+        x = x + self.narrow(self.gate(mixed))
         return x + self.second(x) if self.second else x
-
-
-def _gated(x: Tensor) -> Tensor:
-    first, second = x.chunk(2, -1)
-    return first * second
 
 
 class _Gate(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
-        return _gated(x)
+        first, second = x.chunk(2, -1)
+        return first * second
 
 
 class WindowAttention(nn.Module):
-    """Each pixel asks the `context` within its own square of `side` pixels."""
+    """Cross-attention from each pixel to the `context` in its square window of `side` pixels."""
 
     def __init__(self, width: int, context_width: int, side: int) -> None:
         super().__init__()
@@ -79,7 +72,7 @@ class WindowAttention(nn.Module):
         self.out = zero_linear(inner, width)
 
     def forward(self, x: Tensor, context: Tensor, bias: Tensor | None = None) -> Tensor:
-        """`bias` (one channel) is added to the logits of the pixels that are asked."""
+        """`bias` (one channel) is added to the logits of each key pixel."""
         query = self._windows(self.query(x))
         key, value = self._windows(self.key_and_value(context)).chunk(2, -1)
         logits = (query * query.shape[-1] ** -0.5) @ key.transpose(-1, -2)

@@ -20,7 +20,7 @@ PARTS = ("planes", "rig", "target")
 
 @dataclass(frozen=True)
 class TrainingExample:
-    """`FeaturePlanes` and their target: q, u and the mask."""
+    """One shot's `FeaturePlanes`, and its (h, w, 3) target: q, u and the mask."""
 
     planes: np.ndarray
     rig: np.ndarray
@@ -28,7 +28,7 @@ class TrainingExample:
     may_flip: bool = True
 
     def window(self, top: int, left: int, side_px: int) -> "TrainingExample":
-        """All three are multiples of 8."""
+        """A square patch of the example. All three arguments are multiples of 8."""
         rows, columns = (
             slice(start // RAY_STEP_PX, (start + side_px) // RAY_STEP_PX) for start in (top, left)
         )
@@ -45,7 +45,7 @@ def example_of(sample: EstimateArrays) -> TrainingExample:
 
 
 class StoredExamples(Sequence[TrainingExample]):
-    """It keeps no file open, since a large set has more of them than a process may hold."""
+    """Examples cached on disk. No file stays open, as a large set would exceed the limit."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -53,7 +53,7 @@ class StoredExamples(Sequence[TrainingExample]):
         self._may_flip: list[bool] = []
 
     def add(self, sample: EstimateArrays, may_flip: bool = True) -> None:
-        """What an earlier run made of the same arrays is used again."""
+        """Add a sample, reusing the files that an earlier run made of the same arrays."""
         sums = [zlib.crc32(np.ascontiguousarray(sample[name]).data) for name in sorted(sample)]
         key = f"{FEATURES_VERSION}-{zlib.crc32(str(sums).encode()):08x}{sums[0]:08x}"
         if not all(path.exists() for path in self._paths(key)):
@@ -76,7 +76,7 @@ class StoredExamples(Sequence[TrainingExample]):
 
 
 def analyzers_of(examples: Sequence[TrainingExample]) -> set[tuple[int, int]]:
-    """Each pair of angles, left and right, to the nearest 5°."""
+    """The examples' pairs of analyzer angles, left and right, to the nearest 5°."""
     pairs = set()
     for example in examples:
         cosines, sines = example.rig[0, 0, -4:].astype(float).reshape(2, 2).T

@@ -9,7 +9,7 @@ from .model import Prediction, expanded
 
 CONFIDENCE_WEIGHT, GRADIENT_WEIGHT, DOLP_FOCUS, LOW_CONFIDENCE_FOCUS = 0.5, 0.1, 5.0, 2.0
 SQUARED_WEIGHT = 40.0
-"""Our own term: PSNR counts the few large errors of DoLP, which absolute errors let pass."""
+"""The weight of our own squared DoLP error: PSNR is ruled by a few large errors."""
 HALF_CONFIDENCE_ERROR = 0.04
 """The error of (q, u) at which the true confidence is ½."""
 TYPICAL_ERROR = 0.05
@@ -30,7 +30,7 @@ def _confidence_loss(predicted: Tensor, true: Tensor, valid: Tensor) -> Tensor:
 
 
 def loss_of(predicted: Prediction, planes: Tensor, target: Tensor) -> Tensor:
-    """`target` is (batch, height, width, 3): q, u and the mask."""
+    """The loss of a batch. `target` is (batch, height, width, 3): q, u and the mask."""
     q, u, valid = target.movedim(-1, 0).contiguous()
     dolp = torch.sqrt(q * q + u * u + 1e-12)
     # Unpolarized light has no angle to learn.
@@ -43,7 +43,7 @@ def loss_of(predicted: Prediction, planes: Tensor, target: Tensor) -> Tensor:
         angle = angle + GRADIENT_WEIGHT * (misses.diff(dim=axis).abs() * both).sum(0).mean()
     prior_q, prior_u = refined_of(planes)
     prior_error = (((prior_q - q) ** 2 + (prior_u - u) ** 2) * valid).mean((1, 2), True).sqrt()
-    # Or the few patches where the views disagree wildly would be all that is learnt.
+    # Hard patches count less, or the few where the views disagree wildly would dominate.
     counted = valid * (1.5 * TYPICAL_ERROR / (prior_error + 0.5 * TYPICAL_ERROR))
     miss = (predicted.dolp - dolp).abs()
     degree = ((miss * (1 + DOLP_FOCUS * dolp) + SQUARED_WEIGHT * miss * miss) * counted).mean()

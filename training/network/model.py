@@ -25,16 +25,15 @@ from .blocks import (
     zero_linear,
 )
 
-DEFAULT_WIDTH = 32
 ESTIMATES = len(CANDIDATES) + 1
 FADING_DOLP = 0.004
 """Under this DoLP the direction fades out rather than spinning."""
 PixelOffset = tuple[int, int]
-"""One pixel of every 2 × 2. Training asks for no more, since its neighbours teach much the same."""
+"""Picks one pixel of every 2 × 2. Training predicts only that, as neighbours add little."""
 
 
 class Prediction(NamedTuple):
-    """Each is (batch, height, width), but `prior_confidence`, at a quarter of the size."""
+    """The network's outputs, each (batch, height, width); `prior_confidence` is at a quarter."""
 
     dolp: Tensor
     cos: Tensor
@@ -52,7 +51,7 @@ def subsampled(x: Tensor, offset: PixelOffset) -> Tensor:
 
 
 class Branch(nn.Module):
-    """Gives q and u: `refined`, plus a weighted sum of the estimates, plus an offset."""
+    """An output head: q and u as `refined`, plus a weighted sum of the candidates and an offset."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -60,7 +59,7 @@ class Branch(nn.Module):
         self.out = zero_linear(width, ESTIMATES + 3)
 
     def forward(self, x: Tensor, estimates: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """And a logit of its confidence."""
+        """Gives q, u and the logit of their confidence."""
         out = self.out(functional.relu(self.hidden(x)))
         # Planes come first from here on, where sums over a few of them are far quicker.
         weights, offsets, logit = out.permute(3, 0, 1, 2).contiguous().split([ESTIMATES, 2, 1])
@@ -69,11 +68,12 @@ class Branch(nn.Module):
 
 
 class Network(nn.Module):
-    """Only the branches work on every pixel; the rest works at a half to a sixteenth."""
+    """The first network. Only its heads work on every pixel; the rest at 1/2 to 1/16."""
 
-    def __init__(self, width: int = DEFAULT_WIDTH) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.width, slim, wide, wider = width, width // 2, 3 * width // 2, 2 * width
+        slim, wide, wider = width // 2, 3 * width // 2, 2 * width
+        # Checkpoints and ONNX files store the weights under these attributes' names.
         self.polarimetric = nn.Linear(len(PLANES), width)
         self.gather = nn.Linear(4 * width, wide)
         self.film = zero_linear(RIG_CHANNELS, 2 * wide)

@@ -46,7 +46,7 @@ def draw_batch(
     for index in random.integers(len(examples), size=count).tolist():
         example = examples[index]
         room = (np.array(example.target.shape[:2]) - side_px) // RAY_STEP_PX
-        # Drawing past the borders gives them their share: much there is seen from one side only.
+        # Draws past the border are clipped to it, so that its many occlusions are sampled enough.
         reach = side_px // (4 * RAY_STEP_PX)
         top, left = random.integers(-reach, room + reach + 1).clip(0, room) * RAY_STEP_PX
         patches.append(example.window(top, left, side_px))
@@ -58,7 +58,7 @@ def draw_batch(
         planes[index], rig[index], target[index] = mirrored(
             planes[index], rig[index], target[index], axis
         )
-    # Other paint and another exposure, so that a scene cannot be known by them.
+    # Jitter brightness and colour, so that the network cannot memorize a scene by them.
     shifts = random.normal(0, 0.2, (count, 1, 1, 3)).astype(np.float32)
     planes[..., _LEVEL : _LEVEL + 3] += shifts
     return torch.from_numpy(planes), torch.from_numpy(rig), torch.from_numpy(target)

@@ -1,4 +1,4 @@
-"""One run of training, in a folder that holds all that is needed to take it up again."""
+"""A training run, with the folder that holds its checkpoint and its result."""
 
 import copy
 import pickle
@@ -33,7 +33,7 @@ CHECKPOINT_EVERY = 100
 
 
 class TrainingRun:
-    """`history` holds each validation as (step, score); the first is of the starting weights."""
+    """A network in training. `history` holds each validation as (step, score), from step 0."""
 
     def __init__(
         self, folder: Path, plan: TrainingPlan, device: str, start: Weights | None = None
@@ -58,7 +58,7 @@ class TrainingRun:
         from_scratch: bool = False,
         overwrite: bool = False,
     ) -> "TrainingRun":
-        """`asked` holds fields of `TrainingPlan`."""
+        """Start a new run. `asked` holds fields of `TrainingPlan`."""
         if weights if from_scratch else "width" in asked:
             raise InputError(
                 "A network is either new, of any width, or starts from weights.",
@@ -75,7 +75,7 @@ class TrainingRun:
 
     @classmethod
     def resumed(cls, folder: Path, asked: dict[str, Any], device: str = "cpu") -> "TrainingRun":
-        """Of its plan, only the count of steps may change."""
+        """Load a run from its checkpoint. Of its plan, only the count of steps may change."""
         path = folder / CHECKPOINT_NAME
         try:
             with reporting_read_errors(path):
@@ -102,7 +102,7 @@ class TrainingRun:
 
     @property
     def kept(self) -> tuple[int, Score]:
-        """The validation whose weights are the result."""
+        """The best validation so far, whose weights are the result."""
         return min(self.history, key=lambda entry: entry[1].cost)
 
     @staying_awake()
@@ -113,7 +113,7 @@ class TrainingRun:
         on_step: Callable[["TrainingRun"], None] = lambda _: None,
         control: RunControl = NO_CONTROL,
     ) -> None:
-        """Up to the plan's last step. A resumed run gives the same weights as an unbroken one."""
+        """Train to the plan's last step. A resumed run gives the weights of an unbroken one."""
         plan, shots = self.plan, [training.keys, validation.keys]
         if self.shots not in ([], shots):
             raise InputError(

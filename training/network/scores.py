@@ -14,14 +14,14 @@ MIN_POLARIZED_PIXELS = 100
 
 
 class Score(NamedTuple):
-    """Means over the shots. The AoLP error is 0 if none of them is polarized."""
+    """Mean errors over shots. The AoLP error is 0 if none of them is polarized."""
 
     aolp_deg: float
     dolp_psnr_db: float
 
     @property
     def cost(self) -> float:
-        """It weighs a fifth less AoLP error as about 2 dB."""
+        """One figure to minimize, in which a fifth less AoLP error counts as about 2 dB."""
         return float(20 * np.log10(self.aolp_deg + 0.01) - self.dolp_psnr_db)
 
     def __str__(self) -> str:

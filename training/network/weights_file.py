@@ -17,7 +17,7 @@ from .model import Network
 
 
 class InferenceNetwork(nn.Module):
-    """Gives what `Weights.predict` does, for a batch of one."""
+    """The network as it is exported: (3, h, w) q, u and confidence for a batch of one."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ class InferenceNetwork(nn.Module):
 def traced(
     module: nn.Module, example: dict[str, Tensor], output: str, free_axes: list[int], folded: bool
 ) -> bytes:
-    """As ONNX. Unless constants are `folded`, its tensors keep their names and shapes."""
+    """Export a module as ONNX. Unless constants are `folded`, tensors keep names and shapes."""
     file: Any = io.BytesIO()
     # The tracing exporter warns that it is the older one; the newer takes a minute over free sizes.
     with warnings.catch_warnings():

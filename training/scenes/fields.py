@@ -1,4 +1,4 @@
-"""Made-up Stokes images, as varied as real light: print, fabric, glass, metal, screens, fringes.
+"""Generated Stokes images, as varied as real light: print, fabric, glass, metal, screens.
 
 A polarization is the complex number q + iu, whose angle is twice the AoLP.
 """
@@ -20,7 +20,7 @@ class StokesField:
     stokes: np.ndarray
     """(3, H, W, 3) float32, in any unit."""
     glare: np.ndarray | None = None
-    """(3, H, W, 3): the part of it that is mirrored light, and may move between the views."""
+    """(3, H, W, 3): its specular part, which may move between the views."""
 
 
 def _stokes(light: np.ndarray, polarization: np.ndarray | complex) -> np.ndarray:
@@ -55,7 +55,7 @@ def _paint(random: Random, shape: ImageSize, zoom: float, blank_share: float) ->
 def _arbitrary_polarization(
     random: Random, shape: ImageSize, zoom: float, largest_px: float = 60
 ) -> np.ndarray:
-    """Polarization that neither the shape nor the brightness foretells."""
+    """Polarization that neither the shape nor the brightness predicts."""
     kind, size_px = random.random(), log_uniform(random, 2, largest_px)
     strength = log_uniform(random, 0.03, 0.5)
     if kind < 0.4:
@@ -70,7 +70,7 @@ def _arbitrary_polarization(
 
 
 def _relief(random: Random, light: np.ndarray) -> np.ndarray:
-    """Threads, grooves and raised ink polarize along their edges, most on the side of the lamp."""
+    """The polarization of threads, grooves and raised ink: along edges, most towards the lamp."""
     grey = blurred(np.log(light.sum(-1) + 0.03), random.uniform(0.5, 1.2))
     steep = slope(grey) - 1j * slope(grey, across=False)
     if random.random() < 0.5:
@@ -81,7 +81,7 @@ def _relief(random: Random, light: np.ndarray) -> np.ndarray:
 
 
 def _tilt(random: Random, inside_px: np.ndarray) -> np.ndarray:
-    """Of a rounded or bevelled body: sin² of the tilt, at twice the angle that it faces."""
+    """The tilt of a rounded or bevelled body: its sin², at twice the angle that it faces."""
     rim_px = max(float(inside_px.max()), 2) * min(log_uniform(random, 0.05, 3), 1)
     rounded = blurred(inside_px, min(1 + rim_px / 5, 6))
     facing = slope(rounded) - 1j * slope(rounded, across=False)
@@ -102,9 +102,8 @@ def _fringes(random: Random, shape: ImageSize, polarization: complex) -> np.ndar
 def _surface(random: Random, tilt: np.ndarray, zoom: float, blank_share: float) -> StokesField:
     """Paint under a gloss, or metal."""
     shape, kind = tilt.shape, random.random()
-    paint = (
-        _paint(random, shape, zoom, blank_share) * (1 - random.random() * np.abs(tilt))[..., None]
-    )
+    paint = _paint(random, shape, zoom, blank_share)
+    paint = paint * (1 - random.random() * np.abs(tilt))[..., None]
     drift = _random_direction(random) + random.random() * _swirl(random, shape, max(shape) / 2)
     own = tilt * random.uniform(0, 0.12) + drift * log_uniform(random, 0.003, 0.04)
     if random.random() < 0.25:
@@ -158,9 +157,8 @@ def _screen(random: Random, shape: ImageSize, zoom: float, blank_share: float) -
 def make_films(random: Random, shape: ImageSize) -> StokesField:
     """A patterned wall behind films: one even all over, and some even or striped ones on it."""
     paint = _paint(random, shape, log_uniform(random, 1, 3), 0) + np.float32(0.1)
-    paint *= np.exp(random.uniform(0, 0.15) * clouds(random, shape, log_uniform(random, 2, 8)))[
-        ..., None
-    ]
+    mottle = random.uniform(0, 0.15) * clouds(random, shape, log_uniform(random, 2, 8))
+    paint *= np.exp(mottle)[..., None]
     shares = np.full(shape, random.random() ** 2 * _random_direction(random))
     for _ in range(random.integers(4)):
         area, inside_px = any_outline(random, shape, 0.4, 0.9)
@@ -173,7 +171,7 @@ def make_films(random: Random, shape: ImageSize) -> StokesField:
 
 
 def with_fine_polarization(field: StokesField, random: Random) -> StokesField:
-    """Relief under one lamp all over, and patches of fine patterns that the brightness hides."""
+    """Add relief under one lamp, and patches of fine patterns that the brightness does not show."""
     light, shape = field.stokes[0], field.stokes.shape[1:3]
     added = _relief(random, light) * (1.2 + 0.5 * clouds(random, shape, max(shape) / 4))
     for _ in range(random.choice((0, 3, 8))):
@@ -185,7 +183,7 @@ def with_fine_polarization(field: StokesField, random: Random) -> StokesField:
 
 
 def make_field(random: Random, shape: ImageSize, zoom: float = 1) -> StokesField:
-    """Things before a backdrop, which one time in eight is a screen. `zoom` enlarges textures."""
+    """Objects before a backdrop, which one time in eight is a screen. `zoom` enlarges textures."""
     is_backlit, flat = random.random() < 0.125, np.zeros(shape, np.complex64)
     field = _screen(random, shape, zoom, 0.8) if is_backlit else _surface(random, flat, zoom, 0.3)
     assert field.glare is not None

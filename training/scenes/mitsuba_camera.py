@@ -14,7 +14,7 @@ _RAYS_PER_PASS = 2**24
 
 
 class MitsubaCamera:
-    """Call it as `photograph`. Polarizing films are drawn as matte things."""
+    """A `Photographer` that renders with Mitsuba. Polarizing films are drawn as matte."""
 
     def __init__(self, variant: str, samples: int) -> None:
         try:
@@ -78,22 +78,13 @@ class MitsubaCamera:
         return self._mi.ScalarTransform4f(matrix.tolist())
 
     def _shape(self, thing: Any) -> dict[str, Any]:
-        centre, half = thing["centre"], thing["half"]
+        centre, half, radius = thing["centre"], thing["half"], float(thing["half"][0])
         if thing["shape"] == BOX:
             return {"type": "cube", "to_world": self._placed(centre, thing["axes"], half)}
         if thing["shape"] == BALL:
-            return {
-                "type": "sphere",
-                "center": (centre * _HANDED).tolist(),
-                "radius": float(half[0]),
-            }
+            return {"type": "sphere", "center": (centre * _HANDED).tolist(), "radius": radius}
         foot, top = (((centre + way * half[1] * thing["axes"][1]) * _HANDED) for way in (-1, 1))
-        return {
-            "type": "cylinder",
-            "p0": foot.tolist(),
-            "p1": top.tolist(),
-            "radius": float(half[0]),
-        }
+        return {"type": "cylinder", "p0": foot.tolist(), "p1": top.tolist(), "radius": radius}
 
     def _surface(self, thing: Any, pattern: np.ndarray) -> dict[str, Any]:
         rough = {"alpha": float(thing["roughness"])}

@@ -1,4 +1,4 @@
-"""Random pictures of one plane: clouds, print, weaves, gratings and outlines."""
+"""Random grey patterns: clouds, print, weaves, gratings and outlines."""
 
 import string
 
@@ -28,7 +28,7 @@ def _along(shape: ImageSize, angle_rad: float) -> np.ndarray:
 
 
 def grating(random: Random, shape: ImageSize, period_px: float) -> np.ndarray:
-    """From −1 to 1: straight or wavy, soft or hard."""
+    """Stripes from −1 to 1: straight or wavy, soft or hard."""
     phase = _along(shape, random.uniform(0, np.pi)) * (2 * np.pi / period_px) + random.uniform(0, 7)
     if random.random() < 0.5:
         phase += clouds(random, shape, 8 * period_px) * random.uniform(0, 4)
@@ -45,7 +45,7 @@ def weave(random: Random, shape: ImageSize, period_px: float) -> np.ndarray:
 
 
 def lettering(random: Random, shape: ImageSize, height_px: float) -> np.ndarray:
-    """1 where there is ink: words, rules and blocks."""
+    """Random words, rules and blocks: 1 where there is ink."""
     ink = np.zeros(shape, np.uint8)
     for _ in range(int(min(shape[0] * shape[1] / height_px**2 / 14, 50)) + 1):
         x, y = (int(random.integers(-20, side)) for side in shape[::-1])
@@ -65,7 +65,7 @@ def lettering(random: Random, shape: ImageSize, height_px: float) -> np.ndarray:
 
 
 def pattern(random: Random, shape: ImageSize, zoom: float) -> np.ndarray:
-    """Any of these, from 0 to 1."""
+    """A pattern of a random kind, from 0 to 1."""
     kind = random.random()
     if kind < 0.3:
         return lettering(random, shape, zoom * log_uniform(random, 7, 40))
@@ -82,7 +82,7 @@ def pattern(random: Random, shape: ImageSize, zoom: float) -> np.ndarray:
 
 
 def outline(random: Random, shape: ImageSize) -> np.ndarray:
-    """How many pixels each lies inside a disc, blob or polygon that nearly fills the shape."""
+    """The signed distance in pixels into a disc, blob or polygon that nearly fills the shape."""
     half_px = min(shape) / 2 - 2
     y, x = (np.linspace(-1, 1, side, dtype=np.float32) * side / (side - 4) for side in shape)
     x, y, kind = x[None], y[:, None], random.random()
@@ -101,7 +101,7 @@ def outline(random: Random, shape: ImageSize) -> np.ndarray:
 def any_outline(
     random: Random, shape: ImageSize, least: float, most: float
 ) -> tuple[tuple[slice, slice], np.ndarray]:
-    """Where in the shape an `outline` lies, whose sides are between these shares of its height."""
+    """An `outline` and its random place. Its sides are `least` to `most` of the image's height."""
     sides = shape[0] * log_uniform(random, least, most) * np.exp(random.normal(0, 0.3, 2))
     if random.random() < 0.15:
         sides[random.integers(2)] *= 0.15

@@ -1,4 +1,4 @@
-"""From the light that reaches three cameras to a shot, through a rig with flaws of its own."""
+"""Turning the light that reaches three cameras into a shot, with a real rig's flaws."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ...core.bayer import cell_channels
-from ...core.calibration import RigCalibration
+from ...core.calibration import CameraCalibration, RigCalibration
 from ...core.frames import clip_level_dn, dark_level_dn
 from ...core.maps import Maps
 from ...core.rig import MIDDLE, NOMINAL_ANALYZERS_DEG, SIDES, Views
@@ -24,13 +24,18 @@ class ShotWithTruth:
     truth: Maps
 
 
+def posed(camera: CameraCalibration, right_m: float, turn: np.ndarray) -> CameraCalibration:
+    rotation = tuple(map(tuple, turn.tolist()))
+    return camera.model_copy(update={"position_m": (right_m, 0, 0), "rotation": rotation})
+
+
 def read_out_shot(
     lights: Sequence[np.ndarray],
     calibration: RigCalibration,
     random: np.random.Generator,
     real_share: float,
 ) -> ShotWithTruth:
-    """`lights` are each camera's (3, H, W, 3) Stokes images, in any unit.
+    """Simulate a shot from each camera's (3, H, W, 3) Stokes image, in any unit.
 
     `real_share` is the chance of a lens's blur, photon noise and, mostly, a mosaic; otherwise the
     views are as sharp and grainy as a path tracer's. Two rigs in five have analyzers askew, are

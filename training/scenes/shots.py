@@ -14,16 +14,16 @@ from ...drivers.simulated.rig import SHOT_FORMAT, SimulatedRig
 from ...drivers.simulated.studio.camera import photograph
 from ...drivers.simulated.studio.layout import Studio, arrange_studio
 from .fields import StokesField, make_field, with_fine_polarization
-from .readout import ShotWithTruth, read_out_shot, truth_of
+from .readout import ShotWithTruth, posed, read_out_shot, truth_of
 from .staging import stage
 
 WIDTHS_PX = (320, 320, 400, 480)
 STAGED_WIDTH_PX = 384
 BENCH_EVERY = 20
-"""Every so many seeds show the simulated rig's own scene, with its lenses and mosaics."""
+"""One seed in this many shows the simulated rig's own scene, with its lenses and mosaics."""
 FINE_SHARE = 0.4
 FLAT_PICTURE_SHARE = 0.1
-"""Of the staged fields: flat pictures of a tabletop, whose polarization belies their shape."""
+"""The fraction of fields that are flat pictures of a tabletop, so that shape misleads."""
 Photographer = Callable[[Studio, np.ndarray, np.ndarray, tuple[int, int], float], np.ndarray]
 
 
@@ -39,9 +39,9 @@ def make_scene(
 
 
 def staged_shot(seed: int, width_px: int, magnification: int = 1) -> ShotWithTruth:
-    """`magnification` is for a part of a shot that is so many times the working size.
+    """A shot of a generated field, as if cut from one `magnification` times the working size.
 
-    Its textures may then be coarser, and an error of calibration is more pixels.
+    With magnification, textures may be coarser, and an error of calibration is more pixels.
     """
     random, shape = np.random.default_rng((seed, 10)), field_shape(width_px)
     misaim_px = magnification * random.choice((0.0, 0.02, 0.06, 0.2), p=(0.45, 0.3, 0.2, 0.05))
@@ -75,7 +75,7 @@ def studio_shot(
     baseline_m: float | None = None,
     photographer: Photographer = photograph,
 ) -> ShotWithTruth:
-    """Half the rigs are as the paper's. The others are narrower or wider, and some converge."""
+    """A ray-traced tabletop. Half the rigs are the paper's; others are narrower or wider."""
     studio, random = arrange_studio(seed), np.random.default_rng((seed, 9))
     drawn_px, drawn_m = int(random.choice(WIDTHS_PX)), random.uniform(0.034, 0.046, 3)
     width_px, style = width_px or drawn_px, random.random()
@@ -87,9 +87,10 @@ def studio_shot(
     else:
         drawn_m[:] = drawn_m[0]
     offsets_m = np.array([-1, 0, 1]) * (baseline_m or drawn_m)
-    shape, focal_px = _shape_of(width_px), width_px / 2 / np.tan(np.radians(field_deg / 2))
+    shape = width_px * 3 // 8 * 2, width_px
+    focal_px = width_px / 2 / np.tan(np.radians(field_deg / 2))
     ideal, aim_px = RigCalibration.ideal(shape, focal_px, 0.04), random.choice((0, 0, 0.08, 0.25))
-    # A model of the scene gives the same views, so that no baseline gives its kind of rig away.
+    # Scaling scene and rig alike changes no view, and keeps the baseline from revealing the style.
     cameras, lights, scale = [], [], 0.04 / offsets_m[2] if style < 0.5 and not baseline_m else 1
     for camera, offset_m in zip(ideal.cameras, offsets_m.tolist(), strict=True):
         yaw_rad = toe_in * offset_m / np.linalg.norm(studio.eye)
@@ -98,18 +99,10 @@ def studio_shot(
         eye = studio.eye + offset_m * studio.axes[0]
         xx, yy, xy = photographer(studio, eye, aim_error @ turn @ studio.axes, shape, focal_px)
         lights.append(np.stack([xx + yy, xx - yy, 2 * xy]))
-        pose = {
-            "position_m": (offset_m * scale, 0, 0),
-            "rotation": tuple(map(tuple, turn.tolist())),
-        }
-        cameras.append(camera.model_copy(update=pose))
+        cameras.append(posed(camera, offset_m * scale, turn))
     return read_out_shot(lights, ideal.model_copy(update={"cameras": tuple(cameras)}), random, 0.35)
 
 
 def field_shape(width_px: int) -> tuple[int, int]:
-    """Of the field that is staged for views of this width."""
+    """The shape of the field that is staged for views of this width."""
     return width_px * 3 // 4, width_px * 8 // 7 + 1
-
-
-def _shape_of(width_px: int) -> tuple[int, int]:
-    return width_px * 3 // 8 * 2, width_px

@@ -1,4 +1,4 @@
-"""One Stokes image as a rig would see it: on a wall, with pieces cut from it standing in front."""
+"""Staging a Stokes image in depth for a rig: as a wall, with pieces cut from it in front."""
 
 from dataclasses import dataclass, replace
 
@@ -10,23 +10,23 @@ from ...drivers.simulated.studio.layout import log_uniform
 from ...reconstruction.rig.filters import blurred
 from .fields import StokesField
 from .patterns import ImageSize, Random, any_outline, clouds
-from .readout import ShotWithTruth, read_out_shot
+from .readout import ShotWithTruth, posed, read_out_shot
 
 BASELINE_M = 0.04
 WIDE_SHARE = 0.2
-"""Of the rigs: they converge, with views 2° to 9° apart. The others' are 0.5° to 3° apart."""
+"""The fraction of rigs that converge, with views 2° to 9° apart rather than 0.5° to 3°."""
 FAR_WALL_SHARE = 0.7
 
 
 @dataclass(frozen=True)
 class _Layer:
-    """All on the field's pixels. Disparities are from that of the stage, in pixels."""
+    """The wall or a cut-out, on the field's pixels. Disparities are relative to the stage's."""
 
     field: StokesField
     cover: np.ndarray
     disparity: np.ndarray
     glare_disparity: np.ndarray | None
-    """What glare has over the surface's."""
+    """The glare's disparity minus the surface's."""
     glint: np.ndarray | None
     """The log of how much more glare the right camera sees, and the left one less."""
 
@@ -34,7 +34,7 @@ class _Layer:
 def stage(
     field: StokesField, random: Random, misaim_px: float = 0, wide_share: float = WIDE_SHARE
 ) -> ShotWithTruth:
-    """The views are an eighth narrower than the field. The sides point `misaim_px` amiss."""
+    """A shot of the field, an eighth narrower than it. The sides' aim is off by `misaim_px`."""
     height, field_width = field.stokes.shape[1:3]
     shape, is_wide = (height // 2 * 2, field_width * 7 // 16 * 2), random.random() < wide_share
     focal_px = shape[1] * (random.uniform(1.6, 3.4) if is_wide else random.uniform(1, 2))
@@ -56,11 +56,7 @@ def stage(
         dx, dy = (random.normal(0, misaim_px, 2) * bool(baselines)).tolist()
         columns += (field_width - shape[1]) / 2 + baselines * stage_px + dx
         lights.append(_seen(layers, baselines, columns, rows + dy))
-        pose = {
-            "position_m": (baselines * BASELINE_M, 0, 0),
-            "rotation": tuple(map(tuple, turn.tolist())),
-        }
-        cameras.append(camera.model_copy(update=pose))
+        cameras.append(posed(camera, baselines * BASELINE_M, turn))
     return read_out_shot(lights, ideal.model_copy(update={"cameras": tuple(cameras)}), random, 0.85)
 
 
@@ -106,7 +102,7 @@ def _far_away(wall: _Layer, random: Random, stage_px: float) -> _Layer:
 
 
 def _moved(field: StokesField, random: Random) -> StokesField:
-    """Turned by 180°, which leaves Stokes values as they are, and shifted."""
+    """The field shifted, and rotated by 180°, which leaves Stokes values as they are."""
     shifts = [int(random.integers(side // 4 + 1)) for side in field.stokes.shape[1:3]]
 
     def moved(stokes: np.ndarray) -> np.ndarray:
@@ -127,7 +123,7 @@ def _unturned(shape: ImageSize, focal_px: float, turn: np.ndarray) -> tuple[np.n
 def _seen(
     layers: list[_Layer], baselines: float, columns: np.ndarray, rows: np.ndarray
 ) -> np.ndarray:
-    """The Stokes image that reaches a camera `baselines` baselines to the right."""
+    """The Stokes image that reaches a camera this many `baselines` to the right."""
     light = np.zeros((3, *columns.shape, 3), np.float32)
     for layer in layers:
         at = columns
@@ -141,8 +137,7 @@ def _seen(
         at, down, field = at[area], rows[area], layer.field
         seen = _read_stokes(field.stokes, at, down)
         if baselines and layer.glare_disparity is not None:
-            assert field.glare is not None
-            assert layer.glint is not None
+            assert field.glare is not None and layer.glint is not None
             elsewhere = at + baselines * _read(layer.glare_disparity, at, down)
             gain = np.exp(baselines * _read(layer.glint, at, down))[..., None]
             seen += gain * _read_stokes(field.glare, elsewhere, down)

@@ -23,11 +23,11 @@ from .staging import stage
 
 SCENES_PER_SWEEP = 2
 LARGEST_SCALE = 0.5
-"""A larger crop would show the sweep's own mosaic."""
+"""Crops are shrunk to at most this scale, or they would show the sweep's own mosaic."""
 
 
 class SweepScenes:
-    """Takes the sweeps that an export would, but for those of its test split."""
+    """Stages the sweeps that an export would take, except those of its test split."""
 
     def __init__(
         self, sources: Sequence[Path], first_seed: int, count: int | None, width_px: int | None
@@ -69,7 +69,7 @@ class SweepScenes:
 
 
 def _split_of(entry: Entry) -> Split:
-    """Sweeps without an object may all show one scene, so they stay together."""
+    """A sweep's split. Those that name no object may show one scene, so all go to training."""
     assert entry.review
     group = group_of(entry.review.scene.object, entry.review.capture_id)
     return (

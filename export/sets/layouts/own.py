@@ -3,8 +3,7 @@
 import numpy as np
 
 from ....reconstruction.polarization import dolp_and_aolp, encode_polarization
-from ....reconstruction.rig.inputs import image_inputs
-from ....reconstruction.rig.network.sample import sample_of
+from ....reconstruction.rig.inputs import image_inputs, sample_of
 from .layout import Layout, NamedArrays, ReadArrays, SweepPart, Truth, WholeShot
 
 CONFIDENCE_SCALE = 0.05

@@ -1,7 +1,7 @@
-"""What the full-size views show beyond the working size's estimate, split by fineness.
+"""The full-size residual of the smooth estimate, split into bands of spatial frequency.
 
-The result is that estimate plus a share of each band. A judge sets the shares for every 2 × 2
-pixels, a cell: `shrinkage` by the noise alone, or the network.
+The result is the estimate plus a share of each band. A band filter sets the shares for every cell
+of 2 × 2 pixels: either `WienerFilter`, from the noise alone, or the detail network.
 """
 
 from collections.abc import Callable
@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..compiled import borrowing
+from ..compiled import compiled
 from ..filters import blurred
 from .noise import NoiseModel
 
 SIGMAS_PX = (0.75, 1.5, 3.0)
-"""The bands lie above the first of these blurs, between them, and under the last."""
+"""The Gaussian blurs that separate the four bands."""
 NOISE_SHARES = (0.58, 0.06, 0.016, 0.009)
-"""Of one pixel's variance, in each band."""
+"""The fraction of white noise's variance that falls in each band."""
 GRID_PX = 8
 """A tile's sides are multiples of this."""
 FLOW_CELL_PX, FLOW_SIGMA_CELLS, FLOW_SAMPLES = 4, 1.5, 12
@@ -26,24 +26,24 @@ _SLOPE = np.array([[1, -8, 0, 8, -1]], np.float32) / 12
 
 @dataclass(frozen=True)
 class Residuals:
-    """A whole shot. Pairs are left, right; contrasts are of the colours' sum."""
+    """A whole shot's estimate and residual, for the colours' sum. Pairs are left, right."""
 
     level: np.ndarray
-    """(H, W)."""
+    """(H, W): the middle view's R + G + B."""
     estimate: np.ndarray
     """(2, H, W): the contrasts of the working size, enlarged."""
     residual: np.ndarray
-    """(2, H, W): what the views measure beyond that; 0 where they measure nothing."""
+    """(2, H, W): the measured contrasts minus the estimate; 0 where they are unseen."""
     unseen: np.ndarray
     """(2, H, W) bool."""
     noise: NoiseModel
     factor: int
-    """Pixels to one of the working size."""
+    """The binning factor of the working size."""
 
 
 @dataclass(frozen=True)
 class Tile:
-    """Part of a `Residuals`. Planes named for cells have half its height and width."""
+    """A part of `Residuals`, split into bands. The `cell_` planes are at half its size."""
 
     top: int
     left: int
@@ -70,8 +70,8 @@ class Tile:
 
 
 BandFilter = Callable[[Tile], tuple[np.ndarray, np.ndarray]]
-"""Gives (2, h, w) to add to the sides' contrasts, and (2, h / 2, w / 2) standard errors of q and u,
-along the polarization and across it."""
+"""Gives the (2, h, w) detail to add to the sides' contrasts, and the (2, h / 2, w / 2) standard
+errors of (q, u), along the polarization and across it."""
 
 
 def in_cells(plane: np.ndarray, side_px: int = 2) -> np.ndarray:
@@ -121,7 +121,7 @@ def cut_tile(whole: Residuals, rows: slice, columns: slice) -> Tile:
 
 
 class _SubpixelShift:
-    """One step of Lucas and Kanade's method, with a prior on the size of the shift."""
+    """A side's remaining misalignment: one Lucas-Kanade step, with a prior on its size."""
 
     def __init__(
         self, slopes: list[np.ndarray], across2: np.ndarray, down2: np.ndarray, usual_px: float
@@ -151,7 +151,7 @@ def weighted_sum(parts: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return total
 
 
-@borrowing
+@compiled
 def _add_parts(parts: np.ndarray, shares: np.ndarray, total: np.ndarray) -> None:
     for side in range(len(total)):
         for y in range(total.shape[1]):

@@ -1,11 +1,12 @@
-"""From the working size back to the camera's own pixels, a strip of rows at a time."""
+"""Enlarging the estimate to the camera's own pixels, a strip of rows at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ....core.rig import MIDDLE, SIDES
+from ....core.threads import map_row_blocks
 from ..compiled import compiled
 from ..contrast import level_of, unseen_by
 from ..correction import CorrectedView
@@ -14,14 +15,14 @@ from ..filters import first_plane, local_range
 from ..geometry import Coordinates, RigGeometry, sample
 from ..log_colour import log_colour
 from ..resampling import sample_finely
-from ..stereo.surface import unit
+from ..stereo.surface import normals_of, unit
 
 _EDGE_RANGE = 0.15
 
 
 @dataclass(frozen=True)
 class Strip:
-    """Pairs are left, right."""
+    """Some rows of the enlarged estimate. Pairs are left, right."""
 
     level: np.ndarray
     disparity: np.ndarray
@@ -36,7 +37,7 @@ class Strip:
 def _guided_coordinates(
     logs: np.ndarray, coarse: np.ndarray, near_edge: np.ndarray, factor: int, top: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Where in the coarse image each pixel should read: drawn to the neighbours that it is like."""
+    """Where each pixel samples the coarse image: near edges, towards cells of similar colour."""
     height, width, _ = logs.shape
     last_row, last_column = coarse.shape[0] - 1, coarse.shape[1] - 1
     columns, rows = np.empty((height, width), np.float32), np.empty((height, width), np.float32)
@@ -54,16 +55,15 @@ def _guided_coordinates(
                     unlike = 0.0
                     for channel in range(3):
                         unlike += ((logs[y, x, channel] - coarse[b, a, channel]) / _EDGE_RANGE) ** 2
-                    weight = (
-                        1 / ((1 + unlike) * (1 + ((a - column) ** 2 + (b - row) ** 2) / 2)) ** 3
-                    )
+                    distance2 = (a - column) ** 2 + (b - row) ** 2
+                    weight = 1 / ((1 + unlike) * (1 + distance2 / 2)) ** 3
                     total, across, down = total + weight, across + weight * a, down + weight * b
             columns[y, x], rows[y, x] = across / total, down / total
     return columns, rows
 
 
 class Enlarger:
-    """A `disparity` at full size is used as it is."""
+    """Edge-aware upsampling of an estimate. A full-size `disparity` replaces the estimate's."""
 
     def __init__(
         self,
@@ -73,9 +73,10 @@ class Enlarger:
         white_dn: float,
         disparity: np.ndarray | None,
     ) -> None:
-        self._estimate, self._views, self._geometry = estimate, views, geometry
-        self._white_dn, self._disparity = white_dn, disparity
+        self.estimate, self.views, self.geometry = estimate, views, geometry
+        self.white_dn, self._disparity = white_dn, disparity
         self._rays = geometry.lenses[MIDDLE].rays(geometry.shape)
+        self._normals = normals_of(estimate.disparity, estimate.rays)
         self._contrasts, self._confidence = estimate.contrasts, estimate.confidence
         if (learned := estimate.learned) is not None:
             self._contrasts = [contrast.copy() for contrast in estimate.contrasts]
@@ -85,32 +86,33 @@ class Enlarger:
         left, right = (local_range(first_plane(contrast), 3) for contrast in estimate.contrasts)
         self._near_edge = local_range(estimate.disparity, 3) + 10 * (left + right) > 1
 
-    def strip(self, top: int, end: int) -> Strip:
-        estimate, middle = self._estimate, self._views[MIDDLE]
+    def for_each_strip(self, use: Callable[[slice, Strip], None]) -> None:
+        """Call `use(rows, strip)` for all rows of the image, on several threads."""
+        height = self.geometry.shape[0]
+        map_row_blocks(lambda top, end: use(slice(top, end), self._strip(top, end)), height, 24)
+
+    def _strip(self, top: int, end: int) -> Strip:
+        estimate, middle = self.estimate, self.views[MIDDLE]
         colour, factor = middle.colour[top:end], estimate.factor
-        planes = estimate.disparity, estimate.normals, self._confidence, *self._contrasts
+        planes = estimate.disparity, self._normals, self._confidence, *self._contrasts
         if factor == 1:
             disparity, normals, confidence, *contrasts = (plane[top:end] for plane in planes)
         else:
-            logs = log_colour(colour, self._white_dn)
+            logs = log_colour(colour, self.white_dn)
             coarse = _guided_coordinates(logs, estimate.logs, self._near_edge, factor, top)
             disparity, normals, confidence, *contrasts = (sample(plane, coarse) for plane in planes)
             disparity, normals = disparity * np.float32(factor), unit(normals)
         if self._disparity is not None:
             disparity = self._disparity[top:end]
-        rays, geometry = np.ascontiguousarray(self._rays[:, top:end]), self._geometry
+        rays, geometry = np.ascontiguousarray(self._rays[:, top:end]), self.geometry
         coords = [geometry.project_to(side, rays, disparity) for side in SIDES]
         unseen = [
-            unseen_by(side, self._views[side], middle.clipped[top:end], geometry, at, factor / 2)
+            unseen_by(side, self.views[side], middle.clipped[top:end], geometry, at, factor / 2)
             for side, at in zip(SIDES, coords, strict=True)
         ]
-        level = level_of(colour, self._white_dn)
+        level = level_of(colour, self.white_dn)
         return Strip(level, disparity, normals, confidence, contrasts, coords, unseen)
 
-
-def aligned_colours(strip: Strip, views: Sequence[CorrectedView]) -> list[np.ndarray]:
-    """The side views on the strip's pixels."""
-    return [
-        sample_finely(views[side].colour, coords)
-        for side, coords in zip(SIDES, strip.coords, strict=True)
-    ]
+    def aligned_colours(self, strip: Strip) -> list[np.ndarray]:
+        """The left and right view, warped onto the strip's pixels."""
+        return list(map(sample_finely, (self.views[side].colour for side in SIDES), strip.coords))

@@ -1,83 +1,92 @@
 """A shot's maps at full size: first the enlarged estimate, then its detail and its error bars."""
 
 import itertools
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from ....core.control import RunControl
-from ....core.rig import MIDDLE, SIDES
+from ....core.rig import MIDDLE, SIDES, Method
 from ....core.threads import map_row_blocks
 from ...display.colours import thin
 from ...polarization import dolp_and_aolp, sum_channels
 from ...sweep.uncertainty import Z95, aolp_error_from_sine
 from ..contrast import Analyzers, contrast_of, in_counts, level_of
-from ..correction import CorrectedView
 from ..filters import first_plane
 from ..resampling import sample_finely
 from ..stereo.surface import MIN_DISPARITY_PX
 from .bands import GRID_PX, BandFilter, Residuals, cut_tile
-from .enlargement import Strip, aligned_colours
+from .enlargement import Enlarger, Strip
 from .noise import measure_noise
 
 TILE_PX, HALO_PX = 448, 16
 MAX_RESIDUAL = 2.0
 
 
-class FullSizeShot:
-    """Strips are added on any thread. With `as_measured`, they hold the views' own contrasts."""
+class WarpedShot:
+    """The estimate and the side views on the middle camera's full-size pixels.
+
+    For `prior`, the Stokes values are the views' own; otherwise they are the enlarged estimate.
+    """
 
     def __init__(
         self,
-        views: Sequence[CorrectedView],
+        enlarger: Enlarger,
         analyzers: Analyzers,
+        method: Method,
         channels: int,
-        white_dn: float,
-        as_measured: bool,
+        control: RunControl,
     ) -> None:
-        self._views, self._analyzers, self._as_measured = views, analyzers, as_measured
-        shape = views[MIDDLE].clipped.shape
-        self._side_levels = [level_of(views[side].colour, white_dn) for side in SIDES]
+        views, white_dn, shape = enlarger.views, enlarger.white_dn, enlarger.geometry.shape
+        self._analyzers, self._factor = analyzers, enlarger.estimate.factor
         self._stokes = np.empty((3, *shape, channels), np.float32)
         self.level, self._disparity, self._confidence = (np.empty(shape, np.float32) for _ in "123")
         self._normals = np.empty((*shape, 3), np.float32)
         self._estimate, self._residual = np.empty((2, 2, *shape), np.float32)
         self.unseen = np.empty((2, *shape), bool)
+        # Only `prior` needs the sides' colours. The others warp their sum, a third of the work.
+        sums = [level_of(views[side].colour, white_dn) for side in SIDES if method != "prior"]
 
-    def add(self, rows: slice, strip: Strip) -> None:
-        middle, contrasts = self._views[MIDDLE].colour[rows], strip.contrasts
-        for index, coords in enumerate(strip.coords):
-            self._estimate[index, rows] = estimate = first_plane(contrasts[index])
-            beyond = sample_finely(self._side_levels[index], coords) / strip.level - 1 - estimate
-            beyond[strip.unseen[index]] = 0
-            np.clip(beyond, -MAX_RESIDUAL, MAX_RESIDUAL, self._residual[index, rows])
-            self.unseen[index, rows] = strip.unseen[index]
-        if self._as_measured:
-            colours = aligned_colours(strip, self._views)
-            contrasts = [contrast_of(colour, middle, strip.level) for colour in colours]
-        shares = self._analyzers.q_and_u(contrasts)
-        counts = middle, *(in_counts(share, strip.level) for share in shares)
-        for plane, colour in zip(self._stokes, counts, strict=True):
-            plane[rows] = colour[..., : plane.shape[-1]]
-        self.level[rows], self._normals[rows] = strip.level, strip.normals
-        self._disparity[rows] = np.maximum(strip.disparity, MIN_DISPARITY_PX)
-        self._confidence[rows] = strip.confidence
+        def fill(rows: slice, strip: Strip) -> None:
+            control.check()
+            middle, contrasts = views[MIDDLE].colour[rows], strip.contrasts
+            if method == "prior":
+                colours = enlarger.aligned_colours(strip)
+                contrasts = [contrast_of(colour, middle, strip.level) for colour in colours]
+                levels = [level_of(colour, white_dn) for colour in colours]
+            else:
+                levels = map(sample_finely, sums, strip.coords)
+            for index, level in enumerate(levels):
+                self._estimate[index, rows] = estimate = first_plane(strip.contrasts[index])
+                residual = level / strip.level - 1 - estimate
+                residual[strip.unseen[index]] = 0
+                np.clip(residual, -MAX_RESIDUAL, MAX_RESIDUAL, self._residual[index, rows])
+                self.unseen[index, rows] = strip.unseen[index]
+            counts = (in_counts(share, strip.level) for share in analyzers.q_and_u(contrasts))
+            for plane, colour in zip(self._stokes, (middle, *counts), strict=True):
+                plane[rows] = colour[..., :channels]
+            self.level[rows], self._normals[rows] = strip.level, strip.normals
+            self._disparity[rows] = np.maximum(strip.disparity, MIN_DISPARITY_PX)
+            self._confidence[rows] = strip.confidence
 
-    def residuals(self, factor: int) -> Residuals:
-        """Once every strip has been added."""
-        self._side_levels.clear()
+        enlarger.for_each_strip(fill)
+
+    def residuals(self) -> Residuals:
         # A side that is crossed with the light has hardly any noise, and would hide the other's.
         side = int(np.argmin([np.abs(thin(plane)).mean() for plane in self._estimate]))
         noise = measure_noise(self.level, self._residual[side], self.unseen[side])
-        return Residuals(self.level, self._estimate, self._residual, self.unseen, noise, factor)
+        planes = self.level, self._estimate, self._residual, self.unseen
+        return Residuals(*planes, noise, self._factor)
 
-    def finished(
-        self, factor: int, band_filter: BandFilter, control: RunControl
-    ) -> dict[str, np.ndarray]:
-        """By the names of `Maps`."""
-        whole, names = self.residuals(factor), ("dolp", "aolp", "dolp_error", "aolp_error")
-        planes = {name: np.empty_like(self.level) for name in names}
+    def planes(self, band_filter: BandFilter | None, control: RunControl) -> dict[str, np.ndarray]:
+        """The arrays of `Maps`, by name. A filter adds detail, in place, and gives error bars."""
+        planes = {"disparity": self._disparity, "normals": self._normals}
+        planes |= {"stokes": self._stokes, "confidence": self._confidence}
+        if band_filter is None:
+            planes["dolp"], planes["aolp"] = dolp_and_aolp(sum_channels(self._stokes))
+            return planes
+        whole, names = self.residuals(), ("dolp", "aolp", "dolp_error", "aolp_error")
+        planes |= {name: np.empty_like(self.level) for name in names}
         areas = list(itertools.product(*map(_spans, self.level.shape)))
 
         def finish(index: int, _: int) -> None:
@@ -95,22 +104,16 @@ class FullSizeShot:
                 plane += stokes[0] * cv2.merge([share] * plane.shape[-1]).reshape(plane.shape)
             dolp, aolp = dolp_and_aolp(sum_channels(stokes))
             along, across = (cv2.resize(error, None, fx=2, fy=2)[core] for error in errors)
-            made = (
-                dolp,
-                aolp,
-                np.minimum(along, 1),
-                aolp_error_from_sine(Z95 * across / (dolp + 1e-9)),
-            )
-            for name, values in zip(names, made, strict=True):
-                planes[name][area] = values
+            planes["dolp"][area], planes["aolp"][area] = dolp, aolp
+            planes["dolp_error"][area] = np.minimum(along, 1)
+            planes["aolp_error"][area] = aolp_error_from_sine(Z95 * across / (dolp + 1e-9))
 
         map_row_blocks(finish, len(areas), 1)
-        surface = {"disparity": self._disparity, "normals": self._normals}
-        return planes | surface | {"stokes": self._stokes, "confidence": self._confidence}
+        return planes
 
 
 def _spans(size: int) -> list[slice]:
-    """As few and as even as may be."""
+    """Split a side into as few tiles as possible, of nearly equal size."""
     step = -(-size // -(-size // TILE_PX))
     step += -step % GRID_PX
     return [slice(start, min(start + step, size)) for start in range(0, size, step)]

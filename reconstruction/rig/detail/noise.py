@@ -11,16 +11,16 @@ from ..filters import blurred
 CELL_PX = 8
 MAX_ROWS_OF_CELLS = 48
 QUIET_QUANTILE = 0.25
-"""Patterns and edges only add to a cell's scatter, so the quieter cells tell the noise."""
+"""Patterns and edges only add to a cell's variance, so the quieter cells give the noise."""
 QUIET_SHARE = 0.6
-"""Of the variance of white noise, what a cell at that quantile keeps once its mean is gone."""
+"""The variance of a high-passed cell at that quantile, over that of its white noise."""
 MIN_VARIANCE = 1e-7
-"""Views without any noise are still rounded."""
+"""The floor for noiseless views, which still have rounding errors."""
 
 
 @dataclass(frozen=True)
 class NoiseModel:
-    """One pixel's variance is `variance` at `level_dn`, and falls by `power` with more light."""
+    """One pixel's contrast variance: `variance` × (level / `level_dn`) ^ −`power`."""
 
     variance: float
     level_dn: float
@@ -31,7 +31,7 @@ class NoiseModel:
 
 
 def measure_noise(level: np.ndarray, residual: np.ndarray, unseen: np.ndarray) -> NoiseModel:
-    """`residual` is a side's contrast, less a smooth estimate of it."""
+    """Fit the noise against the level. `residual` is a contrast minus its smooth estimate."""
     height, width = level.shape
     count, size = min(height // CELL_PX, MAX_ROWS_OF_CELLS), (max(width // CELL_PX, 1), 1)
     levels, scatters = [], []

@@ -1,4 +1,4 @@
-"""The judges of `refined` and `prior`: how much of each band is more than noise and mismatch."""
+"""The band filters of `refined` and `prior`, which keep what exceeds noise and mismatch."""
 
 import cv2
 import numpy as np
@@ -11,12 +11,12 @@ POOLED_CELLS = (1.5, 1.5, 2.0, 2.5)
 SIGNIFICANT = (3.0, 2.5, 3.0, 4.5)
 """A band is kept where its power is over this many times that of its errors."""
 MISALIGNMENT_PX = (0.15, 0.08, 0.04, 0.02)
-"""What the middle view's edges leave in each band, as a shift."""
+"""The false detail that the middle view's edges leave in each band, expressed as a shift."""
 UNSEEN_ERROR = 0.04
 
 
-class Shrinkage:
-    """Wiener's rule, band by band, with the power taken from the cells around."""
+class WienerFilter:
+    """Wiener shrinkage of each band, with its power measured in the surrounding cells."""
 
     def __init__(self, estimate: Estimate) -> None:
         steps = (local_range(estimate.disparity, 11) / 2 - 1).clip(0, 1)
@@ -32,27 +32,26 @@ class Shrinkage:
         reliability = self._reliability_in(tile)
         shares = np.empty((len(tile.bands), *tile.cell_noise.shape), np.float32)
         variance = noise * np.float32(0.016 / tile.factor**2)
-        strictness = 3 if tile.factor == 1 else 1  # the estimate has weighed these very pixels
+        strictness = 3 if tile.factor == 1 else 1  # the estimate already used this resolution
         for index, (left, right) in enumerate(tile.bands):
             power = blurred(in_cells(left * left + right * right), POOLED_CELLS[index]) / 2
             own_noise = NOISE_SHARES[index] * noise
-            errors = (
-                strictness * SIGNIFICANT[index] * (own_noise + MISALIGNMENT_PX[index] ** 2 * slope2)
-            )
+            misalignment = MISALIGNMENT_PX[index] ** 2 * slope2
+            errors = strictness * SIGNIFICANT[index] * (own_noise + misalignment)
             shares[index] = share = (1 - np.minimum(errors / (power + 1e-12), 1) ** 2) * reliability
             excess = np.maximum(power - own_noise, 0) * (1.2 if index else 0.3)
             variance += share * own_noise + excess * (1 - 0.8 * share)
         return weighted_sum(tile.bands, shares), self._errors(tile, variance, reliability)
 
     def prior(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
-        """The views stand as measured, so they err by whatever `refined` would take from them."""
+        """Add nothing, and count all that `refined` would remove as the measurement's error."""
         kept, errors = self.refined(tile)
         left, right = tile.bands.sum(0) + tile.shifted - kept
         removed = blurred(in_cells(left * left + right * right), 1) / 2
         return np.zeros_like(kept), np.sqrt(errors * errors + removed + 4 * tile.cell_unseen.max(0))
 
     def _reliability_in(self, tile: Tile) -> np.ndarray:
-        """From 0 to 1. A false match shows the middle view's own texture, inverted."""
+        """The match's reliability in [0, 1]. A false one shows the middle's texture, inverted."""
         texture = tile.texture
         power = blurred(in_cells(texture * texture), 5) + 0.01**2
         reliability = tile.enlarged(self._reliability)

@@ -1,1 +1,1 @@
-"""The rig's network at work: what it is shown, and running it without PyTorch."""
+"""The rig's two networks: their inputs, and running them without PyTorch."""

@@ -1,4 +1,4 @@
-"""Bounds on the detail network's shares, where the views leave it no reason to overrule them."""
+"""Two rules that override the detail network's shares where the measurement is clear."""
 
 import cv2
 import numpy as np
@@ -9,9 +9,9 @@ from .cues import PARTS
 
 AGREED_ERROR, RELIEF_SHARE, COARSE_SHARE = 0.03, 0.8, 0.7
 SMALL_CORRECTION = 0.015
-"""A larger one is taken to be of glare, which can be even too."""
+"""A larger correction by the first network is kept as glare, which can also be uniform."""
 POOLED_CELLS = 1.5
-"""Of 8 × 8 pixels."""
+"""The sigma of the local averages, in cells of 8 × 8 pixels."""
 
 
 def keep_measured_detail(
@@ -19,10 +19,10 @@ def keep_measured_detail(
 ) -> None:
     """Move the `shares` towards the measurement where the network's `errors` are small."""
     agreed = (1 - blurred(tile.cell_unseen.max(0), 1.5)) / (1 + ((errors / AGREED_ERROR) ** 2) ** 2)
-    # Relief polarizes along its edges, just as a shift seems to. A small view is seldom shifted.
+    # Embossing polarizes along edges, and so mimics a shift. Small images are seldom shifted.
     shifted = shares[PARTS.index("shifted")]
     shifted += RELIEF_SHARE / tile.factor**2 * agreed * np.maximum(1 - shifted, 0)
-    if tile.factor == 1:  # the first network has judged these very pixels
+    if tile.factor == 1:  # the first network has already worked at this resolution
         return
     (left, right), coarse = parts[PARTS.index("band3"), :, ::2, ::2], shares[PARTS.index("band3")]
     noise = NOISE_SHARES[3] * tile.cell_noise.sum(0)
@@ -46,7 +46,7 @@ def use_refined_where_even(tile: Tile, parts: np.ndarray, shares: np.ndarray) ->
     even = (3 - excess).clip(0, 1) * (2 - correction / SMALL_CORRECTION**2).clip(0, 1)
     even = cv2.resize(even, shares.shape[:1:-1]) * (1 - tile.cell_unseen.max(0))
     for share, name in zip(shares, PARTS, strict=True):
-        if name not in ("band0", "band1"):  # these hold what is too fine to be judged here
+        if name not in ("band0", "band1"):  # too fine for the pooled test above
             share += even * ((name == "to_refined") - share)
 
 

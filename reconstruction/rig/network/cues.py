@@ -1,4 +1,4 @@
-"""What the detail network is shown of a tile, and the parts whose shares it sets."""
+"""The detail network's inputs for a tile (cues), and the terms whose shares it sets (parts)."""
 
 import cv2
 import numpy as np
@@ -10,12 +10,12 @@ from ..filters import blurred, first_plane, local_range
 PARTS = ("band0", "band1", "band2", "band3", "shifted", "estimate", "to_refined")
 COARSE_PARTS = ("band3", "estimate", "to_refined")
 CUES = 32
-"""Ten for each side, then twelve of both."""
+"""The number of input planes: ten for each side, then twelve for both."""
 WIDE_CELLS = 24
 
 
 class DetailInputs:
-    """What the working size knows: its two estimates, and how far they can be trusted."""
+    """Makes a tile's cues and parts, given an estimate that the first network has corrected."""
 
     def __init__(self, estimate: Estimate) -> None:
         assert estimate.learned is not None
@@ -41,12 +41,12 @@ class DetailInputs:
         )
 
     def parts(self, tile: Tile) -> np.ndarray:
-        """(len(PARTS), 2, h, w)."""
+        """The (len(PARTS), 2, h, w) terms that may be added to the sides' contrasts."""
         to_refined = [tile.enlarged(plane, 1) for plane in self._to_refined]
         return np.concatenate([tile.bands, [tile.shifted, tile.estimate, to_refined]])
 
     def cues(self, tile: Tile, parts: np.ndarray) -> np.ndarray:
-        """(CUES, h / 2, w / 2), each of a size near 1."""
+        """The (CUES, h / 2, w / 2) input planes, each scaled to about 1."""
         cues, mids = [], []
         texture2 = in_cells(tile.texture * tile.texture)
         texture_scale = 1 / (blurred(texture2, 1.5) + 0.02**2)
@@ -80,7 +80,7 @@ def _log_power(power: np.ndarray, floor: float) -> np.ndarray:
 
 
 def _soft(values: np.ndarray, scale: float) -> np.ndarray:
-    """Linear under `scale`, and a logarithm above."""
+    """Compress signed values: linear under `scale`, and logarithmic above."""
     return np.copysign(np.log(np.abs(values) / np.float32(scale) + 1), values)
 
 

@@ -1,4 +1,4 @@
-"""What the network is shown: other estimates of q and u, and cues to choose among them."""
+"""The first network's inputs: candidate estimates of q and u, and cues to choose among them."""
 
 from dataclasses import dataclass
 
@@ -14,13 +14,13 @@ from ..stereo.surface import normals_from_slopes, slope_within_surfaces
 from .neighbourhoods import surface_means
 
 FEATURES_VERSION = 1
-"""Weights name the version that they were trained on. Raise it when a plane changes."""
+"""The version of the inputs, which weights record. Raise it when a plane changes."""
 STEPS_PX = (1, 3, 9, 24)
 CANDIDATES = (
     *("measured", "glare0", "mean0", "glare1", "mean1", "glare2", "mean2", "mean3"),
     *("axis", "facet1", "facet2"),
 )
-"""Each is an estimate of q and u, given as its departure from `refined`, through `compressed`."""
+"""The estimates of q and u, each given as its `compressed` difference from `refined`."""
 # A name's suffix says how mirroring changes the plane: see training/network/patches.py.
 POLARIZATION = (
     *(f"{name}_q" for name in (*CANDIDATES, "refined")),
@@ -52,12 +52,12 @@ class FeaturePlanes:
 
 
 def compressed(share: np.ndarray) -> np.ndarray:
-    """The inverse of s (|s| + ½) / SQUEEZE, so that small shares show beside large ones."""
+    """A signed square root that keeps small values visible: inverts s (|s| + ½) / COMPRESSION."""
     return np.copysign(np.sqrt(COMPRESSION * np.minimum(np.abs(share), 2) + 0.0625) - 0.25, share)
 
 
 def estimate_arrays(estimate: Estimate, analyzers: Analyzers, range_dn: float) -> EstimateArrays:
-    """At the working size of about 700 px. Pairs are left, right.
+    """The estimate as the arrays that a training set stores. Pairs are left, right.
 
     - `network_colour` (h, w, 3): the middle view, with 1 for white;
     - `network_measured`, `network_refined` (h, w, 6): each side's contrast, raw and smoothed;
@@ -121,7 +121,7 @@ def features_of(stored: EstimateArrays) -> FeaturePlanes:
         sums = surface_means(guide, sums, step_px)
         glare, light, support = sums[0:2], sums[2:4], sums[4:6]
         put(f"mean{scale}", compressed(shares(glare / light - smooth)))
-        # Glare is even where paint is not, so its share rises as the paint darkens.
+        # Glare adds the same light to dark and bright paint, so it is averaged in counts.
         put(f"glare{scale}", compressed(shares((glare / support / level).clip(-1, 1) - smooth)))
         made[f"level{scale}"] = _soft(logs[..., 0] - sums[9], 0.1)
         guide[1:3] = sums[6:8] / sums[8]
@@ -157,7 +157,7 @@ def _soft(values: np.ndarray, scale: float) -> np.ndarray:
 
 
 def _orientation(across: np.ndarray, down: np.ndarray, scale: float) -> list[np.ndarray]:
-    """Of the edges that these slopes make, as q and u of light that swings across them."""
+    """The orientation of edges with these slopes, as q and u of light polarized across them."""
     size = blurred(across * across + down * down, 1) + scale**2
     return [2 * blurred(part, 1) / size for part in (across**2 - down**2, -2 * across * down)]
 
@@ -197,7 +197,7 @@ def _outline_cues(disparity: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _texture_strength(grey: np.ndarray, disparity: np.ndarray) -> np.ndarray:
-    """How well the texture holds the disparity in place, from 0 to 1."""
+    """How well the local texture determines the disparity, from 0 to 1."""
     energy = blurred(slope(grey - blurred(grey, 2)) ** 2, 2)
     jumps = cv2.morphologyEx(disparity, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
     return energy / (energy + 0.01**2) / (1 + (jumps / 1.5) ** 4)
@@ -214,7 +214,7 @@ def _contrast_of_paint(colour: np.ndarray, refined: np.ndarray) -> np.ndarray:
 def _plane_of_incidence(
     slopes: np.ndarray, disparity: np.ndarray, rays: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As q and u of light that swings within it, times sin² of the tilt; and the tilt's cosine."""
+    """The plane of incidence as a (q, u) direction times sin² of the tilt; and cos of the tilt."""
     nx, ny, nz = _planes(normals_from_slopes(slopes[0], slopes[1], disparity, rays))
     x, y = rays[0], -rays[1]
     flat2 = 1 + x * x
@@ -236,7 +236,7 @@ def _fit_along_axis(axis: np.ndarray, contrasts: np.ndarray, rows: np.ndarray) -
 
 
 def _rig_channels(rays: np.ndarray, rows: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Scaled to about 1, and less what all rigs share."""
+    """The rays minus the optical axis, scaled to about 1, and then the analyzers' rows."""
     lacking = [
         -(-side // RAY_STEP_PX) - have for side, have in zip(shape, rays.shape, strict=False)
     ]

@@ -21,21 +21,21 @@ ABOUT_KEY = "stokeslab"
 GRID_PX = 32
 """Tiles start and end on the network's coarsest grid, so that its windows fall alike in all."""
 HALO_PX = 96
-"""No pixel draws on anything further from its cell of that grid."""
+"""The network's reach: no output depends on inputs further from its cell of that grid."""
 TILE_PX = 864
 MAX_WEIGHTS_BYTES = 500e6
 FAMILIAR_DEG = 10.0
 
 
 class WeightsInfo(Model):
-    """What a weights file says about itself."""
+    """The metadata stored in a weights file."""
 
     features_version: int = FEATURES_VERSION
     software_version: str
     width: int
     steps: int
     analyzers_deg: tuple[tuple[int, int], ...]
-    """The pairs, left and right, that it was trained with."""
+    """The analyzer angles, left and right, that the weights were trained with."""
 
 
 def in_tiles(
@@ -43,7 +43,7 @@ def in_tiles(
     run: Callable[[np.ndarray, np.ndarray], np.ndarray],
     tile_px: int = TILE_PX,
 ) -> np.ndarray:
-    """(3, h, w) from `run`, which takes a batch of one of the planes and of the rig's channels."""
+    """Apply `run(planes, rig)` to overlapping tiles, each a batch of one; gives (3, h, w)."""
     height, width = features.planes.shape[:2]
     result = np.empty((3, height, width), np.float32)
     for top in range(0, height, tile_px):
@@ -64,7 +64,7 @@ def in_tiles(
 
 
 def _session_of(content: bytes, threads: int = 0, pooled: bool = False) -> Any:
-    """Memory that is `pooled` is quicker to use again, but is never given back."""
+    """An ONNX Runtime session. `pooled` memory is quicker to reuse, but is never given back."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -115,7 +115,7 @@ class Weights:
 
 
 def load_weights(path: str | os.PathLike[str] | None = None) -> Weights:
-    """The shipped ones, unless a lab's own are named."""
+    """Load a lab's own weights from `path`, or by default the shipped ones."""
     path = SHIPPED if path is None else Path(path)
     try:
         if path.stat().st_size > MAX_WEIGHTS_BYTES:
@@ -131,5 +131,5 @@ _loaded = functools.lru_cache(2)(Weights)
 
 
 def load_detail_weights() -> Any:
-    """The detail network's session. Its callers bring the threads, a tile to each."""
+    """The detail network's session, single-threaded because each tile has a thread already."""
     return _session_of(SHIPPED_DETAIL.read_bytes(), threads=1, pooled=True)

@@ -1,4 +1,4 @@
-"""The `network` method: the classical estimate, corrected, with its detail judged."""
+"""The `network` method: one network corrects the estimate, and another filters its detail."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from .features import estimate_arrays, features_of
 from .inference import Weights, load_detail_weights
 
 ERROR_BAR_WIDENING = 1.1
-"""The error bars were learnt on scenes that both networks had seen, so they are widened by this."""
+"""The error bars were learnt on training scenes, and are too narrow for others by this factor."""
 
 
 def corrected_by_network(
@@ -30,9 +30,9 @@ def corrected_by_network(
 
 
 def network_band_filter(estimate: Estimate, weights: Weights) -> BandFilter:
-    """For an estimate that these weights have `corrected_by_network`."""
+    """The detail network as a band filter, for an estimate that `weights` have corrected."""
     inputs, session = DetailInputs(estimate), load_detail_weights()
-    # What a lab's own weights have learnt of its rig must not be taken back as a mistake.
+    # The shipped detail network must not undo what a lab's own weights have learnt of its rig.
     coarse_parts = [] if weights.is_shipped else [PARTS.index(name) for name in COARSE_PARTS]
 
     def band_filter(tile: Tile) -> tuple[np.ndarray, np.ndarray]:

@@ -1,19 +1,19 @@
-"""Means over ever wider parts of the surface that a pixel lies on."""
+"""Weighted means over the part of a surface that lies around each pixel."""
 
 import numpy as np
 
 from ....core.threads import map_row_blocks
-from ..compiled import borrowing
+from ..compiled import compiled
 
 _F = np.float32
 _ONE = _F(1)
 
 
-@borrowing
+@compiled
 def _gather(
     guide: np.ndarray, source: np.ndarray, sums: np.ndarray, y: int, down: int, across: int
 ) -> None:
-    """Add the pixels so far down and across from row y to its sums."""
+    """Add the weighted pixels at the offset (`down`, `across`) to the sums of row y."""
     start, j, count = max(-across, 0), y + down, guide.shape[2] - abs(across)
     at, dx, dy = start + across, _F(across / 2), _F(down / 2)
     strictness = _ONE / _F(0.6 + 0.03 * np.hypot(across, down))
@@ -38,7 +38,7 @@ def _gather(
             total[x] += weights[x] * values[x]
 
 
-@borrowing
+@compiled
 def _mean_rows(
     guide: np.ndarray,
     source: np.ndarray,
@@ -62,7 +62,7 @@ def _mean_rows(
 def surface_means(guide: np.ndarray, source: np.ndarray, step_px: int) -> np.ndarray:
     """The (n, h, w) means of `source` over 5 × 5 pixels that lie `step_px` apart.
 
-    `guide` is the disparity, its slopes across and down, and planes in which 1 is unlike.
+    `guide` holds the disparity, its x and y slopes, and planes in which a step of 1 is an edge.
     """
     target = np.empty_like(source)
 

@@ -1,4 +1,4 @@
-"""What a reconstruction says about its shot and its calibration."""
+"""Findings about a shot's match, its levels and its calibration."""
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from ..geometry import RigGeometry
 from ..stereo.disparity_range import CLEAR_SHARE, DisparityRange
 
 NEAR_DISPARITY = 0.16
-"""Past where the views overlap most, as a share of the width. Nearer than that, a third of the
-image is seen by only one side."""
+"""The largest disparity past the views' best overlap, over the width. For a nearer subject, a third
+of the image is seen by only one side."""
 
 
 def assess_calibration(calibration: RigCalibration) -> list[Finding]:
@@ -82,7 +82,7 @@ def assess_supplied(share_contradicted: float) -> list[Finding]:
 
 
 def assess_levels(estimate: Estimate, shares: list[np.ndarray]) -> list[Finding]:
-    """`shares` is S1 and S2 over S0, as measured."""
+    """Report a median DoLP well over 1. `shares` are the measured q and u."""
     q, u = (thin(share)[..., 0] for share in shares)
     seen = ~(thin(estimate.aligned[0].unseen) | thin(estimate.aligned[1].unseen))
     if not seen.any() or np.median(np.hypot(q, u)[seen]) < 1.08:

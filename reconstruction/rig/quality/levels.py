@@ -17,15 +17,15 @@ from ..estimate import Estimate
 from ..filters import blurred
 
 NEGLIGIBLE_DARK = 0.002
-"""As a share of white."""
+"""A dark level under this fraction of white is not checked."""
 BELOW_DARK_SHARE = 0.002
-"""Of a view's pixels: more than dead ones make up."""
+"""If this fraction of a view lies far below the dark level, dead pixels cannot explain it."""
 
 
 def with_levels(
     views: Views, calibration: RigCalibration
 ) -> tuple[StackInfo, RigCalibration, list[Finding]]:
-    """The calibration comes back without its dark level if the views no longer hold that."""
+    """Fill in the levels. The calibration loses its dark level if that was subtracted already."""
     white_dn, black_dn, findings = views.info.white_dn, views.info.black_dn, []
     dark_dn = calibration.cameras[MIDDLE].dark_dn
     if white_dn is None:
@@ -57,16 +57,14 @@ def with_levels(
 
 
 def _lie_below(views: Views, dark_dn: float) -> bool:
-    """Noise at high gain reaches below dark too, but not in the mean of a few pixels."""
+    """Whether the views reach far below dark. Means of a few pixels are used, as noise does too."""
     for image in views.images:
         one_colour = np.ascontiguousarray(image[::2, ::2], np.float32)
         other = np.ascontiguousarray(image[1::2, 1::2], np.float32)
         means = np.concatenate([binned(one_colour, 2), binned(other, 2)], axis=None)
         # Exact zeros alone are a mask or a border, such as rectifying leaves.
-        if (
-            np.mean((means < dark_dn / 2) & (means != 0))
-            > BELOW_DARK_SHARE + np.mean(means == 0) / 4
-        ):
+        below = np.mean((means < dark_dn / 2) & (means != 0))
+        if below > BELOW_DARK_SHARE + np.mean(means == 0) / 4:
             return True
     return False
 

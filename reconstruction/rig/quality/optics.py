@@ -1,4 +1,4 @@
-"""What stands before each lens, from the views' levels alone: caps, and polarizers out of place."""
+"""Detecting lens caps and misplaced polarizers from the views' brightness alone."""
 
 from collections.abc import Sequence
 
@@ -10,9 +10,9 @@ from ....core.rig import LEFT, MIDDLE, RIGHT, ROLES, SIDES
 from ...display.colours import thin
 
 COVERED_SHARE = 0.02
-"""Of the middle view's highlights. A crossed screen still leaks more, or has a frame that does."""
+"""A lens is covered under this fraction of the brightest view. A crossed screen leaks more."""
 BARE_RATIO, UNCALIBRATED_BARE_RATIO = 1.94, 1.6
-"""A doubled side view over the middle one. Behind a polarizer, 2 takes fully polarized light."""
+"""A doubled side over the middle view, above which the side has no polarizer."""
 BOTH_BARE_RATIO = 1.8
 _QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.995)
 
@@ -20,9 +20,10 @@ _QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.995)
 def assess_optics(
     colours: Sequence[np.ndarray], range_dn: float, bare_ratio: float = BARE_RATIO
 ) -> list[Finding]:
-    """`colours` are counts above black at one exposure, with the sides doubled.
+    """Compare the views' quantiles, which needs no stereo match.
 
-    Quantiles are compared, which needs no match between the views.
+    `colours` are counts above black at one exposure, with the sides doubled. A side behind a
+    polarizer then reaches twice the middle view only in fully polarized light.
     """
     levels = np.array([np.quantile(thin(each, 64).mean(-1), _QUANTILES) for each in colours])
     brightest, dark_dn = levels[:, -1].max(), dark_level_dn(0, range_dn)

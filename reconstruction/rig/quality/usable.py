@@ -12,12 +12,12 @@ from ..geometry import RigGeometry
 
 MIN_SIDE_PX = 16
 MOSAIC_CONTRAST = 0.03
-"""Between the four places of a cell, as a share of the level. A lens leaves no such detail."""
+"""The relative difference within 2 × 2 cells that marks a mosaic; no lens is so sharp."""
 _BLOCK_CELLS = 16
 
 
 def require_usable(views: Views, calibration: RigCalibration) -> tuple[int, int]:
-    """Their height and width."""
+    """Refuse views that fit neither each other nor the calibration; give their height and width."""
     shapes = [image.shape for image in views.images]
     if len(shapes) != 3 or len(set(shapes)) > 1:
         raise InputError(f"The views have the shapes {shapes}.", "Give three of one size.")
@@ -64,7 +64,7 @@ def _require_true_pattern(views: Views, calibration: RigCalibration) -> None:
 
 
 def _patterns_seen(plane: np.ndarray) -> list[str]:
-    """Those that fit a mosaic's greens, since red and blue cannot be told apart. Else none."""
+    """The Bayer patterns whose greens fit the plane, if any. Red and blue cannot be told apart."""
     rows, columns = (min(side, 1024) // 2 for side in plane.shape)
     top, left = ((side - min(side, 1024)) // 4 * 2 for side in plane.shape)
     part = plane[top : top + 2 * rows, left : left + 2 * columns].astype(np.float32)

@@ -1,7 +1,7 @@
-"""Matches that all three views bear out, and the disparities that they make likely around them.
+"""Anchors: matches that all three views confirm, used as a prior on the disparity around them.
 
-A blank or glaring surface matches anything. Left alone, it takes the disparity of some chance
-likeness far away; here it pays for any disparity that no sure match nearby has.
+A blank or glaring surface matches anything, and would take the disparity of some chance likeness.
+So a disparity that no anchor nearby has costs extra.
 """
 
 from dataclasses import dataclass
@@ -9,23 +9,23 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..compiled import borrowing
+from ..compiled import compiled
 from ..filters import blurred
 from ..geometry import RigGeometry
 
 CELLS_ACROSS = 32
 REACHES_CELLS = (2, 5, 12)
 NONE_NEARBY_COST, NONE_AT_ALL_COST = 20, 30
-"""For a disparity that no anchor has nearby, and on top for one that none has anywhere."""
+"""The cost of a disparity that no nearby anchor has, and the further cost if none at all has."""
 LEVELS_ACROSS = 256
-"""Disparities that differ by less than the width over this count as one."""
+"""Disparities are binned into levels, each the image's width over this."""
 _SPARE_LEVELS = 4
 
 
 @dataclass(frozen=True)
 class Anchors:
     disparity: np.ndarray
-    """As a share of the width."""
+    """(H, W), as a fraction of the image's width."""
     weight: np.ndarray
 
     def prior_costs(self, disparities_px: np.ndarray, geometry: RigGeometry) -> np.ndarray:
@@ -67,7 +67,7 @@ def _across_levels(votes: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(flat, (1, 0), 0.1, sigmaY=sigma).reshape(votes.shape)
 
 
-@borrowing
+@compiled
 def add_costs(costs: np.ndarray, coarse: np.ndarray) -> None:
     height, width, count = costs.shape
     for y in range(height):

@@ -1,4 +1,4 @@
-"""A first look at tiny views: are they in order, and how near and far does the scene reach?"""
+"""A first match of very small views, to check their order and find the range of disparities."""
 
 import itertools
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from .matching import Matcher, StereoMatch
 
 SEARCH_WIDTH_PX = 256
 MAX_SHIFT = 0.55
-"""From where the views overlap most, as a share of the width. Past it no point is in all three."""
+"""The search's reach from the best overlap, over the width. Past it no point is in all views."""
 SURE_MARGIN = 0.12
 CLEAR_SHARE = 0.3
 WRONG_ORDER_RATIO = 0.85
@@ -25,7 +25,7 @@ WRONG_ORDER_RATIO = 0.85
 
 @dataclass(frozen=True)
 class DisparityRange:
-    """Disparities are shares of the image's width."""
+    """The range to search and the nearest sure match, as fractions of the image's width."""
 
     low: float
     high: float
@@ -39,30 +39,28 @@ def _small_views(
 ) -> tuple[list[np.ndarray], Matcher]:
     factor = max(min(-(-geometry.shape[1] // width_px), geometry.shape[0] // 8), 1)
     small = geometry.binned(factor)
-    log_views = [denoised(log_colour(binned(colour, factor), white_dn)) for colour in colours]
+    logs = [denoised(log_colour(binned(colour, factor), white_dn)) for colour in colours]
     centre_px, reach_px = small.converging_px, MAX_SHIFT * small.shape[1]
-    return log_views, Matcher(small, max(centre_px - reach_px, -1), centre_px + reach_px)
+    return logs, Matcher(small, max(centre_px - reach_px, -1), centre_px + reach_px)
 
 
 def find_disparity_range(
     colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float
 ) -> DisparityRange:
-    log_views, matcher = _small_views(colours, geometry, white_dn, SEARCH_WIDTH_PX)
-    match = matcher.match(log_views, worse_share=0.3)
+    logs, matcher = _small_views(colours, geometry, white_dn, SEARCH_WIDTH_PX)
+    match = matcher.match(logs, worse_share=0.3)
     # Repeated patterns also match a whole period nearer. That hides much of the scene from the
     # sides, so each group of near matches must explain the views better than its absence does.
     rivals = [
-        Matcher(matcher.geometry, matcher.disparities_px[0], limit_px).match(
-            log_views, worse_share=0.3
-        )
+        Matcher(matcher.geometry, matcher.disparities_px[0], limit_px).match(logs, worse_share=0.3)
         for limit_px in _group_ends(match.disparity[_sure_matches(match)])
     ]
     if rivals:
-        match = min([*rivals, match], key=lambda each: matcher.misfit(log_views, each.disparity))
-    clear_share, anchors = match.clear_share, matcher.anchors(log_views, match.disparity)
+        match = min([*rivals, match], key=lambda each: matcher.misfit(logs, each.disparity))
+    clear_share, anchors = match.clear_share, matcher.anchors(logs, match.disparity)
     low_px, high_px = matcher.disparities_px[0], match.disparity.max() + 2
-    match = Matcher(matcher.geometry, low_px, high_px, anchors).match(log_views, worse_share=0.3)
-    anchors, sure = matcher.anchors(log_views, match.disparity), _sure_matches(match)
+    match = Matcher(matcher.geometry, low_px, high_px, anchors).match(logs, worse_share=0.3)
+    anchors, sure = matcher.anchors(logs, match.disparity), _sure_matches(match)
     found, width_px = match.disparity[sure], match.disparity.shape[1]
     if found.size < 0.01 * match.disparity.size:
         centre = geometry.converging_px / geometry.shape[1]
@@ -83,9 +81,9 @@ def find_disparity_range(
 def share_contradicted(
     colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float, disparity: np.ndarray
 ) -> float:
-    """Of the pixels that surely match, those where another matcher's `disparity` is far off."""
-    log_views, matcher = _small_views(colours, geometry, white_dn, SEARCH_WIDTH_PX)
-    match = matcher.match(log_views, worse_share=0.3)
+    """The fraction of our sure matches at which another matcher's `disparity` is far off."""
+    logs, matcher = _small_views(colours, geometry, white_dn, SEARCH_WIDTH_PX)
+    match = matcher.match(logs, worse_share=0.3)
     if (sure := _sure_matches(match)).mean() < 0.01:
         return 0.0
     height, width = match.disparity.shape
@@ -95,13 +93,13 @@ def share_contradicted(
 
 
 def _group_ends(disparities_px: np.ndarray) -> list[float]:
-    """Just past each of the first few groups of disparities that nearer ones follow."""
+    """Upper limits just past each of the first few clusters of disparities, except the nearest."""
     taken = np.unique(disparities_px.round())
     return (taken[:-1][np.diff(taken) > 4][:4] + 2).tolist()
 
 
 def _sure_matches(match: StereoMatch) -> np.ndarray:
-    """Clear winners, in patches too large to be chance."""
+    """The mask of unambiguous matches, in patches too large to be chance."""
     labels = np.where(match.margin > SURE_MARGIN, 4 * match.disparity + 8, 0).astype(np.int16)
     cv2.filterSpeckles(labels, 0, max(labels.size // 1000, 8), 4)
     return labels > 0
@@ -109,11 +107,11 @@ def _sure_matches(match: StereoMatch) -> np.ndarray:
 
 def require_order(colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn: float) -> None:
     """Refuse views that match clearly better in another order."""
-    log_views, matcher = _small_views(colours, geometry, white_dn, SEARCH_WIDTH_PX * 2 // 3)
-    for logs in log_views:  # a view in the wrong place also has the wrong level
-        logs -= np.array(cv2.mean(logs)[:3], np.float32)
+    logs, matcher = _small_views(colours, geometry, white_dn, SEARCH_WIDTH_PX * 2 // 3)
+    for view in logs:  # a view in the wrong place also has the wrong level
+        view -= np.array(cv2.mean(view)[:3], np.float32)
     matches = {
-        order: matcher.match([log_views[index] for index in order], worse_share=0.5)
+        order: matcher.match([logs[index] for index in order], worse_share=0.5)
         for order in itertools.permutations(range(3))
     }
     best = min(matches, key=lambda order: matches[order].cost.mean())

@@ -1,4 +1,4 @@
-"""One disparity for the middle view from both side views, on small images."""
+"""Matching the middle view against both side views at once, on binned images."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 from ....core.rig import MIDDLE, SIDES
 from ....core.threads import map_row_blocks
 from ...display.colours import thin
-from ..compiled import borrowing
+from ..compiled import compiled
 from ..filters import blurred, slope
 from ..geometry import RigGeometry, sample
 from .anchors import Anchors, add_costs
@@ -21,28 +21,28 @@ EDGE_FLOOR, BRIGHTNESS_RANGE, COLOUR_RANGE = 0.04, 0.7, 0.1
 WEIGHTS = np.array([1, 1, 0.15, 0.5, 0.5], np.float32) * np.float32(255 / 3.15)
 OUTSIDE_COST, HIDING_COST = 75, 45
 NEUTRAL_COST, LIKENESS_REWARD = 72, 60
-"""Where a side is patterned, a match costs the first, less the second for slopes that agree."""
+"""Where a side is `_patterned`: the base cost, and the reward for gradients that agree."""
 PATTERN_WIDTH_PX = 96
 CLEAR_RATIO = 0.85
 WORSE_SIDE_SHARE = 0.1
-"""What one side cannot see, the other nearly always can, so the better side decides."""
+"""The worse side's weight in the cost. It is low, since one side is often occluded."""
 STEP_COST, JUMP_COST, JUMP_COST_AT_EDGES, EDGE = 110, 900, 40, 0.06
 
 
 @dataclass(frozen=True)
 class StereoMatch:
-    """On the middle camera's own pixels. Costs run from 0 to about 1."""
+    """The (H, W) best disparities on the middle camera's pixels. Costs run from 0 to about 1."""
 
     disparity: np.ndarray
     cost: np.ndarray
     margin: np.ndarray
     """How much more the best distant disparity would cost."""
     clear_share: float
-    """Of the image, where the views agree much better than they do at any disparity by chance."""
+    """The fraction of the image where the views agree much better than by chance."""
 
 
 def _features(logs: np.ndarray) -> np.ndarray:
-    """Slopes over the local contrast, which glare and polarizers leave alone; then the tones."""
+    """Gradients over the local contrast, which glare and polarizers keep; then the log colour."""
     grey, red, blue = cv2.split(logs)
     across, down = slope(grey), slope(grey, across=False)
     scale = 1 / np.sqrt(blurred(across * across + down * down, 2) + EDGE_FLOOR**2)
@@ -51,7 +51,7 @@ def _features(logs: np.ndarray) -> np.ndarray:
 
 
 def _patterned(side: np.ndarray, middle: np.ndarray) -> np.ndarray:
-    """From 0 to 1: how far a side shows patterns that the middle lacks, as stressed plastic does.
+    """How far, in [0, 1], a side shows patterns that the middle lacks, such as stress fringes.
 
     There, a pattern in the side says nothing against a match with a blank part of the middle.
     """
@@ -67,7 +67,7 @@ def _patterned(side: np.ndarray, middle: np.ndarray) -> np.ndarray:
     return cv2.resize((excess / 2 - 0.15).clip(0, 1), (width, height))
 
 
-@borrowing
+@compiled
 def _mismatch(
     middle: np.ndarray,
     side: np.ndarray,
@@ -96,7 +96,7 @@ def _mismatch(
             line[x] = np.float32(OUTSIDE_COST) if unseen[x] else line[x]
 
 
-@borrowing
+@compiled
 def _combine(
     left: np.ndarray, right: np.ndarray, worse_shares: np.ndarray, cost: np.ndarray
 ) -> None:
@@ -108,7 +108,7 @@ def _combine(
 
 
 class Matcher:
-    """Searches one range of disparities. Keeping it saves the rectification's maps."""
+    """Matches `log_colour` views over one range of disparities, caching the rectification."""
 
     def __init__(
         self, geometry: RigGeometry, low_px: float, high_px: float, anchors: Anchors | None = None
@@ -121,40 +121,40 @@ class Matcher:
         self._prior_costs = anchors.prior_costs(self.disparities_px, geometry) if anchors else None
 
     def match(
-        self, log_views: Sequence[np.ndarray], worse_share: float = WORSE_SIDE_SHARE
+        self, logs: Sequence[np.ndarray], worse_share: float = WORSE_SIDE_SHARE
     ) -> StereoMatch:
-        guide, _ = self._rectifier.rectified(MIDDLE, log_views[MIDDLE])
+        guide, _ = self._rectifier.rectified(MIDDLE, logs[MIDDLE])
         own = _features(guide)
-        costs = self._costs(guide, own, log_views, worse_share)
+        costs = self._costs(guide, own, logs, worse_share)
         chance = np.quantile(thin(costs, 64), 0.35, -1).astype(np.float32)
         if self._prior_costs is not None:
             add_costs(costs, self._prior_costs)
         chosen = best_labels(costs, STEP_COST, _jump_costs(guide, 1), _jump_costs(guide, 0))
         chosen[0] += self.disparities_px[0]
         disparity, cost, rival = self._rectifier.restored(chosen, self.rays)
-        chance[thin(np.abs(own[:2]).sum(0), 64) < 0.01] = 0  # where nothing is, all matches alike
+        chance[thin(np.abs(own[:2]).sum(0), 64) < 0.01] = 0  # blank areas match at any disparity
         clear = blurred(thin(chosen[1], 64) / PATHS + 3, 2) < CLEAR_RATIO * blurred(chance, 2)
         scale = PATHS * 255
         return StereoMatch(disparity, cost / scale, (rival - cost) / scale, float(clear.mean()))
 
-    def anchors(self, log_views: Sequence[np.ndarray], disparity: np.ndarray) -> Anchors:
-        """Where the middle view has texture, and both sides show the same at this disparity."""
-        own, likeness = _features(log_views[MIDDLE])[0], []
+    def anchors(self, logs: Sequence[np.ndarray], disparity: np.ndarray) -> Anchors:
+        """Find where the middle view has texture, and both sides show it at this disparity."""
+        own, likeness = _features(logs[MIDDLE])[0], []
         energy = blurred(own * own, 2.5)
         for side in SIDES:
             coords = self.geometry.project_to(side, self.rays, disparity)
-            seen = sample(_features(log_views[side])[0], coords) * ~self.geometry.outside(coords)
+            seen = sample(_features(logs[side])[0], coords) * ~self.geometry.outside(coords)
             both = np.sqrt(energy * blurred(seen * seen, 2.5)) + 0.03
             likeness.append(blurred(own * seen, 2.5) / both)
         weights = ((np.minimum(*likeness) - 0.45) / 0.3).clip(0, 1)
         return Anchors(disparity / disparity.shape[1], weights * weights)
 
-    def misfit(self, log_views: Sequence[np.ndarray], disparity: np.ndarray) -> float:
-        """How badly a disparity explains both sides, with a price on every point that it hides."""
-        own, total = _features(log_views[MIDDLE]), 0.0
+    def misfit(self, logs: Sequence[np.ndarray], disparity: np.ndarray) -> float:
+        """The mean cost of a disparity on both sides, with a penalty for each occluded point."""
+        own, total = _features(logs[MIDDLE]), 0.0
         for side in SIDES:
             coords = self.geometry.project_to(side, self.rays, disparity)
-            seen = np.stack([sample(plane, coords) for plane in _features(log_views[side])])
+            seen = np.stack([sample(plane, coords) for plane in _features(logs[side])])
             cost = np.tensordot(WEIGHTS, np.minimum(np.abs(seen - own), 1), 1)
             hidden = self.geometry.hidden_from(side, coords)
             total += float(np.where(hidden, np.median(cost) + HIDING_COST, cost).mean())
@@ -164,17 +164,17 @@ class Matcher:
         self,
         guide: np.ndarray,
         own: np.ndarray,
-        log_views: Sequence[np.ndarray],
+        logs: Sequence[np.ndarray],
         worse_share: float,
     ) -> np.ndarray:
-        """(H, W, disparities) uint8."""
+        """The (H, W, disparities) uint8 cost volume."""
         sides = []
         for side in SIDES:
             shifts = self._rectifier.shifts_px(side, self.disparities_px)
             pad_x, pad_y = (np.abs(shifts).max(0).astype(int) + 2).tolist()
-            logs, outside = self._rectifier.rectified(side, log_views[side], pad_x, pad_y)
-            patterned = _patterned(np.ascontiguousarray(logs[pad_y:-pad_y, pad_x:-pad_x]), guide)
-            sides.append((_features(logs), outside, patterned, shifts + np.array([pad_x, pad_y])))
+            view, outside = self._rectifier.rectified(side, logs[side], pad_x, pad_y)
+            patterned = _patterned(np.ascontiguousarray(view[pad_y:-pad_y, pad_x:-pad_x]), guide)
+            sides.append((_features(view), outside, patterned, shifts + np.array([pad_x, pad_y])))
         shape = self.geometry.shape
         costs = np.empty((len(self.disparities_px), *shape), np.uint8)
 
@@ -195,7 +195,7 @@ class Matcher:
 
 
 def _jump_costs(guide: np.ndarray, axis: int) -> np.ndarray:
-    """For every border between pixels along an axis: depth jumps where the image does."""
+    """The cost of a depth jump between neighbours along an axis, which is low at image edges."""
     change = cv2.transform(np.abs(np.diff(guide, axis=axis)), np.ones((1, 3)) / EDGE)
     jumps = (JUMP_COST_AT_EDGES + JUMP_COST / (1 + change * change)).astype(np.int16)
     return np.pad(jumps, [(int(axis == each),) * 2 for each in (0, 1)])

@@ -8,7 +8,7 @@ from ..geometry import Coordinates, RigGeometry, project, sample
 
 
 class Rectifier:
-    """Its rows run along the line of the cameras, and its views coincide at `reference_px`.
+    """Rectifies along the line of the cameras, so that the views coincide at `reference_px`.
 
     Making them coincide in mid-scene absorbs a camera that stands ahead of the others.
     """
@@ -31,7 +31,7 @@ class Rectifier:
     def rectified(
         self, index: int, image: np.ndarray, pad_x: int = 0, pad_y: int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
-        """With margins, and where the camera sees nothing."""
+        """The rectified image with margins, and the mask of what lies outside the camera's view."""
         if (key := (index, pad_x, pad_y)) not in self._places:
             height, width = self._geometry.shape
             columns, rows = np.arange(-pad_x, width + pad_x), np.arange(-pad_y, height + pad_y)
@@ -46,7 +46,7 @@ class Rectifier:
         return sample(image, self._places[key]), self._geometry.outside(self._places[key])
 
     def restored(self, planes: np.ndarray, rays: np.ndarray) -> list[np.ndarray]:
-        """Rectified planes on the middle camera's own pixels. The first is a disparity."""
+        """Warp rectified planes back to the middle camera's pixels. The first is a disparity."""
         x, y, z = _turned(self._turn, rays[0], rays[1])
         scale, (left_px, top_px) = np.float32(self._focal_px) / z, self._centre_px.tolist()
         coords = x * scale + left_px, y * scale + top_px

@@ -3,17 +3,17 @@
 import numpy as np
 
 from ....core.threads import map_row_blocks
-from ..compiled import borrowing
+from ..compiled import compiled
 
 PATHS = 4
 _UNREACHABLE = 16000
 
 
-@borrowing
+@compiled
 def _advance(
     before: np.ndarray, cost: np.ndarray, after: np.ndarray, total: np.ndarray, step: int, jump: int
 ) -> None:
-    """One pixel along a path. `before` and `after` have a guard at each end, then their minimum."""
+    """Advance a path by one pixel. `before` and `after` hold guard, costs, guard and minimum."""
     count = len(cost)
     lowest = before[count + 2]
     climb, leap, least = np.int16(step), np.int16(lowest + jump), np.int16(_UNREACHABLE)
@@ -26,14 +26,14 @@ def _advance(
     after[count + 2] = least
 
 
-@borrowing
+@compiled
 def _restart(paths: np.ndarray) -> None:
     paths[:] = 0
     paths[:, :, 0] = _UNREACHABLE
     paths[:, :, -2] = _UNREACHABLE
 
 
-@borrowing
+@compiled
 def _along_rows(
     costs: np.ndarray,
     step: int,
@@ -53,7 +53,7 @@ def _along_rows(
                 _advance(before, costs[y, x], after, totals[y, x], step, jumps[y, x + back])
 
 
-@borrowing
+@compiled
 def _along_columns(
     costs: np.ndarray,
     step: int,
@@ -73,7 +73,7 @@ def _along_columns(
                 _advance(before, costs[y, x], after, totals[y, x], step, jumps[y + back, x])
 
 
-@borrowing
+@compiled
 def _choose(totals: np.ndarray, chosen: np.ndarray, top: int, end: int) -> None:
     _, width, count = totals.shape
     for y in range(top, end):

@@ -1,4 +1,4 @@
-"""Turning matched disparities into a surface: true to the image's edges, and sub-pixel."""
+"""Turning matched disparities into a sub-pixel surface that follows the image's edges."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from ..resampling import sample_finely
 from .matching import StereoMatch
 
 MIN_DISPARITY_PX = 0.01
-"""Stands for infinity, so that depth is finite."""
+"""The disparity that stands for infinity, so that depth is finite."""
 _MEDIAN_OFFSETS_PX = np.array([-9, -7, -5, -3, -1, 0, 1, 3, 5, 7, 9])
 _MEDIAN_LOG_RANGE = 0.22
 
@@ -27,7 +27,7 @@ def _weighted_medians(
     rows: np.ndarray,
     columns: np.ndarray,
 ) -> np.ndarray:
-    """For some pixels, the median disparity of their neighbours, weighted by likeness."""
+    """The median disparity around each given pixel, weighted by similarity of colour."""
     height, width = disparity.shape
     values, weights = np.empty((2, len(_MEDIAN_OFFSETS_PX) ** 2), np.float32)
     medians = np.empty(len(rows), np.float32)
@@ -51,7 +51,7 @@ def _weighted_medians(
 
 
 def snapped_to_edges(match: StereoMatch, logs: np.ndarray) -> np.ndarray:
-    """Matching lets near things spill over their outline; this takes that back."""
+    """Move depth edges onto image edges, since matching makes near objects too wide."""
     disparity = match.disparity
     trust = (0.02 + match.margin.clip(0, 0.2)) / (1 + local_range(disparity, 5).clip(0, 3) / 2)
     rows, columns = (np.ascontiguousarray(at) for at in np.nonzero(local_range(disparity, 7) > 2))
@@ -76,7 +76,7 @@ def refine_subpixel(
     rays: np.ndarray,
     steps: int = 2,
 ) -> np.ndarray:
-    """Gauss-Newton steps on the fine detail of both sides, in which no brightness is left."""
+    """Refine the disparity by Gauss-Newton steps on high-passed logs, which ignore brightness."""
     details = [grey - blurred(grey, 1.4) for grey in map(first_plane, log_views)]
     own, disparity = details[MIDDLE], _smoothed_surface(disparity)
     for _ in range(steps):
@@ -95,7 +95,7 @@ def refine_subpixel(
 
 
 def normals_of(disparity: np.ndarray, rays: np.ndarray) -> np.ndarray:
-    """(H, W, 3) with x right, y up and z towards the camera.
+    """The (H, W, 3) unit normals, with x right, y up and z towards the camera.
 
     Disparity is linear in the ray on a plane, so its slopes give the true normal of the
     back-projected points, whatever the resolution.
