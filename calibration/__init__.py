@@ -1,4 +1,4 @@
-"""Images in; constants and a verdict out."""
+"""Calibration: finding boards and charts in images, and solving for the cameras' constants."""
 
 from .geometry.board import Board, board_pdf, parse_board
 from .geometry.sighting import find_board

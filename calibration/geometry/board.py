@@ -1,4 +1,4 @@
-"""Calibration boards: their BOARD strings, their corners, and how to print them."""
+"""Calibration boards: their descriptions, their corners, and how to print them."""
 
 import io
 import re
@@ -32,16 +32,22 @@ _FORMS = (
 
 @dataclass(frozen=True)
 class Board:
-    """`columns` and `rows` count squares. A plain chessboard has no `dictionary`."""
+    """A printed chessboard or ChArUco board, as `parse_board` returns it."""
 
     columns: int
+    """Squares across."""
     rows: int
+    """Squares down."""
     square_mm: float
+    """The side of a square."""
     marker_mm: float = 0.0
+    """The side of an ArUco marker; 0 on a plain chessboard."""
     dictionary: str = ""
+    """OpenCV's name for the markers, such as `DICT_4X4_50`; empty on a plain chessboard."""
 
     @property
     def text(self) -> str:
+        """The board's description, which `parse_board` reads."""
         if not self.dictionary:
             return f"chessboard:{self.columns - 1}x{self.rows - 1}:{self.square_mm:.12g}"
         lengths = f"{self.square_mm:.12g}:{self.marker_mm:.12g}"
@@ -49,6 +55,7 @@ class Board:
 
     @property
     def size_m(self) -> tuple[float, float]:
+        """The width and height of the pattern, in metres."""
         return self.columns * self.square_mm / 1000, self.rows * self.square_mm / 1000
 
     @property
@@ -59,21 +66,22 @@ class Board:
 
     @property
     def points_m(self) -> np.ndarray:
-        """(n, 3) inner corners by id: x right, y down, z = 0."""
+        """(n, 3) inner corners by id, in metres: x right, y down, z = 0."""
         return np.pad(self.grid * self.square_mm / 1000, ((0, 0), (0, 1)))
 
     @property
     def markers(self) -> cv2.aruco.Dictionary:
+        """OpenCV's marker dictionary, for a ChArUco board."""
         return cv2.aruco.getPredefinedDictionary(_DICTIONARIES[self.dictionary])
 
     def white_squares(self, legacy: bool = False) -> np.ndarray:
-        """(m, 2) column and row by marker id. Old boards of even height begin with white."""
+        """(m, 2) column and row of each marker's square. `legacy` is OpenCV's layout before 4.6."""
         rows, columns = np.indices((self.rows, self.columns))
         is_white = (rows + columns) % 2 != (legacy and self.rows % 2 == 0)
         return np.argwhere(is_white)[:, ::-1]
 
     def renumberings(self) -> list[np.ndarray]:
-        """Maps from id to id for each turn of the board that a camera could mistake for none."""
+        """(n,) new corner ids, for each rotation under which the board looks the same."""
         ids = np.arange(len(self.grid)).reshape(self.rows - 1, self.columns - 1)
         quarters = (0,) if self.dictionary else range(4) if self.rows == self.columns else (0, 2)
         return [np.rot90(ids, count).ravel() for count in quarters]
@@ -83,7 +91,10 @@ DEFAULT_BOARD = Board(11, 7, 24.0, 17.0, "DICT_4X4_50")
 
 
 def parse_board(text: str) -> Board:
-    """
+    """The board that `chessboard:9x6:25` or `charuco:11x7:24:17:DICT_4X4_50` describes.
+
+    A chessboard counts inner corners, a ChArUco board squares. Lengths are in millimetres.
+
     >>> parse_board(" Chessboard: 9 × 6 : 24,5").text
     'chessboard:9x6:24.5'
     """
@@ -153,7 +164,7 @@ def _black_boxes(board: Board) -> np.ndarray:
 
 
 def board_image(board: Board, px_per_square: int) -> np.ndarray:
-    """(h, w) uint8 of exactly `board.size_m`, without a margin."""
+    """An (h, w) uint8 image of the board, covering exactly `board.size_m`, without a margin."""
     image = np.full((board.rows * px_per_square, board.columns * px_per_square), 255, np.uint8)
     for left, top, right, bottom in np.rint(_black_boxes(board) * px_per_square).astype(int):
         image[top:bottom, left:right] = 0
@@ -171,7 +182,7 @@ def paper_for(board: Board) -> tuple[str, int, int]:
 
 
 def board_pdf(board: Board) -> bytes:
-    """One page at true scale, with a ruler and the BOARD string."""
+    """A one-page PDF of the board at true scale, with a ruler and the board's description."""
     from matplotlib.figure import Figure
     from matplotlib.patches import PathPatch
     from matplotlib.path import Path

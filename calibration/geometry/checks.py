@@ -1,4 +1,4 @@
-"""Verdicts on a solved geometry."""
+"""Checks of a solved geometry: held-out errors, uncertainties and the order of the cameras."""
 
 from collections.abc import Sequence
 
@@ -15,23 +15,25 @@ BASELINE_LIMITS = (0.005, 0.05)
 
 
 def error_limit_px(shape: Sequence[int]) -> float:
-    """Large sensors outresolve their lenses and the print, so the limit grows with them."""
+    """The reprojection error allowed. It grows for sensors that outresolve lens and print."""
     return max(1.0, max(shape[:2]) / 2500)
 
 
-def graded(name: str, value: float, limits: Sequence[float], detail: str, remedy: str) -> Check:
+def _graded_check(
+    name: str, value: float, limits: Sequence[float], detail: str, remedy: str
+) -> Check:
     if value <= limits[0]:
         return Check(name=name, status="ok", detail=detail)
     status = "warn" if value <= limits[1] else "fail"
     return Check(name=name, status=status, detail=detail, remedy=remedy)
 
 
-def row_misses_px(bundle: Bundle, observations: Sequence[Observation], side: int) -> list[float]:
+def _row_errors_px(bundle: Bundle, observations: Sequence[Observation], side: int) -> list[float]:
     """For each view, the RMS difference of row once a side and the reference are rectified."""
     pair = bundle.reference, side
-    turns = [pose_matrix(bundle.cameras[index, LENS:])[:3, :3] for index in pair]
+    rotations = [pose_matrix(bundle.cameras[index, LENS:])[:3, :3] for index in pair]
     along = bundle.positions_m[side] - bundle.positions_m[bundle.reference]
-    down = np.cross(turns[0][2] + turns[1][2], along)
+    down = np.cross(rotations[0][2] + rotations[1][2], along)
     frame = np.array([down, np.cross(along, down)])
     frame /= np.maximum(np.linalg.norm(frame, axis=1, keepdims=True), 1e-30)
     lenses, found = [bundle.camera(index) for index in pair], []
@@ -44,10 +46,10 @@ def row_misses_px(bundle: Bundle, observations: Sequence[Observation], side: int
         if not len(shared):
             continue
         angles = []
-        for seen, pick, lens, turn in zip(both, picks, lenses, turns, strict=True):
+        for seen, pick, lens, rotation in zip(both, picks, lenses, rotations, strict=True):
             slopes = (seen.corners_px[pick] - (lens.cx, lens.cy)) / (lens.fx, lens.fy)
             rays = undistorted(slopes, np.array(lens.distortion))
-            angles.append(np.arctan2(*frame @ turn.T @ np.c_[rays, np.ones(len(pick))].T))
+            angles.append(np.arctan2(*frame @ rotation.T @ np.c_[rays, np.ones(len(pick))].T))
         found.append(lenses[0].fy * float(np.sqrt(np.mean((angles[0] - angles[1]) ** 2))))
     return found
 
@@ -60,7 +62,7 @@ def _mean_text(errors_px: Sequence[float]) -> str:
 def accuracy_checks(
     bundle: Bundle, observations: Sequence[Observation], shape: Sequence[int], names: Sequence[str]
 ) -> list[Check]:
-    """Each view is judged by a solution that was made without it."""
+    """Cross-validated errors, and the uncertainties of the baselines and focal lengths."""
     views = sorted({seen.view for seen in observations})
     sides = [index for index in range(len(names)) if index != bundle.reference]
     folds, errors_px, rows_px = [], [], []
@@ -70,10 +72,10 @@ def accuracy_checks(
         folds.append(bundle.adjusted([seen for seen in observations if seen.view not in held]))
         posed = folds[-1].adjusted(tested, boards_only=True)
         errors_px += [posed.rms_px([s for s in tested if s.view == view]) for view in held]
-        rows_px += [miss for side in sides for miss in row_misses_px(posed, tested, side)]
+        rows_px += [error for side in sides for error in _row_errors_px(posed, tested, side)]
     limit_px = error_limit_px(shape)
     checks = [
-        graded(
+        _graded_check(
             name,
             float(np.mean(values)),
             (limit_px, 2.5 * limit_px),
@@ -86,27 +88,27 @@ def accuracy_checks(
         )
         if values
     ]
-    return checks + _size_checks(bundle, observations, folds, names)
+    return checks + _uncertainty_checks(bundle, observations, folds, names)
 
 
-def _size_checks(
+def _uncertainty_checks(
     bundle: Bundle, observations: Sequence[Observation], folds: list[Bundle], names: Sequence[str]
 ) -> list[Check]:
     count, reference = len(names), bundle.reference
 
-    def sizes(solution: Bundle) -> np.ndarray:
+    def lengths(solution: Bundle) -> np.ndarray:
         return np.r_[solution.cameras[:, 0], 1000 * np.linalg.norm(solution.positions_m, axis=1)]
 
-    values, covariance = sizes(bundle), bundle.covariance(observations)
-    nudges = 1e-7 * np.eye(len(covariance))[: count * CAMERA]
-    slopes = np.array([sizes(bundle.moved(nudge)) - values for nudge in nudges]) / 1e-7
+    values, covariance = lengths(bundle), bundle.covariance(observations)
+    steps = 1e-7 * np.eye(len(covariance))[: count * CAMERA]
+    slopes = np.array([lengths(bundle.moved(step)) - values for step in steps]) / 1e-7
     variances = np.diag(slopes.T @ covariance[: len(slopes), : len(slopes)] @ slopes)
     from_noise = bundle.rms_px(observations) * np.sqrt(np.abs(variances) / 2)
-    # Errors that a whole view shares escape the covariance, but show between the folds.
-    from_folds = np.std([sizes(fold) for fold in folds], axis=0) * np.sqrt(len(folds) - 1)
+    # The covariance misses errors common to a whole view; a jackknife over the folds shows them.
+    from_folds = np.std([lengths(fold) for fold in folds], axis=0) * np.sqrt(len(folds) - 1)
     errors = np.maximum(from_noise, from_folds)
     checks = [
-        graded(
+        _graded_check(
             f"Baseline, {names[side]}",
             errors[count + side] / max(values[count + side], 1e-9),
             BASELINE_LIMITS,
@@ -118,7 +120,7 @@ def _size_checks(
         if side != reference
     ]
     listed = ", ".join(f"{names[i]} {values[i]:.2f} ± {errors[i]:.2f} px" for i in range(count))
-    focal = graded(
+    focal = _graded_check(
         "Focal lengths",
         float((errors[:count] / values[:count]).max()),
         FOCAL_LIMITS,
@@ -129,7 +131,7 @@ def _size_checks(
 
 
 def order_checks(bundle: Bundle, names: Sequence[str], in_a_row: bool) -> list[Check]:
-    """Without `in_a_row`, three cameras that look alike are still warned of a wrong order."""
+    """The left-to-right check. Without `in_a_row`, only a misordered row of three warns."""
     positions = bundle.positions_m
     spans = np.ptp(positions, axis=0)
     turned_deg = np.degrees(np.linalg.norm(bundle.cameras[:, LENS : LENS + 3], axis=1)).max()

@@ -1,7 +1,7 @@
-"""A board's corners to a small part of a pixel.
+"""Sub-pixel refinement of a board's corners.
 
-A corner looks the same when turned by half a turn, whatever the blur, gamma or exposure. Each
-is moved until that is so, which also makes it independent of any detector's pixel convention.
+A corner is point-symmetric, whatever the blur, gamma or exposure. Each is moved to the centre of
+that symmetry, which also makes it independent of any detector's pixel convention.
 """
 
 import cv2
@@ -15,15 +15,17 @@ MAX_MOVE_SQUARES = 0.25
 MIN_CONTRAST_SHARE = 0.12
 
 
-def mapped(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """(..., 2) points through a homography."""
+def map_points(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(..., 2) points mapped by a (3, 3) homography."""
     flat = np.asarray(points, float).reshape(-1, 1, 2)
     return cv2.perspectiveTransform(flat, homography).reshape(np.shape(points))
 
 
 def square_sides_px(homography: np.ndarray, grid: np.ndarray) -> np.ndarray:
     """The shorter side of the square at each of these (n, 2) places on the board."""
-    steps = mapped(homography, grid[:, None] + np.eye(2)) - mapped(homography, grid)[:, None]
+    steps = (
+        map_points(homography, grid[:, None] + np.eye(2)) - map_points(homography, grid)[:, None]
+    )
     return np.linalg.norm(steps, axis=-1).min(1)
 
 
@@ -44,7 +46,7 @@ def _half_window(board: Board) -> np.ndarray:
 
 @kernel()
 def _interpolated(image: np.ndarray, x: float, y: float) -> float:
-    """cv2.remap would round the place to 1/32 px."""
+    """Bilinear interpolation. `cv2.remap` would round the position to 1/32 px."""
     height, width = image.shape
     x, y = min(x, width - 1.0) if x > 0 else 0.0, min(y, height - 1.0) if y > 0 else 0.0
     column, row = min(int(x), width - 2), min(int(y), height - 2)
@@ -55,7 +57,7 @@ def _interpolated(image: np.ndarray, x: float, y: float) -> float:
 
 
 @kernel()
-def _values_and_slopes(image: np.ndarray, places: np.ndarray) -> np.ndarray:
+def _values_and_gradients(image: np.ndarray, places: np.ndarray) -> np.ndarray:
     """(3, n) at (n, 2) places: the value, and its change over a pixel across and down."""
     read = np.empty((3, len(places)))
     for index in range(len(places)):
@@ -69,37 +71,37 @@ def _values_and_slopes(image: np.ndarray, places: np.ndarray) -> np.ndarray:
 def refine_corners(
     grey: np.ndarray, board: Board, ids: np.ndarray, rough_px: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The ids and (n, 2) places of those rough corners that prove to be corners."""
+    """The ids and refined (n, 2) pixel positions of the rough corners that are true corners."""
     grid = board.grid[ids]
     homography = cv2.findHomography(grid, rough_px)[0]
     if homography is None:
         return ids[:0], rough_px[:0]
     sides_px, half = square_sides_px(homography, grid), _half_window(board)
     # (2, n, k, 2): opposite on the board, which perspective makes not quite so in the image.
-    offsets = mapped(homography, grid[:, None] + np.stack([half, -half])[:, None])
-    offsets -= mapped(homography, grid)[:, None]
+    offsets = map_points(homography, grid[:, None] + np.stack([half, -half])[:, None])
+    offsets -= map_points(homography, grid)[:, None]
     blur_px = float(np.clip(np.median(sides_px) / 45, 0.9, 6))
     smooth = cv2.GaussianBlur(grey, (0, 0), blur_px)
     last_px = np.array(grey.shape[::-1]) - 1
     corners, moving = rough_px.astype(float), np.arange(len(ids))
-    asymmetry, contrast, seen = np.zeros((3, len(ids)))
+    asymmetry, contrast, share_inside = np.zeros((3, len(ids)))
     for _ in range(12):
         places = corners[moving, None] + offsets[:, moving]
         room_px = np.minimum(places, last_px - places).min(0)
         inside = np.minimum(room_px[..., 0], room_px[..., 1]) >= blur_px
-        read = _values_and_slopes(smooth, places.reshape(-1, 2))
-        values, *slopes = read.reshape(3, *places.shape[:-1])
+        read = _values_and_gradients(smooth, places.reshape(-1, 2))
+        values, *gradients = read.reshape(3, *places.shape[:-1])
         level = values.mean(0)
-        # The last two columns take up light that changes across the window.
-        design = np.dstack([*(a - b for a, b in slopes), level[..., None] * half])
+        # The last two columns fit a gradient of the lighting across the window.
+        design = np.dstack([*(a - b for a, b in gradients), level[..., None] * half])
         design, misfit = design * inside[..., None], (values[0] - values[1]) * inside
         across = design.transpose(0, 2, 1)
         change = -np.linalg.pinv(across @ design) @ (across @ misfit[..., None])
-        left = misfit + (design @ change)[..., 0]
+        residual = misfit + (design @ change)[..., 0]
         signed = (level - level.mean(1, keepdims=True)) * np.sign(half.prod(1))
         contrast[moving] = np.abs(signed.mean(1))
-        asymmetry[moving] = left.std(1) / np.maximum(2 * contrast[moving], 1e-20)
-        seen[moving] = inside.mean(1)
+        asymmetry[moving] = residual.std(1) / np.maximum(2 * contrast[moving], 1e-20)
+        share_inside[moving] = inside.mean(1)
         limit_px = 0.1 * sides_px[moving, None]
         step_px = change[:, :2, 0].clip(-limit_px, limit_px)
         corners[moving] += step_px
@@ -107,6 +109,6 @@ def refine_corners(
         if not len(moving):
             break
     good = np.linalg.norm(corners - rough_px, axis=1) < MAX_MOVE_SQUARES * sides_px
-    good &= (seen > 0.7) & (contrast > MIN_CONTRAST_SHARE * np.median(contrast))
+    good &= (share_inside > 0.7) & (contrast > MIN_CONTRAST_SHARE * np.median(contrast))
     good &= asymmetry < np.clip(4 * np.median(asymmetry), 0.08, MAX_ASYMMETRY)
     return ids[good], corners[good]

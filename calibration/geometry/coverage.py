@@ -13,7 +13,7 @@ from .sighting import Sighting
 GRID = (6, 8)
 ENOUGH_VIEWS = 12
 ENOUGH_SHARE = 0.6
-"""Of the cells in each ninth of the image."""
+"""The share of the cells that must be covered, in each ninth of the image."""
 ENOUGH_TILT_DEG = 15
 STILL_SHARE, NEW_SHARE = 0.001, 0.02
 """Movements of the corners, as shares of the image's longer side."""
@@ -41,7 +41,7 @@ class Coverage:
 def assess_coverage(
     views: Sequence[Sequence[Sighting | None]], board: Board, shape: Sequence[int]
 ) -> Coverage:
-    """Of `views[pose][camera]`, in images of (H, W) pixels."""
+    """What `views[pose][camera]` cover of images of (H, W) pixels, and what to show next."""
     rows = [[one if is_usable(one, board) else None for one in view] for view in views]
     middles = [one for row in rows if (one := row[len(row) // 3])]
     seen = _seen_cells(middles, shape)
@@ -80,7 +80,7 @@ def _seen_cells(sightings: Sequence[Sighting], shape: Sequence[int]) -> np.ndarr
 
 
 def _moved_px(before: Sighting, now: Sighting) -> float:
-    """How far the corners of both moved, heeding all but the farthest tenth."""
+    """The 90th percentile of the movement of the corners that both sightings share."""
     shared, old, new = np.intersect1d(before.ids, now.ids, return_indices=True)
     if len(shared) < max(min(len(before.ids), len(now.ids)) / 2, 1):
         return np.inf

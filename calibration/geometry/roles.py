@@ -34,7 +34,7 @@ def find_roles(
 
 
 def judge_levels(levels: Sequence[float]) -> Check:
-    """At equal exposures. Those are kept, so that flicker and motion are alike in all views."""
+    """The sides' brightness at equal exposures, which keep flicker and motion alike in all."""
     shares = {ROLES[side]: levels[side] / max(levels[MIDDLE], 1e-6) for side in SIDES}
     return Check.judged(
         "Exposures",

@@ -10,19 +10,21 @@ from ...core import remedies
 from ...core.errors import InputError
 from ...core.model import Model
 from .board import Board
-from .corners import mapped, refine_corners, square_sides_px
+from .corners import map_points, refine_corners, square_sides_px
 
 SEARCH_SIDE_PX = 1400
 MIN_CORNERS = 8
-Rough = tuple[np.ndarray, np.ndarray]
+RoughCorners = tuple[np.ndarray, np.ndarray]
 """Corner ids, and their (n, 2) places to a pixel or two."""
 
 
 class Sighting(Model):
-    """The corners that one camera saw. Pixel centres lie at whole numbers."""
+    """The corners of a board that one camera saw in one image."""
 
     ids: tuple[int, ...]
+    """(n,) indices into `Board.points_m`."""
     corners_px: tuple[tuple[float, float], ...]
+    """(n, 2) x, y in pixels. Pixel centres lie at whole numbers."""
 
     @model_validator(mode="after")
     def _require_pairs(self) -> "Sighting":
@@ -32,7 +34,7 @@ class Sighting(Model):
 
 
 def fixes_pose(board: Board, ids: np.ndarray) -> bool:
-    """False for corners that are few, or nearly all on one line."""
+    """Whether these corners determine a pose: enough of them, and not nearly on one line."""
     if len(ids) < min(MIN_CORNERS, len(board.grid)):
         return False
     return bool(np.linalg.eigvalsh(np.cov(board.grid[ids].T))[0] > 0.18)
@@ -47,14 +49,17 @@ def even_out_mosaic(mosaic: np.ndarray) -> np.ndarray:
 
 
 def find_board(image: np.ndarray, board: Board) -> Sighting | None:
-    """In an (H, W) or (H, W, C) image of any type and level. A chessboard must be seen whole."""
+    """The board's corners in an (H, W) or (H, W, C) image of any type and level, or None.
+
+    A chessboard must be seen whole; a ChArUco board may be seen in part.
+    """
     if image.ndim not in (2, 3):
         raise InputError(f"An array of shape {image.shape} is no image.", "Give one image.")
     if min(image.shape[:2]) < 24:
         return None
     grey, best = _grey(image), (np.zeros(0, int), np.zeros((0, 2)))
     for picture in _search_pictures(grey):
-        rough = (_charuco if board.dictionary else _chessboard)(picture, board)
+        rough = (_charuco_corners if board.dictionary else _chessboard_corners)(picture, board)
         if rough is None or len(rough[0]) <= len(best[0]) or not fixes_pose(board, rough[0]):
             continue
         scale = np.divide(grey.shape, picture.shape)[::-1]
@@ -92,7 +97,12 @@ def _search_pictures(grey: np.ndarray) -> Iterator[np.ndarray]:
             yield (255 * ((small - low) / (high - low)).clip(0, 1) ** gamma).astype(np.uint8)
 
 
-def _charuco(picture: np.ndarray, board: Board) -> Rough | None:
+def _charuco_corners(picture: np.ndarray, board: Board) -> RoughCorners | None:
+    """RoughCorners corners from a homography through all markers, which bridges unread ones.
+
+    OpenCV's `CharucoDetector` needs a marker beside each corner, so it finds up to a fifth fewer
+    corners over a set, and under half in some images (benchmarks/versus_charuco).
+    """
     options = cv2.aruco.DetectorParameters()
     # The default takes a marker and the white square round it for one, and may keep the square.
     options.minMarkerDistanceRate = 0.03
@@ -102,35 +112,35 @@ def _charuco(picture: np.ndarray, board: Board) -> Rough | None:
     if known.sum() < 3:
         return None
     seen_px = np.reshape(quads, (-1, 4, 2))[known].astype(float)
-    slack_px = 0.4 * float(np.median(np.linalg.norm(seen_px[:, 0] - seen_px[:, 1], axis=1)))
+    tolerance_px = 0.4 * float(np.median(np.linalg.norm(seen_px[:, 0] - seen_px[:, 1], axis=1)))
     seen_px = seen_px.reshape(-1, 2)
     outline = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * board.marker_mm / board.square_mm / 2
     fits = []
-    for legacy in (False, True)[: 2 - board.rows % 2]:
+    for legacy in (False,) if board.rows % 2 else (False, True):  # alike if the rows are odd
         squares = np.take(board.white_squares(legacy), ids[known], axis=0)
         places = (squares.reshape(-1, 1, 2) + 0.5 + outline).reshape(-1, 2)
-        homography, agree = cv2.findHomography(places, seen_px, cv2.RANSAC, slack_px)
+        homography, inliers = cv2.findHomography(places, seen_px, cv2.RANSAC, tolerance_px)
         if homography is not None:
-            fits.append((homography, places, agree.ravel() > 0))
+            fits.append((homography, places, inliers.ravel() > 0))
     if not fits:
         return None
-    homography, places, agree = max(fits, key=lambda fit: fit[2].sum())
+    homography, places, inliers = max(fits, key=lambda fit: fit[2].sum())
     # The wrong layout, or a wrong count of columns, still fits every second row.
-    if agree.mean() < 0.65 or np.ptp(places[agree], axis=0).min() < 1:
+    if inliers.mean() < 0.65 or np.ptp(places[inliers], axis=0).min() < 1:
         return None
-    misses_px = seen_px - mapped(homography, places)
-    agree = np.linalg.norm(misses_px, axis=1) < 2 * slack_px
-    distances = np.linalg.norm(board.grid[:, None] - places[agree], axis=-1)
+    residuals_px = seen_px - map_points(homography, places)
+    inliers = np.linalg.norm(residuals_px, axis=1) < 2 * tolerance_px
+    distances = np.linalg.norm(board.grid[:, None] - places[inliers], axis=-1)
     near = np.flatnonzero(distances.min(1) < 1.5)
     # The nearest markers tell how far the lens bends the board away from the homography.
     weights = np.exp(-(distances[near] ** 2))
-    bend_px = weights @ misses_px[agree] / weights.sum(1, keepdims=True)
-    corners = mapped(homography, board.grid[near]) + bend_px
+    distortion_px = weights @ residuals_px[inliers] / weights.sum(1, keepdims=True)
+    corners = map_points(homography, board.grid[near]) + distortion_px
     inside = ((corners > 1) & (corners < np.array(picture.shape[::-1]) - 2)).all(1)
     return near[inside], corners[inside]
 
 
-def _chessboard(picture: np.ndarray, board: Board) -> Rough | None:
+def _chessboard_corners(picture: np.ndarray, board: Board) -> RoughCorners | None:
     size = board.columns - 1, board.rows - 1
     flags = cv2.CALIB_CB_ADAPTIVE_THRESH | cv2.CALIB_CB_FAST_CHECK
     # The sector method goes first: the other can take many seconds over noise.
@@ -143,40 +153,40 @@ def _chessboard(picture: np.ndarray, board: Board) -> Rough | None:
     (ax, ay), (bx, by) = places[0, -1] - places[0, 0], places[-1, 0] - places[0, 0]
     places = (places if ax * by > ay * bx else places[::-1]).reshape(-1, 2)
     homography = cv2.findHomography(board.grid, places)[0]
-    if homography is None or _goes_on(picture, board, homography):
+    if homography is None or _is_part_of_larger(picture, board, homography):
         return None
 
     def preference(turned: np.ndarray) -> tuple[bool, float]:
         """Black at the top left where the colours tell; otherwise as upright as can be."""
         rows = turned.reshape(size[1], size[0], 2)
-        shades = _shades(picture, (rows[:-1, :-1] + rows[1:, 1:]) / 2)
-        return _chequer(shades) < 0, float(rows[0, -1, 0] - rows[0, 0, 0])
+        levels = _grey_levels(picture, (rows[:-1, :-1] + rows[1:, 1:]) / 2)
+        return _signed_contrast(levels) < 0, float(rows[0, -1, 0] - rows[0, 0, 0])
 
     return np.arange(len(places)), max(
         (places[ids] for ids in board.renumberings()), key=preference
     )
 
 
-def _shades(picture: np.ndarray, places: np.ndarray) -> np.ndarray:
+def _grey_levels(picture: np.ndarray, places: np.ndarray) -> np.ndarray:
     columns, rows = np.moveaxis(np.rint(places).astype(int), -1, 0)
     height, width = picture.shape
     return picture[rows.clip(0, height - 1), columns.clip(0, width - 1)].astype(float)
 
 
-def _chequer(shades: np.ndarray) -> float:
+def _signed_contrast(levels: np.ndarray) -> float:
     """Half the contrast of a chequered (h, w) pattern; negative if it begins with black."""
-    return float(((shades - shades.mean()) * (-1) ** np.indices(shades.shape).sum(0)).mean())
+    return float(((levels - levels.mean()) * (-1) ** np.indices(levels.shape).sum(0)).mean())
 
 
-def _goes_on(picture: np.ndarray, board: Board, homography: np.ndarray) -> bool:
-    """Part of a larger chessboard is another part in each camera, and would mislead."""
+def _is_part_of_larger(picture: np.ndarray, board: Board, homography: np.ndarray) -> bool:
+    """Whether the squares go on past the board's rim: each camera might find another part."""
     if square_sides_px(homography, board.grid).min() < 3:
         return True
     centres = np.dstack(
         np.meshgrid(np.arange(-1, board.columns + 1), np.arange(-1, board.rows + 1))
     )
-    shades = _shades(picture, mapped(homography, centres + 0.5))
-    signs = (-1) ** np.indices(shades.shape).sum(0) * np.sign(_chequer(shades[2:-2, 2:-2]))
-    contrast = abs(_chequer(shades[2:-2, 2:-2]))
+    levels = _grey_levels(picture, map_points(homography, centres + 0.5))
+    inner = _signed_contrast(levels[2:-2, 2:-2])
+    signs, contrast = (-1) ** np.indices(levels.shape).sum(0) * np.sign(inner), abs(inner)
     rims = (np.s_[0, 1:-1], np.s_[-1, 1:-1], np.s_[1:-1, 0], np.s_[1:-1, -1])
-    return any((np.diff(shades[rim]) * signs[rim][1:] > contrast).mean() > 0.8 for rim in rims)
+    return any((np.diff(levels[rim]) * signs[rim][1:] > contrast).mean() > 0.8 for rim in rims)

@@ -1,4 +1,4 @@
-"""The lenses and places of two or three cameras, from their sightings of a board."""
+"""The lenses and poses of two or three cameras, from their sightings of a board."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from .board import Board
 from .bundle import LENS, POSE, Bundle, Observation, lens_vector, pose_matrix, pose_vector
 from .checks import accuracy_checks, error_limit_px, order_checks
 from .pose import board_normals, board_pose, is_usable, project_points, rough_camera
-from .screening import Slip, without_outliers, worst_slip
+from .screening import CameraShift, without_outliers, worst_shift
 from .sighting import Sighting
 
 __all__ = ["GeometryResult", "board_pose", "check_view", "project_points", "solve_geometry"]
@@ -25,9 +25,12 @@ MIN_BASELINE_M = 1e-4
 
 @dataclass(frozen=True)
 class GeometryResult:
+    """The cameras that `solve_geometry` found, and its checks of them."""
+
     cameras: tuple[CameraCalibration, ...]
-    """In the frame of the middle camera of three, or of the first of two."""
+    """Lenses and poses, in the frame of the middle camera of three or the first of two."""
     checks: tuple[Check, ...]
+    """The verdicts on the views, held-out errors, baselines and focal lengths."""
     used: tuple[int, ...] = ()
     """The indices of the views that the solution rests on."""
 
@@ -41,8 +44,10 @@ def solve_geometry(
     in_a_row: bool = False,
     labels: Sequence[str] | None = None,
 ) -> GeometryResult:
-    """From `views[pose][camera]`, in the order taken, in images of (H, W) pixels.
+    """Calibrate two or three cameras from `views[pose][camera]`, as `find_board` gives them.
 
+    The views are in the order taken, and `shape` is the images' (H, W) in pixels. `in_a_row`
+    requires the cameras to stand from left to right.
     Views that allow no solution raise `InputError`; a bad solution has failed checks. Messages
     call the cameras by their `names` and the views by their `labels`, or count them from 1.
     """
@@ -54,18 +59,18 @@ def solve_geometry(
     count = len(views[0])
     names = names or (ROLES if count == 3 else ("first", "second"))
     labels = labels or [str(index + 1) for index in range(len(views))]
-    alone = [_solve_alone(views, camera, board, shape, names[camera]) for camera in range(count)]
+    alone = [_solve_lens(views, camera, board, shape, names[camera]) for camera in range(count)]
     noise_px = float(np.sqrt(np.mean([bundle.rms_px(own) ** 2 for bundle, own in alone])))
-    bundle, kept = _joined(alone, board, names)
+    bundle, kept = _initial_rig(alone, board, names)
     bundle, bumps = replace(bundle, noise_px=noise_px), []
     while True:
         bundle = bundle.adjusted(kept, soft_px=max(3 * noise_px, 0.1))
-        slip = worst_slip(bundle, kept, noise_px)
-        if slip is None:
+        shift = worst_shift(bundle, kept, noise_px)
+        if shift is None:
             break
-        rest = _without(kept, slip)
-        if slip.lasting:
-            bumps.append(_bump_check(slip, names, labels))
+        rest = _without_shift(kept, shift)
+        if shift.is_bump:
+            bumps.append(_bump_check(shift, names, labels))
         fewest = min(sum(seen.camera == camera for seen in rest) for camera in range(count))
         if fewest < MIN_SHARED_VIEWS or len(bumps) > 2:
             raise InputError(
@@ -106,7 +111,7 @@ def _renumbered(seen: Observation, ids: np.ndarray, board: Board) -> Observation
     return replace(seen, ids=ids[seen.ids], points_m=board.points_m[ids[seen.ids]])
 
 
-def _solve_alone(
+def _solve_lens(
     views: Sequence[Sequence[Sighting | None]],
     camera: int,
     board: Board,
@@ -154,7 +159,7 @@ def _require_tilts(normals: np.ndarray) -> None:
         )
 
 
-def _joined(
+def _initial_rig(
     alone: Sequence[tuple[Bundle, list[Observation]]], board: Board, names: Sequence[str]
 ) -> tuple[Bundle, list[Observation]]:
     """A first guess of the rig, with a chessboard's corners numbered alike in all cameras."""
@@ -196,18 +201,18 @@ def _joined(
     return Bundle(cameras, np.array(poses), reference), kept
 
 
-def _without(observations: Sequence[Observation], slip: Slip) -> list[Observation]:
-    """Drops a spoilt view whole, or the shorter side of a bump."""
+def _without_shift(observations: Sequence[Observation], shift: CameraShift) -> list[Observation]:
+    """The observations less a spoilt view, or less the views on the shorter side of a bump."""
     views = {seen.view for seen in observations}
-    dropped = {slip.observations[0].view}
-    if slip.lasting:
-        later = {view for view in views if view >= slip.observations[0].view}
+    dropped = {shift.observations[0].view}
+    if shift.is_bump:
+        later = {view for view in views if view >= shift.observations[0].view}
         dropped = min(views - later, later, key=len)
     return [seen for seen in observations if seen.view not in dropped]
 
 
-def _bump_check(slip: Slip, names: Sequence[str], labels: Sequence[str]) -> Check:
-    first = slip.observations[0]
+def _bump_check(shift: CameraShift, names: Sequence[str], labels: Sequence[str]) -> Check:
+    first = shift.observations[0]
     # Of two cameras, either may be the one that moved.
     who = f"'{names[first.camera]}'" if len(names) == 3 else f"'{names[0]}' or '{names[1]}'"
     return Check(
@@ -253,13 +258,13 @@ def check_view(
     names = ROLES if len(cameras) == 3 else ("first", "second")
     found = [one for one in sightings if one and is_usable(one, board)]
     if len(found) < len(cameras):
-        blind = [n for n, one in zip(names, sightings, strict=True) if not is_usable(one, board)]
-        detail = f"The board is not seen by: {', '.join(blind)}."
+        unseen = [n for n, one in zip(names, sightings, strict=True) if not is_usable(one, board)]
+        detail = f"The board is not seen by: {', '.join(unseen)}."
         return Check.judged("Geometry", False, detail, "Uncover each lens, and show it to all.")
     rows, reference = [], len(cameras) // 3
     for camera in cameras:
-        turn = np.array(camera.rotation, float)
-        pose = pose_vector(np.c_[turn, -turn @ camera.position_m])
+        rotation = np.array(camera.rotation, float)
+        pose = pose_vector(np.c_[rotation, -rotation @ camera.position_m])
         rows.append(np.r_[lens_vector(camera), pose])
     to_rig = np.linalg.inv(pose_matrix(rows[reference][LENS:]))
     pose = pose_vector(to_rig @ _pose_of(found[reference], board, cameras[reference]))
@@ -277,16 +282,16 @@ def check_view(
 
     def error_px(some: Sequence[Observation]) -> float:
         posed = bundle.adjusted(some, boards_only=True)
-        return max(float(np.median(posed.misses_px(one))) for one in some)
+        return max(float(np.median(posed.errors_px(one))) for one in some)
 
-    miss_px = error_px(seen)
+    worst_px = error_px(seen)
     limit_px = max(0.25, cameras[reference].cx / 4000, *(2.5 * (c.rms_px or 0) for c in cameras))
-    detail = f"The cameras agree on the board to {miss_px:.2f} px (limit {limit_px:.2f})."
-    if miss_px > limit_px:
+    detail = f"The cameras agree on the board to {worst_px:.2f} px (limit {limit_px:.2f})."
+    if worst_px > limit_px:
         detail = detail.replace("agree on the board to", "disagree on the board by")
         without = [error_px([one for one in seen if one is not left]) for left in seen]
         best, second = np.argsort(without)[:2]
         if len(cameras) == 3 and without[best] < min(limit_px, without[second] / 2):
             detail += f" The {names[best]} camera seems to have moved."
     remedy = "A camera was bumped, swapped or refocused, or the board is bent: calibrate again."
-    return Check.judged("Geometry", miss_px <= limit_px, detail, remedy)
+    return Check.judged("Geometry", worst_px <= limit_px, detail, remedy)

@@ -1,18 +1,23 @@
-"""Finding a ColorChecker: plain blobs, the lattice that they form, then the known colours."""
+"""Finding a ColorChecker: uniform blobs, the lattice that they form, then the known colours.
+
+OpenCV's `mcc` misses or misplaces half of the small and slanted charts. In place of the lattice
+search alone, it still misses some, and takes longer (benchmarks/versus_mcc).
+"""
 
 from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
+from ..geometry.corners import map_points
 from .chart_colours import (
     CHART_SIZE_M,
     COLUMNS,
     CORNER_PATCHES,
     PLACES,
     ROWS,
+    chart_correlation,
     chart_picture,
-    likeness,
 )
 
 __all__ = ["CHART_SIZE_M", "chart_picture", "find_chart", "patch_centres"]
@@ -21,31 +26,27 @@ SEARCH_SIDES_PX = (640, 1280, 320, 2048)
 PRECISE_STEP_PX = 13
 """Patches that lie closer than this are sought again at a finer scale."""
 EDGE_STEPS = (0.015, 0.03, 0.06, 0.12, 0.24)
-"""Changes of log brightness per pixel below which a place counts as plain; all are tried."""
+"""Changes of log brightness per pixel below which a place counts as uniform; all are tried."""
 MIN_BLOBS, MIN_CONFIRMED, MIN_SEEN, MAX_SEEDS = 9, 12, 16, 120
-MIN_LIKENESS, MIN_LEAD = 0.85, 0.1
+MIN_CORRELATION, MIN_LEAD = 0.85, 0.1
 
 
 def chart_homography(corners: np.ndarray) -> np.ndarray:
-    """From steps on the chart to pixels."""
+    """The homography from a patch's column and row to pixels."""
     steps, pixels = (np.array(at, np.float32) for at in (PLACES[CORNER_PATCHES], corners))
     return cv2.getPerspectiveTransform(steps, pixels)
 
 
-def projected(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
-    flat = np.array(points, float).reshape(-1, 1, 2)
-    return cv2.perspectiveTransform(flat, homography).reshape(points.shape)
-
-
 def patch_centres(corners: np.ndarray) -> np.ndarray:
-    """(24, 2) x, y, row by row from dark skin to black."""
-    return projected(chart_homography(corners), PLACES)
+    """The patches' (24, 2) x, y in pixels, row by row from dark skin to black."""
+    return map_points(chart_homography(corners), PLACES)
 
 
 def find_chart(colour: np.ndarray) -> np.ndarray | None:
-    """(4, 2) x, y of the centres of dark skin, bluish green, black and white, or None.
+    """The corners of a 24-patch ColorChecker in an (H, W, 3) RGB image of any level, or None.
 
-    `colour` is (H, W, 3) in R, G, B order. Where the frame cuts a chart, corners may lie outside.
+    They are the (4, 2) x, y in pixels of the centres of dark skin, bluish green, black and white.
+    Where the frame cuts the chart, some may lie outside the image.
     """
     height, width = colour.shape[:2]
     if min(height, width) < 16:
@@ -63,7 +64,7 @@ def find_chart(colour: np.ndarray) -> np.ndarray | None:
         if side_px <= found_at_px:
             continue
         size = np.maximum(covered * side_px / covered.max(), 8).round().astype(int)
-        corners = _search(_levelled(image, size))
+        corners = _search(_normalized(image, size))
         if corners is not None:
             found, found_at_px = (corners + 0.5) * covered / size - 0.5, side_px
             if _step_px(corners) >= PRECISE_STEP_PX:
@@ -75,8 +76,8 @@ def _step_px(corners: np.ndarray) -> float:
     return (cv2.contourArea(corners.astype(np.float32)) / (ROWS - 1) / (COLUMNS - 1)) ** 0.5
 
 
-def _levelled(image: np.ndarray, size: np.ndarray) -> np.ndarray:
-    """Resized, with each channel from about 0 to about 1."""
+def _normalized(image: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """The image resized, with each channel from about 0 to about 1."""
     how = cv2.INTER_AREA if size[0] < image.shape[1] else cv2.INTER_LINEAR
     small = cv2.resize(image.astype(np.float32), size.tolist(), interpolation=how)
     small = cv2.GaussianBlur(np.nan_to_num(small, posinf=0, neginf=0), (0, 0), 0.8)
@@ -85,34 +86,39 @@ def _levelled(image: np.ndarray, size: np.ndarray) -> np.ndarray:
 
 
 def _search(image: np.ndarray) -> np.ndarray | None:
-    centres, sides = _plain_blobs(image)
+    centres, sides = _uniform_blobs(image)
     for steps, pixels in _lattices(centres, sides):
-        corners = _read_lattice(image, steps, pixels)
-        if corners is not None and (corners := _refined(corners, centres, sides)) is not None:
+        corners = _match_colours(image, steps, pixels)
+        if (
+            corners is not None
+            and (corners := _refine_to_blobs(corners, centres, sides)) is not None
+        ):
             return corners
     return None
 
 
-def _refined(corners: np.ndarray, centres: np.ndarray, sides: np.ndarray) -> np.ndarray | None:
-    """From every blob on the chart: a lattice may have held only one end of it, or a stray."""
+def _refine_to_blobs(
+    corners: np.ndarray, centres: np.ndarray, sides: np.ndarray
+) -> np.ndarray | None:
+    """The corners refitted to all blobs: a lattice may hold only part of the chart, or a stray."""
     homography = chart_homography(corners)
     step_px = _step_px(corners)
     centres = centres[(sides > 0.3 * step_px) & (sides < 1.3 * step_px)]
     if len(centres) < MIN_CONFIRMED:
         return None
     for tolerance in (0.35, 0.35, 0.2, 0.12):
-        places = projected(np.linalg.pinv(homography), centres)
+        places = map_points(np.linalg.pinv(homography), centres)
         steps = places.round().clip(0, (COLUMNS - 1, ROWS - 1))
         members = np.abs(places - steps).max(1) < tolerance
         if len(np.unique(steps[members], axis=0)) < MIN_CONFIRMED:
             return None
-        homography = _fitted(steps[members], centres[members])
+        homography = _fit_homography(steps[members], centres[members])
         if homography is None:
             return None
-    return projected(homography, PLACES[CORNER_PATCHES])
+    return map_points(homography, PLACES[CORNER_PATCHES])
 
 
-def _plain_blobs(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _uniform_blobs(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Centres and side lengths of compact areas of one colour."""
     logs = np.log(image + np.float32(0.03))
     slopes = cv2.magnitude(cv2.Sobel(logs, -1, 1, 0), cv2.Sobel(logs, -1, 0, 1))
@@ -120,8 +126,8 @@ def _plain_blobs(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     taken = np.zeros(edges.shape, np.uint8)
     found = []
     for step in EDGE_STEPS[::-1]:
-        plain = cv2.morphologyEx((edges < step).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
-        for outline in cv2.findContours(plain, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        even = cv2.morphologyEx((edges < step).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
+        for outline in cv2.findContours(even, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
             area = -cv2.contourArea(outline, True)  # holes run the other way round
             if not 12 <= area <= edges.size / 16:
                 continue
@@ -138,7 +144,7 @@ def _plain_blobs(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _lattices(centres: np.ndarray, sides: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Whole steps and pixels of blobs that lie on one grid."""
+    """Each set of blobs that lie on one grid: their integer nodes on it, and their pixels."""
     uses, seeds = np.zeros(len(centres), int), 0
     for seed in np.argsort(-sides)[:2000]:
         offsets = centres - centres[seed]
@@ -157,27 +163,27 @@ def _lattices(centres: np.ndarray, sides: np.ndarray) -> Iterator[tuple[np.ndarr
         if (seeds := seeds + 1) > MAX_SEEDS:
             return
         start = np.vstack([np.column_stack([basis, centres[seed]]), (0, 0, 1)])
-        steps, members = _grown(start, centres[alike])
+        steps, members = _grow_lattice(start, centres[alike])
         if members.sum() >= MIN_BLOBS:
             uses[np.flatnonzero(alike)[members]] += 1
             yield _unsheared(steps[members]), centres[alike][members]
 
 
-def _grown(homography: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _grow_lattice(homography: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every blob's nearest node, and whether it lies there. Each ring refines the grid."""
     steps, members = centres, np.zeros(len(centres), bool)
     for reach in (1, 2, 3, 4, 5, 5):
-        places = projected(np.linalg.pinv(homography), centres)
+        places = map_points(np.linalg.pinv(homography), centres)
         steps = places.round()
         members = (np.abs(places - steps).max(1) < 0.2) & (np.abs(steps).max(1) <= reach)
         if members.sum() < 3 + reach:
             break
-        fitted = _fitted(steps[members], centres[members])
+        fitted = _fit_homography(steps[members], centres[members])
         homography = homography if fitted is None else fitted
     return steps, members
 
 
-def _fitted(steps: np.ndarray, pixels: np.ndarray) -> np.ndarray | None:
+def _fit_homography(steps: np.ndarray, pixels: np.ndarray) -> np.ndarray | None:
     """A homography; an affine one while the points are too few to show perspective."""
     terms = np.column_stack([steps, np.ones(len(steps))])
     affine, _, rank, _ = np.linalg.lstsq(terms, pixels, rcond=None)
@@ -206,25 +212,27 @@ def _placements(steps: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
                     yield places, covered
 
 
-def _read_lattice(image: np.ndarray, steps: np.ndarray, pixels: np.ndarray) -> np.ndarray | None:
+def _match_colours(image: np.ndarray, steps: np.ndarray, pixels: np.ndarray) -> np.ndarray | None:
     """The corners, if one placement has the chart's colours and no other comes close."""
     order = np.arange(24).reshape(ROWS, COLUMNS)
     flips = [each.ravel() for each in (order, order[::-1], order[:, ::-1], order[::-1, ::-1])]
     within = np.array([(x, y) for x in (-0.15, 0, 0.15) for y in (-0.15, 0, 0.15)])
     readings = []
     for places, covered in _placements(steps):
-        homography = _fitted(places[covered], pixels[covered])
+        homography = _fit_homography(places[covered], pixels[covered])
         if homography is None:
             continue
-        points = projected(homography, PLACES[:, None] + within).clip(-1, 1e6).round().astype(int)
+        points = map_points(homography, PLACES[:, None] + within).clip(-1, 1e6).round().astype(int)
         seen = ((points >= 0) & (points < image.shape[1::-1])).all((1, 2))
         if seen.sum() < MIN_SEEN:
             continue
         points[~seen] = 0
         values = image[points[..., 1], points[..., 0]].mean(1)
-        centres = projected(homography, PLACES)
-        readings += [(likeness(values[f], seen[f]), centres[f][CORNER_PATCHES]) for f in flips]
+        centres = map_points(homography, PLACES)
+        readings += [
+            (chart_correlation(values[f], seen[f]), centres[f][CORNER_PATCHES]) for f in flips
+        ]
     readings.sort(key=lambda reading: -reading[0])
-    if not readings or readings[0][0] < max(MIN_LIKENESS, readings[1][0] + MIN_LEAD):
+    if not readings or readings[0][0] < max(MIN_CORRELATION, readings[1][0] + MIN_LEAD):
         return None
     return readings[0][1]

@@ -37,7 +37,7 @@ _ENCODED = np.array(list(_SRGB.values())) / 255
 REFLECTANCES = np.where(_ENCODED > 0.04045, ((_ENCODED + 0.055) / 1.055) ** 2.4, _ENCODED / 12.92)
 IS_GREY = np.arange(24) >= 18
 PLACES = np.array([(column, row) for row in range(ROWS) for column in range(COLUMNS)], float)
-"""Of the patches' centres, in steps from dark skin."""
+"""(24, 2) column and row of each patch. A step is the distance between neighbouring patches."""
 CORNER_PATCHES = [0, 5, 23, 18]
 
 # As cameras render it: colours from pure to fully mixed, values from linear to strongly encoded.
@@ -59,7 +59,7 @@ def chart_picture() -> np.ndarray:
     return cv2.GaussianBlur(picture, (0, 0), 0.8)
 
 
-def likeness(values: np.ndarray, seen: np.ndarray) -> float:
+def chart_correlation(values: np.ndarray, seen: np.ndarray) -> float:
     """Correlation, up to 1, of the `seen` ones of (24, 3) values with the chart's colours.
 
     Each channel is correlated alone, so level, black and white balance do not matter.

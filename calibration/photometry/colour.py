@@ -17,14 +17,17 @@ MIN_PATCHES, MIN_GREYS, MAX_CLIPPED = 12, 3, 3
 MIN_OUTLIER_MISFIT = 0.015
 MAX_FALSE_DOLP, MAX_GREY_DOLP = 0.025, 0.01
 GLARE = "glare, seen as a mismatch between the cameras"
-_AGAINST_GLARE = (
+_GLARE_REMEDY = (
     "Light the chart evenly from the sides and tilt it away from reflections; if that does not "
     "help, take the dark and flat fields again."
 )
 
 
 def fit_colour(side: Patches, middle: Patches, name: str) -> tuple[Matrix, Check]:
-    """At equal exposures, `matrix @ side` is half of `middle`, unless the check fails."""
+    """The (3, 3) matrix that takes `side` to half of `middle`, at equal exposures.
+
+    If the check, headed `name`, fails, the matrix must not be used.
+    """
 
     def refused(detail: str, remedy: str) -> tuple[Matrix, Check]:
         return IDENTITY, Check(name=name, status="fail", detail=detail, remedy=remedy)
@@ -41,13 +44,13 @@ def fit_colour(side: Patches, middle: Patches, name: str) -> tuple[Matrix, Check
             "Shorten the exposure until the white patch no longer clips.",
         )
     if _is_enough(used := reasons == ""):
-        strengths = np.linalg.svd(source[used] / np.abs(source[used]).max(0).clip(1e-30))[1]
-        if strengths[2] < 0.01 * strengths[0]:
+        singular = np.linalg.svd(source[used] / np.abs(source[used]).max(0).clip(1e-30))[1]
+        if singular[2] < 0.01 * singular[0]:
             return refused(
                 "The chart shows no colours.",
                 "Use white light and colour images; for raw mosaics, state the Bayer pattern.",
             )
-        reasons[used & ~_agreeing(source, target, used)] = GLARE
+        reasons[used & ~_inliers(source, target, used)] = GLARE
     if not _is_enough(used := reasons == ""):
         counts = Counter(reasons[~used]).most_common()
         return refused(
@@ -67,12 +70,12 @@ def fit_colour(side: Patches, middle: Patches, name: str) -> tuple[Matrix, Check
     if not used.all():
         left_out = (f"{PATCH_NAMES[at]} ({reasons[at]})" for at in np.flatnonzero(~used))
         detail += f" Left out: {', '.join(left_out)}."
-    red, green, blue = ((a, b, c) for a, b, c in _solved(source, target, used).tolist())
+    red, green, blue = ((a, b, c) for a, b, c in _fit_matrix(source, target, used).tolist())
     check = Check.judged(
-        name, overall <= MAX_FALSE_DOLP and grey <= MAX_GREY_DOLP, detail, _AGAINST_GLARE
+        name, overall <= MAX_FALSE_DOLP and grey <= MAX_GREY_DOLP, detail, _GLARE_REMEDY
     )
     if check.status == "ok" and (clipped or used.sum() < 18):
-        remedy = "A shorter exposure would keep the clipped patches." if clipped else _AGAINST_GLARE
+        remedy = "A shorter exposure would keep the clipped patches." if clipped else _GLARE_REMEDY
         check = Check(name=name, status="warn", detail=detail, remedy=remedy)
     return (red, green, blue), check
 
@@ -81,16 +84,16 @@ def _is_enough(used: np.ndarray) -> bool:
     return bool(used.sum() >= MIN_PATCHES and (used & IS_GREY).sum() >= MIN_GREYS)
 
 
-def _solved(source: np.ndarray, target: np.ndarray, used: np.ndarray) -> np.ndarray:
-    """Least squares, weighted for shot noise, in which the sum of the greys comes out exactly."""
+def _fit_matrix(source: np.ndarray, target: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """The matrix by least squares, weighted for shot noise and exact for the sum of the greys."""
     weights = target[used].sum(1, keepdims=True) ** -0.5
     rows = np.vstack([source[used] * weights, source[used & IS_GREY].sum(0) * weights.max() * 1e3])
     aims = np.vstack([target[used] * weights, target[used & IS_GREY].sum(0) * weights.max() * 1e3])
     return np.linalg.lstsq(rows, aims, rcond=None)[0].T
 
 
-def _agreeing(source: np.ndarray, target: np.ndarray, used: np.ndarray) -> np.ndarray:
-    """The patches that one matrix explains, from the best of all matrices through three."""
+def _inliers(source: np.ndarray, target: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """The patches that one matrix explains, by least median over all triples of patches."""
     levels = np.abs(target).sum(1)
     scales = levels + 0.03 * levels[used].max()  # dark patches are noisier
 
@@ -104,7 +107,7 @@ def _agreeing(source: np.ndarray, target: np.ndarray, used: np.ndarray) -> np.nd
     kept = used
     for _ in range(3):
         kept = used & (misfit <= max(MIN_OUTLIER_MISFIT, 3.5 * np.median(misfit[used])))
-        misfit = misfits(_solved(source, target, kept).T)
+        misfit = misfits(_fit_matrix(source, target, kept).T)
     return kept
 
 
@@ -112,7 +115,7 @@ def _held_out_dolp(source: np.ndarray, target: np.ndarray, used: np.ndarray) -> 
     """RMS false DoLP of patches left out one by one: of all, and of greys by their brightness."""
     errors = np.zeros(24)
     for index in np.flatnonzero(used):
-        matrix = _solved(source, target, used & (np.arange(24) != index))
+        matrix = _fit_matrix(source, target, used & (np.arange(24) != index))
         errors[index] = (matrix @ source[index]).sum() / target[index].sum() - 1
     greys = used & IS_GREY
     grey = np.average(errors[greys] ** 2, weights=target[greys].sum(1))

@@ -26,18 +26,18 @@ MAX_CLIPPED_SHARE = 0.001
 
 
 class FieldSample(Model):
-    """The evidence of some frames of one camera. Counts include the black level."""
+    """Statistics of one camera's dark or flat frames. Counts include the black level."""
 
     sensor: SensorFormat
     frames: int
     means_dn: Grid
-    """Of cells, whose centres `rows` and `columns` give: 0 is the first pixel, 1 the last."""
+    """R, G, B means of cells centred at `rows` and `columns`: 0 is the first pixel, 1 the last."""
     rows: tuple[float, ...]
     columns: tuple[float, ...]
     noise_dn: float
-    """Of one pixel in one frame."""
+    """The noise of one pixel in one frame."""
     error_dn: float
-    """What that noise leaves in one of the means."""
+    """The standard error of a cell's mean."""
     texture_dn: float
     """Scatter within the cells that noise does not explain."""
     clipped_share: float
@@ -49,22 +49,22 @@ class FieldSample(Model):
 
 
 def sample_field(frames: Sequence[np.ndarray], sensor: SensorFormat) -> FieldSample:
-    """From raw mosaics, or (H, W, 3) images, of one size."""
+    """The statistics of (H, W) raw mosaics, or (H, W, 3) images, of one size."""
     if len({frame.shape for frame in frames}) != 1 or min(frames[0].shape[:2]) < 16:
         raise InputError(
             "A field needs frames of one size, at least 16 px each way.", "Take them again."
         )
     height, width = frames[0].shape[:2]
-    ys, xs = _sampled_places(height, CELLS[0]), _sampled_places(width, CELLS[1])
+    ys, xs = _sampled_pixels(height, CELLS[0]), _sampled_pixels(width, CELLS[1])
     beside = np.where(xs + 4 <= width, xs + 2, xs - 2)
     means = np.zeros((len(ys), len(xs), 3))
     measures = []
     for frame in frames:
         for (y, x), channel in np.ndenumerate(cell_channels(sensor.bayer)):
             plane = frame[..., channel] if frame.ndim == 3 else frame
-            values, others = (_gathered(plane, ys + y, at + x) for at in (xs, beside))
-            mean, variance = _without_strays(values, sensor.range_dn)
-            noise_variance = _without_strays(values - others, sensor.range_dn)[1] / 2
+            values, others = (_cell_values(plane, ys + y, at + x) for at in (xs, beside))
+            mean, variance = _robust_moments(values, sensor.range_dn)
+            noise_variance = _robust_moments(values - others, sensor.range_dn)[1] / 2
             # A hot pixel clips alone, a highlight together with its neighbour.
             clipped = np.minimum(values, others) >= clip_level_dn(sensor.white_dn)
             measures.append((variance.mean(), noise_variance.mean(), clipped.mean()))
@@ -83,7 +83,7 @@ def sample_field(frames: Sequence[np.ndarray], sensor: SensorFormat) -> FieldSam
     )
 
 
-def _sampled_places(size_px: int, cells: int) -> np.ndarray:
+def _sampled_pixels(size_px: int, cells: int) -> np.ndarray:
     """(cells, samples) even pixel numbers, spread over one side of the image."""
     pairs = size_px // 2
     cells = min(cells, max(pairs // 3, 4))
@@ -91,13 +91,13 @@ def _sampled_places(size_px: int, cells: int) -> np.ndarray:
     return 2 * np.linspace(0, pairs - 1, cells * count).round().astype(int).reshape(cells, count)
 
 
-def _gathered(plane: np.ndarray, ys: np.ndarray, xs: np.ndarray) -> np.ndarray:
+def _cell_values(plane: np.ndarray, ys: np.ndarray, xs: np.ndarray) -> np.ndarray:
     values = plane[ys[:, None, :, None], xs[None, :, None, :]].astype(np.float32)
     return np.nan_to_num(values, posinf=0, neginf=0).reshape(len(ys), len(xs), -1)
 
 
-def _without_strays(values: np.ndarray, range_dn: float) -> tuple[np.ndarray, np.ndarray]:
-    """Mean and variance along the last axis. A median would stick to whole counts."""
+def _robust_moments(values: np.ndarray, range_dn: float) -> tuple[np.ndarray, np.ndarray]:
+    """Mean and variance along the last axis, less outliers. A median would be a whole count."""
     ordered, count = np.sort(values), values.shape[-1]
     low, median, high = (ordered[..., [count * quarter // 4]] for quarter in (1, 2, 3))
     kept = np.abs(values - median) <= 4 * (high - low) + range_dn / 100
@@ -109,7 +109,7 @@ def _as_grid(values: np.ndarray, scale: float) -> Grid:
     return tuple(tuple((r, g, b) for r, g, b in row) for row in rounded)
 
 
-def _terms(rows: Sequence[float], columns: Sequence[float], degree: int) -> np.ndarray:
+def _legendre_terms(rows: Sequence[float], columns: Sequence[float], degree: int) -> np.ndarray:
     ys, xs = np.meshgrid(2 * np.array(rows) - 1, 2 * np.array(columns) - 1, indexing="ij")
     powers = np.arange(degree + 1)
     wanted = np.add.outer(powers, powers).ravel() <= degree
@@ -117,8 +117,8 @@ def _terms(rows: Sequence[float], columns: Sequence[float], degree: int) -> np.n
 
 
 def _fit(sample: FieldSample, values: np.ndarray, degree: int) -> tuple[np.ndarray, np.ndarray]:
-    """A polynomial's coefficients for each colour, and what it leaves in each cell."""
-    terms, flat = _terms(sample.rows, sample.columns, degree), values.reshape(-1, 3)
+    """A polynomial's coefficients for each colour, and its residual in each cell."""
+    terms, flat = _legendre_terms(sample.rows, sample.columns, degree), values.reshape(-1, 3)
     coefficients = np.linalg.lstsq(terms, flat, rcond=None)[0]
     return coefficients, flat - terms @ coefficients
 
@@ -126,15 +126,15 @@ def _fit(sample: FieldSample, values: np.ndarray, degree: int) -> tuple[np.ndarr
 def _surface(
     sample: FieldSample, values: np.ndarray, max_degree: int, nodes: tuple[int, int]
 ) -> np.ndarray:
-    """The simplest polynomial that explains the cells: needless terms swing in the corners."""
+    """A polynomial at the nodes, its degree chosen by BIC: needless terms swing in the corners."""
     fits = [_fit(sample, values, d) for d in range(min(max_degree, min(values.shape[:2]) - 2) + 1)]
     costs = [
-        rest.size * np.log(np.mean(rest**2) + 1e-14) + terms.size * np.log(rest.size)
-        for terms, rest in fits
+        residuals.size * np.log(np.mean(residuals**2) + 1e-14) + terms.size * np.log(residuals.size)
+        for terms, residuals in fits
     ]
     degree = int(np.argmin(costs))
     rows, columns = (np.linspace(0, 1, count).tolist() for count in nodes)
-    return (_terms(rows, columns, degree) @ fits[degree][0]).reshape(*nodes, 3)
+    return (_legendre_terms(rows, columns, degree) @ fits[degree][0]).reshape(*nodes, 3)
 
 
 def _at_cells(grid: Grid, sample: FieldSample) -> np.ndarray:
@@ -147,7 +147,7 @@ def _at_cells(grid: Grid, sample: FieldSample) -> np.ndarray:
 
 
 def solve_dark(short: FieldSample, long: FieldSample, name: str) -> tuple[Grid, Check]:
-    """From capped frames at two exposures, or one given twice. `name` heads the check."""
+    """The dark level in DN, from capped frames at two exposures, or at one given twice."""
     sensor = short.sensor
     if (short.rows, short.columns, sensor) != (long.rows, long.columns, long.sensor):
         raise InputError("The dark frames differ in size or format.", "Take them again.")
@@ -178,7 +178,7 @@ def solve_dark(short: FieldSample, long: FieldSample, name: str) -> tuple[Grid, 
 
 
 def solve_flat(sample: FieldSample, dark: Grid | None, name: str) -> tuple[Grid, Check]:
-    """From frames of an even field. If the check fails, the grid corrects nothing."""
+    """The flat field, 1 at the centre, from an even light. If the check fails, it is all 1."""
 
     def refused(seen: str, remedy: str) -> tuple[Grid, Check]:
         detail = f"No flat field ({name}): {seen}."
@@ -198,16 +198,16 @@ def solve_flat(sample: FieldSample, dark: Grid | None, name: str) -> tuple[Grid,
             "Take the cap off, use white light, and expose to about half of the range.",
         )
     logs = np.log(np.maximum(light, sensor.range_dn * 1e-4))
-    # Judged by a stiffer surface than the one kept, which could bend round a shadow.
-    rest = _fit(sample, logs, min(5, min(logs.shape[:2]) - 2))[1].mean(1)
+    # Evenness is judged at a lower degree than the one kept, which could follow a shadow.
+    residuals = _fit(sample, logs, min(5, min(logs.shape[:2]) - 2))[1].mean(1)
     mean_dn = float(np.exp(logs).mean())
     error = sample.error_dn / mean_dn
-    ripple = max(float(np.mean(rest**2)) - error**2 / 3, 0) ** 0.5
+    ripple = max(float(np.mean(residuals**2)) - error**2 / 3, 0) ** 0.5
     flat = np.exp(_surface(sample, logs, 8, FLAT_NODES).clip(-50, 50))
     flat /= flat[FLAT_NODES[0] // 2, FLAT_NODES[1] // 2].copy()
     measures = (
         ("ripple", ripple, MAX_RIPPLE),
-        ("a blotch or an edge", float(np.abs(rest).max()), MAX_BLOTCH + 4 * error),
+        ("a blotch or an edge", float(np.abs(residuals).max()), MAX_BLOTCH + 4 * error),
         ("texture", sample.texture_dn / mean_dn, MAX_TEXTURE),
         ("grain", sample.noise_dn / mean_dn, MAX_NOISE),
         ("a rise from the centre", flat.max() - 1, PLAUSIBLE_FLAT[1] - 1),

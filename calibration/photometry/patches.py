@@ -8,20 +8,21 @@ from pydantic import Field
 
 from ...core.calibration import Triple
 from ...core.model import Model
-from .chart import chart_homography, projected
-from .chart_colours import PLACES, likeness
+from ..geometry.corners import map_points
+from .chart import chart_homography
+from .chart_colours import PLACES, chart_correlation
 
 CLIPPED, UNEVEN, TOO_DARK = "clipped", "glare or uneven", "too dark"
 OUTSIDE, MISPLACED = "outside the image", "the corners do not fit a chart"
 REACH_STEPS = 0.25
 """Half the side of the square that is measured; the patch itself reaches about 0.42."""
 MAX_CLIPPED_SHARE, MAX_UNEVENNESS, MAX_ERROR = 0.02, 0.12, 0.03
-MIN_LIKENESS = 0.8
+MIN_CORRELATION = 0.8
 _SQUARE = REACH_STEPS * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 
 class Patches(Model):
-    """Row by row from dark skin to black. `rejected` is empty for each patch that is usable."""
+    """R, G, B means of the 24 patches, row by row, and why each is `rejected`; empty if usable."""
 
     means: Annotated[tuple[Triple, ...], Field(min_length=24, max_length=24)]
     rejected: Annotated[tuple[str, ...], Field(min_length=24, max_length=24)]
@@ -38,19 +39,15 @@ class Patches(Model):
         return self.of(np.array(self.means) * factor, self.rejected)
 
 
-def patch_outlines(corners: np.ndarray) -> np.ndarray:
-    """(24, 4, 2) x, y of the squares that are measured."""
-    return projected(chart_homography(corners), PLACES[:, None] + _SQUARE)
-
-
 def measure_patches(colour: np.ndarray, clipped: np.ndarray, corners: np.ndarray) -> Patches:
-    """`colour` is (H, W, 3) linear counts above black, and `clipped` an (H, W) mask."""
+    """The patches in (H, W, 3) linear counts above black, with an (H, W) mask of clipping."""
     means, spreads, errors = np.zeros((24, 3)), np.zeros(24), np.zeros(24)
     quad = np.array(corners, np.float32).reshape(4, 2)
     if not (np.isfinite(quad).all() and cv2.isContourConvex(quad) and cv2.contourArea(quad) > 135):
         return Patches.of(means, [MISPLACED] * 24)
-    to_steps, reasons = np.linalg.inv(chart_homography(quad)), np.full(24, "", object)
-    for index, outline in enumerate(patch_outlines(quad)):
+    to_pixels, reasons = chart_homography(quad), np.full(24, "", object)
+    to_steps = np.linalg.inv(to_pixels)
+    for index, outline in enumerate(map_points(to_pixels, PLACES[:, None] + _SQUARE)):
         low, high = outline.min(0), outline.max(0)
         if (low < -0.5).any() or (high > np.array(colour.shape[1::-1]) - 0.5).any():
             reasons[index] = OUTSIDE
@@ -58,7 +55,7 @@ def measure_patches(colour: np.ndarray, clipped: np.ndarray, corners: np.ndarray
         stride = int((high - low).max() // 150) * 2 + 1  # odd, to meet every Bayer colour
         spans = (np.arange(a, b, stride) for a, b in np.ceil([low, high]).astype(int).T)
         points = np.stack(np.meshgrid(*spans), -1).reshape(-1, 2)
-        offsets = projected(to_steps, points) - PLACES[index] if len(points) else points
+        offsets = map_points(to_steps, points) - PLACES[index] if len(points) else points
         within = np.abs(offsets).max(1) <= REACH_STEPS
         if within.sum() < 4:
             reasons[index] = MISPLACED
@@ -74,7 +71,8 @@ def measure_patches(colour: np.ndarray, clipped: np.ndarray, corners: np.ndarray
     reasons[(reasons == "") & (spreads > allowed)] = UNEVEN
     reasons[(reasons == "") & (errors >= MAX_ERROR * levels)] = TOO_DARK
     fits = any(
-        some.sum() >= 10 and likeness(means, some) >= MIN_LIKENESS for some in (seen, reasons == "")
+        some.sum() >= 10 and chart_correlation(means, some) >= MIN_CORRELATION
+        for some in (seen, reasons == "")
     )
     if not fits:  # a burnt-out or unlit chart has no colours to be known by
         reasons[np.isin(reasons, ("", UNEVEN))] = MISPLACED
@@ -82,7 +80,7 @@ def measure_patches(colour: np.ndarray, clipped: np.ndarray, corners: np.ndarray
 
 
 def _measured(values: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, float, float]:
-    """The mean without specks, the range of its ninths' brightness, and the mean's error."""
+    """A patch's mean without specks, the brightness range of its 3 × 3 parts, the mean's error."""
     levels = values.sum(1)
     low, median, high = np.percentile(levels, (25, 50, 75))
     kept = np.abs(levels - median) <= 4 * (high - low) + 0.02 * abs(median)

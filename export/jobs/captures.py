@@ -27,7 +27,7 @@ CapturePaths = PathLike | Iterable[PathLike]
 
 @dataclass(frozen=True)
 class CaptureSelection:
-    """Paths are absolute, and every entry has its `capture` and its `review`."""
+    """The captures to work on, each with its `capture` and `review`. Paths are absolute."""
 
     entries: list[Entry]
     left_out: dict[str, list[Path]]
@@ -56,7 +56,7 @@ def holds_captures(folder: Path) -> bool:
 
 
 def _captures_below(folder: Path) -> list[Path]:
-    """Those one folder down, which are not taken, but must not be missed silently."""
+    """The captures one folder down. They are not taken, but the user is told of them."""
     paths = natsorted(path for path in folder.glob("[!.]*/*") if may_be_capture(path.name))
     return [path for path in paths if (entry := read_entry(path)) and entry.capture]
 
@@ -107,7 +107,7 @@ def gather_captures(paths: CapturePaths, control: RunControl = NO_CONTROL) -> Ca
 
 
 def bytes_to_process(entries: Iterable[Entry]) -> float:
-    """The memory that the largest of them takes, for `run_jobs`."""
+    """The memory that processing the largest capture takes, for `run_jobs`."""
     needs = [0]
     for capture in (entry.capture for entry in entries if entry.capture):
         height, width = capture.header.region.shape
@@ -118,7 +118,7 @@ def bytes_to_process(entries: Iterable[Entry]) -> float:
 def maps_for(
     capture: AnyCapture, options: Processing = AS_CHOSEN, control: RunControl = NO_CONTROL
 ) -> Maps:
-    """The maps beside a capture if they are up to date, or else new ones, which are not saved."""
+    """A capture's maps: those saved beside it if up to date, or else new ones, not saved."""
     choices = choices_for(capture, options)
     return maps_file_of(capture, choices, options.weights, control).read_or_make()
 
@@ -126,7 +126,10 @@ def maps_for(
 def truth_for(
     shot: Shot, options: Processing = AS_CHOSEN, control: RunControl = NO_CONTROL
 ) -> Maps | None:
-    """Likewise a shot's ground truth. Without its sweep, the stored truth stands as it is."""
+    """A shot's ground-truth maps, or None. They are fitted anew, unsaved, if out of date.
+
+    If the ground-truth sweep is gone, the stored maps are returned as they are.
+    """
     choices = choices_for_truth(shot, choices_for(shot, options), options, control)
     if file := truth_file_of(shot, choices, control):
         return file.read_or_make()

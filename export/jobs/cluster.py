@@ -19,11 +19,11 @@ except ImportError as error:
     raise InputError("Dask is not installed.", 'Run pip install "stokeslab[cluster]".') from error
 
 ANSWER_S = 60.0
-"""For the scheduler to answer."""
+"""The time allowed for the scheduler to answer."""
 NO_WORKER_S = 300.0
-"""For a first worker to join, or one to come back."""
+"""The time allowed for a first worker to join, or one to come back."""
 STALL_S = 3600.0
-"""For any one of the jobs to finish."""
+"""The time allowed between one finished job and the next."""
 LOOK_S = 2.0
 _AGAIN = "What is finished is kept: run the same command again."
 
@@ -46,16 +46,16 @@ def run_on_cluster(
     )
     try:
         replies = _in_thread(lambda put: _collect(client, work, jobs, put))
-        staffed_s = looked_s = time.monotonic()
+        had_worker_s = looked_s = time.monotonic()
         for _ in jobs:
             since_s, reply = time.monotonic(), None
             while reply is None:
                 control.check()
                 if time.monotonic() > looked_s + LOOK_S:
-                    staffed = ask(client.nthreads)
+                    threads = ask(client.nthreads)
                     looked_s = time.monotonic()
-                    staffed_s = looked_s if staffed else staffed_s
-                    _require_progress(address, looked_s - staffed_s, looked_s - since_s)
+                    had_worker_s = looked_s if threads else had_worker_s
+                    _require_progress(address, looked_s - had_worker_s, looked_s - since_s)
                 with contextlib.suppress(queue.Empty):
                     reply = replies.get(timeout=POLL_S)
             if isinstance(reply, BaseException):
@@ -67,7 +67,7 @@ def run_on_cluster(
 
 
 def _in_thread(call: Callable[[Callable[[Any], None]], None]) -> "queue.Queue[Any]":
-    """The queue of whatever the call puts, and of its failure."""
+    """Start `call(put)` on a thread. The queue gets whatever it puts, and its exception."""
     results: queue.Queue[Any] = queue.Queue()
 
     def run() -> None:
@@ -97,8 +97,8 @@ def _collect(
         future.release()
 
 
-def _require_progress(address: str, unstaffed_s: float, waited_s: float) -> None:
-    if unstaffed_s > NO_WORKER_S:
+def _require_progress(address: str, no_worker_s: float, waited_s: float) -> None:
+    if no_worker_s > NO_WORKER_S:
         raise StokeslabError(
             f"The Dask scheduler at {address} has had no worker for {NO_WORKER_S:.0f} s.",
             f"Start one with: dask worker {address} --nthreads 1. {_AGAIN}",

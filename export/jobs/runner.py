@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 JobT = TypeVar("JobT")
 ResultT = TypeVar("ResultT")
 Reply = tuple[Any, str]
-"""A job's result and its problem."""
+"""A job's result and an empty string, or None and what went wrong."""
 
 MAX_WORKERS = 60
 """Windows waits on no more pipes at once."""
@@ -38,7 +38,7 @@ KILLED = f"Its worker died again and again. Check the free memory. {remedies.VER
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[JobT, ResultT]):
+class JobOutcome(Generic[JobT, ResultT]):
     """Either the job's `result`, or None and its `problem` in words for the user."""
 
     job: JobT
@@ -54,7 +54,7 @@ def run_jobs(
     scheduler: str | None = None,
     control: RunControl = NO_CONTROL,
     job_bytes: float = 3e9,
-) -> Generator[Outcome[JobT, ResultT], None, None]:
+) -> Generator[JobOutcome[JobT, ResultT], None, None]:
     """Yield each job's outcome as it finishes; closing the iterator stops the workers.
 
     `work` is a module-level function that may safely run twice, since the job of a killed worker
@@ -72,10 +72,10 @@ def run_jobs(
     elif workers == 1:
         replies = _run_here(work, jobs, control)
     else:
-        replies = _Pool(work, jobs, workers or _workers_that_fit(job_bytes)).run(control)
+        replies = _WorkerPool(work, jobs, workers or _workers_that_fit(job_bytes)).run(control)
     with staying_awake(), contextlib.closing(replies):
         for index, reply in replies:
-            yield Outcome(jobs[index], *reply)
+            yield JobOutcome(jobs[index], *reply)
 
 
 def require_runnable(workers: int | None, scheduler: str | None) -> None:
@@ -88,7 +88,7 @@ def require_runnable(workers: int | None, scheduler: str | None) -> None:
 
 
 def attempt(work: Callable[[Any], Any], job: Any, version: str = VERSION) -> Reply:
-    """Runs on the worker. `version` is that of the stokeslab that asks."""
+    """Run one job on a worker, turning an error into words. `version` is that of the caller."""
     if version != VERSION:
         return None, f"A worker has stokeslab {VERSION}, not {version}. Install the same on all."
     try:
@@ -114,8 +114,13 @@ def _run_here(
         yield index, attempt(work, job)
 
 
-class _Pool:
-    """One pipe to each process. In Python's own pools, one death fails every job or hangs."""
+class _WorkerPool:
+    """Worker processes with a pipe each, so that a death costs only that worker's job.
+
+    In Python's pools and loky's, one death fails every running job or hangs. Pebble's workers
+    share a pipe, so it hangs if one dies while replying, and it stops them one after another
+    (benchmarks/versus_pools).
+    """
 
     def __init__(self, work: Callable[[Any], Any], jobs: Sequence[Any], size: int) -> None:
         self._work, self._jobs, self._size = work, jobs, size
@@ -132,7 +137,7 @@ class _Pool:
                 while len(self._processes) < min(self._size, unfinished):
                     self._start()
                 for pipe in wait(list(self._processes), POLL_S):
-                    yield from self._hear(pipe)
+                    yield from self._receive(pipe)
         finally:
             self._stop(*self._processes)
 
@@ -144,25 +149,25 @@ class _Pool:
             process.start()
         self._processes[ours] = process
 
-    def _hear(self, pipe: Any) -> Iterator[tuple[int, Reply]]:
-        """A worker speaks when it is ready and when it has finished a job."""
+    def _receive(self, pipe: Any) -> Iterator[tuple[int, Reply]]:
+        """Take a worker's message, that it is ready or has a result, and send it the next job."""
         index = self._running.pop(pipe, None)
         try:
             reply = pipe.recv()
         except (EOFError, OSError):
-            yield from self._bury(pipe, index)
+            yield from self._handle_death(pipe, index)
             return
         self._failed_starts = 0
         if self._waiting and len(self._processes) <= self._size:
             self._running[pipe] = self._waiting.popleft()
-            with contextlib.suppress(OSError):  # its death is heard next
+            with contextlib.suppress(OSError):  # a death shows at the next receive
                 pipe.send(self._jobs[self._running[pipe]])
         else:
             self._stop(pipe)
         if index is not None:
             yield index, reply
 
-    def _bury(self, pipe: Any, index: int | None) -> Iterator[tuple[int, Reply]]:
+    def _handle_death(self, pipe: Any, index: int | None) -> Iterator[tuple[int, Reply]]:
         self._stop(pipe)
         if index is None:
             self._failed_starts += 1

@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from stokeslab.calibration.photometry.chart import chart_picture, find_chart, patch_centres
-from stokeslab.calibration.photometry.chart_colours import REFLECTANCES
-from stokeslab.calibration.photometry.colour import measure_patches
+from stokeslab.calibration.photometry.chart import find_chart, patch_centres
+from stokeslab.calibration.photometry.chart_colours import REFLECTANCES, chart_picture
+from stokeslab.calibration.photometry.patches import measure_patches
 from stokeslab.storage.outside.sources import read_image
 
 CORNERS = np.array([(29.5, 27.5), (249.5, 27.5), (249.5, 159.5), (29.5, 159.5)])

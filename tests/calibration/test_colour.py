@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from stokeslab.calibration.photometry.chart_colours import REFLECTANCES
-from stokeslab.calibration.photometry.colour import Patches, fit_colour
+from stokeslab.calibration.photometry.colour import fit_colour
+from stokeslab.calibration.photometry.patches import Patches
 
 MATRIX = np.array([[1.2, -0.08, 0.03], [0.05, 1.1, -0.04], [-0.02, 0.06, 1.3]])
 MIDDLE = 3000 * (0.8 * REFLECTANCES + 0.2 * REFLECTANCES.mean(1, keepdims=True)) * (0.7, 1, 0.6)

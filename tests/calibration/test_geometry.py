@@ -6,13 +6,9 @@ from helpers import small_rig
 from stokeslab.calibration.geometry.board import DEFAULT_BOARD as BOARD
 from stokeslab.calibration.geometry.board import parse_board
 from stokeslab.calibration.geometry.coverage import assess_coverage, is_new, is_still
+from stokeslab.calibration.geometry.pose import board_pose, project_points
 from stokeslab.calibration.geometry.sighting import Sighting
-from stokeslab.calibration.geometry.solve import (
-    board_pose,
-    check_view,
-    project_points,
-    solve_geometry,
-)
+from stokeslab.calibration.geometry.solve import check_view, solve_geometry
 from stokeslab.core.errors import InputError
 
 SHAPE = (584, 800)
