@@ -1,11 +1,10 @@
 """The procedures that drive the devices."""
 
 from ..core.operator import Operator, Target
-from .bench import Bench, open_bench
+from .bench import Bench, RigBench, open_bench, open_rig
 from .hooks import Hooks, Progress, Prompt
 from .rig.ground_truth import take_ground_truth
 from .rig.shot import meter_rig, take_shots
-from .rig_bench import RigBench, open_rig
 from .sweep.metering import meter
 from .sweep.rgb import confirm_refitted, retake_rgb
 from .sweep.run import SweepResult, resume_sweep, run_sweep

@@ -17,9 +17,9 @@ from ...storage.owners import TRUTH, TRUTH_SWEEP
 from ...storage.replacement import announce_replacement, replacing
 from ...storage.shot_file import Shot
 from ...storage.side_files import beside
+from ..bench import RigBench
 from ..hooks import Hooks
 from ..operators import Operators
-from ..rig_bench import RigBench
 from ..sweep.rgb import confirm_polarizer_move
 from ..sweep.run import run_sweep
 from .shot import GLINT_SHARE, prepare_shots, take_shots

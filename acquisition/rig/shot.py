@@ -22,6 +22,7 @@ from ...storage.files import PathLike, require_free_space
 from ...storage.records import load_record
 from ...storage.replacement import announce_replacement, replacing, require_name
 from ...storage.shot_file import Shot, write_shot
+from ..bench import RigBench
 from ..exposure import (
     MORE_LIGHT,
     PEAK_LEVEL,
@@ -31,7 +32,6 @@ from ..exposure import (
     whole_mains_periods,
 )
 from ..hooks import Hooks, Progress
-from ..rig_bench import RigBench
 
 log = logging.getLogger(__name__)
 

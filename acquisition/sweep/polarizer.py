@@ -8,8 +8,8 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.operator import PolarizerAction
 from ...reconstruction.sweep.quality.modulation import LEAST_DOLP, coarse_cells, is_unmodulated
+from ..bench import MiddleCamera
 from ..hooks import Progress
-from ..rig_bench import MiddleCamera
 from .comparisons import REMOVED_RATIO, brightness_ratio
 from .stepper import Stepper
 

@@ -19,10 +19,10 @@ from ...core.settings import Settings
 from ...storage.calibration_file import record_path_for
 from ...storage.files import PathLike
 from ...storage.records import save_record
+from ..bench import RigBench
 from ..diagnostics.rig_selftest import check_synchronization
 from ..hooks import Hooks
 from ..rig.shot import meter_rig
-from ..rig_bench import RigBench
 from .wizard import Wizard, record_beside
 
 VIEW_TIMEOUT_S = 300

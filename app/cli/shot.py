@@ -138,9 +138,9 @@ def take_new_shots(
     interval_s: float = 0,
     truth_angles: int | None = None,
 ) -> list["Shot"]:
+    from ...acquisition.bench import open_rig
     from ...acquisition.rig.ground_truth import take_ground_truth
     from ...acquisition.rig.shot import take_shots
-    from ...acquisition.rig_bench import open_rig
     from ...export.processing.maps_output import MapsOutput
     from ...storage.capture_layout import maps_path_for
 

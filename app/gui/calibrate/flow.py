@@ -7,8 +7,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from ....acquisition.bench import RigBench
 from ....acquisition.hooks import PHASE_TEXT, Hooks, Progress, Prompt
-from ....acquisition.rig_bench import RigBench
 from ....acquisition.wizards.rig import RigWizard
 from ....acquisition.wizards.sweep import SweepWizard
 from ....calibration.geometry.board import board_pdf, parse_board

@@ -6,9 +6,8 @@ from typing import Generic, Literal, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from ....acquisition.bench import Bench, open_bench
+from ....acquisition.bench import Bench, RigBench, open_bench, open_rig
 from ....acquisition.hooks import Hooks, Progress, Prompt
-from ....acquisition.rig_bench import RigBench, open_rig
 from ....core.control import RunControl
 from ....core.errors import CancelledError, ConnectError, DeviceError, StokeslabError
 from ....core.settings import Settings

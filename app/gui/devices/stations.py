@@ -10,9 +10,8 @@ from typing import Generic, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from ....acquisition.bench import Bench
+from ....acquisition.bench import Bench, RigBench
 from ....acquisition.hooks import Hooks, Prompt
-from ....acquisition.rig_bench import RigBench
 from ....core.control import RunControl
 from ....core.errors import (
     CancelledError,

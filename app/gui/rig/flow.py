@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
+from ....acquisition.bench import RigBench
 from ....acquisition.hooks import Hooks, Progress
-from ....acquisition.rig_bench import RigBench
 from ....core.calibration import RigCalibration
 from ....core.errors import CancelledError, InputError, StokeslabError
 from ....core.frames import Exposure, Region

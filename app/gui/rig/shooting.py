@@ -8,10 +8,10 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QAbstractSpinBox
 
+from ....acquisition.bench import RigBench
 from ....acquisition.hooks import Hooks, Progress
 from ....acquisition.rig.ground_truth import take_ground_truth
 from ....acquisition.rig.shot import meter_rig, take_shots
-from ....acquisition.rig_bench import RigBench
 from ....core.capture import SceneDescription
 from ....core.control import NO_CONTROL, Clock, RunControl
 from ....core.errors import DeviceNotFoundError, InputError
