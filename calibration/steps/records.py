@@ -8,7 +8,7 @@ from ...core.calibration_record import CalibrationRecord, Setup
 from ...core.checks import Check
 from ...core.control import now_utc
 from ...core.errors import InputError
-from ...core.model import Model
+from ...core.model import Model, plain_values
 from .rig_geometry import GeometryStep, RolesStep, unmeasured_rig
 from .rig_photometry import ColourStep, DarkStep, FlatStep
 from .rig_polarizers import AnalyzersStep, DailyCheckStep, ProofStep
@@ -48,7 +48,7 @@ def solve_step(
     so_far = calibration_so_far(record, before=step.name)
     try:
         solved, checks = step.solve(evidence, so_far, record)
-        result = stored_values(solved)
+        result = _stored_values(solved)
     except InputError as error:
         result, checks = {}, [Check.failed(step.title, error)]
     # An interrupted step's evidence ends with the step, and with the redoing of one that it needs.
@@ -58,12 +58,12 @@ def solve_step(
         if step.name not in (name, *plan_of(record)[name].needs)
     }
     record = record.model_copy(update={"unfinished": unfinished})
-    return record.with_step(step.name, stored_values(evidence), result, checks)
+    return record.with_step(step.name, _stored_values(evidence), result, checks)
 
 
-def stored_values(model: Model) -> dict[str, Any]:
+def _stored_values(model: Model) -> dict[str, Any]:
     """Only the fields that were set, so that a result overwrites nothing but what it measured."""
-    return model.model_dump(mode="json", exclude_unset=True)
+    return plain_values(model.model_dump(exclude_unset=True))
 
 
 def solve_again(record: CalibrationRecord) -> CalibrationRecord:

@@ -16,10 +16,15 @@ from stokeslab.acquisition import (
 )
 from stokeslab.calibration.geometry.board import parse_board
 from stokeslab.calibration.polarizers.film import fit_analyzers, measure_film
+from stokeslab.calibration.steps.records import PLANS, solve_again
 from stokeslab.calibration.steps.report import report_pdf
 from stokeslab.calibration.steps.rig_geometry import board_target
 from stokeslab.calibration.steps.rig_polarizers import film_target
-from stokeslab.core import CancelledError, InputError, RigCalibration
+from stokeslab.calibration.steps.step import SweepStep
+from stokeslab.calibration.steps.sweep import DarkLevel
+from stokeslab.core import CancelledError, Check, InputError, RigCalibration
+from stokeslab.core.model import Model
+from stokeslab.core.operator import Target
 from stokeslab.drivers.simulated.hands import MOUNTING_DEG
 from stokeslab.export import reconstruct_shot
 from stokeslab.export.sets import export_set
@@ -224,3 +229,36 @@ def test_a_sweep_carries_its_calibration_and_another_can_be_named(tmp_path):
     assert plain.maps.info.calibration == "none"
     with pytest.raises(InputError, match="is a sweep calibration"):
         load_calibration(path, RigCalibration)
+
+
+class LongDarkEvidence(Model):
+    means_dn: list[float]
+
+
+class LongDarkStep(SweepStep[LongDarkEvidence, DarkLevel]):
+    name, title, needs, instruction = "long dark", "Long dark", ("dark",), "Cap the lens."
+    evidence_type, result_type = LongDarkEvidence, DarkLevel
+
+    def collect(self, wizard, so_far):
+        wizard.show(Target("caps"))
+        return LongDarkEvidence(means_dn=np.ravel(wizard.sample_at(500_000).means_dn).tolist())
+
+    def solve(self, evidence, so_far, record):
+        level_dn = float(np.mean(evidence.means_dn))
+        check = Check.judged("Drift", abs(level_dn - so_far.black_dn) < 1, "", "Let it cool.")
+        return DarkLevel(black_dn=level_dn), [check]
+
+
+def test_a_new_step_needs_only_its_class_and_its_place_in_the_plan(tmp_path, monkeypatch):
+    plan = {"dark": PLANS["sweep"]["dark"], "long dark": LongDarkStep()}
+    monkeypatch.setitem(PLANS, "sweep", plan)
+    settings = small_settings(rgb=False)
+    with open_bench(settings, small_world()) as bench:
+        wizard = SweepWizard(bench, tmp_path, settings)
+        wizard.take("dark")
+        with pytest.raises(InputError, match="lacks Long dark"):
+            wizard.publish()
+        result = wizard.take("long dark").result
+    assert load_calibration(wizard.publish()).black_dn == result["black_dn"]
+    assert result["black_dn"] == pytest.approx(64, abs=0.2)
+    assert solve_again(wizard.record).results(plan) == wizard.record.results(plan)

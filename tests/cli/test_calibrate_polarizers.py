@@ -25,6 +25,12 @@ def test_a_version_1_record_solves_to_its_calibration(run):
     assert "is a sweep calibration" in wrong.stderr
 
 
+def test_a_version_2_record_solves_on_the_calibration_that_it_extends(run):
+    run("calibrate", "solve", SAMPLES / "sweep-recheck-v2.record.json", "-o", "again.json")
+    again = load_calibration("again.json")
+    assert (again.zero_deg, again.black_dn) == (pytest.approx(13.53, abs=0.01), 64.01)
+
+
 def test_the_zero_from_saved_sweeps(run, solved_again):
     world, settings = small_world(), small_settings(rgb=False)
     world.zero_deg, world.clockwise, hand = 100, True, SimulatedHand(world)

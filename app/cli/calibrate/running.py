@@ -75,7 +75,6 @@ class StepRun:
         return step.result_in(self.record)
 
     def finish(self, as_json: bool, lines: Sequence[str] = (), **more: Any) -> None:
-        """Print the checks, and save unless one failed. `more` joins the JSON."""
         finish(self.record, self.checks, self._output, self._force, as_json, lines, **more)
 
 
@@ -118,6 +117,7 @@ def finish(
     keep_record: bool = True,
     **more: Any,
 ) -> None:
+    """Print the checks, and save the calibration unless one failed. `more` joins the JSON."""
     failed = [check for check in checks if check.status == "fail"]
     result = more | {"kind": "calibration", "simulated": record.setup.simulated}
     result["checks"] = [check.model_dump() for check in checks]
