@@ -1,8 +1,6 @@
 """Writing and fitting frames on two threads, while the devices go on to the next angle."""
 
 import contextlib
-import logging
-import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -26,21 +24,8 @@ BACKLOG_FRAMES = 16
 """When the disk or the fit falls this far behind, the sweep waits: it never drops a frame."""
 
 
-class _CaptureLog(logging.Handler):
-    """Copies the sweeping thread's warnings, the drivers' retries among them, into the capture."""
-
-    def __init__(self, writer: CaptureWriter) -> None:
-        super().__init__(logging.WARNING)
-        self._writer = writer
-        self._thread = threading.get_ident()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.thread == self._thread:
-            self._writer.log(record.getMessage())
-
-
 class _NeedsRefitError(Exception):
-    """Ends the writing of the plain maps, which must not appear."""
+    """Ends the writing of uncorrected maps that turn out to need a correction."""
 
 
 class Recorder:
@@ -54,17 +39,17 @@ class Recorder:
         self._fit = SweepFit(capture.frame_shape, capture.frames_planned, is_mosaic=True)
         self._writer = CaptureWriter(capture.path)
         self._writer.set_ending("unfinished")
-        self._log = _CaptureLog(self._writer)
-        logging.getLogger("stokeslab").addHandler(self._log)
         self._disk = ThreadPoolExecutor(1, "stokeslab-disk")
-        self._maths = ThreadPoolExecutor(1, "stokeslab-fit")
+        self._fitter = ThreadPoolExecutor(1, "stokeslab-fit")
         self._writes: deque[Future[None]] = deque()
         self._fits: list[Future[None]] = []
-        self._repeated: Future[Capture] = Future()
-        self._maths.submit(_compile_kernels)
+        self._capture_with_repeat: Future[Capture] = Future()
+        self._fitter.submit(_compile_kernels)
         for index, angle_deg in enumerate(self._info.angles_deg):
             self._fits.append(
-                self._maths.submit(lambda i=index, a=angle_deg: self._add(capture.read_frame(i), a))
+                self._fitter.submit(
+                    lambda i=index, a=angle_deg: self._add(capture.read_frame(i), a)
+                )
             )
         self._stored_fits = len(self._fits)
 
@@ -73,11 +58,14 @@ class Recorder:
         self._writes.append(self._disk.submit(self._writer.write_frame, group, index, taken))
         if group == "":
             angle_deg = self._mount.analyzer_deg(taken.reached_deg)
-            self._fits.append(self._maths.submit(self._add, taken.frame.pixels, angle_deg))
+            self._fits.append(self._fitter.submit(self._add, taken.frame.pixels, angle_deg))
             if len(self._fits) - self._stored_fits > BACKLOG_FRAMES:
                 self._fits[-BACKLOG_FRAMES].exception()  # a failed fit must not stop the capture
         while self._writes and (self._writes[0].done() or len(self._writes) > BACKLOG_FRAMES):
             self._writes.popleft().result()
+
+    def log(self, text: str) -> None:
+        self._writer.log(text)
 
     def flush(self) -> None:
         while self._writes:
@@ -90,35 +78,34 @@ class Recorder:
         """
 
         def save() -> Maps:
-            if isinstance(plain := self._save_plain(maps_path), Maps):
+            if isinstance(plain := self._save_uncorrected(maps_path), Maps):
                 return plain
-            maps = refit_corrected(self._repeated.result(), plain)
+            maps = refit_corrected(self._capture_with_repeat.result(), plain)
             write_maps(maps_path, maps, overwrite=True)
             return maps
 
-        return self._maths.submit(save)
+        return self._fitter.submit(save)
 
     def finish_saving(self, capture: Capture) -> None:
         """Give the maps the findings of the capture, which now holds its repeated frame."""
-        self._repeated.set_result(capture)
+        self._capture_with_repeat.set_result(capture)
 
     def close(self, ending: Ending, detail: str = "") -> None:
-        """Write every queued frame and then the ending; maps of a whole sweep are finished."""
-        is_cut_short = self._repeated.cancel()
-        logging.getLogger("stokeslab").removeHandler(self._log)
+        """Write the queued frames and the ending. If the sweep is whole, wait for its maps too."""
+        is_cut_short = self._capture_with_repeat.cancel()
         try:
             self._disk.shutdown()
             self._writer.set_ending(ending, detail)
         finally:
             self._writer.close()
-            self._maths.shutdown(cancel_futures=is_cut_short)
+            self._fitter.shutdown(cancel_futures=is_cut_short)
 
     def _add(self, pixels: np.ndarray, angle_deg: float) -> None:
         self._fit.add(pixels[None], [angle_deg])
         self._on_fitted(pixels, angle_deg)
 
-    def _save_plain(self, maps_path: Path) -> Maps | Correction:
-        """The plain maps, once they are written; or else the correction that they need."""
+    def _save_uncorrected(self, maps_path: Path) -> Maps | Correction:
+        """Write and return the uncorrected maps, or else return the correction that they need."""
         for fitted in self._fits:
             fitted.result()
         maps = self._fit.solve(self._info)
@@ -135,7 +122,7 @@ class Recorder:
         return examined.result()
 
     def _examine(self, maps: Maps) -> Maps | Correction:
-        capture = self._repeated.result()
+        capture = self._capture_with_repeat.result()
         maps = maps.with_info(findings=(*capture.info.findings, *maps.info.findings))
         return self._fit.conclude(maps, capture.read_repeat(), self._correct)
 

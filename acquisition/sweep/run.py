@@ -248,10 +248,12 @@ def _require_same_scene(stepper: Stepper, capture: Capture) -> None:
 
 
 def _record(stepper: Stepper, capture: Capture) -> Maps:
+    """Take what the capture lacks (frames, the repeated angle, the RGB frame), and its maps."""
     hooks, path, planned = stepper.hooks, capture.path, capture.frames_planned
     first_deg = stepper.settings.sweep.angles_deg[0]
     stepper.operators.begin_sweep(capture.frames_done, planned)
     recorder = Recorder(capture, hooks.on_fitted, read_choices(capture).correct)
+    stepper.report_to(recorder.log)
     try:
         _take_missing_frames(stepper, capture, recorder)
         saved = recorder.start_saving(maps_path_for(path))
