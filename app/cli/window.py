@@ -50,7 +50,11 @@ def window(
             if not (on_wayland or ctypes.util.find_library("xcb-cursor")):
                 raise StokeslabError("The window needs the system library xcb-cursor.", install)
         if sys.platform == "win32":  # these can fail to load after Qt's older C++ runtime
-            for module in ("ids_peak.ids_peak", "onnxruntime", "PySpin"):
+            from ...drivers.registry import REGISTRIES
+
+            makes = [one.driver for registry in REGISTRIES for one in registry.installed()]
+            sdks = [module for make in makes if make for module in make.sdk_modules]
+            for module in (*sdks, "onnxruntime"):
                 with contextlib.suppress(Exception):  # whatever needs it will say why
                     importlib.import_module(module)
         try:

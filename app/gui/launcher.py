@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
@@ -10,8 +10,7 @@ from ...core.capture import Simulation
 from ...core.control import VirtualClock
 from ...core.errors import InputError, StokeslabError
 from ...core.settings import Settings
-from ...drivers.ell14.ports import list_serial_ports
-from ...drivers.flir.library import list_flir_cameras
+from ...drivers.registry import MOUNTS, RIGS
 from ...drivers.simulated.bench import SimulatedBench, SimulatedWorld
 from ...drivers.simulated.rig import SimulatedRig
 from ...storage.project import RECORD_NAME
@@ -46,7 +45,7 @@ def _paced(world: WorldT) -> WorldT:
 
 
 class Launcher(QObject):
-    """Both instruments share the open project, so both are real or both are simulated."""
+    """Opens projects and connects instruments. Sharing a project, both are real or neither is."""
 
     failed = Signal(object)
 
@@ -104,13 +103,10 @@ class Launcher(QObject):
         self._open("simulated", folder, lambda: self._connect(chosen))
 
     def connect_real(self, instruments: Sequence[str], folder: Path | None = None) -> None:
-        """With the port and the serial numbers that stand on the instruments' first screens."""
-        typed: dict[str, dict[str, Any]] = {}
-        if "sweep" in instruments:
-            typed["mount"] = {"port": self._screen.port.currentText().strip() or None}
-            typed["camera"] = {"serial": self._screen.serial.text().strip() or None}
-        if "rig" in instruments:
-            typed["rig"] = self._rig_flow.page.connection.chosen()
+        """Connect the makes, the port and the serial numbers that the first screens show."""
+        typed = {}
+        for name in instruments:
+            typed |= self._flows[name].page.connection.chosen()
 
         def connect() -> None:
             try:
@@ -167,9 +163,10 @@ class Launcher(QObject):
             flow.page.connection.show_settings(self._session.settings)
 
     def _follow_settings(self) -> None:
-        """Or else Connect would bring back a port or roles that were corrected elsewhere."""
+        """Update the first screens, or Connect would undo a correction made elsewhere."""
         settings, project = self._session.settings, self._session.project
         names = settings.rig.serials, settings.mount.port, settings.camera.serial
+        names += settings.rig.driver, settings.mount.driver, settings.camera.driver
         if project and self._wanted == ("real", project.folder) and names != self._shown_names:
             self._shown_names = names
             self._show_settings()
@@ -225,7 +222,12 @@ class Launcher(QObject):
         if devices.state is DeviceState.DISCONNECTED:
             screen.show_problems([])
             screen.found.setText("Looking…")
-            devices.station.submit(list_flir_cameras, screen.show_cameras, on_failed, key="list")
+            name = screen.driver.currentData()
+            devices.station.submit(
+                lambda: RIGS.get(name).find(), screen.show_cameras, on_failed, "list"
+            )
 
     def _list_ports(self) -> None:
-        self._session.disk.submit(list_serial_ports, self._screen.show_ports)
+        name, show = self._screen.mount_driver.currentData(), self._screen.show_ports
+        # If the driver does not load, Connect says why.
+        self._session.disk.submit(lambda: MOUNTS.get(name).find(), show, lambda _: show([]))

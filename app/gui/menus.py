@@ -1,20 +1,33 @@
 """The menu bar."""
 
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu, QWidget
 
 from ...core.version import VERSION
 from ..log import log_path
 from .theme import THEMES
 from .widgets.basic import label
 from .widgets.dialogs import FormDialog
+from .widgets.step_bar import StepPage
 
-if TYPE_CHECKING:
-    from .window import MainWindow
-
+_ENTRIES = (
+    ("open", "File", "&Open…", "Ctrl+O"),
+    ("open_folder", "File", "Open a &folder of images…", "Ctrl+Shift+O"),
+    ("project", "File", "Open or start a &project…", "Ctrl+N"),
+    ("settings", "File", "Project se&ttings…", "Ctrl+,"),
+    ("reprocess", "File", "Repro&cess the project…", ""),
+    ("verify", "File", "&Verify the project", ""),
+    ("archive", "File", "A&rchive the project…", ""),
+    ("export", "File", "&Export a training set…", ""),
+    ("devices", "File", "Choose &devices…", ""),
+    ("search", "View", "&Search the library", "Ctrl+F"),
+    ("log", "Help", "Open the &log", ""),
+    ("report", "Help", "Save a &bug report", ""),
+    ("about", "Help", "&About stokeslab", ""),
+)
 _SWEEP_GROUPS = (
     ("meter", "start", "pause", "continue", "stop"),
     ("done", "skip", "hand"),
@@ -24,51 +37,43 @@ _SWEEP_GROUPS = (
 _ABOUT = (
     f"stokeslab {VERSION}: polarization imaging for the lab.\n\n"
     "The drivers are proven against emulators, and have not yet met a device. Run "
-    "stokeslab doctor --hardware on the first day.\n\n"
+    "the hardware self-test of stokeslab doctor on the first day.\n\n"
     "It uses Qt (LGPL-3.0) and elliptec (GPL-3.0)."
 )
 
 
-def build_menus(window: "MainWindow") -> dict[str, QAction]:
-    """Returns the actions by name."""
-    bar, actions = window.menuBar(), {}
-    file, sweep, rig, calibrate, view, help_ = (
-        bar.addMenu(title) for title in ("&File", "&Sweep", "&Rig", "&Calibrate", "&View", "&Help")
-    )
-    for number, (title, page) in enumerate(window.titled_pages.items(), 1):
-        show = partial(window.show_page, page)
-        actions[title.lower()] = view.addAction(title, QKeySequence(f"Ctrl+{number}"), show)
-    for name, menu, text, key, slot in (
-        ("open", file, "&Open…", "Ctrl+O", window.ask_for_file),
-        ("open_folder", file, "Open a &folder of images…", "Ctrl+Shift+O", window.ask_for_folder),
-        ("project", file, "Open or start a &project…", "Ctrl+N", window.ask_for_project),
-        ("settings", file, "Project se&ttings…", "Ctrl+,", window.edit_settings),
-        ("reprocess", file, "Repro&cess the project…", "", window.project_tasks.reprocess),
-        ("verify", file, "&Verify the project", "", window.project_tasks.verify),
-        ("archive", file, "A&rchive the project…", "", window.project_tasks.archive),
-        ("export", file, "&Export a training set…", "", window.library.export),
-        ("devices", file, "Choose &devices…", "", window.launcher.choose_devices),
-        ("search", view, "&Search the library", "Ctrl+F", window.search_library),
-        ("log", help_, "Open the &log", "", _open_log),
-        ("report", help_, "Save a &bug report", "", window.save_bug_report),
-        ("about", help_, "&About stokeslab", "", lambda: _show_about(window)),
-    ):
-        actions[name] = menu.addAction(text, QKeySequence(key), slot)
-    file.insertMenu(actions["project"], window.viewer.save_menu)
+def build_menus(
+    window: QMainWindow,
+    pages: Mapping[str, QWidget],
+    slots: Mapping[str, Callable[[], object]],
+    save_menu: QMenu,
+) -> dict[str, QAction]:
+    """Fill the menu bar, and return its actions by name.
+
+    `pages` are by title. `slots` has the name of each page, theme and entry of `_ENTRIES`.
+    """
+    titles = "File", "Sweep", "Rig", "Calibrate", "View", "Help"
+    menus = {title: window.menuBar().addMenu(f"&{title}") for title in titles}
+    file, view, actions = menus["File"], menus["View"], {}
+    slots = {**slots, "log": _open_log, "about": lambda: _show_about(window)}
+    for number, (title, page) in enumerate(pages.items(), 1):
+        name = title.lower()
+        actions[name] = view.addAction(title, QKeySequence(f"Ctrl+{number}"), slots[name])
+        if isinstance(page, StepPage):
+            for group in _SWEEP_GROUPS if title == "Sweep" else [page.bar.commands]:
+                menus[title].addSeparator()
+                menus[title].addActions([page.bar.commands[command] for command in group])
+    for name, title, text, key in _ENTRIES:
+        actions[name] = menus[title].addAction(text, QKeySequence(key), slots[name])
+    file.insertMenu(actions["project"], save_menu)
     file.insertSeparator(actions["project"])
     file.addSeparator()
     file.addAction("&Quit", QKeySequence("Ctrl+Q"), window.close)
-    for group in _SWEEP_GROUPS:
-        sweep.addSeparator()
-        sweep.addActions([window.sweep.bar.commands[name] for name in group])
-    rig.addActions(list(window.rig.bar.commands.values()))
-    calibrate.addActions(list(window.calibrate.bar.commands.values()))
     view.addSeparator()
     themes = QActionGroup(view)
     for name in THEMES:
-        action = view.addAction(f"{name.capitalize()} theme", lambda n=name: window.set_theme(n))
-        action.setCheckable(True)
-        actions[name] = themes.addAction(action)
+        actions[name] = themes.addAction(view.addAction(f"{name.capitalize()} theme", slots[name]))
+        actions[name].setCheckable(True)
     view.addSeparator()
     actions["sound"] = view.addAction("Chime when the operator is needed")
     actions["sound"].setCheckable(True)
@@ -79,7 +84,7 @@ def _open_log() -> None:
     QDesktopServices.openUrl(QUrl.fromLocalFile(log_path()))
 
 
-def _show_about(window: "MainWindow") -> None:
+def _show_about(window: QMainWindow) -> None:
     dialog = FormDialog(window, "About stokeslab", "Close", lambda: None, label(_ABOUT, wrap=True))
     dialog.cancel_button.hide()
     dialog.open()

@@ -18,6 +18,7 @@ from ...storage.archive_record import RECORD_NAME
 from ...storage.entry import Entry
 from ..wording import local_time
 from .memory import Memory
+from .remedies import in_window
 from .session import Session
 from .widgets import dialogs
 from .widgets.basic import label, restyle, tip
@@ -58,21 +59,21 @@ class TaskDialog(dialogs.FormDialog):
             self._finish(outcome.summary, "", tone)
         elif isinstance(outcome, BatchReport):
             only_warned = outcome.warnings and not outcome.problems
-            self._finish(*_tally(outcome), "warn" if only_warned else tone)
+            self._finish(*_batch_summary(outcome), "warn" if only_warned else tone)
         else:
             only_the_disk = outcome.same_disk and not outcome.problems
             self._finish(outcome.advice, outcome.summary, "warn" if only_the_disk else tone)
         problems = (about_file(path, problem) for path, problem in outcome.problems.items())
         lines = [*problems, *(outcome.warnings if isinstance(outcome, BatchReport) else ())]
-        self.problems.setPlainText("\n\n".join(lines))
+        self.problems.setPlainText(in_window("\n\n".join(lines)))
         self.problems.setVisible(bool(lines))
 
     def show_failure(self, error: StokeslabError) -> None:
         self._finish(error.cause, error.remedy, "bad")
 
     def _finish(self, headline: str, detail: str, tone: str) -> None:
-        restyle(self.headline, tone=tone).setText(headline)
-        self.detail.setText(detail)
+        restyle(self.headline, tone=tone).setText(in_window(headline))
+        self.detail.setText(in_window(detail))
         self.detail.setVisible(bool(detail))
         self.running = False
         self._bar.hide()
@@ -80,12 +81,13 @@ class TaskDialog(dialogs.FormDialog):
         self.accept_button.show()
 
 
-def _tally(report: BatchReport) -> tuple[str, str]:
+def _batch_summary(report: BatchReport) -> tuple[str, str]:
     made = sum(bool(maps.reason) for maps in report.maps)
     headline = f"Maps made: {made}. Up to date already: {len(report.maps) - made}."
-    headline += f" Not processed: {len(report.problems)}." * bool(report.problems)
+    if report.problems:
+        headline += f" Not processed: {len(report.problems)}."
     left_out = ", ".join(f"{len(paths)} {why}" for why, paths in report.left_out.items())
-    return headline, f"Left out: {left_out}." * bool(left_out)
+    return headline, f"Left out: {left_out}." if left_out else ""
 
 
 def _scopes(folder: Path, entries: Iterable[Entry]) -> dict[str, list[Path]]:

@@ -25,7 +25,7 @@ IN_WINDOW = {
         "To use a flawed capture as it is, keep it in the library, or tick Include unreviewed "
         "captures."
     ),
-    remedies.WITH_SIMULATED: "To use them, tick Let simulated captures join real ones.",
+    remedies.WITH_SIMULATED: "To use those too, tick Let simulated captures join real ones.",
 }
 
 

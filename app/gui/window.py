@@ -1,5 +1,6 @@
 """The main window: its pages, and what ties them together."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -84,7 +85,7 @@ class MainWindow(QMainWindow):
         self.summons = Summons(self.show_page)
         self._may_close = False
         self._lay_out()
-        self.commands = build_menus(self)
+        self.commands = build_menus(self, self.titled_pages, self._slots(), self.viewer.save_menu)
         self._connect_pages()
         self._recall_layout()
         self._show_project()
@@ -124,6 +125,24 @@ class MainWindow(QMainWindow):
         central.setLayout(column(card(top, "bar"), self.simulation_bar, body, spacing=0))
         self.setCentralWidget(central)
 
+    def _slots(self) -> dict[str, Callable[[], object]]:
+        pages = self.titled_pages.items()
+        return {
+            **{title.lower(): partial(self.show_page, page) for title, page in pages},
+            **{name: partial(self.set_theme, name) for name in THEMES},
+            "open": self.ask_for_file,
+            "open_folder": self.ask_for_folder,
+            "project": self.ask_for_project,
+            "settings": self.edit_settings,
+            "reprocess": self.project_tasks.reprocess,
+            "verify": self.project_tasks.verify,
+            "archive": self.project_tasks.archive,
+            "export": self.library.export,
+            "devices": self.launcher.choose_devices,
+            "search": self.search_library,
+            "report": self.save_bug_report,
+        }
+
     def _connect_pages(self) -> None:
         for source in (self.session, self.launcher, self.viewer, self.wizards):
             source.failed.connect(self.notice.complain)
@@ -153,7 +172,7 @@ class MainWindow(QMainWindow):
         self.viewer.folder_wanted.connect(self.ask_for_folder)
 
     def start(self, simulate: bool = False, path: Path | None = None) -> None:
-        """Someone who only opens a file gets no devices opened for it."""
+        """Reopen the last project and its devices. With a file to view, no real device opens."""
         if path and (path / RECORD_NAME).exists():
             self.memory.set(f"project/{'simulated' if simulate else 'real'}", str(path.absolute()))
             self.memory.set("devices", "")
@@ -241,7 +260,7 @@ class MainWindow(QMainWindow):
                 return
 
     def closeEvent(self, event: QCloseEvent, /) -> None:
-        if (work := self._work_in_hand()) and not self._may_close:
+        if (work := self._unfinished_work()) and not self._may_close:
             event.ignore()
             self._ask_before_closing(work)
             return
@@ -256,7 +275,7 @@ class MainWindow(QMainWindow):
         self.project_tasks.close()
         self.session.close()
 
-    def _work_in_hand(self) -> str | None:
+    def _unfinished_work(self) -> str | None:
         if self.wizards.running:
             return "calibration"
         if self.sweep_devices.is_busy and self.sweep.step.screen == "sweep":
@@ -312,11 +331,11 @@ class MainWindow(QMainWindow):
             widget.setVisible(project is not None)
         if project:
             tip(self.project_name, str(project.folder)).setText(project.folder.name)
-            so_far = " so far" * bool(self.session.unread)
+            so_far = " so far" if self.session.unread else ""
             self.kept.setText(f"{kept} of {project.record.goal} kept{so_far}")
             self.goal.setValue(min(100 * kept // project.record.goal, 100))
         simulated = bool(self.sweep_devices.simulator or self.rig_devices.simulator)
-        parts = ("SIMULATED" * simulated, project and project.folder.name)
+        parts = ("SIMULATED" if simulated else "", project and project.folder.name)
         self.setWindowTitle(" – ".join(filter(None, (*parts, "stokeslab"))))
 
     def _show_devices(self) -> None:

@@ -148,10 +148,3 @@ class Spinnaker:
             if self._system.IsInUse():
                 gc.collect()  # a camera may linger in a reference cycle
             self._system.ReleaseInstance()
-
-
-def list_flir_cameras() -> list[DeviceInfo]:
-    """The connected cameras, none of which is opened. Raises `SdkMissingError`."""
-    spinnaker = Spinnaker()
-    spinnaker.close()
-    return spinnaker.cameras

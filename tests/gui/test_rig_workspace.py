@@ -5,10 +5,10 @@ from helpers import small_rig
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QDoubleSpinBox, QLabel
 
-from stokeslab.app.gui import launcher
 from stokeslab.app.gui.devices.stations import RigStation
 from stokeslab.app.gui.rig import method_choice, processing
 from stokeslab.core.frames import DeviceInfo
+from stokeslab.drivers.flir.driver import FlirDriver
 from stokeslab.drivers.simulated.rig import SimulatedRig
 from stokeslab.reconstruction.rig.network.inference import SHIPPED
 from stokeslab.storage import Project, Shot, read_maps
@@ -162,10 +162,12 @@ def test_real_cameras_without_a_fitting_calibration_still_give_views_and_shots(
     operator.click(connection.refresh_button)
     operator.wait(lambda: "PySpin" in said(connection.problems))
     found = [DeviceInfo(model="Blackfly S", serial=serial) for serial in world.serials]
-    monkeypatch.setattr(launcher, "list_flir_cameras", lambda: found)
+    monkeypatch.setattr(FlirDriver, "find", lambda _: found)
     monkeypatch.setattr("stokeslab.drivers.flir.driver.FlirRig", world.open_rig)
     operator.click(connection.refresh_button)
-    operator.wait(lambda: list(connection.chosen().values()) == sorted(world.serials))
+    operator.wait(
+        lambda: [box.currentText() for box in connection.serials.values()] == sorted(world.serials)
+    )
     connection.serials["left"].setCurrentText(connection.serials["right"].currentText())
     operator.click(connection.connect_button)
     operator.wait(lambda: "two roles" in said(connection.problems))

@@ -13,6 +13,7 @@ from stokeslab.app.gui import launcher
 from stokeslab.app.gui.devices import controller
 from stokeslab.app.gui.devices.stations import RigStation, Station
 from stokeslab.app.gui.library.export_dialog import ExportDialog
+from stokeslab.drivers.flir.driver import FlirDriver
 from stokeslab.drivers.simulated.targets import even_scene
 from stokeslab.storage import Project
 
@@ -21,7 +22,7 @@ from stokeslab.storage import Project
 def world(monkeypatch):
     monkeypatch.setattr(Station, "live_interval_s", 0.25)
     monkeypatch.setattr(RigStation, "live_interval_s", 0.25)
-    monkeypatch.setattr(launcher, "list_flir_cameras", list)
+    monkeypatch.setattr(FlirDriver, "find", lambda _: [])
     world = quick_rig(128)
     world.scene = even_scene()
     monkeypatch.setattr(launcher, "practice_rig", lambda: world)

@@ -8,6 +8,8 @@ from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QComboBox, QSlider
 
 from stokeslab.app.gui import launcher
 from stokeslab.core.calibration import SweepCalibration
+from stokeslab.drivers.ell14.driver import Ell14Driver
+from stokeslab.drivers.flir.driver import FlirDriver
 from stokeslab.storage import save_calibration
 
 SPACE, NO_MODIFIER = Qt.Key.Key_Space, Qt.KeyboardModifier.NoModifier
@@ -156,8 +158,8 @@ def test_an_edit_while_the_mount_homes_leaves_the_other_side_of_the_region(opera
 
 def test_a_simulation_searches_for_no_camera_and_no_port(operator, monkeypatch):
     searches = []
-    monkeypatch.setattr(launcher, "list_serial_ports", lambda: searches.append("ports") or [])
-    monkeypatch.setattr(launcher, "list_flir_cameras", lambda: searches.append("cameras") or [])
+    monkeypatch.setattr(Ell14Driver, "find", lambda _: searches.append("ports") or [])
+    monkeypatch.setattr(FlirDriver, "find", lambda _: searches.append("cameras") or [])
     window = operator.start_simulated()
     for page in (*window.titled_pages.values(), window.rig):
         window.show_page(page)

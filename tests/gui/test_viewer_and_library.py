@@ -90,7 +90,7 @@ def test_a_region_and_everything_that_can_be_saved(operator, viewer, tmp_path, m
     operator.wait(lambda: "6 × 5 px at x 23, y 9" in viewer.numbers.region.text())
     out = tmp_path / "saved"
     monkeypatch.setattr(dialogs, "ask_where_to_save", lambda _, suggested: out / suggested.name)
-    viewer.save_menu.fill()
+    viewer.save_menu.aboutToShow.emit()
     for action in viewer.save_menu.actions():
         action.trigger()
     operator.wait(lambda: not viewer.saver.busy)
@@ -155,7 +155,7 @@ def test_correct_refits_a_capture_and_leaves_its_files(operator, viewer, tmp_pat
     operator.wait(lambda: viewer.document is not corrected)
     assert not viewer.correct.isChecked()
     monkeypatch.setattr(dialogs, "ask_where_to_save", lambda _, suggested: suggested)
-    viewer.save_menu.fill()
+    viewer.save_menu.aboutToShow.emit()
     viewer.save_menu.actions()[-1].trigger()
     operator.wait(lambda: not viewer.saver.busy)
     assert read_maps(tmp_path / "cup-maps.h5").info.corrections is None

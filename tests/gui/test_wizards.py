@@ -10,8 +10,7 @@ from PySide6.QtCore import Qt
 from stokeslab.app.gui import launcher
 from stokeslab.app.gui.devices.stations import RigStation, Station
 from stokeslab.app.gui.widgets import dialogs
-from stokeslab.calibration.steps.records import solve_again
-from stokeslab.calibration.steps.rig import RIG_PLAN
+from stokeslab.calibration.steps.records import PLANS, solve_again
 from stokeslab.drivers.simulated import sensor
 from stokeslab.drivers.simulated.targets import even_scene
 from stokeslab.reconstruction import reconstruct
@@ -102,7 +101,7 @@ def test_the_rigs_wizard(operator, monkeypatch, tmp_path):
     assert np.max(operator.window.wizards.wizard.record.steps["proof"].evidence["grey"]) < 0.01
 
     record = operator.window.wizards.wizard.record
-    assert solve_again(record).results(RIG_PLAN) == record.results(RIG_PLAN)
+    assert solve_again(record).results(PLANS["rig"]) == record.results(PLANS["rig"])
     twin = quick_rig(400, build=2)  # the window's cameras are still streaming
     aolp_deg, dolp, grey = patch_errors(twin, reconstruct(rig_views(twin), found, "refined"))
     assert (aolp_deg < 0.5, dolp < 0.01, grey < 0.01) == (True, True, True)

@@ -21,6 +21,7 @@ from ....core.rig import ROLES
 from ....storage.calibration_file import load_calibration
 from ....storage.files import write_file
 from ..devices.controller import Controller, DeviceState, Instrument
+from ..remedies import in_window
 from ..session import Session
 from ..widgets import dialogs
 from ..widgets.step_bar import Step
@@ -128,7 +129,7 @@ class CalibrateFlow(QObject):
 
         def refuse(error: StokeslabError) -> None:
             if wanted == self._opened_for:
-                title, detail = "The calibration's record does not open", str(error)
+                title, detail = "The calibration's record does not open", in_window(error)
                 self.page.show_step(Step("framing", title, detail, ("reopen",), "bad"))
 
         self.session.disk.submit(open_wizard, adopt, refuse, key="wizard")

@@ -6,29 +6,18 @@ import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QButtonGroup, QPushButton, QWidget
 
-from ....core.calibration_record import CalibrationRecord, Plan
+from ....core.calibration_record import CalibrationPlan, CalibrationRecord
 from ....core.checks import Check
 from ....core.rig import MIDDLE
 from ...wording import local_time
+from ..remedies import in_window
 from ..widgets.basic import STRETCH, Item, button, card, column, label, restyle, row, side_panel
 from ..widgets.image_view import ImageView
 from .overlay import WizardOverlay
 
-STATUS_TEXT = {
-    "waiting": "",
-    "ready": "to do",
-    "done": "done",
-    "failed": "failed",
-    "stale": "stale",
-}
-_TONES = {
-    "done": "good",
-    "ok": "good",
-    "failed": "bad",
-    "fail": "bad",
-    "stale": "warn",
-    "warn": "warn",
-}
+STATUS_TEXT = {"waiting": "", "ready": "to do"}
+_STATUS_TONES = {"done": "good", "failed": "bad", "stale": "warn"}
+_CHECK_TONES = {"ok": "good", "fail": "bad", "warn": "warn"}
 _MARKS = {"ok": "✓", "warn": "!", "fail": "✗", "absent": "–"}
 
 
@@ -36,7 +25,7 @@ class WizardPanel(QWidget):
     chosen = Signal(str)
 
     def __init__(
-        self, plan: Plan, live: QWidget, views: Sequence[ImageView], *options: Item
+        self, plan: CalibrationPlan, live: QWidget, views: Sequence[ImageView], *options: Item
     ) -> None:
         super().__init__()
         self.plan = plan
@@ -99,14 +88,12 @@ class WizardPanel(QWidget):
     def show_record(self, record: CalibrationRecord, chosen: str, running: bool) -> None:
         for name, made in self.step_buttons.items():
             status = record.status(name, self.plan)
-            text = (
-                "optional"
-                if status == "ready" and self.plan[name].optional
-                else STATUS_TEXT[status]
-            )
+            text = STATUS_TEXT.get(status, status)
+            if status == "ready" and self.plan[name].optional:
+                text = "optional"
             if running and name == chosen:
                 status, text = "running", "now"
-            restyle(self.statuses[name], tone=_TONES.get(status, "")).setText(text)
+            restyle(self.statuses[name], tone=_STATUS_TONES.get(status, "")).setText(text)
             made.setEnabled(not running or name == chosen)
         self.step_buttons[chosen].setChecked(True)
         self.options.setEnabled(not running)
@@ -115,12 +102,10 @@ class WizardPanel(QWidget):
         if (taken := record.steps.get(name)) is None:
             self.show_checks("Verdicts appear here once the step is taken.", (), note)
             return
-        stale = "; stale, since a step before it was redone" * (
-            record.status(name, self.plan) == "stale"
-        )
-        self.show_checks(
-            f"{self.plan[name].title}, {local_time(taken.taken_utc)}{stale}", taken.checks
-        )
+        heading = f"{self.plan[name].title}, {local_time(taken.taken_utc)}"
+        if record.status(name, self.plan) == "stale":
+            heading += "; stale, since a step before it was redone"
+        self.show_checks(heading, taken.checks)
 
     def show_checks(self, heading: str, checks: Sequence[Check], note: str = "") -> None:
         self.heading.setText(heading)
@@ -131,8 +116,8 @@ class WizardPanel(QWidget):
             old.deleteLater()
         self.verdict_labels = []
         for check in sorted(checks, key=lambda check: check.status == "ok"):
-            text = f"{_MARKS[check.status]}  {check.name}: {check.detail} {check.remedy}"
-            line = restyle(label(text, wrap=True), tone=_TONES.get(check.status, ""))
+            text = f"{_MARKS[check.status]}  {check.name}: {check.detail} {in_window(check.remedy)}"
+            line = restyle(label(text, wrap=True), tone=_CHECK_TONES.get(check.status, ""))
             line.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             self.verdicts.addWidget(line)
             self.verdict_labels.append(line)

@@ -11,7 +11,7 @@ from ....core.errors import CancelledError, DeviceError
 from ...wording import degrees_text, duration_text
 from ..remedies import in_window
 from ..session import Session
-from ..widgets.device_choice import DeviceChoice
+from ..widgets.device_choice import ConnectScreen
 from ..widgets.step_bar import Commands, Step, StepPage
 from .controller import DeviceState, RigController, SweepController
 
@@ -21,7 +21,7 @@ ControllerT = TypeVar("ControllerT", SweepController, RigController)
 class InstrumentPage(StepPage):
     """An instrument's page, whose first screen is the choice of its devices."""
 
-    def __init__(self, commands: Commands, connection: DeviceChoice) -> None:
+    def __init__(self, commands: Commands, connection: ConnectScreen) -> None:
         super().__init__(commands)
         self.device_choice = connection
 

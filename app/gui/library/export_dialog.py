@@ -26,6 +26,7 @@ from ....export.sets.card import summary_lines
 from ....export.sets.layouts import LAYOUTS
 from ....export.sets.manifest import Cut
 from ....export.sets.splits import parse_shares
+from ..remedies import in_window
 from ..session import Session
 from ..widgets import dialogs
 from ..widgets.basic import button, form, label, row, tip
@@ -177,14 +178,15 @@ class ExportDialog(dialogs.FormDialog):
         self._control = None
         self.replace.setChecked(False)
         spaced = (line if line.startswith(" ") else f"\n{line}" for line in lines)
-        self.outcome.setText("\n".join(spaced).strip())
+        self.outcome.setText(in_window("\n".join(spaced).strip()))
         self._refresh()
 
     def _fail(self, error: StokeslabError) -> None:
-        stopped = isinstance(error, CancelledError)
-        self.problem.setText(str(error))
-        self.problem.setVisible(not stopped)
-        self._finish(["Stopped. Export again to go on from here."] if stopped else [])
+        if isinstance(error, CancelledError):
+            self._finish(["Stopped. Export again to go on from here."])
+        else:
+            self.show_problem(error)
+            self._finish([])
 
     def _refresh(self) -> None:
         idle, exists = not self.running, is_set(self._output())

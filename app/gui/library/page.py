@@ -229,6 +229,6 @@ def _searchable(entry: Entry) -> str:
     parts = [entry.path.name]
     if entry.summary and entry.review:
         parts += [local_time(entry.summary.created_utc), entry.review.reason, entry.summary.kind]
-        parts += ["ground truth"] * entry.has_truth
+        parts.append("ground truth" if entry.has_truth else "")
         parts += [text for _, text in entry.review.scene]
     return " ".join(parts).casefold()

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
 from ....export.processing.thumbnails import thumbnail_jpeg
 from ....storage.entry import Entry
 from ...wording import local_time
+from ..remedies import in_window
 from ..theme import theme
 from ..workers import Worker
 
@@ -23,7 +24,7 @@ STATUS_TONES = {"kept": "good", "rejected": "bad", "partial": "warn", "damaged":
 def describe(entry: Entry) -> tuple[str, str]:
     """A card's two lines: what the scene is, and what else matters about the capture."""
     if entry.summary is None or entry.review is None:
-        return "Cannot be read", entry.problem
+        return "Cannot be read", in_window(entry.problem)
     scene, capture = entry.review.scene, entry.summary
     what = (
         " · ".join(filter(None, (scene.object, scene.pose, scene.collection))) or "No description"
@@ -31,12 +32,13 @@ def describe(entry: Entry) -> tuple[str, str]:
     if entry.status == "rejected":
         return what, entry.review.reason
     if capture.kind == "shot":
-        flags = ["with ground truth"] * entry.has_truth
-        flags += ["not calibrated"] * (not capture.calibrated)
+        flags = ["with ground truth"] if entry.has_truth else []
+        if not capture.calibrated:
+            flags.append("not calibrated")
     elif entry.status == "partial":
         return what, f"{capture.frames_done} of {capture.frames_planned} frames"
     else:
-        flags = ["no RGB frame"] * (not capture.has_rgb)
+        flags = [] if capture.has_rgb else ["no RGB frame"]
     if flaws := [finding.code for finding in entry.findings or () if finding.severity != "note"]:
         flags.append(f"{entry.verdict}: {', '.join(flaws).replace('-', ' ')}")
     remark = " · ".join(flags) or local_time(capture.created_utc)

@@ -6,7 +6,10 @@ from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
 
 from ....acquisition.rig.shot import MAX_INTERVAL_S, MAX_SHOTS
 from ....core.errors import InputError
+from ....core.settings import MountSettings
+from ....drivers.registry import MOUNTS
 from ..widgets.basic import form, label, number_box, tip
+from ..widgets.device_choice import DriverChoice
 from ..widgets.dialogs import FormDialog
 
 
@@ -31,29 +34,34 @@ def ask_for_series(
 def ask_for_truth(
     parent: QWidget,
     angles: int,
-    port: str | None,
+    mount: MountSettings | None,
     frees_sweep: bool,
-    start: Callable[[int, str | None], object],
+    start: Callable[[int, dict[str, str]], object],
 ) -> None:
-    """A simulated mount has None for its `port`."""
+    """`mount` is None for a simulated one. `start` gets the angles and the mount's new settings."""
     count = number_box(3, 180, 0, "", "4 are quick; 180 give the least noise.")
     count.setValue(angles)
-    port_field = tip(QLineEdit(port or ""), "Such as COM3 or /dev/ttyUSB0.")
+    driver, port = DriverChoice(MOUNTS), tip(QLineEdit(), "Such as COM3 or /dev/ttyUSB0.")
     fields: dict[str, QWidget] = {"Angles": count}
-    if port is not None:
-        fields["Mount's port"] = port_field
+    if mount:
+        driver.show_driver(mount.driver)
+        port.setText(mount.port or "")
+        fields |= {"Mount": driver, "Mount's port": port}
 
     def apply() -> None:
-        typed = port_field.text().strip()
-        if port is not None and not typed:
+        chosen = {"driver": driver.currentData()} if mount else {}
+        if typed := port.text().strip():
+            chosen["port"] = typed
+        elif mount and (make := MOUNTS.loaded(chosen["driver"])) and make.find() is not None:
             raise InputError("The mount's serial port has not been named.", "Type it above.")
-        start(int(_typed(count)), typed or None)
+        start(int(_typed(count)), chosen)
 
     about = (
         "You fit the mount's polarizer before the middle camera, which takes a sweep. Then you "
         "remove it, and the rig takes the shot. The scene must stand still throughout."
     )
-    about += " The sweep's devices will be disconnected, to free the mount." * frees_sweep
+    if frees_sweep:
+        about += " The sweep's devices will be disconnected, to free the mount."
     FormDialog(parent, "Ground truth", "Start", apply, label(about, wrap=True), form(fields)).open()
 
 

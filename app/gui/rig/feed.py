@@ -15,7 +15,7 @@ POLL_MS = 8
 
 
 class SetFeed(QObject):
-    """`plan(set)` returns the work to do on it, or None. Sets that come meanwhile are skipped.
+    """`work_for(set)` returns the work to do on it, or None. Sets that come meanwhile are skipped.
 
     Its worker is a child of the station, and ends with it.
     """
@@ -25,12 +25,12 @@ class SetFeed(QObject):
         name: str,
         widget: QWidget,
         station: RigStation,
-        plan: Callable[[FrameSet], Callable[[], Any] | None],
+        work_for: Callable[[FrameSet], Callable[[], Any] | None],
         show: Callable[[Any], object] = lambda _: None,
         on_failed: OnFailed | None = None,
     ) -> None:
         super().__init__(widget)
-        self._station, self._plan, self._show = station, plan, show
+        self._station, self._work_for, self._show = station, work_for, show
         self._on_failed = on_failed or station.failed.emit
         self.taken: FrameSet | None = None
         self.newest: Callable[[], FrameSet | None] = lambda: station.newest_set
@@ -54,7 +54,7 @@ class SetFeed(QObject):
         if self._working or newest is None or newest is self.taken:
             return
         self.taken = newest
-        if work := self._plan(newest):
+        if work := self._work_for(newest):
             self._working = True
             self.worker.submit(work, self._on_done, self._fail)
 

@@ -15,6 +15,7 @@ from ....core.rig import MIDDLE, FrameSet
 from ....reconstruction.display.layers import Layer, map_layer, shrunk
 from ....reconstruction.rig.preview import QuickReconstruction, SetBinner
 from ..devices.stations import RigStation
+from ..remedies import in_window
 from ..widgets.pane import CompactPane
 from ..workers import Worker
 from .feed import SetFeed
@@ -32,12 +33,12 @@ class LivePreview:
     layers: list[Layer]
 
 
-class _Painter:
+class _MapMaker:
     """What the worker keeps between the sets of one calibration."""
 
-    def __init__(self, calibration: RigCalibration, binner: SetBinner, surveyor: Worker) -> None:
+    def __init__(self, calibration: RigCalibration, binner: SetBinner, background: Worker) -> None:
         self.calibration = calibration
-        self._binner, self._defer = binner, partial(surveyor.submit, key="survey")
+        self._binner, self._defer = binner, partial(background.submit, key="range")
         self._quick: QuickReconstruction | None = None
         self._scaled: tuple[float, Maps] | None = None
 
@@ -63,10 +64,10 @@ class LiveMaps(QWidget):
     def __init__(self, station: RigStation) -> None:
         super().__init__()
         self.preview: LivePreview | None = None
-        self._painter: _Painter | None = None
-        self._binner, self._surveyor = station.binner, Worker("survey", station)
+        self._maker: _MapMaker | None = None
+        self._binner, self._background = station.binner, Worker("maps-background", station)
         self._colourer = Worker("colours", station)
-        self._surveyor.failed.connect(station.failed)
+        self._background.failed.connect(station.failed)
         self.panes = [CompactPane(title) for title in TITLES.values()]
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
@@ -76,12 +77,14 @@ class LiveMaps(QWidget):
         for index in range(2):
             grid.setRowStretch(index, 1)
             grid.setColumnStretch(index, 1)
-        self.feed = SetFeed("maps", self, station, self._plan, on_failed=self._on_failed)
+        self.feed = SetFeed("maps", self, station, self._work_for, on_failed=self._on_failed)
 
     def set_calibration(self, calibration: RigCalibration | None, placeholder: str = "") -> None:
-        if calibration and self._painter and calibration == self._painter.calibration:
+        if calibration and self._maker and calibration == self._maker.calibration:
             return
-        self._painter = _Painter(calibration, self._binner, self._surveyor) if calibration else None
+        self._maker = (
+            _MapMaker(calibration, self._binner, self._background) if calibration else None
+        )
         self._clear("Starting the preview…" if calibration else placeholder)
 
     def describe_pixel(self, row_px: int, column_px: int) -> str:
@@ -105,22 +108,22 @@ class LiveMaps(QWidget):
         for pane in self.panes:
             pane.clear(placeholder)
 
-    def _plan(self, taken: FrameSet) -> Callable[[], object] | None:
-        if (painter := self._painter) is None:
+    def _work_for(self, taken: FrameSet) -> Callable[[], object] | None:
+        if (maker := self._maker) is None:
             return None
-        shape = painter.calibration.height_px, painter.calibration.width_px
+        shape = maker.calibration.height_px, maker.calibration.width_px
         if taken.frames[MIDDLE].pixels.shape != shape:  # of another region
             return None
-        show = partial(self._show, painter)
-        return lambda: self._colourer.submit(painter.begin(taken), show, self._on_failed, "newest")
+        show = partial(self._show, maker)
+        return lambda: self._colourer.submit(maker.begin(taken), show, self._on_failed, "newest")
 
-    def _show(self, painter: _Painter, preview: LivePreview) -> None:
-        if painter is self._painter:
+    def _show(self, maker: _MapMaker, preview: LivePreview) -> None:
+        if maker is self._maker:
             self.preview = preview
             for pane, layer in zip(self.panes, preview.layers, strict=True):
                 pane.show_layer(layer, preview.taken.frames[MIDDLE].pixels.shape)
             self.previewed.emit(preview)
 
     def _on_failed(self, error: StokeslabError) -> None:
-        self._painter = None
-        self._clear(str(error))
+        self._maker = None
+        self._clear(in_window(error))

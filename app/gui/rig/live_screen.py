@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
-from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDoubleSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QWidget
 
 from ....core.calibration import RigCalibration
 from ....core.errors import InputError
@@ -12,6 +12,7 @@ from ....core.findings import Finding
 from ....core.rig import MIDDLE, ROLES, FrameSet
 from ....reconstruction.display.framing import FramePreview
 from ..devices.stations import RigStation
+from ..remedies import in_window
 from ..widgets.basic import (
     STRETCH,
     ElidedLabel,
@@ -47,8 +48,7 @@ class LiveScreen(QWidget):
         self.polarizer_expected = False
         """Whether a ground truth has asked for the mount's polarizer before the middle camera."""
         self.scene = SceneForm()
-        self.views = ThreeViews(station)
-        self.views.set_direction(QBoxLayout.Direction.TopToBottom)
+        self.views = ThreeViews(station, stacked=True)
         self.maps = LiveMaps(station)
         self.views.feed.newest = self._set_to_view
         self.probe = ElidedLabel()
@@ -147,7 +147,7 @@ class LiveScreen(QWidget):
         else:
             text = "It cannot be used." if problem else "The rig is not calibrated."
             text += " Shots can still be taken."
-        self.misfit.setText(str(problem or ""))
+        self.misfit.setText(in_window(problem or ""))
         self.misfit.setVisible(problem is not None)
         self.probe.setVisible(found is not None or problem is None)
         self.calibration.setText(text)
@@ -180,7 +180,7 @@ class LiveScreen(QWidget):
         if self.polarizer_expected:
             findings = [finding for finding in findings if finding.code == "lens-covered"]
         self.fault.setText(" ".join(finding.message for finding in findings))
-        self.remedy.setText(" ".join(dict.fromkeys(finding.remedy for finding in findings)))
+        self.remedy.setText(" ".join(dict.fromkeys(in_window(one.remedy) for one in findings)))
         for widget in (self.fault, self._banner):
             widget.setVisible(bool(findings))
 

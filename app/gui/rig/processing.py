@@ -97,7 +97,8 @@ class ShotProcessor(QObject):
 
     def _show_backlog(self) -> None:
         text = f"Reconstructing {self.waiting[0].stem}" if self.waiting else ""
-        more = len(self.waiting) - 1
-        self._screen.backlog.setText(text + f", then {more} more" * (more > 0) + "…" * bool(text))
+        if len(self.waiting) > 1:
+            text += f", then {len(self.waiting) - 1} more"
+        self._screen.backlog.setText(f"{text}…" if text else "")
         if self._shown is None:
             self._screen.shot_name.setText("Last shot")

@@ -29,7 +29,7 @@ QUIET_BEFORE_SHOT_S = 2.0
 """The stream ends this long before a timed shot, so that it cannot make the shot late."""
 
 
-class _WatchingClock(Clock):
+class _LiveViewClock(Clock):
     """Keeps the live view going through the waits of a series."""
 
     def __init__(self, clock: Clock, station: RigStation) -> None:
@@ -73,7 +73,7 @@ class Shooting(QObject):
 
     def shoot(self, count: int = 1, interval_s: float = 0.0) -> None:
         def procedure(bench: RigBench, paths: list[Path], settings: Settings, hooks: Hooks) -> None:
-            watched = replace(bench, clock=_WatchingClock(bench.clock, self._flow.page.station))
+            watched = replace(bench, clock=_LiveViewClock(bench.clock, self._flow.page.station))
             take_shots(watched, paths, settings, interval_s=interval_s, scene=scene, hooks=hooks)
 
         scene = self._scene
@@ -86,15 +86,14 @@ class Shooting(QObject):
 
     def _ask_for_truth(self) -> None:
         real = self._flow.devices.simulator is None
-        port = (self._session.settings.mount.port or "") if real else None
+        mount = self._session.settings.mount if real else None
         frees_sweep = real and self._sweep.bench is not None
-        ask_for_truth(self._flow.page, self._truth_angles, port, frees_sweep, self._start_truth)
+        ask_for_truth(self._flow.page, self._truth_angles, mount, frees_sweep, self._start_truth)
 
-    def _start_truth(self, angles: int, port: str | None) -> None:
+    def _start_truth(self, angles: int, mount: dict[str, str]) -> None:
         """The sweep gives up the mount's port first, if it holds it."""
         self._truth_angles = angles
-        if port:
-            self._session.change_settings(mount={"port": port})
+        self._session.change_settings(mount=mount)
         if self._flow.devices.simulator or self._sweep.bench is None:
             self._take_truth()
         elif self._sweep.is_busy:
@@ -176,7 +175,7 @@ class Shooting(QObject):
 
 
 def _with_usable_calibration(bench: RigBench, settings: Settings) -> tuple[RigBench, Settings]:
-    """One that does not fit is left out, since the page says so and raw shots are still of use."""
+    """Leave out a calibration that does not fit: the page says so, and raw shots are of use."""
     try:
         bench.calibration_in_force(settings.rig)
     except InputError:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ....core.findings import Finding
 from ....core.rig import ROLES, FrameSet
 from ....reconstruction.display.framing import FramePreview, preview_frame
 from ....reconstruction.rig.preview import assess_uncalibrated
 from ..devices.stations import RigStation
-from ..widgets.basic import row
+from ..widgets.basic import column, row
 from ..widgets.image_view import link_views
 from ..widgets.pane import Pane
 from .feed import SetFeed
@@ -24,36 +24,32 @@ class ThreeViews(QWidget):
     previewed = Signal(object)
     """The three `FramePreview`s, as a tuple; `shown_set` is the set that they are of."""
 
-    def __init__(self, station: RigStation) -> None:
+    def __init__(self, station: RigStation, stacked: bool = False) -> None:
         super().__init__()
         self._binner = station.binner
-        self.mark_clipping = True
         self.shown_set: FrameSet | None = None
         self.findings: list[Finding] = []
         self.panes = [Pane(role.capitalize()) for role in ROLES]
-        self._layout = layout = row()
+        layout = column() if stacked else row()
         for pane in self.panes:
             pane.legend.hide()
             layout.addWidget(pane, 1)
         self.setLayout(layout)
         link_views([pane.view for pane in self.panes])
         self.clear()
-        self.feed = SetFeed("views", self, station, self._plan, lambda made: self._show(*made))
-
-    def set_direction(self, direction: QBoxLayout.Direction) -> None:
-        self._layout.setDirection(direction)
+        self.feed = SetFeed("views", self, station, self._work_for, lambda made: self._show(*made))
 
     def clear(self) -> None:
         for pane in self.panes:
             pane.clear(WAITING)
 
-    def _plan(self, taken: FrameSet) -> Callable[[], object]:
-        window, mark = self.panes[0].view.visible_window(), self.mark_clipping
+    def _work_for(self, taken: FrameSet) -> Callable[[], object]:
+        window = self.panes[0].view.visible_window()
 
         def preview() -> tuple[FrameSet, tuple[FramePreview, ...], list[Finding]]:
             cells = self._binner.binned(taken)
             previews = tuple(
-                preview_frame(frame.pixels, taken.sensor, window, mark, binned)
+                preview_frame(frame.pixels, taken.sensor, window, True, binned)
                 for frame, binned in zip(taken.frames, cells, strict=True)
             )
             return taken, previews, assess_uncalibrated(taken, cells)

@@ -6,25 +6,24 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit
 
 from ....core.settings import Settings
-from ....drivers.ell14.ports import SerialPort
-from ..widgets.basic import (
-    button,
-    row,
-    tip,
-)
-from ..widgets.device_choice import DeviceChoice
+from ....drivers.driver import SerialPort
+from ....drivers.registry import CAMERAS, MOUNTS
+from ..widgets.basic import button, row, tip
+from ..widgets.device_choice import ConnectScreen, DriverChoice
 
 
-class SweepConnectScreen(DeviceChoice):
+class SweepConnectScreen(ConnectScreen):
     ports_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__()
+        self.camera_driver, self.mount_driver = DriverChoice(CAMERAS), DriverChoice(MOUNTS)
+        self.mount_driver.currentIndexChanged.connect(self.ports_wanted)
         self.port = tip(
             QComboBox(editable=True),
             "The mount's serial port, such as COM3 or /dev/ttyUSB0. No other port is touched.",
         )
-        self.serial = tip(QLineEdit(), "Needed only when several IDS cameras are connected.")
+        self.serial = tip(QLineEdit(), "Needed only when several such cameras are connected.")
         self.serial.setPlaceholderText("the only camera")
         if editor := self.port.lineEdit():
             editor.setPlaceholderText("choose or type one")
@@ -38,20 +37,35 @@ class SweepConnectScreen(DeviceChoice):
         )
         self.lay_out(
             "Which devices shall the sweep use?",
-            "An IDS camera behind a polarizer on a Thorlabs ELL14 mount.",
-            {"Mount's port": port_row, "Camera's serial": self.serial},
+            "A camera behind a polarizer on a rotation mount.",
+            {
+                "Camera": self.camera_driver,
+                "Camera's serial": self.serial,
+                "Mount": self.mount_driver,
+                "Mount's port": port_row,
+            },
             about,
             "Use the simulated bench",
         )
 
+    def chosen(self) -> dict[str, dict[str, str | None]]:
+        serial, port = self.serial.text().strip(), self.port.currentText().strip()
+        return {
+            "camera": {"driver": self.camera_driver.currentData(), "serial": serial or None},
+            "mount": {"driver": self.mount_driver.currentData(), "port": port or None},
+        }
+
     def show_settings(self, settings: Settings) -> None:
+        self.camera_driver.show_driver(settings.camera.driver)
+        self.mount_driver.show_driver(settings.mount.driver)
         if settings.mount.port:
             self.port.setCurrentText(settings.mount.port)
         self.serial.setText(settings.camera.serial or "")
 
-    def show_ports(self, ports: Sequence[SerialPort]) -> None:
-        """A likely port is only suggested; pressing Connect is what confirms it."""
-        typed = self.port.currentText()
+    def show_ports(self, ports: Sequence[SerialPort] | None) -> None:
+        """Suggest a likely port, which Connect confirms. None means that the mount needs none."""
+        self.port.setEnabled(ports is not None)
+        typed, ports = self.port.currentText(), ports or ()
         self.port.clear()
         self.port.addItems([port.name for port in ports])
         self.port.setCurrentText(typed or next((p.name for p in ports if p.may_be_mount), ""))

@@ -63,12 +63,9 @@ def prepare_review(capture: Capture, maps: Maps) -> ReviewContent:
         f"{capture.frames_done} angles, {exposure.exposure_us / 1000:g} ms at gain "
         f"{exposure.gain:.3g}, {'with' if rgb else 'without'} an RGB frame",
         f"{100 * maps.valid.mean():.2f} % of the pixels are valid",
-        *(
-            [f"Retries and warnings in the capture's log: {len(capture.log)}"]
-            if capture.log
-            else []
-        ),
     ]
+    if capture.log:
+        facts.append(f"Retries and warnings in the capture's log: {len(capture.log)}")
     return ReviewContent(capture, small, layers, "\n".join(facts))
 
 

@@ -43,7 +43,8 @@ class UnfinishedOffer(QObject):
             f"{path.stem} is unfinished, with {latest.frames_done} of "
             f"{latest.frames_planned} frames. It can be resumed if its scene still stands."
         )
-        text += f" The library has {len(partial) - 1} more." * (len(partial) > 1)
+        if len(partial) > 1:
+            text += f" The library has {len(partial) - 1} more."
         self._notice.offer(text, "Resume", lambda: self.accepted.emit(path))
 
     def withdraw(self) -> None:

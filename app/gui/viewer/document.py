@@ -22,8 +22,8 @@ class Document:
         self.opened = opened
         self.maps = opened.maps
         self.coarse_maps = shrunk(opened.maps, COARSE_SIDE_PX)
-        has_rgb = bool(opened.capture and opened.capture.has_rgb)
-        self.layer_names = ["rgb"] * has_rgb + layer_names(opened.maps)
+        rgb = ["rgb"] if opened.capture and opened.capture.has_rgb else []
+        self.layer_names = rgb + layer_names(opened.maps)
 
     @property
     def has_detail(self) -> bool:

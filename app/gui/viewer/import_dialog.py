@@ -94,8 +94,7 @@ class ImportDialog(FormDialog):
         self.black.setValue(info.black_dn)
         self.white.setValue(info.white_dn or 0)
         self.srgb.setChecked(info.srgb_undone)
-        self.problem.setText(f"{error.cause} Untick an image, or correct the levels.")
-        self.problem.show()
+        self.show_problem(f"{error.cause} Untick an image, or correct the levels.")
         self.open()
 
     def _ticked(self) -> dict[str, QTableWidgetItem]:

@@ -33,7 +33,7 @@ from .panes import LayerPane, PaneGrid
 from .saving import SaveMenu
 from .side_panel import NumbersPanel
 
-Request = tuple[Document, str, int, float]
+LayerRequest = tuple[Document, str, int, float]
 """What a pane shows: a document's layer, the polarizer's angle and the refractive index."""
 CORRECT_HINT = (
     "Undo the wander, drift, spoiled frames and partial clipping that the frames bear out; "
@@ -52,17 +52,19 @@ class ViewerPage(QWidget):
         self.document: Document | None = None
         self.curve: PixelCurve | None = None
         self._loading = RunControl()
-        self._drawn: dict[LayerPane, Request] = {}
+        self._drawn: dict[LayerPane, LayerRequest] = {}
         self._other_fit: Document | None = None  # so that comparing the two never waits
         # Apart, so that a click or the slider never waits behind a full-size picture.
-        self.loader, self.prober, self.sketcher, self.saver = self.workers = [
-            Worker(name, self) for name in ("viewer", "probe", "sketch", "save")
+        self.loader, self.prober, self.coarse_drawer, self.saver = self.workers = [
+            Worker(name, self) for name in ("viewer", "probe", "coarse", "save")
         ]
         for worker in self.workers:
             worker.failed.connect(self.failed)
         self.grid = PaneGrid()
         self.numbers = NumbersPanel()
-        self.save_menu = SaveMenu(self)
+        self.save_menu = SaveMenu(self, self.grid, self.numbers, self.saver)
+        self.save_menu.aboutToShow.connect(lambda: self.save_menu.fill(self.document, self.curve))
+        self.save_menu.told.connect(self.told)
         self.title = ElidedLabel("heading")
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedWidth(200)
@@ -253,14 +255,14 @@ class ViewerPage(QWidget):
         shape = self.numbers.shape
         shape.setVisible(any(pane.layer_name in CUE_NAMES for pane in self.grid.shown))
         for pane in self.grid.shown:
-            index = shape.index.value() * (pane.layer_name in CUE_NAMES)
-            angle_deg = self.numbers.polarizer.value() * (pane.layer_name == "polarizer")
+            index = shape.index.value() if pane.layer_name in CUE_NAMES else 0
+            angle_deg = self.numbers.polarizer.value() if pane.layer_name == "polarizer" else 0
             request = document, pane.layer_name, angle_deg, index
             if self._drawn.get(pane) != request:
                 self._drawn[pane] = request
                 self._draw_pane(pane, request)
 
-    def _draw_pane(self, pane: LayerPane, request: Request) -> None:
+    def _draw_pane(self, pane: LayerPane, request: LayerRequest) -> None:
         """The coarse picture comes at once, and the full one follows unless it is outdated."""
         document, name, angle_deg, index = request
 
@@ -277,7 +279,7 @@ class ViewerPage(QWidget):
             if self._drawn.get(pane) == request:
                 pane.view.set_detail(layer.image)
 
-        self.sketcher.submit(
+        self.coarse_drawer.submit(
             lambda: document.layer(name, angle_deg, index, coarse=True), show_coarse, key=id(pane)
         )
 

@@ -3,22 +3,22 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QMenu
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QMenu, QWidget
 
 from ....export.processing.pictures import caption_for, write_tiff
 from ....export.tables import curve_columns, pixel_columns, save_table
-from ....reconstruction.analysis.probes import region_statistics
+from ....reconstruction.analysis.probes import PixelCurve, region_statistics
 from ....reconstruction.display.layers import LAYER_TITLES
 from ....reconstruction.display.pictures import picture_png
 from ....storage.files import write_file
 from ....storage.maps_file import write_maps
 from ..widgets import dialogs
+from ..workers import Worker
 from .document import Document
-
-if TYPE_CHECKING:
-    from .page import ViewerPage
+from .panes import PaneGrid
+from .side_panel import NumbersPanel
 
 LARGEST_PICTURE_PX = 2500
 
@@ -26,30 +26,31 @@ LARGEST_PICTURE_PX = 2500
 class SaveMenu(QMenu):
     """Offers what is on screen when it opens. The file dialog has asked before any replacing."""
 
-    def __init__(self, page: "ViewerPage") -> None:
-        super().__init__("&Save from the viewer", page)
-        self._page = page
-        self._named = Path()
-        self.aboutToShow.connect(self.fill)
+    told = Signal(str)
 
-    def fill(self) -> None:
+    def __init__(self, page: QWidget, grid: PaneGrid, numbers: NumbersPanel, saver: Worker) -> None:
+        super().__init__("&Save from the viewer", page)
+        self._page, self._grid, self._numbers, self._saver = page, grid, numbers, saver
+        self._named = Path()
+
+    def fill(self, document: Document | None, curve: PixelCurve | None) -> None:
         self.clear()
-        if (document := self._page.document) is None:
+        if document is None:
             self.addAction("Nothing is open in the viewer").setEnabled(False)
             return
         # Another fit may arrive while the menu is open, so the name is fixed with the data.
         source = document.opened.path.absolute()
-        was_changed = bool(document.maps.info.corrections)
-        self._named = source.with_name(source.stem + "-corrected" * was_changed)
+        suffix = "-corrected" if document.maps.info.corrections else ""
+        self._named = source.with_name(source.stem + suffix)
         self._add_layers(document)
-        self._add_tables(document)
+        self._add_tables(document, curve)
         self.addSeparator()
         self._add("All maps (HDF5)…", "maps.h5", lambda path: write_maps(path, document.maps, True))
 
     def _add_layers(self, document: Document) -> None:
-        names = list(dict.fromkeys(pane.layer_name for pane in self._page.grid.shown))
-        angle_deg, caption = self._page.numbers.polarizer.value(), caption_for(document.maps)
-        index = self._page.numbers.shape.index.value()
+        names = list(dict.fromkeys(pane.layer_name for pane in self._grid.shown))
+        angle_deg, caption = self._numbers.polarizer.value(), caption_for(document.maps)
+        index = self._numbers.shape.index.value()
         side_px = min(max(*document.maps.dolp.shape, 800), LARGEST_PICTURE_PX)
 
         def save_picture(path: Path, shown: list[str]) -> None:
@@ -75,8 +76,8 @@ class SaveMenu(QMenu):
                 self._add(f"{short} {kind}…", f"{name}.{suffix}", lambda p, n=name, s=save: s(p, n))
             self.addSeparator()
 
-    def _add_tables(self, document: Document) -> None:
-        maps, curve, region = document.maps, self._page.curve, self._page.grid.region()
+    def _add_tables(self, document: Document, curve: PixelCurve | None) -> None:
+        maps, region = document.maps, self._grid.region()
         tables = (
             ("The pixel's curve", "curve", curve and (lambda: curve_columns(curve))),
             (
@@ -91,12 +92,10 @@ class SaveMenu(QMenu):
             self._add(f"{text} (CSV)…", f"{name}.csv", save or None)
 
     def _add(self, text: str, ending: str, save: Callable[[Path], object] | None) -> None:
-        page = self._page
-
         def ask_and_save() -> None:
             assert save
-            path = dialogs.ask_where_to_save(page, Path(f"{self._named}-{ending}"))
+            path = dialogs.ask_where_to_save(self._page, Path(f"{self._named}-{ending}"))
             if path:
-                page.saver.submit(partial(save, path), lambda _: page.told.emit(f"Saved {path}"))
+                self._saver.submit(partial(save, path), lambda _: self.told.emit(f"Saved {path}"))
 
         self.addAction(text, ask_and_save).setEnabled(save is not None)

@@ -12,6 +12,7 @@ from ..widgets.plot import Plot
 from .cards import FindingsBox, ShapeCard, SpectrumCard
 
 CLICK_HINT = "Click a pixel to plot its samples and their fit."
+_UNMEASURED = "Not measured: clipped, dark, or hidden from a side."
 ERROR_HINT = (
     "± is one standard error; twice that holds the truth about 19 times in 20. A sweep's is from "
     "noise alone. A shot's also grows where the views disagree."
@@ -106,15 +107,13 @@ class NumbersPanel(QWidget):
         self._span_angles(low, high, float(values.max(initial=0, where=np.isfinite(values))) or 1)
         self.pixel_title.setText(f"Pixel at x {curve.column}, y {curve.row}")
         lines = [_reading(curve)]
-        if "depth_m" in curve.extras:
-            lines += ["Not measured: clipped, dark, or hidden from a side."] * (not curve.valid)
-        else:
-            lines += ["Invalid: clipped or too dark."] * (not curve.valid)
-            lines += ["The frames are not at hand: only the fit is shown."] * (
-                curve.samples is None
-            )
-            if curve.samples is not None and maps.info.corrections:
-                lines.append("The dots are as recorded; the curve is corrected.")
+        is_shot = "depth_m" in curve.extras
+        if not curve.valid:
+            lines.append(_UNMEASURED if is_shot else "Invalid: clipped or too dark.")
+        if not is_shot and curve.samples is None:
+            lines.append("The frames are not at hand: only the fit is shown.")
+        elif not is_shot and maps.info.corrections:
+            lines.append("The dots are as recorded; the curve is corrected.")
         self.pixel.setText("\n".join(lines))
 
     def show_statistics(self, values: dict[str, float] | None) -> None:

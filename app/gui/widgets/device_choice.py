@@ -1,15 +1,46 @@
 """An instrument's first screen: real or simulated, and what keeps the real one from connecting."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QFrame, QLayout, QWidget
 
 from ....core.errors import StokeslabError
-from .basic import STRETCH, ElidedLabel, button, card, column, form, label, restyle, row, side_panel
+from ....drivers.registry import Registry
+from ..remedies import in_window
+from .basic import (
+    STRETCH,
+    ElidedLabel,
+    button,
+    card,
+    column,
+    form,
+    label,
+    restyle,
+    row,
+    side_panel,
+    tip,
+)
 
 
-class DeviceChoice(QWidget):
+class DriverChoice(QComboBox):
+    """The installed makes of one kind of device; `currentData` is the chosen driver's name."""
+
+    def __init__(self, registry: Registry[Any]) -> None:
+        super().__init__()
+        tip(self, f"The make of the {registry.kind}. A plug-in package can add others.")
+        for installed in registry.installed():
+            self.addItem(installed.title, installed.name)
+
+    def show_driver(self, name: str) -> None:
+        """One that is missing stays chosen, so that Connect says so and opens no other make."""
+        if self.findData(name) < 0:
+            self.addItem(f"{name} (not installed)", name)
+        self.setCurrentIndex(self.findData(name))
+
+
+class ConnectScreen(QWidget):
     real_chosen = Signal()
     simulated_chosen = Signal()
     folder_wanted = Signal()
@@ -65,7 +96,10 @@ class DeviceChoice(QWidget):
             old.deleteLater()
         self.problems = []
         for problem in problems:
-            lines = label(problem.cause, "heading", True), label(problem.remedy, wrap=True)
+            lines = (
+                label(problem.cause, "heading", True),
+                label(in_window(problem.remedy), wrap=True),
+            )
             for line in lines:
                 line.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             self.problems.append(restyle(card(column(*lines, margin=12, spacing=4)), tone="bad"))

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QWidget
 
 from ....core.errors import InputError
+from ..remedies import in_window
 from .basic import Item, column, label, restyle
 
 
@@ -44,12 +45,15 @@ class FormDialog(QDialog):
         if self.attempt(self._apply):
             super().accept()
 
+    def show_problem(self, problem: object) -> None:
+        self.problem.setText(in_window(problem))
+        self.problem.show()
+
     def attempt(self, action: Callable[[], object]) -> bool:
         try:
             action()
         except InputError as error:
-            self.problem.setText(str(error))
-            self.problem.show()
+            self.show_problem(error)
             return False
         self.problem.hide()
         return True

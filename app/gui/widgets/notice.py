@@ -6,6 +6,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QFrame
 
 from ....core.errors import StokeslabError
+from ..remedies import in_window
 from .basic import button, label, restyle, row
 
 BRIEF_MS = 6000
@@ -42,7 +43,7 @@ class Notice(QFrame):
         self.action_button.show()
 
     def complain(self, error: StokeslabError) -> None:
-        self._show(str(error), "bad")
+        self._show(in_window(error), "bad")
 
     def _show(self, text: str, tone: str) -> None:
         self._timer.stop()

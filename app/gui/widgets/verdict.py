@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QWidget
 
 from ....core.findings import Finding, verdict_of
+from ..remedies import in_window
 from .basic import column, label, restyle
 
 VERDICTS = {
@@ -32,6 +33,7 @@ class VerdictBox(QWidget):
         text, tone = ("", "") if findings is None else VERDICTS[verdict_of(findings)]
         restyle(self.verdict, tone=tone).setText(text)
         listed = worst_first(findings or ())
-        lines = [f"{'• ' * (len(listed) > 1)}{finding}" for finding in listed]
+        bullet = "• " if len(listed) > 1 else ""
+        lines = [bullet + in_window(finding) for finding in listed]
         self.findings.setText("" if findings is None else "\n".join(lines) or quiet)
         self.findings.setVisible(bool(self.findings.text()))
