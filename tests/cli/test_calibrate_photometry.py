@@ -7,10 +7,12 @@ import pytest
 from helpers import quick_rig, rig_views
 
 from stokeslab.calibration.photometry.chart_colours import CHART_SIZE_M, chart_picture
+from stokeslab.core.calibration_record import CalibrationRecord
 from stokeslab.core.rig import ROLES
 from stokeslab.drivers.simulated.targets import card_scene, even_scene
 from stokeslab.reconstruction.rig.correction import binned, correct_view
 from stokeslab.storage.calibration_file import load_calibration, save_calibration
+from stokeslab.storage.records import load_record, save_record
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 RAW = ("--bayer", "RGGB", "--white", 65520)
@@ -78,6 +80,15 @@ def test_a_cap_left_off_is_named_and_nothing_is_saved(run, world):
     assert [check["status"] for check in result["checks"]] == ["ok", "ok", "fail"]
     assert "right camera" in result["error"]
     assert not list(Path().glob("dark.*"))
+
+
+def test_the_geometrys_evidence_is_carried_into_the_next_record(run, world):
+    record = CalibrationRecord.extending(load_calibration("geometry.json"))
+    save_record(Path("geometry.record.json"), record.with_step("geometry", {"views": []}, {}, []))
+    world.capped = set(ROLES)
+    calibrate(run, "dark", folders(world, "capped"), "geometry", *RAW)
+    steps = load_record(Path("dark.record.json"), CalibrationRecord).steps
+    assert (list(steps), steps["geometry"].evidence) == (["geometry", "dark"], {"views": []})
 
 
 def test_an_edited_calibration_is_extended_as_it_is_and_a_wizards_record_is_kept(

@@ -38,14 +38,16 @@ class StepRun:
     def extend(self, path: Path, old: RigCalibration | SweepCalibration, step: StepOutline) -> None:
         """Start from `old`, read from `path`, keeping the evidence of the commands that made it.
 
-        If `step` is taken out of order, that evidence would no longer solve to `old`.
+        Evidence of `step` itself, or of a step that builds on it, would no longer solve to `old`.
         """
         self.record = CalibrationRecord.extending(old)
-        if earlier := _command_record_beside(path):
-            names = list(plan_of(self.record))
-            is_in_order = set(earlier.steps) <= set(names[: names.index(step.name)])
+        earlier, affected = _command_record_beside(path), {step.name}
+        for other in plan_of(self.record).values():
+            if affected.intersection(other.needs):
+                affected.add(other.name)
+        if earlier and affected.isdisjoint(earlier.steps):
             with suppress(InputError):
-                if is_in_order and calibration_of(earlier, old.calibration_id).digest == old.digest:
+                if calibration_of(earlier, old.calibration_id).digest == old.digest:
                     self.record = earlier
 
     def extend_rig(
