@@ -17,8 +17,7 @@ from stokeslab.app.gui.window import MainWindow
 from stokeslab.core.control import NO_CONTROL, RunControl
 from stokeslab.core.rig import FrameSet
 from stokeslab.core.settings import RigSettings
-from stokeslab.drivers.simulated.rig import SimulatedRig
-from stokeslab.drivers.simulated.rig_cameras import SimulatedRigCameras
+from stokeslab.drivers.simulated.rig import SimulatedRig, SimulatedRigCameras
 
 PERIOD_S = 1 / 15
 """The quickest that the real driver streams."""

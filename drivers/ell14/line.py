@@ -1,4 +1,4 @@
-"""Requests and replies on the Elliptec serial line, with nothing taken on trust."""
+"""Requests and replies on the Elliptec serial line, where every reply is checked."""
 
 import contextlib
 import re
@@ -55,7 +55,7 @@ class _Controller(elliptec.Controller):
 
 
 class Ell14Line:
-    """One mount's conversation. Not thread-safe; `Ell14` holds the lock."""
+    """The serial line to one mount. Not thread-safe; `Ell14` holds the lock."""
 
     def __init__(self, port: serial.SerialBase, address: str, clock: Clock) -> None:
         self._controller = _Controller(port)

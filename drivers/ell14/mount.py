@@ -37,8 +37,9 @@ HOMED_MARK_PULSES = 1987
 
 
 class Ell14(Rotator):
-    """`port` is a name such as COM3 or /dev/ttyUSB0, a pyserial URL, or an open pyserial port.
+    """An open Thorlabs ELL14 rotation mount, at the hexadecimal bus `address`.
 
+    `port` is a name such as COM3 or /dev/ttyUSB0, a pyserial URL, or an open pyserial port.
     The motor runs for at most `duty_cycle` of the time.
     """
 
@@ -154,12 +155,12 @@ class Ell14(Rotator):
         )
 
     def _read(self, command: bytes, code: str, control: RunControl) -> int | None:
-        """Asks twice, since a request can be missed; a mount that restarts is silent for longer."""
+        """Read a value, asking twice since a request can be missed; None if the mount is silent."""
         reply = self._ask(command, code, control) or self._ask(command, code, control)
         return reply.value if reply and reply.code == code else None
 
     def _await_ready(self, control: RunControl) -> int:
-        """Read and so clear the stored status, waiting out a power-up, which loses zero."""
+        """Read the stored status, which clears it. A silent mount may be restarting: wait."""
         deadline_s = self._clock.now_s() + POWER_UP_S
         while (status := self._read(b"gs", "GS", control)) is None or status == BUSY:
             self._held_pulses = None
@@ -195,7 +196,7 @@ class Ell14(Rotator):
                 raise
 
     def _finish_interrupted_move(self, control: RunControl) -> None:
-        """A move cannot be aborted, so the reply to a cancelled one must be waited out."""
+        """Wait for the reply to a cancelled move, since the mount cannot abort one."""
         if self._moving_since_s is None:
             return
         left_s = self._moving_since_s + MOVE_TIMEOUT_S - self._clock.now_s()
@@ -225,7 +226,7 @@ class Ell14(Rotator):
         return False
 
     def _drive(self, command: bytes, target: int | None, control: RunControl) -> int:
-        """One move. Homing has no target, since units differ in what they report after it."""
+        """Make one move. Homing has no target, since units differ in what they report after it."""
         self._clock.sleep(self._rested_at_s - self._clock.now_s(), control)
         self._moving_since_s = self._clock.now_s()
         self._line.send(command, target, control)
@@ -261,7 +262,7 @@ class Ell14(Rotator):
         self._moving_since_s = None
 
     def _stands_still(self, control: RunControl) -> bool:
-        """Whether the counter still reads what it did, and still counts from home."""
+        """Whether the position counter is unchanged, and no power cycle has reset its zero."""
         if self._held_pulses is None:
             return False
         pulses = self._read(b"gp", "PO", control)

@@ -12,7 +12,8 @@ Vector = tuple[float, float, float]
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
 _UNCOUNTED: dict[str, Any] = {"_nrt": False, "forceinline": True}
 compiled = kernel(**_OPTIONS, **_UNCOUNTED)
-"""Nothing here allocates, and counting references would cost more than the rays."""
+"""Numba's private `_nrt` stays off: nothing here allocates, and counting references to arrays
+makes a render about 30 % slower."""
 FAR_M = np.float32(1e3)
 _F = np.float32
 
