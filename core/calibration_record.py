@@ -28,7 +28,6 @@ class StepOutline:
 
 CalibrationPlan = Mapping[str, StepOutline]
 """An instrument's steps by name, in the order in which they are taken."""
-Plan = CalibrationPlan
 
 
 class Setup(Model):
