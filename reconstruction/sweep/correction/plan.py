@@ -8,9 +8,9 @@ import numpy as np
 
 from ....core.frames import clip_level_dn
 from ....core.maps import Maps
+from ..quality.correction_note import with_corrections
 from ..quality.verdict import Examination
 from .clipped import MIN_SAMPLES, ClippedFit
-from .record import with_corrections
 from .steadying import steadied
 
 LEAST_CLIPPED_SHARE = 0.002

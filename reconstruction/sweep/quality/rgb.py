@@ -10,7 +10,7 @@ from ....core.findings import Finding
 from ....core.frames import clip_level_dn
 from ....core.maps import Maps
 from ....core.stack import StackInfo
-from ..correction.record import with_corrections
+from .correction_note import with_corrections
 
 SIDE_CELLS = 400
 MIN_CELLS = 24
