@@ -11,14 +11,18 @@ Box = tuple[float, float, float, float]
 
 
 class Finding(Model):
-    """`code` is for programs. A `note` informs and leaves the verdict alone."""
+    """One thing that was noticed about a capture or its maps."""
 
     code: str
+    """A fixed name for programs, such as `drift`."""
     severity: Literal["note", "check", "retake"]
+    """The verdict that it asks for; a `note` leaves the verdict alone."""
     message: str
+    """What was seen, and how large it is."""
     remedy: str = ""
+    """What to do about it."""
     region: Box | None = None
-    """Where it lies, unless that is the whole image."""
+    """Left, top, right and bottom as shares of the image's sides; None for the whole image."""
 
     def __str__(self) -> str:
         return f"{self.message} {self.remedy}".strip()

@@ -33,6 +33,7 @@ class Maps:
     residual: np.ndarray | None
     """A sweep's (H, W) float32 RMS misfit on N − 3 degrees of freedom, over the mean intensity."""
     info: StackInfo
+    """The levels, provenance and findings of the maps."""
     disparity: np.ndarray | None = None
     """The rig's (H, W) float32 pixels to the right camera."""
     depth: np.ndarray | None = None
@@ -44,12 +45,12 @@ class Maps:
     stokes_error: np.ndarray | None = None
     """(H, W, 3) float32 standard errors of S0, S1, S2 summed over channels, in counts.
 
-    A sweep of four frames or more has this and the next three. A shot has the next two.
+    Only a sweep of four frames or more has it, as also `dolp_unbiased`.
     """
     dolp_error: np.ndarray | None = None
     """(H, W) float32 in [0, 1]; the 95 % interval is ± 1.96 times this.
 
-    It lies about `dolp_unbiased`, or for a shot about `dolp`.
+    The interval is centred on `dolp_unbiased`, or for a shot on `dolp`.
     """
     aolp_error: np.ndarray | None = None
     """(H, W) float32 radians; π / √12 where noise leaves the angle unknown."""
@@ -58,14 +59,16 @@ class Maps:
 
     @property
     def planes(self) -> dict[str, np.ndarray]:
-        """Every map that there is but `stokes`, by name."""
+        """All of the arrays that are present, except `stokes`, by name."""
         return {name: plane for name in PLANE_NAMES if (plane := getattr(self, name)) is not None}
 
     def with_info(self, **changes: Any) -> "Maps":
+        """The same arrays, with these fields of `info` changed."""
         return replace(self, info=self.info.model_copy(update=changes))
 
     @property
     def verdict(self) -> Verdict:
+        """`keep`, `check` or `retake`: the most severe of the findings."""
         return verdict_of(self.info.findings)
 
 

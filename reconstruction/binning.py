@@ -7,7 +7,7 @@ from ..core.compiling import kernel
 from ..core.frames import SensorFormat, clip_level_dn
 
 Binned = tuple[np.ndarray, np.ndarray]
-"""Colour, and how many raw values clip in each of its pixels."""
+"""(h, w, 3) float32 colour in counts, and (h, w) how many raw values clip in each pixel."""
 
 
 @kernel()
@@ -33,7 +33,7 @@ def _bin_cells(
     bins: np.ndarray,
     bin_pairs: np.ndarray,
 ) -> Binned:
-    """`columns` and `bins` are room for totals of even rows, of odd rows and of clipped values.
+    """`columns` and `bins` are scratch totals of even rows, of odd rows and of clipped values.
 
     Their `_pairs` are the same memory at twice the width, so that one addition serves two columns.
     `order` has the places of red, green, green and blue in a Bayer cell.
@@ -65,7 +65,7 @@ def _bin_cells(
 
 
 def bin_cells(mosaic: np.ndarray, sensor: SensorFormat, cells: int) -> Binned:
-    """With a pixel for every `cells` × `cells` Bayer cells.
+    """Bin a mosaic to one colour pixel for every `cells` × `cells` Bayer cells.
 
     >>> sensor = SensorFormat(bayer="GBRG", black_dn=0, white_dn=255)
     >>> colour, clipped = bin_cells(np.tile(np.uint8([[10, 255], [7, 20]]), (2, 2)), sensor, 2)
@@ -87,6 +87,6 @@ def bin_cells(mosaic: np.ndarray, sensor: SensorFormat, cells: int) -> Binned:
 
 
 def bin_mosaic(mosaic: np.ndarray, sensor: SensorFormat, side_px: int) -> Binned:
-    """At no more than `side_px`."""
+    """Bin a mosaic until its longer side is at most `side_px`."""
     cells = min(-(-max(mosaic.shape) // (2 * side_px)), min(mosaic.shape) // 2)
     return bin_cells(mosaic, sensor, cells)

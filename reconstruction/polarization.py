@@ -19,7 +19,7 @@ def _as_floats(stokes: np.ndarray) -> np.ndarray:
 
 
 def dolp_and_aolp(stokes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """DoLP in [0, 1] and AoLP in [0, π) from (3, ...) Stokes values; DoLP is 0 without light.
+    """DoLP in [0, 1] and AoLP in [0, π) radians, from (3, ...) S0, S1, S2. No light gives 0.
 
     >>> dolp, aolp = dolp_and_aolp(np.array([[2.0], [0.0], [-1.0]]))
     >>> dolp.tolist(), np.degrees(aolp).round(3).tolist()
@@ -41,7 +41,7 @@ def design_matrix(angles_deg: Sequence[float] | np.ndarray) -> np.ndarray:
 
 
 def through_analyzer(stokes: np.ndarray, angle_deg: float | np.ndarray) -> np.ndarray:
-    """What an ideal polarizer at `angle_deg` passes of (3, ...) Stokes values."""
+    """The (...) intensity, in the same unit, behind an ideal polarizer of (3, ...) S0, S1, S2."""
     stokes, double = _as_floats(stokes), 2 * np.radians(angle_deg)
     cosine, sine = (np.asarray(value, stokes.dtype) for value in (np.cos(double), np.sin(double)))
     return (stokes[0] + stokes[1] * cosine + stokes[2] * sine) / 2

@@ -18,14 +18,14 @@ from .shapes import require_shapes
 
 
 def write_maps(path: PathLike, maps: Maps, overwrite: bool = False) -> None:
-    """Write whole or not at all. Not even `overwrite` lets maps replace a capture."""
+    """Write maps as HDF5, whole or not at all. Not even `overwrite` replaces a capture."""
     write_maps_ahead(Path(path), maps, lambda: maps.info, overwrite)
 
 
 def write_maps_ahead(
     path: Path, maps: Maps, final_info: Callable[[], StackInfo], overwrite: bool
 ) -> None:
-    """The arrays first, so that their record can still be in the making."""
+    """Write the arrays first, and only then wait for `final_info`."""
     require_replaceable(path)
     datasets = {"stokes": maps.stokes} | maps.planes
     require_free_space(path, sum(values.nbytes for values in datasets.values()))
@@ -37,7 +37,7 @@ def write_maps_ahead(
 
 
 def read_maps(path: PathLike, stride: int = 1, *, verify: bool = True) -> Maps:
-    """With a `stride`, only every so many rows and columns are kept.
+    """Read a maps file. With a `stride`, only every so many rows and columns are kept.
 
     `verify=False` trusts the file, and then reads no more than is kept.
     """

@@ -59,6 +59,7 @@ def open_stack(
 
     `angles_deg` gives one angle for each image, in natural name order. Whatever is left out
     comes from the capture or, for a folder, from the file names. A `Capture` may be the `path`.
+    `glob` chooses among a folder's images, and the levels are in the images' own counts.
     """
     opened, path = (path, path.path) if isinstance(path, Capture) else (None, Path(path))
     given: dict[str, Any] = {
@@ -75,7 +76,7 @@ def open_stack(
                 "A calibration applies only to our own captures.", remedies.GIVE_ANGLES
             )
         survey = survey_stack(path, glob)
-        angles, findings = survey.pair(None if angles_deg is None else stated.angles_deg)
+        angles, findings = survey.with_angles(None if angles_deg is None else stated.angles_deg)
         return OutsideStack(survey, angles, stated.model_copy(update={"findings": findings}))
     capture = opened or Capture(path)
     if glob or undo_srgb:

@@ -100,14 +100,14 @@ def score_samples(samples: np.ndarray, angles_deg: Sequence[float] | np.ndarray)
 
 
 class _Block:
-    """Some pixels, with the fit to all 180 angles that the sparser ones are held against."""
+    """Some pixels, with the fit to all 180 angles that the sparser ones are compared with."""
 
     def __init__(self, samples: np.ndarray, design: np.ndarray) -> None:
         self._design = design
         self._relative = samples / samples.mean(0, dtype=float)
         self._dense = np.linalg.pinv(design) @ self._relative
         self._residual = self._relative - design @ self._dense
-        self._reference = _state(self._dense[None])
+        self._reference = _polarization(self._dense[None])
         self.polarized = self._reference[2, 0] > MIN_DOLP_FOR_AOLP
 
     def sums(self, count: int) -> np.ndarray:
@@ -116,7 +116,7 @@ class _Block:
             return np.array([[0, 0, 0, np.nan, np.nan, np.nan, self._leave_one_out().sum()]])
         chosen = rotations(count)
         fits = np.linalg.pinv(self._design[chosen]) @ self._relative[chosen]
-        state = _state(fits)
+        state = _polarization(fits)
         # The rotation half a step on shares no frame with this one.
         partner = np.roll(state, -(DENSE_COUNT // count // 2), axis=1)
         return np.column_stack(
@@ -133,7 +133,7 @@ class _Block:
         return [np.sqrt(q * q + u * u).sum(1), dolp.sum(1), circular_deg.sum(1)]
 
     def _held_out(self, chosen: np.ndarray, fits: np.ndarray) -> np.ndarray:
-        """The squared misfit at all angles follows from the dense fit's; the used ones come off."""
+        """RMS error at the unused angles: that at all, known from the dense fit, less the used."""
         step = fits - self._dense
         added = (step * (self._design.T @ self._design @ step)).sum(1)
         used = ((self._relative[chosen] - self._design[chosen] @ fits) ** 2).sum(1)
@@ -145,7 +145,7 @@ class _Block:
         return np.sqrt(((self._residual / (1 - leverage[:, None])) ** 2).mean(0))
 
 
-def _state(fits: np.ndarray) -> np.ndarray:
+def _polarization(fits: np.ndarray) -> np.ndarray:
     """(4, fits, pixels): q, u, DoLP and AoLP, from (fits, 3, pixels) coefficients."""
     stokes = fits.transpose(1, 0, 2)
     q, u = np.divide(stokes[1:], stokes[0], out=np.zeros_like(stokes[1:]), where=stokes[0] > 0)

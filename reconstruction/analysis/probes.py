@@ -52,7 +52,7 @@ def errors_at(maps: Maps, rows: int | slice, columns: int | slice) -> dict[str, 
 
 
 def with_error(value: float, error: float) -> str:
-    """To the place of the error's first digit.
+    """A value and its error as text, rounded to the error's first digit.
 
     >>> with_error(0.3127, 0.011), with_error(0.3127, 0.0042), with_error(41.3, 52)
     ('0.31 ± 0.01', '0.313 ± 0.004', '41 ± 52')
@@ -62,7 +62,7 @@ def with_error(value: float, error: float) -> str:
 
 
 def pixel_curve(maps: Maps, row: int, column: int, read_window: ReadWindow | None) -> PixelCurve:
-    """A mosaic's samples are demosaiced, so that they are exactly what the curve was fitted to."""
+    """One pixel's fit and samples. A mosaic's are demosaiced, to be just what was fitted."""
     samples = None
     if read_window and (bayer := maps.info.bayer):
         top, left = (max(at - 2, 0) // 2 * 2 for at in (row, column))
@@ -89,9 +89,9 @@ def pixel_curve(maps: Maps, row: int, column: int, read_window: ReadWindow | Non
 
 
 def region_statistics(maps: Maps, rows: slice, columns: slice) -> dict[str, float]:
-    """Over the valid pixels. `dolp` and `aolp_deg` come from the mean Stokes values.
+    """Statistics of a region's valid pixels.
 
-    Residual, depth and confidence are medians.
+    `dolp` and `aolp_deg` come from the mean Stokes values. `extra_planes` give medians.
     """
     valid = maps.valid[rows, columns]
     top, left = rows.indices(len(maps.valid))[0], columns.indices(maps.valid.shape[1])[0]
@@ -108,19 +108,10 @@ def region_statistics(maps: Maps, rows: slice, columns: slice) -> dict[str, floa
     mean = np.array([plane[rows, columns][valid].mean(dtype=float) for plane in maps.stokes])
     dolp, aolp = dolp_and_aolp(mean[:, None])
     pixel_dolp = maps.dolp[rows, columns][valid]
-    return (
-        statistics
-        | {
-            "s0": float(mean[0]),
-            "s1": float(mean[1]),
-            "s2": float(mean[2]),
-            "dolp": float(dolp[0]),
-            "aolp_deg": float(np.degrees(aolp[0])),
-            "pixel_dolp_mean": float(pixel_dolp.mean(dtype=float)),
-            "pixel_dolp_sd": float(pixel_dolp.std(dtype=float)),
-        }
-        | {
-            name: float(np.median(plane[rows, columns][valid]))
-            for name, plane in extra_planes(maps).items()
-        }
-    )
+    statistics |= {f"s{number}": float(value) for number, value in enumerate(mean)}
+    statistics["dolp"], statistics["aolp_deg"] = float(dolp[0]), float(np.degrees(aolp[0]))
+    statistics["pixel_dolp_mean"] = float(pixel_dolp.mean(dtype=float))
+    statistics["pixel_dolp_sd"] = float(pixel_dolp.std(dtype=float))
+    for name, plane in extra_planes(maps).items():
+        statistics[name] = float(np.median(plane[rows, columns][valid]))
+    return statistics

@@ -43,32 +43,32 @@ class Polarimetry:
         return self.stokes[number] if name[0] == "s" else through_analyzer(self.stokes, number)
 
 
-def aolp_error_deg(said_rad: np.ndarray, true_rad: np.ndarray) -> np.ndarray:
-    """The shorter way round a circle of 180°.
+def aolp_error_deg(predicted_rad: np.ndarray, true_rad: np.ndarray) -> np.ndarray:
+    """The difference in degrees, the shorter way round a circle of 180°.
 
     >>> aolp_error_deg(np.radians([179.0, 90.0]), np.radians([2.0, 0.0])).round(6).tolist()
     [3.0, 90.0]
     """
-    return np.abs((np.degrees(said_rad - true_rad) + 90) % 180 - 90)
+    return np.abs((np.degrees(predicted_rad - true_rad) + 90) % 180 - 90)
 
 
-def psnr_db(said: np.ndarray, true: np.ndarray, mask: np.ndarray) -> float | None:
-    """For a peak of 1, from the squared error of all channels together."""
-    if (error := _mean(np.square(said - true), mask)) is None:
+def psnr_db(predicted: np.ndarray, true: np.ndarray, mask: np.ndarray) -> float | None:
+    """PSNR for a peak of 1, from the squared error of all channels together."""
+    if (error := _mean(np.square(predicted - true), mask)) is None:
         return None
     return float(-10 * np.log10(max(error, 10 ** (-MAX_PSNR_DB / 10))))
 
 
-def ssim(said: np.ndarray, true: np.ndarray, mask: np.ndarray) -> float | None:
-    """Of Wang et al. (2004), for a range of 1. Only the mask's pixels weigh in a window."""
-    if said.ndim == 3:
-        each = [ssim(said[..., c], true[..., c], mask) for c in range(said.shape[2])]
+def ssim(predicted: np.ndarray, true: np.ndarray, mask: np.ndarray) -> float | None:
+    """SSIM of Wang et al. (2004), for a range of 1. Only the mask's pixels weigh in a window."""
+    if predicted.ndim == 3:
+        each = [ssim(predicted[..., c], true[..., c], mask) for c in range(predicted.shape[2])]
         return None if None in each else float(np.mean(np.array(each)))
 
     def blurred(plane: np.ndarray) -> np.ndarray:
         return cv2.GaussianBlur(plane, (2 * _RADIUS_PX + 1,) * 2, 1.5)
 
-    x, y = (np.where(mask, plane, 0).astype(np.float32, copy=False) for plane in (said, true))
+    x, y = (np.where(mask, plane, 0).astype(np.float32, copy=False) for plane in (predicted, true))
     weight = np.maximum(blurred(mask.astype(np.float32)), np.float32(1e-3))
     mean_x, mean_y, squares, product = (blurred(p) / weight for p in (x, y, x * x + y * y, x * y))
     mean_squares, mean_product = mean_x**2 + mean_y**2, mean_x * mean_y
@@ -78,19 +78,19 @@ def ssim(said: np.ndarray, true: np.ndarray, mask: np.ndarray) -> float | None:
     return _mean((brightness * structure)[inner], mask[inner])
 
 
-def score(said: Polarimetry, true: Polarimetry, mask: np.ndarray) -> Scores:
-    """Over the pixels of the (H, W) bool mask. Both must be finite, and of one size."""
+def score(predicted: Polarimetry, true: Polarimetry, mask: np.ndarray) -> Scores:
+    """All `MEASURES` over the (H, W) bool mask. Both images must be finite, and of one size."""
     scores: Scores = dict.fromkeys(MEASURES)
     images = {}
-    if said.aolp is not None and true.aolp is not None and true.dolp is not None:
-        errors_deg = aolp_error_deg(said.aolp, true.aolp)
+    if predicted.aolp is not None and true.aolp is not None and true.dolp is not None:
+        errors_deg = aolp_error_deg(predicted.aolp, true.aolp)
         scores["aolp_error_deg"] = _mean(errors_deg, mask & (true.dolp > MIN_DOLP_FOR_AOLP))
         scores["aolp_error_all_deg"] = _mean(errors_deg, mask)
-    if said.dolp is not None and true.dolp is not None:
-        scores["dolp_mae"] = _mean(np.abs(said.dolp - true.dolp), mask)
-        images["dolp"] = said.dolp, true.dolp
+    if predicted.dolp is not None and true.dolp is not None:
+        scores["dolp_mae"] = _mean(np.abs(predicted.dolp - true.dolp), mask)
+        images["dolp"] = predicted.dolp, true.dolp
     for name in IMAGES:
-        if (ours := said.image(name)) is not None and (theirs := true.image(name)) is not None:
+        if (ours := predicted.image(name)) is not None and (theirs := true.image(name)) is not None:
             images[name] = ours, theirs
     for name, (ours, theirs) in images.items():
         scores[f"{name}_psnr_db"] = psnr_db(ours, theirs, mask)

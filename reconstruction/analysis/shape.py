@@ -27,16 +27,19 @@ class ShapeCues:
     """
 
     azimuth_diffuse: np.ndarray
+    """The azimuth if the reflection is diffuse: AoLP."""
     zenith_diffuse: np.ndarray
-    """NaN also where the DoLP is more than diffuse reflection can give."""
+    """The zenith if it is diffuse; NaN also where DoLP is more than that can give."""
     azimuth_specular: np.ndarray
+    """The azimuth if the reflection is specular: AoLP + π/2."""
     zenith_specular_low: np.ndarray
-    """Below Brewster's angle."""
+    """The zenith if it is specular, and below Brewster's angle."""
     zenith_specular_high: np.ndarray
+    """The zenith if it is specular, and above Brewster's angle."""
 
 
 def shape_cues(maps: Maps, refractive_index: float = USUAL_REFRACTIVE_INDEX) -> ShapeCues:
-    """Azimuth and zenith candidates from Fresnel's equations; see `AMBIGUITIES`."""
+    """Candidate normals of a smooth non-metal in unpolarized light, by Fresnel's equations."""
     return ShapeCues(**{name: shape_cue(maps, name, refractive_index) for name in CUE_NAMES})
 
 
@@ -54,7 +57,7 @@ def shape_cue(
             "Most plastics, paints and glass are near 1.5.",
         )
     if name.startswith("azimuth"):
-        cue = (maps.aolp[window] + (name == "azimuth_specular") * math.pi / 2) % math.pi
+        cue = (maps.aolp[window] + (math.pi / 2 if name == "azimuth_specular" else 0.0)) % math.pi
     else:
         dolp = maps.dolp if maps.dolp_unbiased is None else maps.dolp_unbiased
         cue = _zenith(dolp[window], name, refractive_index)
@@ -62,7 +65,7 @@ def shape_cue(
 
 
 def _zenith(dolp: np.ndarray, name: str, n: float) -> np.ndarray:
-    """Inverts a branch on which DoLP rises, by a table."""
+    """Invert Fresnel's DoLP by a table, over a range of zeniths in which it only rises."""
     brewster = math.atan(n)
     start, end = {
         "zenith_diffuse": (0, math.pi / 2),

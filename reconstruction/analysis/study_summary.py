@@ -52,10 +52,11 @@ def require_precision(wanted: float) -> None:
 
 
 def angles_needed(disagreement: np.ndarray, wanted: float) -> int | None:
-    """The count from which on one fit's mean error is within `wanted`; None if no sweep's is.
+    """The fewest angles that keep a fit's mean error within `wanted`; None if 3,600 do not.
 
+    `disagreement` is (6,), a study's at 4, 8, 16, 32, 90 and 180 angles, in the unit of `wanted`.
     Two disjoint fits differ by √2 times the error of each. Their deviation from the dense fit
-    would flatter them, since it shares their frames. Past 90 angles the error falls as 1/√N.
+    is smaller, since it shares their frames. Past 90 angles the error falls as 1/√N.
 
     >>> angles_needed(np.sqrt(2) * 0.1 / np.sqrt(COUNTS), 0.0101)
     99

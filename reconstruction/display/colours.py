@@ -48,7 +48,7 @@ def colourise_normals(normals: np.ndarray) -> np.ndarray:
 
 
 def thin(image: np.ndarray, side_px: int = 256) -> np.ndarray:
-    """Evenly spread pixels, enough for statistics."""
+    """Subsample an image to about `side_px` along its longer side, enough for statistics."""
     stride = max(max(image.shape[:2]) // side_px, 1)
     return image[::stride, ::stride]
 
@@ -73,7 +73,7 @@ def _srgb_table() -> np.ndarray:
 
 @kernel()
 def _look_up(linear: np.ndarray, black: float, scales: np.ndarray, table: np.ndarray) -> np.ndarray:
-    """Each row of `linear` has a scale for every value. What is no number shows as black."""
+    """Each row of `linear` has a scale for every value. NaN shows as black."""
     shown, places = np.empty(linear.shape, np.uint8), np.empty(len(scales), np.uint16)
     zero, top = np.float32(0), np.float32(len(table) - 1)
     for y in range(len(linear)):

@@ -39,7 +39,7 @@ def preview_frame(
     mark_clipping: bool,
     binned: Binned | None = None,
 ) -> FramePreview:
-    """White on screen is the sensor's white, so a change of exposure shows.
+    """A live picture of a mosaic. Its white is the sensor's, so a change of exposure shows.
 
     `binned` saves the work of binning a large mosaic, if that has been done already.
     """
@@ -72,7 +72,7 @@ def preview_frame(
 
 
 def sharpness(mosaic: np.ndarray, sensor: SensorFormat) -> float:
-    """The strongest edges of the middle in percent per cell, which brightness does not change."""
+    """A focus figure: the central edges' slope in percent per Bayer cell, at any brightness."""
     top, left = (max(size - SHARPNESS_SIDE_PX, 0) // 4 * 2 for size in mosaic.shape)
     middle = mosaic[top : top + SHARPNESS_SIDE_PX, left : left + SHARPNESS_SIDE_PX]
     grey = cv2.transform(bin_cells(middle, sensor, 1)[0], np.full((1, 3), 1 / 3))

@@ -130,7 +130,7 @@ def map_layer(
     scaled_like: Maps | None = None,
     refractive_index: float = USUAL_REFRACTIVE_INDEX,
 ) -> Layer:
-    """One of `LAYER_TITLES` but `rgb`.
+    """Draw any layer of `LAYER_TITLES` but `rgb`, on the colour scale of `scaled_like`.
 
     A sweep's invalid pixels are grey, or in AoLP black. The rig's hold estimates, which are shown.
     """

@@ -113,7 +113,7 @@ def _draw_legend(figure: "Figure", scale: Scale, left: float, top: float, height
 
 
 def _drawable(text: str) -> str:
-    """With ? for each letter that the font lacks."""
+    """The text, with ? for each letter that the font lacks."""
     from matplotlib.font_manager import FontProperties, findfont, get_font
 
     known = get_font(findfont(FontProperties())).get_charmap()

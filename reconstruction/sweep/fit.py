@@ -16,9 +16,9 @@ from ...core.threads import map_row_blocks
 from ..demosaic import demosaic_rows, padded_rows, sum_colours
 from ..display.colours import thin
 from ..polarization import design_matrix, dolp_and_aolp, sum_channels
-from .kernels import accumulate_rows, solve_rows
+from .kernels import accumulate_rows, kernel_input, solve_rows
 from .quality.assessment import assess_angles, assess_fit, assess_masks, infer_white
-from .uncertainty import NoiseModel, empty_error_maps, noise_floor_dn
+from .uncertainty import SampleNoise, empty_error_maps, noise_floor_dn
 
 BAND_ROWS = 512
 
@@ -30,14 +30,14 @@ class RefittedValues:
     indices: np.ndarray
     """(n,) flat indices into one raw frame, sorted."""
     coefficients: np.ndarray
-    """(n, 3): a0, a2 and b2 in counts, black not subtracted."""
+    """(n, 3): the terms of 1, cos 2θ and sin 2θ in counts, black not subtracted."""
     squared_misfit: np.ndarray
     """(n,), scaled to N − 3 degrees of freedom."""
     variance_factor: np.ndarray
     """(n,): the variance of S1 and S2, over what all N samples would have given."""
 
     def within(self, rows: np.ndarray, width: int) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
-        """Which entries lie in these rows of `width` values, and where among those rows."""
+        """The entries that lie in these rows of `width` values, and their (row, column) there."""
         starts, ends = np.searchsorted(self.indices, [rows * width, (rows + 1) * width])
         entries = np.concatenate([np.arange(*span) for span in zip(starts, ends, strict=True)])
         among = np.repeat(np.arange(len(rows)), ends - starts)
@@ -45,7 +45,10 @@ class RefittedValues:
 
 
 class StreamingFit:
-    """Keeps running sums per pixel, so memory does not grow with the number of frames."""
+    """A least-squares fit of frames as they arrive, of `frame_shape` (H, W) or (H, W, 3).
+
+    It keeps running sums per pixel, so memory does not grow with the number of frames.
+    """
 
     def __init__(self, frame_shape: Sequence[int]) -> None:
         self.frame_shape = tuple(frame_shape)
@@ -55,13 +58,14 @@ class StreamingFit:
                 "Give a stack of shape (N, H, W) or (N, H, W, 3).",
             )
         self.angles_deg: list[float] = []
+        """The angle of each frame added so far, in degrees."""
         height, row_values = frame_shape[0], int(np.prod(frame_shape[1:]))
         self._sums = np.zeros((height, 4, row_values))
         self._peak = np.full((height, row_values), -np.inf, np.float32)
         self._whole_numbers = True
 
     def add(self, frames: np.ndarray, angles_deg: Sequence[float] | np.ndarray) -> None:
-        """Add (n, H, W[, 3]) linear frames, black not subtracted, taken at these angles."""
+        """Add (n, H, W[, 3]) linear frames in counts, black not subtracted, at n angles."""
         self._require_sums()
         double = 2 * np.radians(np.asarray(angles_deg, float))
         if frames.shape != (len(double), *self.frame_shape) or not np.isfinite(double).all():
@@ -71,21 +75,20 @@ class StreamingFit:
                 "Give one angle for each frame.",
             )
         self._whole_numbers &= frames.dtype.kind in "ui"
-        dtype = frames.dtype if frames.dtype in (np.uint8, np.uint16) else np.float32
-        flat = np.ascontiguousarray(frames, dtype).reshape(len(frames), *self._peak.shape)
+        flat = kernel_input(frames).reshape(len(frames), *self._peak.shape)
         arguments = (flat, np.cos(double), np.sin(double), self._sums, self._peak)
         map_row_blocks(lambda top, end: accumulate_rows(*arguments, top, end), len(self._sums), 128)
         self.angles_deg.extend(float(angle) for angle in angles_deg)
 
-    def finish(self, levels: Levels, repair: RefittedValues | None = None) -> Maps:
-        """As `maps`, in less memory: the sums are given up, and the fit cannot be used again."""
-        return self._maps(levels, repair, keep_sums=False)
+    def finish(self, info: Levels, refitted: RefittedValues | None = None) -> Maps:
+        """The final maps, in less memory than `maps` needs. The fit cannot be used again."""
+        return self._maps(info, refitted, keep_sums=False)
 
-    def maps(self, levels: Levels, repair: RefittedValues | None = None) -> Maps:
-        """The maps of the frames so far. A whole `StackInfo` is carried into `Maps.info`."""
-        return self._maps(levels, repair, keep_sums=True)
+    def maps(self, info: Levels, refitted: RefittedValues | None = None) -> Maps:
+        """The maps of the frames so far. `info`, such as a `StackInfo`, gives their levels."""
+        return self._maps(info, refitted, keep_sums=True)
 
-    def _maps(self, levels: Levels, repair: RefittedValues | None, keep_sums: bool) -> Maps:
+    def _maps(self, levels: Levels, refitted: RefittedValues | None, keep_sums: bool) -> Maps:
         info = levels if isinstance(levels, StackInfo) else StackInfo(**dict(levels))
         self._require_sums()
         require_three_orientations(self.angles_deg)
@@ -107,26 +110,21 @@ class StreamingFit:
                 "Give both in the images' own counts.",
             )
         info = info.model_copy(update={"angles_deg": tuple(self.angles_deg), "white_dn": white_dn})
-        # The sums are gone by the time that the masks are known.
-        has_gaps = not self._whole_numbers and not np.isfinite(self._sums[:, 3].max())
-        solution = _Solution(self._sums, self._peak, width, info, repair)
-        # From the bottom up, because an array can give back only its end.
+        # Checked here, since solving may free the sums.
+        has_nans = not self._whole_numbers and not np.isfinite(self._sums[:, 3].max())
+        solution = _Solution(self._sums, self._peak, width, info, refitted)
+        # From the bottom up, because resizing an array frees only its end.
         for top in reversed(range(0, height, BAND_ROWS)):
             solution.fill_band(top, min(top + BAND_ROWS, height))
             if not keep_sums:
                 kept_rows = top + 1 if top else 0  # demosaicing the next band takes one more
                 self._sums.resize((kept_rows, *self._sums.shape[1:]), refcheck=False)
-        dolp, residual, clipped, dark = (
-            solution.dolp,
-            solution.residual,
-            solution.clipped,
-            solution.dark,
-        )
-        valid = ~(clipped | dark)
-        findings += assess_masks(clipped, dark, "or are NaN " * has_gaps + "at some angle")
-        findings += assess_fit(
-            thin(dolp)[thin(valid)], thin(residual)[thin(valid)], len(self.angles_deg)
-        )
+        dolp, residual = solution.dolp, solution.residual
+        valid = ~(solution.clipped | solution.dark)
+        when = "or are NaN at some angle" if has_nans else "at some angle"
+        findings += assess_masks(solution.clipped, solution.dark, when)
+        some = thin(valid)
+        findings += assess_fit(thin(dolp)[some], thin(residual)[some], len(self.angles_deg))
         info = info.model_copy(update={"findings": tuple(findings)})
         return Maps(solution.stokes, dolp, solution.aolp, valid, residual, info, **solution.errors)
 
@@ -144,10 +142,10 @@ class _Solution:
         peak: np.ndarray,
         width: int,
         info: StackInfo,
-        repair: RefittedValues | None,
+        refitted: RefittedValues | None,
     ) -> None:
         assert info.white_dn is not None
-        self._sums, self._peak, self._repair = sums, peak, repair
+        self._sums, self._peak, self._refitted = sums, peak, refitted
         self._black_dn, self._white_dn = info.black_dn, info.white_dn
         self._cell = cell_channels(info.bayer) if info.bayer else None
         design = design_matrix(info.angles_deg)
@@ -156,7 +154,7 @@ class _Solution:
         self.stokes = np.empty((3, *shape, 3 if info.bayer else peak.shape[1] // width), np.float32)
         self.dolp, self.aolp, self.residual = (np.zeros(shape, np.float32) for _ in range(3))
         self.clipped, self.dark = (np.empty(shape, bool) for _ in range(2))
-        self._noise = NoiseModel.of(design, self._noise_floor_dn()) if len(design) > 3 else None
+        self._noise = SampleNoise.of(design, self._noise_floor_dn()) if len(design) > 3 else None
         self.errors = empty_error_maps(*shape) if self._noise else {}
 
     def fill_band(self, top: int, end: int) -> None:
@@ -191,9 +189,9 @@ class _Solution:
         rms_dn = np.sqrt(misfit / (channels * noise.spare_samples))
         np.divide(rms_dn, mean_dn, out=self.residual[block], where=mean_dn > 1e-9 * self._white_dn)
         parts = noise.variances(planes, clipped, is_mosaic=cell is not None)
-        if repair := self._repair:
-            entries, (among, at) = repair.within(rows, self._peak.shape[1])
-            parts.reshape(3, len(rows), -1)[:, among, at] *= repair.variance_factor[entries]
+        if refitted := self._refitted:
+            entries, (among, at) = refitted.within(rows, self._peak.shape[1])
+            parts.reshape(3, len(rows), -1)[:, among, at] *= refitted.variance_factor[entries]
         errors = {name: plane[block] for name, plane in self.errors.items()}
         noise.fill_errors(summed, add_channels(parts, True), errors)
 
@@ -201,10 +199,10 @@ class _Solution:
         """Raw rows' (4, h, W, C) S0, S1, S2 and squared misfit, and (h, W, C) where they clip."""
         planes, broken = solve_rows(self._sums, rows, self._inverse, self._black_dn)
         clipped = (broken | (self._peak[rows] >= clip_level_dn(self._white_dn))).view(np.uint8)
-        if repair := self._repair:
-            entries, (among, at) = repair.within(rows, clipped.shape[1])
-            planes[:3, among, at] = 2 * (repair.coefficients[entries] - (self._black_dn, 0, 0)).T
-            planes[3, among, at] = repair.squared_misfit[entries]
+        if refitted := self._refitted:
+            entries, (among, at) = refitted.within(rows, clipped.shape[1])
+            planes[:3, among, at] = 2 * (refitted.coefficients[entries] - (self._black_dn, 0, 0)).T
+            planes[3, among, at] = refitted.squared_misfit[entries]
             clipped[among, at] = 0
         shape = len(rows), self.dolp.shape[1], -1
         return planes.reshape(4, *shape), clipped.reshape(shape)
@@ -227,7 +225,9 @@ def fit_frames(
     black_dn: float = 0.0,
     white_dn: float | None = None,
 ) -> Maps:
-    """Fit (N, H, W[, 3]) linear frames that are in memory, one angle for each.
+    """Fit (N, H, W[, 3]) linear frames in counts, at N angles in degrees, without correcting.
+
+    `bayer` is the pattern of raw mosaics. Without `white_dn`, the clipping level is inferred.
 
     >>> frames = np.array([150, 100, 50, 100], np.uint8).reshape(4, 1, 1)
     >>> fit_frames(frames, [0, 45, 90, 135]).dolp.round(3).tolist()

@@ -5,6 +5,12 @@ import numpy as np
 from ...core.compiling import kernel
 
 
+def kernel_input(frames: np.ndarray) -> np.ndarray:
+    """Contiguous, and in one of three types, since each type compiles the loops anew."""
+    dtype = frames.dtype if frames.dtype in (np.uint8, np.uint16) else np.float32
+    return np.ascontiguousarray(frames, dtype)
+
+
 @kernel(fastmath={"contract"})
 def accumulate_rows(
     frames: np.ndarray,

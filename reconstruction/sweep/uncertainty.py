@@ -16,13 +16,15 @@ Z95 = 1.96
 UNKNOWN_AOLP_ERROR_RAD = math.pi / math.sqrt(12)
 """The scatter of an angle that could be anything."""
 WANTED_DEGREES_OF_FREEDOM = 36
-"""From here on, 1.96 estimated errors hold the truth in over 94 % of cases."""
+"""With this many, ± 1.96 estimated errors hold the truth in over 94 % of cases."""
 _BAYER_SAMPLES = 3  # the photosites that one pixel's sum over colours is worth
 _STEEPEST_UNBIASING = 1.15
 
 
 @dataclass(frozen=True)
-class NoiseModel:
+class SampleNoise:
+    """How a sweep's samples pass their noise on; `spare_samples` is N − 3."""
+
     spare_samples: int
     floor_dn: float
     """The S0 at which shot noise equals all other noise."""
@@ -32,7 +34,7 @@ class NoiseModel:
     """(3, 3, 3): of S0, S1, S2, for sample variances of 1, of cos 2θ and of sin 2θ."""
 
     @classmethod
-    def of(cls, design: np.ndarray, floor_dn: float) -> "NoiseModel":
+    def of(cls, design: np.ndarray, floor_dn: float) -> "SampleNoise":
         """`design` is (N, 3), with rows of 1, cos 2θ and sin 2θ."""
         solver = np.linalg.pinv(design)
         _, with_cos, with_sin = (1 - np.einsum("ni,in->n", design, solver)) @ design
@@ -75,7 +77,7 @@ class NoiseModel:
 
 
 def aolp_error_from_sine(sine: np.ndarray) -> np.ndarray:
-    """In place, from 1.96 errors across the polarization over its degree."""
+    """AoLP's standard error, in place, from 1.96 times the noise across (S1, S2) over its size."""
     unknown = sine >= 1
     np.arcsin(np.minimum(sine, 1, out=sine), out=sine)
     sine /= 2 * Z95
@@ -90,7 +92,7 @@ def empty_error_maps(height: int, width: int) -> dict[str, np.ndarray]:
 
 
 def noise_floor_dn(s0: np.ndarray, misfit: np.ndarray, range_dn: float) -> float:
-    """From the dark and bright ends of some unclipped pixels of one colour.
+    """Estimate `floor_dn` from the darkest and brightest unclipped pixels of one colour.
 
     Where they are too few or too alike to tell, the noise is taken to be shot noise.
     """
@@ -160,6 +162,5 @@ def _propagate(
             lit = s0s[x] > 0
             spread[x] = min(error, np.float32(1)) if lit else np.float32(1)
             unbiased[x] = np.float32(dolp) * kept if lit else np.float32(0)
-            sine[x] = (
-                min(np.float32(Z95) * np.sqrt(noise_share), np.float32(1)) if lit else np.float32(1)
-            )
+            reach = np.float32(Z95) * np.sqrt(noise_share)
+            sine[x] = min(reach, np.float32(1)) if lit else np.float32(1)

@@ -89,7 +89,7 @@ class BoardViews:
         # The commonest form of name goes first, so that a copy never replaces its original.
         ranked = sorted(families.items(), key=lambda item: (-len(item[1]), len(item[0])))
         for _, family in ranked:
-            place = _counting_place(list(family.values()))
+            place = _pose_number_position(list(family.values()))
             for path, numbers in family.items():
                 number = tuple(numbers[place])
                 if found.setdefault(number, path) != path:
@@ -97,14 +97,14 @@ class BoardViews:
         return found
 
 
-def _counting_place(rows: list[list[int]]) -> slice:
+def _pose_number_position(rows: list[list[int]]) -> slice:
     """Which numbers of the names count the poses, rather than name a camera, a date or a time."""
     columns = list(zip(*rows, strict=True))
-    telling = [
+    unique = [
         i for i, column in enumerate(columns) if len(set(column)) == len(set(map(tuple, rows)))
     ]
-    if not telling:
+    if not unique:
         varying = [i for i, column in enumerate(columns) if len(set(column)) > 1]
         return slice(varying[0], varying[-1] + 1)
-    place = min(reversed(telling), key=lambda i: max(columns[i]) - min(columns[i]))
+    place = min(reversed(unique), key=lambda i: max(columns[i]) - min(columns[i]))
     return slice(place, place + 1)

@@ -27,8 +27,9 @@ from .headers import (
 TIFF_SUFFIXES = (".tif", ".tiff")
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 IMAGE_SUFFIXES = (*TIFF_SUFFIXES, *JPEG_SUFFIXES, ".png", ".bmp", ".pgm", ".ppm", ".pnm")
+_COPY_AGAIN = "Copy it again from its source, or move it out of the way."
 _LOSSLESS_JPEG = b"\xff\xc3"
-"""The marker of a kind whose colours the strict decoder cannot convert."""
+"""The marker of lossless JPEG, whose colours the strict decoder cannot convert."""
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,8 @@ def _decoding(path: Path) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # the decoders raise errors of every type on damaged files
-        raise InputError(
-            f"{path} is cut short, damaged, or not what its name says.",
-            "Copy it again from its source, or move it out of the way.",
-        ) from error
+        cause = f"{path} is cut short, damaged, or not what its name says."
+        raise InputError(cause, _COPY_AGAIN) from error
 
 
 def _not_intensities(path: Path, kind: str) -> InputError:
@@ -104,21 +103,18 @@ def _decode(path: Path) -> np.ndarray:
         raise ValueError("not an image")
     if image.ndim == 2:
         return image
-    # OpenCV makes colour of both. A palette of colours is a false-colour view, or a rounded one.
+    # OpenCV expands palettes and grey with alpha to colour. A colour palette holds no intensities.
     if mode == "P" and np.ptp(image[..., :3], axis=2).any():
         raise _not_intensities(path, "a palette of colours")
     return image[..., 0] if mode in ("P", "LA") else image[..., 2::-1]
 
 
 def _decode_jpeg(path: Path, content: Any, colours: str) -> np.ndarray:
-    """OpenCV and tifffile pass over the decoder's warnings, and fill in what is lost."""
+    """Decode strictly: OpenCV and tifffile ignore a damaged JPEG, and fill in what is lost."""
     try:
         return simplejpeg.decode_jpeg(content, colours, strict=True)
     except ValueError as error:
-        raise InputError(
-            f"{path} is cut short or damaged ({error}).",
-            "Copy it again from its source, or move it out of the way.",
-        ) from error
+        raise InputError(f"{path} is cut short or damaged ({error}).", _COPY_AGAIN) from error
 
 
 def _require_sound_jpeg(page: Any, path: Path) -> None:
@@ -161,7 +157,7 @@ def folder_source(folder: Path, names: Sequence[str]) -> FrameSource:
 
 
 def sign_of_gamma(paths: Sequence[Path]) -> str:
-    """Which images these are, if they are likely to be gamma-encoded; the first speaks for all."""
+    """The start of a warning, if the images are likely to be gamma-encoded; else empty."""
     if any(path.suffix.lower() in JPEG_SUFFIXES for path in paths):
         return "JPEG images are nearly always"
     path, suffix = paths[0], paths[0].suffix.lower()
@@ -177,7 +173,11 @@ def sign_of_gamma(paths: Sequence[Path]) -> str:
     return "By their colour profile these images are" if curved else ""
 
 
-def tiff_source(path: Path) -> FrameSource:
+def file_source(path: Path) -> FrameSource:
+    return _npy_source(path) if path.suffix.lower() == ".npy" else _tiff_source(path)
+
+
+def _tiff_source(path: Path) -> FrameSource:
     with _decoding(path):
         tiff = tifffile.TiffFile(path)
 
@@ -212,7 +212,7 @@ def tiff_source(path: Path) -> FrameSource:
     return FrameSource(tuple(f"page {index + 1}" for index in range(count)), read)
 
 
-def npy_source(path: Path) -> FrameSource:
+def _npy_source(path: Path) -> FrameSource:
     """Mapped anew for each frame, so that frames already read leave the process's memory."""
     shape = mapped_array(path).shape
     if len(shape) < 3 or shape[3:] not in ((), (1,), (3,)) or 0 in shape:

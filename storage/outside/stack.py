@@ -9,12 +9,12 @@ from ...core import remedies
 from ...core.angles import require_three_orientations
 from ...core.errors import InputError
 from ...core.findings import Finding
-from ...core.stack import StackInfo
-from .sources import folder_source, npy_source, sign_of_gamma, tiff_source
+from ...core.stack import Levels, StackInfo
+from .sources import file_source, folder_source, sign_of_gamma
 from .survey import Survey
 
 LEVEL_LIMITS = (1e-12, 1e12)
-"""Of a usual value. Squares and products of others leave the range of float32."""
+"""The range of a stack's typical values. Outside it, their squares do not fit in float32."""
 
 
 class OutsideStack:
@@ -24,12 +24,9 @@ class OutsideStack:
         require_three_orientations(angles_deg.values())
         self._path = path = survey.path
         self._names = tuple(angles_deg)
-        if path.is_dir():
-            self._source = folder_source(path, self._names)
-        else:
-            self._source = (npy_source if path.suffix.lower() == ".npy" else tiff_source)(path)
-        self._places = {name: place for place, name in enumerate(self._source.names)}
-        first = self._source.read(self._places[self._names[0]])
+        self._source = folder_source(path, self._names) if path.is_dir() else file_source(path)
+        self._indices = {name: index for index, name in enumerate(self._source.names)}
+        first = self._source.read(self._indices[self._names[0]])
         self.frame_shape: tuple[int, ...] = first.shape
         self._dtype = first.dtype
         files = [path / name for name in self._names] if path.is_dir() else [path]
@@ -44,7 +41,7 @@ class OutsideStack:
 
     def read_frame(self, index: int) -> np.ndarray:
         name = self._names[index]
-        frame = self._source.read(self._places[name])
+        frame = self._source.read(self._indices[name])
         if (frame.shape, frame.dtype) != (self.frame_shape, self._dtype):
             raise InputError(
                 f"The images of {self._path} differ in size or type: {self._names[0]} is "
@@ -52,18 +49,17 @@ class OutsideStack:
                 f"{describe_image(frame.shape, frame.dtype)}.",
                 f"Leave out the images that do not belong. {remedies.CHOOSE_IMAGES}",
             )
-        return linear(frame, self.info, self._path)
+        return linearized(frame, self.info, self._path)
 
 
-def linear(frame: np.ndarray, info: StackInfo, path: Path) -> np.ndarray:
-    """Infinities, and the huge numbers that mark missing data, become NaN."""
+def linearized(frame: np.ndarray, info: Levels, path: Path) -> np.ndarray:
+    """The frame with sRGB undone if asked. Infinities and huge missing-data marks become NaN."""
     if frame.dtype.kind == "f":
         highest = 1000 * LEVEL_LIMITS[1]
         lowest_seen, highest_seen = (float(f.reduce(frame, None)) for f in (np.fmin, np.fmax))
         if lowest_seen < -highest or highest_seen > highest:
-            frame = np.where(np.abs(frame, dtype=float) > highest, np.nan, frame).astype(
-                frame.dtype
-            )
+            is_missing = np.abs(frame, dtype=float) > highest
+            frame = np.where(is_missing, np.nan, frame).astype(frame.dtype)
     return _undo_srgb(frame, info.white_dn or 1.0, path) if info.srgb_undone else frame
 
 
@@ -79,7 +75,7 @@ def _undo_srgb(frame: np.ndarray, white_dn: float, path: Path) -> np.ndarray:
 
 
 def interpreted(info: StackInfo, first: np.ndarray, files: Sequence[Path], path: Path) -> StackInfo:
-    """With linear levels, white as the images' type implies, and a warning of likely gamma."""
+    """`info` with linear levels, the white that the type implies, and a warning of any gamma."""
     if first.dtype.kind not in "uif":
         raise InputError(f"{path} holds {first.dtype} values.", "Give plain intensities.")
     if first.shape[2:] not in ((), (3,)):
@@ -97,13 +93,9 @@ def interpreted(info: StackInfo, first: np.ndarray, files: Sequence[Path], path:
     if info.srgb_undone:
         black_dn = _undo_srgb(np.array([black_dn]), white_dn or 1.0, path).item()
     elif kind:
-        finding = Finding(
-            code="gamma",
-            severity="check",
-            message=f"{kind} gamma-encoded, which makes DoLP too low.",
-            remedy=f"{remedies.UNDO_SRGB} Linear raw frames are better still.",
-        )
-        findings = (*findings, finding)
+        message = f"{kind} gamma-encoded, which makes DoLP too low."
+        remedy = f"{remedies.UNDO_SRGB} Linear raw frames are better still."
+        findings += (Finding(code="gamma", severity="check", message=message, remedy=remedy),)
     levels = {"black_dn": black_dn, "white_dn": white_dn}
     return info.model_copy(update=levels | {"findings": findings})
 

@@ -17,7 +17,7 @@ from ...core.findings import Finding
 from ..files import reporting_read_errors
 from .angle_names import NameReading, read_names
 from .headers import require_sane_count
-from .sources import IMAGE_SUFFIXES, TIFF_SUFFIXES, npy_source, tiff_source
+from .sources import IMAGE_SUFFIXES, TIFF_SUFFIXES, file_source
 
 MAX_FILES = 100_000
 
@@ -32,7 +32,7 @@ class Survey:
     files: tuple[str, ...] = ()
     """Every file in the folder, image or not."""
 
-    def pair(
+    def with_angles(
         self, angles_deg: Sequence[float] | None
     ) -> tuple[dict[str, float], tuple[Finding, ...]]:
         """Each image of the stack with its angle: the given one, or else the one in its name."""
@@ -75,7 +75,7 @@ def survey_stack(path: Path, glob: str | None = None) -> Survey:
     elif glob:
         raise InputError(f"{path} is a file.", remedies.CHOOSE_IMAGES)
     elif path.suffix.lower() in (".npy", *TIFF_SUFFIXES):
-        names = (npy_source if path.suffix.lower() == ".npy" else tiff_source)(path).names
+        names = file_source(path).names
         survey = Survey(path, names, NameReading(names, None, "its frames have no names"))
     else:
         raise InputError(

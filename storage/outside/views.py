@@ -10,7 +10,7 @@ from ...core.rig import MIDDLE, Views
 from ...core.stack import StackInfo
 from ..files import PathLike
 from .sources import read_image
-from .stack import describe_image, interpreted, linear
+from .stack import describe_image, interpreted, linearized
 
 
 def read_views(
@@ -23,7 +23,10 @@ def read_views(
     white_dn: float | None = None,
     undo_srgb: bool = False,
 ) -> Views:
-    """Three linear images of one size; with `undo_srgb`, their gamma is undone."""
+    """Read the rig's views from three image files of one size, (H, W) or (H, W, 3).
+
+    `black_dn` and `white_dn` are in the files' own counts. `undo_srgb` makes sRGB images linear.
+    """
     paths = [Path(path) for path in (left, middle, right)]
     images = [read_image(path) for path in paths]
     if len({path.resolve() for path in paths}) < 3:
@@ -42,7 +45,7 @@ def read_views(
     stated |= {"bayer": parse_bayer(bayer) if bayer else None, "source": paths[MIDDLE].name}
     info = StackInfo.checked(stated | {"frame_names": [p.name for p in paths]}, "The options")
     info = interpreted(info, images[MIDDLE], paths, paths[MIDDLE])
-    return Views(tuple(map(linear, images, [info] * 3, paths)), info)
+    return Views(tuple(map(linearized, images, [info] * 3, paths)), info)
 
 
 def read_disparity(path: Path) -> np.ndarray:

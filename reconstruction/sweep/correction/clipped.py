@@ -6,7 +6,7 @@ from ....core.compiling import kernel
 from ..fit import RefittedValues
 
 MAX_PIXELS = 3_000_000
-"""Their sums take 80 bytes each; a frame with more clipped values is past saving."""
+"""With more clipped values than this, none is refitted: their sums take 80 bytes each."""
 MIN_SAMPLES = 5
 MAX_VARIANCE_FACTOR = 100.0
 
@@ -25,7 +25,7 @@ def _add(
 
 @kernel(error_model="numpy")
 def _solve(sums: np.ndarray, frames: int) -> np.ndarray:
-    """(n, 5): a0, a2, b2, the squared misfit and the variance factor, infinite where hopeless."""
+    """(n, 5): the fields of `RefittedValues`, infinite where too few samples remain."""
     solved = np.full((len(sums), 5), np.inf, np.float32)
     for entry, (count, c, s, cc, cs, v, vc, vs, vv) in enumerate(sums):
         if not MIN_SAMPLES <= count < frames:
@@ -35,11 +35,8 @@ def _solve(sums: np.ndarray, frames: int) -> np.ndarray:
         if determinant > 1e-9:
             a2, b2 = (yy * vx - xy * vy) / determinant, (xx * vy - xy * vx) / determinant
             misfit = max(vv - v * v / count - a2 * vx - b2 * vy, 0.0) * (frames - 3) / (count - 3)
-            solved[entry, 0], solved[entry, 1], solved[entry, 2] = (
-                (v - a2 * c - b2 * s) / count,
-                a2,
-                b2,
-            )
+            a0 = (v - a2 * c - b2 * s) / count
+            solved[entry, 0], solved[entry, 1], solved[entry, 2] = a0, a2, b2
             solved[entry, 3], solved[entry, 4] = misfit, (xx + yy) / determinant * frames / 4
     return solved
 

@@ -14,7 +14,7 @@ from .clipped import MIN_SAMPLES, ClippedFit
 from .steadying import steadied
 
 LEAST_CLIPPED_SHARE = 0.002
-"""Fewer clipped pixels are the glints that metering allows. Alone they are worth no second pass."""
+"""Metering lets this many glints clip, so they alone are not worth a second pass."""
 
 
 def _may_clip(plain: Maps, stride: int = 1) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Moving a frame back by a part of a pixel, and taking the lamp's change out of it."""
+"""Shifting a frame by a fraction of a pixel, and dividing out the lamp's change."""
 
 import math
 
@@ -6,13 +6,14 @@ import numpy as np
 
 from ....core.compiling import kernel
 from ....core.frames import clip_level_dn
-from ....core.stack import StackInfo
+from ....core.stack import Levels
 from ....core.threads import map_row_blocks
+from ..kernels import kernel_input
 
 TAPS = 6
 
 
-def _kernel(shift_samples: float) -> tuple[int, np.ndarray]:
+def _sinc_weights(shift_samples: float) -> tuple[int, np.ndarray]:
     """The first tap's offset, and windowed-sinc weights that move a ramp by exactly the shift."""
     first = math.floor(shift_samples) - TAPS // 2 + 1
     distances = first + np.arange(TAPS) - shift_samples
@@ -85,18 +86,17 @@ def _samples(count: int, step: int, first: int) -> np.ndarray:
 
 
 def steadied(
-    frame: np.ndarray, shift_px: tuple[float, float], gain: float, info: StackInfo
+    frame: np.ndarray, shift_px: tuple[float, float], gain: float, info: Levels
 ) -> np.ndarray:
-    """As float32, from a frame that lay so far right and down, and was `gain` times as bright.
+    """The frame as float32, with a shift to the right and down and the lamp's `gain` undone.
 
     A mosaic stays a mosaic: each colour is moved on its own lattice.
     """
     assert info.white_dn is not None
     spacing = 2 if info.bayer else 1
     step = spacing * math.prod(frame.shape[2:])
-    dtype = frame.dtype if frame.dtype in (np.uint8, np.uint16) else np.float32
-    flat = np.ascontiguousarray(frame, dtype).reshape(len(frame), -1)
-    (first_column, across), (first_row, down) = (_kernel(shift / spacing) for shift in shift_px)
+    flat = kernel_input(frame).reshape(len(frame), -1)
+    (first_column, across), (first_row, down) = (_sinc_weights(px / spacing) for px in shift_px)
     rows = _samples(len(flat), spacing, first_row)
     rows = rows[np.arange(len(flat))[:, None] + spacing * np.arange(TAPS)]
     columns = _samples(flat.shape[1], step, first_column)
@@ -104,16 +104,7 @@ def steadied(
     inside = np.flatnonzero(columns == np.arange(len(columns)) + first_column * step)
     inner = (int(inside[0]), int(inside[-1]) + 1) if len(inside) else (0, 0)
     moved = np.empty(flat.shape, np.float32)
-    arguments = (
-        flat,
-        rows,
-        columns,
-        inner,
-        step,
-        down,
-        across / np.float32(gain),
-        np.array(levels, np.float32),
-        moved,
-    )
+    across = across / np.float32(gain)
+    arguments = flat, rows, columns, inner, step, down, across, np.array(levels, np.float32), moved
     map_row_blocks(lambda top, end: _move_rows(*arguments, top, end), len(flat), 320)
     return moved.reshape(frame.shape)

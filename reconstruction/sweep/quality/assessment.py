@@ -1,4 +1,4 @@
-"""What the angles, the levels and the masks of a fit say about its quality."""
+"""Findings with fixed limits, from a fit's angles, levels and masks rather than its frames."""
 
 from collections.abc import Sequence
 
@@ -39,12 +39,9 @@ def infer_white(peak: np.ndarray, whole_numbers: bool) -> tuple[float, Finding]:
         usual = float(np.quantile(finite, 0.999, method="lower")) if highest else 0.0
         white_dn = 1.05 * (min(highest, 2 * usual) if usual > 0 else highest) or 1.0
         reason = "above all values but stray ones, since no clipping level shows"
-    note = Finding(
-        code="white-inferred",
-        severity="note",
-        message=f"The white level was taken as {white_dn:g} ({reason}).",
-        remedy="It sets only the validity mask; give the white level if it is another.",
-    )
+    message = f"The white level was taken as {white_dn:g} ({reason})."
+    remedy = "It sets only the validity mask; give the white level if it is another."
+    note = Finding(code="white-inferred", severity="note", message=message, remedy=remedy)
     return float(white_dn), note
 
 
@@ -55,45 +52,33 @@ def assess_angles(angles_deg: Sequence[float]) -> list[Finding]:
     factor = float(np.sqrt(0.5 / max(np.linalg.eigvalsh(covariance)[0], 1e-18)))
     if factor < NOISE_FACTOR_LIMIT:
         return []
-    finding = Finding(
-        code="narrow-angles",
-        severity="check",
-        message=f"The angles cover the half turn so unevenly that noise in S1 and S2 is up to "
-        f"{factor:.0f} times that of as many evenly spread ones.",
-        remedy="Spread the angles over 180°, and check that they are in degrees.",
+    message = (
+        "The angles cover the half turn so unevenly that noise in S1 and S2 is up to "
+        f"{factor:.0f} times that of as many evenly spread ones."
     )
-    return [finding]
+    remedy = "Spread the angles over 180°, and check that they are in degrees."
+    return [Finding(code="narrow-angles", severity="check", message=message, remedy=remedy)]
 
 
-def assess_masks(
-    clipped: np.ndarray, dark: np.ndarray, where: str = "at some angle"
-) -> list[Finding]:
+def assess_masks(clipped: np.ndarray, dark: np.ndarray, where: str) -> list[Finding]:
     findings = []
     clipped_share = np.count_nonzero(clipped) / clipped.size
     if clipped_share > CLIPPED_SHARE_CHECK:
-        findings.append(
-            Finding(
-                code="clipping",
-                severity="retake" if clipped_share > CLIPPED_SHARE_RETAKE else "check",
-                message=f"{clipped_share:.1%} of the pixels clip {where}, and are invalid.",
-                remedy="Shorten the exposure, or let it be metered.",
-            )
-        )
+        severity = "retake" if clipped_share > CLIPPED_SHARE_RETAKE else "check"
+        message = f"{clipped_share:.1%} of the pixels clip {where}, and are invalid."
+        remedy = "Shorten the exposure, or let it be metered."
+        findings.append(Finding(code="clipping", severity=severity, message=message, remedy=remedy))
     dark_share = np.count_nonzero(dark & ~clipped) / dark.size
     if dark_share > DARK_SHARE_CHECK:
-        findings.append(
-            Finding(
-                code="darkness",
-                severity="retake" if dark_share > DARK_SHARE_RETAKE else "check",
-                message=f"{dark_share:.0%} of the pixels are too dark to measure.",
-                remedy="Unless that is background, add light or lengthen the exposure.",
-            )
-        )
+        severity = "retake" if dark_share > DARK_SHARE_RETAKE else "check"
+        message = f"{dark_share:.0%} of the pixels are too dark to measure."
+        remedy = "Unless that is background, add light or lengthen the exposure."
+        findings.append(Finding(code="darkness", severity=severity, message=message, remedy=remedy))
     return findings
 
 
 def assess_fit(dolp: np.ndarray, residual: np.ndarray, angle_count: int) -> list[Finding]:
-    """From the values of valid pixels."""
+    """Findings about the whole image, from the (n,) DoLP and residual of some valid pixels."""
     if not residual.size:
         return []
     if (typical := float(np.median(residual))) > RESIDUAL_CHECK:

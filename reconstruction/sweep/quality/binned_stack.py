@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ....core.compiling import kernel
+from ..kernels import kernel_input
 
 MAX_CELLS_ALONG = 100
 MAX_STRIP_CELLS = 1500
@@ -64,10 +65,9 @@ class BinnedStack:
 
     def add(self, frame: np.ndarray, angle_deg: float, index: int) -> None:
         self.whole_numbers &= frame.dtype.kind in "ui"
-        dtype = frame.dtype if frame.dtype in (np.uint8, np.uint16) else np.float32
-        flat = np.ascontiguousarray(frame, dtype).reshape(len(frame), -1)
+        flat = kernel_input(frame).reshape(len(frame), -1)
         totals = np.zeros((self.shape[0], flat.shape[1]), np.float32)
-        peaks, cells = np.empty(totals.shape, dtype), np.empty((2, *self.shape), np.float32)
+        peaks, cells = np.empty_like(totals, flat.dtype), np.empty((2, *self.shape), np.float32)
         _merge_rows(flat, self.cell_px, totals, peaks)
         columns = self.cell_px * math.prod(frame.shape[2:])
         _merge_columns(totals, peaks, columns, self.cell_px, cells)

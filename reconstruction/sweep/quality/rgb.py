@@ -18,8 +18,6 @@ SHIFT_CHECK_PX = 0.35
 LEAST_ALIGNED_PX = 0.1
 POLARIZED_CHECK = 0.05
 CHANGED_SHARE = 0.02
-CODES = ("rgb-shifted", "rgb-polarized", "rgb-changed")
-_RETAKE = "Retake the RGB frame"
 
 
 def _shift_image(
@@ -31,7 +29,10 @@ def _shift_image(
 
 
 def aligned_rgb(colour: np.ndarray, info: StackInfo, scale: float = 1.0) -> np.ndarray:
-    """An RGB frame of `scale` times the maps' size, moved onto them if they were corrected."""
+    """Shift an (h, w, 3) RGB frame onto the maps, by what their `info.corrections` record.
+
+    `scale` is the frame's size over that of the maps. The values keep their unit.
+    """
     applied = info.corrections or {}
     right, down = (applied.get(f"rgb_{way}_px", 0.0) * scale for way in ("right", "down"))
     return _shift_image(colour, -right, -down, cv2.INTER_LANCZOS4) if right or down else colour
@@ -56,12 +57,12 @@ class RgbFit:
     changed_share: float
 
 
-def _spread(left: np.ndarray) -> float:
+def _robust_sigma(left: np.ndarray) -> float:
     return 1.5 * float(np.median(np.abs(left))) + 1e-6
 
 
 def _robust_fit(rows: np.ndarray, gap: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The values of the terms, their errors, and what they leave."""
+    """Least squares that resists outliers: the terms' values, their errors, and the residual."""
 
     def solve(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         gram = (rows.T * weight) @ rows
@@ -69,13 +70,14 @@ def _robust_fit(rows: np.ndarray, gap: np.ndarray) -> tuple[np.ndarray, np.ndarr
         return inverse @ ((rows.T * weight) @ gap), inverse
 
     left = gap - rows @ solve(np.ones_like(gap))[0]
-    values, inverse = solve(1 / (1 + np.square(left / (3 * _spread(left)))))
+    values, inverse = solve(1 / (1 + np.square(left / (3 * _robust_sigma(left)))))
     left = gap - rows @ values
-    return values, 5 * _spread(left) * np.sqrt(np.diag(inverse)), left  # cells share their noise
+    # Five times the formal error, since smoothed cells share their noise.
+    return values, 5 * _robust_sigma(left) * np.sqrt(np.diag(inverse)), left
 
 
 def compare_rgb(mosaic: np.ndarray, maps: Maps) -> RgbFit | None:
-    """On the green pixels, which white balance leaves alone. None if too little can be seen."""
+    """Fit the RGB frame to the maps in green, which white balance leaves alone, if enough shows."""
     info, (height, width) = maps.info, maps.valid.shape
     cell_px = 2 * max(round(max(height, width) / SIDE_CELLS / 2), 1)
     size = width // cell_px, height // cell_px
@@ -113,7 +115,7 @@ def compare_rgb(mosaic: np.ndarray, maps: Maps) -> RgbFit | None:
         shift = shift + values[:2] * (errors[:2] < 0.3)
         if rounds > 1:
             return refine(shift, rounds - 1)
-        spread, polarized = _spread(left), float(np.hypot(*values[2:4]))
+        spread, polarized = _robust_sigma(left), float(np.hypot(*values[2:4]))
         right_px, down_px = np.where(np.abs(shift) > 3 * errors[:2], shift * cell_px, 0).tolist()
         return spread, RgbFit(
             (right_px, down_px),
@@ -129,25 +131,28 @@ def compare_rgb(mosaic: np.ndarray, maps: Maps) -> RgbFit | None:
 
 
 def _findings(fit: RgbFit, info: StackInfo) -> list[Finding]:
+    def check(code: str, message: str, remedy: str) -> Finding:
+        return Finding(code=code, severity="check", message=message, remedy=remedy)
+
     findings = []
     shift_px = float(np.hypot(*fit.shift_px))
     if shift_px > SHIFT_CHECK_PX and "rgb_right_px" not in (info.corrections or {}):
         message = f"The RGB frame lies {shift_px:.1f} px off the maps, so their edges disagree."
         remedy = "Correcting aligns it. Remove the polarizer without touching the camera."
-        findings.append(Finding(code=CODES[0], severity="check", message=message, remedy=remedy))
+        findings.append(check("rgb-shifted", message, remedy))
     if any(finding.code in ("moved", "spoiled-frames") for finding in info.findings):
-        return findings  # there the maps' own false polarization goes with a false brightness
+        return findings  # those faults would pass for a polarized or a changed RGB frame
     if fit.polarized > POLARIZED_CHECK:
         message = (
             f"The RGB frame is still polarized, {min(fit.polarized, 1):.0%} as much as behind the "
             "polarizer, so a network could read its target from it."
         )
-        remedy = f"{_RETAKE} with the polarizer wholly out of the path."
-        findings.append(Finding(code=CODES[1], severity="check", message=message, remedy=remedy))
+        remedy = "Retake the RGB frame with the polarizer wholly out of the path."
+        findings.append(check("rgb-polarized", message, remedy))
     elif fit.changed_share > CHANGED_SHARE:
         message = f"{fit.changed_share:.0%} of the RGB frame shows something else than the sweep."
-        remedy = f"{_RETAKE} with hands and shadows out of the scene."
-        findings.append(Finding(code=CODES[2], severity="check", message=message, remedy=remedy))
+        remedy = "Retake the RGB frame with hands and shadows out of the scene."
+        findings.append(check("rgb-changed", message, remedy))
     return findings
 
 
@@ -162,7 +167,7 @@ def with_rgb_findings(maps: Maps, mosaic: np.ndarray) -> Maps:
         if fit and np.hypot(*fit.shift_px) > LEAST_ALIGNED_PX:
             applied["rgb_right_px"], applied["rgb_down_px"] = fit.shift_px
         maps = with_corrections(maps, applied)
-    kept = [finding for finding in maps.info.findings if finding.code not in CODES]
+    kept = [finding for finding in maps.info.findings if not finding.code.startswith("rgb-")]
     if any(finding.code in ("unpolarized", "not-turning") for finding in kept):
         fit = None
     return maps.with_info(findings=(*kept, *(_findings(fit, maps.info) if fit else ())))
