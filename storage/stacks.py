@@ -17,8 +17,8 @@ from ..core.frames import RawFrame
 from ..core.stack import Stack, StackInfo
 from .capture_reader import Capture
 from .files import PathLike
+from .outside.listing import list_stack
 from .outside.stack import OutsideStack
-from .outside.survey import survey_stack
 
 
 def is_hdf(path: Path) -> bool:
@@ -75,9 +75,9 @@ def open_stack(
             raise InputError(
                 "A calibration applies only to our own captures.", remedies.GIVE_ANGLES
             )
-        survey = survey_stack(path, glob)
-        angles, findings = survey.with_angles(None if angles_deg is None else stated.angles_deg)
-        return OutsideStack(survey, angles, stated.model_copy(update={"findings": findings}))
+        listing = list_stack(path, glob)
+        angles, findings = listing.with_angles(None if angles_deg is None else stated.angles_deg)
+        return OutsideStack(listing, angles, stated.model_copy(update={"findings": findings}))
     capture = opened or Capture(path)
     if glob or undo_srgb:
         raise InputError(f"{path} is a capture of linear frames.", remedies.NO_IMAGE_OPTIONS)

@@ -11,7 +11,7 @@ from ..binning import Binned, bin_cells, bin_mosaic
 from ..demosaic import demosaic
 from .colours import grey_world_gains, thin, to_display
 
-Window = tuple[slice, slice]
+PixelWindow = tuple[slice, slice]
 PREVIEW_SIDE_PX = 900
 HISTOGRAM_BINS = 128
 SHARPNESS_SIDE_PX = 600
@@ -25,7 +25,7 @@ class FramePreview:
     shape: tuple[int, ...]
     image: np.ndarray
     detail: np.ndarray | None
-    window: Window
+    window: PixelWindow
     histogram: np.ndarray
     """(3, bins) shares of the raw R, G and B values, from 0 to white."""
     clipped_share: float
@@ -35,7 +35,7 @@ class FramePreview:
 def preview_frame(
     mosaic: np.ndarray,
     sensor: SensorFormat,
-    visible: Window | None,
+    visible: PixelWindow | None,
     mark_clipping: bool,
     binned: Binned | None = None,
 ) -> FramePreview:
@@ -91,7 +91,7 @@ def _colour_and_clipping(mosaic: np.ndarray, sensor: SensorFormat) -> Binned:
     return demosaic(mosaic, sensor.bayer), clipped.view(np.uint8)
 
 
-def _on_cells(visible: Window | None, shape: tuple[int, ...]) -> Window:
+def _on_cells(visible: PixelWindow | None, shape: tuple[int, ...]) -> PixelWindow:
     """The window, grown to whole blocks of Bayer cells and kept inside the frame."""
 
     def grown(span: slice, size: int) -> slice:

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from ...core.errors import InputError
+from .listing import visible_files
 from .sources import IMAGE_SUFFIXES, read_image
-from .survey import visible_files
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from ...core.angles import require_three_orientations
 from ...core.errors import InputError
 from ...core.findings import Finding
 from ...core.stack import Levels, StackInfo
+from .listing import StackListing
 from .sources import file_source, folder_source, sign_of_gamma
-from .survey import Survey
 
 LEVEL_LIMITS = (1e-12, 1e12)
 """The range of a stack's typical values. Outside it, their squares do not fit in float32."""
@@ -20,9 +20,11 @@ LEVEL_LIMITS = (1e-12, 1e12)
 class OutsideStack:
     """The images that `angles_deg` names. `info` gives their pattern, levels and encoding."""
 
-    def __init__(self, survey: Survey, angles_deg: Mapping[str, float], info: StackInfo) -> None:
+    def __init__(
+        self, listing: StackListing, angles_deg: Mapping[str, float], info: StackInfo
+    ) -> None:
         require_three_orientations(angles_deg.values())
-        self._path = path = survey.path
+        self._path = path = listing.path
         self._names = tuple(angles_deg)
         self._source = folder_source(path, self._names) if path.is_dir() else file_source(path)
         self._indices = {name: index for index, name in enumerate(self._source.names)}
@@ -35,7 +37,7 @@ class OutsideStack:
                 "angles_deg": tuple(angles_deg.values()),
                 "source": path.absolute().name,
                 "frame_names": self._names,
-                "files_left_out": tuple(name for name in survey.files if name not in angles_deg),
+                "files_left_out": tuple(name for name in listing.files if name not in angles_deg),
             }
         )
 

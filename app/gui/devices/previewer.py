@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from ....core.frames import SensorFormat
-from ....reconstruction.display.framing import FramePreview, Window, preview_frame
+from ....reconstruction.display.framing import FramePreview, PixelWindow, preview_frame
 from ....reconstruction.display.layers import Layer, map_layer
 from ....reconstruction.sweep.live_fit import LiveFit
 from ..workers import Worker
@@ -23,7 +23,7 @@ class Previewer(QObject):
 
     def __init__(self, station: SweepStation) -> None:
         super().__init__(station)
-        self.visible_window: Callable[[], Window | None] = lambda: None
+        self.visible_window: Callable[[], PixelWindow | None] = lambda: None
         self.mark_clipping = True
         self._station = station
         self._shown_frame: object = None

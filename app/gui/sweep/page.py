@@ -1,6 +1,6 @@
 """The Sweep page: one of four screens, above the step bar."""
 
-from ....reconstruction.display.framing import FramePreview, Window
+from ....reconstruction.display.framing import FramePreview, PixelWindow
 from ..devices.flow import InstrumentPage
 from ..devices.previewer import Previewer
 from ..devices.stations import SweepStation
@@ -44,6 +44,6 @@ class SweepPage(InstrumentPage):
         elif self.step.screen == "sweep":
             self.sweeping.camera.view.show_preview(preview)
 
-    def visible_window(self) -> Window | None:
+    def visible_window(self) -> PixelWindow | None:
         view = self.framing.view if self.step.screen == "framing" else self.sweeping.camera.view
         return view.visible_window()

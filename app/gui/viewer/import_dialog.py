@@ -17,7 +17,7 @@ from ....core.angles import parse_angles, require_three_orientations
 from ....core.bayer import BAYER_PATTERNS
 from ....core.errors import InputError, StokeslabError
 from ....core.stack import StackInfo
-from ....storage.outside.survey import Survey
+from ....storage.outside.listing import StackListing
 from ..widgets.basic import button, form, label, number_box, restyle, row, tip
 from ..widgets.dialogs import FormDialog
 
@@ -26,12 +26,12 @@ class ImportDialog(FormDialog):
     def __init__(
         self,
         parent: QWidget,
-        survey: Survey,
+        listing: StackListing,
         on_confirmed: Callable[[dict[str, float], StackInfo], object],
     ) -> None:
-        self._images = survey.images
+        self._images = listing.images
         self._on_confirmed = on_confirmed
-        reading = survey.reading
+        reading = listing.reading
         named = dict(zip(reading.names, reading.angles_deg or (), strict=False))
         if not named:
             text = f"The angles are unknown: {reading.doubt}. Type them in."
@@ -41,7 +41,7 @@ class ImportDialog(FormDialog):
             text = "These angles were read from the file names. Correct any that are wrong."
         explanation = restyle(label(text, wrap=True), tone="warn" if reading.doubt else "")
 
-        self.table = QTableWidget(len(survey.images), 2)
+        self.table = QTableWidget(len(listing.images), 2)
         self.table.setHorizontalHeaderLabels(["Images to fit", "Angle in degrees"])
         self.table.verticalHeader().hide()
         self.table.verticalHeader().setDefaultSectionSize(24)
@@ -50,7 +50,7 @@ class ImportDialog(FormDialog):
         self.table.setEditTriggers(QTableWidget.EditTrigger.AllEditTriggers)
         self._rows: dict[str, tuple[QTableWidgetItem, QTableWidgetItem]] = {}
         used = set(reading.names)
-        for index, name in enumerate(survey.images):
+        for index, name in enumerate(listing.images):
             image = QTableWidgetItem(name)
             image.setFlags(Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsUserCheckable)
             image.setCheckState(Qt.CheckState.Checked if name in used else Qt.CheckState.Unchecked)
@@ -76,7 +76,7 @@ class ImportDialog(FormDialog):
             "White level": self.white,
             "Encoding": self.srgb,
         }
-        title = f"Fit {survey.path.absolute().name}"
+        title = f"Fit {listing.path.absolute().name}"
         super().__init__(
             parent, title, "Fit", self._confirm, explanation, self.table, form(options)
         )

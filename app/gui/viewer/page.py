@@ -22,8 +22,8 @@ from ....export.processing.pictures import caption_for
 from ....reconstruction.analysis.probes import PixelCurve, pixel_curve, region_statistics
 from ....reconstruction.analysis.shape import CUE_NAMES
 from ....reconstruction.display.layers import Layer
+from ....storage.outside.listing import StackListing, list_stack_around
 from ....storage.outside.stack import OutsideStack
-from ....storage.outside.survey import Survey, survey_around
 from ....storage.stacks import is_hdf
 from ..widgets.basic import STRETCH, ElidedLabel, button, card, column, label, row, side_panel, tip
 from ..workers import OnFailed, Worker
@@ -136,24 +136,24 @@ class ViewerPage(QWidget):
         self.setFocus()  # not a button, which a space bar pressed from habit would click
 
     def open_path(self, path: Path) -> None:
-        def on_examined(survey: Survey | None) -> None:
-            if survey is None:
+        def on_examined(listing: StackListing | None) -> None:
+            if listing is None:
                 self._load(f"Opening {path.name}…", lambda *run: Document(inspect_file(path, *run)))
                 return
 
             def fit(angles_deg: dict[str, float], info: StackInfo) -> None:
                 def read(on_progress: OnProgress, control: RunControl) -> Document:
-                    stack = OutsideStack(survey, angles_deg, info)
-                    return Document(inspect_stack(survey.path, stack, on_progress, control), stack)
+                    stack = OutsideStack(listing, angles_deg, info)
+                    return Document(inspect_stack(listing.path, stack, on_progress, control), stack)
 
                 def ask_again(error: StokeslabError) -> None:
-                    ImportDialog(self, survey, fit).open_as_left(angles_deg, info, error)
+                    ImportDialog(self, listing, fit).open_as_left(angles_deg, info, error)
 
-                self._load(f"Opening {survey.path.name}…", read, refuse=ask_again)
+                self._load(f"Opening {listing.path.name}…", read, refuse=ask_again)
 
-            ImportDialog(self, survey, fit).open()
+            ImportDialog(self, listing, fit).open()
 
-        self.prober.submit(lambda: None if is_hdf(path) else survey_around(path), on_examined)
+        self.prober.submit(lambda: None if is_hdf(path) else list_stack_around(path), on_examined)
 
     def probe(self, row_px: int, column_px: int) -> None:
         if (document := self.document) is None:

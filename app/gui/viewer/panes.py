@@ -8,7 +8,7 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 
 from ....core.findings import Box
-from ....reconstruction.display.framing import Window
+from ....reconstruction.display.framing import PixelWindow
 from ....reconstruction.display.layers import LAYER_TITLES
 from ..widgets.basic import tip
 from ..widgets.image_view import link_views
@@ -106,7 +106,7 @@ class PaneGrid(QWidget):
         if box:
             self.fit()
 
-    def show_region(self, window: Window | None) -> None:
+    def show_region(self, window: PixelWindow | None) -> None:
         for pane in self.panes:
             pane.region.setVisible(window is not None)
         if window:
@@ -115,7 +115,7 @@ class PaneGrid(QWidget):
             region.setPos((columns.start, rows.start), update=False)
             region.setSize((columns.stop - columns.start, rows.stop - rows.start))
 
-    def region(self) -> Window | None:
+    def region(self) -> PixelWindow | None:
         region = self.panes[0].region
         if not region.isVisible():
             return None

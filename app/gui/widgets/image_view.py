@@ -9,7 +9,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 
-from ....reconstruction.display.framing import FramePreview, Window
+from ....reconstruction.display.framing import FramePreview, PixelWindow
 from ..theme import theme
 from .basic import tip
 
@@ -59,7 +59,7 @@ class ImageView(pg.GraphicsView):
             self.fit()
         self._choose_detail()
 
-    def set_detail(self, image: np.ndarray, window: Window | None = None) -> None:
+    def set_detail(self, image: np.ndarray, window: PixelWindow | None = None) -> None:
         rows, columns = window or (slice(0, self.shape[0]), slice(0, self.shape[1]))
         self.fine.setImage(image, autoLevels=False, levels=None)
         self.fine.setRect(
@@ -89,7 +89,7 @@ class ImageView(pg.GraphicsView):
         else:
             self.box.setRange(other.box.viewRect(), padding=0)
 
-    def visible_window(self) -> Window | None:
+    def visible_window(self) -> PixelWindow | None:
         if self._whole:
             return None
         (left, right), (top, bottom) = self.box.viewRange()

@@ -23,7 +23,7 @@ MAX_FILES = 100_000
 
 
 @dataclass(frozen=True)
-class Survey:
+class StackListing:
     """`images` are all the candidates in natural order; `reading` is what their names say."""
 
     path: Path
@@ -67,34 +67,34 @@ def _check_angles(doubt: str) -> tuple[Finding, ...]:
     return (Finding(code="angles-in-doubt", severity="check", message=doubt, remedy=remedy),)
 
 
-def survey_stack(path: Path, glob: str | None = None) -> Survey:
+def list_stack(path: Path, glob: str | None = None) -> StackListing:
     with reporting_read_errors(path):
         path.stat()
     if path.is_dir():
-        survey = _survey_folder(path, glob)
+        listing = _list_folder(path, glob)
     elif glob:
         raise InputError(f"{path} is a file.", remedies.CHOOSE_IMAGES)
     elif path.suffix.lower() in (".npy", *TIFF_SUFFIXES):
         names = file_source(path).names
-        survey = Survey(path, names, NameReading(names, None, "its frames have no names"))
+        listing = StackListing(path, names, NameReading(names, None, "its frames have no names"))
     else:
         raise InputError(
             f"{path} is not a stack.",
             "Give a capture, a folder of images, a multi-page TIFF or an .npy file.",
         )
-    require_sane_count(path, len(survey.reading.names))
-    return survey
+    require_sane_count(path, len(listing.reading.names))
+    return listing
 
 
-def survey_around(path: Path) -> Survey:
-    """As `survey_stack`, but a single image stands for the folder that it lies in."""
+def list_stack_around(path: Path) -> StackListing:
+    """As `list_stack`, but a single image stands for the folder that it lies in."""
     suffix = path.suffix.lower()
     if path.is_file() and suffix in IMAGE_SUFFIXES:
         if suffix in TIFF_SUFFIXES:
             with contextlib.suppress(InputError):
-                return survey_stack(path)
-        return survey_stack(path.parent)
-    return survey_stack(path)
+                return list_stack(path)
+        return list_stack(path.parent)
+    return list_stack(path)
 
 
 def visible_files(folder: Path) -> list[str]:
@@ -109,7 +109,7 @@ def visible_files(folder: Path) -> list[str]:
     return found
 
 
-def _survey_folder(folder: Path, glob: str | None) -> Survey:
+def _list_folder(folder: Path, glob: str | None) -> StackListing:
     found = visible_files(folder)
     files = tuple(natsorted(found, key=lambda name: Path(name).stem, alg=ns.IGNORECASE))
     images = tuple(
@@ -123,7 +123,7 @@ def _survey_folder(folder: Path, glob: str | None) -> Survey:
             f"{folder} holds no images" + (f" that match '{glob}'." if glob else "."),
             "Give the folder with one TIFF, PNG, BMP, JPEG or PGM image for each angle.",
         )
-    return Survey(folder, images, read_names(images), files)
+    return StackListing(folder, images, read_names(images), files)
 
 
 def _folded(name: str) -> str:
