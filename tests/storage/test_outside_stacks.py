@@ -151,7 +151,7 @@ def test_other_bad_stacks_are_named(folder):
     np.save(folder / "flat.npy", GREY[0])
     refused(folder / "flat.npy", "shape")
     np.save(folder / "cut.npy", GREY)
-    refused(folder / "cut.npy", "--angles")
+    refused(folder / "cut.npy", "are unknown: its frames have no names. Give one angle for each")
     (folder / "cut.npy").write_bytes((folder / "cut.npy").read_bytes()[:-9])
     refused(folder / "cut.npy", "cut short", angles_deg=ANGLES)
     tifffile.imwrite(folder / "negative.tif", GREY, photometric="miniswhite")
