@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.control import RunControl
 from ..core.frames import RawFrame
-from ..core.operator import Operator
+from ..core.operator import Operator, PolarizerAction
 from ..core.rig import FrameSet
 
 Phase = Literal[
@@ -57,8 +57,8 @@ class Progress:
 class Prompt:
     """A request to the person at the bench, as `Hooks.ask` receives it."""
 
-    action: Literal["fit", "remove", "refit", "do"]
-    """What to do with the polarizer, or `do` for a wizard's `instruction`."""
+    action: PolarizerAction | Literal["do"]
+    """`fit`, `remove` or `refit` for the polarizer, or `do` for a wizard's `instruction`."""
     complaint: str = ""
     """What is wrong in the image, if that is why the person is asked, or asked again."""
     instruction: str = ""

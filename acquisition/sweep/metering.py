@@ -35,10 +35,8 @@ def meter(bench: Bench, settings: Settings, hooks: Hooks | None = None) -> Expos
 
     A calibration in force sets the gain. The operator is asked for a polarizer that is missing.
     """
-    calibration = calibration_in_force(settings)
-    return meter_behind_polarizer(
-        calibrated_stepper(bench, settings, calibration, hooks or Hooks())
-    )
+    stepper = calibrated_stepper(bench, settings, calibration_in_force(settings), hooks or Hooks())
+    return meter_behind_polarizer(stepper)
 
 
 def calibration_in_force(settings: Settings) -> SweepCalibration | None:
@@ -126,11 +124,9 @@ def _expose_for(
     """Lengthen the exposure before raising the gain, since only time gathers light."""
     camera, settings = stepper.bench.camera, stepper.settings
     longest_us = min(settings.camera.max_exposure_us, camera.limits.exposure_us[1])
-    gain = settings.camera.gain
-    exposure_us = whole_mains_periods(
-        min(equivalent_us / gain, longest_us), settings.sweep.mains_hz
-    )
-    if equivalent_us / gain > longest_us and not stepper.holds_gain:
+    gain, wanted_us = settings.camera.gain, equivalent_us / settings.camera.gain
+    exposure_us = whole_mains_periods(min(wanted_us, longest_us), settings.sweep.mains_hz)
+    if wanted_us > longest_us and not stepper.holds_gain:
         gain = equivalent_us / exposure_us
     wanted = Exposure(exposure_us=exposure_us, gain=gain, white_balance=white_balance)
     return camera.set_exposure(wanted)
