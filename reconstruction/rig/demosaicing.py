@@ -32,17 +32,15 @@ def demosaic_along_edges(
     )
     for y in range(2):
         raw[y::2] *= balance[cell[y]][np.arange(raw.shape[1]) & 1]
-    across, down, excess = (np.zeros_like(raw) for _ in range(3))
-    _colour_differences(raw, across, down)
-    roughness = np.zeros((2, raw.shape[1]), np.float32)
-    _green_difference(across, down, int(cell[0, 0] == 1), roughness, excess)
+    excess = _green_difference(*_colour_differences(raw), int(cell[0, 0] == 1))
     _add_colours(raw, excess, cell, colour.reshape(len(colour), -1))
 
 
 @compiled
-def _colour_differences(raw: np.ndarray, across: np.ndarray, down: np.ndarray) -> None:
+def _colour_differences(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Along rows and columns, the other colour minus a pixel's own, assuming equal curvature."""
     half, quarter = np.float32(0.5), np.float32(0.25)
+    across, down = np.zeros_like(raw), np.zeros_like(raw)
     for y in range(2, len(raw) - 2):
         row, out = raw[y], across[y, 2:]
         for x in range(len(row) - 4):
@@ -50,17 +48,17 @@ def _colour_differences(raw: np.ndarray, across: np.ndarray, down: np.ndarray) -
         a, b, c, d, out = raw[y - 2], raw[y - 1], raw[y + 1], raw[y + 2], down[y]
         for x in range(len(row)):
             out[x] = half * (b[x] + c[x] - row[x]) - quarter * (a[x] + d[x])
+    return across, down
 
 
 @compiled
-def _green_difference(
-    across: np.ndarray, down: np.ndarray, parity: int, roughness: np.ndarray, excess: np.ndarray
-) -> None:
+def _green_difference(across: np.ndarray, down: np.ndarray, parity: int) -> np.ndarray:
     """Green minus the pixel's own colour, mostly from the direction in which that is smoother."""
     half, quarter, tiny = np.float32(0.5), np.float32(0.25), np.float32(1e-11)
-    rough_across, rough_down, width = roughness[0], roughness[1], excess.shape[1]
+    excess, width = np.zeros_like(across), across.shape[1]
+    rough_across, rough_down = np.empty(width, np.float32), np.empty(width, np.float32)
     for y in range(MARGIN_PX - 1, len(excess) - MARGIN_PX + 1):
-        roughness[:] = 0
+        rough_across[:] = rough_down[:] = 0
         for j in range(y - 1, y + 2):
             row, above, below = across[j], down[j - 1, 1:], down[j + 1, 1:]
             for x in range(width - 2):
@@ -76,6 +74,7 @@ def _green_difference(
             share = (a * a + tiny) / (a * a + b * b + tiny + tiny)
             value = along_row + share * (along_column - along_row)
             out[x] = value if (x + y) & 1 == parity else np.float32(0)
+    return excess
 
 
 @compiled

@@ -12,11 +12,8 @@ from .geometry import Coordinates
 def sample_finely(image: np.ndarray, coords: Coordinates) -> np.ndarray:
     """The image at `coords`, as float32. Coordinates outside it read its border."""
     sampled = np.empty((*coords[0].shape, *image.shape[2:]), np.float32)
-    channels, width = image.size // (image.shape[0] * image.shape[1]), coords[0].shape[1]
-    flat = np.ascontiguousarray(image, np.float32).reshape(-1)
-    scratch = np.empty((8, width), np.float32), np.empty((8, width), np.uint32)
-    shape = *image.shape[:2], channels
-    _sample_rows(flat, shape, *coords, *scratch, sampled.reshape(len(sampled), -1))
+    planes = np.ascontiguousarray(np.atleast_3d(image), np.float32)
+    _sample_rows(planes, *coords, sampled.reshape(len(sampled), -1))
     return sampled
 
 
@@ -41,15 +38,10 @@ def _taps(coords: np.ndarray, size: int, step: int, weights: np.ndarray, at: np.
 
 @compiled
 def _sample_rows(
-    image: np.ndarray,
-    shape: tuple[int, int, int],
-    columns: np.ndarray,
-    rows: np.ndarray,
-    weights: np.ndarray,
-    at: np.ndarray,
-    sampled: np.ndarray,
+    planes: np.ndarray, columns: np.ndarray, rows: np.ndarray, sampled: np.ndarray
 ) -> None:
-    height, width, channels = shape
+    (height, width, channels), image = planes.shape, planes.reshape(-1)
+    weights, at = np.empty((8, rows.shape[1]), np.float32), np.empty((8, rows.shape[1]), np.uint32)
     a, b, c, d = weights[0], weights[1], weights[2], weights[3]
     x0, x1, x2, x3 = at[0], at[1], at[2], at[3]
     for j in range(len(rows)):

@@ -1,5 +1,7 @@
 """Edge-preserving smoothing and hole filling of a side's contrast, guided by the middle view."""
 
+from functools import partial
+
 import numpy as np
 
 from ...core.threads import map_row_blocks
@@ -53,15 +55,10 @@ def _gather(
 
 @compiled
 def _smooth_rows(
-    guide: np.ndarray,
-    source: np.ndarray,
-    stage: int,
-    sums: np.ndarray,
-    target: np.ndarray,
-    top: int,
-    end: int,
+    guide: np.ndarray, source: np.ndarray, stage: int, target: np.ndarray, top: int, end: int
 ) -> None:
     _, height, width = guide.shape
+    sums = np.empty((8, width), np.float32)
     step, contrast_weight = 1 << stage, np.float32((stage > 0) / CONTRAST_RANGE)
     inertia = np.float32(4 * stage**2.7)  # wider passes change only pixels of low trust
     for y in range(top, end):
@@ -95,16 +92,7 @@ def smoothed(guide: np.ndarray, contrast: np.ndarray, trust: np.ndarray) -> np.n
     """
     source = np.stack([trust, *np.moveaxis(contrast, -1, 0)])
     for stage in range(STAGES):
-        source = _smooth_once(guide, source, stage)
+        target = np.empty_like(source)
+        map_row_blocks(partial(_smooth_rows, guide, source, stage, target), len(trust))
+        source = target
     return np.ascontiguousarray(np.moveaxis(source[1:], 0, -1))
-
-
-def _smooth_once(guide: np.ndarray, source: np.ndarray, stage: int) -> np.ndarray:
-    target = np.empty_like(source)
-
-    def fill(top: int, end: int) -> None:
-        sums = np.empty((8, guide.shape[2]), np.float32)
-        _smooth_rows(guide, source, stage, sums, target, top, end)
-
-    map_row_blocks(fill, guide.shape[1])
-    return target

@@ -13,6 +13,7 @@ from stokeslab.reconstruction.rig.correction import correct_view
 from stokeslab.reconstruction.rig.detail import full_size
 from stokeslab.reconstruction.rig.detail.noise import measure_noise
 from stokeslab.reconstruction.rig.resampling import sample_finely
+from stokeslab.reconstruction.rig.shot import Reconstruction
 from stokeslab.storage import read_maps, write_maps
 
 METHODS = "refined", "network"
@@ -185,3 +186,17 @@ def test_a_shots_errors_reach_the_file_and_the_probes(tmp_path):
     extras = pixel_curve(read_maps(tmp_path / "maps.h5"), 48, 80, None).extras
     assert extras["dolp_error"] == maps.dolp_error[48, 80] > 0
     assert extras["aolp_error_deg"] == pytest.approx(np.degrees(maps.aolp_error[48, 80]))
+
+
+def test_the_method_alone_decides_the_maps_and_prior_needs_no_band_filter():
+    images, card = two_planes(q=0.3, u=0.1)
+    views = Views(tuple(images), StackInfo(white_dn=4095))
+    work = Reconstruction(views, RigCalibration.ideal(card.shape, 200, 0.04))
+    prior, quick = (work.maps("prior", "rig", with_detail=asked) for asked in (True, False))
+    assert quick.dolp_error is None
+    assert np.median(quick.dolp[card]) == pytest.approx(np.hypot(0.3, 0.1), abs=0.02)
+    assert all(np.array_equal(plane, prior.planes[name]) for name, plane in quick.planes.items())
+    assert work.maps("network", "rig").info.weights
+    again = work.maps("prior", "rig")
+    assert not again.info.weights
+    assert all(np.array_equal(plane, again.planes[name]) for name, plane in prior.planes.items())

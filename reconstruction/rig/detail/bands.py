@@ -144,20 +144,16 @@ def _around(plane: np.ndarray, side_px: int = FLOW_CELL_PX) -> np.ndarray:
     return blurred(in_cells(plane, side_px), FLOW_SIGMA_CELLS)
 
 
+@compiled
 def weighted_sum(parts: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """(2, h, w) from (n, 2, h, w) parts, and their (n, 2, h / 2, w / 2) shares."""
     total = np.zeros(parts.shape[1:], np.float32)
-    _add_parts(parts, np.ascontiguousarray(shares), total)
-    return total
-
-
-@compiled
-def _add_parts(parts: np.ndarray, shares: np.ndarray, total: np.ndarray) -> None:
     for side in range(len(total)):
-        for y in range(total.shape[1]):
+        for y in range(parts.shape[2]):
             row = total[side, y]
             for index in range(len(parts)):
                 part, share = parts[index, side, y], shares[index, side, y // 2]
                 for x in range(len(share)):
                     row[2 * x] += share[x] * part[2 * x]
                     row[2 * x + 1] += share[x] * part[2 * x + 1]
+    return total

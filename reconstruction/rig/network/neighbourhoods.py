@@ -1,5 +1,7 @@
 """Weighted means over the part of a surface that lies around each pixel."""
 
+from functools import partial
+
 import numpy as np
 
 from ....core.threads import map_row_blocks
@@ -40,15 +42,11 @@ def _gather(
 
 @compiled
 def _mean_rows(
-    guide: np.ndarray,
-    source: np.ndarray,
-    step: int,
-    sums: np.ndarray,
-    target: np.ndarray,
-    rows: tuple[int, int],
+    guide: np.ndarray, source: np.ndarray, step: int, target: np.ndarray, top: int, end: int
 ) -> None:
     _, height, width = guide.shape
-    for y in range(*rows):
+    sums = np.empty((len(source) + 2, width), np.float32)
+    for y in range(top, end):
         sums[:] = 0
         for down in range(-2 * step, 2 * step + 1, step):
             for across in range(-2 * step, 2 * step + 1, step):
@@ -65,10 +63,5 @@ def surface_means(guide: np.ndarray, source: np.ndarray, step_px: int) -> np.nda
     `guide` holds the disparity, its x and y slopes, and planes in which a step of 1 is an edge.
     """
     target = np.empty_like(source)
-
-    def fill(top: int, end: int) -> None:
-        sums = np.empty((len(source) + 2, guide.shape[2]), np.float32)
-        _mean_rows(guide, source, step_px, sums, target, (top, end))
-
-    map_row_blocks(fill, guide.shape[1])
+    map_row_blocks(partial(_mean_rows, guide, source, step_px, target), guide.shape[1])
     return target

@@ -1,5 +1,7 @@
 """Semi-global matching: the best label of each pixel, given that neighbours mostly agree."""
 
+from functools import partial
+
 import numpy as np
 
 from ....core.threads import map_row_blocks
@@ -35,15 +37,10 @@ def _restart(paths: np.ndarray) -> None:
 
 @compiled
 def _along_rows(
-    costs: np.ndarray,
-    step: int,
-    jumps: np.ndarray,
-    paths: np.ndarray,
-    totals: np.ndarray,
-    top: int,
-    end: int,
+    costs: np.ndarray, step: int, jumps: np.ndarray, totals: np.ndarray, top: int, end: int
 ) -> None:
-    width = costs.shape[1]
+    _, width, count = costs.shape
+    paths = np.empty((2, 1, count + 3), np.int16)
     for y in range(top, end):
         for back in range(2):
             _restart(paths)
@@ -55,15 +52,10 @@ def _along_rows(
 
 @compiled
 def _along_columns(
-    costs: np.ndarray,
-    step: int,
-    jumps: np.ndarray,
-    paths: np.ndarray,
-    totals: np.ndarray,
-    left: int,
-    end: int,
+    costs: np.ndarray, step: int, jumps: np.ndarray, totals: np.ndarray, left: int, end: int
 ) -> None:
-    height = len(costs)
+    height, _, count = costs.shape
+    paths = np.empty((2, end - left, count + 3), np.int16)
     for back in range(2):
         _restart(paths)
         for index in range(height):
@@ -99,17 +91,13 @@ def best_labels(
     `costs` is (H, W, labels) uint8. A change of one label costs `step`; a larger one costs what
     the (H, W + 1) and (H + 1, W) jumps give for the border that it crosses.
     """
-    height, width, count = costs.shape
+    height, width, _ = costs.shape
     totals, chosen = np.zeros(costs.shape, np.int16), np.empty((3, height, width), np.float32)
 
-    def start(left: int, end: int) -> None:
-        paths = np.empty((2, end - left, count + 3), np.int16)
-        _along_columns(costs, step, column_jumps, paths, totals, left, end)
-
     def finish(top: int, end: int) -> None:
-        _along_rows(costs, step, row_jumps, np.empty((2, 1, count + 3), np.int16), totals, top, end)
+        _along_rows(costs, step, row_jumps, totals, top, end)
         _choose(totals, chosen, top, end)
 
-    map_row_blocks(start, width)
+    map_row_blocks(partial(_along_columns, costs, step, column_jumps, totals), width)
     map_row_blocks(finish, height, 32)
     return chosen
