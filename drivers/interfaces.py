@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..core.control import NO_CONTROL, RunControl
-from ..core.errors import InputError
+from ..core.errors import DeviceError, InputError
 from ..core.frames import DeviceInfo, Exposure, RawFrame, Region, SensorFormat
 from ..core.rig import FrameSet
 from ..core.settings import CameraSettings, RigSettings
@@ -121,6 +121,19 @@ class Camera(_Imager):
     def count_untriggered_frames(self, duration_s: float, control: RunControl = NO_CONTROL) -> int:
         """Count the frames that arrive without a trigger in `duration_s`; there should be none."""
         return 0
+
+
+def grab_checked(camera: Camera, control: RunControl = NO_CONTROL) -> RawFrame:
+    """Grab a frame, and refuse one of a plug-in's that could not be stored as it is."""
+    frame = camera.grab(control)
+    shape, dtype = frame.pixels.shape, frame.pixels.dtype
+    if shape != camera.region.shape or dtype.name not in ("uint8", "uint16"):
+        raise DeviceError(
+            f"The driver of the {camera.info.model} gave a {dtype} frame of shape {shape}, where "
+            f"a uint16 mosaic of shape {camera.region.shape} is due.",
+            "Report this to the driver's author.",
+        )
+    return frame
 
 
 class Rotator(Device):

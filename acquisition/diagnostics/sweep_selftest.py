@@ -12,7 +12,7 @@ from ...core.errors import DeviceError
 from ...core.frames import Exposure, clip_level_dn
 from ...core.settings import CameraSettings, MountSettings, Settings
 from ...drivers.driver import Confirm
-from ...drivers.interfaces import Camera, Rotator
+from ...drivers.interfaces import Camera, Rotator, grab_checked
 from ...drivers.registry import CAMERAS, MOUNTS
 from .selftest import identity, opened_and_checked
 
@@ -77,7 +77,7 @@ def _test_camera(
     yield identity("Camera", camera)
     limits, sensor = camera.limits, camera.sensor
     camera.set_region(limits.region_for(settings))
-    camera.grab()
+    grab_checked(camera)
     start_s = clock.now_s()
     frames = [camera.grab() for _ in range(5)]
     frame_s = (clock.now_s() - start_s) / len(frames)

@@ -12,6 +12,7 @@ from ...core.errors import TransientDeviceError
 from ...core.frames import AngleFrame, RawFrame
 from ...core.retry import with_retries
 from ...core.settings import Settings
+from ...drivers.interfaces import grab_checked
 from ..bench import Bench
 from ..hooks import Hooks
 from ..operators import Operators
@@ -76,7 +77,7 @@ class Stepper:
 
     def _grab(self) -> RawFrame:
         camera = self.bench.camera
-        frame = camera.grab(self.hooks.control)
+        frame = grab_checked(camera, self.hooks.control)
         locked, used = camera.exposure, frame.exposure
         if not math.isclose(used.gain, locked.gain, rel_tol=EXPOSURE_TOLERANCE) or not math.isclose(
             used.exposure_us,

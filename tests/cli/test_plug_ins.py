@@ -132,6 +132,15 @@ def test_a_driver_that_opens_no_whole_camera_is_named(run, site, acme, body, cau
     assert not any(Path().iterdir())
 
 
+@pytest.mark.parametrize(
+    "spoil", [lambda raw: raw / 1.5, lambda raw: raw[2:], lambda raw: np.dstack([raw] * 3)]
+)
+def test_frames_that_are_no_raw_mosaic_of_the_region_are_refused(run, acme, monkeypatch, spoil):
+    expose = acme.world.expose
+    monkeypatch.setattr(acme.world, "expose", lambda *given: spoil(expose(*given)))
+    assert "driver of the Acme 20 gave" in run(*SWEEP, *ACME, exit_code=1).stderr
+
+
 def test_a_name_that_is_taken_never_decides_by_the_order_of_packages(run, site, acme):
     names = dict.fromkeys(("ids", "acme"), "acme_stokeslab:AcmeDriver")
     site.install("lab", "", {"stokeslab.cameras": names})
