@@ -12,11 +12,9 @@ from ...core.rig import ROLES
 from .board import Board
 from .bundle import LENS, POSE, Bundle, Observation, lens_vector, pose_matrix, pose_vector
 from .checks import accuracy_checks, error_limit_px, order_checks
-from .pose import board_normals, board_pose, is_usable, project_points, rough_camera
+from .pose import board_normals, board_pose, is_usable, rough_camera
 from .screening import CameraShift, without_outliers, worst_shift
 from .sighting import Sighting
-
-__all__ = ["GeometryResult", "board_pose", "check_view", "project_points", "solve_geometry"]
 
 MIN_VIEWS, ADVISED_VIEWS, MIN_SHARED_VIEWS = 5, 8, 3
 MIN_TILT_SPREAD_DEG = 10

@@ -11,16 +11,12 @@ import numpy as np
 
 from ..geometry.corners import map_points
 from .chart_colours import (
-    CHART_SIZE_M,
     COLUMNS,
     CORNER_PATCHES,
     PLACES,
     ROWS,
     chart_correlation,
-    chart_picture,
 )
-
-__all__ = ["CHART_SIZE_M", "chart_picture", "find_chart", "patch_centres"]
 
 SEARCH_SIDES_PX = (640, 1280, 320, 2048)
 PRECISE_STEP_PX = 13

@@ -7,11 +7,8 @@ import numpy as np
 
 from ...core.calibration import IDENTITY, Matrix
 from ...core.checks import Check
-from .chart import patch_centres
 from .chart_colours import IS_GREY, PATCH_NAMES
-from .patches import CLIPPED, MISPLACED, TOO_DARK, Patches, measure_patches
-
-__all__ = ["Patches", "fit_colour", "measure_patches", "patch_centres"]
+from .patches import CLIPPED, MISPLACED, TOO_DARK, Patches
 
 MIN_PATCHES, MIN_GREYS, MAX_CLIPPED = 12, 3, 3
 MIN_OUTLIER_MISFIT = 0.015

@@ -35,9 +35,6 @@ class Patches(Model):
     def usable(self) -> np.ndarray:
         return np.array([not reason for reason in self.rejected])
 
-    def scaled(self, factor: float) -> "Patches":
-        return self.of(np.array(self.means) * factor, self.rejected)
-
 
 def measure_patches(colour: np.ndarray, clipped: np.ndarray, corners: np.ndarray) -> Patches:
     """The patches in (H, W, 3) linear counts above black, with an (H, W) mask of clipping."""

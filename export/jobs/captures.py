@@ -118,7 +118,7 @@ def bytes_to_process(entries: Iterable[Entry]) -> float:
 def maps_for(
     capture: AnyCapture, options: Processing = AS_CHOSEN, control: RunControl = NO_CONTROL
 ) -> Maps:
-    """A capture's maps: those saved beside it if up to date, or else new ones, not saved."""
+    """A capture's (H, W) maps: those saved beside it if up to date, or else new, unsaved ones."""
     choices = choices_for(capture, options)
     return maps_file_of(capture, choices, options.weights, control).read_or_make()
 
@@ -126,7 +126,7 @@ def maps_for(
 def truth_for(
     shot: Shot, options: Processing = AS_CHOSEN, control: RunControl = NO_CONTROL
 ) -> Maps | None:
-    """A shot's ground-truth maps, or None. They are fitted anew, unsaved, if out of date.
+    """A shot's (H, W) ground-truth maps, or None. If out of date they are fitted anew, unsaved.
 
     If the ground-truth sweep is gone, the stored maps are returned as they are.
     """

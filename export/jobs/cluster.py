@@ -11,7 +11,7 @@ from typing import Any
 from ...core.control import RunControl
 from ...core.errors import InputError, StokeslabError
 from ...core.version import VERSION
-from .runner import KILLED, POLL_S, STOP_S, Reply, attempt
+from .worker import KILLED, POLL_S, STOP_S, Reply, attempt
 
 try:
     import distributed

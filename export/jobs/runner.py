@@ -4,9 +4,6 @@ import contextlib
 import logging
 import multiprocessing
 import os
-import signal
-import sys
-import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -19,22 +16,17 @@ import psutil
 from ...core import remedies
 from ...core.awake import staying_awake
 from ...core.control import NO_CONTROL, RunControl
-from ...core.errors import CancelledError, InputError, StokeslabError, as_stokeslab_error
-from ...core.version import VERSION
+from ...core.errors import InputError, StokeslabError
+from .worker import KILLED, POLL_S, STOP_S, Reply, attempt, serve
 
 log = logging.getLogger(__name__)
 
 JobT = TypeVar("JobT")
 ResultT = TypeVar("ResultT")
-Reply = tuple[Any, str]
-"""A job's result and an empty string, or None and what went wrong."""
 
 MAX_WORKERS = 60
 """Windows waits on no more pipes at once."""
 ATTEMPTS = 3
-POLL_S = 0.1
-STOP_S = 3.0
-KILLED = f"Its worker died again and again. Check the free memory. {remedies.VERIFY}"
 
 
 @dataclass(frozen=True)
@@ -87,20 +79,6 @@ def require_runnable(workers: int | None, scheduler: str | None) -> None:
         raise InputError("The scheduler's address is empty.", "Give it as tcp://HOST:8786.")
 
 
-def attempt(work: Callable[[Any], Any], job: Any, version: str = VERSION) -> Reply:
-    """Run one job on a worker, turning an error into words. `version` is that of the caller."""
-    if version != VERSION:
-        return None, f"A worker has stokeslab {VERSION}, not {version}. Install the same on all."
-    try:
-        return work(job), ""
-    except CancelledError:
-        raise
-    except Exception as error:
-        if (failure := as_stokeslab_error(error)) is not error:
-            log.exception("A job failed")
-        return None, str(failure)
-
-
 def _workers_that_fit(job_bytes: float) -> int:
     fitting = int(psutil.virtual_memory().available / job_bytes)
     return max(min(fitting, os.cpu_count() or 1, MAX_WORKERS), 1)
@@ -145,7 +123,7 @@ class _WorkerPool:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         with theirs:
-            process = context.Process(target=_serve, args=(theirs, self._work), daemon=True)
+            process = context.Process(target=serve, args=(theirs, self._work), daemon=True)
             process.start()
         self._processes[ours] = process
 
@@ -196,22 +174,3 @@ class _WorkerPool:
             process.kill()
             process.join()
             pipe.close()
-
-
-def _serve(pipe: Any, work: Callable[[Any], Any]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl+C means
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-    reply = None
-    with contextlib.suppress(EOFError, OSError):
-        while True:
-            pipe.send(reply)
-            job = pipe.recv()
-            signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwinding drops unfinished files
-            reply = attempt(work, job)
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-
-def _die_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
