@@ -146,12 +146,9 @@ def find_truths(path: Path, split: str | None) -> tuple[list[TrueSample], dict[s
         ]
         if not truths:
             held = Counter(sample.split for sample in opened.samples if sample.has_truth)
-            raise InputError(
-                f"{path} has no sample with ground truth{f' in {split}' if split else ''}.",
-                f"These splits have some: {', '.join(held)}. {remedies.CHOOSE_SPLIT}"
-                if held
-                else "",
-            )
+            cause = f"{path} has no sample with ground truth{f' in {split}' if split else ''}."
+            remedy = f"These splits have some: {', '.join(held)}. {remedies.CHOOSE_SPLIT}"
+            raise InputError(cause, remedy if held else "")
         return truths, {}
     if is_set(path.absolute().parent) and path.is_dir():
         raise InputError(

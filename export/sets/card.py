@@ -53,14 +53,13 @@ def cautions(manifest: Manifest) -> list[str]:
     without_truth = sum(not sample.has_truth for sample in samples)
     if without_truth and (caution := LAYOUTS[manifest.layout].without_truth_caution):
         texts.append(caution.format(count=without_truth, total=len(samples)))
-    if manifest.recipe and manifest.recipe.with_private:
+    if not (recipe := manifest.recipe):
+        return texts
+    if recipe.with_private:
         texts.append("The manifest holds private text: operators, notes and paths.")
-    if manifest.recipe:
-        shares, used = zip(SPLITS, manifest.recipe.shares, strict=True), {s.split for s in samples}
-        if empty := [split for split, share in shares if share and split not in used]:
-            texts.append(
-                f"No object fell into {' or '.join(empty)}. Add objects, or change the seed."
-            )
+    shares, used = zip(SPLITS, recipe.shares, strict=True), {sample.split for sample in samples}
+    if empty := [split for split, share in shares if share and split not in used]:
+        texts.append(f"No object fell into {' or '.join(empty)}. Add objects, or change the seed.")
     return texts
 
 

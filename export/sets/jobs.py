@@ -72,14 +72,11 @@ class ExportJob:
 class Receipt(Model):
     """The record of a finished job. It is written last, so the files that it names are whole."""
 
-    fingerprint: str
-    source: Source | None
+    fingerprint: str = ""
+    source: Source | None = None
     flaws: tuple[Finding, ...]
-    samples: tuple[Sample, ...]
+    samples: tuple[Sample, ...] = ()
     """Empty if the flaws keep the capture out. The splits are not drawn yet."""
-
-
-_ExportedCapture = tuple[Source | None, tuple[Finding, ...], list[Sample]]
 
 
 def export_capture(job: ExportJob) -> Receipt | StorageError:
@@ -102,9 +99,8 @@ def _export_once(job: ExportJob) -> Receipt:
             return receipt
     with reporting_write_errors(path):
         path.unlink(missing_ok=True)
-    export = _shot(job, capture) if isinstance(capture, Shot) else _sweep(job, capture)
-    source, flaws, samples = export
-    receipt = Receipt(fingerprint=fingerprint, source=source, flaws=flaws, samples=tuple(samples))
+    receipt = _shot(job, capture) if isinstance(capture, Shot) else _sweep(job, capture)
+    receipt = receipt.model_copy(update={"fingerprint": fingerprint})
     save_record(path, receipt)
     return receipt
 
@@ -120,13 +116,13 @@ def _fingerprint(job: ExportJob, capture: AnyCapture) -> str:
     return hashlib.sha256(repr((job, choices, states, VERSION)).encode()).hexdigest()
 
 
-def _sweep(job: ExportJob, capture: Capture) -> _ExportedCapture:
+def _sweep(job: ExportJob, capture: Capture) -> Receipt:
     maps, frame = maps_for(capture, job.processing), capture.read_rgb()
     sweep_arrays = LAYOUTS[job.recipe.layout].sweep_arrays
     assert frame and sweep_arrays
     flaws = flaws_among(maps.info.findings, job.recipe.layout)
     if flaws and not job.despite_flaws:
-        return None, flaws, []
+        return Receipt(flaws=flaws)
     source = _describe(
         job,
         capture,
@@ -151,10 +147,10 @@ def _sweep(job: ExportJob, capture: Capture) -> _ExportedCapture:
         rows, columns = (slice(int(at.start * scale), int(at.stop * scale)) for at in part)
         return _save(job, source, ending, windows[index][1], picture[rows, columns], arrays)
 
-    return source, flaws, map_row_blocks(save, len(windows), 1)
+    return Receipt(source=source, flaws=flaws, samples=tuple(map_row_blocks(save, len(windows), 1)))
 
 
-def _shot(job: ExportJob, shot: Shot) -> _ExportedCapture:
+def _shot(job: ExportJob, shot: Shot) -> Receipt:
     truth = truth_for(shot, job.processing)
     views, calibration, given_disparity = shot_inputs(shot, choices_for(shot, job.processing))
     work = Reconstruction(views, calibration, given_disparity)
@@ -172,7 +168,7 @@ def _shot(job: ExportJob, shot: Shot) -> _ExportedCapture:
         info = info.model_copy(update={"findings": findings, "corrections": truth.info.corrections})
     flaws = flaws_among(info.findings, job.recipe.layout)
     if flaws and not job.despite_flaws:
-        return None, flaws, []
+        return Receipt(flaws=flaws)
     source = _describe(
         job,
         shot,
@@ -191,7 +187,8 @@ def _shot(job: ExportJob, shot: Shot) -> _ExportedCapture:
             save_array(job.stage.files / shared["rays"], plucker_rays(work.geometry))
     picture = _picture(colour, min(PICTURE_SIDE_PX / max(colour.shape), 1))
     sample = _save(job, source, "", (0, 0, *work.geometry.shape), picture, arrays)
-    return source, flaws, [sample.model_copy(update={"files": sample.files | shared})]
+    sample = sample.model_copy(update={"files": sample.files | shared})
+    return Receipt(source=source, flaws=flaws, samples=(sample,))
 
 
 def _sweep_calibrations(job: ExportJob, capture: AnyCapture) -> list[SweepCalibration]:

@@ -35,9 +35,9 @@ def split_of(group: str, seed: int, shares: Shares) -> Split:
     digest = hashlib.sha256(f"{seed}:{group}".encode()).digest()
     place = int.from_bytes(digest[:6], "big") / 2**48 * sum(shares)
     # Test comes first, so that another share for validation leaves the test objects alone.
-    return (
-        "test" if place < shares[2] else "train" if place < shares[2] + shares[0] else "validation"
-    )
+    if place < shares[2]:
+        return "test"
+    return "train" if place < shares[2] + shares[0] else "validation"
 
 
 def parse_shares(text: str) -> Shares:

@@ -46,13 +46,8 @@ def table_rows(study: Study) -> list[dict[str, float | None]]:
     for name, curve in study.curves.items():
         for suffix, values in (("", curve.mean), ("_low", curve.low), ("_high", curve.high)):
             columns[name + suffix] = values.tolist()
-    return [
-        {
-            name: None if math.isnan(value) else value
-            for name, value in zip(columns, row, strict=True)
-        }
-        for row in zip(*columns.values(), strict=True)
-    ]
+    rows = (zip(columns, row, strict=True) for row in zip(*columns.values(), strict=True))
+    return [{name: None if math.isnan(value) else value for name, value in row} for row in rows]
 
 
 def describe_sample(study: Study) -> str:
