@@ -155,7 +155,7 @@ def _shot(job: ExportJob, shot: Shot) -> Receipt:
     views, calibration, given_disparity = shot_inputs(shot, choices_for(shot, job.processing))
     work = Reconstruction(views, calibration, given_disparity)
     del views
-    maps = work.maps("prior", calibration.calibration_id)
+    maps = work.maps("prior", calibration.calibration_id, with_detail=False)
     info, valid, disparity = maps.info, maps.valid, maps.disparity
     zero_calibrated = shot_has_measured_zero(
         calibration, maps, truth, _sweep_calibrations(job, shot)
