@@ -5,12 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from doubles.sets import faulty_sweep, shot_with_truth
 from helpers import quick_rig, small_settings, small_world, take_sweep
 
-from stokeslab.acquisition import open_bench, open_rig, run_sweep, take_ground_truth, take_shots
+from stokeslab.acquisition import open_bench, open_rig, run_sweep, take_shots
 from stokeslab.core import (
     CancelledError,
-    Faults,
     InputError,
     RunControl,
     SceneDescription,
@@ -20,7 +20,7 @@ from stokeslab.core.calibration import SweepCalibration
 from stokeslab.core.capture import SweepHeader
 from stokeslab.core.findings import Finding
 from stokeslab.export.audit import audit_set, save_audit
-from stokeslab.export.processing.options import Processing
+from stokeslab.export.processing.options import AS_CHOSEN, Processing
 from stokeslab.export.sets import PolarizationDataset, Recipe, export_set, grouping, open_set
 from stokeslab.export.sets.flaws import flaws_among
 from stokeslab.reconstruction.rig.quality import assessment
@@ -31,19 +31,12 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 EVEN = Recipe(cut="whole", shares=(1, 1, 1))
 
 
-def export(sources, folder, recipe=EVEN, processing=None, **options):
-    processing = processing or Processing()
+def export(sources, folder, recipe=EVEN, processing=AS_CHOSEN, **options):
     return export_set(sources, folder, recipe, processing, workers=1, overwrite=True, **options)
 
 
 def groups(made):
     return {made.source_of(sample).path[:-3]: sample.group for sample in made.samples}
-
-
-def faulty_sweep(path, **faults):
-    world = small_world(size_px=128)
-    world.rearrange(world.simulation.model_copy(update={"faults": Faults(**faults)}))
-    take_sweep(path, path.stem, world, small_settings(128, 16))
 
 
 def positions(folder):
@@ -82,8 +75,7 @@ def test_an_unknown_finding_is_a_flaw_and_a_masked_one_only_where_no_mask_is_rea
 
 def test_a_shot_from_too_near_is_left_out_where_its_side_views_are_inputs(tmp_path, monkeypatch):
     monkeypatch.setattr(assessment, "NEAR_DISPARITY", 0.01)
-    with open_rig(simulator=quick_rig(200)) as bench:
-        take_ground_truth(bench, path := tmp_path / "a.h5")
+    path = shot_with_truth(tmp_path / "a.h5")
     for layout in ("stokeslab", "easypolar"):
         with pytest.raises(InputError, match=r"1 flawed.*a\.h5: The subject is too near"):
             export(path, tmp_path / layout, Recipe(layout=layout))
@@ -91,9 +83,7 @@ def test_a_shot_from_too_near_is_left_out_where_its_side_views_are_inputs(tmp_pa
 
 
 def test_a_turned_ground_truth_is_left_out_and_if_kept_never_flipped(tmp_path):
-    path, turned = tmp_path / "a.h5", Settings().changed(mount={"zero_deg": 30})
-    with open_rig(simulator=quick_rig(200)) as bench:
-        take_ground_truth(bench, path, turned)
+    path = shot_with_truth(tmp_path / "a.h5", Settings().changed(mount={"zero_deg": 30}))
     with pytest.raises(InputError, match=r"a\.h5: The sweep's AoLP lies"):
         export(path, tmp_path / "set")
     change_review(Shot(path), decision="kept")
@@ -131,9 +121,11 @@ def test_a_version_1_set_is_flipped_only_if_calibrated_and_can_be_replaced(tmp_p
     assert not list(folder.rglob("cup*"))
 
 
-def test_the_version_2_sample_still_reads():
-    made = open_set(SAMPLES / "set-v2")
+@pytest.mark.parametrize("name", ["set-v1", "set-v2"])
+def test_the_stored_samples_still_read(name):
+    made = open_set(SAMPLES / name)
     assert made.read_truth(made.samples[0]).stokes.shape == (3, 16, 16, 3)
+    assert made.source_of(made.samples[0]).scene.object == "cup"
     assert not made.may_flip(made.samples[0])
 
 
