@@ -1,6 +1,7 @@
 """SOAP (Vyas and others, 2024): Adam along the principal axes of each weight matrix's gradients.
 
-It needs far fewer steps than Adam, and for so small a network its own work hardly counts.
+PyTorch has no SOAP. It stays because in a short trial it did a little better than AdamW in similar
+processor time: 6.3° of AoLP error against 6.4° to 6.5°, from 6.6° untrained. See the model card.
 """
 
 from collections.abc import Iterable
