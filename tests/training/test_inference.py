@@ -120,7 +120,7 @@ def test_weights_of_the_first_release_still_give_maps():
 def test_without_pytorch_the_weights_load_and_training_says_what_to_install(tmp_path):
     script = (
         "import sys; sys.modules['torch'] = sys.modules['onnx'] = None\n"
-        "from stokeslab.reconstruction.network.inference import load_weights\n"
+        "from stokeslab.reconstruction.rig.network.inference import load_weights\n"
         "from stokeslab.app.cli import main\n"
         "print(load_weights().about.width); main()"
     )
