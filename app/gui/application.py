@@ -32,7 +32,7 @@ def open_window() -> MainWindow:
 
 
 def collect_garbage_on_this_thread(window: MainWindow) -> None:
-    """Qt objects crash if a worker's collection frees them.
+    """Collect garbage only on the window's thread: Qt objects crash if another frees them.
 
     What exists by now is frozen, so that a collection is too short to stall the window.
     """

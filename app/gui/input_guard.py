@@ -44,7 +44,7 @@ class _Press:
     handled_s: float
 
     def is_just_before(self, event: QInputEvent) -> bool:
-        """Presses that queued up behind a busy window were made blind, so they count too."""
+        """Whether `event` follows at once. A press that queued behind a busy window does too."""
         gap_ms = min(
             abs(event.timestamp() - self.stamp_ms), 1000 * (time.monotonic() - self.handled_s)
         )

@@ -15,7 +15,7 @@ from ...drivers.simulated.bench import SimulatedBench, SimulatedWorld
 from ...drivers.simulated.rig import SimulatedRig
 from ...storage.project import RECORD_NAME
 from .devices.controller import DeviceState
-from .memory import Memory
+from .preferences import Preferences
 from .rig.flow import RigFlow
 from .session import Session
 from .sweep.flow import SweepFlow
@@ -50,13 +50,13 @@ class Launcher(QObject):
     failed = Signal(object)
 
     def __init__(
-        self, flow: SweepFlow, rig_flow: RigFlow, session: Session, memory: Memory
+        self, flow: SweepFlow, rig_flow: RigFlow, session: Session, preferences: Preferences
     ) -> None:
         super().__init__(flow)
         self._flow, self._rig_flow = flow, rig_flow
         self._flows: dict[str, SweepFlow | RigFlow] = {"sweep": flow, "rig": rig_flow}
         self._session = session
-        self._memory = memory
+        self._preferences = preferences
         self._devices = ""  # whose project is open: the "real" or the "simulated" ones'
         self._wanted: tuple[str, Path] | None = None  # the same, with the folder, as last asked for
         self._shown_names: object = None
@@ -67,7 +67,7 @@ class Launcher(QObject):
             screen = each.page.connection
             screen.real_chosen.connect(lambda name=name: self.connect_real([name]))
             screen.simulated_chosen.connect(lambda name=name: self.simulate([name]))
-            screen.folder.setText(str(memory.project_folder("real")))
+            screen.folder.setText(str(preferences.project_folder("real")))
         session.project_changed.connect(self._follow_settings)
         self._screen.ports_wanted.connect(self._list_ports)
         rig_flow.page.connection.cameras_wanted.connect(lambda: self._list_cameras(asked=True))
@@ -75,7 +75,7 @@ class Launcher(QObject):
 
     @property
     def last_instruments(self) -> list[str]:
-        remembered = self._memory.get("instruments", "").split()
+        remembered = self._preferences.get("instruments", "").split()
         return [name for name in self._flows if name in remembered] or ["sweep"]
 
     @property
@@ -88,8 +88,8 @@ class Launcher(QObject):
 
     def resume_last(self, connect: bool) -> None:
         """Reopen the last project and, if asked, the devices that it was used with."""
-        devices = self._memory.get("devices", "")
-        folder = self._memory.project_folder(devices or "real")
+        devices = self._preferences.get("devices", "")
+        folder = self._preferences.project_folder(devices or "real")
         if devices != "simulated":
             self._list_ports()
         if not (folder / RECORD_NAME).exists():
@@ -99,7 +99,7 @@ class Launcher(QObject):
 
     def simulate(self, instruments: Sequence[str] = (), folder: Path | None = None) -> None:
         chosen = instruments or self.last_instruments
-        folder = folder or self._memory.project_folder("simulated")
+        folder = folder or self._preferences.project_folder("simulated")
         self._open("simulated", folder, lambda: self._connect(chosen))
 
     def connect_real(self, instruments: Sequence[str], folder: Path | None = None) -> None:
@@ -117,12 +117,12 @@ class Launcher(QObject):
             self._show_settings()
             self._connect(instruments)
 
-        self._open("real", folder or self._memory.project_folder("real"), connect)
+        self._open("real", folder or self._preferences.project_folder("real"), connect)
 
     def choose_devices(self) -> None:
         self._simulating = False
         self._disconnect()
-        folder = self._memory.project_folder("real")
+        folder = self._preferences.project_folder("real")
         if (folder / RECORD_NAME).exists():
             self._open("real", folder, lambda: None)
         if not self._started_simulated:
@@ -149,8 +149,8 @@ class Launcher(QObject):
     def _connect(self, instruments: Sequence[str]) -> None:
         simulated = self._devices == "simulated"
         if instruments:
-            self._memory.set("devices", self._devices)
-            self._memory.set("instruments", " ".join({*self._in_use(), *instruments}))
+            self._preferences.set("devices", self._devices)
+            self._preferences.set("instruments", " ".join({*self._in_use(), *instruments}))
         if "sweep" in instruments:
             self._flow.devices.connect_devices(
                 practice_bench(self._session.settings) if simulated else None
@@ -182,7 +182,7 @@ class Launcher(QObject):
             return
         self._wanted, self._simulating = wanted, devices == "simulated"
         self._disconnect()
-        if project and project.folder == self._memory.project_folder(devices):
+        if project and project.folder == self._preferences.project_folder(devices):
             settings = project.settings
         elif devices == "simulated":
             size = {"width_px": PRACTICE_SIDE_PX, "height_px": PRACTICE_SIDE_PX}
@@ -194,7 +194,7 @@ class Launcher(QObject):
             self._devices = devices
             if wanted != self._wanted:  # another project is on its way
                 return
-            self._memory.set(f"project/{devices}", str(folder.absolute()))
+            self._preferences.set(f"project/{devices}", str(folder.absolute()))
             if devices == "real":
                 for flow in self._flows.values():
                     flow.page.connection.folder.setText(str(folder))

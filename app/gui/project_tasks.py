@@ -17,7 +17,7 @@ from ...export.upkeep.verification import Verification, verify_files
 from ...storage.archive_record import RECORD_NAME
 from ...storage.entry import Entry
 from ..wording import local_time
-from .memory import Memory
+from .preferences import Preferences
 from .remedies import in_window
 from .session import Session
 from .widgets import dialogs
@@ -33,7 +33,7 @@ _ABOUT_REPROCESSING = (
 
 
 class TaskDialog(dialogs.FormDialog):
-    """Progress, and then the outcome. Closing it stops the work."""
+    """A project task's progress, and then its outcome. Closing the dialog stops the work."""
 
     def __init__(self, parent: QWidget, title: str, doing: str) -> None:
         headline, detail = label(doing, "heading", wrap=True), label(role="muted", wrap=True)
@@ -103,9 +103,9 @@ def _scopes(folder: Path, entries: Iterable[Entry]) -> dict[str, list[Path]]:
 
 
 class ProjectTasks(QObject):
-    def __init__(self, window: QWidget, session: Session, memory: Memory) -> None:
+    def __init__(self, window: QWidget, session: Session, preferences: Preferences) -> None:
         super().__init__(window)
-        self._window, self._session, self._memory = window, session, memory
+        self._window, self._session, self._preferences = window, session, preferences
         self._worker = Worker("project-tasks", self)
         self._control = RunControl()
         self.dialog: TaskDialog | None = None
@@ -142,9 +142,9 @@ class ProjectTasks(QObject):
     def archive(self) -> None:
         if not (project := self._project_folder()):
             return
-        start = Path(self._memory.get("archives", str(Path.home())))
+        start = Path(self._preferences.get("archives", str(Path.home())))
         if place := dialogs.ask_for_folder(self._window, "Choose where the archive goes", start):
-            self._memory.set("archives", str(place))
+            self._preferences.set("archives", str(place))
             is_itself = (place / RECORD_NAME).exists() or place.name == project.name
             folder = place if is_itself else place / project.name
             self._start(
@@ -184,7 +184,7 @@ class ProjectTasks(QObject):
 
         work = partial(task, *folders, on_progress=on_progress, control=control)
         on_failed = while_open(dialog.show_failure)
-        # By way of the session's own queue, so that the last changes have reached the disk.
+        # Queued behind the session's writes, so that the last changes have reached the disk.
         self._session.disk.submit(lambda: self._worker.submit(work, on_done, on_failed))
 
     def _forget(self) -> None:

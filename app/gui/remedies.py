@@ -9,7 +9,7 @@ IN_WINDOW = {
     remedies.OVERWRITE: "Choose another name.",
     remedies.RESUME_SWEEP: "Resume it from the Library page.",
     remedies.FIT_AGAIN: f"To fit it again, choose {_REPROCESS}.",
-    remedies.NAME_PORT: "Choose it on the Sweep page, after File > Choose devices.",
+    remedies.NAME_PORT: "Choose it under Mount's port, and connect.",
     remedies.SELF_TEST: "Close this window, and run the hardware self-test of stokeslab doctor.",
     remedies.REPORT_BUG: "Please report it, with the file from Help > Save a bug report.",
     remedies.CHOOSE_IMAGES: "Untick them in the list of images.",

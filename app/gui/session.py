@@ -24,13 +24,13 @@ log = logging.getLogger(__name__)
 SAVE_DELAY_MS = 500
 DISK_POLL_MS = 10_000
 INDEX_DELAY_MS = 5000
-"""By then the files that were just written are old enough for the index."""
+"""The wait before a rescan, since the index leaves out files that were only just written."""
 READ_AT_ONCE = 10
-"""Other work on the disk has its turn after so many captures."""
+"""How many captures one job reads, so that other work on the disk need not wait long."""
 
 
 @dataclass(eq=False)
-class _Change:
+class _ReviewChange:
     source: AnyCapture | Entry
     written: tuple[AnyCapture, Review, Review] | None = None
     """The reviews before and after, once the worker has got to it."""
@@ -51,7 +51,7 @@ class Session(QObject):
         """How many captures are still missing from `entries`."""
         self.free_bytes: int | None = None
         self.next_path: Path | None = None
-        self.undoable: list[_Change] = []
+        self.undoable: list[_ReviewChange] = []
         """Decisions and edits, the latest last."""
         self._saved: list[Project] = []  # the last one saved, which only the worker replaces
         self._listing: Listing | None = None
@@ -62,7 +62,7 @@ class Session(QObject):
         self._index_timer = QTimer(self, singleShot=True, interval=INDEX_DELAY_MS)
         self._index_timer.timeout.connect(lambda: self.rescan(quietly=True))
         self._disk_timer = QTimer(self, interval=DISK_POLL_MS)
-        self._disk_timer.timeout.connect(self._look_at_disk)
+        self._disk_timer.timeout.connect(self._check_disk)
         self._disk_timer.start()
 
     @property
@@ -73,8 +73,8 @@ class Session(QObject):
         return Counter(entry.status for entry in self.entries.values())
 
     def open(self, folder: Path, new_settings: Settings, then: Callable[[], object]) -> None:
-        """`new_settings` are for a folder that is not yet a project."""
-        self._put_away()
+        """Open a project, or make one with `new_settings`, and call `then` once it is shown."""
+        self._save_all()
 
         def read() -> tuple[Project, Listing, dict[Path, Entry], int]:
             project = Project.open(folder, new_settings)
@@ -87,10 +87,10 @@ class Session(QObject):
             self.project, self._listing, self.entries, self.unread = found
             self._saved = [self.project]
             if self.unread:
-                self._list()
+                self._read_listing()
             self.undoable.clear()
             log.info("Opened the project %s", folder)
-            self._look_at_disk()
+            self._check_disk()
             self.opened.emit()
             self.project_changed.emit()
             self.entries_changed.emit()
@@ -118,23 +118,23 @@ class Session(QObject):
                 saved[0] = project  # after a failure, the next save tries again
 
         self.disk.submit(write)
-        self._look_at_disk()
+        self._check_disk()
 
     def refresh(self, path: Path) -> None:
         """Read one capture again."""
         if self.project and path.parent == self.project.folder:
-            self._list(lambda listing: listing.read_again(path))
+            self._read_listing(lambda listing: listing.read_again(path))
             self._index_timer.start()
-        self._look_at_disk()
+        self._check_disk()
 
     def rescan(self, quietly: bool = False) -> None:
         """Find what other programs have added, changed or removed."""
-        self._list(Listing.scan, quietly)
+        self._read_listing(Listing.scan, quietly)
 
     def review(self, source: AnyCapture | Entry, **changes: Any) -> None:
         """Record a decision or a corrected description, which `undo` can take back."""
 
-        self.undoable.append(change := _Change(source))
+        self.undoable.append(change := _ReviewChange(source))
 
         def write() -> None:
             capture = source.capture if isinstance(source, Entry) else source
@@ -149,7 +149,7 @@ class Session(QObject):
         self.refresh(source.path)
 
     def undo(self) -> AnyCapture | Entry | None:
-        """Returns what was given to `review`."""
+        """Take back the latest `review`, and return its source."""
         if not self.undoable:
             return None
         change = self.undoable.pop()
@@ -160,15 +160,17 @@ class Session(QObject):
     def close(self) -> None:
         self._disk_timer.stop()
         self._index_timer.stop()
-        self._put_away()
+        self._save_all()
         self.disk.close(finish_jobs=True)
 
-    def _put_away(self) -> None:
+    def _save_all(self) -> None:
         self.save()
         if self._listing:
             self.disk.submit(self._listing.save)
 
-    def _list(self, first: Callable[[Listing], None] | None = None, quietly: bool = False) -> None:
+    def _read_listing(
+        self, first: Callable[[Listing], None] | None = None, quietly: bool = False
+    ) -> None:
         """Do `first`, and go on reading until every capture is listed."""
         if (listing := self._listing) is None:
             return
@@ -185,7 +187,7 @@ class Session(QObject):
                 self.entries, self.unread = found
                 self.entries_changed.emit()
                 if self.unread:
-                    self._list()
+                    self._read_listing()
 
         key = first, listing  # a request that is already waiting is not repeated
         self.disk.submit(read, adopt, (lambda _: None) if quietly else None, key)
@@ -196,7 +198,7 @@ class Session(QObject):
             self._save_timer.start()
             self.project_changed.emit()
 
-    def _look_at_disk(self) -> None:
+    def _check_disk(self) -> None:
         if (project := self.project) is None:
             return
 

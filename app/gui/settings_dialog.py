@@ -1,14 +1,15 @@
 """The project's settings that are not set while framing."""
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from .rig.settings_form import RigSettingsForm
 from .session import Session
-from .widgets.basic import STRETCH, Item, align_labels, column, form, label, number_box, row, tip
+from .widgets.basic import choice_box, label, number_box, tip
 from .widgets.dialogs import FormDialog
+from .widgets.layouts import STRETCH, LayoutItem, align_labels, column, form, row
 
 MAINS_HZ = {"50 Hz": 50, "60 Hz": 60, "The lamp does not flicker": 0}
-ORDERS = ("sequential", "interleaved")
+ADDRESSES = {digit: digit for digit in "0123456789ABCDEF"}
 UNMEASURED = -1
 _CALIBRATED = (
     "Sweeps take the dark level, the zero and the sense from the calibration in force.\n"
@@ -24,60 +25,39 @@ class SettingsDialog(FormDialog):
         sweep, mount, camera = settings.sweep, settings.mount, settings.camera
         listed = sweep.angles if isinstance(sweep.angles, tuple) else (sweep.angles,)
         self.prefix = tip(QLineEdit(record.name_prefix), "Letters, digits, spaces and hyphens.")
-        self.goal = number_box(1, 1e6, 0, " kept", "How many kept captures the project aims at.")
+        self.goal = number_box(1, 1e6, 0, " kept", "How many the project aims at.", record.goal)
         self.angles = tip(
             QLineEdit(", ".join(f"{angle:.10g}" for angle in listed)),
             "A count, spread over 180°; a list in degrees, as 0, 45, 90; or START:STOP:STEP.",
         )
-        self.order = tip(
-            QComboBox(),
+        self.order = choice_box(
+            {"Sequential": "sequential", "Interleaved": "interleaved"},
             "Interleaved takes a little longer, but drift fakes no polarization, and a sweep "
             "stopped early covers the half turn.",
+            sweep.order,
         )
-        self.order.addItems([order.capitalize() for order in ORDERS])
-        self.order.setCurrentIndex(ORDERS.index(sweep.order))
-        self.settle = number_box(0, 60_000, 0, " ms", "The wait after each move, in milliseconds.")
-        self.mains = tip(QComboBox(), "Metering prefers whole mains periods, to cancel flicker.")
-        self.mains.addItems(list(MAINS_HZ))
-        self.mains.setCurrentIndex(list(MAINS_HZ.values()).index(sweep.mains_hz))
-        self.clipped = number_box(0, 20, 3, " %", "The share of pixels that metering lets clip.")
+        self.settle = number_box(0, 60_000, 0, " ms", "The wait after each move.", sweep.settle_ms)
+        hint = "Metering prefers whole mains periods, to cancel flicker."
+        self.mains = choice_box(MAINS_HZ, hint, sweep.mains_hz)
+        hint = "The share of pixels that metering lets clip."
+        self.clipped = number_box(0, 20, 3, " %", hint, 100 * sweep.clipped_share)
         self.rgb = QCheckBox("Take an RGB frame without the polarizer")
         self.rgb.setChecked(sweep.rgb)
-        self.address = tip(QComboBox(), "The mount's bus address; it leaves the factory as 0.")
-        self.address.addItems(list("0123456789ABCDEF"))
-        self.address.setCurrentText(mount.address.upper())
-        self.duty = number_box(
-            5, 60, 0, " %", "The motor's share of the time. Its maker advises 40."
-        )
-        self.zero = number_box(
-            -360,
-            360,
-            2,
-            "°",
-            "The mount's angle at which the polarizer lies along the image's rows.",
-        )
+        hint = "The mount's bus address; it leaves the factory as 0."
+        self.address = choice_box(ADDRESSES, hint, mount.address.upper())
+        hint = "The motor's share of the time. Its maker advises 40."
+        self.duty = number_box(5, 60, 0, " %", hint, 100 * mount.duty_cycle)
+        hint = "The mount's angle at which the polarizer lies along the image's rows."
+        self.zero = number_box(-360, 360, 2, "°", hint, mount.zero_deg)
         self.clockwise = QCheckBox("Rising angles turn clockwise in the image")
         self.clockwise.setChecked(mount.clockwise)
-        self.longest = number_box(
-            0.1,
-            60_000,
-            1,
-            " ms",
-            "Past this, metering raises the gain, unless a calibration holds it.",
-        )
-        self.black = number_box(UNMEASURED, 65535, 1, " counts", "The mean of a capped frame.")
+        hint = "Past this, metering raises the gain, unless a calibration holds it."
+        self.longest = number_box(0.1, 60_000, 1, " ms", hint, camera.max_exposure_us / 1000)
+        black_dn = UNMEASURED if camera.black_dn is None else camera.black_dn
+        hint = "The mean of a capped frame."
+        self.black = number_box(UNMEASURED, 65535, 1, " counts", hint, black_dn)
         self.black.setSpecialValueText("as the camera reports")
         self.rig = RigSettingsForm(settings.rig)
-        for box, value in {
-            self.goal: record.goal,
-            self.settle: sweep.settle_ms,
-            self.clipped: 100 * sweep.clipped_share,
-            self.duty: 100 * mount.duty_cycle,
-            self.zero: mount.zero_deg,
-            self.longest: camera.max_exposure_us / 1000,
-            self.black: UNMEASURED if camera.black_dn is None else camera.black_dn,
-        }.items():
-            box.setValue(value)
         left = column(
             label("Project", "heading"),
             form({"Names start with": self.prefix, "Goal": self.goal}),
@@ -111,7 +91,7 @@ class SettingsDialog(FormDialog):
         rig = self.rig.laid_out()
         for side in (left, right, rig):
             align_labels(side)
-        body: list[Item] = [row(left, right, rig, spacing=28)]
+        body: list[LayoutItem] = [row(left, right, rig, spacing=28)]
         if sweep.calibration:
             self.black.setEnabled(False)
             body.append(label(_CALIBRATED, "muted"))
@@ -122,9 +102,9 @@ class SettingsDialog(FormDialog):
         sections = {
             "sweep": {
                 "angles": self.angles.text(),
-                "order": ORDERS[self.order.currentIndex()],
+                "order": self.order.currentData(),
                 "settle_ms": self.settle.value(),
-                "mains_hz": MAINS_HZ[self.mains.currentText()],
+                "mains_hz": self.mains.currentData(),
                 "clipped_share": self.clipped.value() / 100,
                 "rgb": self.rgb.isChecked(),
             },

@@ -25,8 +25,9 @@ from .devices.controller import Controller, Instrument, RigController, SweepCont
 from .input_guard import InputGuard
 from .launcher import Launcher
 from .library.page import LibraryPage
-from .memory import Memory
 from .menus import build_menus
+from .operator_call import OperatorCall
+from .preferences import Preferences
 from .project_tasks import ProjectTasks
 from .rig.flow import RigFlow
 from .rig.page import RigPage
@@ -34,13 +35,13 @@ from .rig.settings_form import needs_reconnecting
 from .rig.shooting import Shooting
 from .session import Session
 from .settings_dialog import SettingsDialog
-from .summons import Summons
 from .sweep.flow import SweepFlow
 from .sweep.page import SweepPage
 from .theme import THEMES, apply_theme
 from .viewer.page import ViewerPage
 from .widgets import dialogs
-from .widgets.basic import STRETCH, ElidedLabel, card, column, label, restyle, row, tip
+from .widgets.basic import ElidedLabel, label, restyle, tip
+from .widgets.layouts import STRETCH, card, column, row
 from .widgets.notice import Notice
 from .widgets.simulation_bar import SimulationBar
 from .widgets.step_bar import StepPage
@@ -61,7 +62,7 @@ class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self.guard = InputGuard(self)
-        self.memory = Memory()
+        self.preferences = Preferences()
         self.session = Session(self)
         self.sweep = SweepPage()
         self.rig = RigPage()
@@ -78,11 +79,11 @@ class MainWindow(QMainWindow):
         self.shooting = Shooting(self.rig_flow, self.sweep_devices)
         self.calibrate = CalibratePage(self.rig.station)
         self.wizards = CalibrateFlow(self.calibrate, self.controllers, self.session)
-        self.launcher = Launcher(self.sweep_flow, self.rig_flow, self.session, self.memory)
-        self.project_tasks = ProjectTasks(self, self.session, self.memory)
+        self.launcher = Launcher(self.sweep_flow, self.rig_flow, self.session, self.preferences)
+        self.project_tasks = ProjectTasks(self, self.session, self.preferences)
         self.simulation_bar = SimulationBar()
         self.notice = Notice()
-        self.summons = Summons(self.show_page)
+        self.operator_call = OperatorCall(self.show_page)
         self._may_close = False
         self._lay_out()
         self.commands = build_menus(self, self.titled_pages, self._slots(), self.viewer.save_menu)
@@ -119,8 +120,7 @@ class MainWindow(QMainWindow):
         status = (self.project_name, self.kept, self.goal, self.devices)
         top = row(self.tabs, self.activity, STRETCH, *status, spacing=14)
         top.setContentsMargins(8, 0, 14, 0)
-        body = column(self.notice, self.summons, self.pages, margin=8)
-        body.setStretch(2, 1)
+        body = column(self.notice, self.operator_call, self.pages, margin=8, grow={2: 1})
         central = QWidget()
         central.setLayout(column(card(top, "bar"), self.simulation_bar, body, spacing=0))
         self.setCentralWidget(central)
@@ -155,9 +155,9 @@ class MainWindow(QMainWindow):
             flow.page.step_changed.connect(self._show_activity)
             flow.page.connection.folder_wanted.connect(self.ask_for_project)
         self.tabs.currentChanged.connect(self._show_devices)
-        self.tabs.currentChanged.connect(self.summons.follow)
+        self.tabs.currentChanged.connect(self.operator_call.follow)
         for page in (self.sweep, self.rig, self.calibrate):
-            page.step_changed.connect(self.summons.follow)
+            page.step_changed.connect(self.operator_call.follow)
         self.shooting.processor.view_wanted.connect(self.open_path)
         self.wizards.told.connect(self.notice.tell)
         self.wizards.instrument_wanted.connect(lambda name: self.commands[name].trigger())
@@ -174,8 +174,10 @@ class MainWindow(QMainWindow):
     def start(self, simulate: bool = False, path: Path | None = None) -> None:
         """Reopen the last project and its devices. With a file to view, no real device opens."""
         if path and (path / RECORD_NAME).exists():
-            self.memory.set(f"project/{'simulated' if simulate else 'real'}", str(path.absolute()))
-            self.memory.set("devices", "")
+            self.preferences.set(
+                f"project/{'simulated' if simulate else 'real'}", str(path.absolute())
+            )
+            self.preferences.set("devices", "")
             path = None
         if simulate:
             self.launcher.start_simulated()
@@ -198,7 +200,7 @@ class MainWindow(QMainWindow):
         if (path / RECORD_NAME).exists():
             self._switch_project(path)
             return
-        self.memory.set("last_folder", str(path.absolute().parent))
+        self.preferences.set("last_folder", str(path.absolute().parent))
         self.show_page(self.viewer)
         self.viewer.open_path(path)
 
@@ -246,7 +248,7 @@ class MainWindow(QMainWindow):
     def set_theme(self, name: str) -> None:
         apply_theme(name)
         self.commands[name].setChecked(True)
-        self.memory.set("theme", name)
+        self.preferences.set("theme", name)
 
     def dragEnterEvent(self, event: QDragEnterEvent, /) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -311,14 +313,14 @@ class MainWindow(QMainWindow):
         self.sweep_flow.resume(path)
 
     def _last_folder(self) -> Path:
-        return Path(self.memory.get("last_folder", str(Path.home())))
+        return Path(self.preferences.get("last_folder", str(Path.home())))
 
     def _call_operator(self, page: StepPage, tune: str) -> None:
         # The Calibrate page uses the devices itself, and says what is wrong.
         if self.pages.currentWidget() not in (page, self.calibrate):
             if self.guard.operator_is_at_work:
                 index = self.pages.indexOf(page)
-                self.summons.call_to(page, self.tabs.tabText(index), f"Ctrl+{index + 1}")
+                self.operator_call.call_to(page, self.tabs.tabText(index), f"Ctrl+{index + 1}")
             else:
                 self.show_page(page)
         QApplication.alert(self)
@@ -366,18 +368,18 @@ class MainWindow(QMainWindow):
             self.commands[name].setEnabled(not busy)
 
     def _recall_layout(self) -> None:
-        memory = self.memory
-        name = memory.get("theme", "dark")
+        preferences = self.preferences
+        name = preferences.get("theme", "dark")
         self.set_theme(name if name in THEMES else "dark")
-        self.commands["sound"].setChecked(bool(memory.get("sound", 1)))
-        if not self.restoreGeometry(memory.get("geometry", QByteArray())):
+        self.commands["sound"].setChecked(bool(preferences.get("sound", 1)))
+        if not self.restoreGeometry(preferences.get("geometry", QByteArray())):
             room = self.screen().availableGeometry()
             self.resize(min(room.width(), 1600), min(room.height() - 30, 950))
-        self.sweep.framing.restoreState(memory.get("framing", QByteArray()))
-        self.viewer.splitter.restoreState(memory.get("viewer", QByteArray()))
-        if choice := self.viewer.count_buttons.get(memory.get("panes", 4)):
+        self.sweep.framing.restoreState(preferences.get("framing", QByteArray()))
+        self.viewer.splitter.restoreState(preferences.get("viewer", QByteArray()))
+        if choice := self.viewer.count_buttons.get(preferences.get("panes", 4)):
             choice.click()
-        names = memory.get("layers", "").split()
+        names = preferences.get("layers", "").split()
         for pane, layer in zip(self.viewer.grid.panes, names, strict=False):
             pane.wanted = layer
 
@@ -390,5 +392,5 @@ class MainWindow(QMainWindow):
             "panes": self.viewer.grid.count,
             "layers": " ".join(pane.wanted for pane in self.viewer.grid.panes),
         }.items():
-            self.memory.set(key, value)
-        self.memory.sync()
+            self.preferences.set(key, value)
+        self.preferences.sync()

@@ -46,7 +46,7 @@ class Worker(QObject):
         on_failed: OnFailed | None = None,
         key: Hashable = None,
     ) -> None:
-        """A waiting job with the same `key` is dropped, so only the newest request is served."""
+        """Queue `work`. A waiting job with the same `key` is dropped in its favour."""
 
         def job() -> None:
             try:

@@ -51,7 +51,7 @@ def test_a_missing_or_broken_driver_is_named_and_no_other_make_opens(operator, s
     screen.camera_driver.show_driver("bad")
     operator.click(screen.connect_button)
     operator.wait(lambda: "'bad' of lab 1.0 does not load" in said(screen))
-    assert "Choose it on the Sweep page" in said(screen)  # the mount's port
+    assert "Choose it under Mount's port" in said(screen)
     assert not window.sweep_devices.in_use
 
 

@@ -147,7 +147,7 @@ def test_undo_takes_back_the_latest_and_reopens_only_the_scene_that_stands(opera
 
 def test_simulated_devices_never_get_the_real_project(operator):
     window = operator.start_simulated()
-    Project.open(window.memory.project_folder("real"))
+    Project.open(window.preferences.project_folder("real"))
     with busy(window.session.disk):
         window.commands["devices"].trigger()
         operator.click(window.sweep.connection.simulate_button)

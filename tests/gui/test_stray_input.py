@@ -40,9 +40,9 @@ def test_words_typed_into_the_search_stay_there_when_the_sweep_calls(operator):
     tap(window, *WORDS)
     assert (window.library.search.text(), operator.step.title) == (WORDS, "Remove the polarizer")
     assert operator.chimes == ["done"]
-    assert "Remove the polarizer" in window.summons.text.text()
-    operator.click(window.summons.action_button)
-    assert (window.sweep.isVisible(), window.summons.isVisible()) == (True, False)
+    assert "Remove the polarizer" in window.operator_call.text.text()
+    operator.click(window.operator_call.action_button)
+    assert (window.sweep.isVisible(), window.operator_call.isVisible()) == (True, False)
 
 
 def test_the_sweep_comes_to_the_front_for_an_operator_who_is_away(operator):

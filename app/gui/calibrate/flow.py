@@ -59,7 +59,7 @@ class CalibrateFlow(QObject):
             "take": self._take,
             "done": lambda: self._devices.answer(True),
             "roles": self._correct_roles,
-            "next": lambda: self._choose(self._first_left() or "daily"),
+            "next": lambda: self._choose(self._next_step() or "daily"),
             "publish": lambda: self.wizard and self._publish(self.wizard),
             "reopen": self._reopen,
         }
@@ -145,13 +145,13 @@ class CalibrateFlow(QObject):
         )
         if isinstance(wizard, RigWizard):
             self.page.suggest_targets(wizard.folder, wizard.board.text, wizard.film_dolp)
-        self._choose(self._first_left() or "daily")
+        self._choose(self._next_step() or "daily")
 
-    def _first_left(self) -> str | None:
+    def _next_step(self) -> str | None:
         assert self.wizard
         record, plan = self.wizard.record, self.wizard.plan
         left = [name for name in plan if record.status(name, plan) != "done" and name != "daily"]
-        # An optional step is offered in passing, but holds nobody up.
+        # An optional step is offered only when it directly follows the chosen one.
         ahead = list(plan)[list(plan).index(self.chosen) + 1 :] if self.chosen in plan else []
         return next((name for name in left if not plan[name].optional or name in ahead[:1]), None)
 
@@ -164,7 +164,7 @@ class CalibrateFlow(QObject):
         to_publish = record.is_complete(plan) and not self._is_published
         if not record.can_take(name, plan):
             detail = f"It needs {' and '.join(plan[need].title for need in step.needs)} first."
-            onward = ("next",) if self._first_left() else ()
+            onward = ("next",) if self._next_step() else ()
             commands = ("publish",) if to_publish else onward
         elif kept := record.unfinished.get(name):
             title, commands = f"{title}: unfinished", ("afresh", "resume")
@@ -215,7 +215,7 @@ class CalibrateFlow(QObject):
                 wizard.keep_unfinished({})
             return wizard.take(name, hooks)
 
-        page.hold_choice(True)
+        page.lock_instrument(True)
         page.panel.show_checks(wizard.plan[name].title, (), wizard.plan[name].instruction)
         page.panel.show_record(wizard.record, name, running=True)
         self._devices.run(self, Progress("calibrating"), procedure, self._on_taken, self._on_failed)
@@ -253,7 +253,7 @@ class CalibrateFlow(QObject):
 
     def _finish(self, error: StokeslabError | None = None) -> None:
         self.page.panel.show_overlays()
-        self.page.hold_choice(False)
+        self.page.lock_instrument(False)
         self._choose(self.chosen)
         if isinstance(error, DeviceError):
             self._devices.report_trouble(error)
@@ -262,7 +262,8 @@ class CalibrateFlow(QObject):
 
     def _on_taken(self, taken: StepRecord) -> None:
         wizard, is_check = self.wizard, self.chosen == "daily"
-        # The sweep's recheck moves the zero; a large move may be the patch's own, so it waits.
+        # The sweep's daily check corrects the zero. A large correction may mean that the fixed
+        # patch has moved instead, so the operator must put that one in force.
         moves_zero = is_check and bool(taken.result)
         in_doubt = moves_zero and any(check.status != "ok" for check in taken.checks)
         self._is_published &= is_check and not in_doubt

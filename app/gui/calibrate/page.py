@@ -6,7 +6,7 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QBoxLayout, QButtonGroup, QLineEdit, QStackedWidget, QWidget
+from PySide6.QtWidgets import QBoxLayout, QLineEdit, QStackedWidget
 
 from ....calibration.geometry.board import DEFAULT_BOARD
 from ....calibration.steps.records import PLANS
@@ -15,7 +15,8 @@ from ....reconstruction.display.framing import FramePreview
 from ..devices.controller import Instrument
 from ..devices.stations import RigStation
 from ..rig.views import ThreeViews
-from ..widgets.basic import STRETCH, button, card, column, form, label, number_box, row, tip
+from ..widgets.basic import button, label, make_exclusive, number_box, tip
+from ..widgets.layouts import STRETCH, card, form, placeholder_card, row
 from ..widgets.pane import Pane
 from ..widgets.step_bar import GO, Commands, StepPage
 from .panel import WizardPanel
@@ -74,20 +75,21 @@ class CalibratePage(StepPage):
             ),
             "sweep": WizardPanel(PLANS["sweep"], self.camera, [self.camera.view]),
         }
-        self._wizards, group = QStackedWidget(), QButtonGroup(self)
+        self._wizards = QStackedWidget()
         self.choices = {}
         for name, panel in self.panels.items():
             self._wizards.addWidget(panel)
             self.choices[name] = button(f"The {name}", lambda name=name: self.choose(name))
-            self.choices[name].setCheckable(True)
-            group.addButton(self.choices[name])
+        make_exclusive(self, self.choices.values())
         self.choices["rig"].setChecked(True)
         self.about = label(role="muted")
         chooser = card(row(*self.choices.values(), self.about, STRETCH, margin=6))
         layout = self.layout()
         assert isinstance(layout, QBoxLayout)
         layout.insertWidget(0, chooser)
-        self.set_screens({"connect": self._unconnected(), "framing": self._wizards})
+        needs = (label(text, wrap=True) for text in NEEDS.values())
+        unconnected = placeholder_card(label("A wizard needs its instrument", "title"), *needs)
+        self.set_screens({"connect": unconnected, "framing": self._wizards})
 
     @property
     def panel(self) -> WizardPanel:
@@ -100,7 +102,7 @@ class CalibratePage(StepPage):
         self.instrument_chosen.emit()
 
     def suggest_targets(self, folder: Path, board: str, film_dolp: float) -> None:
-        """What the operator has typed for this project stays, though no step has used it yet."""
+        """Fill in the board and the film, but keep what the operator has typed for this project."""
         old_folder, old_board, old_dolp = self._suggested
         if folder != old_folder or self.board.text() == old_board:
             self.board.setText(board)
@@ -109,9 +111,9 @@ class CalibratePage(StepPage):
             self.film_dolp.setValue(film_dolp)
         self._suggested = folder, board, film_dolp
 
-    def hold_choice(self, held: bool) -> None:
+    def lock_instrument(self, locked: bool) -> None:
         for name, choice in self.choices.items():
-            choice.setEnabled(not held or name == self.instrument)
+            choice.setEnabled(not locked or name == self.instrument)
 
     def show_camera(self, preview: FramePreview) -> None:
         if self.camera.isVisible():
@@ -121,10 +123,3 @@ class CalibratePage(StepPage):
     def _show_sharpness(self, previews: Sequence[FramePreview]) -> None:
         for pane, role, preview in zip(self.views.panes, ROLES, previews, strict=True):
             pane.title.setText(f"{role.capitalize()}  ·  sharpness {preview.sharpness:.1f}")
-
-    def _unconnected(self) -> QWidget:
-        lines = [label("A wizard needs its instrument", "title")]
-        lines += [label(text, wrap=True) for text in NEEDS.values()]
-        for line in lines:
-            line.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        return card(column(STRETCH, *lines, STRETCH))

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QButtonGroup, QPushButton, QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from ....core.calibration_record import CalibrationPlan, CalibrationRecord
 from ....core.checks import Check
 from ....core.rig import MIDDLE
 from ...wording import local_time
 from ..remedies import in_window
-from ..widgets.basic import STRETCH, Item, button, card, column, label, restyle, row, side_panel
+from ..widgets.basic import button, label, make_exclusive, restyle
 from ..widgets.image_view import ImageView
+from ..widgets.layouts import STRETCH, LayoutItem, card, column, row, side_panel
 from .overlay import WizardOverlay
 
 STATUS_TEXT = {"waiting": "", "ready": "to do"}
@@ -25,31 +26,28 @@ class WizardPanel(QWidget):
     chosen = Signal(str)
 
     def __init__(
-        self, plan: CalibrationPlan, live: QWidget, views: Sequence[ImageView], *options: Item
+        self, plan: CalibrationPlan, live: QWidget, views: Sequence[ImageView], *options: LayoutItem
     ) -> None:
         super().__init__()
         self.plan = plan
         self.overlays = [WizardOverlay(view) for view in views]
         self.step_buttons: dict[str, QPushButton] = {}
         self.statuses = {name: label(role="muted") for name in plan}
-        self._group, steps = QButtonGroup(self), column(margin=8, spacing=3)
+        steps = column(margin=8, spacing=3)
         for number, (name, step) in enumerate(plan.items(), 1):
             title = step.title if name == "daily" else f"{number}  {step.title}"
             made = self.step_buttons[name] = button(
                 title, lambda name=name: self.chosen.emit(name), role="step"
             )
-            made.setCheckable(True)
-            self._group.addButton(made)
             self.statuses[name].setFixedWidth(56)
             steps.addLayout(row(made, self.statuses[name]))
+        make_exclusive(self, self.step_buttons.values())
         self.in_force = label(role="muted", wrap=True)
-        self.report_button = button(
-            "Save a report…", lambda: None, "Every verdict, on one PDF page."
-        )
+        self.report_button = button("Save a report…", hint="Every verdict, on one PDF page.")
         self.other_button = button(
-            "Use another…", lambda: None, "An earlier calibration, or another project's."
+            "Use another…", hint="An earlier calibration, or another project's."
         )
-        self.none_button = button("Use none", lambda: None, "Its file is kept.")
+        self.none_button = button("Use none", hint="Its file is kept.")
         choices = row(self.other_button, self.none_button, spacing=6)
         self.options = card(
             column(*options, self.in_force, choices, self.report_button, margin=10, spacing=6)
@@ -62,9 +60,7 @@ class WizardPanel(QWidget):
             300, card(column(self.heading, self.note, self.verdicts, STRETCH, margin=10))
         )
         # A single view is better served by the page's height than by its width.
-        main = column(live, findings) if len(views) > 1 else row(live, findings)
-        main.setStretch(0, 3)
-        main.setStretch(1, 2)
+        main = (column if len(views) > 1 else row)(live, findings, grow={0: 3, 1: 2})
         side = side_panel(290, card(steps), self.options, STRETCH)
         side.setFixedWidth(290)
         self.setLayout(row(side, main))

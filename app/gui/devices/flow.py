@@ -12,22 +12,10 @@ from ...wording import degrees_text, duration_text
 from ..remedies import in_window
 from ..session import Session
 from ..widgets.device_choice import ConnectScreen
-from ..widgets.step_bar import Commands, Step, StepPage
+from ..widgets.step_bar import Step, StepPage
 from .controller import DeviceState, RigController, SweepController
 
 ControllerT = TypeVar("ControllerT", SweepController, RigController)
-
-
-class InstrumentPage(StepPage):
-    """An instrument's page, whose first screen is the choice of its devices."""
-
-    def __init__(self, commands: Commands, connection: ConnectScreen) -> None:
-        super().__init__(commands)
-        self.device_choice = connection
-
-    def enable_controls(self, enabled: bool) -> None:
-        """The camera's controls work only while the devices are ready."""
-        raise NotImplementedError
 
 
 class InstrumentFlow(QObject, Generic[ControllerT]):
@@ -36,9 +24,11 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
     wants_operator = Signal(str)
     """The operator, who may stand away, is needed; the name of the chime says why."""
 
-    def __init__(self, page: InstrumentPage, devices: ControllerT, session: Session) -> None:
+    def __init__(
+        self, page: StepPage, connection: ConnectScreen, devices: ControllerT, session: Session
+    ) -> None:
         super().__init__(page)
-        self._page, self.session = page, session
+        self._page, self._connection, self.session = page, connection, session
         self.devices: ControllerT = devices
         self.commands: dict[str, Callable[[], object]] = {
             "stop": devices.stop,
@@ -50,11 +40,12 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
         page.bar.commanded.connect(lambda name: self.commands[name]())
         devices.changed.connect(self.show_state)
         devices.state_changed.connect(self._on_state_changed)
-        devices.refused.connect(page.device_choice.show_problems)
+        devices.refused.connect(connection.show_problems)
         session.project_changed.connect(self.refresh_idle)
 
     def show_state(self) -> None:
-        self._page.enable_controls(self.devices.is_ready)
+        for widget in self._page.controls:
+            widget.setEnabled(self.devices.is_ready)
         self._page.show_step(replace(self._step(), running=self.devices.is_busy))
 
     def refresh_idle(self) -> None:
@@ -106,7 +97,7 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
     def _on_state_changed(self) -> None:
         devices, state = self.devices, self.devices.state
         if state is DeviceState.CONNECTING:
-            self._page.device_choice.show_problems([])
+            self._connection.show_problems([])
         elif state is DeviceState.TROUBLE and not isinstance(devices.trouble, CancelledError):
             self.wants_operator.emit("trouble")
         elif state is DeviceState.PROMPTING and devices.owner is self:

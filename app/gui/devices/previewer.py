@@ -23,7 +23,7 @@ class Previewer(QObject):
 
     def __init__(self, station: SweepStation) -> None:
         super().__init__(station)
-        self.visible_window: Callable[[], PixelWindow | None] = lambda: None
+        self.visible_pixels: Callable[[], PixelWindow | None] = lambda: None
         self.mark_clipping = True
         self._station = station
         self._shown_frame: object = None
@@ -42,7 +42,7 @@ class Previewer(QObject):
             return
         if frame is not None and frame is not self._shown_frame:
             self._shown_frame = frame
-            window, mark = self.visible_window(), self.mark_clipping
+            window, mark = self.visible_pixels(), self.mark_clipping
 
             def preview() -> FramePreview:
                 return preview_frame(frame.pixels, sensor, window, mark)

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 BenchT = TypeVar("BenchT", Bench, RigBench)
 LIVE_FAILURES = 3
-# Cutting an exposure short makes the driver restart its stream, which a short one is not worth.
+# Interrupting an exposure restarts the driver's stream, which pays only for long exposures.
 INTERRUPT_ABOVE_US = 300_000
 UNWATCHED_INTERVAL_S = 1.0
 
@@ -191,7 +191,7 @@ class SweepStation(Station[Bench]):
 
 
 class RigStation(Station[RigBench]):
-    """The rig's three cameras. With no `watchers`, it looks only enough to notice a lost one."""
+    """The rig's three cameras. With no `watchers`, they are read only to notice a lost one."""
 
     live_interval_s = 1 / 20  # quicker than the stream, so that a delay is caught up
 

@@ -29,7 +29,8 @@ from ....export.sets.splits import parse_shares
 from ..remedies import in_window
 from ..session import Session
 from ..widgets import dialogs
-from ..widgets.basic import button, form, label, row, tip
+from ..widgets.basic import button, label, tip
+from ..widgets.layouts import form, row
 from ..widgets.processing_choice import ProcessingChoice
 from ..workers import Worker
 
@@ -38,7 +39,7 @@ REPORT_HEIGHT_PX = 220
 
 
 class ExportDialog(dialogs.FormDialog):
-    """It stays open while it works, and does not hold up the rest of the window."""
+    """The export's options, progress and report. The rest of the window stays usable meanwhile."""
 
     def __init__(self, parent: QWidget, session: Session) -> None:
         assert session.project
@@ -136,7 +137,7 @@ class ExportDialog(dialogs.FormDialog):
         )
         self._show_progress("Looking through the project", 0, 0)
         self._refresh()
-        # By way of the session's own queue, so that the last decision has reached the disk.
+        # Queued behind the session's writes, so that the last decision has reached the disk.
         self._session.disk.submit(lambda: self.worker.submit(work, self._finish, self._fail))
 
     def _export(

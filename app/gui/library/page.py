@@ -4,20 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtWidgets import (
-    QButtonGroup,
-    QLineEdit,
-    QListWidget,
-    QListWidgetItem,
-    QPushButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from ....core.capture import SceneDescription
 from ....storage.entry import Entry
 from ...wording import local_time
 from ..session import Session
-from ..widgets.basic import STRETCH, button, card, column, label, plain_tip, row, tip
+from ..widgets.basic import button, label, make_exclusive, plain_tip, tip
+from ..widgets.layouts import STRETCH, card, column, row
 from ..widgets.scene_form import ask_reason, edit_scene
 from .export_dialog import ExportDialog
 from .sheet import PATH_ROLE, CardDelegate, describe
@@ -42,12 +36,10 @@ class LibraryPage(QWidget):
         self.search.setPlaceholderText("Search")
         self.search.setMinimumSize(260, 28)
         self.search.textChanged.connect(self._filter)
-        self.filters: dict[str, QPushButton] = {}
-        group = QButtonGroup(self)
-        for name in FILTERS:
-            self.filters[name] = button("", self._filter, f"Show {name} captures.")
-            self.filters[name].setCheckable(True)
-            group.addButton(self.filters[name])
+        self.filters = {
+            name: button("", self._filter, f"Show {name} captures.") for name in FILTERS
+        }
+        make_exclusive(self, self.filters.values())
         self.filters["all"].setChecked(True)
 
         self.sheet = QListWidget()
@@ -86,10 +78,7 @@ class LibraryPage(QWidget):
             self.search, *self.filters.values(), STRETCH, rescan, self.export_button, margin=8
         )
         bottom = row(self._hint, STRETCH, *self.buttons.values(), margin=10)
-        layout = column(card(top), self.sheet, self.empty, card(bottom))
-        layout.setStretch(1, 1)
-        layout.setStretch(2, 1)
-        self.setLayout(layout)
+        self.setLayout(column(card(top), self.sheet, self.empty, card(bottom), grow={1: 1, 2: 1}))
         session.entries_changed.connect(self._fill)
         self._fill()
 

@@ -10,8 +10,9 @@ from ....core.frames import DeviceInfo
 from ....core.rig import ROLES
 from ....core.settings import Settings
 from ....drivers.registry import RIGS
-from ..widgets.basic import button, label, row, tip
+from ..widgets.basic import button, label, tip
 from ..widgets.device_choice import ConnectScreen, DriverChoice
+from ..widgets.layouts import row
 
 _SIMULATED = (
     "A rendered tabletop before three simulated cameras. Try everything without hardware, in the "
@@ -37,8 +38,7 @@ class RigConnectScreen(ConnectScreen):
                 editor.setPlaceholderText("serial number")
         self.found = label(wrap=True)
         self.refresh_button = button("Refresh", self.cameras_wanted.emit, "Look for cameras again.")
-        found_row = row(self.found, self.refresh_button)
-        found_row.setStretch(0, 1)
+        found_row = row(self.found, self.refresh_button, grow={0: 1})
         roles = {role.capitalize(): box for role, box in self.serials.items()}
         self.lay_out(
             "Which rig shall stokeslab use?",

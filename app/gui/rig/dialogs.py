@@ -8,18 +8,17 @@ from ....acquisition.rig.shot import MAX_INTERVAL_S, MAX_SHOTS
 from ....core.errors import InputError
 from ....core.settings import MountSettings
 from ....drivers.registry import MOUNTS
-from ..widgets.basic import form, label, number_box, tip
+from ..widgets.basic import label, number_box, tip
 from ..widgets.device_choice import DriverChoice
 from ..widgets.dialogs import FormDialog
+from ..widgets.layouts import form
 
 
 def ask_for_series(
     parent: QWidget, count: int, interval_s: float, start: Callable[[int, float], object]
 ) -> None:
-    shots = number_box(2, MAX_SHOTS, 0, " shots", "Each gets the project's next name.")
-    interval = number_box(0, MAX_INTERVAL_S, 1, " s", "From one shot to the next.")
-    shots.setValue(count)
-    interval.setValue(interval_s)
+    shots = number_box(2, MAX_SHOTS, 0, " shots", "Each gets the project's next name.", count)
+    interval = number_box(0, MAX_INTERVAL_S, 1, " s", "From one shot to the next.", interval_s)
     about = "All are taken at one exposure. An interval of 0 is a burst, as fast as the rig can."
     FormDialog(
         parent,
@@ -39,8 +38,7 @@ def ask_for_truth(
     start: Callable[[int, dict[str, str]], object],
 ) -> None:
     """`mount` is None for a simulated one. `start` gets the angles and the mount's new settings."""
-    count = number_box(3, 180, 0, "", "4 are quick; 180 give the least noise.")
-    count.setValue(angles)
+    count = number_box(3, 180, 0, "", "4 are quick; 180 give the least noise.", angles)
     driver, port = DriverChoice(MOUNTS), tip(QLineEdit(), "Such as COM3 or /dev/ttyUSB0.")
     fields: dict[str, QWidget] = {"Angles": count}
     if mount:

@@ -15,9 +15,9 @@ POLL_MS = 8
 
 
 class SetFeed(QObject):
-    """`work_for(set)` returns the work to do on it, or None. Sets that come meanwhile are skipped.
+    """Runs `work_for(set)()` on each new set, and skips the sets that come meanwhile.
 
-    Its worker is a child of the station, and ends with it.
+    `work_for` may return None to pass a set over. The worker ends with the station.
     """
 
     def __init__(

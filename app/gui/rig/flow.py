@@ -23,7 +23,7 @@ _ReadBack = tuple[Exposure, Region, RigCalibration | None, InputError | None]
 
 class RigFlow(InstrumentFlow[RigController]):
     def __init__(self, page: RigPage, devices: RigController, session: Session) -> None:
-        super().__init__(page, devices, session)
+        super().__init__(page, page.connection, devices, session)
         self.page = page
         self.calibration: RigCalibration | None = None
         self._region: Region | None = None

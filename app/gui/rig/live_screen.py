@@ -13,21 +13,9 @@ from ....core.rig import MIDDLE, ROLES, FrameSet
 from ....reconstruction.display.framing import FramePreview
 from ..devices.stations import RigStation
 from ..remedies import in_window
-from ..widgets.basic import (
-    STRETCH,
-    ElidedLabel,
-    button,
-    card,
-    column,
-    form,
-    label,
-    number_box,
-    restyle,
-    row,
-    side_panel,
-    tip,
-)
+from ..widgets.basic import ElidedLabel, button, label, number_box, restyle, tip
 from ..widgets.image_view import link_views
+from ..widgets.layouts import STRETCH, card, column, form, row, side_panel
 from ..widgets.scene_form import SceneForm
 from ..widgets.verdict import VerdictBox
 from .live_maps import LiveMaps
@@ -71,20 +59,15 @@ class LiveScreen(QWidget):
         self._show_findings(())
         probe = column(self.probe, self.misfit)
         probe.setContentsMargins(10, 6, 10, 6)
-        maps = column(self._banner, self.maps, card(probe))
-        maps.setStretch(1, 1)
-        described = column(label("Scene", "heading"), self.scene, margin=10)
-        described.setStretch(1, 1)
+        maps = column(self._banner, self.maps, card(probe), grow={1: 1})
+        described = column(label("Scene", "heading"), self.scene, margin=10, grow={1: 1})
         self.method = MethodChoice()
         method = card(column(form({"Method": self.method}), margin=10))
         left = side_panel(215, card(described), method, self._calibration_card())
         right = side_panel(215, *self._camera_cards(), self._shot_card())
-        layout = row(left, self.views, maps, right)
         for panel in (left, right):
             panel.setFixedWidth(215)
-        layout.setStretch(1, 2)
-        layout.setStretch(2, 7)
-        self.setLayout(layout)
+        self.setLayout(row(left, self.views, maps, right, grow={1: 2, 2: 7}))
         timer = QTimer(self, interval=FIGURES_MS)
         timer.timeout.connect(self._show_figures)
         timer.start()
@@ -114,7 +97,7 @@ class LiveScreen(QWidget):
             QCheckBox("Meter before each shot"), "Setting the exposure by hand turns this off."
         )
         self.automatic.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.meter_button = button("Meter (M)", lambda: None, "Expose so that no view clips.")
+        self.meter_button = button("Meter (M)", hint="Expose so that no view clips.")
         controls = form({"Exposure": self.exposure}), self.automatic, self.meter_button
         self.controls = card(column(*controls, margin=10, spacing=6))
         return [card(column(form(self.figures), margin=10)), self.controls]
@@ -124,7 +107,7 @@ class LiveScreen(QWidget):
         self.shot_name.setText("No shot yet")
         self.verdict = VerdictBox()
         self.backlog = label(role="muted", wrap=True)
-        self.view_button = button("View it", lambda: None, "Open this shot in the viewer.")
+        self.view_button = button("View it", hint="Open this shot in the viewer.")
         self.view_button.setEnabled(False)
         items = self.shot_name, self.verdict, self.backlog, STRETCH, self.view_button
         return card(column(*items, margin=10, spacing=4))
@@ -155,7 +138,7 @@ class LiveScreen(QWidget):
         self._on_hovered(self._probed)
 
     def _set_to_view(self) -> FrameSet | None:
-        """The views keep step with the maps, so that no other set has to be binned."""
+        """The set for the views: that of the maps, so that no second set has to be binned."""
         newest, mapped = self._station.newest_set, self.maps.preview and self.maps.feed.taken
         return mapped if mapped and self.maps.isVisible() else newest
 

@@ -1,20 +1,17 @@
 """The Rig page: choosing the cameras, or the live views, above the step bar."""
 
-from ..devices.flow import InstrumentPage
 from ..devices.stations import RigStation
+from ..widgets.step_bar import StepPage
 from . import steps
 from .connect_screen import RigConnectScreen
 from .live_screen import LiveScreen
 
 
-class RigPage(InstrumentPage):
+class RigPage(StepPage):
     def __init__(self) -> None:
-        connection = RigConnectScreen()
-        super().__init__(steps.COMMANDS, connection)
+        super().__init__(steps.COMMANDS)
         self.station = RigStation(self)
-        self.connection = connection
+        self.connection = RigConnectScreen()
         self.live = LiveScreen(self.station)
         self.set_screens({"connect": self.connection, "framing": self.live})
-
-    def enable_controls(self, enabled: bool) -> None:
-        self.live.controls.setEnabled(enabled)
+        self.controls.append(self.live.controls)

@@ -28,7 +28,7 @@ _RAW_ONLY = Finding(
 
 
 class ShotProcessor(QObject):
-    """Shots that still wait when the window closes are reconstructed when they are viewed."""
+    """Reconstructs shots in turn. Those left when the window closes are done when viewed."""
 
     view_wanted = Signal(object)
 
@@ -59,7 +59,7 @@ class ShotProcessor(QObject):
         )
 
     def add_truth(self, path: Path) -> None:
-        """Adds to the verdict of that shot, whose maps are ahead in the worker's queue."""
+        """Add the ground truth's findings to the verdict of its shot, which is queued before it."""
 
         def show(findings: tuple[Finding, ...]) -> None:
             about = tuple(

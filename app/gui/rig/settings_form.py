@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QVBoxLayout
+from PySide6.QtWidgets import QCheckBox, QVBoxLayout
 
 from ....core.rig import ROLES
 from ....core.settings import MAX_GAIN, RigSettings
-from ..widgets.basic import STRETCH, column, form, label, number_box, row, tip
+from ..widgets.basic import choice_box, label, number_box
+from ..widgets.layouts import STRETCH, column, form, row
 
 SET_ON_CONNECTING = {
     "bandwidth_mb_per_s",
@@ -31,26 +32,19 @@ def needs_reconnecting(before: RigSettings, after: RigSettings) -> bool:
 
 class RigSettingsForm:
     def __init__(self, rig: RigSettings) -> None:
-        self.gain = number_box(1, MAX_GAIN, 2, " ×", "Of all three. Calibrate again after.")
-        self.longest = number_box(0.1, 30_000, 1, " ms", "The longest that metering chooses.")
-        self.bandwidth = number_box(
-            10, 500, 0, " MB/s", "For each camera. Lower it if sets are dropped."
-        )
-        self.left_ratio, self.right_ratio = (
-            number_box(0.1, 10, 3, " ×", f"The {side} camera's exposure, over the middle one's.")
-            for side in ("left", "right")
-        )
-        self.gain.setValue(rig.gain)
-        self.longest.setValue(rig.max_exposure_us / 1000)
-        self.bandwidth.setValue(rig.bandwidth_mb_per_s)
-        self.left_ratio.setValue(rig.left_exposure_ratio)
-        self.right_ratio.setValue(rig.right_exposure_ratio)
-        self.choices: dict[str, QComboBox] = {}
-        for name, (values, hint) in _CHOICES.items():
-            self.choices[name] = box = tip(QComboBox(), hint)
-            for value in values:
-                box.addItem(value.capitalize(), value)
-            box.setCurrentIndex(box.findData(getattr(rig, name)))
+        hint = "Of all three. Calibrate again after."
+        self.gain = number_box(1, MAX_GAIN, 2, " ×", hint, rig.gain)
+        hint = "The longest that metering chooses."
+        self.longest = number_box(0.1, 30_000, 1, " ms", hint, rig.max_exposure_us / 1000)
+        hint = "For each camera. Lower it if sets are dropped."
+        self.bandwidth = number_box(10, 500, 0, " MB/s", hint, rig.bandwidth_mb_per_s)
+        hint = "The {} camera's exposure, over the middle one's.".format
+        self.left_ratio = number_box(0.1, 10, 3, " ×", hint("left"), rig.left_exposure_ratio)
+        self.right_ratio = number_box(0.1, 10, 3, " ×", hint("right"), rig.right_exposure_ratio)
+        self.choices = {
+            name: choice_box({one.capitalize(): one for one in values}, hint, getattr(rig, name))
+            for name, (values, hint) in _CHOICES.items()
+        }
         self.invert = QCheckBox("Invert the strobe")
         self.invert.setChecked(rig.invert_strobe)
         self.supply = QCheckBox("Line2 supplies 3.3 V to the pull-up")

@@ -10,8 +10,8 @@ from ....core.rig import ROLES, FrameSet
 from ....reconstruction.display.framing import FramePreview, preview_frame
 from ....reconstruction.rig.preview import assess_uncalibrated
 from ..devices.stations import RigStation
-from ..widgets.basic import column, row
 from ..widgets.image_view import link_views
+from ..widgets.layouts import column, row
 from ..widgets.pane import Pane
 from .feed import SetFeed
 
@@ -30,11 +30,9 @@ class ThreeViews(QWidget):
         self.shown_set: FrameSet | None = None
         self.findings: list[Finding] = []
         self.panes = [Pane(role.capitalize()) for role in ROLES]
-        layout = column() if stacked else row()
         for pane in self.panes:
             pane.legend.hide()
-            layout.addWidget(pane, 1)
-        self.setLayout(layout)
+        self.setLayout((column if stacked else row)(*self.panes, grow=dict.fromkeys(range(3), 1)))
         link_views([pane.view for pane in self.panes])
         self.clear()
         self.feed = SetFeed("views", self, station, self._work_for, lambda made: self._show(*made))
@@ -44,7 +42,7 @@ class ThreeViews(QWidget):
             pane.clear(WAITING)
 
     def _work_for(self, taken: FrameSet) -> Callable[[], object]:
-        window = self.panes[0].view.visible_window()
+        window = self.panes[0].view.visible_pixels()
 
         def preview() -> tuple[FrameSet, tuple[FramePreview, ...], list[Finding]]:
             cells = self._binner.binned(taken)

@@ -8,18 +8,8 @@ from ....core.frames import Exposure, Region
 from ....drivers.interfaces import CameraLimits
 from ....reconstruction.display.framing import HISTOGRAM_BINS, FramePreview
 from ..theme import CHANNEL_COLOURS
-from ..widgets.basic import (
-    STRETCH,
-    button,
-    card,
-    column,
-    form,
-    label,
-    number_box,
-    restyle,
-    row,
-    tip,
-)
+from ..widgets.basic import button, label, number_box, restyle, show_value, tip
+from ..widgets.layouts import STRETCH, card, column, form, row
 from ..widgets.plot import Plot
 
 CLIPPING_SHOWN = 1e-4
@@ -142,8 +132,3 @@ class CameraPanel(QWidget):
             curve.setData(levels, np.log10(1 + 1e5 * shares))
         self.clipped.setText(f"{100 * preview.clipped_share:.2f} % clipped")
         restyle(self.clipped, tone="bad" if preview.clipped_share > CLIPPING_SHOWN else "good")
-
-
-def show_value(box: QDoubleSpinBox, value: float) -> None:
-    with QSignalBlocker(box):
-        box.setValue(value)

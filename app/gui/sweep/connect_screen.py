@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QComboBox, QLineEdit
 from ....core.settings import Settings
 from ....drivers.driver import SerialPort
 from ....drivers.registry import CAMERAS, MOUNTS
-from ..widgets.basic import button, row, tip
+from ..widgets.basic import button, tip
 from ..widgets.device_choice import ConnectScreen, DriverChoice
+from ..widgets.layouts import row
 
 
 class SweepConnectScreen(ConnectScreen):
@@ -27,10 +28,8 @@ class SweepConnectScreen(ConnectScreen):
         self.serial.setPlaceholderText("the only camera")
         if editor := self.port.lineEdit():
             editor.setPlaceholderText("choose or type one")
-        port_row = row(
-            self.port, button("Refresh", self.ports_wanted.emit, "List the ports again.")
-        )
-        port_row.setStretch(0, 1)
+        refresh = button("Refresh", self.ports_wanted.emit, "List the ports again.")
+        port_row = row(self.port, refresh, grow={0: 1})
         about = (
             "A rendered tabletop, a simulated camera and an emulated mount. Try everything without "
             "hardware, in a practice project of its own. Its captures are marked as simulated."

@@ -34,7 +34,7 @@ T = TypeVar("T")
 
 class SweepFlow(InstrumentFlow[SweepController]):
     def __init__(self, page: SweepPage, devices: SweepController, session: Session) -> None:
-        super().__init__(page, devices, session)
+        super().__init__(page, page.connection, devices, session)
         self.page = page
         self.processor = Worker("review", page.station)
         self.framing = Framing(page, devices, session)

@@ -11,8 +11,8 @@ from ....core.frames import Exposure, Region
 from ....storage.calibration_file import load_calibration
 from ..devices.controller import SweepController
 from ..session import Session
+from ..widgets.basic import show_value
 from ..widgets.scene_form import bind_to_project
-from .camera_panel import show_value
 from .page import SweepPage
 
 _ReadBack = tuple[Exposure, Region, float | None, SweepCalibration | None]
@@ -84,7 +84,7 @@ class Framing(QObject):
             )
 
     def home_mount(self) -> None:
-        """Until a mount is homed nobody knows its angle, and the box would be wrong."""
+        """Turn the mount to 0°, since its angle is unknown until it has been homed."""
         self.show_angle(0)
         self._turn_mount(0)
         self.apply_settings()

@@ -7,8 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QSplitter
 
 from ....reconstruction.display.framing import FramePreview
-from ..widgets.basic import STRETCH, button, card, column, label, row, side_panel, tip
+from ..widgets.basic import button, label, tip
 from ..widgets.image_view import ImageView
+from ..widgets.layouts import STRETCH, card, column, row, side_panel
 from ..widgets.scene_form import SceneForm
 from .camera_panel import CameraPanel
 
@@ -49,8 +50,7 @@ class FramingScreen(QSplitter):
             spacing=12,
         )
         carried = label("These carry over to the next scene.", "muted", wrap=True)
-        described = column(label("Scene", "heading"), self.scene, carried, margin=10)
-        described.setStretch(1, 1)
+        described = column(label("Scene", "heading"), self.scene, carried, margin=10, grow={1: 1})
         self.addWidget(side_panel(230, card(described)))
         self.addWidget(card(column(tools, self.view, margin=8, spacing=6)))
         self.addWidget(side_panel(300, self.camera))

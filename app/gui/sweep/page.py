@@ -1,20 +1,19 @@
 """The Sweep page: one of four screens, above the step bar."""
 
 from ....reconstruction.display.framing import FramePreview, PixelWindow
-from ..devices.flow import InstrumentPage
 from ..devices.previewer import Previewer
 from ..devices.stations import SweepStation
+from ..widgets.step_bar import StepPage
 from .connect_screen import SweepConnectScreen
 from .framing_screen import FramingScreen
 from .result_screens import ReviewScreen, SweepingScreen
 from .steps import COMMANDS
 
 
-class SweepPage(InstrumentPage):
+class SweepPage(StepPage):
     def __init__(self) -> None:
-        connection = SweepConnectScreen()
-        super().__init__(COMMANDS, connection)
-        self.connection = connection
+        super().__init__(COMMANDS)
+        self.connection = SweepConnectScreen()
         self.station = SweepStation(self)
         self.framing = FramingScreen()
         self.sweeping = SweepingScreen()
@@ -27,16 +26,12 @@ class SweepPage(InstrumentPage):
                 "review": self.review,
             }
         )
-        self.enable_controls(False)
+        self.controls.append(self.framing.camera)
         self.previewer = previewer = Previewer(self.station)
-        previewer.visible_window = self.visible_window
+        previewer.visible_pixels = self.visible_pixels
         previewer.previewed.connect(self.show_preview)
         previewer.converged.connect(self.sweeping.show_fit)
         self.framing.clipping.toggled.connect(lambda on: setattr(previewer, "mark_clipping", on))
-
-    def enable_controls(self, enabled: bool) -> None:
-        self.framing.camera.setEnabled(enabled)
-        self.offer.setEnabled(enabled)
 
     def show_preview(self, preview: FramePreview) -> None:
         if self.step.screen == "framing":
@@ -44,6 +39,6 @@ class SweepPage(InstrumentPage):
         elif self.step.screen == "sweep":
             self.sweeping.camera.view.show_preview(preview)
 
-    def visible_window(self) -> PixelWindow | None:
+    def visible_pixels(self) -> PixelWindow | None:
         view = self.framing.view if self.step.screen == "framing" else self.sweeping.camera.view
-        return view.visible_window()
+        return view.visible_pixels()

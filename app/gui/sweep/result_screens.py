@@ -10,8 +10,9 @@ from ....export.processing.pictures import read_rgb_layer
 from ....reconstruction.display.layers import LAYER_TITLES, Layer, map_layer, shrunk
 from ....storage.capture_reader import Capture
 from ....storage.review import read_review
-from ..widgets.basic import STRETCH, card, column, label, row, side_panel
+from ..widgets.basic import label
 from ..widgets.image_view import link_views
+from ..widgets.layouts import STRETCH, card, column, row, side_panel
 from ..widgets.pane import Pane
 from ..widgets.verdict import VerdictBox, worst_first
 
@@ -25,10 +26,7 @@ class SweepingScreen(QWidget):
         self.camera, self.dolp, self.aolp = panes = [
             Pane(title) for title in ("Camera", LAYER_TITLES["dolp"], LAYER_TITLES["aolp"])
         ]
-        layout = row()
-        for pane in panes:
-            layout.addWidget(pane, 1)
-        self.setLayout(layout)
+        self.setLayout(row(*panes, grow=dict.fromkeys(range(3), 1)))
         link_views([pane.view for pane in panes])
 
     def begin(self) -> None:
@@ -51,7 +49,7 @@ class ReviewContent:
 
 
 def prepare_review(capture: Capture, maps: Maps) -> ReviewContent:
-    """The slow part, for a worker. The maps are shrunk, so the full ones can be let go."""
+    """Make the review's pictures on a worker, from shrunk maps so that the full ones are freed."""
     small = shrunk(maps, REVIEW_SIDE_PX)
     rgb = read_rgb_layer(capture, maps.info, stride=int(small is not maps))
     layers = {name: map_layer(small, name) for name in REVIEW_LAYERS[1:]}
@@ -75,14 +73,9 @@ class ReviewScreen(QWidget):
         self.panes = {name: Pane(LAYER_TITLES[name]) for name in REVIEW_LAYERS}
         self.verdict = VerdictBox()
         self.facts = label(role="muted", wrap=True)
-        panes = row()
-        for pane in self.panes.values():
-            panes.addWidget(pane, 1)
-        words = row(
-            column(self.verdict, STRETCH), column(self.facts, STRETCH), margin=10, spacing=24
-        )
-        words.setStretch(0, 5)
-        words.setStretch(1, 2)
+        panes = row(*self.panes.values(), grow=dict.fromkeys(range(len(self.panes)), 1))
+        texts = column(self.verdict, STRETCH), column(self.facts, STRETCH)
+        words = row(*texts, margin=10, spacing=24, grow={0: 5, 1: 2})
         summary = side_panel(300, card(words))
         summary.setFixedHeight(144)
         self.setLayout(column(summary, panes))

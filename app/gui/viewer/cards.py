@@ -18,7 +18,8 @@ from ....reconstruction.analysis.shape import (
     shape_cue,
 )
 from ..theme import theme
-from ..widgets.basic import STRETCH, column, label, number_box, row, tip
+from ..widgets.basic import label, number_box, tip
+from ..widgets.layouts import STRETCH, column, row
 from ..widgets.plot import Plot
 from ..widgets.verdict import VerdictBox
 

@@ -38,7 +38,7 @@ class Document:
         return self.maps.info.corrections is not None
 
     def refitted(self, correct: bool, on_progress: OnProgress, control: RunControl) -> "Document":
-        """The same frames, read with the same angles and levels. No file changes."""
+        """Fit the frames again with the same angles and levels, with or without corrections."""
         stack, info, capture = self._outside, self.maps.info, self.opened.capture
         if stack is None:
             assert capture
@@ -59,7 +59,7 @@ class Document:
         refractive_index: float = USUAL_REFRACTIVE_INDEX,
         coarse: bool = False,
     ) -> Layer:
-        """Coarse and full layers share their colour scale, so zooming never changes a colour."""
+        """One layer. Coarse and full ones share a colour scale, so zooming changes no colour."""
         if name != "rgb":
             maps = self.coarse_maps if coarse else self.maps
             return map_layer(maps, name, polarizer_deg, self.coarse_maps, refractive_index)

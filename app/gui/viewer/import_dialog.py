@@ -18,8 +18,9 @@ from ....core.bayer import BAYER_PATTERNS
 from ....core.errors import InputError, StokeslabError
 from ....core.stack import StackInfo
 from ....storage.outside.listing import StackListing
-from ..widgets.basic import button, form, label, number_box, restyle, row, tip
+from ..widgets.basic import button, label, number_box, restyle, tip
 from ..widgets.dialogs import FormDialog
+from ..widgets.layouts import form, row
 
 
 class ImportDialog(FormDialog):

@@ -1,18 +1,12 @@
 """The Viewer page: opening a file, and keeping its panes and numbers up to date."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import (
-    QButtonGroup,
-    QCheckBox,
-    QProgressBar,
-    QSplitter,
-    QStackedWidget,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QProgressBar, QSplitter, QStackedWidget, QWidget
 
 from ....core.control import OnProgress, RunControl
 from ....core.errors import CancelledError, StokeslabError
@@ -25,7 +19,8 @@ from ....reconstruction.display.layers import Layer
 from ....storage.outside.listing import StackListing, list_stack_around
 from ....storage.outside.stack import OutsideStack
 from ....storage.stacks import is_hdf
-from ..widgets.basic import STRETCH, ElidedLabel, button, card, column, label, row, side_panel, tip
+from ..widgets.basic import ElidedLabel, button, label, make_exclusive, tip
+from ..widgets.layouts import card, column, placeholder_card, row, side_panel
 from ..workers import OnFailed, Worker
 from .document import Document
 from .import_dialog import ImportDialog
@@ -54,7 +49,7 @@ class ViewerPage(QWidget):
         self._loading = RunControl()
         self._drawn: dict[LayerPane, LayerRequest] = {}
         self._other_fit: Document | None = None  # so that comparing the two never waits
-        # Apart, so that a click or the slider never waits behind a full-size picture.
+        # Separate threads, so that a click or the slider never waits behind a full-size picture.
         self.loader, self.prober, self.coarse_drawer, self.saver = self.workers = [
             Worker(name, self) for name in ("viewer", "probe", "coarse", "save")
         ]
@@ -79,7 +74,10 @@ class ViewerPage(QWidget):
         self.splitter.setStretchFactor(0, 1)
         self.splitter.setSizes([1000, 340])
         self._body = QStackedWidget()
-        self._body.addWidget(self._empty_state())
+        kinds = label("A capture, a maps file, or another lab's stack of images.", "muted")
+        self._body.addWidget(
+            placeholder_card(label("Drop a file or a folder here", "title"), kinds)
+        )
         self._body.addWidget(self.splitter)
         self.setLayout(column(self._toolbar(), self._body))
 
@@ -92,17 +90,13 @@ class ViewerPage(QWidget):
         self.numbers.use_region.toggled.connect(self._place_region)
 
     def _toolbar(self) -> QWidget:
-        group = QButtonGroup(self)
-        self.count_buttons = {}
-        for count in (1, 2, 4):
-            made = button(
-                str(count), lambda n=count: self.grid.set_count(n), "Panes shown at once."
-            )
-            made.setCheckable(True)
-            made.setChecked(count == self.grid.count)
-            group.addButton(made)
-            self.count_buttons[count] = made
-        save = button("Save ▾", lambda: None, "Pictures, values and tables of what is shown.")
+        self.count_buttons = {
+            count: button(str(count), partial(self.grid.set_count, count), "Panes shown at once.")
+            for count in (1, 2, 4)
+        }
+        make_exclusive(self, self.count_buttons.values())
+        self.count_buttons[self.grid.count].setChecked(True)
+        save = button("Save ▾", hint="Pictures, values and tables of what is shown.")
         save.setMenu(self.save_menu)
         fit = button("Fit", self.grid.fit, "Show the whole image.")
         layout = row(
@@ -119,18 +113,9 @@ class ViewerPage(QWidget):
             fit,
             save,
             margin=8,
+            grow={2: 1},
         )
-        layout.setStretch(2, 1)
         return card(layout)
-
-    def _empty_state(self) -> QWidget:
-        lines = (
-            label("Drop a file or a folder here", "title"),
-            label("A capture, a maps file, or another lab's stack of images.", "muted"),
-        )
-        for line in lines:
-            line.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        return card(column(STRETCH, *lines, STRETCH))
 
     def showEvent(self, event: QShowEvent, /) -> None:
         self.setFocus()  # not a button, which a space bar pressed from habit would click
@@ -224,7 +209,7 @@ class ViewerPage(QWidget):
             self.title.setText(caption_for(document.maps) if document else "")
 
     def _show_other_fit(self, document: Document) -> None:
-        """The zoom, the probe and the region stay, so that the two fits can be compared."""
+        """Swap the plain and the corrected fit, keeping the zoom, the probe and the region."""
         self.document, self._other_fit = document, self.document
         self._show_loading(False)
         self.numbers.show_maps(document.maps)
@@ -292,7 +277,7 @@ class ViewerPage(QWidget):
         window = None
         if wanted and self.document:
             height, width = self.document.maps.dolp.shape
-            seen = self.grid.panes[0].view.visible_window() or (slice(0, height), slice(0, width))
+            seen = self.grid.panes[0].view.visible_pixels() or (slice(0, height), slice(0, width))
             rows, columns = (
                 _middle_of(span, size) for span, size in zip(seen, (height, width), strict=True)
             )

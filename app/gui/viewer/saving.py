@@ -24,7 +24,7 @@ LARGEST_PICTURE_PX = 2500
 
 
 class SaveMenu(QMenu):
-    """Offers what is on screen when it opens. The file dialog has asked before any replacing."""
+    """A menu that saves what is on screen. It overwrites, since the file dialog has asked."""
 
     told = Signal(str)
 

@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
 from ....core.maps import Maps
 from ....reconstruction.analysis.probes import PixelCurve, with_error
 from ..theme import CHANNEL_COLOURS, theme
-from ..widgets.basic import STRETCH, card, column, label, row, tip
+from ..widgets.basic import label, tip
+from ..widgets.layouts import STRETCH, card, column, row
 from ..widgets.plot import Plot
 from .cards import FindingsBox, ShapeCard, SpectrumCard
 

@@ -1,29 +1,21 @@
-"""Labels, buttons and layouts. Text is always plain, since much of it is the user's own."""
+"""Labels, buttons and boxes. Text is always plain, since much of it is the user's own."""
 
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
-    QBoxLayout,
+    QButtonGroup,
+    QComboBox,
     QDoubleSpinBox,
-    QFormLayout,
-    QFrame,
-    QHBoxLayout,
     QLabel,
-    QLayout,
     QPushButton,
-    QScrollArea,
-    QVBoxLayout,
     QWidget,
 )
 
 WidgetT = TypeVar("WidgetT", bound=QWidget)
-BoxT = TypeVar("BoxT", bound=QBoxLayout)
-STRETCH = None
-Item = QWidget | QLayout | None
 
 
 def restyle(widget: WidgetT, **properties: object) -> WidgetT:
@@ -46,15 +38,13 @@ def plain_tip(text: str) -> str:
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
-    made = QLabel(text)
-    made.setTextFormat(Qt.TextFormat.PlainText)
-    made.setWordWrap(wrap)
+    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     made.setProperty("role", role)
     return made
 
 
 class ElidedLabel(QLabel):
-    """Gives way when room is short, so that a long name never widens the window."""
+    """A label that shortens its text to fit, so that a long name never widens the window."""
 
     def __init__(self, role: str = "") -> None:
         super().__init__()
@@ -73,86 +63,47 @@ class ElidedLabel(QLabel):
 
 
 def button(
-    text: str, on_click: Callable[[], object], hint: str = "", role: str = ""
+    text: str, on_click: Callable[[], object] | None = None, hint: str = "", role: str = ""
 ) -> QPushButton:
-    """A click leaves the focus alone, so that the space bar keeps its own meaning."""
+    """A button that a click does not focus, so that the space bar keeps its own meaning."""
     made = tip(QPushButton(text), hint)
     made.setProperty("role", role)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    made.clicked.connect(lambda: on_click())
+    if on_click:
+        made.clicked.connect(lambda: on_click())
     return made
 
 
-def number_box(low: float, high: float, decimals: int, unit: str, hint: str) -> QDoubleSpinBox:
-    box = tip(QDoubleSpinBox(), hint)
-    box.setDecimals(decimals)
-    box.setRange(low, high)
-    box.setSuffix(unit)
+def make_exclusive(parent: QWidget, buttons: Iterable[QPushButton]) -> None:
+    """Make buttons checkable, one at a time."""
+    group = QButtonGroup(parent)
+    for one in buttons:
+        one.setCheckable(True)
+        group.addButton(one)
+
+
+def choice_box(options: Mapping[str, object], hint: str = "", value: object = None) -> QComboBox:
+    """A drop-down list of values by their text; `currentData` is the chosen value."""
+    box = tip(QComboBox(), hint)
+    for text, one in options.items():
+        box.addItem(text, one)
+        if one == value:
+            box.setCurrentIndex(box.count() - 1)
+    return box
+
+
+def number_box(
+    low: float, high: float, decimals: int, unit: str, hint: str, value: float = 0
+) -> QDoubleSpinBox:
+    box = QDoubleSpinBox(decimals=decimals, suffix=unit)
     box.setKeyboardTracking(False)
+    box.setRange(low, high)
+    box.setValue(value)
     box.setMinimumHeight(26)
-    return box
+    return tip(box, hint)
 
 
-def _filled(box: BoxT, items: tuple[Item, ...], margin: int, spacing: int) -> BoxT:
-    box.setContentsMargins(margin, margin, margin, margin)
-    box.setSpacing(spacing)
-    for item in items:
-        if item is None:
-            box.addStretch(1)
-        elif isinstance(item, QLayout):
-            box.addLayout(item)
-        else:
-            box.addWidget(item)
-    return box
-
-
-def row(*items: Item, margin: int = 0, spacing: int = 8) -> QHBoxLayout:
-    return _filled(QHBoxLayout(), items, margin, spacing)
-
-
-def column(*items: Item, margin: int = 0, spacing: int = 8) -> QVBoxLayout:
-    return _filled(QVBoxLayout(), items, margin, spacing)
-
-
-def form(rows: Mapping[str, QWidget | QLayout]) -> QFormLayout:
-    layout = QFormLayout()
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setVerticalSpacing(6)
-    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-    for name, field in rows.items():
-        layout.addRow(label(name, "muted"), field)
-    return layout
-
-
-def align_labels(layout: QLayout) -> None:
-    """Give the forms in a layout one label width, so that their fields line up."""
-    labels = [
-        name
-        for each in layout.findChildren(QFormLayout)
-        for index in range(each.rowCount())
-        if (item := each.itemAt(index, QFormLayout.ItemRole.LabelRole)) and (name := item.widget())
-    ]
-    for name in labels:
-        name.setMinimumWidth(max(other.sizeHint().width() for other in labels))
-
-
-def card(layout: QLayout, role: str = "card") -> QFrame:
-    frame = QFrame()
-    frame.setProperty("role", role)
-    frame.setLayout(layout)
-    return frame
-
-
-def side_panel(width: int, *cards: Item) -> QScrollArea:
-    """A column of cards, which scrolls on a screen too short for it."""
-    content = QWidget()
-    content.setLayout(column(*cards))
-    area = QScrollArea()
-    area.setWidget(content)
-    area.setWidgetResizable(True)
-    area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    area.setMinimumWidth(width)
-    area.resize(width, 100)
-    return area
+def show_value(box: QDoubleSpinBox, value: float) -> None:
+    """Set a box without its taking that for an edit."""
+    with QSignalBlocker(box):
+        box.setValue(value)

@@ -9,19 +9,8 @@ from PySide6.QtWidgets import QComboBox, QFrame, QLayout, QWidget
 from ....core.errors import StokeslabError
 from ....drivers.registry import Registry
 from ..remedies import in_window
-from .basic import (
-    STRETCH,
-    ElidedLabel,
-    button,
-    card,
-    column,
-    form,
-    label,
-    restyle,
-    row,
-    side_panel,
-    tip,
-)
+from .basic import ElidedLabel, button, label, restyle, tip
+from .layouts import STRETCH, card, column, form, row, side_panel
 
 
 class DriverChoice(QComboBox):
@@ -62,8 +51,7 @@ class ConnectScreen(QWidget):
         simulate_text: str,
     ) -> None:
         self.simulate_button.setText(simulate_text)
-        folder_row = row(self.folder, button("Change…", self.folder_wanted.emit))
-        folder_row.setStretch(0, 1)
+        folder_row = row(self.folder, button("Change…", self.folder_wanted.emit), grow={0: 1})
         real = column(
             label("Real devices", "title"),
             label(about_real, "muted", wrap=True),
@@ -80,9 +68,7 @@ class ConnectScreen(QWidget):
             margin=20,
             spacing=12,
         )
-        choices = row(card(real), card(simulated), spacing=16)
-        choices.setStretch(0, 3)
-        choices.setStretch(1, 2)
+        choices = row(card(real), card(simulated), spacing=16, grow={0: 3, 1: 2})
         heading = label(question, "display")
         hint = label("To look at data you need none: use File > Open, or drop it here.", "muted")
         middle = side_panel(

@@ -8,11 +8,12 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QWidget
 
 from ....core.errors import InputError
 from ..remedies import in_window
-from .basic import Item, column, label, restyle
+from .basic import label, restyle
+from .layouts import LayoutItem, column
 
 
 class FormDialog(QDialog):
-    """Stays open, and says why, while `apply` raises `InputError`."""
+    """A dialog that calls `apply` when accepted, and stays open if that raises `InputError`."""
 
     def __init__(
         self,
@@ -20,7 +21,7 @@ class FormDialog(QDialog):
         title: str,
         accept_text: str,
         apply: Callable[[], object],
-        *body: Item,
+        *body: LayoutItem,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
@@ -70,7 +71,7 @@ def ask_for_file(parent: QWidget, title: str, start: Path, kinds: str) -> Path |
 
 
 def ask_where_to_save(parent: QWidget, suggested: Path) -> Path | None:
-    """The dialog itself asks before a file is replaced."""
+    """Ask for a file's name. The dialog itself asks before an existing file is chosen."""
     dialog = QFileDialog(parent, "Save", str(suggested.parent), f"*{suggested.suffix}")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(suggested.suffix)

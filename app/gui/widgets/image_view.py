@@ -89,7 +89,7 @@ class ImageView(pg.GraphicsView):
         else:
             self.box.setRange(other.box.viewRect(), padding=0)
 
-    def visible_window(self) -> PixelWindow | None:
+    def visible_pixels(self) -> PixelWindow | None:
         if self._whole:
             return None
         (left, right), (top, bottom) = self.box.viewRange()

@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QFrame
 
 from ....core.errors import StokeslabError
 from ..remedies import in_window
-from .basic import button, label, restyle, row
+from .basic import button, label, restyle
+from .layouts import row
 
 BRIEF_MS = 6000
 
@@ -25,9 +26,8 @@ class Notice(QFrame):
         self.action_button = button("", self._act, role="primary")
         self.dismiss_button = button("Dismiss", self.hide)
         self.dismiss_button.clicked.connect(self.dismissed)
-        layout = row(self.text, self.action_button, self.dismiss_button)
+        layout = row(self.text, self.action_button, self.dismiss_button, grow={0: 1})
         layout.setContentsMargins(12, 6, 8, 6)
-        layout.setStretch(0, 1)
         self.setLayout(layout)
         self.hide()
 

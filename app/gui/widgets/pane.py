@@ -14,8 +14,9 @@ from ....reconstruction.display.colours import FULL_COLOUR_DOLP, colour_table
 from ....reconstruction.display.layers import VALID_GREY, Layer, Scale
 from ....reconstruction.display.pictures import aolp_wheel, normals_ball
 from ..theme import theme
-from .basic import STRETCH, ElidedLabel, column, label, row, tip
+from .basic import ElidedLabel, label, tip
 from .image_view import ImageView
+from .layouts import STRETCH, column, row
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 
@@ -28,7 +29,7 @@ def to_qimage(pixels: np.ndarray) -> QImage:
 
 
 class Legend(QWidget):
-    """Takes its room even when empty, so that linked panes stay the same size."""
+    """A layer's colour scale. It keeps its room when empty, so linked panes stay one size."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -99,7 +100,7 @@ class Legend(QWidget):
 
 
 class Pane(QFrame):
-    """`header` replaces the plain title, for example with a choice of layer."""
+    """An image with its title and legend. `header` replaces the title, say with a choice."""
 
     def __init__(self, title: str = "", header: QWidget | None = None) -> None:
         super().__init__()
@@ -143,7 +144,7 @@ class Pane(QFrame):
 
 
 class StripLegend(Legend):
-    """One line high. AoLP's wheel is unrolled into a bar."""
+    """A legend one line high. AoLP's wheel is unrolled into a bar."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -162,7 +163,7 @@ class StripLegend(Legend):
 
 
 class CompactPane(Pane):
-    """Its legend stands beside its fixed title, which leaves the image the whole width."""
+    """A pane with its legend beside its fixed title, which leaves the image the whole width."""
 
     def __init__(self, title: str) -> None:
         header, strip = QWidget(), StripLegend()

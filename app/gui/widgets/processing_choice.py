@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from ....core.settings import Settings
 from ....export.processing.options import Processing
-from .basic import column, tip
+from .basic import tip
+from .layouts import column
 
 _CORRECTIONS = {
     "Correct the sweeps' faults, unless the plain fit was chosen": None,
@@ -18,7 +19,7 @@ _CORRECTIONS = {
 
 
 class ProcessingChoice(QWidget):
-    """Left as it opens, it changes nothing that was chosen for a capture."""
+    """The choice of calibration and correction. Its defaults keep each capture's own choices."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
@@ -41,6 +42,6 @@ class ProcessingChoice(QWidget):
         self.setLayout(column(self.calibration, self.correct, spacing=6))
 
     def loader(self) -> Callable[[], Processing]:
-        """Reads the calibrations' files, so it is for a worker to call."""
+        """A function that makes the chosen `Processing`. It reads files, so call it on a worker."""
         correct = _CORRECTIONS[self.correct.currentText()]
         return partial(self._loaders[self.calibration.currentIndex()], correct=correct)

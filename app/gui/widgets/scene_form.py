@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QCompleter, QLineEdit, QPlainTextEdit, QSizePolicy
 from ....core.capture import SceneDescription
 from ....core.errors import InputError
 from ..session import Session
-from .basic import button, column, label, tip
+from .basic import button, label, tip
 from .dialogs import FormDialog
+from .layouts import column
 
 _HINTS = {
     "collection": "A group of scenes, such as tabletop or outdoor.",

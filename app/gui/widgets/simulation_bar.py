@@ -1,4 +1,4 @@
-"""The band that marks simulation, with the hands that the simulated bench lacks."""
+"""The band that marks simulation, with buttons that move the simulated polarizer and cables."""
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QMenu
@@ -8,9 +8,10 @@ from ....drivers.simulated.bench import SimulatedBench
 from ....drivers.simulated.ell14_emulator import MountFault
 from ....drivers.simulated.rig import SimulatedRig
 from ....drivers.simulated.scene import arrange_scene
-from .basic import STRETCH, ElidedLabel, button, label, row
+from .basic import ElidedLabel, button, label
+from .layouts import STRETCH, row
 
-World = SimulatedBench | SimulatedRig
+Simulator = SimulatedBench | SimulatedRig
 SWEEP_FAULTS = {
     "A wedged polarizer": Faults(wander_px=1),
     "A drifting lamp": Faults(drift=0.05),
@@ -28,10 +29,10 @@ class SimulationBar(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("role", "simulated")
-        self._world: World | None = None
+        self._world: Simulator | None = None
         self.polarizer_button = button("", self._move_polarizer, "Your hand at the polarizer.")
         self.scene_button = button("Set up another scene", self._rearrange, "Move the objects.")
-        trouble = button("Cause trouble ▾", lambda: None, "Rehearse what can go wrong.")
+        trouble = button("Cause trouble ▾", hint="Rehearse what can go wrong.")
         self.trouble_menu = QMenu(trouble)
         self.trouble_menu.addAction("Pull a camera's cable", self._unplug_camera)
         self.trouble_menu.addAction("Pull the mount's cable", self._unplug_mount)
@@ -60,7 +61,7 @@ class SimulationBar(QFrame):
         timer.start()
         self.hide()
 
-    def show_world(self, world: World | None) -> None:
+    def show_world(self, world: Simulator | None) -> None:
         self._world = world
         for action in self._rig_troubles:
             action.setVisible(isinstance(world, SimulatedRig))
@@ -69,7 +70,7 @@ class SimulationBar(QFrame):
         self._show_state()
 
     @property
-    def world(self) -> World:
+    def world(self) -> Simulator:
         assert self._world
         return self._world
 

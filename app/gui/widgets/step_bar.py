@@ -8,7 +8,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QHideEvent, QKeySequence, QShowEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QStackedWidget, QWidget
 
-from .basic import ElidedLabel, button, column, label, restyle, row
+from .basic import ElidedLabel, button, label, restyle
+from .layouts import column, row
 from .notice import Notice
 
 Screen = Literal["connect", "framing", "sweep", "review"]
@@ -46,9 +47,8 @@ class StepBar(QFrame):
         self.title = ElidedLabel("title")
         self.detail = label(wrap=True)
         self.progress = QProgressBar(textVisible=False, maximum=1000)
-        layout = row(column(self.title, self.detail, self.progress, spacing=3))
+        layout = row(column(self.title, self.detail, self.progress, spacing=3), grow={0: 1})
         layout.setContentsMargins(14, 8, 14, 8)
-        layout.setStretch(0, 1)
         layout.addSpacing(12)
         self.commands: dict[str, QAction] = {}
         self.buttons: dict[str, QPushButton] = {}
@@ -106,11 +106,11 @@ class StepPage(QWidget):
         self.bar = StepBar(commands)
         self.offer = Notice()
         self.step = Step("connect", "")
+        self.controls: list[QWidget] = [self.offer]
+        """The widgets that work only while the devices are ready."""
         self._screens: dict[Screen, QWidget] = {}
         self._stack = QStackedWidget()
-        layout = column(self.offer, self._stack, self.bar)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(column(self.offer, self._stack, self.bar, grow={1: 1}))
 
     def set_screens(self, screens: dict[Screen, QWidget]) -> None:
         self._screens = screens

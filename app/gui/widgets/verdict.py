@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QWidget
 
 from ....core.findings import Finding, verdict_of
 from ..remedies import in_window
-from .basic import column, label, restyle
+from .basic import label, restyle
+from .layouts import column
 
 VERDICTS = {
     "keep": ("No flaw found", "good"),

@@ -9,7 +9,7 @@ from PySide6.QtCore import QSettings
 from ...storage.files import user_folder
 
 
-class Memory:
+class Preferences:
     def __init__(self) -> None:
         self._settings = QSettings(str(user_folder() / "window.ini"), QSettings.Format.IniFormat)
 
@@ -28,7 +28,7 @@ class Memory:
         self._settings.sync()
 
     def project_folder(self, devices: str) -> Path:
-        """Real and simulated devices each have their own, so practice never lands among data."""
+        """The last project of the "real" or "simulated" devices, so practice never joins data."""
         default = (
             user_folder() / "Practice project"
             if devices == "simulated"

@@ -6,7 +6,7 @@ from .widgets.notice import Notice
 from .widgets.step_bar import StepPage
 
 
-class Summons(Notice):
+class OperatorCall(Notice):
     def __init__(self, show_page: Callable[[StepPage], object]) -> None:
         super().__init__()
         self._show_page = show_page
@@ -18,7 +18,7 @@ class Summons(Notice):
         self.follow()
 
     def follow(self) -> None:
-        """Say what the page says now, until the operator is there."""
+        """Repeat the calling page's current title, until the operator has gone there."""
         if self._call is None:
             return
         page, title, key = self._call
