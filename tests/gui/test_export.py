@@ -26,7 +26,7 @@ def test_a_project_is_exported_from_the_library(operator, monkeypatch):
     go_on, maps_for = threading.Event(), jobs.maps_for
     monkeypatch.setattr(jobs, "maps_for", lambda *given: go_on.wait(30) and maps_for(*given))
     operator.click(dialog.accept_button)
-    assert window._work_in_hand() == "export"
+    assert window._unfinished_work() == "export"
     operator.click(dialog.cancel_button)
     go_on.set()
     operator.wait(lambda: not dialog.running)
