@@ -64,7 +64,7 @@ def test_zoom_is_linked_and_every_layer_can_be_shown(operator, viewer):
         first.choose(name)
         expected = viewer.document.layer(name, 0).image
         operator.wait(lambda expected=expected: np.array_equal(first.view.fine.image, expected))
-    assert first.view.visible_window() is not None
+    assert first.view.visible_pixels() is not None
 
 
 def test_the_virtual_polarizer_and_glare_removal_darken_the_film(operator, viewer):
