@@ -112,7 +112,8 @@ def _named(body: list[ast.stmt]) -> Iterator[tuple[str, tuple[ast.stmt, str]]]:
     """Each definition and assignment with its docstring, which for an assignment follows it."""
     for node, after in pairwise([*body, None]):
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            yield node.name, (node, ast.get_docstring(node) or "")
+            if not any(ast.unparse(one).endswith(".setter") for one in node.decorator_list):
+                yield node.name, (node, ast.get_docstring(node) or "")
         elif isinstance(node, ast.Assign | ast.AnnAssign):
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
             doc = ast.get_docstring(ast.Module([after] if after else [], [])) or ""

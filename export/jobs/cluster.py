@@ -11,7 +11,7 @@ from typing import Any
 from ...core.control import RunControl
 from ...core.errors import InputError, StokeslabError
 from ...core.version import VERSION
-from .worker import KILLED, POLL_S, STOP_S, Reply, attempt
+from .worker import KILLED, POLL_S, STOP_S, JobReply, attempt
 
 try:
     import distributed
@@ -30,7 +30,7 @@ _AGAIN = "What is finished is kept: run the same command again."
 
 def run_on_cluster(
     work: Callable[[Any], Any], jobs: Sequence[Any], address: str, control: RunControl
-) -> Generator[tuple[int, Reply], None, None]:
+) -> Generator[tuple[int, JobReply], None, None]:
     def ask(call: Callable[[], Any]) -> Any:
         answers = _in_thread(lambda put: put(call()))
         deadline_s = time.monotonic() + ANSWER_S

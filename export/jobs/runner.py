@@ -17,7 +17,7 @@ from ...core import remedies
 from ...core.awake import staying_awake
 from ...core.control import NO_CONTROL, RunControl
 from ...core.errors import InputError, StokeslabError
-from .worker import KILLED, POLL_S, STOP_S, Reply, attempt, serve
+from .worker import KILLED, POLL_S, STOP_S, JobReply, attempt, serve
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +86,7 @@ def _workers_that_fit(job_bytes: float) -> int:
 
 def _run_here(
     work: Callable[[Any], Any], jobs: Sequence[Any], control: RunControl
-) -> Generator[tuple[int, Reply], None, None]:
+) -> Generator[tuple[int, JobReply], None, None]:
     for index, job in enumerate(jobs):
         control.check()
         yield index, attempt(work, job)
@@ -108,7 +108,7 @@ class _WorkerPool:
         self._deaths: Counter[int] = Counter()
         self._failed_starts = 0
 
-    def run(self, control: RunControl) -> Generator[tuple[int, Reply], None, None]:
+    def run(self, control: RunControl) -> Generator[tuple[int, JobReply], None, None]:
         try:
             while unfinished := len(self._waiting) + len(self._running):
                 control.check()
@@ -127,7 +127,7 @@ class _WorkerPool:
             process.start()
         self._processes[ours] = process
 
-    def _receive(self, pipe: Any) -> Iterator[tuple[int, Reply]]:
+    def _receive(self, pipe: Any) -> Iterator[tuple[int, JobReply]]:
         """Take a worker's message, that it is ready or has a result, and send it the next job."""
         index = self._running.pop(pipe, None)
         try:
@@ -145,7 +145,7 @@ class _WorkerPool:
         if index is not None:
             yield index, reply
 
-    def _handle_death(self, pipe: Any, index: int | None) -> Iterator[tuple[int, Reply]]:
+    def _handle_death(self, pipe: Any, index: int | None) -> Iterator[tuple[int, JobReply]]:
         self._stop(pipe)
         if index is None:
             self._failed_starts += 1

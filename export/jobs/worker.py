@@ -16,14 +16,14 @@ from ...core.version import VERSION
 
 log = logging.getLogger(__name__)
 
-Reply = tuple[Any, str]
+JobReply = tuple[Any, str]
 """A job's result and an empty string, or None and what went wrong."""
 POLL_S = 0.1
 STOP_S = 3.0
 KILLED = f"Its worker died again and again. Check the free memory. {remedies.VERIFY}"
 
 
-def attempt(work: Callable[[Any], Any], job: Any, version: str = VERSION) -> Reply:
+def attempt(work: Callable[[Any], Any], job: Any, version: str = VERSION) -> JobReply:
     """Run one job on a worker, turning an error into words. `version` is that of the caller."""
     if version != VERSION:
         return None, f"A worker has stokeslab {VERSION}, not {version}. Install the same on all."

@@ -5,9 +5,10 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ..tracer import Vector
 from .layout import BOX, FILM, METAL, PLASTIC, TEXTURE_PX, Studio
 from .shading import VALUES, lighting, reflectances, shade, trace_in_image
-from .shapes import FAR_M, Vector, compiled, cross, dot, local, meet, mix, normal_at, row_of, unit
+from .shapes import FAR_M, compiled, cross, dot, local, meet, mix, normal_at, row_of, unit
 
 COARSEST = 8
 """Samples between the points that are always shaded; there are 2 × 2 samples to a pixel."""

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ..tracer import Vector
 from .layout import METAL, PLASTIC, Studio
-from .shapes import FAR_M, Vector, compiled, cross, dot, meet, mix, single, unit
+from .shapes import FAR_M, compiled, cross, dot, meet, mix, single, unit
 
 SKY_RAYS, GLOSS_RAYS, LAMP_SIDE = 48, 64, 5
 _FIRST_LAMP_RAY = SKY_RAYS + GLOSS_RAYS

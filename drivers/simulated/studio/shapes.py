@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ....core.compiling import kernel
+from ..tracer import Vector
 from .layout import BALL, BOX
 
-Vector = tuple[float, float, float]
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
 _UNCOUNTED: dict[str, Any] = {"_nrt": False, "forceinline": True}
 compiled = kernel(**_OPTIONS, **_UNCOUNTED)

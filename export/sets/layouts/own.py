@@ -29,7 +29,7 @@ ARRAY_NOTES = {
     "rays": "(H, W, 18): direction d and moment o × d of each camera's rays, in the normals' "
     "frame and in metres; one file in `rays/` serves all shots of a calibration",
     "confidence_target": "(H, W): exp(−e / 0.05), with e the prior's error in (S1, S2) / S0",
-    "network_target": "with the other `network_` arrays, what `stokeslab train` reads",
+    "network_target": "with the other `network_` arrays, what the rig's network trains on",
 }
 
 
