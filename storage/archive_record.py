@@ -9,7 +9,7 @@ from natsort import natsorted
 from ..core.formats import Format, only_added
 from ..core.model import Model
 from .files import reporting_read_errors
-from .records import load_record, save_record
+from .records import load_record
 
 RECORD_NAME = "stokeslab-archive.json"
 SUPERSEDED = "superseded"
@@ -48,10 +48,6 @@ def is_set_aside(name: str) -> bool:
 def load_archive_record(folder: Path) -> ArchiveRecord | None:
     path = folder / RECORD_NAME
     return load_record(path, ArchiveRecord) if path.exists() else None
-
-
-def save_archive_record(folder: Path, record: ArchiveRecord) -> None:
-    save_record(folder / RECORD_NAME, record)
 
 
 def files_below(folder: Path) -> list[Path]:

@@ -212,17 +212,22 @@ class Capture:
         if not self._verify:
             return file["frames"][slot]
         self._table = self._table or FrameTable(file, "")
-        pixels = _read_verified(file, self._table, slot)
+        pixels = self._read_frame_of(self._table, file, slot)
         self._checked.add(slot)
         return pixels
 
     def _read_extra(self, path: Path, group: Group) -> RawFrame:
         with open_hdf(path) as file:
             table = FrameTable(file, group)
-            pixels = _read_verified(file, table, 0) if self._verify else file[f"{group}frames"][0]
-            entry = table.entries(0)
+            pixels, entry = self._read_frame_of(table, file, 0), table.entries(0)
             exposure = Exposure(**{name: entry[name].tolist() for name in Exposure.model_fields})
         return RawFrame(pixels, int(entry["frame_id"]), int(entry["camera_time_ns"]), exposure)
+
+    def _read_frame_of(self, table: FrameTable, file: Any, slot: int) -> np.ndarray:
+        pixels = file[f"{table.group}frames"][slot]
+        if self._verify and not table.meets_checksum(slot, pixels):
+            require_no_faults(file.path, "sweep", [title_of(table.group, slot)])
+        return pixels
 
     def _findings(self) -> tuple[Finding, ...]:
         if self._damage or self.frames_done == self.frames_planned:
@@ -230,10 +235,3 @@ class Capture:
         message = f"The sweep holds {self.frames_done} of its {self.frames_planned} frames."
         remedy = "Resume it while the scene still stands."
         return (Finding(code="partial", severity="check", message=message, remedy=remedy),)
-
-
-def _read_verified(file: Any, table: FrameTable, slot: int) -> np.ndarray:
-    pixels = file[f"{table.group}frames"][slot]
-    if not table.meets_checksum(slot, pixels):
-        require_no_faults(file.path, "sweep", [title_of(table.group, slot)])
-    return pixels

@@ -84,7 +84,7 @@ class CaptureWriter:
 
     def write_frame(self, group: Group, index: int, taken: AngleFrame) -> None:
         values = _entries(taken)
-        with self._writing():
+        with self._lock, reporting_write_errors(self.path):
             for name, value in values.items():
                 self._put(group + name, index, value)
             os.fsync(self._file.fileno())  # the flag must never reach the disk before its frame
@@ -93,24 +93,19 @@ class CaptureWriter:
     def log(self, text: str) -> None:
         """Add a line while there is room; a log that cannot be written stops nothing."""
         stamp = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-        with contextlib.suppress(StorageError), self._writing():
+        with contextlib.suppress(StorageError), self._lock, reporting_write_errors(self.path):
             if self._log_lines < LOG_LINES:
                 self._put("log", self._log_lines, f"{stamp} {text}".encode(errors="replace"))
                 self._log_lines += 1
 
     def set_ending(self, ending: Ending, detail: str = "") -> None:
-        with self._writing():
+        with self._lock, reporting_write_errors(self.path):
             self._put("ending_detail", 0, detail.encode(errors="replace"))
             self._put("ending", 0, ending.encode())
             os.fsync(self._file.fileno())
 
     def close(self) -> None:
         self._file.close()
-
-    @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
-        with self._lock, reporting_write_errors(self.path):
-            yield
 
     def _put(self, name: str, index: int, value: Any) -> None:
         offset, dtype, shape = self._places[name]

@@ -33,10 +33,6 @@ def frame_checksum(entries: Mapping[str, Any]) -> int:
     return total
 
 
-def attributes_checksum(file: Any) -> int:
-    return checksum_of_attributes(file.attrs)
-
-
 def checksum_of_attributes(attributes: Mapping[str, Any]) -> int:
     values = {name: np.asarray(value).tolist() for name, value in attributes.items()}
     values.pop(CHECKSUM, None)

@@ -23,7 +23,8 @@ def write_choices(capture: AnyCapture, choices: Choices, even_if_empty: bool = F
     with contextlib.suppress(InputError):
         if (recorded := _recorded(capture)) == choices:
             return
-        if not (recorded or even_if_empty) and choices.is_empty and _none_in_maps(capture):
+        is_unneeded = choices.is_empty and not (recorded or even_if_empty)
+        if is_unneeded and recover_choices(capture).is_empty:
             return
     save_record(choices_path_for(capture.path), choices)
 
@@ -31,10 +32,6 @@ def write_choices(capture: AnyCapture, choices: Choices, even_if_empty: bool = F
 def change_choices(capture: AnyCapture, **changes: Any) -> None:
     with taking_turns(capture.path.parent):
         write_choices(capture, read_choices(capture).changed(**changes))
-
-
-def _none_in_maps(capture: AnyCapture) -> bool:
-    return recover_choices(capture).is_empty
 
 
 def _recorded(capture: AnyCapture) -> Choices | None:

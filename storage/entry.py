@@ -1,6 +1,5 @@
 """What a project's library knows of each capture."""
 
-import contextlib
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,10 +15,9 @@ from .capture_layout import maps_path_for
 from .capture_reader import Capture
 from .files import reporting_read_errors
 from .hdf import file_kind
-from .maps_file import read_maps_info
 from .owners import CAPTURE, suffix_of
 from .review import Review, read_review
-from .shot_file import AnyCapture, Shot, open_capture
+from .shot_file import AnyCapture, Shot, info_made_from, open_capture
 
 Status = Literal["kept", "rejected", "partial", "unreviewed", "damaged"]
 
@@ -119,8 +117,5 @@ def _summary(capture: AnyCapture) -> CaptureSummary:
 
 def findings_beside(capture: AnyCapture) -> tuple[Finding, ...] | None:
     """The findings in a capture's maps; None unless those were made from all its frames."""
-    with contextlib.suppress(InputError):
-        info, _ = read_maps_info(maps_path_for(capture.path))
-        if capture.is_source_of(info):
-            return info.findings
-    return None
+    info = info_made_from(capture, maps_path_for(capture.path))
+    return info.findings if info else None

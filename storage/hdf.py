@@ -18,7 +18,7 @@ from ..core.maps import CONVENTIONS
 from ..core.model import Model, plain_values
 from ..core.stack import StackInfo
 from ..core.wording import first_few
-from .checksums import CHECKSUM, attributes_checksum, checksum, checksum_of_attributes
+from .checksums import CHECKSUM, checksum, checksum_of_attributes
 from .files import PathLike, atomic_output, syncing_meanwhile
 from .hdf_stream import HdfStream
 from .records import reporting_unreadable
@@ -41,10 +41,7 @@ _KIND_NAMES = {
     "maps": "a maps file",
     "rgb": "a retaken RGB frame",
 }
-_USES = {
-    "sweep": f" {remedies.FIT_SWEEP}",
-    "shot": f" {remedies.RECONSTRUCT_SHOT}",
-}
+_USES = {"sweep": f" {remedies.FIT_SWEEP}", "shot": f" {remedies.RECONSTRUCT_SHOT}"}
 NAMED_FAULTS = 6
 _JSON_NAMES = "json_attributes"
 _COMMON_ATTRIBUTES = ("kind", VERSION_KEY, _JSON_NAMES, "software_version")
@@ -68,7 +65,7 @@ def create_hdf(path: Path, kind: str, overwrite: bool) -> Iterator[Any]:
     ):
         file.attrs.update(kind=kind, format_version=RECORDS[kind].FORMAT.version)
         yield file
-        file.attrs[CHECKSUM] = np.uint32(attributes_checksum(file))
+        file.attrs[CHECKSUM] = np.uint32(checksum_of_attributes(file.attrs))
 
 
 class ForeignFileError(InputError):
@@ -139,12 +136,9 @@ def _raise_with_cause(path: Path, stream: HdfStream, error: BaseException) -> No
 def require_no_faults(path: Path, kind: str, faults: Sequence[str]) -> None:
     """Raise `DamagedError` if `faults` names any part of the file that fails its checksum."""
     if faults:
-        raise DamagedError(
-            f"{path} is damaged: {first_few(faults, NAMED_FAULTS)} changed after being written.",
-            remedies.REPROCESS
-            if kind == "maps"
-            else "Restore it from another copy, or take it again.",
-        )
+        cause = f"{path} is damaged: {first_few(faults, NAMED_FAULTS)} changed after being written."
+        restore = "Restore it from another copy, or take it again."
+        raise DamagedError(cause, remedies.REPROCESS if kind == "maps" else restore)
 
 
 def attribute_faults(file: Any) -> list[str]:

@@ -13,28 +13,17 @@ from pydantic import TypeAdapter
 from ..core.errors import StorageError
 from ..core.findings import Finding
 from ..core.version import VERSION
+from . import owners
 from .entry import CaptureSummary, Entry, capture_paths, read_entry
 from .files import user_folder, write_file
-from .owners import (
-    MAPS,
-    REVIEW,
-    RGB,
-    SETTLING_S,
-    TRUTH,
-    Stamp,
-    identity_of,
-    index_of,
-    owner_of,
-    stamp_of,
-    stem_of,
-)
+from .owners import SETTLING_S
 from .review import Review
 from .side_files import side_path
 
-SIDE_FILES = (REVIEW, RGB, MAPS, TRUTH)
+SIDE_FILES = (owners.REVIEW, owners.RGB, owners.MAPS, owners.TRUTH)
 """Those that an entry is made from."""
 
-Stamps = dict[str, Stamp]
+Stamps = dict[str, owners.Stamp]
 _ROWS = TypeAdapter(
     dict[str, tuple[Stamps, CaptureSummary, Review, tuple[Finding, ...] | None, bool]]
 )
@@ -54,7 +43,11 @@ class Listing:
         self._strays: dict[str, list[str]] = {}
         self._changed = False
         with contextlib.suppress(OSError, ValueError):
-            self._load()
+            signature, _, content = self._index_path.read_bytes().partition(b"\n")
+            rows = _ROWS.validate_json(content) if signature == _signature(content) else {}
+            for name, (stamps, summary, review, findings, has_truth) in rows.items():
+                entry = Entry(folder / name, summary, review, findings, has_truth=has_truth)
+                self._indexed[name] = stamps, entry
 
     @property
     def entries(self) -> dict[Path, Entry]:
@@ -90,7 +83,7 @@ class Listing:
         if path in self.unread:
             self.unread.remove(path)
         others = [side_path(path, suffix).name for suffix in SIDE_FILES]
-        others += self._strays.get(identity_of(path).capture_id, ())
+        others += self._strays.get(owners.identity_of(path).capture_id, ())
         # Taken first, so that a change during the reading outdates the entry.
         stamps, now_s = _stamps(path, others), time.time()
         entry = read_entry(path) if path.name in stamps or path.is_symlink() else None
@@ -114,14 +107,6 @@ class Listing:
             write_file(self._index_path, _signature(content) + b"\n" + content, overwrite=True)
             self._changed = False
 
-    def _load(self) -> None:
-        signature, _, content = self._index_path.read_bytes().partition(b"\n")
-        if signature == _signature(content):
-            for name, row in _ROWS.validate_json(content).items():
-                stamps, summary, review, findings, has_truth = row
-                entry = Entry(self.folder / name, summary, review, findings, has_truth=has_truth)
-                self._indexed[name] = stamps, entry
-
 
 def _signature(content: bytes) -> bytes:
     """The version and a hash, by which a damaged or outdated index is ignored."""
@@ -133,15 +118,15 @@ def _stamps(path: Path, strays: Iterable[str]) -> Stamps:
     name = path.name
     folder, stem = str(path).removesuffix(name), name.rpartition(".")[0]
     names = {name, *strays, *(stem + suffix for suffix in SIDE_FILES)}
-    return {one: stamp for one in names if (stamp := stamp_of(folder + one))}
+    return {one: stamp for one in names if (stamp := owners.stamp_of(folder + one))}
 
 
 def _strays_by_owner(captures: list[Path]) -> dict[str, list[str]]:
     """The side files that are named after no capture, as after a renaming."""
     stems, strays = {path.stem for path in captures}, {}
-    for name in index_of(captures[0], anew=True).names if captures else ():
-        if name.endswith(SIDE_FILES) and stem_of(name) not in stems:
-            strays.setdefault(owner_of(captures[0].with_name(name)), []).append(name)
+    for name in owners.index_of(captures[0], anew=True).names if captures else ():
+        if name.endswith(SIDE_FILES) and owners.stem_of(name) not in stems:
+            strays.setdefault(owners.owner_of(captures[0].with_name(name)), []).append(name)
     return strays
 
 
@@ -150,6 +135,6 @@ def _may_be_indexed(entry: Entry, stamps: Stamps) -> bool:
     return (
         entry.summary is not None
         and entry.summary.ending != "unfinished"
-        and (entry.findings is not None or not any(name.endswith(MAPS) for name in stamps))
-        and (entry.has_truth or not any(name.endswith(TRUTH) for name in stamps))
+        and (entry.findings is not None or not any(name.endswith(owners.MAPS) for name in stamps))
+        and (entry.has_truth or not any(name.endswith(owners.TRUTH) for name in stamps))
     )

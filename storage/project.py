@@ -68,7 +68,10 @@ class Project:
         except StorageError:
             if not (fresh.folder.is_dir() and capture_paths(fresh.folder)):
                 raise  # captures on a read-only or full disk can still be looked at
-        fresh._remove_leftovers()
+        remove_leftovers(fresh.folder)
+        for lock in fresh.folder.glob(".*.h5.lock"):  # taking a killed program's lock removes it
+            with contextlib.suppress(StorageError), sole_writer(lock.with_name(lock.stem[1:])):
+                pass
         return fresh._stored()
 
     def changed(self, **values: Any) -> "Project":
@@ -143,13 +146,6 @@ class Project:
                 free.append((number, path))
             number += 1
         return free
-
-    def _remove_leftovers(self) -> None:
-        """Clear what killed programs have left."""
-        remove_leftovers(self.folder)
-        for lock in self.folder.glob(".*.h5.lock"):
-            with contextlib.suppress(StorageError), sole_writer(lock.with_name(lock.stem[1:])):
-                pass
 
 
 def _is_taken(path: Path) -> bool:

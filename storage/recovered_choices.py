@@ -16,23 +16,22 @@ from ..core.stack import StackInfo
 from .calibration_file import load_calibration
 from .capture_layout import maps_path_for, truth_path_for
 from .capture_reader import Capture
-from .maps_file import read_maps_info
 from .owners import SIDE_SUFFIXES
 from .settings_file import load_settings
-from .shot_file import AnyCapture, Shot
+from .shot_file import AnyCapture, Shot, info_made_from
 
 SAME_ANGLE_DEG = 1e-6
 
 
 def recover_choices(capture: AnyCapture) -> Choices:
     """Maps of the plain fit show no choice, since that was once the default."""
-    maps = _stored_info(capture, maps_path_for(capture.path))
+    maps = info_made_from(capture, maps_path_for(capture.path))
     if isinstance(capture, Capture):
         chosen = _sweep_reading(capture, maps) if maps else {}
     elif maps:
         chosen = _rig_calibration(capture, maps) | _reconstruction(capture, maps)
     else:
-        truth = _stored_info(capture, truth_path_for(capture.path))
+        truth = info_made_from(capture, truth_path_for(capture.path))
         chosen = _rig_calibration(capture, truth) if truth else {}
     return Choices(capture_id=capture.header.capture_id, **chosen)
 
@@ -66,13 +65,6 @@ def same_angles(first_deg: Any, second_deg: Any) -> bool:
     if len(first_deg) != len(second_deg):
         return False
     return bool(np.allclose(first_deg, second_deg, rtol=0, atol=SAME_ANGLE_DEG))
-
-
-def _stored_info(capture: AnyCapture, path: Path) -> StackInfo | None:
-    with contextlib.suppress(InputError):
-        if capture.is_source_of(info := read_maps_info(path)[0]):
-            return info
-    return None
 
 
 def _sweep_reading(capture: Capture, maps: StackInfo) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A shot's file: the three raw frames of one trigger, and the calibration in force."""
 
+import contextlib
 from pathlib import Path
 
 from ..core.calibration import RigCalibration
@@ -20,20 +21,18 @@ from .shapes import require_shapes
 
 def write_shot(path: Path, header: ShotHeader, taken: FrameSet, overwrite: bool = False) -> None:
     """Write a shot's file, whole or not at all."""
+    frames = dict(zip(ROLES, taken.frames, strict=True))
+    datasets = {
+        "time_s": taken.time_s,
+        "start_offset_us": taken.start_offsets_us,
+        "frame_id": [frame.frame_id for frame in taken.frames],
+        "camera_time_ns": [frame.camera_time_ns for frame in taken.frames],
+        "exposure_us": [frame.exposure.exposure_us for frame in taken.frames],
+        "gain": [frame.exposure.gain for frame in taken.frames],
+    }
     with create_hdf(path, "shot", overwrite) as file:
         write_record(file, header)
-        write_checked(
-            file,
-            {
-                "time_s": taken.time_s,
-                "start_offset_us": taken.start_offsets_us,
-                "frame_id": [frame.frame_id for frame in taken.frames],
-                "camera_time_ns": [frame.camera_time_ns for frame in taken.frames],
-                "exposure_us": [frame.exposure.exposure_us for frame in taken.frames],
-                "gain": [frame.exposure.gain for frame in taken.frames],
-                **{role: frame.pixels for role, frame in zip(ROLES, taken.frames, strict=True)},
-            },
-        )
+        write_checked(file, datasets | {role: frame.pixels for role, frame in frames.items()})
 
 
 class Shot:
@@ -102,3 +101,11 @@ AnyCapture = Capture | Shot
 
 def open_capture(path: PathLike) -> AnyCapture:
     return Shot(path) if file_kind(path) == "shot" else Capture(path)
+
+
+def info_made_from(capture: AnyCapture, maps_path: Path) -> StackInfo | None:
+    """The info of the maps there, if they can be read and were made from the whole capture."""
+    with contextlib.suppress(InputError):
+        if capture.is_source_of(info := read_maps_info(maps_path)[0]):
+            return info
+    return None

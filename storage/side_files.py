@@ -45,7 +45,8 @@ def side_path(capture_path: Path, suffix: str) -> Path:
         return named
     if strays := _renamed_side_files(capture_path, capture_id, suffix):
         return strays[0]
-    if not owner or _are_orphaned_maps(named, owner):
+    # Maps whose capture is gone may be overwritten.
+    if not owner or (suffix_of(named.name) == MAPS and not files_of(owner, CAPTURE, named)):
         return named
     return _spare_path(capture_path, capture_id, suffix)
 
@@ -73,11 +74,6 @@ def _is_named_by_us(maps_path: Path) -> bool:
         return True
     others = (maps_path.with_name(stem + suffix) for suffix in SIDE_SUFFIXES if suffix != MAPS)
     return maps.capture_id in map(owner_of, others)
-
-
-def _are_orphaned_maps(path: Path, owner: str) -> bool:
-    """Whether these are maps whose capture is gone, which may be overwritten."""
-    return suffix_of(path.name) == MAPS and not files_of(owner, CAPTURE, path)
 
 
 def short_id(capture_id: str) -> str:

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,6 @@ from ..core import remedies
 from ..core.bayer import parse_bayer
 from ..core.calibration import SweepCalibration
 from ..core.errors import InputError
-from ..core.frames import RawFrame
 from ..core.stack import Stack, StackInfo
 from .capture_reader import Capture
 from .files import PathLike
@@ -26,22 +24,15 @@ def is_hdf(path: Path) -> bool:
     return not path.is_dir() and (path.suffix.lower() in (".h5", ".hdf5") or h5py.is_hdf5(path))
 
 
-@dataclass(frozen=True)
 class _Reinterpreted:
     """A capture, read with other levels or angles than it states."""
 
-    capture: Capture
-    info: StackInfo
-    frame_shape: tuple[int, ...]
+    def __init__(self, capture: Capture, info: StackInfo) -> None:
+        self.capture, self.info, self.frame_shape = capture, info, capture.frame_shape
+        self.read_repeat, self.read_rgb = capture.read_repeat, capture.read_rgb
 
     def read_frame(self, index: int) -> np.ndarray:
         return self.capture.read_frame(index)
-
-    def read_repeat(self) -> RawFrame | None:
-        return self.capture.read_repeat()
-
-    def read_rgb(self) -> RawFrame | None:
-        return self.capture.read_rgb()
 
 
 def open_stack(
@@ -91,4 +82,4 @@ def open_stack(
         )
     changes = {name: getattr(stated, name) for name in given}
     info = capture.info_with(calibration).model_copy(update=changes)
-    return _Reinterpreted(capture, info, capture.frame_shape)
+    return _Reinterpreted(capture, info)

@@ -12,15 +12,8 @@ from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
 from ...core.wording import counted
 from ...storage.files import PathLike
+from ..sets import likeness
 from ..sets.capture_pictures import CapturePicture, read_capture_picture, samples_by_capture
-from ..sets.likeness import (
-    LEAST_CORRELATION,
-    PictureMatch,
-    correlation_vectors,
-    is_blank,
-    perceptual_hash,
-    same_scene,
-)
 from ..sets.reader import open_set
 from ..sets.splits import SPLITS
 
@@ -56,7 +49,7 @@ class Pair:
     """"object", "copy", "near copy", "shifted" or "features"."""
     hash_bits: int
     """How many of the 64 bits of their perceptual hashes differ."""
-    overlay: PictureMatch | None
+    overlay: likeness.PictureMatch | None
     """The `shift` as a share of the side, and the share of the area `changed`, if they matched."""
     feature_similarity: float | None
     """The cosine between their DINOv2 features."""
@@ -134,7 +127,7 @@ def audit_set(
         for view in views
     ]
     splits = tuple(name for name in SPLITS if any(view.split == name for view in views))
-    blank = np.array([is_blank(view.picture) for view in views], bool)
+    blank = np.array([likeness.is_blank(view.picture) for view in views], bool)
     return Audit(
         training_set.folder,
         _find_pairs(views, blank, features, in_pass) if len(splits) > 1 else (),
@@ -155,7 +148,7 @@ def _find_pairs(
 ) -> tuple[Pair, ...]:
     splits = np.array([SPLITS.index(view.split) for view in views])
     across = (splits[:, None] != splits) & ~blank[:, None] & ~blank
-    signs = np.array([perceptual_hash(view.picture) for view in views]) * np.float32(2) - 1
+    signs = np.array([likeness.perceptual_hash(view.picture) for view in views]) * np.float32(2) - 1
     bits = (64 - signs @ signs.T) / 2
     reasons = dict.fromkeys(_sharing(views, [view.sha256 for view in views]), "copy")
     for keys in ([v.group for v in views], [v.samples[0].capture_id or v.name for v in views]):
@@ -169,11 +162,11 @@ def _find_pairs(
         close = _nearest(distances, across & (distances <= MAX_FEATURE_DISTANCE))
         proposed, alike = proposed | close, _standing_out(close, distances, views)
     correlations = _correlations(views, in_pass(2, np.flatnonzero(splits > 0).tolist()))
-    proposed |= _nearest(-correlations, across & (correlations >= LEAST_CORRELATION))
+    proposed |= _nearest(-correlations, across & (correlations >= likeness.LEAST_CORRELATION))
 
-    overlays: dict[IndexPair, PictureMatch] = {}
+    overlays: dict[IndexPair, likeness.PictureMatch] = {}
     for one, other in in_pass(3, sorted(proposed - set(reasons))):
-        if overlay := same_scene(views[one].picture, views[other].picture):
+        if overlay := likeness.same_scene(views[one].picture, views[other].picture):
             overlays[one, other] = overlay
             moved = overlay.parallax or overlay.shift > 0.002
             reasons[one, other] = "shifted" if moved else "near copy"
@@ -213,10 +206,11 @@ def _nearest(distances: np.ndarray, allowed: np.ndarray) -> set[IndexPair]:
 
 def _correlations(views: list[CapturePicture], held_out: Iterable[int]) -> np.ndarray:
     """The correlation of each held-out capture with every capture, at their best shift."""
-    still = np.vstack([correlation_vectors(view.picture, False) for view in views])
+    still = np.vstack([likeness.correlation_vectors(view.picture, False) for view in views])
     correlations = np.zeros((len(views), len(views)), np.float32)
     for index in held_out:
-        correlations[index] = (correlation_vectors(views[index].picture, True) @ still.T).max(0)
+        shifted = likeness.correlation_vectors(views[index].picture, True)
+        correlations[index] = (shifted @ still.T).max(0)
     return np.maximum(correlations, correlations.T)
 
 

@@ -21,6 +21,7 @@ from ..sets.layouts import easypolar, polaranything
 from .matching import PARTS, PredictionFiles
 
 CHANNELS = ("dolp", "cos", "sin")
+_ANGLE_UNITS = {"aolp": ("in radians", 1), "aolp_deg": ("in degrees", np.pi / 180)}
 MAX_NPZ_BYTES = 4 * 2**30
 OFF_CIRCLE = 0.03
 """How far from length 1 the (cos, sin) of a normalized prediction may be, at 9 pixels in 10."""
@@ -52,17 +53,13 @@ def channels_text(order: tuple[int, ...]) -> str:
 
 
 class Decoder:
-    """Reads one prediction. Afterwards `form` says how it was read, and `cautions` what was odd."""
+    """Reads one prediction. Afterwards `forms` say how it was read, and `cautions` what was odd."""
 
     def __init__(self, mask: np.ndarray, reading: Reading) -> None:
         self._mask, self._reading = mask, reading
         self._parts: dict[str, np.ndarray] = {}
-        self._forms: list[str] = []
+        self.forms: list[str] = []
         self.cautions: list[str] = []
-
-    @property
-    def form(self) -> str:
-        return ", ".join(self._forms)
 
     def decode(self, files: PredictionFiles) -> Polarimetry:
         for part, path in files.items():
@@ -117,22 +114,19 @@ class Decoder:
         pixels_first = np.moveaxis(values, 0, 2) if part == "stokes" else values
         require_finite(pixels_first, self._mask, source)
         if part == "target":
-            self._forms.append(f"{kind} [{channels_text(self._reading.order)}]")
+            self.forms.append(f"{kind} [{channels_text(self._reading.order)}]")
             self._take_encoding(values, is_integer or self._reading.zero_to_one, source)
         elif part in ("aolp", "aolp_deg"):
-            unit = (
-                "from 0 to 180°" if is_integer else "in radians" if part == "aolp" else "in degrees"
-            )
-            self._forms.append(f"{kind} aolp {unit}")
+            unit, to_radians = ("from 0 to 180°", np.pi) if is_integer else _ANGLE_UNITS[part]
+            self.forms.append(f"{kind} aolp {unit}")
             if part == "aolp" and not is_integer and self._share(np.abs(values) > 2 * np.pi) > 0.01:
                 raise InputError(
                     f"{source} holds angles past 2π, so they are not radians.",
                     "If they are degrees, call them aolp_deg.",
                 )
-            to_radians = np.pi if is_integer else 1 if part == "aolp" else np.pi / 180
             self._keep("aolp", values * np.float32(to_radians), source)
         else:
-            self._forms.append(f"{kind} {part}")
+            self.forms.append(f"{kind} {part}")
             self._keep(part, values, source)
 
     def _arranged(self, part: str, stored: np.ndarray, source: str) -> np.ndarray:
@@ -220,7 +214,7 @@ class Decoder:
             if given == ["i0", "i135", "i45", "i90"]:
                 return polaranything.stokes_of(*(parts[f"i{angle}"] for angle in (0, 45, 90, 135)))
             if given == ["i0", "i45", "s0"]:
-                self._forms.append("with s0 as S0 / 2")
+                self.forms.append("with s0 as S0 / 2")
                 return easypolar.stokes_of(parts["s0"], parts["i0"], parts["i45"])
             if given == ["s0"] and {"dolp", "aolp"} <= set(parts):
                 return stokes_from(parts["s0"], parts["dolp"], parts["aolp"])
@@ -270,7 +264,7 @@ def _require_plausible(pixels: np.ndarray, zero_to_one: bool, source: str) -> No
         return
 
     def off_circle(order: tuple[int, ...], shifted: bool) -> float:
-        direction = pixels[:, order[1:]] * (1 + shifted) - shifted
+        direction = 2 * pixels[:, order[1:]] - 1 if shifted else pixels[:, order[1:]]
         return float(np.quantile(np.abs(np.hypot(*direction.T) - 1), 0.9))
 
     usual = (0, 1, 2)

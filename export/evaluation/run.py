@@ -168,16 +168,14 @@ class _Scorer:
             predicted, form, cautions = self._read_ours(truth, files, mask, true)
         else:
             decoder = Decoder(mask, self._reading)
-            predicted, form, cautions = decoder.decode(files), decoder.form, decoder.cautions
+            predicted = decoder.decode(files)
+            form, cautions = ", ".join(decoder.forms), decoder.cautions
         if why_not := _why_incomparable(predicted, true, mask, cautions):
             cautions.append(f"I0, I45, S1 and S2 are absent, since {why_not}")
             predicted = Polarimetry(predicted.dolp, predicted.aolp)
-        if self._true_s0 and not (
-            true.stokes is None or predicted.dolp is None or predicted.aolp is None
-        ):
-            predicted = replace(
-                predicted, stokes=stokes_from(true.stokes[0], predicted.dolp, predicted.aolp)
-            )
+        dolp, aolp = predicted.dolp, predicted.aolp
+        if self._true_s0 and not (true.stokes is None or dolp is None or aolp is None):
+            predicted = replace(predicted, stokes=stokes_from(true.stokes[0], dolp, aolp))
         cautions += _misreadings(predicted, true, mask) if mask.any() else ["No pixel is valid"]
         if truth.flaw:
             cautions.append(f"Scored although {truth.flaw}")

@@ -132,17 +132,11 @@ def find_truths(path: Path, split: str | None) -> tuple[list[TrueSample], dict[s
     """The true samples at `path`, and by reason the names of the maps files that are left out."""
     if is_set(path):
         opened = open_set(path)
+        pool = opened.in_split(split) if split else opened.samples
+        readers = ((s, partial(read_sample, opened, s)) for s in pool if s.has_truth)
         truths = [
-            TrueSample(
-                s.name,
-                s.split,
-                s.capture_id,
-                s.window,
-                s.simulated,
-                partial(read_sample, opened, s),
-            )
-            for s in (opened.in_split(split) if split else opened.samples)
-            if s.has_truth
+            TrueSample(s.name, s.split, s.capture_id, s.window, s.simulated, read)
+            for s, read in readers
         ]
         if not truths:
             held = Counter(sample.split for sample in opened.samples if sample.has_truth)

@@ -10,13 +10,12 @@ from natsort import natsorted
 from ...core.control import NO_CONTROL, RunControl
 from ...core.errors import InputError
 from ...core.maps import Maps
-from ...core.settings import Settings
 from ...storage.capture_layout import truth_path_for, truth_sweep_path_for
 from ...storage.capture_reader import Capture
-from ...storage.entry import may_be_capture
+from ...storage.entry import capture_paths, may_be_capture
 from ...storage.files import PathLike, reporting_read_errors
 from ...storage.maps_file import read_maps_info
-from ...storage.project import RECORD_NAME, Entry, Project, ProjectRecord, read_entry
+from ...storage.project import RECORD_NAME, Entry, read_entry
 from ...storage.shot_file import AnyCapture, Shot
 from ..processing.choosing import choices_for
 from ..processing.derived_files import choices_for_truth, maps_file_of, truth_file_of
@@ -46,12 +45,8 @@ def as_paths(sources: CapturePaths) -> list[Path]:
     return [path.absolute() for path in paths]
 
 
-def captures_in(folder: Path) -> list[Path]:
-    return Project(folder, ProjectRecord(), Settings()).capture_paths()
-
-
 def holds_captures(folder: Path) -> bool:
-    entries = map(read_entry, captures_in(folder))
+    entries = map(read_entry, capture_paths(folder))
     return (folder / RECORD_NAME).exists() or any(entry and entry.capture for entry in entries)
 
 
@@ -66,7 +61,7 @@ def gather_captures(paths: CapturePaths, control: RunControl = NO_CONTROL) -> Ca
     files: list[Path] = []
     below: list[Path] = []
     for path in as_paths(paths):
-        found = captures_in(path) if path.is_dir() else [path]
+        found = capture_paths(path) if path.is_dir() else [path]
         below += (nested := _captures_below(path))
         if not (found or (path / RECORD_NAME).exists()):
             remedy = "Give captures, or a project's folder."
@@ -77,10 +72,8 @@ def gather_captures(paths: CapturePaths, control: RunControl = NO_CONTROL) -> Ca
         files += found
     side_files = {truth_sweep_path_for(path) for path in files}
     unnamed = natsorted(set(below) - set(files))
-    selection, seen = (
-        CaptureSelection([], {"in a subfolder": unnamed} if unnamed else {}),
-        set[str](),
-    )
+    selection = CaptureSelection([], {"in a subfolder": unnamed} if unnamed else {})
+    seen: set[str] = set()
     entries: dict[Path, Entry | None] = {}
     for path in dict.fromkeys(files):
         control.check()

@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from ...core.calibration import SweepCalibration
 from ...core.choices import Choices
 from ...core.control import NO_PROGRESS, OnProgress, RunControl
-from ...core.errors import InputError
+from ...core.errors import InputError, NewerFormatError
 from ...core.maps import Maps
 from ...core.rig import MIDDLE
 from ...core.stack import StackInfo
+from ...core.version import VERSION
 from ...reconstruction.rig.truth import is_turned, register_truth, truth_made_from
 from ...reconstruction.sweep.stack_fit import fit_stack
 from ...storage.capture_layout import (
@@ -21,12 +23,13 @@ from ...storage.capture_layout import (
     truth_sweep_path_for,
 )
 from ...storage.capture_reader import Capture
+from ...storage.hdf import open_hdf, read_record
 from ...storage.integrity import require_intact
 from ...storage.maps_file import read_maps, read_maps_info
 from ...storage.shot_file import AnyCapture, Shot
 from ...storage.stacks import open_stack
 from .choosing import calibration_of, method_in_project, require_calibration
-from .options import Processing, why_outdated
+from .options import Processing, how_made_differently
 from .shots import made_from, reconstruct_chosen
 
 TRUTH_GAP_S = 3600
@@ -45,7 +48,20 @@ class DerivedFile:
     compute: Callable[[], Maps]
 
     def why_outdated(self) -> str:
-        return why_outdated(self.path, self.wanted, self.corrected)
+        """Why the maps there must be made again; empty if they are whole and as `wanted`."""
+        if not self.path.exists():
+            return "missing"
+        try:
+            with open_hdf(self.path, "maps") as file:
+                found, version = read_record(file, StackInfo), file.attrs["software_version"]
+            if reason := how_made_differently(found, self.wanted, self.corrected):
+                return reason
+            require_intact(self.path)
+        except NewerFormatError:
+            raise
+        except InputError:
+            return "damaged"
+        return "" if version == VERSION else "other software version"
 
     def make(self) -> Maps:
         """Compute the maps, unless their frames fail their checksums. Nothing is saved."""
@@ -77,15 +93,10 @@ def maps_file_of(
             calibration=rig.calibration_id,
             made_from=made_from(rig, method, weights, choices.disparity is not None),
         )
-        return DerivedFile(
-            maps_path_for(path),
-            wanted,
-            False,
-            (),
-            lambda: reconstruct_chosen(
-                capture, choices, method, weights, on_progress=on_progress, control=control
-            ),
+        compute = partial(
+            reconstruct_chosen, capture, choices, method, weights, None, on_progress, control
         )
+        return DerivedFile(maps_path_for(path), wanted, False, (), compute)
     stack = open_stack(Capture(path, verify=False), **choices.reading)
     return DerivedFile(
         maps_path_for(path),

@@ -6,15 +6,12 @@ from pathlib import Path
 from typing import TypeVar, get_args
 
 from ...core.calibration import Calibration
-from ...core.errors import InputError, NewerFormatError
+from ...core.errors import InputError
 from ...core.rig import Method
 from ...core.stack import StackInfo
-from ...core.version import VERSION
 from ...reconstruction.rig.network.inference import load_weights
 from ...storage.calibration_file import load_calibration
 from ...storage.files import PathLike
-from ...storage.hdf import open_hdf, read_record
-from ...storage.integrity import require_intact
 from ...storage.recovered_choices import same_angles
 
 KindT = TypeVar("KindT", bound=Calibration)
@@ -80,23 +77,6 @@ class Processing:
 
 
 AS_CHOSEN = Processing()
-
-
-def why_outdated(path: Path, wanted: StackInfo, correct: bool) -> str:
-    """Why the maps there must be made again; empty if they are whole and as `wanted`."""
-    if not path.exists():
-        return "missing"
-    try:
-        with open_hdf(path, "maps") as file:
-            found, version = read_record(file, StackInfo), file.attrs["software_version"]
-        if reason := how_made_differently(found, wanted, correct):
-            return reason
-        require_intact(path)
-    except NewerFormatError:
-        raise
-    except InputError:
-        return "damaged"
-    return "" if version == VERSION else "other software version"
 
 
 def how_made_differently(found: StackInfo, wanted: StackInfo, correct: bool) -> str:

@@ -49,12 +49,8 @@ def samples_by_capture(training_set: TrainingSet) -> list[list[Sample]]:
 
 def read_capture_picture(training_set: TrainingSet, samples: Sequence[Sample]) -> CapturePicture:
     pictures = [_read_picture(training_set, sample) for sample in samples]
-    windows = np.array(
-        [
-            sample.window or (0, 0, *picture.shape[:2])
-            for sample, picture in zip(samples, pictures, strict=True)
-        ]
-    )
+    pairs = zip(samples, pictures, strict=True)
+    windows = np.array([sample.window or (0, 0, *picture.shape[:2]) for sample, picture in pairs])
     starts = windows[:, :2] - windows[:, :2].min(0)
     ends = starts + windows[:, 2:]
     size = ends.max(0)

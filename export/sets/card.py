@@ -110,10 +110,8 @@ def data_card(manifest: Manifest) -> str:
         "## Files",
         layout.card,
     ]
-    if notes := [
-        f"- `{name}`: {note}" for name, note in layout.array_notes.items() if name in held
-    ]:
-        parts.append("\n".join(notes))
+    notes = [f"- `{name}`: {note}" for name, note in layout.array_notes.items() if name in held]
+    parts += ["\n".join(notes)] if notes else []
     return "\n\n".join([*parts, *_distributions(manifest)]) + "\n"
 
 

@@ -1,7 +1,6 @@
 """Which captures must share a split: those of one object, one burst, or one unnamed scene."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -23,35 +22,23 @@ BURST_GAP_S = 5
 COMPARED_GROUPS = 3
 
 
-@dataclass(frozen=True)
-class _Trigger:
-    capture_id: str
-    time_s: float
-    frame_id: int
-    setup: object
-    """What stays the same through a burst or a series."""
-
-    def follows(self, earlier: "_Trigger") -> bool:
-        step = self.frame_id - earlier.frame_id
-        is_next = step <= BURST_FRAME_STEP or self.time_s - earlier.time_s <= BURST_GAP_S
-        return self.setup == earlier.setup and step > 0 and is_next
-
-
 def burst_predecessors(entries: Sequence[Entry]) -> dict[str, str]:
     """For each shot of a burst or a timed series but the first, the id of the one before."""
     triggers = []
     for shot in (entry.capture for entry in entries if isinstance(entry.capture, Shot)):
         header = shot.header
+        # What stays the same through a burst or a series.
         setup = header.serials, header.settings, header.scene, header.simulation, shot.exposures
         with open_hdf(shot.path) as file:
             time_s, frame_id = float(file["time_s"][()]), int(file["frame_id"][MIDDLE])
-        triggers.append(_Trigger(header.capture_id, time_s, frame_id, setup))
-    triggers.sort(key=lambda trigger: (trigger.time_s, trigger.frame_id))
-    return {
-        later.capture_id: earlier.capture_id
-        for earlier, later in pairwise(triggers)
-        if later.follows(earlier)
-    }
+        triggers.append((time_s, frame_id, header.capture_id, setup))
+    triggers.sort(key=lambda trigger: trigger[:2])
+    predecessors = {}
+    for (then_s, then_id, earlier, old_setup), (now_s, now_id, later, setup) in pairwise(triggers):
+        is_next = now_id - then_id <= BURST_FRAME_STEP or now_s - then_s <= BURST_GAP_S
+        if setup == old_setup and now_id > then_id and is_next:
+            predecessors[later] = earlier
+    return predecessors
 
 
 def scene_groups(

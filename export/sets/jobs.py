@@ -34,21 +34,12 @@ from ..jobs.captures import maps_for, truth_for
 from ..processing.choosing import choices_for
 from ..processing.options import Processing
 from ..processing.shots import shot_inputs
+from . import manifest
 from .arrays import save_array
 from .cutting import windows_of
 from .flaws import flaws_among, has_measured_zero, shot_has_measured_zero
 from .layouts import LAYOUTS
 from .layouts.layout import NamedArrays, SweepPart, WholeShot
-from .manifest import (
-    AOLP_BINS_DEG,
-    DOLP_BINS,
-    MAX_MANIFEST_BYTES,
-    MEANINGFUL_DOLP,
-    Recipe,
-    Sample,
-    SampleWindow,
-    Source,
-)
 from .splits import group_of
 from .staging import StagingFolder
 
@@ -64,7 +55,7 @@ class ExportJob:
     capture_id: str
     scene: SceneDescription
     despite_flaws: bool
-    recipe: Recipe
+    recipe: manifest.Recipe
     processing: Processing
     stage: StagingFolder
 
@@ -73,9 +64,9 @@ class Receipt(Model):
     """The record of a finished job. It is written last, so the files that it names are whole."""
 
     fingerprint: str = ""
-    source: Source | None = None
+    source: manifest.Source | None = None
     flaws: tuple[Finding, ...]
-    samples: tuple[Sample, ...] = ()
+    samples: tuple[manifest.Sample, ...] = ()
     """Empty if the flaws keep the capture out. The splits are not drawn yet."""
 
 
@@ -93,7 +84,7 @@ def _export_once(job: ExportJob) -> Receipt:
     sha256 = hashlib.sha256(job.capture_id.encode()).hexdigest()
     path, fingerprint = job.stage.root / f"{sha256[:32]}.json", _fingerprint(job, capture)
     with contextlib.suppress(InputError):
-        receipt = load_record(path, Receipt, MAX_MANIFEST_BYTES)
+        receipt = load_record(path, Receipt, manifest.MAX_MANIFEST_BYTES)
         files = (job.stage.files / file for sample in receipt.samples for file in sample.paths)
         if receipt.fingerprint == fingerprint and all(map(Path.exists, files)):
             return receipt
@@ -140,7 +131,7 @@ def _sweep(job: ExportJob, capture: Capture) -> Receipt:
     scale = min(PICTURE_SIDE_PX / max(windows[-1][1][2:]), 1)
     picture = _picture(colour, scale)
 
-    def save(index: int, _: int) -> Sample:
+    def save(index: int, _: int) -> manifest.Sample:
         ending, (top, left, height, width) = windows[index]
         part = slice(top, top + height), slice(left, left + width)
         arrays = sweep_arrays(SweepPart(maps, colour, part, source.range_dn))
@@ -200,19 +191,19 @@ def _sweep_calibrations(job: ExportJob, capture: AnyCapture) -> list[SweepCalibr
 
 def _save(
     job: ExportJob,
-    source: Source,
+    source: manifest.Source,
     ending: str,
-    window: SampleWindow,
+    window: manifest.SampleWindow,
     shown: np.ndarray,
     arrays: NamedArrays,
-) -> Sample:
+) -> manifest.Sample:
     name, group = job.name + ending, group_of(job.scene.object, source.capture_id)
     picture, files = f"pictures/{name}.png", {}
     save_array(job.stage.files / picture, shown)
     for array, values in arrays:
         files[array] = f"{UNSPLIT}/{LAYOUTS[job.recipe.layout].path_of(name, array)}"
         save_array(job.stage.files / files[array], values)
-    return Sample(
+    return manifest.Sample(
         name=name,
         split="train",
         object=job.scene.object.strip(),
@@ -233,13 +224,13 @@ def _picture(colour: np.ndarray, scale: float) -> np.ndarray:
 
 def _describe(
     job: ExportJob, capture: AnyCapture, info: StackInfo, target: Maps | None, **more: Any
-) -> Source:
+) -> manifest.Source:
     header, private = capture.header, job.recipe.with_private
     public_scene = SceneDescription(
         collection=job.scene.collection, object=job.scene.object, pose=job.scene.pose
     )
     assert info.white_dn
-    return Source(
+    return manifest.Source(
         capture_id=header.capture_id,
         path=str(job.path) if private else job.path.name,
         kind="shot" if isinstance(capture, Shot) else "sweep",
@@ -260,12 +251,13 @@ def _describe(
 
 def _distributions(maps: Maps) -> dict[str, Any]:
     valid, dolp, aolp = (thin(plane, 512) for plane in (maps.valid, maps.dolp, maps.aolp))
+    aolp_deg = np.degrees(aolp[valid & (dolp > manifest.MEANINGFUL_DOLP)])
 
     def shares(values: np.ndarray, edges: tuple[float, ...]) -> list[float]:
         return (np.histogram(values, edges)[0] / valid.size).round(6).tolist()
 
     return {
         "valid_share": round(float(maps.valid.mean()), 6),
-        "dolp_shares": shares(dolp[valid], DOLP_BINS),
-        "aolp_shares": shares(np.degrees(aolp[valid & (dolp > MEANINGFUL_DOLP)]), AOLP_BINS_DEG),
+        "dolp_shares": shares(dolp[valid], manifest.DOLP_BINS),
+        "aolp_shares": shares(aolp_deg, manifest.AOLP_BINS_DEG),
     }

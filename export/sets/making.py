@@ -87,9 +87,8 @@ def export_set(
     _require_copies_agree(selection.entries, left_out.get("repeated", ()))
     any_real = any(not entry.simulated for entry in selection.entries)
     for entry in selection.entries:
-        if any_real and entry.simulated and not recipe.with_simulated:
-            left_out.setdefault("simulated", []).append(entry.path)
-        elif reason := _why_unfit(entry, recipe):
+        is_unwanted = any_real and entry.simulated and not recipe.with_simulated
+        if reason := "simulated" if is_unwanted else _why_unfit(entry, recipe):
             left_out.setdefault(reason, []).append(entry.path)
         else:
             entries.append(entry)
@@ -224,10 +223,8 @@ def _nothing_to_export(
         "smaller than a tile": "Choose smaller tiles.",
         "simulated": remedies.WITH_SIMULATED,
     }
-    advice = [
-        *(by_reason[why] for why in by_reason if why in left_out),
-        *list(problems.values())[:1],
-    ]
+    advice = [by_reason[why] for why in by_reason if why in left_out]
+    advice += list(problems.values())[:1]
     counted = f" Left out: {left_out_text(left_out)}." if left_out else ""
     for path, found in list(flaws.items())[:LISTED_FLAWS]:
         counted += f" {path.name}: {' '.join(map(str, found))}"
@@ -241,7 +238,7 @@ def _require_space(
     entries: Sequence[Entry], recipe: Recipe, processing: Processing, stage: StagingFolder
 ) -> None:
     count, layout = 0, LAYOUTS[recipe.layout]
-    needed_bytes = _rays_bytes(entries, processing) if layout.with_rays else 0
+    needed_bytes, ray_pixels = 0, {}
     for entry in entries:
         assert entry.capture
         shape, is_sweep = entry.capture.header.region.shape, isinstance(entry.capture, Capture)
@@ -250,17 +247,13 @@ def _require_space(
         needed_bytes += per_pixel * sum(height * width for _, _, height, width in windows)
         if (count := count + len(windows)) > MAX_SAMPLES:
             raise InputError(f"That makes over {MAX_SAMPLES:,} samples.", "Choose larger tiles.")
+        if layout.with_rays and isinstance(shot := entry.capture, Shot):
+            with contextlib.suppress(InputError):  # its job will say what it lacks
+                used = require_calibration(shot, choices_for(shot, processing))
+                ray_pixels[used.calibration_id] = used.width_px * used.height_px
+    needed_bytes += RAYS_BYTES_PER_PIXEL * sum(ray_pixels.values())
     staged_bytes = sum(path.stat().st_size for path in stage.files.rglob("*.*"))
     require_free_space(stage.folder, needed_bytes - staged_bytes)
-
-
-def _rays_bytes(entries: Sequence[Entry], processing: Processing) -> int:
-    pixels = {}
-    for shot in (entry.capture for entry in entries if isinstance(entry.capture, Shot)):
-        with contextlib.suppress(InputError):  # its job will say what it lacks
-            used = require_calibration(shot, choices_for(shot, processing))
-            pixels[used.calibration_id] = used.width_px * used.height_px
-    return RAYS_BYTES_PER_PIXEL * sum(pixels.values())
 
 
 def _jobs(

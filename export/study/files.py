@@ -76,6 +76,7 @@ def _figure_files(study: Study) -> tuple[bytes, bytes]:
 
 def _figure(study: Study) -> "Figure":
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator
 
     figure = Figure(figsize=(7.1, 2.45))  # two columns of a journal
     margins = {"left": 0.065, "right": 0.99, "bottom": 0.3, "top": 0.91, "wspace": 0.36}
@@ -95,7 +96,10 @@ def _figure(study: Study) -> "Figure":
             law = np.sqrt(1 / SPARSE - 1 / DENSE_COUNT)
             label = "Noise alone, scaled to 90 angles"
             axes.plot(SPARSE, law * deviation.mean[-2] / law[-1], ":", c="k", lw=1, label=label)
-        _logarithmic_values(axes)
+        axes.set_yscale("log")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=99))
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
     _style(last, "(d) Held-out NRMSE")
     last.locator_params("y", nbins=5, steps=[1, 2, 5, 10])
     held_out = study.curves["held_out_nrmse"]
@@ -126,15 +130,6 @@ def _style(axes: "Axes", title: str) -> None:
     axes.grid(color="0.92", lw=0.5)
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
-
-
-def _logarithmic_values(axes: "Axes") -> None:
-    from matplotlib.ticker import LogLocator
-
-    axes.set_yscale("log")
-    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=99))
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.minorticks_off()
 
 
 def _draw(axes: "Axes", curve: Curve, colour: str, marker: str, label: str) -> None:

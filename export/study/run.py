@@ -15,12 +15,7 @@ from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
 from ...core.findings import Finding, verdict_of
 from ...core.stack import Stack, StackInfo
-from ...reconstruction.analysis.angle_study import (
-    dense_frames,
-    lattice_lines,
-    score_samples,
-    usable_samples,
-)
+from ...reconstruction.analysis import angle_study
 from ...reconstruction.analysis.study_summary import Curve, summarize_scores
 from ...reconstruction.sweep.quality.assessment import infer_white
 from ...reconstruction.sweep.stack_fit import fit_stack
@@ -159,15 +154,15 @@ def _study_one(
         info = stack.info
         if isinstance(stack, Capture):
             info = open_stack(stack, **choices_for(stack).reading).info
-        frames = dense_frames(info.angles_deg)
+        frames = angle_study.dense_frames(info.angles_deg)
         examined = _examine_raw_frames(stack, control)
         if not with_retakes and (why := _flawed(path, examined)):
             return why
         lattice_dn, white_dn, notes = _read_lattice(stack, frames, control)
-        samples = usable_samples(lattice_dn, info.black_dn, info.white_dn or white_dn)
+        samples = angle_study.usable_samples(lattice_dn, info.black_dn, info.white_dn or white_dn)
     except InputError as error:
         return LeftOut(path, "unsuitable", str(error))
-    scores = score_samples(samples, np.array(info.angles_deg)[frames])
+    scores = angle_study.score_samples(samples, np.array(info.angles_deg)[frames])
     uncorrected = (found for found in examined.findings if found.code in _CODES_THAT_RAISE_ERRORS)
     findings = (*info.findings, *notes, *uncorrected)
     return StudiedStack(path, object_name, samples.shape[1], scores, info.simulated, findings)
@@ -199,7 +194,7 @@ def _read_lattice(
     stack: Stack, frames: np.ndarray, control: RunControl
 ) -> tuple[np.ndarray, float, tuple[Finding, ...]]:
     """The lattice of those frames, the white level, and a note if that had to be inferred."""
-    rows, columns = (lattice_lines(size_px) for size_px in stack.frame_shape[:2])
+    rows, columns = (angle_study.lattice_lines(size_px) for size_px in stack.frame_shape[:2])
     if isinstance(stack, Capture):  # only the lattice's rows are read from the disk
         lines = []
         for top in rows[::2].tolist():

@@ -12,16 +12,8 @@ from natsort import natsorted
 
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl, now_utc
 from ...core.errors import InputError, StorageError
+from ...storage import archive_record
 from ...storage.additions import users_work_in
-from ...storage.archive_record import (
-    RECORD_NAME,
-    SUPERSEDED,
-    ArchivedFile,
-    ArchiveRecord,
-    files_below,
-    load_archive_record,
-    save_archive_record,
-)
 from ...storage.capture_writer import sole_writer
 from ...storage.entry import may_be_capture
 from ...storage.files import (
@@ -38,6 +30,7 @@ from ...storage.files import (
 from ...storage.integrity import our_kind, require_intact
 from ...storage.owners import MAPS, stamp_of, suffix_of
 from ...storage.packing import hold_the_same, pack
+from ...storage.records import save_record
 from ...storage.windows import once_free
 from ..jobs.captures import as_paths, holds_captures
 from ..jobs.runner import require_runnable, run_jobs
@@ -45,6 +38,7 @@ from .archive_needs import files_needed
 from .archive_retiring import plan_moves
 from .verification import JOB_BYTES, require_readable_record
 
+_UNPACKED_KINDS = (None, "maps")  # the noise of maps hardly shrinks
 SAVE_EVERY_S = 5.0
 LEAST_SHARE = 0.4
 """The least share of its size that a compressed capture keeps, because of its noise."""
@@ -105,7 +99,7 @@ class _Job:
     target: Path
     earlier: Path
     """Where the target goes if it holds another version."""
-    known: ArchivedFile | None
+    known: archive_record.ArchivedFile | None
 
 
 def archive_project(
@@ -127,32 +121,28 @@ def archive_project(
     _require_suitable(project, folder)
     with reporting_write_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    with sole_writer(folder / RECORD_NAME):
+    with sole_writer(folder / archive_record.RECORD_NAME):
         return _archive(project, folder, workers, on_progress, control)
 
 
 def _archive(
-    project: Path,
-    folder: Path,
-    workers: int | None,
-    on_progress: OnProgress,
-    control: RunControl,
+    project: Path, folder: Path, workers: int | None, on_progress: OnProgress, control: RunControl
 ) -> ArchiveReport:
-    record = load_archive_record(folder)
+    record = archive_record.load_archive_record(folder)
     files = dict(record.files) if record else {}
     run = datetime.now(timezone.utc).strftime("%Y%m%dT%H%M%S.%fZ")
-    stamps = {path: stamp_of(path) for path in files_below(project)}
+    stamps = {path: stamp_of(path) for path in archive_record.files_below(project)}
     names = [path.relative_to(project).as_posix() for path in stamps]
     tidying = plan_moves(project, names, folder, set(record.cleared_ids if record else ()), run)
 
     def save(completed_utc: str = "") -> float:
-        about = ArchiveRecord(
+        about = archive_record.ArchiveRecord(
             source=str(project),
             completed_utc=completed_utc,
             files=dict(natsorted(files.items())),
             cleared_ids=tuple(sorted(tidying.cleared_ids)),
         )
-        save_archive_record(folder, about)
+        save_record(folder / archive_record.RECORD_NAME, about)
         return time.monotonic()
 
     # Taken off the record before they move, so that after a kill it names no file that is gone.
@@ -161,13 +151,13 @@ def _archive(
     tidying.carry_out(folder)
     files |= {new: moved[old] for old, new in tidying.removed.items() if old in moved}
     save()
-    earlier = folder / SUPERSEDED / run
+    earlier = folder / archive_record.SUPERSEDED / run
     sources = files_needed(project, list(stamps)) | dict(zip(names, stamps, strict=True))
     jobs = [_Job(n, path, folder / n, earlier / n, files.get(n)) for n, path in sources.items()]
     new_bytes = sum(_size_and_time(job.source)[0] for job in jobs if not job.target.exists())
     require_free_space(folder, int(LEAST_SHARE * new_bytes))
     problems: dict[Path, str] = {}
-    verified: dict[Path, ArchivedFile] = {}
+    verified: dict[Path, archive_record.ArchivedFile] = {}
     copied, saved_s = 0, time.monotonic()
     on_progress(0, len(jobs))
     try:
@@ -186,7 +176,7 @@ def _archive(
         with contextlib.suppress(StorageError):
             save()
         raise
-    for path in {*stamps, *files_below(project)}:  # someone may have gone on working
+    for path in {*stamps, *archive_record.files_below(project)}:  # someone may have gone on working
         if path not in problems and (path not in stamps or stamps[path] != stamp_of(path)):
             problems[path] = f"{path} appeared, changed or went while the archive was being made."
     save("" if problems else now_utc())
@@ -216,10 +206,10 @@ def _require_suitable(project: Path, folder: Path) -> None:
             "The archive and the project must not lie inside each other.",
             "Choose a folder on another disk.",
         )
-    require_writable(folder / RECORD_NAME, overwrite=True)
-    if not folder.exists():
+    require_writable(folder / archive_record.RECORD_NAME, overwrite=True)
+    if not folder.exists() or archive_record.load_archive_record(folder):
         return
-    if not load_archive_record(folder) and any(p.name[0] != "." for p in files_below(folder)):
+    if any(path.name[0] != "." for path in archive_record.files_below(folder)):
         raise InputError(f"{folder} is neither empty nor an archive.", "Give a new folder.")
 
 
@@ -230,7 +220,7 @@ def _size_and_time(path: Path) -> tuple[int, int]:
     return 0, 0
 
 
-def _store(job: _Job) -> tuple[ArchivedFile, bool]:
+def _store(job: _Job) -> tuple[archive_record.ArchivedFile, bool]:
     """The verified copy's record, and whether it was written now."""
     source, target, known = job.source, job.target, job.known
     with reporting_read_errors(source):
@@ -255,7 +245,7 @@ def _store(job: _Job) -> tuple[ArchivedFile, bool]:
     if copied := not _is_copy(source, target, kind):
         _copy(job, kind)
     _copy_time(modified_ns, target)
-    return ArchivedFile(
+    return archive_record.ArchivedFile(
         sha256=file_sha256(target),
         size_bytes=_size_and_time(target)[0],
         source_bytes=size_bytes,
@@ -270,17 +260,12 @@ def _copy_time(modified_ns: int, target: Path) -> None:
         os.utime(target, ns=(modified_ns, modified_ns))
 
 
-def _is_packed(kind: str | None) -> bool:
-    """Whether files of this kind are compressed. Maps are not: their noise hardly shrinks."""
-    return kind not in (None, "maps")
-
-
 def _copy(job: _Job, kind: str | None) -> None:
     source, target = job.source, job.target
     with reporting_read_errors(source):
         source.open("rb").close()
     with atomic_output(target, overwrite=True) as temporary:
-        (pack if _is_packed(kind) else shutil.copyfile)(source, temporary)
+        (shutil.copyfile if kind in _UNPACKED_KINDS else pack)(source, temporary)
         if not _is_copy(source, temporary, kind):
             raise StorageError(
                 f"The copy of {source} reads back differently.",
@@ -292,7 +277,7 @@ def _copy(job: _Job, kind: str | None) -> None:
 
 
 def _is_copy(source: Path, copy: Path, kind: str | None) -> bool:
-    if not _is_packed(kind):
+    if kind in _UNPACKED_KINDS:
         return _read_back(copy) == file_sha256(source)
     with contextlib.suppress(InputError, OSError):
         _forget_cached(copy)

@@ -69,8 +69,5 @@ def _affects_exports(name: str) -> bool:
 
 def _captures(owners: dict[str, str]) -> dict[str, str]:
     """A name for each capture id."""
-    return {
-        owner: name
-        for name, owner in owners.items()
-        if owner and suffix_of(name.rpartition("/")[2]) == CAPTURE
-    }
+    captures = (name for name in owners if suffix_of(name.rpartition("/")[2]) == CAPTURE)
+    return {owners[name]: name for name in captures if owners[name]}

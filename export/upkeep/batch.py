@@ -120,15 +120,11 @@ def _refresh_capture(job: _Job) -> list[MapsStatus]:
         choices = choices_for_truth(capture, choices, options, NO_CONTROL)
         if truth := truth_file_of(capture, choices, NO_CONTROL):
             files.append(truth)
-    reasons = ["forced" if job.force else file.why_outdated() for file in files]
-    for file, reason in zip(files, reasons, strict=True):
-        if reason:
-            require_replaceable(file.path)
-    done += [
-        _refresh(file, reason, capture, choices, job)
-        for file, reason in zip(files, reasons, strict=True)
-    ]
-    if not (job.dry_run or any(reasons)):
+    reasons = {file.path: "forced" if job.force else file.why_outdated() for file in files}
+    for path in filter(reasons.get, reasons):
+        require_replaceable(path)
+    done += [_refresh(file, reasons[file.path], capture, choices, job) for file in files]
+    if not (job.dry_run or any(reasons.values())):
         remember(capture, choices, options.weights)
     if isinstance(capture, Shot) and capture.has_truth and not job.dry_run:
         warning = done[-1].warning or _about_truth(capture, options, truth is not None)

@@ -46,13 +46,12 @@ class BoardViews:
 
     def read(self, pose: int, camera: int) -> np.ndarray | None:
         """None where the image is missing or damaged."""
-        path = self._paths[camera].get(self._numbers[pose])
+        if not (path := self._paths[camera].get(self._numbers[pose])):
+            return None
         try:
-            image = read_image(path) if path else None
+            image = read_image(path)
         except InputError as error:
             return self._leave_out(path, error.cause.replace(str(path), "it").rstrip("."))
-        if image is None:
-            return None
         height, width = image.shape[:2]
         if self.shape not in ((0, 0), (height, width)):
             raise InputError(
@@ -63,7 +62,7 @@ class BoardViews:
         self.shape = height, width
         return image
 
-    def _leave_out(self, path: Path | None, reason: str) -> None:
+    def _leave_out(self, path: Path, reason: str) -> None:
         self.left_out.append(str(path))
         log.warning("%s is left out: %s.", path, reason)
 

@@ -89,12 +89,11 @@ def list_stack(path: Path, glob: str | None = None) -> StackListing:
 def list_stack_around(path: Path) -> StackListing:
     """As `list_stack`, but a single image stands for the folder that it lies in."""
     suffix = path.suffix.lower()
-    if path.is_file() and suffix in IMAGE_SUFFIXES:
-        if suffix in TIFF_SUFFIXES:
-            with contextlib.suppress(InputError):
-                return list_stack(path)
-        return list_stack(path.parent)
-    return list_stack(path)
+    is_image = path.is_file() and suffix in IMAGE_SUFFIXES
+    if is_image and suffix in TIFF_SUFFIXES:
+        with contextlib.suppress(InputError):
+            return list_stack(path)
+    return list_stack(path.parent if is_image else path)
 
 
 def visible_files(folder: Path) -> list[str]:

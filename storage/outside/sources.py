@@ -16,13 +16,7 @@ import tifffile
 from ...core.angles import MAX_ANGLES
 from ...core.errors import InputError
 from ..files import reporting_read_errors
-from .headers import (
-    is_curved_profile,
-    pixel_mode,
-    require_sane_count,
-    require_sane_size,
-    states_a_curve,
-)
+from . import headers
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 JPEG_SUFFIXES = (".jpg", ".jpeg")
@@ -72,7 +66,7 @@ def read_image(path: Path) -> np.ndarray:
     with _decoding(path):
         if path.suffix.lower() == ".npy":
             mapped = mapped_array(path)
-            require_sane_size(path, mapped.shape)
+            headers.require_sane_size(path, mapped.shape)
             if np.squeeze(mapped).ndim not in (2, 3) or not mapped.size:
                 raise InputError(
                     f"{path} holds an array of shape {mapped.shape}, not an image.",
@@ -92,7 +86,7 @@ def read_image(path: Path) -> np.ndarray:
 
 
 def _decode(path: Path) -> np.ndarray:
-    if (mode := pixel_mode(path)) == "CMYK":
+    if (mode := headers.pixel_mode(path)) == "CMYK":
         raise _not_intensities(path, mode)
     content = np.fromfile(path, np.uint8)
     if content[:2].tobytes() == b"\xff\xd8":
@@ -128,12 +122,12 @@ def _require_sound_jpeg(page: Any, path: Path) -> None:
 def _full_pages(tiff: tifffile.TiffFile, path: Path) -> list[Any]:
     full = (page for page in tiff.pages if not getattr(page, "is_reduced", False))
     pages = list(itertools.islice(full, MAX_ANGLES + 1))
-    require_sane_count(path, len(pages))
+    headers.require_sane_count(path, len(pages))
     return pages
 
 
 def _read_page(page: Any, path: Path) -> np.ndarray:
-    require_sane_size(path, page.shape)
+    headers.require_sane_size(path, page.shape)
     kind = page.photometric.name
     # A grey ramp is how ImageJ and others label plain 8-bit values.
     ramp = kind == "PALETTE" and np.all(np.diff(page.colormap.astype(int)) > 0)
@@ -163,11 +157,11 @@ def sign_of_gamma(paths: Sequence[Path]) -> str:
     path, suffix = paths[0], paths[0].suffix.lower()
     with _decoding(path):
         if suffix == ".png":
-            curved = states_a_curve(path)
+            curved = headers.states_a_curve(path)
         elif suffix in TIFF_SUFFIXES:
             with tifffile.TiffFile(path) as tiff:
                 profile = tiff.pages.first.tags.valueof("InterColorProfile")
-            curved = profile is not None and is_curved_profile(profile)
+            curved = profile is not None and headers.is_curved_profile(profile)
         else:
             curved = False
     return "By their colour profile these images are" if curved else ""
@@ -191,9 +185,9 @@ def _tiff_source(path: Path) -> FrameSource:
 
         weakref.finalize(read, tiff.close)
         pages = _full_pages(tiff, path)
-        count, truncated = len(pages), tiff.series[0].is_truncated
-        require_sane_size(path, pages[0].shape)
         series = tiff.series[0]
+        count, truncated = len(pages), series.is_truncated
+        headers.require_sane_size(path, pages[0].shape)
         if len(series.shape) - len(pages[0].shape) > 1:
             raise InputError(
                 f"{path} is a hyperstack with axes {series.axes} and shape {series.shape}.",
@@ -202,8 +196,8 @@ def _tiff_source(path: Path) -> FrameSource:
         # ImageJ describes only the first page of a huge stack, and NumPy arrays of three or four
         # frames are often saved as the planes of one page.
         if count == 1 and (truncated or (tiff.is_shaped and pages[0].axes == "SYX")):
-            count = tiff.series[0].shape[0]
-    require_sane_count(path, count)
+            count = series.shape[0]
+    headers.require_sane_count(path, count)
     if count == 1:
         raise InputError(
             f"{path} holds a single image, or is cut short.",
@@ -219,8 +213,8 @@ def _npy_source(path: Path) -> FrameSource:
         raise InputError(
             f"{path} holds an array of shape {shape}.", "Save it as (N, H, W) or (N, H, W, 3)."
         )
-    require_sane_count(path, shape[0])
-    require_sane_size(path, shape[1:])
+    headers.require_sane_count(path, shape[0])
+    headers.require_sane_size(path, shape[1:])
     frame_shape = shape[1:3] if shape[3:] == (1,) else shape[1:]
     return FrameSource(
         tuple(f"frame {index}" for index in range(shape[0])),

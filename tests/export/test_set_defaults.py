@@ -144,7 +144,9 @@ def test_simulated_captures_join_real_ones_only_on_request(tmp_path, monkeypatch
 def test_captures_of_one_unnamed_scene_share_a_split_and_keep_it(tmp_path):
     project, folder = tmp_path / "project", tmp_path / "set"
     for name, seed, take in (("a0", 0, 0), ("a1", 0, 1), ("b0", 1, 0), ("c0", 2, 0), ("c1", 2, 1)):
-        take_sweep(project / f"{name}.h5", "cup" * (name == "c1"), small_world(seed, take=take))
+        take_sweep(
+            project / f"{name}.h5", "cup" if name == "c1" else "", small_world(seed, take=take)
+        )
     before = groups(export(project, folder).set)
     assert before["a0"] == before["a1"] != before["b0"] != before["c0"] == "cup"
     assert not audit_set(folder).pairs

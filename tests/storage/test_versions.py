@@ -14,7 +14,7 @@ from stokeslab.core.capture import SweepHeader
 from stokeslab.core.errors import NewerFormatError
 from stokeslab.core.formats import Format, only_added
 from stokeslab.storage import Capture, Shot, load_calibration, load_settings, save_calibration
-from stokeslab.storage.checksums import attributes_checksum
+from stokeslab.storage.checksums import checksum_of_attributes
 from stokeslab.storage.project import ProjectRecord
 from stokeslab.storage.records import load_record, save_record
 from stokeslab.storage.shot_file import write_shot
@@ -34,7 +34,7 @@ def sweep_with_settings(tmp_path, **sections):
         for name, change in sections.items():
             settings[name] = change(settings.get(name))
         file.attrs["settings"] = json.dumps(settings)
-        file.attrs["crc32"] = np.uint32(attributes_checksum(file))
+        file.attrs["crc32"] = np.uint32(checksum_of_attributes(file.attrs))
     return path
 
 

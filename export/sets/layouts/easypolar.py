@@ -24,11 +24,8 @@ PATHS = {
 
 def shot_arrays(shot: WholeShot) -> NamedArrays:
     reconstruction, _, disparity, truth, range_dn = shot
-    views, geometry, half = (
-        reconstruction.views,
-        reconstruction.geometry,
-        np.float32(0.5 / range_dn),
-    )
+    views, geometry = reconstruction.views, reconstruction.geometry
+    half = np.float32(0.5 / range_dn)
     yield "S0", views[MIDDLE].colour * half
     for name, side in (("left", LEFT), ("right", RIGHT)):
         yield name, idealized_view(views[side].colour, side, geometry, disparity) * half
