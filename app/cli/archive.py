@@ -1,23 +1,16 @@
 """stokeslab archive"""
 
-from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from .processing import Workers, conclude
-from .terminal import AsJson, ProgressLine, reporting_failures
+from . import options as opt
+from .terminal import ProgressLine, conclude
 
 
 def archive(
-    project: Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")],
-    output: Annotated[
-        Path,
-        typer.Option("--output", "-o", metavar="DIR", help="A new folder, or its earlier archive."),
-    ],
-    workers: Workers = None,
-    as_json: AsJson = False,
+    project: Path = opt.argument("PROJECT", "The project's folder."),
+    output: Path = opt.output("DIR", "A new folder, or its earlier archive."),
+    workers: int | None = opt.WORKERS,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Make a verified, losslessly compressed copy of a project.
 
@@ -29,14 +22,13 @@ def archive(
     Example:
       stokeslab archive my-project -o E:/archive/my-project
     """
-    with reporting_failures(as_json):
-        from ...export.upkeep.archive import archive_project
+    from ...export.upkeep.archive import archive_project
 
-        with ProgressLine() as progress:
-            report = archive_project(
-                project, output, workers=workers, on_progress=partial(progress.show, "Archiving")
-            )
-        result = {"kind": "archive", "may_clear": report.may_clear, "advice": report.advice}
-        result |= vars(report) | {"project": str(report.project), "folder": str(report.folder)}
-        result["removed"] = list(map(str, report.removed))
-        conclude(result, [report.summary, report.advice], report.problems, as_json)
+    with ProgressLine() as progress:
+        report = archive_project(
+            project, output, workers=workers, on_progress=progress.titled("Archiving")
+        )
+    result = {"kind": "archive", "may_clear": report.may_clear, "advice": report.advice}
+    result |= vars(report) | {"project": str(report.project), "folder": str(report.folder)}
+    result["removed"] = list(map(str, report.removed))
+    conclude(result, [report.summary, report.advice], report.problems, as_json)

@@ -1,13 +1,13 @@
 """stokeslab audit"""
 
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
+from . import options as opt
 from .summaries import SIMULATED, Summary
-from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures
+from .terminal import ProgressLine, print_result
 
 if TYPE_CHECKING:
     from ...export.audit.search import FeatureExtractor
@@ -17,28 +17,15 @@ SUSPECTS_FOUND = 3
 
 
 def audit(
-    folder: Annotated[Path, typer.Argument(metavar="SET", help="What stokeslab export wrote.")],
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", metavar="DIR", help="For the report, in place of SET/audit."
-        ),
-    ] = None,
-    dinov2: Annotated[
-        bool,
-        typer.Option("--dinov2", help="Also compare DINOv2 features; needs the extra [audit]."),
-    ] = False,
-    model: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help="Another DINOv2 than facebook/dinov2-small, or a folder."
-        ),
-    ] = None,
-    strict: Annotated[
-        bool, typer.Option("--strict", help="Exit with status 3 if a pair is suspect.")
-    ] = False,
-    force: Force = False,
-    as_json: AsJson = False,
+    folder: Path = opt.argument("SET", "What stokeslab export wrote."),
+    output: Path | None = opt.output("DIR", "For the report, in place of SET/audit.", default=None),
+    dinov2: bool = opt.flag("--dinov2", "Also compare DINOv2 features; needs the extra [audit]."),
+    model: str | None = opt.value(
+        "NAME", "Another DINOv2 than facebook/dinov2-small, or a folder."
+    ),
+    strict: bool = opt.flag("--strict", "Exit with status 3 if a pair is suspect."),
+    force: bool = opt.FORCE,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Look for one scene in two splits of a training set.
 
@@ -50,20 +37,19 @@ def audit(
       stokeslab audit my-set
       stokeslab audit my-set --dinov2 -o audit-with-features
     """
-    with reporting_failures(as_json):
-        from ...export.audit.report import require_room_for_audit
-        from ...export.sets import open_set
-        from ...training.picture_features import MODEL, load_dinov2
+    from ...export.audit.report import require_room_for_audit
+    from ...export.sets import open_set
+    from ...training.picture_features import MODEL, load_dinov2
 
-        simulated = open_set(folder).manifest.simulated
-        overwrite = force or output is None
-        require_room_for_audit(output or folder / "audit", overwrite)
-        features = load_dinov2(model or MODEL) if dinov2 or model else None
-        with ProgressLine() as progress:
-            result, lines = run_audit(folder, progress, features, output, overwrite)
-        print_result(result, [SIMULATED, *lines] if simulated else lines, as_json)
-        if strict and result["pairs"]:
-            raise typer.Exit(SUSPECTS_FOUND)
+    simulated = open_set(folder).manifest.simulated
+    overwrite = force or output is None
+    require_room_for_audit(output or folder / "audit", overwrite)
+    features = load_dinov2(model or MODEL) if dinov2 or model else None
+    with ProgressLine() as progress:
+        result, lines = run_audit(folder, progress, features, output, overwrite)
+    print_result(result, [SIMULATED, *lines] if simulated else lines, as_json)
+    if strict and result["pairs"]:
+        raise typer.Exit(SUSPECTS_FOUND)
 
 
 def run_audit(
@@ -76,7 +62,7 @@ def run_audit(
     from ...export.audit import audit_set, save_audit
     from ...export.audit.report import REMEDY, pair_rows
 
-    found = audit_set(folder, features, on_progress=partial(progress.show, "Auditing"))
+    found = audit_set(folder, features, on_progress=progress.titled("Auditing"))
     page = save_audit(found, output or folder / "audit", overwrite)
     result = {
         "kind": "audit",

@@ -1,43 +1,29 @@
 """stokeslab batch"""
 
 from collections import Counter
-from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
-
-from .options import MethodName, WeightsFile
-from .processing import (
-    AsTaken,
-    Calibrations,
-    Captures,
-    Correct,
-    Scheduler,
-    Workers,
-    conclude,
-    processing_from,
-)
+from . import options as opt
 from .summaries import Summary
-from .terminal import AsJson, ProgressLine, reporting_failures, tell
+from .terminal import ProgressLine, conclude, tell
 
 if TYPE_CHECKING:
     from ...export.upkeep.batch import BatchReport
 
 
 def batch(
-    sources: Captures,
-    calibration: Calibrations = None,
-    correct: Correct = None,
-    method: MethodName = None,
-    weights: WeightsFile = None,
-    as_taken: AsTaken = False,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only list what is outdated, and why.")
-    ] = False,
-    force: Annotated[bool, typer.Option("--force", help="Also redo what is up to date.")] = False,
-    as_json: AsJson = False,
+    sources: list[Path] = opt.CAPTURES,
+    calibration: list[Path] | None = opt.CALIBRATIONS,
+    correct: bool | None = opt.CORRECT,
+    method: str | None = opt.METHOD_NAME,
+    weights: Path | None = opt.WEIGHTS_FILE,
+    as_taken: bool = opt.AS_TAKEN,
+    workers: int | None = opt.WORKERS,
+    scheduler: str | None = opt.SCHEDULER,
+    dry_run: bool = opt.flag("--dry-run", "Only list what is outdated, and why."),
+    force: bool = opt.flag("--force", "Also redo what is up to date."),
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Bring the maps beside many captures up to date.
 
@@ -54,23 +40,22 @@ def batch(
       stokeslab batch my-project/cup.h5 --as-taken
       stokeslab batch /data/my-project --scheduler tcp://head-node:8786
     """
-    with reporting_failures(as_json):
-        from ...export.upkeep.batch import run_batch
+    from ...export.upkeep.batch import run_batch
 
-        processing = processing_from(calibration, correct, method, weights, as_taken)
-        with ProgressLine() as progress:
-            report = run_batch(
-                sources,
-                processing,
-                force=force,
-                dry_run=dry_run,
-                workers=workers,
-                scheduler=scheduler,
-                on_progress=partial(progress.show, "Processing"),
-            )
-        for warning in report.warnings:
-            tell(f"Warning: {warning}")
-        conclude(*_summarize(report, dry_run), report.problems, as_json)
+    processing = opt.processing_from(calibration, correct, method, weights, as_taken)
+    with ProgressLine() as progress:
+        report = run_batch(
+            sources,
+            processing,
+            force=force,
+            dry_run=dry_run,
+            workers=workers,
+            scheduler=scheduler,
+            on_progress=progress.titled("Processing"),
+        )
+    for warning in report.warnings:
+        tell(f"Warning: {warning}")
+    conclude(*_summarize(report, dry_run), report.problems, as_json)
 
 
 def _summarize(report: "BatchReport", dry_run: bool) -> Summary:

@@ -6,21 +6,12 @@ import textwrap
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
-from .options import (
-    CameraMake,
-    MountMake,
-    Port,
-    RigMake,
-    Serial,
-    SettingsFile,
-    Simulate,
-    settings_from,
-)
-from .terminal import AsJson, Force, confirm, print_result, reporting_failures, tell
+from . import options as opt
+from .terminal import confirm, print_result, tell
 
 if TYPE_CHECKING:
     from ...core.checks import Check
@@ -28,23 +19,17 @@ if TYPE_CHECKING:
 
 
 def doctor(
-    hardware: Annotated[
-        bool,
-        typer.Option("--hardware", help="Also test the devices, which turns the mount."),
-    ] = False,
-    report: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Save the report here; --hardware always saves one."),
-    ] = None,
-    settings_file: SettingsFile = None,
-    port: Port = None,
-    serial: Serial = None,
-    camera: CameraMake = None,
-    mount: MountMake = None,
-    rig: RigMake = None,
-    simulate: Simulate = False,
-    force: Force = False,
-    as_json: AsJson = False,
+    hardware: bool = opt.flag("--hardware", "Also test the devices, which turns the mount."),
+    report: Path | None = opt.value("FILE", "Save the report here; --hardware always saves one."),
+    settings_file: Path | None = opt.SETTINGS_FILE,
+    port: str | None = opt.PORT,
+    serial: str | None = opt.SERIAL,
+    camera: str | None = opt.CAMERA_MAKE,
+    mount: str | None = opt.MOUNT_MAKE,
+    rig: str | None = opt.RIG_MAKE,
+    simulate: bool = opt.SIMULATE,
+    force: bool = opt.FORCE,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Say what is installed, connected and wrong, plug-ins included.
 
@@ -56,38 +41,37 @@ def doctor(
       stokeslab doctor --hardware --port COM3
       stokeslab doctor --hardware --settings rig.toml
     """
-    with reporting_failures(as_json):
-        from ...acquisition.diagnostics.diagnosis import diagnose, has_rig
-        from ...storage.files import require_writable, write_file
-        from ..log import log_path
+    from ...acquisition.diagnostics.diagnosis import diagnose, has_rig
+    from ...storage.files import require_writable, write_file
+    from ..log import log_path
 
-        settings = settings_from(
-            settings_file,
-            camera={"driver": camera, "serial": serial},
-            mount={"driver": mount, "port": port},
-            rig={"driver": rig},
-        )
-        if hardware and report is None:
-            report = Path(f"stokeslab-selftest-{datetime.now():%Y%m%d-%H%M%S}.txt")
-        if report:
-            require_writable(report, force)
-        checks = diagnose(settings)
-        if hardware:
-            checks += _test_hardware(settings, simulate, has_rig(settings, checks))
-        lines = [*map(_as_text, checks), f"The log is {log_path()}"]
-        if report:
-            write_file(report, "\n".join(lines) + "\n", force)
-            lines.append(f"The report is {report}")
-        result = {
-            "kind": "diagnosis",
-            "simulated": simulate and hardware,
-            "checks": [check.model_dump() for check in checks],
-            "log": str(log_path()),
-            "report": report and str(report),
-        }
-        print_result(result, lines, as_json)
-        if any(check.status == "fail" for check in checks):
-            raise typer.Exit(1)
+    settings = opt.settings_from(
+        settings_file,
+        camera={"driver": camera, "serial": serial},
+        mount={"driver": mount, "port": port},
+        rig={"driver": rig},
+    )
+    if hardware and report is None:
+        report = Path(f"stokeslab-selftest-{datetime.now():%Y%m%d-%H%M%S}.txt")
+    if report:
+        require_writable(report, force)
+    checks = diagnose(settings)
+    if hardware:
+        checks += _test_hardware(settings, simulate, has_rig(settings, checks))
+    lines = [*map(_as_text, checks), f"The log is {log_path()}"]
+    if report:
+        write_file(report, "\n".join(lines) + "\n", force)
+        lines.append(f"The report is {report}")
+    result = {
+        "kind": "diagnosis",
+        "simulated": simulate and hardware,
+        "checks": [check.model_dump() for check in checks],
+        "log": str(log_path()),
+        "report": report and str(report),
+    }
+    print_result(result, lines, as_json)
+    if any(check.status == "fail" for check in checks):
+        raise typer.Exit(1)
 
 
 def _test_hardware(settings: "Settings", simulate: bool, has_rig: bool) -> list["Check"]:
@@ -110,11 +94,8 @@ def _test_hardware(settings: "Settings", simulate: bool, has_rig: bool) -> list[
     if simulate:  # with our own drivers' checks, since a plug-in's would not suit these devices
         camera = settings.camera.model_dump(exclude={"driver"})
         settings = Settings().changed(camera=camera)
-        bench, rig, defaults = (
-            SimulatedBench(),
-            SimulatedRig(Simulation(size_px=256)),
-            RigSettings(),
-        )
+        bench, rig = SimulatedBench(), SimulatedRig(Simulation(size_px=256))
+        defaults = RigSettings()
         tests = [
             self_test(settings, ask, bench.open_camera, bench.open_mount, bench.clock),
             self_test_rig(defaults, ask, lambda: rig.open_rig(defaults)),

@@ -1,25 +1,14 @@
 """stokeslab export"""
 
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
 from typer.core import TyperCommand, TyperOption
 
+from . import options as opt
 from .audit import run_audit
-from .processing import (
-    AsTaken,
-    Calibrations,
-    Captures,
-    Correct,
-    Scheduler,
-    Workers,
-    conclude,
-    processing_from,
-)
 from .summaries import Summary
-from .terminal import AsJson, Force, ProgressLine, reporting_failures
+from .terminal import ProgressLine, conclude
 
 if TYPE_CHECKING:
     from ...export.sets import Exported, Recipe
@@ -37,47 +26,35 @@ class ExportCommand(TyperCommand):
 
 
 def export(
-    sources: Captures,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="A new folder for the set.")
-    ],
-    layout: Annotated[
-        str, typer.Option(metavar="NAME", help="How samples are stored.")
-    ] = "stokeslab",
-    whole: Annotated[
-        bool, typer.Option("--whole", help="Keep sweeps whole, rather than in four quadrants.")
-    ] = False,
-    tile: Annotated[
-        int | None, typer.Option(metavar="PX", help="Cut sweeps into square tiles of this side.")
-    ] = None,
-    splits: Annotated[
-        str, typer.Option(metavar="SHARES", help="Of the objects: train, validation, test.")
-    ] = "80,10,10",
-    seed: Annotated[int, typer.Option(metavar="N", help="Draws each object's split.")] = 0,
-    with_retakes: Annotated[
-        bool,
-        typer.Option("--with-retakes", help="Include unreviewed captures, flawed or to retake."),
-    ] = False,
-    with_simulated: Annotated[
-        bool, typer.Option("--with-simulated", help="Let simulated captures join real ones.")
-    ] = False,
-    with_private: Annotated[
-        bool,
-        typer.Option(
-            "--with-private",
-            help="Write operators, notes, full paths and left-out captures' names into the set.",
-        ),
-    ] = False,
-    audit: Annotated[
-        bool, typer.Option(help="Look for one scene in two splits, as stokeslab audit does.")
-    ] = True,
-    calibration: Calibrations = None,
-    correct: Correct = None,
-    as_taken: AsTaken = False,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    force: Force = False,
-    as_json: AsJson = False,
+    sources: list[Path] = opt.CAPTURES,
+    output: Path = opt.output("DIR", "A new folder for the set."),
+    layout: str = opt.value("NAME", "How samples are stored.", default="stokeslab"),
+    whole: bool = opt.flag("--whole", "Keep sweeps whole, rather than in four quadrants."),
+    tile: int | None = opt.value("PX", "Cut sweeps into square tiles of this side."),
+    splits: str = opt.value(
+        "SHARES", "Of the objects: train, validation, test.", default="80,10,10"
+    ),
+    seed: int = opt.value("N", "Draws each object's split.", default=0),
+    with_retakes: bool = opt.flag(
+        "--with-retakes", "Include unreviewed captures, flawed or to retake."
+    ),
+    with_simulated: bool = opt.flag("--with-simulated", "Let simulated captures join real ones."),
+    with_private: bool = opt.flag(
+        "--with-private",
+        "Write operators, notes, full paths and left-out captures' names into the set.",
+    ),
+    audit: bool = opt.flag(
+        "--audit/--no-audit",
+        "Look for one scene in two splits, as stokeslab audit does.",
+        default=True,
+    ),
+    calibration: list[Path] | None = opt.CALIBRATIONS,
+    correct: bool | None = opt.CORRECT,
+    as_taken: bool = opt.AS_TAKEN,
+    workers: int | None = opt.WORKERS,
+    scheduler: str | None = opt.SCHEDULER,
+    force: bool = opt.FORCE,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Turn captures into a training set, with splits, a manifest and a data card.
 
@@ -91,36 +68,35 @@ def export(
       stokeslab export my-project -o my-set
       stokeslab export spring autumn -o tiles --layout polaranything --tile 512
     """
-    with reporting_failures(as_json):
-        from ...export.sets import export_set
+    from ...export.sets import export_set
 
-        recipe = _recipe(
-            layout,
-            whole,
-            tile,
-            splits,
-            seed=seed,
-            with_retakes=with_retakes,
-            with_simulated=with_simulated,
-            with_private=with_private,
+    recipe = _recipe(
+        layout,
+        whole,
+        tile,
+        splits,
+        seed=seed,
+        with_retakes=with_retakes,
+        with_simulated=with_simulated,
+        with_private=with_private,
+    )
+    processing = opt.processing_from(calibration, correct, None, None, as_taken)
+    with ProgressLine() as progress:
+        exported = export_set(
+            sources,
+            output,
+            recipe,
+            processing,
+            workers=workers,
+            scheduler=scheduler,
+            overwrite=force,
+            on_progress=progress.titled("Exporting"),
         )
-        processing = processing_from(calibration, correct, None, None, as_taken)
-        with ProgressLine() as progress:
-            exported = export_set(
-                sources,
-                output,
-                recipe,
-                processing,
-                workers=workers,
-                scheduler=scheduler,
-                overwrite=force,
-                on_progress=partial(progress.show, "Exporting"),
-            )
-            result, lines = _summarize(exported)
-            if audit:
-                result["audit"], audit_lines = run_audit(exported.set.folder, progress)
-                lines += audit_lines
-        conclude(result, lines, exported.problems, as_json)
+        result, lines = _summarize(exported)
+        if audit:
+            result["audit"], audit_lines = run_audit(exported.set.folder, progress)
+            lines += audit_lines
+    conclude(result, lines, exported.problems, as_json)
 
 
 def _recipe(layout: str, whole: bool, tile: int | None, splits: str, **values: Any) -> "Recipe":
@@ -166,5 +142,5 @@ def _summarize(exported: "Exported") -> Summary:
     if exported.flaws:
         lines.append(remedies.WITH_RETAKES)
     if "simulated" in exported.left_out:
-        lines.append("Simulated captures join real ones only with --with-simulated.")
+        lines.append(remedies.WITH_SIMULATED)
     return result, lines

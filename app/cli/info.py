@@ -1,17 +1,15 @@
 """stokeslab info"""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
+from . import options as opt
 from .summaries import summarize_capture, summarize_maps, summarize_shot
-from .terminal import AsJson, print_result, reporting_failures
+from .terminal import print_result
 
 
 def info(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A sweep, a shot or a maps file.")],
-    as_json: AsJson = False,
+    file: Path = opt.argument("FILE", "A sweep, a shot or a maps file."),
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Describe a sweep, a shot or a maps file.
 
@@ -19,18 +17,17 @@ def info(
     Example:
       stokeslab info cup.h5 --json
     """
-    with reporting_failures(as_json):
-        from ...storage.capture_reader import Capture
-        from ...storage.hdf import file_kind
-        from ...storage.maps_file import read_maps_info
-        from ...storage.shot_file import Shot
+    from ...storage.capture_reader import Capture
+    from ...storage.hdf import file_kind
+    from ...storage.maps_file import read_maps_info
+    from ...storage.shot_file import Shot
 
-        if file_kind(file) == "maps":
-            stack_info, shape = read_maps_info(file)
-            result, lines = summarize_maps(file, stack_info, shape)
-            lines += [f"  {finding}" for finding in stack_info.findings]
-        elif file_kind(file) == "shot":
-            result, lines = summarize_shot(Shot(file))
-        else:
-            result, lines = summarize_capture(Capture(file))
-        print_result(result, lines, as_json)
+    if file_kind(file) == "maps":
+        stack_info, shape = read_maps_info(file)
+        result, lines = summarize_maps(file, stack_info, shape)
+        lines += [f"  {finding}" for finding in stack_info.findings]
+    elif file_kind(file) == "shot":
+        result, lines = summarize_shot(Shot(file))
+    else:
+        result, lines = summarize_capture(Capture(file))
+    print_result(result, lines, as_json)

@@ -1,8 +1,8 @@
-"""Options that several commands share."""
+"""How options are declared, those that several commands share, and what is made of them."""
 
 import contextlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -11,69 +11,87 @@ from .terminal import tell
 if TYPE_CHECKING:
     from ...core.capture import SceneDescription
     from ...core.settings import Settings
+    from ...export.processing.options import Processing
 
-SettingsFile = Annotated[
-    Path | None,
-    typer.Option("--settings", metavar="FILE", help="A TOML file of settings; flags override it."),
-]
-Port = Annotated[
-    str | None,
-    typer.Option("--port", metavar="PORT", help="The mount's serial port: COM3, /dev/ttyUSB0."),
-]
-Serial = Annotated[
-    str | None, typer.Option("--serial", metavar="NUMBER", help="The camera's serial number.")
-]
-CameraMake = Annotated[
-    str | None, typer.Option("--camera", metavar="DRIVER", help="A plug-in's camera; see doctor.")
-]
-MountMake = Annotated[
-    str | None, typer.Option("--mount", metavar="DRIVER", help="A plug-in's mount; see doctor.")
-]
-RigMake = Annotated[
-    str | None, typer.Option("--rig", metavar="DRIVER", help="A plug-in's rig; see doctor.")
-]
-Simulate = Annotated[bool, typer.Option("--simulate", help="Use the simulated bench.")]
-Realtime = Annotated[
-    bool, typer.Option("--realtime", help="Simulated devices take as long as real ones.")
-]
-Seed = Annotated[int | None, typer.Option(metavar="N", help="Which simulated scene (default 0).")]
-ExposureUs = Annotated[
-    float | None, typer.Option(metavar="US", help="Use this exposure rather than metering.")
-]
-Gain = Annotated[float | None, typer.Option(metavar="FACTOR", help="The gain.")]
-Collection = Annotated[str, typer.Option(help="The collection that the scene is in.")]
-ObjectName = Annotated[
-    str, typer.Option("--object", help="The physical object, the same for all its poses.")
-]
-Pose = Annotated[str, typer.Option(help="The object's pose.")]
-OperatorName = Annotated[str, typer.Option(help="Who takes the capture.")]
-Notes = Annotated[str, typer.Option(help="Anything else about the scene.")]
 
-MapsPath = Annotated[
-    Path, typer.Option("--output", "-o", metavar="MAPS.h5", help="The maps file to write.")
-]
-Bayer = Annotated[
-    str | None, typer.Option(metavar="RGGB", help="The images are raw mosaics of this pattern.")
-]
-Black = Annotated[float | None, typer.Option(metavar="DN", help="The value that no light gives.")]
-White = Annotated[
-    float | None, typer.Option(metavar="DN", help="The value at which the sensor clips.")
-]
-Srgb = Annotated[bool, typer.Option("--srgb", help="Undo sRGB gamma first.")]
-Tiff = Annotated[bool, typer.Option("--tiff", help="Also save float32 TIFFs.")]
-MethodName = Annotated[
-    str | None,
-    typer.Option(
-        "--method",
-        metavar="NAME",
-        help="For shots: prior, refined or network; by default the best.",
-    ),
-]
-WeightsFile = Annotated[
-    Path | None,
-    typer.Option("--weights", metavar="FILE.onnx", help="For shots: your own network, from train."),
-]
-Pictures = Annotated[bool, typer.Option(help="Save PNG pictures with legends beside the maps.")]
+def argument(metavar: str, text: str, default: Any = ...) -> Any:
+    """A positional argument. Here as in the other declarations, a default of `...` requires it."""
+    return typer.Argument(default, metavar=metavar, help=text)
+
+
+def value(
+    metavar: str | None, text: str, default: Any = None, name: str | None = None, **limits: Any
+) -> Any:
+    """An option with a value. It needs its `name` if `metavar` is that name in capitals."""
+    return typer.Option(default, *([name] if name else []), metavar=metavar, help=text, **limits)
+
+
+def flag(name: str, text: str, default: bool | None = False) -> Any:
+    return typer.Option(default, name, help=text)
+
+
+def output(metavar: str, text: str, default: Any = ...) -> Any:
+    return typer.Option(default, "--output", "-o", metavar=metavar, help=text)
+
+
+FORCE = flag("--force", "Replace outputs that exist.")
+AS_JSON = flag("--json", "Print the result as one JSON object.")
+SETTINGS_FILE = value("FILE", "A TOML file of settings; flags override it.", name="--settings")
+PORT = value("PORT", "The mount's serial port: COM3, /dev/ttyUSB0.", name="--port")
+SERIAL = value("NUMBER", "The camera's serial number.")
+CAMERA_MAKE = value("DRIVER", "A plug-in's camera; see doctor.", name="--camera")
+MOUNT_MAKE = value("DRIVER", "A plug-in's mount; see doctor.", name="--mount")
+RIG_MAKE = value("DRIVER", "A plug-in's rig; see doctor.", name="--rig")
+SIMULATE = flag("--simulate", "Use the simulated bench.")
+REALTIME = flag("--realtime", "Simulated devices take as long as real ones.")
+SEED = value("N", "Which simulated scene (default 0).")
+EXPOSURE_US = value("US", "Use this exposure rather than metering.")
+GAIN = value("FACTOR", "The gain.")
+COLLECTION = value(None, "The collection that the scene is in.", default="")
+OBJECT_NAME = value(
+    None, "The physical object, the same for all its poses.", name="--object", default=""
+)
+POSE = value(None, "The object's pose.", default="")
+OPERATOR_NAME = value(None, "Who takes the capture.", default="")
+NOTES = value(None, "Anything else about the scene.", default="")
+
+MAPS_PATH = output("MAPS.h5", "The maps file to write.")
+BAYER = value("RGGB", "The images are raw mosaics of this pattern.")
+BLACK = value("DN", "The value that no light gives.")
+WHITE = value("DN", "The value at which the sensor clips.")
+SRGB = flag("--srgb", "Undo sRGB gamma first.")
+TIFF = flag("--tiff", "Also save float32 TIFFs.")
+METHOD_NAME = value("NAME", "For shots: prior, refined or network; by default the best.")
+WEIGHTS_FILE = value("FILE.onnx", "For shots: your own network, from train.")
+PICTURES = flag(
+    "--pictures/--no-pictures", "Save PNG pictures with legends beside the maps.", default=True
+)
+
+CAPTURES = argument("CAPTURE_OR_PROJECT...", "Captures, or their folders.")
+CALIBRATIONS = value(
+    "FILE", "Use this for every capture that it fits; twice for the sweep's and the rig's."
+)
+CORRECT = flag(
+    "--correct/--no-correct",
+    "Undo the wander, drift, spoiled frames and clipping that a sweep's frames bear out, "
+    "or give the plain fit. The default is to correct, unless --no-correct was chosen for "
+    "the capture earlier.",
+    default=None,
+)
+AS_TAKEN = flag(
+    "--as-taken", "Go back to each capture's own calibration, and drop its other choices."
+)
+WORKERS = value("N", "Local processes; by default as many as memory allows.")
+SCHEDULER = value("ADDRESS", "Work on this Dask cluster, over a shared disk.")
+
+RIG_INPUTS = argument("SHOT.h5... | LEFT MIDDLE RIGHT", "Shots, or three images or folders.")
+EXTENDED = value("RIG.json", "The calibration to extend.", default=...)
+RIG_PATH = output("RIG.json", "The calibration to write.")
+
+
+def given(values: dict[str, Any]) -> dict[str, Any]:
+    """Without the options that were left out."""
+    return {name: one for name, one in values.items() if one is not None}
 
 
 def settings_from(path: Path | None, **flags: dict[str, Any]) -> "Settings":
@@ -81,29 +99,26 @@ def settings_from(path: Path | None, **flags: dict[str, Any]) -> "Settings":
     from ...core.settings import Settings
     from ...storage.settings_file import load_settings
 
-    given = {
-        section: {key: value for key, value in values.items() if value is not None}
-        for section, values in flags.items()
-    }
-    return (load_settings(path) if path else Settings()).changed(**given)
+    changes = {section: given(values) for section, values in flags.items()}
+    return (load_settings(path) if path else Settings()).changed(**changes)
 
 
-def check_capture_path(output: Path, instrument: str, settings: "Settings") -> None:
+def check_capture_path(path: Path, instrument: str, settings: "Settings") -> None:
     """Refuse a name that would hide the capture, and warn of an unused project calibration."""
     from ...core.errors import InputError
     from ...storage.entry import may_be_capture
     from ...storage.project import SETTINGS_NAME
     from ...storage.settings_file import load_settings
 
-    if not (may_be_capture(output.name) or output.is_dir()):
+    if not (may_be_capture(path.name) or path.is_dir()):
         raise InputError(
-            f"A file named {output.name} would not be taken for a capture.",
+            f"A file named {path.name} would not be taken for a capture.",
             "End it with .h5, but not with .maps.h5, .rgb.h5 or .truth.h5, and start with no dot.",
         )
     if getattr(settings, instrument).calibration:
         return
     with contextlib.suppress(InputError):
-        if getattr(load_settings(own := output.parent / SETTINGS_NAME), instrument).calibration:
+        if getattr(load_settings(own := path.parent / SETTINGS_NAME), instrument).calibration:
             tell(f"Warning: this project's calibration is not used. To use it: --settings {own}")
 
 
@@ -113,3 +128,15 @@ def scene_from(*texts: str) -> "SceneDescription":
 
     values = dict(zip(SceneDescription.model_fields, texts, strict=True))
     return SceneDescription.checked(values, "The scene's description")
+
+
+def processing_from(
+    calibration: list[Path] | None,
+    correct: bool | None,
+    method: str | None,
+    weights: Path | None,
+    as_taken: bool = False,
+) -> "Processing":
+    from ...export.processing.options import Processing
+
+    return Processing.load(calibration or (), correct, method, weights, as_taken)

@@ -3,14 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from .options import Bayer, Black, MapsPath, MethodName, Pictures, Srgb, Tiff, WeightsFile, White
-from .processing import AsTaken
+from . import options as opt
 from .summaries import Summary, announce_maps, summarize_maps
-from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures
+from .terminal import ProgressLine, print_result
 
 if TYPE_CHECKING:
     from ...core.maps import Maps
@@ -18,35 +15,23 @@ if TYPE_CHECKING:
 
 
 def reconstruct(
-    sources: Annotated[
-        list[Path],
-        typer.Argument(metavar="SHOT.h5 | LEFT MIDDLE RIGHT", help="A shot, or three images."),
-    ],
-    output: MapsPath,
-    method: MethodName = None,
-    weights: WeightsFile = None,
-    calibration: Annotated[
-        Path | None, typer.Option(metavar="RIG.json", help="Use this rather than the shot's own.")
-    ] = None,
-    focal_px: Annotated[
-        float | None, typer.Option(metavar="F", help="For rectified images: the focal length.")
-    ] = None,
-    baseline_m: Annotated[
-        float | None, typer.Option(metavar="B", help="For rectified images: from middle to side.")
-    ] = None,
-    disparity: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Use this .npy, PFM or TIFF rather than matching."),
-    ] = None,
-    as_taken: AsTaken = False,
-    bayer: Bayer = None,
-    black: Black = None,
-    white: White = None,
-    srgb: Srgb = False,
-    tiff: Tiff = False,
-    pictures: Pictures = True,
-    force: Force = False,
-    as_json: AsJson = False,
+    sources: list[Path] = opt.argument("SHOT.h5 | LEFT MIDDLE RIGHT", "A shot, or three images."),
+    output: Path = opt.MAPS_PATH,
+    method: str | None = opt.METHOD_NAME,
+    weights: Path | None = opt.WEIGHTS_FILE,
+    calibration: Path | None = opt.value("RIG.json", "Use this rather than the shot's own."),
+    focal_px: float | None = opt.value("F", "For rectified images: the focal length."),
+    baseline_m: float | None = opt.value("B", "For rectified images: from middle to side."),
+    disparity: Path | None = opt.value("FILE", "Use this .npy, PFM or TIFF rather than matching."),
+    as_taken: bool = opt.AS_TAKEN,
+    bayer: str | None = opt.BAYER,
+    black: float | None = opt.BLACK,
+    white: float | None = opt.WHITE,
+    srgb: bool = opt.SRGB,
+    tiff: bool = opt.TIFF,
+    pictures: bool = opt.PICTURES,
+    force: bool = opt.FORCE,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Turn the rig's three views into polarization, depth and normals.
 
@@ -61,69 +46,68 @@ def reconstruct(
       stokeslab reconstruct cup.h5 -o cup.maps.h5
       stokeslab reconstruct l.tif m.tif r.tif -o maps.h5 --focal-px 580 --baseline-m 0.04
     """
-    with reporting_failures(as_json):
-        from ...core.calibration import RigCalibration
-        from ...core.errors import InputError
-        from ...export.processing.choosing import is_own_maps_path
-        from ...export.processing.maps_output import MapsOutput
-        from ...export.processing.shots import reconstruct_shot
-        from ...reconstruction.rig.shot import reconstruct as reconstruct_views
-        from ...storage.calibration_file import load_calibration
-        from ...storage.outside.views import read_disparity, read_views
-        from ...storage.shot_file import Shot
+    from ...core.calibration import RigCalibration
+    from ...core.errors import InputError
+    from ...export.processing.choosing import is_own_maps_path
+    from ...export.processing.maps_output import MapsOutput
+    from ...export.processing.shots import reconstruct_shot
+    from ...reconstruction.rig.shot import reconstruct as reconstruct_views
+    from ...storage.calibration_file import load_calibration
+    from ...storage.outside.views import read_disparity, read_views
+    from ...storage.shot_file import Shot
 
-        if len(sources) not in (1, 3):
-            raise InputError(f"{len(sources)} inputs were given.", "Give a shot, or three images.")
-        ideal = focal_px, baseline_m
-        if ideal.count(None) == 1 or (calibration and None not in ideal):
+    if len(sources) not in (1, 3):
+        raise InputError(f"{len(sources)} inputs were given.", "Give a shot, or three images.")
+    ideal = focal_px, baseline_m
+    if ideal.count(None) == 1 or (calibration and None not in ideal):
+        raise InputError(
+            "The geometry is given by half, or twice.",
+            "Give either --calibration, or both --focal-px and --baseline-m.",
+        )
+    outputs = MapsOutput(output, pictures, tiff)
+    for source in sources:
+        outputs.require_room(force, source if source.exists() else None)
+    named = load_calibration(calibration, RigCalibration) if calibration else None
+    options: dict[str, Any] = {"method": method and method.strip().lower(), "weights": weights}
+    options["disparity"] = read_disparity(disparity) if disparity else None
+    if len(sources) == 1:
+        shot = Shot(sources[0])
+        if srgb or (bayer, black, focal_px) != (None,) * 3:
             raise InputError(
-                "The geometry is given by half, or twice.",
-                "Give either --calibration, or both --focal-px and --baseline-m.",
+                f"{shot.path} is a shot of raw frames, which states its own format.",
+                "Leave out --bayer, --black, --srgb and --focal-px.",
             )
-        outputs = MapsOutput(output, pictures, tiff)
-        for source in sources:
-            outputs.require_room(force, source if source.exists() else None)
-        named = load_calibration(calibration, RigCalibration) if calibration else None
-        options: dict[str, Any] = {"method": method and method.strip().lower(), "weights": weights}
-        options["disparity"] = read_disparity(disparity) if disparity else None
-        if len(sources) == 1:
-            shot = Shot(sources[0])
-            if srgb or (bayer, black, focal_px) != (None,) * 3:
-                raise InputError(
-                    f"{shot.path} is a shot of raw frames, which states its own format.",
-                    "Leave out --bayer, --black, --srgb and --focal-px.",
-                )
-            work = partial(
-                reconstruct_shot,
-                shot,
-                named,
-                white_dn=white,
-                as_taken=as_taken,
-                keep_choices=is_own_maps_path(shot, output),
-                **options,
+        work = partial(
+            reconstruct_shot,
+            shot,
+            named,
+            white_dn=white,
+            as_taken=as_taken,
+            keep_choices=is_own_maps_path(shot, output),
+            **options,
+        )
+    else:
+        views = read_views(
+            *sources, bayer=bayer, black_dn=black or 0, white_dn=white, undo_srgb=srgb
+        )
+        if focal_px is not None and baseline_m is not None:
+            named = RigCalibration.ideal(views.images[0].shape, focal_px, baseline_m)
+        if named is None:
+            raise InputError(
+                "Images carry no calibration.",
+                "Give --calibration RIG.json; if rectified, --focal-px and --baseline-m.",
             )
-        else:
-            views = read_views(
-                *sources, bayer=bayer, black_dn=black or 0, white_dn=white, undo_srgb=srgb
-            )
-            if focal_px is not None and baseline_m is not None:
-                named = RigCalibration.ideal(views.images[0].shape, focal_px, baseline_m)
-            if named is None:
-                raise InputError(
-                    "Images carry no calibration.",
-                    "Give --calibration RIG.json; if rectified, --focal-px and --baseline-m.",
-                )
-            if black == 0:  # it was subtracted already
-                named = named.without_dark()
-            work = partial(reconstruct_views, views, named, **options)
-        print_result(*save_reconstruction(work, outputs, force), as_json)
+        if black == 0:  # it was subtracted already
+            named = named.without_dark()
+        work = partial(reconstruct_views, views, named, **options)
+    print_result(*save_reconstruction(work, outputs, force), as_json)
 
 
 def save_reconstruction(work: Callable[..., "Maps"], outputs: "MapsOutput", force: bool) -> Summary:
     from ...storage.maps_file import write_maps
 
     with ProgressLine() as progress:
-        maps = work(on_progress=partial(progress.show, "Reconstructing"))
+        maps = work(on_progress=progress.titled("Reconstructing"))
         progress.show("Saving")
         write_maps(outputs.path, maps, force)
         outputs.save_extras(maps, None, force)

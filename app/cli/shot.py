@@ -2,32 +2,12 @@
 
 import dataclasses
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
+from . import options as opt
 from .hooks import terminal_hooks
-from .options import (
-    Collection,
-    ExposureUs,
-    Gain,
-    MountMake,
-    Notes,
-    ObjectName,
-    OperatorName,
-    Port,
-    Pose,
-    Realtime,
-    RigMake,
-    Seed,
-    SettingsFile,
-    Simulate,
-    check_capture_path,
-    scene_from,
-    settings_from,
-)
 from .summaries import summarize_shot
-from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures, tell
+from .terminal import ProgressLine, print_result, tell
 
 if TYPE_CHECKING:
     from ...core.capture import SceneDescription
@@ -37,46 +17,31 @@ if TYPE_CHECKING:
 
 
 def shot(
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="SHOT.h5", help="The shot to write.")
-    ],
-    settings_file: SettingsFile = None,
-    serials: Annotated[
-        str | None, typer.Option(metavar="L,M,R", help="The left, middle and right cameras.")
-    ] = None,
-    calibration: Annotated[
-        Path | None, typer.Option(metavar="RIG.json", help="The calibration to store in the shot.")
-    ] = None,
-    count: Annotated[
-        int, typer.Option(metavar="N", help="Take so many, named SHOT-0001.h5 and so on.")
-    ] = 1,
-    interval_s: Annotated[
-        float, typer.Option(metavar="S", help="Seconds from one to the next; 0 is a burst.")
-    ] = 0,
-    ground_truth: Annotated[
-        int | None,
-        typer.Option(
-            metavar="ANGLES", help="First sweep the middle camera with the mount: 4, or up to 180."
-        ),
-    ] = None,
-    port: Port = None,
-    rig_make: RigMake = None,
-    mount: MountMake = None,
-    exposure_us: ExposureUs = None,
-    gain: Gain = None,
-    collection: Collection = "",
-    object_name: ObjectName = "",
-    pose: Pose = "",
-    operator: OperatorName = "",
-    notes: Notes = "",
-    simulate: Simulate = False,
-    realtime: Realtime = False,
-    seed: Seed = None,
-    size: Annotated[
-        int | None, typer.Option(metavar="PX", help="The simulated sensors' width (default 4096).")
-    ] = None,
-    force: Force = False,
-    as_json: AsJson = False,
+    output: Path = opt.output("SHOT.h5", "The shot to write."),
+    settings_file: Path | None = opt.SETTINGS_FILE,
+    serials: str | None = opt.value("L,M,R", "The left, middle and right cameras."),
+    calibration: Path | None = opt.value("RIG.json", "The calibration to store in the shot."),
+    count: int = opt.value("N", "Take so many, named SHOT-0001.h5 and so on.", default=1),
+    interval_s: float = opt.value("S", "Seconds from one to the next; 0 is a burst.", default=0),
+    ground_truth: int | None = opt.value(
+        "ANGLES", "First sweep the middle camera with the mount: 4, or up to 180."
+    ),
+    port: str | None = opt.PORT,
+    rig_make: str | None = opt.RIG_MAKE,
+    mount: str | None = opt.MOUNT_MAKE,
+    exposure_us: float | None = opt.EXPOSURE_US,
+    gain: float | None = opt.GAIN,
+    collection: str = opt.COLLECTION,
+    object_name: str = opt.OBJECT_NAME,
+    pose: str = opt.POSE,
+    operator: str = opt.OPERATOR_NAME,
+    notes: str = opt.NOTES,
+    simulate: bool = opt.SIMULATE,
+    realtime: bool = opt.REALTIME,
+    seed: int | None = opt.SEED,
+    size: int | None = opt.value("PX", "The simulated sensors' width (default 4096)."),
+    force: bool = opt.FORCE,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Fire the rig's three cameras: once, in a burst, or in a timed series.
 
@@ -86,47 +51,44 @@ def shot(
       stokeslab shot -o melting.h5 --settings rig.toml --count 60 --interval-s 10
       stokeslab shot -o trial.h5 --simulate --size 800 --ground-truth 4
     """
-    with reporting_failures(as_json):
-        from ...acquisition.rig.shot import numbered_paths
-        from ...core.capture import Simulation
-        from ...core.errors import InputError
-        from ...core.rig import ROLES
-        from ...drivers.simulated.rig import FULL_WIDTH_PX, SimulatedRig
+    from ...acquisition.rig.shot import numbered_paths
+    from ...core.capture import Simulation
+    from ...core.errors import InputError
+    from ...core.rig import ROLES
+    from ...drivers.simulated.rig import FULL_WIDTH_PX, SimulatedRig
 
-        if not simulate and (realtime or seed is not None or size is not None):
-            raise InputError(
-                "--realtime, --seed and --size apply to the simulated rig.", "Add --simulate."
-            )
-        if simulate and (rig_make or mount):
-            raise InputError("--rig and --mount choose real devices.", "Leave out --simulate.")
-        if count == 1 and interval_s:
-            raise InputError("--interval-s needs more than one shot.", "Add --count.")
-        if count > 1 and ground_truth is not None:
-            raise InputError("Ground truth goes with a single shot.", "Leave out --count.")
-        rig = {
-            "driver": rig_make,
-            "exposure_us": exposure_us,
-            "gain": gain,
-            "calibration": calibration and str(calibration.absolute()),
-        }
-        if serials is not None:
-            if len(named := serials.replace(";", ",").replace(",", " ").split()) != 3:
-                raise InputError(
-                    f"'{serials}' is not three serial numbers.", "Give LEFT,MIDDLE,RIGHT."
-                )
-            rig |= {f"{role}_serial": serial for role, serial in zip(ROLES, named, strict=True)}
-        settings = settings_from(settings_file, rig=rig, mount={"driver": mount, "port": port})
-        check_capture_path(output, "rig", settings)
-        scene, simulator = scene_from(collection, object_name, pose, operator, notes), None
-        if simulate:
-            wanted = {"seed": seed or 0, "size_px": FULL_WIDTH_PX if size is None else size}
-            simulator = SimulatedRig(Simulation.checked(wanted, "The options"), realtime=realtime)
-        paths = numbered_paths(output, count)
-        shots = take_new_shots(paths, settings, scene, simulator, force, interval_s, ground_truth)
-        result, lines = summarize_shot(shots[0])
-        if count > 1:
-            lines.append(f"And {count - 1} more, up to {paths[-1]}")
-        print_result(result | {"shots": list(map(str, paths))}, lines, as_json)
+    if not simulate and (realtime or seed is not None or size is not None):
+        raise InputError(
+            "--realtime, --seed and --size apply to the simulated rig.", "Add --simulate."
+        )
+    if simulate and (rig_make or mount):
+        raise InputError("--rig and --mount choose real devices.", "Leave out --simulate.")
+    if count == 1 and interval_s:
+        raise InputError("--interval-s needs more than one shot.", "Add --count.")
+    if count > 1 and ground_truth is not None:
+        raise InputError("Ground truth goes with a single shot.", "Leave out --count.")
+    rig = {
+        "driver": rig_make,
+        "exposure_us": exposure_us,
+        "gain": gain,
+        "calibration": calibration and str(calibration.absolute()),
+    }
+    if serials is not None:
+        if len(named := serials.replace(";", ",").replace(",", " ").split()) != 3:
+            raise InputError(f"'{serials}' is not three serial numbers.", "Give LEFT,MIDDLE,RIGHT.")
+        rig |= {f"{role}_serial": serial for role, serial in zip(ROLES, named, strict=True)}
+    settings = opt.settings_from(settings_file, rig=rig, mount={"driver": mount, "port": port})
+    opt.check_capture_path(output, "rig", settings)
+    scene, simulator = opt.scene_from(collection, object_name, pose, operator, notes), None
+    if simulate:
+        wanted = {"seed": seed or 0, "size_px": FULL_WIDTH_PX if size is None else size}
+        simulator = SimulatedRig(Simulation.checked(wanted, "The options"), realtime=realtime)
+    paths = numbered_paths(output, count)
+    shots = take_new_shots(paths, settings, scene, simulator, force, interval_s, ground_truth)
+    result, lines = summarize_shot(shots[0])
+    if count > 1:
+        lines.append(f"And {count - 1} more, up to {paths[-1]}")
+    print_result(result | {"shots": list(map(str, paths))}, lines, as_json)
 
 
 def take_new_shots(

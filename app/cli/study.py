@@ -1,15 +1,12 @@
 """stokeslab study"""
 
 import math
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from .options import Black, Srgb, White
+from . import options as opt
 from .summaries import SIMULATED, Summary
-from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures, tell
+from .terminal import ProgressLine, print_result, tell
 
 if TYPE_CHECKING:
     from ...export.study.run import Study
@@ -19,39 +16,23 @@ HEADINGS = ("(q, u)", "DoLP", "AoLP °", "(q, u)", "DoLP", "AoLP °", "NRMSE")
 
 
 def study(
-    sources: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="INPUT...", help="Captures, project folders or outside stacks, of 180 angles."
-        ),
-    ],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="For the tables and the figure.")
-    ],
-    dolp: Annotated[
-        float, typer.Option(metavar="ERROR", help="The mean DoLP error that you can accept.")
-    ] = 0.01,
-    aolp_deg: Annotated[
-        float, typer.Option(metavar="ERROR", help="The mean AoLP error that you can accept.")
-    ] = 1.0,
-    angles: Annotated[
-        str | None,
-        typer.Option(metavar="0:180:1", help="Of outside stacks, in natural name order."),
-    ] = None,
-    glob: Annotated[
-        str | None, typer.Option(metavar="PATTERN", help="Use only these images of a folder.")
-    ] = None,
-    black: Black = None,
-    white: White = None,
-    srgb: Srgb = False,
-    with_retakes: Annotated[
-        bool, typer.Option("--with-retakes", help="Also sweeps to retake, or with spoiled frames.")
-    ] = False,
-    with_simulated: Annotated[
-        bool, typer.Option("--with-simulated", help="Also simulated sweeps beside real ones.")
-    ] = False,
-    force: Force = False,
-    as_json: AsJson = False,
+    sources: list[Path] = opt.argument(
+        "INPUT...", "Captures, project folders or outside stacks, of 180 angles."
+    ),
+    output: Path = opt.output("DIR", "For the tables and the figure."),
+    dolp: float = opt.value("ERROR", "The mean DoLP error that you can accept.", default=0.01),
+    aolp_deg: float = opt.value("ERROR", "The mean AoLP error that you can accept.", default=1.0),
+    angles: str | None = opt.value("0:180:1", "Of outside stacks, in natural name order."),
+    glob: str | None = opt.value("PATTERN", "Use only these images of a folder."),
+    black: float | None = opt.BLACK,
+    white: float | None = opt.WHITE,
+    srgb: bool = opt.SRGB,
+    with_retakes: bool = opt.flag(
+        "--with-retakes", "Also sweeps to retake, or with spoiled frames."
+    ),
+    with_simulated: bool = opt.flag("--with-simulated", "Also simulated sweeps beside real ones."),
+    force: bool = opt.FORCE,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Find how many angles your scenes need.
 
@@ -64,43 +45,42 @@ def study(
       stokeslab study my-project -o study --dolp 0.005
       stokeslab study cup.npy bowl.npy -o study --angles 0:180:1 --black 64
     """
-    with reporting_failures(as_json):
-        from ...core.angles import parse_angles
-        from ...export.folders import require_all_writable
-        from ...export.study.files import FILE_NAMES, save_study
-        from ...export.study.run import run_study
-        from ...reconstruction.analysis.study_summary import require_precision
+    from ...core.angles import parse_angles
+    from ...export.folders import require_all_writable
+    from ...export.study.files import FILE_NAMES, save_study
+    from ...export.study.run import run_study
+    from ...reconstruction.analysis.study_summary import require_precision
 
-        require_precision(dolp)
-        require_precision(aolp_deg)
-        require_all_writable(output, FILE_NAMES, force)
-        with ProgressLine() as progress:
-            found = run_study(
-                sources,
-                with_retakes=with_retakes,
-                with_simulated=with_simulated,
-                on_progress=partial(progress.show, "Studying"),
-                angles_deg=None if angles is None else parse_angles(angles),
-                glob=glob,
-                black_dn=black,
-                white_dn=white,
-                undo_srgb=srgb,
-            )
-            progress.show("Drawing the figure")
-            save_study(found, output, force)
-        result, lines = _summarize(found)
-        needs = (
-            # Two fits share the bias that noise gives a small DoLP; the error in (q, u) bounds it.
-            _need(found, "qu_disagreement", dolp, f"DoLP within {dolp:g}"),
-            _need(found, "aolp_disagreement_deg", aolp_deg, f"AoLP within {aolp_deg:g}°"),
+    require_precision(dolp)
+    require_precision(aolp_deg)
+    require_all_writable(output, FILE_NAMES, force)
+    with ProgressLine() as progress:
+        found = run_study(
+            sources,
+            with_retakes=with_retakes,
+            with_simulated=with_simulated,
+            on_progress=progress.titled("Studying"),
+            angles_deg=None if angles is None else parse_angles(angles),
+            glob=glob,
+            black_dn=black,
+            white_dn=white,
+            undo_srgb=srgb,
         )
-        result["angles_needed"] = {"dolp": needs[0][0], "aolp_deg": needs[1][0]}
-        result["warnings"] = _warnings(found)
-        result["files"] = [str(output / name) for name in FILE_NAMES]
-        for warning in result["warnings"]:
-            tell(f"Warning: {warning}")
-        lines += ["", *needs[0][1], *needs[1][1], f"Saved in {output}: {', '.join(FILE_NAMES)}"]
-        print_result(result, lines, as_json)
+        progress.show("Drawing the figure")
+        save_study(found, output, force)
+    result, lines = _summarize(found)
+    needs = (
+        # Two fits share the bias that noise gives a small DoLP; the error in (q, u) bounds it.
+        _need(found, "qu_disagreement", dolp, f"DoLP within {dolp:g}"),
+        _need(found, "aolp_disagreement_deg", aolp_deg, f"AoLP within {aolp_deg:g}°"),
+    )
+    result["angles_needed"] = {"dolp": needs[0][0], "aolp_deg": needs[1][0]}
+    result["warnings"] = _warnings(found)
+    result["files"] = [str(output / name) for name in FILE_NAMES]
+    for warning in result["warnings"]:
+        tell(f"Warning: {warning}")
+    lines += ["", *needs[0][1], *needs[1][1], f"Saved in {output}: {', '.join(FILE_NAMES)}"]
+    print_result(result, lines, as_json)
 
 
 def _summarize(found: "Study") -> Summary:

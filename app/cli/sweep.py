@@ -3,35 +3,12 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
+from . import options as opt
 from .hooks import terminal_hooks
-from .options import (
-    CameraMake,
-    Collection,
-    ExposureUs,
-    Gain,
-    MountMake,
-    Notes,
-    ObjectName,
-    OperatorName,
-    Pictures,
-    Port,
-    Pose,
-    Realtime,
-    Seed,
-    Serial,
-    SettingsFile,
-    Simulate,
-    check_capture_path,
-    scene_from,
-    settings_from,
-)
-from .processing import Correct
 from .summaries import Summary, announce_maps, summarize_capture, summarize_maps
-from .terminal import AsJson, Force, ProgressLine, print_result, reporting_failures, tell
+from .terminal import ProgressLine, print_result, tell
 
 if TYPE_CHECKING:
     from ...acquisition.hooks import Hooks
@@ -42,62 +19,44 @@ if TYPE_CHECKING:
 
 
 def sweep(
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="CAPTURE.h5", help="The capture to write.")
-    ],
-    settings_file: SettingsFile = None,
-    port: Port = None,
-    serial: Serial = None,
-    camera: CameraMake = None,
-    mount: MountMake = None,
-    angles: Annotated[
-        str | None,
-        typer.Option(
-            metavar="COUNT",
-            help="A count spread over 180° (default 180), a list A,B,C, or START:STOP:STEP.",
-        ),
-    ] = None,
-    order: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="sequential (default), or interleaved: a little slower, but drift fakes no "
-            "polarization, and a sweep stopped early covers the half turn.",
-        ),
-    ] = None,
-    size: Annotated[
-        int | None, typer.Option(metavar="PX", help="The side of the square region (default 2500).")
-    ] = None,
-    exposure_us: ExposureUs = None,
-    gain: Gain = None,
-    calibration: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The calibration to store and apply.")
-    ] = None,
-    rgb: Annotated[
-        bool | None, typer.Option("--rgb/--no-rgb", help="Take the polarizer-off RGB frame.")
-    ] = None,
-    correct: Correct = None,
-    collection: Collection = "",
-    object_name: ObjectName = "",
-    pose: Pose = "",
-    operator: OperatorName = "",
-    notes: Notes = "",
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Finish this capture by the plan in its file.")
-    ] = False,
-    simulate: Simulate = False,
-    realtime: Realtime = False,
-    seed: Seed = None,
-    fault: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=STRENGTH",
-            help="Give the simulated bench a fault, such as wander_px=1 or drift=0.05. Repeatable.",
-        ),
-    ] = None,
-    pictures: Pictures = True,
-    force: Force = False,
-    as_json: AsJson = False,
+    output: Path = opt.output("CAPTURE.h5", "The capture to write."),
+    settings_file: Path | None = opt.SETTINGS_FILE,
+    port: str | None = opt.PORT,
+    serial: str | None = opt.SERIAL,
+    camera: str | None = opt.CAMERA_MAKE,
+    mount: str | None = opt.MOUNT_MAKE,
+    angles: str | None = opt.value(
+        "COUNT", "A count spread over 180° (default 180), a list A,B,C, or START:STOP:STEP."
+    ),
+    order: str | None = opt.value(
+        "NAME",
+        "sequential (default), or interleaved: a little slower, but drift fakes no "
+        "polarization, and a sweep stopped early covers the half turn.",
+    ),
+    size: int | None = opt.value("PX", "The side of the square region (default 2500)."),
+    exposure_us: float | None = opt.EXPOSURE_US,
+    gain: float | None = opt.GAIN,
+    calibration: Path | None = opt.value("FILE", "The calibration to store and apply."),
+    rgb: bool | None = opt.flag(
+        "--rgb/--no-rgb", "Take the polarizer-off RGB frame.", default=None
+    ),
+    correct: bool | None = opt.CORRECT,
+    collection: str = opt.COLLECTION,
+    object_name: str = opt.OBJECT_NAME,
+    pose: str = opt.POSE,
+    operator: str = opt.OPERATOR_NAME,
+    notes: str = opt.NOTES,
+    resume: bool = opt.flag("--resume", "Finish this capture by the plan in its file."),
+    simulate: bool = opt.SIMULATE,
+    realtime: bool = opt.REALTIME,
+    seed: int | None = opt.SEED,
+    fault: list[str] | None = opt.value(
+        "NAME=STRENGTH",
+        "Give the simulated bench a fault, such as wander_px=1 or drift=0.05. Repeatable.",
+    ),
+    pictures: bool = opt.PICTURES,
+    force: bool = opt.FORCE,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Capture a sweep, and leave its maps beside it.
 
@@ -109,55 +68,54 @@ def sweep(
       stokeslab sweep -o cup.h5 --port COM3 --object cup --pose upright
       stokeslab sweep -o trial.h5 --simulate --size 500
     """
-    with reporting_failures(as_json):
-        from ...core.capture import Simulation
-        from ...core.errors import InputError
-        from ...export.processing.maps_output import MapsOutput
-        from ...storage.owners import MAPS
-        from ...storage.replacement import attempts_at
-        from ...storage.side_files import beside
+    from ...core.capture import Simulation
+    from ...core.errors import InputError
+    from ...export.processing.maps_output import MapsOutput
+    from ...storage.owners import MAPS
+    from ...storage.replacement import attempts_at
+    from ...storage.side_files import beside
 
-        if not (simulate or resume) and (realtime or seed is not None or fault):
-            raise InputError(
-                "--realtime, --seed and --fault apply to the simulated bench.", "Add --simulate."
-            )
-        if simulate and (camera or mount):
-            raise InputError("--camera and --mount choose real devices.", "Leave out --simulate.")
-        settings = settings_from(
-            settings_file,
-            camera={"driver": camera, "serial": serial, "width_px": size, "height_px": size}
-            | {"exposure_us": exposure_us, "gain": gain},
-            mount={"driver": mount, "port": port},
-            sweep={
-                "angles": angles,
-                "order": order,
-                "rgb": rgb,
-                "calibration": calibration and str(calibration.absolute()),
-            },
+    if not (simulate or resume) and (realtime or seed is not None or fault):
+        raise InputError(
+            "--realtime, --seed and --fault apply to the simulated bench.", "Add --simulate."
         )
-        if not resume:
-            check_capture_path(output, "sweep", settings)
-        described = collection, object_name, pose, operator, notes
-        outputs = MapsOutput(beside(output, MAPS), pictures)
-        if resume:
-            planned = angles, order, size, exposure_us, gain, rgb, seed, settings_file, calibration
-            if any(flag is not None for flag in planned) or any((*described, fault, camera, mount)):
-                tell("Note: --resume follows the file's plan; only port and duty cycle can change.")
-            duty_cycle = settings.mount.duty_cycle if settings_file else None
-            changes = {"port": settings.mount.port, "duty_cycle": duty_cycle}
-            force |= bool(attempts_at(output))  # it was given when the sweep began
-            result = _resume(output, outputs, changes, simulate, realtime, force, correct)
-        else:
-            side_px = max(settings.camera.width_px, settings.camera.height_px)
-            pairs = (text.replace(" ", "").lower().partition("=") for text in fault or ())
-            faults = {name: strength for name, _, strength in pairs}
-            planted = {"seed": seed or 0, "size_px": side_px, "faults": faults or None}
-            simulation = Simulation.checked(planted, "The simulated bench")
-            scene, simulation = scene_from(*described), simulation if simulate else None
-            result = take_new_sweep(
-                output, outputs, settings, scene, simulation, realtime, force, correct is not False
-            )
-        print_result(*finish_sweep(result, outputs, force), as_json)
+    if simulate and (camera or mount):
+        raise InputError("--camera and --mount choose real devices.", "Leave out --simulate.")
+    settings = opt.settings_from(
+        settings_file,
+        camera={"driver": camera, "serial": serial, "width_px": size, "height_px": size}
+        | {"exposure_us": exposure_us, "gain": gain},
+        mount={"driver": mount, "port": port},
+        sweep={
+            "angles": angles,
+            "order": order,
+            "rgb": rgb,
+            "calibration": calibration and str(calibration.absolute()),
+        },
+    )
+    if not resume:
+        opt.check_capture_path(output, "sweep", settings)
+    described = collection, object_name, pose, operator, notes
+    outputs = MapsOutput(beside(output, MAPS), pictures)
+    if resume:
+        planned = angles, order, size, exposure_us, gain, rgb, seed, settings_file, calibration
+        if any(flag is not None for flag in planned) or any((*described, fault, camera, mount)):
+            tell("Note: --resume follows the file's plan; only port and duty cycle can change.")
+        duty_cycle = settings.mount.duty_cycle if settings_file else None
+        changes = opt.given({"port": settings.mount.port, "duty_cycle": duty_cycle})
+        force |= bool(attempts_at(output))  # it was given when the sweep began
+        result = _resume(output, outputs, changes, simulate, realtime, force, correct)
+    else:
+        side_px = max(settings.camera.width_px, settings.camera.height_px)
+        pairs = (text.replace(" ", "").lower().partition("=") for text in fault or ())
+        faults = {name: strength for name, _, strength in pairs}
+        planted = {"seed": seed or 0, "size_px": side_px, "faults": faults or None}
+        simulation = Simulation.checked(planted, "The simulated bench")
+        scene, simulation = opt.scene_from(*described), simulation if simulate else None
+        result = take_new_sweep(
+            output, outputs, settings, scene, simulation, realtime, force, correct is not False
+        )
+    print_result(*finish_sweep(result, outputs, force), as_json)
 
 
 def take_new_sweep(
@@ -212,8 +170,7 @@ def _resume(
     elif simulate:
         raise InputError(f"{path} holds real frames.", "Resume it without --simulate.")
     # A port's name can change with a pulled cable, and a mount that overheated needs more rest.
-    changes = {key: value for key, value in mount.items() if value is not None}
-    settings = header.settings.changed(camera={"serial": header.camera.serial}, mount=changes)
+    settings = header.settings.changed(camera={"serial": header.camera.serial}, mount=mount)
     with open_bench(settings, simulator) as bench, _sweep_hooks(path, bool(simulator)) as hooks:
         return resume_sweep(bench, path, hooks=hooks, overwrite=force, correct=correct)
 

@@ -2,21 +2,20 @@
 
 import _thread
 import contextlib
+import functools
 import json
 import logging
 import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Any
 
 import typer
 from typer.core import TyperCommand
 
 from ..wording import reworded
-
-Force = Annotated[bool, typer.Option("--force", help="Replace outputs that exist.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 log = logging.getLogger(__name__)
 INTERRUPTED = 130
@@ -25,13 +24,23 @@ INTERRUPTED = 130
 def add_commands(
     group: typer.Typer, commands: Iterable[Callable[..., None]], **classes: type[TyperCommand]
 ) -> None:
-    """List each command with its whole first sentence, which would otherwise be cut short.
+    """Add commands that run within `reporting_failures`, listed by their whole first sentence.
 
     `classes` holds, by its name, the class of any command that needs its own.
     """
     for command in commands:
         short_help = (command.__doc__ or "").partition("\n")[0]
-        group.command(cls=classes.get(command.__name__), short_help=short_help)(command)
+        group.command(cls=classes.get(command.__name__), short_help=short_help)(_reporting(command))
+
+
+def _reporting(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        # The window is open for hours, and keeps the computer awake only while it works.
+        with reporting_failures(options.get("as_json", False), command.__name__ != "window"):
+            command(**options)
+
+    return run
 
 
 def _for_terminal(text: str) -> str:
@@ -50,6 +59,20 @@ def print_result(result: dict[str, Any], lines: list[str], as_json: bool) -> Non
     # JSON has no NaN or infinity, and other languages' parsers refuse them.
     strict = json.loads(json.dumps(result), parse_constant=lambda _: None)
     print(_for_terminal(json.dumps(strict, indent=2) if as_json else "\n".join(lines)))
+
+
+def conclude(
+    result: dict[str, Any], lines: list[str], problems: dict[Path, str], as_json: bool
+) -> None:
+    """List the problems, print the result, and exit with 1 if there were any."""
+    from ...core.wording import about_file
+
+    for path, problem in problems.items():
+        tell(f"Error: {about_file(path, problem)}")
+    listed = [{"path": str(path), "problem": problem} for path, problem in problems.items()]
+    print_result(result | {"problems": listed}, lines, as_json)
+    if problems:
+        raise typer.Exit(1)
 
 
 def confirm(instruction: str) -> bool:
@@ -151,6 +174,10 @@ class ProgressLine:
         if self._bar.disable and step != self._printed:
             self._printed = step
             tell(f"{title}  {detail}".strip())
+
+    def titled(self, title: str) -> Callable[..., None]:
+        """A procedure's `on_progress`."""
+        return functools.partial(self.show, title)
 
     def clear(self) -> None:
         if not self._bar.disable:

@@ -1,21 +1,15 @@
 """stokeslab verify"""
 
-from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from .processing import Workers, conclude
-from .terminal import AsJson, ProgressLine, reporting_failures
+from . import options as opt
+from .terminal import ProgressLine, conclude
 
 
 def verify(
-    sources: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Captures, projects or archives.")
-    ],
-    workers: Workers = None,
-    as_json: AsJson = False,
+    sources: list[Path] = opt.argument("PATH...", "Captures, projects or archives."),
+    workers: int | None = opt.WORKERS,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Check every frame against the checksum that it was taken with.
 
@@ -26,15 +20,12 @@ def verify(
     Example:
       stokeslab verify my-project
     """
-    with reporting_failures(as_json):
-        from ...export.upkeep.verification import verify_files
+    from ...export.upkeep.verification import verify_files
 
-        with ProgressLine() as progress:
-            found = verify_files(
-                sources, workers=workers, on_progress=partial(progress.show, "Verifying")
-            )
-        result = {"kind": "verification", "intact": not found.problems}
-        result |= {"files": found.files, "frames": found.frames}
-        result |= {"orphans": list(map(str, found.orphans))}
-        notes = [why for path, why in found.orphans.items() if path not in found.problems]
-        conclude(result, [*notes, found.summary], found.problems, as_json)
+    with ProgressLine() as progress:
+        found = verify_files(sources, workers=workers, on_progress=progress.titled("Verifying"))
+    result = {"kind": "verification", "intact": not found.problems}
+    result |= {"files": found.files, "frames": found.frames}
+    result |= {"orphans": list(map(str, found.orphans))}
+    notes = [why for path, why in found.orphans.items() if path not in found.problems]
+    conclude(result, [*notes, found.summary], found.problems, as_json)

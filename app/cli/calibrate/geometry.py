@@ -1,13 +1,9 @@
 """stokeslab calibrate geometry, and stokeslab calibrate board"""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from ..options import Bayer
-from ..terminal import AsJson, Force, ProgressLine, print_result, reporting_failures
-from .options import RigPath
+from .. import options as opt
+from ..terminal import ProgressLine, print_result
 
 BOARD_HELP = (
     "chessboard:9x6:25 (inner corners, square in mm), or charuco:11x7:24:17:DICT_4X4_50 "
@@ -16,12 +12,10 @@ BOARD_HELP = (
 
 
 def board(
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="BOARD.pdf", help="The PDF to write.")
-    ],
-    text: Annotated[str | None, typer.Option("--board", metavar="BOARD", help=BOARD_HELP)] = None,
-    force: Force = False,
-    as_json: AsJson = False,
+    output: Path = opt.output("BOARD.pdf", "The PDF to write."),
+    text: str | None = opt.value("BOARD", BOARD_HELP, name="--board"),
+    force: bool = opt.FORCE,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Save a calibration board to print at true scale.
 
@@ -29,34 +23,30 @@ def board(
     Example:
       stokeslab calibrate board -o board.pdf
     """
-    with reporting_failures(as_json):
-        from ....calibration.geometry.board import DEFAULT_BOARD, board_pdf, paper_for, parse_board
-        from ....core.errors import InputError
-        from ....storage.files import write_file
+    from ....calibration.geometry.board import DEFAULT_BOARD, board_pdf, paper_for, parse_board
+    from ....core.errors import InputError
+    from ....storage.files import write_file
 
-        if output.suffix.lower() != ".pdf":
-            raise InputError(f"{output} is not the name of a PDF.", "End the name with .pdf.")
-        chosen = DEFAULT_BOARD if text is None else parse_board(text)
-        write_file(output, board_pdf(chosen), force)
-        paper = paper_for(chosen)[0]
-        result = {"kind": "board", "output": str(output), "board": chosen.text, "paper": paper}
-        advice = f"Print it on {paper} at 100 %, check its ruler, and glue it flat."
-        print_result(result, [f"Saved {output}: {chosen.text}", advice], as_json)
+    if output.suffix.lower() != ".pdf":
+        raise InputError(f"{output} is not the name of a PDF.", "End the name with .pdf.")
+    chosen = DEFAULT_BOARD if text is None else parse_board(text)
+    write_file(output, board_pdf(chosen), force)
+    paper = paper_for(chosen)[0]
+    result = {"kind": "board", "output": str(output), "board": chosen.text, "paper": paper}
+    advice = f"Print it on {paper} at 100 %, check its ruler, and glue it flat."
+    print_result(result, [f"Saved {output}: {chosen.text}", advice], as_json)
 
 
 def geometry(
-    folders: Annotated[
-        list[Path],
-        typer.Argument(metavar="DIR DIR [DIR]", help="Each camera's images, from left to right."),
-    ],
-    text: Annotated[str, typer.Option("--board", metavar="BOARD", help=BOARD_HELP)],
-    output: RigPath,
-    bayer: Bayer = None,
-    in_a_row: Annotated[
-        bool, typer.Option("--in-a-row", help="Refuse cameras that are not from left to right.")
-    ] = False,
-    force: Force = False,
-    as_json: AsJson = False,
+    folders: list[Path] = opt.argument(
+        "DIR DIR [DIR]", "Each camera's images, from left to right."
+    ),
+    text: str = opt.value("BOARD", BOARD_HELP, name="--board", default=...),
+    output: Path = opt.RIG_PATH,
+    bayer: str | None = opt.BAYER,
+    in_a_row: bool = opt.flag("--in-a-row", "Refuse cameras that are not from left to right."),
+    force: bool = opt.FORCE,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Find the lenses and places of two or three cameras from their images of a board.
 
@@ -67,49 +57,44 @@ def geometry(
     Example:
       stokeslab calibrate geometry left middle right --board chessboard:9x6:25 -o rig.json
     """
-    with reporting_failures(as_json):
-        from ....calibration.geometry.board import parse_board
-        from ....calibration.geometry.sighting import even_out_mosaic, find_board
-        from ....calibration.steps.rig_geometry import (
-            GeometryEvidence,
-            GeometryStep,
-            unmeasured_rig,
-        )
-        from ....core.bayer import parse_bayer
-        from ....core.calibration_record import CalibrationRecord
-        from ....storage.outside.board_views import BoardViews
-        from .running import StepRun
+    from ....calibration.geometry.board import parse_board
+    from ....calibration.geometry.sighting import even_out_mosaic, find_board
+    from ....calibration.steps.rig_geometry import GeometryEvidence, GeometryStep, unmeasured_rig
+    from ....core.bayer import parse_bayer
+    from ....core.calibration_record import CalibrationRecord
+    from ....storage.outside.board_views import BoardViews
+    from .running import StepRun
 
-        chosen, is_mosaic = parse_board(text), bayer is not None and bool(parse_bayer(bayer))
-        run, source, views = StepRun(output, force), BoardViews(folders), []
-        with ProgressLine() as progress:
-            for pose in range(len(source.labels)):
-                progress.show("Finding the board", pose, len(source.labels))
-                row = []
-                for camera in range(len(folders)):
-                    image = source.read(pose, camera)
-                    if image is not None and is_mosaic:
-                        image = even_out_mosaic(image)
-                    row.append(None if image is None else find_board(image, chosen))
-                views.append(row)
-            progress.show("Solving")
-            # If no image could be read there is no size, and the step refuses the empty views.
-            height, width = (max(size, 2) for size in source.shape)
-            blank = unmeasured_rig((height, width), [""] * len(folders))
-            run.record = CalibrationRecord.extending(blank)
-            evidence = GeometryEvidence(
-                board=chosen.text,
-                views=tuple(views),
-                names=tuple(source.names),
-                labels=tuple(source.labels),
-                in_a_row=in_a_row,
-            )
-            solved = run.take(GeometryStep(), evidence)
-        lines = [
-            f"{name}: fx {one.fx:.1f}, fy {one.fy:.1f}, cx {one.cx:.1f}, cy {one.cy:.1f}, "
-            f"error {one.rms_px:.2f} px, {one.distance_mm:.2f} mm from the first"
-            for name, one in zip(source.names, solved.cameras, strict=True)
-        ]
-        more = solved.model_dump(mode="json", exclude_none=True) | {"board": chosen.text}
-        more |= {"width_px": width, "height_px": height, "files_left_out": source.left_out}
-        run.finish(as_json, lines, **more)
+    chosen, is_mosaic = parse_board(text), bayer is not None and bool(parse_bayer(bayer))
+    run, source, views = StepRun(output, force), BoardViews(folders), []
+    with ProgressLine() as progress:
+        for pose in range(len(source.labels)):
+            progress.show("Finding the board", pose, len(source.labels))
+            row = []
+            for camera in range(len(folders)):
+                image = source.read(pose, camera)
+                if image is not None and is_mosaic:
+                    image = even_out_mosaic(image)
+                row.append(None if image is None else find_board(image, chosen))
+            views.append(row)
+        progress.show("Solving")
+        # If no image could be read there is no size, and the step refuses the empty views.
+        height, width = (max(size, 2) for size in source.shape)
+        blank = unmeasured_rig((height, width), [""] * len(folders))
+        run.record = CalibrationRecord.extending(blank)
+        evidence = GeometryEvidence(
+            board=chosen.text,
+            views=tuple(views),
+            names=tuple(source.names),
+            labels=tuple(source.labels),
+            in_a_row=in_a_row,
+        )
+        solved = run.take(GeometryStep(), evidence)
+    lines = [
+        f"{name}: fx {one.fx:.1f}, fy {one.fy:.1f}, cx {one.cx:.1f}, cy {one.cy:.1f}, "
+        f"error {one.rms_px:.2f} px, {one.distance_mm:.2f} mm from the first"
+        for name, one in zip(source.names, solved.cameras, strict=True)
+    ]
+    more = solved.model_dump(mode="json", exclude_none=True) | {"board": chosen.text}
+    more |= {"width_px": width, "height_px": height, "files_left_out": source.left_out}
+    run.finish(as_json, lines, **more)

@@ -1,13 +1,10 @@
 """stokeslab calibrate dark, flat, colour and chart"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from ..options import Bayer, Black, White
-from ..terminal import AsJson, Force, print_result, reporting_failures
-from .options import Extended, RigPath, Sources
+from .. import options as opt
+from ..terminal import print_result
 
 if TYPE_CHECKING:
     import numpy as np
@@ -18,14 +15,14 @@ if TYPE_CHECKING:
 
 
 def dark(
-    sources: Sources,
-    calibration: Extended,
-    output: RigPath,
-    bayer: Bayer = None,
-    black: Black = None,
-    white: White = None,
-    force: Force = False,
-    as_json: AsJson = False,
+    sources: list[Path] = opt.RIG_INPUTS,
+    calibration: Path = opt.EXTENDED,
+    output: Path = opt.RIG_PATH,
+    bayer: str | None = opt.BAYER,
+    black: float | None = opt.BLACK,
+    white: float | None = opt.WHITE,
+    force: bool = opt.FORCE,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Measure the dark level, from frames with all lenses capped.
 
@@ -35,31 +32,30 @@ def dark(
     Example:
       stokeslab calibrate dark short.h5 long.h5 --calibration geometry.json -o dark.json
     """
-    with reporting_failures(as_json):
-        from ....calibration.steps.rig_photometry import DarkEvidence, DarkStep, sample_camera
-        from .running import CAMERA_NAMES, StepRun
+    from ....calibration.steps.rig_photometry import DarkEvidence, DarkStep, sample_camera
+    from .running import CAMERA_NAMES, StepRun
 
-        run, step = StepRun(output, force), DarkStep()
-        old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
-        short, long = [], []
-        for index in range(3):
-            doses = [views.doses[index] for views in inputs]
-            for samples, dose in ((short, min(doses)), (long, max(doses))):
-                samples.append(sample_camera([v for v in inputs if v.doses[index] == dose], index))
-        run.take(step, DarkEvidence(short=tuple(short), long=tuple(long), names=CAMERA_NAMES))
-        run.checks += _order_warnings(step.name, old, inputs[0])
-        run.finish(as_json)
+    run, step = StepRun(output, force), DarkStep()
+    old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
+    short, long = [], []
+    for index in range(3):
+        doses = [views.doses[index] for views in inputs]
+        for samples, dose in ((short, min(doses)), (long, max(doses))):
+            samples.append(sample_camera([v for v in inputs if v.doses[index] == dose], index))
+    run.take(step, DarkEvidence(short=tuple(short), long=tuple(long), names=CAMERA_NAMES))
+    run.checks += _order_warnings(step.name, old, inputs[0])
+    run.finish(as_json)
 
 
 def flat(
-    sources: Sources,
-    calibration: Extended,
-    output: RigPath,
-    bayer: Bayer = None,
-    black: Black = None,
-    white: White = None,
-    force: Force = False,
-    as_json: AsJson = False,
+    sources: list[Path] = opt.RIG_INPUTS,
+    calibration: Path = opt.EXTENDED,
+    output: Path = opt.RIG_PATH,
+    bayer: str | None = opt.BAYER,
+    black: float | None = opt.BLACK,
+    white: float | None = opt.WHITE,
+    force: bool = opt.FORCE,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Measure how each lens darkens its corners, from an even field that fills the views.
 
@@ -67,33 +63,29 @@ def flat(
     Example:
       stokeslab calibrate flat card.h5 --calibration dark.json -o flat.json
     """
-    with reporting_failures(as_json):
-        from ....calibration.steps.rig_photometry import FlatEvidence, FlatStep, sample_cameras
-        from .running import CAMERA_NAMES, StepRun
+    from ....calibration.steps.rig_photometry import FlatEvidence, FlatStep, sample_cameras
+    from .running import CAMERA_NAMES, StepRun
 
-        run, step = StepRun(output, force), FlatStep()
-        old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
-        run.take(step, FlatEvidence(samples=sample_cameras(inputs), names=CAMERA_NAMES))
-        run.checks += _order_warnings(step.name, old, inputs[0])
-        run.finish(as_json)
+    run, step = StepRun(output, force), FlatStep()
+    old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
+    run.take(step, FlatEvidence(samples=sample_cameras(inputs), names=CAMERA_NAMES))
+    run.checks += _order_warnings(step.name, old, inputs[0])
+    run.finish(as_json)
 
 
 def colour(
-    sources: Sources,
-    calibration: Extended,
-    output: RigPath,
-    corners: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="ROLE:X,Y,X,Y,X,Y,X,Y",
-            help="One camera's centres of dark skin, bluish green, black and white. Repeatable.",
-        ),
-    ] = None,
-    bayer: Bayer = None,
-    black: Black = None,
-    white: White = None,
-    force: Force = False,
-    as_json: AsJson = False,
+    sources: list[Path] = opt.RIG_INPUTS,
+    calibration: Path = opt.EXTENDED,
+    output: Path = opt.RIG_PATH,
+    corners: list[str] | None = opt.value(
+        "ROLE:X,Y,X,Y,X,Y,X,Y",
+        "One camera's centres of dark skin, bluish green, black and white. Repeatable.",
+    ),
+    bayer: str | None = opt.BAYER,
+    black: float | None = opt.BLACK,
+    white: float | None = opt.WHITE,
+    force: bool = opt.FORCE,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Make each side camera read half the middle one, from views of a ColorChecker.
 
@@ -103,26 +95,25 @@ def colour(
     Example:
       stokeslab calibrate colour chart.h5 --calibration flat.json -o colour.json
     """
-    with reporting_failures(as_json):
-        from ....calibration.steps.rig_photometry import ColourStep, measure_chart
-        from ....core.rig import ROLES
-        from .running import CAMERA_NAMES, StepRun
+    from ....calibration.steps.rig_photometry import ColourStep, measure_chart
+    from ....core.rig import ROLES
+    from .running import CAMERA_NAMES, StepRun
 
-        given = dict(map(_parse_corners, corners or ()))
-        run, step = StepRun(output, force), ColourStep()
-        old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
-        evidence = measure_chart(inputs, old, [given.get(role) for role in ROLES])
-        run.take(step, evidence.model_copy(update={"names": CAMERA_NAMES}))
-        run.checks += _order_warnings(step.name, old, inputs[0])
-        run.finish(as_json)
+    given = dict(map(_parse_corners, corners or ()))
+    run, step = StepRun(output, force), ColourStep()
+    old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
+    evidence = measure_chart(inputs, old, [given.get(role) for role in ROLES])
+    run.take(step, evidence.model_copy(update={"names": CAMERA_NAMES}))
+    run.checks += _order_warnings(step.name, old, inputs[0])
+    run.finish(as_json)
 
 
 def chart(
-    image: Annotated[Path, typer.Argument(metavar="IMAGE", help="A picture of a ColorChecker.")],
-    bayer: Bayer = None,
-    black: Black = None,
-    white: White = None,
-    as_json: AsJson = False,
+    image: Path = opt.argument("IMAGE", "A picture of a ColorChecker."),
+    bayer: str | None = opt.BAYER,
+    black: float | None = opt.BLACK,
+    white: float | None = opt.WHITE,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Find a ColorChecker in one image, and report its corners and the 24 patches' means.
 
@@ -130,42 +121,41 @@ def chart(
     Example:
       stokeslab calibrate chart chart.png --json
     """
-    with reporting_failures(as_json):
-        import numpy as np
+    import numpy as np
 
-        from ....calibration.photometry.chart import find_chart, patch_centres
-        from ....calibration.photometry.chart_colours import PATCH_NAMES
-        from ....calibration.photometry.patches import measure_patches
-        from ....core.bayer import parse_bayer, split_cells
-        from ....core.errors import InputError
-        from ....core.frames import clip_level_dn
-        from ....core.stack import Levels
-        from ....storage.outside.sources import read_image
+    from ....calibration.photometry.chart import find_chart, patch_centres
+    from ....calibration.photometry.chart_colours import PATCH_NAMES
+    from ....calibration.photometry.patches import measure_patches
+    from ....core.bayer import parse_bayer, split_cells
+    from ....core.errors import InputError
+    from ....core.frames import clip_level_dn
+    from ....core.stack import Levels
+    from ....storage.outside.sources import read_image
 
-        levels = {"black_dn": black or 0, "white_dn": white}
-        Levels.checked(levels, "The options")
-        pixels, step_px = read_image(image), 1
-        white_dn = white or (np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else np.inf)
-        if pixels.ndim == 2 and bayer:
-            pixels, step_px = split_cells(pixels, parse_bayer(bayer)), 2
-        elif pixels.shape[2:] != (3,) or bayer:
-            raise InputError(
-                f"{image} is {'not a raw mosaic' if bayer else 'not a colour image'}.",
-                "Give a colour image, or a raw mosaic with --bayer.",
-            )
-        found = find_chart(pixels)
-        if found is None:
-            remedy = "Show the whole chart, larger and well lit."
-            raise InputError(f"No colour chart was found in {image}.", remedy)
-        clipped = pixels.max(2) >= clip_level_dn(white_dn)
-        patches = measure_patches(pixels - np.float32(black or 0), clipped, found)
-        found = (found + 0.5) * step_px - 0.5
-        lines = ["Corners: " + ",".join(f"{value:.1f}" for value in found.ravel())]
-        for name, means, reason in zip(PATCH_NAMES, patches.means, patches.rejected, strict=True):
-            lines.append(f"{name:<14}{''.join(f'{m:>11.5g}' for m in means)}  {reason}".rstrip())
-        result = {"kind": "chart", "names": PATCH_NAMES, "corners": found.tolist()}
-        result["centres"] = patch_centres(found).tolist()
-        print_result(result | patches.model_dump(), lines, as_json)
+    levels = {"black_dn": black or 0, "white_dn": white}
+    Levels.checked(levels, "The options")
+    pixels, step_px = read_image(image), 1
+    white_dn = white or (np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else np.inf)
+    if pixels.ndim == 2 and bayer:
+        pixels, step_px = split_cells(pixels, parse_bayer(bayer)), 2
+    elif pixels.shape[2:] != (3,) or bayer:
+        raise InputError(
+            f"{image} is {'not a raw mosaic' if bayer else 'not a colour image'}.",
+            "Give a colour image, or a raw mosaic with --bayer.",
+        )
+    found = find_chart(pixels)
+    if found is None:
+        remedy = "Show the whole chart, larger and well lit."
+        raise InputError(f"No colour chart was found in {image}.", remedy)
+    clipped = pixels.max(2) >= clip_level_dn(white_dn)
+    patches = measure_patches(pixels - np.float32(black or 0), clipped, found)
+    found = (found + 0.5) * step_px - 0.5
+    lines = ["Corners: " + ",".join(f"{value:.1f}" for value in found.ravel())]
+    for name, means, reason in zip(PATCH_NAMES, patches.means, patches.rejected, strict=True):
+        lines.append(f"{name:<14}{''.join(f'{m:>11.5g}' for m in means)}  {reason}".rstrip())
+    result = {"kind": "chart", "names": PATCH_NAMES, "corners": found.tolist()}
+    result["centres"] = patch_centres(found).tolist()
+    print_result(result | patches.model_dump(), lines, as_json)
 
 
 def _parse_corners(text: str) -> "tuple[str, np.ndarray]":

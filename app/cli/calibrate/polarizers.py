@@ -1,31 +1,27 @@
 """stokeslab calibrate analyzers and proof"""
 
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from ..options import Bayer, Black, White
-from ..terminal import AsJson, Force, print_result, reporting_failures
-from .options import Extended, RigPath, Sources
+from .. import options as opt
+from ..terminal import print_result
 
 
 def analyzers(
-    sources: Sources,
-    flipped: Annotated[
-        int, typer.Option(metavar="N", help="How many of the last views show the film flipped.")
-    ],
-    board: Annotated[str, typer.Option("--board", metavar="BOARD", help="As for geometry.")],
-    film_dolp: Annotated[
-        float, typer.Option(min=0.5, max=1, metavar="P", help="As the film's maker states it.")
-    ],
-    calibration: Extended,
-    output: RigPath,
-    bayer: Bayer = None,
-    black: Black = None,
-    white: White = None,
-    force: Force = False,
-    as_json: AsJson = False,
+    sources: list[Path] = opt.RIG_INPUTS,
+    flipped: int = opt.value("N", "How many of the last views show the film flipped.", default=...),
+    board: str = opt.value("BOARD", "As for geometry.", name="--board", default=...),
+    film_dolp: float = opt.value(
+        "P", "As the film's maker states it.", default=..., min=0.5, max=1
+    ),
+    calibration: Path = opt.EXTENDED,
+    output: Path = opt.RIG_PATH,
+    bayer: str | None = opt.BAYER,
+    black: float | None = opt.BLACK,
+    white: float | None = opt.WHITE,
+    force: bool = opt.FORCE,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Measure the side cameras' polarizers, from film on the board at five or more turns.
 
@@ -34,51 +30,44 @@ def analyzers(
       stokeslab calibrate analyzers l m r --flipped 2 --film-dolp 0.99 \\
         --board chessboard:9x6:25 --calibration colour.json -o rig.json
     """
-    with reporting_failures(as_json):
-        from ....calibration.geometry.board import parse_board
-        from ....calibration.polarizers.film import measure_film
-        from ....calibration.steps.rig_polarizers import AnalyzersEvidence, AnalyzersStep
-        from ....core.errors import InputError
-        from .running import StepRun
+    from ....calibration.geometry.board import parse_board
+    from ....calibration.polarizers.film import measure_film
+    from ....calibration.steps.rig_polarizers import AnalyzersEvidence, AnalyzersStep
+    from ....core.errors import InputError
+    from .running import StepRun
 
-        run, step, printed = StepRun(output, force), AnalyzersStep(), parse_board(board)
-        old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
-        if old.cameras[0].colour_matrix is None:
-            raise InputError(f"{calibration} has no colour matrices.", "Calibrate colour first.")
-        samples = []
-        for index, views in enumerate(inputs):
-            try:
-                samples.append(measure_film(views, old, printed, index >= len(inputs) - flipped))
-            except InputError as error:
-                raise InputError(f"{views.info.source}: {error.cause}", error.remedy) from error
-        result = run.take(step, AnalyzersEvidence(samples=tuple(samples), film_dolp=film_dolp))
-        run.finish(as_json, **dict(result.fit))
+    run, step, printed = StepRun(output, force), AnalyzersStep(), parse_board(board)
+    old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
+    if old.cameras[0].colour_matrix is None:
+        raise InputError(f"{calibration} has no colour matrices.", "Calibrate colour first.")
+    samples = []
+    for index, views in enumerate(inputs):
+        try:
+            samples.append(measure_film(views, old, printed, index >= len(inputs) - flipped))
+        except InputError as error:
+            raise InputError(f"{views.info.source}: {error.cause}", error.remedy) from error
+    result = run.take(step, AnalyzersEvidence(samples=tuple(samples), film_dolp=film_dolp))
+    run.finish(as_json, **dict(result.fit))
 
 
 def proof(
-    sources: Sources,
-    calibration: Annotated[Path, typer.Option(metavar="RIG.json", help="The one to prove.")],
-    board: Annotated[
-        str | None,
-        typer.Option("--board", metavar="BOARD", help="The views show this board, not the card."),
-    ] = None,
-    mounting_deg: Annotated[
-        float | None,
-        typer.Option(
-            min=-90,
-            max=90,
-            metavar="M",
-            help="The film's mounting as analyzers found it, or −M if flipped. Without it, only "
-            "the angle between the analyzers is judged.",
-        ),
-    ] = None,
-    no_film: Annotated[
-        bool, typer.Option("--no-film", help="The board has no film: check only the geometry.")
-    ] = False,
-    bayer: Bayer = None,
-    black: Black = None,
-    white: White = None,
-    as_json: AsJson = False,
+    sources: list[Path] = opt.RIG_INPUTS,
+    calibration: Path = opt.value("RIG.json", "The one to prove.", default=...),
+    board: str | None = opt.value(
+        "BOARD", "The views show this board, not the card.", name="--board"
+    ),
+    mounting_deg: float | None = opt.value(
+        "M",
+        "The film's mounting as analyzers found it, or −M if flipped. Without it, only "
+        "the angle between the analyzers is judged.",
+        min=-90,
+        max=90,
+    ),
+    no_film: bool = opt.flag("--no-film", "The board has no film: check only the geometry."),
+    bayer: str | None = opt.BAYER,
+    black: float | None = opt.BLACK,
+    white: float | None = opt.WHITE,
+    as_json: bool = opt.AS_JSON,
 ) -> None:
     """Check a calibration on fresh views of a grey card, or of the board with its film.
 
@@ -90,38 +79,35 @@ def proof(
       stokeslab calibrate proof level.h5 turned.h5 --calibration rig.json \\
         --board chessboard:9x6:25 --mounting-deg 0.9
     """
-    with reporting_failures(as_json):
-        from ....calibration.geometry.board import parse_board
-        from ....calibration.polarizers.proof import (
-            judge_board,
-            judge_geometry,
-            judge_grey,
-            measure_grey,
-        )
-        from ....core.calibration import RigCalibration
-        from ....core.checks import Check
-        from ....core.errors import InputError
-        from ....storage.calibration_file import load_calibration
-        from .inputs import read_inputs
-        from .running import check_lines
+    from ....calibration.geometry.board import parse_board
+    from ....calibration.polarizers.proof import (
+        judge_board,
+        judge_geometry,
+        judge_grey,
+        measure_grey,
+    )
+    from ....core.calibration import RigCalibration
+    from ....core.checks import Check
+    from ....core.errors import InputError
+    from ....storage.calibration_file import load_calibration
+    from .inputs import read_inputs
+    from .running import check_lines
 
-        if board is None and mounting_deg is not None:
-            raise InputError("The film is found by its board.", "Add --board.")
-        if no_film and mounting_deg is not None:
-            raise InputError("--mounting-deg is the film's.", "Leave out --no-film.")
-        proved = load_calibration(calibration, RigCalibration)
-        inputs = read_inputs(sources, proved, bayer, black, white)
-        if board is None:
-            checks = [judge_grey(measure_grey(views, proved)) for views in inputs]
-            detail = (
-                "A grey card cannot show that one has turned; prove the film too, with --board."
-            )
-            checks.append(Check(name="Analyzers", status="absent", detail=detail))
-        elif no_film:
-            checks = [judge_geometry(views, proved, parse_board(board)) for views in inputs]
-        else:
-            checks = judge_board(inputs, proved, parse_board(board), mounting_deg)
-        result = {"kind": "proof", "checks": [check.model_dump() for check in checks]}
-        print_result(result, check_lines(checks), as_json)
-        if any(check.status == "fail" for check in checks):
-            raise typer.Exit(1)
+    if board is None and mounting_deg is not None:
+        raise InputError("The film is found by its board.", "Add --board.")
+    if no_film and mounting_deg is not None:
+        raise InputError("--mounting-deg is the film's.", "Leave out --no-film.")
+    proved = load_calibration(calibration, RigCalibration)
+    inputs = read_inputs(sources, proved, bayer, black, white)
+    if board is None:
+        checks = [judge_grey(measure_grey(views, proved)) for views in inputs]
+        detail = "A grey card cannot show that one has turned; prove the film too, with --board."
+        checks.append(Check(name="Analyzers", status="absent", detail=detail))
+    elif no_film:
+        checks = [judge_geometry(views, proved, parse_board(board)) for views in inputs]
+    else:
+        checks = judge_board(inputs, proved, parse_board(board), mounting_deg)
+    result = {"kind": "proof", "checks": [check.model_dump() for check in checks]}
+    print_result(result, check_lines(checks), as_json)
+    if any(check.status == "fail" for check in checks):
+        raise typer.Exit(1)
