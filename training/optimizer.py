@@ -10,6 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..core import remedies
+from ..core.errors import InputError
+
 BETA1, BETA2, AXES_EVERY = 0.92, 0.98, 20
 MAX_AXES = 150
 """A longer side of a matrix keeps its own axes, which saves much time."""
@@ -18,6 +21,16 @@ MAX_AXES = 150
 class Soap(torch.optim.Optimizer):
     def __init__(self, parameters: Iterable[Tensor], decay: float = 0.05) -> None:
         super().__init__(parameters, {"lr": 0.0, "decay": decay})
+
+    def descend(self, loss: Tensor, rate: float, max_norm: float, step: int) -> None:
+        """Take one step down the loss's gradient, which is clipped to `max_norm`."""
+        (group,) = self.param_groups
+        self.zero_grad()
+        loss.backward()
+        if not torch.nn.utils.clip_grad_norm_(group["params"], max_norm).isfinite():
+            raise InputError(f"Training diverged at step {step}.", remedies.LOWER_RATE)
+        group["lr"] = rate
+        self.step()
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:

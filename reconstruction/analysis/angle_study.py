@@ -93,9 +93,8 @@ def score_samples(samples: np.ndarray, angles_deg: Sequence[float] | np.ndarray)
         polarized_pixels += int(block.polarized.sum())
         for total, count in zip(totals, COUNTS, strict=True):
             total += block.sums(count)
-    pixels = [
-        (polarized_pixels or np.nan) if "aolp" in name else samples.shape[1] for name in METRICS
-    ]
+    for_aolp = polarized_pixels or np.nan
+    pixels = [for_aolp if "aolp" in name else samples.shape[1] for name in METRICS]
     return np.array([np.median(total, 0) for total in totals]) / pixels
 
 
@@ -119,13 +118,8 @@ class _Block:
         state = _polarization(fits)
         # The rotation half a step on shares no frame with this one.
         partner = np.roll(state, -(DENSE_COUNT // count // 2), axis=1)
-        return np.column_stack(
-            [
-                *self._differences(state, self._reference),
-                *self._differences(state, partner),
-                self._held_out(chosen, fits).sum(1),
-            ]
-        )
+        columns = self._differences(state, self._reference) + self._differences(state, partner)
+        return np.column_stack([*columns, self._held_out(chosen, fits).sum(1)])
 
     def _differences(self, state: np.ndarray, other: np.ndarray) -> list[np.ndarray]:
         q, u, dolp, aolp = np.abs(state - other)

@@ -35,10 +35,8 @@ def summarize_scores(scores: np.ndarray, objects: Sequence[Hashable]) -> dict[st
         return times_drawn @ sums / np.where(stacks > 0, stacks, np.nan)
 
     random, each_once = np.random.default_rng(0), np.ones(len(numbers))
-    chances = each_once / len(numbers)
-    resampled = np.array(
-        [mean_of(random.multinomial(len(numbers), chances)) for _ in range(RESAMPLES)]
-    )
+    draws = random.multinomial(len(numbers), each_once / len(numbers), RESAMPLES)
+    resampled = np.array([mean_of(times_drawn) for times_drawn in draws])
     bounds = np.full((2, flat.shape[1]), np.nan)
     if (varied := (counts > 0).sum(0) > 1).any():
         bounds[:, varied] = np.nanpercentile(resampled[:, varied], [2.5, 97.5], axis=0)

@@ -60,15 +60,9 @@ def preview_frame(
     part = mosaic[window]
     finer = colour.shape[:2] != mosaic.shape and max(part.shape) < 0.6 * max(mosaic.shape)
     detail = shown(*_colour_and_clipping(part, sensor)) if finer else None
-    return FramePreview(
-        mosaic.shape,
-        shown(colour, clipped),
-        detail,
-        window,
-        _histogram(mosaic, sensor),
-        clipped_share,
-        sharpness(part, sensor),
-    )
+    image, histogram = shown(colour, clipped), _histogram(mosaic, sensor)
+    focus = sharpness(part, sensor)
+    return FramePreview(mosaic.shape, image, detail, window, histogram, clipped_share, focus)
 
 
 def sharpness(mosaic: np.ndarray, sensor: SensorFormat) -> float:
@@ -76,9 +70,7 @@ def sharpness(mosaic: np.ndarray, sensor: SensorFormat) -> float:
     top, left = (max(size - SHARPNESS_SIDE_PX, 0) // 4 * 2 for size in mosaic.shape)
     middle = mosaic[top : top + SHARPNESS_SIDE_PX, left : left + SHARPNESS_SIDE_PX]
     grey = cv2.transform(bin_cells(middle, sensor, 1)[0], np.full((1, 3), 1 / 3))
-    across, down = (
-        cv2.Scharr(grey, cv2.CV_32F, *order, scale=1 / 32) for order in ((1, 0), (0, 1))
-    )
+    across, down = (cv2.Scharr(grey, cv2.CV_32F, x, 1 - x, scale=1 / 32) for x in (1, 0))
     # The fourth power lets edges outweigh noise.
     slope_dn = float(np.mean(np.square(across * across + down * down))) ** 0.25
     return 100 * slope_dn / max(float(grey.mean()) - sensor.black_dn, 0.01 * sensor.range_dn)

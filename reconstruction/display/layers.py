@@ -11,15 +11,8 @@ from ...core.frames import dark_level_dn
 from ...core.maps import PLANE_NAMES, Maps
 from ..analysis.shape import CUE_NAMES, USUAL_REFRACTIVE_INDEX, shape_cue
 from ..polarization import dolp_and_aolp, sum_channels, through_analyzer
-from .colours import (
-    bright_level,
-    colourise,
-    colourise_aolp,
-    colourise_normals,
-    grey_world_gains,
-    thin,
-    to_display,
-)
+from . import colours
+from .colours import bright_level, colourise, thin, to_display
 
 LAYER_TITLES = {
     "rgb": "RGB, polarizer off",
@@ -112,13 +105,13 @@ def shrunk(maps: Maps, side_px: int) -> Maps:
 def display_white(maps: Maps) -> np.ndarray:
     """The S0 of each channel that shows as white. Raw mosaics get a grey-world balance."""
     s0 = thin(maps.stokes[0])
-    gains = grey_world_gains(s0) if maps.info.bayer else np.ones(s0.shape[-1], np.float32)
+    gains = colours.grey_world_gains(s0) if maps.info.bayer else np.ones(s0.shape[-1], np.float32)
     return bright_level(s0 * gains) / gains
 
 
 def rgb_layer(colour_dn: np.ndarray) -> Layer:
     """The polarizer-off frame, from its (H, W, 3) counts above black."""
-    gains = grey_world_gains(colour_dn)
+    gains = colours.grey_world_gains(colour_dn)
     image = to_display(colour_dn, bright_level(thin(colour_dn) * gains) / gains)
     return Layer("rgb", LAYER_TITLES["rgb"], image, colour_dn)
 
@@ -153,7 +146,7 @@ def map_layer(
         scale = Scale("bar", "counts", -limit, limit, "RdBu_r")
         return Layer(name, title, colourise(mean, -limit, limit, scale.table), values, scale)
     if name == "aolp":
-        image = colourise_aolp(maps.aolp, maps.dolp * shown)
+        image = colours.colourise_aolp(maps.aolp, maps.dolp * shown)
         scale = Scale("wheel", "degrees", 0, 180, "aolp")
         return Layer(name, title, image, np.degrees(maps.aolp), scale)
     if name == "mask":
@@ -163,7 +156,7 @@ def map_layer(
         return _shape_layer(maps, name, refractive_index)
     values, usual = maps.planes[name], thin(like.planes[name])
     if name == "normals":
-        return Layer(name, title, colourise_normals(values), values, Scale("normals", ""))
+        return Layer(name, title, colours.colourise_normals(values), values, Scale("normals", ""))
     if name in ("depth", "disparity"):
         usual = usual[thin(like.valid)] if thin(like.valid).any() else usual
         low, high = np.percentile(usual, (1, 99)).tolist()
@@ -193,7 +186,7 @@ def _shape_layer(maps: Maps, name: str, refractive_index: float) -> Layer:
     cue = shape_cue(maps, name, refractive_index)
     values, title, known = np.degrees(cue), LAYER_TITLES[name], ~np.isnan(cue)
     if name.startswith("azimuth"):
-        image = colourise_aolp(np.nan_to_num(cue), maps.dolp * known)
+        image = colours.colourise_aolp(np.nan_to_num(cue), maps.dolp * known)
         return Layer(name, title, image, values, Scale("wheel", "degrees", 0, 180, "aolp"))
     brewster_deg = round(math.degrees(math.atan(refractive_index)))
     spans = {"zenith_specular_low": (0, brewster_deg), "zenith_specular_high": (brewster_deg, 90)}

@@ -102,15 +102,12 @@ class QuickReconstruction:
             for index, cells in enumerate(self._binner.binned(taken))
         ]
         match = self._match([view.colour for view in corrected], taken)
-        return lambda: self._polarization_maps(views.info, corrected, *map(self._enlarged, match))
+        return lambda: self._polarization_maps(views.info, corrected, match)
 
     def _polarization_maps(
-        self,
-        info: StackInfo,
-        corrected: list[CorrectedView],
-        disparity: np.ndarray,
-        certainty: np.ndarray,
+        self, info: StackInfo, corrected: list[CorrectedView], match: tuple[np.ndarray, np.ndarray]
     ) -> Maps:
+        disparity, certainty = map(self._enlarged, match)
         white_dn = info.white_dn
         assert white_dn
         middle, geometry = corrected[MIDDLE], self._geometry

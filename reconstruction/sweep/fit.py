@@ -99,11 +99,9 @@ class StreamingFit:
                 "Give a Bayer pattern only for raw, single-channel frames.",
             )
         findings = [*info.findings, *assess_angles(self.angles_deg)]
-        if info.white_dn is None:
+        if (white_dn := info.white_dn) is None:
             white_dn, note = infer_white(self._peak, self._whole_numbers)
             findings.append(note)
-        else:
-            white_dn = info.white_dn
         if white_dn <= info.black_dn:
             raise InputError(
                 f"The black level {info.black_dn:g} is not below the white level {white_dn:g}.",

@@ -43,7 +43,12 @@ class DetailNetwork(nn.Module):
         self.widen = _Convolution(FINE, COARSE)
         self.out = _Convolution(COARSE, 2 * len(PARTS) + 2, gain=0.01)
         self.doubled = nn.Upsample(scale_factor=2.0)
-        self._outputs = _outputs()
+        # These scale and offset the last layer's outputs.
+        self._mixing = torch.diag(torch.tensor([*SHARE_SCALES, 2.0]).repeat_interleave(2))
+        self._offsets = torch.tensor([0.0] * (2 * len(PARTS)) + [TYPICAL_LOG_ERROR] * 2)
+        # Both sides give up the same share of the estimate, or its angle would turn.
+        both = slice(2 * PARTS.index("estimate"), 2 * PARTS.index("estimate") + 2)
+        self._mixing[both, both] = self._mixing[both, both].mean()
 
     def forward(self, cues: Tensor) -> Tensor:
         relu = functional.relu
@@ -54,16 +59,6 @@ class DetailNetwork(nn.Module):
         coarse = coarse + self.bottom[1](relu(self.bottom[0](coarse)))
         middle = relu(middle + self.middle(middle + self.doubled(coarse)))
         fine = relu(self.spread(fine + self.doubled(self.up(middle))))
-        mixing, offsets = self._outputs
-        weight = (mixing @ self.out.weight).reshape(self.out.shape)
+        weight = (self._mixing @ self.out.weight).reshape(self.out.shape)
         features = relu(cells + self.widen(fine))
-        return functional.conv2d(features, weight, mixing @ self.out.bias + offsets)
-
-
-def _outputs() -> tuple[Tensor, Tensor]:
-    """The matrix that scales the last layer's outputs, and the offsets added to them."""
-    mixing = torch.diag(torch.tensor([*SHARE_SCALES, 2.0]).repeat_interleave(2))
-    # Both sides give up the same share of the estimate, or its angle would turn.
-    both = slice(2 * PARTS.index("estimate"), 2 * PARTS.index("estimate") + 2)
-    mixing[both, both] = mixing[both, both].mean()
-    return mixing, torch.tensor([0.0] * (2 * len(PARTS)) + [TYPICAL_LOG_ERROR] * 2)
+        return functional.conv2d(features, weight, self._mixing @ self.out.bias + self._offsets)

@@ -27,11 +27,7 @@ def train_detail(
     for step in range(plan.steps):
         cues, *rest = draw_batch(examples, plan.batch, plan.patch_px // 2, random)
         terms = losses_of(network(cues.permute(0, 3, 1, 2)), *rest)
-        optimizer.zero_grad()
-        terms.sum().backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5, error_if_nonfinite=True)
-        optimizer.param_groups[0]["lr"] = plan.rate_at(step)
-        optimizer.step()
+        optimizer.descend(terms.sum(), plan.rate_at(step), 0.5, step)
         on_step(step + 1, terms.detach().numpy())
 
 

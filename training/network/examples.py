@@ -7,12 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...reconstruction.rig.network.features import (
-    FEATURES_VERSION,
-    RAY_STEP_PX,
-    EstimateArrays,
-    features_of,
-)
+from ...reconstruction.rig.network import features
+from ...reconstruction.rig.network.features import RAY_STEP_PX, EstimateArrays
 from ...storage.files import atomic_output
 
 PARTS = ("planes", "rig", "target")
@@ -38,10 +34,8 @@ class TrainingExample:
 
 
 def example_of(sample: EstimateArrays) -> TrainingExample:
-    features = features_of(sample)
-    return TrainingExample(
-        features.planes.astype(np.float16), features.rig, sample["network_target"]
-    )
+    made = features.features_of(sample)
+    return TrainingExample(made.planes.astype(np.float16), made.rig, sample["network_target"])
 
 
 class StoredExamples(Sequence[TrainingExample]):
@@ -55,7 +49,7 @@ class StoredExamples(Sequence[TrainingExample]):
     def add(self, sample: EstimateArrays, may_flip: bool = True) -> None:
         """Add a sample, reusing the files that an earlier run made of the same arrays."""
         sums = [zlib.crc32(np.ascontiguousarray(sample[name]).data) for name in sorted(sample)]
-        key = f"{FEATURES_VERSION}-{zlib.crc32(str(sums).encode()):08x}{sums[0]:08x}"
+        key = f"{features.FEATURES_VERSION}-{zlib.crc32(str(sums).encode()):08x}{sums[0]:08x}"
         if not all(path.exists() for path in self._paths(key)):
             example = example_of(sample)
             for path, part in zip(self._paths(key), PARTS, strict=True):

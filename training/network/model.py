@@ -6,26 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...reconstruction.rig.network.features import (
-    CANDIDATES,
-    COMPRESSION,
-    GEOMETRY,
-    PLANES,
-    POLARIZATION,
-    RIG_CHANNELS,
-    TEXTURE,
-)
-from .blocks import (
-    NafBlock,
-    WindowAttention,
-    depth_to_space,
-    doubled,
-    pooled,
-    space_to_depth,
-    zero_linear,
-)
+from ...reconstruction.rig.network import features
+from ...reconstruction.rig.network.features import GEOMETRY, PLANES, POLARIZATION, TEXTURE
+from . import blocks
+from .blocks import NafBlock, depth_to_space, doubled, pooled, space_to_depth, zero_linear
 
-ESTIMATES = len(CANDIDATES) + 1
+ESTIMATES = len(features.CANDIDATES) + 1
 FADING_DOLP = 0.004
 """Under this DoLP the direction fades out rather than spinning."""
 PixelOffset = tuple[int, int]
@@ -43,7 +29,7 @@ class Prediction(NamedTuple):
 
 
 def expanded(planes: Tensor) -> Tensor:
-    return planes * (planes.abs() + 0.5) / COMPRESSION
+    return planes * (planes.abs() + 0.5) / features.COMPRESSION
 
 
 def subsampled(x: Tensor, offset: PixelOffset) -> Tensor:
@@ -76,13 +62,13 @@ class Network(nn.Module):
         # Checkpoints and ONNX files store the weights under these attributes' names.
         self.polarimetric = nn.Linear(len(PLANES), width)
         self.gather = nn.Linear(4 * width, wide)
-        self.film = zero_linear(RIG_CHANNELS, 2 * wide)
+        self.film = zero_linear(features.RIG_CHANNELS, 2 * wide)
         self.texture = nn.Sequential(nn.Linear(len(TEXTURE), slim), NafBlock(slim, False))
         self.geometry = nn.Sequential(nn.Linear(len(GEOMETRY), slim), NafBlock(slim, False))
-        self.fuse = WindowAttention(wide, 2 * slim, 4)
+        self.fuse = blocks.WindowAttention(wide, 2 * slim, 4)
         self.before = NafBlock(wide, False)
         self.judge = nn.Sequential(nn.Linear(wide, slim), NafBlock(slim, False), nn.Linear(slim, 1))
-        self.guide = WindowAttention(wide, wide, 8)
+        self.guide = blocks.WindowAttention(wide, wide, 8)
         self.down = nn.Sequential(nn.Linear(4 * wide, wider), NafBlock(wider))
         self.bottom = nn.Sequential(
             nn.Linear(4 * wider, 2 * wider), NafBlock(2 * wider), nn.Linear(2 * wider, 4 * wider)
@@ -100,9 +86,8 @@ class Network(nn.Module):
         scale, shift = self.film(doubled(rig)).chunk(2, -1)
         x = self.gather(space_to_depth(half, 2)) * (1 + scale) + shift
 
-        _, texture, geometry = pooled(coarse, 2).split(
-            [len(POLARIZATION), len(TEXTURE), len(GEOMETRY)], -1
-        )
+        groups = [len(POLARIZATION), len(TEXTURE), len(GEOMETRY)]
+        _, texture, geometry = pooled(coarse, 2).split(groups, -1)
         context = torch.cat([self.texture(texture), self.geometry(geometry)], -1)
         fused = self.before(self.fuse(x, context))
         trusted = torch.sigmoid(self.judge(fused))

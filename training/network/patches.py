@@ -10,7 +10,6 @@ from ...export.sets.transforms import mirror
 from ...reconstruction.rig.network.features import PLANES, RAY_STEP_PX
 from .examples import PARTS, TrainingExample
 
-Tensors = tuple[Tensor, Tensor, Tensor]
 _LEVEL = PLANES.index("level")
 _LEFT, _RIGHT = (
     [index for index, name in enumerate(PLANES) if name.endswith(side)]
@@ -41,7 +40,7 @@ def draw_batch(
     side_px: int,
     flip_share: float,
     seed: Sequence[int],
-) -> Tensors:
+) -> tuple[Tensor, Tensor, Tensor]:
     random, patches = np.random.default_rng(seed), []
     for index in random.integers(len(examples), size=count).tolist():
         example = examples[index]
@@ -55,9 +54,8 @@ def draw_batch(
     )
     may_flip = np.array([[patch.may_flip] for patch in patches])
     for index, axis in np.argwhere((random.random((count, 2)) < flip_share) & may_flip).tolist():
-        planes[index], rig[index], target[index] = mirrored(
-            planes[index], rig[index], target[index], axis
-        )
+        patch = planes[index], rig[index], target[index]
+        planes[index], rig[index], target[index] = mirrored(*patch, axis)
     # Jitter brightness and colour, so that the network cannot memorize a scene by them.
     shifts = random.normal(0, 0.2, (count, 1, 1, 3)).astype(np.float32)
     planes[..., _LEVEL : _LEVEL + 3] += shifts

@@ -153,12 +153,7 @@ class TrainingRun:
         planes, rig, target = (part.to(self.device) for part in batch)
         predicted = self.network(planes, rig, offset)
         loss = loss_of(predicted, subsampled(planes, offset), subsampled(target, offset))
-        self.optimizer.zero_grad()
-        loss.backward()
-        if not torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0).isfinite():
-            raise InputError(f"Training diverged at step {self.step}.", remedies.LOWER_RATE)
-        self.optimizer.param_groups[0]["lr"] = plan.rate_at(self.step)
-        self.optimizer.step()
+        self.optimizer.descend(loss, plan.rate_at(self.step), 1.0, self.step)
         self.step += 1
 
     @torch.no_grad()

@@ -24,11 +24,9 @@ class InferenceNetwork(nn.Module):
         self.network = network
 
     def forward(self, planes: Tensor, rig: Tensor) -> Tensor:
-        predicted = self.network(planes, rig)
-        scale = predicted.dolp.clamp(max=1) * torch.rsqrt(
-            predicted.cos**2 + predicted.sin**2 + 1e-8
-        )
-        return torch.cat([predicted.cos * scale, predicted.sin * scale, predicted.confidence])
+        dolp, cos, sin, confidence, _ = self.network(planes, rig)
+        scale = dolp.clamp(max=1) * torch.rsqrt(cos**2 + sin**2 + 1e-8)
+        return torch.cat([cos * scale, sin * scale, confidence])
 
 
 def traced(
@@ -69,11 +67,9 @@ def network_of(weights: Weights) -> Network:
     graph = onnx.load_model_from_string(weights.path.read_bytes()).graph
     stored = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     # Equal tensors are stored once.
-    stored |= {
-        node.output[0]: stored.get(node.input[0])
-        for node in graph.node
-        if node.op_type == "Identity"
-    }
+    for node in graph.node:
+        if node.op_type == "Identity" and node.input[0] in stored:
+            stored[node.output[0]] = stored[node.input[0]]
     try:
         network.load_state_dict(
             {name: torch.tensor(stored[f"network.{name}"]) for name in network.state_dict()}

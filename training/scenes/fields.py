@@ -3,6 +3,7 @@
 A polarization is the complex number q + iu, whose angle is twice the AoLP.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -21,6 +22,9 @@ class StokesField:
     """(3, H, W, 3) float32, in any unit."""
     glare: np.ndarray | None = None
     """(3, H, W, 3): its specular part, which may move between the views."""
+
+    def changed(self, change: Callable[[np.ndarray], np.ndarray]) -> "StokesField":
+        return StokesField(change(self.stokes), None if self.glare is None else change(self.glare))
 
 
 def _stokes(light: np.ndarray, polarization: np.ndarray | complex) -> np.ndarray:
@@ -61,9 +65,8 @@ def _arbitrary_polarization(
     if kind < 0.4:
         return strength * _random_direction(random) * grating(random, shape, 2.5 * size_px)
     if kind < 0.6:
-        return (
-            strength * _random_direction(random) * (pattern(random, shape, zoom) - random.random())
-        )
+        peak = strength * _random_direction(random)
+        return peak * (pattern(random, shape, zoom) - random.random())
     if kind < 0.7:
         return np.full(shape, random.uniform(0.05, 1) * _random_direction(random))
     return strength / 2 * _swirl(random, shape, size_px)

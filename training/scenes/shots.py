@@ -95,7 +95,8 @@ def studio_shot(
     for camera, offset_m in zip(ideal.cameras, offsets_m.tolist(), strict=True):
         yaw_rad = toe_in * offset_m / np.linalg.norm(studio.eye)
         turn, _ = cv2.Rodrigues(np.array([0, yaw_rad, 0]))
-        aim_error, _ = cv2.Rodrigues(random.normal(0, aim_px / focal_px, 3) * bool(offset_m))
+        misaimed_rad = random.normal(0, aim_px / focal_px, 3)
+        aim_error, _ = cv2.Rodrigues(misaimed_rad if offset_m else np.zeros(3))
         eye = studio.eye + offset_m * studio.axes[0]
         xx, yy, xy = photographer(studio, eye, aim_error @ turn @ studio.axes, shape, focal_px)
         lights.append(np.stack([xx + yy, xx - yy, 2 * xy]))

@@ -43,7 +43,7 @@ def stage(
     depth_px = min(stage_px * random.uniform(0.15, 0.7), 0.12 * shape[1])
     # Under a narrow rig, made-up glints would pass for polarization; the tabletops trace real ones.
     moves = is_wide and field.glare is not None
-    layers = _layers(field, random, depth_px, apart_deg * moves)
+    layers = _layers(field, random, depth_px, apart_deg if moves else 0.0)
     if is_wide:
         misaim_px += random.choice((0, 0.15, 0.5))
         if random.random() < FAR_WALL_SHARE:
@@ -53,7 +53,8 @@ def stage(
         baselines *= random.uniform(0.4, 1.2) if is_wide and baselines < 0 else 1
         turn, _ = cv2.Rodrigues(np.array([0, is_wide * baselines * np.radians(apart_deg), 0]))
         columns, rows = _unturned(shape, focal_px, turn)
-        dx, dy = (random.normal(0, misaim_px, 2) * bool(baselines)).tolist()
+        misaimed_px = random.normal(0, misaim_px, 2).tolist()
+        dx, dy = misaimed_px if baselines else (0.0, 0.0)
         columns += (field_width - shape[1]) / 2 + baselines * stage_px + dx
         lights.append(_seen(layers, baselines, columns, rows + dy))
         cameras.append(posed(camera, baselines * BASELINE_M, turn))
@@ -94,21 +95,14 @@ def _far_away(wall: _Layer, random: Random, stage_px: float) -> _Layer:
         soft = np.stack([blurred(plane, blur_px) for plane in stokes])
         return np.where(is_far[..., None], soft, stokes)
 
-    glare = None if wall.field.glare is None else defocused(wall.field.glare)
     disparity = wall.disparity - is_far * np.float32(stage_px * random.uniform(0.3, 0.85))
-    return replace(
-        wall, field=StokesField(defocused(wall.field.stokes), glare), disparity=disparity
-    )
+    return replace(wall, field=wall.field.changed(defocused), disparity=disparity)
 
 
 def _moved(field: StokesField, random: Random) -> StokesField:
     """The field shifted, and rotated by 180°, which leaves Stokes values as they are."""
     shifts = [int(random.integers(side // 4 + 1)) for side in field.stokes.shape[1:3]]
-
-    def moved(stokes: np.ndarray) -> np.ndarray:
-        return np.roll(stokes[:, ::-1, ::-1], shifts, (1, 2))
-
-    return StokesField(moved(field.stokes), None if field.glare is None else moved(field.glare))
+    return field.changed(lambda stokes: np.roll(stokes[:, ::-1, ::-1], shifts, (1, 2)))
 
 
 def _unturned(shape: ImageSize, focal_px: float, turn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

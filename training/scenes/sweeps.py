@@ -52,9 +52,8 @@ class SweepScenes:
 
     def shot(self, seed: int) -> ShotWithTruth:
         random = np.random.default_rng((seed, 11))
-        return stage(
-            StokesField(_part(self._stokes_of(self._index(seed)), self._shape, random)), random
-        )
+        stokes = _part(self._stokes_of(self._index(seed)), self._shape, random)
+        return stage(StokesField(stokes), random)
 
     def _index(self, seed: int) -> int:
         return self.seeds.index(seed) * len(self.sweeps) // len(self.seeds)
@@ -72,11 +71,9 @@ def _split_of(entry: Entry) -> Split:
     """A sweep's split. Those that name no object may show one scene, so all go to training."""
     assert entry.review
     group = group_of(entry.review.scene.object, entry.review.capture_id)
-    return (
-        "train"
-        if is_unnamed(group)
-        else split_of(group, DEFAULT_RECIPE.seed, DEFAULT_RECIPE.shares)
-    )
+    if is_unnamed(group):
+        return "train"
+    return split_of(group, DEFAULT_RECIPE.seed, DEFAULT_RECIPE.shares)
 
 
 def _part(stokes: np.ndarray, shape: ImageSize, random: Random) -> np.ndarray:

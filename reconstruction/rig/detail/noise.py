@@ -52,6 +52,5 @@ def measure_noise(level: np.ndarray, residual: np.ndarray, unseen: np.ndarray) -
     spread = lights - lights.mean()
     # Where the levels are too alike to tell, it is taken to be shot noise, with a power of 1.
     power = (0.1 - spread @ variances) / (0.1 + spread @ spread)
-    return NoiseModel(
-        math.exp(variances.mean()), math.exp(lights.mean()), float(power.clip(0, 1.5))
-    )
+    variance, level_dn = math.exp(variances.mean()), math.exp(lights.mean())
+    return NoiseModel(variance, level_dn, float(power.clip(0, 1.5)))

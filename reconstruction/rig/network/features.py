@@ -7,7 +7,7 @@ import numpy as np
 
 from ..contrast import Analyzers
 from ..estimate import Estimate
-from ..filters import blurred, slope
+from ..filters import blurred, local_range, slope
 from ..geometry import plucker_rays
 from ..log_colour import denoised, log_colour, noise_level
 from ..stereo.surface import normals_from_slopes, slope_within_surfaces
@@ -109,10 +109,8 @@ def features_of(stored: EstimateArrays) -> FeaturePlanes:
 
     slopes = np.stack([slope_within_surfaces(disparity, axis) for axis in (1, 0)])
     guide = np.stack([disparity, *slopes, grey / 0.9, red / 0.3, blue / 0.3])
-    weights, textured = (
-        trusts + np.float32(1e-4),
-        _texture_strength(grey, disparity) * trust[..., 4] + 1e-5,
-    )
+    weights = trusts + np.float32(1e-4)
+    textured = _texture_strength(grey, disparity) * trust[..., 4] + 1e-5
     parts = weights * level * raw, weights * level, weights, textured * slopes, [textured, grey]
     # Doubling the angle of q and u lets glare and paint, at right angles, vote for one axis.
     doubled = np.stack([own[0] ** 2 - own[1] ** 2, 2 * own[0] * own[1]]) * weights.prod(0)
@@ -135,10 +133,8 @@ def features_of(stored: EstimateArrays) -> FeaturePlanes:
             put(f"facet{facet}", compressed(_fit_along_axis(axis, smooth, rows) - own))
             made[f"tilt{facet}"] = 3 * cosine - 2
     half = np.arctan2(sums[11], sums[10]) / 2
-    put(
-        "axis",
-        compressed(_fit_along_axis(np.stack([np.cos(half), np.sin(half)]), smooth, rows) - own),
-    )
+    voted = np.stack([np.cos(half), np.sin(half)])
+    put("axis", compressed(_fit_along_axis(voted, smooth, rows) - own))
     for index, side in enumerate(("left", "right")):
         made[f"unseen_{side}"], made[f"trust_{side}"] = 2 * unseen[index], 2 * trusts[index] - 1
     planes = np.empty((len(PLANES), *grey.shape), np.float32)
@@ -166,9 +162,8 @@ def _texture_cues(
     logs: np.ndarray, grey: np.ndarray, red: np.ndarray, blue: np.ndarray
 ) -> dict[str, np.ndarray]:
     across, down = slope(grey), slope(grey, across=False)
-    least = np.minimum(
-        np.minimum(red, blue), np.log(np.maximum(1 - np.exp(red) - np.exp(blue), 0.01))
-    )
+    green = np.log(np.maximum(1 - np.exp(red) - np.exp(blue), 0.01))
+    least = np.minimum(np.minimum(red, blue), green)
     cues = (
         logs[..., 0] + 0.7,
         2 * red + 2.2,
@@ -199,8 +194,7 @@ def _outline_cues(disparity: np.ndarray) -> dict[str, np.ndarray]:
 def _texture_strength(grey: np.ndarray, disparity: np.ndarray) -> np.ndarray:
     """How well the local texture determines the disparity, from 0 to 1."""
     energy = blurred(slope(grey - blurred(grey, 2)) ** 2, 2)
-    jumps = cv2.morphologyEx(disparity, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
-    return energy / (energy + 0.01**2) / (1 + (jumps / 1.5) ** 4)
+    return energy / (energy + 0.01**2) / (1 + (local_range(disparity, 5) / 1.5) ** 4)
 
 
 def _contrast_of_paint(colour: np.ndarray, refined: np.ndarray) -> np.ndarray:
@@ -237,9 +231,7 @@ def _fit_along_axis(axis: np.ndarray, contrasts: np.ndarray, rows: np.ndarray) -
 
 def _rig_channels(rays: np.ndarray, rows: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The rays minus the optical axis, scaled to about 1, and then the analyzers' rows."""
-    lacking = [
-        -(-side // RAY_STEP_PX) - have for side, have in zip(shape, rays.shape, strict=False)
-    ]
+    lacking = -(-np.array(shape) // RAY_STEP_PX) - rays.shape[:2]
     rays = np.pad(rays, [(0, lacking[0]), (0, lacking[1]), (0, 0)], "edge")
     rays = (rays + np.tile([0, 0, 1, 0, 0, 0], 3)) * np.tile([3, 3, 3, 20, 20, 20], 3)
     return np.dstack([rays, np.broadcast_to(rows.ravel(), (*rays.shape[:2], 4))]).astype(np.float16)

@@ -83,9 +83,8 @@ class Weights:
             record = self._session.get_modelmeta().custom_metadata_map[ABOUT_KEY]
             self.about = WeightsInfo.model_validate_json(record)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise InputError(
-                f"{path} does not hold weights of stokeslab.", remedies.GIVE_NETWORK
-            ) from error
+            cause = f"{path} does not hold weights of stokeslab."
+            raise InputError(cause, remedies.GIVE_NETWORK) from error
         if self.about.features_version != FEATURES_VERSION:
             raise InputError(
                 f"{path} was trained by stokeslab {self.about.software_version}, on other inputs.",
@@ -122,9 +121,8 @@ def load_weights(path: str | os.PathLike[str] | None = None) -> Weights:
             raise InputError(f"{path} is too large to be weights.", remedies.GIVE_NETWORK)
         return _loaded(path, path.read_bytes())
     except OSError as error:
-        raise InputError(
-            f"{path} cannot be read ({error.strerror}).", remedies.GIVE_NETWORK
-        ) from error
+        cause = f"{path} cannot be read ({error.strerror})."
+        raise InputError(cause, remedies.GIVE_NETWORK) from error
 
 
 _loaded = functools.lru_cache(2)(Weights)

@@ -15,6 +15,10 @@ NEAR_DISPARITY = 0.16
 of the image is seen by only one side."""
 
 
+def _check(code: str, message: str, remedy: str) -> list[Finding]:
+    return [Finding(code=code, severity="check", message=message, remedy=remedy)]
+
+
 def assess_calibration(calibration: RigCalibration) -> list[Finding]:
     parts = {
         "flat field": "flat",
@@ -34,14 +38,11 @@ def assess_calibration(calibration: RigCalibration) -> list[Finding]:
             missing.append(f"{name} ({', '.join(lacking)})")
     if not missing:
         return []
-    finding = Finding(
-        code="calibration-incomplete",
-        severity="check",
-        message=f"The calibration has no {' and no '.join(missing)}, so differences between the "
-        "cameras show as polarization.",
-        remedy="Finish the calibration.",
+    message = (
+        f"The calibration has no {' and no '.join(missing)}, so differences between the cameras "
+        "show as polarization."
     )
-    return [finding]
+    return _check("calibration-incomplete", message, "Finish the calibration.")
 
 
 def assess_range(extent: DisparityRange, geometry: RigGeometry) -> list[Finding]:
@@ -50,35 +51,26 @@ def assess_range(extent: DisparityRange, geometry: RigGeometry) -> list[Finding]
         nearest_m, least_m = (
             geometry.disparity_px_m / (share * width_px) for share in (extent.nearest, limit)
         )
-        finding = Finding(
-            code="too-near",
-            severity="check",
-            message=f"The subject is too near: at {nearest_m:.2f} m, the cameras see it from "
-            "different sides, and much of it is hidden from one.",
-            remedy=f"Move it back to {least_m:.2f} m or more.",
+        return _check(
+            "too-near",
+            f"The subject is too near: at {nearest_m:.2f} m, the cameras see it from different "
+            "sides, and much of it is hidden from one.",
+            f"Move it back to {least_m:.2f} m or more.",
         )
-    elif extent.clear_share < CLEAR_SHARE:
-        finding = Finding(
-            code="poor-match",
-            severity="check",
-            message=f"The views match clearly over only {extent.clear_share:.0%} of the image.",
-            remedy="Unless the scene is featureless, the subject is too near, a camera has moved "
-            "since the calibration, or the views are not of one shot.",
+    if extent.clear_share < CLEAR_SHARE:
+        return _check(
+            "poor-match",
+            f"The views match clearly over only {extent.clear_share:.0%} of the image.",
+            "Unless the scene is featureless, the subject is too near, a camera has moved since "
+            "the calibration, or the views are not of one shot.",
         )
-    else:
-        return []
-    return [finding]
+    return []
 
 
-def assess_supplied(share_contradicted: float) -> list[Finding]:
-    finding = Finding(
-        code="poor-match",
-        severity="check",
-        message=f"The disparity map contradicts {share_contradicted:.0%} of the clear matches "
-        "between the views.",
-        remedy="Give disparity, not depth: in these views' pixels, from the middle to the right.",
-    )
-    return [finding] if share_contradicted > 0.5 else []
+def assess_supplied(share: float) -> list[Finding]:
+    message = f"The disparity map contradicts {share:.0%} of the clear matches between the views."
+    remedy = "Give disparity, not depth: in these views' pixels, from the middle to the right."
+    return _check("poor-match", message, remedy) if share > 0.5 else []
 
 
 def assess_levels(estimate: Estimate, shares: list[np.ndarray]) -> list[Finding]:

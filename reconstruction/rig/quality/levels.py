@@ -59,9 +59,8 @@ def with_levels(
 def _lie_below(views: Views, dark_dn: float) -> bool:
     """Whether the views reach far below dark. Means of a few pixels are used, as noise does too."""
     for image in views.images:
-        one_colour = np.ascontiguousarray(image[::2, ::2], np.float32)
-        other = np.ascontiguousarray(image[1::2, 1::2], np.float32)
-        means = np.concatenate([binned(one_colour, 2), binned(other, 2)], axis=None)
+        colours = (np.ascontiguousarray(image[at::2, at::2], np.float32) for at in (0, 1))
+        means = np.concatenate([binned(colour, 2) for colour in colours], axis=None)
         # Exact zeros alone are a mask or a border, such as rectifying leaves.
         below = np.mean((means < dark_dn / 2) & (means != 0))
         if below > BELOW_DARK_SHARE + np.mean(means == 0) / 4:

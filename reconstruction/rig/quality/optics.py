@@ -49,12 +49,9 @@ def assess_optics(
 
 
 def _covered(role: str) -> Finding:
-    return Finding(
-        code="lens-covered",
-        severity="retake",
-        message=f"The {role} camera sees no light: its lens is capped or covered.",
-        remedy="Take the cap off, and check that its iris is open.",
-    )
+    message = f"The {role} camera sees no light: its lens is capped or covered."
+    remedy = "Take the cap off, and check that its iris is open."
+    return Finding(code="lens-covered", severity="retake", message=message, remedy=remedy)
 
 
 def _bare(role: str, share: float) -> Finding:

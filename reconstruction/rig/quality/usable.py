@@ -71,12 +71,8 @@ def _patterns_seen(plane: np.ndarray) -> list[str]:
     part = np.nan_to_num(part, posinf=0, neginf=0)
     finest = part - cv2.GaussianBlur(part, (3, 3), 0)
     blocks = max(columns // _BLOCK_CELLS, 1), max(rows // _BLOCK_CELLS, 1)
-    cell = np.array(
-        [
-            cv2.resize(finest[y::2, x::2], blocks, interpolation=cv2.INTER_AREA)
-            for y, x in np.ndindex(2, 2)
-        ]
-    )
+    planes = (finest[y::2, x::2] for y, x in np.ndindex(2, 2))
+    cell = np.array([cv2.resize(each, blocks, interpolation=cv2.INTER_AREA) for each in planes])
     if not np.ptp(cell, axis=0).mean() > MOSAIC_CONTRAST * np.abs(part).mean():
         return []
     falling, rising = np.abs(cell[0] - cell[3]).mean(), np.abs(cell[1] - cell[2]).mean()

@@ -43,9 +43,8 @@ class Correction:
         self._reach_px = max((math.hypot(*shift) for shift in shifts_px), default=0.0)
         side = 2 * math.ceil(self._reach_px) + 1  # moving the frames spreads what clips
         suspect = cv2.dilate(_may_clip(plain).view(np.uint8), np.ones((side, side), np.uint8)) > 0
-        suspect = np.broadcast_to(
-            suspect.reshape(*suspect.shape, *[1] * len(frame_shape[2:])), frame_shape
-        )
+        if len(frame_shape) == 3:
+            suspect = np.broadcast_to(suspect[..., None], frame_shape)
         self.clipped = ClippedFit(suspect, clip_level_dn(plain.info.white_dn or 0))
 
     def apply(self, frame: np.ndarray, index: int) -> np.ndarray:

@@ -82,14 +82,12 @@ def assess_fit(dolp: np.ndarray, residual: np.ndarray, angle_count: int) -> list
     if not residual.size:
         return []
     if (typical := float(np.median(residual))) > RESIDUAL_CHECK:
-        finding = Finding(
-            code="misfit",
-            severity="check",
-            message=f"The frames do not follow a polarizer's curve: the median pixel is off by "
-            f"{typical:.0%} of its level.",
-            remedy="Check the angles and their order, and that neither scene nor light moved.",
+        message = (
+            "The frames do not follow a polarizer's curve: the median pixel is off by "
+            f"{typical:.0%} of its level."
         )
-        return [finding]
+        remedy = "Check the angles and their order, and that neither scene nor light moved."
+        return [Finding(code="misfit", severity="check", message=message, remedy=remedy)]
     noise = residual * np.sqrt(2 / angle_count)
     if angle_count >= 8 and np.mean(dolp >= NOISE_SIGMAS * noise) < 0.001:
         return [UNPOLARIZED]

@@ -102,7 +102,7 @@ def _confirms_drift(whole: WholeFrameFaults, has_moved: bool) -> bool:
     `has_moved` says that the movement which was fitted along with it is confirmed.
     """
     curves, weights, lamp = whole.curves, whole.weights, whole.curves.misfit(whole.lamp.change)
-    residual = curves.residual - has_moved * curves.misfit(whole.motion.change)
+    residual = curves.residual - (curves.misfit(whole.motion.change) if has_moved else 0)
     brightness = curves.responses[GAIN] * weights
     strength = np.square(brightness).sum(1)
     scale = np.sqrt(strength.mean() * strength) + 1e-30

@@ -24,7 +24,5 @@ def with_corrections(maps: Maps, applied: dict[str, float]) -> Maps:
     if done:
         message = f"Corrected: {'; '.join(done)}."
         findings.append(Finding(code="corrected", severity="note", message=message))
-    return maps.with_info(
-        corrections={name: round(amount, 5) for name, amount in applied.items()},
-        findings=tuple(findings),
-    )
+    rounded = {name: round(amount, 5) for name, amount in applied.items()}
+    return maps.with_info(corrections=rounded, findings=tuple(findings))

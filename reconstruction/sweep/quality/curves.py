@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from ....core.findings import Box
 from ....core.frames import clip_level_dn, dark_level_dn
 from ...polarization import design_matrix
 from .binned_stack import BinnedStack
@@ -75,14 +76,8 @@ class CellCurves:
         self.model = self.design @ self.coefficients
         self.residual = values - self.model
         turning = np.stack([0 * self.level, self.coefficients[2], -self.coefficients[1]])
-        self.responses = np.stack(
-            [
-                self.model,
-                -self.design @ self._gathered(slopes[0]),
-                -self.design @ self._gathered(slopes[1]),
-                self.design @ (2 * turning),
-            ]
-        )
+        shifting = [-self.design @ self._gathered(slope) for slope in slopes]
+        self.responses = np.stack([self.model, *shifting, self.design @ (2 * turning)])
         """(4, T, n): the change for a unit of gain, a pixel right, a pixel down and a radian."""
 
     def _smoothed(self, images: np.ndarray) -> np.ndarray:
@@ -154,3 +149,17 @@ class CellCurves:
         image = np.zeros((*values.shape[:-1], *self.used.shape), values.dtype)
         image[..., self.used] = values
         return image
+
+
+def box_of(mask: np.ndarray) -> Box | None:
+    """The box round a mask, without stray points; None if it is empty or nearly the whole image."""
+    rows, columns = np.nonzero(mask)
+    if not len(rows):
+        return None
+    (left, right), (top, bottom) = (
+        (np.quantile(at, [0.01, 0.99], method="nearest") + np.array([0, 1])) / side
+        for at, side in ((columns, mask.shape[1]), (rows, mask.shape[0]))
+    )
+    if (right - left) * (bottom - top) > 0.75:
+        return None
+    return round(left, 3), round(top, 3), round(right, 3), round(bottom, 3)

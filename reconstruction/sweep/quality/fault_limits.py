@@ -52,10 +52,9 @@ class FaultLimits:
             edge = rms_of_largest(np.hypot(across, below - above)[valid] / (2 * level[valid]))
             noise = float(np.median(maps.dolp_error[rows][valid]))
             mean_dn = level[valid] / (2 * maps.stokes.shape[3])
+            is_rounded = whole_numbers or maps.info.srgb_undone
             # Without noise to dither it, rounding follows the curve as a fault would.
-            if (whole_numbers or maps.info.srgb_undone) and np.median(
-                maps.residual[rows][valid] * mean_dn
-            ) < 0.6:
+            if is_rounded and np.median(maps.residual[rows][valid] * mean_dn) < 0.6:
                 rounding = 0.6 / float(np.median(mean_dn))
         least = LEAST_FALSE_DOLP if len(maps.info.angles_deg) >= MIN_FRAMES else GROSS_FALSE_DOLP
         limit = max(CHECK_SHARE_OF_NOISE * noise, least, rounding)
@@ -83,6 +82,5 @@ class FaultLimits:
             message += f", {times:.{int(times < 3)}f} times the noise"
         is_grave = false_dolp > max(RETAKE_FALSE_DOLP, RETAKE_TIMES_NOISE * self.noise_dolp)
         severity = "retake" if is_grave and may_retake else "check"
-        return Finding(
-            code=code, severity=severity, message=f"{message}.", remedy=remedy, region=box
-        )
+        message += "."
+        return Finding(code=code, severity=severity, message=message, remedy=remedy, region=box)

@@ -4,18 +4,16 @@ To add one, write a function from `Measurements` to a `Finding` or None, and nam
 `FAULT_KINDS`. `limits.finding` sets the severity from the false DoLP that the fault causes.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from ....core.findings import Finding
+from ....core.findings import Box, Finding
 from ....core.stack import StackInfo
 from ....core.wording import counted
 from .assessment import UNPOLARIZED
 from .fault_limits import MIN_FRAMES, rms_of_largest
 from .measurements import Measurements, hidden_part
-from .places import place_text
 from .whole_frame import SLIP_CROSSTALK, TURN
 
 RETAKE_SHARE = 0.01
@@ -26,6 +24,19 @@ def _frames_text(indices: Sequence[int], info: StackInfo) -> str:
     names, angles_deg = info.frame_names, info.angles_deg
     shown = ", ".join(names[i] if names else f"{round(angles_deg[i], 1):g}°" for i in indices[:4])
     return f"{counted(len(indices), 'frame')} ({shown}{', …' if len(indices) > 4 else ''})"
+
+
+def place_text(box: Box | None) -> str:
+    """
+    >>> place_text((0.0, 0.1, 0.2, 0.3)), place_text(None)
+    ('at the top left', 'across the image')
+    """
+    if box is None:
+        return "across the image"
+    across = ("left", "", "right")[min(int(1.5 * (box[0] + box[2])), 2)]
+    upright = ("top", "", "bottom")[min(int(1.5 * (box[1] + box[3])), 2)]
+    side = f"{upright} {across}".strip()
+    return f"at the {side}" if side else "in the middle"
 
 
 def repeated_frames(seen: Measurements) -> Finding | None:
@@ -119,7 +130,7 @@ def polarizer_slip(seen: Measurements) -> Finding | None:
     slip_dolp = rms_of_largest(curves.false_dolp(slip.change)) if slips else 0.0
     dolp = rms_of_largest(np.hypot(*curves.coefficients[1:]) / curves.level)
     harm = max(slip_dolp, dolp * hidden_part(scatter_rad)[0])
-    off_deg = np.degrees(np.ptp(slip.amounts[:, TURN] * bool(slip_dolp) + scatter_rad[:, 0]))
+    off_deg = np.degrees(np.ptp(scatter_rad[:, 0] + (slip.amounts[:, TURN] if slip_dolp else 0)))
     what = f"The polarizer did not turn as the angles say: it is off by up to {off_deg:.2g}°"
     remedy = "Tighten the polarizer in its mount, or check the angles that were given."
     return seen.limits.finding("not-turning", what, harm, remedy, "where it is strongest")
@@ -145,21 +156,17 @@ def scene_change(seen: Measurements) -> Finding | None:
     return seen.limits.finding("moved", what, harm, remedy, "there", box, share > RETAKE_SHARE)
 
 
-class FaultKind(NamedTuple):
-    check: Callable[[Measurements], Finding | None]
-    is_lasting: bool = False
-    """No correction removes it, so corrected maps keep the finding of the plain fit."""
-
-
 FAULT_KINDS = (
-    FaultKind(repeated_frames),
-    FaultKind(spoiled_frames),
-    FaultKind(missing_polarizer),
-    FaultKind(lamp_drift),
-    FaultKind(lamp_flicker, is_lasting=True),
-    FaultKind(image_wander),
-    FaultKind(polarizer_slip, is_lasting=True),
-    FaultKind(nonlinear_response, is_lasting=True),
-    FaultKind(scene_change, is_lasting=True),
+    repeated_frames,
+    spoiled_frames,
+    missing_polarizer,
+    lamp_drift,
+    lamp_flicker,
+    image_wander,
+    polarizer_slip,
+    nonlinear_response,
+    scene_change,
 )
 """In the order in which their findings are shown."""
+LASTING_KINDS = (lamp_flicker, polarizer_slip, nonlinear_response, scene_change)
+"""No correction removes these, so corrected maps keep the finding of the plain fit."""

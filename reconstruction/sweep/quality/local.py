@@ -7,9 +7,8 @@ import numpy as np
 from scipy import special
 
 from ....core.findings import Box
-from .curves import CellCurves, gaussian_windows
+from .curves import CellCurves, box_of, gaussian_windows
 from .fault_limits import FaultLimits
-from .places import box_of
 from .whole_frame import MIN_SPARE_FOR_SHAPES, WholeFrameFaults
 
 WINDOWS_CELLS = (1.5, 4.0)

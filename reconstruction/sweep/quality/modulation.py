@@ -40,9 +40,8 @@ def is_unmodulated(
     black_dn, white_dn = levels_dn
     values = cells_dn.reshape(len(cells_dn), -1).astype(float) - black_dn
     level = values.mean(0)
-    usable = (level > dark_level_dn(black_dn, white_dn)) & (
-        level + black_dn < 0.95 * clip_level_dn(white_dn)
-    )
+    usable = level > dark_level_dn(black_dn, white_dn)
+    usable &= level + black_dn < 0.95 * clip_level_dn(white_dn)
     if np.count_nonzero(usable) < max(LEAST_USABLE_SHARE * usable.size, 16):
         return False
     relative = values[:, usable] / level[usable]

@@ -1,6 +1,7 @@
 """The polarizer-off frame against the maps: is it in the same place, and really unpolarized?"""
 
 import dataclasses
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -130,30 +131,25 @@ def compare_rgb(mosaic: np.ndarray, maps: Maps) -> RgbFit | None:
     return min(fits, key=lambda fit: fit[0])[1] if fits else None
 
 
-def _findings(fit: RgbFit, info: StackInfo) -> list[Finding]:
-    def check(code: str, message: str, remedy: str) -> Finding:
-        return Finding(code=code, severity="check", message=message, remedy=remedy)
-
-    findings = []
+def _findings(fit: RgbFit, info: StackInfo) -> Iterator[Finding]:
     shift_px = float(np.hypot(*fit.shift_px))
     if shift_px > SHIFT_CHECK_PX and "rgb_right_px" not in (info.corrections or {}):
         message = f"The RGB frame lies {shift_px:.1f} px off the maps, so their edges disagree."
         remedy = "Correcting aligns it. Remove the polarizer without touching the camera."
-        findings.append(check("rgb-shifted", message, remedy))
+        yield Finding(code="rgb-shifted", severity="check", message=message, remedy=remedy)
     if any(finding.code in ("moved", "spoiled-frames") for finding in info.findings):
-        return findings  # those faults would pass for a polarized or a changed RGB frame
+        return  # those faults would pass for a polarized or a changed RGB frame
     if fit.polarized > POLARIZED_CHECK:
         message = (
             f"The RGB frame is still polarized, {min(fit.polarized, 1):.0%} as much as behind the "
             "polarizer, so a network could read its target from it."
         )
         remedy = "Retake the RGB frame with the polarizer wholly out of the path."
-        findings.append(check("rgb-polarized", message, remedy))
+        yield Finding(code="rgb-polarized", severity="check", message=message, remedy=remedy)
     elif fit.changed_share > CHANGED_SHARE:
         message = f"{fit.changed_share:.0%} of the RGB frame shows something else than the sweep."
         remedy = "Retake the RGB frame with hands and shadows out of the scene."
-        findings.append(check("rgb-changed", message, remedy))
-    return findings
+        yield Finding(code="rgb-changed", severity="check", message=message, remedy=remedy)
 
 
 def with_rgb_findings(maps: Maps, mosaic: np.ndarray) -> Maps:

@@ -9,9 +9,8 @@ from ....core.angles import count_orientations
 from ....core.findings import Box
 from ...polarization import design_matrix
 from .binned_stack import BinnedStack
-from .curves import CORRELATED_CELLS, CellCurves
+from .curves import CORRELATED_CELLS, CellCurves, box_of
 from .fault_limits import MIN_FRAMES, FaultLimits
-from .places import box_of
 
 MAX_SHARE = 0.3
 LOCAL_FACTOR = 3.5
@@ -85,11 +84,8 @@ def find_spoiled(binned: BinnedStack, frames: list[int], limits: FaultLimits) ->
         worst, shares = worst[matters], shares[matters]
         rest = np.delete(kept, worst).tolist()
         too_many = len(frames) - len(rest) > MAX_SHARE * len(frames)
-        if (
-            not len(worst)
-            or too_many
-            or count_orientations(np.delete(curves.angles_deg, worst)) < 3
-        ):
+        orientations = count_orientations(np.delete(curves.angles_deg, worst))
+        if not len(worst) or too_many or orientations < 3:
             break
         alone = np.zeros_like(curves.residual)
         alone[worst] = curves.residual[worst]

@@ -11,7 +11,7 @@ from .binned_stack import BinnedStack
 from .confirmation import Corrections, confirmed_corrections
 from .curves import CellCurves
 from .fault_limits import MIN_FRAMES, FaultLimits
-from .faults import FAULT_KINDS
+from .faults import FAULT_KINDS, LASTING_KINDS
 from .measurements import Measurements, measure
 
 MAX_HARMONIC = 30
@@ -45,7 +45,7 @@ def examine(binned: BinnedStack, maps: Maps, before: Examination | None = None) 
     usual = FaultLimits.of(maps, binned.whole_numbers)
     traces_dolp = LEFT_BY_CORRECTION * before.corrections.undone_dolp if before else 0
     seen = measure(binned, maps.info, replace(usual, limit_dolp=max(usual.limit_dolp, traces_dolp)))
-    found = [(finding, kind) for kind in FAULT_KINDS if (finding := kind.check(seen))]
+    found = [(finding, kind) for kind in FAULT_KINDS if (finding := kind(seen))]
     findings, corrections = [finding for finding, _ in found], confirmed_corrections(seen)
     if seen.is_too_poorly_exposed and maps.valid.any():
         findings.append(_not_examined("Too little of the image is well exposed"))
@@ -55,7 +55,7 @@ def examine(binned: BinnedStack, maps: Maps, before: Examination | None = None) 
         findings = [_with_offer(finding, corrections) for finding in findings]
     if (count := len(maps.info.angles_deg)) < MIN_FRAMES:
         findings.append(_too_few_angles(count))
-    lasting = [finding for finding, kind in found if kind.is_lasting]
+    lasting = [finding for finding, kind in found if kind in LASTING_KINDS]
     spectrum = _residual_spectrum(seen.whole.curves) if seen.whole else ()
     return Examination(findings, lasting, corrections, spectrum)
 
@@ -66,7 +66,7 @@ def _after_correcting(
     """Add the earlier faults that are lasting, or were not undone and pass the usual limit."""
     missing = {finding.code for finding in before.findings} - before.corrections.codes
     missing -= {finding.code for finding in findings}
-    again = (kind.check(seen) for kind in FAULT_KINDS)
+    again = (kind(seen) for kind in FAULT_KINDS)
     findings = [*findings, *(finding for finding in again if finding and finding.code in missing)]
     known = {finding.code for finding in before.lasting}
     return [*before.lasting, *(finding for finding in findings if finding.code not in known)]

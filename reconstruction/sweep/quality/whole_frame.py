@@ -167,9 +167,8 @@ def _choose(regression: _Regression, curves: CellCurves, weights: np.ndarray) ->
     unit = SIGMAS**2 * CORRELATED_CELLS / 2
     moving = max(regression.explained([name]) for name in options["motion"])
     unit += MODEL_ERROR * (moving + regression.explained(["line"]) / 10)
-    options["slip"] = {
-        name: p + SLIP_CROSSTALK * moving / unit for name, p in options["slip"].items()
-    }
+    for name in options["slip"]:
+        options["slip"][name] += SLIP_CROSSTALK * moving / unit
 
     def best() -> dict[str, str]:
         choices = [
@@ -238,6 +237,5 @@ def find_whole_frame_faults(curves: CellCurves) -> WholeFrameFaults:
     real = scatter_energy > CORRELATED_CELLS * (2 * curves.spare + SIGMAS**2)
     scatter, scatter_energy = scatter * real, scatter_energy * real
     lamp, motion, slip, bend = map(fitted, PENALTIES)
-    return WholeFrameFaults(
-        curves, lamp, motion, slip, bend, scatter, scatter_energy, remainder, weights
-    )
+    unmodelled = scatter, scatter_energy, remainder
+    return WholeFrameFaults(curves, lamp, motion, slip, bend, *unmodelled, weights)
