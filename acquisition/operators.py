@@ -29,7 +29,7 @@ class Operators:
     """
 
     def __init__(self, own: Operator, hooks: Hooks) -> None:
-        self._hooks, self.has_person = hooks, hooks.ask is not None
+        self._hooks = hooks
         person = Person(hooks.ask) if hooks.ask else None
         self._all = [one for one in (hooks.operator, person, own) if one]
         self._mover = next((one for one in self._all if one.moves_polarizer), Operator())

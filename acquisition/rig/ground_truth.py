@@ -43,7 +43,8 @@ def take_ground_truth(
     With `overwrite`, the old shot and its truth stay until the new ones are complete.
     """
     path, settings, hooks = Path(path), settings or Settings(), hooks or Hooks()
-    Operators(bench.operator, hooks).require_polarizer_mover("Ground truth")
+    operators = Operators(bench.operator, hooks)
+    operators.require_polarizer_mover("Ground truth")
     calibration = prepare_shots(bench, [path], settings, overwrite)
     for suffix in (TRUTH, TRUTH_SWEEP):
         require_writable(beside(path, suffix), overwrite)
@@ -52,36 +53,30 @@ def take_ground_truth(
     with sole_writer(path), replacing(path, overwrite) as new:
         # A replacement is reported as stored only once it has its final name.
         inner_hooks = hooks if new == path else replace(hooks, on_stored=lambda _: None)
-        _sweep_and_shoot(bench, new, settings, calibration, angles, scene, inner_hooks)
+        sweep_path = beside(new, TRUTH_SWEEP)
+        sweep_settings = _sweep_settings(bench, settings, calibration, angles)
+        with bench.open_middle_bench(settings, hooks.control) as middle:
+            if not operators.move_polarizer("fit"):
+                raise CancelledError
+            swept = run_sweep(middle, sweep_path, sweep_settings, scene=scene, hooks=inner_hooks)
+            remove_files(swept.maps_path)  # the truth takes their place
+            if not confirm_polarizer_move(middle, swept.capture, inner_hooks, "remove"):
+                raise CancelledError(f"Stopped before the shot. The sweep is kept as {sweep_path}.")
+        (shot,) = take_shots(bench, new, settings, scene=scene, hooks=inner_hooks)
+        truth = register_truth(swept.maps, shot.read_views(), calibration)
+        write_maps(truth_path_for(shot.path), truth, overwrite=True)
     if new != path:
         hooks.on_stored(path)
     return Shot(path)
 
 
-def _sweep_and_shoot(
-    bench: RigBench,
-    path: Path,
-    settings: Settings,
-    calibration: RigCalibration | None,
-    angles: int,
-    scene: SceneDescription | None,
-    hooks: Hooks,
-) -> None:
-    sweep_path = beside(path, TRUTH_SWEEP)
+def _sweep_settings(
+    bench: RigBench, settings: Settings, calibration: RigCalibration | None, angles: int
+) -> Settings:
     region, rig = bench.rig.region, settings.rig
     black_dn = calibration.black_dn_for(bench.rig.sensor.white_dn) if calibration else None
     camera = dict(region) | {"serial": None, "black_dn": black_dn, "gain": rig.gain}
-    sweep_settings = settings.changed(
+    return settings.changed(
         camera=camera | {"exposure_us": None, "max_exposure_us": rig.max_exposure_us},
         sweep={"angles": angles, "rgb": False, "clipped_share": GLINT_SHARE, "calibration": None},
     )
-    with bench.open_middle_bench(settings, hooks.control) as middle:
-        if not Operators(bench.operator, hooks).move_polarizer("fit"):
-            raise CancelledError
-        swept = run_sweep(middle, sweep_path, sweep_settings, scene=scene, hooks=hooks)
-        remove_files(swept.maps_path)  # the truth takes their place
-        if not confirm_polarizer_move(middle, swept.capture, hooks, "remove"):
-            raise CancelledError(f"Stopped before the shot. The sweep is kept as {sweep_path}.")
-    (shot,) = take_shots(bench, path, settings, scene=scene, hooks=hooks)
-    truth = register_truth(swept.maps, shot.read_views(), calibration)
-    write_maps(truth_path_for(shot.path), truth, overwrite=True)

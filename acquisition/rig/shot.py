@@ -22,15 +22,8 @@ from ...storage.files import PathLike, require_free_space
 from ...storage.records import load_record
 from ...storage.replacement import announce_replacement, replacing, require_name
 from ...storage.shot_file import Shot, write_shot
+from .. import exposure
 from ..bench import RigBench
-from ..exposure import (
-    MORE_LIGHT,
-    PEAK_LEVEL,
-    TOO_DARK,
-    USABLE_LEVEL,
-    take_unclipped,
-    whole_mains_periods,
-)
 from ..hooks import Hooks, Progress
 
 log = logging.getLogger(__name__)
@@ -63,11 +56,11 @@ def meter_rig(
         return bench.expose_for(min(middle_us, longest_us), chosen)
 
     present_us = bench.rig.exposures[MIDDLE].exposure_us
-    test = take_unclipped(shoot, expose_for, present_us, bench.rig.sensor, GLINT_SHARE)
-    wanted_us = min(test.time_us * PEAK_LEVEL / max(test.level, 1e-4), longest_us)
-    if test.level * wanted_us / test.time_us < USABLE_LEVEL / 4:
-        raise InputError(TOO_DARK, MORE_LIGHT)
-    expose_for(whole_mains_periods(wanted_us, settings.sweep.mains_hz))
+    test = exposure.take_unclipped(shoot, expose_for, present_us, bench.rig.sensor, GLINT_SHARE)
+    wanted_us = min(test.time_us * exposure.PEAK_LEVEL / max(test.level, 1e-4), longest_us)
+    if test.level * wanted_us / test.time_us < exposure.USABLE_LEVEL / 4:
+        raise InputError(exposure.TOO_DARK, exposure.MORE_LIGHT)
+    expose_for(exposure.whole_mains_periods(wanted_us, settings.sweep.mains_hz))
     return bench.rig.exposures
 
 

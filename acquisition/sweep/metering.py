@@ -11,18 +11,8 @@ from ...core.frames import Exposure, RawFrame
 from ...core.settings import Settings
 from ...reconstruction.sweep.quality.modulation import coarse_cells
 from ...storage.calibration_file import load_calibration
+from .. import exposure
 from ..bench import Bench
-from ..exposure import (
-    LESS_LIGHT,
-    MORE_LIGHT,
-    PEAK_LEVEL,
-    TOO_DARK,
-    USABLE_LEVEL,
-    UnclippedFrames,
-    peak_of,
-    take_unclipped,
-    whole_mains_periods,
-)
 from ..hooks import Hooks, Progress
 from .polarizer import FOUR_ANGLES_DEG, require_polarizer
 from .stepper import Stepper
@@ -57,15 +47,11 @@ def calibrated_stepper(
 
 def meter_behind_polarizer(stepper: Stepper) -> Exposure:
     """Meter, make sure of the polarizer, and meter again if it was fitted only then."""
-    exposure, cells = _meter(stepper)
-    return meter_across_angles(stepper) if require_polarizer(stepper, cells) else exposure
+    locked, cells = meter_across_angles(stepper)
+    return meter_across_angles(stepper)[0] if require_polarizer(stepper, cells) else locked
 
 
-def meter_across_angles(stepper: Stepper) -> Exposure:
-    return _meter(stepper)[0]
-
-
-def _meter(stepper: Stepper) -> tuple[Exposure, list[np.ndarray]]:
+def meter_across_angles(stepper: Stepper) -> tuple[Exposure, list[np.ndarray]]:
     """Lock an exposure; return it, and four frames as coarse cells that are scaled to it.
 
     Four angles give each pixel's Malus curve, and so its peak at angles that were not visited.
@@ -82,17 +68,17 @@ def _meter(stepper: Stepper) -> tuple[Exposure, list[np.ndarray]]:
         test = _take_unclipped(stepper, lambda a=angle_deg: stepper.take_at(a).frame, clipped_share)
         rates.append((test.frames[0] - black_dn) / test.time_us)
     peaks = sum(rates) / 4 + np.hypot(rates[0] - rates[2], rates[1] - rates[3]) / 2
-    peak_rate = peak_of(peaks, clipped_share)
-    exposure = _expose_for(stepper, _time_for_peak_us(stepper, peak_rate))
-    if peak_rate * _equivalent_us(exposure) < USABLE_LEVEL / 2 * stepper.sensor.range_dn:
-        remedy = MORE_LIGHT
+    peak_rate = exposure.peak_of(peaks, clipped_share)
+    locked = _expose_for(stepper, _time_for_peak_us(stepper, peak_rate))
+    if peak_rate * _equivalent_us(locked) < exposure.USABLE_LEVEL / 2 * stepper.sensor.range_dn:
+        remedy = exposure.MORE_LIGHT
         if stepper.holds_gain:
             remedy += (
                 f" The calibration holds the gain at {gain:.3g}: raise camera.max_exposure_us, or "
                 "calibrate at a higher gain."
             )
-        raise InputError(TOO_DARK, remedy)
-    return exposure, [coarse_cells(rate) * _equivalent_us(exposure) + black_dn for rate in rates]
+        raise InputError(exposure.TOO_DARK, remedy)
+    return locked, [coarse_cells(rate) * _equivalent_us(locked) + black_dn for rate in rates]
 
 
 def meter_rgb(stepper: Stepper) -> None:
@@ -104,18 +90,18 @@ def meter_rgb(stepper: Stepper) -> None:
     means = np.maximum(colour.mean((0, 1), dtype=float), 1)
     wanted = camera.exposure.model_copy(update={"white_balance": tuple(means.max() / means)})
     balanced = camera.set_exposure(wanted)
-    peak_dn = peak_of((colour * balanced.white_balance).max(-1), RGB_CLIPPED_SHARE)
+    peak_dn = exposure.peak_of((colour * balanced.white_balance).max(-1), RGB_CLIPPED_SHARE)
     time_us = _time_for_peak_us(stepper, peak_dn / _equivalent_us(balanced))
     _expose_for(stepper, time_us, balanced.white_balance)
 
 
-def _equivalent_us(exposure: Exposure) -> float:
+def _equivalent_us(setting: Exposure) -> float:
     """The exposure time that would give the same signal at gain 1."""
-    return exposure.exposure_us * exposure.gain
+    return setting.exposure_us * setting.gain
 
 
 def _time_for_peak_us(stepper: Stepper, peak_dn_per_us: float) -> float:
-    return PEAK_LEVEL * stepper.sensor.range_dn / max(peak_dn_per_us, 1e-9)
+    return exposure.PEAK_LEVEL * stepper.sensor.range_dn / max(peak_dn_per_us, 1e-9)
 
 
 def _expose_for(
@@ -125,7 +111,7 @@ def _expose_for(
     camera, settings = stepper.bench.camera, stepper.settings
     longest_us = min(settings.camera.max_exposure_us, camera.limits.exposure_us[1])
     gain, wanted_us = settings.camera.gain, equivalent_us / settings.camera.gain
-    exposure_us = whole_mains_periods(min(wanted_us, longest_us), settings.sweep.mains_hz)
+    exposure_us = exposure.whole_mains_periods(min(wanted_us, longest_us), settings.sweep.mains_hz)
     if wanted_us > longest_us and not stepper.holds_gain:
         gain = equivalent_us / exposure_us
     wanted = Exposure(exposure_us=exposure_us, gain=gain, white_balance=white_balance)
@@ -134,12 +120,12 @@ def _expose_for(
 
 def _take_unclipped(
     stepper: Stepper, take: Callable[[], RawFrame], clipped_share: float
-) -> UnclippedFrames:
-    return take_unclipped(
+) -> exposure.UnclippedFrames:
+    return exposure.take_unclipped(
         lambda: [take().pixels],
         lambda time_us: _equivalent_us(_expose_for(stepper, time_us)),
         _equivalent_us(stepper.bench.camera.exposure),
         stepper.sensor,
         clipped_share,
-        f"{LESS_LIGHT} To let small glints clip, raise sweep.clipped_share.",
+        f"{exposure.LESS_LIGHT} To let small glints clip, raise sweep.clipped_share.",
     )

@@ -42,15 +42,13 @@ class Recorder:
         self._disk = ThreadPoolExecutor(1, "stokeslab-disk")
         self._fitter = ThreadPoolExecutor(1, "stokeslab-fit")
         self._writes: deque[Future[None]] = deque()
-        self._fits: list[Future[None]] = []
         self._capture_with_repeat: Future[Capture] = Future()
         self._fitter.submit(_compile_kernels)
-        for index, angle_deg in enumerate(self._info.angles_deg):
-            self._fits.append(
-                self._fitter.submit(
-                    lambda i=index, a=angle_deg: self._add(capture.read_frame(i), a)
-                )
-            )
+
+        def add_stored(index: int) -> None:
+            self._add(capture.read_frame(index), self._info.angles_deg[index])
+
+        self._fits = [self._fitter.submit(add_stored, i) for i in range(len(self._info.angles_deg))]
         self._stored_fits = len(self._fits)
 
     def record(self, group: Group, index: int, taken: AngleFrame) -> None:

@@ -17,6 +17,7 @@ from ...core.frames import Exposure
 from ...core.maps import Maps
 from ...core.settings import Settings
 from ...reconstruction.sweep.stack_fit import fit_stack
+from ...storage import replacement
 from ...storage.capture_layout import maps_path_for
 from ...storage.capture_reader import Capture
 from ...storage.capture_writer import create_capture, sole_writer
@@ -25,13 +26,6 @@ from ...storage.files import PathLike, require_free_space, require_writable
 from ...storage.hdf import file_kind
 from ...storage.maps_file import read_maps_info, write_maps
 from ...storage.owners import MAPS, RGB
-from ...storage.replacement import (
-    announce_replacement,
-    attempts_at,
-    put_in_place,
-    replacing,
-    require_name,
-)
 from ...storage.side_files import beside, gather_side_files
 from ...storage.stacks import open_stack
 from ..bench import Bench
@@ -73,7 +67,7 @@ def require_room_for_sweep(path: Path, settings: Settings, overwrite: bool) -> N
                 f"{path} already exists, with {earlier.frames_done} frames of an unfinished sweep.",
                 remedies.RESUME_SWEEP,
             )
-    require_name(path, overwrite)
+    replacement.require_name(path, overwrite)
     for suffix in (MAPS, RGB):
         require_writable(beside(path, suffix), overwrite)
     require_free_space(path, sweep_bytes(settings))
@@ -81,7 +75,7 @@ def require_room_for_sweep(path: Path, settings: Settings, overwrite: bool) -> N
 
 def capture_to_resume(path: Path) -> Capture:
     """The latest sweep that was begun to overwrite `path`, or else the unfinished one at `path`."""
-    for attempt in reversed(attempts_at(path)):
+    for attempt in reversed(replacement.attempts_at(path)):
         if attempt.exists() and file_kind(attempt) == "sweep":
             return Capture(attempt)
     if (capture := Capture(path)).ending == "completed":
@@ -112,9 +106,9 @@ def run_sweep(
         require_operator(bench, hooks)
     with sole_writer(path):  # from the start, so that nobody takes the name during the metering
         if overwrite:
-            announce_replacement(path)
+            replacement.announce_replacement(path)
         stepper, header = _prepare(bench, settings, scene, hooks)
-        with replacing(path, overwrite) as new:
+        with replacement.replacing(path, overwrite) as new:
             create_capture(new, header)
             if not correct:
                 change_choices(Capture(new), correct=False)
@@ -132,9 +126,8 @@ def _prepare(
     if calibration := calibration_in_force(settings):
         if is_metered and gain == 1:  # none was chosen, so metering takes the calibration's
             gain = calibration.gain or gain
-        calibration.require_fits(
-            (camera.info.serial, bench.rotator.info.serial), camera.region, gain
-        )
+        serials = camera.info.serial, bench.rotator.info.serial
+        calibration.require_fits(serials, camera.region, gain)
     stepper = calibrated_stepper(bench, settings, calibration, hooks)
     settings = stepper.settings
     stepper.operators.fit_polarizer_if_automatic()
@@ -184,13 +177,13 @@ def resume_sweep(
             gather_side_files(path)
             maps = _resume(bench, Capture(path), hooks, overwrite)
         else:
-            require_name(path, overwrite=True)
-            announce_replacement(path, capture.path)
+            replacement.require_name(path, overwrite=True)
+            replacement.announce_replacement(path, capture.path)
             if capture.ending == "completed":
                 maps = _fit_again(capture, hooks)
             else:
                 maps = _resume(bench, capture, hooks, overwrite=True)
-            put_in_place(capture.path, path)
+            replacement.put_in_place(capture.path, path)
         return SweepResult(Capture(path), maps, maps_path_for(path))
 
 
@@ -227,12 +220,10 @@ def _resume(bench: Bench, capture: Capture, hooks: Hooks, overwrite: bool) -> Ma
 def _lock_given_exposure(bench: Bench, exposure_us: float, gain: float) -> None:
     locked = bench.camera.set_exposure(Exposure(exposure_us=exposure_us, gain=gain))
     if not np.allclose((locked.exposure_us, locked.gain), (exposure_us, gain), rtol=0.25):
-        limits = bench.camera.limits
+        limits = *bench.camera.limits.exposure_us, *bench.camera.limits.gain
         raise InputError(
             f"The camera cannot expose for {exposure_us:g} µs at gain {gain:g}.",
-            "It takes {:g} to {:g} µs, at gains of {:g} to {:g}.".format(
-                *limits.exposure_us, *limits.gain
-            ),
+            "It takes {:g} to {:g} µs, at gains of {:g} to {:g}.".format(*limits),
         )
 
 
@@ -293,7 +284,5 @@ def _take_missing_frames(stepper: Stepper, capture: Capture, recorder: Recorder)
         step_times_s.append(time.perf_counter() - start_s)
         # The median ignores pauses, retries and the long first move.
         left_s = statistics.median(step_times_s) * (planned - done + 2)
-        known = len(step_times_s) >= 3
-        stepper.hooks.on_progress(
-            Progress("sweeping", done, planned, taken.reached_deg, left_s if known else None)
-        )
+        known_s = left_s if len(step_times_s) >= 3 else None
+        stepper.hooks.on_progress(Progress("sweeping", done, planned, taken.reached_deg, known_s))

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -34,7 +35,7 @@ class Stepper:
         self.sensor = bench.sensor(settings)
         # A measured dark level is true only at the gain at which it was measured.
         self.holds_gain = holds_gain or settings.camera.black_dn is not None
-        self._previous_rows: np.ndarray | None = None
+        self._previous_rows: np.ndarray = np.empty(0)
         self._standing: tuple[float, float] | None = None  # commanded and reached degrees
 
     @property
@@ -79,12 +80,9 @@ class Stepper:
         camera = self.bench.camera
         frame = grab_checked(camera, self.hooks.control)
         locked, used = camera.exposure, frame.exposure
-        if not math.isclose(used.gain, locked.gain, rel_tol=EXPOSURE_TOLERANCE) or not math.isclose(
-            used.exposure_us,
-            locked.exposure_us,
-            rel_tol=EXPOSURE_TOLERANCE,
-            abs_tol=EXPOSURE_SLACK_US,
-        ):
+        is_close = partial(math.isclose, rel_tol=EXPOSURE_TOLERANCE)
+        is_same_time = is_close(used.exposure_us, locked.exposure_us, abs_tol=EXPOSURE_SLACK_US)
+        if not (is_same_time and is_close(used.gain, locked.gain)):
             camera.set_exposure(locked)
             raise TransientDeviceError(
                 f"The camera used {used.exposure_us:.0f} µs at gain {used.gain:g}, not the locked "
@@ -93,11 +91,7 @@ class Stepper:
             )
         # Noise makes any two true frames differ, unless they are wholly black or white.
         rows = frame.pixels[:: max(len(frame.pixels) // 32, 1)].copy()
-        if (
-            self._previous_rows is not None
-            and np.array_equal(rows, self._previous_rows)
-            and np.ptp(rows)
-        ):
+        if np.array_equal(rows, self._previous_rows) and np.ptp(rows):
             raise TransientDeviceError(
                 "The camera sent the same image twice.", "Unplug the camera for a moment."
             )

@@ -89,18 +89,9 @@ class Wizard(ABC):
         )
         return ours == theirs
 
-    def say(
-        self,
-        note: str,
-        done: int = 0,
-        planned: int = 0,
-        marks: tuple[np.ndarray, ...] = (),
-        coverage: np.ndarray | None = None,
-    ) -> None:
-        """Report a step's `Progress`."""
-        self.hooks.on_progress(
-            Progress("calibrating", done, planned, note=note, marks=marks, coverage=coverage)
-        )
+    def say(self, note: str, done: int = 0, planned: int = 0, **shown: Any) -> None:
+        """Report a step's `Progress`, with its `marks` and `coverage` if they are given."""
+        self.hooks.on_progress(Progress("calibrating", done, planned, note=note, **shown))
 
     def show(self, target: Target) -> None:
         """Have a target put in front of the cameras by any operator who can."""
