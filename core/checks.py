@@ -34,8 +34,10 @@ class Check(Model):
         return cls(name=name, status="absent", detail="Left out: it needs a hand at the bench.")
 
     @classmethod
-    def judged(cls, name: str, passed: bool, detail: str, remedy: str) -> "Check":
-        """A check that is `ok` if it `passed`, and else `fail` with the remedy."""
+    def judged(
+        cls, name: str, passed: bool, detail: str, remedy: str, only_warns: bool = False
+    ) -> "Check":
+        """A check that is `ok` if it `passed`, and else fails, or only warns, with the remedy."""
         if passed:
             return cls(name=name, status="ok", detail=detail)
-        return cls(name=name, status="fail", detail=detail, remedy=remedy)
+        return cls(name=name, status="warn" if only_warns else "fail", detail=detail, remedy=remedy)

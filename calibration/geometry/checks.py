@@ -22,10 +22,7 @@ def error_limit_px(shape: Sequence[int]) -> float:
 def _graded_check(
     name: str, value: float, limits: Sequence[float], detail: str, remedy: str
 ) -> Check:
-    if value <= limits[0]:
-        return Check(name=name, status="ok", detail=detail)
-    status = "warn" if value <= limits[1] else "fail"
-    return Check(name=name, status=status, detail=detail, remedy=remedy)
+    return Check.judged(name, value <= limits[0], detail, remedy, only_warns=value <= limits[1])
 
 
 def _row_errors_px(bundle: Bundle, observations: Sequence[Observation], side: int) -> list[float]:
@@ -148,6 +145,4 @@ def order_checks(bundle: Bundle, names: Sequence[str], in_a_row: bool) -> list[C
         remedy = "Correct their roles, or give them in that order."
     else:
         return [Check(name="Order", status="ok", detail="The cameras stand from left to right.")]
-    return [
-        Check(name="Order", status="fail" if in_a_row else "warn", detail=detail, remedy=remedy)
-    ]
+    return [Check.judged("Order", False, detail, remedy, only_warns=not in_a_row)]

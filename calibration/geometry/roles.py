@@ -21,16 +21,13 @@ def find_roles(
     if any(len(found) != 1 for found in darkened) or len(set(order)) != 2:
         detail = "Covering a lens did not darken exactly one camera, and another each time."
         remedy = "Cover only the lens that is named, and wholly, in a lit scene."
-        return list(serials), Check(name="Roles", status="fail", detail=detail, remedy=remedy)
+        return list(serials), Check.judged("Roles", False, detail, remedy)
     found = [serials[index] for index in (*order, 3 - sum(order))]
     is_right = found == list(serials)
-    detail = f"From left to right the cameras are {', '.join(found)}"
-    detail += (
-        "." if is_right else f", but they were named as {', '.join(serials)}: they are swapped."
-    )
-    return found, Check.judged(
-        "Roles", is_right, detail, "Correct the roles, and repeat this step."
-    )
+    swapped = "" if is_right else f", but they were named as {', '.join(serials)}: they are swapped"
+    detail = f"From left to right the cameras are {', '.join(found)}{swapped}."
+    remedy = "Correct the roles, and repeat this step."
+    return found, Check.judged("Roles", is_right, detail, remedy)
 
 
 def judge_levels(levels: Sequence[float]) -> Check:

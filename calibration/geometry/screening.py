@@ -65,18 +65,14 @@ def worst_shift(
         singles = [slice(index, index + 1) for index in range(len(own))]
         for part in singles + [slice(index, None) for index in range(2, len(own) - 1)]:
             coupling, score = couplings[part].sum(0), scores[part].sum(0)
-            information = (
-                coupling[pose] * (1 + 1e-8 * np.eye(6)) - coupling.T @ covariance @ coupling
-            )
+            explained = coupling.T @ covariance @ coupling
+            information = coupling[pose] * (1 + 1e-8 * np.eye(6)) - explained
             if np.diag(information).min() <= 0:
                 continue
-            cost_drop, is_bump = (
-                float(score @ invert_normal(information) @ score),
-                part.stop is None,
-            )
+            cost_drop = float(score @ invert_normal(information) @ score)
             count = sum(len(seen.ids) for seen in own[part])
             limit_px = max(SPOILT_SIGMAS * noise_px, SPOILT_FLOOR_PX)
-            if is_bump:
+            if is_bump := part.stop is None:
                 count = min(count, total - count)
                 # A bent board also makes the cameras disagree, but no one shift explains that.
                 sigmas = BUMP_SIGMAS if cost_drop > BUMP_SHARE * excess else SURE_BUMP_SIGMAS

@@ -1,6 +1,6 @@
 """Finding a board in one image."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -31,6 +31,10 @@ class Sighting(Model):
         if not len(set(self.ids)) == len(self.ids) == len(self.corners_px):
             raise ValueError("each corner needs an id of its own")
         return self
+
+
+BoardViews = Sequence[Sequence[Sighting | None]]
+"""The sightings of a board, as `views[pose][camera]`."""
 
 
 def fixes_pose(board: Board, ids: np.ndarray) -> bool:
@@ -98,7 +102,7 @@ def _search_pictures(grey: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _charuco_corners(picture: np.ndarray, board: Board) -> RoughCorners | None:
-    """RoughCorners corners from a homography through all markers, which bridges unread ones.
+    """Rough corners from a homography through all markers, which bridges unread ones.
 
     OpenCV's `CharucoDetector` needs a marker beside each corner, so it finds up to a fifth fewer
     corners over a set, and under half in some images (benchmarks/versus_charuco).
@@ -162,9 +166,8 @@ def _chessboard_corners(picture: np.ndarray, board: Board) -> RoughCorners | Non
         levels = _grey_levels(picture, (rows[:-1, :-1] + rows[1:, 1:]) / 2)
         return _signed_contrast(levels) < 0, float(rows[0, -1, 0] - rows[0, 0, 0])
 
-    return np.arange(len(places)), max(
-        (places[ids] for ids in board.renumberings()), key=preference
-    )
+    numberings = (places[ids] for ids in board.renumberings())
+    return np.arange(len(places)), max(numberings, key=preference)
 
 
 def _grey_levels(picture: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -182,10 +185,8 @@ def _is_part_of_larger(picture: np.ndarray, board: Board, homography: np.ndarray
     """Whether the squares go on past the board's rim: each camera might find another part."""
     if square_sides_px(homography, board.grid).min() < 3:
         return True
-    centres = np.dstack(
-        np.meshgrid(np.arange(-1, board.columns + 1), np.arange(-1, board.rows + 1))
-    )
-    levels = _grey_levels(picture, map_points(homography, centres + 0.5))
+    squares = np.meshgrid(np.arange(-1, board.columns + 1), np.arange(-1, board.rows + 1))
+    levels = _grey_levels(picture, map_points(homography, np.dstack(squares) + 0.5))
     inner = _signed_contrast(levels[2:-2, 2:-2])
     signs, contrast = (-1) ** np.indices(levels.shape).sum(0) * np.sign(inner), abs(inner)
     rims = (np.s_[0, 1:-1], np.s_[-1, 1:-1], np.s_[1:-1, 0], np.s_[1:-1, -1])

@@ -14,7 +14,7 @@ from .bundle import LENS, POSE, Bundle, Observation, lens_vector, pose_matrix, p
 from .checks import accuracy_checks, error_limit_px, order_checks
 from .pose import board_normals, board_pose, is_usable, rough_camera
 from .screening import CameraShift, without_outliers, worst_shift
-from .sighting import Sighting
+from .sighting import BoardViews, Sighting
 
 MIN_VIEWS, ADVISED_VIEWS, MIN_SHARED_VIEWS = 5, 8, 3
 MIN_TILT_SPREAD_DEG = 10
@@ -66,34 +66,34 @@ def solve_geometry(
         shift = worst_shift(bundle, kept, noise_px)
         if shift is None:
             break
-        rest = _without_shift(kept, shift)
+        kept = _without_shift(kept, shift)
         if shift.is_bump:
             bumps.append(_bump_check(shift, names, labels))
-        fewest = min(sum(seen.camera == camera for seen in rest) for camera in range(count))
-        if fewest < MIN_SHARED_VIEWS or len(bumps) > 2:
+        if _fewest_views(kept, count) < MIN_SHARED_VIEWS or len(bumps) > 2:
             raise InputError(
                 "The cameras disagree on where the board was in most views.",
                 "Check that views of one number were taken together, and that no camera is loose.",
             )
-        kept = rest
     bundle = bundle.adjusted(kept)
     positions = bundle.positions_m
     if min(np.linalg.norm(positions - np.roll(positions, 1, 0), axis=1)) < MIN_BASELINE_M:
         raise InputError("Two cameras show the same pictures.", "Give each camera's own, once.")
-    cameras = tuple(
-        bundle.camera(index).model_copy(
-            update={
-                "rms_px": bundle.rms_px([seen for seen in kept if seen.camera == index]),
-                "distance_mm": 1000 * float(np.linalg.norm(positions[index] - positions[0])),
-            }
-        )
-        for index in range(count)
-    )
+    cameras = []
+    for index, position in enumerate(positions):
+        rms_px = bundle.rms_px([seen for seen in kept if seen.camera == index])
+        distance_mm = 1000 * float(np.linalg.norm(position - positions[0]))
+        measures = {"rms_px": rms_px, "distance_mm": distance_mm}
+        cameras.append(bundle.camera(index).model_copy(update=measures))
     checks = [*bumps[:1], *order_checks(bundle, names, in_a_row)]
     if not bumps:
-        checks.append(_views_check(views, kept, board, names, labels))
+        checks.append(_views_check(views, kept, board, labels))
     checks += accuracy_checks(bundle, kept, shape, names)
-    return GeometryResult(cameras, tuple(checks), tuple(sorted({seen.view for seen in kept})))
+    used = sorted({seen.view for seen in kept})
+    return GeometryResult(tuple(cameras), tuple(checks), tuple(used))
+
+
+def _fewest_views(observations: Sequence[Observation], cameras: int) -> int:
+    return min(sum(seen.camera == camera for seen in observations) for camera in range(cameras))
 
 
 def _observation(sighting: Sighting, board: Board, view: int, camera: int) -> Observation:
@@ -110,17 +110,10 @@ def _renumbered(seen: Observation, ids: np.ndarray, board: Board) -> Observation
 
 
 def _solve_lens(
-    views: Sequence[Sequence[Sighting | None]],
-    camera: int,
-    board: Board,
-    shape: Sequence[int],
-    name: str,
+    views: BoardViews, camera: int, board: Board, shape: Sequence[int], name: str
 ) -> tuple[Bundle, list[Observation]]:
-    found = {
-        index: one
-        for index, view in enumerate(views)
-        if (one := view[camera]) and is_usable(one, board)
-    }
+    sightings = [view[camera] for view in views]
+    found = {index: one for index, one in enumerate(sightings) if one and is_usable(one, board)}
     if len(found) < MIN_VIEWS:
         raise InputError(
             f"There are too few views: camera '{name}' shows the board in {len(found)} of "
@@ -213,20 +206,13 @@ def _bump_check(shift: CameraShift, names: Sequence[str], labels: Sequence[str])
     first = shift.observations[0]
     # Of two cameras, either may be the one that moved.
     who = f"'{names[first.camera]}'" if len(names) == 3 else f"'{names[0]}' or '{names[1]}'"
-    return Check(
-        name="Steadiness",
-        status="fail",
-        detail=f"Camera {who} was bumped: it moved just before view {labels[first.view]}.",
-        remedy="Tighten its mount and relieve its cable, then take the views again.",
-    )
+    detail = f"Camera {who} was bumped: it moved just before view {labels[first.view]}."
+    remedy = "Tighten its mount and relieve its cable, then take the views again."
+    return Check.judged("Steadiness", False, detail, remedy)
 
 
 def _views_check(
-    views: Sequence[Sequence[Sighting | None]],
-    kept: Sequence[Observation],
-    board: Board,
-    names: Sequence[str],
-    labels: Sequence[str],
+    views: BoardViews, kept: Sequence[Observation], board: Board, labels: Sequence[str]
 ) -> Check:
     used = {seen.view for seen in kept}
     usable = [[one for one in view if one and is_usable(one, board)] for view in views]
@@ -237,7 +223,7 @@ def _views_check(
     detail += f"{sum(len(seen.ids) for seen in kept)} of their {corners} corners."
     if spoilt:
         detail += f" Dropped as outliers: {', '.join(labels[index] for index in spoilt)}."
-    fewest = min(sum(seen.camera == camera for seen in kept) for camera in range(len(names)))
+    fewest = _fewest_views(kept, len(views[0]))
     if len(spoilt) > 0.4 * len(found):
         status, remedy = "fail", "Look for a loose camera, or views that were not taken together."
     elif found[-1] in spoilt:
@@ -267,16 +253,11 @@ def check_view(
     to_rig = np.linalg.inv(pose_matrix(rows[reference][LENS:]))
     pose = pose_vector(to_rig @ _pose_of(found[reference], board, cameras[reference]))
     bundle = Bundle(np.array(rows), pose[None], reference)
-    seen = [
-        min(
-            (
-                _renumbered(_observation(one, board, 0, index), ids, board)
-                for ids in board.renumberings()
-            ),
-            key=lambda option: bundle.rms_px([option]),
-        )
-        for index, one in enumerate(found)
-    ]
+    seen = []
+    for index, one in enumerate(found):
+        as_found = _observation(one, board, 0, index)
+        options = (_renumbered(as_found, ids, board) for ids in board.renumberings())
+        seen.append(min(options, key=lambda option: bundle.rms_px([option])))
 
     def error_px(some: Sequence[Observation]) -> float:
         posed = bundle.adjusted(some, boards_only=True)

@@ -10,13 +10,7 @@ import cv2
 import numpy as np
 
 from ..geometry.corners import map_points
-from .chart_colours import (
-    COLUMNS,
-    CORNER_PATCHES,
-    PLACES,
-    ROWS,
-    chart_correlation,
-)
+from .chart_colours import COLUMNS, CORNER_PATCHES, PLACES, ROWS, chart_correlation
 
 SEARCH_SIDES_PX = (640, 1280, 320, 2048)
 PRECISE_STEP_PX = 13
@@ -85,11 +79,9 @@ def _search(image: np.ndarray) -> np.ndarray | None:
     centres, sides = _uniform_blobs(image)
     for steps, pixels in _lattices(centres, sides):
         corners = _match_colours(image, steps, pixels)
-        if (
-            corners is not None
-            and (corners := _refine_to_blobs(corners, centres, sides)) is not None
-        ):
-            return corners
+        refined = None if corners is None else _refine_to_blobs(corners, centres, sides)
+        if refined is not None:
+            return refined
     return None
 
 

@@ -68,13 +68,11 @@ def fit_colour(side: Patches, middle: Patches, name: str) -> tuple[Matrix, Check
         left_out = (f"{PATCH_NAMES[at]} ({reasons[at]})" for at in np.flatnonzero(~used))
         detail += f" Left out: {', '.join(left_out)}."
     red, green, blue = ((a, b, c) for a, b, c in _fit_matrix(source, target, used).tolist())
-    check = Check.judged(
-        name, overall <= MAX_FALSE_DOLP and grey <= MAX_GREY_DOLP, detail, _GLARE_REMEDY
-    )
-    if check.status == "ok" and (clipped or used.sum() < 18):
-        remedy = "A shorter exposure would keep the clipped patches." if clipped else _GLARE_REMEDY
-        check = Check(name=name, status="warn", detail=detail, remedy=remedy)
-    return (red, green, blue), check
+    fits, remedy = overall <= MAX_FALSE_DOLP and grey <= MAX_GREY_DOLP, _GLARE_REMEDY
+    if fits and clipped:
+        remedy = "A shorter exposure would keep the clipped patches."
+    passed = bool(fits and not clipped and used.sum() >= 18)
+    return (red, green, blue), Check.judged(name, passed, detail, remedy, only_warns=fits)
 
 
 def _is_enough(used: np.ndarray) -> bool:

@@ -167,22 +167,17 @@ def solve_dark(short: FieldSample, long: FieldSample, name: str) -> tuple[Grid, 
         seen = f"light leaks in, the frame is uneven by {spread_dn:.3g} DN (limit {limit_dn:.3g})"
     else:
         detail = f"Dark level {level_dn:.5g} DN, noise {short.noise_dn:.3g} DN."
-        if above_dn <= usual_dn:
-            return grid, Check(name=name, status="ok", detail=detail)
         remedy = "That is high: check that it is the camera's black level, and not light."
-        return grid, Check(name=name, status="warn", detail=detail, remedy=remedy)
+        return grid, Check.judged(name, above_dn <= usual_dn, detail, remedy, only_warns=True)
     remedy = "Put the lens cap on firmly, dim the room, and take the dark frames again."
-    return grid, Check(
-        name=name, status="fail", detail=f"Not dark ({name}): {seen}.", remedy=remedy
-    )
+    return grid, Check.judged(name, False, f"Not dark ({name}): {seen}.", remedy)
 
 
 def solve_flat(sample: FieldSample, dark: Grid | None, name: str) -> tuple[Grid, Check]:
     """The flat field, 1 at the centre, from an even light. If the check fails, it is all 1."""
 
     def refused(seen: str, remedy: str) -> tuple[Grid, Check]:
-        detail = f"No flat field ({name}): {seen}."
-        return NO_FLAT, Check(name=name, status="fail", detail=detail, remedy=remedy)
+        return NO_FLAT, Check.judged(name, False, f"No flat field ({name}): {seen}.", remedy)
 
     sensor = sample.sensor
     light = np.array(sample.means_dn) - (_at_cells(dark, sample) if dark else sensor.black_dn)

@@ -78,9 +78,8 @@ def measure_film(
     centre, rows_deg = points[film].mean(0), []
     for side in SIDES:
         camera = calibration.cameras[side]
-        at, along = (
-            np.array(camera.rotation) @ v for v in (centre - camera.position_m, turn[:, 0])
-        )
+        rotation = np.array(camera.rotation)
+        at, along = rotation @ (centre - camera.position_m), rotation @ turn[:, 0]
         x, down, _ = along - along[2] * at / at[2]
         rows_deg.append(float(np.degrees(np.arctan2(-down, x))))
     contrasts = [float(levels[side][film].sum() / levels[MIDDLE][film].sum() - 1) for side in SIDES]
@@ -141,16 +140,14 @@ def fit_analyzers(
     variance = 2 * solution.cost / (measured.size - len(values))
     errors = np.sqrt(variance * np.diag(np.linalg.pinv(solution.jac.T @ solution.jac)))
     checks = [_judge_fit(side, values[k], errors[k], values[2 + k]) for k, side in enumerate(SIDES)]
-    checks.append(
-        Check.judged(
-            "Film's mounting",
-            abs(values[4]) < MAX_MOUNTING_DEG,
-            f"Its axis lay {values[4]:+.2f}° from the board's rows, which the flip cancelled.",
-            "Lay the film's marked axis along the board's long side.",
-        )
+    mounting = Check.judged(
+        "Film's mounting",
+        abs(values[4]) < MAX_MOUNTING_DEG,
+        f"Its axis lay {values[4]:+.2f}° from the board's rows, which the flip cancelled.",
+        "Lay the film's marked axis along the board's long side.",
     )
     fit = {"angles_deg": values[:2].tolist(), "efficiencies": values[2:4].clip(0.01, 1.1).tolist()}
-    return AnalyzerFit.model_validate(fit | {"mounting_deg": values[4]}), checks
+    return AnalyzerFit.model_validate(fit | {"mounting_deg": values[4]}), [*checks, mounting]
 
 
 def _judge_fit(side: int, angle_deg: float, error_deg: float, efficiency: float) -> Check:

@@ -37,10 +37,8 @@ def measure_grey(views: Views, calibration: RigCalibration) -> list[list[float]]
     levels = [
         cv2.resize(sum_channels(v.colour), CELLS, interpolation=cv2.INTER_AREA) for v in corrected
     ]
-    too_dark = levels[MIDDLE].min() < 6 * dark_level_dn(
-        views.info.black_dn, views.info.white_dn or 0
-    )
-    if too_dark or max(view.clipped.mean() for view in corrected) > 0.01:
+    least_dn = 6 * dark_level_dn(views.info.black_dn, views.info.white_dn or 0)
+    if levels[MIDDLE].min() < least_dn or max(view.clipped.mean() for view in corrected) > 0.01:
         raise InputError(
             "The grey card is too dark, or clips.", "Let it fill all three views, evenly lit."
         )
@@ -139,10 +137,8 @@ def judge_analyzers(
     fit = _analyzers_of(calibration, mounting_deg or 0)
     axes_deg = np.array([sample.axes_deg(fit.mounting_deg) for sample in samples])
     contrasts = np.array([sample.contrasts for sample in samples]) / fit.efficiencies
-    readings = []
-    for double, contrast in zip(
-        2 * np.radians(axes_deg - fit.angles_deg).T, contrasts.T, strict=True
-    ):
+    doubles, readings = 2 * np.radians(axes_deg - fit.angles_deg), []
+    for double, contrast in zip(doubles.T, contrasts.T, strict=True):
         curve = np.c_[np.cos(double), np.sin(double)]
         readings.append(complex(*np.linalg.lstsq(curve, contrast, rcond=None)[0]))
     turns_deg, dolps = np.angle(readings, deg=True) / 2, np.abs(readings)
@@ -181,10 +177,7 @@ def _judge_relative_turn(left_deg: float, right_deg: float) -> list[Check]:
     )
     if between.status == "fail":
         return [between]
-    shared = Check(
-        name="Film's mounting",
-        status="warn" if abs(shared_deg) < MAX_MOUNTING_DEG else "fail",
-        detail=f"The film seems to lie {-shared_deg:+.2f}° from the board's rows.",
-        remedy="If it was not mounted so, both analyzers have turned alike: repeat them.",
-    )
-    return [between, shared]
+    detail = f"The film seems to lie {-shared_deg:+.2f}° from the board's rows."
+    remedy = "If it was not mounted so, both analyzers have turned alike: repeat them."
+    is_likely = abs(shared_deg) < MAX_MOUNTING_DEG
+    return [between, Check.judged("Film's mounting", False, detail, remedy, only_warns=is_likely)]

@@ -64,10 +64,8 @@ def _find_film(maps: Maps) -> tuple[int, int, int, int]:
 
 def solve_zero(level: FilmReading, tilted: FilmReading) -> tuple[float, bool, Check]:
     """The zero, and whether the mount turns clockwise. The tilt was counter-clockwise."""
-    zero_deg, turn_deg = (
-        _wrapped_deg(level.aolp_deg),
-        _wrapped_deg(tilted.aolp_deg - level.aolp_deg),
-    )
+    zero_deg = _wrapped_deg(level.aolp_deg)
+    turn_deg = _wrapped_deg(tilted.aolp_deg - level.aolp_deg)
     clockwise = turn_deg < 0
     sense = "clockwise" if clockwise else "counter-clockwise"
     check = Check.judged(
@@ -84,10 +82,9 @@ def solve_recheck(then: FilmReading, now: FilmReading) -> tuple[float, Check]:
     """How far the zero has moved since the fixed patch was first read."""
     shift_deg = _wrapped_deg(now.aolp_deg - then.aolp_deg)
     detail = f"The zero has moved by {shift_deg:+.2f}°."
-    if abs(shift_deg) <= RECHECK_LIMIT_DEG:
-        return shift_deg, Check(name="Zero", status="ok", detail=detail)
+    is_small = abs(shift_deg) <= RECHECK_LIMIT_DEG
     remedy = "That is much. If the patch itself was turned, repeat the zero and the patch."
-    return shift_deg, Check(name="Zero", status="warn", detail=detail, remedy=remedy)
+    return shift_deg, Check.judged("Zero", is_small, detail, remedy, only_warns=True)
 
 
 def measure_floor(maps: Maps) -> list[float]:

@@ -12,7 +12,7 @@ from ...core.model import Model, plain_values
 from .rig_geometry import GeometryStep, RolesStep, unmeasured_rig
 from .rig_photometry import ColourStep, DarkStep, FlatStep
 from .rig_polarizers import AnalyzersStep, DailyCheckStep, ProofStep
-from .step import CalibrationStep, EvidenceT
+from .step import CalibrationStep, Earlier, EvidenceT
 from .sweep import DarkLevelStep, FloorStep, PatchStep, RecheckStep, ZeroStep
 
 AnyStep = CalibrationStep[Any, Any, Any, Any]
@@ -47,7 +47,7 @@ def solve_step(
     """The record with this step in it. Evidence that cannot be solved makes a failed step."""
     so_far = calibration_so_far(record, before=step.name)
     try:
-        solved, checks = step.solve(evidence, so_far, record)
+        solved, checks = step.solve(evidence, Earlier(so_far, record))
         result = _stored_values(solved)
     except InputError as error:
         result, checks = {}, [Check.failed(step.title, error)]

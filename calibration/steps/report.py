@@ -32,17 +32,12 @@ def report_pdf(record: CalibrationRecord) -> bytes:
     for name, step in plan.items():
         if taken := record.steps.get(name):
             when = taken.taken_utc[:16].replace("T", " ")
-            lines += [
-                (0, "", 5, "black"),
-                (0, f"{step.title}: {record.status(name, plan)}, {when} UTC", 11, "black"),
-            ]
+            heading = f"{step.title}: {record.status(name, plan)}, {when} UTC"
+            lines += [(0, "", 5, "black"), (0, heading, 11, "black")]
             for check in taken.checks:
                 mark, colour = _MARKS[check.status]
-                wrapped = textwrap.wrap(
-                    f"{mark} {check.name}: {check.detail} {check.remedy}",
-                    112,
-                    subsequent_indent="    ",
-                )
+                verdict = f"{mark} {check.name}: {check.detail} {check.remedy}"
+                wrapped = textwrap.wrap(verdict, 112, subsequent_indent="    ")
                 lines += [(0.02, text, 8.5, colour) for text in wrapped]
     figure = Figure(figsize=_A4_INCHES)
     points = 72 * _A4_INCHES[1]

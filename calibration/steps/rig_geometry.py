@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from ...core.calibration import CameraCalibration, RigCalibration
-from ...core.calibration_record import CalibrationRecord
 from ...core.checks import Check
 from ...core.model import Model
 from ...core.operator import Target
@@ -16,7 +15,7 @@ from ..geometry.roles import find_roles, judge_levels
 from ..geometry.sighting import Sighting
 from ..geometry.solve import solve_geometry
 from ..polarizers.proof import find_board_in_each
-from .step import RigAccess, RigStep, Solved
+from .step import RigAccess, RigEarlier, RigStep, Solved
 
 MAX_VIEWS = 40
 BoardSightings = tuple[Sighting | None, ...]
@@ -58,7 +57,6 @@ class RolesStep(RigStep[RolesEvidence, RolesResult]):
         "Aim the rig at a lit, matte scene at your working distance. You will cover two lenses "
         "in turn, and then focus."
     )
-    evidence_type, result_type = RolesEvidence, RolesResult
 
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> RolesEvidence:
         wizard.meter()
@@ -79,10 +77,8 @@ class RolesStep(RigStep[RolesEvidence, RolesResult]):
         levels = _levels(wizard.shoot())
         return RolesEvidence(open=uncovered, covered=covered, synchronization=timing, levels=levels)
 
-    def solve(
-        self, evidence: RolesEvidence, so_far: RigCalibration, record: CalibrationRecord
-    ) -> Solved[RolesResult]:
-        serials, check = find_roles(evidence.open, evidence.covered, record.setup.serials)
+    def solve(self, evidence: RolesEvidence, earlier: RigEarlier) -> Solved[RolesResult]:
+        serials, check = find_roles(evidence.open, evidence.covered, earlier.record.setup.serials)
         checks = [check, *evidence.synchronization]
         if evidence.levels:
             checks.append(judge_levels(evidence.levels))
@@ -116,7 +112,6 @@ class GeometryStep(RigStep[GeometryEvidence, SolvedGeometry]):
         "Print the board at 100 % and glue it flat. Hold it still wherever you are asked to: "
         "each view is taken by itself."
     )
-    evidence_type, result_type = GeometryEvidence, SolvedGeometry
 
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> GeometryEvidence:
         board, views = wizard.board.text, []
@@ -130,13 +125,11 @@ class GeometryStep(RigStep[GeometryEvidence, SolvedGeometry]):
             raise
         return GeometryEvidence(board=board, views=tuple(views))
 
-    def solve(
-        self, evidence: GeometryEvidence, so_far: RigCalibration, record: CalibrationRecord
-    ) -> Solved[SolvedGeometry]:
+    def solve(self, evidence: GeometryEvidence, earlier: RigEarlier) -> Solved[SolvedGeometry]:
         solved = solve_geometry(
             evidence.views,
             parse_board(evidence.board),
-            (so_far.height_px, so_far.width_px),
+            (earlier.calibration.height_px, earlier.calibration.width_px),
             names=evidence.names,
             labels=evidence.labels,
             in_a_row=evidence.in_a_row,

@@ -7,7 +7,6 @@ import numpy as np
 
 from ...core import remedies
 from ...core.calibration import IDENTITY, Grid, Matrix, RigCalibration
-from ...core.calibration_record import CalibrationRecord
 from ...core.errors import InputError
 from ...core.frames import SensorFormat
 from ...core.model import Model
@@ -19,7 +18,7 @@ from ..photometry.chart_colours import CHART_SIZE_M, chart_picture
 from ..photometry.colour import fit_colour
 from ..photometry.fields import FieldSample, sample_field, solve_dark, solve_flat
 from ..photometry.patches import Patches, measure_patches
-from .step import DARK_EXPOSURES_US, FIELD_FRAMES, RigAccess, RigStep, Solved
+from .step import DARK_EXPOSURES_US, FIELD_FRAMES, RigAccess, RigEarlier, RigStep, Solved
 
 FieldsT = TypeVar("FieldsT", bound=Model)
 
@@ -69,7 +68,6 @@ class DarkResult(PerCamera[DarkField]):
 class DarkStep(RigStep[DarkEvidence, DarkResult]):
     name, title, needs = "dark", "Dark frames", ("roles",)
     instruction = "Cap all three lenses."
-    evidence_type, result_type = DarkEvidence, DarkResult
 
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> DarkEvidence:
         wizard.show(Target("caps", capped=ROLES))
@@ -79,9 +77,7 @@ class DarkStep(RigStep[DarkEvidence, DarkResult]):
             samples.append(sample_cameras([wizard.shoot() for _ in range(FIELD_FRAMES)]))
         return DarkEvidence(short=samples[0], long=samples[1])
 
-    def solve(
-        self, evidence: DarkEvidence, so_far: RigCalibration, record: CalibrationRecord
-    ) -> Solved[DarkResult]:
+    def solve(self, evidence: DarkEvidence, earlier: RigEarlier) -> Solved[DarkResult]:
         solved = list(map(solve_dark, evidence.short, evidence.long, evidence.names))
         cameras = tuple(DarkField(dark_dn=grid) for grid, _ in solved)
         white_dn = evidence.short[0].sensor.white_dn
@@ -99,16 +95,14 @@ class FlatField(Model):
 class FlatStep(RigStep[FlatEvidence, PerCamera[FlatField]]):
     name, title, needs = "flat", "Flat fields", ("dark",)
     instruction = "Uncap the lenses. Fill all three views with a plain, matte, evenly lit card."
-    evidence_type, result_type = FlatEvidence, PerCamera[FlatField]
 
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> FlatEvidence:
         wizard.show(Target("card"))
         wizard.meter()
         return FlatEvidence(samples=sample_cameras([wizard.shoot() for _ in range(FIELD_FRAMES)]))
 
-    def solve(
-        self, evidence: FlatEvidence, so_far: RigCalibration, record: CalibrationRecord
-    ) -> Solved[PerCamera[FlatField]]:
+    def solve(self, evidence: FlatEvidence, earlier: RigEarlier) -> Solved[PerCamera[FlatField]]:
+        so_far = earlier.calibration
         scale = so_far.dark_scale(evidence.samples[0].sensor.white_dn)
         darks = [c.dark_dn and (np.array(c.dark_dn) * scale).tolist() for c in so_far.cameras]
         solved = list(map(solve_flat, evidence.samples, darks, evidence.names))
@@ -131,7 +125,6 @@ class ColourStep(RigStep[ColourEvidence, PerCamera[ColourMatrix]]):
     instruction = (
         "Stand the ColorChecker before all three cameras, facing them, lit from beside the rig."
     )
-    evidence_type, result_type = ColourEvidence, PerCamera[ColourMatrix]
 
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> ColourEvidence:
         wizard.show(Target("chart", size_m=CHART_SIZE_M, draw=lambda _: chart_picture()))
@@ -152,7 +145,7 @@ class ColourStep(RigStep[ColourEvidence, PerCamera[ColourMatrix]]):
         return measure_chart([views], so_far, handles)
 
     def solve(
-        self, evidence: ColourEvidence, so_far: RigCalibration, record: CalibrationRecord
+        self, evidence: ColourEvidence, earlier: RigEarlier
     ) -> Solved[PerCamera[ColourMatrix]]:
         patches, names = evidence.patches, evidence.names
         (left, left_check), (right, right_check) = (

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from ...core.calibration import RigCalibration
-from ...core.calibration_record import CalibrationRecord
 from ...core.checks import Check
 from ...core.errors import InputError
 from ...core.model import Model
@@ -16,17 +15,10 @@ from ...core.rig import Views
 from ..geometry.board import Board, parse_board
 from ..geometry.sighting import Sighting
 from ..geometry.solve import check_view
+from ..polarizers import proof
 from ..polarizers.film import AnalyzerFit, FilmSample, film_error_deg, fit_analyzers, measure_film
-from ..polarizers.proof import (
-    find_board_in_each,
-    judge_analyzers,
-    judge_film,
-    judge_grey,
-    measure_grey,
-    shows_both_analyzers,
-)
 from .rig_geometry import BoardSightings, board_target
-from .step import NoResult, RigAccess, RigStep, Solved
+from .step import NoResult, RigAccess, RigEarlier, RigStep, Solved
 
 FILM_VIEWS, FLIPPED_VIEWS, FILM_SPACING_DEG = 4, 2, 28
 
@@ -52,7 +44,6 @@ class AnalyzersStep(RigStep[AnalyzersEvidence, AnalyzersResult]):
         "You will turn the board like a wheel, and flip the film once. It then stays on the "
         "board, for the daily check."
     )
-    evidence_type, result_type = AnalyzersEvidence, AnalyzersResult
 
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> AnalyzersEvidence:
         samples, planned = [], FILM_VIEWS + FLIPPED_VIEWS
@@ -69,9 +60,7 @@ class AnalyzersStep(RigStep[AnalyzersEvidence, AnalyzersResult]):
                 turns_deg.append(turn_deg)
         return AnalyzersEvidence(samples=tuple(samples), film_dolp=wizard.film_dolp)
 
-    def solve(
-        self, evidence: AnalyzersEvidence, so_far: RigCalibration, record: CalibrationRecord
-    ) -> Solved[AnalyzersResult]:
+    def solve(self, evidence: AnalyzersEvidence, earlier: RigEarlier) -> Solved[AnalyzersResult]:
         fit, checks = fit_analyzers(evidence.samples, evidence.film_dolp)
         pairs = zip(fit.angles_deg, fit.efficiencies, strict=True)
         left, right = ({"analyzer_deg": angle, "efficiency": share} for angle, share in pairs)
@@ -89,19 +78,16 @@ class ProofEvidence(Model):
 class ProofStep(RigStep[ProofEvidence, NoResult]):
     name, title, needs = "proof", "Proof", ("analyzers",)
     instruction = "Fill all three views with the grey card. The board with its film comes next."
-    evidence_type, result_type = ProofEvidence, NoResult
 
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> ProofEvidence:
         grey = _read_grey(wizard, so_far)
         films = [measure_film(views, so_far, wizard.board, True) for views in _two_turns(wizard)]
         return ProofEvidence(grey=grey, film=films[0], films=tuple(films))
 
-    def solve(
-        self, evidence: ProofEvidence, so_far: RigCalibration, record: CalibrationRecord
-    ) -> Solved[NoResult]:
-        error_deg = film_error_deg(evidence.film, AnalyzersStep().result_in(record).fit)
-        checks = [judge_grey(evidence.grey), judge_film(error_deg)]
-        return NoResult(), checks + _judge_films(evidence.films, so_far, record)
+    def solve(self, evidence: ProofEvidence, earlier: RigEarlier) -> Solved[NoResult]:
+        error_deg = film_error_deg(evidence.film, AnalyzersStep().result_in(earlier.record).fit)
+        checks = [proof.judge_grey(evidence.grey), proof.judge_film(error_deg)]
+        return NoResult(), checks + _judge_films(evidence.films, earlier)
 
 
 class DailyEvidence(Model):
@@ -118,43 +104,40 @@ class DailyCheckStep(RigStep[DailyEvidence, NoResult]):
     instruction = (
         "Fill all three views with the grey card. The board with its film comes next, at two turns."
     )
-    evidence_type, result_type = DailyEvidence, NoResult
 
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> DailyEvidence:
         board, grey, view, films, problem = wizard.board, None, None, (), None
         try:
             grey = _read_grey(wizard, so_far)
             for views in _two_turns(wizard):
-                view = view or find_board_in_each(views, board)
+                view = view or proof.find_board_in_each(views, board)
                 films += (measure_film(views, so_far, board, flipped=True),)
         except InputError as error:
             # A check that cannot be finished has failed: an earlier day's pass must not stand.
             problem = Check.failed("Film" if grey else "Grey card", error)
         return DailyEvidence(board=board.text, grey=grey, view=view, films=films, problem=problem)
 
-    def solve(
-        self, evidence: DailyEvidence, so_far: RigCalibration, record: CalibrationRecord
-    ) -> Solved[NoResult]:
-        checks = [judge_grey(evidence.grey)] if evidence.grey else []
-        if evidence.view:
-            checks.append(check_view(evidence.view, parse_board(evidence.board), so_far.cameras))
+    def solve(self, evidence: DailyEvidence, earlier: RigEarlier) -> Solved[NoResult]:
+        checks = [proof.judge_grey(evidence.grey)] if evidence.grey else []
+        if view := evidence.view:
+            cameras = earlier.calibration.cameras
+            checks.append(check_view(view, parse_board(evidence.board), cameras))
         if evidence.problem:
             return NoResult(), [*checks, evidence.problem]
-        return NoResult(), checks + _judge_films(evidence.films, so_far, record)
+        return NoResult(), checks + _judge_films(evidence.films, earlier)
 
 
-def _judge_films(
-    films: tuple[FilmSample, ...] | None, so_far: RigCalibration, record: CalibrationRecord
-) -> list[Check]:
+def _judge_films(films: tuple[FilmSample, ...] | None, earlier: RigEarlier) -> list[Check]:
     if films is None:
         return [Check(name="Analyzers", status="absent", detail="They were not checked.")]
-    return judge_analyzers(films, so_far, AnalyzersStep().result_in(record).fit.mounting_deg)
+    fit = AnalyzersStep().result_in(earlier.record).fit
+    return proof.judge_analyzers(films, earlier.calibration, fit.mounting_deg)
 
 
 def _read_grey(wizard: RigAccess, so_far: RigCalibration) -> list[list[float]]:
     wizard.show(Target("card"))
     wizard.meter()
-    return measure_grey(wizard.shoot(), so_far)
+    return proof.measure_grey(wizard.shoot(), so_far)
 
 
 def _two_turns(wizard: RigAccess) -> Iterator[Views]:
@@ -166,7 +149,7 @@ def _two_turns(wizard: RigAccess) -> Iterator[Views]:
     yield views
 
     def advise(turn_deg: float) -> str:
-        is_apart = shows_both_analyzers(first_deg, turn_deg)
+        is_apart = proof.shows_both_analyzers(first_deg, turn_deg)
         return "" if is_apart else "Turn the board like a wheel, to 45° from the first view."
 
     yield _shoot_film(wizard, 1, 2, True, advise)[0]

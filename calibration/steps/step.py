@@ -3,7 +3,8 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Generic, Protocol, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar, get_args
 
 import numpy as np
 
@@ -69,6 +70,14 @@ class NoResult(Model):
     """The result of a step that only checks."""
 
 
+@dataclass(frozen=True)
+class Earlier(Generic[CalibrationT]):
+    """The steps before the one that is being solved: what they amount to, and their record."""
+
+    calibration: CalibrationT
+    record: CalibrationRecord
+
+
 class CalibrationStep(StepOutline, ABC, Generic[AccessT, CalibrationT, EvidenceT, ResultT]):
     """One step: its words, how its evidence is collected, and how that is solved and judged.
 
@@ -82,14 +91,17 @@ class CalibrationStep(StepOutline, ABC, Generic[AccessT, CalibrationT, EvidenceT
     """Its fields are copied into the calibration's fields of the same name, and those of the
     entries of a field `cameras` into each camera's. Other fields stay in the record."""
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if bases := vars(cls).get("__orig_bases__"):  # such as RigStep[Evidence, Result]
+            *_, cls.evidence_type, cls.result_type = get_args(bases[0])
+
     @abstractmethod
     def collect(self, wizard: AccessT, so_far: CalibrationT) -> EvidenceT:
         """Gather the evidence from the instrument."""
 
     @abstractmethod
-    def solve(
-        self, evidence: EvidenceT, so_far: CalibrationT, record: CalibrationRecord
-    ) -> Solved[ResultT]:
+    def solve(self, evidence: EvidenceT, earlier: Earlier[CalibrationT]) -> Solved[ResultT]:
         """Return the result and its checks; raise `InputError` if there can be no result."""
 
     def evidence_in(self, record: CalibrationRecord) -> EvidenceT:
@@ -99,5 +111,7 @@ class CalibrationStep(StepOutline, ABC, Generic[AccessT, CalibrationT, EvidenceT
         return self.result_type.model_validate(record.steps[self.name].result)
 
 
+RigEarlier = Earlier[RigCalibration]
+SweepEarlier = Earlier[SweepCalibration]
 RigStep = CalibrationStep[RigAccess, RigCalibration, EvidenceT, ResultT]
 SweepStep = CalibrationStep[SweepAccess, SweepCalibration, EvidenceT, ResultT]

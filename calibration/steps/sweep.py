@@ -3,20 +3,13 @@
 import numpy as np
 
 from ...core.calibration import SweepCalibration
-from ...core.calibration_record import CalibrationRecord
 from ...core.checks import Check
 from ...core.model import Model
 from ...core.operator import Target
 from ..photometry.fields import FieldSample, solve_dark
-from ..polarizers.zero import (
-    FilmReading,
-    judge_floor,
-    measure_floor,
-    read_film,
-    solve_recheck,
-    solve_zero,
-)
-from .step import DARK_EXPOSURES_US, NoResult, Solved, SweepAccess, SweepStep
+from ..polarizers import zero
+from ..polarizers.zero import FilmReading
+from .step import DARK_EXPOSURES_US, NoResult, Solved, SweepAccess, SweepEarlier, SweepStep
 
 TILT_DEG = 30
 
@@ -34,16 +27,13 @@ class DarkLevel(Model):
 
 class DarkLevelStep(SweepStep[DarkLevelEvidence, DarkLevel]):
     name, title, instruction = "dark", "Dark level", "Cap the lens."
-    evidence_type, result_type = DarkLevelEvidence, DarkLevel
 
     def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> DarkLevelEvidence:
         wizard.show(Target("caps"))
         short, long = map(wizard.sample_at, DARK_EXPOSURES_US)
         return DarkLevelEvidence(short=short, long=long)
 
-    def solve(
-        self, evidence: DarkLevelEvidence, so_far: SweepCalibration, record: CalibrationRecord
-    ) -> Solved[DarkLevel]:
+    def solve(self, evidence: DarkLevelEvidence, earlier: SweepEarlier) -> Solved[DarkLevel]:
         grid, check = solve_dark(evidence.short, evidence.long, "Camera")
         return DarkLevel(black_dn=round(float(np.mean(grid)), 2)), [check]
 
@@ -64,7 +54,6 @@ class ZeroStep(SweepStep[ZeroEvidence, Zero]):
         "Uncap the lens. Stand polarizing film before white paper, facing the camera, with its "
         "axis exactly along the dashed line. You will then tilt it."
     )
-    evidence_type, result_type = ZeroEvidence, Zero
 
     def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> ZeroEvidence:
         wizard.show(Target("film"))
@@ -75,10 +64,8 @@ class ZeroStep(SweepStep[ZeroEvidence, Zero]):
         )
         return ZeroEvidence(level=level, tilted=_read_film(wizard, so_far, "tilted film"))
 
-    def solve(
-        self, evidence: ZeroEvidence, so_far: SweepCalibration, record: CalibrationRecord
-    ) -> Solved[Zero]:
-        zero_deg, clockwise, check = solve_zero(evidence.level, evidence.tilted)
+    def solve(self, evidence: ZeroEvidence, earlier: SweepEarlier) -> Solved[Zero]:
+        zero_deg, clockwise, check = zero.solve_zero(evidence.level, evidence.tilted)
         return Zero(zero_deg=zero_deg, clockwise=clockwise), [check]
 
 
@@ -88,14 +75,11 @@ class PatchStep(SweepStep[FilmReading, NoResult]):
         "Fasten a small piece of film, at any angle, where it will stay in view of every scene. "
         "Take the other film away, and leave the polarizer alone."
     )
-    evidence_type, result_type = FilmReading, NoResult
 
     def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> FilmReading:
         return _read_film(wizard, so_far, "fixed patch")
 
-    def solve(
-        self, evidence: FilmReading, so_far: SweepCalibration, record: CalibrationRecord
-    ) -> Solved[NoResult]:
+    def solve(self, evidence: FilmReading, earlier: SweepEarlier) -> Solved[NoResult]:
         top, bottom, left, right = evidence.window_px
         place = f"x {(left + right) // 2}, y {(top + bottom) // 2}"
         detail = f"Found at {place}, with DoLP {evidence.dolp:.2f}."
@@ -114,17 +98,14 @@ class Floor(Model):
 class FloorStep(SweepStep[FloorEvidence, Floor]):
     name, title, needs = "floor", "DoLP floor", ("dark",)
     instruction = "Fill the view with a matte card that faces the camera."
-    evidence_type, result_type = FloorEvidence, Floor
 
     def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> FloorEvidence:
         wizard.show(Target("card"))
         maps = wizard.short_sweep("Reading the card", so_far.black_dn)
-        return FloorEvidence(dolp=measure_floor(maps))
+        return FloorEvidence(dolp=zero.measure_floor(maps))
 
-    def solve(
-        self, evidence: FloorEvidence, so_far: SweepCalibration, record: CalibrationRecord
-    ) -> Solved[Floor]:
-        return Floor(dolp_floor=float(np.median(evidence.dolp))), [judge_floor(evidence.dolp)]
+    def solve(self, evidence: FloorEvidence, earlier: SweepEarlier) -> Solved[Floor]:
+        return Floor(dolp_floor=float(np.median(evidence.dolp))), [zero.judge_floor(evidence.dolp)]
 
 
 class RecheckStep(SweepStep[FilmReading, Zero]):
@@ -132,17 +113,14 @@ class RecheckStep(SweepStep[FilmReading, Zero]):
     instruction = (
         "Homing and refitting the polarizer move the zero. See that the fixed patch is in view."
     )
-    evidence_type, result_type = FilmReading, Zero
 
     def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> FilmReading:
         first = PatchStep().evidence_in(wizard.record)
         return _read_film(wizard, so_far, "fixed patch", first.window_px)
 
-    def solve(
-        self, evidence: FilmReading, so_far: SweepCalibration, record: CalibrationRecord
-    ) -> Solved[Zero]:
-        shift_deg, check = solve_recheck(PatchStep().evidence_in(record), evidence)
-        return Zero(zero_deg=so_far.zero_deg + shift_deg), [check]
+    def solve(self, evidence: FilmReading, earlier: SweepEarlier) -> Solved[Zero]:
+        shift_deg, check = zero.solve_recheck(PatchStep().evidence_in(earlier.record), evidence)
+        return Zero(zero_deg=earlier.calibration.zero_deg + shift_deg), [check]
 
 
 def _read_film(
@@ -150,7 +128,7 @@ def _read_film(
 ) -> FilmReading:
     """Sweep, read the film, and mark where it was read."""
     note = f"Reading the {what}"
-    reading = read_film(wizard.short_sweep(note, so_far.black_dn), window_px)
+    reading = zero.read_film(wizard.short_sweep(note, so_far.black_dn), window_px)
     top, bottom, left, right = reading.window_px
     outline = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
     wizard.say(note, marks=(outline,))

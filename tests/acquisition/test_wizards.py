@@ -237,14 +237,13 @@ class LongDarkEvidence(Model):
 
 class LongDarkStep(SweepStep[LongDarkEvidence, DarkLevel]):
     name, title, needs, instruction = "long dark", "Long dark", ("dark",), "Cap the lens."
-    evidence_type, result_type = LongDarkEvidence, DarkLevel
 
     def collect(self, wizard, so_far):
         wizard.show(Target("caps"))
         return LongDarkEvidence(means_dn=np.ravel(wizard.sample_at(500_000).means_dn).tolist())
 
-    def solve(self, evidence, so_far, record):
-        level_dn = float(np.mean(evidence.means_dn))
+    def solve(self, evidence, earlier):
+        so_far, level_dn = earlier.calibration, float(np.mean(evidence.means_dn))
         check = Check.judged("Drift", abs(level_dn - so_far.black_dn) < 1, "", "Let it cool.")
         return DarkLevel(black_dn=level_dn), [check]
 
