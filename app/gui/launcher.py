@@ -24,8 +24,7 @@ PRACTICE_SIDE_PX = 800
 PRACTICE_RIG_WIDTH_PX = 800
 PRACTICE_PACE = 0.15
 """Simulated devices take this share of real time: quick, but slow enough to watch and stop."""
-
-
+_BUSY = "The devices are busy.", "Let them finish, or stop."
 WorldT = TypeVar("WorldT", bound=SimulatedWorld)
 
 
@@ -55,21 +54,19 @@ class Launcher(QObject):
         super().__init__(flow)
         self._flow, self._rig_flow = flow, rig_flow
         self._flows: dict[str, SweepFlow | RigFlow] = {"sweep": flow, "rig": rig_flow}
-        self._session = session
-        self._preferences = preferences
+        self._session, self._preferences = session, preferences
         self._devices = ""  # whose project is open: the "real" or the "simulated" ones'
         self._wanted: tuple[str, Path] | None = None  # the same, with the folder, as last asked for
         self._shown_names: object = None
         # A search touches devices that others may be using, so a simulation starts none.
         self._started_simulated = self._simulating = False
-        self._screen = flow.page.connection
         for name, each in self._flows.items():
             screen = each.page.connection
             screen.real_chosen.connect(lambda name=name: self.connect_real([name]))
             screen.simulated_chosen.connect(lambda name=name: self.simulate([name]))
             screen.folder.setText(str(preferences.project_folder("real")))
         session.project_changed.connect(self._follow_settings)
-        self._screen.ports_wanted.connect(self._list_ports)
+        flow.page.connection.ports_wanted.connect(self._list_ports)
         rig_flow.page.connection.cameras_wanted.connect(lambda: self._list_cameras(asked=True))
         rig_flow.page.connection.arrived.connect(self._look_for_cameras)
 
@@ -132,6 +129,9 @@ class Launcher(QObject):
 
     def switch_project(self, folder: Path) -> None:
         """Devices that are connected stay so. A new project starts with the present settings."""
+        if self.busy:
+            self.failed.emit(InputError(*_BUSY))
+            return
         connected = self._in_use()
         self._disconnect()
         if connected and self._devices == "simulated":
@@ -152,9 +152,8 @@ class Launcher(QObject):
             self._preferences.set("devices", self._devices)
             self._preferences.set("instruments", " ".join({*self._in_use(), *instruments}))
         if "sweep" in instruments:
-            self._flow.devices.connect_devices(
-                practice_bench(self._session.settings) if simulated else None
-            )
+            bench = practice_bench(self._session.settings) if simulated else None
+            self._flow.devices.connect_devices(bench)
         if "rig" in instruments:
             self._rig_flow.devices.connect_devices(practice_rig() if simulated else None)
 
@@ -178,7 +177,7 @@ class Launcher(QObject):
             then()
             return
         if self.busy:
-            self.failed.emit(InputError("The devices are busy.", "Let them finish, or stop."))
+            self.failed.emit(InputError(*_BUSY))
             return
         self._wanted, self._simulating = wanted, devices == "simulated"
         self._disconnect()
@@ -222,12 +221,11 @@ class Launcher(QObject):
         if devices.state is DeviceState.DISCONNECTED:
             screen.show_problems([])
             screen.found.setText("Looking…")
-            name = screen.driver.currentData()
-            devices.station.submit(
-                lambda: RIGS.get(name).find(), screen.show_cameras, on_failed, "list"
-            )
+            name, show = screen.driver.currentData(), screen.show_cameras
+            devices.station.submit(lambda: RIGS.get(name).find(), show, on_failed, "list")
 
     def _list_ports(self) -> None:
-        name, show = self._screen.mount_driver.currentData(), self._screen.show_ports
+        screen = self._flow.page.connection
+        name, show = screen.mount_driver.currentData(), screen.show_ports
         # If the driver does not load, Connect says why.
         self._session.disk.submit(lambda: MOUNTS.get(name).find(), show, lambda _: show([]))

@@ -4,18 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from PySide6 import QtWidgets
 from PySide6.QtCore import QByteArray, Qt, QUrl
 from PySide6.QtGui import QCloseEvent, QDesktopServices, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import (
-    QApplication,
-    QMainWindow,
-    QProgressBar,
-    QStackedWidget,
-    QTabBar,
-    QWidget,
-)
 
-from ...core.errors import InputError
 from ...storage.project import RECORD_NAME
 from ..bug_report import save_bug_report
 from . import chime
@@ -58,7 +50,7 @@ KEPT_ON_CLOSING = {
 }
 
 
-class MainWindow(QMainWindow):
+class MainWindow(QtWidgets.QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self.guard = InputGuard(self)
@@ -94,10 +86,10 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
 
     def _lay_out(self) -> None:
-        self.tabs = QTabBar(drawBase=False, expanding=False)
+        self.tabs = QtWidgets.QTabBar(drawBase=False, expanding=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.pages = QStackedWidget()
-        self.titled_pages: dict[str, QWidget] = {
+        self.pages = QtWidgets.QStackedWidget()
+        self.titled_pages: dict[str, QtWidgets.QWidget] = {
             "Sweep": self.sweep,
             "Rig": self.rig,
             "Calibrate": self.calibrate,
@@ -112,16 +104,15 @@ class MainWindow(QMainWindow):
         self.project_name = ElidedLabel("heading")
         self.project_name.setMaximumWidth(300)
         self.kept = label(role="muted")
-        self.goal = tip(
-            QProgressBar(textVisible=False), "Kept captures, against the project's goal."
-        )
+        self.goal = QtWidgets.QProgressBar(textVisible=False)
+        tip(self.goal, "Kept captures, against the project's goal.")
         self.goal.setFixedWidth(90)
         self.devices = label()
         status = (self.project_name, self.kept, self.goal, self.devices)
         top = row(self.tabs, self.activity, STRETCH, *status, spacing=14)
         top.setContentsMargins(8, 0, 14, 0)
         body = column(self.notice, self.operator_call, self.pages, margin=8, grow={2: 1})
-        central = QWidget()
+        central = QtWidgets.QWidget()
         central.setLayout(column(card(top, "bar"), self.simulation_bar, body, spacing=0))
         self.setCentralWidget(central)
 
@@ -165,7 +156,8 @@ class MainWindow(QMainWindow):
         self.wizards.wants_operator.connect(partial(self._call_operator, self.calibrate))
         self.rig.live.calibrate_wanted.connect(lambda: self.show_wizard("rig"))
         self.library.view_wanted.connect(self.open_path)
-        self.library.resume_wanted.connect(self._resume)
+        self.library.resume_wanted.connect(lambda: self.show_page(self.sweep))
+        self.library.resume_wanted.connect(self.sweep_flow.resume)
         self.library.undo_wanted.connect(self.sweep_flow.undo)
         self.viewer.told.connect(self.notice.tell)
         self.viewer.file_wanted.connect(self.ask_for_file)
@@ -174,9 +166,8 @@ class MainWindow(QMainWindow):
     def start(self, simulate: bool = False, path: Path | None = None) -> None:
         """Reopen the last project and its devices. With a file to view, no real device opens."""
         if path and (path / RECORD_NAME).exists():
-            self.preferences.set(
-                f"project/{'simulated' if simulate else 'real'}", str(path.absolute())
-            )
+            devices = "simulated" if simulate else "real"
+            self.preferences.set(f"project/{devices}", str(path.absolute()))
             self.preferences.set("devices", "")
             path = None
         if simulate:
@@ -188,7 +179,7 @@ class MainWindow(QMainWindow):
         if path:
             self.open_path(path)
 
-    def show_page(self, page: QWidget) -> None:
+    def show_page(self, page: QtWidgets.QWidget) -> None:
         self.tabs.setCurrentIndex(self.pages.indexOf(page))
 
     def show_wizard(self, instrument: Instrument) -> None:
@@ -198,7 +189,7 @@ class MainWindow(QMainWindow):
     def open_path(self, path: Path) -> None:
         self.notice.hide()
         if (path / RECORD_NAME).exists():
-            self._switch_project(path)
+            self.launcher.switch_project(path)
             return
         self.preferences.set("last_folder", str(path.absolute().parent))
         self.show_page(self.viewer)
@@ -215,7 +206,7 @@ class MainWindow(QMainWindow):
     def ask_for_project(self) -> None:
         start = self.session.project.folder.parent if self.session.project else Path.home()
         if folder := dialogs.ask_for_folder(self, "Choose or make the project's folder", start):
-            self._switch_project(folder)
+            self.launcher.switch_project(folder)
 
     def edit_settings(self) -> None:
         before, rig_before = self.session.settings.mount, self.session.settings.rig
@@ -223,9 +214,8 @@ class MainWindow(QMainWindow):
         def apply() -> None:
             mount, rig = self.session.settings.mount, self.session.settings.rig
             self.rig_devices.follow_settings(needs_reconnecting(rig_before, rig))
-            self.sweep_devices.follow_settings(
-                (mount.address, mount.duty_cycle) != (before.address, before.duty_cycle)
-            )
+            must_reopen = (mount.address, mount.duty_cycle) != (before.address, before.duty_cycle)
+            self.sweep_devices.follow_settings(must_reopen)
 
         dialog = SettingsDialog(self, self.session)
         dialog.accepted.connect(apply)
@@ -256,10 +246,8 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent, /) -> None:
         """Several dropped images are one stack, which any of them stands for."""
-        for url in event.mimeData().urls():
-            if url.isLocalFile():
-                self.open_path(Path(url.toLocalFile()))
-                return
+        if local := [url for url in event.mimeData().urls() if url.isLocalFile()]:
+            self.open_path(Path(local[0].toLocalFile()))
 
     def closeEvent(self, event: QCloseEvent, /) -> None:
         if (work := self._unfinished_work()) and not self._may_close:
@@ -302,16 +290,6 @@ class MainWindow(QMainWindow):
         dialog.open()
         dialog.cancel_button.setFocus()
 
-    def _switch_project(self, folder: Path) -> None:
-        if self.launcher.busy:
-            self.notice.complain(InputError("The devices are busy.", "Let them finish, or stop."))
-        else:
-            self.launcher.switch_project(folder)
-
-    def _resume(self, path: Path) -> None:
-        self.show_page(self.sweep)
-        self.sweep_flow.resume(path)
-
     def _last_folder(self) -> Path:
         return Path(self.preferences.get("last_folder", str(Path.home())))
 
@@ -323,7 +301,7 @@ class MainWindow(QMainWindow):
                 self.operator_call.call_to(page, self.tabs.tabText(index), f"Ctrl+{index + 1}")
             else:
                 self.show_page(page)
-        QApplication.alert(self)
+        QtWidgets.QApplication.alert(self)
         if self.commands["sound"].isChecked():
             chime.play(tune)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from ....acquisition.bench import RigBench
-from ....acquisition.hooks import PHASE_TEXT, Hooks, Progress, Prompt
+from ....acquisition.hooks import PHASE_TEXT, Hooks, Progress
 from ....acquisition.wizards.rig import RigWizard
 from ....acquisition.wizards.sweep import SweepWizard
 from ....calibration.geometry.board import board_pdf, parse_board
@@ -28,6 +28,7 @@ from ..widgets.step_bar import Step
 from .page import NEEDS, CalibratePage
 
 FOLDER_NAME = "calibrations"
+Wizard = RigWizard | SweepWizard
 
 
 class CalibrateFlow(QObject):
@@ -43,7 +44,7 @@ class CalibrateFlow(QObject):
         super().__init__(page)
         self.page, self.session = page, session
         self._controllers = controllers
-        self.wizard: RigWizard | SweepWizard | None = None
+        self.wizard: Wizard | None = None
         self.chosen = ""
         self._opened_for: object = None
         self._is_published = False
@@ -93,11 +94,9 @@ class CalibrateFlow(QObject):
         """Open the wizard for the devices, project and settings as they now are."""
         if self.running:
             return
-        connected: list[Instrument] = [
-            name for name, devices in self._controllers.items() if devices.is_ready
-        ]
-        if self.page.isHidden() and connected and self.page.instrument not in connected:
-            self.page.choose(connected[0])
+        ready: list[Instrument] = [name for name, one in self._controllers.items() if one.is_ready]
+        if self.page.isHidden() and ready and self.page.instrument not in ready:
+            self.page.choose(ready[0])
         devices, project, name = self._devices, self.session.project, self.page.instrument
         if not (project and (bench := devices.bench) and devices.is_ready):
             self.wizard = self._opened_for = None
@@ -115,11 +114,7 @@ class CalibrateFlow(QObject):
         self.wizard = None  # its steps must not stay on offer while the disk is busy
         self.page.show_step(Step("framing", "Opening the calibration…"))
 
-        def adopt(wizard: RigWizard | SweepWizard) -> None:
-            if wanted == self._opened_for:
-                self._adopt(wizard)
-
-        def open_wizard() -> RigWizard | SweepWizard:
+        def open_wizard() -> Wizard:
             if isinstance(bench, RigBench):
                 wizard = RigWizard(bench, folder, settings)
             else:
@@ -132,17 +127,18 @@ class CalibrateFlow(QObject):
                 title, detail = "The calibration's record does not open", in_window(error)
                 self.page.show_step(Step("framing", title, detail, ("reopen",), "bad"))
 
-        self.session.disk.submit(open_wizard, adopt, refuse, key="wizard")
+        self.session.disk.submit(open_wizard, partial(self._adopt, wanted), refuse, key="wizard")
 
     def _reopen(self) -> None:
         self._opened_for = None
         self._refresh()
 
-    def _adopt(self, wizard: RigWizard | SweepWizard) -> None:
+    def _adopt(self, opened_for: object, wizard: Wizard) -> None:
+        if opened_for != self._opened_for:
+            return
         self.wizard, setup = wizard, wizard.record.setup
-        self.page.about.setText(
-            f"Devices {', '.join(setup.serials)}; {setup.region}; gain {setup.gain:.3g}"
-        )
+        serials = ", ".join(setup.serials)
+        self.page.about.setText(f"Devices {serials}; {setup.region}; gain {setup.gain:.3g}")
         if isinstance(wizard, RigWizard):
             self.page.suggest_targets(wizard.folder, wizard.board.text, wizard.film_dolp)
         self._choose(self._next_step() or "daily")
@@ -173,11 +169,8 @@ class CalibrateFlow(QObject):
             title, commands, tone = "The new zero is not in force yet", ("again", "publish"), "warn"
             detail = "Put it in force only if the fixed patch has not been touched."
         elif to_publish and (status == "done" or (name == "daily" and status != "failed")):
-            title, detail, commands = (
-                "The calibration is complete",
-                "Put it in force, so that new captures carry it.",
-                ("again", "publish"),
-            )
+            title, commands = "The calibration is complete", ("again", "publish")
+            detail = "Put it in force, so that new captures carry it."
         elif status == "done" and name != "daily":
             title, detail, commands = f"{title}: passed", "", ("again", "next")
         elif status == "failed" and self._found_roles():
@@ -202,10 +195,8 @@ class CalibrateFlow(QObject):
         if isinstance(wizard, RigWizard):
             page.setFocus()  # commits a number that is still being typed
             try:
-                wizard.board, wizard.film_dolp = (
-                    parse_board(page.board.text()),
-                    page.film_dolp.value(),
-                )
+                wizard.board = parse_board(page.board.text())
+                wizard.film_dolp = page.film_dolp.value()
             except InputError as error:
                 self.failed.emit(error)
                 return
@@ -223,33 +214,25 @@ class CalibrateFlow(QObject):
     def _show_running(self, devices: Controller) -> None:
         if devices.owner is not self:
             return
+        progress, prompt = devices.progress, devices.prompt
+        step = Step("framing", "", commands=("stop",), running=True)
         if devices.state is DeviceState.PROMPTING:
-            self._show_prompt(devices.prompt)
+            self.page.panel.show_overlays(handles=prompt.handles)
+            step = replace(step, commands=("stop", "done"), tone="warn")
+            title, _, rest = prompt.text.partition(". ")
+            if prompt.complaint:
+                rest = prompt.complaint
+            elif devices.simulator and prompt.action == "do" and not prompt.handles:
+                rest += " The simulated hand has done it."
         else:
-            self._show_progress(devices.progress)
-
-    def _show_progress(self, progress: Progress) -> None:
-        self.page.panel.show_overlays(progress.marks, progress.coverage)
-        share = progress.frames_done / progress.frames_planned if progress.frames_planned else None
-        title, _, rest = (progress.note or PHASE_TEXT[progress.phase]).partition(". ")
-        commands = ("stop",)
-        if progress.coverage is not None:
-            commands = ("stop", "enough")
-            rest += f" Views so far: {progress.frames_done}. The tinted cells are still to visit."
-        self.page.show_step(
-            Step("framing", title.rstrip("."), rest.strip(), commands, running=True, share=share)
-        )
-
-    def _show_prompt(self, prompt: Prompt) -> None:
-        self.page.panel.show_overlays(handles=prompt.handles)
-        title, _, rest = prompt.text.partition(". ")
-        if prompt.complaint:
-            rest = prompt.complaint
-        elif self._devices.simulator and prompt.action == "do" and not prompt.handles:
-            rest += " The simulated hand has done it."
-        self.page.show_step(
-            Step("framing", title.rstrip("."), rest.strip(), ("stop", "done"), "warn", running=True)
-        )
+            self.page.panel.show_overlays(progress.marks, progress.coverage)
+            done, planned = progress.frames_done, progress.frames_planned
+            step = replace(step, share=done / planned if planned else None)
+            title, _, rest = (progress.note or PHASE_TEXT[progress.phase]).partition(". ")
+            if progress.coverage is not None:
+                step = replace(step, commands=("stop", "enough"))
+                rest += f" Views so far: {done}. The tinted cells are still to visit."
+        self.page.show_step(replace(step, title=title.rstrip("."), detail=rest.strip()))
 
     def _finish(self, error: StokeslabError | None = None) -> None:
         self.page.panel.show_overlays()
@@ -294,7 +277,7 @@ class CalibrateFlow(QObject):
         self.session.change_settings(rig={f"{role}_serial": serial for role, serial in found})
         self._devices.reconnect()
 
-    def _publish(self, wizard: RigWizard | SweepWizard) -> None:
+    def _publish(self, wizard: Wizard) -> None:
         instrument: Instrument = self.page.instrument
 
         def adopt(path: Path) -> None:
@@ -345,6 +328,5 @@ class CalibrateFlow(QObject):
 
     def _save_report(self) -> None:
         if wizard := self.wizard:
-            self._save_pdf(
-                f"{self.page.instrument}-calibration.pdf", lambda: report_pdf(wizard.record)
-            )
+            name = f"{self.page.instrument}-calibration.pdf"
+            self._save_pdf(name, lambda: report_pdf(wizard.record))

@@ -64,15 +64,13 @@ class CalibratePage(StepPage):
         printing = button("Save the board as PDF…", self.board_wanted.emit, "Print it at 100 %.")
         self.camera = Pane("Camera")
         self.camera.legend.hide()
-        self._level_line: Any = pg.InfiniteLine(
-            angle=0, pen=pg.mkPen("#ff7a00", style=Qt.PenStyle.DashLine)
-        )
+        pen = pg.mkPen("#ff7a00", style=Qt.PenStyle.DashLine)
+        self._level_line: Any = pg.InfiniteLine(angle=0, pen=pen)
         self.camera.view.box.addItem(self._level_line, ignoreBounds=True)
         options = label("Board"), self.board, printing, form({"Film's DoLP": self.film_dolp})
+        views = [pane.view for pane in self.views.panes]
         self.panels: dict[Instrument, WizardPanel] = {
-            "rig": WizardPanel(
-                PLANS["rig"], self.views, [pane.view for pane in self.views.panes], *options
-            ),
+            "rig": WizardPanel(PLANS["rig"], self.views, views, *options),
             "sweep": WizardPanel(PLANS["sweep"], self.camera, [self.camera.view]),
         }
         self._wizards = QStackedWidget()

@@ -73,6 +73,7 @@ class DeviceController(QObject, Generic[BenchT, WorldT]):
         self.under_review = False
         """While this is set, idle devices are REVIEWING rather than READY."""
         self._request: RunControl | None = None  # of the connection or procedure under way
+        self._adjustment: object = None  # stands for the newest one
         station.lost.connect(self._on_adjustment_failed)
         station.failed.connect(self.failed)
 
@@ -114,9 +115,8 @@ class DeviceController(QObject, Generic[BenchT, WorldT]):
                 return
             self._enter(DeviceState.DISCONNECTED)
             if not isinstance(error, CancelledError):
-                self.refused.emit(
-                    list(error.problems if isinstance(error, ConnectError) else [error])
-                )
+                problems = error.problems if isinstance(error, ConnectError) else [error]
+                self.refused.emit(list(problems))
 
         self.station.open(
             lambda: self._open(settings, simulator, control),
@@ -133,7 +133,7 @@ class DeviceController(QObject, Generic[BenchT, WorldT]):
         """Stop whatever runs, and call `on_done` once the devices are closed."""
         self.stop()
         self.station.release(on_done)
-        self.simulator = self._request = self.owner = None
+        self.simulator = self._request = self._adjustment = self.owner = None
         self.under_review = False
         self._enter(DeviceState.DISCONNECTED)
 
@@ -178,15 +178,20 @@ class DeviceController(QObject, Generic[BenchT, WorldT]):
         self, key: Hashable, change: Callable[[BenchT], T], on_done: Callable[[T], object] | None
     ) -> None:
         """Queue a quick change that leaves the state alone. It replaces a waiting one of `key`."""
-        self.station.run(change, on_done, self._on_adjustment_failed, key)
+        adjustment = self._adjustment = object()
+
+        def deliver(read_back: T) -> None:
+            if on_done and adjustment is self._adjustment:  # an older one would undo newer typing
+                on_done(read_back)
+
+        self.station.run(change, deliver, self._on_adjustment_failed, key)
 
     def answer(self, done: bool) -> None:
         """Tell the waiting procedure that its prompt has been followed, or is to be skipped."""
         self.station.answer(done)
         note = "Checking the image…" if done else "Skipping…"
-        self.progress = Progress(
-            self.progress.phase, note="" if self.prompt.action == "do" else note
-        )
+        has_note = self.prompt.action != "do"
+        self.progress = Progress(self.progress.phase, note=note if has_note else "")
         self._enter(DeviceState.RUNNING)
 
     def lend_a_hand(self) -> None:

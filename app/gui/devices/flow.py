@@ -75,6 +75,11 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
     def _idle_step(self) -> Step:
         raise NotImplementedError
 
+    def _idle_detail(self, facts: list[str]) -> str:
+        if self.session.project and not self.session.project.record.scene.object:
+            facts = [*facts, "the object has no name yet"]
+        return "  ·  ".join(filter(None, facts))
+
     def _running_step(self) -> Step:
         raise NotImplementedError
 

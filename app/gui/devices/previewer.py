@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from ....core.frames import SensorFormat
-from ....reconstruction.display.framing import FramePreview, PixelWindow, preview_frame
+from ....reconstruction.display.framing import PixelWindow, preview_frame
 from ....reconstruction.display.layers import Layer, map_layer
 from ....reconstruction.sweep.live_fit import LiveFit
 from ..workers import Worker
@@ -21,11 +21,10 @@ class Previewer(QObject):
     converged = Signal(object, object)
     """The DoLP and AoLP layers so far, and the full frame's shape."""
 
-    def __init__(self, station: SweepStation) -> None:
+    def __init__(self, station: SweepStation, visible: Callable[[], PixelWindow | None]) -> None:
         super().__init__(station)
-        self.visible_pixels: Callable[[], PixelWindow | None] = lambda: None
         self.mark_clipping = True
-        self._station = station
+        self._station, self._visible = station, visible
         self._shown_frame: object = None
         self._shown_fit: tuple[LiveFit, int] | None = None
         self.worker = Worker("preview", self)
@@ -42,12 +41,8 @@ class Previewer(QObject):
             return
         if frame is not None and frame is not self._shown_frame:
             self._shown_frame = frame
-            window, mark = self.visible_pixels(), self.mark_clipping
-
-            def preview() -> FramePreview:
-                return preview_frame(frame.pixels, sensor, window, mark)
-
-            self.worker.submit(preview, self.previewed.emit)
+            shown = frame.pixels, sensor, self._visible(), self.mark_clipping
+            self.worker.submit(lambda: preview_frame(*shown), self.previewed.emit)
         if fit and fit.frames and (fit, fit.frames) != self._shown_fit:
             self._shown_fit = fit, fit.frames
 

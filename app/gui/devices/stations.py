@@ -12,14 +12,9 @@ from PySide6.QtCore import QObject, Signal
 
 from ....acquisition.bench import Bench, RigBench
 from ....acquisition.hooks import Hooks, Prompt
+from ....core import errors
 from ....core.control import RunControl
-from ....core.errors import (
-    CancelledError,
-    DeviceError,
-    DeviceLostError,
-    TransientDeviceError,
-    as_stokeslab_error,
-)
+from ....core.errors import DeviceLostError
 from ....core.frames import RawFrame, SensorFormat
 from ....core.rig import FrameSet
 from ....reconstruction.rig.preview import SetBinner
@@ -88,7 +83,7 @@ class Station(Worker, Generic[BenchT]):
                 raise DeviceLostError("The devices are not connected.", "Connect them again.")
             try:
                 return work(self.bench)
-            except DeviceError:
+            except errors.DeviceError:
                 self._close_bench()
                 raise
 
@@ -113,10 +108,10 @@ class Station(Worker, Generic[BenchT]):
         start_s = time.perf_counter()
         try:
             self.grab_live(self._live_control)
-        except CancelledError:
+        except errors.CancelledError:
             pass
         except Exception as error:
-            failure = as_stokeslab_error(error)
+            failure = errors.as_stokeslab_error(error)
             log.error("The live view failed: %s", failure, exc_info=failure is not error)
             self._close_bench()
             self.post(lambda: self.lost.emit(failure))
@@ -128,7 +123,7 @@ class Station(Worker, Generic[BenchT]):
         try:
             self._grab(self.bench, control)
             self._live_failures = 0
-        except TransientDeviceError:
+        except errors.TransientDeviceError:
             self._live_failures += 1
             if self._live_failures >= LIVE_FAILURES:
                 raise

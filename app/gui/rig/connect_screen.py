@@ -14,11 +14,6 @@ from ..widgets.basic import button, label, tip
 from ..widgets.device_choice import ConnectScreen, DriverChoice
 from ..widgets.layouts import row
 
-_SIMULATED = (
-    "A rendered tabletop before three simulated cameras. Try everything without hardware, in the "
-    "practice project. Its shots are marked as simulated."
-)
-
 
 class RigConnectScreen(ConnectScreen):
     cameras_wanted = Signal()
@@ -44,7 +39,8 @@ class RigConnectScreen(ConnectScreen):
             "Which rig shall stokeslab use?",
             "Three synchronized cameras, named as seen from behind them.",
             {"Cameras": self.driver, "Found": found_row, **roles},
-            _SIMULATED,
+            "A rendered tabletop before three simulated cameras. Try everything without hardware, "
+            "in the practice project. Its shots are marked as simulated.",
             "Use the simulated rig",
         )
 

@@ -6,17 +6,20 @@ from typing import TypeVar
 
 from ....acquisition.bench import RigBench
 from ....acquisition.hooks import Hooks, Progress
+from ....acquisition.rig.shot import shot_bytes
 from ....core.calibration import RigCalibration
 from ....core.errors import CancelledError, InputError, StokeslabError
 from ....core.frames import Exposure, Region
 from ....core.rig import MIDDLE
+from ....storage.files import format_bytes
 from ..devices.controller import DeviceState, RigController
-from ..devices.flow import InstrumentFlow
+from ..devices.flow import InstrumentFlow, progress_title
 from ..session import Session
 from ..widgets.step_bar import Step
-from . import steps
 from .page import RigPage
 
+FEW_SHOTS = 20
+MAPS_BYTES_PER_PIXEL = 69
 T = TypeVar("T")
 _ReadBack = tuple[Exposure, Region, RigCalibration | None, InputError | None]
 
@@ -28,15 +31,12 @@ class RigFlow(InstrumentFlow[RigController]):
         self.calibration: RigCalibration | None = None
         self._region: Region | None = None
         self._news = ""  # what became of the last procedure, if it ended early
-        self._requests = 0
         devices.state_changed.connect(self._follow_state)
         devices.rested.connect(self.apply_settings)
 
     def apply_settings(self) -> None:
         """Make the cameras follow the project's settings, and read the calibration in force."""
         chosen, screen = self.session.settings.rig, self.page.live
-        self._requests += 1
-        request = self._requests
 
         def apply(bench: RigBench) -> _ReadBack:
             self.page.station.live = True  # even if the settings are refused
@@ -48,8 +48,7 @@ class RigFlow(InstrumentFlow[RigController]):
                 return *read_back, None, problem
 
         def show(read_back: _ReadBack) -> None:
-            # An older answer would undo what was typed since.
-            if request == self._requests and (bench := self.devices.bench):
+            if bench := self.devices.bench:
                 exposure, self._region, self.calibration, problem = read_back
                 held = chosen.exposure_us is not None
                 screen.show_exposure(exposure.exposure_us, bench.rig.limits.exposure_us, held)
@@ -77,10 +76,24 @@ class RigFlow(InstrumentFlow[RigController]):
         self.devices.run(self, progress, procedure, on_done, on_failed)
 
     def _idle_step(self) -> Step:
-        return steps.ready_step(self.session, self._region, self._news)
+        free_bytes, path = self.session.free_bytes, self.session.next_path
+        facts, tone = [self._news], "warn" if self._news else ""
+        if (region := self._region) and free_bytes is not None:
+            pixels = region.width_px * region.height_px
+            fit = free_bytes // (shot_bytes(pixels) + MAPS_BYTES_PER_PIXEL * pixels)
+            facts.append(f"{region.width_px} × {region.height_px} px")
+            facts.append(f"room for {fit} more with their maps ({format_bytes(free_bytes)} free)")
+            tone = "warn" if fit < FEW_SHOTS else tone
+        title, detail = f"Ready for {path.stem if path else 'a shot'}", self._idle_detail(facts)
+        return Step("framing", title, detail, ("meter", "truth", "series", "shoot"), tone)
 
     def _running_step(self) -> Step:
-        return steps.running_step(self.devices.progress)
+        progress = self.devices.progress
+        done, planned = progress.frames_done, progress.frames_planned
+        if planned < 2:
+            return Step("framing", progress_title(progress), commands=("stop",))
+        detail = f"{done} of {planned} {'shots' if progress.phase == 'shooting' else 'frames'}"
+        return Step("framing", progress_title(progress), detail, ("stop",), share=done / planned)
 
     def _trouble_step(self) -> Step:
         step, news, self._news = super()._trouble_step(), self._news, ""
@@ -96,5 +109,4 @@ class RigFlow(InstrumentFlow[RigController]):
             self._news = ""
         if devices.state is DeviceState.DISCONNECTED:
             self.calibration = None
-            self._requests += 1
             screen.clear()

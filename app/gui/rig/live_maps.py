@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from PySide6.QtCore import Signal
@@ -38,16 +38,13 @@ class _MapMaker:
 
     def __init__(self, calibration: RigCalibration, binner: SetBinner, background: Worker) -> None:
         self.calibration = calibration
-        self._binner, self._defer = binner, partial(background.submit, key="range")
-        self._quick: QuickReconstruction | None = None
+        defer = partial(background.submit, key="range")
+        self._quick = cache(lambda: QuickReconstruction(calibration, binner, defer))
         self._scaled: tuple[float, Maps] | None = None
 
     def begin(self, taken: FrameSet) -> Callable[[], LivePreview]:
         """Returns the rest of the work, which a second thread does while the next set begins."""
-        self._quick = self._quick or QuickReconstruction(
-            self.calibration, self._binner, self._defer
-        )
-        finish = self._quick.matched(taken)
+        finish = self._quick().matched(taken)  # built here, off the window's thread
         return lambda: self._coloured(taken, finish())
 
     def _coloured(self, taken: FrameSet, maps: Maps) -> LivePreview:
@@ -82,9 +79,7 @@ class LiveMaps(QWidget):
     def set_calibration(self, calibration: RigCalibration | None, placeholder: str = "") -> None:
         if calibration and self._maker and calibration == self._maker.calibration:
             return
-        self._maker = (
-            _MapMaker(calibration, self._binner, self._background) if calibration else None
-        )
+        self._maker = calibration and _MapMaker(calibration, self._binner, self._background)
         self._clear("Starting the preview…" if calibration else placeholder)
 
     def describe_pixel(self, row_px: int, column_px: int) -> str:

@@ -43,10 +43,9 @@ class LiveScreen(QWidget):
         self._probed: tuple[int, int] | None = None
         self._maps_shown = 0
         self._counted = time.monotonic(), 0, 0
-        probed = [pane.view for pane in (self.views.panes[MIDDLE], *self.maps.panes)]
         link_views([pane.view for pane in (*self.views.panes, *self.maps.panes)])
-        for view in probed:
-            view.hovered.connect(self._on_hovered)
+        for pane in (self.views.panes[MIDDLE], *self.maps.panes):
+            pane.view.hovered.connect(self._on_hovered)
         self.views.previewed.connect(self._show_clipping)
         self.views.previewed.connect(self._show_fault)
         self.maps.previewed.connect(self._on_mapped)
@@ -93,9 +92,8 @@ class LiveScreen(QWidget):
         self.exposure = number_box(0, 1, 2, " ms", "The middle camera's exposure time.")
         self.exposure.setStepType(QDoubleSpinBox.StepType.AdaptiveDecimalStepType)
         self.exposure.lineEdit().returnPressed.connect(self.exposure.clearFocus)
-        self.automatic = tip(
-            QCheckBox("Meter before each shot"), "Setting the exposure by hand turns this off."
-        )
+        hint = "Setting the exposure by hand turns this off."
+        self.automatic = tip(QCheckBox("Meter before each shot"), hint)
         self.automatic.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.meter_button = button("Meter (M)", hint="Expose so that no view clips.")
         controls = form({"Exposure": self.exposure}), self.automatic, self.meter_button
@@ -125,11 +123,8 @@ class LiveScreen(QWidget):
 
     def show_calibration(self, found: RigCalibration | None, problem: InputError | None) -> None:
         self.maps.set_calibration(found, "Needs a calibration.")
-        if found:
-            text = f"In force: {found.calibration_id}"
-        else:
-            text = "It cannot be used." if problem else "The rig is not calibrated."
-            text += " Shots can still be taken."
+        lack = "It cannot be used." if problem else "The rig is not calibrated."
+        text = f"In force: {found.calibration_id}" if found else f"{lack} Shots can still be taken."
         self.misfit.setText(in_window(problem or ""))
         self.misfit.setVisible(problem is not None)
         self.probe.setVisible(found is not None or problem is None)
@@ -172,8 +167,8 @@ class LiveScreen(QWidget):
         worst = max(shares)
         warned = worst > CLIPPING_WARNED
         text = f"{100 * worst:.1f} % {ROLES[shares.index(worst)]}"
-        restyle(self.figures["Clipped"], tone="bad" if warned else "good")
-        self.figures["Clipped"].setText(text if warned else f"{100 * worst:.2f} %")
+        figure = restyle(self.figures["Clipped"], tone="bad" if warned else "good")
+        figure.setText(text if warned else f"{100 * worst:.2f} %")
 
     def _show_figures(self) -> None:
         station, (then_s, sets, maps) = self._station, self._counted

@@ -1,5 +1,6 @@
 """Making each shot's maps in the background, and saying its verdict."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -47,16 +48,14 @@ class ShotProcessor(QObject):
         def on_failed(error: StokeslabError) -> None:
             cause = f"It is kept, but has no maps. {error.cause}"
             failure = Finding(code="no-maps", severity="check", message=cause, remedy=error.remedy)
-            self._show(path, (failure,), False)
+            self._show(path, (failure,), failed=True)
 
+        self._session.refresh(path)
         chosen = self._session.settings.rig
         self.waiting.append(path)
         self._show_backlog()
-        self._worker.submit(
-            lambda: self._process(path, chosen),
-            lambda findings: self._show(path, findings, _RAW_ONLY not in findings),
-            on_failed,
-        )
+        show = partial(self._show, path)
+        self._worker.submit(lambda: self._process(path, chosen), show, on_failed)
 
     def add_truth(self, path: Path) -> None:
         """Add the ground truth's findings to the verdict of its shot, which is queued before it."""
@@ -86,12 +85,12 @@ class ShotProcessor(QObject):
         write_maps(maps_path_for(path), maps)
         return maps.info.findings
 
-    def _show(self, path: Path, findings: tuple[Finding, ...], has_maps: bool) -> None:
+    def _show(self, path: Path, findings: tuple[Finding, ...], failed: bool = False) -> None:
         self.waiting.remove(path)
         self._shown, self._findings = path, findings
         self._screen.shot_name.setText(path.stem)
         self._screen.verdict.show_findings(findings, _LOOKED_FOR)
-        self._screen.view_button.setEnabled(has_maps)
+        self._screen.view_button.setEnabled(not failed and _RAW_ONLY not in findings)
         self._show_backlog()
         self._session.refresh(path)
 

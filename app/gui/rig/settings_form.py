@@ -9,21 +9,13 @@ from ....core.settings import MAX_GAIN, RigSettings
 from ..widgets.basic import choice_box, label, number_box
 from ..widgets.layouts import STRETCH, column, form, row
 
-SET_ON_CONNECTING = {
-    "bandwidth_mb_per_s",
-    "primary",
-    "strobe_line",
-    "trigger_line",
-    "edge",
-    "invert_strobe",
-    "supply_3v3",
-}
 _CHOICES = {
     "primary": (ROLES, "The camera whose strobe triggers the other two."),
     "strobe_line": (("Line1", "Line2"), "The primary's output."),
     "trigger_line": (("Line0", "Line2", "Line3"), "The others' input. Line3 takes at most 3.6 V."),
     "edge": (("rising", "falling"), "The edge on which the others fire."),
 }
+SET_ON_CONNECTING = {*_CHOICES, "bandwidth_mb_per_s", "invert_strobe", "supply_3v3"}
 
 
 def needs_reconnecting(before: RigSettings, after: RigSettings) -> bool:

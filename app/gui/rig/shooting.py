@@ -115,11 +115,13 @@ class Shooting(QObject):
             in_doubt = world.polarizer_fitted if world else True
             return "Before a shot, make sure that the mount's polarizer is off." if in_doubt else ""
 
-        angles, scene = self._truth_angles, self._scene
+        angles, scene = (
+            self._truth_angles,
+            self._scene,
+        )
         if self._flow.devices.is_ready:
-            self._capture(
-                Progress("homing"), 1, procedure, say_unfinished, self.processor.add_truth
-            )
+            on_done = self.processor.add_truth
+            self._capture(Progress("homing"), 1, procedure, say_unfinished, on_done)
 
     def _capture(
         self,
@@ -137,7 +139,7 @@ class Shooting(QObject):
 
         def on_stored(path: Path) -> None:
             stored.append(path)
-            station.post(lambda: self._on_stored(path))
+            station.post(lambda: self.processor.add(path))
 
         def run(bench: RigBench, hooks: Hooks) -> None:
             bench, settings = _with_usable_calibration(bench, project.settings)
@@ -154,10 +156,6 @@ class Shooting(QObject):
             on_done(stored[-1])
 
         self._flow.run(progress, run, finish, say_unfinished or say_kept)
-
-    def _on_stored(self, path: Path) -> None:
-        self._session.refresh(path)
-        self.processor.add(path)
 
     def _meter(self) -> None:
         settings = self._session.settings

@@ -1,6 +1,6 @@
 """The rig's three live views, side by side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
@@ -15,7 +15,7 @@ from ..widgets.layouts import column, row
 from ..widgets.pane import Pane
 from .feed import SetFeed
 
-WAITING = "Waiting for the cameras…"
+_Viewed = tuple[FrameSet, tuple[FramePreview, ...], list[Finding]]
 
 
 class ThreeViews(QWidget):
@@ -35,16 +35,16 @@ class ThreeViews(QWidget):
         self.setLayout((column if stacked else row)(*self.panes, grow=dict.fromkeys(range(3), 1)))
         link_views([pane.view for pane in self.panes])
         self.clear()
-        self.feed = SetFeed("views", self, station, self._work_for, lambda made: self._show(*made))
+        self.feed = SetFeed("views", self, station, self._work_for, self._show)
 
     def clear(self) -> None:
         for pane in self.panes:
-            pane.clear(WAITING)
+            pane.clear("Waiting for the cameras…")
 
-    def _work_for(self, taken: FrameSet) -> Callable[[], object]:
+    def _work_for(self, taken: FrameSet) -> Callable[[], _Viewed]:
         window = self.panes[0].view.visible_pixels()
 
-        def preview() -> tuple[FrameSet, tuple[FramePreview, ...], list[Finding]]:
+        def preview() -> _Viewed:
             cells = self._binner.binned(taken)
             previews = tuple(
                 preview_frame(frame.pixels, taken.sensor, window, True, binned)
@@ -54,10 +54,8 @@ class ThreeViews(QWidget):
 
         return preview
 
-    def _show(
-        self, taken: FrameSet, previews: Sequence[FramePreview], findings: list[Finding]
-    ) -> None:
-        self.shown_set, self.findings = taken, findings
+    def _show(self, viewed: _Viewed) -> None:
+        self.shown_set, previews, self.findings = viewed
         for pane, preview in zip(self.panes, previews, strict=True):
             pane.view.show_preview(preview)
         self.previewed.emit(previews)

@@ -29,21 +29,13 @@ class SweepConnectScreen(ConnectScreen):
         if editor := self.port.lineEdit():
             editor.setPlaceholderText("choose or type one")
         refresh = button("Refresh", self.ports_wanted.emit, "List the ports again.")
-        port_row = row(self.port, refresh, grow={0: 1})
-        about = (
-            "A rendered tabletop, a simulated camera and an emulated mount. Try everything without "
-            "hardware, in a practice project of its own. Its captures are marked as simulated."
-        )
+        mount = {"Mount": self.mount_driver, "Mount's port": row(self.port, refresh, grow={0: 1})}
         self.lay_out(
             "Which devices shall the sweep use?",
             "A camera behind a polarizer on a rotation mount.",
-            {
-                "Camera": self.camera_driver,
-                "Camera's serial": self.serial,
-                "Mount": self.mount_driver,
-                "Mount's port": port_row,
-            },
-            about,
+            {"Camera": self.camera_driver, "Camera's serial": self.serial, **mount},
+            "A rendered tabletop, a simulated camera and an emulated mount. Try everything without "
+            "hardware, in a practice project of its own. Its captures are marked as simulated.",
             "Use the simulated bench",
         )
 

@@ -10,26 +10,27 @@ from ....acquisition.bench import Bench
 from ....acquisition.hooks import Hooks, Progress
 from ....acquisition.sweep.metering import meter
 from ....acquisition.sweep.rgb import confirm_refitted, retake_rgb
-from ....acquisition.sweep.run import SweepResult, resume_sweep, run_sweep
-from ....core.errors import CancelledError, InputError, StokeslabError
+from ....acquisition.sweep.run import SweepResult, resume_sweep, run_sweep, sweep_bytes
+from ....core.errors import CancelledError, DeviceError, InputError, StokeslabError
 from ....core.findings import Verdict
 from ....core.frames import Exposure
 from ....core.maps import Maps
 from ....export.processing.inspection import own_maps
 from ....storage.capture_reader import Capture
+from ....storage.files import format_bytes
 from ..devices.controller import DeviceState, SweepController
-from ..devices.flow import InstrumentFlow
+from ..devices.flow import InstrumentFlow, progress_title
 from ..session import Session
 from ..widgets.scene_form import ask_reason
 from ..widgets.step_bar import Screen, Step
 from ..workers import Worker
-from . import steps
 from .framing import Framing
 from .page import SweepPage
 from .result_screens import ReviewContent, prepare_review
 from .unfinished import UnfinishedOffer
 
 T = TypeVar("T")
+FEW_SWEEPS = 5
 
 
 class SweepFlow(InstrumentFlow[SweepController]):
@@ -62,7 +63,7 @@ class SweepFlow(InstrumentFlow[SweepController]):
             "recover": self._recover,
             "resume": self._resume_offered,
         }
-        page.framing.camera.meter_wanted.connect(self._meter)
+        page.framing.camera.meter_button.clicked.connect(self._meter)
         devices.changed.connect(self._follow_devices)
         devices.connected.connect(self._on_connected)
         devices.rested.connect(self._on_rested)
@@ -92,24 +93,70 @@ class SweepFlow(InstrumentFlow[SweepController]):
             self.devices.rest()
 
     def _idle_step(self) -> Step:
-        if self._reviewed:
-            return steps.review_step(self._reviewed, self._verdict)
-        return steps.framing_step(self.session, self._polarizer_in_doubt, self._unfinished.advised)
+        if self._reviewed is None:
+            return self._framing_step()
+        title = f"Review {self._reviewed.path.stem}"
+        commands = "reject", "retake_rgb", "retake", "keep"
+        if self._verdict == "retake":
+            detail = "Put the cause right, and retake it while the scene still stands."
+            return Step("review", title, detail, commands, "warn", advised="retake")
+        return Step("review", title, "Decide while the scene still stands.", commands)
+
+    def _framing_step(self) -> Step:
+        session, settings, path = self.session, self.session.settings, self.session.next_path
+        facts, tone = [f"{len(settings.sweep.angles_deg)} angles"], ""
+        if session.free_bytes is not None:
+            fit = session.free_bytes // sweep_bytes(settings)
+            free, sweeps = format_bytes(session.free_bytes), "sweep" if fit == 1 else "sweeps"
+            facts.append(f"room for {fit} more {sweeps} on the disk ({free} free)")
+            tone = "warn" if fit < FEW_SWEEPS else ""
+        if not (settings.sweep.calibration or settings.mount.zero_deg or settings.mount.clockwise):
+            facts.append("not calibrated")
+        detail = self._idle_detail(facts)
+        if self._polarizer_in_doubt:
+            detail, tone = f"Make sure that the polarizer is fitted.  {detail}", "warn"
+        commands = ("meter", "start", "undo") if session.undoable else ("meter", "start")
+        if unfinished := self._unfinished.advised:
+            title = f"Resume {unfinished.stem}, or start {path.stem if path else 'a new sweep'}"
+            return Step("framing", title, detail, (*commands, "resume"), tone, advised="resume")
+        title = f"Frame {path.stem if path else 'the scene'}"
+        return Step("framing", title, detail, commands, tone)
 
     def _running_step(self) -> Step:
-        screen, name = self.page.step.screen, self._path.stem if self._path else ""
-        return steps.running_step(screen, name, self.devices.progress, self.devices.paused)
+        screen, progress = self.page.step.screen, self.devices.progress
+        done, planned = progress.frames_done, progress.frames_planned
+        facts = self._path and self._path.stem, f"{done} of {planned} frames" if planned else ""
+        detail, share = "  ·  ".join(filter(None, facts)), done / max(planned, 1)
+        if self.devices.paused:
+            return Step(screen, "Paused", detail, ("continue", "stop"), "warn", share=share)
+        commands = ("pause", "stop") if progress.phase == "sweeping" else ("stop",)
+        return Step(screen, progress_title(progress), detail, commands, share=share)
 
     def _prompt_step(self) -> Step:
-        metering = self.devices.progress.phase == "metering"
-        reword = steps.polarizer_check_step if metering else steps.rgb_prompt_step
-        return reword(super()._prompt_step(), self.devices.prompt)
+        """The RGB frame's prompts can be skipped. Metering's cannot: no sweep would follow."""
+        usual, removes = super()._prompt_step(), self.devices.prompt.action == "remove"
+        if self.devices.progress.phase == "metering":  # it has seen no polarizer turn
+            title = "Remove the polarizer, as a test" if removes else "Fit the polarizer"
+            return replace(usual, title=title)
+        hint = "Leave the camera and the scene as they are. The image will confirm it."
+        return replace(
+            usual,
+            screen="sweep" if removes else "review",
+            detail=self.devices.prompt.complaint or hint,
+            commands=tuple("skip" if name == "stop" else name for name in usual.commands),
+        )
 
     def _trouble_step(self) -> Step:
-        step = super()._trouble_step()
-        if self._partial:
-            return steps.interrupted_step(step, self.devices.trouble, self._partial)
-        return step
+        usual, error, partial = super()._trouble_step(), self.devices.trouble, self._partial
+        if partial is None:
+            return usual
+        frames = f"{partial.frames_done} of {partial.frames_planned} frames"
+        kept = f"{frames} of {partial.path.stem} are kept"
+        if isinstance(error, CancelledError):
+            detail = "It can be resumed for as long as the scene stands."
+            return Step(usual.screen, f"Stopped: {kept}", detail, ("leave", "resume"), "warn")
+        commands = "leave", "recover" if isinstance(error, DeviceError) else "resume"
+        return replace(usual, title=f"Interrupted: {kept}", commands=commands)
 
     def _follow_devices(self) -> None:
         state, progress = self.devices.state, self.devices.progress
@@ -218,14 +265,12 @@ class SweepFlow(InstrumentFlow[SweepController]):
             self.devices.report_trouble(error)
 
     def _refit_if_out(self, capture: Capture) -> None:
-        def procedure(bench: Bench, hooks: Hooks) -> bool:
-            return confirm_refitted(bench, capture.path, hooks)
-
         def on_checked(refitted: bool) -> None:
             self._polarizer_in_doubt = not refitted
 
         if self._polarizer_in_doubt:
-            self._run("review", Progress("rgb", note="One moment…"), procedure, on_checked)
+            waiting, path = Progress("rgb", note="One moment…"), capture.path
+            self._run("review", waiting, lambda b, h: confirm_refitted(b, path, h), on_checked)
 
     def _open_review(self, capture: Capture, maps: Maps | None) -> None:
         """The pictures follow when they are ready; deciding need not wait for them."""

@@ -23,14 +23,14 @@ class Framing(QObject):
         super().__init__(page)
         self._screen, self._panel, self._station = page.framing, page.framing.camera, page.station
         self._devices, self._session = devices, session
-        self._requests = 0
         self._calibration: SweepCalibration | None = None
         bind_to_project(page.framing.scene, session, devices.failed.emit)
-        self._panel.exposure_edited.connect(lambda: self._hold_exposure(True))
-        self._panel.metering_toggled.connect(lambda automatic: self._hold_exposure(not automatic))
+        for box in (self._panel.exposure, self._panel.gain):
+            box.valueChanged.connect(lambda: self._hold_exposure(True))
+        self._panel.automatic.clicked.connect(lambda automatic: self._hold_exposure(not automatic))
         self._panel.region_edited.connect(self._on_region_edited)
-        self._panel.restore_wanted.connect(self._restore_calibrated)
-        self._panel.angle_edited.connect(self._turn_mount)
+        self._panel.restore_button.clicked.connect(self._restore_calibrated)
+        self._panel.angle.valueChanged.connect(self._turn_mount)
 
     def show_connected(self) -> None:
         """Fill the boxes before the slow homing, since an edit of one stores the values of all."""
@@ -39,9 +39,8 @@ class Framing(QObject):
         limits, wanted = bench.camera.limits, self._session.settings.camera
         exposure_us = wanted.exposure_us or bench.camera.exposure.exposure_us
         self._panel.show_limits(limits)
-        self._panel.show_camera(
-            Exposure(exposure_us=exposure_us, gain=wanted.gain), limits.region_for(wanted)
-        )
+        exposure = Exposure(exposure_us=exposure_us, gain=wanted.gain)
+        self._panel.show_camera(exposure, limits.region_for(wanted))
 
     def apply_settings(self) -> None:
         """Make the camera follow the project's settings, and show what it reads back."""
@@ -49,8 +48,6 @@ class Framing(QObject):
         wanted = settings.camera
         self._panel.automatic.setChecked(wanted.exposure_us is None)
         self._panel.centred = wanted.left_px is None and wanted.top_px is None
-        self._requests += 1
-        request = self._requests
 
         def apply(bench: Bench) -> _ReadBack:
             camera = bench.camera
@@ -67,21 +64,20 @@ class Framing(QObject):
             return camera.exposure, camera.region, bench.rotator.angle_deg, calibration
 
         def show(read_back: _ReadBack) -> None:
-            if request == self._requests:  # an older answer would undo what was typed since
-                exposure, region, angle_deg, self._calibration = read_back
-                self._panel.show_camera(exposure, region)
-                is_free = wanted.exposure_us is None and wanted.gain == 1
-                self._show_misfit(region, None if is_free else wanted.gain)
-                if angle_deg is not None:
-                    self.show_angle(angle_deg)
+            exposure, region, angle_deg, self._calibration = read_back
+            self._panel.show_camera(exposure, region)
+            # A gain that is left to the metering will be the calibration's.
+            is_free = wanted.exposure_us is None and wanted.gain == 1
+            self._show_misfit(region, self._usual_gain if is_free else wanted.gain)
+            if angle_deg is not None:
+                self.show_angle(angle_deg)
 
         self._devices.adjust("camera", apply, show)
 
     def adopt_metered(self, exposure: Exposure) -> None:
         if self._session.settings.camera.exposure_us is not None:
-            self._session.change_settings(
-                camera={"exposure_us": exposure.exposure_us, "gain": max(exposure.gain, 1)}
-            )
+            metered = {"exposure_us": exposure.exposure_us, "gain": max(exposure.gain, 1)}
+            self._session.change_settings(camera=metered)
 
     def home_mount(self) -> None:
         """Turn the mount to 0°, since its angle is unknown until it has been homed."""
@@ -92,12 +88,11 @@ class Framing(QObject):
     def show_angle(self, angle_deg: float) -> None:
         show_value(self._panel.angle, round(angle_deg, 1) % 360)
 
-    def _show_misfit(self, region: Region, gain: float | None) -> None:
-        """A `gain` of None is left to the metering, which takes the calibration's."""
+    def _show_misfit(self, region: Region, gain: float) -> None:
         self._panel.show_misfit("")
         if calibration := self._calibration:
             try:
-                calibration.require_fits(calibration.serials, region, gain or self._usual_gain)
+                calibration.require_fits(calibration.serials, region, gain)
             except InputError as error:
                 self._panel.show_misfit(error.cause)
 
@@ -121,17 +116,13 @@ class Framing(QObject):
         if (bench := self._station.bench) is None:
             return
         typed = {name: int(box.value()) // 2 * 2 for name, box in self._panel.region.items()}
-        spare = {
-            "left_px": bench.camera.limits.sensor_width_px - typed["width_px"],
-            "top_px": bench.camera.limits.sensor_height_px - typed["height_px"],
-        }
-        corner = {
-            name: None if centred else min(typed[name], spare[name] // 2 * 2) for name in spare
-        }
+        limits = bench.camera.limits
+        left_px = min(typed["left_px"], (limits.sensor_width_px - typed["width_px"]) // 2 * 2)
+        top_px = min(typed["top_px"], (limits.sensor_height_px - typed["height_px"]) // 2 * 2)
+        corner = {"left_px": None if centred else left_px, "top_px": None if centred else top_px}
         self._session.change_settings(camera=typed | corner)
         self._screen.reset_sharpness()
         self.apply_settings()
 
     def _turn_mount(self, angle_deg: float) -> None:
-        self._requests += 1
         self._devices.adjust("angle", lambda bench: bench.rotator.move_to(angle_deg), None)

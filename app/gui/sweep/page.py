@@ -3,11 +3,30 @@
 from ....reconstruction.display.framing import FramePreview, PixelWindow
 from ..devices.previewer import Previewer
 from ..devices.stations import SweepStation
-from ..widgets.step_bar import StepPage
+from ..widgets.step_bar import GO, HAND, RECONNECT, Commands, StepPage
 from .connect_screen import SweepConnectScreen
 from .framing_screen import FramingScreen
 from .result_screens import ReviewScreen, SweepingScreen
-from .steps import COMMANDS
+
+COMMANDS: Commands = {
+    "meter": ("Meter across angles", ("M",), "Choose an exposure at which no angle clips."),
+    "undo": ("Undo", ("Ctrl+Z",), "Take back the last decision."),
+    "start": ("Start sweep", (*GO, "N"), "Capture this scene. While typing in a field, press F5."),
+    "pause": ("Pause", ("P",), "Hold the sweep after this frame."),
+    "continue": ("Continue", (*GO, "P"), "Go on with the sweep."),
+    "stop": ("Stop", ("Esc",), "Stop now. The frames are kept, and the sweep can be resumed."),
+    "skip": ("Skip", ("S",), "Go on without this step."),
+    "hand": HAND,
+    "done": ("Done", GO, "It is done: check it from the image."),
+    "reject": ("Reject…", ("X",), "Mark the capture as rejected, with a reason."),
+    "retake_rgb": ("Retake RGB", ("G",), "Take only the polarizer-off frame again."),
+    "retake": ("Retake", ("R",), "Reject this capture, and sweep the same scene again."),
+    "keep": ("Keep", (*GO, "K"), "Keep it, and frame the next scene."),
+    "leave": ("Not now", ("Esc",), "Go on without this; a partial sweep stays in the library."),
+    "reconnect": RECONNECT,
+    "recover": ("Reconnect and resume", GO, "Open the devices again, and finish the sweep."),
+    "resume": ("Resume", GO, "Check that the scene is unchanged, and finish the sweep."),
+}
 
 
 class SweepPage(StepPage):
@@ -27,8 +46,7 @@ class SweepPage(StepPage):
             }
         )
         self.controls.append(self.framing.camera)
-        self.previewer = previewer = Previewer(self.station)
-        previewer.visible_pixels = self.visible_pixels
+        self.previewer = previewer = Previewer(self.station, self.visible_pixels)
         previewer.previewed.connect(self.show_preview)
         previewer.converged.connect(self.sweeping.show_fit)
         self.framing.clipping.toggled.connect(lambda on: setattr(previewer, "mark_clipping", on))
