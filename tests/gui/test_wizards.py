@@ -7,6 +7,7 @@ import pytest
 from helpers import COARSE_BOARD, patch_errors, quick_rig, rig_views
 from PySide6.QtCore import Qt
 
+from stokeslab.acquisition.hooks import Prompt
 from stokeslab.app.gui import launcher
 from stokeslab.app.gui.devices.stations import RigStation, Station
 from stokeslab.app.gui.widgets import dialogs
@@ -165,3 +166,24 @@ def test_the_sweeps_wizard(operator, monkeypatch):
     operator.click(page.panel.other_button)
     operator.wait(lambda: Path(first).stem in page.panel.in_force.text())
     assert window.session.settings.sweep.calibration == first
+
+
+def test_a_steps_polarizer_prompt_chimes_and_offers_the_simulated_hand(operator, monkeypatch):
+    def take(name, hooks):
+        hooks.ask(Prompt("remove"))
+        hooks.ask(Prompt("refit", "The polarizer is still off."))
+        hooks.ask(Prompt("do", instruction="Cap the lens."))
+
+    page, tunes = open_wizard(operator, "sweep"), []
+    wizards, world = operator.window.wizards, operator.window.sweep_devices.simulator
+    monkeypatch.setattr(wizards.wizard, "take", take)
+    wizards.wants_operator.connect(tunes.append)
+    press(operator, "take", "hand")
+    assert not world.polarizer_fitted
+    press(operator, "hand")
+    assert world.polarizer_fitted
+    operator.wait(lambda: page.step.title == "Cap the lens")
+    assert page.step.commands == ("stop", "done")
+    assert tunes == ["done", "trouble"]
+    press(operator, "stop")
+    operator.wait(lambda: not wizards.running)

@@ -21,6 +21,7 @@ from ....core.rig import ROLES
 from ....storage.calibration_file import load_calibration
 from ....storage.files import write_file
 from ..devices.controller import Controller, DeviceState, Instrument
+from ..devices.flow import prompt_tune
 from ..remedies import in_window
 from ..session import Session
 from ..widgets import dialogs
@@ -58,6 +59,7 @@ class CalibrateFlow(QObject):
             "afresh": lambda: self._take(afresh=True),
             "resume": self._take,
             "take": self._take,
+            "hand": lambda: self._devices.lend_a_hand(),
             "done": lambda: self._devices.answer(True),
             "roles": self._correct_roles,
             "next": lambda: self._choose(self._next_step() or "daily"),
@@ -76,6 +78,7 @@ class CalibrateFlow(QObject):
         for devices in controllers.values():
             devices.state_changed.connect(self._refresh)
             devices.changed.connect(partial(self._show_running, devices))
+            devices.state_changed.connect(partial(self._call_for_prompt, devices))
         self._refresh()
 
     @property
@@ -211,6 +214,10 @@ class CalibrateFlow(QObject):
         page.panel.show_record(wizard.record, name, running=True)
         self._devices.run(self, Progress("calibrating"), procedure, self._on_taken, self._on_failed)
 
+    def _call_for_prompt(self, devices: Controller) -> None:
+        if devices.owner is self and (tune := prompt_tune(devices)):
+            self.wants_operator.emit(tune)
+
     def _show_running(self, devices: Controller) -> None:
         if devices.owner is not self:
             return
@@ -218,7 +225,8 @@ class CalibrateFlow(QObject):
         step = Step("framing", "", commands=("stop",), running=True)
         if devices.state is DeviceState.PROMPTING:
             self.page.panel.show_overlays(handles=prompt.handles)
-            step = replace(step, commands=("stop", "done"), tone="warn")
+            hand = ("hand",) if devices.simulator and prompt.action != "do" else ()
+            step = replace(step, commands=("stop", *hand, "done"), tone="warn")
             title, _, rest = prompt.text.partition(". ")
             if prompt.complaint:
                 rest = prompt.complaint

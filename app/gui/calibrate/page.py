@@ -18,7 +18,7 @@ from ..rig.views import ThreeViews
 from ..widgets.basic import button, label, make_exclusive, number_box, tip
 from ..widgets.layouts import STRETCH, card, form, placeholder_card, row
 from ..widgets.pane import Pane
-from ..widgets.step_bar import GO, Commands, StepPage
+from ..widgets.step_bar import GO, HAND, Commands, StepPage
 from .panel import WizardPanel
 
 COMMANDS: Commands = {
@@ -30,6 +30,7 @@ COMMANDS: Commands = {
     "afresh": ("Start afresh", ("R",), "Drop the kept views: do so if a lens was touched."),
     "resume": ("Go on", GO, "Add to the views that are kept."),
     "take": ("Start", GO, "Take this step."),
+    "hand": HAND,
     "done": ("Done", GO, "It is done: go on."),
     "roles": ("Correct the roles", GO, "Name the cameras as they were found, and reconnect."),
     "next": ("Next", GO, "Go to the first step that is left."),

@@ -13,7 +13,7 @@ from ..remedies import in_window
 from ..session import Session
 from ..widgets.device_choice import ConnectScreen
 from ..widgets.step_bar import Step, StepPage
-from .controller import DeviceState, RigController, SweepController
+from .controller import Controller, DeviceState, RigController, SweepController
 
 ControllerT = TypeVar("ControllerT", SweepController, RigController)
 
@@ -105,11 +105,17 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
             self._connection.show_problems([])
         elif state is DeviceState.TROUBLE and not isinstance(devices.trouble, CancelledError):
             self.wants_operator.emit("trouble")
-        elif state is DeviceState.PROMPTING and devices.owner is self:
-            if devices.prompt.complaint:
-                self.wants_operator.emit("trouble")
-            elif devices.prompt.action == "remove" and not devices.under_review:
-                self.wants_operator.emit("done")
+        elif devices.owner is self and (tune := prompt_tune(devices)):
+            self.wants_operator.emit(tune)
+
+
+def prompt_tune(devices: Controller) -> str | None:
+    """The chime for an open prompt that may find the operator away."""
+    if devices.state is not DeviceState.PROMPTING:
+        return None
+    if devices.prompt.complaint:
+        return "trouble"
+    return "done" if devices.prompt.action == "remove" and not devices.under_review else None
 
 
 def progress_title(progress: Progress) -> str:
