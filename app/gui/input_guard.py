@@ -45,9 +45,8 @@ class _Press:
 
     def is_just_before(self, event: QInputEvent) -> bool:
         """Whether `event` follows at once. A press that queued behind a busy window does too."""
-        gap_ms = min(
-            abs(event.timestamp() - self.stamp_ms), 1000 * (time.monotonic() - self.handled_s)
-        )
+        waited_ms = 1000 * (time.monotonic() - self.handled_s)
+        gap_ms = min(abs(event.timestamp() - self.stamp_ms), waited_ms)
         return gap_ms < max(REPEAT_MS, QApplication.doubleClickInterval())
 
 

@@ -21,7 +21,7 @@ from .preferences import Preferences
 from .remedies import in_window
 from .session import Session
 from .widgets import dialogs
-from .widgets.basic import label, restyle, tip
+from .widgets.basic import label, restyle, show_text, tip
 from .widgets.processing_choice import ProcessingChoice
 from .workers import Worker
 
@@ -73,8 +73,7 @@ class TaskDialog(dialogs.FormDialog):
 
     def _finish(self, headline: str, detail: str, tone: str) -> None:
         restyle(self.headline, tone=tone).setText(in_window(headline))
-        self.detail.setText(in_window(detail))
-        self.detail.setVisible(bool(detail))
+        show_text(self.detail, in_window(detail))
         self.running = False
         self._bar.hide()
         self.cancel_button.hide()
@@ -126,11 +125,8 @@ class ProjectTasks(QObject):
 
         def start() -> None:
             load, sources = choice.loader(), scopes[scope.currentText()]
-
-            def task(**hooks: Any) -> BatchReport:
-                return run_batch(sources, load(), **hooks)
-
-            self._start(title, f"Reprocessing {folder}", task)
+            doing = f"Reprocessing {folder}"
+            self._start(title, doing, lambda **hooks: run_batch(sources, load(), **hooks))
 
         title, about = "Reprocess the project", label(_ABOUT_REPROCESSING, wrap=True)
         dialogs.FormDialog(self._window, title, "Reprocess", start, about, scope, choice).open()

@@ -133,7 +133,6 @@ class Session(QObject):
 
     def review(self, source: AnyCapture | Entry, **changes: Any) -> None:
         """Record a decision or a corrected description, which `undo` can take back."""
-
         self.undoable.append(change := _ReviewChange(source))
 
         def write() -> None:
@@ -206,9 +205,8 @@ class Session(QObject):
             self.free_bytes, self.next_path = found
             self.project_changed.emit()
 
-        self.disk.submit(
-            lambda: (free_bytes(project.folder), project.next_capture()[1]),
-            adopt,
-            lambda _: None,  # a disk that has gone is reported by the next write to it
-            key="disk",
-        )
+        def measure() -> tuple[int, Path]:
+            return free_bytes(project.folder), project.next_capture()[1]
+
+        # A disk that has gone is reported by the next write to it.
+        self.disk.submit(measure, adopt, lambda _: None, key="disk")

@@ -1,6 +1,8 @@
 """The project's settings that are not set while framing."""
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from typing import Any
+
+from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QWidget
 
 from .rig.settings_form import RigSettingsForm
 from .session import Session
@@ -15,6 +17,13 @@ _CALIBRATED = (
     "Sweeps take the dark level, the zero and the sense from the calibration in force.\n"
     "The zero and the sense above hold for the rig's ground truth."
 )
+
+
+def _side(sections: dict[str, dict[str, Any]], last: QWidget) -> QLayout:
+    items: list[LayoutItem] = []
+    for title, rows in sections.items():
+        items += label(title, "heading"), form(rows)
+    return column(*items, last, STRETCH)
 
 
 class SettingsDialog(FormDialog):
@@ -58,36 +67,25 @@ class SettingsDialog(FormDialog):
         self.black = number_box(UNMEASURED, 65535, 1, " counts", hint, black_dn)
         self.black.setSpecialValueText("as the camera reports")
         self.rig = RigSettingsForm(settings.rig)
-        left = column(
-            label("Project", "heading"),
-            form({"Names start with": self.prefix, "Goal": self.goal}),
-            label("Sweep", "heading"),
-            form(
-                {
-                    "Angles": self.angles,
-                    "Order": self.order,
-                    "Settling time": self.settle,
-                    "Mains frequency": self.mains,
-                }
-            ),
-            self.rgb,
-            STRETCH,
-        )
-        exposure = {"Longest exposure": self.longest, "Glints may clip": self.clipped}
-        right = column(
-            label("Sweep's camera", "heading"),
-            form(exposure | {"Dark level": self.black}),
-            label("Mount", "heading"),
-            form(
-                {
-                    "Bus address": self.address,
-                    "Duty cycle": self.duty,
-                    "Polarizer's zero": self.zero,
-                }
-            ),
-            self.clockwise,
-            STRETCH,
-        )
+        project_rows = {"Names start with": self.prefix, "Goal": self.goal}
+        sweep_rows = {
+            "Angles": self.angles,
+            "Order": self.order,
+            "Settling time": self.settle,
+            "Mains frequency": self.mains,
+        }
+        camera_rows = {
+            "Longest exposure": self.longest,
+            "Glints may clip": self.clipped,
+            "Dark level": self.black,
+        }
+        mount_rows = {
+            "Bus address": self.address,
+            "Duty cycle": self.duty,
+            "Polarizer's zero": self.zero,
+        }
+        left = _side({"Project": project_rows, "Sweep": sweep_rows}, self.rgb)
+        right = _side({"Sweep's camera": camera_rows, "Mount": mount_rows}, self.clockwise)
         rig = self.rig.laid_out()
         for side in (left, right, rig):
             align_labels(side)

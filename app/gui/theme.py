@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from string import Template
 
-from PySide6.QtGui import QColor, QPalette
+from PySide6.QtGui import QColor, QFont, QPalette
 from PySide6.QtWidgets import QApplication
 
 
@@ -88,6 +88,11 @@ def theme() -> Theme:
     return _current[0]
 
 
+def font_of_size(font: QFont, size_px: int) -> QFont:
+    font.setPixelSize(size_px)
+    return font
+
+
 def apply_theme(name: str) -> None:
     """Widgets that paint themselves follow by reading `theme()` on a palette change."""
     chosen = _current[0] = THEMES[name]
@@ -108,8 +113,6 @@ def apply_theme(name: str) -> None:
     assert isinstance(application, QApplication)
     if not application.styleSheet():
         application.setStyle("Fusion")
-        font = application.font()
-        font.setPixelSize(13)
-        application.setFont(font)
+        application.setFont(font_of_size(application.font(), 13))
     application.setPalette(palette)
     application.setStyleSheet(_STYLE.substitute(vars(chosen)))

@@ -1,40 +1,29 @@
 """Exporting the project as a training set."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import Any
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QLineEdit,
-    QProgressBar,
-    QScrollArea,
-    QSpinBox,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QProgressBar, QScrollArea, QSpinBox, QWidget
 
 from ....core.control import RunControl
 from ....core.errors import CancelledError, InputError, StokeslabError
 from ....export.audit import audit_set, save_audit
-from ....export.processing.options import Processing
 from ....export.sets import Recipe, export_set, is_set
 from ....export.sets.card import summary_lines
 from ....export.sets.layouts import LAYOUTS
-from ....export.sets.manifest import Cut
 from ....export.sets.splits import parse_shares
 from ..remedies import in_window
 from ..session import Session
 from ..widgets import dialogs
-from ..widgets.basic import button, label, tip
+from ..widgets.basic import button, choice_box, label, tip
 from ..widgets.layouts import form, row
 from ..widgets.processing_choice import ProcessingChoice
 from ..workers import Worker
 
-CUT_TITLES = ("In four quadrants", "Whole", "In tiles")
+CUTS = {"In four quadrants": "quadrants", "Whole": "whole", "In tiles": "tiles"}
 REPORT_HEIGHT_PX = 220
 
 
@@ -46,9 +35,8 @@ class ExportDialog(dialogs.FormDialog):
         self._session, self.project = session, session.project.folder
         self._control: RunControl | None = None
         self.folder = QLineEdit(str(self.project.with_name(f"{self.project.name}-set")))
-        self.layout_choice, self.cut = QComboBox(), QComboBox()
-        self.layout_choice.addItems([layout.title for layout in LAYOUTS.values()])
-        self.cut.addItems(CUT_TITLES)
+        self.layout_choice = choice_box({layout.title: name for name, layout in LAYOUTS.items()})
+        self.cut = choice_box(CUTS)
         self.tile = QSpinBox(minimum=16, maximum=8192, value=Recipe().tile_px, suffix=" px")
         self.shares = tip(QLineEdit("80, 10, 10"), "Of the objects: train, validation, test.")
         self.seed = tip(QSpinBox(maximum=999_999), "The same seed keeps each object in its split.")
@@ -80,9 +68,8 @@ class ExportDialog(dialogs.FormDialog):
         title = f"Export {self.project.name} as a training set"
         super().__init__(parent, title, "Export", self._start, *body)
         self.setMinimumWidth(680)
-        self.show_button = self.buttons.addButton(
-            "Show the folder", self.buttons.ButtonRole.HelpRole
-        )
+        help_role = self.buttons.ButtonRole.HelpRole
+        self.show_button = self.buttons.addButton("Show the folder", help_role)
         self.show_button.clicked.connect(self._show_folder)
         self.worker = Worker("export", self)
         self.cut.currentIndexChanged.connect(self._refresh)
@@ -121,8 +108,8 @@ class ExportDialog(dialogs.FormDialog):
         if is_set(self._output()) and not self.replace.isChecked():
             raise InputError("That folder holds a set.", "Choose another, or tick Replace.")
         recipe = Recipe(
-            layout=list(LAYOUTS)[self.layout_choice.currentIndex()],
-            cut=get_args(Cut)[self.cut.currentIndex()],
+            layout=self.layout_choice.currentData(),
+            cut=self.cut.currentData(),
             tile_px=self.tile.value(),
             seed=self.seed.value(),
             shares=parse_shares(self.shares.text()),
@@ -131,44 +118,32 @@ class ExportDialog(dialogs.FormDialog):
             with_private=self.private.isChecked(),
         )
         self._control = control = RunControl()
-        load = self.processing.loader()
-        work = partial(
-            self._export, self._output(), recipe, load, self.replace.isChecked(), control
-        )
+        folder, load, replace = self._output(), self.processing.loader(), self.replace.isChecked()
+
+        def work() -> list[str]:
+            hooks = self._hooks("Exporting", control)
+            made = export_set(self.project, folder, recipe, load(), overwrite=replace, **hooks)
+            lines = ["The set is ready.", *summary_lines(made.set.manifest)]
+            return [*lines, *made.warning_lines, *made.problem_lines, self._audit(folder, control)]
+
         self._show_progress("Looking through the project", 0, 0)
         self._refresh()
         # Queued behind the session's writes, so that the last decision has reached the disk.
         self._session.disk.submit(lambda: self.worker.submit(work, self._finish, self._fail))
 
-    def _export(
-        self,
-        folder: Path,
-        recipe: Recipe,
-        load: Callable[[], Processing],
-        replace: bool,
-        control: RunControl,
-    ) -> list[str]:
-        def on_progress(title: str, done: int, total: int) -> None:
+    def _audit(self, folder: Path, control: RunControl) -> str:
+        try:
+            audit = audit_set(folder, **self._hooks("Auditing", control))
+        except (CancelledError, InputError) as error:
+            return f"It was not audited. {error}"
+        page = save_audit(audit, folder / "audit", overwrite=True)
+        return f"{audit.summary} See audit/{page.name}." if audit.pairs else audit.summary
+
+    def _hooks(self, title: str, control: RunControl) -> dict[str, Any]:
+        def on_progress(done: int, total: int) -> None:
             self.worker.post(partial(self._show_progress, title, done, total))
 
-        exported = export_set(
-            self.project,
-            folder,
-            recipe,
-            load(),
-            overwrite=replace,
-            on_progress=partial(on_progress, "Exporting"),
-            control=control,
-        )
-        lines = ["The set is ready.", *summary_lines(exported.set.manifest)]
-        lines += exported.warning_lines + exported.problem_lines
-        try:
-            audit = audit_set(folder, on_progress=partial(on_progress, "Auditing"), control=control)
-        except (CancelledError, InputError) as error:
-            return [*lines, f"It was not audited. {error}"]
-        page = save_audit(audit, folder / "audit", overwrite=True)
-        see = f" See audit/{page.name}." if audit.pairs else ""
-        return [*lines, audit.summary + see]
+        return {"on_progress": on_progress, "control": control}
 
     def _show_progress(self, title: str, done: int, total: int) -> None:
         self.progress.setRange(0, total)
@@ -194,7 +169,7 @@ class ExportDialog(dialogs.FormDialog):
         self.choices.setEnabled(idle)
         self.accept_button.setEnabled(idle)
         self.cancel_button.setText("Close" if idle else "Stop")
-        self.tile.setEnabled(self.cut.currentText() == CUT_TITLES[-1])
+        self.tile.setEnabled(self.cut.currentData() == "tiles")
         self.replace.setEnabled(exists)
         self.show_button.setVisible(idle and exists)
         self.progress.setVisible(not idle)

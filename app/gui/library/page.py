@@ -29,11 +29,8 @@ class LibraryPage(QWidget):
         self._session = session
         self._can_resume = False
         self._cards: dict[Path, tuple[Entry, QListWidgetItem]] = {}
-        self.search = tip(
-            QLineEdit(clearButtonEnabled=True),
-            "Words from the name, description, notes, date or reason for rejection.",
-        )
-        self.search.setPlaceholderText("Search")
+        hint = "Words from the name, description, notes, date or reason for rejection."
+        self.search = tip(QLineEdit(clearButtonEnabled=True, placeholderText="Search"), hint)
         self.search.setMinimumSize(260, 28)
         self.search.textChanged.connect(self._filter)
         self.filters = {
@@ -70,9 +67,7 @@ class LibraryPage(QWidget):
             "view": button("View", self._view, "Open it in the viewer.", "primary"),
         }
         self._hint = label(role="muted")
-        rescan = button(
-            "Refresh", lambda: session.rescan(), "Find captures that other programs have added."
-        )
+        rescan = button("Refresh", session.rescan, "Find captures that other programs have added.")
         self.export_button = button("Export…", self.export, "Make a training set of the project.")
         top = row(
             self.search, *self.filters.values(), STRETCH, rescan, self.export_button, margin=8
@@ -103,10 +98,8 @@ class LibraryPage(QWidget):
 
     def export(self) -> None:
         if project := self._session.project:
-            shown = (
-                one for one in self.findChildren(ExportDialog) if one.project == project.folder
-            )
-            dialog = next(shown, None) or ExportDialog(self, self._session)
+            shown = [d for d in self.findChildren(ExportDialog) if d.project == project.folder]
+            dialog = shown[0] if shown else ExportDialog(self, self._session)
             dialog.show()
             dialog.activateWindow()
 

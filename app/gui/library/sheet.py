@@ -12,7 +12,7 @@ from ....export.processing.thumbnails import thumbnail_jpeg
 from ....storage.entry import Entry
 from ...wording import local_time
 from ..remedies import in_window
-from ..theme import theme
+from ..theme import font_of_size, theme
 from ..workers import Worker
 
 PATH_ROLE = Qt.ItemDataRole.UserRole
@@ -26,9 +26,8 @@ def describe(entry: Entry) -> tuple[str, str]:
     if entry.summary is None or entry.review is None:
         return "Cannot be read", in_window(entry.problem)
     scene, capture = entry.review.scene, entry.summary
-    what = (
-        " · ".join(filter(None, (scene.object, scene.pose, scene.collection))) or "No description"
-    )
+    named = filter(None, (scene.object, scene.pose, scene.collection))
+    what = " · ".join(named) or "No description"
     if entry.status == "rejected":
         return what, entry.review.reason
     if capture.kind == "shot":
@@ -129,9 +128,7 @@ class CardDelegate(QStyledItemDelegate):
             painter.setOpacity(1)
         if entry.summary and entry.summary.simulated:
             painter.save()
-            font = painter.font()
-            font.setPixelSize(10)
-            painter.setFont(font)
+            painter.setFont(font_of_size(painter.font(), 10))
             badge = QRect(picture.x(), picture.bottom() - 14, 68, 15)
             painter.fillRect(badge, QColor("#f2b53c"))
             painter.setPen(QColor("#241a00"))

@@ -6,20 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QFrame, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from ....core.maps import Maps
 from ....core.stack import StackInfo
-from ....reconstruction.analysis.shape import (
-    AMBIGUITIES,
-    CUE_NAMES,
-    REFRACTIVE_INDEX_RANGE,
-    USUAL_REFRACTIVE_INDEX,
-    shape_cue,
-)
+from ....reconstruction.analysis import shape
 from ..theme import theme
-from ..widgets.basic import label, number_box, tip
-from ..widgets.layouts import STRETCH, column, row
+from ..widgets.basic import label, number_box, show_text, tip
+from ..widgets.layouts import STRETCH, Card, column, row
 from ..widgets.plot import Plot
 from ..widgets.verdict import VerdictBox
 
@@ -47,10 +41,9 @@ class FindingsBox(QWidget):
         self.places.setVisible(self.places.count() > 1)
 
 
-class SpectrumCard(QFrame):
+class SpectrumCard(Card):
     def __init__(self) -> None:
         super().__init__()
-        self.setProperty("role", "card")
         self.plot = tip(
             Plot(90),
             "What the fit leaves over, by how often it repeats as the polarizer turns. Noise is "
@@ -77,21 +70,19 @@ class SpectrumCard(QFrame):
             plot.getAxis("bottom").setTicks([[(tick, str(tick)) for tick in labelled]])
 
 
-class ShapeCard(QFrame):
+class ShapeCard(Card):
     def __init__(self) -> None:
         super().__init__()
-        self.setProperty("role", "card")
         self._maps: Maps | None = None
         self._pixel: tuple[int, int] | None = None
-        self.index = number_box(
-            *REFRACTIVE_INDEX_RANGE, 2, "", "Water has 1.33; most plastics and glass about 1.5."
-        )
+        hint = "Water has 1.33; most plastics and glass about 1.5."
+        low, high = shape.REFRACTIVE_INDEX_RANGE
+        self.index = number_box(low, high, 2, "", hint, shape.USUAL_REFRACTIVE_INDEX)
         self.index.setSingleStep(0.05)
-        self.index.setValue(USUAL_REFRACTIVE_INDEX)
         self.index.valueChanged.connect(self._show_candidates)
         self.candidates = label(wrap=True)
         title = row(label("Shape cues", "heading"), STRETCH, label("Refractive index"), self.index)
-        notes = label(AMBIGUITIES, "muted", wrap=True)
+        notes = label(shape.AMBIGUITIES, "muted", wrap=True)
         self.setLayout(column(title, self.candidates, notes, margin=10, spacing=5))
         self.hide()
 
@@ -104,12 +95,11 @@ class ShapeCard(QFrame):
         if maps and pixel and maps.valid[pixel]:
             window = tuple(slice(at, at + 1) for at in pixel)
             diffuse, zenith, specular, low, high = (
-                math.degrees(shape_cue(maps, name, self.index.value(), window).item())
-                for name in CUE_NAMES
+                math.degrees(shape.shape_cue(maps, name, self.index.value(), window).item())
+                for name in shape.CUE_NAMES
             )
             text = f"Diffuse: azimuth {diffuse:.0f}°, zenith {zenith:.0f}°"
             if math.isnan(zenith):
                 text = "Too polarized to be diffuse."
             text += f"\nSpecular: azimuth {specular:.0f}°, zenith {low:.0f}° or {high:.0f}°"
-        self.candidates.setText(text)
-        self.candidates.setVisible(bool(text))
+        show_text(self.candidates, text)

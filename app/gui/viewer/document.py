@@ -24,18 +24,9 @@ class Document:
         self.coarse_maps = shrunk(opened.maps, COARSE_SIDE_PX)
         rgb = ["rgb"] if opened.capture and opened.capture.has_rgb else []
         self.layer_names = rgb + layer_names(opened.maps)
-
-    @property
-    def has_detail(self) -> bool:
-        return self.coarse_maps is not self.maps
-
-    @property
-    def has_frames(self) -> bool:
-        return bool(self._outside or self.opened.capture)
-
-    @property
-    def is_corrected(self) -> bool:
-        return self.maps.info.corrections is not None
+        self.has_detail = self.coarse_maps is not self.maps
+        self.has_frames = bool(outside or opened.capture)
+        self.is_corrected = self.maps.info.corrections is not None
 
     def refitted(self, correct: bool, on_progress: OnProgress, control: RunControl) -> "Document":
         """Fit the frames again with the same angles and levels, with or without corrections."""

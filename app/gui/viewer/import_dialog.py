@@ -1,11 +1,10 @@
 """An outside stack's images and angles, shown for correction before the fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
-    QComboBox,
     QHeaderView,
     QLineEdit,
     QTableWidget,
@@ -18,9 +17,11 @@ from ....core.bayer import BAYER_PATTERNS
 from ....core.errors import InputError, StokeslabError
 from ....core.stack import StackInfo
 from ....storage.outside.listing import StackListing
-from ..widgets.basic import button, label, number_box, restyle, tip
+from ..widgets.basic import button, choice_box, label, number_box, restyle, tip
 from ..widgets.dialogs import FormDialog
 from ..widgets.layouts import form, row
+
+_TICKED = Qt.CheckState.Checked
 
 
 class ImportDialog(FormDialog):
@@ -50,22 +51,19 @@ class ImportDialog(FormDialog):
         self.table.setColumnWidth(1, 150)
         self.table.setEditTriggers(QTableWidget.EditTrigger.AllEditTriggers)
         self._rows: dict[str, tuple[QTableWidgetItem, QTableWidgetItem]] = {}
-        used = set(reading.names)
         for index, name in enumerate(listing.images):
-            image = QTableWidgetItem(name)
+            image, angle = self._rows[name] = QTableWidgetItem(name), QTableWidgetItem()
             image.setFlags(Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsUserCheckable)
-            image.setCheckState(Qt.CheckState.Checked if name in used else Qt.CheckState.Unchecked)
-            angle = QTableWidgetItem(f"{named[name]:.10g}" if name in named else "")
             self.table.setItem(index, 0, image)
             self.table.setItem(index, 1, angle)
-            self._rows[name] = image, angle
+        self._show_angles(set(reading.names), named)
 
         self.listed = tip(QLineEdit(), "Degrees for the ticked images; a range leaves out its end.")
         self.listed.setPlaceholderText("0, 45, 90, 135  or  0:180:15")
         self.fill_button = button("Fill in", lambda: self.attempt(self._fill))
         self.fill_button.setAutoDefault(False)
-        self.bayer = tip(QComboBox(), "For raw mosaics: the top left 2 × 2 pixels, row by row.")
-        self.bayer.addItems(["none: ordinary images", *BAYER_PATTERNS])
+        patterns = {"none: ordinary images": None} | {name: name for name in BAYER_PATTERNS}
+        self.bayer = choice_box(patterns, "For raw mosaics: the top left 2 × 2 pixels, row by row.")
         self.black = number_box(0, 1e9, 2, " counts", "The value that no light gives.")
         self.white = number_box(0, 1e9, 2, " counts", "The value at which the sensor clips.")
         self.white.setSpecialValueText("from the images")
@@ -78,19 +76,15 @@ class ImportDialog(FormDialog):
             "Encoding": self.srgb,
         }
         title = f"Fit {listing.path.absolute().name}"
-        super().__init__(
-            parent, title, "Fit", self._confirm, explanation, self.table, form(options)
-        )
+        body = explanation, self.table, form(options)
+        super().__init__(parent, title, "Fit", self._confirm, *body)
         self.resize(560, 560)
 
     def open_as_left(
         self, angles_deg: dict[str, float], info: StackInfo, error: StokeslabError
     ) -> None:
         """After a fit that failed, so that nothing has to be typed twice."""
-        for name, (image, angle) in self._rows.items():
-            used = name in angles_deg
-            image.setCheckState(Qt.CheckState.Checked if used else Qt.CheckState.Unchecked)
-            angle.setText(f"{angles_deg[name]:.10g}" if used else "")
+        self._show_angles(angles_deg, angles_deg)
         self.bayer.setCurrentIndex((None, *BAYER_PATTERNS).index(info.bayer))
         self.black.setValue(info.black_dn)
         self.white.setValue(info.white_dn or 0)
@@ -98,11 +92,14 @@ class ImportDialog(FormDialog):
         self.show_problem(f"{error.cause} Untick an image, or correct the levels.")
         self.open()
 
+    def _show_angles(self, ticked: Container[str], angles_deg: dict[str, float]) -> None:
+        for name, (image, angle) in self._rows.items():
+            image.setCheckState(_TICKED if name in ticked else Qt.CheckState.Unchecked)
+            angle.setText(f"{angles_deg[name]:.10g}" if name in angles_deg else "")
+
     def _ticked(self) -> dict[str, QTableWidgetItem]:
         rows = self._rows.items()
-        return {
-            n: angle for n, (image, angle) in rows if image.checkState() == Qt.CheckState.Checked
-        }
+        return {name: angle for name, (image, angle) in rows if image.checkState() == _TICKED}
 
     def _fill(self) -> None:
         angles_deg, cells = parse_angles(self.listed.text()), self._ticked().values()
@@ -124,7 +121,7 @@ class ImportDialog(FormDialog):
                 raise InputError(f"{name} needs an angle.", "Type one, or untick it.") from None
         require_three_orientations(angles_deg.values())
         info = StackInfo(
-            bayer=(None, *BAYER_PATTERNS)[self.bayer.currentIndex()],
+            bayer=self.bayer.currentData(),
             black_dn=self.black.value(),
             white_dn=self.white.value() or None,
             srgb_undone=self.srgb.isChecked(),

@@ -75,9 +75,8 @@ class ViewerPage(QWidget):
         self.splitter.setSizes([1000, 340])
         self._body = QStackedWidget()
         kinds = label("A capture, a maps file, or another lab's stack of images.", "muted")
-        self._body.addWidget(
-            placeholder_card(label("Drop a file or a folder here", "title"), kinds)
-        )
+        invitation = label("Drop a file or a folder here", "title")
+        self._body.addWidget(placeholder_card(invitation, kinds))
         self._body.addWidget(self.splitter)
         self.setLayout(column(self._toolbar(), self._body))
 
@@ -99,23 +98,14 @@ class ViewerPage(QWidget):
         save = button("Save ▾", hint="Pictures, values and tables of what is shown.")
         save.setMenu(self.save_menu)
         fit = button("Fit", self.grid.fit, "Show the whole image.")
-        layout = row(
+        folder_hint = "A folder with an image for each angle."
+        opening = (
             button("Open…", self.file_wanted.emit, "A capture, maps, a TIFF stack or an .npy."),
-            button(
-                "Open folder…", self.folder_wanted.emit, "A folder with an image for each angle."
-            ),
-            self.title,
-            self.progress,
-            self.cancel_button,
-            self.correct,
-            label("Panes", "muted"),
-            *self.count_buttons.values(),
-            fit,
-            save,
-            margin=8,
-            grow={2: 1},
+            button("Open folder…", self.folder_wanted.emit, folder_hint),
         )
-        return card(layout)
+        status = self.title, self.progress, self.cancel_button, self.correct
+        panes = label("Panes", "muted"), *self.count_buttons.values()
+        return card(row(*opening, *status, *panes, fit, save, margin=8, grow={2: 1}))
 
     def showEvent(self, event: QShowEvent, /) -> None:
         self.setFocus()  # not a button, which a space bar pressed from habit would click
@@ -124,21 +114,23 @@ class ViewerPage(QWidget):
         def on_examined(listing: StackListing | None) -> None:
             if listing is None:
                 self._load(f"Opening {path.name}…", lambda *run: Document(inspect_file(path, *run)))
-                return
-
-            def fit(angles_deg: dict[str, float], info: StackInfo) -> None:
-                def read(on_progress: OnProgress, control: RunControl) -> Document:
-                    stack = OutsideStack(listing, angles_deg, info)
-                    return Document(inspect_stack(listing.path, stack, on_progress, control), stack)
-
-                def ask_again(error: StokeslabError) -> None:
-                    ImportDialog(self, listing, fit).open_as_left(angles_deg, info, error)
-
-                self._load(f"Opening {listing.path.name}…", read, refuse=ask_again)
-
-            ImportDialog(self, listing, fit).open()
+            else:
+                self._import_dialog(listing).open()
 
         self.prober.submit(lambda: None if is_hdf(path) else list_stack_around(path), on_examined)
+
+    def _import_dialog(self, listing: StackListing) -> ImportDialog:
+        def fit(angles_deg: dict[str, float], info: StackInfo) -> None:
+            def read(on_progress: OnProgress, control: RunControl) -> Document:
+                stack = OutsideStack(listing, angles_deg, info)
+                return Document(inspect_stack(listing.path, stack, on_progress, control), stack)
+
+            def ask_again(error: StokeslabError) -> None:
+                self._import_dialog(listing).open_as_left(angles_deg, info, error)
+
+            self._load(f"Opening {listing.path.name}…", read, refuse=ask_again)
+
+        return ImportDialog(self, listing, fit)
 
     def probe(self, row_px: int, column_px: int) -> None:
         if (document := self.document) is None:
@@ -278,10 +270,7 @@ class ViewerPage(QWidget):
         if wanted and self.document:
             height, width = self.document.maps.dolp.shape
             seen = self.grid.panes[0].view.visible_pixels() or (slice(0, height), slice(0, width))
-            rows, columns = (
-                _middle_of(span, size) for span, size in zip(seen, (height, width), strict=True)
-            )
-            window = rows, columns
+            window = _middle_of(seen[0], height), _middle_of(seen[1], width)
         self.grid.show_region(window)
         self._measure_region()
 

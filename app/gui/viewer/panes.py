@@ -28,14 +28,8 @@ class LayerPane(Pane):
         """What was last chosen, which comes back with the next file that has it."""
         self.choice.activated.connect(lambda _: setattr(self, "wanted", self.layer_name))
         self.mark: Any = pg.ScatterPlotItem(symbol="+", size=17, pen="k", brush="w")
-        self.region: Any = pg.RectROI(
-            (0, 0),
-            (1, 1),
-            pen=pg.mkPen("w", width=2),
-            handlePen=pg.mkPen("#ff7a00", width=3),
-            scaleSnap=True,
-            translateSnap=True,
-        )
+        pens: Any = {"pen": pg.mkPen("w", width=2), "handlePen": pg.mkPen("#ff7a00", width=3)}
+        self.region: Any = pg.RectROI((0, 0), (1, 1), scaleSnap=True, translateSnap=True, **pens)
         self.region.addScaleHandle((0, 0), (1, 1))
         self.region.hide()
         for item in (self.mark, self.region):

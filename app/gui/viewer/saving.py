@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QWidget
@@ -64,9 +65,8 @@ class SaveMenu(QMenu):
             write_tiff(path, layer.values, f"{layer.title}{unit}; {caption}", overwrite=True)
 
         if len(names) > 1:
-            self._add(
-                "All panes with legends (PNG)…", "panes.png", lambda p: save_picture(p, names)
-            )
+            save_all = partial(save_picture, shown=names)
+            self._add("All panes with legends (PNG)…", "panes.png", save_all)
         for kind, suffix, save in (
             ("with legend (PNG)", "png", lambda path, name: save_picture(path, [name])),
             ("as values (TIFF)", "tif", save_values),
@@ -78,24 +78,23 @@ class SaveMenu(QMenu):
 
     def _add_tables(self, document: Document, curve: PixelCurve | None) -> None:
         maps, region = document.maps, self._grid.region()
-        tables = (
-            ("The pixel's curve", "curve", curve and (lambda: curve_columns(curve))),
-            (
-                "The region's statistics",
-                "region",
-                region and (lambda: region_statistics(maps, *region)),
-            ),
-            ("The region's pixels", "pixels", region and (lambda: pixel_columns(maps, *region))),
-        )
-        for text, name, columns in tables:
-            save = columns and (lambda path, made=columns: save_table(path, made(), maps, True))
-            self._add(f"{text} (CSV)…", f"{name}.csv", save or None)
 
-    def _add(self, text: str, ending: str, save: Callable[[Path], object] | None) -> None:
+        def add(text: str, name: str, of: object, columns: Callable[[Any], Any]) -> None:
+            def save(path: Path) -> None:
+                save_table(path, columns(of), maps, True)
+
+            self._add(f"{text} (CSV)…", f"{name}.csv", save, enabled=of is not None)
+
+        add("The pixel's curve", "curve", curve, curve_columns)
+        add("The region's statistics", "region", region, lambda at: region_statistics(maps, *at))
+        add("The region's pixels", "pixels", region, lambda at: pixel_columns(maps, *at))
+
+    def _add(
+        self, text: str, ending: str, save: Callable[[Path], Any], enabled: bool = True
+    ) -> None:
         def ask_and_save() -> None:
-            assert save
             path = dialogs.ask_where_to_save(self._page, Path(f"{self._named}-{ending}"))
             if path:
                 self._saver.submit(partial(save, path), lambda _: self.told.emit(f"Saved {path}"))
 
-        self.addAction(text, ask_and_save).setEnabled(save is not None)
+        self.addAction(text, ask_and_save).setEnabled(enabled)

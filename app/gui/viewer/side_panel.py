@@ -45,20 +45,16 @@ class NumbersPanel(QWidget):
         self.findings = FindingsBox()
         self.shape = ShapeCard()
         self.spectrum = SpectrumCard()
-        self.polarizer = tip(
-            QSlider(Qt.Orientation.Horizontal),
-            "The angle of an ideal polarizer, in degrees counter-clockwise from the rows.",
-        )
+        hint = "The angle of an ideal polarizer, in degrees counter-clockwise from the rows."
+        self.polarizer = tip(QSlider(Qt.Orientation.Horizontal), hint)
         self.polarizer.setMaximum(179)
         angle = label("0°")
         self.polarizer.valueChanged.connect(lambda value: angle.setText(f"{value}°"))
         self.plot = tip(Plot(130), "Counts above black, against the polarizer's angle in degrees.")
         self.pixel_title = label("Pixel", "heading")
         self.pixel = tip(label(CLICK_HINT, wrap=True), ERROR_HINT)
-        self.use_region = tip(
-            QCheckBox("Statistics of a region"),
-            "Drag the rectangle to move it, a corner to size it.",
-        )
+        hint = "Drag the rectangle to move it, a corner to size it."
+        self.use_region = tip(QCheckBox("Statistics of a region"), hint)
         self.region = tip(
             label(wrap=True),
             "Over valid pixels, in counts averaged over colours. DoLP and AoLP come from the mean "

@@ -6,14 +6,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import (
-    QButtonGroup,
-    QComboBox,
-    QDoubleSpinBox,
-    QLabel,
-    QPushButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QButtonGroup, QComboBox, QDoubleSpinBox, QLabel, QPushButton, QWidget
 
 WidgetT = TypeVar("WidgetT", bound=QWidget)
 
@@ -43,12 +36,17 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
     return made
 
 
+def show_text(line: QLabel, text: str) -> None:
+    """Set a label that takes no room while it is empty."""
+    line.setText(text)
+    line.setVisible(bool(text))
+
+
 class ElidedLabel(QLabel):
     """A label that shortens its text to fit, so that a long name never widens the window."""
 
     def __init__(self, role: str = "") -> None:
-        super().__init__()
-        self.setTextFormat(Qt.TextFormat.PlainText)
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
         self.setProperty("role", role)
 
     def minimumSizeHint(self) -> QSize:

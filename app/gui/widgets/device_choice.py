@@ -10,7 +10,7 @@ from ....core.errors import StokeslabError
 from ....drivers.registry import Registry
 from ..remedies import in_window
 from .basic import ElidedLabel, button, label, restyle, tip
-from .layouts import STRETCH, card, column, form, row, side_panel
+from .layouts import STRETCH, LayoutItem, card, column, form, row, side_panel
 
 
 class DriverChoice(QComboBox):
@@ -27,6 +27,11 @@ class DriverChoice(QComboBox):
         if self.findData(name) < 0:
             self.addItem(f"{name} (not installed)", name)
         self.setCurrentIndex(self.findData(name))
+
+
+def _option(title: str, about: str, body: LayoutItem, choose: QWidget) -> QFrame:
+    texts = label(title, "title"), label(about, "muted", wrap=True)
+    return card(column(*texts, body, restyle(choose, large=True), margin=20, spacing=12))
 
 
 class ConnectScreen(QWidget):
@@ -52,23 +57,10 @@ class ConnectScreen(QWidget):
     ) -> None:
         self.simulate_button.setText(simulate_text)
         folder_row = row(self.folder, button("Change…", self.folder_wanted.emit), grow={0: 1})
-        real = column(
-            label("Real devices", "title"),
-            label(about_real, "muted", wrap=True),
-            form({**fields, "Project": folder_row}),
-            restyle(self.connect_button, large=True),
-            margin=20,
-            spacing=12,
-        )
-        simulated = column(
-            label("Simulated devices", "title"),
-            label(about_simulated, "muted", wrap=True),
-            STRETCH,
-            restyle(self.simulate_button, large=True),
-            margin=20,
-            spacing=12,
-        )
-        choices = row(card(real), card(simulated), spacing=16, grow={0: 3, 1: 2})
+        devices = form({**fields, "Project": folder_row})
+        real = _option("Real devices", about_real, devices, self.connect_button)
+        simulated = _option("Simulated devices", about_simulated, STRETCH, self.simulate_button)
+        choices = row(real, simulated, spacing=16, grow={0: 3, 1: 2})
         heading = label(question, "display")
         hint = label("To look at data you need none: use File > Open, or drop it here.", "muted")
         middle = side_panel(
@@ -82,10 +74,8 @@ class ConnectScreen(QWidget):
             old.deleteLater()
         self.problems = []
         for problem in problems:
-            lines = (
-                label(problem.cause, "heading", True),
-                label(in_window(problem.remedy), wrap=True),
-            )
+            remedy = in_window(problem.remedy)
+            lines = label(problem.cause, "heading", wrap=True), label(remedy, wrap=True)
             for line in lines:
                 line.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             self.problems.append(restyle(card(column(*lines, margin=12, spacing=4)), tone="bad"))

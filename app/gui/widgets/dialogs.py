@@ -31,13 +31,10 @@ class FormDialog(QDialog):
         self.problem = restyle(label(wrap=True), tone="bad")
         self.problem.hide()
         self.buttons = QDialogButtonBox()
-        self.accept_button = self.buttons.addButton(
-            accept_text, QDialogButtonBox.ButtonRole.AcceptRole
-        )
+        roles = QDialogButtonBox.ButtonRole
+        self.accept_button = self.buttons.addButton(accept_text, roles.AcceptRole)
         restyle(self.accept_button, role="primary").setDefault(True)
-        self.cancel_button = self.buttons.addButton(
-            "Cancel", QDialogButtonBox.ButtonRole.RejectRole
-        )
+        self.cancel_button = self.buttons.addButton("Cancel", roles.RejectRole)
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)
         self.setLayout(column(*body, self.problem, self.buttons, margin=16, spacing=12))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -62,9 +63,8 @@ class ImageView(pg.GraphicsView):
     def set_detail(self, image: np.ndarray, window: PixelWindow | None = None) -> None:
         rows, columns = window or (slice(0, self.shape[0]), slice(0, self.shape[1]))
         self.fine.setImage(image, autoLevels=False, levels=None)
-        self.fine.setRect(
-            QRectF(columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
-        )
+        top, left = rows.start, columns.start
+        self.fine.setRect(QRectF(left, top, columns.stop - left, rows.stop - top))
 
     def show_preview(self, preview: FramePreview) -> None:
         self.set_image(preview.image, preview.shape)
@@ -130,12 +130,11 @@ class ImageView(pg.GraphicsView):
         self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, screen_px < 2)
 
     def _on_click(self, event: Any) -> None:
+        pixel = self._pixel_at(event.scenePos())
         if event.double():
             self.fit()
             self.moved.emit()
-        elif event.button() == Qt.MouseButton.LeftButton and (
-            pixel := self._pixel_at(event.scenePos())
-        ):
+        elif event.button() == Qt.MouseButton.LeftButton and pixel:
             self.clicked.emit(*pixel)
 
     def _pixel_at(self, scene_point: QPointF) -> tuple[int, int] | None:
@@ -146,7 +145,5 @@ class ImageView(pg.GraphicsView):
 
 def link_views(views: Sequence[ImageView]) -> None:
     """Zooming or panning one moves them all."""
-    for leader in views:
-        for follower in views:
-            if follower is not leader:
-                leader.moved.connect(lambda a=leader, b=follower: b.follow(a))
+    for leader, follower in permutations(views, 2):
+        leader.moved.connect(lambda a=leader, b=follower: b.follow(a))

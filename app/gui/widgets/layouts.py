@@ -74,9 +74,14 @@ def align_labels(layout: QLayout) -> None:
         name.setMinimumWidth(max(other.sizeHint().width() for other in labels))
 
 
+class Card(QFrame):
+    def __init__(self, role: str = "card") -> None:
+        super().__init__()
+        self.setProperty("role", role)
+
+
 def card(layout: QLayout, role: str = "card") -> QFrame:
-    frame = QFrame()
-    frame.setProperty("role", role)
+    frame = Card(role)
     frame.setLayout(layout)
     return frame
 

@@ -3,22 +3,20 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QFrame
 
 from ....core.errors import StokeslabError
 from ..remedies import in_window
 from .basic import button, label, restyle
-from .layouts import row
+from .layouts import Card, row
 
 BRIEF_MS = 6000
 
 
-class Notice(QFrame):
+class Notice(Card):
     dismissed = Signal()
 
     def __init__(self) -> None:
         super().__init__()
-        self.setProperty("role", "card")
         self._action: Callable[[], object] | None = None
         self._timer = QTimer(self, singleShot=True, interval=BRIEF_MS)
         self._timer.timeout.connect(self.hide)

@@ -7,18 +7,19 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QFrame, QGraphicsRectItem, QWidget
+from PySide6.QtWidgets import QBoxLayout, QGraphicsRectItem, QWidget
 
 from ....core.findings import Box
 from ....reconstruction.display.colours import FULL_COLOUR_DOLP, colour_table
 from ....reconstruction.display.layers import VALID_GREY, Layer, Scale
 from ....reconstruction.display.pictures import aolp_wheel, normals_ball
-from ..theme import theme
+from ..theme import font_of_size, theme
 from .basic import ElidedLabel, label, tip
 from .image_view import ImageView
-from .layouts import STRETCH, column, row
+from .layouts import STRETCH, Card, column, row
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter
+_LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
 
 
 def to_qimage(pixels: np.ndarray) -> QImage:
@@ -60,26 +61,24 @@ class Legend(QWidget):
         if self.scale is None:
             return
         with QPainter(self) as painter:
-            self._prepare(painter)
-            if self.scale.kind == "wheel":
-                self._paint_wheel(painter)
-            elif self.scale.kind == "normals":
-                painter.drawImage(QRectF(28, 6, 60, 60), self._image)
-                painter.drawText(QRectF(0, 70, 116, 14), _CENTRE, "as a ball shows")
-            elif self.scale.kind == "mask":
-                for top, grey, text in ((24, VALID_GREY, "valid"), (46, 0, "invalid")):
-                    painter.setBrush(QColor(grey, grey, grey))
-                    painter.drawRect(4, top, 14, 14)
-                    painter.drawText(24, top + 12, text)
-            else:
-                self._paint_bar(painter, self.scale)
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.setFont(font_of_size(painter.font(), 11))
+            painter.setPen(QColor(theme().muted))
+            self._paint(painter, self.scale)
 
-    def _prepare(self, painter: QPainter) -> None:
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        font = painter.font()
-        font.setPixelSize(11)
-        painter.setFont(font)
-        painter.setPen(QColor(theme().muted))
+    def _paint(self, painter: QPainter, scale: Scale) -> None:
+        if scale.kind == "wheel":
+            self._paint_wheel(painter)
+        elif scale.kind == "normals":
+            painter.drawImage(QRectF(28, 6, 60, 60), self._image)
+            painter.drawText(QRectF(0, 70, 116, 14), _CENTRE, "as a ball shows")
+        elif scale.kind == "mask":
+            for top, grey, text in ((24, VALID_GREY, "valid"), (46, 0, "invalid")):
+                painter.setBrush(QColor(grey, grey, grey))
+                painter.drawRect(4, top, 14, 14)
+                painter.drawText(24, top + 12, text)
+        else:
+            self._paint_bar(painter, scale)
 
     def _paint_wheel(self, painter: QPainter) -> None:
         centre, radius = QPointF(56, 43), 27
@@ -93,18 +92,16 @@ class Legend(QWidget):
     def _paint_bar(self, painter: QPainter, scale: Scale) -> None:
         painter.drawText(QRectF(4, 18, 108, 16), _CENTRE, scale.label)
         painter.drawImage(QRectF(4, 36, 108, 12), self._image)
-        ends = {Qt.AlignmentFlag.AlignLeft: scale.low, Qt.AlignmentFlag.AlignRight: scale.high}
-        for side, value in ends.items():
+        for side, value in ((_LEFT, scale.low), (_RIGHT, scale.high)):
             text = f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
             painter.drawText(QRectF(4, 51, 108, 16), side, text)
 
 
-class Pane(QFrame):
+class Pane(Card):
     """An image with its title and legend. `header` replaces the title, say with a choice."""
 
     def __init__(self, title: str = "", header: QWidget | None = None) -> None:
         super().__init__()
-        self.setProperty("role", "card")
         self.view = ImageView()
         self.legend = Legend()
         self.title = ElidedLabel("heading")
@@ -150,16 +147,11 @@ class StripLegend(Legend):
         super().__init__()
         self.setFixedSize(200, 16)
 
-    def paintEvent(self, event: QPaintEvent, /) -> None:
-        if (scale := self.scale) is None:
-            return
+    def _paint(self, painter: QPainter, scale: Scale) -> None:
         unit = {"metres": " m", "degrees": "°"}.get(scale.label, "")
-        right, left = Qt.AlignmentFlag.AlignRight, Qt.AlignmentFlag.AlignLeft
-        with QPainter(self) as painter:
-            self._prepare(painter)
-            painter.drawImage(QRectF(48, 2, 104, 12), to_qimage(colour_table(scale.table)[None]))
-            painter.drawText(QRectF(0, 1, 44, 15), right, f"{scale.low:.3g}")
-            painter.drawText(QRectF(156, 1, 44, 15), left, f"{scale.high:.3g}{unit}")
+        painter.drawImage(QRectF(48, 2, 104, 12), to_qimage(colour_table(scale.table)[None]))
+        painter.drawText(QRectF(0, 1, 44, 15), _RIGHT, f"{scale.low:.3g}")
+        painter.drawText(QRectF(156, 1, 44, 15), _LEFT, f"{scale.high:.3g}{unit}")
 
 
 class CompactPane(Pane):

@@ -5,7 +5,7 @@ from typing import Any
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QSize, Qt
 
-from ..theme import theme
+from ..theme import font_of_size, theme
 
 
 class Plot(pg.GraphicsView):
@@ -30,10 +30,8 @@ class Plot(pg.GraphicsView):
 
     def _follow_theme(self) -> None:
         self.setBackground(theme().panel)
-        font = self.font()
-        font.setPixelSize(11)
         for side in ("left", "bottom"):
             axis = self.item.getAxis(side)
             axis.setPen(theme().line)
             axis.setTextPen(theme().muted)
-            axis.setTickFont(font)
+            axis.setTickFont(font_of_size(self.font(), 11))

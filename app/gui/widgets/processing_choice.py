@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ....core.settings import Settings
 from ....export.processing.options import Processing
-from .basic import tip
+from .basic import choice_box
 from .layouts import column
 
 _CORRECTIONS = {
@@ -25,9 +25,6 @@ class ProcessingChoice(QWidget):
         super().__init__()
         named = settings.sweep.calibration, settings.rig.calibration
         in_force = [Path(name) for name in named if name]
-        self.calibration = tip(
-            QComboBox(), "Those in force suit only captures taken since a lens was last touched."
-        )
         options: dict[str, Callable[..., Processing]] = {
             "Each capture's own calibration, or the one chosen for it": Processing.load
         }
@@ -35,13 +32,13 @@ class ProcessingChoice(QWidget):
             names = ", ".join(path.stem for path in in_force)
             options[f"In force: {names}"] = partial(Processing.load, in_force)
         options["As taken: set aside all earlier choices"] = partial(Processing.load, as_taken=True)
-        self.calibration.addItems(list(options))
-        self._loaders = list(options.values())
-        self.correct = tip(QComboBox(), "Wander, drift, spoiled frames and partial clipping.")
-        self.correct.addItems(list(_CORRECTIONS))
+        hint = "Those in force suit only captures taken since a lens was last touched."
+        self.calibration = choice_box(options, hint)
+        self.correct = choice_box(
+            _CORRECTIONS, "Wander, drift, spoiled frames and partial clipping."
+        )
         self.setLayout(column(self.calibration, self.correct, spacing=6))
 
     def loader(self) -> Callable[[], Processing]:
         """A function that makes the chosen `Processing`. It reads files, so call it on a worker."""
-        correct = _CORRECTIONS[self.correct.currentText()]
-        return partial(self._loaders[self.calibration.currentIndex()], correct=correct)
+        return partial(self.calibration.currentData(), correct=self.correct.currentData())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from PySide6.QtCore import QStringListModel, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, QStringListModel, Qt, Signal
 from PySide6.QtWidgets import QCompleter, QLineEdit, QPlainTextEdit, QSizePolicy, QWidget
 
 from ....core.capture import SceneDescription
@@ -55,11 +55,10 @@ class SceneForm(QWidget):
         return SceneDescription.checked(values, "The scene's description")
 
     def set_scene(self, scene: SceneDescription) -> None:
-        self.blockSignals(True)
-        for name, field in self.fields.items():
-            field.setText(getattr(scene, name))
-        self.notes.setPlainText(scene.notes)
-        self.blockSignals(False)
+        with QSignalBlocker(self):
+            for name, field in self.fields.items():
+                field.setText(getattr(scene, name))
+            self.notes.setPlainText(scene.notes)
 
     def suggest(self, scenes: Iterable[SceneDescription]) -> None:
         """Complete from earlier scenes, so that an object keeps one spelling."""

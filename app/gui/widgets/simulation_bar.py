@@ -1,7 +1,7 @@
 """The band that marks simulation, with buttons that move the simulated polarizer and cables."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFrame, QMenu
+from PySide6.QtWidgets import QMenu
 
 from ....core.capture import Faults
 from ....drivers.simulated.bench import SimulatedBench
@@ -9,7 +9,7 @@ from ....drivers.simulated.ell14_emulator import MountFault
 from ....drivers.simulated.rig import SimulatedRig
 from ....drivers.simulated.scene import arrange_scene
 from .basic import ElidedLabel, button, label
-from .layouts import STRETCH, row
+from .layouts import STRETCH, Card, row
 
 Simulator = SimulatedBench | SimulatedRig
 SWEEP_FAULTS = {
@@ -25,10 +25,9 @@ SWEEP_FAULTS = {
 _NO_MEASUREMENT = "Nothing captured here is a measurement."
 
 
-class SimulationBar(QFrame):
+class SimulationBar(Card):
     def __init__(self) -> None:
-        super().__init__()
-        self.setProperty("role", "simulated")
+        super().__init__("simulated")
         self._world: Simulator | None = None
         self.polarizer_button = button("", self._move_polarizer, "Your hand at the polarizer.")
         self.scene_button = button("Set up another scene", self._rearrange, "Move the objects.")
@@ -46,14 +45,8 @@ class SimulationBar(QFrame):
             self.fault_menu.addAction(text, lambda faults=faults: self._plant(faults))
         self.note = ElidedLabel()
         trouble.setMenu(self.trouble_menu)
-        layout = row(
-            label("SIMULATED DEVICES", "heading"),
-            self.note,
-            STRETCH,
-            self.polarizer_button,
-            self.scene_button,
-            trouble,
-        )
+        buttons = self.polarizer_button, self.scene_button, trouble
+        layout = row(label("SIMULATED DEVICES", "heading"), self.note, STRETCH, *buttons)
         layout.setContentsMargins(12, 3, 8, 3)
         self.setLayout(layout)
         timer = QTimer(self, interval=150)

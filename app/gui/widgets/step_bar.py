@@ -6,10 +6,10 @@ from typing import Literal
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QHideEvent, QKeySequence, QShowEvent
-from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QStackedWidget, QWidget
+from PySide6.QtWidgets import QProgressBar, QPushButton, QStackedWidget, QWidget
 
-from .basic import ElidedLabel, button, label, restyle
-from .layouts import column, row
+from .basic import ElidedLabel, button, label, restyle, show_text
+from .layouts import Card, column, row
 from .notice import Notice
 
 Screen = Literal["connect", "framing", "sweep", "review"]
@@ -37,12 +37,11 @@ class Step:
     """A command that takes the space bar from the one that usually has it."""
 
 
-class StepBar(QFrame):
+class StepBar(Card):
     commanded = Signal(str)
 
     def __init__(self, commands: Commands) -> None:
         super().__init__()
-        self.setProperty("role", "card")
         self.setMinimumHeight(76)
         self.title = ElidedLabel("title")
         self.detail = label(wrap=True)
@@ -57,10 +56,8 @@ class StepBar(QFrame):
             action = self.commands[name] = QAction(text, self, autoRepeat=False, enabled=False)
             action.triggered.connect(lambda _=False, name=name: self.commanded.emit(name))
             if name != "meter":  # its button stands among the camera's controls
-                self.buttons[name] = restyle(
-                    button(text, partial(self._click, action), hint), large=True
-                )
-                layout.addWidget(self.buttons[name])
+                self.buttons[name] = button(text, partial(self._click, action), hint)
+                layout.addWidget(restyle(self.buttons[name], large=True))
         self.setLayout(layout)
         self._assign_keys()
 
@@ -85,8 +82,7 @@ class StepBar(QFrame):
             self._advised = step.advised
             self._assign_keys()
         self.title.setText(step.title)
-        self.detail.setText(step.detail)
-        self.detail.setVisible(bool(step.detail))
+        show_text(self.detail, step.detail)
         self.progress.setVisible(step.share is not None)
         self.progress.setValue(round(1000 * (step.share or 0)))
         restyle(self, tone=step.tone)

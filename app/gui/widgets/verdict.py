@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from ....core.findings import Finding, verdict_of
 from ..remedies import in_window
-from .basic import label, restyle
+from .basic import label, restyle, show_text
 from .layouts import column
 
 VERDICTS = {
@@ -36,5 +36,4 @@ class VerdictBox(QWidget):
         listed = worst_first(findings or ())
         bullet = "• " if len(listed) > 1 else ""
         lines = [bullet + in_window(finding) for finding in listed]
-        self.findings.setText("" if findings is None else "\n".join(lines) or quiet)
-        self.findings.setVisible(bool(self.findings.text()))
+        show_text(self.findings, "" if findings is None else "\n".join(lines) or quiet)
