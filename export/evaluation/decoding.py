@@ -12,7 +12,7 @@ import numpy as np
 from ...core import remedies
 from ...core.errors import InputError
 from ...reconstruction.analysis.scores import IMAGES, Polarimetry
-from ...reconstruction.display.colours import thin
+from ...reconstruction.display.colours import subsample
 from ...reconstruction.polarization import dolp_and_aolp, sum_channels
 from ...storage.files import reporting_read_errors
 from ...storage.outside.sources import JPEG_SUFFIXES, read_image
@@ -182,7 +182,9 @@ class Decoder:
             )
         order = self._reading.order
         if self._reading.channels is None:
-            _require_plausible(thin(values, 128)[thin(self._mask, 128)], zero_to_one, source)
+            _require_plausible(
+                subsample(values, 128)[subsample(self._mask, 128)], zero_to_one, source
+            )
         dolp, cosine, sine = (values[..., place] for place in order)
         if zero_to_one:
             cosine, sine = 2 * cosine - 1, 2 * sine - 1

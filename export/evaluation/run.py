@@ -15,7 +15,7 @@ from ...core.errors import InputError
 from ...core.wording import first_few
 from ...reconstruction.analysis.angle_study import MIN_DOLP_FOR_AOLP
 from ...reconstruction.analysis.scores import MEASURES, Polarimetry, Scores, aolp_error_deg, score
-from ...reconstruction.display.colours import thin
+from ...reconstruction.display.colours import subsample
 from ...storage.files import PathLike
 from ...storage.maps_file import read_maps
 from ..sets import open_set
@@ -249,9 +249,9 @@ def _why_incomparable(
 def _misreadings(predicted: Polarimetry, true: Polarimetry, mask: np.ndarray) -> Iterator[str]:
     """Warnings of another angle or channel convention, which only the truth can reveal."""
     assert true.dolp is not None and true.aolp is not None
-    polarized = thin(mask, 128) & (thin(true.dolp, 128) > MIN_DOLP_FOR_AOLP)
+    polarized = subsample(mask, 128) & (subsample(true.dolp, 128) > MIN_DOLP_FOR_AOLP)
     if predicted.aolp is not None and polarized.sum() >= 50:
-        ours, theirs = (thin(aolp, 128)[polarized] for aolp in (predicted.aolp, true.aolp))
+        ours, theirs = (subsample(aolp, 128)[polarized] for aolp in (predicted.aolp, true.aolp))
         errors_deg = {
             text: aolp_error_deg(change(ours), theirs).mean()
             for text, change in _MISREADINGS.items()
@@ -259,7 +259,7 @@ def _misreadings(predicted: Polarimetry, true: Polarimetry, mask: np.ndarray) ->
         best = min(errors_deg, key=errors_deg.__getitem__)
         if errors_deg[best] < aolp_error_deg(ours, theirs).mean() / 2 - 1:
             yield f"AoLP would fit far better {best}"
-    if predicted.dolp is not None and np.abs(thin(predicted.dolp - true.dolp))[thin(mask)].sum() > (
-        0.3 * thin(mask).sum()
-    ):
+    if predicted.dolp is not None and np.abs(subsample(predicted.dolp - true.dolp))[
+        subsample(mask)
+    ].sum() > (0.3 * subsample(mask).sum()):
         yield "DoLP is off by over 0.3; check the order of the channels"

@@ -20,7 +20,7 @@ from ...core.stack import StackInfo
 from ...core.threads import map_row_blocks
 from ...core.version import VERSION
 from ...reconstruction.demosaic import demosaic
-from ...reconstruction.display.colours import thin
+from ...reconstruction.display.colours import subsample
 from ...reconstruction.display.layers import rgb_layer
 from ...reconstruction.rig.geometry import plucker_rays
 from ...reconstruction.rig.shot import Reconstruction
@@ -250,7 +250,7 @@ def _describe(
 
 
 def _distributions(maps: Maps) -> dict[str, Any]:
-    valid, dolp, aolp = (thin(plane, 512) for plane in (maps.valid, maps.dolp, maps.aolp))
+    valid, dolp, aolp = (subsample(plane, 512) for plane in (maps.valid, maps.dolp, maps.aolp))
     aolp_deg = np.degrees(aolp[valid & (dolp > manifest.MEANINGFUL_DOLP)])
 
     def shares(values: np.ndarray, edges: tuple[float, ...]) -> list[float]:

@@ -47,7 +47,7 @@ def colourise_normals(normals: np.ndarray) -> np.ndarray:
     return (127.5 * normals + 127.5).clip(0, 255).astype(np.uint8)
 
 
-def thin(image: np.ndarray, side_px: int = 256) -> np.ndarray:
+def subsample(image: np.ndarray, side_px: int = 256) -> np.ndarray:
     """Subsample an image to about `side_px` along its longer side, enough for statistics."""
     stride = max(max(image.shape[:2]) // side_px, 1)
     return image[::stride, ::stride]
@@ -55,12 +55,12 @@ def thin(image: np.ndarray, side_px: int = 256) -> np.ndarray:
 
 def bright_level(values: np.ndarray) -> float:
     """The level to show as white: a few highlights lie above it."""
-    return float(np.percentile(thin(values), 99.5).clip(min=0)) or 1.0
+    return float(np.percentile(subsample(values), 99.5).clip(min=0)) or 1.0
 
 
 def grey_world_gains(colour: np.ndarray) -> np.ndarray:
     """(3,) factors that make an (H, W, 3) image grey on average."""
-    means = np.maximum(thin(colour).mean((0, 1)), 1e-6)
+    means = np.maximum(subsample(colour).mean((0, 1)), 1e-6)
     return (means[1] / means).clip(0.25, 4).astype(np.float32)
 
 

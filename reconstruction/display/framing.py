@@ -9,7 +9,7 @@ from ...core.bayer import cell_channels
 from ...core.frames import SensorFormat, clip_level_dn
 from ..binning import Binned, bin_cells, bin_mosaic
 from ..demosaic import demosaic
-from .colours import grey_world_gains, thin, to_display
+from .colours import grey_world_gains, subsample, to_display
 
 PixelWindow = tuple[slice, slice]
 PREVIEW_SIDE_PX = 900
@@ -47,7 +47,7 @@ def preview_frame(
         colour, clipped = binned
     else:
         colour, clipped = _colour_and_clipping(mosaic, sensor)
-    white_dn = sensor.range_dn / grey_world_gains(thin(colour, 64) - sensor.black_dn)
+    white_dn = sensor.range_dn / grey_world_gains(subsample(colour, 64) - sensor.black_dn)
     clipped_share = cv2.sumElems(clipped)[0] / mosaic.size
 
     def shown(colour: np.ndarray, clipped: np.ndarray) -> np.ndarray:

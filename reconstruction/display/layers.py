@@ -12,7 +12,7 @@ from ...core.maps import PLANE_NAMES, Maps
 from ..analysis.shape import CUE_NAMES, USUAL_REFRACTIVE_INDEX, shape_cue
 from ..polarization import dolp_and_aolp, sum_channels, through_analyzer
 from . import colours
-from .colours import bright_level, colourise, thin, to_display
+from .colours import bright_level, colourise, subsample, to_display
 
 LAYER_TITLES = {
     "rgb": "RGB, polarizer off",
@@ -104,7 +104,7 @@ def shrunk(maps: Maps, side_px: int) -> Maps:
 
 def display_white(maps: Maps) -> np.ndarray:
     """The S0 of each channel that shows as white. Raw mosaics get a grey-world balance."""
-    s0 = thin(maps.stokes[0])
+    s0 = subsample(maps.stokes[0])
     gains = colours.grey_world_gains(s0) if maps.info.bayer else np.ones(s0.shape[-1], np.float32)
     return bright_level(s0 * gains) / gains
 
@@ -112,7 +112,7 @@ def display_white(maps: Maps) -> np.ndarray:
 def rgb_layer(colour_dn: np.ndarray) -> Layer:
     """The polarizer-off frame, from its (H, W, 3) counts above black."""
     gains = colours.grey_world_gains(colour_dn)
-    image = to_display(colour_dn, bright_level(thin(colour_dn) * gains) / gains)
+    image = to_display(colour_dn, bright_level(subsample(colour_dn) * gains) / gains)
     return Layer("rgb", LAYER_TITLES["rgb"], image, colour_dn)
 
 
@@ -142,7 +142,7 @@ def map_layer(
     if name in ("s1", "s2"):
         values = maps.stokes[int(name[1])]
         mean = sum_channels(values) / values.shape[-1]
-        limit = bright_level(np.abs(thin(like.stokes[int(name[1])]).mean(-1)))
+        limit = bright_level(np.abs(subsample(like.stokes[int(name[1])]).mean(-1)))
         scale = Scale("bar", "counts", -limit, limit, "RdBu_r")
         return Layer(name, title, colourise(mean, -limit, limit, scale.table), values, scale)
     if name == "aolp":
@@ -154,11 +154,11 @@ def map_layer(
         return Layer(name, title, image, maps.valid, Scale("mask", ""))
     if name in CUE_NAMES:
         return _shape_layer(maps, name, refractive_index)
-    values, usual = maps.planes[name], thin(like.planes[name])
+    values, usual = maps.planes[name], subsample(like.planes[name])
     if name == "normals":
         return Layer(name, title, colours.colourise_normals(values), values, Scale("normals", ""))
     if name in ("depth", "disparity"):
-        usual = usual[thin(like.valid)] if thin(like.valid).any() else usual
+        usual = usual[subsample(like.valid)] if subsample(like.valid).any() else usual
         low, high = np.percentile(usual, (1, 99)).tolist()
         low, high = (low, min(high, 8 * low)) if name == "depth" else (low, high)
         label, table = ("metres", "turbo_r") if name == "depth" else ("pixels", "turbo")
@@ -169,10 +169,12 @@ def map_layer(
         values, scale = np.degrees(values), Scale("bar", "degrees", 0, AOLP_ERROR_TOP_DEG, "magma")
     elif name == "stokes_error":
         values = sum_channels(values[..., 1:]) / 2
-        scale = Scale("bar", "counts", 0, bright_level(usual[..., 1] * thin(like.valid)), "magma")
+        scale = Scale(
+            "bar", "counts", 0, bright_level(usual[..., 1] * subsample(like.valid)), "magma"
+        )
     else:
-        usual = thin(like.dolp) if name == "dolp_unbiased" else usual  # to compare the two
-        highest = bright_level(usual * thin(like.valid))
+        usual = subsample(like.dolp) if name == "dolp_unbiased" else usual  # to compare the two
+        highest = bright_level(usual * subsample(like.valid))
         high = next((top for top in _SCALE_TOPS if top >= highest), 1.0)
         label, table = _FROM_ZERO[name]
         scale = Scale("bar", label, 0, high, table)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..display.colours import thin
+from ..display.colours import subsample
 from .filters import first_plane
 
 FLOOR = 0.004
@@ -24,7 +24,7 @@ def log_colour(colour: np.ndarray, white_dn: float) -> np.ndarray:
 def noise_level(logs: np.ndarray) -> float:
     """The typical pixel's noise over its brightness; fine texture counts too."""
     curvature = cv2.filter2D(first_plane(logs), -1, _CURVATURE)
-    return float(np.clip(1.48 * np.median(np.abs(thin(curvature))), 1e-4, MAX_NOISE))
+    return float(np.clip(1.48 * np.median(np.abs(subsample(curvature))), 1e-4, MAX_NOISE))
 
 
 def denoised(logs: np.ndarray) -> np.ndarray:

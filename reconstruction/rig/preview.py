@@ -13,7 +13,7 @@ from ...core.maps import Maps
 from ...core.rig import MIDDLE, SIDES, FrameSet, Views
 from ...core.stack import StackInfo
 from ..binning import Binned, bin_cells
-from ..display.colours import thin
+from ..display.colours import subsample
 from ..polarization import dolp_and_aolp
 from .contrast import Analyzers, level_of, unseen_by
 from .correction import CorrectedView, binned, correct_view
@@ -58,7 +58,7 @@ def assess_uncalibrated(taken: FrameSet, cells: list[Binned]) -> list[Finding]:
     """Find lens caps and misplaced polarizers, as far as uncalibrated cameras show them."""
     doses = Views.of(taken).doses
     colours = [
-        (thin(colour, 64) - taken.sensor.black_dn) * passed * doses[MIDDLE] / dose
+        (subsample(colour, 64) - taken.sensor.black_dn) * passed * doses[MIDDLE] / dose
         for (colour, *_), passed, dose in zip(cells, (2, 1, 2), doses, strict=True)
     ]
     return assess_optics(colours, taken.sensor.range_dn, UNCALIBRATED_BARE_RATIO)

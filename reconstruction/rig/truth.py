@@ -13,7 +13,7 @@ from ...core.frames import dark_level_dn
 from ...core.maps import Maps
 from ...core.rig import MIDDLE, Views
 from ...core.stack import StackInfo
-from ..display.colours import thin
+from ..display.colours import subsample
 from ..polarization import dolp_and_aolp, sum_channels
 from .correction import binned, correct_view
 from .filters import blurred
@@ -47,7 +47,7 @@ def register_truth(sweep: Maps, views: Views, calibration: RigCalibration | None
             "No pixel is well exposed in both the sweep and the shot.", "Take both again."
         )
     # The polarizer is not quite grey; what then remains is vignetting and noise.
-    sums = [thin(colour)[thin(valid)].sum(0) for colour in (middle.colour, stokes[0])]
+    sums = [subsample(colour)[subsample(valid)].sum(0) for colour in (middle.colour, stokes[0])]
     stokes *= sums[0] / np.maximum(sums[1], 1e-6)
     swept = np.maximum(sum_channels(stokes[0]), 1e-3 * floor_dn)
     changed = _changed(level, swept, valid)
@@ -86,7 +86,7 @@ def can_compare_frames(truth: Maps, measured: Maps) -> bool:
 
 
 def _polarized_in_both(truth: Maps, measured: Maps) -> np.ndarray:
-    return thin(truth.valid & measured.valid & (truth.dolp > 0.15) & (measured.dolp > 0.15))
+    return subsample(truth.valid & measured.valid & (truth.dolp > 0.15) & (measured.dolp > 0.15))
 
 
 def _compare_frames(truth: Maps, measured: Maps) -> list[Finding]:
@@ -94,7 +94,7 @@ def _compare_frames(truth: Maps, measured: Maps) -> list[Finding]:
     if not can_compare_frames(truth, measured):
         return []
     usable = _polarized_in_both(truth, measured)
-    ours, theirs = (np.exp(2j * thin(maps.aolp)[usable]) for maps in (truth, measured))
+    ours, theirs = (np.exp(2j * subsample(maps.aolp)[usable]) for maps in (truth, measured))
     alike, mirrored = np.mean(ours / theirs), np.mean(ours * theirs)
     offset_deg = float(np.degrees(np.angle(alike))) / 2
     if abs(mirrored) > abs(alike) + 0.05:

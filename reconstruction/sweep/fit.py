@@ -14,7 +14,7 @@ from ...core.maps import Maps
 from ...core.stack import Levels, StackInfo
 from ...core.threads import map_row_blocks
 from ..demosaic import demosaic_rows, padded_rows, sum_colours
-from ..display.colours import thin
+from ..display.colours import subsample
 from ..polarization import design_matrix, dolp_and_aolp, sum_channels
 from .kernels import accumulate_rows, kernel_input, solve_rows
 from .quality.assessment import assess_angles, assess_fit, assess_masks, infer_white
@@ -121,8 +121,10 @@ class StreamingFit:
         valid = ~(solution.clipped | solution.dark)
         when = "or are NaN at some angle" if has_nans else "at some angle"
         findings += assess_masks(solution.clipped, solution.dark, when)
-        some = thin(valid)
-        findings += assess_fit(thin(dolp)[some], thin(residual)[some], len(self.angles_deg))
+        some = subsample(valid)
+        findings += assess_fit(
+            subsample(dolp)[some], subsample(residual)[some], len(self.angles_deg)
+        )
         info = info.model_copy(update={"findings": tuple(findings)})
         return Maps(solution.stokes, dolp, solution.aolp, valid, residual, info, **solution.errors)
 

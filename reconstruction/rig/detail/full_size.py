@@ -8,7 +8,7 @@ import numpy as np
 from ....core.control import RunControl
 from ....core.rig import MIDDLE, SIDES, Method
 from ....core.threads import map_row_blocks
-from ...display.colours import thin
+from ...display.colours import subsample
 from ...polarization import dolp_and_aolp, sum_channels
 from ...sweep.uncertainty import Z95, aolp_error_from_sine
 from ..contrast import Analyzers, contrast_of, in_counts, level_of
@@ -73,7 +73,7 @@ class WarpedShot:
 
     def residuals(self) -> Residuals:
         # A side that is crossed with the light has hardly any noise, and would hide the other's.
-        side = int(np.argmin([np.abs(thin(plane)).mean() for plane in self._estimate]))
+        side = int(np.argmin([np.abs(subsample(plane)).mean() for plane in self._estimate]))
         noise = measure_noise(self.level, self._residual[side], self.unseen[side])
         planes = self.level, self._estimate, self._residual, self.unseen
         return Residuals(*planes, noise, self._factor)

@@ -5,7 +5,7 @@ import numpy as np
 from ....core.calibration import RigCalibration
 from ....core.findings import Finding
 from ....core.rig import ROLES
-from ...display.colours import thin
+from ...display.colours import subsample
 from ..estimate import Estimate
 from ..geometry import RigGeometry
 from ..stereo.disparity_range import CLEAR_SHARE, DisparityRange
@@ -75,12 +75,12 @@ def assess_supplied(share: float) -> list[Finding]:
 
 def assess_levels(estimate: Estimate, shares: list[np.ndarray]) -> list[Finding]:
     """Report a median DoLP well over 1. `shares` are the measured q and u."""
-    q, u = (thin(share)[..., 0] for share in shares)
-    seen = ~(thin(estimate.aligned[0].unseen) | thin(estimate.aligned[1].unseen))
+    q, u = (subsample(share)[..., 0] for share in shares)
+    seen = ~(subsample(estimate.aligned[0].unseen) | subsample(estimate.aligned[1].unseen))
     if not seen.any() or np.median(np.hypot(q, u)[seen]) < 1.08:
         return []
     left, right = (
-        (1 + np.median(thin(side.contrast)[..., 0][seen])) / 2 for side in estimate.aligned
+        (1 + np.median(subsample(side.contrast)[..., 0][seen])) / 2 for side in estimate.aligned
     )
     finding = Finding(
         code="levels",

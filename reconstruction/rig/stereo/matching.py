@@ -8,7 +8,7 @@ import numpy as np
 
 from ....core.rig import MIDDLE, SIDES
 from ....core.threads import map_row_blocks
-from ...display.colours import thin
+from ...display.colours import subsample
 from ..compiled import compiled
 from ..filters import blurred, slope
 from ..geometry import RigGeometry, sample
@@ -126,14 +126,16 @@ class Matcher:
         guide, _ = self._rectifier.rectified(MIDDLE, logs[MIDDLE])
         own = _features(guide)
         costs = self._costs(guide, own, logs, worse_share)
-        chance = np.quantile(thin(costs, 64), 0.35, -1).astype(np.float32)
+        chance = np.quantile(subsample(costs, 64), 0.35, -1).astype(np.float32)
         if self._prior_costs is not None:
             add_costs(costs, self._prior_costs)
         chosen = best_labels(costs, STEP_COST, _jump_costs(guide, 1), _jump_costs(guide, 0))
         chosen[0] += self.disparities_px[0]
         disparity, cost, rival = self._rectifier.restored(chosen, self.rays)
-        chance[thin(np.abs(own[:2]).sum(0), 64) < 0.01] = 0  # blank areas match at any disparity
-        clear = blurred(thin(chosen[1], 64) / PATHS + 3, 2) < CLEAR_RATIO * blurred(chance, 2)
+        chance[subsample(np.abs(own[:2]).sum(0), 64) < 0.01] = (
+            0  # blank areas match at any disparity
+        )
+        clear = blurred(subsample(chosen[1], 64) / PATHS + 3, 2) < CLEAR_RATIO * blurred(chance, 2)
         scale = PATHS * 255
         return StereoMatch(disparity, cost / scale, (rival - cost) / scale, float(clear.mean()))
 
