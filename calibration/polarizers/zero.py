@@ -10,7 +10,7 @@ from ...core.errors import InputError
 from ...core.maps import Maps
 from ...core.model import Model
 from ...reconstruction.analysis.probes import region_statistics
-from ...reconstruction.display.layers import shrunk
+from ...reconstruction.display.layers import downscale
 from ...reconstruction.polarization import sum_channels
 
 SEARCH_SIDE_PX = 200
@@ -46,7 +46,7 @@ def read_film(maps: Maps, window_px: Sequence[int] | None = None) -> FilmReading
 
 
 def _find_film(maps: Maps) -> tuple[int, int, int, int]:
-    small = shrunk(maps, SEARCH_SIDE_PX)
+    small = downscale(maps, SEARCH_SIDE_PX)
     directions = np.dstack([np.cos(2 * small.aolp), np.sin(2 * small.aolp)])
     is_even = np.linalg.norm(cv2.blur(directions, (3, 3)), axis=-1) > 0.995
     found = np.pad(small.valid & (small.dolp > MIN_FILM_DOLP) & is_even, 1).view(np.uint8)

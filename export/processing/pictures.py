@@ -14,10 +14,10 @@ from ...reconstruction.demosaic import demosaic
 from ...reconstruction.display.layers import (
     LAYER_TITLES,
     Layer,
+    downscale,
     layer_names,
     map_layer,
     rgb_layer,
-    shrunk,
 )
 from ...reconstruction.display.pictures import picture_png
 from ...reconstruction.sweep.quality.rgb import aligned_rgb
@@ -77,7 +77,7 @@ def save_pictures(
 
 
 def _small_layers(maps: Maps, capture: Capture | None) -> Iterator[Layer]:
-    small = shrunk(maps, 2 * PICTURE_SIDE_PX)
+    small = downscale(maps, 2 * PICTURE_SIDE_PX)
     for name in layer_names(small, derived=False):
         yield map_layer(small, name)
     stride = int(small is not maps)

@@ -81,7 +81,7 @@ def layer_names(maps: Maps, derived: bool = True) -> list[str]:
     return [name for name in LAYER_TITLES if name not in absent]
 
 
-def shrunk(maps: Maps, side_px: int) -> Maps:
+def downscale(maps: Maps, side_px: int) -> Maps:
     """The maps at no more than `side_px`, from averaged Stokes values rather than angles.
 
     Errors are averaged too: they stay those of the single pixels.

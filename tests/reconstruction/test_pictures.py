@@ -4,7 +4,7 @@ import pytest
 from helpers import angle_error_deg, malus_stack
 
 from stokeslab.reconstruction import fit_frames
-from stokeslab.reconstruction.display.layers import layer_names, map_layer, shrunk
+from stokeslab.reconstruction.display.layers import downscale, layer_names, map_layer
 from stokeslab.reconstruction.display.pictures import aolp_wheel, picture_png
 
 ANGLES = [0, 45, 90, 135]
@@ -22,7 +22,7 @@ def test_the_wheel_shows_each_angle_in_its_own_direction(axis_deg):
 def test_shrinking_averages_stokes_values_not_angles():
     axes_deg = np.tile([2.0, 178.0], (4, 2))
     maps = fit_frames(malus_stack(ANGLES, np.zeros((4, 4)), 100, axes_deg), ANGLES)
-    assert angle_error_deg(np.degrees(shrunk(maps, 2).aolp), 0).max() < 0.01
+    assert angle_error_deg(np.degrees(downscale(maps, 2).aolp), 0).max() < 0.01
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 400), (300, 2, 3)])

@@ -12,7 +12,7 @@ from ....core.calibration import RigCalibration
 from ....core.errors import StokeslabError
 from ....core.maps import Maps
 from ....core.rig import MIDDLE, FrameSet
-from ....reconstruction.display.layers import Layer, map_layer, shrunk
+from ....reconstruction.display.layers import Layer, downscale, map_layer
 from ....reconstruction.rig.preview import QuickReconstruction, SetBinner
 from ..devices.stations import RigStation
 from ..remedies import in_window
@@ -49,7 +49,7 @@ class _MapMaker:
 
     def _coloured(self, taken: FrameSet, maps: Maps) -> LivePreview:
         if self._scaled is None or abs(taken.time_s - self._scaled[0]) > RESCALE_EVERY_S:
-            self._scaled = taken.time_s, shrunk(maps, SCALES_FROM_PX)
+            self._scaled = taken.time_s, downscale(maps, SCALES_FROM_PX)
         layers = [map_layer(maps, name, scaled_like=self._scaled[1]) for name in TITLES]
         return LivePreview(taken, maps, layers)
 

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from ....core.maps import Maps
 from ....export.processing.pictures import read_rgb_layer
-from ....reconstruction.display.layers import LAYER_TITLES, Layer, map_layer, shrunk
+from ....reconstruction.display.layers import LAYER_TITLES, Layer, downscale, map_layer
 from ....storage.capture_reader import Capture
 from ....storage.review import read_review
 from ..widgets.basic import label
@@ -50,7 +50,7 @@ class ReviewContent:
 
 def prepare_review(capture: Capture, maps: Maps) -> ReviewContent:
     """Make the review's pictures on a worker, from shrunk maps so that the full ones are freed."""
-    small = shrunk(maps, REVIEW_SIDE_PX)
+    small = downscale(maps, REVIEW_SIDE_PX)
     rgb = read_rgb_layer(capture, maps.info, stride=int(small is not maps))
     layers = {name: map_layer(small, name) for name in REVIEW_LAYERS[1:]}
     layers["rgb"] = rgb or map_layer(small, "s0")

@@ -7,7 +7,7 @@ from ....core.stack import Stack
 from ....export.processing.inspection import Inspection
 from ....export.processing.pictures import read_rgb_layer
 from ....reconstruction.analysis.shape import USUAL_REFRACTIVE_INDEX
-from ....reconstruction.display.layers import Layer, layer_names, map_layer, shrunk
+from ....reconstruction.display.layers import Layer, downscale, layer_names, map_layer
 from ....reconstruction.sweep.stack_fit import fit_stack
 from ....storage.capture_reader import Capture
 from ....storage.stacks import open_stack
@@ -21,7 +21,7 @@ class Document:
         self._outside = outside
         self.opened = opened
         self.maps = opened.maps
-        self.coarse_maps = shrunk(opened.maps, COARSE_SIDE_PX)
+        self.coarse_maps = downscale(opened.maps, COARSE_SIDE_PX)
         rgb = ["rgb"] if opened.capture and opened.capture.has_rgb else []
         self.layer_names = rgb + layer_names(opened.maps)
         self.has_detail = self.coarse_maps is not self.maps
