@@ -1,7 +1,7 @@
 """The types that every part of stokeslab shares."""
 
 from .calibration import CameraCalibration, RigCalibration, SweepCalibration
-from .capture import Faults, SceneDescription, ShotHeader, Simulation, SweepHeader
+from .capture import Faults, Imperfections, SceneDescription, ShotHeader, Simulation, SweepHeader
 from .checks import Check
 from .control import RunControl
 from .errors import (
@@ -38,6 +38,7 @@ __all__ = [
     "Faults",
     "Finding",
     "FrameSet",
+    "Imperfections",
     "InputError",
     "Maps",
     "RawFrame",

@@ -1,14 +1,14 @@
 """What a capture file, of a sweep or of a shot, says about itself."""
 
 import uuid
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from .calibration import RigCalibration, SweepCalibration
 from .control import now_utc
 from .findings import Finding
-from .formats import Format, only_added
+from .formats import Format, Values, only_added
 from .frames import DeviceInfo, Exposure, Region, SensorFormat
 from .model import Model
 from .settings import MAX_SIDE_PX, RecordedSettings
@@ -60,10 +60,73 @@ class Faults(Model):
     """The share of the lens that the removed polarizer still covers."""
     lens_blur_px: float = Field(default=1.0, ge=0.3, le=10)
     """The width of the lens's Gaussian blur, which makes movements under a pixel visible."""
+    warm_up: float = Field(default=0, gt=-1, le=1)
+    """The lamp's change as it warms, fast at first, as a share of its brightness."""
+    swing: float = Field(default=0, ge=0, le=0.5)
+    """The amplitude of the lamp's 1.5 to 5 swings in a sweep, as a share of its brightness."""
+    lamp_step: float = Field(default=0, gt=-1, le=1)
+    """A sudden, lasting change of the lamp, as a share of its brightness."""
+    jerks_deg: float = Field(default=0, ge=0, le=90)
+    """The angle that the polarizer loses in three jerks."""
+    creep_px: float = Field(default=0, ge=0, le=100)
+    """How far the camera sags in a sweep, ever more slowly."""
+    roll_px: float = Field(default=0, ge=0, le=100)
+    """How far the corners move in a sweep as the camera turns about its axis."""
+    jolt_px: float = Field(default=0, ge=0, le=100)
+    """How far one knock moves the camera."""
+    shake_px: float = Field(default=0, ge=0, le=20)
+    """The standard deviation of the camera's place from frame to frame."""
+    knee: float = Field(default=0, ge=0, le=0.2)
+    """Like `compression`, for a response that is linear up to 60 % of the range."""
+
+
+class Imperfections(Model):
+    """How a healthy simulated bench differs from an ideal one. None is drawn for each `unit`.
+
+    >>> only_the_mount = Imperfections.ideal(mount_error_deg=0.3)
+    """
+
+    unit: int = Field(default=0, ge=0, lt=2**63)
+    """Seeds the sizes that are None, every direction, and the places of the bad pixels."""
+    mount_error_deg: float | None = Field(default=None, ge=0, le=5)
+    """The amplitude of the true angle less the encoder's, once a turn; drawn from 0.2° to 0.4°."""
+    mount_ripple_deg: float | None = Field(default=None, ge=0, le=5)
+    """The same, twice a turn; drawn from 0.02° to 0.05°."""
+    landing_deg: float | None = Field(default=None, ge=0, le=5)
+    """How far from its target a move may end, by the encoder; drawn from 0.06° to 0.08°."""
+    black_drift_dn: float | None = Field(default=None, ge=-50, le=50)
+    """How far the black level moves as a camera warms, of 4095; drawn from 1 to 2, either way."""
+    warm_up_s: float = Field(default=30, gt=0)
+    """The time constant of that drift, in seconds."""
+    bad_pixel_share: float = Field(default=1e-4, ge=0, le=0.01)
+    """The share of pixels that are stuck at white, hot or dead, a third each."""
+    refit_deg: float = Field(default=180, ge=0, le=180)
+    """How far from its first angle, either way, a refitted polarizer may sit."""
+    glass_scale: float = Field(default=0.0017, ge=0, le=0.05)
+    """The share by which the image is larger through the polarizer's glass."""
+    glass_shift_px: float | None = Field(default=None, ge=0, le=100)
+    """How far the glass moves the sweep's image; drawn from 0.01 % to 0.04 % of its side."""
+    auto_exposure: bool = True
+    """Whether the sweep's camera has automatics, which put 13 % of the pixels over their target."""
+
+    @classmethod
+    def ideal(cls, **kept: Any) -> "Imperfections":
+        """A bench with no imperfection but those given."""
+        sizes = cls.model_fields.keys() - {"unit", "warm_up_s"}
+        return cls.model_validate(dict.fromkeys(sizes, 0) | kept)
+
+
+Layout = Literal["targets", "balls", "dark-cloth", "unpolarized"]
+
+
+def _on_an_ideal_bench(old: Values) -> Values:
+    return old | {"imperfections": dict(Imperfections.ideal()), "polarizer_turn_deg": 0}
 
 
 class Simulation(Model):
-    """The choice of a simulated scene."""
+    """The choice of a simulated scene, and of the bench that looks at it."""
+
+    FORMAT = Format(_on_an_ideal_bench)
 
     seed: int = Field(default=0, ge=0, lt=2**63)
     """Arranges the objects."""
@@ -71,6 +134,14 @@ class Simulation(Model):
     """The side of the sweep's scene, or the width of the rig's sensors, in pixels."""
     faults: Faults | None = None
     """What goes wrong during a sweep; None for a steady bench."""
+    imperfections: Imperfections = Imperfections.ideal()
+    """What even a healthy bench has; `Imperfections.ideal()` for none."""
+    layout: Layout = "targets"
+    """Balls below a row of targets, balls alone, a bright ball on dark cloth, or a matte print."""
+    fixed_film: bool = True
+    """Whether polarizing film stays in view, at one place and angle in every scene."""
+    polarizer_turn_deg: float | None = Field(default=None, ge=-360, le=360)
+    """How far the last refit has turned the polarizer in its mount; None leaves it as it is."""
 
 
 class CaptureHeader(Model):

@@ -15,8 +15,14 @@ COARSE_BOARD = "charuco:8x6:33:25:DICT_4X4_50"
 """Its markers can be read at 400 px."""
 
 
+def _world(kind, **options):
+    """`options` are the fields of its `Simulation`, and the world's own."""
+    fields = {name: options.pop(name) for name in options.keys() & Simulation.model_fields}
+    return kind(Simulation(**fields), **options)
+
+
 def small_world(seed=0, size_px=SIZE_PX, **options):
-    return SimulatedBench(Simulation(seed=seed, size_px=size_px), **options)
+    return _world(SimulatedBench, seed=seed, size_px=size_px, **options)
 
 
 def small_settings(size_px=SIZE_PX, angles=12, **sweep):
@@ -55,7 +61,7 @@ def malus_stack(angles_deg, unpolarized, polarized, axis_deg):
 
 
 def small_rig(width_px=320, seed=0, **options):
-    return SimulatedRig(Simulation(seed=seed, size_px=width_px), **options)
+    return _world(SimulatedRig, seed=seed, size_px=width_px, **options)
 
 
 def quick_rig(width_px=320, **options):

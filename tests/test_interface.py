@@ -8,9 +8,9 @@ from helpers import command_tree, flags_of
 
 NAMES = """
 core: CameraCalibration CancelledError Check ConnectError DeviceError DeviceInfo DeviceLostError
-    DeviceNotFoundError Exposure Faults Finding FrameSet InputError Maps RawFrame Region
-    RigCalibration RunControl SceneDescription SdkMissingError SensorFormat Settings ShotHeader
-    Simulation Stack StackInfo StokeslabError StorageError SweepCalibration SweepHeader
+    DeviceNotFoundError Exposure Faults Finding FrameSet Imperfections InputError Maps RawFrame
+    Region RigCalibration RunControl SceneDescription SdkMissingError SensorFormat Settings
+    ShotHeader Simulation Stack StackInfo StokeslabError StorageError SweepCalibration SweepHeader
     TransientDeviceError VERSION Views
 drivers: Camera CameraLimits Ell14 FlirRig IdsCamera MountFault Rig Rotator SimulatedBench
     SimulatedRig CameraDriver MountDriver RigDriver SerialPort NO_CONTROL

@@ -1,6 +1,7 @@
 """The simulated sweep bench: one world that its camera and its mount both belong to."""
 
 import secrets
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +11,19 @@ from ...core.errors import DeviceLostError, DeviceNotFoundError
 from ...core.frames import DeviceInfo, Exposure, RawFrame, Region
 from ..ell14.mount import Ell14
 from ..interfaces import Camera, CameraLimits
+from .automatics import adapted
 from .ell14_emulator import Ell14Emulator
 from .faults import FaultScript
 from .optics import Optics
 from .ports import EmulatedPort
-from .scene import FOCAL_PER_SIDE, arrange_scene
+from .scene import FOCAL_PER_SIDE, Scene, arrange_scene, stokes_scene
 from .sensor import CHANNEL_RESPONSE, FORMAT, POLARIZER_TRANSMISSION, SimulatedSensor, TrueMaps
+from .unit import Unit
 
 SENSOR_SIDE_PX = 4512
 LINK_BYTES_PER_S = 380e6
 MAX_SUPERSAMPLED_PX = 640
+AUTOMATICS_FRAMES = 12
 
 
 def _optics(simulation: Simulation) -> Optics:
@@ -32,19 +36,88 @@ def _optics(simulation: Simulation) -> Optics:
     return Optics(focal_px, (centre_px, centre_px), CHANNEL_RESPONSE, samples=samples)
 
 
-class SimulatedWorld:
-    """What both simulated instruments have: a clock, a mount and a lamp."""
+def scene_of(simulation: Simulation) -> Scene:
+    return arrange_scene(simulation.seed, simulation.layout, simulation.fixed_film)
 
-    def __init__(self, simulation: Simulation, realtime: bool, take: int | None) -> None:
+
+class SimulatedWorld:
+    """What both simulated instruments have: a clock, a mount with a polarizer, and a lamp."""
+
+    def __init__(
+        self, simulation: Simulation, realtime: bool, take: int | None, fitted: bool, build: int = 0
+    ) -> None:
         self.simulation = simulation
+        self.build = build
         self.noise_seed = simulation.seed, secrets.randbits(32) if take is None else take
         self.clock = Clock() if realtime else VirtualClock()
         self.mount = Ell14Emulator(self.clock, hash(self.noise_seed))
-        self.polarizer_fitted = True
-        """Whether the mount's polarizer is in the path of the light."""
+        self.unit = Unit(simulation.imperfections, simulation.size_px, build)
+        """The sizes of the imperfections, as they were drawn."""
+        self.switched_on_s = self.clock.now_s()
+        """When the cameras began to warm, by `clock`."""
+        self.zero_deg = 0.0
+        """The mount's true angle at which the polarizer lies along the rows, before any refit."""
+        self.clockwise = False
         self.lamp = 1.0
         """The lamp's brightness, as a factor."""
         self.script: FaultScript | None = None
+        self._fitted = fitted
+        self._refits = np.random.default_rng((*self.noise_seed, 9))
+
+    @property
+    def polarizer_fitted(self) -> bool:
+        """Whether the mount's polarizer is in the path of the light. It returns at any angle."""
+        return self._fitted
+
+    @polarizer_fitted.setter
+    def polarizer_fitted(self, fitted: bool) -> None:
+        if fitted and not self._fitted and (reach_deg := self.simulation.imperfections.refit_deg):
+            self.refit(self._refits.uniform(-reach_deg, reach_deg))
+        self._fitted = fitted
+
+    def refit(self, turn_deg: float) -> None:
+        """Fit the polarizer `turn_deg` counter-clockwise of where it first sat in the mount."""
+        self.simulation = self.simulation.model_copy(update={"polarizer_turn_deg": turn_deg})
+        self._fitted = True
+
+    @property
+    def polarizer_deg(self) -> float:
+        """The true angle of the polarizer's axis in the image, in degrees."""
+        return self._turned_deg + self._seat_deg
+
+    @property
+    def true_zero_deg(self) -> float:
+        """The right `mount.zero_deg` at present, from 0° to 180°, but for the encoder's error."""
+        return (self.zero_deg - self._sense * self._seat_deg - self.mount.home_deg) % 180
+
+    @property
+    def _sense(self) -> int:
+        return -1 if self.clockwise else 1
+
+    @property
+    def _turned_deg(self) -> float:
+        return self._sense * (self.mount.true_angle_deg - self.zero_deg)
+
+    @property
+    def _seat_deg(self) -> float:
+        return self.simulation.polarizer_turn_deg or 0.0
+
+    def rearrange(self, simulation: Simulation) -> None:
+        """Replace the scene, its faults and the imperfections with those of `simulation`."""
+        if simulation.polarizer_turn_deg is None:
+            turn_deg = self.simulation.polarizer_turn_deg
+            simulation = simulation.model_copy(update={"polarizer_turn_deg": turn_deg})
+        self.simulation = simulation
+        self.unit = Unit(simulation.imperfections, simulation.size_px, self.build)
+        self.mount.errors = self.unit.mount
+
+    def change(self, **changes: Any) -> None:
+        """Change some fields of `simulation`, such as `seed` for another scene."""
+        self.rearrange(Simulation.checked(dict(self.simulation) | changes, "The simulation"))
+
+    def black_offset_dn(self, camera: int = 0) -> float:
+        """How far a camera's black level has drifted by now, in counts of 4095."""
+        return self.unit.black_offset_dn(self.clock.now_s() - self.switched_on_s, camera)
 
     def open_mount(self, duty_cycle: float = 0.4, control: RunControl = NO_CONTROL) -> Ell14:
         """Open the real ELL14 driver on the emulated mount."""
@@ -63,22 +136,29 @@ class SimulatedBench(SimulatedWorld):
     def __init__(
         self, simulation: Simulation | None = None, *, realtime: bool = False, take: int | None = 0
     ) -> None:
-        super().__init__(simulation or Simulation(), realtime, take)
-        scene = arrange_scene(self.simulation.seed)
+        super().__init__(simulation or Simulation(), realtime, take, fitted=True)
+        scene = scene_of(self.simulation)
         self.sensor = SimulatedSensor(scene, _optics(self.simulation), self.noise_seed)
         self._last_frame: np.ndarray | None = None
         self.rearrange(self.simulation)
         self.camera_plugged_in = True
         self.capped = False
-        self.zero_deg = 0.0
-        """The mount's angle at which the polarizer lies along the rows."""
-        self.clockwise = False
 
     def rearrange(self, simulation: Simulation) -> None:
-        """Replace the scene, and its faults, with those of `simulation`."""
-        self.simulation = simulation
-        self.sensor.optics = _optics(simulation)
-        self.sensor.scene = scene = arrange_scene(simulation.seed)
+        super().rearrange(simulation)
+        self.sensor.optics, self.sensor.glass = _optics(simulation), self.unit.glass
+        self.sensor.defects = self.unit.defects((SENSOR_SIDE_PX, SENSOR_SIDE_PX))
+        self._show(scene_of(simulation))
+
+    def show_stokes(self, stokes: np.ndarray) -> None:
+        """Show (3, H, W) or (3, H, W, 3) Stokes values, in any unit, until the next rearranging.
+
+        The image's shorter side is resized to `simulation.size_px`, and faults are planted over it.
+        """
+        self._show(stokes_scene(stokes, self.simulation.size_px))
+
+    def _show(self, scene: Scene) -> None:
+        self.sensor.scene, simulation = scene, self.simulation
         faults = simulation.faults
         self.script = faults and FaultScript(faults, scene, simulation.size_px, simulation.seed)
 
@@ -88,12 +168,12 @@ class SimulatedBench(SimulatedWorld):
 
     def expose(self, region: Region, exposure: Exposure) -> np.ndarray:
         """Render an (H, W) uint16 raw frame, with the polarizer at the mount's true angle."""
-        turned_deg = (self.mount.true_angle_deg - self.zero_deg) * (-1 if self.clockwise else 1)
+        self.sensor.black_offset_dn = self.black_offset_dn()
         lamp = 0.0 if self.capped else self.lamp
         if not self.script:
-            polarizer_deg = turned_deg if self.polarizer_fitted else None
+            polarizer_deg = self.polarizer_deg if self.polarizer_fitted else None
             return self.sensor.expose(region, exposure, polarizer_deg, lamp)
-        now = self.script.next_frame(turned_deg, self.polarizer_fitted)
+        now = self.script.next_frame(self._turned_deg, self._seat_deg, self.polarizer_fitted)
         if self._last_frame is None or not now.repeats_last_frame:
             self.sensor.scene = now.scene
             self._last_frame = self.sensor.expose(
@@ -144,6 +224,15 @@ class SimulatedCamera(Camera):
         clock.sleep(start_s + duration_s - clock.now_s(), control)
         self._frames += 1
         return RawFrame(pixels, self._frames, round(start_s * 1e9), self.exposure)
+
+    def run_automatics(self, control: RunControl = NO_CONTROL) -> bool:
+        if not self._bench.simulation.imperfections.auto_exposure:
+            return False
+        for _ in range(AUTOMATICS_FRAMES):
+            if (better := adapted(self.grab(control).pixels, self.exposure)) is None:
+                return True
+            self.set_exposure(better)
+        return False
 
     def readback(self) -> dict[str, str]:
         return {"PixelFormat": "BayerRG12", "ExposureTime": str(self.exposure.exposure_us)}

@@ -5,6 +5,7 @@ import random
 from enum import Enum, auto
 
 from ...core.control import Clock
+from .unit import MountErrors
 
 BYTE_S = 10 / 9600
 REQUEST_GAP_S = 2.0
@@ -13,6 +14,7 @@ POWER_UP_S = 15.0
 TOP_SPEED_DEG_PER_S = 430.0
 MOVE_OVERHEAD_S = 0.2
 HOMING_SCATTER_DEG = 0.05
+LEAST_LANDING_PULSES = 3
 FACTORY_JOG_PULSES = 0x7C7
 _DATA_DIGITS = {"ho": 1, "ca": 1, "sv": 2, "ma": 8, "mr": 8, "sj": 8, "so": 8}
 
@@ -56,7 +58,7 @@ _ERROR_STATUS = {
 
 
 class Ell14Emulator:
-    """An emulated ELL14. Its counter agrees with `true_angle_deg` only once it is homed."""
+    """An emulated ELL14. Once it is homed, its counter gives `true_angle_deg` within `errors`."""
 
     def __init__(
         self,
@@ -69,6 +71,7 @@ class Ell14Emulator:
         start_deg: float = 0.0,
     ) -> None:
         self.clock = clock
+        self.errors = MountErrors()
         self.plugged_in = True
         self.moves = 0
         self.driven_s = 0.0
@@ -100,6 +103,16 @@ class Ell14Emulator:
 
     @property
     def true_angle_deg(self) -> float:
+        return (angle_deg := self.nominal_angle_deg) + self.errors.at(angle_deg)
+
+    @property
+    def home_deg(self) -> float:
+        """The nominal angle at which the counter reads 0. Every homing moves it a little."""
+        return self._zero_deg
+
+    @property
+    def nominal_angle_deg(self) -> float:
+        """Where the mount would stand if its encoder were perfect."""
         now_s = self.clock.now_s()
         if now_s >= self._stops_s:
             return self._resting_deg
@@ -205,7 +218,9 @@ class Ell14Emulator:
         elif fault in _ERROR_STATUS:
             target = (self._counter + target) // 2
         self._left_deg = self._resting_deg
-        self._counter = target + self._random.randint(-3, 3)
+        miss = round(self.errors.landing_deg * self._pulses_per_turn / 360)
+        miss = max(miss, LEAST_LANDING_PULSES)
+        self._counter = target + self._random.randint(-miss, miss)
         travel_s = abs(self._resting_deg - self._left_deg) / TOP_SPEED_DEG_PER_S
         self._run_motor(now_s, STALL_S if fault is MountFault.STALL else MOVE_OVERHEAD_S + travel_s)
         if fault in _ERROR_STATUS:

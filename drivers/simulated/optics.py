@@ -6,8 +6,18 @@ import cv2
 import numpy as np
 
 from ...core.frames import Region
-from .scene import Scene
+from .scene import FOCAL_PER_SIDE, Scene
 from .tracer import trace_rays
+
+
+def _look_up(light: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    """An image's light along the rays (x, y, 1). It spans the scene's side, and is mirrored on."""
+    height, width = light.shape[1:3]
+    focal_px = FOCAL_PER_SIDE * min(height, width)
+    at = np.dstack([(width - 1) / 2 + focal_px * xs, (height - 1) / 2 - focal_px * ys])
+    columns, rows = cv2.split(at.astype(np.float32))
+    edges = cv2.BORDER_REFLECT
+    return np.stack([cv2.remap(j, columns, rows, cv2.INTER_LINEAR, None, edges) for j in light])
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +58,11 @@ class Optics:
         columns = region.left_px + np.arange(region.width_px)
         rows = region.top_px + np.arange(region.height_px)[top:end]
         xs, ys = self.slopes(*((at[:, None] + within).ravel() for at in (columns, rows)))
-        things = scene.spheres, scene.cards, scene.picture
-        light, depth_m = trace_rays(*things, self.position_m, self.axes, xs, ys)
+        if scene.light is None:
+            things = scene.spheres, scene.cards, scene.picture
+            light, depth_m = trace_rays(*things, self.position_m, self.axes, xs, ys)
+        else:
+            light, depth_m = _look_up(scene.light, xs, ys), np.ones(xs.shape, np.float32)
         if self.vignetting:
             light *= self.falloff(xs, ys).astype(np.float32)[..., None]
 

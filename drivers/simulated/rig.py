@@ -15,9 +15,9 @@ from ...core.frames import DeviceInfo, Exposure, RawFrame, Region, SensorFormat
 from ...core.rig import MIDDLE, ROLES, FrameSet, Role
 from ...core.settings import RigSettings
 from ..interfaces import CameraLimits, Rig
-from .bench import SimulatedWorld
+from .bench import SimulatedWorld, scene_of
 from .optics import Optics
-from .scene import FOCAL_PER_SIDE, Scene, arrange_scene
+from .scene import FOCAL_PER_SIDE, Scene
 from .sensor import CHANNEL_RESPONSE, FORMAT, POLARIZER_TRANSMISSION, SimulatedSensor, TrueMaps
 
 FULL_WIDTH_PX, FULL_HEIGHT_PX = 4096, 3000
@@ -70,15 +70,16 @@ class SimulatedRig(SimulatedWorld):
         take: int | None = 0,
         build: int = 0,
     ) -> None:
-        super().__init__(simulation or Simulation(size_px=FULL_WIDTH_PX), realtime, take)
+        super().__init__(
+            simulation or Simulation(size_px=FULL_WIDTH_PX), realtime, take, False, build
+        )
         width_px = self.simulation.size_px // 2 * 2
         height_px = max(width_px * FULL_HEIGHT_PX // FULL_WIDTH_PX // 2 * 2, 16)
         self.limits = CameraLimits(width_px, height_px, (10.0, 30e6), (1.0, 250.0))
         self.whole = Region(left_px=0, top_px=0, width_px=width_px, height_px=height_px)
         self.sensor_format = SHOT_FORMAT
-        self.build = build
         self.serials = tuple(f"SIM{build}-{letter}" for letter in "CAB")
-        random, scene = np.random.default_rng((build, 3)), arrange_scene(self.simulation.seed)
+        random, scene = np.random.default_rng((build, 3)), scene_of(self.simulation)
         self.sensors = [
             SimulatedSensor(scene, optics, (*self.noise_seed, index))
             for index, optics in enumerate(_build_optics(width_px, height_px, random))
@@ -88,16 +89,24 @@ class SimulatedRig(SimulatedWorld):
         for sensor, angle_deg in zip(self.sensors, self.analyzers_deg, strict=True):
             sensor.black_dn += random.uniform(-3, 3)
             sensor.leak = 0 if angle_deg is None else random.uniform(0.004, 0.02)
-        bare = self.sensors[MIDDLE].optics
-        cx, cy = np.add(bare.centre_px, width_px * np.array(PLATE_SHIFT))
-        self._through_plate = SimulatedSensor(
-            scene, replace(bare, centre_px=(cx, cy)), (*self.noise_seed, 3)
-        )
+        self._bare = self.sensors[MIDDLE].optics
+        self._through_plate = SimulatedSensor(scene, self._bare, (*self.noise_seed, 3))
         self._through_plate.black_dn = self.sensors[MIDDLE].black_dn
-        self.polarizer_fitted = False
+        self.rearrange(self.simulation)
         self.capped: set[Role] = set()
         self.unplugged: set[Role] = set()
         self.sync_cable_in = True
+
+    def rearrange(self, simulation: Simulation) -> None:
+        super().rearrange(simulation)
+        self.scene = scene_of(simulation)
+        for index, sensor in enumerate(self.sensors):
+            sensor.defects = self.unit.defects(self.whole.shape, index)
+        bare, plate = self._bare, self._through_plate
+        cx, cy = np.add(bare.centre_px, self.whole.width_px * np.array(PLATE_SHIFT))
+        focal_px = bare.focal_px * (1 + self.unit.glass.scale)
+        plate.optics = replace(bare, focal_px=focal_px, centre_px=(cx, cy))
+        plate.defects = self.sensors[MIDDLE].defects
 
     @property
     def scene(self) -> Scene:
@@ -117,7 +126,8 @@ class SimulatedRig(SimulatedWorld):
         """Render an (H, W) uint16 raw frame of camera 0 (left), 1 or 2."""
         sensor, polarizer_deg = self.sensors[index], self.analyzers_deg[index]
         if index == MIDDLE and self.polarizer_fitted:
-            sensor, polarizer_deg = self._through_plate, self.mount.true_angle_deg
+            sensor, polarizer_deg = self._through_plate, self.polarizer_deg
+        sensor.black_offset_dn = self.black_offset_dn(index)
         lamp = 0.0 if ROLES[index] in self.capped else self.lamp
         pixels = sensor.expose(region, exposure, polarizer_deg, lamp)
         pixels <<= SHIFT_BITS

@@ -6,13 +6,17 @@ Positions are metres in the camera's frame: x to the right, y up, z away from th
 import colorsys
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
+
+from ...core.capture import Layout
+from ...core.errors import InputError
 
 FOCAL_PER_SIDE = 1.9
 """The focal length, in units of the scene's side in pixels."""
 
 # What a flat card is made of.
-GREY, FILM, PRINT, WOOD, WALL = range(5)
+GREY, FILM, PRINT, WOOD, WALL, CLOTH = range(6)
 
 _PITCH_RAD = np.radians(30)
 UP = np.array([0, np.cos(_PITCH_RAD), -np.sin(_PITCH_RAD)])
@@ -52,15 +56,84 @@ class Scene:
     """Polarizing film at known angles, and a grey card."""
     picture: np.ndarray = field(default_factory=lambda: np.zeros((2, 2, 3)))
     """(h, w, 3): what a printed card shows."""
+    light: np.ndarray | None = None
+    """(3, h, w, 3): Jxx, Jyy and Jxy of an image that fills the view, in place of all else."""
+
+
+FILMS = tuple(
+    Patch(f"film at {angle}°", (0.125 + 0.15 * index, 0.125), 0.055, FILM_DOLP, angle)
+    for index, angle in enumerate((0, 30, 60, 90, 135))
+)
+GREY_CARD = Patch("grey card", (0.875, 0.125), 0.055, 0.0, 0)
+FIXED_FILM = FILMS[1]
+"""The one piece of film that every layout has."""
 
 
 def _on_table(right_m: float, back_m: float, up_m: float) -> np.ndarray:
     return _TABLE_CENTRE + right_m * _RIGHT + back_m * _BACK + up_m * UP
 
 
-def arrange_scene(seed: int) -> Scene:
-    """Balls on a varnished table before a patterned wall, below a row of film and grey targets."""
+def arrange_scene(seed: int, layout: Layout = "targets", fixed_film: bool = True) -> Scene:
+    """The things of a layout, as `seed` places them, below its film and grey targets."""
     random = np.random.default_rng(seed)
+    arrange = {"dark-cloth": _ball_on_cloth, "unpolarized": _matte_print}.get(layout, _tabletop)
+    scene = arrange(random)
+    row = (*FILMS, GREY_CARD) if layout == "targets" else (FIXED_FILM,)
+    patches = tuple(patch for patch in row if fixed_film or not patch.dolp)
+    cards = np.array([*scene.cards, *map(_target_card, patches)])
+    return Scene(scene.spheres, cards, patches, scene.picture)
+
+
+def stokes_scene(stokes: np.ndarray, size_px: int) -> Scene:
+    """An image of (3, H, W) or (3, H, W, 3) Stokes values, with `size_px` on its shorter side."""
+    stokes = np.asarray(stokes, np.float32)
+    if stokes.ndim < 3 or len(stokes) != 3 or stokes.shape[3:] not in ((), (1,), (3,)):
+        raise InputError(
+            f"An array of shape {stokes.shape} is no Stokes image.",
+            "Give (3, H, W) or (3, H, W, 3).",
+        )
+    if not (np.isfinite(stokes).all() and (stokes[0] > 0).any()):
+        raise InputError("The Stokes image is dark, or not finite.", "Fill its gaps with zeros.")
+    height, width = stokes.shape[1:3]
+    size = tuple(round(side * size_px / min(height, width) / 2) * 2 for side in (width, height))
+    total, s1, s2 = (
+        np.atleast_3d(cv2.resize(s, size, interpolation=cv2.INTER_AREA)) for s in stokes
+    )
+    total = np.maximum(total, 0)
+    possible = np.minimum(total / np.maximum(np.hypot(s1, s2), 1e-20), 1)  # noise passes DoLP 1
+    light = np.stack([total + possible * s1, total - possible * s1, possible * s2])
+    light = np.broadcast_to(0.5 * light / total.max(), (*light.shape[:3], 3))
+    return Scene(np.zeros((0, 8)), np.zeros((0, 14)), (), light=np.ascontiguousarray(light))
+
+
+def _target_card(patch: Patch) -> list[float]:
+    depth_m = 1.05
+    side_m = depth_m / FOCAL_PER_SIDE
+    centre = [(patch.centre[0] - 0.5) * side_m, (0.5 - patch.centre[1]) * side_m, depth_m]
+    half_m = patch.half_side * side_m
+    material = [FILM if patch.dolp else GREY, 0.4, patch.dolp, np.radians(patch.aolp_deg)]
+    return [*centre, half_m, 0, 0, 0, half_m, 0, *material, 0]
+
+
+def _ball_on_cloth(random: np.random.Generator) -> Scene:
+    """A pale, glossy ball that covers under a tenth of the image."""
+    right_m, back_m = random.uniform(-0.08, 0.08, 2)
+    radius_m = random.uniform(0.06, 0.075)
+    colour = colorsys.hsv_to_rgb(random.random(), 0.15, 0.9)
+    ball = [*_on_table(right_m, back_m, radius_m), radius_m, *colour, 0.3]
+    cloth = [*_on_table(0, 0, 0), *3 * _RIGHT, *3 * _BACK, CLOTH, 0.04, 0, 0, 0.08]
+    backdrop = [*_on_table(0, 0.36, 0), *3 * _RIGHT, *3 * UP, CLOTH, 0.04, 0, 0, 0.08]
+    return Scene(np.array([ball]), np.array([cloth, backdrop]), ())
+
+
+def _matte_print(random: np.random.Generator) -> Scene:
+    blots = random.uniform(0.1, 0.5, (96, 96, 1)) * random.uniform(0.8, 1.2, (96, 96, 3))
+    card = [0, 0, 1.2, 0.8, 0, 0, 0, 0.8, 0, PRINT, 0, 0, 0, 0]
+    return Scene(np.zeros((0, 8)), np.array([card], float), (), blots)
+
+
+def _tabletop(random: np.random.Generator) -> Scene:
+    """Balls on a varnished table before a patterned wall."""
     first_hue = random.random()
     spheres = []
     places = ((-0.145, 0.06, 0.08), (0.02, 0.12, 0.07), (0.17, 0.03, 0.062), (-0.03, -0.14, 0.05),
@@ -77,15 +150,4 @@ def arrange_scene(seed: int) -> Scene:
         [*_on_table(0, 0, 0), *3 * _RIGHT, *3 * _BACK, WOOD, grain, 0, 0, 1],
         [*_on_table(0, 0.36, 0), *3 * _RIGHT, *3 * UP, WALL, grain, 0, 0, 0],
     ]
-    targets = [(f"film at {angle}°", FILM_DOLP, angle) for angle in (0, 30, 60, 90, 135)]
-    patches = []
-    for index, (name, dolp, angle_deg) in enumerate([*targets, ("grey card", 0.0, 0)]):
-        patch = Patch(name, (0.125 + 0.15 * index, 0.125), 0.055, dolp, angle_deg)
-        patches.append(patch)
-        depth_m = 1.05
-        side_m = depth_m / FOCAL_PER_SIDE
-        centre = [(patch.centre[0] - 0.5) * side_m, (0.5 - patch.centre[1]) * side_m, depth_m]
-        half_m = patch.half_side * side_m
-        material = [FILM, 0.4, dolp, np.radians(angle_deg)] if dolp else [GREY, 0.4, 0, 0]
-        cards.append([*centre, half_m, 0, 0, 0, half_m, 0, *material, 0])
-    return Scene(np.array(spheres), np.array(cards), tuple(patches))
+    return Scene(np.array(spheres), np.array(cards), ())

@@ -1,7 +1,7 @@
 """The simulated sensor: the scene's light, through the polarizer, as noisy raw counts."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import cv2
@@ -13,6 +13,7 @@ from ...core.frames import Exposure, Region, SensorFormat
 from ...core.threads import map_row_blocks
 from .optics import Optics
 from .scene import Scene
+from .unit import DEAD, HOT, STUCK, Defects, Glass
 
 FORMAT = SensorFormat(bayer="RGGB", black_dn=64, white_dn=4095)
 ELECTRONS_PER_DN = 2.4
@@ -21,6 +22,8 @@ ELECTRONS_PER_US = 0.26
 """What a green pixel collects from light of strength 1."""
 CHANNEL_RESPONSE = np.diag([0.7, 1.0, 0.6])
 POLARIZER_TRANSMISSION = 0.85
+KNEE_SHARE = 0.6
+"""The share of the range from which a soft knee bends the response."""
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,23 @@ class Disturbance:
     shade: float
     shade_at: np.ndarray
     """The centre of a soft shadow, as shares of the width and the height."""
+    roll_px: float
+    """How far the image's corners move as it turns about its centre."""
     compression: float
+    knee: float
     bare_share: float
     """The share of the lens that the polarizer does not cover."""
 
     def applied_to(self, colours: np.ndarray) -> np.ndarray:
         """The mosaic of (3, H, W) light. An off-centre blur is the shift, with no interpolation."""
+        if self.roll_px:
+            height, width = colours.shape[1:]
+            roll_deg = float(np.degrees(2 * self.roll_px / np.hypot(height, width)))
+            turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), roll_deg, 1)
+            how = cv2.INTER_CUBIC, cv2.BORDER_REFLECT
+            colours = np.stack(
+                [cv2.warpAffine(c, turn, (width, height), None, *how) for c in colours]
+            )
         reach = int(np.abs(self.shift_px).max() + 4 * self.blur_px) + 1
         gaussians = np.exp(
             -0.5 * ((np.arange(-reach, reach + 1) + self.shift_px[:, None]) / self.blur_px) ** 2
@@ -80,6 +94,7 @@ def _read_out(
     dn_per_electron: np.ndarray,
     levels_dn: tuple[float, float],
     compression: float,
+    knee: float,
     quantiles: np.ndarray,
     key: np.uint64,
     pixels: np.ndarray,
@@ -100,7 +115,9 @@ def _read_out(
             electrons += spread * quantiles[bits >> np.uint64(50)]
             counts = electrons * dn_per_electron[y & 1, x & 1]
             share = min(counts / (levels_dn[1] - levels_dn[0]), 1.0)
+            bend = max(share - KNEE_SHARE, 0.0) / (1 - KNEE_SHARE)
             counts = levels_dn[0] + counts * (1 - compression * share)
+            counts -= knee * bend * bend * (levels_dn[1] - levels_dn[0])
             pixels[y, x] = min(max(counts + 0.5, 0.0), levels_dn[1])
 
 
@@ -111,10 +128,17 @@ class SimulatedSensor:
         self.scene = scene
         self.optics = optics
         self.black_dn = FORMAT.black_dn
+        self.black_offset_dn = 0.0
+        """How far the black level has drifted from `black_dn`."""
+        self.defects: Defects | None = None
+        self.glass = Glass()
+        """`optics` include the polarizer's glass. Without it, the image is changed back by this."""
         self.leak = 0.0
         """The share of light across its axis that the polarizer passes."""
         self._random = np.random.default_rng(noise_seed)
-        self._rendered: tuple[tuple[Region, Scene, Optics, bool], np.ndarray] | None = None
+        self._hot_random = np.random.default_rng((*noise_seed, 7))
+        self._view: tuple[Region, Scene, Optics, bool] | None = None
+        self._rendered: dict[Glass, np.ndarray] = {}
 
     def truth(self, region: Region, exposure: Exposure, lamp: float) -> TrueMaps:
         """The true maps, from the eigenvectors of the traced light: no formula of the fit's."""
@@ -146,32 +170,59 @@ class SimulatedSensor:
             x, y = np.cos(np.radians(polarizer_deg)), np.sin(np.radians(polarizer_deg))
             along, across = np.array([[x * x, y * y, 2 * x * y], [y * y, x * x, -2 * x * y]])
             weights = POLARIZER_TRANSMISSION * (along + self.leak * across)
+        is_bare = disturbance.bare_share > 0.5 if disturbance else polarizer_deg is None
+        light = self._light(region, not disturbance, self.glass if is_bare else Glass())
         if disturbance:
             weights = weights + disturbance.bare_share * (bare - weights)
-            colours = np.tensordot(weights.astype(np.float32), self._light(region, False), 1)
+            colours = np.tensordot(weights.astype(np.float32), light, 1)
             light, weights = disturbance.applied_to(colours)[None], np.ones(1)
-        else:
-            light = self._light(region, True)
         gains = exposure.gain * np.array(exposure.white_balance)[cell_channels(FORMAT.bayer)]
         pixels = np.empty(region.shape, np.uint16)
         arguments = (
             light,
             weights * lamp * ELECTRONS_PER_US * exposure.exposure_us,
             gains / ELECTRONS_PER_DN,
-            (float(self.black_dn), FORMAT.white_dn),
+            (float(self.black_dn + self.black_offset_dn), FORMAT.white_dn),
             disturbance.compression if disturbance else 0.0,
+            disturbance.knee if disturbance else 0.0,
             _normal_quantiles(),
             self._random.integers(2**64, dtype=np.uint64),
             pixels,
         )
         map_row_blocks(lambda top, end: _read_out(*arguments, top, end), len(pixels), 256)
+        if self.defects and len((defects := self.defects.within(region)).kinds):
+            self._spoil(pixels, defects, gains / ELECTRONS_PER_DN, exposure.exposure_us)
         return pixels
 
-    def _light(self, region: Region, as_mosaic: bool) -> np.ndarray:
+    def bad_pixels(self, region: Region) -> np.ndarray:
+        """(H, W) bool: the region's stuck, hot and dead pixels."""
+        mask = np.zeros(region.shape, bool)
+        if self.defects:
+            defects = self.defects.within(region)
+            mask[defects.rows, defects.columns] = True
+        return mask
+
+    def _spoil(
+        self, pixels: np.ndarray, defects: Defects, dn_per_electron: np.ndarray, exposure_us: float
+    ) -> None:
+        at, kinds = (defects.rows, defects.columns), defects.kinds
+        electrons = self._hot_random.poisson(
+            defects.electrons_per_us * exposure_us * (kinds == HOT)
+        )
+        counts = pixels[at] + electrons * dn_per_electron[at[0] % 2, at[1] % 2]
+        counts[kinds == STUCK] = FORMAT.white_dn
+        counts[kinds == DEAD] = self.black_dn
+        pixels[at] = np.minimum(counts + 0.5, FORMAT.white_dn)
+
+    def _light(self, region: Region, as_mosaic: bool, removed: Glass) -> np.ndarray:
         """Jxx, Jyy and Jxy as a (3, H, W) mosaic, or as (3, colours, H, W) for blurring."""
         scene, optics = self.scene, self.optics
-        if self._rendered and self._rendered[0] == (region, scene, optics, as_mosaic):
-            return self._rendered[1]
+        if self._view != (view := (region, scene, optics, as_mosaic)):
+            self._view, self._rendered = view, {}
+        if removed in self._rendered:
+            return self._rendered[removed]
+        cx, cy = np.subtract(optics.centre_px, removed.shift_px)
+        optics = replace(optics, focal_px=optics.focal_px / (1 + removed.scale), centre_px=(cx, cy))
         light = np.empty((3, *([] if as_mosaic else [3]), *region.shape), np.float32)
 
         def fill(top: int, end: int) -> None:
@@ -183,5 +234,5 @@ class SimulatedSensor:
                 light[:, top + y : end : 2, x::2] = colour[:, y::2, x::2, channel]
 
         map_row_blocks(fill, region.height_px, 32)
-        self._rendered = (region, scene, optics, as_mosaic), light
+        self._rendered[removed] = light
         return light

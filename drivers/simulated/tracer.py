@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...core.compiling import kernel
-from .scene import FILM, PRINT, UP, WALL, WOOD
+from .scene import CLOTH, FILM, PRINT, UP, WALL, WOOD
 
 Vector = tuple[float, float, float]
 _compiled = kernel(fastmath=True, error_model="numpy")
@@ -135,6 +135,8 @@ def _card_colour(cards: np.ndarray, picture: np.ndarray, index: int, point: Vect
         tile = (math.floor(x / 0.04) + math.floor(y / 0.04)) % 2
         tone = 0.62 + 0.2 * tile + 0.3 * _noise(170 * x + value, 170 * y)
         return 0.26 * tone, 0.33 * tone, 0.42 * tone
+    if material == CLOTH:
+        value *= 0.6 + 0.4 * _noise(40 * x, 40 * y) + 0.4 * _noise(300 * x, 300 * y)
     return value, value, value
 
 
