@@ -116,7 +116,7 @@ class Imperfections(Model):
         return cls.model_validate(dict.fromkeys(sizes, 0) | kept)
 
 
-Layout = Literal["targets", "balls", "dark-cloth", "unpolarized"]
+SceneLayout = Literal["targets", "balls", "dark-cloth", "unpolarized"]
 
 
 def _on_an_ideal_bench(old: Values) -> Values:
@@ -136,7 +136,7 @@ class Simulation(Model):
     """What goes wrong during a sweep; None for a steady bench."""
     imperfections: Imperfections = Imperfections.ideal()
     """What even a healthy bench has; `Imperfections.ideal()` for none."""
-    layout: Layout = "targets"
+    layout: SceneLayout = "targets"
     """Balls below a row of targets, balls alone, a bright ball on dark cloth, or a matte print."""
     fixed_film: bool = True
     """Whether polarizing film stays in view, at one place and angle in every scene."""

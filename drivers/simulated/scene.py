@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from ...core.capture import Layout
+from ...core.capture import SceneLayout
 from ...core.errors import InputError
 
 FOCAL_PER_SIDE = 1.9
@@ -73,7 +73,7 @@ def _on_table(right_m: float, back_m: float, up_m: float) -> np.ndarray:
     return _TABLE_CENTRE + right_m * _RIGHT + back_m * _BACK + up_m * UP
 
 
-def arrange_scene(seed: int, layout: Layout = "targets", fixed_film: bool = True) -> Scene:
+def arrange_scene(seed: int, layout: SceneLayout = "targets", fixed_film: bool = True) -> Scene:
     """The things of a layout, as `seed` places them, below its film and grey targets."""
     random = np.random.default_rng(seed)
     arrange = {"dark-cloth": _ball_on_cloth, "unpolarized": _matte_print}.get(layout, _tabletop)
