@@ -12,12 +12,12 @@ from ..core.errors import DamagedError, InputError, UnreadableError
 from ..core.findings import Finding
 from ..core.frames import Exposure, RawFrame
 from ..core.stack import StackInfo
-from .capture_layout import rgb_path_for
 from .files import PathLike
 from .frame_table import FrameTable, lost_slots, title_of
 from .hdf import attribute_faults, open_hdf, read_record, require_no_faults
 from .integrity import damage_finding
 from .shapes import require_shapes
+from .side_files import rgb_path_for
 from .sweep_datasets import Group
 
 _GROUPS: tuple[Group, ...] = get_args(Group)

@@ -14,12 +14,11 @@ import numpy as np
 from ..core.capture import Ending, SweepHeader
 from ..core.errors import InputError, StorageError
 from ..core.frames import AngleFrame
-from .capture_layout import lock_path_for, rgb_path_for
 from .checksums import CHECKSUM, frame_checksum
 from .files import reporting_write_errors
 from .hdf import create_hdf, open_hdf, write_record
 from .locks import holding
-from .side_files import gather_side_files
+from .side_files import gather_side_files, lock_path_for, rgb_path_for
 from .sweep_datasets import LOG_LINES, Group, column_values, lay_out
 
 

@@ -6,11 +6,11 @@ from typing import Any
 from ..core import remedies
 from ..core.choices import Choices
 from ..core.errors import InputError
-from .capture_layout import choices_path_for
 from .records import load_record, save_record
 from .recovered_choices import recover_choices
 from .sharing import taking_turns
 from .shot_file import AnyCapture
+from .side_files import choices_path_for
 
 
 def read_choices(capture: AnyCapture) -> Choices:

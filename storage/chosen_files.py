@@ -10,11 +10,11 @@ import numpy as np
 from ..core import remedies
 from ..core.choices import Fingerprint, LostChoiceError
 from ..core.errors import InputError
-from .capture_layout import maps_path_for
 from .files import file_sha256, reporting_read_errors, write_file
 from .maps_file import read_maps
 from .recovered_choices import files_around
 from .shot_file import Shot
+from .side_files import maps_path_for
 
 FOLDER_NAME = "chosen"
 DIGEST_LETTERS = 16

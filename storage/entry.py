@@ -11,13 +11,13 @@ from ..core.capture import Ending
 from ..core.errors import InputError
 from ..core.findings import Finding, Verdict, verdict_of
 from ..core.model import Model
-from .capture_layout import maps_path_for
 from .capture_reader import Capture
 from .files import reporting_read_errors
 from .hdf import file_kind
 from .owners import CAPTURE, suffix_of
 from .review import Review, read_review
 from .shot_file import AnyCapture, Shot, info_made_from, open_capture
+from .side_files import maps_path_for
 
 Status = Literal["kept", "rejected", "partial", "unreviewed", "damaged"]
 

@@ -13,7 +13,6 @@ from ..core.capture import SceneDescription
 from ..core.errors import StokeslabError, StorageError
 from ..core.model import Model
 from ..core.settings import Settings
-from .capture_layout import lock_path_for
 from .capture_writer import sole_writer
 from .entry import Entry, capture_paths, read_entry
 from .files import PathLike, remove_leftovers
@@ -21,7 +20,7 @@ from .owners import SIDE_SUFFIXES
 from .records import load_record, save_record
 from .settings_file import load_settings, save_settings
 from .sharing import merged, taking_turns
-from .side_files import beside
+from .side_files import beside, lock_path_for
 
 RECORD_NAME = "project.json"
 SETTINGS_NAME = "settings.toml"

@@ -14,11 +14,11 @@ from ..core.rig import Method
 from ..core.settings import RigSettings
 from ..core.stack import StackInfo
 from .calibration_file import load_calibration
-from .capture_layout import maps_path_for, truth_path_for
 from .capture_reader import Capture
 from .owners import SIDE_SUFFIXES
 from .settings_file import load_settings
 from .shot_file import AnyCapture, Shot, info_made_from
+from .side_files import maps_path_for, truth_path_for
 
 SAME_ANGLE_DEG = 1e-6
 

@@ -7,11 +7,10 @@ from pydantic import Field
 from ..core.capture import SceneDescription
 from ..core.errors import InputError
 from ..core.model import Model
-from .capture_layout import review_path_for
 from .records import load_record, save_record
 from .sharing import taking_turns
 from .shot_file import AnyCapture
-from .side_files import gather_side_files
+from .side_files import gather_side_files, review_path_for
 
 Decision = Literal["unreviewed", "kept", "rejected"]
 

@@ -10,13 +10,13 @@ from ..core.frames import Exposure, RawFrame
 from ..core.maps import Maps
 from ..core.rig import ROLES, FrameSet, Views
 from ..core.stack import StackInfo
-from .capture_layout import truth_path_for
 from .capture_reader import Capture
 from .checksums import write_checked
 from .files import PathLike
 from .hdf import create_hdf, file_kind, open_hdf, read_datasets, read_record, write_record
 from .maps_file import read_maps, read_maps_info
 from .shapes import require_shapes
+from .side_files import truth_path_for
 
 
 def write_shot(path: Path, header: ShotHeader, taken: FrameSet, overwrite: bool = False) -> None:

@@ -7,8 +7,12 @@ from ..core.errors import InputError, StorageError
 from .files import move_file
 from .owners import (
     CAPTURE,
+    CHOICES,
     MAPS,
+    REVIEW,
+    RGB,
     SIDE_SUFFIXES,
+    TRUTH,
     TRUTH_SWEEP,
     files_of,
     identity_of,
@@ -49,6 +53,38 @@ def side_path(capture_path: Path, suffix: str) -> Path:
     if not owner or (suffix_of(named.name) == MAPS and not files_of(owner, CAPTURE, named)):
         return named
     return _spare_path(capture_path, capture_id, suffix)
+
+
+def maps_path_for(capture_path: Path) -> Path:
+    return side_path(capture_path, MAPS)
+
+
+def review_path_for(capture_path: Path) -> Path:
+    return side_path(capture_path, REVIEW)
+
+
+def choices_path_for(capture_path: Path) -> Path:
+    """How the capture is to be processed."""
+    return side_path(capture_path, CHOICES)
+
+
+def rgb_path_for(sweep_path: Path) -> Path:
+    """A retaken RGB frame."""
+    return side_path(sweep_path, RGB)
+
+
+def truth_path_for(shot_path: Path) -> Path:
+    """A shot's ground truth, which is a maps file."""
+    return side_path(shot_path, TRUTH)
+
+
+def truth_sweep_path_for(shot_path: Path) -> Path:
+    """The raw sweep behind a shot's ground truth."""
+    return side_path(shot_path, TRUTH_SWEEP)
+
+
+def lock_path_for(path: Path) -> Path:
+    return path.with_name(f".{path.name}.lock")
 
 
 def side_paths(capture_path: Path) -> list[Path]:

@@ -9,14 +9,13 @@ from ...core.capture import SceneDescription
 from ...core.errors import CancelledError
 from ...core.settings import Settings
 from ...reconstruction.rig.truth import register_truth
-from ...storage.capture_layout import truth_path_for
 from ...storage.capture_writer import sole_writer
 from ...storage.files import PathLike, remove_files, require_writable
 from ...storage.maps_file import write_maps
 from ...storage.owners import TRUTH, TRUTH_SWEEP
 from ...storage.replacement import announce_replacement, replacing
 from ...storage.shot_file import Shot
-from ...storage.side_files import beside
+from ...storage.side_files import beside, truth_path_for
 from ..bench import RigBench
 from ..hooks import Hooks
 from ..operators import Operators

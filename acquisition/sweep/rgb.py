@@ -12,11 +12,11 @@ from ...core.frames import AngleFrame
 from ...core.maps import Maps
 from ...core.operator import PolarizerAction
 from ...reconstruction.sweep.quality.rgb import with_rgb_findings
-from ...storage.capture_layout import maps_path_for
 from ...storage.capture_reader import Capture
 from ...storage.capture_writer import write_retaken_rgb
 from ...storage.files import PathLike
 from ...storage.maps_file import read_maps, write_maps
+from ...storage.side_files import maps_path_for
 from ..bench import Bench
 from ..hooks import Hooks, Progress
 from ..operators import Operators

@@ -18,7 +18,6 @@ from ...core.maps import Maps
 from ...core.settings import Settings
 from ...reconstruction.sweep.stack_fit import fit_stack
 from ...storage import replacement
-from ...storage.capture_layout import maps_path_for
 from ...storage.capture_reader import Capture
 from ...storage.capture_writer import create_capture, sole_writer
 from ...storage.choices import change_choices, read_choices
@@ -26,7 +25,7 @@ from ...storage.files import PathLike, require_free_space, require_writable
 from ...storage.hdf import file_kind
 from ...storage.maps_file import read_maps_info, write_maps
 from ...storage.owners import MAPS, RGB
-from ...storage.side_files import beside, gather_side_files
+from ...storage.side_files import beside, gather_side_files, maps_path_for
 from ...storage.stacks import open_stack
 from ..bench import Bench
 from ..hooks import Hooks, Progress

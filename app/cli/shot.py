@@ -104,7 +104,7 @@ def take_new_shots(
     from ...acquisition.rig.ground_truth import take_ground_truth
     from ...acquisition.rig.shot import take_shots
     from ...export.processing.maps_output import MapsOutput
-    from ...storage.capture_layout import maps_path_for
+    from ...storage.side_files import maps_path_for
 
     stored: list[Path] = []
     try:

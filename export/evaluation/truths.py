@@ -17,14 +17,13 @@ from ...core.maps import Maps
 from ...core.stack import StackInfo
 from ...reconstruction.analysis.scores import Polarimetry
 from ...reconstruction.rig.truth import is_turned
-from ...storage.capture_layout import review_path_for
 from ...storage.files import reporting_read_errors
 from ...storage.hdf import file_kind
 from ...storage.maps_file import read_maps, read_maps_info
 from ...storage.owners import REVIEW, files_of
 from ...storage.records import load_record
 from ...storage.review import Decision, Review
-from ...storage.side_files import capture_of
+from ...storage.side_files import capture_of, review_path_for
 from ..sets import Sample, TrainingSet, is_set, open_set
 from ..sets.manifest import SampleWindow
 

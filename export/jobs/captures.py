@@ -10,13 +10,13 @@ from natsort import natsorted
 from ...core.control import NO_CONTROL, RunControl
 from ...core.errors import InputError
 from ...core.maps import Maps
-from ...storage.capture_layout import truth_path_for, truth_sweep_path_for
 from ...storage.capture_reader import Capture
 from ...storage.entry import capture_paths, may_be_capture
 from ...storage.files import PathLike, reporting_read_errors
 from ...storage.maps_file import read_maps_info
 from ...storage.project import RECORD_NAME, Entry, read_entry
 from ...storage.shot_file import AnyCapture, Shot
+from ...storage.side_files import truth_path_for, truth_sweep_path_for
 from ..processing.choosing import choices_for
 from ..processing.derived_files import choices_for_truth, maps_file_of, truth_file_of
 from ..processing.options import AS_CHOSEN, Processing

@@ -9,7 +9,6 @@ from ...core.calibration import RigCalibration, SweepCalibration
 from ...core.choices import Choices, LostChoiceError
 from ...core.errors import InputError
 from ...core.rig import Method
-from ...storage.capture_layout import maps_path_for
 from ...storage.choices import read_choices, write_choices
 from ...storage.chosen_files import (
     chosen_disparity,
@@ -20,7 +19,7 @@ from ...storage.chosen_files import (
 )
 from ...storage.recovered_choices import find_calibration, rig_settings_in
 from ...storage.shot_file import AnyCapture, Shot
-from ...storage.side_files import beside
+from ...storage.side_files import beside, maps_path_for
 from .options import AS_CHOSEN, Processing
 
 

@@ -16,17 +16,17 @@ from ...core.stack import StackInfo
 from ...core.version import VERSION
 from ...reconstruction.rig.truth import is_turned, register_truth, truth_made_from
 from ...reconstruction.sweep.stack_fit import fit_stack
-from ...storage.capture_layout import (
-    maps_path_for,
-    rgb_path_for,
-    truth_path_for,
-    truth_sweep_path_for,
-)
 from ...storage.capture_reader import Capture
 from ...storage.hdf import open_hdf, read_record
 from ...storage.integrity import require_intact
 from ...storage.maps_file import read_maps, read_maps_info
 from ...storage.shot_file import AnyCapture, Shot
+from ...storage.side_files import (
+    maps_path_for,
+    rgb_path_for,
+    truth_path_for,
+    truth_sweep_path_for,
+)
 from ...storage.stacks import open_stack
 from .choosing import calibration_of, method_in_project, require_calibration
 from .options import Processing, how_made_differently

@@ -10,13 +10,12 @@ from ...core.maps import Maps
 from ...core.stack import Stack
 from ...reconstruction.analysis.probes import ReadWindow
 from ...reconstruction.sweep.stack_fit import fit_stack
-from ...storage.capture_layout import maps_path_for
 from ...storage.capture_reader import Capture
 from ...storage.hdf import file_kind
 from ...storage.integrity import damage_findings
 from ...storage.maps_file import read_maps, read_maps_info
 from ...storage.shot_file import AnyCapture, Shot
-from ...storage.side_files import capture_of
+from ...storage.side_files import capture_of, maps_path_for
 from ...storage.spooled_stack import SpooledStack
 from ...storage.stacks import open_stack
 from .choosing import choices_for

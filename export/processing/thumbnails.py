@@ -9,8 +9,8 @@ import numpy as np
 from ...core.bayer import split_cells
 from ...core.rig import MIDDLE
 from ...reconstruction.display.layers import map_layer, rgb_layer
-from ...storage.capture_layout import maps_path_for, rgb_path_for
 from ...storage.shot_file import AnyCapture, Shot
+from ...storage.side_files import maps_path_for, rgb_path_for
 from .inspection import own_maps
 
 SIDE_PX = 240

@@ -25,11 +25,11 @@ from ...reconstruction.display.layers import rgb_layer
 from ...reconstruction.rig.geometry import plucker_rays
 from ...reconstruction.rig.shot import Reconstruction
 from ...reconstruction.sweep.quality.rgb import aligned_rgb, rgb_coverage
-from ...storage.capture_layout import rgb_path_for, truth_path_for, truth_sweep_path_for
 from ...storage.capture_reader import Capture
 from ...storage.files import reporting_read_errors, reporting_write_errors
 from ...storage.records import load_record, save_record
 from ...storage.shot_file import AnyCapture, Shot, open_capture
+from ...storage.side_files import rgb_path_for, truth_path_for, truth_sweep_path_for
 from ..jobs.captures import maps_for, truth_for
 from ..processing.choosing import choices_for
 from ..processing.options import Processing

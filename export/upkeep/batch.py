@@ -13,12 +13,11 @@ from ...core.findings import Verdict, verdict_of
 from ...core.wording import first_few
 from ...reconstruction.rig.truth import is_turned
 from ...storage.additions import require_replaceable, set_aside_if_changed
-from ...storage.capture_layout import maps_path_for, truth_path_for
 from ...storage.capture_reader import Capture
 from ...storage.files import remove_leftovers, require_writable
 from ...storage.maps_file import read_maps_info, write_maps
 from ...storage.shot_file import AnyCapture, Shot, open_capture
-from ...storage.side_files import beside, gather_side_files
+from ...storage.side_files import beside, gather_side_files, maps_path_for, truth_path_for
 from ..jobs.captures import CapturePaths, bytes_to_process, gather_captures
 from ..jobs.runner import require_runnable, run_jobs
 from ..processing.choosing import choices_for, remember

@@ -16,8 +16,8 @@ from stokeslab.acquisition import Hooks, open_bench, open_rig, run_sweep, take_g
 from stokeslab.core import CancelledError, StorageError
 from stokeslab.export import verify_files
 from stokeslab.storage import Capture, Shot, read_maps, replacement, side_files, windows
-from stokeslab.storage.capture_layout import truth_sweep_path_for
 from stokeslab.storage.review import change_review, read_review
+from stokeslab.storage.side_files import truth_sweep_path_for
 
 SWEEP = "sweep", "-o", "a.h5", "--simulate", "--size", 64, "--angles", 6
 SHOT = "shot", "-o", "a.h5", "--simulate", "--size", 96

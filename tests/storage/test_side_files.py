@@ -12,8 +12,8 @@ from stokeslab.acquisition import open_bench, open_rig, retake_rgb, take_ground_
 from stokeslab.export import verify_files
 from stokeslab.export.jobs.captures import gather_captures
 from stokeslab.storage import Capture, Project, Shot, listing, owners
-from stokeslab.storage.capture_layout import maps_path_for, truth_sweep_path_for
 from stokeslab.storage.review import change_review, read_review
+from stokeslab.storage.side_files import maps_path_for, truth_sweep_path_for
 
 
 @pytest.fixture(scope="module")

@@ -11,9 +11,9 @@ from ....core.findings import Finding
 from ....core.settings import RigSettings
 from ....export.processing.choosing import choices_for, remember
 from ....export.processing.shots import reconstruct_shot
-from ....storage.capture_layout import maps_path_for, truth_path_for
 from ....storage.maps_file import read_maps_info, write_maps
 from ....storage.shot_file import Shot
+from ....storage.side_files import maps_path_for, truth_path_for
 from ..session import Session
 from ..workers import Worker
 from .live_screen import LiveScreen
