@@ -6,7 +6,8 @@ from .hooks import Hooks, Progress, Prompt
 from .rig.ground_truth import take_ground_truth
 from .rig.shot import meter_rig, take_shots
 from .sweep.metering import meter
-from .sweep.rgb import confirm_refitted, retake_rgb
+from .sweep.refit import confirm_refitted
+from .sweep.rgb import retake_rgb
 from .sweep.run import SweepResult, resume_sweep, run_sweep
 from .wizards.rig import RigWizard
 from .wizards.sweep import SweepWizard

@@ -19,7 +19,7 @@ from ...storage.side_files import beside, truth_path_for
 from ..bench import RigBench
 from ..hooks import Hooks
 from ..operators import Operators
-from ..sweep.rgb import confirm_polarizer_move
+from ..sweep.moves import confirm_polarizer_move
 from ..sweep.run import run_sweep
 from .shot import GLINT_SHARE, prepare_shots, take_shots
 

@@ -31,9 +31,10 @@ from ..bench import Bench
 from ..hooks import Hooks, Progress
 from .comparisons import describe_change
 from .metering import calibrated_stepper, calibration_in_force, meter_behind_polarizer
+from .moves import require_operator, stepper_for
 from .polarizer import require_polarizer
 from .recorder import Recorder
-from .rgb import examine_rgb, require_operator, stepper_for, take_rgb
+from .rgb import examine_rgb, take_rgb
 from .stepper import Stepper
 
 MAPS_BYTES_PER_PIXEL = 73

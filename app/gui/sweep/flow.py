@@ -9,7 +9,8 @@ from typing import TypeVar
 from ....acquisition.bench import Bench
 from ....acquisition.hooks import Hooks, Progress
 from ....acquisition.sweep.metering import meter
-from ....acquisition.sweep.rgb import confirm_refitted, retake_rgb
+from ....acquisition.sweep.refit import confirm_refitted
+from ....acquisition.sweep.rgb import retake_rgb
 from ....acquisition.sweep.run import SweepResult, resume_sweep, run_sweep, sweep_bytes
 from ....core.errors import CancelledError, DeviceError, InputError, StokeslabError
 from ....core.findings import Verdict
