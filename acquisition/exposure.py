@@ -11,6 +11,8 @@ from ..core.frames import SensorFormat, clip_level_dn
 
 PEAK_LEVEL = 0.88
 """The brightest pixels' share of the range: room is left for noise and a drifting lamp."""
+HIGHEST_LEVEL = 0.92
+"""What rounding the exposure to whole rows may raise that share to."""
 USABLE_LEVEL = 0.2
 """A test frame whose peak reaches this share of the range is bright enough to scale from."""
 MAX_TEST_FRAMES = 14
@@ -57,6 +59,17 @@ def take_unclipped(
             if time_us < 1.01 * taken.time_us:
                 return taken
     raise InputError("The scene clips even at the shortest exposure.", clipping_remedy)
+
+
+def expose_without_clipping(level_at: Callable[[float], float], time_us: float) -> None:
+    """Set an exposure, and shorten it for as long as the camera rounds it up too far.
+
+    `level_at` asks for a time, and returns the peak's share of the range at the one that it got.
+    """
+    for _ in range(8):
+        if level_at(time_us) <= HIGHEST_LEVEL:
+            return
+        time_us *= 0.85
 
 
 def peak_of(values: np.ndarray, ignored_share: float) -> float:

@@ -16,6 +16,7 @@ from ...core.errors import InputError, StorageError
 from ...core.frames import Exposure
 from ...core.rig import MIDDLE, FrameSet
 from ...core.settings import Settings
+from ...reconstruction.bad_pixels import without_bad_pixels
 from ...storage.calibration_file import record_path_for
 from ...storage.capture_writer import sole_writer
 from ...storage.files import PathLike, require_free_space
@@ -47,20 +48,31 @@ def meter_rig(
     hooks.on_progress(Progress("exposing"))
     bench.apply(chosen)
     longest_us = chosen.max_exposure_us / max(chosen.exposure_ratios)
+    sensor, shot_us = bench.rig.sensor, []
 
     def shoot() -> list[np.ndarray]:
         hooks.on_set(taken := bench.shoot(hooks.control))
-        return [frame.pixels[::3] for frame in taken.frames]
+        shot_us[:] = [frame.exposure.exposure_us for frame in taken.frames]
+        return [without_bad_pixels(frame.pixels, taken.sensor)[::3] for frame in taken.frames]
 
     def expose_for(middle_us: float) -> float:
         return bench.expose_for(min(middle_us, longest_us), chosen)
 
     present_us = bench.rig.exposures[MIDDLE].exposure_us
-    test = exposure.take_unclipped(shoot, expose_for, present_us, bench.rig.sensor, GLINT_SHARE)
-    wanted_us = min(test.time_us * exposure.PEAK_LEVEL / max(test.level, 1e-4), longest_us)
-    if test.level * wanted_us / test.time_us < exposure.USABLE_LEVEL / 4:
+    test = exposure.take_unclipped(shoot, expose_for, present_us, sensor, GLINT_SHARE)
+    # Each camera rounds its own exposure to whole rows, so short ones are not in their ratios.
+    peaks_dn = np.array([exposure.peak_of(view, GLINT_SHARE) for view in test.frames])
+    levels_per_us = (peaks_dn - sensor.black_dn) / sensor.range_dn / shot_us
+    level_per_us = max(*(levels_per_us * chosen.exposure_ratios).tolist(), 1e-12)
+    wanted_us = min(exposure.PEAK_LEVEL / level_per_us, longest_us)
+    if level_per_us * wanted_us < exposure.USABLE_LEVEL / 4:
         raise InputError(exposure.TOO_DARK, exposure.MORE_LIGHT)
-    expose_for(exposure.whole_mains_periods(wanted_us, settings.sweep.mains_hz))
+
+    def level_at(middle_us: float) -> float:
+        expose_for(exposure.whole_mains_periods(middle_us, settings.sweep.mains_hz))
+        return max(levels_per_us * [each.exposure_us for each in bench.rig.exposures])
+
+    exposure.expose_without_clipping(level_at, wanted_us)
     return bench.rig.exposures
 
 

@@ -9,6 +9,7 @@ from ...core.calibration import SweepCalibration
 from ...core.errors import InputError
 from ...core.frames import Exposure, RawFrame
 from ...core.settings import Settings
+from ...reconstruction.bad_pixels import without_bad_pixels
 from ...reconstruction.sweep.quality.modulation import coarse_cells
 from ...storage.calibration_file import load_calibration
 from .. import exposure
@@ -69,7 +70,12 @@ def meter_across_angles(stepper: Stepper) -> tuple[Exposure, list[np.ndarray]]:
         rates.append((test.frames[0] - black_dn) / test.time_us)
     peaks = sum(rates) / 4 + np.hypot(rates[0] - rates[2], rates[1] - rates[3]) / 2
     peak_rate = exposure.peak_of(peaks, clipped_share)
-    locked = _expose_for(stepper, _time_for_peak_us(stepper, peak_rate))
+    level_per_us = peak_rate / stepper.sensor.range_dn
+    exposure.expose_without_clipping(
+        lambda time_us: level_per_us * _equivalent_us(_expose_for(stepper, time_us)),
+        _time_for_peak_us(stepper, peak_rate),
+    )
+    locked = camera.exposure
     if peak_rate * _equivalent_us(locked) < exposure.USABLE_LEVEL / 2 * stepper.sensor.range_dn:
         remedy = exposure.MORE_LIGHT
         if stepper.holds_gain:
@@ -122,7 +128,7 @@ def _take_unclipped(
     stepper: Stepper, take: Callable[[], RawFrame], clipped_share: float
 ) -> exposure.UnclippedFrames:
     return exposure.take_unclipped(
-        lambda: [take().pixels],
+        lambda: [without_bad_pixels(take().pixels, stepper.sensor)],
         lambda time_us: _equivalent_us(_expose_for(stepper, time_us)),
         _equivalent_us(stepper.bench.camera.exposure),
         stepper.sensor,

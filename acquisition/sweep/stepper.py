@@ -20,7 +20,7 @@ from ..operators import Operators
 
 T = TypeVar("T")
 EXPOSURE_TOLERANCE = 0.005
-EXPOSURE_SLACK_US = 20  # about one sensor row, to which a camera may round what it reports
+EXPOSURE_SLACK_US = 70  # one sensor row, to which a camera may round what it reports
 
 
 class Stepper:

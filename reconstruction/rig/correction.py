@@ -10,6 +10,7 @@ from ...core.calibration import IDENTITY, Grid, RigCalibration
 from ...core.frames import clip_level_dn
 from ...core.rig import MIDDLE, Views
 from ...core.threads import map_row_blocks
+from ..bad_pixels import NO_BAD_PIXELS, BadPixels, find_bad_pixels
 from ..binning import Binned
 from ..demosaic import padded_rows
 from ..polarization import sum_channels
@@ -28,6 +29,8 @@ class CorrectedView:
     """(H, W, 3) float32 counts above black."""
     clipped: np.ndarray
     """(H, W) uint8, 1 where the pixel was interpolated from a clipped value."""
+    bad_pixels: BadPixels = NO_BAD_PIXELS
+    """The hot, stuck and dead pixels that were filled in from their neighbours."""
 
     def binned(self, factor: int) -> "CorrectedView":
         if factor == 1:
@@ -54,7 +57,11 @@ def correct_view(
     """Demosaic, and correct dark, flat, exposure and colour. Binned `cells` replace the mosaic."""
     image, info, camera = views.images[index], views.info, calibration.cameras[index]
     assert info.white_dn
-    clip_dn = clip_level_dn(info.white_dn)
+    clip_dn, bad_pixels = clip_level_dn(info.white_dn), NO_BAD_PIXELS
+    if info.bayer and not cells:
+        stated_dn = calibration.black_dn_for(info.white_dn)
+        bad_pixels = find_bad_pixels(image, stated_dn or info.black_dn, info.white_dn)
+        image = bad_pixels.filled(image)
     if info.bayer and cells:
         colour, clipped = cells[0].copy(), _mask_of(cells[1])
     else:
@@ -91,7 +98,7 @@ def correct_view(
         cv2.transform(block, matrix, block)
 
     map_row_blocks(fill, height, height if cells else 48)  # a binned view is not worth threads
-    return CorrectedView(colour, clipped)
+    return CorrectedView(colour, clipped, bad_pixels)
 
 
 @functools.lru_cache(12)  # a live view asks for the same six with every set

@@ -81,6 +81,9 @@ class Reconstruction:
         self.findings += self.optics or [*matching, *assess_levels(self.estimate, measured)]
         if not given.info.black_dn:
             require_dark_as_calibrated(views, calibration, self.estimate)
+        self._clipped = np.logical_or.reduce([view.clipped for view in self.views])
+        for view in self.views:  # only now, since each would spoil a whole cell of the matching
+            view.clipped[view.bad_pixels.rows, view.bad_pixels.columns] = 1
         on_step(3)
 
     def run_network(self, weights: Weights, control: RunControl = NO_CONTROL) -> Estimate:
@@ -115,12 +118,11 @@ class Reconstruction:
         dark = warped.level < 3 * dark_level_dn(info.black_dn, self.white_dn)
         valid = ~(warped.unseen[0] | warped.unseen[1] | dark) & (not self.optics)
         planes = warped.planes(band_filter if with_detail else None, control)
-        clipped = np.logical_or.reduce([view.clipped for view in self.views])
         about = {
             "angles_deg": self.analyzers.angles_deg,
             "calibration": calibration_id,
             "method": method,
-            "findings": (*self.findings, *assess_masks(clipped, dark, "in some view")),
+            "findings": (*self.findings, *assess_masks(self._clipped, dark, "in some view")),
         }
         planes["confidence"] *= valid
         planes["depth"] = np.float32(self.geometry.disparity_px_m) / planes["disparity"]

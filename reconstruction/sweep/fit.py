@@ -1,6 +1,6 @@
 """The least-squares fit of I(θ) = ½ (S0 + S1 cos 2θ + S2 sin 2θ), frame by frame."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -13,6 +13,7 @@ from ...core.frames import clip_level_dn, dark_level_dn
 from ...core.maps import Maps
 from ...core.stack import Levels, StackInfo
 from ...core.threads import map_row_blocks
+from ..bad_pixels import NO_BAD_PIXELS, find_bad_pixels
 from ..demosaic import demosaic_rows, padded_rows, sum_colours
 from ..display.colours import subsample
 from ..polarization import design_matrix, dolp_and_aolp, sum_channels
@@ -63,6 +64,8 @@ class StreamingFit:
         self._sums = np.zeros((height, 4, row_values))
         self._peak = np.full((height, row_values), -np.inf, np.float32)
         self._whole_numbers = True
+        self.bad_pixels = NO_BAD_PIXELS
+        """The hot, stuck and dead pixels that the latest maps of a mosaic have left out."""
 
     def add(self, frames: np.ndarray, angles_deg: Sequence[float] | np.ndarray) -> None:
         """Add (n, H, W[, 3]) linear frames in counts, black not subtracted, at n angles."""
@@ -110,6 +113,7 @@ class StreamingFit:
         info = info.model_copy(update={"angles_deg": tuple(self.angles_deg), "white_dn": white_dn})
         # Checked here, since solving may free the sums.
         has_nans = not self._whole_numbers and not np.isfinite(self._sums[:, 3].max())
+        restore = self._fill_in_bad_pixels(info.black_dn, white_dn) if info.bayer else None
         solution = _Solution(self._sums, self._peak, width, info, refitted)
         # From the bottom up, because resizing an array frees only its end.
         for top in reversed(range(0, height, BAND_ROWS)):
@@ -117,8 +121,11 @@ class StreamingFit:
             if not keep_sums:
                 kept_rows = top + 1 if top else 0  # demosaicing the next band takes one more
                 self._sums.resize((kept_rows, *self._sums.shape[1:]), refcheck=False)
+        if restore and keep_sums:
+            restore()
         dolp, residual = solution.dolp, solution.residual
         valid = ~(solution.clipped | solution.dark)
+        valid[self.bad_pixels.rows, self.bad_pixels.columns] = False
         when = "or are NaN at some angle" if has_nans else "at some angle"
         findings += assess_masks(solution.clipped, solution.dark, when)
         some = subsample(valid)
@@ -127,6 +134,21 @@ class StreamingFit:
         )
         info = info.model_copy(update={"findings": tuple(findings)})
         return Maps(solution.stokes, dolp, solution.aolp, valid, residual, info, **solution.errors)
+
+    def _fill_in_bad_pixels(self, black_dn: float, white_dn: float) -> Callable[[], None]:
+        """Give each bad pixel the sums of two neighbours, and return what undoes that."""
+        count, sums = len(self.angles_deg), np.moveaxis(self._sums, 1, 2)
+        mean = np.divide(sums[..., 0], count, dtype=np.float32)
+        self.bad_pixels = bad = find_bad_pixels(mean, black_dn, white_dn, self._peak, count)
+        at = bad.rows, bad.columns
+        own = sums[at], self._peak[at]
+        bad.fill_in(sums)
+        self._peak[at] = self._peak[bad.stand_ins].max(1)
+
+        def restore() -> None:
+            sums[at], self._peak[at] = own
+
+        return restore
 
     def _require_sums(self) -> None:
         if len(self._sums) != len(self._peak):

@@ -39,6 +39,7 @@ class SweepFit:
     def solve(self, info: StackInfo, refitted: RefittedValues | None = None) -> Maps:
         """The maps, not yet examined. No frame can be added afterwards."""
         maps = self._fit.finish(info, refitted)
+        self._bad_pixels = self._fit.bad_pixels
         del self._fit  # a second pass needs the memory
         return maps
 
@@ -54,7 +55,7 @@ class SweepFit:
         """The plain maps with their findings, or else the `Correction` for `refit_corrected`."""
         found = self.examine(maps, repeat.pixels if repeat else None)
         if correct and needs_refit(maps, found):
-            return Correction(maps, found, self._frame_shape)
+            return Correction(maps, found, self._frame_shape, self._bad_pixels)
         return found.added_to(maps).with_info(corrections={} if correct else None)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ....core.frames import clip_level_dn
 from ....core.maps import Maps
+from ...bad_pixels import BadPixels
 from ..quality.correction_note import with_corrections
 from ..quality.verdict import Examination
 from .clipped import MIN_SAMPLES, ClippedFit
@@ -36,7 +37,10 @@ def needs_refit(plain: Maps, found: Examination) -> bool:
 class Correction:
     """Corrects frames for the second pass. It does not keep the plain maps, which are large."""
 
-    def __init__(self, plain: Maps, found: Examination, frame_shape: tuple[int, ...]) -> None:
+    def __init__(
+        self, plain: Maps, found: Examination, frame_shape: tuple[int, ...], bad_pixels: BadPixels
+    ) -> None:
+        self._bad_pixels = bad_pixels
         self.plain_info, self.found = plain.info, found
         self._chosen, self.left_out = found.corrections, found.corrections.left_out
         shifts_px = self._chosen.shifts_px.values()
@@ -49,10 +53,12 @@ class Correction:
 
     def apply(self, frame: np.ndarray, index: int) -> np.ndarray:
         shift_px = self._chosen.shifts_px.get(index, (0.0, 0.0))
+        frame = self._bad_pixels.filled(frame)  # or moving the frame would smear them
         return steadied(frame, shift_px, self._chosen.gains.get(index, 1.0), self.plain_info)
 
     def recorded(self, maps: Maps, refitted: int) -> Maps:
         """The maps, with a record of the corrections, and invalid where frames were moved in."""
+        maps.valid[self._bad_pixels.rows, self._bad_pixels.columns] = False
         if margin := math.ceil(self._reach_px - 0.1):  # no frame saw beyond its border
             valid = np.zeros_like(maps.valid)
             inner = np.s_[margin:-margin, margin:-margin]
