@@ -16,7 +16,7 @@ from ..core.operator import Operator
 from ..core.retry import with_retries
 from ..core.rig import MIDDLE, FrameSet
 from ..core.settings import RigSettings, Settings
-from ..drivers.interfaces import Camera, DeviceT, Rig, Rotator
+from ..drivers.interfaces import Camera, DeviceT, Rig, Rotator, checked_set
 from ..drivers.registry import CAMERAS, MOUNTS, RIGS
 from ..drivers.simulated.bench import SimulatedBench, SimulatedWorld
 from ..drivers.simulated.hands import SimulatedHand
@@ -163,7 +163,8 @@ class RigBench(OpenDevices[SimulatedRig]):
 
     def shoot(self, control: RunControl = NO_CONTROL) -> FrameSet:
         """Fire the three cameras, and again a few times if the set is refused."""
-        return with_retries(lambda: self.rig.shoot(control), "The shot", control)
+        taken = with_retries(lambda: self.rig.shoot(control), "The shot", control)
+        return checked_set(self.rig, taken)
 
     def calibration_in_force(self, settings: RigSettings) -> RigCalibration | None:
         """Load the settings' calibration, if any. Raises `InputError` unless it fits the rig."""

@@ -38,7 +38,11 @@ class StorageError(StokeslabError):
 
 
 class DeviceError(StokeslabError):
-    """A device failed in a way that needs a person."""
+    """A device failed in a way that needs a person. `roles` names the rig's cameras at fault."""
+
+    def __init__(self, cause: str, remedy: str = "", roles: Sequence[str] = ()) -> None:
+        super().__init__(cause, remedy)
+        self.roles = tuple(roles)
 
 
 class SdkMissingError(DeviceError):

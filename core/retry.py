@@ -31,5 +31,5 @@ def with_retries(
             recover(failures <= retries)
             if failures > retries:
                 cause = f"{subject} failed {failures} times. {fault.cause}"
-                raise DeviceError(cause, fault.remedy) from fault
+                raise DeviceError(cause, fault.remedy, fault.roles) from fault
             control.warn(f"{subject} is being retried: {fault.cause}")

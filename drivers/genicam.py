@@ -5,6 +5,7 @@ Each make subclasses `Nodes` with its SDK's few calls, and shares everything els
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,10 @@ class Nodes(ABC):
     @abstractmethod
     def execute(self, name: str) -> None: ...
 
+    @abstractmethod
+    def first_choice(self, name: str, wanted: Iterable[str]) -> str | None:
+        """The first of these entries that an enumeration offers at present."""
+
     def write(self, name: str, value: str | bool | float) -> None:
         """Make a feature hold exactly this value; a locked one that already does is accepted."""
         if self.writable(name):
@@ -76,7 +81,8 @@ class Nodes(ABC):
         low, high = self.bounds(name, float)
         value = min(max(value, low), high)
         if step := self.increment(name, float):
-            value = low + step * min(round((value - low) / step), math.floor((high - low) / step))
+            steps = min(round((value - low) / step), math.floor((high - low) / step + 1e-6))
+            value = min(low + step * steps, high)  # the sum may pass the limit in its last digit
         if self.writable(name):
             self.send(name, float(value))
         elif slack == math.inf:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
+
 from ..core.control import NO_CONTROL, RunControl
 from ..core.errors import DeviceError, InputError
 from ..core.frames import DeviceInfo, Exposure, RawFrame, Region, SensorFormat
-from ..core.rig import FrameSet
+from ..core.rig import ROLES, FrameSet
 from ..core.settings import CameraSettings, RigSettings
 
 DeviceT = TypeVar("DeviceT", bound="Device")
@@ -125,15 +127,38 @@ class Camera(_Imager):
 
 def grab_checked(camera: Camera, control: RunControl = NO_CONTROL) -> RawFrame:
     """Grab a frame, and refuse one of a plug-in's that could not be stored as it is."""
-    frame = camera.grab(control)
+    return checked_frame(camera, camera.grab(control))
+
+
+def checked_frame(
+    device: _Imager, frame: object, dtypes: tuple[str, ...] = ("uint16", "uint8")
+) -> RawFrame:
+    """What a driver gave, if it is a mosaic of the device's region and of one of these types."""
+    if not isinstance(frame, RawFrame) or not isinstance(frame.pixels, np.ndarray):
+        raise wrong_result(device, f"a {type(frame).__name__}", "a RawFrame with a NumPy array")
     shape, dtype = frame.pixels.shape, frame.pixels.dtype
-    if shape != camera.region.shape or dtype.name not in ("uint8", "uint16"):
-        raise DeviceError(
-            f"The driver of the {camera.info.model} gave a {dtype} frame of shape {shape}, where "
-            f"a uint16 mosaic of shape {camera.region.shape} is due.",
-            "Report this to the driver's author.",
-        )
+    if shape != device.region.shape or dtype.name not in dtypes:
+        due = f"a {dtypes[0]} mosaic of shape {device.region.shape}"
+        raise wrong_result(device, f"a {dtype} frame of shape {shape}", due)
     return frame
+
+
+def checked_set(rig: "Rig", taken: object, dtype: str = "uint16") -> FrameSet:
+    """What a driver gave, if it is three mosaics of the rig's region and of this type."""
+    if not isinstance(taken, FrameSet):
+        raise wrong_result(rig, f"a {type(taken).__name__}", "a FrameSet")
+    if len(taken.frames) != len(ROLES):
+        raise wrong_result(rig, f"a set of {len(taken.frames)} frames", "a set of three")
+    for frame in taken.frames:
+        checked_frame(rig, frame, (dtype,))
+    return taken
+
+
+def wrong_result(device: Device, given: str, due: str) -> DeviceError:
+    return DeviceError(
+        f"The driver of the {device.info.model} gave {given}, where {due} is due.",
+        "Report this to the driver's author.",
+    )
 
 
 class Rotator(Device):

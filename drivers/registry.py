@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Generic, TypeVar, get_type_hints
 
@@ -12,6 +13,7 @@ from ..core.control import NO_CONTROL, RunControl
 from ..core.errors import DeviceError, InputError, SdkMissingError, StokeslabError
 from ..core.settings import DeviceSettings, SettingsSection
 from .driver import CameraDriver, Driver, MountDriver, RigDriver
+from .guarding import guard
 from .interfaces import Device
 
 log = logging.getLogger(__name__)
@@ -87,6 +89,8 @@ class Registry(Generic[DriverT]):
             raise
         except Exception as error:
             raise self.failure(settings.driver, error) from error
+        if settings.driver not in map(_name_of, self._own):
+            guard(device, driver.device_type, partial(self.failure, settings.driver))
         return device
 
     def unknown(self, name: str) -> InputError:

@@ -20,10 +20,13 @@ from ...core.retry import with_retries
 from ..interfaces import Rotator
 from .line import Ell14Line, Reply
 from .ports import open_serial_port
-from .status import BUSY, FREE_THE_MOUNT, NEVER_RETRY, OK, status_error
+from .status import BUSY, CLEANING, FREE_THE_MOUNT, NEVER_RETRY, OK, status_error
 
 ELL14_MODEL = 0x0E
 TOLERANCE_DEG = 0.05
+"""Two positions this near each other are the same."""
+LANDING_DEG = 0.25
+"""A move may end this far from its target, since the fit uses the angle that was reached."""
 RESENDS = 3
 READ_TIMEOUT_S = 2.0
 MOVE_TIMEOUT_S = 6.0
@@ -110,6 +113,8 @@ class Ell14(Rotator):
         with self._lock:
             if self._moving_since_s is not None or not self._stands_still(control):
                 self._held_pulses = None
+                if self._moving_since_s is None and self._read(b"gs", "GS", control) == BUSY:
+                    raise TransientDeviceError(*CLEANING)
                 raise TransientDeviceError(
                     "The mount did not hold its angle.",
                     "Keep hands off the mount and its buttons, and check its power supply.",
@@ -164,12 +169,15 @@ class Ell14(Rotator):
         deadline_s = self._clock.now_s() + POWER_UP_S
         while (status := self._read(b"gs", "GS", control)) is None or status == BUSY:
             self._held_pulses = None
-            if self._clock.now_s() > deadline_s:
+            if self._clock.now_s() <= deadline_s:
+                self._clock.sleep(MIN_REST_S, control)
+            elif status == BUSY:
+                raise DeviceError(*CLEANING)
+            else:
                 raise DeviceLostError(
-                    f"The mount has been silent or busy for {POWER_UP_S:.0f} s.",
+                    f"The mount has been silent for {POWER_UP_S:.0f} s.",
                     "Check its power supply and its ribbon cable, then connect again.",
                 )
-            self._clock.sleep(MIN_REST_S, control)
         return status
 
     def _recover(self, control: RunControl) -> None:
@@ -231,15 +239,29 @@ class Ell14(Rotator):
         self._moving_since_s = self._clock.now_s()
         self._line.send(command, target, control)
         missed: list[int] = []
+        landed: list[int] = []
 
         def arrived(reply: Reply) -> bool:
-            if reply.code == "PO" and target is not None and not self._near(reply.value, target):
-                missed.append(reply.value)  # or it is an old reply, and the true one follows
-                return False
-            return _ends_move(reply)
+            if reply.code != "PO" or target is None:
+                return _ends_move(reply)
+            is_unmoved = self._held_pulses is not None and self._near(
+                reply.value, self._held_pulses
+            )
+            if self._near(reply.value, target) and not is_unmoved:
+                return True
+            # It may be an old reply, with the true one to follow. A moving mount does not answer.
+            if self._near(reply.value, target, LANDING_DEG):
+                standing = self._read(b"gp", "PO", control)
+                if standing is not None and self._near(standing, target, LANDING_DEG):
+                    landed.append(standing)
+                    return True
+            missed.append(reply.value)
+            return False
 
         reply = self._line.wait_for(arrived, MOVE_TIMEOUT_S, control)
         self._rest_after_move()
+        if landed:
+            return landed[0]
         if reply and reply.code == "PO":
             return reply.value
         if reply:
@@ -270,8 +292,8 @@ class Ell14(Rotator):
             return False
         return not self._marked or self._read(b"gj", "GJ", control) == HOMED_MARK_PULSES
 
-    def _near(self, pulses: int, target: int) -> bool:
-        return abs(pulses - target) <= round(TOLERANCE_DEG * self._pulses_per_turn / 360)
+    def _near(self, pulses: int, target: int, within_deg: float = TOLERANCE_DEG) -> bool:
+        return abs(pulses - target) <= round(within_deg * self._pulses_per_turn / 360)
 
 
 def _ends_move(reply: Reply) -> bool:

@@ -25,6 +25,11 @@ NEVER_RETRY = {
     0x08: "Let it cool for ten minutes, and lower mount.duty_cycle.",
     0x0D: "Switch it off, and check that it turns freely and carries under 50 g.",
 }
+CLEANING = (
+    "The mount reports that it is busy, as it is while it cleans itself or tunes its motors.",
+    "That takes some minutes. Leave it switched on, and connect again once it stands still.",
+)
+"""The cause and the remedy for a mount that stays busy."""
 FREE_THE_MOUNT = "Check that nothing rubs on the polarizer, and that no magnet is near the mount."
 
 

@@ -28,12 +28,14 @@ ResultT = TypeVar("ResultT")
 FEWEST_LATCHES, MOST_LATCHES = 5, 20
 PROMPT_LATCH_S = 0.001
 USB2_SHARE_BYTES_PER_S = 13e6  # at worst, all three share one USB 2 link
-WHITE_DN = {8: 255, 16: 65520}  # the 12 bits of a sample are the upper ones of 16
 
 
-def sensor_format(bayer: BayerPattern, bits: int, black_percent: float) -> SensorFormat:
-    black_dn = black_percent / 100 * 2**bits
-    return SensorFormat(bayer=bayer, black_dn=black_dn, white_dn=WHITE_DN[bits])
+def sensor_format(
+    bayer: BayerPattern, bits: int, adc_bits: int, black_percent: float
+) -> SensorFormat:
+    """The converter's bits are a pixel's upper ones, so a count means the same at every depth."""
+    black_dn, white_dn = black_percent / 100 * 2**bits, 2**bits - 2 ** max(bits - adc_bits, 0)
+    return SensorFormat(bayer=bayer, black_dn=black_dn, white_dn=white_dn)
 
 
 def _guarded(
@@ -43,7 +45,11 @@ def _guarded(
     def call(self: "FlirCamera", *args: Arguments.args, **kwargs: Arguments.kwargs) -> ResultT:
         if self.closed:
             raise DeviceLostError("The rig is closed.", "Connect again.")
-        return library.guarded(self.sdk, self.subject, lambda: method(self, *args, **kwargs))
+        try:
+            return library.guarded(self.sdk, self.subject, lambda: method(self, *args, **kwargs))
+        except DeviceError as error:
+            error.roles = (self.role,)
+            raise
 
     return call
 
@@ -53,7 +59,8 @@ class FlirCamera:
 
     def __init__(self, sdk: Any, role: Role, info: DeviceInfo, clock: Clock) -> None:
         self.sdk = sdk
-        self.info = info
+        self.role, self.info = role, info
+
         self.subject = f"The {role} camera ({info.serial})"
         self.closed = False
         self.stamps_end = True
@@ -62,7 +69,8 @@ class FlirCamera:
         self._clock = clock
         self._handle: Any = None
         self._streaming = False
-        self._bits = 16
+        self._bits, self._adc_bits = 16, 12
+
         self._clock_offset_s = 0.0
 
     @property
@@ -79,8 +87,9 @@ class FlirCamera:
         self._handle.Init()
         nodes = self._nodes
         setup.configure_raw(nodes)
+        adc_bits = setup.set_depth(nodes, 16)
         self._colour_gains = setup.reset_colour_gains(nodes)
-        self.sensor = sensor_format("RGGB", 16, setup.set_pedestal(nodes))
+        self.sensor = sensor_format("RGGB", 16, adc_bits, setup.set_pedestal(nodes))
         setup.configure_buffers(self._stream_nodes)
         (setup.configure_primary if is_primary else setup.configure_secondary)(nodes, settings)
         if nodes.writable("DeviceLinkThroughputLimitMode"):
@@ -130,8 +139,7 @@ class FlirCamera:
         """Set what the next stream shows, and return the exposure as read back."""
         nodes = self._nodes
         nodes.write("AcquisitionFrameRateEnable", False)  # a set rate would cap the exposure
-        nodes.write("PixelFormat", f"BayerRG{bits}")
-        nodes.write("AdcBitDepth", "Bit12")
+        self._adc_bits = setup.set_depth(nodes, bits)
         self._bits, self._region = bits, region
         self._read_out = nodes.place_region(region)
         return setup.write_exposure(nodes, exposure)
@@ -238,5 +246,5 @@ class FlirCamera:
         # Pixels and chunks die with the buffer. Only the chunk's id is used: the image's differs.
         frame = RawFrame(np.array(view), chunks.GetFrameID(), chunks.GetTimestamp(), exposure)
         start_s = frame.camera_time_ns / 1e9 - self.stamps_end * exposure.exposure_us / 1e6
-        sensor = sensor_format(bayer, self._bits, chunks.GetBlackLevel())
+        sensor = sensor_format(bayer, self._bits, self._adc_bits, chunks.GetBlackLevel())
         return Arrival(frame, sensor, start_s + self._clock_offset_s)

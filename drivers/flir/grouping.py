@@ -41,13 +41,13 @@ def require_all(candidates: Candidates, primary: int, damaged: Sequence[int]) ->
     """The three frames, or the reason why there are fewer. `damaged` sent incomplete ones."""
     missing = [index for index, arrival in enumerate(candidates) if arrival is None]
     if broken := [index for index in missing if index in damaged]:
-        raise TransientDeviceError(
-            f"An incomplete frame came from the {name_cameras(broken)}.", CHECK_USB
-        )
+        cause = f"An incomplete frame came from the {name_cameras(broken)}."
+        raise TransientDeviceError(cause, CHECK_USB, [ROLES[index] for index in broken])
     if missing:
         raise TransientDeviceError(
             f"No frame came from the {name_cameras(missing)}.",
             CHECK_USB if primary in missing else f"{CHECK_SYNC} {CHECK_USB}",
+            [ROLES[index] for index in missing],
         )
     return [arrival for arrival in candidates if arrival]
 

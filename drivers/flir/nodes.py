@@ -1,5 +1,6 @@
 """The calls by which PySpin reaches GenICam features."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from ...core.errors import DeviceError
@@ -48,6 +49,10 @@ class FlirNodes(Nodes):
         if not self.writable(name):
             raise DeviceError(f"{self.subject} does not accept the command {name}.", RESTART)
         self.sdk.CCommandPtr(self.map.GetNode(name)).Execute()
+
+    def first_choice(self, name: str, wanted: Iterable[str]) -> str | None:
+        node = self._node(name, str)
+        return next((one for one in wanted if self._readable(node.GetEntryByName(one))), None)
 
     def _readable(self, node: Any) -> bool:
         return node is not None and self.sdk.IsAvailable(node) and self.sdk.IsReadable(node)

@@ -8,9 +8,10 @@ from .. import genicam
 from ..genicam import Nodes
 
 PEDESTAL_PERCENT = 100 / 64  # keeps the noise of the darkest pixels from being clipped
-EXPOSURE_SLACK_US = 30.0
+EXPOSURE_SLACK_US = 100.0  # exposures come in whole rows, which may take 68 µs
 GAIN_SLACK_DB = 0.2
 BUFFERS = 4
+_ADC_BITS = {"Bit14": 14, "Bit12": 12, "Bit10": 10, "Bit8": 8}
 _ISP_STAGES = ("SharpeningEnable", "SaturationEnable", "ColorTransformationEnable")
 _CURVES = ("GammaEnable", "LUTEnable", "IspEnable")
 _BINNING = ("BinningHorizontal", "BinningVertical", "DecimationHorizontal", "DecimationVertical")
@@ -31,8 +32,6 @@ def configure_raw(nodes: Nodes) -> None:
     nodes.load_factory_settings()
     for name in _BINNING:
         nodes.write_if_present(name, 1)
-    nodes.write("PixelFormat", "BayerRG16")
-    nodes.write("AdcBitDepth", "Bit12")
     nodes.write("AcquisitionMode", "Continuous")
     nodes.write("AcquisitionFrameRateEnable", False)
     nodes.write("ExposureMode", "Timed")
@@ -44,6 +43,16 @@ def configure_raw(nodes: Nodes) -> None:
     for chunk in _CHUNKS:
         nodes.write("ChunkSelector", chunk)
         nodes.write("ChunkEnable", True)
+
+
+def set_depth(nodes: Nodes, bits: int) -> int:
+    """Stream `bits` to a pixel from the deepest conversion on offer, and return that one's bits."""
+    nodes.write("PixelFormat", f"BayerRG{bits}")
+    if not nodes.has("AdcBitDepth"):
+        return 12  # the self-test measures the white level
+    if nodes.writable("AdcBitDepth") and (deepest := nodes.first_choice("AdcBitDepth", _ADC_BITS)):
+        nodes.write("AdcBitDepth", deepest)
+    return _ADC_BITS.get(nodes.read("AdcBitDepth", str), 12)
 
 
 def reset_colour_gains(nodes: Nodes) -> dict[str, str]:
@@ -71,7 +80,8 @@ def configure_buffers(stream_nodes: Nodes) -> None:
 
 def configure_primary(nodes: Nodes, settings: RigSettings) -> None:
     nodes.write("LineSelector", "Line2")
-    nodes.write("V3_3Enable", settings.supply_3v3)
+    if settings.supply_3v3 or nodes.has("V3_3Enable"):
+        nodes.write("V3_3Enable", settings.supply_3v3)
     # The maker's example makes Line2 an output beside its supply, and leaves Line1 to its default.
     for line in ("Line2", settings.strobe_line) if settings.supply_3v3 else (settings.strobe_line,):
         nodes.write("LineSelector", line)
@@ -102,7 +112,7 @@ def run_freely(nodes: Nodes, period_s: float) -> float:
     """Run without triggers, and return the period, which is longer if it cannot go so fast."""
     _disarm(nodes)
     nodes.write("AcquisitionFrameRateEnable", True)
-    return 1 / nodes.write_nearest("AcquisitionFrameRate", 1 / period_s, 0.0)
+    return 1 / nodes.write_nearest("AcquisitionFrameRate", 1 / period_s)
 
 
 def _disarm(nodes: Nodes) -> None:
@@ -110,7 +120,21 @@ def _disarm(nodes: Nodes) -> None:
     nodes.write("TriggerSelector", "FrameStart")
 
 
+def _write_exposure_time(nodes: Nodes, wanted_us: float) -> float:
+    """Set the nearest whole row, although a camera states no step and may always round down.
+
+    Otherwise an exposure that is set as it was read back could lose a row each time.
+    """
+    held_us = nodes.write_nearest("ExposureTime", wanted_us, EXPOSURE_SLACK_US)
+    if abs(held_us - wanted_us) < 1:
+        return held_us
+    other_us = nodes.write_nearest("ExposureTime", 2 * wanted_us - held_us, EXPOSURE_SLACK_US)
+    if other_us == held_us or abs(other_us - wanted_us) < abs(held_us - wanted_us):
+        return other_us
+    return nodes.write_nearest("ExposureTime", wanted_us, EXPOSURE_SLACK_US)
+
+
 def write_exposure(nodes: Nodes, exposure: Exposure) -> Exposure:
-    exposure_us = nodes.write_nearest("ExposureTime", exposure.exposure_us, EXPOSURE_SLACK_US)
+    exposure_us = _write_exposure_time(nodes, exposure.exposure_us)
     gain_db = nodes.write_nearest("Gain", 20 * math.log10(exposure.gain), GAIN_SLACK_DB)
     return Exposure(exposure_us=exposure_us, gain=gain_factor(gain_db))

@@ -143,15 +143,25 @@ class TriggeredStream:
         while True:
             control.check()
             try:
-                buffer = self._stream.WaitForFinishedBuffer(self._sdk.Timeout(slice_ms))
-            except (self._sdk.TimeoutException, self._sdk.AbortedException):
-                if self._clock.now_s() >= deadline_s:
-                    return None
-                continue
-            try:
-                return self._copy_out(buffer)
-            finally:
-                self._stream.QueueBuffer(buffer)
+                if frame := self._take_buffer(slice_ms):
+                    return frame
+            except self._sdk.Exception as error:  # such as "Buffer is currently not delivered"
+                self._last_id = None  # a restart mends the queue of buffers
+                self._nodes.read("PayloadSize")  # raises if the cause is an unplugged camera
+                cause = f"A frame was lost on its way from the camera ({error})."
+                raise TransientDeviceError(cause, CHECK_CABLE) from error
+            if self._clock.now_s() >= deadline_s:
+                return None
+
+    def _take_buffer(self, timeout_ms: int) -> Delivery | None:
+        try:
+            buffer = self._stream.WaitForFinishedBuffer(self._sdk.Timeout(timeout_ms))
+        except (self._sdk.TimeoutException, self._sdk.AbortedException):
+            return None
+        try:
+            return self._copy_out(buffer)
+        finally:
+            self._stream.QueueBuffer(buffer)
 
     def _copy_out(self, buffer: Any) -> Delivery:
         if buffer.IsIncomplete() or buffer.PixelFormat() != self._format.code:

@@ -11,6 +11,7 @@ BYTE_S = 10 / 9600
 REQUEST_GAP_S = 2.0
 STALL_S = 2.5
 POWER_UP_S = 15.0
+CLEANING_S = 300.0
 TOP_SPEED_DEG_PER_S = 430.0
 MOVE_OVERHEAD_S = 0.2
 HOMING_SCATTER_DEG = 0.05
@@ -91,7 +92,7 @@ class Ell14Emulator:
         self._counter = round(start_deg * pulses_per_turn / 360)
         self._zero_deg = self._random.uniform(10, 170)
         self._left_deg = self._resting_deg
-        self._started_s = self._stops_s = self._deaf_until_s = -1e9
+        self._started_s = self._stops_s = self._deaf_until_s = self._busy_until_s = -1e9
 
     def inject(self, fault: MountFault, after_moves: int = 0, times: int = 1) -> None:
         """Spoil `times` absolute moves in a row, after letting `after_moves` pass."""
@@ -126,6 +127,11 @@ class Ell14Emulator:
         self._outgoing.clear()
         self._stops_s = self.clock.now_s()
         self._deaf_until_s = self._stops_s + silent_s
+
+    def start_cleaning(self, duration_s: float = CLEANING_S) -> None:
+        """Run the cleaning cycle that another program asked for, answering only "busy"."""
+        self._counter = self._random.randrange(self._pulses_per_turn)
+        self._busy_until_s = self.clock.now_s() + duration_s
 
     def press_button(self) -> None:
         """Jog one step, as the buttons on the board do."""
@@ -170,7 +176,9 @@ class Ell14Emulator:
             number = int.from_bytes(bytes.fromhex(data.zfill(8)), "big", signed=True)
         except ValueError:
             command, number = "", 0
-        if command == "in":
+        if now_s < self._busy_until_s:
+            self._send("GS09", now_s + 1.3)
+        elif command == "in":
             pulses = self._pulses_per_turn if self._model == 0x0E else 0
             self._send(f"IN{self._model:02X}00000001202517010168{pulses:08X}", now_s)
         elif command == "gs":

@@ -237,10 +237,12 @@ class SimulatedRigCameras(Rig):
 
     def _fire(self, control: RunControl, eight_bits: bool) -> FrameSet:
         world, sensor = self._world, self.sensor
-        if self._closed or world.unplugged:
-            raise DeviceLostError(
-                "A camera of the rig no longer answers.", "Check its USB cable, then connect again."
-            )
+        if self._closed:
+            raise DeviceLostError("The rig is closed.", "Connect again.")
+        for role, place, info in zip(ROLES, self._places, self.cameras, strict=True):
+            if ROLES[place] in world.unplugged:
+                cause = f"The {role} camera ({info.serial}) no longer answers."
+                raise DeviceLostError(cause, "Check its USB cable, then connect again.", [role])
         start_s, time_s = world.clock.now_s(), time.time()
         self._sets += 1
         frames = []
@@ -254,9 +256,9 @@ class SimulatedRigCameras(Rig):
         world.clock.sleep(start_s + duration_s - world.clock.now_s(), control)
         if not world.sync_cable_in:
             self.refused_sets += 1
-            raise TransientDeviceError(
-                "Only the primary camera sent a frame.", "Check the synchronization cable."
-            )
+            silent = [role for role in ROLES if role != self._settings.primary]
+            cause = f"No frame came from the {' and '.join(silent)} cameras."
+            raise TransientDeviceError(cause, "Check the synchronization cable.", silent)
         if eight_bits:
             sensor = SensorFormat(bayer=sensor.bayer, black_dn=sensor.black_dn / 256, white_dn=255)
         offsets_us = tuple(STROBE_DELAY_US * (role != self._settings.primary) for role in ROLES)

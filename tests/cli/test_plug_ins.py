@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from helpers import angle_error_deg, small_rig, small_world
 
+from stokeslab.drivers import Ell14
 from stokeslab.storage import Capture, Shot, read_maps
 
 SWEEP = ("sweep", "-o", "a.h5", "--size", 96, "--angles", 8, "--no-rgb", "--no-pictures")
@@ -175,3 +176,36 @@ def test_a_plug_in_is_never_silently_replaced_by_the_simulator(run):
 
 def test_doctor_fails_an_unknown_driver_and_lists_the_choices(run, acme):
     assert "ell14, stage" in checks_of(run, "--mount", "x", exit_code=1)["Mount driver"]["remedy"]
+
+
+@pytest.mark.parametrize("kind, name", [("camera", "acme"), ("mount", "stage")])
+def test_an_error_that_a_plug_in_does_not_translate_names_it(run, acme, monkeypatch, kind, name):
+    def fail(*_):
+        raise RuntimeError("the maker's own words")
+
+    monkeypatch.setattr(*((acme, "trigger") if kind == "camera" else (Ell14, "move_to")), fail)
+    said = " ".join(run(*SWEEP, *ACME, exit_code=1).stderr.split())
+    assert f"{kind} driver '{name}' failed (RuntimeError: the maker's own words)" in said
+    assert "bug in stokeslab" not in said
+    assert not acme.is_open
+
+
+@pytest.mark.parametrize("reached", [None, float("nan")])
+def test_a_mount_that_gives_no_angle_is_refused(run, acme, monkeypatch, reached):
+    monkeypatch.setattr(Ell14, "move_to", lambda *_: reached)
+    assert f"gave {reached}" in run(*SWEEP, *ACME, exit_code=1).stderr
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda raw: raw / 1.5, lambda raw: raw[2:], lambda raw: (raw >> 8).astype(np.uint8)]
+)
+def test_a_rigs_frames_that_are_no_raw_mosaics_are_refused(run, site, acme, monkeypatch, spoil):
+    acme.world = small_rig(32)
+    expose = acme.world.expose
+    monkeypatch.setattr(acme.world, "expose", lambda *given: spoil(expose(*given)))
+    opening = "def open(self, settings, *_): import acme; return acme.world.open_rig(settings)"
+    site.install(
+        "lab", DRIVER.format("RigDriver", opening), {"stokeslab.rigs": {"l": "lab:Driver"}}
+    )
+    assert "rig gave a" in run("shot", "-o", "a.h5", "--rig", "l", exit_code=1).stderr
+    assert not Path("a.h5").exists()

@@ -12,6 +12,8 @@ from stokeslab.core import Exposure, Region
 from stokeslab.drivers.simulated.bench import SENSOR_SIDE_PX
 
 AUTOMATICS = ("ExposureAuto", "GainAuto", "BalanceWhiteAuto")
+AUTO_PERCENT, AUTO_TARGET_DN = 13, 2400
+"""The automatics put this share of the pixels above this value, however far above."""
 SELECTORS = {
     "Gain": "GainSelector",
     "ChunkGain": "ChunkGainSelector",
@@ -23,6 +25,8 @@ class CameraFault(Enum):
     IGNORES_TRIGGER = auto()
     LOSES_FRAME = auto()
     INCOMPLETE = auto()
+    NOT_DELIVERED = auto()
+    WAIT_FAILS = auto()
     LATE = auto()
     LATE_THROUGH_RESTART = auto()
     EXTRA_FRAME = auto()
@@ -42,6 +46,7 @@ class Transfer:
     due_s: float
     incomplete: bool = False
     survives_restart: bool = False
+    fault: CameraFault | None = None
 
 
 class CameraFirmware:
@@ -54,7 +59,8 @@ class CameraFirmware:
         missing=(),
         first_id=0,
         converges=True,
-        awkward=False,
+        awkward=True,
+        row_us=8,
     ):
         self.bench = bench
         self.serial = serial
@@ -69,7 +75,7 @@ class CameraFirmware:
         self.transfers = deque()
         self.triggers = 0
         self.cache = {}
-        self._build = lambda: factory_features(step, formats, SENSOR_SIDE_PX, awkward)
+        self._build = lambda: factory_features(step, formats, SENSOR_SIDE_PX, awkward, row_us)
         self._next_id = first_id
         self._faults = {}
         self._previous = None
@@ -171,6 +177,8 @@ class CameraFirmware:
         elif fault in (CameraFault.LATE, CameraFault.LATE_THROUGH_RESTART):
             survives = fault is CameraFault.LATE_THROUGH_RESTART
             transfer = replace(transfer, due_s=transfer.due_s + 5.2, survives_restart=survives)
+        elif fault in (CameraFault.NOT_DELIVERED, CameraFault.WAIT_FAILS):
+            transfer = replace(transfer, fault=fault)
         elif fault is CameraFault.REPEATS_BUFFER and self._previous:
             transfer = self._previous
         elif fault is CameraFault.FROZEN_IMAGE and self._previous:
@@ -188,13 +196,15 @@ class CameraFirmware:
         if self["ExposureAuto"] == "Off":
             return
         means = np.array([pixels[y::2, x::2].mean() - 64 for y, x in ((0, 0), (0, 1), (1, 1))])
-        error = 3000 / max(np.percentile(pixels, 99) - 64, 1)
-        if self.converges and abs(error - 1) < 0.1 and np.ptp(means) < 0.05 * means.max():
+        error = (AUTO_TARGET_DN - 64) / max(np.percentile(pixels, 100 - AUTO_PERCENT) - 64, 1)
+        if self.converges and abs(error - 1) < 0.03 and np.ptp(means) < 0.05 * means.max():
             for name in AUTOMATICS:
                 self.feature(name).value = "Off"
             return
         wanted_us, longest_us = self["ExposureTime"] * error**0.5, self.feature("ExposureTime").max
-        self._force("ExposureTime", 8 * min(round(wanted_us / 8), longest_us // 8))
+        shortest_us, row_us = self.feature("ExposureTime").min, self.feature("ExposureTime").inc
+        rows = max((min(wanted_us, longest_us) - shortest_us) // row_us, 0)
+        self._force("ExposureTime", min(shortest_us + rows * row_us, longest_us))
         if wanted_us > longest_us:  # the frame rate is left alone, and gain makes up for it
             self._force(
                 "Gain_DigitalAll", min(self["Gain_DigitalAll"] * wanted_us / longest_us, 16)

@@ -14,6 +14,8 @@ _ERRORS = {
 _LOCKED = "<pIsLocked>TLParamsLocked</pIsLocked>"
 _READ_ONLY = "<pIsLocked>Always</pIsLocked>"
 GAINS = ("AnalogAll", "DigitalRed", "DigitalGreen", "DigitalBlue")
+# Each is the end of a grid of 0.01, which the sum of its steps passes in the last digit.
+FASTEST_HZ, HIGHEST_GAIN = 60.98, 16.2
 CHUNKS = ("ExposureTime", "Gain", "Timestamp")
 COMMANDS = ("UserSetLoad", "AcquisitionStart", "AcquisitionStop", "TriggerSoftware")
 
@@ -62,7 +64,7 @@ def _axis(size, offset, step, side):
     )
 
 
-def factory_features(step, formats, side, awkward):
+def factory_features(step, formats, side, awkward, row_us):
     """A camera as it leaves the factory: free running, automatic, mirrored and not linear.
 
     An `awkward` one caps exposure by its frame rate, locks its colour correction, and has no chunk
@@ -89,14 +91,14 @@ def factory_features(step, formats, side, awkward):
         _enum("BalanceWhiteAuto", automatic, "Continuous"),
         _formula("ExposureIsAuto", "ExposureAuto", "X &gt; 0"),
         _formula("GainIsAuto", "GainAuto", "X &gt; 0"),
-        _float("AcquisitionFrameRate", 25, 0.5, 60),
+        _float("AcquisitionFrameRate", 25, 0.5, FASTEST_HZ, 0.01),
         '<SwissKnife Name="FramePeriod"><pVariable Name="X">AcquisitionFrameRate</pVariable>'
         "<Formula>1000000 / X</Formula></SwissKnife>",
-        _float("ExposureTime", 15000, 32, 2e6, 8, "ExposureIsAuto").replace(
+        _float("ExposureTime", 15000, 32, 2e6, row_us, "ExposureIsAuto").replace(
             "<Max>2000000.0</Max>", "<pMax>FramePeriod</pMax>" if awkward else "<Max>2e6</Max>"
         ),
         _enum("ChunkGainSelector", ("DigitalRed", "AnalogAll")[: 1 if awkward else 2]),
-        *(_float(f"Gain_{name}", 1.5, 1, 16, lock="GainIsAuto") for name in GAINS),
+        *(_float(f"Gain_{name}", 1.5, 1, HIGHEST_GAIN, 0.01, "GainIsAuto") for name in GAINS),
         _float("Gain_DigitalAll", 1, 1, 16, lock="GainIsAuto"),
         _float("Gamma", 2.2, 0.3, 3),
         _float("BlackLevel", 64, 0, 255),

@@ -9,6 +9,7 @@ from collections import deque
 import numpy as np
 from ids_peak import ids_peak as real
 
+from doubles.ids_camera import CameraFault
 from doubles.ids_nodes import EnumerationNode, NodeMap
 
 
@@ -42,6 +43,8 @@ class Buffer:
             self._array = pixels.copy()
 
     def IsIncomplete(self):
+        if self._transfer.fault is CameraFault.NOT_DELIVERED:
+            raise real.BadAccessException("Buffer is currently not delivered!")
         return self._transfer.incomplete or self._size < self._transfer.pixels.nbytes
 
     def FrameID(self):
@@ -115,6 +118,8 @@ class DataStream:
             raise real.TimeoutException("Wait for event data timed out")
         buffer, pixel_format = self._queued.popleft(), camera.feature("PixelFormat")
         buffer._fill(camera.transfers.popleft(), pixel_format.value, pixel_format.get_int_value())
+        if buffer._transfer.fault is CameraFault.WAIT_FAILS:  # and the buffer is out of the queue
+            raise real.InternalErrorException("Buffer is currently not delivered!")
         return buffer
 
 

@@ -44,6 +44,9 @@ class FlirBench:
     stray_s: float = 0.01
     wrong_edge: bool = False
     stamp_at: str = "end"
+    adc_depths: tuple = ("Bit8", "Bit10")
+    row_us: float = 68.0
+    """Exposures are rounded down to whole rows, and the feature does not state that step."""
     low_aligned: bool = False
     left_over: bool = True
     missing: tuple = ()

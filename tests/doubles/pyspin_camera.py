@@ -73,7 +73,7 @@ class CameraFirmware:
         return self.features[key]
 
     def _feature_table(self):
-        limits = self.world.limits
+        limits, row_us = self.world.limits, self.bench.row_us
 
         def idle():
             return not self.streaming
@@ -93,7 +93,8 @@ class CameraFirmware:
 
         def exposure_bounds():
             capped = self["AcquisitionFrameRateEnable"]
-            return 10.0, 1e6 / self["AcquisitionFrameRate"] if capped else 30e6
+            longest_us = 1e6 / self["AcquisitionFrameRate"] if capped else 30e6
+            return 10.0, 10 + (longest_us - 10) // row_us * row_us
 
         disarmed, automatic = when("TriggerMode", "Off"), ("Continuous", "Off")
         most_bytes_per_s = 380_000_000 if self.speed == "SuperSpeed" else 40_000_000
@@ -108,14 +109,16 @@ class CameraFirmware:
                 30.0, (), lambda: (1.0, 30.0), 0, when("AcquisitionFrameRateEnable", True)
             ),
             "PixelFormat": choice("BayerRG8", "BayerRG16", "Mono8", unlocked=idle),
-            "AdcBitDepth": choice("Bit10", "Bit12", unlocked=idle),
+            "AdcBitDepth": choice(*self.bench.adc_depths, unlocked=idle),
             "ReverseX": Feature(False),
             "ReverseY": Feature(False),
             "ExposureMode": choice("Timed", "TriggerWidth"),
             "ExposureAuto": choice(*automatic),
             "GainAuto": choice(*automatic),
             "BalanceWhiteAuto": choice(*automatic),
-            "ExposureTime": Feature(5000.0, (), exposure_bounds, 2, when("ExposureAuto", "Off")),
+            "ExposureTime": Feature(
+                5000.0, (), exposure_bounds, row_us, when("ExposureAuto", "Off")
+            ),
             "Gain": Feature(9.0, (), lambda: (0.0, 47.9), 0, when("GainAuto", "Off")),
             "BalanceRatioSelector": choice("Red", "Blue"),
             "BalanceRatio": Feature(
@@ -260,8 +263,8 @@ class CameraFirmware:
         pixels = self.world.expose(self.index, region, exposure)
         if self["GammaEnable"]:
             pixels = (65520 * (pixels / 65520) ** 0.8).astype(np.uint16)
-        if self["AdcBitDepth"] == "Bit10":
-            pixels &= 0xFFC0
+        step = 2 ** (16 - int(self["AdcBitDepth"].removeprefix("Bit")))
+        pixels = np.minimum(np.rint(pixels / step) * step, 2**16 - step).astype(np.uint16)
         pixels = pixels[:, ::-1] if self["ReverseX"] else pixels
         if "16" not in self["PixelFormat"]:
             return (pixels >> 8).astype(np.uint8)

@@ -23,7 +23,7 @@ CAMERAS = {
     **{f"ids-step-{step}": {"step": step} for step in (2, 4, 8, 16)},
     "ids-packed": {"formats": ("BayerRG8", "BayerRG12p")},
     "ids-bare": {"missing": [*OPTIONAL.split(), "DigitalRed", "DigitalGreen", "DigitalBlue"]},
-    "ids-awkward": {"awkward": True},
+    "ids-obliging": {"awkward": False},
     "ids-wrapping": {"first_id": 2**64 - 4},
 }
 

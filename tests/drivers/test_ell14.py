@@ -21,6 +21,7 @@ from stokeslab.drivers import Ell14, MountFault
 from stokeslab.drivers.ell14.line import Reply, parse_reply
 from stokeslab.drivers.simulated.ell14_emulator import Ell14Emulator
 from stokeslab.drivers.simulated.ports import EmulatedPort
+from stokeslab.drivers.simulated.unit import MountErrors
 
 FATAL = {MountFault.THERMAL, MountFault.OVER_CURRENT, MountFault.PORT_VANISHES}
 
@@ -290,3 +291,33 @@ def test_idle_time_after_a_cancelled_move_counts_as_rest(emulator):
     start_s = emulator.clock.now_s()
     mount.move_to(11)
     assert emulator.clock.now_s() - start_s < 0.5
+
+
+@pytest.mark.parametrize("landing_deg", [0.08, 0.2])
+@pytest.mark.parametrize("fault", [None, MountFault.DOUBLED_REPLY])
+def test_a_unit_that_lands_wide_reports_where_it_is_without_a_resend(emulator, landing_deg, fault):
+    emulator.errors = MountErrors(landing_deg=landing_deg)
+    mount, misses_deg = connect(emulator), []
+    if fault:  # so that the last move's reply comes again, near enough to pass for this one's
+        emulator.inject(fault, times=99)
+    for target_deg in [10 + 0.15 * step for step in range(20)]:
+        reached_deg = mount.move_to(target_deg)
+        assert reached_deg == pytest.approx(emulator.true_angle_deg - emulator.home_deg, abs=0.004)
+        misses_deg.append(abs(reached_deg - target_deg))
+    assert max(misses_deg) > 0.06
+    assert mount.repeated_moves == 0
+    assert emulator.clock.now_s() < 20
+
+
+@pytest.mark.parametrize("when", ["connecting", "moving", "confirming"])
+def test_a_mount_that_cleans_itself_is_not_blamed_on_its_power(emulator, when):
+    mount = connect(emulator)
+    mount.move_to(10)
+    emulator.start_cleaning()
+    step = {"connecting": lambda: connect(emulator), "moving": lambda: mount.move_to(20)}
+    with pytest.raises(DeviceError, match="cleans itself") as caught:
+        step.get(when, mount.confirm_angle)()
+    assert "power" not in str(caught.value)
+    emulator.clock.sleep(600)
+    mount.move_to(30)
+    assert emulator.true_angle_deg == pytest.approx(30, abs=0.06)

@@ -18,6 +18,7 @@ from stokeslab.core import (
     Simulation,
     TransientDeviceError,
 )
+from stokeslab.core.retry import with_retries
 from stokeslab.core.rig import ROLES
 from stokeslab.drivers import SimulatedRig
 from stokeslab.drivers.flir.driver import FlirDriver
@@ -179,7 +180,7 @@ def test_other_wirings_work_once_the_settings_describe_them(install, wiring, set
 
 
 def test_what_no_chunk_carries_is_read_back(install):
-    bench = install(slow_link=["right"])
+    bench = install(slow_link=["right"], row_us=2, adc_depths=("Bit10", "Bit12"))
     with open_rig(bench, bandwidth_mb_per_s=100) as rig:
         assert expose(rig, 701, 701, 701)[0].exposure_us == 700
         assert rig.shoot().frames[0].exposure.exposure_us == 700
@@ -212,7 +213,7 @@ def test_a_frame_that_contradicts_the_settings_is_refused(install, change):
 
 
 def test_a_change_that_fails_halfway_leaves_the_old_exposures_in_force(install):
-    bench = install()
+    bench = install(row_us=2)
 
     def time_out(role, name):
         if role == "right":
@@ -336,3 +337,47 @@ def test_a_busy_computer_does_not_put_the_clocks_apart(install):
     with open_rig(install(held_up_share=0.5)) as rig:
         for _ in range(10):
             assert np.ptp(rig.shoot().start_offsets_us) < 200
+
+
+@pytest.mark.parametrize(
+    "quirks, white_dn",
+    [
+        ({"adc_depths": ("Bit8", "Bit10")}, 65472),
+        ({"adc_depths": ("Bit10", "Bit12")}, 65520),
+        ({"adc_depths": ("Bit10", "Bit14", "Bit12")}, 65532),
+        ({"adc_depths": ("Bit10",)}, 65472),
+    ],
+)
+def test_the_deepest_conversion_is_taken_and_sets_the_white_level(install, quirks, white_dn):
+    bench = install(**quirks)
+    with open_rig(bench) as rig:
+        expose(rig, 5e6, 5e6, 5e6)
+        shot = rig.shoot()
+        assert rig.sensor.white_dn == shot.sensor.white_dn == white_dn
+        assert shot.frames[1].pixels.max() == min(white_dn, bench.world.sensor_format.white_dn)
+        assert rig.preview().sensor.white_dn == 255
+
+
+@pytest.mark.parametrize("row_us", [68.0, 68.57])
+def test_exposures_are_the_nearest_rows_and_can_be_set_again_as_read(install, row_us):
+    with open_rig(install(row_us=row_us)) as rig:
+        for wanted_us in (100, 701, 755, 8333, 20_000):
+            held = expose(rig, wanted_us, 2 * wanted_us, 3 * wanted_us)
+            times_us = np.array([exposure.exposure_us for exposure in held])
+            assert np.abs(times_us - wanted_us * np.arange(1, 4)).max() <= row_us / 2
+            assert tuple(frame.exposure for frame in rig.shoot().frames) == held
+            assert expose(rig, *np.floor(times_us - 0.01)) == held
+
+
+@pytest.mark.parametrize("take", ["shoot", "preview"])
+def test_an_error_tells_which_cameras_fell_silent(install, take):
+    bench = install()
+    with open_rig(bench) as rig:
+        bench.world.sync_cable_in = False
+        with pytest.raises(DeviceError) as caught:
+            with_retries(getattr(rig, take), "The shot", RunControl())
+        assert caught.value.roles == ("left", "right")
+        bench.world.unplugged.add("right")
+        with pytest.raises(DeviceLostError, match="right camera") as caught:
+            getattr(rig, take)()
+        assert caught.value.roles == ("right",)

@@ -3,6 +3,7 @@
 import inspect
 import sys
 
+import numpy as np
 import pytest
 
 pytest.importorskip("ids_peak")
@@ -108,7 +109,7 @@ def test_the_standard_region_is_covered_whatever_the_increments(world, install_i
 
 
 def test_every_automatic_and_curve_is_off_and_recorded(world, install_ids_double):
-    install_ids_double(world)
+    install_ids_double(world, awkward=False)
     with open_small(world) as camera:
         facts = camera.readback()
         assert camera.exposure.white_balance == (1, 1, 1)
@@ -204,8 +205,8 @@ def test_a_camera_that_restarted_unseen_must_be_connected_again(world, install_i
 
 
 def test_automatics_lengthen_the_exposure_past_the_last_frame_rate(world, install_ids_double):
-    install_ids_double(world, awkward=True)
-    world.lamp = 0.2
+    install_ids_double(world)
+    world.lamp = 0.6
     with open_small(world) as camera:
         assert camera.run_automatics()
         assert camera.exposure.exposure_us > 40_000
@@ -213,7 +214,7 @@ def test_automatics_lengthen_the_exposure_past_the_last_frame_rate(world, instal
 
 
 def test_digital_gain_of_the_automatics_is_reported_and_does_not_linger(world, install_ids_double):
-    firmware = install_ids_double(world, awkward=True)
+    firmware = install_ids_double(world)
     world.lamp = 0.01
     with open_small(world) as camera:
         camera.run_automatics()
@@ -232,8 +233,40 @@ def test_the_exposure_outlives_a_change_of_region(world, install_ids_double):
 
 
 def test_a_frame_reports_the_master_gain_that_it_was_taken_with(world, install_ids_double):
-    firmware = install_ids_double(world)
+    firmware = install_ids_double(world, awkward=False)
     with open_small(world) as camera:
         camera.set_exposure(Exposure(exposure_us=8000, gain=2, white_balance=(1.5, 1, 1)))
         firmware.feature("Gain_AnalogAll").value = 3.0
         assert camera.grab().exposure.gain == 3
+
+
+@pytest.mark.parametrize("row_us", [7.585, 14.6, 68.0])
+def test_limits_at_the_end_of_a_grid_are_never_passed(world, install_ids_double, row_us):
+    firmware = install_ids_double(world, row_us=row_us)
+    assert ids_nodes.HIGHEST_GAIN < 1 + 0.01 * 1520
+    with open_small(world) as camera:
+        longest = camera.set_exposure(Exposure(exposure_us=1e9, gain=1000))
+        assert longest.gain == ids_nodes.HIGHEST_GAIN
+        assert 2e6 - row_us < longest.exposure_us <= 2e6
+        camera.set_exposure(Exposure(exposure_us=1))
+        assert firmware["AcquisitionFrameRate"] == ids_nodes.FASTEST_HZ
+
+
+@pytest.mark.parametrize("fault", [CameraFault.NOT_DELIVERED, CameraFault.WAIT_FAILS])
+def test_a_buffer_that_is_not_delivered_may_be_tried_again(world, install_ids_double, fault):
+    firmware = install_ids_double(world)
+    with open_small(world) as camera:
+        camera.grab()
+        firmware.inject(fault, times=6)  # more than there are buffers
+        for _ in range(6):
+            with pytest.raises(TransientDeviceError, match="not delivered"):
+                camera.grab()
+        world.lamp = 0
+        assert np.median(camera.grab().pixels) == 64
+
+
+def test_the_automatics_put_13_percent_of_the_pixels_above_their_target(world, install_ids_double):
+    install_ids_double(world)
+    with open_small(world) as camera:
+        assert camera.run_automatics()
+        assert np.mean(camera.grab().pixels > 2400) == pytest.approx(0.13, abs=0.02)

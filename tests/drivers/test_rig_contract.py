@@ -22,6 +22,7 @@ from stokeslab.drivers.flir.rig import FlirRig
 RIGS = {
     "simulated": None,
     "flir": {},
+    "flir-12-bit": {"adc_depths": ("Bit10", "Bit12"), "row_us": 2},
     "flir-stamping-the-start": {"stamp_at": "start"},
     "flir-bare": {"missing": ("IspEnable", "LUTEnable", "SharpeningEnable", "ReverseY")},
 }
@@ -63,7 +64,9 @@ def signals(frame_set):
 def test_a_shot_is_the_worlds_linear_raw_light(rig, world):
     wanted = rig.set_exposures(exposures(8000, 4000, 6000, gain=2.0))
     shot = rig.shoot()
-    assert shot.sensor == rig.sensor == world.sensor_format
+    white_dn = 65472 if rig.readback().get("middle.AdcBitDepth") == "Bit10" else 65520
+    assert shot.sensor == rig.sensor
+    assert rig.sensor == world.sensor_format.model_copy(update={"white_dn": white_dn})
     assert shot.spread_us < 200 and shot.start_offsets_us[1] == 0
     assert [each.gain for each in wanted] == pytest.approx([2, 2, 2])
     for index, frame in enumerate(shot.frames):
@@ -146,8 +149,9 @@ def test_a_pulled_sync_cable_is_refused_until_it_is_back(rig, world, take):
 def test_an_unplugged_camera_is_lost(rig, open_rig, world, take):
     getattr(rig, take)()
     world.unplugged.add("right")
-    with pytest.raises(DeviceLostError):
+    with pytest.raises(DeviceLostError, match="right camera") as caught:
         getattr(rig, take)()
+    assert caught.value.roles == ("right",)
     rig.close()
     with pytest.raises(DeviceNotFoundError):
         open_rig()
