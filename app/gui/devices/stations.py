@@ -37,6 +37,9 @@ class Station(Worker, Generic[BenchT]):
     lost = Signal(object)
     """The live view failed with this `StokeslabError`, and the devices are closed."""
 
+    froze = Signal(object)
+    """This `StokeslabError` has closed the devices, so the pictures on screen are old ones."""
+
     live_interval_s = 1 / 25
 
     def __init__(self, name: str, parent: QObject) -> None:
@@ -83,8 +86,8 @@ class Station(Worker, Generic[BenchT]):
                 raise DeviceLostError("The devices are not connected.", "Connect them again.")
             try:
                 return work(self.bench)
-            except errors.DeviceError:
-                self._close_bench()
+            except errors.DeviceError as error:
+                self._give_up(error)
                 raise
 
         self.submit(job, on_done, on_failed, key)
@@ -113,7 +116,7 @@ class Station(Worker, Generic[BenchT]):
         except Exception as error:
             failure = errors.as_stokeslab_error(error)
             log.error("The live view failed: %s", failure, exc_info=failure is not error)
-            self._close_bench()
+            self._give_up(failure)
             self.post(lambda: self.lost.emit(failure))
         return max(start_s + self.live_interval_s - time.perf_counter(), 0)
 
@@ -140,6 +143,10 @@ class Station(Worker, Generic[BenchT]):
                 return answers.get(timeout=self.live_interval_s)
             if not prompt.handles:  # handles belong to one picture, which must stay
                 self.grab_live(control)
+
+    def _give_up(self, error: errors.StokeslabError) -> None:
+        self._close_bench()
+        self.post(lambda: self.froze.emit(error))
 
     def _close_bench(self) -> None:
         bench, self.bench, self._live_failures = self.bench, None, 0

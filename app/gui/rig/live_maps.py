@@ -63,6 +63,8 @@ class LiveMaps(QWidget):
         self.preview: LivePreview | None = None
         self._maker: _MapMaker | None = None
         self._binner, self._background = station.binner, Worker("maps-background", station)
+        self._station = station
+        station.froze.connect(self._mark_frozen)
         self._colourer = Worker("colours", station)
         self._background.failed.connect(station.failed)
         self.panes = [CompactPane(title) for title in TITLES.values()]
@@ -98,6 +100,10 @@ class LiveMaps(QWidget):
             + (f"confidence {values['confidence']:.2f}" if maps.valid[at] else "not valid")
         )
 
+    def _mark_frozen(self) -> None:
+        for pane in self.panes:
+            pane.view.mark_frozen()
+
     def _clear(self, placeholder: str) -> None:
         self.preview = None
         for pane in self.panes:
@@ -117,6 +123,8 @@ class LiveMaps(QWidget):
             self.preview = preview
             for pane, layer in zip(self.panes, preview.layers, strict=True):
                 pane.show_layer(layer, preview.taken.frames[MIDDLE].pixels.shape)
+                if self._station.bench:
+                    pane.view.mark_live()
             self.previewed.emit(preview)
 
     def _on_failed(self, error: StokeslabError) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from ....core.errors import DeviceError, StokeslabError
 from ....core.findings import Finding
 from ....core.rig import ROLES, FrameSet
 from ....reconstruction.display.framing import FramePreview, preview_frame
@@ -26,7 +27,8 @@ class ThreeViews(QWidget):
 
     def __init__(self, station: RigStation, stacked: bool = False) -> None:
         super().__init__()
-        self._binner = station.binner
+        self._station, self._binner = station, station.binner
+        station.froze.connect(self._mark_frozen)
         self.shown_set: FrameSet | None = None
         self.findings: list[Finding] = []
         self.panes = [Pane(role.capitalize()) for role in ROLES]
@@ -40,6 +42,14 @@ class ThreeViews(QWidget):
     def clear(self) -> None:
         for pane in self.panes:
             pane.clear("Waiting for the cameras…")
+
+    def _mark_frozen(self, error: StokeslabError) -> None:
+        at_fault = error.roles if isinstance(error, DeviceError) else ()
+        for role, pane in zip(ROLES, self.panes, strict=True):
+            if role in at_fault:
+                pane.view.mark_frozen("Frozen: this camera stopped sending", is_fault=True)
+            else:
+                pane.view.mark_frozen()
 
     def _work_for(self, taken: FrameSet) -> Callable[[], _Viewed]:
         window = self.panes[0].view.visible_pixels()
@@ -58,4 +68,6 @@ class ThreeViews(QWidget):
         self.shown_set, previews, self.findings = viewed
         for pane, preview in zip(self.panes, previews, strict=True):
             pane.view.show_preview(preview)
+            if self._station.bench:  # or it is a last set from before the fault
+                pane.view.mark_live()
         self.previewed.emit(previews)

@@ -48,10 +48,15 @@ class SweepPage(StepPage):
         self.controls.append(self.framing.camera)
         self.previewer = previewer = Previewer(self.station, self.visible_pixels)
         previewer.previewed.connect(self.show_preview)
+        for view in (self.framing.view, self.sweeping.camera.view):
+            self.station.froze.connect(lambda _, view=view: view.mark_frozen())
         previewer.converged.connect(self.sweeping.show_fit)
         self.framing.clipping.toggled.connect(lambda on: setattr(previewer, "mark_clipping", on))
 
     def show_preview(self, preview: FramePreview) -> None:
+        if self.station.bench:  # or it is a last frame from before a fault
+            self.framing.view.mark_live()
+            self.sweeping.camera.view.mark_live()
         if self.step.screen == "framing":
             self.framing.show_preview(preview)
         elif self.step.screen == "sweep":

@@ -38,6 +38,9 @@ class ImageView(pg.GraphicsView):
         tip(self, "Scroll to zoom, drag to pan, double-click to see it all.")
         self.shape: tuple[int, ...] = (0, 0)
         self.placeholder = ""
+        self.frozen: tuple[str, bool] | None = None
+        """The words over an outdated image, and whether they name a fault."""
+
         self._whole = True
         self.coarse: Any = pg.ImageItem(axisOrder="row-major")
         self.fine: Any = pg.ImageItem(axisOrder="row-major")
@@ -71,7 +74,16 @@ class ImageView(pg.GraphicsView):
         if preview.detail is not None:
             self.set_detail(preview.detail, preview.window)
 
+    def mark_frozen(self, text: str = "Not live", is_fault: bool = False) -> None:
+        """Dim the image, and say why it no longer changes, until `mark_live` or `clear`."""
+        self.frozen = text, is_fault
+        self.viewport().update()
+
+    def mark_live(self) -> None:
+        self.frozen = None
+
     def clear(self, placeholder: str = "") -> None:
+        self.mark_live()
         self.coarse.clear()
         self.fine.clear()
         self.placeholder = placeholder
@@ -111,6 +123,18 @@ class ImageView(pg.GraphicsView):
                 painter.setPen(QColor(theme().muted))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.rect().adjusted(20, 0, -20, 0), flags, self.placeholder)
+        elif self.frozen:
+            self._paint_frozen(*self.frozen)
+
+    def _paint_frozen(self, text: str, is_fault: bool) -> None:
+        flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(self.rect(), QColor(0, 0, 0, 150))
+            words = painter.boundingRect(self.rect().adjusted(12, 0, -12, 0), flags, text)
+            if is_fault:
+                painter.fillRect(words.adjusted(-8, -5, 8, 5), QColor("#b3261e"))
+            painter.setPen(QColor("white"))
+            painter.drawText(words, flags, text)
 
     def _on_moved(self) -> None:
         self._whole = False
