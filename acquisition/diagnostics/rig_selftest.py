@@ -8,28 +8,38 @@ import numpy as np
 from ...core.checks import Check
 from ...core.control import NO_CONTROL, Clock, RunControl
 from ...core.errors import DeviceError, TransientDeviceError
-from ...core.frames import Exposure, clip_level_dn
+from ...core.frames import Exposure, clip_level_dn, dark_level_dn
 from ...core.retry import with_retries
 from ...core.rig import FrameSet, by_role
-from ...core.settings import RigSettings
+from ...core.settings import RigSettings, SweepSettings
 from ...drivers.driver import Confirm
-from ...drivers.interfaces import Rig
+from ...drivers.interfaces import Rig, checked_set
 from ...drivers.registry import RIGS
+from ...reconstruction.bad_pixels import without_bad_pixels
+from .linearity import check_linearity
 from .selftest import identity, opened_and_checked
 
 SHORT_US, LONG_US = 1000, 50_000
 DEFAULTS = RigSettings()
+DEFAULT_MAINS_HZ = SweepSettings().mains_hz
 
 
 def self_test_rig(
-    settings: RigSettings, confirm: Confirm, open_rig: Callable[[], Rig] | None = None
+    settings: RigSettings,
+    confirm: Confirm,
+    open_rig: Callable[[], Rig] | None = None,
+    mains_hz: int = DEFAULT_MAINS_HZ,
 ) -> Iterator[Check]:
     """Open the rig, by default with the settings' driver, and test it."""
     opener = open_rig or (lambda: RIGS.open(settings))
-    return opened_and_checked("Rig", opener, lambda rig: check_rig(rig, confirm, settings))
+    return opened_and_checked(
+        "Rig", opener, lambda rig: check_rig(rig, confirm, settings, mains_hz)
+    )
 
 
-def check_rig(rig: Rig, confirm: Confirm, settings: RigSettings = DEFAULTS) -> Iterator[Check]:
+def check_rig(
+    rig: Rig, confirm: Confirm, settings: RigSettings = DEFAULTS, mains_hz: int = DEFAULT_MAINS_HZ
+) -> Iterator[Check]:
     """Test an open rig that looks at a lit scene. Its exposures are left as they were."""
     rig.set_region(rig.limits.rig_region_for(settings))
     yield identity("Rig", rig)
@@ -39,7 +49,11 @@ def check_rig(rig: Rig, confirm: Confirm, settings: RigSettings = DEFAULTS) -> I
     if synchronization.status == "fail":  # everything else needs whole sets
         return
     yield _check_timestamps(rig, settings.max_spread_us)
-    yield _check_white_level(rig)
+    yield (white_level := _check_white_level(rig))
+    if white_level.status == "ok":  # or the levels that it judges by are in doubt
+        yield check_linearity(
+            "Rig's linearity", lambda us: _shoot(rig, us).frames, rig.sensor, mains_hz, Clock()
+        )
     if confirm("Pull the synchronization cable from the primary camera."):
         pulled = _check_pulled_cable(rig)
         confirm("Plug the synchronization cable in again.")
@@ -110,7 +124,11 @@ def _spread_us(rig: Rig, times_us: Sequence[float], control: RunControl) -> floa
 
 def _shoot(rig: Rig, exposure_us: float) -> FrameSet:
     with _exposing(rig, (exposure_us,) * 3):
-        return with_retries(rig.shoot, "The shot", NO_CONTROL)
+        return checked_set(rig, with_retries(rig.shoot, "The shot", NO_CONTROL))
+
+
+def _mosaics(shot: FrameSet) -> list[np.ndarray]:
+    return [without_bad_pixels(frame.pixels, shot.sensor) for frame in shot.frames]
 
 
 def _check_timestamps(rig: Rig, max_spread_us: float) -> Check:
@@ -127,9 +145,10 @@ def _check_timestamps(rig: Rig, max_spread_us: float) -> Check:
 def _check_white_level(rig: Rig) -> Check:
     name, white_dn = "White level", rig.sensor.white_dn
     # Without gain, since digital gain may fill the low bits, and lift a low ceiling.
-    mosaics = [frame.pixels for frame in _shoot(rig, 1e6).frames]
+    shot = _shoot(rig, 1e6)
+    mosaics, raw = _mosaics(shot), [frame.pixels for frame in shot.frames]
     ceilings_dn = [int(mosaic.max()) for mosaic in mosaics]
-    used_bits = int(np.bitwise_or.reduce([np.bitwise_or.reduce(m, axis=None) for m in mosaics]))
+    used_bits = int(np.bitwise_or.reduce([np.bitwise_or.reduce(each, axis=None) for each in raw]))
     zero_bits = max((used_bits & -used_bits).bit_length() - 1, 0)
     detail = (
         f"{by_role(ceilings_dn)} counts at most, where {white_dn:g} is assumed; the lowest "
@@ -142,8 +161,9 @@ def _check_white_level(rig: Rig) -> Check:
     ]
     if not low:
         return Check(name=name, status="ok", detail=detail)
-    # Clipping piles pixels up at the very top, where noise alone leaves few.
-    if any(np.mean(mosaic >= 0.998 * ceiling_dn) > 0.2 for mosaic, ceiling_dn in low):
+    # Clipping piles pixels up at the very top. So does darkness, if noise is under one step.
+    lit_dn = rig.sensor.black_dn + dark_level_dn(rig.sensor.black_dn, white_dn)
+    if any(top_dn > lit_dn and np.mean(mosaic >= 0.998 * top_dn) > 0.2 for mosaic, top_dn in low):
         remedy = "The cameras clip lower than assumed, so clipping would go unnoticed. Report this."
         return Check(name=name, status="fail", detail=detail, remedy=remedy)
     remedy = "Too dark to tell: aim the rig at a bright scene, and run the test again."
@@ -165,7 +185,7 @@ def _check_pulled_cable(rig: Rig) -> Check:
 
 def _check_dark_level(rig: Rig) -> Check:
     name, shot = "Rig's dark level", _shoot(rig, 20_000)
-    mosaics, sensor = [frame.pixels for frame in shot.frames], shot.sensor
+    mosaics, sensor = _mosaics(shot), shot.sensor
     levels = [f"{mosaic.mean():.0f} ± {mosaic.std():.0f}" for mosaic in mosaics]
     detail = f"{by_role(levels)} counts, where {sensor.black_dn:g} is assumed."
     if all(abs(mosaic.mean() - sensor.black_dn) < 0.002 * sensor.white_dn for mosaic in mosaics):

@@ -7,13 +7,16 @@ import numpy as np
 
 from ...core.bayer import split_cells
 from ...core.checks import Check
-from ...core.control import Clock
+from ...core.control import NO_CONTROL, Clock
 from ...core.errors import DeviceError
-from ...core.frames import Exposure, clip_level_dn
+from ...core.frames import Exposure, RawFrame
+from ...core.retry import with_retries
 from ...core.settings import CameraSettings, MountSettings, Settings
 from ...drivers.driver import Confirm
 from ...drivers.interfaces import Camera, Rotator, grab_checked
 from ...drivers.registry import CAMERAS, MOUNTS
+from ...reconstruction.bad_pixels import find_bad_pixels
+from .linearity import check_linearity
 from .selftest import identity, opened_and_checked
 
 
@@ -41,7 +44,7 @@ def self_test(
     yield from opened_and_checked(
         "Camera",
         open_camera or (lambda: CAMERAS.open(camera)),
-        lambda opened: _test_camera(opened, camera, clock, confirm),
+        lambda opened: _test_camera(opened, settings, clock, confirm),
         optional and not camera.serial and camera.driver == CameraSettings().driver,
     )
 
@@ -72,15 +75,12 @@ def _test_mount(
 
 
 def _test_camera(
-    camera: Camera, settings: CameraSettings, clock: Clock, confirm: Confirm
+    camera: Camera, settings: Settings, clock: Clock, confirm: Confirm
 ) -> Iterator[Check]:
     yield identity("Camera", camera)
     limits, sensor = camera.limits, camera.sensor
-    camera.set_region(limits.region_for(settings))
-    grab_checked(camera)
-    start_s = clock.now_s()
-    frames = [camera.grab() for _ in range(5)]
-    frame_s = (clock.now_s() - start_s) / len(frames)
+    camera.set_region(limits.region_for(settings.camera))
+    frames, frame_s = with_retries(lambda: _five_frames(camera, clock), "Triggering", NO_CONTROL)
     height_px, width_px = frames[0].pixels.shape
     yield Check.judged(
         "One frame per trigger",
@@ -89,25 +89,24 @@ def _test_camera(
         f"{sensor.bayer}, white {sensor.white_dn:g}; {frame_s:.3f} s a frame.",
         "Use a short USB 3 cable straight into the computer.",
     )
-    unasked = camera.count_untriggered_frames(1.0)
+    unasked = with_retries(lambda: camera.count_untriggered_frames(1.0), "Waiting", NO_CONTROL)
     yield Check.judged(
         "No frame without a trigger", not unasked, f"{unasked} in 1 s.", "Report this as a bug."
     )
-    yield from _test_response(camera)
+    yield check_linearity(
+        "Linearity",
+        lambda time_us: [_take(camera, time_us)],
+        sensor,
+        settings.sweep.mains_hz,
+        clock,
+    )
+    yield from _test_colour_gain(camera)
     converged = camera.run_automatics()
     outcome = f"They converge, at {camera.exposure}." if converged else "stokeslab meters instead."
     yield Check(name="Camera's automatics", status="ok" if converged else "absent", detail=outcome)
-    yield from CAMERAS.get(settings.driver).self_test(camera, confirm, clock)
+    yield from CAMERAS.get(settings.camera.driver).self_test(camera, confirm, clock)
     if confirm("Cap the lens."):
-        camera.set_exposure(Exposure(exposure_us=20_000))
-        dark = camera.grab().pixels
-        used_dn = sensor.black_dn if settings.black_dn is None else settings.black_dn
-        yield Check.judged(
-            "Dark level",
-            abs(dark.mean() - used_dn) < 0.0005 * sensor.white_dn,
-            f"{dark.mean():.1f} ± {dark.std():.1f} counts, where {used_dn:g} is assumed.",
-            f"If the lens was capped, set camera.black_dn = {dark.mean():.1f}.",
-        )
+        yield _test_dark_level(camera, settings.camera)
     else:
         yield Check.left_out("Dark level")
     if confirm("Unplug the camera's USB cable."):
@@ -116,40 +115,45 @@ def _test_camera(
         yield Check.left_out("Unplugging")
 
 
-def _test_response(camera: Camera) -> Iterator[Check]:
-    """Check that equal steps of exposure give equal steps of signal, whatever the black level."""
-    sensor, granted_us = camera.sensor, []
+def _five_frames(camera: Camera, clock: Clock) -> tuple[list[RawFrame], float]:
+    """Five frames in a row, and the seconds that each took."""
+    grab_checked(camera)
+    start_s = clock.now_s()
+    frames = [camera.grab() for _ in range(5)]
+    return frames, (clock.now_s() - start_s) / len(frames)
 
-    def colours(exposure_us: float, red_gain: float = 1.0) -> np.ndarray:
-        wanted = Exposure(exposure_us=exposure_us, white_balance=(red_gain, 1, 1))
-        granted_us.append(camera.set_exposure(wanted).exposure_us)
-        return split_cells(camera.grab().pixels, sensor.bayer, 2)
 
-    step_us = 20_000
-    while np.median(colours(step_us)) > 0.25 * sensor.white_dn and step_us > 200:
-        step_us //= 2
-    first, second, third = (colours(count * step_us) for count in (1, 2, 3))
-    usable = (second > sensor.black_dn + 0.05 * sensor.range_dn) & (second < 0.6 * sensor.white_dn)
-    if usable[..., 0].mean() < 0.01:
-        detail = f"Too {'bright' if np.median(second) > sensor.white_dn / 2 else 'dark'} to tell."
-        remedy = "Change the light or the aperture, and run the test again."
-        yield Check(name="Linearity", status="warn", detail=detail, remedy=remedy)
-        return
-    early_us, late_us = np.diff(granted_us[-3:])  # cameras round exposures to whole rows
-    ratio = (third - second)[usable].mean() / (second - first)[usable].mean() * early_us / late_us
-    yield Check.judged(
-        "Linearity",
-        bool(abs(ratio - 1) < 0.03),
-        f"The second step of exposure adds {ratio:.3f} times what the first did.",
-        "Use a steady lamp; if it persists, gamma or a look-up table reaches the raw values.",
+def _take(camera: Camera, exposure_us: float, red_gain: float = 1.0) -> RawFrame:
+    camera.set_exposure(Exposure(exposure_us=exposure_us, white_balance=(red_gain, 1, 1)))
+    return with_retries(lambda: grab_checked(camera), "A frame", NO_CONTROL)
+
+
+def _test_colour_gain(camera: Camera) -> Iterator[Check]:
+    """Compare red with green, which a flickering lamp changes alike."""
+    sensor, exposure_us = camera.sensor, camera.exposure.exposure_us / 3
+    plain, raised = (
+        split_cells(_take(camera, exposure_us, gain).pixels, sensor.bayer, 2) - sensor.black_dn
+        for gain in (1.0, 1.5)
     )
-    red = colours(step_us, red_gain=1.5)[..., 0]
-    usable = usable[..., 0] & (red < clip_level_dn(sensor.white_dn))
-    factor = (red[usable].mean() - sensor.black_dn) / (
-        first[..., 0][usable].mean() - sensor.black_dn
+    usable = (plain.min(-1) > 0.02 * sensor.range_dn) & (raised.max(-1) < 0.9 * sensor.range_dn)
+    if usable.any():
+        red, green, _ = raised[usable].sum(0) / plain[usable].sum(0)
+        detail = f"A red gain of 1.5 scales raw red by {red / green:.2f}."
+        yield Check(name="Colour gain", status="ok", detail=f"{detail} Sweeps hold it at 1.")
+
+
+def _test_dark_level(camera: Camera, settings: CameraSettings) -> Check:
+    sensor, frame = camera.sensor, _take(camera, 20_000).pixels
+    bad_pixels = find_bad_pixels(frame, sensor.black_dn, sensor.white_dn)
+    dark = bad_pixels.filled(frame)
+    used_dn = sensor.black_dn if settings.black_dn is None else settings.black_dn
+    return Check.judged(
+        "Dark level",
+        abs(dark.mean() - used_dn) < 0.0005 * sensor.white_dn,
+        f"{dark.mean():.1f} ± {dark.std():.1f} counts, where {used_dn:g} is assumed. Bad pixels "
+        f"left out: {len(bad_pixels)}.",
+        f"If the lens was capped, set camera.black_dn = {dark.mean():.1f}.",
     )
-    detail = f"A red gain of 1.5 scales raw red by {factor:.2f}. Sweeps hold colour gains at 1."
-    yield Check(name="Colour gain", status="ok", detail=detail)
 
 
 def _test_unplugging(camera: Camera) -> Check:

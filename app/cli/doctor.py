@@ -90,18 +90,19 @@ def _test_hardware(settings: "Settings", simulate: bool, has_rig: bool) -> list[
     def ask(instruction: str) -> bool:
         return at_keyboard and confirm(instruction)
 
+    mains_hz = settings.sweep.mains_hz
     tests: list[Iterable[Check]] = [self_test(settings, ask, optional=has_rig)]
     if simulate:  # with our own drivers' checks, since a plug-in's would not suit these devices
         camera = settings.camera.model_dump(exclude={"driver"})
-        settings = Settings().changed(camera=camera)
+        settings = Settings().changed(camera=camera, sweep={"mains_hz": mains_hz})
         bench, rig = SimulatedBench(), SimulatedRig(Simulation(size_px=256))
         defaults = RigSettings()
         tests = [
             self_test(settings, ask, bench.open_camera, bench.open_mount, bench.clock),
-            self_test_rig(defaults, ask, lambda: rig.open_rig(defaults)),
+            self_test_rig(defaults, ask, lambda: rig.open_rig(defaults), mains_hz),
         ]
     elif settings.rig.is_named:
-        tests.append(self_test_rig(settings.rig, ask))
+        tests.append(self_test_rig(settings.rig, ask, mains_hz=mains_hz))
     elif has_rig:
         detail = "Left out: the settings do not name its cameras."
         remedy = "Set rig.left_serial, rig.middle_serial and rig.right_serial, and use --settings."

@@ -42,8 +42,8 @@ def test_a_sound_rig_passes_every_part(open_rig, world, stamp_at):
 
     with open_rig(stamp_at=stamp_at) as rig:
         checks = {check.name: check for check in check_rig(rig, hand)}
-    assert [check.status for check in checks.values()] == ["ok"] * 7
-    assert "lowest 4 bits are zero" in checks["White level"].detail
+    assert [check.status for check in checks.values()] == ["ok"] * 8
+    assert "lowest 6 bits are zero" in checks["White level"].detail
     assert "left and right cameras" in checks["Sync cable"].detail
 
 
