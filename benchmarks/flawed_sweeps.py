@@ -5,7 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from stokeslab.core import Exposure, Faults, Maps, RawFrame, Region, Simulation, StackInfo
+from stokeslab.core import (
+    Exposure,
+    Faults,
+    Imperfections,
+    Maps,
+    RawFrame,
+    Region,
+    Simulation,
+    StackInfo,
+)
 from stokeslab.drivers import SimulatedBench
 from stokeslab.drivers.simulated.bench import SENSOR_SIDE_PX
 from stokeslab.drivers.simulated.sensor import FORMAT
@@ -33,15 +42,33 @@ class Sweep:
 
 
 def flawed_sweep(
-    seed: int, size_px: int, angles: int, peak: float = 0.85, take: int = 0, **faults: Any
+    seed: int,
+    size_px: int,
+    angles: int,
+    peak: float = 0.85,
+    take: int = 0,
+    layout: Any = "targets",
+    imperfections: Imperfections | None = None,
+    **faults: Any,
 ) -> Sweep:
-    """`peak` is the share of white that the brightest pixels reach; one `take` has one noise."""
-    simulation = Simulation(seed=seed, size_px=size_px, faults=Faults(**faults))
+    """`peak` is the share of white that the brightest pixels reach; one `take` has one noise.
+
+    `layout` is the name of a simulated scene, or the Stokes image of a photographed one.
+    """
+    is_named = isinstance(layout, str)
+    simulation = Simulation(
+        seed=seed,
+        size_px=size_px,
+        layout=layout if is_named else "targets",
+        faults=Faults(**faults),
+        imperfections=imperfections or Imperfections(unit=seed),
+    )
     bench = SimulatedBench(simulation, take=take)
+    if not is_named:
+        bench.show_stokes(layout)
     corner_px = (SENSOR_SIDE_PX - size_px) // 4 * 2
     region = Region(left_px=corner_px, top_px=corner_px, width_px=size_px, height_px=size_px)
-    clean = SimulatedBench(Simulation(seed=seed, size_px=size_px))
-    truth = clean.truth(region, Exposure(exposure_us=1000))
+    truth = bench.truth(region, Exposure(exposure_us=1000))
     peak_dn = np.quantile(truth.s0_dn.max(2) * (1 + truth.dolp) / 2, 0.998)
     exposure = Exposure(exposure_us=1000 * peak * FORMAT.range_dn / peak_dn)
     mount = bench.open_mount()

@@ -13,6 +13,7 @@ from ...core.frames import AngleFrame
 from ...core.maps import Maps
 from ...core.stack import StackInfo
 from ...reconstruction.sweep.correction.plan import Correction
+from ...reconstruction.sweep.correction.trim import trim_planes
 from ...reconstruction.sweep.fit import fit_frames
 from ...reconstruction.sweep.stack_fit import SweepFit, refit_corrected
 from ...storage.capture_reader import Capture
@@ -106,7 +107,7 @@ class Recorder:
         """Write and return the uncorrected maps, or else return the correction that they need."""
         for fitted in self._fits:
             fitted.result()
-        maps = self._fit.solve(self._info)
+        maps = self._fit.solve(self._info, self._correct)
         with ThreadPoolExecutor(1, "stokeslab-examine") as thread:
             examined = thread.submit(self._examine, maps)
 
@@ -128,3 +129,4 @@ class Recorder:
 def _compile_kernels() -> None:
     """On a first run this takes seconds, better spent now than after the last frame."""
     fit_frames(np.ones((4, 2, 2), np.uint16), [0, 45, 90, 135], bayer="RGGB", white_dn=4095)
+    trim_planes(np.zeros((4, 1, 1), np.float32), np.zeros((3, 4), np.float32))

@@ -17,6 +17,7 @@ from ..bad_pixels import NO_BAD_PIXELS, find_bad_pixels
 from ..demosaic import demosaic_rows, padded_rows, sum_colours
 from ..display.colours import subsample
 from ..polarization import design_matrix, dolp_and_aolp, sum_channels
+from .correction.trim import trim_planes
 from .kernels import accumulate_rows, kernel_input, solve_rows
 from .quality.assessment import assess_angles, assess_fit, assess_masks, infer_white
 from .uncertainty import SampleNoise, empty_error_maps, noise_floor_dn
@@ -83,15 +84,26 @@ class StreamingFit:
         map_row_blocks(lambda top, end: accumulate_rows(*arguments, top, end), len(self._sums), 128)
         self.angles_deg.extend(float(angle) for angle in angles_deg)
 
-    def finish(self, info: Levels, refitted: RefittedValues | None = None) -> Maps:
-        """The final maps, in less memory than `maps` needs. The fit cannot be used again."""
-        return self._maps(info, refitted, keep_sums=False)
+    def finish(
+        self, info: Levels, refitted: RefittedValues | None = None, trim: np.ndarray | None = None
+    ) -> Maps:
+        """The final maps, in less memory than `maps` needs. The fit cannot be used again.
+
+        A (3, 4) `trim` corrects each raw pixel: it multiplies (S0, S1, S2, 1).
+        """
+        return self._maps(info, refitted, trim, keep_sums=False)
 
     def maps(self, info: Levels, refitted: RefittedValues | None = None) -> Maps:
         """The maps of the frames so far. `info`, such as a `StackInfo`, gives their levels."""
-        return self._maps(info, refitted, keep_sums=True)
+        return self._maps(info, refitted, None, keep_sums=True)
 
-    def _maps(self, levels: Levels, refitted: RefittedValues | None, keep_sums: bool) -> Maps:
+    def _maps(
+        self,
+        levels: Levels,
+        refitted: RefittedValues | None,
+        trim: np.ndarray | None,
+        keep_sums: bool,
+    ) -> Maps:
         info = levels if isinstance(levels, StackInfo) else StackInfo(**dict(levels))
         self._require_sums()
         require_three_orientations(self.angles_deg)
@@ -114,7 +126,7 @@ class StreamingFit:
         # Checked here, since solving may free the sums.
         has_nans = not self._whole_numbers and not np.isfinite(self._sums[:, 3].max())
         restore = self._fill_in_bad_pixels(info.black_dn, white_dn) if info.bayer else None
-        solution = _Solution(self._sums, self._peak, width, info, refitted)
+        solution = _Solution(self._sums, self._peak, width, info, refitted, trim)
         # From the bottom up, because resizing an array frees only its end.
         for top in reversed(range(0, height, BAND_ROWS)):
             solution.fill_band(top, min(top + BAND_ROWS, height))
@@ -165,9 +177,10 @@ class _Solution:
         width: int,
         info: StackInfo,
         refitted: RefittedValues | None,
+        trim: np.ndarray | None,
     ) -> None:
         assert info.white_dn is not None
-        self._sums, self._peak, self._refitted = sums, peak, refitted
+        self._sums, self._peak, self._refitted, self._trim = sums, peak, refitted, trim
         self._black_dn, self._white_dn = info.black_dn, info.white_dn
         self._cell = cell_channels(info.bayer) if info.bayer else None
         design = design_matrix(info.angles_deg)
@@ -226,6 +239,8 @@ class _Solution:
             planes[:3, among, at] = 2 * (refitted.coefficients[entries] - (self._black_dn, 0, 0)).T
             planes[3, among, at] = refitted.squared_misfit[entries]
             clipped[among, at] = 0
+        if self._trim is not None:
+            trim_planes(planes, self._trim)
         shape = len(rows), self.dolp.shape[1], -1
         return planes.reshape(4, *shape), clipped.reshape(shape)
 

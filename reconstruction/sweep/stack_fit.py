@@ -11,6 +11,7 @@ from ...core.frames import RawFrame
 from ...core.maps import Maps
 from ...core.stack import ExtraFrames, Stack, StackInfo
 from .correction.plan import Correction, needs_refit
+from .correction.trim import measure_trim
 from .fit import RefittedValues, StreamingFit
 from .quality.binned_stack import BinnedStack
 from .quality.rgb import with_rgb_findings
@@ -36,9 +37,13 @@ class SweepFit:
             self._binned.add(frame, angle_deg, index)
         self._fit.add(frames, angles_deg)
 
-    def solve(self, info: StackInfo, refitted: RefittedValues | None = None) -> Maps:
-        """The maps, not yet examined. No frame can be added afterwards."""
-        maps = self._fit.finish(info, refitted)
+    def solve(self, info: StackInfo, correct: bool, refitted: RefittedValues | None = None) -> Maps:
+        """The maps, not yet examined. No frame can be added afterwards.
+
+        `correct` undoes the mount's error and the black level's drift, which need no second pass.
+        """
+        matrix, record = measure_trim(self._binned, info) if correct else (None, None)
+        maps = self._fit.finish(info, refitted, matrix).with_info(corrections=record)
         self._bad_pixels = self._fit.bad_pixels
         del self._fit  # a second pass needs the memory
         return maps
@@ -56,7 +61,7 @@ class SweepFit:
         found = self.examine(maps, repeat.pixels if repeat else None)
         if correct and needs_refit(maps, found):
             return Correction(maps, found, self._frame_shape, self._bad_pixels)
-        return found.added_to(maps).with_info(corrections={} if correct else None)
+        return found.added_to(maps)
 
 
 def _fit_stored_frames(
@@ -98,7 +103,7 @@ def refit_corrected(
     info = stack.info.model_copy(update=known)
     fit = _fit_stored_frames(stack, info, on_frame, correction)
     refitted = correction.clipped.finish()
-    maps = fit.solve(info, refitted).with_info(angles_deg=info.angles_deg)
+    maps = fit.solve(info, True, refitted).with_info(angles_deg=info.angles_deg)
     repeat = _read_repeat(stack)
     pixels = correction.apply(repeat.pixels, len(info.angles_deg)) if repeat else None
     found = fit.examine(maps, pixels, correction.found)
@@ -129,7 +134,7 @@ def fit_stack(
 
     control.check()
     fit = _fit_stored_frames(stack, info, on_frame, None)
-    maps = fit.conclude(fit.solve(info), _read_repeat(stack), correct)
+    maps = fit.conclude(fit.solve(info, correct), _read_repeat(stack), correct)
     if isinstance(maps, Correction):
         maps = refit_corrected(stack, maps, on_frame)
     rgb = stack.read_rgb() if isinstance(stack, ExtraFrames) else None

@@ -72,4 +72,5 @@ class Correction:
             "clipped_values_refitted": refitted,
         }
         applied = {name: amount for name, amount in amounts.items() if amount}
+        applied |= maps.info.corrections or {}
         return with_corrections(maps.with_info(frames_left_out=tuple(self.left_out)), applied)

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .curves import CORRELATED_CELLS, gaussian_windows
+from .curves import CORRELATED_CELLS, DOWN, GAIN, KINDS, RIGHT, TURN, gaussian_windows
 from .fault_limits import MIN_FRAMES
 from .measurements import Measurements
-from .whole_frame import DOWN, GAIN, RIGHT, SIGMAS, TURN, WholeFrameFaults
+from .whole_frame import SIGMAS, WholeFrameFaults
 
 CORRECTED_SHARE = 0.3
 """Faults under this share of the reporting limit are not corrected."""
@@ -78,7 +78,7 @@ def _energy(values: np.ndarray) -> float:
 
 def _confirms_shifts(whole: WholeFrameFaults, shifts_px: np.ndarray) -> bool:
     """Whether the image's detail moves by these (T, 2) pixels right and down."""
-    curves, amounts = whole.curves, np.zeros((len(shifts_px), 4))
+    curves, amounts = whole.curves, np.zeros((len(shifts_px), KINDS))
     amounts[:, [RIGHT, DOWN]] = shifts_px
     rows, columns = (gaussian_windows(side, DETAIL_CELLS) for side in curves.used.shape)
     trust = np.square(whole.weights * curves.level)
@@ -102,7 +102,8 @@ def _confirms_drift(whole: WholeFrameFaults, has_moved: bool) -> bool:
     `has_moved` says that the movement which was fitted along with it is confirmed.
     """
     curves, weights, lamp = whole.curves, whole.weights, whole.curves.misfit(whole.lamp.change)
-    residual = curves.residual - (curves.misfit(whole.motion.change) if has_moved else 0)
+    known = whole.mount.change + whole.black.change + (whole.motion.change if has_moved else 0)
+    residual = curves.residual - curves.misfit(known)
     brightness = curves.responses[GAIN] * weights
     strength = np.square(brightness).sum(1)
     scale = np.sqrt(strength.mean() * strength) + 1e-30

@@ -10,6 +10,9 @@ from ....core.frames import clip_level_dn, dark_level_dn
 from ...polarization import design_matrix
 from .binned_stack import BinnedStack
 
+KINDS = 5
+GAIN, RIGHT, DOWN, TURN, OFFSET = range(KINDS)
+"""The ways in which a whole frame can differ from the fit: the `responses`, in order."""
 BLUR_CELLS = 1.5
 """Smoothing makes a shift of up to about two cells linear in the image's gradient."""
 STRIDE = 2
@@ -77,8 +80,9 @@ class CellCurves:
         self.residual = values - self.model
         turning = np.stack([0 * self.level, self.coefficients[2], -self.coefficients[1]])
         shifting = [-self.design @ self._gathered(slope) for slope in slopes]
-        self.responses = np.stack([self.model, *shifting, self.design @ (2 * turning)])
-        """(4, T, n): the change for a unit of gain, a pixel right, a pixel down and a radian."""
+        turned, lifted = self.design @ (2 * turning), np.ones_like(self.model)
+        self.responses = np.stack([self.model, *shifting, turned, lifted])
+        """(5, T, n): the change for a unit of gain, a pixel right and down, a radian, a count."""
 
     def _smoothed(self, images: np.ndarray) -> np.ndarray:
         return self._rows @ (images * self._mask) @ self._columns.T
@@ -124,21 +128,21 @@ class CellCurves:
         return 1 / np.sqrt(np.maximum(self.noise_variance(residual), own / (1.5 + 6 / self.spare)))
 
     def per_frame(self, residual: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each frame's (T, 4) amounts of the `responses`, and the (4,) energies that they explain.
+        """Each frame's (T, 5) amounts of the `responses`, and the (5,) energies that they explain.
 
         What two responses explain equally well is put down to the earlier one.
         """
         weighted = (self.responses * weights).transpose(1, 0, 2)
         gram = (weighted @ weighted.transpose(0, 2, 1)).astype(float)
         own = np.einsum("tkk->tk", gram)
-        ridge = own * [1e-6, 1e-3, 1e-3, 1e-2] + 1e-9 * own.max() + 1e-30
-        lower = np.linalg.cholesky(gram + ridge[..., None] * np.eye(4))
+        ridge = own * [1e-6, 1e-3, 1e-3, 1e-2, 1e-2] + 1e-12 * own.max() + 1e-30
+        lower = np.linalg.cholesky(gram + ridge[..., None] * np.eye(KINDS))
         projected = np.linalg.solve(lower, weighted @ (residual * weights)[..., None])
         amounts = np.linalg.solve(lower.transpose(0, 2, 1), projected)[..., 0]
         return amounts, np.square(projected[..., 0]).sum(0)
 
     def change(self, amounts: np.ndarray) -> np.ndarray:
-        """What (T, 4) amounts of the `responses` add to the cells."""
+        """What (T, 5) amounts of the `responses` add to the cells."""
         change = np.zeros_like(self.model)
         for kind in np.flatnonzero(amounts.any(0)):
             change += amounts[:, [kind]].astype(np.float32) * self.responses[kind]

@@ -12,9 +12,10 @@ from ....core.findings import Box, Finding
 from ....core.stack import StackInfo
 from ....core.wording import counted
 from .assessment import UNPOLARIZED
+from .curves import TURN
 from .fault_limits import MIN_FRAMES, rms_of_largest
 from .measurements import Measurements, hidden_part
-from .whole_frame import SLIP_CROSSTALK, TURN
+from .whole_frame import SLIP_CROSSTALK
 
 RETAKE_SHARE = 0.01
 """A change in less of the image than this never asks for a retake."""
@@ -121,16 +122,22 @@ def image_wander(seen: Measurements) -> Finding | None:
 
 
 def polarizer_slip(seen: Measurements) -> Finding | None:
-    if not (whole := seen.whole) or len(whole.curves.indices) < MIN_FRAMES:
+    if (
+        not (whole := seen.whole)
+        or len(whole.curves.indices) < MIN_FRAMES
+        or whole.has_sound_angles
+    ):
         return None
     curves, slip = whole.curves, whole.slip
     least_energy = max(whole.crosstalk_energy, SLIP_CROSSTALK * whole.motion.energy)
     scatter_rad = whole.scatter[:, [TURN]] * (whole.scatter_energy[TURN] > least_energy)
-    slips = slip.significant and slip.energy > least_energy
-    slip_dolp = rms_of_largest(curves.false_dolp(slip.change)) if slips else 0.0
+    change = slip.change + whole.mount.change
+    slips = slip.name or whole.mount.significant
+    slips = slips and np.square(curves.misfit(change) * whole.weights).sum() > least_energy
+    slip_dolp = rms_of_largest(curves.false_dolp(change)) if slips else 0.0
     dolp = rms_of_largest(np.hypot(*curves.coefficients[1:]) / curves.level)
     harm = max(slip_dolp, dolp * hidden_part(scatter_rad)[0])
-    off_deg = np.degrees(np.ptp(scatter_rad[:, 0] + (slip.amounts[:, TURN] if slip_dolp else 0)))
+    off_deg = np.ptp(whole.angle_errors_deg)
     what = f"The polarizer did not turn as the angles say: it is off by up to {off_deg:.2g}°"
     remedy = "Tighten the polarizer in its mount, or check the angles that were given."
     return seen.limits.finding("not-turning", what, harm, remedy, "where it is strongest")

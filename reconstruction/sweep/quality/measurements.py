@@ -7,12 +7,12 @@ import numpy as np
 from ....core.angles import count_orientations
 from ....core.stack import StackInfo
 from .binned_stack import BinnedStack
-from .curves import CellCurves
+from .curves import DOWN, GAIN, RIGHT, CellCurves
 from .fault_limits import FaultLimits
 from .local import LocalChange, find_local_change
 from .modulation import is_unmodulated
 from .spoiled import SpoiledFrames, find_copies, find_spoiled
-from .whole_frame import DOWN, GAIN, RIGHT, WholeFrameFaults, find_whole_frame_faults
+from .whole_frame import WholeFrameFaults, find_whole_frame_faults
 
 MIN_CELLS = 16
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .curves import CORRELATED_CELLS, CellCurves
+from . import tolerances
+from .curves import CORRELATED_CELLS, DOWN, GAIN, KINDS, OFFSET, RIGHT, TURN, CellCurves
+from .regression import Regression
 
-GAIN, RIGHT, DOWN, TURN = range(4)
 SIGMAS = 5.0
 MIN_SPARE_TO_TELL = 5
 """With fewer spare frames, faults show but cannot be told apart over time."""
@@ -36,7 +37,7 @@ PENALTIES = {
 
 @dataclass(frozen=True)
 class FaultModel:
-    """A fault's fitted model: its (T, 4) `amounts`, and the (T, n) `change` that they cause.
+    """A fault's fitted model: its (T, 5) `amounts`, and the (T, n) `change` that they cause.
 
     `energy` is the sum of squares that it explains in the residual, in units of the noise.
     """
@@ -58,8 +59,11 @@ class WholeFrameFaults:
     motion: FaultModel
     slip: FaultModel
     bend: FaultModel
+    mount: FaultModel
+    black: FaultModel
+    """This and `mount` are within a healthy bench's tolerances, and are always fitted."""
     scatter: np.ndarray
-    """(T, 4): what the models leave in each frame; zero for a kind that is within the noise."""
+    """(T, 5): what the models leave in each frame; zero for a kind that is within the noise."""
     scatter_energy: np.ndarray
     remainder: np.ndarray
     """(T, n): the residual without all of these."""
@@ -77,14 +81,35 @@ class WholeFrameFaults:
     def distinct_scatter(self) -> np.ndarray:
         return self.scatter * (self.scatter_energy > self.crosstalk_energy)
 
+    @property
+    def angle_errors_deg(self) -> np.ndarray:
+        """(T,): all that the angles are off by. A slip and a mount's error look much alike."""
+        return np.degrees((self.slip.amounts + self.mount.amounts + self.distinct_scatter)[:, TURN])
+
+    @property
+    def has_sound_angles(self) -> bool:
+        smooth_deg = np.degrees((self.slip.amounts + self.mount.amounts)[:, TURN])
+        scatter_deg = np.degrees(self.distinct_scatter[:, TURN].std())
+        is_small = np.ptp(smooth_deg) < tolerances.MOUNT_SPAN_DEG
+        return bool(is_small and scatter_deg < tolerances.MOUNT_SCATTER_DEG)
+
+    @property
+    def offsets_dn(self) -> np.ndarray:
+        """(T,): all that was added to the frames, by the black level or by stray light."""
+        return (self.black.amounts + self.distinct_scatter)[:, OFFSET]
+
+    @property
+    def has_sound_black(self) -> bool:
+        return bool(np.ptp(self.offsets_dn) < tolerances.BLACK_SPAN_SHARE * self.curves.range_dn)
+
     def is_distinct(self, model: FaultModel) -> bool:
         return model.significant and model.energy > self.crosstalk_energy
 
 
 def _amounts(frames: int, **kinds: np.ndarray) -> np.ndarray:
-    amounts = np.zeros((frames, 4))
+    amounts = np.zeros((frames, KINDS))
     for kind, values in kinds.items():
-        amounts[:, ("gain", "right", "down", "turn").index(kind)] = values
+        amounts[:, ("gain", "right", "down", "turn", "offset").index(kind)] = values
     return amounts
 
 
@@ -95,17 +120,21 @@ def _step_at_largest_jump(series: np.ndarray) -> np.ndarray:
 
 
 def _models(curves: CellCurves, seen: np.ndarray) -> dict[str, list[np.ndarray]]:
-    """Each model's terms, as (T, 4) amounts of gain, pixels right and down, and radians."""
+    """Each model's terms, as (T, 5) amounts of the curves' responses."""
     count, turned = len(curves.indices), np.radians(curves.angles_deg)
     time = (curves.indices - curves.indices.mean()) / np.ptp(curves.indices)
     cos, sin = np.cos(turned), np.sin(turned)
+    drifts_dn = tolerances.black_terms(curves.indices, curves.range_dn)
     models = {
+        "mount": [_amounts(count, turn=term) for term in tolerances.mount_terms(curves.angles_deg)],
+        "black": [_amounts(count, offset=term) for term in drifts_dn],
+        "landing": [_amounts(count, turn=tolerances.landing_term(curves.angles_deg))],
         "line": [_amounts(count, gain=time)],
         "circle": [_amounts(count, right=cos, down=-sin), _amounts(count, right=sin, down=cos)],
     }
     if curves.spare >= MIN_SPARE_TO_TELL:
         # An outside stack's angles may run clockwise.
-        models["clockwise circle"] = [term * [0, 1, -1, 0] for term in models["circle"]]
+        models["clockwise circle"] = [term * [0, 1, -1, 0, 0] for term in models["circle"]]
         models["creep"] = [_amounts(count, right=time), _amounts(count, down=time)]
         models["slip"] = [_amounts(count, turn=turned - turned.mean())]
     if curves.spare >= MIN_SPARE_FOR_SHAPES:
@@ -118,47 +147,7 @@ def _models(curves: CellCurves, seen: np.ndarray) -> dict[str, list[np.ndarray]]
     return models
 
 
-class _Regression:
-    """Least squares of the residual on any choice of the models' terms."""
-
-    def __init__(
-        self, curves: CellCurves, changes: dict[str, list[np.ndarray]], weights: np.ndarray
-    ) -> None:
-        terms = {id(change): change for model in changes.values() for change in model}
-        order = list(terms)
-        self.slots = {name: [order.index(id(c)) for c in model] for name, model in changes.items()}
-        self.columns = np.empty((len(terms) + 1, *curves.residual.shape), np.float32)
-        """Weighted misfits of the terms; the last is the residual itself."""
-        for slot, change in enumerate((*terms.values(), curves.residual)):
-            self.columns[slot] = curves.misfit(change)
-        self.weigh(weights)
-
-    def weigh(self, factors: np.ndarray) -> None:
-        self.columns *= factors
-        by_frame = self.columns.transpose(1, 0, 2)
-        products = sum((frame @ frame.T).astype(float) for frame in by_frame)
-        self._gram, self._right = np.asarray(products)[:-1, :-1], np.asarray(products)[-1, :-1]
-
-    def solve(self, names: list[str]) -> tuple[list[int], np.ndarray, np.ndarray, float]:
-        """The slots, their values, the inverse of their Gram matrix, and the energy explained."""
-        slots = [slot for name in names for slot in self.slots[name]]
-        gram = self._gram[slots][:, slots]
-        ridge = 1e-7 * np.diag(gram) + 1e-12 * gram.max(initial=0) + 1e-30
-        inverse = np.linalg.inv(gram + np.diag(ridge))
-        values = inverse @ self._right[slots]
-        return slots, values, inverse, float(values @ self._right[slots])
-
-    def explained(self, names: list[str]) -> float:
-        return self.solve(names)[3]
-
-    def remainder(self, names: list[str]) -> np.ndarray:
-        slots, values, *_ = self.solve(names)
-        mix = np.zeros(len(self.columns), np.float32)
-        mix[slots], mix[-1] = -values, 1
-        return np.tensordot(mix, self.columns, 1)
-
-
-def _choose(regression: _Regression, curves: CellCurves, weights: np.ndarray) -> dict[str, str]:
+def _choose(regression: Regression, curves: CellCurves, weights: np.ndarray) -> dict[str, str]:
     """For each fault, the model of the best joint choice, since one fault can mimic another."""
     options = {
         kind: {name: penalty for name, penalty in penalties.items() if name in regression.slots}
@@ -205,7 +194,7 @@ def find_whole_frame_faults(curves: CellCurves) -> WholeFrameFaults:
     changes = {name: [known[id(term)] for term in model] for name, model in models.items()}
     if curves.spare >= MIN_SPARE_TO_TELL:
         changes["compression"], changes["gamma"] = ([bend] for bend in curves.bends())
-    regression = _Regression(curves, changes, weights)
+    regression = Regression(curves, changes, weights)
     for again in (True, False):  # the noise is known better once the faults are out of it
         chosen = _choose(regression, curves, weights)
         left = regression.remainder(list(chosen.values())) / weights
@@ -222,13 +211,15 @@ def find_whole_frame_faults(curves: CellCurves) -> WholeFrameFaults:
         pulls = inverse @ np.einsum("ktn,tn->kt", regression.columns, left * weights)[slots]
         covariance = covariance / 2 + pulls @ pulls.T * count / max(curves.spare - 2, 1)
 
-    def fitted(kind: str) -> FaultModel:
-        if (name := chosen.get(kind)) is None:
-            return FaultModel("", np.zeros((count, 4)), 0 * left, 0.0, 0.0, False)
+    def fitted(name: str | None) -> FaultModel:
+        if name is None:
+            return FaultModel("", np.zeros((count, KINDS)), 0 * left, 0.0, 0.0, False)
         own = [slots.index(slot) for slot in regression.slots[name]]
         value = values[own]
         chi2 = value @ np.linalg.solve(covariance[np.ix_(own, own)], value)
-        amounts = np.tensordot(value, models[name], 1) if name in models else np.zeros((count, 4))
+        amounts = (
+            np.tensordot(value, models[name], 1) if name in models else np.zeros((count, KINDS))
+        )
         change = np.tensordot(value.astype(np.float32), changes[name], 1)
         energy = float(np.square(curves.misfit(change) * weights).sum())
         size = float(value[0] if len(own) == 1 else np.linalg.norm(value))
@@ -236,6 +227,7 @@ def find_whole_frame_faults(curves: CellCurves) -> WholeFrameFaults:
 
     real = scatter_energy > CORRELATED_CELLS * (2 * curves.spare + SIGMAS**2)
     scatter, scatter_energy = scatter * real, scatter_energy * real
-    lamp, motion, slip, bend = map(fitted, PENALTIES)
+    lamp, motion, slip, bend = (fitted(chosen.get(kind)) for kind in PENALTIES)
+    healthy = fitted("mount"), fitted("black")
     unmodelled = scatter, scatter_energy, remainder
-    return WholeFrameFaults(curves, lamp, motion, slip, bend, *unmodelled, weights)
+    return WholeFrameFaults(curves, lamp, motion, slip, bend, *healthy, *unmodelled, weights)

@@ -1,0 +1,73 @@
+"""Least squares of a stack's residual on any choice of models, beside a healthy bench's own."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .curves import CORRELATED_CELLS, CellCurves
+from .tolerances import BOUNDS_SIGMAS
+
+
+class ModelFit(NamedTuple):
+    slots: list[int]
+    values: np.ndarray
+    inverse: np.ndarray
+    """Of the terms' Gram matrix."""
+    energy: float
+    """The sum of squares that they explain."""
+
+
+class Regression:
+    """`changes` holds each model's (T, n) terms. Those of `BOUNDS_SIGMAS` are in every fit."""
+
+    def __init__(
+        self, curves: CellCurves, changes: dict[str, list[np.ndarray]], weights: np.ndarray
+    ) -> None:
+        terms = {id(change): change for model in changes.values() for change in model}
+        order = list(terms)
+        self.slots = {name: [order.index(id(c)) for c in model] for name, model in changes.items()}
+        self.columns = np.empty((len(terms) + 1, *curves.residual.shape), np.float32)
+        """Weighted misfits of the terms; the last is the residual itself."""
+        for slot, change in enumerate((*terms.values(), curves.residual)):
+            self.columns[slot] = curves.misfit(change)
+        self._always = [slot for name in BOUNDS_SIGMAS for slot in self.slots[name]]
+        self.weigh(weights)
+
+    def weigh(self, factors: np.ndarray) -> None:
+        self.columns *= factors
+        by_frame = self.columns.transpose(1, 0, 2)
+        products = np.asarray(sum((frame @ frame.T).astype(float) for frame in by_frame))
+        gram, self._right = products[:-1, :-1], products[-1, :-1]
+        ridge = 1e-7 * np.diag(gram) + 1e-12 * gram.max(initial=0) + 1e-30
+        ridge[self._always] += CORRELATED_CELLS  # a prior of one sigma
+        self._gram = gram + np.diag(ridge)
+        self._fits: dict[tuple[str, ...], ModelFit] = {}
+
+    def solve(self, names: list[str]) -> ModelFit:
+        if (key := tuple(names)) not in self._fits:
+            self._fits[key] = self._solve(names)
+        return self._fits[key]
+
+    def _solve(self, names: list[str]) -> ModelFit:
+        slots = self._always + [slot for name in names for slot in self.slots[name]]
+        gram, right = self._gram[slots][:, slots], self._right[slots]
+        inverse = np.linalg.inv(gram)
+        values, free = inverse @ right, np.ones(len(slots), bool)
+        for name, bound in 2 * list(BOUNDS_SIGMAS.items()):  # holding one may push the other out
+            own = [slots.index(slot) for slot in self.slots[name]]
+            if free[own[0]] and (size := np.linalg.norm(values[own])) > bound:
+                values[own] *= bound / size
+                free[own] = False
+                rest = right[free] - gram[free][:, ~free] @ values[~free]
+                values[free] = np.linalg.solve(gram[free][:, free], rest)
+        return ModelFit(slots, values, inverse, float(values @ (2 * right - gram @ values)))
+
+    def explained(self, names: list[str]) -> float:
+        """The energy that these models explain beyond a healthy bench's."""
+        return self.solve(names).energy - self.solve([]).energy
+
+    def remainder(self, names: list[str]) -> np.ndarray:
+        fit = self.solve(names)
+        mix = np.zeros(len(self.columns), np.float32)
+        mix[fit.slots], mix[-1] = -fit.values, 1
+        return np.tensordot(mix, self.columns, 1)
