@@ -95,12 +95,12 @@ class Hooks:
     on_progress: Callable[[Progress], None] = _ignore
     """Each new phase, and each frame or shot."""
     on_frame: Callable[[RawFrame], None] = _ignore
-    """Every frame taken, kept or not, for display."""
+    """Every frame taken, kept or not, for display; but not a bracket's long ones."""
     on_set: Callable[[FrameSet], None] = _ignore
     """Sets of the rig's frames, for display."""
     on_fitted: Callable[[np.ndarray, float], None] = _ignore
     """Each (H, W) mosaic that enters the fit, with its analyzer angle in degrees; on resuming,
-    the stored ones too."""
+    the stored ones too. A bracketed sweep gives its merged frames, as float32."""
     on_stored: Callable[[Path], None] = _ignore
     """Each shot, once its file is on the disk."""
     control: RunControl = field(default_factory=RunControl)

@@ -1,6 +1,7 @@
 """What was noticed about a stack, and the verdict that follows from it."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from .model import Model
@@ -8,6 +9,20 @@ from .model import Model
 Verdict = Literal["keep", "check", "retake"]
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, as shares of the image's width and height."""
+
+
+def box_window(box: Box | None, shape: Sequence[int]) -> tuple[slice, slice]:
+    """The rows and columns of a box, grown to whole Bayer cells; all of them for None.
+
+    >>> box_window((0.25, 0, 0.5, 0.01), (100, 100))
+    (slice(0, 2, None), slice(24, 50, None))
+    """
+    left, top, right, bottom = box or (0, 0, 1, 1)
+    rows, columns = (
+        slice(2 * math.floor(start * size / 2), min(2 * math.ceil(end * size / 2), size))
+        for start, end, size in ((top, bottom, shape[0]), (left, right, shape[1]))
+    )
+    return rows, columns
 
 
 class Finding(Model):

@@ -111,3 +111,5 @@ class AngleFrame:
     commanded_deg: float
     reached_deg: float
     time_s: float
+    long: "AngleFrame | None" = None
+    """A bracketed sweep's frame of the longer exposure, at the same angle."""

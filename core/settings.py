@@ -14,12 +14,14 @@ from pydantic import (
 
 from .angles import MAX_ANGLE_DEG, MAX_ANGLES, interleave, parse_angles, require_three_orientations
 from .errors import InputError
+from .findings import Box
 from .formats import VERSION_KEY, Values
 from .model import Model
 from .rig import Method, Role
 
 MAX_SIDE_PX = 16384
 MAX_GAIN = 1000
+MAX_BRACKET = 64
 
 
 def _digits_as_text(value: Any) -> Any:
@@ -133,6 +135,10 @@ class SweepSettings(SettingsSection):
     mains_hz: Literal[0, 50, 60] = 50
     clipped_share: float = Field(default=5e-5, ge=0, le=0.2)
     """The share of pixels that metering lets clip: hot pixels and pinpoint glints."""
+    metering_area: Box | None = None
+    """Left, top, right and bottom of what is metered, as shares of the frame; None for all."""
+    bracket: float = Field(default=1.0, ge=1, le=MAX_BRACKET)
+    """Each angle gets a second frame of this many times the exposure; 1 for none."""
     check_polarizer: bool = True
     """Whether a sweep starts only once the image has shown that the polarizer is fitted."""
     rgb: bool = True
@@ -158,6 +164,28 @@ class SweepSettings(SettingsSection):
         except (InputError, TypeError, OverflowError) as error:
             raise ValueError(str(error)) from error
         return listed
+
+    @field_validator("bracket")
+    @classmethod
+    def _require_useful_ratio(cls, ratio: float) -> float:
+        if 1 < ratio < 2:
+            raise ValueError(f"give a ratio from 2 to {MAX_BRACKET}, or 1 for no second frame")
+        return ratio
+
+    @field_validator("metering_area", mode="before")
+    @classmethod
+    def _read_area(cls, area: Any) -> Any:
+        if isinstance(area, str):
+            area = None if area.strip().lower() in ("", "all") else area.replace(",", " ").split()
+        if area is None:
+            return None
+        try:
+            left, top, right, bottom = (float(share) for share in area)
+            if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
+                return left, top, right, bottom
+        except (TypeError, ValueError, OverflowError):
+            pass
+        raise ValueError("give left, top, right and bottom from 0 to 1, such as 0.2,0.2,0.8,0.8")
 
     @property
     def angles_deg(self) -> tuple[float, ...]:

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from .bayer import BayerPattern
-from .findings import Finding
+from .findings import Box, Finding
 from .frames import RawFrame
 from .model import Model
 
@@ -22,6 +22,10 @@ class Levels(Model):
     """The value at which a pixel clips, in counts. None has it inferred from the brightest."""
     srgb_undone: bool = False
     """Whether the images were made linear by undoing the sRGB curve."""
+    bracket_ratio: float = Field(default=1.0, ge=1, le=1e6)
+    """How many times as long the second exposure is that was merged into each frame; 1 for none."""
+    metering_area: Box | None = None
+    """The part of the image that the exposure was chosen for; None for all of it."""
 
 
 class Provenance(Model):
@@ -54,6 +58,9 @@ class QualityReport(Model):
     """What was corrected, and by how much; the names carry the units. None for the plain fit."""
     frames_left_out: tuple[int, ...] = ()
     """The indices into `angles_deg` of the spoiled frames that a corrected fit did without."""
+    rgb_placement: tuple[float, float, float, float] | None = None
+    """What `aligned_rgb` undoes: the RGB frame's shift right and down from the maps in pixels,
+    the share by which it is larger, and its turn in degrees. None if no frame was examined."""
     residual_spectrum: tuple[float, ...] = ()
     """The residual's RMS amplitude at 1, 2, 3… cycles a half turn, over the mean intensity."""
     findings: tuple[Finding, ...] = ()
@@ -93,5 +100,20 @@ class ExtraFrames(Protocol):
     """The two further frames of our own sweeps: the first angle again, and polarizer off."""
 
     def read_repeat(self) -> RawFrame | None: ...
+
+    def read_rgb(self) -> RawFrame | None: ...
+
+
+class BracketedStack(Stack, Protocol):
+    """One of our own sweeps, which may hold a `long` frame beside each metered one."""
+
+    @property
+    def bracket_ratio(self) -> float: ...
+
+    def read_frame(self, index: int, *, long: bool = False) -> np.ndarray: ...
+
+    def read_window(self, rows: slice, columns: slice, *, long: bool = False) -> np.ndarray: ...
+
+    def read_repeat(self, *, long: bool = False) -> RawFrame | None: ...
 
     def read_rgb(self) -> RawFrame | None: ...

@@ -77,5 +77,6 @@ def _sweep_settings(
     camera = dict(region) | {"serial": None, "black_dn": black_dn, "gain": rig.gain}
     return settings.changed(
         camera=camera | {"exposure_us": None, "max_exposure_us": rig.max_exposure_us},
-        sweep={"angles": angles, "rgb": False, "clipped_share": GLINT_SHARE, "calibration": None},
+        sweep={"angles": angles, "rgb": False, "clipped_share": GLINT_SHARE, "calibration": None}
+        | {"metering_area": None},  # it was drawn on the other camera's image
     )

@@ -1,22 +1,24 @@
 """Taking one frame that can be trusted, with retries."""
 
+import contextlib
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
-from ...core.errors import TransientDeviceError
-from ...core.frames import AngleFrame, RawFrame
+from ...core.errors import DeviceError, TransientDeviceError
+from ...core.frames import AngleFrame, Exposure, RawFrame
 from ...core.retry import with_retries
 from ...core.settings import Settings
 from ...drivers.interfaces import grab_checked
 from ..bench import Bench
 from ..hooks import Hooks
 from ..operators import Operators
+from .bracketing import require_brighter
 
 T = TypeVar("T")
 EXPOSURE_TOLERANCE = 0.005
@@ -37,6 +39,8 @@ class Stepper:
         self.holds_gain = holds_gain or settings.camera.black_dn is not None
         self._previous_rows: np.ndarray = np.empty(0)
         self._standing: tuple[float, float] | None = None  # commanded and reached degrees
+        self._bracket: tuple[Exposure, Exposure] | None = None  # metered and long
+        self._is_long = False  # which of the two the camera is set to
 
     @property
     def operators(self) -> Operators:
@@ -45,6 +49,21 @@ class Stepper:
     def report_to(self, on_warning: Callable[[str], None]) -> None:
         """Pass on the retries and other warnings of this procedure and its drivers from now on."""
         self.hooks = replace(self.hooks, control=self.hooks.control.reporting_to(on_warning))
+
+    @contextlib.contextmanager
+    def bracketing(self, long: Exposure | None) -> Iterator[None]:
+        """Meanwhile `take_at` adds a frame of the `long` exposure, if there is one."""
+        self._bracket = (self.bench.camera.exposure, long) if long else None
+        try:
+            yield
+        except BaseException:
+            with contextlib.suppress(DeviceError):  # the first failure is the one to report
+                self._choose_exposure(is_long=False)
+            raise
+        else:
+            self._choose_exposure(is_long=False)
+        finally:
+            self._bracket, self._is_long = None, False
 
     def take_at(self, angle_deg: float) -> AngleFrame:
         """Take a frame, with the mount's angle read back before and after the exposure."""
@@ -55,11 +74,10 @@ class Stepper:
             if standing is None or standing[0] != angle_deg:
                 standing = angle_deg, rotator.move_to(angle_deg, control)
                 self.bench.clock.sleep(self.settings.sweep.settle_ms / 1000, control)
-            time_s = time.time()
-            frame = self._grab()
+            taken = self._grab_pair(standing) if self._bracket else self._grab_at(standing)
             rotator.confirm_angle(control)
             self._standing = standing
-            return AngleFrame(frame, *standing, time_s)
+            return taken
 
         return self._retrying(attempt, f"The frame at {angle_deg:g}°")
 
@@ -76,10 +94,32 @@ class Stepper:
 
         return with_retries(attempt_unless_paused, subject, control, self.settings.sweep.retries)
 
+    def _grab_at(self, standing: tuple[float, float]) -> AngleFrame:
+        time_s = time.time()
+        return AngleFrame(self._grab(), *standing, time_s)
+
+    def _grab_pair(self, standing: tuple[float, float]) -> AngleFrame:
+        """Begin with the exposure that is set, since each change may cost the camera a frame."""
+        frames: dict[bool, AngleFrame] = {}
+        for is_long in (self._is_long, not self._is_long):
+            self._choose_exposure(is_long)
+            frames[is_long] = self._grab_at(standing)
+        metered, long = frames[False].frame, frames[True].frame
+        ratio = long.exposure.exposure_us / metered.exposure.exposure_us
+        require_brighter(metered.pixels, long.pixels, ratio, self.sensor)
+        return replace(frames[False], long=frames[True])
+
+    def _choose_exposure(self, is_long: bool) -> None:
+        if self._bracket:
+            self._is_long, camera = is_long, self.bench.camera
+            if camera.exposure != self._bracket[is_long]:
+                camera.set_exposure(self._bracket[is_long])
+
     def _grab(self) -> RawFrame:
         camera = self.bench.camera
         frame = grab_checked(camera, self.hooks.control)
-        locked, used = camera.exposure, frame.exposure
+        locked = self._bracket[self._is_long] if self._bracket else camera.exposure
+        used = frame.exposure
         is_close = partial(math.isclose, rel_tol=EXPOSURE_TOLERANCE)
         is_same_time = is_close(used.exposure_us, locked.exposure_us, abs_tol=EXPOSURE_SLACK_US)
         if not (is_same_time and is_close(used.gain, locked.gain)):
@@ -96,5 +136,6 @@ class Stepper:
                 "The camera sent the same image twice.", "Unplug the camera for a moment."
             )
         self._previous_rows = rows
-        self.hooks.on_frame(frame)
+        if not self._is_long:  # the live view would flash
+            self.hooks.on_frame(frame)
         return frame

@@ -36,6 +36,15 @@ def sweep(
     size: int | None = opt.value("PX", "The side of the square region (default 2500)."),
     exposure_us: float | None = opt.EXPOSURE_US,
     gain: float | None = opt.GAIN,
+    bracket: float | None = opt.value(
+        "RATIO",
+        "Add a frame of RATIO times the exposure at each angle, for dark surfaces: 2 to 64, or 1 "
+        "for none.",
+    ),
+    metering_area: str | None = opt.value(
+        "L,T,R,B",
+        "Meter only between these edges, in shares of the frame, such as 0.2,0.2,0.8,0.8; or all.",
+    ),
     calibration: Path | None = opt.value("FILE", "The calibration to store and apply."),
     rgb: bool | None = opt.flag(
         "--rgb/--no-rgb", "Take the polarizer-off RGB frame.", default=None
@@ -90,6 +99,8 @@ def sweep(
             "angles": angles,
             "order": order,
             "rgb": rgb,
+            "bracket": bracket,
+            "metering_area": metering_area,
             "calibration": calibration and str(calibration.absolute()),
         },
     )
@@ -99,6 +110,7 @@ def sweep(
     outputs = MapsOutput(beside(output, MAPS), pictures)
     if resume:
         planned = angles, order, size, exposure_us, gain, rgb, seed, settings_file, calibration
+        planned += bracket, metering_area
         if any(flag is not None for flag in planned) or any((*described, fault, camera, mount)):
             tell("Note: --resume follows the file's plan; only port and duty cycle can change.")
         duty_cycle = settings.mount.duty_cycle if settings_file else None

@@ -4,6 +4,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QWidget
 
+from ...core.settings import MAX_BRACKET
 from .rig.settings_form import RigSettingsForm
 from .session import Session
 from .widgets.basic import choice_box, label, number_box, tip
@@ -50,6 +51,9 @@ class SettingsDialog(FormDialog):
         self.mains = choice_box(MAINS_HZ, hint, sweep.mains_hz)
         hint = "The share of pixels that metering lets clip."
         self.clipped = number_box(0, 20, 3, " %", hint, 100 * sweep.clipped_share)
+        hint = "A second frame of this many times the exposure at each angle, for dark surfaces."
+        self.bracket = number_box(1, MAX_BRACKET, 1, " × the exposure", hint, sweep.bracket)
+        self.bracket.setSpecialValueText("no second frame")
         self.rgb = QCheckBox("Take an RGB frame without the polarizer")
         self.rgb.setChecked(sweep.rgb)
         hint = "The mount's bus address; it leaves the factory as 0."
@@ -71,6 +75,7 @@ class SettingsDialog(FormDialog):
         sweep_rows = {
             "Angles": self.angles,
             "Order": self.order,
+            "Bracket": self.bracket,
             "Settling time": self.settle,
             "Mains frequency": self.mains,
         }
@@ -104,6 +109,7 @@ class SettingsDialog(FormDialog):
                 "settle_ms": self.settle.value(),
                 "mains_hz": self.mains.currentData(),
                 "clipped_share": self.clipped.value() / 100,
+                "bracket": self.bracket.value(),
                 "rgb": self.rgb.isChecked(),
             },
             "mount": {

@@ -54,12 +54,15 @@ def lattice_lines(size_px: int) -> np.ndarray:
     return np.flatnonzero(np.arange(size_px) % LATTICE_STRIDE_PX < 2)
 
 
-def usable_samples(lattice_dn: np.ndarray, black_dn: float, white_dn: float) -> np.ndarray:
+def usable_samples(
+    lattice_dn: np.ndarray, black_dn: float, white_dn: float, bracket_ratio: float = 1.0
+) -> np.ndarray:
     """(180, pixels) above black, from (180, h, w[, 3]) counts, without dark or clipped pixels."""
     channels = lattice_dn.reshape(len(lattice_dn), np.prod(lattice_dn.shape[1:3]), -1)
     unclipped = (np.isfinite(channels) & (channels < clip_level_dn(white_dn))).all((0, 2))
     samples = channels[:, unclipped].mean(2, dtype=np.float32) - np.float32(black_dn)
-    samples = samples[:, samples.mean(0, dtype=float) >= dark_level_dn(black_dn, white_dn)]
+    dark_dn = dark_level_dn(black_dn, white_dn) / bracket_ratio
+    samples = samples[:, samples.mean(0, dtype=float) >= dark_dn]
     if white_dn <= black_dn or not samples.size:
         raise InputError(
             f"Every pixel of the lattice is clipped or too dark, for black {black_dn:g} and "

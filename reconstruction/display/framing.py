@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ...core.bayer import cell_channels
+from ...core.findings import Box, box_window
 from ...core.frames import SensorFormat, clip_level_dn
 from ..binning import Binned, bin_cells, bin_mosaic
 from ..demosaic import demosaic
@@ -38,21 +39,24 @@ def preview_frame(
     visible: PixelWindow | None,
     mark_clipping: bool,
     binned: Binned | None = None,
+    area: Box | None = None,
 ) -> FramePreview:
     """A live picture of a mosaic. Its white is the sensor's, so a change of exposure shows.
 
     `binned` saves the work of binning a large mosaic, if that has been done already.
+    The clipped share is that of the metering `area`, if there is one.
     """
     if binned and max(mosaic.shape) > PREVIEW_SIDE_PX:
         colour, clipped = binned
     else:
         colour, clipped = _colour_and_clipping(mosaic, sensor)
     white_dn = sensor.range_dn / grey_world_gains(subsample(colour, 64) - sensor.black_dn)
-    clipped_share = cv2.sumElems(clipped)[0] / mosaic.size
+    metered = clipped[box_window(area, clipped.shape)]
+    clipped_share = cv2.sumElems(metered)[0] / (mosaic.size * (metered.size / clipped.size))
 
     def shown(colour: np.ndarray, clipped: np.ndarray) -> np.ndarray:
         image = to_display(colour, white_dn, sensor.black_dn)
-        if mark_clipping and clipped_share:
+        if mark_clipping and (clipped_share or area):
             image[clipped > 0] = CLIPPED_RGB
         return image
 

@@ -204,4 +204,4 @@ def _grey_out(image: np.ndarray, where: np.ndarray) -> None:
 
 def _lit(maps: Maps) -> np.ndarray:
     level_dn = dark_level_dn(maps.info.black_dn, maps.info.white_dn or 0) * maps.stokes.shape[-1]
-    return sum_channels(maps.stokes[0]) >= level_dn
+    return sum_channels(maps.stokes[0]) >= level_dn / maps.info.bracket_ratio

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+from ....core.findings import Box
 from ....core.frames import SensorFormat
 from ....reconstruction.display.framing import PixelWindow, preview_frame
 from ....reconstruction.display.layers import Layer, map_layer
@@ -24,6 +25,7 @@ class Previewer(QObject):
     def __init__(self, station: SweepStation, visible: Callable[[], PixelWindow | None]) -> None:
         super().__init__(station)
         self.mark_clipping = True
+        self.metering_area: Box | None = None
         self._station, self._visible = station, visible
         self._shown_frame: object = None
         self._shown_fit: tuple[LiveFit, int] | None = None
@@ -42,7 +44,8 @@ class Previewer(QObject):
         if frame is not None and frame is not self._shown_frame:
             self._shown_frame = frame
             shown = frame.pixels, sensor, self._visible(), self.mark_clipping
-            self.worker.submit(lambda: preview_frame(*shown), self.previewed.emit)
+            area = self.metering_area
+            self.worker.submit(lambda: preview_frame(*shown, area=area), self.previewed.emit)
         if fit and fit.frames and (fit, fit.frames) != self._shown_fit:
             self._shown_fit = fit, fit.frames
 

@@ -174,6 +174,7 @@ class SweepStation(Station[Bench]):
         self.sensor: SensorFormat | None = None
         self.newest_frame: RawFrame | None = None
         self.live_fit: LiveFit | None = None
+        self.bracket_ratio = 1.0
         super().__init__("devices", parent)
 
     def _adopt(self, bench: Bench) -> None:
@@ -186,7 +187,7 @@ class SweepStation(Station[Bench]):
         return bench.camera.exposure.exposure_us
 
     def with_display(self, bench: Bench, hooks: Hooks) -> Hooks:
-        self.live_fit = fit = LiveFit(self.sensor or bench.camera.sensor)
+        self.live_fit = fit = LiveFit(self.sensor or bench.camera.sensor, self.bracket_ratio)
         return replace(
             hooks, on_frame=lambda frame: setattr(self, "newest_frame", frame), on_fitted=fit.add
         )

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject
 from ....acquisition.bench import Bench
 from ....core.calibration import SweepCalibration
 from ....core.errors import InputError
+from ....core.findings import Box
 from ....core.frames import Exposure, Region
 from ....storage.calibration_file import load_calibration
 from ..devices.controller import SweepController
@@ -22,7 +23,7 @@ class Framing(QObject):
     def __init__(self, page: SweepPage, devices: SweepController, session: Session) -> None:
         super().__init__(page)
         self._screen, self._panel, self._station = page.framing, page.framing.camera, page.station
-        self._devices, self._session = devices, session
+        self._devices, self._session, self._previewer = devices, session, page.previewer
         self._calibration: SweepCalibration | None = None
         bind_to_project(page.framing.scene, session, devices.failed.emit)
         for box in (self._panel.exposure, self._panel.gain):
@@ -31,6 +32,7 @@ class Framing(QObject):
         self._panel.region_edited.connect(self._on_region_edited)
         self._panel.restore_button.clicked.connect(self._restore_calibrated)
         self._panel.angle.valueChanged.connect(self._turn_mount)
+        self._screen.area.edited.connect(self._on_area_edited)
 
     def show_connected(self) -> None:
         """Fill the boxes before the slow homing, since an edit of one stores the values of all."""
@@ -48,6 +50,9 @@ class Framing(QObject):
         wanted = settings.camera
         self._panel.automatic.setChecked(wanted.exposure_us is None)
         self._panel.centred = wanted.left_px is None and wanted.top_px is None
+        self._screen.area.show_area(settings.sweep.metering_area)
+        self._previewer.metering_area = settings.sweep.metering_area
+        station.bracket_ratio = settings.sweep.bracket
 
         def apply(bench: Bench) -> _ReadBack:
             camera = bench.camera
@@ -111,6 +116,10 @@ class Framing(QObject):
         gain = self._panel.gain.value() if held else self._usual_gain
         self._session.change_settings(camera={"exposure_us": exposure_us, "gain": gain})
         self.apply_settings()
+
+    def _on_area_edited(self, area: Box | None) -> None:
+        self._session.change_settings(sweep={"metering_area": area})
+        self._previewer.metering_area = area
 
     def _on_region_edited(self, centred: bool) -> None:
         if (bench := self._station.bench) is None:

@@ -16,6 +16,7 @@ from ..widgets.image_view import ImageView
 from ..widgets.layouts import STRETCH, card, column, form, row, side_panel
 from ..widgets.plot import Plot
 from ..widgets.scene_form import SceneForm
+from .metering_area import MeteringArea
 
 CLIPPING_SHOWN = 1e-4
 
@@ -33,7 +34,7 @@ class CameraPanel(QWidget):
         plot.setRange(xRange=(-4, 108), yRange=(0, 5), padding=0)
         plot.getAxis("bottom").setTicks([[(0, "0"), (50, "50 %"), (100, "white")]])
         self._curves = [plot.plot(pen=colour) for colour in CHANNEL_COLOURS]
-        self.clipped = tip(label(), "The share of raw values at 98 % of white or above.")
+        self.clipped = tip(label(), "The share of metered values at 98 % of white or above.")
 
         self.exposure = number_box(0, 1, 2, " ms", "The exposure time, in milliseconds.")
         self.exposure.setStepType(QDoubleSpinBox.StepType.AdaptiveDecimalStepType)
@@ -124,6 +125,7 @@ class FramingScreen(QSplitter):
             "The strength of edges in the middle of what you see, in percent of the brightness. "
             "Focus for the highest number. Zooming or panning resets the best.",
         )
+        self.area = MeteringArea(self.view)
         self._best_sharpness = 0.0
         pen = pg.mkPen((255, 255, 255, 170), style=Qt.PenStyle.DashLine)
         self._lines: Any = pg.PlotCurveItem(pen=pen, connect="pairs")
@@ -138,6 +140,7 @@ class FramingScreen(QSplitter):
             label("Live view", "heading"),
             self.clipping,
             self.quadrants,
+            self.area,
             STRETCH,
             self.sharpness,
             button("Fit", self.view.fit, "Show the whole frame."),
@@ -158,11 +161,13 @@ class FramingScreen(QSplitter):
         self._best_sharpness = 0.0
 
     def show_preview(self, preview: FramePreview) -> None:
-        if preview.shape != self.view.shape:
+        if is_resized := preview.shape != self.view.shape:
             height, width = preview.shape
             x, y = width / 2, height / 2
             self._lines.setData([x, x, 0, width], [0, height, y, y])
         self.view.show_preview(preview)
+        if is_resized:
+            self.area.place()
         best = self._best_sharpness = max(self._best_sharpness, preview.sharpness)
         self.sharpness.setText(f"Sharpness {preview.sharpness:.1f} (best {best:.1f})")
         self.camera.show_preview(preview)

@@ -8,6 +8,7 @@ from ....export.processing.inspection import Inspection
 from ....export.processing.pictures import read_rgb_layer
 from ....reconstruction.analysis.shape import USUAL_REFRACTIVE_INDEX
 from ....reconstruction.display.layers import Layer, downscale, layer_names, map_layer
+from ....reconstruction.sweep.bracket import merged
 from ....reconstruction.sweep.stack_fit import fit_stack
 from ....storage.capture_reader import Capture
 from ....storage.stacks import open_stack
@@ -40,7 +41,7 @@ class Document:
         maps = maps.with_info(calibration=info.calibration)
         opened = replace(self.opened, maps=maps)
         if capture:
-            opened = replace(opened, capture=capture, read_window=capture.read_window)
+            opened = replace(opened, capture=capture, read_window=merged(capture).read_window)
         return Document(opened, self._outside)
 
     def layer(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ....core.findings import Finding
+from ....core.findings import Box, Finding, box_window
 
 COMMON_WHITES_DN = (255, 1023, 4095, 16383, 65535)
 NOISE_FACTOR_LIMIT = 3.0
@@ -60,18 +60,27 @@ def assess_angles(angles_deg: Sequence[float]) -> list[Finding]:
     return [Finding(code="narrow-angles", severity="check", message=message, remedy=remedy)]
 
 
-def assess_masks(clipped: np.ndarray, dark: np.ndarray, where: str) -> list[Finding]:
-    findings = []
+def assess_masks(
+    clipped: np.ndarray, dark: np.ndarray, where: str, area: Box | None = None
+) -> list[Finding]:
+    """With a metering `area`, only that part of the image can spoil the verdict."""
+    findings, window = [], box_window(area, clipped.shape)
+    outside = (np.count_nonzero(clipped) - np.count_nonzero(clipped[window])) / clipped.size
+    if outside > CLIPPED_SHARE_CHECK:
+        message = f"{outside:.1%} of the pixels clip outside the metered area, and are invalid."
+        findings.append(Finding(code="clipping", severity="note", message=message))
+    clipped, dark = clipped[window], dark[window]
+    pixels = "metered area's pixels" if area else "pixels"
     clipped_share = np.count_nonzero(clipped) / clipped.size
     if clipped_share > CLIPPED_SHARE_CHECK:
         severity = "retake" if clipped_share > CLIPPED_SHARE_RETAKE else "check"
-        message = f"{clipped_share:.1%} of the pixels clip {where}, and are invalid."
+        message = f"{clipped_share:.1%} of the {pixels} clip {where}, and are invalid."
         remedy = "Shorten the exposure, or let it be metered."
         findings.append(Finding(code="clipping", severity=severity, message=message, remedy=remedy))
     dark_share = np.count_nonzero(dark & ~clipped) / dark.size
     if dark_share > DARK_SHARE_CHECK:
         severity = "retake" if dark_share > DARK_SHARE_RETAKE else "check"
-        message = f"{dark_share:.0%} of the pixels are too dark to measure."
+        message = f"{dark_share:.0%} of the {pixels} are too dark to measure."
         remedy = "Unless that is background, add light or lengthen the exposure."
         findings.append(Finding(code="darkness", severity=severity, message=message, remedy=remedy))
     return findings
