@@ -1,10 +1,9 @@
-"""Metering for the sweep: an exposure at which no angle clips, and one for the RGB frame."""
+"""Metering for the sweep: an exposure at which no angle clips."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from ...core.bayer import split_cells
 from ...core.calibration import SweepCalibration
 from ...core.errors import InputError
 from ...core.frames import Exposure, RawFrame
@@ -17,8 +16,6 @@ from ..bench import Bench
 from ..hooks import Hooks, Progress
 from .polarizer import FOUR_ANGLES_DEG, require_polarizer
 from .stepper import Stepper
-
-RGB_CLIPPED_SHARE = 0.002
 
 
 def meter(bench: Bench, settings: Settings, hooks: Hooks | None = None) -> Exposure:
@@ -62,7 +59,7 @@ def meter_across_angles(stepper: Stepper) -> tuple[Exposure, list[np.ndarray]]:
         raise InputError(
             f"The camera has no gain of {gain:g}.", f"Use {camera.limits.gain[1]:g} or less."
         )
-    _expose_for(stepper, _equivalent_us(camera.exposure))
+    expose_for(stepper, at_unit_gain_us(camera.exposure))
     rates, black_dn = [], np.float32(stepper.sensor.black_dn)
     for angle_deg in FOUR_ANGLES_DEG:
         stepper.hooks.on_progress(Progress("metering", angle_deg=angle_deg))
@@ -72,11 +69,11 @@ def meter_across_angles(stepper: Stepper) -> tuple[Exposure, list[np.ndarray]]:
     peak_rate = exposure.peak_of(peaks, clipped_share)
     level_per_us = peak_rate / stepper.sensor.range_dn
     exposure.expose_without_clipping(
-        lambda time_us: level_per_us * _equivalent_us(_expose_for(stepper, time_us)),
-        _time_for_peak_us(stepper, peak_rate),
+        lambda time_us: level_per_us * at_unit_gain_us(expose_for(stepper, time_us)),
+        time_for_peak_us(stepper, peak_rate),
     )
     locked = camera.exposure
-    if peak_rate * _equivalent_us(locked) < exposure.USABLE_LEVEL / 2 * stepper.sensor.range_dn:
+    if peak_rate * at_unit_gain_us(locked) < exposure.USABLE_LEVEL / 2 * stepper.sensor.range_dn:
         remedy = exposure.MORE_LIGHT
         if stepper.holds_gain:
             remedy += (
@@ -84,33 +81,19 @@ def meter_across_angles(stepper: Stepper) -> tuple[Exposure, list[np.ndarray]]:
                 "calibrate at a higher gain."
             )
         raise InputError(exposure.TOO_DARK, remedy)
-    return locked, [coarse_cells(rate) * _equivalent_us(locked) + black_dn for rate in rates]
+    return locked, [coarse_cells(rate) * at_unit_gain_us(locked) + black_dn for rate in rates]
 
 
-def meter_rgb(stepper: Stepper) -> None:
-    """Set exposure and grey-world white balance, for a camera without usable automatics."""
-    camera, sensor = stepper.bench.camera, stepper.sensor
-    _expose_for(stepper, _equivalent_us(camera.exposure) / 2)
-    (pixels,) = _take_unclipped(stepper, stepper.take, RGB_CLIPPED_SHARE).frames
-    colour = split_cells(pixels, sensor.bayer, max(len(pixels) // 1000, 1)) - sensor.black_dn
-    means = np.maximum(colour.mean((0, 1), dtype=float), 1)
-    wanted = camera.exposure.model_copy(update={"white_balance": tuple(means.max() / means)})
-    balanced = camera.set_exposure(wanted)
-    peak_dn = exposure.peak_of((colour * balanced.white_balance).max(-1), RGB_CLIPPED_SHARE)
-    time_us = _time_for_peak_us(stepper, peak_dn / _equivalent_us(balanced))
-    _expose_for(stepper, time_us, balanced.white_balance)
-
-
-def _equivalent_us(setting: Exposure) -> float:
+def at_unit_gain_us(setting: Exposure) -> float:
     """The exposure time that would give the same signal at gain 1."""
     return setting.exposure_us * setting.gain
 
 
-def _time_for_peak_us(stepper: Stepper, peak_dn_per_us: float) -> float:
+def time_for_peak_us(stepper: Stepper, peak_dn_per_us: float) -> float:
     return exposure.PEAK_LEVEL * stepper.sensor.range_dn / max(peak_dn_per_us, 1e-9)
 
 
-def _expose_for(
+def expose_for(
     stepper: Stepper, equivalent_us: float, white_balance: tuple[float, float, float] = (1, 1, 1)
 ) -> Exposure:
     """Lengthen the exposure before raising the gain, since only time gathers light."""
@@ -129,8 +112,8 @@ def _take_unclipped(
 ) -> exposure.UnclippedFrames:
     return exposure.take_unclipped(
         lambda: [without_bad_pixels(take().pixels, stepper.sensor)],
-        lambda time_us: _equivalent_us(_expose_for(stepper, time_us)),
-        _equivalent_us(stepper.bench.camera.exposure),
+        lambda time_us: at_unit_gain_us(expose_for(stepper, time_us)),
+        at_unit_gain_us(stepper.bench.camera.exposure),
         stepper.sensor,
         clipped_share,
         f"{exposure.LESS_LIGHT} To let small glints clip, raise sweep.clipped_share.",

@@ -15,8 +15,8 @@ from ...storage.maps_file import read_maps, write_maps
 from ...storage.side_files import maps_path_for
 from ..bench import Bench
 from ..hooks import Hooks, Progress
-from .metering import meter_rgb
 from .moves import move_and_check, stepper_for
+from .rgb_metering import take_metered_rgb
 from .stepper import Stepper
 
 
@@ -29,10 +29,7 @@ def take_rgb(stepper: Stepper, capture: Capture) -> AngleFrame | None:
         return None
     locked = camera.exposure
     try:
-        if not camera.run_automatics(hooks.control):
-            meter_rgb(stepper)
-        time_s = time.time()
-        return AngleFrame(stepper.take(), math.nan, math.nan, time_s)
+        return AngleFrame(take_metered_rgb(stepper), math.nan, math.nan, time.time())
     finally:
         # A failure here must not lose the frame, and the next procedure sets the exposure anew.
         with contextlib.suppress(DeviceError):
