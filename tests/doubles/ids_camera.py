@@ -165,7 +165,7 @@ class CameraFirmware:
         if fault is CameraFault.UNPLUGGED:
             self.plugged_in = False
         elif fault is CameraFault.EXPOSURE_JUMPS:
-            self.feature("ExposureTime").value = 2 * self["ExposureTime"]
+            self.feature("ExposureTime").value = max(self["ExposureTime"] / 2, 32)
         if fault in (CameraFault.UNPLUGGED, CameraFault.IGNORES_TRIGGER):
             return
         settled = self._old_exposure == self._exposure()
