@@ -63,7 +63,7 @@ def sweep(folder: Path) -> bool:
         hooks = Hooks(
             on_progress=bad_luck,
             on_frame=lambda frame: true_deg.update(
-                {frame.pixels.tobytes(): world.mount.true_angle_deg}
+                {frame.pixels.tobytes(): world.mount.nominal_angle_deg}
             ),
         )
         with open_bench(settings, world) as bench:

@@ -13,8 +13,7 @@ def export(sources, folder, overwrite=False, **recipe):
 
 def faulty_sweep(path, size_px=128, angles=16, **faults):
     """Its object is named after the file."""
-    world = small_world(size_px=size_px)
-    world.rearrange(world.simulation.model_copy(update={"faults": Faults(**faults)}))
+    world = small_world(size_px=size_px, faults=Faults(**faults))
     take_sweep(path, path.stem, world, small_settings(size_px, angles))
 
 

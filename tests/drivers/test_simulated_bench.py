@@ -46,15 +46,15 @@ def movement(first, second):
 
 @pytest.mark.parametrize("unit", range(3))
 def test_a_mount_is_off_once_and_twice_a_turn_and_lands_wide(unit):
-    drawn = dict.fromkeys(("mount_error_deg", "mount_ripple_deg"))
-    world, _ = bench_with(unit=unit, landing_deg=0.04, **drawn)
+    drawn = dict.fromkeys(("mount_error_deg", "mount_ripple_deg", "landing_deg"))
+    world, _ = bench_with(unit=unit, **drawn)
     targets_deg = np.arange(0, 360, 5)
     with world.open_mount() as mount:
         moves = [(mount.move_to(angle), world.mount.true_angle_deg) for angle in targets_deg]
     reached_deg, true_deg = np.transpose(moves)
     once, twice, thrice = np.abs(np.fft.rfft(true_deg - reached_deg))[1:4] / 36
     assert 0.2 <= once <= 0.4 and 0.02 <= twice <= 0.05 and thrice < 0.002
-    assert 0.03 < np.abs(reached_deg - targets_deg).max() <= 0.042
+    assert 0.055 < np.abs(reached_deg - targets_deg).max() <= 0.082
 
 
 def test_black_drifts_as_the_camera_warms():

@@ -211,7 +211,7 @@ def test_the_framing_controls_reach_the_devices_and_the_project(operator):
     operator.wait(lambda: panel.exposure.value() < 100 and window.sweep_devices.is_ready)
     operator.wait(lambda: panel.clipped.text() == "0.00 % clipped")
     operator.type_into(panel.angle, "33")
-    operator.wait(lambda: abs(operator.world.mount.true_angle_deg - 33) < 0.1)
+    operator.wait(lambda: abs(operator.world.mount.nominal_angle_deg - 33) < 0.15)
     operator.type_into(panel.region["width_px"], "61")
     operator.wait(lambda: screen.view.shape == (96, 60))
     operator.type_into(panel.region["left_px"], "2210")

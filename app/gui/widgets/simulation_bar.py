@@ -7,7 +7,6 @@ from ....core.capture import Faults
 from ....drivers.simulated.bench import SimulatedBench
 from ....drivers.simulated.ell14_emulator import MountFault
 from ....drivers.simulated.rig import SimulatedRig
-from ....drivers.simulated.scene import arrange_scene
 from .basic import ElidedLabel, button, label
 from .layouts import STRETCH, Card, row
 
@@ -80,16 +79,10 @@ class SimulationBar(Card):
         self._show_state()
 
     def _rearrange(self) -> None:
-        world = self.world
-        scene = world.simulation.model_copy(update={"seed": world.simulation.seed + 1})
-        if isinstance(world, SimulatedRig):
-            world.simulation, world.scene = scene, arrange_scene(scene.seed)
-        else:
-            world.rearrange(scene)
+        self.world.change(seed=self.world.simulation.seed + 1)
 
     def _plant(self, faults: Faults | None) -> None:
-        assert isinstance(self.world, SimulatedBench)
-        self.world.rearrange(self.world.simulation.model_copy(update={"faults": faults}))
+        self.world.change(faults=faults)
 
     def _unplug_camera(self) -> None:
         if isinstance(self.world, SimulatedRig):
