@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.calibration import SweepCalibration
 from ...core.errors import InputError
+from ...core.findings import Box, box_window
 from ...core.frames import Exposure, RawFrame
 from ...core.settings import Settings
 from ...reconstruction.bad_pixels import without_bad_pixels
@@ -45,14 +46,18 @@ def calibrated_stepper(
 
 def meter_behind_polarizer(stepper: Stepper) -> Exposure:
     """Meter, make sure of the polarizer, and meter again if it was fitted only then."""
-    locked, cells = meter_across_angles(stepper)
-    return meter_across_angles(stepper)[0] if require_polarizer(stepper, cells) else locked
+    area = stepper.settings.sweep.metering_area
+    locked, cells = meter_across_angles(stepper, area)
+    return meter_across_angles(stepper, area)[0] if require_polarizer(stepper, cells) else locked
 
 
-def meter_across_angles(stepper: Stepper) -> tuple[Exposure, list[np.ndarray]]:
+def meter_across_angles(
+    stepper: Stepper, area: Box | None = None
+) -> tuple[Exposure, list[np.ndarray]]:
     """Lock an exposure; return it, and four frames as coarse cells that are scaled to it.
 
     Four angles give each pixel's Malus curve, and so its peak at angles that were not visited.
+    Outside an `area` anything may clip, and there are then no cells.
     """
     camera, clipped_share = stepper.bench.camera, stepper.settings.sweep.clipped_share
     if (gain := stepper.settings.camera.gain) > camera.limits.gain[1]:
@@ -61,9 +66,12 @@ def meter_across_angles(stepper: Stepper) -> tuple[Exposure, list[np.ndarray]]:
         )
     expose_for(stepper, at_unit_gain_us(camera.exposure))
     rates, black_dn = [], np.float32(stepper.sensor.black_dn)
+    window = box_window(area, camera.region.shape)
     for angle_deg in FOUR_ANGLES_DEG:
         stepper.hooks.on_progress(Progress("metering", angle_deg=angle_deg))
-        test = _take_unclipped(stepper, lambda a=angle_deg: stepper.take_at(a).frame, clipped_share)
+        test = _take_unclipped(
+            stepper, lambda a=angle_deg: stepper.take_at(a).frame, clipped_share, window
+        )
         rates.append((test.frames[0] - black_dn) / test.time_us)
     peaks = sum(rates) / 4 + np.hypot(rates[0] - rates[2], rates[1] - rates[3]) / 2
     peak_rate = exposure.peak_of(peaks, clipped_share)
@@ -81,7 +89,8 @@ def meter_across_angles(stepper: Stepper) -> tuple[Exposure, list[np.ndarray]]:
                 "calibrate at a higher gain."
             )
         raise InputError(exposure.TOO_DARK, remedy)
-    return locked, [coarse_cells(rate) * at_unit_gain_us(locked) + black_dn for rate in rates]
+    whole = [] if area else rates
+    return locked, [coarse_cells(rate) * at_unit_gain_us(locked) + black_dn for rate in whole]
 
 
 def at_unit_gain_us(setting: Exposure) -> float:
@@ -108,10 +117,13 @@ def expose_for(
 
 
 def _take_unclipped(
-    stepper: Stepper, take: Callable[[], RawFrame], clipped_share: float
+    stepper: Stepper,
+    take: Callable[[], RawFrame],
+    clipped_share: float,
+    window: tuple[slice, slice],
 ) -> exposure.UnclippedFrames:
     return exposure.take_unclipped(
-        lambda: [without_bad_pixels(take().pixels, stepper.sensor)],
+        lambda: [without_bad_pixels(take().pixels, stepper.sensor)[window]],
         lambda time_us: at_unit_gain_us(expose_for(stepper, time_us)),
         at_unit_gain_us(stepper.bench.camera.exposure),
         stepper.sensor,

@@ -17,10 +17,11 @@ from ..bad_pixels import NO_BAD_PIXELS, find_bad_pixels
 from ..demosaic import demosaic_rows, padded_rows, sum_colours
 from ..display.colours import subsample
 from ..polarization import design_matrix, dolp_and_aolp, sum_channels
+from .bracket_noise import BracketNoise, fade_start_dn
 from .correction.trim import trim_planes
 from .kernels import accumulate_rows, kernel_input, solve_rows
 from .quality.assessment import assess_angles, assess_fit, assess_masks, infer_white
-from .uncertainty import SampleNoise, empty_error_maps, noise_floor_dn
+from .uncertainty import SampleNoise, empty_error_maps, fill_errors, noise_floor_dn
 
 BAND_ROWS = 512
 
@@ -139,7 +140,7 @@ class StreamingFit:
         valid = ~(solution.clipped | solution.dark)
         valid[self.bad_pixels.rows, self.bad_pixels.columns] = False
         when = "or are NaN at some angle" if has_nans else "at some angle"
-        findings += assess_masks(solution.clipped, solution.dark, when)
+        findings += assess_masks(solution.clipped, solution.dark, when, info.metering_area)
         some = subsample(valid)
         findings += assess_fit(
             subsample(dolp)[some], subsample(residual)[some], len(self.angles_deg)
@@ -182,6 +183,7 @@ class _Solution:
         assert info.white_dn is not None
         self._sums, self._peak, self._refitted, self._trim = sums, peak, refitted, trim
         self._black_dn, self._white_dn = info.black_dn, info.white_dn
+        self._dark_dn = dark_level_dn(info.black_dn, info.white_dn) / info.bracket_ratio
         self._cell = cell_channels(info.bayer) if info.bayer else None
         design = design_matrix(info.angles_deg)
         self._inverse = np.linalg.inv(design.T @ design)
@@ -189,7 +191,12 @@ class _Solution:
         self.stokes = np.empty((3, *shape, 3 if info.bayer else peak.shape[1] // width), np.float32)
         self.dolp, self.aolp, self.residual = (np.zeros(shape, np.float32) for _ in range(3))
         self.clipped, self.dark = (np.empty(shape, bool) for _ in range(2))
-        self._noise = SampleNoise.of(design, self._noise_floor_dn()) if len(design) > 3 else None
+        self._noise: SampleNoise | BracketNoise | None = None
+        if len(design) > 3 and info.bracket_ratio > 1:
+            floor_dn = self._noise_floor_dn(fade_start_dn(info))
+            self._noise = BracketNoise(design, floor_dn, info)
+        elif len(design) > 3:
+            self._noise = SampleNoise.of(design, self._noise_floor_dn(np.inf))
         self.errors = empty_error_maps(*shape) if self._noise else {}
 
     def fill_band(self, top: int, end: int) -> None:
@@ -218,7 +225,7 @@ class _Solution:
         summed, misfit = totals[:3], totals[3]
         self.dolp[block], self.aolp[block] = dolp_and_aolp(summed)
         mean_dn = summed[0] / (2 * channels)
-        self.dark[block] = mean_dn < dark_level_dn(self._black_dn, self._white_dn)
+        self.dark[block] = mean_dn < self._dark_dn
         if not (noise := self._noise):
             return
         rms_dn = np.sqrt(misfit / (channels * noise.spare_samples))
@@ -226,9 +233,10 @@ class _Solution:
         parts = noise.variances(planes, clipped, is_mosaic=cell is not None)
         if refitted := self._refitted:
             entries, (among, at) = refitted.within(rows, self._peak.shape[1])
-            parts.reshape(3, len(rows), -1)[:, among, at] *= refitted.variance_factor[entries]
+            factors = refitted.variance_factor[entries]
+            parts.reshape(len(parts), len(rows), -1)[:, among, at] *= factors
         errors = {name: plane[block] for name, plane in self.errors.items()}
-        noise.fill_errors(summed, add_channels(parts, True), errors)
+        fill_errors(summed, add_channels(parts, True), noise.covariances, errors)
 
     def _solve(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Raw rows' (4, h, W, C) S0, S1, S2 and squared misfit, and (h, W, C) where they clip."""
@@ -244,14 +252,15 @@ class _Solution:
         shape = len(rows), self.dolp.shape[1], -1
         return planes.reshape(4, *shape), clipped.reshape(shape)
 
-    def _noise_floor_dn(self) -> float:
-        """From green alone, since a white balance gives each colour its own gain."""
+    def _noise_floor_dn(self, below_dn: float) -> float:
+        """From pixels that stay below a level. Green alone: each colour may have its own gain."""
         height, width = self.dolp.shape
         planes, clipped = self._solve(np.arange(0, height, 2 * max(height // 48, 1)))
         first = 0 if self._cell is None else int(self._cell[0, 1] == 1)
         green = np.s_[..., first :: 2 * max(width // 400, 1), planes.shape[-1] // 2]
-        s0, _, _, misfit = planes[green][:, clipped[green] == 0]
-        return noise_floor_dn(s0, misfit, self._white_dn - self._black_dn)
+        s0, s1, s2, misfit = planes[green][:, clipped[green] == 0]
+        dim = s0 + np.hypot(s1, s2) < 2 * below_dn
+        return noise_floor_dn(s0[dim], misfit[dim], self._white_dn - self._black_dn)
 
 
 def fit_frames(

@@ -10,6 +10,7 @@ from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.frames import RawFrame
 from ...core.maps import Maps
 from ...core.stack import ExtraFrames, Stack, StackInfo
+from .bracket import merged
 from .correction.plan import Correction, needs_refit
 from .correction.trim import measure_trim
 from .fit import RefittedValues, StreamingFit
@@ -97,7 +98,7 @@ def refit_corrected(
     stack: Stack, correction: Correction, on_frame: Callable[[], None] = lambda: None
 ) -> Maps:
     """The second pass over the frames, whose verdict is that of the corrected ones."""
-    plain = correction.plain_info
+    stack, plain = merged(stack), correction.plain_info
     inferred = [note for note in plain.findings if note.code == "white-inferred"]
     known = {"white_dn": plain.white_dn, "findings": (*stack.info.findings, *inferred)}
     info = stack.info.model_copy(update=known)
@@ -123,6 +124,7 @@ def fit_stack(
     frames; `correct=False` gives the plain fit. `on_progress` is told the frames done and the
     frames in all, which double if there is something to correct.
     """
+    stack = merged(stack)
     info = stack.info
     require_three_orientations(info.angles_deg)
     count, counter = len(info.angles_deg), itertools.count(1)

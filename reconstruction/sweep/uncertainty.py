@@ -50,30 +50,44 @@ class SampleNoise:
         level = np.maximum(s0, np.sqrt(s1 * s1 + s2 * s2)) + self.floor_dn
         expected = self.spare_samples * level
         expected += self.spare_weights[0] * s1 + self.spare_weights[1] * s2
-        own = self.spare_samples * (_BAYER_SAMPLES if is_mosaic else planes.shape[-1])
-        if reach := math.ceil((math.sqrt(WANTED_DEGREES_OF_FREEDOM / own) - 1) / 2):
-            # Too few spare samples: share the gain with unclipped neighbours of the same colour.
-            step = 1 + is_mosaic
-            taps = (np.arange(2 * reach * step + 1) % step == 0).astype(np.float32)
-            trust = np.where(clipped, np.float32(1e-6), np.float32(1))
-            misfit, expected = (
-                cv2.sepFilter2D(values * trust, -1, taps, taps).reshape(level.shape)
-                for values in (misfit, expected)
-            )
-        gain = np.divide(misfit, expected, out=np.zeros_like(misfit), where=expected > 0)
+        gain = noise_gain(misfit, expected, clipped, self.spare_samples, is_mosaic)
         parts = planes[:3] * gain
         np.multiply(level, gain, out=parts[0])
         return parts
 
-    def fill_errors(
-        self, stokes: np.ndarray, variances: np.ndarray, errors: dict[str, np.ndarray]
-    ) -> None:
-        """Fill the four error maps, from (3, h, W) values that are summed over channels."""
-        aolp_error = errors["aolp_error"]
-        outputs = errors["stokes_error"], errors["dolp_error"], errors["dolp_unbiased"], aolp_error
-        _propagate(stokes, variances, self.covariances, *outputs)
-        # Across the true direction lies pure noise, so this interval is exact where it exists.
-        aolp_error_from_sine(aolp_error)
+
+def noise_gain(
+    misfit: np.ndarray, expected: np.ndarray, clipped: np.ndarray, spare: int, is_mosaic: bool
+) -> np.ndarray:
+    """Each (h, W, C) squared misfit over that `expected` at a gain of 1, from `spare` samples."""
+    own, shape = spare * (_BAYER_SAMPLES if is_mosaic else misfit.shape[-1]), misfit.shape
+    if reach := math.ceil((math.sqrt(WANTED_DEGREES_OF_FREEDOM / own) - 1) / 2):
+        # Too few spare samples: share the gain with unclipped neighbours of the same colour.
+        step = 1 + is_mosaic
+        taps = (np.arange(2 * reach * step + 1) % step == 0).astype(np.float32)
+        trust = np.where(clipped, np.float32(1e-6), np.float32(1))
+        misfit, expected = (
+            cv2.sepFilter2D(values * trust, -1, taps, taps).reshape(shape)
+            for values in (misfit, expected)
+        )
+    return np.divide(misfit, expected, out=np.zeros_like(misfit), where=expected > 0)
+
+
+def fill_errors(
+    stokes: np.ndarray,
+    variances: np.ndarray,
+    covariances: np.ndarray,
+    errors: dict[str, np.ndarray],
+) -> None:
+    """Fill the four error maps, from (3, h, W) Stokes values that are summed over channels.
+
+    Their covariance is the sum of (k, h, W) `variances`, each times its (3, 3) of `covariances`.
+    """
+    aolp_error = errors["aolp_error"]
+    outputs = errors["stokes_error"], errors["dolp_error"], errors["dolp_unbiased"], aolp_error
+    _propagate(stokes, variances, covariances, *outputs)
+    # Across the true direction lies pure noise, so this interval is exact where it exists.
+    aolp_error_from_sine(aolp_error)
 
 
 def aolp_error_from_sine(sine: np.ndarray) -> np.ndarray:
@@ -134,6 +148,11 @@ def _propagate(
                 entry = row[i, j]
                 for x in range(width):
                     entry[x] = a * plain[x] + b * with_cos[x] + c * with_sin[x]
+                for part in range(3, len(variances)):
+                    weight, further = covariances[part, i, j], variances[part, y]
+                    if weight != 0:
+                        for x in range(width):
+                            entry[x] += weight * further[x]
         v00, v01, v02 = row[0, 0], row[0, 1], row[0, 2]
         v11, v12, v22 = row[1, 1], row[1, 2], row[2, 2]
         interleaved = stokes_error[y].reshape(-1)
