@@ -22,7 +22,7 @@ from stokeslab.core import CancelledError, InputError, StorageError
 from stokeslab.core.calibration import SweepCalibration
 from stokeslab.export import Processing
 from stokeslab.export.jobs import captures
-from stokeslab.export.processing import derived_files, options, shots
+from stokeslab.export.processing import derived_files, shots
 from stokeslab.storage import Capture, Shot, read_maps, save_calibration, write_maps
 from stokeslab.storage.review import read_review, write_review
 
@@ -74,7 +74,7 @@ def test_what_outdates_a_sweeps_maps(run, redone, monkeypatch):
     assert redone("--force") == {"a.maps.h5": "forced"}
     monkeypatch.setattr(derived_files, "fit_stack", None)
     assert captures.maps_for(Capture("p/a.h5")).info == read_maps(maps_path).info
-    monkeypatch.setattr(options, "VERSION", "99")
+    monkeypatch.setattr(derived_files, "VERSION", "99")
     assert redone("--dry-run") == {"a.maps.h5": "other software version"}
 
 
