@@ -5,9 +5,10 @@ import uuid
 from typing import Annotated, Literal, NoReturn
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, NonNegativeInt
 
 from .errors import InputError
+from .formats import Format, only_added
 from .frames import Region, full_scale_dn
 from .model import Model
 from .rig import MIDDLE, NOMINAL_ANALYZERS_DEG, ROLES
@@ -65,6 +66,8 @@ class CameraCalibration(Model):
     """The RMS reprojection error of the board's corners, in pixels."""
     dark_dn: Grid | None = None
     """The dark field: (rows, columns, 3) counts, evenly spaced from corner to corner."""
+    bad_pixels: tuple[tuple[NonNegativeInt, NonNegativeInt], ...] = ()
+    """The x and y of each hot or stuck pixel that the dark frames showed."""
     flat: Grid | None = None
     """The flat field, laid out like `dark_dn`: the response to even light, 1 in the centre."""
     colour_matrix: Matrix | None = None
@@ -102,6 +105,7 @@ class Calibration(Model):
     def digest(self) -> str:
         """A hash of its values, which tells apart two calibrations of the same name."""
         values = self.model_validate(self.model_dump()).model_dump_json(exclude={"created_utc"})
+        values = values.replace('"bad_pixels":[],', "")  # as stored before there was such a list
         return hashlib.sha256(values.encode()).hexdigest()[:16]
 
     def _refuse(self, made_for: str, used: str, remedy: str) -> NoReturn:
@@ -148,6 +152,8 @@ class SweepCalibration(Calibration):
 
 class RigCalibration(Calibration):
     """The geometry, dark and flat fields, colour matrices and analyzers of the rig's cameras."""
+
+    FORMAT = Format(only_added)
 
     kind: Literal["rig calibration"] = "rig calibration"
     width_px: int = Field(ge=2, le=MAX_SIDE_PX)
@@ -215,3 +221,7 @@ class RigCalibration(Calibration):
             size = f"images of {self.width_px} × {self.height_px} px"
             self._refuse(size, f"{shape[1]} × {shape[0]} px", "Use its region")
         self._require_region_and_gain(region, gain)
+
+
+EitherCalibration = Annotated[RigCalibration | SweepCalibration, Field(discriminator="kind")]
+"""A stored field that holds either. Its `kind` decides, since each has versions of its own."""

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from .calibration import RigCalibration, SweepCalibration
+from .calibration import EitherCalibration, RigCalibration
 from .checks import Check
 from .control import now_utc
 from .formats import Format, only_added
@@ -59,11 +59,11 @@ class StepRecord(Model):
 class CalibrationRecord(Model):
     """The steps taken so far, from which the calibration can be solved again."""
 
-    FORMAT = Format(only_added)
+    FORMAT = Format(only_added, only_added)
 
     kind: Literal["calibration record"] = "calibration record"
     setup: Setup
-    base: RigCalibration | SweepCalibration | None = None
+    base: EitherCalibration | None = None
     """The calibration that steps on saved images extend. It stands in for the steps that they
     need. A wizard's record has none, and must hold every step itself."""
     steps: dict[str, StepRecord] = Field(default_factory=dict)
@@ -72,7 +72,7 @@ class CalibrationRecord(Model):
 
     @classmethod
     def extending(
-        cls, base: RigCalibration | SweepCalibration, steps: Mapping[str, StepRecord] | None = None
+        cls, base: EitherCalibration, steps: Mapping[str, StepRecord] | None = None
     ) -> "CalibrationRecord":
         """A record for steps on saved images."""
         if isinstance(base, RigCalibration):

@@ -6,6 +6,7 @@ from the sensor and not from the scene.
 """
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -24,11 +25,13 @@ TEXTURE = 0.3
 
 """A hot pixel is believed only where adjacent ones are predictable to this share of its excess."""
 DEAD_SHARE = 0.05
+LISTED_SHARE_OF_RANGE = 0.01
+MAX_LISTED = 5000
 STUCK_FRAMES = 8
 STUCK_SWING = 0.004
 """Beside pixels that swing by this share of the range, none stays constant by chance."""
 
-_ADJACENT = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])
+_ADJACENT = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)])
 # The eight neighbours of the same colour. Entries k and k + 4 lie opposite each other.
 _RING = np.array([(0, 2), (2, 0), (2, 2), (2, -2), (0, -2), (-2, 0), (-2, -2), (-2, 2)])
 
@@ -73,11 +76,12 @@ def find_bad_pixels(
     white_dn: float,
     peak: np.ndarray | None = None,
     frames: int = 1,
+    known_px: Sequence[tuple[int, int]] = (),
 ) -> BadPixels:
     """The bad pixels of an (H, W) mosaic in counts: one frame, or the mean of so many `frames`.
 
     `peak` holds each pixel's highest value among those. It reveals pixels that never change, even
-    at a level that their neighbours have too.
+    at a level that their neighbours have too. `known_px` are the x and y of any found earlier.
     """
     if min(mosaic.shape) < MIN_SIDE_PX:
         return NO_BAD_PIXELS
@@ -86,11 +90,31 @@ def find_bad_pixels(
         if peak is not None and frames >= STUCK_FRAMES:
             stuck = _unchanging(mosaic, peak, white_dn - black_dn, clip_level_dn(white_dn))
             found = np.union1d(found, stuck)
-        rows, columns = np.divmod(found, mosaic.shape[1])
+        height, width = mosaic.shape
+        if known := [y * width + x for x, y in known_px if x < width and y < height]:
+            found = np.union1d(found, known)
+        rows, columns = np.divmod(found, width)
         ring = _around(mosaic.shape, rows, columns, _RING)
         pair = _smoothest_pair(mosaic[ring].astype(np.float32))
     ring_rows, ring_columns = (np.take_along_axis(each, pair, -1) for each in ring)
     return BadPixels(rows, columns, (ring_rows, ring_columns))
+
+
+def list_hot_pixels(
+    dark_frames: Sequence[np.ndarray], black_dn: float, white_dn: float
+) -> tuple[tuple[int, int], ...]:
+    """The x and y of the brightest bad pixels of (H, W) mosaics with the lens capped.
+
+    No scene hides them there, so this finds fainter ones than a frame of a scene can show.
+    """
+    mean = np.zeros(dark_frames[0].shape, np.float32)
+    for frame in dark_frames:
+        mean += frame / np.float32(len(dark_frames))
+    bad = find_bad_pixels(mean, black_dn, white_dn)
+    excess_dn = mean[bad.rows, bad.columns] - mean[bad.stand_ins].mean(1)
+    worst = np.argsort(-excess_dn)[:MAX_LISTED]
+    worst = worst[excess_dn[worst] > LISTED_SHARE_OF_RANGE * (white_dn - black_dn)]
+    return tuple(sorted(zip(bad.columns[worst].tolist(), bad.rows[worst].tolist(), strict=True)))
 
 
 def _around(
@@ -134,8 +158,8 @@ def _outliers(
     adjacent = _around(mosaic.shape, rows, columns, _ADJACENT)
     rings = mosaic[_around(mosaic.shape, *adjacent, _RING)].astype(np.float32)
     expected = np.take_along_axis(rings, _smoothest_pair(rings), -1).mean(-1)
-    shares = np.sort((mosaic[adjacent] - expected) / excess[:, None])
-    is_alone = shares[:, -2] < np.where(is_dead[kept], TEXTURE, SPILL)
+    shares = (mosaic[adjacent] - expected) / excess[:, None]
+    is_alone = np.sort(shares[:, :4])[:, -2] < np.where(is_dead[kept], TEXTURE, SPILL)
     is_clear = is_extreme[kept] | (np.abs(shares).max(-1, initial=0) < TEXTURE)
     return (rows * mosaic.shape[1] + columns)[is_alone & is_clear]
 

@@ -12,6 +12,7 @@ from ...core.frames import SensorFormat
 from ...core.model import Model
 from ...core.operator import Target
 from ...core.rig import MIDDLE, ROLES, SIDES, Views
+from ...reconstruction.bad_pixels import list_hot_pixels
 from ...reconstruction.rig.correction import correct_view
 from ..photometry.chart import find_chart
 from ..photometry.chart_colours import CHART_SIZE_M, chart_picture
@@ -21,6 +22,7 @@ from ..photometry.patches import Patches, measure_patches
 from .step import DARK_EXPOSURES_US, FIELD_FRAMES, RigAccess, RigEarlier, RigStep, Solved
 
 FieldsT = TypeVar("FieldsT", bound=Model)
+Pixels = tuple[tuple[int, int], ...]
 
 
 class PerCamera(Model, Generic[FieldsT]):
@@ -49,15 +51,28 @@ def sample_camera(inputs: Sequence[Views], index: int) -> FieldSample:
     return sample_field([views.images[index] for views in inputs], sensor)
 
 
+def hot_pixels_of(inputs: Sequence[Views]) -> tuple[Pixels, ...]:
+    """Each camera's hot and stuck pixels in its longest dark frames, if they are mosaics."""
+    info, found = inputs[0].info, []
+    assert info.white_dn
+    for index in range(3):
+        longest = max(views.doses[index] for views in inputs)
+        frames = [views.images[index] for views in inputs if views.doses[index] == longest]
+        found.append(list_hot_pixels(frames, info.black_dn, info.white_dn) if info.bayer else ())
+    return tuple(found)
+
+
 class DarkEvidence(CamerasEvidence):
     """The capped cameras at a short and at a long exposure."""
 
     short: tuple[FieldSample, ...]
     long: tuple[FieldSample, ...]
+    bad_pixels: tuple[Pixels, ...] = ((), (), ())
 
 
 class DarkField(Model):
     dark_dn: Grid
+    bad_pixels: Pixels = ()
 
 
 class DarkResult(PerCamera[DarkField]):
@@ -71,15 +86,19 @@ class DarkStep(RigStep[DarkEvidence, DarkResult]):
 
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> DarkEvidence:
         wizard.show(Target("caps", capped=ROLES))
-        samples = []
+        samples, shots = [], []
         for exposure_us in DARK_EXPOSURES_US:
             wizard.expose_for(exposure_us)
-            samples.append(sample_cameras([wizard.shoot() for _ in range(FIELD_FRAMES)]))
-        return DarkEvidence(short=samples[0], long=samples[1])
+            shots = [wizard.shoot() for _ in range(FIELD_FRAMES)]
+            samples.append(sample_cameras(shots))
+        return DarkEvidence(short=samples[0], long=samples[1], bad_pixels=hot_pixels_of(shots))
 
     def solve(self, evidence: DarkEvidence, earlier: RigEarlier) -> Solved[DarkResult]:
         solved = list(map(solve_dark, evidence.short, evidence.long, evidence.names))
-        cameras = tuple(DarkField(dark_dn=grid) for grid, _ in solved)
+        cameras = tuple(
+            DarkField(dark_dn=grid, bad_pixels=pixels)
+            for (grid, _), pixels in zip(solved, evidence.bad_pixels, strict=True)
+        )
         white_dn = evidence.short[0].sensor.white_dn
         return DarkResult(cameras=cameras, white_dn=white_dn), [check for _, check in solved]
 

@@ -59,8 +59,8 @@ def correct_view(
     assert info.white_dn
     clip_dn, bad_pixels = clip_level_dn(info.white_dn), NO_BAD_PIXELS
     if info.bayer and not cells:
-        stated_dn = calibration.black_dn_for(info.white_dn)
-        bad_pixels = find_bad_pixels(image, stated_dn or info.black_dn, info.white_dn)
+        black_dn = calibration.black_dn_for(info.white_dn) or info.black_dn
+        bad_pixels = find_bad_pixels(image, black_dn, info.white_dn, known_px=camera.bad_pixels)
         image = bad_pixels.filled(image)
     if info.bayer and cells:
         colour, clipped = cells[0].copy(), _mask_of(cells[1])

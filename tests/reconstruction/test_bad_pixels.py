@@ -1,18 +1,24 @@
 """Hot, stuck and dead pixels, planted in the frames of both instruments."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import malus_stack, quick_rig, rig_views, small_settings, small_world, take_sweep
 from scipy.special import erf
 
-from stokeslab.acquisition import meter, meter_rig, open_bench, open_rig
-from stokeslab.core import Faults, Imperfections
+from stokeslab.acquisition import RigWizard, meter, meter_rig, open_bench, open_rig
+from stokeslab.calibration.steps.records import calibration_so_far, solve_again
+from stokeslab.core import Exposure, Faults, Imperfections
+from stokeslab.core.calibration_record import CalibrationRecord
 from stokeslab.reconstruction import StreamingFit, fit_frames, reconstruct
 from stokeslab.reconstruction.bad_pixels import find_bad_pixels
+from stokeslab.storage import load_calibration
+from stokeslab.storage.records import load_record
 
 LEVELS = {"bayer": "RGGB", "black_dn": 64, "white_dn": 4095}
+SAMPLES = Path(__file__).parents[1] / "samples" / "rig"
 SIDE = 64
 COLOURS = np.tile([[0.7, 1], [1, 0.6]], (SIDE // 2, SIDE // 2))
 ANGLES_DEG = np.arange(12) * 15.0
@@ -127,3 +133,34 @@ def test_a_shot_masks_them_and_shows_no_false_polarization():
     assert not maps.valid[7::16, 7::17].any()
     assert maps.valid.mean() > 0.9 * clean.valid.mean()
     assert np.mean(np.abs(maps.dolp - clean.dolp)[maps.valid & clean.valid] > 0.2) < 0.002
+
+
+def test_the_rigs_dark_step_lists_even_faint_ones_and_shots_then_mask_them(tmp_path):
+    world = quick_rig(160, imperfections=only(4e-3))
+    with open_rig(simulator=world) as bench:
+        wizard = RigWizard(bench, tmp_path)
+        assert wizard.take("roles").passed and wizard.take("dark").passed
+    listed = [camera.bad_pixels for camera in calibration_so_far(wizard.record).cameras]
+    for index, pixels in enumerate(listed):
+        world.lamp = 0
+        dark = world.expose(index, world.whole, Exposure(exposure_us=200_000))
+        lit = {(x, y) for y, x in np.argwhere(dark > 3000).tolist()}
+        assert len(lit) > 40 and set(pixels) <= lit and len(pixels) >= len(lit) - 3
+    true, world.lamp = world.calibration(), 1
+    cameras = [
+        camera.model_copy(update={"bad_pixels": pixels})
+        for camera, pixels in zip(true.cameras, listed, strict=True)
+    ]
+    views, (xs, ys) = rig_views(world, 20_000), np.transpose(listed[1])
+    assert reconstruct(views, true, "prior").valid[ys, xs].any()
+    knowing = true.model_copy(update={"cameras": tuple(cameras)})
+    assert not reconstruct(views, knowing, "prior").valid[ys, xs].any()
+
+
+def test_stored_lists_are_read_and_a_calibration_without_one_keeps_its_digest():
+    assert load_calibration(SAMPLES / "calibration-v1.json").digest == "88175ef718247769"
+    record = load_record(SAMPLES / "dark-v3.record.json", CalibrationRecord)
+    stored = load_calibration(SAMPLES / "calibration-v2.json")
+    assert all(camera.bad_pixels for camera in stored.cameras)
+    solved = calibration_so_far(solve_again(record))
+    assert [one.bad_pixels for one in solved.cameras] == [one.bad_pixels for one in stored.cameras]

@@ -32,7 +32,12 @@ def dark(
     Example:
       stokeslab calibrate dark short.h5 long.h5 --calibration geometry.json -o dark.json
     """
-    from ....calibration.steps.rig_photometry import DarkEvidence, DarkStep, sample_camera
+    from ....calibration.steps.rig_photometry import (
+        DarkEvidence,
+        DarkStep,
+        hot_pixels_of,
+        sample_camera,
+    )
     from .running import CAMERA_NAMES, StepRun
 
     run, step = StepRun(output, force), DarkStep()
@@ -42,7 +47,10 @@ def dark(
         doses = [views.doses[index] for views in inputs]
         for samples, dose in ((short, min(doses)), (long, max(doses))):
             samples.append(sample_camera([v for v in inputs if v.doses[index] == dose], index))
-    run.take(step, DarkEvidence(short=tuple(short), long=tuple(long), names=CAMERA_NAMES))
+    evidence = DarkEvidence(
+        short=tuple(short), long=tuple(long), bad_pixels=hot_pixels_of(inputs), names=CAMERA_NAMES
+    )
+    run.take(step, evidence)
     run.checks += _order_warnings(step.name, old, inputs[0])
     run.finish(as_json)
 
