@@ -9,6 +9,7 @@ from ...core.errors import InputError
 from ...core.maps import Maps
 from ...core.stack import Stack
 from ...reconstruction.analysis.probes import ReadWindow
+from ...reconstruction.sweep.quality.rgb import with_rgb_examined
 from ...reconstruction.sweep.stack_fit import fit_stack
 from ...storage.capture_reader import Capture
 from ...storage.hdf import file_kind
@@ -36,6 +37,13 @@ def with_damage_of(path: Path, maps: Maps) -> Maps:
     return maps.with_info(findings=(*damage_findings(path), *maps.info.findings))
 
 
+def _with_rgb(maps: Maps, capture: Capture) -> Maps:
+    """Older maps get the RGB frame's placement and findings, unless that frame is damaged."""
+    with contextlib.suppress(InputError):
+        return with_rgb_examined(maps, capture)
+    return maps
+
+
 def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> Inspection:
     """Open a maps file or a capture. A capture is processed unless its maps are up to date."""
     kind = file_kind(path)
@@ -45,7 +53,7 @@ def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> In
             named = path.parent / Path(maps.info.source).name
             capture = Capture(capture_of(path) or named, verify=False)
             if capture.is_source_of(maps.info):
-                return Inspection(path, maps, capture, capture.read_window)
+                return Inspection(path, _with_rgb(maps, capture), capture, capture.read_window)
         return Inspection(path, maps)
     # Unchecked, or the first pixel's curve would wait for every frame to be read.
     source = (Shot if kind == "shot" else Capture)(path, verify=False)
@@ -57,7 +65,7 @@ def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> In
     if own and not how_made_differently(
         own.info, open_stack(source, **choices.reading).info, choices.correct
     ):
-        return Inspection(path, own, source, source.read_window)
+        return Inspection(path, _with_rgb(own, source), source, source.read_window)
     source = Capture.salvaged(path)
     stack = open_stack(source, **choices.reading)
     maps = fit_stack(stack, correct=choices.correct, on_progress=on_progress, control=control)

@@ -20,7 +20,7 @@ from ...reconstruction.display.layers import (
     rgb_layer,
 )
 from ...reconstruction.display.pictures import picture_png
-from ...reconstruction.sweep.quality.rgb import aligned_rgb
+from ...reconstruction.sweep.quality.rgb import aligned_rgb, repaired_rgb, with_rgb_examined
 from ...storage.capture_reader import Capture
 from ...storage.files import PathLike, atomic_output, write_file
 from ..folders import require_all_writable
@@ -45,12 +45,12 @@ def caption_for(maps: Maps) -> str:
 def read_rgb_layer(capture: Capture, info: StackInfo, stride: int = 0) -> Layer | None:
     """The polarizer-off frame: whole, or with a pixel for every `stride`-th Bayer cell.
 
-    It is aligned as the maps of `info` were corrected.
+    It is aligned with the maps of `info`.
     """
     if (frame := capture.read_rgb()) is None:
         return None
-    bayer = capture.header.sensor.bayer
-    colour = split_cells(frame.pixels, bayer, stride) if stride else demosaic(frame.pixels, bayer)
+    bayer, mosaic = capture.header.sensor.bayer, repaired_rgb(frame.pixels, info)
+    colour = split_cells(mosaic, bayer, stride) if stride else demosaic(mosaic, bayer)
     colour -= capture.header.sensor.black_dn
     return rgb_layer(aligned_rgb(colour, info, 1 / max(2 * stride, 1)))
 
@@ -82,7 +82,9 @@ def _small_layers(maps: Maps, capture: Capture | None) -> Iterator[Layer]:
         yield map_layer(small, name)
     stride = int(small is not maps)
     del small
-    if capture and (layer := read_rgb_layer(capture, maps.info, stride)):
+    if capture and (
+        layer := read_rgb_layer(capture, with_rgb_examined(maps, capture).info, stride)
+    ):
         yield layer
 
 

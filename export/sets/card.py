@@ -17,7 +17,8 @@ CONVENTIONS = """\
 - An analyzer at θ passes I(θ) = (S0 + S1 cos 2θ + S2 sin 2θ) / 2.
 - Intensities are linear, in the order R, G, B, with black subtracted and 1 for the sensor's white.
   Times the capture's `range_dn` in `manifest.json`, they are counts.
-- The mask is false where the target is clipped, too dark or not measured.
+- The mask is false where the target is clipped, too dark or not measured, and where any colour of
+  the input is clipped. A sweep's RGB frame is moved and rescaled onto its target.
 - A mirror image negates S2 and sin 2φ. A quarter turn negates S1, S2, cos 2φ and sin 2φ.
   Neither holds for a capture whose `zero_calibrated` is false: do not flip or turn its samples.
 - `manifest.json` gives each sample's files, its window (top, left, height, width) in its capture,

@@ -24,7 +24,8 @@ class PolarizationDataset:
     It holds the samples that have all of `arrays`: by default a sweep's, or without sweeps those
     of a shot with truth. Shots alone add `analyzers_deg` and `baselines_m`, for left and right.
     Crops, flips and turns follow from `seed`, the index and `epoch`, whichever worker loads them.
-    A sample whose zero was never calibrated is only cropped.
+    A sample whose zero was never calibrated is only cropped. Weigh a loss by `mask`, which is false
+    where the target does not hold or the input is clipped.
     """
 
     def __init__(

@@ -24,7 +24,7 @@ from ...reconstruction.display.colours import subsample
 from ...reconstruction.display.layers import rgb_layer
 from ...reconstruction.rig.geometry import plucker_rays
 from ...reconstruction.rig.shot import Reconstruction
-from ...reconstruction.sweep.quality.rgb import aligned_rgb, rgb_coverage
+from ...reconstruction.sweep.quality.rgb import aligned_rgb, repaired_rgb, rgb_mask
 from ...storage.capture_reader import Capture
 from ...storage.files import reporting_read_errors, reporting_write_errors
 from ...storage.records import load_record, save_record
@@ -114,6 +114,8 @@ def _sweep(job: ExportJob, capture: Capture) -> Receipt:
     flaws = flaws_among(maps.info.findings, job.recipe.layout)
     if flaws and not job.despite_flaws:
         return Receipt(flaws=flaws)
+    mosaic = repaired_rgb(frame.pixels, maps.info)
+    maps = replace(maps, valid=maps.valid & rgb_mask(mosaic, maps.info))
     source = _describe(
         job,
         capture,
@@ -123,10 +125,9 @@ def _sweep(job: ExportJob, capture: Capture) -> Receipt:
         rgb_exposure=frame.exposure,
         zero_calibrated=has_measured_zero(maps.info, _sweep_calibrations(job, capture)),
     )
-    colour = demosaic(frame.pixels, capture.header.sensor.bayer)
+    colour = demosaic(mosaic, capture.header.sensor.bayer)
     colour -= np.float32(maps.info.black_dn)
     colour = aligned_rgb(colour, maps.info)
-    maps = replace(maps, valid=maps.valid & rgb_coverage(maps.valid.shape, maps.info))
     windows = list(windows_of(maps.valid.shape, job.recipe).items())
     scale = min(PICTURE_SIDE_PX / max(windows[-1][1][2:]), 1)
     picture = _picture(colour, scale)

@@ -11,10 +11,12 @@ from ...core.errors import InputError
 from ...core.findings import Finding
 from ...core.frames import dark_level_dn
 from ...core.maps import Maps
+from ...core.placement import Placement
 from ...core.rig import MIDDLE, Views
 from ...core.stack import StackInfo
 from ..display.colours import subsample
 from ..polarization import dolp_and_aolp, sum_channels
+from ..registration import CellImage, register, warp
 from .correction import binned, correct_view
 from .filters import blurred
 from .shot import reconstruct
@@ -33,11 +35,10 @@ def register_truth(sweep: Maps, views: Views, calibration: RigCalibration | None
     level, white_dn = sum_channels(middle.colour), views.info.white_dn
     assert white_dn and sweep.residual is not None
     floor_dn = np.float32(3 * dark_level_dn(views.info.black_dn, white_dn))
-    warp = _find_warp(level + floor_dn, sum_channels(sweep.stokes[0]) + floor_dn)
+    placement = _find_placement(level, middle.clipped, sweep, floor_dn)
 
     def moved(plane: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(plane, warp, shape[::-1], flags=flags, borderMode=border)
+        return warp(plane, placement.matrix(shape), border=border)
 
     stokes = np.stack([moved(plane) for plane in sweep.stokes])
     valid = moved(sweep.valid * np.uint8(255), cv2.BORDER_CONSTANT) == 255
@@ -53,7 +54,7 @@ def register_truth(sweep: Maps, views: Views, calibration: RigCalibration | None
     changed = _changed(level, swept, valid)
     stokes[1:] *= (np.maximum(level, 0) / swept)[..., None]
     stokes[0] = middle.colour
-    findings = [*sweep.info.findings, _moved_by(warp, shape)]
+    findings = [*sweep.info.findings, _moved_by(placement, shape)]
     if changed.mean() > CHANGED_SHARE:
         message = f"{changed.mean():.0%} of the image changed between the sweep and the shot."
         remedy = (
@@ -110,26 +111,27 @@ def _compare_frames(truth: Maps, measured: Maps) -> list[Finding]:
     return [Finding(code="truth-frame", severity="check", message=message, remedy=remedy)]
 
 
-def _find_warp(shot: np.ndarray, swept: np.ndarray) -> np.ndarray:
-    """The (2, 3) affine map from shot to sweep pixels. A plate also changes the scale a little."""
-    factor = max(round(shot.shape[1] / 1024), 1)
-    logs = [np.log(np.maximum(binned(image, factor), 1e-6)) for image in (shot, swept)]
-    first, second = (image - blurred(image, 6) for image in logs)
-    shift, _ = cv2.phaseCorrelate(blurred(first, 1), blurred(second, 1))
-    warp = np.array([[1, 0, shift[0]], [0, 1, shift[1]]], np.float32)
-    try:
-        criteria = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-6
-        likeness, warp = cv2.findTransformECC(first, second, warp, cv2.MOTION_AFFINE, criteria)
-    except cv2.error:
-        likeness = 0
-    if likeness < 0.5 or np.linalg.norm(shift) > MAX_SHIFT * first.shape[1] + 1:
+def _find_placement(
+    shot: np.ndarray, clipped: np.ndarray, sweep: Maps, floor_dn: np.float32
+) -> Placement:
+    """Where the sweep's image, taken through the glass, lies from the shot's (H, W) level."""
+    cell_px, swept = max(round(shot.shape[1] / 1024), 1), sum_channels(sweep.stokes[0])
+    # A dark pixel has no DoLP, but a dark ground gives the outline of what lies on it.
+    unmeasured = ~sweep.valid & (swept > 4 * floor_dn)
+    reference, moved = (
+        CellImage(
+            np.maximum(binned(level, cell_px), 0) + floor_dn,
+            binned(unusable.astype(np.float32), cell_px),
+        )
+        for level, unusable in ((shot, clipped), (swept, unmeasured))
+    )
+    found = register(reference, moved, shot.shape, cell_px)
+    if found is None or np.hypot(*found[:2]) > MAX_SHIFT * shot.shape[1] + cell_px:
         raise InputError(
             "The sweep and the shot do not show the same scene from the same place.",
             "Take both again, and leave the rig and the scene as they are in between.",
         )
-    offset = (factor - 1) / 2
-    warp[:, 2] = factor * warp[:, 2] + offset - warp[:, :2].sum(1) * offset
-    return warp
+    return found
 
 
 def _changed(level: np.ndarray, swept: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -138,8 +140,7 @@ def _changed(level: np.ndarray, swept: np.ndarray, valid: np.ndarray) -> np.ndar
     return np.abs(ratio - cv2.resize(broad, level.shape[::-1])) * valid > CHANGED_RATIO
 
 
-def _moved_by(warp: np.ndarray, shape: tuple[int, ...]) -> Finding:
-    centre = np.array([shape[1] - 1, shape[0] - 1]) / 2
-    shift_px = np.hypot(*(warp @ [*centre, 1] - centre))
-    message = f"The polarizer moved the image by {shift_px:.1f} px, which was undone."
+def _moved_by(placement: Placement, shape: tuple[int, ...]) -> Finding:
+    reach_px = placement.reach_px(shape)
+    message = f"The polarizer moved the image by up to {reach_px:.1f} px, which was undone."
     return Finding(code="registered", severity="note", message=message)

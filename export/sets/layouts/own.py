@@ -10,7 +10,7 @@ CONFIDENCE_SCALE = 0.05
 ARRAY_NOTES = {
     "rgb": "(H, W, 3): the frame without the polarizer, with its own exposure and white balance",
     "target": "(H, W, 3): ρ, cos 2φ, sin 2φ",
-    "mask": "(H, W): where the target holds",
+    "mask": "(H, W): where the target holds, and the input is not clipped",
     "stokes": "(3, H, W, 3): S0, S1, S2 for each colour",
     "stokes_error": "(H, W, 3): standard errors of S0, S1, S2 summed over the colours",
     "dolp_error": "(H, W): the standard error of ρ",
@@ -83,6 +83,7 @@ LAYOUT = Layout(
     sweep_arrays=sweep_arrays,
     shot_arrays=shot_arrays,
     array_notes=ARRAY_NOTES,
-    tolerated_findings=frozenset({"clipping"}),  # the mask excludes it; other loaders read no mask
+    # The mask excludes what clips. Other projects' loaders read no mask.
+    tolerated_findings=frozenset({"clipping", "rgb-clipped"}),
     with_rays=True,
 )

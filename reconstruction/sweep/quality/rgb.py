@@ -1,6 +1,5 @@
-"""The polarizer-off frame against the maps: is it in the same place, and really unpolarized?"""
+"""The polarizer-off frame against the maps: is it in place, unclipped and really unpolarized?"""
 
-import dataclasses
 from collections.abc import Iterator
 
 import cv2
@@ -8,54 +7,128 @@ import numpy as np
 
 from ....core.bayer import cell_channels
 from ....core.findings import Finding
-from ....core.frames import clip_level_dn
+from ....core.frames import clip_level_dn, dark_level_dn
 from ....core.maps import Maps
-from ....core.stack import StackInfo
+from ....core.placement import Placement
+from ....core.stack import ExtraFrames, StackInfo
+from ...bad_pixels import find_bad_pixels
+from ...registration import CellImage, register, warp
+from ...rig.correction import binned
 from .correction_note import with_corrections
 
 SIDE_CELLS = 400
 MIN_CELLS = 24
 SHIFT_CHECK_PX = 0.35
-LEAST_ALIGNED_PX = 0.1
+LEAST_ALIGNED_PX = 0.15
+"""A frame that lies nearer than this everywhere is not resampled."""
+GLASS_SCALE = 0.003
+"""About the most by which a polarizer's glass rescales an image."""
 POLARIZED_CHECK = 0.05
 CHANGED_SHARE = 0.02
+CLIPPED_SHARE_OF_VALID = 0.01
+CLIPPED_SHARE_OF_IMAGE = 0.003
+"""Metering lets glints clip, so a finding needs both shares."""
+RESAMPLING_REACH_PX = 2
+"""Beyond a pixel's nearest neighbours, Lanczos weights matter for this many more."""
 
 
-def _shift_image(
-    image: np.ndarray, right: float, down: float, how: int = cv2.INTER_LINEAR
-) -> np.ndarray:
-    matrix = np.array([[1, 0, right], [0, 1, down]])
-    size, border = image.shape[1::-1], cv2.BORDER_REPLICATE
-    return cv2.warpAffine(image, matrix, size, flags=how, borderMode=border)
+def _placement_of(info: StackInfo) -> Placement:
+    if info.rgb_placement is not None:
+        return Placement(*info.rgb_placement)
+    applied = info.corrections or {}  # the maps of version 0.1 hold only a shift
+    return Placement(applied.get("rgb_right_px", 0.0), applied.get("rgb_down_px", 0.0))
 
 
 def aligned_rgb(colour: np.ndarray, info: StackInfo, scale: float = 1.0) -> np.ndarray:
-    """Shift an (h, w, 3) RGB frame onto the maps, by what their `info.corrections` record.
+    """Move an (h, w, 3) RGB frame onto the maps, undoing their `info.rgb_placement`.
 
     `scale` is the frame's size over that of the maps. The values keep their unit.
     """
-    applied = info.corrections or {}
-    right, down = (applied.get(f"rgb_{way}_px", 0.0) * scale for way in ("right", "down"))
-    return _shift_image(colour, -right, -down, cv2.INTER_LANCZOS4) if right or down else colour
+    if not any(placement := _placement_of(info)):
+        return colour
+    matrix = placement.matrix([side / scale for side in colour.shape[:2]], 1 / scale)
+    return warp(colour, matrix, cv2.INTER_LANCZOS4)
 
 
-def rgb_coverage(shape: tuple[int, ...], info: StackInfo) -> np.ndarray:
-    """False along the border that aligning the RGB frame has only filled in."""
-    applied = info.corrections or {}
-    rows, columns = (
-        np.abs(np.arange(size) + applied.get(f"rgb_{way}_px", 0.0) - (size - 1) / 2) <= size / 2
-        for size, way in zip(shape, ("down", "right"), strict=True)
-    )
-    return rows[:, None] & columns
+def repaired_rgb(mosaic: np.ndarray, info: StackInfo) -> np.ndarray:
+    """The (H, W) raw RGB frame, with its hot, stuck and dead pixels filled in."""
+    if not info.bayer or not info.white_dn:
+        return mosaic
+    return find_bad_pixels(mosaic, info.black_dn, info.white_dn).filled(mosaic)
 
 
-@dataclasses.dataclass(frozen=True)
-class RgbFit:
-    shift_px: tuple[float, float]
-    """To the right and down, from the maps."""
-    polarized: float
-    """1 for a frame behind a perfect polarizer."""
-    changed_share: float
+def rgb_mask(repaired: np.ndarray, info: StackInfo) -> np.ndarray:
+    """(H, W) bool on the maps' pixels: where the demosaiced and aligned RGB frame is true.
+
+    It is False where a clipped value of any colour reaches, and along a border that was filled in.
+    """
+    assert info.white_dn
+    unclipped = (repaired < clip_level_dn(info.white_dn)) * np.uint8(255)
+    moved = any(placement := _placement_of(info))
+    reach_px = 1 + (RESAMPLING_REACH_PX if moved else 0)
+    unclipped = cv2.erode(unclipped, np.ones((2 * reach_px + 1,) * 2, np.uint8))
+    if not moved:
+        return unclipped == 255
+    matrix = placement.matrix(repaired.shape)
+    covered = warp(np.ones_like(unclipped), matrix, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
+    return (warp(unclipped, matrix) == 255) & (covered == 1)
+
+
+class _Comparison:
+    """The RGB frame and the maps in green, which has the most pixels, one value to a Bayer cell."""
+
+    def __init__(self, mosaic: np.ndarray, maps: Maps) -> None:
+        info, self._shape = maps.info, maps.valid.shape
+        assert info.bayer and info.white_dn
+        height, width = (side - side % 2 for side in self._shape)
+        first, second = (
+            np.s_[y:height:2, x:width:2] for y, x in np.argwhere(cell_channels(info.bayer) == 1)
+        )
+
+        def green(plane: np.ndarray) -> np.ndarray:
+            return np.nan_to_num(np.add(plane[first], plane[second], dtype=np.float32) / 2)
+
+        floor_dn = np.float32(0.01 * (info.white_dn - info.black_dn))
+        s0, s1, s2 = (green(plane[..., 1]) for plane in maps.stokes)
+        s0, rgb = np.maximum(s0, 0), np.maximum(green(mosaic) - np.float32(info.black_dn), 0)
+        self._clipped = green(mosaic >= clip_level_dn(info.white_dn))
+        self._invalid = green(~maps.valid)
+        # A dark pixel has no DoLP, but a dark ground gives the outline of what lies on it.
+        self._unmeasured = self._invalid * (s0 > 4 * dark_level_dn(info.black_dn, info.white_dn))
+        both = (self._clipped + self._unmeasured)[::3, ::3] == 0
+        sums = [float(image[::3, ::3][both].sum()) + 1e-6 for image in (s0, rgb)]
+        self._s0, self._rgb = s0 + floor_dn, rgb * np.float32(sums[0] / sums[1]) + floor_dn
+        self._stokes = s1, s2
+
+    def placement(self) -> Placement:
+        maps, frame = CellImage(self._s0, self._unmeasured), CellImage(self._rgb, self._clipped)
+        shading = [plane / self._s0 for plane in self._stokes]
+        return register(maps, frame, self._shape, 2, shading) or Placement()
+
+    def polarized_and_changed(self, placement: Placement) -> tuple[float, float]:
+        """How polarized the frame is, 1 behind a perfect polarizer, and the share that differs."""
+        side = max(round(max(self._s0.shape) / SIDE_CELLS), 1)
+
+        def smooth(image: np.ndarray) -> np.ndarray:
+            return cv2.GaussianBlur(binned(image, side), (0, 0), 1.5)
+
+        if min(self._s0.shape) // side < MIN_CELLS:
+            return 0, 0
+        s0, s1, s2 = map(smooth, (self._s0, *self._stokes))
+        matrix = placement.matrix(self._shape, 2 * side)
+        wanted, found = np.log(s0), warp(np.log(smooth(self._rgb)), matrix)
+        unclipped = warp(1 - smooth(self._clipped), matrix, border=cv2.BORDER_CONSTANT)
+        inside = (smooth(self._invalid) < 0.01) & (unclipped > 0.99)
+        inside[:4] = inside[-4:] = inside[:, :4] = inside[:, -4:] = False
+        if np.count_nonzero(inside) < 100:
+            return 0, 0
+        slopes = [cv2.Sobel(wanted, -1, x, 1 - x, ksize=1) / 2 for x in (1, 0)]
+        terms = np.stack([s1 / s0, s2 / s0, *slopes, np.ones_like(s0)], -1)
+        some = np.s_[:: 1 + inside.size // 40_000]
+        values, errors, left = _robust_fit(terms[inside][some], (found - wanted)[inside][some])
+        polarized = float(np.hypot(*values[:2]))
+        changed = np.abs(left) > max(0.2, 6 * min(_robust_sigma(left), 0.04))
+        return polarized if polarized > 4 * np.hypot(*errors[:2]) else 0, float(changed.mean())
 
 
 def _robust_sigma(left: np.ndarray) -> float:
@@ -77,93 +150,82 @@ def _robust_fit(rows: np.ndarray, gap: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return values, 5 * _robust_sigma(left) * np.sqrt(np.diag(inverse)), left
 
 
-def compare_rgb(mosaic: np.ndarray, maps: Maps) -> RgbFit | None:
-    """Fit the RGB frame to the maps in green, which white balance leaves alone, if enough shows."""
-    info, (height, width) = maps.info, maps.valid.shape
-    cell_px = 2 * max(round(max(height, width) / SIDE_CELLS / 2), 1)
-    size = width // cell_px, height // cell_px
-    if not info.bayer or not info.white_dn or maps.stokes.shape[3] != 3 or min(size) < MIN_CELLS:
-        return None
-    greens = np.argwhere(cell_channels(info.bayer) == 1)
+def _nudge_px(placement: Placement, shape: tuple[int, ...]) -> float:
+    """How far the frame is shifted and turned; 0 if removing the glass explains it.
 
-    def cells(plane: np.ndarray) -> np.ndarray:
-        cut = plane[: size[1] * cell_px, : size[0] * cell_px]
-        both = sum(cut[y::2, x::2].astype(np.float32) for y, x in greens)
-        return cv2.resize(np.asarray(both) / 2, size, interpolation=cv2.INTER_AREA)
+    The glass rescales about the lens's axis, which need not be the centre of the region.
+    """
+    reach_px = placement._replace(scale=0).reach_px(shape)
+    glass_px = min(abs(placement.scale), GLASS_SCALE) * max(shape) / 2
+    return reach_px if reach_px > max(SHIFT_CHECK_PX, glass_px) else 0
 
-    def smooth(image: np.ndarray) -> np.ndarray:
-        return cv2.GaussianBlur(image, (0, 0), 1.5)
 
-    floor_dn = 0.01 * (info.white_dn - info.black_dn)
-    s0, s1, s2 = (smooth(cells(plane[..., 1])) for plane in maps.stokes)
-    s0 = np.maximum(s0, 0) + floor_dn
-    rgb = np.maximum(smooth(cells(mosaic)) - info.black_dn, 0)
-    rgb = rgb * np.float32(np.median(s0 - floor_dn) / max(np.median(rgb), 1e-6)) + floor_dn
-    wanted, found = np.log(s0), np.log(rgb)
-    clipped = smooth(cells(mosaic >= clip_level_dn(info.white_dn)))
-    usable = smooth(cells(~maps.valid)) < 0.01
-    usable[:4] = usable[-4:] = usable[:, :4] = usable[:, -4:] = False
-    slopes = [-cv2.Sobel(wanted, -1, x, 1 - x, ksize=1) / 2 for x in (1, 0)]
-    terms = np.stack([*slopes, s1 / s0, s2 / s0, np.ones_like(s0)], -1)
-
-    def refine(shift: np.ndarray, rounds: int = 5) -> tuple[float, RgbFit] | None:
-        inside = usable & (_shift_image(clipped, *-shift) < 0.01)
-        if np.count_nonzero(inside) < 100:
-            return None
-        some = np.s_[:: 1 + inside.size // 40_000]
-        gap = (_shift_image(found, *-shift) - wanted)[inside][some]
-        values, errors, left = _robust_fit(terms[inside][some], gap)
-        shift = shift + values[:2] * (errors[:2] < 0.3)
-        if rounds > 1:
-            return refine(shift, rounds - 1)
-        spread, polarized = _robust_sigma(left), float(np.hypot(*values[2:4]))
-        right_px, down_px = np.where(np.abs(shift) > 3 * errors[:2], shift * cell_px, 0).tolist()
-        return spread, RgbFit(
-            (right_px, down_px),
-            polarized * (polarized > 4 * np.hypot(*errors[2:4])),
-            float(np.mean(np.abs(left) > max(0.2, 6 * min(spread, 0.04)))),
+def _clipping(mosaic: np.ndarray, maps: Maps, placement: Placement) -> Iterator[Finding]:
+    assert maps.info.white_dn
+    clipped = (mosaic >= clip_level_dn(maps.info.white_dn)).view(np.uint8)
+    clipped = cv2.dilate(clipped, np.ones((2, 2), np.uint8))  # one colour spoils the whole pixel
+    clipped = warp(clipped, placement.matrix(mosaic.shape), cv2.INTER_NEAREST)
+    lost, valid = np.count_nonzero(clipped & maps.valid), np.count_nonzero(maps.valid)
+    if lost > max(CLIPPED_SHARE_OF_VALID * valid, CLIPPED_SHARE_OF_IMAGE * mosaic.size):
+        message = f"The RGB frame is clipped at {lost / valid:.0%} of the maps' valid pixels."
+        remedy = (
+            "A training set's mask leaves them out. Retake the RGB frame, with less light if it "
+            "clips again."
         )
-
-    window = cv2.createHanningWindow(size, cv2.CV_32F)
-    far = np.array(cv2.phaseCorrelate(wanted - wanted.mean(), found - found.mean(), window)[0])
-    starts = [np.zeros(2), far] if np.hypot(*far) > 1.5 else [np.zeros(2)]
-    fits = [fit for start in starts if (fit := refine(start))]
-    return min(fits, key=lambda fit: fit[0])[1] if fits else None
+        yield Finding(code="rgb-clipped", severity="check", message=message, remedy=remedy)
 
 
-def _findings(fit: RgbFit, info: StackInfo) -> Iterator[Finding]:
-    shift_px = float(np.hypot(*fit.shift_px))
-    if shift_px > SHIFT_CHECK_PX and "rgb_right_px" not in (info.corrections or {}):
-        message = f"The RGB frame lies {shift_px:.1f} px off the maps, so their edges disagree."
-        remedy = "Correcting aligns it. Remove the polarizer without touching the camera."
-        yield Finding(code="rgb-shifted", severity="check", message=message, remedy=remedy)
-    if any(finding.code in ("moved", "spoiled-frames") for finding in info.findings):
-        return  # those faults would pass for a polarized or a changed RGB frame
-    if fit.polarized > POLARIZED_CHECK:
+def _differences(polarized: float, changed_share: float) -> Iterator[Finding]:
+    if polarized > POLARIZED_CHECK:
         message = (
-            f"The RGB frame is still polarized, {min(fit.polarized, 1):.0%} as much as behind the "
+            f"The RGB frame is still polarized, {min(polarized, 1):.0%} as much as behind the "
             "polarizer, so a network could read its target from it."
         )
         remedy = "Retake the RGB frame with the polarizer wholly out of the path."
         yield Finding(code="rgb-polarized", severity="check", message=message, remedy=remedy)
-    elif fit.changed_share > CHANGED_SHARE:
-        message = f"{fit.changed_share:.0%} of the RGB frame shows something else than the sweep."
+    elif changed_share > CHANGED_SHARE:
+        message = f"{changed_share:.0%} of the RGB frame shows something else than the sweep."
         remedy = "Retake the RGB frame with hands and shadows out of the scene."
         yield Finding(code="rgb-changed", severity="check", message=message, remedy=remedy)
 
 
 def with_rgb_findings(maps: Maps, mosaic: np.ndarray) -> Maps:
-    """The maps, with what was found about an earlier RGB frame replaced.
+    """The maps, with the RGB frame's placement and findings in place of an earlier frame's.
 
-    Corrected maps also record the shift that aligns the frame with them.
+    What the glass does is always undone. A nudge is a fault, which only corrected maps undo.
     """
-    fit = compare_rgb(mosaic, maps)
-    if (earlier := maps.info.corrections) is not None:
-        applied = {name: amount for name, amount in earlier.items() if not name.startswith("rgb_")}
-        if fit and np.hypot(*fit.shift_px) > LEAST_ALIGNED_PX:
-            applied["rgb_right_px"], applied["rgb_down_px"] = fit.shift_px
+    info, shape = maps.info, maps.valid.shape
+    mosaic, comparison = repaired_rgb(mosaic, info), None
+    if info.bayer and info.white_dn and maps.stokes.shape[3] == 3 and min(shape) >= 2 * MIN_CELLS:
+        comparison = _Comparison(mosaic, maps)
+    undone = placement = comparison.placement() if comparison else Placement()
+    nudge_px = _nudge_px(placement, shape)
+    found = list(_clipping(mosaic, maps, placement)) if info.white_dn else []
+    if info.corrections is not None:
+        applied = {name: by for name, by in info.corrections.items() if not name.startswith("rgb_")}
+        if nudge_px:
+            applied |= {"rgb_right_px": placement.right_px, "rgb_down_px": placement.down_px}
         maps = with_corrections(maps, applied)
+    elif nudge_px:
+        undone = Placement(scale=placement.scale)
+        message = f"The RGB frame lies {nudge_px:.1f} px off the maps, so their edges disagree."
+        remedy = "Correcting aligns it. Remove the polarizer without touching the camera."
+        found.append(Finding(code="rgb-shifted", severity="check", message=message, remedy=remedy))
     kept = [finding for finding in maps.info.findings if not finding.code.startswith("rgb-")]
-    if any(finding.code in ("unpolarized", "not-turning") for finding in kept):
-        fit = None
-    return maps.with_info(findings=(*kept, *(_findings(fit, maps.info) if fit else ())))
+    codes = {finding.code for finding in kept}
+    if codes & {"unpolarized", "not-turning"}:
+        found = [finding for finding in found if finding.code == "rgb-clipped"]
+    elif comparison and not codes & {"moved", "spoiled-frames"}:  # those would pass for a change
+        found += _differences(*comparison.polarized_and_changed(placement))
+    if undone.reach_px(shape) < LEAST_ALIGNED_PX:
+        undone = Placement()
+    rounded = tuple(round(value, 7) for value in undone)
+    return maps.with_info(rgb_placement=rounded, findings=(*kept, *found))
+
+
+def with_rgb_examined(maps: Maps, capture: ExtraFrames) -> Maps:
+    """Stored maps, with their capture's RGB frame examined if it never was in this way."""
+    frame = capture.read_rgb() if maps.info.rgb_placement is None else None
+    if frame and frame.pixels.shape == maps.valid.shape:
+        return with_rgb_findings(maps, frame.pixels)
+    return maps
