@@ -11,6 +11,8 @@ from stokeslab.core import SceneDescription, Settings, Simulation, Views
 from stokeslab.drivers import SimulatedBench, SimulatedRig
 
 SIZE_PX = 64
+LANDING_DEG = 0.085
+"""How far from its target the simulated mount may land: 0.08°, and two pulses."""
 COARSE_BOARD = "charuco:8x6:33:25:DICT_4X4_50"
 """Its markers can be read at 400 px."""
 
@@ -23,6 +25,18 @@ def _world(kind, **options):
 
 def small_world(seed=0, size_px=SIZE_PX, **options):
     return _world(SimulatedBench, seed=seed, size_px=size_px, **options)
+
+
+def warm_up(world):
+    """Let the sweep's camera reach its working temperature, and return its true black level."""
+    world.switched_on_s -= 3600
+    return world.sensor.black_dn + world.black_offset_dn()
+
+
+def peak_dn(world, capture):
+    """The highest value of any sound pixel in a sweep."""
+    sound = ~world.sensor.bad_pixels(capture.header.region)
+    return max(capture.read_frame(index)[sound].max() for index in range(capture.frames_done))
 
 
 def small_settings(size_px=SIZE_PX, angles=12, **sweep):

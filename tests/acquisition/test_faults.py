@@ -8,7 +8,7 @@ import pytest
 pytest.importorskip("ids_peak")
 
 from doubles.ids_camera import CameraFault
-from helpers import hooks_at_frame, small_settings, small_world
+from helpers import LANDING_DEG, hooks_at_frame, small_settings, small_world
 
 from stokeslab.acquisition import Bench, resume_sweep, run_sweep
 from stokeslab.core import DeviceError
@@ -56,11 +56,10 @@ class Witnessed:
     def check(self, path):
         capture = Capture(path)
         assert capture.frames_done >= 1
-        landing_deg = self.world.unit.mount.landing_deg + 0.005  # and two pulses
         for index, stored_deg in enumerate(capture.reached_deg):
             stood_deg, exposure = self.exposed[capture.read_frame(index).tobytes()]
             assert stored_deg == pytest.approx(stood_deg, abs=0.06)
-            assert stored_deg == pytest.approx(SETTINGS.sweep.angles[index], abs=landing_deg)
+            assert stored_deg == pytest.approx(SETTINGS.sweep.angles[index], abs=LANDING_DEG)
             assert exposure == capture.header.exposure
         return capture
 

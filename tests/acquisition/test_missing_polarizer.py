@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from helpers import quick_rig, small_settings, small_world
+from helpers import peak_dn, quick_rig, small_settings, small_world
 
 from stokeslab.acquisition import (
     Bench,
@@ -80,7 +80,7 @@ def test_a_polarizer_fitted_on_request_is_metered_anew(tmp_path, make_world):
     capture = sweep(tmp_path, world, operator(world, asked), mains_hz=0).capture
     assert [prompt.action for prompt in asked] == ["refit"]
     assert "missing" in asked[0].complaint
-    assert max(capture.read_frame(index).max() for index in range(12)) > 0.6 * 4095
+    assert peak_dn(world, capture) > 0.6 * 4095
 
 
 @pytest.mark.parametrize("dolp", [0.01, 0.1, 1])

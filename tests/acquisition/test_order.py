@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import hooks_at_frame, small_settings, small_world
+from helpers import LANDING_DEG, hooks_at_frame, small_settings, small_world
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -55,7 +55,7 @@ def test_a_stopped_sweep_is_usable_and_resumes_in_time_order(tmp_path):
         early = fit_stack(Capture(tmp_path / "a.h5"))
         result = resume_sweep(bench, tmp_path / "a.h5")
     header = result.capture.header
-    assert result.capture.reached_deg == pytest.approx(plan(36), abs=0.05)
+    assert result.capture.reached_deg == pytest.approx(plan(36), abs=LANDING_DEG)
     assert abs(result.capture.drift) < 0.002
     assert world.mount.driven_s / world.clock.now_s() < 0.43
     truth = world.truth(header.region, header.exposure)

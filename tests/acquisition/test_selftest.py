@@ -1,5 +1,5 @@
 import pytest
-from helpers import small_settings, small_world
+from helpers import small_settings, small_world, warm_up
 
 from stokeslab.acquisition.diagnostics import diagnosis, rig_selftest, sweep_selftest
 from stokeslab.drivers import IdsCamera, MountFault
@@ -32,6 +32,7 @@ def test_sound_devices_pass_every_part(install_ids_double):
 
 def test_faults_are_named_and_one_device_does_not_hide_the_other(install_ids_double):
     world = small_world()
+    black_dn = warm_up(world)
     install_ids_double(world, missing=["BlackLevel"])
     world.mount.inject(MountFault.STALL, times=99)
 
@@ -41,7 +42,8 @@ def test_faults_are_named_and_one_device_does_not_hide_the_other(install_ids_dou
 
     checks = run(world, cap)
     assert (checks["Mount"].status, checks["Linearity"].status) == ("fail", "ok")
-    assert "camera.black_dn = 64.0" in checks["Dark level"].remedy
+    advised = checks["Dark level"].remedy.partition("camera.black_dn = ")[2].rstrip(".")
+    assert float(advised) == pytest.approx(black_dn, abs=0.07)  # it has one decimal
 
 
 def test_a_mount_that_needs_resends_does_not_pass(install_ids_double):

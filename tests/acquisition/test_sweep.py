@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 import pytest
-from helpers import angle_error_deg, hooks_at_frame, small_settings, small_world
+from helpers import angle_error_deg, hooks_at_frame, peak_dn, small_settings, small_world
 
 from stokeslab.acquisition import (
     Bench,
@@ -99,8 +99,7 @@ def test_metering_fills_the_range_and_no_angle_clips(path, lamp, mains_hz):
     world = small_world(seed=2)
     world.lamp = lamp
     capture = sweep(path, world, small_settings(angles=36, mains_hz=mains_hz, rgb=False)).capture
-    peak = max(capture.read_frame(index).max() for index in range(36))
-    assert 0.42 * 4095 < peak < 4095 * 250 / 255
+    assert 0.42 * 4095 < peak_dn(world, capture) < 4095 * 250 / 255
     periods = capture.header.exposure.exposure_us * mains_hz / 1e6
     assert periods <= 0.5001 or periods == pytest.approx(round(periods), abs=1e-3)
     assert (capture.header.exposure.gain > 1) == (lamp == 0.01)

@@ -3,7 +3,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import COARSE_BOARD, angle_error_deg, quick_rig, rig_views, small_settings, small_world
+from helpers import (
+    COARSE_BOARD,
+    angle_error_deg,
+    quick_rig,
+    rig_views,
+    small_settings,
+    small_world,
+    warm_up,
+)
 
 from stokeslab.acquisition import (
     Hooks,
@@ -251,13 +259,14 @@ class LongDarkStep(SweepStep[LongDarkEvidence, DarkLevel]):
 def test_a_new_step_needs_only_its_class_and_its_place_in_the_plan(tmp_path, monkeypatch):
     plan = {"dark": PLANS["sweep"]["dark"], "long dark": LongDarkStep()}
     monkeypatch.setitem(PLANS, "sweep", plan)
-    settings = small_settings(rgb=False)
-    with open_bench(settings, small_world()) as bench:
+    settings, world = small_settings(rgb=False), small_world()
+    black_dn = warm_up(world)
+    with open_bench(settings, world) as bench:
         wizard = SweepWizard(bench, tmp_path, settings)
         wizard.take("dark")
         with pytest.raises(InputError, match="lacks Long dark"):
             wizard.publish()
         result = wizard.take("long dark").result
     assert load_calibration(wizard.publish()).black_dn == result["black_dn"]
-    assert result["black_dn"] == pytest.approx(64, abs=0.2)
+    assert result["black_dn"] == pytest.approx(black_dn, abs=0.2)
     assert solve_again(wizard.record).results(plan) == wizard.record.results(plan)

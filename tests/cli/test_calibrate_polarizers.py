@@ -2,7 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import COARSE_BOARD, quick_rig, small_settings, small_world
+from helpers import COARSE_BOARD, quick_rig, small_settings, small_world, warm_up
 
 from stokeslab.acquisition import open_bench, open_rig, run_sweep, take_shots
 from stokeslab.calibration.geometry.board import parse_board
@@ -34,6 +34,7 @@ def test_a_version_2_record_solves_on_the_calibration_that_it_extends(run):
 def test_the_zero_from_saved_sweeps(run, solved_again):
     world, settings = small_world(), small_settings(rgb=False)
     world.zero_deg, world.clockwise, hand = 100, True, SimulatedHand(world)
+    black_dn = warm_up(world)
     with open_bench(settings, world) as bench:
         for tilt_deg in (0, 25):
             hand.show(Target("film", tilt_deg=tilt_deg))
@@ -47,7 +48,7 @@ def test_the_zero_from_saved_sweeps(run, solved_again):
         run_sweep(bench, "now.h5", settings)
     more = "--card", "card.h5", "--dark", "dark.h5"
     found = run("calibrate", "zero", "0.h5", "25.h5", *more, "-o", "s.json", "--json")
-    assert load_calibration("s.json").black_dn == pytest.approx(64, abs=0.2)
+    assert load_calibration("s.json").black_dn == pytest.approx(black_dn, abs=0.2)
     run("calibrate", "zero", "0.h5", "25.h5", "--dark", "card.h5", "-o", "t.json", exit_code=1)
     run("calibrate", "recheck", "25.h5", "now.h5", "--calibration", "s.json", "-o", "r.json")
     assert load_calibration("r.json").zero_deg == pytest.approx(-78.5, abs=0.3)

@@ -9,6 +9,7 @@ import time
 import h5py
 import numpy as np
 import pytest
+from helpers import LANDING_DEG
 
 COMMAND = (sys.executable, "-m", "stokeslab.app.cli")
 SWEEP = ("sweep", "-o", "a.h5", "--no-pictures")
@@ -33,7 +34,8 @@ def test_a_killed_sweep_opens_in_plain_h5py_and_resumes(run, delay_s):
         done = file["done"][:] == 1
         frames = file["frames"][:][done]
         assert file["ending"][()] == b"unfinished"
-        assert np.abs(file["reached_deg"][:] - file["commanded_deg"][:])[done].max(initial=0) < 0.05
+        misses_deg = np.abs(file["reached_deg"][:] - file["commanded_deg"][:])
+        assert misses_deg[done].max(initial=0) < LANDING_DEG
     assert frames.min(initial=64) > 50  # unwritten space would read 0
     assert run("info", "a.h5", "--json")["frames_done"] == len(frames) < 900
     assert run(*SWEEP, "--resume", "--json")["frames_done"] == 900

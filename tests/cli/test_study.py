@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import hooks_at_frame, malus_stack, small_settings, small_world
+from helpers import LANDING_DEG, hooks_at_frame, malus_stack, small_settings, small_world
 
 from stokeslab.acquisition import open_bench, run_sweep
 from stokeslab.core import CancelledError, SceneDescription
@@ -31,7 +31,7 @@ def test_a_project_is_studied_and_what_is_left_out_is_counted(run):
         sweep("p/d.h5", hooks=hooks_at_frame(2, lambda hooks: hooks.control.cancel()))
     run("sweep", "-o", "p/e.h5", "--simulate", "--size", 64, "--angles", 8, "--order",
         "interleaved", "--no-rgb", "--no-pictures")  # fmt: skip
-    assert Capture("p/e.h5").reached_deg[4] == pytest.approx(157.5, abs=0.05)
+    assert Capture("p/e.h5").reached_deg[4] == pytest.approx(157.5, abs=LANDING_DEG)
     Path("p/f.h5").write_text("junk")
     shutil.copy("p/a.h5", "p/g.h5")
     before = set(Path("p").iterdir())
