@@ -129,9 +129,9 @@ class Stepper:
                 f"{locked.exposure_us:.0f} µs at gain {locked.gain:g}.",
                 "Close other camera programs.",
             )
-        # Noise makes any two true frames differ, unless they are wholly black or white.
+        # Noise makes any two true frames differ, unless they are black or white but for bad pixels.
         rows = frame.pixels[:: max(len(frame.pixels) // 32, 1)].copy()
-        if np.array_equal(rows, self._previous_rows) and np.ptp(rows):
+        if np.array_equal(rows, self._previous_rows) and np.mean(rows != np.median(rows)) > 0.01:
             raise TransientDeviceError(
                 "The camera sent the same image twice.", "Unplug the camera for a moment."
             )

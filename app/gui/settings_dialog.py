@@ -52,8 +52,8 @@ class SettingsDialog(FormDialog):
         hint = "The share of pixels that metering lets clip."
         self.clipped = number_box(0, 20, 3, " %", hint, 100 * sweep.clipped_share)
         hint = "A second frame of this many times the exposure at each angle, for dark surfaces."
-        self.bracket = number_box(1, MAX_BRACKET, 1, " × the exposure", hint, sweep.bracket)
-        self.bracket.setSpecialValueText("no second frame")
+        self.bracket = number_box(1, MAX_BRACKET, 1, " ×", hint, sweep.bracket)
+        self.bracket.setSpecialValueText("off")
         self.rgb = QCheckBox("Take an RGB frame without the polarizer")
         self.rgb.setChecked(sweep.rgb)
         hint = "The mount's bus address; it leaves the factory as 0."

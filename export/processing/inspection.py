@@ -9,6 +9,7 @@ from ...core.errors import InputError
 from ...core.maps import Maps
 from ...core.stack import Stack
 from ...reconstruction.analysis.probes import ReadWindow
+from ...reconstruction.sweep.bracket import merged
 from ...reconstruction.sweep.quality.rgb import with_rgb_examined
 from ...reconstruction.sweep.stack_fit import fit_stack
 from ...storage.capture_reader import Capture
@@ -53,7 +54,9 @@ def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> In
             named = path.parent / Path(maps.info.source).name
             capture = Capture(capture_of(path) or named, verify=False)
             if capture.is_source_of(maps.info):
-                return Inspection(path, _with_rgb(maps, capture), capture, capture.read_window)
+                return Inspection(
+                    path, _with_rgb(maps, capture), capture, merged(capture).read_window
+                )
         return Inspection(path, maps)
     # Unchecked, or the first pixel's curve would wait for every frame to be read.
     source = (Shot if kind == "shot" else Capture)(path, verify=False)
@@ -65,11 +68,11 @@ def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> In
     if own and not how_made_differently(
         own.info, open_stack(source, **choices.reading).info, choices.correct
     ):
-        return Inspection(path, _with_rgb(own, source), source, source.read_window)
+        return Inspection(path, _with_rgb(own, source), source, merged(source).read_window)
     source = Capture.salvaged(path)
     stack = open_stack(source, **choices.reading)
     maps = fit_stack(stack, correct=choices.correct, on_progress=on_progress, control=control)
-    return Inspection(path, maps, source, source.read_window)
+    return Inspection(path, maps, source, merged(source).read_window)
 
 
 def inspect_stack(
