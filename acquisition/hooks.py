@@ -14,7 +14,7 @@ from ..core.rig import FrameSet
 
 Phase = Literal[
     "homing", "metering", "checking", "sweeping", "repeating", "rgb", "saving",
-    "exposing", "shooting", "calibrating",
+    "exposing", "shooting", "calibrating", "zeroing",
 ]  # fmt: skip
 
 PHASE_TEXT: dict[Phase, str] = {
@@ -28,6 +28,7 @@ PHASE_TEXT: dict[Phase, str] = {
     "exposing": "Metering",
     "shooting": "Shooting",
     "calibrating": "Calibrating",
+    "zeroing": "Measuring the polarizer's zero",
 }
 
 

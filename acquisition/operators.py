@@ -46,9 +46,14 @@ class Operators:
         """Return False if the step is skipped, or if nobody can do it."""
         return self._mover.move_polarizer(action, complaint, self._hooks.control)
 
+    @property
+    def is_automatic(self) -> bool:
+        """Whether a device moves the polarizer, and so can be sent for it at no cost."""
+        return self._mover.moves_polarizer and not isinstance(self._mover, Person)
+
     def fit_polarizer_if_automatic(self) -> None:
         """A person is spared this: they are asked only if the image shows no polarizer."""
-        if not isinstance(self._mover, Person):
+        if self.is_automatic:
             self.move_polarizer("fit")
 
     def show(self, target: Target) -> None:
@@ -58,9 +63,13 @@ class Operators:
 
     def request(self, instruction: str, handles: tuple[np.ndarray, ...] = ()) -> None:
         """Wait until the person, if there is one, has followed `instruction`; a refusal stops."""
-        ask = self._hooks.ask
-        if ask and not ask(Prompt("do", instruction=instruction, handles=handles)):
+        if not self.offer(instruction, handles):
             raise CancelledError
+
+    def offer(self, instruction: str, handles: tuple[np.ndarray, ...] = ()) -> bool:
+        """Like `request`, for a step that may be skipped; False if the person does so."""
+        ask = self._hooks.ask
+        return not ask or ask(Prompt("do", instruction=instruction, handles=handles))
 
     def begin_sweep(self, frames_done: int, frames_planned: int) -> None:
         for operator in self._all:

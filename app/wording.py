@@ -2,6 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..core.capture import SweepHeader
 
 LISTED = 12
 
@@ -25,6 +29,17 @@ def shortened(items: Sequence[str]) -> str:
 
 def degrees_text(angle_deg: float, decimals: int = 2) -> str:
     return f"{round(angle_deg, decimals) + 0.0:g}°"
+
+
+def zero_text(header: "SweepHeader") -> str:
+    """A sweep's zero and its source; empty if no refit has moved it."""
+    if (zero := header.zero) is None or zero.source == "stated":
+        return ""
+    if zero.source == "lost":
+        return "not known"
+    source = {"scene": "the last scene", "film": "the fixed film"}.get(zero.source, zero.source)
+    error_deg = max(zero.error_deg, 0.01)
+    return f"{degrees_text(header.settings.mount.zero_deg)} ± {error_deg:.2f}°, from {source}"
 
 
 def reworded(text: str, own_words: Mapping[str, str]) -> str:

@@ -13,6 +13,7 @@ from .frames import Region, full_scale_dn
 from .model import Model
 from .rig import MIDDLE, NOMINAL_ANALYZERS_DEG, ROLES
 from .settings import MAX_SIDE_PX, Settings
+from .zero import FixedFilm, Seat
 
 GAIN_TOLERANCE = 0.01
 Bounded = Annotated[float, Field(ge=-1e7, le=1e7)]
@@ -124,6 +125,8 @@ class Calibration(Model):
 class SweepCalibration(Calibration):
     """The sweep's dark level, and the zero and sense of its polarizer."""
 
+    FORMAT = Format(only_added)
+
     kind: Literal["sweep calibration"] = "sweep calibration"
     serials: tuple[str, ...] = ()
     """The serial numbers of the camera and the mount; empty for any."""
@@ -135,6 +138,10 @@ class SweepCalibration(Calibration):
     """Whether the mount's rising angles turn the polarizer clockwise in the image."""
     dolp_floor: float | None = None
     """The DoLP that a matte card reads. A lower one means nothing."""
+    seat: Seat | None = None
+    """How the polarizer sat when the zero was measured; None for as it sits on first use."""
+    film: FixedFilm | None = None
+    """The fixed patch of film, if a wizard or a recheck has read it."""
 
     def require_fits(self, serials: tuple[str, ...], region: Region, gain: float) -> None:
         """Raise `InputError` unless it was made for these devices, this region and this gain."""

@@ -13,6 +13,7 @@ from .frames import DeviceInfo, Exposure, Region, SensorFormat
 from .model import Model
 from .settings import MAX_SIDE_PX, RecordedSettings
 from .version import VERSION
+from .zero import CarriedZero
 
 Ending = Literal["unfinished", "completed", "cancelled", "failed"]
 """`unfinished` stands while the sweep runs, and stays if its process is killed."""
@@ -178,6 +179,8 @@ class SweepHeader(CaptureHeader):
     """The exposure of every frame but the RGB frame."""
     calibration: SweepCalibration | None = None
     """The calibration in force. `settings` and `sensor` have its zero, sense and dark level."""
+    zero: CarriedZero | None = None
+    """How refits have moved that zero to the one in `settings`; None if they were not followed."""
 
     @property
     def serials(self) -> tuple[str, ...]:

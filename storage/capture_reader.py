@@ -11,7 +11,9 @@ from ..core.capture import Ending, SweepHeader
 from ..core.errors import DamagedError, InputError, UnreadableError
 from ..core.findings import Finding
 from ..core.frames import Exposure, RawFrame
+from ..core.settings import Settings
 from ..core.stack import StackInfo
+from ..core.zero import ZERO_UNKNOWN
 from .files import PathLike
 from .frame_table import FrameTable, lost_slots, title_of
 from .hdf import attribute_faults, open_hdf, read_record, require_no_faults
@@ -143,7 +145,7 @@ class Capture:
     def info_with(self, calibration: SweepCalibration | None) -> StackInfo:
         """`info` under another calibration. Raises `InputError` if that one does not fit."""
         header, settings = self.header, self.header.settings
-        black_dn = header.sensor.black_dn
+        black_dn, findings = header.sensor.black_dn, header.zero.findings if header.zero else ()
         if calibration:
             gain = header.exposure.gain
             # Where metering raised the gain the zero still holds, but the dark level does not.
@@ -152,15 +154,16 @@ class Capture:
             )
             chosen_gain = settings.camera.gain if is_raised else gain
             calibration.require_fits(header.serials, header.region, chosen_gain)
-            settings = calibration.applied_to(settings)
+            settings, findings = self._settings_under(calibration)
             if calibration.black_dn is not None and not is_raised:
                 black_dn = calibration.black_dn
         mount, name = settings.mount, "none"
+        stated_deg = header.zero.stated_deg if header.zero else mount.zero_deg
         if used := calibration or header.calibration:
             name = used.calibration_id
-        elif mount.zero_deg or mount.clockwise:
+        elif stated_deg or mount.clockwise:
             sense = "clockwise" if mount.clockwise else "counter-clockwise"
-            name = f"settings: zero at {mount.zero_deg:g}°, {sense}"
+            name = f"settings: zero at {stated_deg:g}°, {sense}"
         return StackInfo(
             angles_deg=tuple(mount.analyzer_deg(angle) for angle in self.reached_deg.tolist()),
             bayer=header.sensor.bayer,
@@ -171,8 +174,26 @@ class Capture:
             calibration=name,
             made_from=self._made_from,
             simulated=header.simulated,
-            findings=self._findings(),
+            findings=(*self._findings(), *findings),
         )
+
+    def _settings_under(
+        self, calibration: SweepCalibration
+    ) -> tuple[Settings, tuple[Finding, ...]]:
+        """The calibration's zero, moved by the refits between it and this sweep."""
+        header, settings = self.header, calibration.applied_to(self.header.settings)
+        if (carried := header.zero) is None:
+            return settings, ()
+        own_deg, findings = header.settings.mount.zero_deg, carried.findings
+        zero_deg = carried.under(calibration.zero_deg, calibration.seat, own_deg)
+        if zero_deg is None:  # an unmeasured refit lies between them, so only its own can hold
+            if not (header.calibration or carried.stated_deg):
+                return settings, (ZERO_UNKNOWN,)
+            zero_deg = own_deg
+        elif calibration.seat and carried.source == "lost":
+            findings = ()
+        mount = settings.mount.model_copy(update={"zero_deg": zero_deg})
+        return settings.model_copy(update={"mount": mount}), findings
 
     def is_source_of(self, maps_info: StackInfo) -> bool:
         """Whether those maps were fitted to this capture, with all the frames that it has now."""

@@ -77,6 +77,8 @@ def _sweep_reading(capture: Capture, maps: StackInfo) -> dict[str, Any]:
     for sense in (1, -1):
         zero_deg = float(capture.reached_deg[0] - sense * maps.angles_deg[0])
         if same_angles(maps.angles_deg, sense * (capture.reached_deg - zero_deg)):
+            if carried := capture.header.zero:  # reading it adds the refits again
+                zero_deg -= capture.header.settings.mount.zero_deg - carried.stated_deg
             calibration = SweepCalibration(
                 calibration_id=maps.calibration,
                 zero_deg=(zero_deg + 720) % 1440 - 720 if abs(zero_deg) > 720 else zero_deg,

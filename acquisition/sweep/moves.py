@@ -2,21 +2,26 @@
 
 import logging
 
+import cv2
 import numpy as np
 
+from ...calibration.polarizers.turn import LEAST_CELLS, read_cells
 from ...core.errors import InputError
 from ...core.operator import PolarizerAction
 from ...storage.capture_reader import Capture
-from ..bench import Bench
+from ..bench import Bench, MiddleCamera
 from ..hooks import Hooks
 from ..operators import Operators
 from .comparisons import REMOVED_RATIO, brightness_ratio
+from .history import note_removal, present_state
+from .readings import WAY_BACK_DEG, take_cells
 from .stepper import Stepper
+from .zero import ZeroKeeper
 
 log = logging.getLogger(__name__)
 
 COVERED_RATIO = 0.7
-"""Below this brightness, relative to the sweep's darkest frame, something covers the lens."""
+"""Below this brightness, relative to the sweep's, something covers the lens."""
 MAX_ASKS = 20
 
 
@@ -50,28 +55,51 @@ def stepper_for(bench: Bench, capture: Capture, hooks: Hooks) -> Stepper:
 
 
 def move_and_check(stepper: Stepper, capture: Capture, action: PolarizerAction) -> bool:
-    """Ask until the image, beside the sweep's darkest frame, shows the move; False if skipped."""
-    bench, hooks = stepper.bench, stepper.hooks
-    require_operator(bench, hooks)
+    """Ask until the image, beside the sweep's frames, shows the move; False if it is skipped."""
+    bench = stepper.bench
+    require_operator(bench, stepper.hooks)
     if not capture.frames_done:
         raise InputError(f"{capture.path} holds no frame to compare with.", "Resume the sweep.")
-    darkest = int(np.argmin(capture.mean_dn))
-    reference, angle_deg = capture.read_frame(darkest), float(capture.reached_deg[darkest])
-    if action == "remove":  # after the removal the mount stays there, ready for the refit
-        bench.rotator.move_to(angle_deg, hooks.control)
-    complaint = ""
+    was_in, complaint = not present_state(bench).is_out, ""
+    note_removal(bench)
     for _ in range(MAX_ASKS):
         if not stepper.operators.move_polarizer(action, complaint):
+            if was_in and not isinstance(bench.camera, MiddleCamera):
+                _settle_after_skip(stepper, capture, was_touched=bool(complaint))
             return False
-        # Hands may have turned the mount, and a polarizer at another angle can look removed.
-        ratio = brightness_ratio(stepper.take_at(angle_deg).frame.pixels, reference, stepper.sensor)
+        ratio = _brightness(stepper, capture)
+        if ratio >= COVERED_RATIO and (ratio >= REMOVED_RATIO) == (action == "remove"):
+            return True
+        if action != "remove" and _shows_polarization(stepper):  # in a scene that has changed
+            return True
         if ratio < COVERED_RATIO:
             complaint = "The image is darker than in the sweep: is something in front of the lens?"
-        elif (ratio >= REMOVED_RATIO) == (action == "remove"):
-            return True
         elif action == "remove":
             complaint = "The image is no brighter, so the polarizer seems to be still in place."
         else:
-            complaint = "The image is still bright, so the polarizer seems missing or turned."
+            complaint = "The image is still bright, so the polarizer seems missing."
         log.info("%s (brightness ratio %.2f)", complaint, ratio)
     raise InputError(complaint, "Check the polarizer and the lamp, then try again.")
+
+
+def _brightness(stepper: Stepper, capture: Capture) -> float:
+    """The image's brightness over the sweep's. Two crossed angles give it in any seat."""
+    first_deg = float(capture.reached_deg[0])
+    crossed = int(np.argmin(np.abs((capture.reached_deg - first_deg) % 180 - 90)))
+    now = [stepper.take_at(float(capture.reached_deg[at])).frame.pixels for at in (0, crossed)]
+    then = [capture.read_frame(at) for at in (0, crossed)]
+    means = (cv2.addWeighted(one, 0.5, other, 0.5, 0) for one, other in (now, then))
+    return brightness_ratio(*means, stepper.sensor)
+
+
+def _shows_polarization(stepper: Stepper) -> bool:
+    reading = read_cells(*take_cells(stepper, WAY_BACK_DEG))
+    return np.count_nonzero(reading.polarized & (np.abs(reading.polarization) > 0.1)) >= LEAST_CELLS
+
+
+def _settle_after_skip(stepper: Stepper, capture: Capture, was_touched: bool) -> None:
+    """A polarizer that stayed in keeps its zero, which is checked while the scene stands."""
+    keeper = ZeroKeeper.after(stepper, capture)
+    is_in = COVERED_RATIO <= _brightness(stepper, capture) < REMOVED_RATIO
+    if is_in and not keeper.measure_against(capture) and not was_touched:
+        keeper.keep_seat()

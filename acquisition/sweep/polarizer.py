@@ -11,6 +11,7 @@ from ...reconstruction.sweep.quality.modulation import LEAST_DOLP, coarse_cells,
 from ..bench import MiddleCamera
 from ..hooks import Progress
 from .comparisons import REMOVED_RATIO, brightness_ratio
+from .history import note_removal
 from .stepper import Stepper
 
 log = logging.getLogger(__name__)
@@ -71,5 +72,6 @@ def _take_cells(stepper: Stepper, angles_deg: Sequence[float]) -> list[np.ndarra
 
 
 def _ask(stepper: Stepper, action: PolarizerAction, complaint: str) -> None:
+    note_removal(stepper.bench)
     if not stepper.operators.move_polarizer(action, complaint):
         raise InputError(MISSING, REMEDY)

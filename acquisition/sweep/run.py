@@ -27,15 +27,19 @@ from ...storage.maps_file import read_maps_info, write_maps
 from ...storage.owners import MAPS, RGB
 from ...storage.side_files import beside, gather_side_files, maps_path_for
 from ...storage.stacks import open_stack
-from ..bench import Bench
+from ..bench import Bench, MiddleCamera
 from ..hooks import Hooks, Progress
+from ..operators import Operators
 from .comparisons import describe_change
+from .history import note_removal, note_scene
 from .metering import calibrated_stepper, calibration_in_force, meter_behind_polarizer
 from .moves import require_operator, stepper_for
 from .polarizer import require_polarizer
 from .recorder import Recorder
+from .refit import refit_if_out
 from .rgb import examine_rgb, take_rgb
 from .stepper import Stepper
+from .zero import ZeroKeeper
 
 MAPS_BYTES_PER_PIXEL = 73
 SPARE_BYTES = 20 * 10**6  # the header, the pictures and the log
@@ -113,7 +117,16 @@ def run_sweep(
             if not correct:
                 change_choices(Capture(new), correct=False)
             maps = _record(stepper, Capture(new))
-        return SweepResult(Capture(path), maps, maps_path_for(path))
+        return _conclude(bench, path, maps, hooks)
+
+
+def _conclude(bench: Bench, path: Path, maps: Maps, hooks: Hooks) -> SweepResult:
+    """A device refits the polarizer at once, while the scene that shows its zero still stands."""
+    if (capture := Capture(path)).header.zero:
+        note_scene(bench, path)  # a replacement was swept under another name
+        if Operators(bench.operator, hooks).is_automatic:
+            refit_if_out(bench, path, hooks)
+    return SweepResult(capture, maps, maps_path_for(path))
 
 
 def _prepare(
@@ -138,7 +151,14 @@ def _prepare(
     else:
         _lock_given_exposure(bench, settings.camera.exposure_us, settings.camera.gain)
         require_polarizer(stepper)
+    zero = None
+    if isinstance(camera, MiddleCamera):  # a ground truth gets its zero from the rig
+        note_removal(bench)
+    else:
+        zero_deg, zero = ZeroKeeper(stepper, calibration, settings.mount.zero_deg).before_sweep()
+        settings = settings.changed(mount={"zero_deg": zero_deg})
     return stepper, SweepHeader(
+        zero=zero,
         calibration=calibration,
         camera=camera.info,
         mount=bench.rotator.info,
@@ -184,7 +204,7 @@ def resume_sweep(
             else:
                 maps = _resume(bench, capture, hooks, overwrite=True)
             replacement.put_in_place(capture.path, path)
-        return SweepResult(Capture(path), maps, maps_path_for(path))
+        return _conclude(bench, path, maps, hooks)
 
 
 def _fit_again(capture: Capture, hooks: Hooks) -> Maps:
@@ -208,10 +228,7 @@ def _resume(bench: Bench, capture: Capture, hooks: Hooks, overwrite: bool) -> Ma
     stepper = stepper_for(bench, capture, hooks)
     hooks.on_progress(Progress("homing", capture.frames_done, capture.frames_planned))
     bench.rotator.home(hooks.control)
-    if capture.frames_done:
-        _require_same_scene(stepper, capture)
-    else:
-        require_polarizer(stepper)
+    _require_unchanged(stepper, capture)
     has_no_overrides = all(value is None for value in read_choices(capture).reading.values())
     maps = _record(stepper, capture)
     return maps if has_no_overrides else _fit_again(Capture(capture.path), hooks)
@@ -224,6 +241,25 @@ def _lock_given_exposure(bench: Bench, exposure_us: float, gain: float) -> None:
         raise InputError(
             f"The camera cannot expose for {exposure_us:g} µs at gain {gain:g}.",
             "It takes {:g} to {:g} µs, at gains of {:g} to {:g}.".format(*limits),
+        )
+
+
+def _require_unchanged(stepper: Stepper, capture: Capture) -> None:
+    """All frames of a sweep share one zero. Only its RGB frame can follow a refit."""
+    if capture.has_repeat:  # it was stopped with the polarizer on its way out
+        stepper.operators.fit_polarizer_if_automatic()
+    if not capture.frames_done:
+        require_polarizer(stepper)
+    has_turned = capture.header.zero and ZeroKeeper.after(stepper, capture).has_turned_since(
+        capture
+    )
+    if capture.frames_done and not has_turned:
+        _require_same_scene(stepper, capture)
+    if capture.header.zero and has_turned is not False and not capture.has_repeat:
+        raise InputError(
+            f"The polarizer has been refitted since {capture.path} was begun, so new frames would "
+            "not share the zero of the old.",
+            "Start a new sweep.",
         )
 
 
@@ -254,6 +290,8 @@ def _record(stepper: Stepper, capture: Capture) -> Maps:
         recorder.flush()
         capture = Capture(path)
         recorder.finish_saving(capture)
+        if capture.header.zero:
+            ZeroKeeper.after(stepper, capture).after_frames(capture)
         wants_rgb = stepper.settings.sweep.rgb and not capture.has_rgb
         if wants_rgb and (taken := take_rgb(stepper, capture)):
             recorder.record("rgb/", 0, taken)

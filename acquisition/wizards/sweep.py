@@ -3,16 +3,21 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
+
 from ...calibration.photometry.fields import FieldSample, sample_field
+from ...calibration.polarizers.turn import frame_cells
 from ...calibration.steps.step import FIELD_FRAMES
 from ...core.calibration_record import Setup
 from ...core.frames import Exposure
 from ...core.maps import Maps
 from ...core.settings import Settings
 from ...core.stack import Levels
+from ...core.zero import Seat
 from ...reconstruction.sweep.fit import StreamingFit
 from ...storage.files import PathLike
 from ..bench import Bench
+from ..sweep.history import mount_error_with, seat_for_calibration
 from ..sweep.metering import meter_across_angles
 from ..sweep.stepper import Stepper
 from .wizard import Wizard
@@ -59,9 +64,19 @@ class SweepWizard(Wizard):
         settings = self.settings.changed(camera={"black_dn": black_dn})
         stepper = Stepper(self.bench, settings, self.hooks)
         meter_across_angles(stepper)
-        fit = StreamingFit(self.bench.camera.region.shape)
-        for index in range(ANGLES):
-            taken = stepper.take_at(180 * index / ANGLES)
-            fit.add(taken.frame.pixels[None], [taken.reached_deg])
+        frames, reached_deg = [], np.zeros(ANGLES)
+        for index in range(ANGLES):  # a full turn shows the mount's own error
+            taken = stepper.take_at(360 * index / ANGLES)
+            frames.append(taken.frame.pixels)
+            reached_deg[index] = taken.reached_deg
             self.say(note, index + 1, ANGLES)
+        cells = np.stack([frame_cells(frame, stepper.sensor) for frame in frames])
+        true_deg = reached_deg + mount_error_with(self.bench, cells, reached_deg).at(reached_deg)
+        fit = StreamingFit(self.bench.camera.region.shape)
+        for frame, angle_deg in zip(frames, true_deg.tolist(), strict=True):
+            fit.add(frame[None], [angle_deg])
         return fit.maps(Levels(**dict(stepper.sensor)))
+
+    def seat(self, forget_films: bool = False) -> Seat:
+        """How the polarizer sits now. A new zero must not rest on where film was seen before."""
+        return seat_for_calibration(self.bench, forget_films)

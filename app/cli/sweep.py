@@ -11,6 +11,7 @@ from .summaries import Summary, announce_maps, summarize_capture, summarize_maps
 from .terminal import ProgressLine, print_result, tell
 
 if TYPE_CHECKING:
+    from ...acquisition.bench import Bench
     from ...acquisition.hooks import Hooks
     from ...acquisition.sweep.run import SweepResult
     from ...core.capture import SceneDescription, Simulation
@@ -141,18 +142,22 @@ def take_new_sweep(
     correct: bool = True,
 ) -> "SweepResult":
     from ...acquisition.bench import open_bench
+    from ...acquisition.sweep.history import continue_simulated
     from ...acquisition.sweep.run import require_room_for_sweep, run_sweep
     from ...drivers.simulated.bench import SimulatedBench
 
     require_room_for_sweep(path, settings, force)
     outputs.require_room_for_extras(force)
-    simulator = SimulatedBench(simulation, realtime=realtime) if simulation else None
+    simulator = simulation and continue_simulated(
+        SimulatedBench(simulation, realtime=realtime), path.parent
+    )
     had_capture = path.exists()
     try:
         with open_bench(settings, simulator) as bench, _sweep_hooks(path, bool(simulator)) as hooks:
-            return run_sweep(
+            result = run_sweep(
                 bench, path, settings, scene=scene, hooks=hooks, overwrite=force, correct=correct
             )
+            return _with_refit(bench, result, hooks)
     finally:
         if force and path.exists() and not had_capture:  # an older scene's would bar a resume
             outputs.remove_extras()
@@ -168,6 +173,7 @@ def _resume(
     correct: bool | None,
 ) -> "SweepResult":
     from ...acquisition.bench import open_bench
+    from ...acquisition.sweep.history import continue_simulated
     from ...acquisition.sweep.run import capture_to_resume, resume_sweep
     from ...core.errors import InputError
     from ...drivers.simulated.bench import SimulatedBench
@@ -179,12 +185,24 @@ def _resume(
         simulator = SimulatedBench(
             header.simulation, realtime=realtime, take=capture.frames_done + 1
         )
+        continue_simulated(simulator, path.parent)
     elif simulate:
         raise InputError(f"{path} holds real frames.", "Resume it without --simulate.")
     # A port's name can change with a pulled cable, and a mount that overheated needs more rest.
     settings = header.settings.changed(camera={"serial": header.camera.serial}, mount=mount)
     with open_bench(settings, simulator) as bench, _sweep_hooks(path, bool(simulator)) as hooks:
-        return resume_sweep(bench, path, hooks=hooks, overwrite=force, correct=correct)
+        result = resume_sweep(bench, path, hooks=hooks, overwrite=force, correct=correct)
+        return _with_refit(bench, result, hooks)
+
+
+def _with_refit(bench: "Bench", result: "SweepResult", hooks: "Hooks") -> "SweepResult":
+    """Have the polarizer back while the scene stands. Ctrl+C leaves that to the next sweep."""
+    from ...acquisition.sweep.refit import refit_if_out
+
+    if hooks.ask:
+        with contextlib.suppress(KeyboardInterrupt):
+            refit_if_out(bench, result.capture.path, hooks)
+    return result
 
 
 @contextlib.contextmanager
@@ -210,8 +228,6 @@ def _sweep_hooks(path: Path, simulated: bool) -> Iterator["Hooks"]:
 
 def finish_sweep(result: "SweepResult", outputs: "MapsOutput", force: bool) -> Summary:
     capture, maps = result.capture, result.maps
-    if capture.has_rgb and not capture.header.simulated:
-        tell("Refit the polarizer before the next sweep.")
     with ProgressLine() as progress:
         if outputs.pictures:
             progress.show("Drawing the pictures")

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
+from ...acquisition.sweep.history import continue_simulated
 from ...core.capture import Simulation
 from ...core.control import VirtualClock
 from ...core.errors import InputError, StokeslabError
@@ -30,7 +31,7 @@ WorldT = TypeVar("WorldT", bound=SimulatedWorld)
 
 def practice_bench(settings: Settings) -> SimulatedBench:
     side_px = max(settings.camera.width_px, settings.camera.height_px)
-    return _paced(SimulatedBench(Simulation(size_px=side_px), take=None))
+    return _paced(continue_simulated(SimulatedBench(Simulation(size_px=side_px), take=None)))
 
 
 def practice_rig() -> SimulatedRig:

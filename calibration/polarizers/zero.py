@@ -7,8 +7,10 @@ import numpy as np
 
 from ...core.checks import Check
 from ...core.errors import InputError
+from ...core.frames import Region
 from ...core.maps import Maps
 from ...core.model import Model
+from ...core.zero import FixedFilm, Seat, wrapped_deg
 from ...reconstruction.analysis.probes import region_statistics
 from ...reconstruction.display.layers import downscale
 from ...reconstruction.polarization import sum_channels
@@ -26,10 +28,27 @@ class FilmReading(Model):
     """Top, bottom, left, right."""
     aolp_deg: float
     dolp: float
+    seat: Seat | None = None
+    """How the polarizer sat, if that was followed."""
 
+    def in_seat(self, seat: Seat | None) -> "FilmReading":
+        return self.model_copy(update={"seat": seat}) if seat else self
 
-def _wrapped_deg(angle_deg: float) -> float:
-    return (angle_deg + 90) % 180 - 90
+    def refitted_since(self, earlier: Seat | None) -> float:
+        """How far measured refits have moved the zero since then, in degrees."""
+        return (self.seat and self.seat.since(earlier)) or 0.0
+
+    def as_fixed(self, region: Region | None) -> FixedFilm | None:
+        if not (self.seat and region):
+            return None
+        y, x, (top, bottom, left, right) = region.top_px, region.left_px, self.window_px
+        return FixedFilm(
+            box_px=(y + top, y + bottom, x + left, x + right),
+            is_outline=False,
+            dolp=self.dolp,
+            aolp_deg=self.aolp_deg,
+            seat=self.seat,
+        )
 
 
 def read_film(maps: Maps, window_px: Sequence[int] | None = None) -> FilmReading:
@@ -64,8 +83,8 @@ def _find_film(maps: Maps) -> tuple[int, int, int, int]:
 
 def solve_zero(level: FilmReading, tilted: FilmReading) -> tuple[float, bool, Check]:
     """The zero, and whether the mount turns clockwise. The tilt was counter-clockwise."""
-    zero_deg = _wrapped_deg(level.aolp_deg)
-    turn_deg = _wrapped_deg(tilted.aolp_deg - level.aolp_deg)
+    zero_deg = wrapped_deg(level.aolp_deg)
+    turn_deg = wrapped_deg(tilted.aolp_deg - level.aolp_deg - tilted.refitted_since(level.seat))
     clockwise = turn_deg < 0
     sense = "clockwise" if clockwise else "counter-clockwise"
     check = Check.judged(
@@ -80,9 +99,11 @@ def solve_zero(level: FilmReading, tilted: FilmReading) -> tuple[float, bool, Ch
 
 def solve_recheck(then: FilmReading, now: FilmReading) -> tuple[float, Check]:
     """How far the zero has moved since the fixed patch was first read."""
-    shift_deg = _wrapped_deg(now.aolp_deg - then.aolp_deg)
-    detail = f"The zero has moved by {shift_deg:+.2f}°."
-    is_small = abs(shift_deg) <= RECHECK_LIMIT_DEG
+    shift_deg = wrapped_deg(now.aolp_deg - then.aolp_deg)
+    unmeasured_deg = wrapped_deg(shift_deg - (refitted_deg := now.refitted_since(then.seat)))
+    detail = f"The zero has moved by {unmeasured_deg:+.2f}°"
+    detail += ", besides the refits that were measured." if refitted_deg else "."
+    is_small = abs(unmeasured_deg) <= RECHECK_LIMIT_DEG
     remedy = "That is much. If the patch itself was turned, repeat the zero and the patch."
     return shift_deg, Check.judged("Zero", is_small, detail, remedy, only_warns=True)
 

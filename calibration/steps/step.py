@@ -15,6 +15,7 @@ from ...core.maps import Maps
 from ...core.model import Model
 from ...core.operator import Target
 from ...core.rig import Views
+from ...core.zero import Seat
 from ..geometry.board import Board
 from ..geometry.sighting import Sighting
 from ..photometry.fields import FieldSample
@@ -57,6 +58,7 @@ class RigAccess(WizardAccess, Protocol):
 class SweepAccess(WizardAccess, Protocol):
     def sample_at(self, exposure_us: float) -> FieldSample: ...
     def short_sweep(self, note: str, black_dn: float | None) -> Maps: ...
+    def seat(self, forget_films: bool = False) -> Seat: ...
 
 
 AccessT = TypeVar("AccessT", bound=WizardAccess)

@@ -6,10 +6,11 @@ from ...core.calibration import SweepCalibration
 from ...core.checks import Check
 from ...core.model import Model
 from ...core.operator import Target
+from ...core.zero import FixedFilm, Seat
 from ..photometry.fields import FieldSample, solve_dark
 from ..polarizers import zero
 from ..polarizers.zero import FilmReading
-from .step import DARK_EXPOSURES_US, NoResult, Solved, SweepAccess, SweepEarlier, SweepStep
+from .step import DARK_EXPOSURES_US, Solved, SweepAccess, SweepEarlier, SweepStep
 
 TILT_DEG = 30
 
@@ -46,6 +47,15 @@ class ZeroEvidence(Model):
 class Zero(Model):
     zero_deg: float
     clockwise: bool = False
+    seat: Seat | None = None
+
+
+class Patch(Model):
+    film: FixedFilm | None = None
+
+
+class RecheckedZero(Zero, Patch):
+    pass
 
 
 class ZeroStep(SweepStep[ZeroEvidence, Zero]):
@@ -57,6 +67,7 @@ class ZeroStep(SweepStep[ZeroEvidence, Zero]):
 
     def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> ZeroEvidence:
         wizard.show(Target("film"))
+        wizard.seat(forget_films=True)
         level = _read_film(wizard, so_far, "level film")
         wizard.show(Target("film", tilt_deg=TILT_DEG))
         wizard.request(
@@ -66,10 +77,10 @@ class ZeroStep(SweepStep[ZeroEvidence, Zero]):
 
     def solve(self, evidence: ZeroEvidence, earlier: SweepEarlier) -> Solved[Zero]:
         zero_deg, clockwise, check = zero.solve_zero(evidence.level, evidence.tilted)
-        return Zero(zero_deg=zero_deg, clockwise=clockwise), [check]
+        return Zero(zero_deg=zero_deg, clockwise=clockwise, seat=evidence.level.seat), [check]
 
 
-class PatchStep(SweepStep[FilmReading, NoResult]):
+class PatchStep(SweepStep[FilmReading, Patch]):
     name, title, needs, optional = "patch", "Fixed patch", ("zero",), True
     instruction = (
         "Fasten a small piece of film, at any angle, where it will stay in view of every scene. "
@@ -79,11 +90,12 @@ class PatchStep(SweepStep[FilmReading, NoResult]):
     def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> FilmReading:
         return _read_film(wizard, so_far, "fixed patch")
 
-    def solve(self, evidence: FilmReading, earlier: SweepEarlier) -> Solved[NoResult]:
+    def solve(self, evidence: FilmReading, earlier: SweepEarlier) -> Solved[Patch]:
         top, bottom, left, right = evidence.window_px
         place = f"x {(left + right) // 2}, y {(top + bottom) // 2}"
         detail = f"Found at {place}, with DoLP {evidence.dolp:.2f}."
-        return NoResult(), [Check(name="Fixed patch", status="ok", detail=detail)]
+        patch = Patch(film=evidence.as_fixed(earlier.calibration.region))
+        return patch, [Check(name="Fixed patch", status="ok", detail=detail)]
 
 
 class FloorEvidence(Model):
@@ -108,19 +120,22 @@ class FloorStep(SweepStep[FloorEvidence, Floor]):
         return Floor(dolp_floor=float(np.median(evidence.dolp))), [zero.judge_floor(evidence.dolp)]
 
 
-class RecheckStep(SweepStep[FilmReading, Zero]):
+class RecheckStep(SweepStep[FilmReading, RecheckedZero]):
     name, title, needs, optional = "daily", "Recheck the zero", ("patch",), True
     instruction = (
-        "Homing and refitting the polarizer move the zero. See that the fixed patch is in view."
+        "Sweeps follow the zero by themselves; this checks it. See that the fixed patch is in view."
     )
 
     def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> FilmReading:
         first = PatchStep().evidence_in(wizard.record)
         return _read_film(wizard, so_far, "fixed patch", first.window_px)
 
-    def solve(self, evidence: FilmReading, earlier: SweepEarlier) -> Solved[Zero]:
-        shift_deg, check = zero.solve_recheck(PatchStep().evidence_in(earlier.record), evidence)
-        return Zero(zero_deg=earlier.calibration.zero_deg + shift_deg), [check]
+    def solve(self, evidence: FilmReading, earlier: SweepEarlier) -> Solved[RecheckedZero]:
+        first, old = PatchStep().evidence_in(earlier.record), earlier.calibration
+        shift_deg, check = zero.solve_recheck(first, evidence)
+        zero_deg = old.zero_deg + first.refitted_since(old.seat) + shift_deg
+        film = evidence.as_fixed(old.region)
+        return RecheckedZero(zero_deg=zero_deg, seat=evidence.seat, film=film), [check]
 
 
 def _read_film(
@@ -132,4 +147,4 @@ def _read_film(
     top, bottom, left, right = reading.window_px
     outline = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
     wizard.say(note, marks=(outline,))
-    return reading
+    return reading.in_seat(wizard.seat())

@@ -39,7 +39,7 @@ def test_a_changer_spares_the_person_and_is_checked_in_the_image(tmp_path):
     world, asked = small_world(), []
     world.polarizer_fitted, changer = False, Changer(world)
     assert sweep_without_a_hand(tmp_path, world, Hooks(ask=asked.append, operator=changer)).has_rgb
-    assert changer.calls == [("fit", False), ("remove", False), ("remove", True)]
+    assert changer.calls == [("fit", False), ("remove", False), ("remove", True), ("refit", False)]
     assert not asked
 
 

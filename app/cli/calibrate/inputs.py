@@ -7,11 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ....calibration.photometry.fields import FieldSample, sample_field
+from ....calibration.polarizers.zero import FilmReading, read_film
 from ....core.calibration import GAIN_TOLERANCE, RigCalibration, SweepCalibration
 from ....core.errors import InputError
 from ....core.maps import Maps
 from ....core.rig import Views
 from ....core.stack import StackInfo
+from ....core.zero import Seat
 from ....reconstruction.sweep.stack_fit import fit_stack
 from ....storage.capture_reader import Capture
 from ....storage.files import reporting_read_errors
@@ -88,9 +90,23 @@ def _image_triples(sources: Sequence[Path]) -> list[tuple[Path, ...]]:
     return list(zip(*listed, strict=True))
 
 
+def read_film_in(
+    path: Path, calibration: SweepCalibration, window_px: Sequence[int] | None = None
+) -> FilmReading:
+    """The film in a sweep, with the seat in which the polarizer saw it."""
+    return read_film(fit_in_mount_angles(path, calibration), window_px).in_seat(_seat_in(path))
+
+
+def _seat_in(path: Path) -> Seat | None:
+    with suppress(InputError):  # opening it as a stack says what is wrong
+        return (zero := Capture(path).header.zero) and zero.seat
+
+
 def fit_in_mount_angles(path: Path, calibration: SweepCalibration) -> Maps:
     """A sweep's maps with the calibration's dark level, but without its zero and sense."""
-    unturned = calibration.model_copy(update={"zero_deg": 0, "clockwise": False})
+    unturned = calibration.model_copy(
+        update={"zero_deg": 0, "clockwise": False, "seat": _seat_in(path)}
+    )
     with suppress(InputError):
         gain = Capture(path).header.exposure.gain
         if calibration.gain and abs(gain / calibration.gain - 1) > GAIN_TOLERANCE:

@@ -23,13 +23,13 @@ def zero(
     Example:
       stokeslab calibrate zero level.h5 tilted.h5 --card card.h5 --dark dark.h5 -o sweep.json
     """
-    from ....calibration.polarizers.zero import measure_floor, read_film
+    from ....calibration.polarizers.zero import measure_floor
     from ....calibration.steps import sweep as steps
     from ....core.calibration import SweepCalibration
     from ....core.calibration_record import CalibrationRecord
     from ....core.errors import InputError
     from ....storage.capture_reader import Capture
-    from .inputs import fit_in_mount_angles, sample_dark_sweep
+    from .inputs import fit_in_mount_angles, read_film_in, sample_dark_sweep
     from .running import StepRun
 
     run = StepRun(output, force)
@@ -44,10 +44,11 @@ def zero(
     run.record = CalibrationRecord.extending(start)
     if dark:
         sample = sample_dark_sweep(dark, start)
-        evidence = steps.DarkLevelEvidence(short=sample, long=sample)
-        start = start.model_copy(update=dict(run.take(steps.DarkLevelStep(), evidence)))
-    first, second = (read_film(fit_in_mount_angles(path, start)) for path in (level, tilted))
-    found = dict(run.take(steps.ZeroStep(), steps.ZeroEvidence(level=first, tilted=second)))
+        capped = steps.DarkLevelEvidence(short=sample, long=sample)
+        start = start.model_copy(update=dict(run.take(steps.DarkLevelStep(), capped)))
+    first, second = (read_film_in(path, start) for path in (level, tilted))
+    evidence = steps.ZeroEvidence(level=first, tilted=second)
+    found = run.take(steps.ZeroStep(), evidence).model_dump(exclude={"seat"})
     if card:
         dolp = measure_floor(fit_in_mount_angles(card, start))
         found |= dict(run.take(steps.FloorStep(), steps.FloorEvidence(dolp=dolp)))
@@ -70,17 +71,16 @@ def recheck(
     Example:
       stokeslab calibrate recheck then.h5 now.h5 --calibration sweep.json -o today.json
     """
-    from ....calibration.polarizers.zero import read_film
     from ....calibration.steps.sweep import PatchStep, RecheckStep
     from ....core.calibration import SweepCalibration
     from ....storage.calibration_file import load_calibration
-    from .inputs import fit_in_mount_angles
+    from .inputs import read_film_in
     from .running import StepRun
 
     run, step = StepRun(output, force), RecheckStep()
     old = load_calibration(calibration, SweepCalibration)
     run.extend(calibration, old, step)
-    run.take(PatchStep(), first := read_film(fit_in_mount_angles(then, old)))
+    run.take(PatchStep(), first := read_film_in(then, old))
     run.checks.clear()  # where the patch lies is no verdict on the zero
-    moved = run.take(step, read_film(fit_in_mount_angles(now, old), first.window_px))
+    moved = run.take(step, read_film_in(now, old, first.window_px))
     run.finish(as_json, zero_deg=moved.zero_deg)

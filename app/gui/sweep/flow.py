@@ -8,14 +8,17 @@ from typing import TypeVar
 
 from ....acquisition.bench import Bench
 from ....acquisition.hooks import Hooks, Progress
+from ....acquisition.sweep.history import present_state
 from ....acquisition.sweep.metering import meter
 from ....acquisition.sweep.refit import confirm_refitted
 from ....acquisition.sweep.rgb import retake_rgb
 from ....acquisition.sweep.run import SweepResult, resume_sweep, run_sweep, sweep_bytes
+from ....acquisition.sweep.zero import SHOW_FILM
 from ....core.errors import CancelledError, DeviceError, InputError, StokeslabError
 from ....core.findings import Verdict
 from ....core.frames import Exposure
 from ....core.maps import Maps
+from ....core.zero import ZeroEntry
 from ....export.processing.inspection import own_maps
 from ....storage.capture_reader import Capture
 from ....storage.files import format_bytes
@@ -47,7 +50,7 @@ class SweepFlow(InstrumentFlow[SweepController]):
         self._reviewed: Capture | None = None
         self._decided: Capture | None = None  # the last one reviewed, whose scene may still stand
         self._verdict: Verdict | None = None
-        self._polarizer_in_doubt = False
+        self._polarizer_in_doubt = self._zero_is_lost = False
         self.commands |= {
             "meter": self._meter,
             "undo": self.undo,
@@ -80,6 +83,8 @@ class SweepFlow(InstrumentFlow[SweepController]):
             with self._sweeping_into(path):
                 if simulator and (scene := Capture(path).header.simulation):
                     simulator.rearrange(scene)  # a simulated scene stands for ever
+                    if simulator.polarizer_fitted:
+                        simulator.refit(scene.polarizer_turn_deg or 0.0)
                 return resume_sweep(bench, path, hooks=hooks)
 
         self._sweep(procedure)
@@ -114,6 +119,8 @@ class SweepFlow(InstrumentFlow[SweepController]):
         if not (settings.sweep.calibration or settings.mount.zero_deg or settings.mount.clockwise):
             facts.append("not calibrated")
         detail = self._idle_detail(facts)
+        if self._zero_is_lost:
+            detail, tone = f"The polarizer's zero is lost: calibrate it.  {detail}", "warn"
         if self._polarizer_in_doubt:
             detail, tone = f"Make sure that the polarizer is fitted.  {detail}", "warn"
         commands = ("meter", "start", "undo") if session.undoable else ("meter", "start")
@@ -136,6 +143,11 @@ class SweepFlow(InstrumentFlow[SweepController]):
     def _prompt_step(self) -> Step:
         """The RGB frame's prompts can be skipped. Metering's cannot: no sweep would follow."""
         usual, removes = super()._prompt_step(), self.devices.prompt.action == "remove"
+        if self.devices.prompt.action == "do":
+            is_film = self.devices.prompt.instruction == SHOW_FILM
+            title = "Show the polarizer's zero" if is_film else "Set up the scene"
+            commands = ("skip", "done") if is_film else ("stop", "done")
+            return replace(usual, screen="sweep", title=title, commands=commands)
         if self.devices.progress.phase == "metering":  # it has seen no polarizer turn
             title = "Remove the polarizer, as a test" if removes else "Fit the polarizer"
             return replace(usual, title=title)
@@ -180,13 +192,25 @@ class SweepFlow(InstrumentFlow[SweepController]):
             return
         if self._reviewed is None:
             self._unfinished.make(simulated=bool(self.devices.simulator))
+        self._look_up_zero()
         self.framing.home_mount()
 
     def _on_rested(self) -> None:
         self._path = self._partial = None
         if self.devices.is_ready:
+            self._look_up_zero()
             self.page.framing.reset_sharpness()
             self.framing.apply_settings()
+
+    def _look_up_zero(self) -> None:
+        # A history that cannot be read is reported by the next sweep.
+        self.devices.station.run(present_state, self._show_zero, lambda _: None, "zero")
+
+    def _show_zero(self, state: ZeroEntry) -> None:
+        self._polarizer_in_doubt |= state.is_out
+        is_unknown = state.zero_deg is None and bool(state.stated) and not state.is_out
+        self._zero_is_lost = is_unknown and state.event != "calibrating"
+        self.refresh_idle()
 
     def _recover(self) -> None:
         self._recovering = True

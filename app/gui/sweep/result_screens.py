@@ -10,6 +10,7 @@ from ....export.processing.pictures import read_rgb_layer
 from ....reconstruction.display.layers import LAYER_TITLES, Layer, downscale, map_layer
 from ....storage.capture_reader import Capture
 from ....storage.review import read_review
+from ...wording import zero_text
 from ..widgets.basic import label
 from ..widgets.image_view import link_views
 from ..widgets.layouts import STRETCH, card, column, row, side_panel
@@ -62,6 +63,8 @@ def prepare_review(capture: Capture, maps: Maps) -> ReviewContent:
         f"{exposure.gain:.3g}, {'with' if rgb else 'without'} an RGB frame",
         f"{100 * maps.valid.mean():.2f} % of the pixels are valid",
     ]
+    if zero := zero_text(capture.header):
+        facts[-1] += f"  ·  zero {zero}"
     if capture.log:
         facts.append(f"Retries and warnings in the capture's log: {len(capture.log)}")
     return ReviewContent(capture, small, layers, "\n".join(facts))

@@ -1,0 +1,71 @@
+"""AoLP over 100 scenes on the imperfect bench, with the polarizer refitted at random angles.
+
+The sweep wizard gives the first zero. The error of a scene is the turn between its maps and the
+truth, with each pixel weighted by the square of its DoLP.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from report import finish, report
+
+from stokeslab.acquisition import SweepWizard, open_bench, run_sweep
+from stokeslab.core import Imperfections, Settings, Simulation
+from stokeslab.drivers import SimulatedBench
+
+LIMIT_DEG = 0.2
+
+
+def errors_deg(unit: int, fixed_film: bool, scenes: int, size_px: int, angles: int) -> np.ndarray:
+    world = SimulatedBench(
+        Simulation(
+            size_px=size_px,
+            imperfections=Imperfections(unit=unit),
+            layout="balls",
+            fixed_film=fixed_film,
+        ),
+        take=unit,
+    )
+    world.zero_deg, world.clockwise = 37.0 * unit - 60, bool(unit % 2)
+    settings = Settings().changed(
+        camera={"width_px": size_px, "height_px": size_px}, sweep={"angles": angles}
+    )
+    errors = []
+    with tempfile.TemporaryDirectory() as folder, open_bench(settings, world) as bench:
+        bench.rotator.home()
+        wizard = SweepWizard(bench, folder, settings)
+        for name in ("dark", "zero", *(["patch"] if fixed_film else []), "floor"):
+            wizard.take(name)
+        settings = settings.changed(sweep={"calibration": str(wizard.publish())})
+        for scene in range(scenes):
+            world.change(seed=1000 * unit + scene, layout="balls" if scene % 4 else "dark-cloth")
+            result = run_sweep(bench, Path(folder, f"{scene}.h5"), settings)
+            maps, header = result.maps, result.capture.header
+            truth = world.truth(header.region, header.exposure)
+            turns = maps.dolp * truth.dolp * np.exp(2j * (maps.aolp - truth.aolp))
+            errors.append(np.degrees(np.angle(turns[maps.valid].sum())) / 2)
+            for path in Path(folder).glob(f"{scene - 1}.*"):
+                path.unlink()
+    return np.array(errors)
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--units", type=int, nargs="+", default=[11, 12])
+parser.add_argument("--scenes", type=int, default=100)
+parser.add_argument("--size", type=int, default=256)
+parser.add_argument("--angles", type=int, default=18)
+asked = parser.parse_args()
+for unit in asked.units:
+    for has_film in (True, False):
+        found = errors_deg(unit, has_film, asked.scenes, asked.size, asked.angles)
+        first, *_, last = (np.sqrt(np.mean(part**2)) for part in np.array_split(found, 4))
+        worst = np.abs(found).max()
+        figure = f"worst {worst:.3f}°; RMS {first:.3f}° in the first quarter, {last:.3f}° last"
+        if has_film:
+            met = worst <= LIMIT_DEG and last <= first + 0.02
+            report(f"AoLP of unit {unit}, with film", figure, f"{LIMIT_DEG}°, not growing", met)
+        else:
+            print(f"        Without film: {figure}", flush=True)
+finish()
