@@ -51,6 +51,7 @@ class Ell14Driver(MountDriver):
     def self_test(self, device: Rotator, confirm: Confirm, clock: Clock) -> Iterator[Check]:
         """Check that a power cycle is noticed at 0°, where the position counter cannot show it."""
         name = "Power cycle"
+        device.home()  # a move may land so far from 0° that the counter would show it after all
         if not confirm(
             "Switch the mount's power off and on, leaving USB in. The test then waits 20 s."
         ):

@@ -55,7 +55,10 @@ def shot(path, change):
     world.sensors, world.analyzers_deg = world.sensors[order], tuple(angles_deg[order])
     middle_px = (np.array(world.whole.shape[::-1]) - 1) / 2
     for sensor in world.sensors:
-        usual = sensor.optics
+        usual, bad = sensor.optics, sensor.defects
+        places = np.column_stack([bad.columns, bad.rows])
+        columns, rows = (middle_px + change.diagonal()[:2] * (places - middle_px)).astype(int).T
+        sensor.defects = replace(bad, rows=rows, columns=columns)
         sensor.optics = replace(
             usual,
             axes=change @ usual.axes @ change,
