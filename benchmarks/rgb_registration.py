@@ -6,6 +6,7 @@ The bench is simulated. At every size its glass moves the corners as far as at f
 """
 
 import argparse
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +22,7 @@ from stokeslab.reconstruction import aligned_rgb, fit_frames
 from stokeslab.reconstruction.sweep.quality.rgb import with_rgb_findings
 
 FULL_SIDE_PX = 2500
+TARGET_PX = 0.3
 ANGLES_DEG = range(0, 180, 15)
 
 
@@ -28,10 +30,10 @@ def unpolarized(image: np.ndarray) -> np.ndarray:
     return np.stack([image, 0 * image, 0 * image]).astype(np.float32)
 
 
-def texture(size_px: int, seed: int, contrast: float, share_of_side: float) -> np.ndarray:
+def texture(size_px: int, seed: int, contrast: float, side: int) -> np.ndarray:
     """A plain card, with a pattern of this contrast in its top left corner."""
     noise = cv2.GaussianBlur(np.random.default_rng(seed).normal(size=(size_px, size_px)), (0, 0), 3)
-    side, card = round(share_of_side * size_px), np.ones((size_px, size_px))
+    card = np.ones((size_px, size_px))
     card[:side, :side] = np.exp(contrast * noise / noise.std())[:side, :side]
     return unpolarized(card)
 
@@ -39,15 +41,15 @@ def texture(size_px: int, seed: int, contrast: float, share_of_side: float) -> n
 def scenes(size_px: int, seed: int, photos: list[Path]) -> Iterator[tuple[str, str | np.ndarray]]:
     for layout in ("targets", "balls", "dark-cloth", "unpolarized"):
         yield layout, layout
-    yield "texture of 2 % contrast", texture(size_px, seed, 0.02, 1)
-    yield "texture in one corner, a fifth of the side", texture(size_px, seed, 0.3, 0.2)
+    yield "texture of 2 % contrast", texture(size_px, seed, 0.02, size_px)
+    yield "texture in one corner", texture(size_px, seed, 0.3, max(size_px // 5, 160))
     for path in photos if seed == 0 else ():
         photo = cv2.imread(str(path))[..., ::-1] / 255
         yield "photographs", unpolarized(photo**2.2)
 
 
 def measure(size_px: int, seed: int, scene: str | np.ndarray) -> tuple[float, float, int, float]:
-    """The worst error before and after in pixels, the number of findings, and the seconds taken."""
+    """The worst error before and after in pixels, the number of findings, and processor seconds."""
     glass = {"glass_scale": 0.0017 * FULL_SIDE_PX / size_px, "glass_shift_px": 0.6}
     simulation = Simulation.model_validate(
         {"seed": seed, "size_px": size_px, "imperfections": Imperfections(unit=seed, **glass)}
@@ -69,9 +71,9 @@ def measure(size_px: int, seed: int, scene: str | np.ndarray) -> tuple[float, fl
     maps = fit_frames(np.stack(frames), reached_deg, **dict(FORMAT))
     world.polarizer_fitted = False
     mosaic = world.expose(region, Exposure(exposure_us=exposure_us / 2))
-    began_s = time.perf_counter()
+    began_s = time.process_time()
     info = with_rgb_findings(maps.with_info(corrections={}), mosaic).info
-    taken_s = time.perf_counter() - began_s
+    taken_s = time.process_time() - began_s
     findings = sum(finding.code.startswith("rgb-") for finding in info.findings)
     before_px, after_px = (worst_px(world, one) for one in (StackInfo(), info))
     return before_px, after_px, findings, taken_s
@@ -99,7 +101,7 @@ def main() -> None:
         for name, scene in scenes(asked.size, seed, sorted(photos.values())):
             if asked.only in name:
                 results.setdefault(name, []).append(measure(asked.size, seed, scene))
-    print("| Scene | Runs | Unaligned, px | Median, px | Worst, px | Findings | Seconds |")
+    print("| Scene | Runs | Unaligned, px | Median, px | Worst, px | Findings | Processor, s |")
     print("|---|---|---|---|---|---|---|")
     for name, runs in results.items():
         before_px, after_px, findings, taken_s = np.transpose(runs)
@@ -107,6 +109,9 @@ def main() -> None:
             f"| {name} | {len(runs)} | {before_px.max():.1f} | {np.median(after_px):.2f} "
             f"| {after_px.max():.2f} | {findings.sum():.0f} | {np.median(taken_s):.2f} |"
         )
+    print(f"Target: {TARGET_PX} px at worst, and no finding.")
+    runs = [run for each in results.values() for run in each]
+    sys.exit(not runs or any(run[1] > TARGET_PX or run[2] for run in runs))
 
 
 if __name__ == "__main__":
