@@ -44,7 +44,7 @@ def scenes(size_px: int, seed: int, photos: list[Path]) -> Iterator[tuple[str, s
     yield "texture of 2 % contrast", texture(size_px, seed, 0.02, size_px)
     yield "texture in one corner", texture(size_px, seed, 0.3, max(size_px // 5, 160))
     for path in photos if seed == 0 else ():
-        photo = cv2.imread(str(path))[..., ::-1] / 255
+        photo = np.asarray(cv2.imread(str(path)))[..., ::-1] / 255
         yield "photographs", unpolarized(photo**2.2)
 
 

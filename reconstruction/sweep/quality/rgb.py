@@ -63,7 +63,7 @@ def rgb_mask(repaired: np.ndarray, info: StackInfo) -> np.ndarray:
     It is False where a clipped value of any colour reaches, and along a border that was filled in.
     """
     assert info.white_dn
-    unclipped = (repaired < clip_level_dn(info.white_dn)) * np.uint8(255)
+    unclipped = np.where(repaired < clip_level_dn(info.white_dn), np.uint8(255), np.uint8(0))
     moved = any(placement := _placement_of(info))
     reach_px = 1 + (RESAMPLING_REACH_PX if moved else 0)
     unclipped = cv2.erode(unclipped, np.ones((2 * reach_px + 1,) * 2, np.uint8))
