@@ -171,16 +171,25 @@ class CaptureHeader(Model):
 class SweepHeader(CaptureHeader):
     """The part of a sweep that is known before its first frame."""
 
+    FORMAT = Format(only_added)
+
     camera: DeviceInfo
     """The camera's model and serial number."""
     mount: DeviceInfo
     """The rotation mount's model and serial number."""
     exposure: Exposure
-    """The exposure of every frame but the RGB frame."""
+    """The exposure of every frame but the RGB frame and the long ones."""
+    long_exposure: Exposure | None = None
+    """The exposure of a bracketed sweep's second frame at each angle, as read back."""
     calibration: SweepCalibration | None = None
     """The calibration in force. `settings` and `sensor` have its zero, sense and dark level."""
     zero: CarriedZero | None = None
     """How refits have moved that zero to the one in `settings`; None if they were not followed."""
+
+    @property
+    def bracket_ratio(self) -> float:
+        """The long exposure over the metered one, both as read back; 1 without bracketing."""
+        return (self.long_exposure or self.exposure).exposure_us / self.exposure.exposure_us
 
     @property
     def serials(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Reading a sweep's capture file, finished or not."""
 
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +20,7 @@ from .hdf import attribute_faults, open_hdf, read_record, require_no_faults
 from .integrity import damage_finding
 from .shapes import require_shapes
 from .side_files import rgb_path_for
-from .sweep_datasets import Group
-
-_GROUPS: tuple[Group, ...] = get_args(Group)
+from .sweep_datasets import LONG_GROUPS, Group, groups_of
 
 
 class Capture:
@@ -38,7 +36,8 @@ class Capture:
             self.header = read_record(file, SweepHeader, verify)
             require_shapes(file, self.frame_shape)
             if verify:
-                lost = [title_of(one, slot) for one in _GROUPS for slot in lost_slots(file, one)]
+                flagged: tuple[Group, ...] = "", "repeat/", "rgb/"
+                lost = [title_of(one, slot) for one in flagged for slot in lost_slots(file, one)]
                 require_no_faults(self.path, "sweep", lost)
             self._select_frames(file, file["done"][:] == 1)
             if verify and not np.isfinite([self.reached_deg, self.mean_dn]).all():
@@ -50,8 +49,8 @@ class Capture:
             self.ending_detail: str = file["ending_detail"][()].decode(errors="ignore")
             self.log: list[str] = [line.decode(errors="ignore") for line in file["log"][:] if line]
         self._made_from: dict[str, str] = {}
-        self._table: FrameTable | None = None
-        self._checked: set[int] = set()
+        self._tables: dict[Group, FrameTable] = {}
+        self._checked: set[tuple[Group, int]] = set()
         self._damage: tuple[Finding, ...] = ()
         self.is_sound = np.ones(self.frames_done, bool)
         """For each finished frame of the file; false for those that `salvaged` left out."""
@@ -71,17 +70,20 @@ class Capture:
         capture = cls(path, verify=False)
         with open_hdf(capture.path) as file:
             faults = attribute_faults(file)
-            damaged = {group: FrameTable(file, group).damaged_slots(file) for group in _GROUPS}
-            capture.is_sound = ~np.isin(capture._slots, damaged[""])
-            capture.done[damaged[""]] = False
+            damaged: dict[Group, list[int]] = {
+                group: FrameTable(file, group).damaged_slots(file) for group in groups_of(file)
+            }
+            unsound = damaged[""] + damaged.get("long/", [])
+            capture.is_sound = ~np.isin(capture._slots, unsound)
+            capture.done[unsound] = False
             capture._select_frames(file, capture.done)
         if (rgb_path := capture._rgb_path) and rgb_path != capture.path:
             with open_hdf(rgb_path) as file:
                 damaged["rgb/"] = FrameTable(file, "rgb/").damaged_slots(file)
-        capture.has_repeat &= not damaged["repeat/"]
+        capture.has_repeat &= not (damaged["repeat/"] or damaged.get("repeat/long/"))
         if damaged["rgb/"]:
             capture._rgb_path, capture._made_from = None, {}
-        faults += [title_of(group, slot) for group in _GROUPS for slot in damaged[group]]
+        faults += [title_of(group, slot) for group, slots in damaged.items() for slot in slots]
         try:
             require_no_faults(capture.path, "sweep", faults)
         except DamagedError as error:
@@ -111,13 +113,18 @@ class Capture:
 
     @property
     def frames_done(self) -> int:
-        """The count of finished frames, without the repeated angle and the RGB frame."""
+        """The count of finished angles, without the repeated one."""
         return len(self._slots)
 
     @property
     def frames_planned(self) -> int:
         """The count of angles that the sweep set out to take."""
         return len(self.done)
+
+    @property
+    def bracket_ratio(self) -> float:
+        """How many times as long each angle's second frame was exposed; 1 if there is none."""
+        return self.header.bracket_ratio
 
     @property
     def has_rgb(self) -> bool:
@@ -169,6 +176,7 @@ class Capture:
             bayer=header.sensor.bayer,
             black_dn=black_dn,
             white_dn=header.sensor.white_dn,
+            metering_area=settings.sweep.metering_area,
             source=self.path.name,
             capture_id=header.capture_id,
             calibration=name,
@@ -200,41 +208,49 @@ class Capture:
         same_frames = len(maps_info.angles_deg) == self.frames_done
         return same_frames and maps_info.capture_id == self.header.capture_id
 
-    def read_frame(self, index: int) -> np.ndarray:
-        """The `index`-th finished frame, as an (H, W) uint16 mosaic."""
+    def read_frame(self, index: int, *, long: bool = False) -> np.ndarray:
+        """The `index`-th finished frame, as an (H, W) uint16 mosaic; or that angle's `long` one."""
         if not -self.frames_done <= index < self.frames_done:
             raise InputError(
                 f"{self.path} has no frame {index}.",
                 f"It holds {self.frames_done}, counted from 0.",
             )
         with open_hdf(self.path) as file:
-            return self._read_slot(file, int(self._slots[index]))
+            return self._read_slot(file, self._group("", long), int(self._slots[index]))
 
-    def read_window(self, rows: slice, columns: slice) -> np.ndarray:
-        """(frames_done, h, w): a small part of every finished frame.
+    def read_window(self, rows: slice, columns: slice, *, long: bool = False) -> np.ndarray:
+        """(frames_done, h, w): a small part of every finished frame, or of every `long` one.
 
         A checksum covers a whole frame, so the first call reads those that were not read before.
         """
+        group = self._group("", long)
         with open_hdf(self.path) as file:
-            if self._verify:
-                for slot in sorted(set(self._slots.tolist()) - self._checked):
-                    self._read_slot(file, slot)
-            return file["frames"][:, rows, columns][self.done]
+            for slot in self._slots.tolist() if self._verify else ():
+                if (group, slot) not in self._checked:
+                    self._read_slot(file, group, slot)
+            return file[f"{group}frames"][:, rows, columns][self.done]
 
     def read_rgb(self) -> RawFrame | None:
         """The polarizer-off mosaic: the retaken one, if there is one."""
         return self._read_extra(self._rgb_path, "rgb/") if self._rgb_path else None
 
-    def read_repeat(self) -> RawFrame | None:
+    def read_repeat(self, *, long: bool = False) -> RawFrame | None:
         """The first angle, taken again at the end of the sweep to measure drift."""
-        return self._read_extra(self.path, "repeat/") if self.has_repeat else None
+        group = self._group("repeat/", long)
+        return self._read_extra(self.path, group) if self.has_repeat else None
 
-    def _read_slot(self, file: Any, slot: int) -> np.ndarray:
+    def _group(self, group: Group, long: bool) -> Group:
+        if long and self.header.long_exposure is None:
+            raise InputError(f"{self.path} has no long frames.", "It was not bracketed.")
+        return LONG_GROUPS[group] if long else group
+
+    def _read_slot(self, file: Any, group: Group, slot: int) -> np.ndarray:
         if not self._verify:
-            return file["frames"][slot]
-        self._table = self._table or FrameTable(file, "")
-        pixels = self._read_frame_of(self._table, file, slot)
-        self._checked.add(slot)
+            return file[f"{group}frames"][slot]
+        if group not in self._tables:
+            self._tables[group] = FrameTable(file, group)
+        pixels = self._read_frame_of(self._tables[group], file, slot)
+        self._checked.add((group, slot))
         return pixels
 
     def _read_extra(self, path: Path, group: Group) -> RawFrame:
@@ -252,7 +268,17 @@ class Capture:
 
     def _findings(self) -> tuple[Finding, ...]:
         if self._damage or self.frames_done == self.frames_planned:
-            return self._damage
+            return self._damage + self._short_bracket()
         message = f"The sweep holds {self.frames_done} of its {self.frames_planned} frames."
         remedy = "Resume it while the scene still stands."
-        return (Finding(code="partial", severity="check", message=message, remedy=remedy),)
+        partial = Finding(code="partial", severity="check", message=message, remedy=remedy)
+        return (partial, *self._short_bracket())
+
+    def _short_bracket(self) -> tuple[Finding, ...]:
+        wanted, ratio = self.header.settings.sweep.bracket, self.bracket_ratio
+        if ratio >= 0.7 * wanted:  # whole mains periods may take a quarter
+            return ()
+        taken = f"a ratio of {ratio:.3g}" if ratio > 1 else "no second frame"
+        message = f"The camera's longest exposure allowed {taken}, where {wanted:g} was asked for."
+        remedy = "Add light, so that the metered exposure is shorter."
+        return (Finding(code="short-bracket", severity="note", message=message, remedy=remedy),)

@@ -19,7 +19,7 @@ from .files import reporting_write_errors
 from .hdf import create_hdf, open_hdf, write_record
 from .locks import holding
 from .side_files import gather_side_files, lock_path_for, rgb_path_for
-from .sweep_datasets import LOG_LINES, Group, column_values, lay_out
+from .sweep_datasets import LOG_LINES, LONG_GROUPS, Group, column_values, lay_out
 
 
 @contextlib.contextmanager
@@ -82,10 +82,14 @@ class CaptureWriter:
             self._file = path.open("r+b", buffering=0)
 
     def write_frame(self, group: Group, index: int, taken: AngleFrame) -> None:
-        values = _entries(taken)
+        """Store a frame, and its long frame if it has one, under one flag."""
+        values = {group + name: value for name, value in _entries(taken).items()}
+        if taken.long:
+            long = _entries(taken.long)
+            values |= {LONG_GROUPS[group] + name: value for name, value in long.items()}
         with self._lock, reporting_write_errors(self.path):
             for name, value in values.items():
-                self._put(group + name, index, value)
+                self._put(name, index, value)
             os.fsync(self._file.fileno())  # the flag must never reach the disk before its frame
             self._put(group + "done", index, 1)
 

@@ -5,9 +5,15 @@ from typing import Any
 import numpy as np
 
 from .checksums import CHECKSUM, frame_checksum
-from .sweep_datasets import COLUMNS, Group
+from .sweep_datasets import COLUMNS, Group, column_path
 
-_TITLES = {"": "frame {}", "repeat/": "the repeated frame", "rgb/": "the RGB frame"}
+_TITLES = {
+    "": "frame {}",
+    "long/": "long frame {}",
+    "repeat/long/": "the repeated long frame",
+    "repeat/": "the repeated frame",
+    "rgb/": "the RGB frame",
+}
 
 
 def title_of(group: Group, slot: int) -> str:
@@ -18,7 +24,7 @@ def lost_slots(file: Any, group: Group) -> list[int]:
     """The frames whose `done` flag has changed."""
     # Read first, since a sweep may be running: once it is completed, all its flags are set.
     completed = "ending" in file and file["ending"][()] == b"completed"
-    flags = file[f"{group}done"][:]
+    flags = file[column_path(group, "done")][:]
     lost = flags > 1
     # A frame's checksum is stored ahead of its flag, so only a kill leaves one without the other.
     if completed and not flags.all():
@@ -31,7 +37,9 @@ class FrameTable:
 
     def __init__(self, file: Any, group: Group) -> None:
         self.group: Group = group
-        self.columns: dict[str, np.ndarray] = {name: file[group + name][:] for name in COLUMNS}
+        self.columns: dict[str, np.ndarray] = {
+            name: file[column_path(group, name)][:] for name in COLUMNS
+        }
 
     def entries(self, slot: int) -> dict[str, Any]:
         return {name: column[slot] for name, column in self.columns.items()}

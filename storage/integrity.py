@@ -1,7 +1,7 @@
 """Reading one of our files whole, against the checksums that it was written with."""
 
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from .checksums import CHECKSUM, checksum
 from .frame_table import FrameTable, title_of
 from .hdf import ForeignFileError, attribute_faults, file_kind, open_hdf, require_no_faults
 from .shapes import SHOT_DATASETS, require_shapes
-from .sweep_datasets import Group
+from .sweep_datasets import groups_of
 
 
 def require_intact(path: Path) -> int:
@@ -25,7 +25,7 @@ def require_intact(path: Path) -> int:
         require_shapes(file)
         kind, faults, frames = str(file.attrs["kind"]), attribute_faults(file), 0
         if kind in ("sweep", "rgb"):
-            for group in ("rgb/",) if kind == "rgb" else get_args(Group):
+            for group in ("rgb/",) if kind == "rgb" else groups_of(file):
                 table = FrameTable(file, group)
                 faults += [title_of(group, slot) for slot in table.damaged_slots(file)]
                 frames += int(np.count_nonzero(table.columns["done"]))

@@ -9,7 +9,7 @@ from ..core.maps import PLANE_NAMES
 from ..core.rig import ROLES
 from ..core.settings import MAX_SIDE_PX
 from .outside.headers import MAX_PIXELS
-from .sweep_datasets import COLUMNS, TEXTS
+from .sweep_datasets import COLUMNS, TEXTS, Group, column_path, groups_of
 
 Shape = tuple[int, ...]
 _SHOT_COLUMNS = ("start_offset_us", "frame_id", "camera_time_ns", "exposure_us", "gain")
@@ -46,13 +46,14 @@ def _wanted_shapes(file: Any, region: Shape | None) -> dict[str, Shape]:
         sized = {name: region if name in ROLES else (len(ROLES),) for name in names}
         return sized | {"time_s": ()}
     shapes: dict[str, Shape] = {}
-    counts = {"rgb/": 1}
+    counts: dict[Group, int] = {"rgb/": 1}
     if kind == "sweep":
         shapes |= {name: shape for name, (shape, _) in TEXTS.items()}
-        counts |= {"": stored[0], "repeat/": 1}
+        counts = groups_of(file, stored[0])
     for group, count in counts.items():
         shapes[f"{group}frames"] = (count, *region)
-        shapes |= {group + name: (count, *shape) for name, (shape, _) in COLUMNS.items()}
+        for name, (shape, _) in COLUMNS.items():
+            shapes[column_path(group, name)] = (count, *shape)
     return shapes
 
 

@@ -30,9 +30,10 @@ class _Reinterpreted:
     def __init__(self, capture: Capture, info: StackInfo) -> None:
         self.capture, self.info, self.frame_shape = capture, info, capture.frame_shape
         self.read_repeat, self.read_rgb = capture.read_repeat, capture.read_rgb
+        self.read_window, self.bracket_ratio = capture.read_window, capture.bracket_ratio
 
-    def read_frame(self, index: int) -> np.ndarray:
-        return self.capture.read_frame(index)
+    def read_frame(self, index: int, *, long: bool = False) -> np.ndarray:
+        return self.capture.read_frame(index, long=long)
 
 
 def open_stack(

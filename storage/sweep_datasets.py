@@ -8,8 +8,11 @@ import numpy as np
 from ..core.capture import SweepHeader
 from ..core.frames import AngleFrame
 
-Group = Literal["", "repeat/", "rgb/"]
-"""The sweep's frames lie at the root; the two extra frames have the same datasets in a group."""
+Group = Literal["", "long/", "repeat/", "repeat/long/", "rgb/"]
+"""The sweep's frames lie at the root; the others have the same datasets in a group."""
+
+LONG_GROUPS: dict[Group, Group] = {"": "long/", "repeat/": "repeat/long/"}
+"""Where a bracketed sweep keeps each group's long frames."""
 
 LOG_LINES = 500
 TEXTS = {"ending": ((), "S16"), "ending_detail": ((), "S1000"), "log": ((LOG_LINES,), "S200")}
@@ -29,6 +32,23 @@ COLUMNS = {
 FRAME_DTYPE = "<u2"
 
 
+def frame_counts(angles: int, is_bracketed: bool) -> dict[Group, int]:
+    """A sweep's groups, in the order of capture, and the count of frames in each."""
+    counts: dict[Group, int] = {"": angles, "long/": angles, "repeat/": 1, "repeat/long/": 1}
+    kept = {group: n for group, n in counts.items() if is_bracketed or group in LONG_GROUPS}
+    return kept | {"rgb/": 1}
+
+
+def groups_of(file: Any, angles: int = 0) -> dict[Group, int]:
+    """`frame_counts` of an open sweep, by its header: a group that is missing is then noticed."""
+    return frame_counts(angles, file.attrs.get("long_exposure", "null") != "null")
+
+
+def column_path(group: Group, name: str) -> str:
+    """The two frames of an angle share one `done` flag, so a kill cannot leave half a pair."""
+    return (group.removesuffix("long/") if name == "done" else group) + name
+
+
 def column_values(taken: AngleFrame) -> dict[str, Any]:
     """One frame's entry in every column but `done` and `crc32`."""
     frame = taken.frame
@@ -46,12 +66,13 @@ def column_values(taken: AngleFrame) -> dict[str, Any]:
 def lay_out(file: Any, header: SweepHeader) -> None:
     """Give every dataset its final place, so that no later write touches HDF5's own structure."""
     angles_deg = header.settings.sweep.angles_deg
-    counts = {"": len(angles_deg), "repeat/": 1, "rgb/": 1}
+    counts = frame_counts(len(angles_deg), header.long_exposure is not None)
     for name, (shape, dtype) in TEXTS.items():
         file[name] = np.full(shape, b"unfinished" if name == "ending" else b"", dtype)
     for group, count in counts.items():
         for name, (shape, dtype) in COLUMNS.items():
-            file[group + name] = np.full((count, *shape), np.nan if "f" in dtype else 0, dtype)
+            if (path := column_path(group, name)) not in file:
+                file[path] = np.full((count, *shape), np.nan if "f" in dtype else 0, dtype)
     file["commanded_deg"][:] = angles_deg
     # Last and in order of capture, since NTFS zero-fills whatever a write skips.
     for group, count in counts.items():

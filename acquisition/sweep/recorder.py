@@ -11,10 +11,11 @@ import numpy as np
 from ...core.capture import Ending
 from ...core.frames import AngleFrame
 from ...core.maps import Maps
-from ...core.stack import StackInfo
+from ...core.stack import Levels, StackInfo
+from ...reconstruction.sweep.bracket import merge_frames, merged
 from ...reconstruction.sweep.correction.plan import Correction
 from ...reconstruction.sweep.correction.trim import trim_planes
-from ...reconstruction.sweep.fit import fit_frames
+from ...reconstruction.sweep.fit import StreamingFit
 from ...reconstruction.sweep.stack_fit import SweepFit, refit_corrected
 from ...storage.capture_reader import Capture
 from ...storage.capture_writer import CaptureWriter
@@ -34,7 +35,8 @@ class Recorder:
         self, capture: Capture, on_fitted: Callable[[np.ndarray, float], None], correct: bool = True
     ) -> None:
         self._correct = correct
-        self._info = capture.info.model_copy(update={"findings": ()})
+        stored = merged(capture)
+        self._info = stored.info.model_copy(update={"findings": ()})
         self._mount = capture.header.settings.mount
         self._on_fitted = on_fitted
         self._fit = SweepFit(capture.frame_shape, capture.frames_planned, is_mosaic=True)
@@ -44,10 +46,10 @@ class Recorder:
         self._fitter = ThreadPoolExecutor(1, "stokeslab-fit")
         self._writes: deque[Future[None]] = deque()
         self._capture_with_repeat: Future[Capture] = Future()
-        self._fitter.submit(_compile_kernels)
+        self._fitter.submit(_compile_kernels, capture.bracket_ratio)
 
         def add_stored(index: int) -> None:
-            self._add(capture.read_frame(index), self._info.angles_deg[index])
+            self._add(stored.read_frame(index), self._info.angles_deg[index])
 
         self._fits = [self._fitter.submit(add_stored, i) for i in range(len(self._info.angles_deg))]
         self._stored_fits = len(self._fits)
@@ -57,7 +59,7 @@ class Recorder:
         self._writes.append(self._disk.submit(self._writer.write_frame, group, index, taken))
         if group == "":
             angle_deg = self._mount.analyzer_deg(taken.reached_deg)
-            self._fits.append(self._fitter.submit(self._add, taken.frame.pixels, angle_deg))
+            self._fits.append(self._fitter.submit(self._add_taken, taken, angle_deg))
             if len(self._fits) - self._stored_fits > BACKLOG_FRAMES:
                 self._fits[-BACKLOG_FRAMES].exception()  # a failed fit must not stop the capture
         while self._writes and (self._writes[0].done() or len(self._writes) > BACKLOG_FRAMES):
@@ -99,6 +101,12 @@ class Recorder:
             self._writer.close()
             self._fitter.shutdown(cancel_futures=is_cut_short)
 
+    def _add_taken(self, taken: AngleFrame, angle_deg: float) -> None:
+        pixels = taken.frame.pixels
+        if taken.long:
+            pixels = merge_frames(pixels, taken.long.frame.pixels, self._info)
+        self._add(pixels, angle_deg)
+
     def _add(self, pixels: np.ndarray, angle_deg: float) -> None:
         self._fit.add(pixels[None], [angle_deg])
         self._on_fitted(pixels, angle_deg)
@@ -123,10 +131,12 @@ class Recorder:
     def _examine(self, maps: Maps) -> Maps | Correction:
         capture = self._capture_with_repeat.result()
         maps = maps.with_info(findings=(*capture.info.findings, *maps.info.findings))
-        return self._fit.conclude(maps, capture.read_repeat(), self._correct)
+        return self._fit.conclude(maps, merged(capture).read_repeat(), self._correct)
 
 
-def _compile_kernels() -> None:
+def _compile_kernels(bracket_ratio: float) -> None:
     """On a first run this takes seconds, better spent now than after the last frame."""
-    fit_frames(np.ones((4, 2, 2), np.uint16), [0, 45, 90, 135], bayer="RGGB", white_dn=4095)
+    fit = StreamingFit((2, 2))
+    fit.add(np.ones((4, 2, 2), np.float32 if bracket_ratio > 1 else np.uint16), [0, 45, 90, 135])
+    fit.finish(Levels(bayer="RGGB", white_dn=4095, bracket_ratio=bracket_ratio))
     trim_planes(np.zeros((4, 1, 1), np.float32), np.zeros((3, 4), np.float32))

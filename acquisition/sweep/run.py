@@ -30,6 +30,7 @@ from ...storage.stacks import open_stack
 from ..bench import Bench, MiddleCamera
 from ..hooks import Hooks, Progress
 from ..operators import Operators
+from .bracketing import choose_long_exposure
 from .comparisons import describe_change
 from .history import note_removal, note_scene
 from .metering import calibrated_stepper, calibration_in_force, meter_behind_polarizer
@@ -59,7 +60,8 @@ class SweepResult:
 
 def sweep_bytes(settings: Settings, frames_done: int = 0) -> int:
     """The disk space that a sweep, or the rest of one, takes with its maps."""
-    frames = len(settings.sweep.angles_deg) + 2 - frames_done
+    per_angle = 2 if settings.sweep.bracket > 1 else 1
+    frames = per_angle * (len(settings.sweep.angles_deg) + 1 - frames_done) + 1
     pixels = settings.camera.width_px * settings.camera.height_px
     return pixels * (2 * frames + MAPS_BYTES_PER_PIXEL) + SPARE_BYTES
 
@@ -165,6 +167,7 @@ def _prepare(
         region=camera.region,
         sensor=stepper.sensor,
         exposure=camera.exposure,
+        long_exposure=choose_long_exposure(camera, settings.sweep),
         camera_readback=camera.readback(),
         settings=settings,
         scene=scene or SceneDescription(),
@@ -282,11 +285,12 @@ def _record(stepper: Stepper, capture: Capture) -> Maps:
     recorder = Recorder(capture, hooks.on_fitted, read_choices(capture).correct)
     stepper.report_to(recorder.log)
     try:
-        _take_missing_frames(stepper, capture, recorder)
-        saved = recorder.start_saving(maps_path_for(path))
-        if not capture.has_repeat:
-            hooks.on_progress(Progress("repeating", planned, planned, first_deg))
-            recorder.record("repeat/", 0, stepper.take_at(first_deg))
+        with stepper.bracketing(capture.header.long_exposure):
+            _take_missing_frames(stepper, capture, recorder)
+            saved = recorder.start_saving(maps_path_for(path))
+            if not capture.has_repeat:
+                hooks.on_progress(Progress("repeating", planned, planned, first_deg))
+                recorder.record("repeat/", 0, stepper.take_at(first_deg))
         recorder.flush()
         capture = Capture(path)
         recorder.finish_saving(capture)

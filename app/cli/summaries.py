@@ -35,6 +35,7 @@ def summarize_capture(capture: "Capture") -> Summary:
         "ending_detail": capture.ending_detail,
         "has_repeat": capture.has_repeat,
         "has_rgb": capture.has_rgb,
+        "bracket_ratio": capture.bracket_ratio,
         "drift": capture.drift,
         "simulated": header.simulated,
         "log": capture.log,
@@ -44,6 +45,7 @@ def summarize_capture(capture: "Capture") -> Summary:
     findings = findings_beside(capture)
     result["verdict"] = None if findings is None else verdict_of(findings)
     result["findings"] = [finding.model_dump(mode="json") for finding in findings or ()]
+    long, area = header.long_exposure, header.settings.sweep.metering_area
     retries = f"{counted(len(capture.log), 'line')}, the last: "
     rows = {
         "Capture": capture.path,
@@ -55,6 +57,10 @@ def summarize_capture(capture: "Capture") -> Summary:
         "Ending": f"{capture.ending}. {capture.ending_detail}".strip(". ")
         + ("" if capture.ending == "completed" else "; sweep --resume finishes it"),
         "Exposure": f"{exposure.exposure_us / 1000:g} ms at gain {exposure.gain:g}",
+        "Bracket": long
+        and f"a second frame of {long.exposure_us / 1000:g} ms at each angle, "
+        f"{capture.bracket_ratio:.3g} times as long",
+        "Metered": area and "from {:.0%} across and {:.0%} down to {:.0%} and {:.0%}".format(*area),
         "Drift": capture.drift is not None and f"{capture.drift:+.2%} at the repeated angle",
         "Verdict": result["verdict"],
         "Devices": "; ".join(f"{d.model} {d.serial}" for d in (header.camera, header.mount)),

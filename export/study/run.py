@@ -17,6 +17,7 @@ from ...core.findings import Finding, verdict_of
 from ...core.stack import Stack, StackInfo
 from ...reconstruction.analysis import angle_study
 from ...reconstruction.analysis.study_summary import Curve, summarize_scores
+from ...reconstruction.sweep.bracket import merge_windows
 from ...reconstruction.sweep.quality.assessment import infer_white
 from ...reconstruction.sweep.stack_fit import fit_stack
 from ...storage.capture_reader import Capture
@@ -159,7 +160,13 @@ def _study_one(
         if not with_retakes and (why := _flawed(path, examined)):
             return why
         lattice_dn, white_dn, notes = _read_lattice(stack, frames, control)
-        samples = angle_study.usable_samples(lattice_dn, info.black_dn, info.white_dn or white_dn)
+        ratio = stack.bracket_ratio if isinstance(stack, Capture) else 1.0
+        if ratio > 1:
+            long_dn = _read_lattice(stack, frames, control, long=True)[0]
+            levels = info.model_copy(update={"bracket_ratio": ratio})
+            lattice_dn = merge_windows(lattice_dn, long_dn, levels)
+        white_dn = info.white_dn or white_dn
+        samples = angle_study.usable_samples(lattice_dn, info.black_dn, white_dn, ratio)
     except InputError as error:
         return LeftOut(path, "unsuitable", str(error))
     scores = angle_study.score_samples(samples, np.array(info.angles_deg)[frames])
@@ -191,7 +198,7 @@ def _flawed(path: Path, examined: StackInfo) -> LeftOut | None:
 
 
 def _read_lattice(
-    stack: Stack, frames: np.ndarray, control: RunControl
+    stack: Stack, frames: np.ndarray, control: RunControl, long: bool = False
 ) -> tuple[np.ndarray, float, tuple[Finding, ...]]:
     """The lattice of those frames, the white level, and a note if that had to be inferred."""
     rows, columns = (angle_study.lattice_lines(size_px) for size_px in stack.frame_shape[:2])
@@ -199,7 +206,9 @@ def _read_lattice(
         lines = []
         for top in rows[::2].tolist():
             control.check()
-            lines.append(stack.read_window(slice(top, top + 2), slice(None))[..., columns])
+            lines.append(
+                stack.read_window(slice(top, top + 2), slice(None), long=long)[..., columns]
+            )
         return np.concatenate(lines, 1)[frames], stack.header.sensor.white_dn, ()
     white_dn, lattice, peak = stack.info.white_dn, [], None
     for index in frames.tolist():
