@@ -10,7 +10,7 @@ from report import finish, report
 
 from stokeslab.acquisition import RigWizard, SweepWizard, open_bench, open_rig
 from stokeslab.calibration.steps.records import calibration_so_far
-from stokeslab.core.capture import Simulation
+from stokeslab.core.capture import Imperfections, Simulation
 from stokeslab.core.settings import Settings
 from stokeslab.drivers.simulated.bench import SimulatedBench
 from stokeslab.drivers.simulated.rig import SimulatedRig
@@ -52,14 +52,15 @@ def rig_errors(build: int, folder: str) -> Errors:
 
 
 def sweep_errors(build: int, folder: str) -> Errors:
-    world = SimulatedBench(Simulation(seed=build, size_px=256))
+    world = SimulatedBench(
+        Simulation(seed=build, size_px=256, imperfections=Imperfections(unit=build))
+    )
     world.zero_deg, world.clockwise = 17.3 * build - 70, bool(build % 2)
     settings = Settings().changed(camera={"width_px": 256, "height_px": 256})
 
     def error_deg() -> list[float]:
         found = calibration_so_far(wizard.record)
-        slip_deg = world.mount.true_angle_deg - bench.rotator.angle_deg
-        miss_deg = (found.zero_deg - world.zero_deg + slip_deg + 90) % 180 - 90
+        miss_deg = (found.zero_deg - world.true_zero_deg + 90) % 180 - 90
         return [miss_deg if found.clockwise == world.clockwise else math.inf]
 
     with open_bench(settings, world) as bench:

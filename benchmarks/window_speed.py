@@ -37,7 +37,7 @@ class Replaying(SimulatedBench):
 
     def expose(self, region: Region, exposure: Exposure) -> np.ndarray:
         self.grabs += 1
-        angle = round(self.mount.true_angle_deg / 10) * 10 % 180 if self.polarizer_fitted else None
+        angle = round(self.polarizer_deg / 10) * 10 % 180 if self.polarizer_fitted else None
         return self.frames[angle][self.grabs % 2].copy()
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import COARSE_BOARD, patch_errors, quick_rig, rig_views
+from helpers import COARSE_BOARD, angle_error_deg, patch_errors, quick_rig, rig_views, warm_up
 from PySide6.QtCore import Qt
 
 from stokeslab.acquisition.hooks import Prompt
@@ -124,17 +124,15 @@ def test_the_sweeps_wizard(operator, monkeypatch):
     def reversed_bench(settings):
         world = made(settings)
         world.zero_deg, world.clockwise = -37.4, True
+        warm_up(world)
         return world
 
     def zero_error_deg(offered):
-        mount = operator.world.mount
-        true_deg = operator.world.zero_deg - (
-            mount.true_angle_deg - window.sweep_devices.station.bench.rotator.angle_deg
-        )
         operator.wait(lambda: offered in page.step.commands and not window.session.disk.busy)
         found = load_calibration(window.session.settings.sweep.calibration)
-        assert (found.clockwise, found.black_dn) == (True, pytest.approx(64, abs=0.1))
-        return abs(found.zero_deg - true_deg)
+        black_dn = warm_up(operator.world)
+        assert (found.clockwise, found.black_dn) == (True, pytest.approx(black_dn, abs=0.1))
+        return angle_error_deg(found.zero_deg, operator.world.true_zero_deg)
 
     monkeypatch.setattr(launcher, "practice_bench", reversed_bench)
     open_wizard(operator, "sweep")
