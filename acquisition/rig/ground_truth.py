@@ -39,6 +39,7 @@ def take_ground_truth(
 
     The sweep is kept as NAME.truth-sweep.h5, and its maps, aligned to the shot, as NAME.truth.h5.
     The operator is asked to fit the mount's polarizer before the middle camera, and to remove it.
+    It may sit at any angle, since the rig's own AoLP gives the truth its zero and sense.
     With `overwrite`, the old shot and its truth stay until the new ones are complete.
     """
     path, settings, hooks = Path(path), settings or Settings(), hooks or Hooks()
@@ -76,6 +77,7 @@ def _sweep_settings(
     black_dn = calibration.black_dn_for(bench.rig.sensor.white_dn) if calibration else None
     camera = dict(region) | {"serial": None, "black_dn": black_dn, "gain": rig.gain}
     return settings.changed(
+        mount={"zero_deg": 0.0},  # the rig gives the zero, and corrects the sense if it can
         camera=camera | {"exposure_us": None, "max_exposure_us": rig.max_exposure_us},
         sweep={"angles": angles, "rgb": False, "clipped_share": GLINT_SHARE, "calibration": None}
         | {"metering_area": None},  # it was drawn on the other camera's image

@@ -18,7 +18,7 @@ from ...storage.project import RECORD_NAME, Entry, read_entry
 from ...storage.shot_file import AnyCapture, Shot
 from ...storage.side_files import truth_path_for, truth_sweep_path_for
 from ..processing.choosing import choices_for
-from ..processing.derived_files import choices_for_truth, maps_file_of, truth_file_of
+from ..processing.derived_files import maps_file_of, truth_file_of
 from ..processing.options import AS_CHOSEN, Processing
 
 CapturePaths = PathLike | Iterable[PathLike]
@@ -123,7 +123,7 @@ def truth_for(
 
     If the ground-truth sweep is gone, the stored maps are returned as they are.
     """
-    choices = choices_for_truth(shot, choices_for(shot, options), options, control)
+    choices = choices_for(shot, options)
     if file := truth_file_of(shot, choices, control):
         return file.read_or_make()
     if truth_path_for(shot.path).exists():

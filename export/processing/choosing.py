@@ -28,7 +28,7 @@ def choices_for(capture: AnyCapture, options: Processing = AS_CHOSEN) -> Choices
     blank = Choices(capture_id=capture.header.capture_id)
     choices = blank if options.as_taken else read_choices(capture)
     changes: dict[str, Any] = {} if options.correct is None else {"correct": options.correct}
-    if isinstance(capture, Shot):  # a sweep calibration in `options` is left to `choices_for_truth`
+    if isinstance(capture, Shot):  # its ground truth has its zero from the rig
         return choices.changed(**changes, **_for_shot(capture, choices, options))
     if calibration := options.calibration_of(SweepCalibration):
         is_own = calibration == capture.header.calibration

@@ -6,15 +6,13 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from ...core.calibration import SweepCalibration
 from ...core.choices import Choices
 from ...core.control import NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError, NewerFormatError
 from ...core.maps import Maps
-from ...core.rig import MIDDLE
 from ...core.stack import StackInfo
 from ...core.version import VERSION
-from ...reconstruction.rig.truth import is_turned, register_truth, truth_made_from
+from ...reconstruction.rig.truth import register_truth, truth_made_from
 from ...reconstruction.sweep.stack_fit import fit_stack
 from ...storage.capture_reader import Capture
 from ...storage.hdf import open_hdf, read_record
@@ -29,7 +27,7 @@ from ...storage.side_files import (
 )
 from ...storage.stacks import open_stack
 from .choosing import calibration_of, method_in_project, require_calibration
-from .options import Processing, how_made_differently
+from .options import how_made_differently
 from .shots import made_from, reconstruct_chosen
 
 TRUTH_GAP_S = 3600
@@ -117,7 +115,7 @@ def truth_file_of(shot: Shot, choices: Choices, control: RunControl) -> DerivedF
     rig = calibration_of(shot, choices)
     black_dn = rig.black_dn_for(sweep.header.sensor.white_dn) if rig else None
     unchecked = Capture(sweep.path, verify=False)
-    stack = open_stack(unchecked, black_dn=black_dn, calibration=choices.sweep_calibration)
+    stack = open_stack(unchecked, black_dn=black_dn)
     about = truth_made_from(stack.info, rig)
     return DerivedFile(
         truth_path_for(shot.path),
@@ -128,30 +126,6 @@ def truth_file_of(shot: Shot, choices: Choices, control: RunControl) -> DerivedF
             fit_stack(stack, control=control, correct=choices.correct), shot.read_views(), rig
         ),
     )
-
-
-def choices_for_truth(
-    shot: Shot, choices: Choices, options: Processing, control: RunControl
-) -> Choices:
-    """The choices, with the zero and sense of the sweep calibration if those suit the truth.
-
-    One calibration is given for a whole project, but the polarizer may have been refitted between
-    its truths, or have sat before another camera. The rig's own AoLP therefore decides: a truth
-    that agrees with it is never turned away, and another camera's zero must make it agree.
-    """
-    if not (given := options.calibration_of(SweepCalibration)):
-        return choices
-    zero = SweepCalibration(**given.model_dump(include={"calibration_id", "zero_deg", "clockwise"}))
-    changed = choices.changed(sweep_calibration=zero)
-    before, after = (truth_file_of(shot, one, control) for one in (choices, changed))
-    if changed == choices or not before or not after:
-        return choices
-    was_turned = is_turned(before.read_or_make().info)
-    if given.serials and given.serials[0] != shot.header.serials[MIDDLE]:
-        suits = was_turned and not is_turned(after.make().info)
-    else:
-        suits = was_turned or not is_turned(after.make().info)
-    return changed if suits else choices
 
 
 def _taken_together(shot: Shot, sweep: Capture) -> bool:

@@ -22,10 +22,7 @@ class Processing:
     """Options for processing captures. One that is left out is as last chosen for each capture."""
 
     calibration: Calibration | Sequence[Calibration] | None = None
-    """A calibration of the sweep, of the rig, or both; each applies to captures of its kind.
-
-    The sweep's also gives the zero and sense of a shot's ground truth, where the rig agrees.
-    """
+    """A calibration of the sweep, of the rig, or both; each applies to captures of its kind."""
     correct: bool | None = None
     """Whether a sweep's faults are corrected. They are unless False is given, now or earlier."""
     method: Method | None = None

@@ -7,7 +7,7 @@ from ...core.findings import Finding
 from ...core.maps import Maps
 from ...core.rig import SIDES
 from ...core.stack import StackInfo
-from ...reconstruction.rig.truth import can_compare_frames, is_turned
+from ...reconstruction.rig.truth import can_compare_frames, has_rigs_zero, is_turned
 from .layouts import LAYOUTS
 from .manifest import names_a_zero
 
@@ -28,6 +28,8 @@ def flaws_among(findings: Iterable[Finding], layout: str) -> tuple[Finding, ...]
 
 def has_measured_zero(info: StackInfo, calibrations: Iterable[SweepCalibration]) -> bool:
     """Whether a sweep's AoLP counts from the image's rows. `calibrations` may hold its own."""
+    if any(finding.code.startswith("zero-") for finding in info.findings):
+        return False
     for used in calibrations:
         if used.calibration_id == info.calibration:
             # One that ended after its dark or floor step still has the default zero.
@@ -41,7 +43,7 @@ def shot_has_measured_zero(
     """Whether the rig's analyzers were measured, and a truth's zero was measured or agrees."""
     if any(rig.cameras[side].analyzer_deg is None for side in SIDES):
         return False
-    if truth is None:
+    if truth is None or has_rigs_zero(truth.info):
         return True
     if is_turned(truth.info):
         return False

@@ -5,8 +5,6 @@ from pathlib import Path
 
 from natsort import natsorted
 
-from ...core import remedies
-from ...core.calibration import SweepCalibration
 from ...core.choices import Choices, LostChoiceError
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.findings import Verdict, verdict_of
@@ -21,7 +19,7 @@ from ...storage.side_files import beside, gather_side_files, maps_path_for, trut
 from ..jobs.captures import CapturePaths, bytes_to_process, gather_captures
 from ..jobs.runner import require_runnable, run_jobs
 from ..processing.choosing import choices_for, remember
-from ..processing.derived_files import DerivedFile, choices_for_truth, maps_file_of, truth_file_of
+from ..processing.derived_files import DerivedFile, maps_file_of, truth_file_of
 from ..processing.inspection import own_maps
 from ..processing.maps_output import MapsOutput
 from ..processing.options import AS_CHOSEN, Processing
@@ -116,9 +114,8 @@ def _refresh_capture(job: _Job) -> list[MapsStatus]:
         done.append(_left_as_made(capture, choices, job, error))
     truth = None
     if isinstance(capture, Shot) and not choices.lost_calibration:
-        choices = choices_for_truth(capture, choices, options, NO_CONTROL)
-        if truth := truth_file_of(capture, choices, NO_CONTROL):
-            files.append(truth)
+        truth = truth_file_of(capture, choices, NO_CONTROL)
+        files += [truth] if truth else []
     reasons = {file.path: "forced" if job.force else file.why_outdated() for file in files}
     for path in filter(reasons.get, reasons):
         require_replaceable(path)
@@ -126,7 +123,7 @@ def _refresh_capture(job: _Job) -> list[MapsStatus]:
     if not (job.dry_run or any(reasons.values())):
         remember(capture, choices, options.weights)
     if isinstance(capture, Shot) and capture.has_truth and not job.dry_run:
-        warning = done[-1].warning or _about_truth(capture, options, truth is not None)
+        warning = done[-1].warning or _about_truth(capture, truth is not None)
         done[-1] = replace(done[-1], warning=warning)
     return done
 
@@ -163,17 +160,10 @@ def _left_as_made(
     return MapsStatus(maps_path_for(capture.path), "", maps.verdict, f"Its maps stay. {lost}")
 
 
-def _about_truth(shot: Shot, options: Processing, has_sweep: bool) -> str:
-    truth, _ = read_maps_info(truth_path_for(shot.path))
-    given = options.calibration_of(SweepCalibration)
-    if is_turned(truth):
-        if not has_sweep:
-            remedy = "Without its sweep, NAME.truth-sweep.h5, it cannot be repaired."
-        elif given:
-            remedy = f"The zero and sense of '{given.calibration_id}' do not repair it."
-        else:
-            remedy = f"Calibrate the polarizer's true zero. {remedies.GIVE_CALIBRATION}"
-        return f"The ground truth is turned against the rig's AoLP. {remedy}"
-    if given and truth.calibration != given.calibration_id:
-        return f"The ground truth keeps its own zero, which '{given.calibration_id}' does not suit."
-    return ""
+def _about_truth(shot: Shot, has_sweep: bool) -> str:
+    if not is_turned(read_maps_info(truth_path_for(shot.path))[0]):
+        return ""
+    remedy = "Too little in it is polarized for the rig to give it its zero."
+    if not has_sweep:
+        remedy = "Without its sweep, NAME.truth-sweep.h5, it cannot be repaired."
+    return f"The ground truth may be turned against the rig's AoLP. {remedy}"

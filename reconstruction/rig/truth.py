@@ -1,5 +1,6 @@
 """Registering a sweep of the middle camera to a shot, as its ground truth."""
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -17,6 +18,7 @@ from ...core.stack import StackInfo
 from ..display.colours import subsample
 from ..polarization import dolp_and_aolp, sum_channels
 from ..registration import CellImage, register, warp
+from ..turn_fit import fit_turn
 from .correction import binned, correct_view
 from .filters import blurred
 from .shot import reconstruct
@@ -25,7 +27,24 @@ MAX_SHIFT = 0.03
 """The largest shift accepted, over the width; a polarizer's plate moves the image far less."""
 CHANGED_RATIO = 0.2
 CHANGED_SHARE = 0.02
-MAX_OFFSET_DEG = 3.0
+CELLS_ALONG = 128
+LEAST_CELLS = 12
+RIG_ERROR = 0.02
+"""What the rig's (q, u) may be off by, in a cell and over the whole image."""
+MAX_ERROR_DEG = 0.5
+_ZERO_NOT_SHOWN = Finding(
+    code="truth-frame",
+    severity="check",
+    message="Too little is polarized for the rig to give the sweep its zero, so the AoLP may be "
+    "turned by any angle.",
+    remedy="Take it again with a patch of polarizing film where all three cameras see it.",
+)
+_RIG_NOT_CALIBRATED = Finding(
+    code="truth-frame",
+    severity="check",
+    message="Only a calibrated rig gives the sweep its zero, so the AoLP may be turned.",
+    remedy=f"Calibrate the rig. {remedies.GIVE_CALIBRATION}",
+)
 
 
 def register_truth(sweep: Maps, views: Views, calibration: RigCalibration | None) -> Maps:
@@ -63,8 +82,10 @@ def register_truth(sweep: Maps, views: Views, calibration: RigCalibration | None
         findings.append(Finding(code="changed", severity="check", message=message, remedy=remedy))
     dolp, aolp = dolp_and_aolp(sum_channels(stokes))
     truth = Maps(stokes, dolp, aolp, valid & ~changed, moved(sweep.residual), sweep.info)
+    about_zero = _RIG_NOT_CALIBRATED
     if calibration:
-        findings += _compare_frames(truth, reconstruct(views, calibration, "refined"))
+        truth, about_zero = _in_rigs_frame(truth, reconstruct(views, calibration, "refined"))
+    findings.append(about_zero)
     about = {name: getattr(views.info, name) for name in ("source", "capture_id")}
     about["made_from"] = truth_made_from(sweep.info, calibration)
     return replace(truth, info=sweep.info.model_copy(update=about | {"findings": tuple(findings)}))
@@ -73,12 +94,18 @@ def register_truth(sweep: Maps, views: Views, calibration: RigCalibration | None
 def truth_made_from(sweep: StackInfo, calibration: RigCalibration | None) -> dict[str, str]:
     """The ids of the sweep and calibration behind a ground truth, to tell when it is stale."""
     made_from = {"sweep": sweep.capture_id}
-    return made_from | {"calibration": calibration.digest} if calibration else made_from
+    return (
+        made_from | {"calibration": calibration.digest, "zero": "rig"} if calibration else made_from
+    )
 
 
 def is_turned(truth: StackInfo) -> bool:
-    """Whether a ground truth's AoLP is rotated or mirrored against the rig's own."""
+    """Whether a ground truth's AoLP may be rotated or mirrored against the rig's own."""
     return any(finding.code == "truth-frame" for finding in truth.findings)
+
+
+def has_rigs_zero(truth: StackInfo) -> bool:
+    return any(finding.code == "truth-zero" for finding in truth.findings)
 
 
 def can_compare_frames(truth: Maps, measured: Maps) -> bool:
@@ -90,25 +117,45 @@ def _polarized_in_both(truth: Maps, measured: Maps) -> np.ndarray:
     return subsample(truth.valid & measured.valid & (truth.dolp > 0.15) & (measured.dolp > 0.15))
 
 
-def _compare_frames(truth: Maps, measured: Maps) -> list[Finding]:
-    """Check the mount's zero and sense, which are set by hand, against the rig's own AoLP."""
-    if not can_compare_frames(truth, measured):
-        return []
-    usable = _polarized_in_both(truth, measured)
-    ours, theirs = (np.exp(2j * subsample(maps.aolp)[usable]) for maps in (truth, measured))
-    alike, mirrored = np.mean(ours / theirs), np.mean(ours * theirs)
-    offset_deg = float(np.degrees(np.angle(alike))) / 2
-    if abs(mirrored) > abs(alike) + 0.05:
-        message = "The sweep's AoLP turns the other way than the rig's."
-    elif abs(offset_deg) > MAX_OFFSET_DEG:
-        message = f"The sweep's AoLP lies {offset_deg:+.1f}° from the rig's."
-    else:
-        return []
-    remedy = (
-        "Set mount.zero_deg and mount.clockwise for the polarizer as it sits on the rig. "
-        f"A sweep calibration with the right ones repairs this truth. {remedies.GIVE_CALIBRATION}"
+def _in_rigs_frame(truth: Maps, measured: Maps) -> tuple[Maps, Finding]:
+    """The truth, turned and if need be mirrored onto the rig's own AoLP, and what was done.
+
+    The polarizer is fitted anew for every truth, so no stored zero can hold for it.
+    """
+    valid = (truth.valid & measured.valid).astype(np.float32)
+    size = tuple(max(round(CELLS_ALONG * side / valid.shape[1]), 1) for side in valid.shape[::-1])
+    whole = cv2.resize(valid, size, interpolation=cv2.INTER_AREA) > 0.9
+
+    def cells(maps: Maps) -> np.ndarray:
+        s0, s1, s2 = (
+            cv2.resize(plane * valid, size, interpolation=cv2.INTER_AREA)[whole]
+            for plane in sum_channels(maps.stokes)
+        )
+        return (s1 + 1j * s2) / np.maximum(s0, 1e-6)
+
+    ours, theirs = cells(truth), cells(measured)
+    polarized = np.minimum(np.abs(ours), np.abs(theirs)) > 4 * RIG_ERROR
+    if np.count_nonzero(polarized) < LEAST_CELLS:
+        return truth, _ZERO_NOT_SHOWN
+    variance = np.full(len(ours), RIG_ERROR**2)
+    (alike, alike_fits), (mirrored, mirrored_fits) = (
+        fit_turn(way, theirs, variance, RIG_ERROR, polarized) for way in (ours, ours.conj())
     )
-    return [Finding(code="truth-frame", severity="check", message=message, remedy=remedy)]
+    is_mirrored = mirrored.misfit < 0.8 * alike.misfit
+    turn, fits = (mirrored, mirrored_fits) if is_mirrored else (alike, alike_fits)
+    if fits < 0.5 or turn.error_deg > MAX_ERROR_DEG:
+        return truth, _ZERO_NOT_SHOWN
+    stokes, double_rad = truth.stokes, math.radians(2 * turn.deg)
+    s1, s2 = stokes[1].copy(), -stokes[2] if is_mirrored else stokes[2].copy()
+    stokes[1] = math.cos(double_rad) * s1 - math.sin(double_rad) * s2
+    stokes[2] = math.sin(double_rad) * s1 + math.cos(double_rad) * s2
+    dolp, aolp = dolp_and_aolp(sum_channels(stokes))
+    message = (
+        f"The sweep's AoLP was {'mirrored and ' if is_mirrored else ''}turned by {turn.deg:+.2f}° "
+        f"± {turn.error_deg:.2f}°, onto the rig's."
+    )
+    note = Finding(code="truth-zero", severity="note", message=message)
+    return replace(truth, stokes=stokes, dolp=dolp, aolp=aolp), note
 
 
 def _find_placement(

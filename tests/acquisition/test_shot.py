@@ -133,12 +133,14 @@ def test_ground_truth_lies_on_the_shots_pixels_and_in_its_counts(angles, tmp_pat
     )
 
 
-@pytest.mark.parametrize(
-    "mount, cause", [({"zero_deg": 20}, "lies -"), ({"clockwise": True}, "other way")]
-)
-def test_ground_truth_in_a_wrong_frame_is_named(mount, cause, tmp_path):
-    with open_rig(simulator=small_rig(200)) as bench:
+@pytest.mark.parametrize("mount", [{"zero_deg": 20}, {"clockwise": True}])
+def test_ground_truth_gets_its_zero_and_sense_from_the_rig(mount, tmp_path):
+    world = small_rig(200)
+    world.zero_deg = 71
+    with open_rig(simulator=world) as bench:
         shot = take_ground_truth(bench, tmp_path / "a.h5", Settings().changed(mount=mount))
         with pytest.raises(CancelledError):
             take_ground_truth(bench, tmp_path / "b.h5", hooks=Hooks(ask=lambda _: False))
-    assert cause in shot.read_truth().info.findings[-1].message
+    truth = shot.read_truth()
+    assert (truth.verdict, patch_errors(world, truth)[0] < 0.6) == ("keep", True)
+    assert ("mirrored" in truth.info.findings[-1].message) == ("clockwise" in mount)

@@ -1,6 +1,7 @@
 """What was chosen for a capture holds until it is chosen anew."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,8 @@ from doubles.projects import SAMPLES, sample_shot, sweep
 from helpers import angle_error_deg, quick_rig
 
 from stokeslab.acquisition import open_rig, take_ground_truth
-from stokeslab.core import RunControl, Settings, SweepCalibration
-from stokeslab.export import Processing, maps_for, reconstruct_shot, truth_for
+from stokeslab.core import Imperfections, RunControl, Settings, SweepCalibration
+from stokeslab.export import maps_for, reconstruct_shot
 from stokeslab.export.processing.inspection import inspect_file
 from stokeslab.export.sets import open_set
 from stokeslab.reconstruction import fit_stack
@@ -27,6 +28,7 @@ from stokeslab.storage import (
 from stokeslab.storage.choices import read_choices
 
 HERE = "--workers", 1
+SAME_SEAT = Imperfections.ideal()
 TURNED = SweepCalibration(calibration_id="turned", zero_deg=8, clockwise=True, black_dn=60)
 
 
@@ -188,11 +190,13 @@ def test_the_sample_record_opens(run):
     assert (info.calibration, info.corrections) == ("turned", None)
 
 
-def test_a_sweep_calibration_repairs_a_turned_truth_and_turns_no_right_one(run):
-    wrong = Settings().changed(mount={"zero_deg": 30})
-    with open_rig(simulator=quick_rig(192)) as bench:
+def test_the_rigs_calibration_repairs_a_turned_truth_and_the_sweeps_turns_none(run):
+    world = quick_rig(192)
+    with open_rig(simulator=world) as bench:
         right = take_ground_truth(bench, Path("right/s.h5"))
-        turned = take_ground_truth(bench, Path("p/s.h5"), wrong)
+        world.simulation = world.simulation.model_copy(update={"imperfections": SAME_SEAT})
+        world.refit(30)
+        turned = take_ground_truth(replace(bench, lends_truth=False), Path("p/s.h5"))
     true = right.read_truth()
     polarized = true.valid & (true.dolp > 0.2)
 
@@ -201,23 +205,27 @@ def test_a_sweep_calibration_repairs_a_turned_truth_and_turns_no_right_one(run):
         return np.median(errors_deg[polarized])
 
     assert error_deg(turned.read_truth()) == pytest.approx(30, abs=1)
-    assert "truth is turned" in run("batch", "p", "--method", "prior", *HERE).stderr
-    assert "truth is turned" in run("evaluate", "p", "p", exit_code=1).stderr
-    of_another_camera = SweepCalibration(calibration_id="x", serials=("ids", "m"), zero_deg=-20)
-    assert error_deg(truth_for(turned, Processing(of_another_camera))) == pytest.approx(30, abs=1)
+    assert turned.read_truth().verdict == "check"
 
-    save_calibration("zero.json", SweepCalibration(calibration_id="zero"))
-    assert made(run, "p", "--calibration", "zero.json") == 1
+    save_calibration("rig.json", right.header.calibration)
+    run("batch", "p", "--calibration", "rig.json", "--method", "prior", *HERE)
     assert error_deg(turned.read_truth()) < 1
     assert turned.read_truth().verdict == "keep"
-    Path("zero.json").unlink()
+    Path("rig.json").unlink()
     Path("p/s.truth.h5").unlink()
     assert error_deg(exported(run)) < 1
 
     save_calibration("c.json", TURNED)
-    result = run("batch", "right", "--calibration", "c.json", "--method", "prior", *HERE)
-    assert "keeps its own zero" in result.stderr
+    run("batch", "right", "--calibration", "c.json", "--method", "prior", *HERE)
     assert error_deg(right.read_truth()) == 0
+
+
+def test_a_truth_that_the_rig_cannot_give_a_zero_is_named_and_not_scored(run, monkeypatch):
+    monkeypatch.setattr("stokeslab.reconstruction.rig.truth.LEAST_CELLS", 10**6)
+    with open_rig(simulator=quick_rig(192)) as bench:
+        take_ground_truth(bench, Path("p/s.h5"))
+    assert "truth may be turned" in run("batch", "p", "--method", "prior", *HERE).stderr
+    assert "truth is turned" in run("evaluate", "p", "p", exit_code=1).stderr
 
 
 def test_plain_maps_that_nobody_chose_are_corrected_wherever_they_are_used(run):

@@ -14,7 +14,6 @@ from stokeslab.core import (
     InputError,
     RunControl,
     SceneDescription,
-    Settings,
 )
 from stokeslab.core.calibration import SweepCalibration
 from stokeslab.core.capture import SweepHeader
@@ -82,9 +81,10 @@ def test_a_shot_from_too_near_is_left_out_where_its_side_views_are_inputs(tmp_pa
     assert len(export(path, tmp_path / "set", Recipe(layout="polaranything")).set.samples) == 1
 
 
-def test_a_turned_ground_truth_is_left_out_and_if_kept_never_flipped(tmp_path):
-    path = shot_with_truth(tmp_path / "a.h5", Settings().changed(mount={"zero_deg": 30}))
-    with pytest.raises(InputError, match=r"a\.h5: The sweep's AoLP lies"):
+def test_a_turned_ground_truth_is_left_out_and_if_kept_never_flipped(tmp_path, monkeypatch):
+    monkeypatch.setattr("stokeslab.reconstruction.rig.truth.LEAST_CELLS", 10**6)
+    path = shot_with_truth(tmp_path / "a.h5")
+    with pytest.raises(InputError, match=r"a\.h5: Too little is polarized"):
         export(path, tmp_path / "set")
     change_review(Shot(path), decision="kept")
     made = export(path, tmp_path / "set").set
