@@ -135,7 +135,7 @@ class Simulation(Model):
     """The side of the sweep's scene, or the width of the rig's sensors, in pixels."""
     faults: Faults | None = None
     """What goes wrong during a sweep; None for a steady bench."""
-    imperfections: Imperfections = Imperfections.ideal()
+    imperfections: Imperfections = Imperfections()
     """What even a healthy bench has; `Imperfections.ideal()` for none."""
     layout: SceneLayout = "targets"
     """Balls below a row of targets, balls alone, a bright ball on dark cloth, or a matte print."""
