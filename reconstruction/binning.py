@@ -1,5 +1,6 @@
-"""A mosaic as a small colour image, at about the speed of reading it."""
+"""Binning an image, or a mosaic into a small colour image at about the speed of reading it."""
 
+import cv2
 import numpy as np
 
 from ..core.bayer import cell_channels
@@ -8,6 +9,13 @@ from ..core.frames import SensorFormat, clip_level_dn
 
 Binned = tuple[np.ndarray, np.ndarray]
 """(h, w, 3) float32 colour in counts, and (h, w) how many raw values clip in each pixel."""
+
+
+def binned(image: np.ndarray, factor: int) -> np.ndarray:
+    """Means of `factor` × `factor` pixels; rows and columns left over are dropped."""
+    height, width = (size // factor for size in image.shape[:2])
+    whole = image[: height * factor, : width * factor]
+    return cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
 
 
 @kernel()

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ..core.placement import Placement
-from .rig.correction import binned
+from .binning import binned
 
 FINEST_SIDE_CELLS = 1400
 COARSEST_SIDE_CELLS = 200

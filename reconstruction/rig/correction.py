@@ -11,7 +11,7 @@ from ...core.frames import clip_level_dn
 from ...core.rig import MIDDLE, Views
 from ...core.threads import map_row_blocks
 from ..bad_pixels import NO_BAD_PIXELS, BadPixels, find_bad_pixels
-from ..binning import Binned
+from ..binning import Binned, binned
 from ..demosaic import padded_rows
 from ..polarization import sum_channels
 from .compiled import compiled
@@ -42,13 +42,6 @@ class CorrectedView:
 
 def _mask_of(counts: np.ndarray) -> np.ndarray:
     return (counts > 0).view(np.uint8)
-
-
-def binned(image: np.ndarray, factor: int) -> np.ndarray:
-    """Means of `factor` × `factor` pixels; rows and columns left over are dropped."""
-    height, width = (size // factor for size in image.shape[:2])
-    whole = image[: height * factor, : width * factor]
-    return cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
 
 
 def correct_view(

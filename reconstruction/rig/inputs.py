@@ -5,9 +5,9 @@ import numpy as np
 from ...core.calibration import RigCalibration
 from ...core.maps import Maps
 from ...core.rig import MIDDLE, ROLES, Views
+from ..binning import binned
 from ..polarization import dolp_and_aolp, encode_polarization, sum_channels
 from .contrast import contrast_of
-from .correction import binned
 from .detail.enlargement import Strip
 from .geometry import plucker_rays
 from .network.features import EstimateArrays, estimate_arrays

@@ -12,11 +12,11 @@ from ...core.frames import dark_level_dn
 from ...core.maps import Maps
 from ...core.rig import MIDDLE, SIDES, FrameSet, Views
 from ...core.stack import StackInfo
-from ..binning import Binned, bin_cells
+from ..binning import Binned, bin_cells, binned
 from ..display.colours import subsample
 from ..polarization import dolp_and_aolp
 from .contrast import Analyzers, level_of, unseen_by
-from .correction import CorrectedView, binned, correct_view
+from .correction import CorrectedView, correct_view
 from .filters import blurred
 from .geometry import RigGeometry, sample
 from .log_colour import log_colour

@@ -15,9 +15,10 @@ from ...core.findings import Finding
 from ...core.frames import dark_level_dn
 from ...core.maps import Maps
 from ...core.rig import MIDDLE, Method, Views
+from ..binning import binned
 from ..sweep.quality.assessment import assess_masks
 from .contrast import Analyzers
-from .correction import binned, correct_view
+from .correction import correct_view
 from .detail.enlargement import Enlarger
 from .detail.full_size import WarpedShot
 from .detail.shrinkage import WienerFilter

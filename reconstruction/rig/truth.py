@@ -15,11 +15,12 @@ from ...core.maps import Maps
 from ...core.placement import Placement
 from ...core.rig import MIDDLE, Views
 from ...core.stack import StackInfo
+from ..binning import binned
 from ..display.colours import subsample
 from ..polarization import dolp_and_aolp, sum_channels
 from ..registration import CellImage, register, warp
 from ..turn_fit import fit_turn
-from .correction import binned, correct_view
+from .correction import correct_view
 from .filters import blurred
 from .shot import reconstruct
 

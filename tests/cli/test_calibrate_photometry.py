@@ -10,7 +10,8 @@ from stokeslab.calibration.photometry.chart_colours import CHART_SIZE_M, chart_p
 from stokeslab.core.calibration_record import CalibrationRecord
 from stokeslab.core.rig import ROLES
 from stokeslab.drivers.simulated.targets import card_scene, even_scene
-from stokeslab.reconstruction.rig.correction import binned, correct_view
+from stokeslab.reconstruction.binning import binned
+from stokeslab.reconstruction.rig.correction import correct_view
 from stokeslab.storage.calibration_file import load_calibration, save_calibration
 from stokeslab.storage.records import load_record, save_record
 

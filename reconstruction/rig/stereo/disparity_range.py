@@ -9,7 +9,7 @@ import numpy as np
 
 from ....core.errors import InputError
 from ....core.rig import MIDDLE, ROLES
-from ..correction import binned
+from ...binning import binned
 from ..geometry import RigGeometry
 from ..log_colour import denoised, log_colour
 from .anchors import Anchors

@@ -12,8 +12,8 @@ from ....core.maps import Maps
 from ....core.placement import Placement
 from ....core.stack import ExtraFrames, StackInfo
 from ...bad_pixels import find_bad_pixels
+from ...binning import binned
 from ...registration import CellImage, register, warp
-from ...rig.correction import binned
 from .correction_note import with_corrections
 
 SIDE_CELLS = 400
@@ -28,6 +28,8 @@ CHANGED_SHARE = 0.02
 CLIPPED_SHARE_OF_VALID = 0.01
 CLIPPED_SHARE_OF_IMAGE = 0.003
 """Metering lets glints clip, so a finding needs both shares."""
+MISTAKEN_FOR_A_CHANGE = {"moved", "spoiled-frames", "unexplained"}
+"""Faults of the sweep itself, which would pass for a polarized or a changed RGB frame."""
 RESAMPLING_REACH_PX = 2
 """Beyond a pixel's nearest neighbours, Lanczos weights matter for this many more."""
 
@@ -215,7 +217,7 @@ def with_rgb_findings(maps: Maps, mosaic: np.ndarray) -> Maps:
     codes = {finding.code for finding in kept}
     if codes & {"unpolarized", "not-turning"}:
         found = [finding for finding in found if finding.code == "rgb-clipped"]
-    elif comparison and not codes & {"moved", "spoiled-frames"}:  # those would pass for a change
+    elif comparison and not codes & MISTAKEN_FOR_A_CHANGE:
         found += _differences(*comparison.polarized_and_changed(placement))
     if undone.reach_px(shape) < LEAST_ALIGNED_PX:
         undone = Placement()
