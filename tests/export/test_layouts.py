@@ -144,7 +144,9 @@ def test_easypolar_holds_a_shot_as_an_ideal_rig_would_take_it(shots, shot_sets, 
     half, i0, i45 = (png(scene / f"middle/img/{name}.png") for name in ("S0", "I0", "I45"))
     stokes = 2 * np.stack([half, i0 - half, i45 - half])
     lit = truth.valid[..., None] & (np.minimum(i0, i45) > 0)
-    assert np.abs(stokes - truth.stokes / range_dn)[:, lit].max() < 3 * STEP
+    negative = lit & (truth.stokes[0] < 0)  # in one colour, which a PNG cannot hold
+    assert negative.mean() < 1e-4 and not half[negative].any()
+    assert np.abs(stokes - truth.stokes / range_dn)[:, lit & ~negative].max() < 3 * STEP
 
     disparity = np.load(scene / "disparity/IGEV_MR.npy")
     assert np.array_equal(np.load(scene / "disparity/dispM.npy"), disparity[..., None])
