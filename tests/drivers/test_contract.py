@@ -11,7 +11,15 @@ import pytest
 from doubles.loopback import serve_on_loopback
 from helpers import small_settings, small_world
 
-from stokeslab.core import CancelledError, DeviceLostError, Exposure, InputError, Region, RunControl
+from stokeslab.core import (
+    CancelledError,
+    DeviceLostError,
+    Exposure,
+    Imperfections,
+    InputError,
+    Region,
+    RunControl,
+)
 from stokeslab.core.control import Clock
 from stokeslab.drivers import Ell14, IdsCamera
 from stokeslab.drivers.simulated.ell14_emulator import Ell14Emulator
@@ -30,7 +38,7 @@ CAMERAS = {
 
 @pytest.fixture
 def world():
-    return small_world()
+    return small_world(imperfections=Imperfections(bad_pixel_share=0, black_drift_dn=0))
 
 
 @pytest.fixture(params=CAMERAS)

@@ -159,7 +159,7 @@ def test_a_late_frame_is_not_paired_with_the_next_trigger(
         with pytest.raises(TransientDeviceError, match="no frame"):
             camera.grab()
         world.lamp = 0
-        assert camera.grab().pixels.mean() < 65
+        assert np.median(camera.grab().pixels) < 65
 
 
 def test_incomplete_frames_are_refused_and_their_buffers_requeued(world, install_ids_double):
