@@ -12,6 +12,7 @@ MAX_CELLS_ALONG = 100
 MAX_STRIP_CELLS = 1500
 """A longer strip is not examined: smoothing it takes the square of this in memory."""
 MAX_VALUES = 2_000_000
+QUADS_ALONG = 32
 
 
 @kernel()
@@ -61,6 +62,9 @@ class BinnedStack:
         self.angles_deg: dict[int, float] = {}
         self.means: dict[int, np.ndarray] = {}
         self.peaks: dict[int, np.ndarray] = {}
+        self.quads: dict[int, np.ndarray] = {}
+        """(4, m) raw values: the corners of squares of 2 px, which are of one colour."""
+        self.values_per_cell = self.cell_px**2 * math.prod(frame_shape[2:])
         self.whole_numbers = True
 
     def add(self, frame: np.ndarray, angle_deg: float, index: int) -> None:
@@ -73,3 +77,9 @@ class BinnedStack:
         _merge_columns(totals, peaks, columns, self.cell_px, cells)
         self.means[index], self.peaks[index] = cells
         self.angles_deg[index] = angle_deg
+        green = np.atleast_3d(frame)[..., math.prod(frame.shape[2:]) // 2]
+        # An odd stride meets every colour of a mosaic.
+        down, across = (side // QUADS_ALONG | 1 for side in green.shape)
+        ends = np.s_[:-2], np.s_[2:]
+        corners = [green[rows, columns][::down, ::across] for rows in ends for columns in ends]
+        self.quads[index] = kernel_input(np.stack(corners)).reshape(4, -1)

@@ -48,7 +48,7 @@ class Corrections:
 def confirmed_corrections(seen: Measurements) -> Corrections:
     """Those that are large enough to matter, and that no other cause would explain as well."""
     chosen, limits = Corrections(seen.left_out), seen.limits
-    if not ((whole := seen.whole) and (lamp := seen.lamp) and (movement := seen.movement)):
+    if not (whole := seen.whole):
         return chosen
     indices = whole.curves.indices.tolist()
 
@@ -58,12 +58,15 @@ def confirmed_corrections(seen: Measurements) -> Corrections:
     # A change that no model explains, all over the image, leaks into every frame's brightness
     # and position. Only movement with a model of its own stands out from it.
     unexplained = seen.local_change is not None and seen.local_change.box is None
-    moved_dolp = max(movement.path_dolp, movement.shake_dolp * CORRECTED_SHARE)
-    if is_worth_it(moved_dolp) and (whole.motion.significant or not unexplained):
+    movement, lamp = seen.movement, seen.lamp
+    moved_dolp = max(movement.path_dolp, movement.shake_dolp * CORRECTED_SHARE) if movement else 0.0
+    if movement and is_worth_it(moved_dolp) and (whole.motion.significant or not unexplained):
         shifts_px = movement.path_px + movement.shake_px * limits.matters(movement.shake_dolp)
         if _confirms_shifts(whole, shifts_px):
             chosen.shifts_px = dict(zip(indices, map(tuple, shifts_px.tolist()), strict=True))
             chosen.undone_dolp = moved_dolp
+    if not lamp:
+        return chosen
     # Flicker's false DoLP stays whatever is done, so only the drift is taken out.
     drifts = is_worth_it(lamp.drift_dolp) or (seen.has_repeat and limits.matters(lamp.drift_dolp))
     if drifts and not unexplained and _confirms_drift(whole, bool(chosen.shifts_px)):

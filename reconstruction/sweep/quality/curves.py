@@ -44,7 +44,9 @@ class CellCurves:
         white_dn: float,
         with_flashes: bool = False,
     ) -> None:
-        self.range_dn = white_dn - black_dn
+        self.range_dn, self.cell_px = white_dn - black_dn, binned.cell_px
+        self.values_per_cell = binned.values_per_cell * CORRELATED_CELLS * STRIDE**2
+        """How many raw values a smoothed cell averages."""
         self.angles_deg = np.array([binned.angles_deg[index] for index in indices])
         self.indices = np.array(indices)
         self.spare = len(indices) - 3
@@ -92,10 +94,17 @@ class CellCurves:
         return flat.compress(self.used.ravel(), 1) / self._cover[self.used]
 
     def bends(self) -> list[np.ndarray]:
-        """The (T, n) change for a response that bends like a parabola, and like a power law."""
+        """The (T, n) change for a response that bends like a parabola, a power law, or near white."""
         # Before smoothing: the square of a mean is not the mean square, as at a film's edge.
         share = np.tensordot(self.design, self._planes / np.float32(self.range_dn), 1).clip(1e-3, 2)
-        return [self.range_dn * self._gathered(share * bend) for bend in (share, np.log(share))]
+        bends = share, np.log(share), np.square(share * share) * share
+        return [self.range_dn * self._gathered(share * bend) for bend in bends]
+
+    def roll(self) -> np.ndarray:
+        """The (T, n) change as the image turns about its centre, by a pixel in the corners."""
+        centre = (np.array(self.used.shape)[:, None] - 1) / 2
+        down, right = (np.nonzero(self.used) - centre) / max(np.linalg.norm(centre), 1)
+        return (right * self.responses[DOWN] - down * self.responses[RIGHT]).astype(np.float32)
 
     def fit(self, values: np.ndarray) -> np.ndarray:
         """The part of (…, T, n) values that the fit takes for light: (…, 3, n)."""

@@ -12,11 +12,17 @@ from ....core.findings import Box, Finding
 from ....core.stack import StackInfo
 from ....core.wording import counted
 from .assessment import UNPOLARIZED
-from .curves import TURN
-from .fault_limits import MIN_FRAMES, rms_of_largest
+from .curves import OFFSET, TURN
+from .fault_limits import MIN_FRAMES, rms_of_largest, two_digits
 from .measurements import Measurements, hidden_part
 from .whole_frame import SLIP_CROSSTALK
 
+STRONGEST_SHARE = 0.01
+"""Wrong angles and a bent response are judged on this share of the cells, the most polarized."""
+GRAVE_TURN_DEG = 2.0
+"""Angles that are off by more put AoLP off, however weak the polarization."""
+SLIP_SIGMAS = 3.0
+"""Lower than other faults', since a slip's error includes what any healthy mount may add."""
 RETAKE_SHARE = 0.01
 """A change in less of the image than this never asks for a retake."""
 
@@ -79,7 +85,8 @@ def lamp_drift(seen: Measurements) -> Finding | None:
         return None
     if seen.limits.matters(lamp.drift_dolp) and seen.whole.is_distinct(seen.whole.lamp):
         drift = lamp.drift
-        change = np.ptp(drift) / (1 + drift[0]) * np.sign(drift[-1] - drift[0])
+        ratio = (1 + drift.max()) / (1 + drift.min())
+        change = ratio - 1 if drift[-1] > drift[0] else 1 / ratio - 1
         what = f"The light drifted by {change:+.1%} during the sweep"
         if len(drift) < MIN_FRAMES and not seen.has_repeat:
             what = f"The frames differ in brightness, as if the light drifted by {change:+.1%}"
@@ -100,17 +107,54 @@ def lamp_flicker(seen: Measurements) -> Finding | None:
     return seen.limits.finding("flicker", what, lamp.scatter_dolp, remedy)
 
 
+def stray_light(seen: Measurements) -> Finding | None:
+    if not (whole := seen.whole) or whole.has_sound_black or "black" not in seen.explanation.causes:
+        return None
+    curves, offsets_dn = whole.curves, whole.offsets_dn[:, None]
+    # A lamp that changes in a scene of little contrast, or a shadow, leaks into the offsets.
+    others = whole.lamp.energy + whole.motion.energy + whole.bend.energy
+    others += np.delete(whole.scatter_energy, OFFSET).sum()
+    if (
+        len(offsets_dn) < MIN_FRAMES
+        or seen.local_change
+        or whole.scatter_energy[OFFSET] + whole.black.energy < others
+    ):
+        return None
+    harm = hidden_part(offsets_dn - offsets_dn.mean())[0] / float(np.quantile(curves.level, 0.1))
+    size = two_digits(np.ptp(offsets_dn))
+    what = f"Stray light or the black level changed by {size} counts during the sweep"
+    remedy = "Shade the lens, and let the camera warm up."
+    return seen.limits.finding("stray-light", what, harm, remedy, "in the dark parts")
+
+
+def displaced_frames(seen: Measurements) -> Finding | None:
+    if not seen.displacement_px:
+        return None
+    what = (
+        f"The whole image moved: the frames lie up to {two_digits(seen.displacement_px)} px apart"
+    )
+    harm = max(seen.explanation.misfit_dolp, seen.spoiled.false_dolp)
+    return seen.limits.finding("wander", what, harm, "Steady the camera and the table.", "on edges")
+
+
 def image_wander(seen: Measurements) -> Finding | None:
     if not (seen.whole and (movement := seen.movement)):
         return None
     model = seen.whole.motion
     path_dolp = movement.path_dolp if seen.whole.is_distinct(model) else 0.0
-    size, remedy, may_retake = f"{model.size:.2g} px", "Steady the camera and the table.", True
+    size, remedy, may_retake = (
+        f"{two_digits(abs(model.size))} px",
+        "Steady the camera and the table.",
+        True,
+    )
     if len(movement.path_px) < MIN_FRAMES:
         what = f"The frames are shifted against each other by about {size}"
         remedy = "Steady the camera, or take more angles, so that correcting can undo it."
     elif movement.shake_dolp > path_dolp:
-        what = f"The image shakes by {np.sqrt(np.square(movement.shake_px).sum(1).mean()):.2g} px"
+        shake_px = np.sqrt(np.square(movement.shake_px).sum(1).mean())
+        what = f"The image shakes by {two_digits(shake_px)} px"
+    elif model.name == "roll":
+        what = f"The image turned about its centre, by {size} in the corners"
     elif "circle" in model.name:
         may_retake = False  # the same polarizer would wander again
         what = f"The image wanders round a circle of radius {size} as the polarizer turns"
@@ -128,17 +172,21 @@ def polarizer_slip(seen: Measurements) -> Finding | None:
         or whole.has_sound_angles
     ):
         return None
+    if "slip" not in seen.explanation.causes:
+        return None
     curves, slip = whole.curves, whole.slip
     least_energy = max(whole.crosstalk_energy, SLIP_CROSSTALK * whole.motion.energy)
     scatter_rad = whole.scatter[:, [TURN]] * (whole.scatter_energy[TURN] > least_energy)
     change = slip.change + whole.mount.change
-    slips = slip.name or whole.mount.significant
+    slips = slip.sigmas > SLIP_SIGMAS
     slips = slips and np.square(curves.misfit(change) * whole.weights).sum() > least_energy
-    slip_dolp = rms_of_largest(curves.false_dolp(change)) if slips else 0.0
-    dolp = rms_of_largest(np.hypot(*curves.coefficients[1:]) / curves.level)
+    slip_dolp = rms_of_largest(curves.false_dolp(change), STRONGEST_SHARE) if slips else 0.0
+    dolp = rms_of_largest(np.hypot(*curves.coefficients[1:]) / curves.level, STRONGEST_SHARE)
     harm = max(slip_dolp, dolp * hidden_part(scatter_rad)[0])
-    off_deg = np.ptp(whole.angle_errors_deg)
-    what = f"The polarizer did not turn as the angles say: it is off by up to {off_deg:.2g}°"
+    if harm and np.ptp(whole.angle_errors_deg) > GRAVE_TURN_DEG:
+        harm = max(harm, 1.01 * seen.limits.limit_dolp)
+    off_deg = two_digits(np.ptp(whole.angle_errors_deg))
+    what = f"The polarizer did not turn as the angles say: it is off by up to {off_deg}°"
     remedy = "Tighten the polarizer in its mount, or check the angles that were given."
     return seen.limits.finding("not-turning", what, harm, remedy, "where it is strongest")
 
@@ -146,21 +194,35 @@ def polarizer_slip(seen: Measurements) -> Finding | None:
 def nonlinear_response(seen: Measurements) -> Finding | None:
     if not (whole := seen.whole) or not whole.is_distinct(bend := whole.bend):
         return None
+    if "bend" not in seen.explanation.causes:
+        return None
     what = f"The response is not linear: it bends by {bend.size:+.1%} at white"
     if bend.name == "gamma":
         what = f"The response is not linear: it follows a power of about {1 + bend.size:.2f}"
     remedy = "Switch off the camera's gamma and tone curves, or expose less."
-    harm = rms_of_largest(whole.curves.false_dolp(bend.change))
+    harm = rms_of_largest(whole.curves.false_dolp(bend.change), STRONGEST_SHARE)
     return seen.limits.finding("non-linear", what, harm, remedy, "where it is strongest")
 
 
 def scene_change(seen: Measurements) -> Finding | None:
-    if not seen.local_change:
+    if not seen.local_change or seen.explanation.unexplained_dolp:
         return None
     harm, box, share = seen.local_change
+    if box is None:
+        return None  # what the model of a whole frame's fault has left
     what = f"Something moved or cast a shadow {place_text(box)} during the sweep"
     remedy = "Fasten the objects, keep shadows and draughts away, and retake it."
     return seen.limits.finding("moved", what, harm, remedy, "there", box, share > RETAKE_SHARE)
+
+
+def unexplained_misfit(seen: Measurements) -> Finding | None:
+    what = "The frames depart from a polarizer's curve in a way that no known fault explains"
+    remedy = (
+        "Check that they show one still scene, that each has the right angle, and that what "
+        "turned is a polarizer."
+    )
+    harm = seen.explanation.unexplained_dolp
+    return seen.limits.finding("unexplained", what, harm, remedy, "in places")
 
 
 FAULT_KINDS = (
@@ -169,11 +231,14 @@ FAULT_KINDS = (
     missing_polarizer,
     lamp_drift,
     lamp_flicker,
+    stray_light,
+    displaced_frames,
     image_wander,
     polarizer_slip,
     nonlinear_response,
     scene_change,
+    unexplained_misfit,
 )
 """In the order in which their findings are shown."""
-LASTING_KINDS = (lamp_flicker, polarizer_slip, nonlinear_response, scene_change)
+LASTING_KINDS = (lamp_flicker, stray_light, polarizer_slip, nonlinear_response, scene_change)
 """No correction removes these, so corrected maps keep the finding of the plain fit."""

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import special
 
 from ....core.findings import Box
-from .curves import CellCurves, box_of, gaussian_windows
+from .curves import CORRELATED_CELLS, CellCurves, box_of, gaussian_windows
 from .fault_limits import FaultLimits
-from .whole_frame import MIN_SPARE_FOR_SHAPES, WholeFrameFaults
+from .whole_frame import MIN_SPARE_TO_TELL, WholeFrameFaults
 
 WINDOWS_CELLS = (1.5, 4.0)
 FALSE_ALARM = 1e-8
@@ -40,17 +40,20 @@ def _subtle_changes(curves: CellCurves, whole: WholeFrameFaults, limits: FaultLi
     """(h, w) false DoLP of windows whose brightness or position changes slowly, or in one step.
 
     Noise is independent from frame to frame, so a window's quick changes measure it, and say how
-    large a slow change may be by chance, whatever the camera.
+    large a slow change may be by chance, whatever the camera. Among few frames they say
+    little, and the noise of other cells of the same level says more.
     """
     count, spare = len(curves.indices), curves.spare
     scale = 1 / np.sqrt(np.maximum(curves.model, 0) + 0.1 * curves.level)
     remainder = whole.remainder * scale
-    removed = np.square((curves.residual - whole.remainder) * scale).sum(0)
+    removed = np.square(whole.by_faults * scale).sum(0)
     # A model of the whole frame leaves a share of its fault behind in any one place.
     allowed = curves.image(removed) * (0.1 + 3 / np.sqrt(count)) ** 2
     slow, steps = _time_patterns(curves)
     slow_share = 1 - special.betaincinv((spare - SLOW_TERMS) / 2, SLOW_TERMS / 2, FALSE_ALARM)
     step_share = 1 - special.betaincinv((spare - 1) / 2, 1 / 2, FALSE_ALARM / 10)
+    slow_chi2, step_chi2 = special.chdtri([SLOW_TERMS, 1], [FALSE_ALARM, FALSE_ALARM / 10])
+    noise = CORRELATED_CELLS * curves.noise_variance(whole.remainder) / curves.level
     gain, right, down = curves.responses[:3].mean(1) / np.sqrt(1.1 * curves.level)
     root_two = np.sqrt(2, dtype="f4")
     moves = right, down, (right + down) / root_two, (right - down) / root_two
@@ -65,9 +68,10 @@ def _subtle_changes(curves: CellCurves, whole: WholeFrameFaults, limits: FaultLi
             in_all = np.einsum("thw,thw->hw", amounts, amounts)
             in_slow = np.square(np.tensordot(slow, amounts, 1)).sum(0)
             in_step = np.square(np.tensordot(steps, amounts, 1)).max(0)
-            sure = np.maximum(
-                in_slow * (in_slow > slow_share * in_all), in_step * (in_step > step_share * in_all)
-            )
+            usual = rows**2 @ curves.image(noise * response**2) @ columns.T**2 / strength**2
+            is_slow = in_slow > np.minimum(slow_share * in_all, slow_chi2 * usual)
+            is_step = in_step > np.minimum(step_share * in_all, step_chi2 * usual)
+            sure = np.maximum(in_slow * is_slow, in_step * is_step)
             explained = sure * strength * (sure * strength > rows @ allowed @ columns.T)
             # Such a change hides in the fit about half as much again as it shows in the residual.
             size = per_unit * 1.5 * np.sqrt(sure / count)
@@ -78,7 +82,7 @@ def _subtle_changes(curves: CellCurves, whole: WholeFrameFaults, limits: FaultLi
 def _gross_changes(curves: CellCurves, whole: WholeFrameFaults) -> np.ndarray:
     """(h, w) false DoLP of cells that misfit far more than others of their level."""
     misfit_dn = np.sqrt(np.square(whole.remainder).sum(0) / curves.spare)
-    removed_dn = np.sqrt(np.square(curves.residual - whole.remainder).sum(0) / curves.spare)
+    removed_dn = np.sqrt(np.square(whole.by_faults).sum(0) / curves.spare)
     nearby_dn = cv2.dilate(curves.image(removed_dn), np.ones((5, 5), np.uint8))[curves.used]
     noise_dn = np.sqrt(curves.noise_variance(whole.remainder))
     by_chance = np.sqrt(special.chdtri(curves.spare, FALSE_ALARM) / curves.spare)
@@ -89,9 +93,13 @@ def _gross_changes(curves: CellCurves, whole: WholeFrameFaults) -> np.ndarray:
 def find_local_change(whole: WholeFrameFaults, limits: FaultLimits) -> LocalChange | None:
     curves = whole.curves
     harm = _gross_changes(curves, whole)
-    if curves.spare >= MIN_SPARE_FOR_SHAPES:
+    if curves.spare >= MIN_SPARE_TO_TELL:
         harm = np.maximum(harm, _subtle_changes(curves, whole, limits))
     if not limits.matters(worst := float(harm.max())):
         return None
     changed = harm > max(worst / 4, limits.limit_dolp)
-    return LocalChange(worst, box_of(changed), float(changed.mean()))
+    return LocalChange(
+        min(worst, max(limits.most_dolp, 2 * limits.limit_dolp)),
+        box_of(changed),
+        float(changed.mean()),
+    )

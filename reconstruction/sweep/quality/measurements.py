@@ -8,6 +8,8 @@ from ....core.angles import count_orientations
 from ....core.stack import StackInfo
 from .binned_stack import BinnedStack
 from .curves import DOWN, GAIN, RIGHT, CellCurves
+from .displacement import largest_displacement_px
+from .explanation import MOST_CELLS, Explanation, explain
 from .fault_limits import FaultLimits
 from .local import LocalChange, find_local_change
 from .modulation import is_unmodulated
@@ -15,6 +17,7 @@ from .spoiled import SpoiledFrames, find_copies, find_spoiled
 from .whole_frame import WholeFrameFaults, find_whole_frame_faults
 
 MIN_CELLS = 16
+GROSS_TIMES_LIMIT = 2
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,9 @@ class Measurements:
     lamp: LampChange | None = None
     movement: ImageMovement | None = None
     local_change: LocalChange | None = None
+    explanation: Explanation = field(default_factory=Explanation)
+    displacement_px: float = 0.0
+    """How far apart the frames lie, if that is too far for `movement`."""
 
     @property
     def has_repeat(self) -> bool:
@@ -67,8 +73,9 @@ def hidden_part(scatter: np.ndarray) -> tuple[float, bool]:
     """How much of a (T, k) series the fit likely took for polarization, and whether it is slow."""
     size = float(np.sqrt(np.square(scatter).sum(1).mean()))
     steps = float(np.sqrt(np.square(np.diff(scatter, axis=0)).sum(1).mean()))
-    slow = steps < 0.7 * size
-    return size * (1.5 if slow else 2 / np.sqrt(len(scatter))), slow
+    # Half of (steps / size)² is 1 less the correlation of one frame with the next.
+    slow = steps**2 < 2 * size**2 * (1 - np.clip(2.5 / np.sqrt(len(scatter)), 0.5, 0.75))
+    return size * (1.5 if slow else 2 / np.sqrt(len(scatter))), bool(slow)
 
 
 def _lamp_change(whole: WholeFrameFaults) -> LampChange:
@@ -89,6 +96,9 @@ def _image_movement(whole: WholeFrameFaults, limits: FaultLimits) -> ImageMoveme
     # Over a full turn a circle fakes polarization only through the curvature of edges.
     swing = per_px * float(np.sqrt(np.square(path_px).sum(1).mean()))
     path_dolp = max(linear, min(swing, 0.5) * swing)
+    if whole.motion.name == "roll" and whole.motion.significant:
+        # Over a half turn the fit takes 1/π of a steady change; most edges are nearer the centre.
+        path_dolp = per_px * abs(whole.motion.size) * 0.7 / np.pi
     return ImageMovement(path_px, path_dolp, shake_px, per_px * hidden_part(shake_px)[0])
 
 
@@ -118,6 +128,17 @@ def measure(binned: BinnedStack, info: StackInfo, limits: FaultLimits) -> Measur
         seen.is_too_poorly_exposed = True
         return seen
     seen.whole = whole = find_whole_frame_faults(curves)
-    seen.lamp, seen.movement = _lamp_change(whole), _image_movement(whole, limits)
     seen.local_change = find_local_change(whole, limits)
+    seen.explanation = explanation = explain(whole, seen.local_change, limits)
+    if limits.matters(max(explanation.misfit_dolp, spoiled.false_dolp) / GROSS_TIMES_LIMIT):
+        apart_px = largest_displacement_px(binned, limits.levels_dn[0])
+        follows = "motion" in explanation.causes and not explanation.unexplained_dolp
+        if apart_px > (2 * MOST_CELLS * curves.cell_px if follows else 0):
+            seen.displacement_px, seen.local_change = apart_px, None
+            seen.explanation = Explanation(misfit_dolp=explanation.misfit_dolp)
+            return seen
+    if "lamp" in explanation.causes:
+        seen.lamp = _lamp_change(whole)
+    if "motion" in explanation.causes:
+        seen.movement = _image_movement(whole, limits)
     return seen

@@ -31,6 +31,9 @@ class Examination:
 
     def added_to(self, maps: Maps) -> Maps:
         findings = (*maps.info.findings, *self.findings)
+        if any(finding.severity == "retake" for finding in self.findings):
+            # The fit's own check takes a gross misfit for noise.
+            findings = tuple(f for f in findings if f in self.findings or f.code != "unpolarized")
         return maps.with_info(findings=findings, residual_spectrum=self.spectrum)
 
 
@@ -42,7 +45,7 @@ def examine(binned: BinnedStack, maps: Maps, before: Examination | None = None) 
     """
     if 0 in binned.shape:
         return Examination([_not_examined("The image is too narrow")])
-    usual = FaultLimits.of(maps, binned.whole_numbers)
+    usual = FaultLimits.of(maps, binned)
     traces_dolp = LEFT_BY_CORRECTION * before.corrections.undone_dolp if before else 0
     seen = measure(binned, maps.info, replace(usual, limit_dolp=max(usual.limit_dolp, traces_dolp)))
     found = [(finding, kind) for kind in FAULT_KINDS if (finding := kind(seen))]

@@ -22,15 +22,17 @@ SHAPE_SHARE = 0.7
 
 CROSSTALK_SHARE = 0.01
 """One fault shows in the models of the others, with up to this share of its energy."""
+LEADING_SHARE = 0.2
+"""Scatter with this share of the strongest one's energy is fitted together with the models."""
 MODEL_ERROR = 0.002
 """The share of a fault's energy that its model misses, and that another may pick up by chance."""
 SLIP_CROSSTALK = 0.3
 """On edges, wander mimics a polarizer that turns too slowly, up to this share of its energy."""
 PENALTIES = {
     "lamp": {"line": 1, "parabola": 2, "step": 3, "cubic": 3},
-    "motion": {"circle": 1, "clockwise circle": 1.1, "creep": 2, "bump": 3},
+    "motion": {"circle": 1, "clockwise circle": 1.1, "creep": 2, "roll": 2, "bump": 3},
     "slip": {"slip": 2},
-    "bend": {"compression": 1.5, "gamma": 1.6},
+    "bend": {"compression": 1.5, "gamma": 1.6, "shoulder": 1.7},
 }
 """The models of each fault, and the energy that each must explain, in units of chance's."""
 
@@ -47,7 +49,11 @@ class FaultModel:
     change: np.ndarray
     size: float
     energy: float
-    significant: bool
+    sigmas: float
+
+    @property
+    def significant(self) -> bool:
+        return self.sigmas > SIGMAS
 
 
 @dataclass(frozen=True)
@@ -75,11 +81,19 @@ class WholeFrameFaults:
         """A fault with no more energy than this may be only a trace of the strongest one."""
         models = self.lamp, self.motion, self.slip, self.bend
         energies = (model.energy for model in models if model.significant)
-        return CROSSTALK_SHARE * max(*energies, *self.scatter_energy)
+        # The responses come from a fit that a changing lamp has bent, and the more so, the more it changed.
+        bent = min(25 * float((self.lamp.amounts + self.scatter)[:, GAIN].var()), 0.3)
+        return (CROSSTALK_SHARE + bent) * max(*energies, *self.scatter_energy)
 
     @property
     def distinct_scatter(self) -> np.ndarray:
         return self.scatter * (self.scatter_energy > self.crosstalk_energy)
+
+    @property
+    def by_faults(self) -> np.ndarray:
+        """(T, n): what the models took from the residual, but for a healthy bench's."""
+        healthy = self.curves.misfit(self.mount.change + self.black.change)
+        return self.curves.residual - self.remainder - healthy
 
     @property
     def angle_errors_deg(self) -> np.ndarray:
@@ -175,9 +189,11 @@ def _choose(regression: Regression, curves: CellCurves, weights: np.ndarray) -> 
     chosen = best()
     while (shape := chosen.get("lamp", "line")) != "line":
         plain = list((chosen | {"lamp": "line"}).values())
-        gained = regression.explained(list(chosen.values())) - regression.explained(plain)
-        unexplained = curves.per_frame(regression.remainder(plain) / weights, weights)[1][GAIN]
-        if gained > SHAPE_SHARE * (unexplained - CORRELATED_CELLS * curves.spare):
+        unexplained, still = (
+            curves.per_frame(regression.remainder(names), weights)[1][GAIN]
+            for names in (plain, list(chosen.values()))
+        )
+        if unexplained - still > SHAPE_SHARE * (unexplained - CORRELATED_CELLS * curves.spare):
             break
         del options["lamp"][shape]
         chosen = best()
@@ -193,16 +209,28 @@ def find_whole_frame_faults(curves: CellCurves) -> WholeFrameFaults:
     known = {id(term): curves.change(term) for model in models.values() for term in model}
     changes = {name: [known[id(term)] for term in model] for name, model in models.items()}
     if curves.spare >= MIN_SPARE_TO_TELL:
-        changes["compression"], changes["gamma"] = ([bend] for bend in curves.bends())
+        changes["roll"] = [curves.roll() * models["line"][0][:, [GAIN]].astype(np.float32)]
+        changes |= {
+            name: [bend] for name, bend in zip(PENALTIES["bend"], curves.bends(), strict=True)
+        }
     regression = Regression(curves, changes, weights)
-    for again in (True, False):  # the noise is known better once the faults are out of it
+    by_chance = CORRELATED_CELLS * (2 * curves.spare + SIGMAS**2)
+    for again in (True, False):  # noise and scatter are known better once the faults are out
         chosen = _choose(regression, curves, weights)
-        left = regression.remainder(list(chosen.values())) / weights
-        scatter, scatter_energy = curves.per_frame(left, weights)
-        remainder = left - curves.misfit(curves.change(scatter))
+        scatter = regression.scatter(list(chosen.values()))
+        left = regression.remainder(list(chosen.values())) - curves.misfit(curves.change(scatter))
+        further, scatter_energy = curves.per_frame(left, weights)
+        remainder = left - curves.misfit(curves.change(further))
+        for kind in np.flatnonzero(scatter.any(0)):
+            alone = curves.misfit(curves.change(scatter * (np.arange(KINDS) == kind)))
+            scatter_energy[kind] += np.square(alone * weights).sum()
+        scatter = scatter + further
         if again:
-            earlier, weights = weights, curves.weights(remainder)
-            regression.weigh(weights / earlier)
+            weights = curves.weights(remainder)
+            leading = scatter_energy > max(by_chance, LEADING_SHARE * scatter_energy.max())
+            regression.weigh(
+                weights, scatter.std(0) * leading * (curves.spare >= MIN_SPARE_TO_TELL)
+            )
 
     slots, values, inverse, _ = regression.solve(list(chosen.values()))
     covariance = CORRELATED_CELLS * inverse
@@ -213,7 +241,7 @@ def find_whole_frame_faults(curves: CellCurves) -> WholeFrameFaults:
 
     def fitted(name: str | None) -> FaultModel:
         if name is None:
-            return FaultModel("", np.zeros((count, KINDS)), 0 * left, 0.0, 0.0, False)
+            return FaultModel("", np.zeros((count, KINDS)), 0 * left, 0.0, 0.0, 0.0)
         own = [slots.index(slot) for slot in regression.slots[name]]
         value = values[own]
         chi2 = value @ np.linalg.solve(covariance[np.ix_(own, own)], value)
@@ -223,9 +251,9 @@ def find_whole_frame_faults(curves: CellCurves) -> WholeFrameFaults:
         change = np.tensordot(value.astype(np.float32), changes[name], 1)
         energy = float(np.square(curves.misfit(change) * weights).sum())
         size = float(value[0] if len(own) == 1 else np.linalg.norm(value))
-        return FaultModel(name, amounts, change, size, energy, bool(chi2 > SIGMAS**2))
+        return FaultModel(name, amounts, change, size, energy, abs(float(chi2)) ** 0.5)
 
-    real = scatter_energy > CORRELATED_CELLS * (2 * curves.spare + SIGMAS**2)
+    real = scatter_energy > by_chance
     scatter, scatter_energy = scatter * real, scatter_energy * real
     lamp, motion, slip, bend = (fitted(chosen.get(kind)) for kind in PENALTIES)
     healthy = fitted("mount"), fitted("black")
