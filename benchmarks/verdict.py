@@ -29,6 +29,7 @@ FITTED_SHAPES = {
     "lamp_step": ("drift", 0.02, 0, 0.5),
     "flicker": ("flicker", 0.03, 0, 0.25),
     "wander_px": ("wander", 0.1, 0, 5),
+    "roll_px": ("wander", 0.3, 0, 10),
     "spoiled": ("spoiled-frames", 0.5, 0, 1),
     "slip": ("not-turning", 0.01, 2 / 180, 0.1),
     "compression": ("non-linear", 0.05, 0, 0.45),
@@ -37,7 +38,6 @@ OTHER_SHAPES = {
     "warm_up": ("drift", 0.02, 0, 0.5),
     "swing": ("drift", 0.02, 0, 0.25),
     "creep_px": ("wander", 0.1, 0, 5),
-    "roll_px": ("wander", 0.3, 0, 10),
     "shake_px": ("wander", 0.1, 0, 5),
     "moved_px": ("moved", 0.2, 0, 10),
     "shadow": ("moved", 0.05, 0, 1),
@@ -77,7 +77,7 @@ def scene(seed: int) -> dict:
         "layout": light_of(layout_of(seed)),
         "size_px": 2 * int(random.integers(48, 100 if angles < 90 else 64)),
         "angles": angles,
-        "peak": random.uniform(0.5, 0.9),
+        "peak": random.uniform(0.7, 0.9),  # about where metering puts it
         "lens_blur_px": random.uniform(0.7, 1.5),
     }
 

@@ -121,9 +121,10 @@ def _confirms_drift(whole: WholeFrameFaults, has_moved: bool) -> bool:
         return False
 
     turned = np.radians(curves.angles_deg)[:, None]
+    waves = [wave(cycles * turned) for cycles in (1, 2) for wave in (np.cos, np.sin)]
     wrong_angles = [
         error.astype(np.float32) * curves.responses[TURN]
-        for error in (turned - turned.mean(), np.cos(turned), np.sin(turned))
+        for error in (turned - turned.mean(), *waves)
     ]
     rivals = np.stack([(curves.misfit(change) * weights).ravel() for change in wrong_angles], 1)
     seen = (residual * weights).ravel()

@@ -5,6 +5,7 @@ import math
 from ....core.findings import Finding
 from ....core.maps import Maps
 from ....core.wording import counted
+from .fault_limits import two_digits
 
 
 def with_corrections(maps: Maps, applied: dict[str, float]) -> Maps:
@@ -18,6 +19,10 @@ def with_corrections(maps: Maps, applied: dict[str, float]) -> Maps:
         done.append(f"{counted(int(left_out), 'frame')} left out")
     if refitted := applied.get("clipped_values_refitted"):
         done.append(f"{int(refitted):,} partly clipped raw values fitted from their good samples")
+    if done and (span_deg := applied.get("angle_error_span_deg")):  # alone, these are routine
+        done.append(f"{span_deg:.2g}° of error in the mount's angles removed")
+    if done and (drift_dn := applied.get("black_drift_dn")):
+        done.append(f"{two_digits(drift_dn)} counts of drift in the black level removed")
     if shift_px := math.hypot(applied.get("rgb_right_px", 0), applied.get("rgb_down_px", 0)):
         done.append(f"the RGB frame moved back by {shift_px:.2g} px")
     findings = [finding for finding in maps.info.findings if finding.code != "corrected"]

@@ -19,8 +19,8 @@ from .whole_frame import SLIP_CROSSTALK
 
 STRONGEST_SHARE = 0.01
 """Wrong angles and a bent response are judged on this share of the cells, the most polarized."""
-GRAVE_TURN_DEG = 2.0
-"""Angles that are off by more put AoLP off, however weak the polarization."""
+GRAVE_TURN_DEG, GRAVE_BEND = 2.0, 0.03
+"""Beyond these, AoLP or S0 is off, however weak the polarization."""
 SLIP_SIGMAS = 3.0
 """Lower than other faults', since a slip's error includes what any healthy mount may add."""
 RETAKE_SHARE = 0.01
@@ -201,6 +201,8 @@ def nonlinear_response(seen: Measurements) -> Finding | None:
         what = f"The response is not linear: it follows a power of about {1 + bend.size:.2f}"
     remedy = "Switch off the camera's gamma and tone curves, or expose less."
     harm = rms_of_largest(whole.curves.false_dolp(bend.change), STRONGEST_SHARE)
+    if abs(bend.size) > GRAVE_BEND:
+        harm = max(harm, 1.01 * seen.limits.limit_dolp)
     return seen.limits.finding("non-linear", what, harm, remedy, "where it is strongest")
 
 

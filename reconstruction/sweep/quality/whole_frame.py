@@ -16,6 +16,7 @@ from .regression import Regression
 SIGMAS = 5.0
 MIN_SPARE_TO_TELL = 5
 """With fewer spare frames, faults show but cannot be told apart over time."""
+MIN_SPARE_FOR_STEPS = 8
 MIN_SPARE_FOR_SHAPES = 12
 SHAPE_SHARE = 0.7
 """A richer model of the lamp must explain this share of what the straight line leaves."""
@@ -154,8 +155,9 @@ def _models(curves: CellCurves, seen: np.ndarray) -> dict[str, list[np.ndarray]]
     if curves.spare >= MIN_SPARE_FOR_SHAPES:
         powers = models["line"] + [_amounts(count, gain=time**n - np.mean(time**n)) for n in (2, 3)]
         models["parabola"], models["cubic"] = powers[:2], powers
+    if curves.spare >= MIN_SPARE_FOR_STEPS:
         step = _amounts(count, gain=_step_at_largest_jump(seen[:, :1]))
-        models["step"] = [powers[0], step]
+        models["step"] = [*models["line"], step]
         bump = _step_at_largest_jump(seen[:, RIGHT : DOWN + 1])
         models["bump"] = [_amounts(count, right=bump), _amounts(count, down=bump)]
     return models
