@@ -53,8 +53,9 @@ def measure_trim(binned: BinnedStack, levels: Levels) -> Trim:
     if curves.level.size < MIN_CELLS:
         return Trim(None, {})
     whole = find_whole_frame_faults(curves)
-    error_deg = np.degrees(whole.mount.amounts[:, TURN])
-    error_deg *= whole.mount.significant and whole.has_sound_angles
+    # A slip this small is only the part of the mount's error that a sinusoid misses.
+    error_deg = np.degrees((whole.mount.amounts + whole.slip.amounts)[:, TURN])
+    error_deg *= (whole.mount.significant or whole.slip.significant) and whole.has_sound_angles
     drift_dn = whole.black.amounts[:, OFFSET] * (whole.black.significant and whole.has_sound_black)
     amounts = {"angle_error_span_deg": np.ptp(error_deg), "black_drift_dn": np.ptp(drift_dn)}
     record = {name: round(float(amount), 5) for name, amount in amounts.items() if amount}

@@ -94,7 +94,7 @@ class CellCurves:
         return flat.compress(self.used.ravel(), 1) / self._cover[self.used]
 
     def bends(self) -> list[np.ndarray]:
-        """The (T, n) change for a response that bends like a parabola, a power law, or near white."""
+        """The (T, n) change for a response bent like a parabola, a power law, or near white."""
         # Before smoothing: the square of a mean is not the mean square, as at a film's edge.
         share = np.tensordot(self.design, self._planes / np.float32(self.range_dn), 1).clip(1e-3, 2)
         bends = share, np.log(share), np.square(share * share) * share

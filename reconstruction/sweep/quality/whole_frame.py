@@ -82,7 +82,7 @@ class WholeFrameFaults:
         """A fault with no more energy than this may be only a trace of the strongest one."""
         models = self.lamp, self.motion, self.slip, self.bend
         energies = (model.energy for model in models if model.significant)
-        # The responses come from a fit that a changing lamp has bent, and the more so, the more it changed.
+        # A changing lamp bends the fit that the responses come from.
         bent = min(25 * float((self.lamp.amounts + self.scatter)[:, GAIN].var()), 0.3)
         return (CROSSTALK_SHARE + bent) * max(*energies, *self.scatter_energy)
 
@@ -236,7 +236,8 @@ def find_whole_frame_faults(curves: CellCurves) -> WholeFrameFaults:
 
     slots, values, inverse, _ = regression.solve(list(chosen.values()))
     covariance = CORRELATED_CELLS * inverse
-    if curves.spare >= MIN_SPARE_TO_TELL:
+    real = scatter_energy > by_chance
+    if curves.spare >= MIN_SPARE_TO_TELL and real.any():
         # Flicker and jitter shake every cell alike, so frames are the independent samples.
         pulls = inverse @ np.einsum("ktn,tn->kt", regression.columns, left * weights)[slots]
         covariance = covariance / 2 + pulls @ pulls.T * count / max(curves.spare - 2, 1)
@@ -255,7 +256,6 @@ def find_whole_frame_faults(curves: CellCurves) -> WholeFrameFaults:
         size = float(value[0] if len(own) == 1 else np.linalg.norm(value))
         return FaultModel(name, amounts, change, size, energy, abs(float(chi2)) ** 0.5)
 
-    real = scatter_energy > by_chance
     scatter, scatter_energy = scatter * real, scatter_energy * real
     lamp, motion, slip, bend = (fitted(chosen.get(kind)) for kind in PENALTIES)
     healthy = fitted("mount"), fitted("black")
