@@ -8,6 +8,7 @@ import numpy as np
 from ...core.bayer import cell_channels
 from ...core.findings import Box, box_window
 from ...core.frames import SensorFormat, clip_level_dn
+from ..bad_pixels import without_bad_pixels
 from ..binning import Binned, bin_cells, bin_mosaic
 from ..demosaic import demosaic
 from .colours import grey_world_gains, subsample, to_display
@@ -17,6 +18,8 @@ PREVIEW_SIDE_PX = 900
 HISTOGRAM_BINS = 128
 SHARPNESS_SIDE_PX = 600
 CLIPPED_RGB = (255, 0, 80)
+STUCK_SHARE = 0.002
+"""Up to this share, what seems to clip may be stuck pixels, which weigh in a small frame."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,14 @@ def preview_frame(
     white_dn = sensor.range_dn / grey_world_gains(subsample(colour, 64) - sensor.black_dn)
     metered = clipped[box_window(area, clipped.shape)]
     clipped_share = cv2.sumElems(metered)[0] / (mosaic.size * (metered.size / clipped.size))
+    is_marked = mark_clipping and (clipped_share or area)
+    if 0 < clipped_share < STUCK_SHARE and max(mosaic.shape) <= PREVIEW_SIDE_PX:
+        sound = without_bad_pixels(mosaic, sensor)[box_window(area, mosaic.shape)]
+        clipped_share = float(np.mean(sound >= clip_level_dn(sensor.white_dn)))
 
     def shown(colour: np.ndarray, clipped: np.ndarray) -> np.ndarray:
         image = to_display(colour, white_dn, sensor.black_dn)
-        if mark_clipping and (clipped_share or area):
+        if is_marked:
             image[clipped > 0] = CLIPPED_RGB
         return image
 
