@@ -39,12 +39,12 @@ def save_bug_report(project_folder: Path | None) -> Path:
 
 
 def _public_record(path: Path) -> tuple[str, set[str]]:
-    """The project's record without its operator and notes, and those two."""
+    """The project's record without its scene's private texts, and those texts."""
     try:
         record = load_record(path, ProjectRecord)
     except InputError as error:  # nothing tells which part of a damaged one is private
         return json.dumps({"error": error.cause}, ensure_ascii=False), set()
-    scene = record.scene.model_copy(update={"operator": "", "notes": ""})
+    scene = record.scene.public()
     values = record.model_copy(update={"scene": scene}).to_stored()
     text = json.dumps(values, indent=2, ensure_ascii=False)
-    return text, {record.scene.operator, record.scene.notes}
+    return text, set(record.scene.texts().values()) - set(scene.texts().values())

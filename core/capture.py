@@ -1,7 +1,8 @@
 """What a capture file, of a sweep or of a shot, says about itself."""
 
+import re
 import uuid
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -18,9 +19,19 @@ from .zero import CarriedZero
 Ending = Literal["unfinished", "completed", "cancelled", "failed"]
 """`unfinished` stands while the sweep runs, and stays if its process is killed."""
 
+MAX_FIELDS = 50
+FieldName = Annotated[str, Field(min_length=1, max_length=100)]
+FieldText = Annotated[str, Field(max_length=2000)]
+_PRIVATE_FIELD = re.compile(
+    r"(?i)(?<![^\W_])(private|owner|lender|lent|person|contact|e-?mail|phone|address|operator"
+    r"|photographer|by|note|comment|remark)s?(?![^\W_])"
+)
+
 
 class SceneDescription(Model):
     """What the user says about a captured scene, as free text."""
+
+    FORMAT = Format(only_added)
 
     collection: str = Field(default="", max_length=200)
     """The group of scenes that this one belongs to."""
@@ -32,6 +43,26 @@ class SceneDescription(Model):
     """Who took the capture."""
     notes: str = Field(default="", max_length=20_000)
     """Anything else."""
+    lighting: str = Field(default="", max_length=200)
+    """How the scene is lit."""
+    fields: dict[FieldName, FieldText] = Field(default_factory=dict, max_length=MAX_FIELDS)
+    """Further texts by name, such as a shot list's own columns."""
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.texts().items()))
+
+    def texts(self) -> dict[str, str]:
+        """Every text by its name, with those of `fields` last."""
+        names = "collection", "object", "pose", "lighting", "operator", "notes"
+        own = {name: getattr(self, name) for name in names}
+        return own | {name: text for name, text in self.fields.items() if name not in own}
+
+    def public(self) -> "SceneDescription":
+        """Without operator, notes, and fields that their name marks as such, or as a person's."""
+        fields = {
+            name: text for name, text in self.fields.items() if not _PRIVATE_FIELD.search(name)
+        }
+        return self.model_copy(update={"operator": "", "notes": "", "fields": fields})
 
 
 class Faults(Model):

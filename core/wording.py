@@ -1,5 +1,6 @@
 """Words that messages in every folder share."""
 
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,6 +22,15 @@ def first_few(items: Sequence[str], limit: int) -> str:
     """
     listed = ", ".join(items[:limit])
     return f"{listed} and {len(items) - limit} more" if len(items) > limit else listed
+
+
+def folded(text: str) -> str:
+    """A text as it is compared, whatever its letter case, spaces and way of writing accents.
+
+    >>> folded(" Blue  MUG ")
+    'blue mug'
+    """
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def about_file(path: Path, problem: str) -> str:

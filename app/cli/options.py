@@ -126,7 +126,7 @@ def scene_from(*texts: str) -> "SceneDescription":
     """Describe a scene by its collection, object, pose, operator and notes."""
     from ...core.capture import SceneDescription
 
-    values = dict(zip(SceneDescription.model_fields, texts, strict=True))
+    values = dict(zip(("collection", "object", "pose", "operator", "notes"), texts, strict=True))
     return SceneDescription.checked(values, "The scene's description")
 
 

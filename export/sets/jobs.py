@@ -227,9 +227,6 @@ def _describe(
     job: ExportJob, capture: AnyCapture, info: StackInfo, target: Maps | None, **more: Any
 ) -> manifest.Source:
     header, private = capture.header, job.recipe.with_private
-    public_scene = SceneDescription(
-        collection=job.scene.collection, object=job.scene.object, pose=job.scene.pose
-    )
     assert info.white_dn
     return manifest.Source(
         capture_id=header.capture_id,
@@ -237,7 +234,7 @@ def _describe(
         kind="shot" if isinstance(capture, Shot) else "sweep",
         created_utc=header.created_utc,
         software_version=header.software_version,
-        scene=job.scene if private else public_scene,
+        scene=job.scene if private else job.scene.public(),
         simulated=header.simulated,
         calibration=info.calibration,
         corrections=info.corrections,

@@ -196,7 +196,8 @@ class LibraryPage(QWidget):
         shown = entry.review.scene
 
         def save(scene: SceneDescription) -> None:
-            self._session.review(entry, scene=dict(set(scene) - set(shown)))
+            changed = {name: value for name, value in scene if value != getattr(shown, name)}
+            self._session.review(entry, scene=changed)
 
         edit_scene(self, shown, save)
 
@@ -212,5 +213,5 @@ def _searchable(entry: Entry) -> str:
     if entry.summary and entry.review:
         parts += [local_time(entry.summary.created_utc), entry.review.reason, entry.summary.kind]
         parts.append("ground truth" if entry.has_truth else "")
-        parts += [text for _, text in entry.review.scene]
+        parts += entry.review.scene.texts().values()
     return " ".join(parts).casefold()

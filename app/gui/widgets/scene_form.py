@@ -28,6 +28,7 @@ class SceneForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
         layout = column(spacing=3)
+        self._shown = SceneDescription()
         self.fields: dict[str, QLineEdit] = {}
         self._known = {name: QStringListModel(self) for name in _HINTS}
         for name, hint in _HINTS.items():
@@ -52,9 +53,10 @@ class SceneForm(QWidget):
     def scene(self) -> SceneDescription:
         values = {name: field.text().strip() for name, field in self.fields.items()}
         values["notes"] = self.notes.toPlainText()
-        return SceneDescription.checked(values, "The scene's description")
+        return SceneDescription.checked(dict(self._shown) | values, "The scene's description")
 
     def set_scene(self, scene: SceneDescription) -> None:
+        self._shown = scene
         with QSignalBlocker(self):
             for name, field in self.fields.items():
                 field.setText(getattr(scene, name))

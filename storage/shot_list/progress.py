@@ -1,0 +1,237 @@
+"""How far a shot list has got. Only the captures say so, and no count is kept beside them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Literal
+
+from ...core.capture import SceneDescription
+from ...core.wording import folded
+from ..entry import Entry
+from ..review import change_review
+from .rows import SceneKey, ShotList, ShotRow, folded_fields, scene_key
+
+RETAKEN = "To be retaken"
+PACE_DAYS = 7
+"""The finishing date follows the pace of this many of the latest days with a capture."""
+_INSTRUMENTS = {"sweep": "sweep", "shot": "rig"}
+
+
+@dataclass(frozen=True)
+class RowState:
+    """A row of a shot list, with the captures that were taken for it."""
+
+    row: ShotRow
+    """The row."""
+    scene: SceneDescription
+    """The description to capture it with, by which the capture will count for this row."""
+    taken: tuple[Entry, ...]
+    """Its kept captures and the finished ones that await review, oldest first."""
+    unfinished: tuple[Entry, ...]
+    """Its sweeps that were cut short and not rejected, oldest first. They can be resumed."""
+    pose_number: int
+    """Its pose's place among those of its object under that lighting, from 1."""
+    pose_count: int
+    """How many poses the object has under that lighting."""
+
+    @property
+    def status(self) -> Literal["taken", "skipped", "missing"]:
+        """A campaign takes the rows that are "missing"."""
+        return "taken" if self.taken else "skipped" if self.row.skipped else "missing"
+
+    @property
+    def title(self) -> str:
+        """Such as "mug, pose 3 of 8", or "mug, pose 2 of 3 (upside down), window light"."""
+        scene = self.row.scene
+        pose = f"pose {self.pose_number} of {self.pose_count}" if scene.pose else ""
+        if scene.pose not in ("", str(self.pose_number)):
+            pose += f" ({scene.pose})"
+        return ", ".join(filter(None, (scene.object, pose, scene.lighting)))
+
+
+@dataclass(frozen=True)
+class ListProgress:
+    """The state of every row of a shot list."""
+
+    states: tuple[RowState, ...]
+    """One for each row, in the list's order."""
+    today: date
+    """The local date."""
+
+    def missing(self, instrument: str = "") -> list[RowState]:
+        """The rows still to take, in order; with "sweep" or "rig", those that it may take."""
+        return [
+            state
+            for state in self.states
+            if state.status == "missing"
+            and (not instrument or state.row.instrument in ("", instrument))
+        ]
+
+    def next(self, instrument: str = "") -> RowState | None:
+        """The first of `missing`; None if there is none."""
+        return next(iter(self.missing(instrument)), None)
+
+    @property
+    def taken_count(self) -> int:
+        """How many rows are taken."""
+        return sum(state.status == "taken" for state in self.states)
+
+    @property
+    def today_count(self) -> int:
+        """How many rows were taken today."""
+        return self._rows_by_day()[self.today]
+
+    @property
+    def finishing_date(self) -> date | None:
+        """When the last row will be taken at the recent pace; None with none taken or missing.
+
+        Weekends are passed over, unless a recent capture was taken on that day of the week.
+        """
+        by_day, left = self._rows_by_day(), len(self.missing())
+        if not (by_day and left):
+            return None
+        earlier = sorted(day for day in by_day if day < self.today)[-PACE_DAYS:]
+        # Today is not over, so it can only raise the pace.
+        today_count = by_day[self.today]
+        pace = sum(by_day[day] for day in earlier) / len(earlier) if earlier else 0
+        if not (pace := max(pace, today_count)):
+            return None
+        worked = {day.weekday() for day in (*earlier, *([self.today] if today_count else ()))}
+        worked |= set(range(5))
+        if self.today.weekday() in worked:
+            left -= pace - today_count
+        day = self.today
+        for _ in range(math.ceil(left / pace)):
+            day += timedelta(1)
+            while day.weekday() not in worked:
+                day += timedelta(1)
+        return day
+
+    def line(self, instrument: str = "") -> str:
+        """Such as "Next: mug, pose 3 of 8 · 18 of 500 taken, 12 today · finishing on 4 March"."""
+        skipped = sum(state.status == "skipped" for state in self.states)
+        if upcoming := self.next(instrument):
+            parts = [f"Next: {upcoming.title}"]
+        else:
+            parts = [f"Nothing left for the {instrument}" if self.missing() else "The list is done"]
+        count = f"{self.taken_count:,} of {len(self.states):,} taken, {self.today_count:,} today"
+        parts.append(count + (f", {skipped:,} skipped" if skipped else ""))
+        if (day := self.finishing_date) == self.today:
+            parts.append("finishing today")
+        elif day:
+            year = "" if day.year == self.today.year else f" {day.year}"
+            parts.append(f"finishing on {day.day} {day:%B}{year}")
+        return " · ".join(parts)
+
+    def _rows_by_day(self) -> Counter[date]:
+        days = (_local_day(state.taken[0]) for state in self.states if state.taken)
+        return Counter(day for day in days if day)
+
+
+def _local_day(entry: Entry) -> date | None:
+    try:
+        return datetime.fromisoformat(_created_utc(entry)).astimezone().date()
+    except (ValueError, OverflowError, OSError):  # a camera computer whose clock was never set
+        return None
+
+
+def _created_utc(entry: Entry) -> str:
+    return entry.summary.created_utc if entry.summary else ""
+
+
+def standing_captures(
+    entries: Iterable[Entry], simulated: bool | None
+) -> Iterator[tuple[Entry, SceneDescription]]:
+    """Those neither rejected nor damaged, oldest first. A rehearsal counts for no real bench."""
+    entries = [entry for entry in entries if entry.summary]
+    if simulated is None:
+        simulated = all(entry.simulated for entry in entries)
+    for entry in sorted(entries, key=_created_utc):
+        if entry.review and entry.status != "rejected" and (simulated or not entry.simulated):
+            yield entry, entry.review.scene
+
+
+def list_progress(
+    shots: ShotList,
+    entries: Iterable[Entry],
+    simulated: bool | None = None,
+    carried: SceneDescription | None = None,
+    today: date | None = None,
+) -> ListProgress:
+    """Find each row's captures among a project's entries, without opening any file.
+
+    `simulated` says whether the bench at work is. Simulated captures count only then, or, if it
+    is None, while the project has no real one. `carried` is as for `ShotList.scene_for`.
+    """
+    namesakes: dict[SceneKey, list[int]] = defaultdict(list)
+    for index, row in enumerate(shots.rows):
+        namesakes[scene_key(row.scene)].append(index)
+    finders: dict[SceneKey, _RowFinder] = {}
+    captures: dict[int, list[Entry]] = defaultdict(list)
+    for entry, scene in standing_captures(entries, simulated):
+        if (key := scene_key(scene)) in namesakes and entry.summary:
+            if key not in finders:
+                finders[key] = _RowFinder(shots.rows, namesakes[key])
+            index = finders[key].index_of(scene, _INSTRUMENTS[entry.summary.kind])
+            if index is not None:
+                captures[index].append(entry)
+    numbers = _pose_numbers(namesakes)
+    states = (
+        RowState(
+            row,
+            shots.scene_for(row, carried),
+            tuple(entry for entry in captures[index] if entry.status != "partial"),
+            tuple(entry for entry in captures[index] if entry.status == "partial"),
+            *numbers[scene_key(row.scene)],
+        )
+        for index, row in enumerate(shots.rows)
+    )
+    return ListProgress(tuple(states), today or datetime.now().astimezone().date())
+
+
+class _RowFinder:
+    """Tells apart the rows of one object, pose and lighting, by the columns in which they differ.
+
+    The other columns only describe the scene, so they can be edited without a row being lost.
+    """
+
+    def __init__(self, rows: Sequence[ShotRow], indexes: Sequence[int]) -> None:
+        fields = {index: folded_fields(rows[index].described) for index in indexes}
+        names = sorted({name for one in fields.values() for name in one})
+        self._telling = [
+            name for name in names if len({one.get(name) for one in fields.values()}) > 1
+        ]
+        self._rows: dict[tuple[str | None, ...], dict[tuple[str, str], int]] = defaultdict(dict)
+        for index, one in fields.items():
+            place = folded(rows[index].scene.collection), rows[index].instrument
+            self._rows[tuple(map(one.get, self._telling))][place] = index
+
+    def index_of(self, scene: SceneDescription, instrument: str) -> int | None:
+        rows = self._rows.get(tuple(map(folded_fields(scene).get, self._telling)), {})
+        collections = [folded(scene.collection), ""]
+        if not scene.collection and len(named := {collection for collection, _ in rows}) == 1:
+            collections += named  # taken before the list had that column
+        places = ((collection, one) for collection in collections for one in (instrument, ""))
+        return next((rows[place] for place in places if place in rows), None)
+
+
+def _pose_numbers(keys: Iterable[SceneKey]) -> dict[SceneKey, tuple[int, int]]:
+    """Poses named 1 to N keep those numbers in any order. Others are counted as they come."""
+    poses: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, pose, lighting in keys:
+        poses[name, lighting].append(pose)
+    numbers = {}
+    for (name, lighting), own in poses.items():
+        counted = [str(number) for number in range(1, len(own) + 1)]
+        for number, pose in enumerate(counted if set(own) == set(counted) else own, 1):
+            numbers[name, pose, lighting] = number, len(own)
+    return numbers
+
+
+def retake_row(state: RowState) -> None:
+    """Reject a row's captures, so that it is missing again. They stay on the disk."""
+    for entry in (*state.taken, *state.unfinished):
+        if capture := entry.capture:
+            change_review(capture, decision="rejected", reason=RETAKEN)
