@@ -34,9 +34,9 @@ FRAME_DTYPE = "<u2"
 
 def frame_counts(angles: int, is_bracketed: bool) -> dict[Group, int]:
     """A sweep's groups, in the order of capture, and the count of frames in each."""
-    counts: dict[Group, int] = {"": angles, "long/": angles, "repeat/": 1, "repeat/long/": 1}
-    kept = {group: n for group, n in counts.items() if is_bracketed or group in LONG_GROUPS}
-    return kept | {"rgb/": 1}
+    if is_bracketed:
+        return {"": angles, "long/": angles, "repeat/": 1, "repeat/long/": 1, "rgb/": 1}
+    return {"": angles, "repeat/": 1, "rgb/": 1}
 
 
 def groups_of(file: Any, angles: int = 0) -> dict[Group, int]:

@@ -51,6 +51,7 @@ def measure_pair(metered: np.ndarray, long: np.ndarray, levels: Levels) -> tuple
     short, total, beside = short[usable], total[usable], beside[usable]
     plain_weights = 1 / (np.maximum(np.maximum(total, beside), 0) + 0.02 * range_dn)
     weights, stated = plain_weights, 1 / (1 + ratio)
+    share, intercept_dn, variance = stated, 0.0, 0.0
     for _ in range(2):  # the second round is without what moved between the frames
         weights = weights / weights.sum()
         lever = weights * (beside - weights @ beside)
@@ -104,8 +105,8 @@ def merge_frames(metered: np.ndarray, long: np.ndarray, levels: Levels) -> np.nd
     scales = 1 / light, 1 / (levels.bracket_ratio + light)
     fade = FADE_END * range_dn, 1 / max((FADE_END - FADE_START) * range_dn, 1e-9)
     merged = np.empty(metered.shape, np.float32)
-    pair = (np.ascontiguousarray(frame, np.uint16) for frame in (metered, long))
-    arguments = *pair, np.array([*counts, *scales, *fade], np.float32), merged
+    metered, long = (np.ascontiguousarray(frame, np.uint16) for frame in (metered, long))
+    arguments = metered, long, np.array([*counts, *scales, *fade], np.float32), merged
     map_row_blocks(lambda top, end: _merge_rows(*arguments, top, end), len(merged), 640)
     return merged
 

@@ -6,9 +6,16 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from helpers import hooks_at_frame, small_settings, small_world, take_sweep
+from helpers import hooks_at_frame, malus_stack, quick_rig, small_settings, small_world, take_sweep
 
-from stokeslab.acquisition import Bench, open_bench, resume_sweep, run_sweep
+from stokeslab.acquisition import (
+    Bench,
+    open_bench,
+    open_rig,
+    resume_sweep,
+    run_sweep,
+    take_ground_truth,
+)
 from stokeslab.acquisition.sweep.run import sweep_bytes
 from stokeslab.core import CancelledError, Faults, Imperfections, InputError, Settings
 from stokeslab.core.errors import DamagedError, TransientDeviceError
@@ -16,7 +23,7 @@ from stokeslab.core.findings import box_window
 from stokeslab.core.stack import Levels
 from stokeslab.drivers.ids.camera import IdsCamera
 from stokeslab.export.processing.inspection import inspect_file
-from stokeslab.reconstruction import fit_stack
+from stokeslab.reconstruction import StreamingFit, fit_stack
 from stokeslab.reconstruction.analysis.probes import pixel_curve
 from stokeslab.reconstruction.sweep.bracket import merge_frames
 from stokeslab.reconstruction.sweep.live_fit import LiveFit
@@ -70,6 +77,21 @@ def test_a_flat_or_black_pair_merges_to_its_level_and_what_clips_or_sticks_stays
         frame = merge_frames(metered, long, LEVELS)
         assert frame[1:].mean() == pytest.approx(64 + level_dn, abs=0.3)
         assert frame[0, :2].tolist() == [4095, 300]
+
+
+def test_error_bars_hold_where_the_long_sample_drops_out_at_some_angles():
+    random, angles_deg, shape = np.random.default_rng(2), np.arange(0, 180, 5), (60, 100)
+    polarized = np.full(shape, 380.0)
+    fit = StreamingFit(shape)
+    for angle_deg, light_dn in zip(
+        angles_deg, malus_stack(angles_deg, 300, polarized, 20), strict=True
+    ):
+        pair = exposed(light_dn, random), exposed(8 * light_dn, random)
+        fit.add(merge_frames(*pair, LEVELS)[None], [angle_deg])
+    maps = fit.finish(LEVELS)
+    dolp_held = np.abs(maps.dolp_unbiased - 380 / 680) <= 1.96 * maps.dolp_error
+    aolp_held = np.abs(maps.aolp - np.radians(20)) <= 1.96 * maps.aolp_error
+    assert (dolp_held.mean(), aolp_held.mean()) == pytest.approx((0.95, 0.95), abs=0.02)
 
 
 def test_dark_surfaces_gain_and_the_stored_file_fits_as_the_live_one_did(swept, tmp_path):
@@ -207,3 +229,12 @@ def test_the_settings(tmp_path):
     for wrong in (0, 1.5, 65, True):
         with pytest.raises(InputError, match="bracket"):
             settings.changed(sweep={"bracket": wrong})
+
+
+def test_a_ground_truth_is_bracketed_and_meters_its_whole_frame(tmp_path):
+    settings = Settings().changed(sweep={"bracket": 4, "metering_area": (0, 0, 0.1, 0.1)})
+    with open_rig(simulator=quick_rig(96)) as bench:
+        assert take_ground_truth(bench, tmp_path / "a.h5", settings, angles=8).has_truth
+    capture = Capture(tmp_path / "a.truth-sweep.h5")
+    assert capture.bracket_ratio == pytest.approx(4, rel=0.25)
+    assert capture.info.metering_area is None

@@ -28,7 +28,7 @@ class MeteringArea(QCheckBox):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._view, self._area = view, FIRST_AREA
         pen = pg.mkPen(COLOUR, width=2)
-        self.outline: Any = pg.ROI((0, 0), (1, 1), pen=pen, handlePen=pen, rotatable=False)
+        self.outline: Any = pg.ROI((0, 0), pen=pen, handlePen=pen, rotatable=False)
         self.outline.handleSize = 8
         for x, y in product((0, 1), repeat=2):
             self.outline.addScaleHandle((x, y), (1 - x, 1 - y))
