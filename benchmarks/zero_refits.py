@@ -19,6 +19,7 @@ LIMIT_DEG = 0.2
 
 
 def errors_deg(unit: int, fixed_film: bool, scenes: int, size_px: int, angles: int) -> np.ndarray:
+    """(scenes, 2): each scene's error, and the uncertainty that its capture states."""
     world = SimulatedBench(
         Simulation(
             size_px=size_px,
@@ -45,24 +46,29 @@ def errors_deg(unit: int, fixed_film: bool, scenes: int, size_px: int, angles: i
             maps, header = result.maps, result.capture.header
             truth = world.truth(header.region, header.exposure)
             turns = maps.dolp * truth.dolp * np.exp(2j * (maps.aolp - truth.aolp))
-            errors.append(np.degrees(np.angle(turns[maps.valid].sum())) / 2)
+            assert header.zero
+            errors.append(
+                (np.degrees(np.angle(turns[maps.valid].sum())) / 2, header.zero.error_deg)
+            )
             for path in Path(folder).glob(f"{scene - 1}.*"):
                 path.unlink()
     return np.array(errors)
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--units", type=int, nargs="+", default=[11, 12])
+parser.add_argument("--units", type=int, nargs="+", default=[11])
+parser.add_argument("--film", choices=["with", "without"], nargs="+", default=["with", "without"])
 parser.add_argument("--scenes", type=int, default=100)
 parser.add_argument("--size", type=int, default=256)
 parser.add_argument("--angles", type=int, default=18)
 asked = parser.parse_args()
 for unit in asked.units:
-    for has_film in (True, False):
-        found = errors_deg(unit, has_film, asked.scenes, asked.size, asked.angles)
+    for has_film in (choice == "with" for choice in asked.film):
+        found, stated = errors_deg(unit, has_film, asked.scenes, asked.size, asked.angles).T
         first, *_, last = (np.sqrt(np.mean(part**2)) for part in np.array_split(found, 4))
         worst = np.abs(found).max()
         figure = f"worst {worst:.3f}°; RMS {first:.3f}° in the first quarter, {last:.3f}° last"
+        figure += f"; stated at the end {stated[-1]:.3f}°"
         if has_film:
             met = worst <= LIMIT_DEG and last <= first + 0.02
             report(f"AoLP of unit {unit}, with film", figure, f"{LIMIT_DEG}°, not growing", met)

@@ -24,6 +24,7 @@ def summarize_capture(capture: "Capture") -> Summary:
     from ...core.wording import counted
     from ...storage.entry import findings_beside
     from ...storage.review import read_review
+    from ..wording import zero_text
 
     header, exposure, review = capture.header, capture.header.exposure, read_review(capture)
     result = {
@@ -62,6 +63,7 @@ def summarize_capture(capture: "Capture") -> Summary:
         f"{capture.bracket_ratio:.3g} times as long",
         "Metered": area and "from {:.0%} across and {:.0%} down to {:.0%} and {:.0%}".format(*area),
         "Drift": capture.drift is not None and f"{capture.drift:+.2%} at the repeated angle",
+        "Zero": zero_text(header),
         "Verdict": result["verdict"],
         "Devices": "; ".join(f"{d.model} {d.serial}" for d in (header.camera, header.mount)),
         **{name.capitalize(): text for name, text in review.scene},

@@ -16,7 +16,7 @@ ADDRESSES = {digit: digit for digit in "0123456789ABCDEF"}
 UNMEASURED = -1
 _CALIBRATED = (
     "Sweeps take the dark level, the zero and the sense from the calibration in force.\n"
-    "The zero and the sense above hold for the rig's ground truth."
+    "The zero and the sense above hold only without one."
 )
 
 
@@ -60,7 +60,9 @@ class SettingsDialog(FormDialog):
         self.address = choice_box(ADDRESSES, hint, mount.address.upper())
         hint = "The motor's share of the time. Its maker advises 40."
         self.duty = number_box(5, 60, 0, " %", hint, 100 * mount.duty_cycle)
-        hint = "The mount's angle at which the polarizer lies along the image's rows."
+        hint = (
+            "The mount's angle at which the polarizer now lies along the image's rows."
+        )
         self.zero = number_box(-360, 360, 2, "°", hint, mount.zero_deg)
         self.clockwise = QCheckBox("Rising angles turn clockwise in the image")
         self.clockwise.setChecked(mount.clockwise)

@@ -73,3 +73,24 @@ def test_the_ground_truths_polarizer_is_a_fault_only_once_it_is_left_behind(oper
     operator.click(buttons["stop"])
     operator.wait(screen.fault.isVisible)
     assert "left before the middle camera" in screen.fault.text()
+
+
+def test_a_refit_at_any_angle_costs_no_key_and_a_lost_zero_is_shown(operator):
+    window = operator.start_simulated()
+    window.session.change_settings(sweep={"angles": 6, "check_polarizer": False})
+    operator.press("start", "hand")
+    operator.wait(lambda: operator.step.title == "Refit the polarizer")
+    operator.world.refit(30)
+    operator.press("done", "keep")
+    operator.wait_for("start")
+    operator.world.change(layout="unpolarized", fixed_film=False)
+    operator.press("start", "hand", "hand")
+    operator.wait(lambda: operator.step.title == "Show the polarizer's zero")
+    operator.press("skip")
+    operator.wait_for("keep")
+    operator.wait(window.sweep.review.facts.text)
+    assert "from the fixed film" in window.sweep.review.facts.text()
+    operator.press("keep")
+    operator.wait(lambda: "zero is lost" in operator.step.detail)
+    zero_deg = Capture(operator.folder / "scene-0002.h5").header.settings.mount.zero_deg
+    assert zero_deg == pytest.approx(-30, abs=0.7)

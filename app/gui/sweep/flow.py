@@ -120,7 +120,7 @@ class SweepFlow(InstrumentFlow[SweepController]):
             facts.append("not calibrated")
         detail = self._idle_detail(facts)
         if self._zero_is_lost:
-            detail, tone = f"The polarizer's zero is lost: calibrate it.  {detail}", "warn"
+            detail, tone = f"The zero is lost: calibrate it.  {detail}", "warn"
         if self._polarizer_in_doubt:
             detail, tone = f"Make sure that the polarizer is fitted.  {detail}", "warn"
         commands = ("meter", "start", "undo") if session.undoable else ("meter", "start")
@@ -132,6 +132,7 @@ class SweepFlow(InstrumentFlow[SweepController]):
 
     def _running_step(self) -> Step:
         screen, progress = self.page.step.screen, self.devices.progress
+        screen = "sweep" if progress.phase == "sweeping" else screen  # after a prompt for film
         done, planned = progress.frames_done, progress.frames_planned
         facts = self._path and self._path.stem, f"{done} of {planned} frames" if planned else ""
         detail, share = "  ·  ".join(filter(None, facts)), done / max(planned, 1)
@@ -147,7 +148,7 @@ class SweepFlow(InstrumentFlow[SweepController]):
             is_film = self.devices.prompt.instruction == SHOW_FILM
             title = "Show the polarizer's zero" if is_film else "Set up the scene"
             commands = ("skip", "done") if is_film else ("stop", "done")
-            return replace(usual, screen="sweep", title=title, commands=commands)
+            return replace(usual, screen="framing", title=title, commands=commands)
         if self.devices.progress.phase == "metering":  # it has seen no polarizer turn
             title = "Remove the polarizer, as a test" if removes else "Fit the polarizer"
             return replace(usual, title=title)
