@@ -60,9 +60,7 @@ class SettingsDialog(FormDialog):
         self.address = choice_box(ADDRESSES, hint, mount.address.upper())
         hint = "The motor's share of the time. Its maker advises 40."
         self.duty = number_box(5, 60, 0, " %", hint, 100 * mount.duty_cycle)
-        hint = (
-            "The mount's angle at which the polarizer now lies along the image's rows."
-        )
+        hint = "The mount's angle at which the polarizer now lies along the image's rows."
         self.zero = number_box(-360, 360, 2, "°", hint, mount.zero_deg)
         self.clockwise = QCheckBox("Rising angles turn clockwise in the image")
         self.clockwise.setChecked(mount.clockwise)

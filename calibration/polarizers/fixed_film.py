@@ -15,6 +15,8 @@ LEAST_CELLS = 4
 MAX_FILMS = 8
 EVEN = 0.98
 """The least length of a film's mean direction; the AoLP of a glossy ball varies more."""
+EDGE = 0.45
+"""The least step in (q, u) round most of a film. The glare on a table fades gradually."""
 SAME_DOLP = 0.08
 
 
@@ -51,7 +53,7 @@ class FilmInView:
 
 
 def find_films(reading: Reading, region: Region) -> Sequence[FilmInView]:
-    """The patches of strong, even polarization, the largest first."""
+    """The sharply bounded patches of strong, even polarization, the largest first."""
     dolp, side_px = np.abs(reading.polarization), cell_side_px(region.shape)
     strong = (reading.polarized & (dolp > MIN_FILM_DOLP)).view(np.uint8)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(strong, connectivity=4)
@@ -68,6 +70,10 @@ def find_films(reading: Reading, region: Region) -> Sequence[FilmInView]:
         weight = 1 / np.maximum(reading.variance[inner], 1e-12)
         mean = weight @ reading.polarization[inner] / weight.sum()
         if abs(mean) < EVEN * (weight @ dolp[inner]) / weight.sum():
+            continue
+        near, far = (cv2.dilate(cells.view(np.uint8), np.ones((n, n), np.uint8)) for n in (3, 5))
+        around = reading.polarization[far > near]
+        if not around.size or np.quantile(np.abs(around - mean), 0.25) < EDGE:
             continue
         error = np.sqrt(1 / weight.sum() + reading.lamp_error**2) / abs(mean)
         aolp_deg, error_deg = (np.degrees([np.angle(mean), error]) / 2).tolist()
