@@ -24,6 +24,7 @@ from stokeslab.storage import (
     write_maps,
 )
 from stokeslab.storage.maps_file import write_maps_ahead
+from stokeslab.storage.zero_history import ZeroHistory
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -129,3 +130,10 @@ def test_a_version_1_shot_and_calibration():
         "normals",
         "valid",
     ]
+
+
+def test_a_version_2_sweep_calibration_and_a_version_1_history_of_zeros():
+    calibration = load_calibration(SAMPLES / "sweep-calibration-v2.json")
+    (entry,) = ZeroHistory(SAMPLES / "v1.zeros.jsonl").entries()
+    assert (calibration.seat.offset_deg, calibration.film.aolp_deg) == (30, 42)
+    assert (entry.zero_deg, entry.seat, entry.films) == (12, calibration.seat, (calibration.film,))
