@@ -8,6 +8,7 @@ from natsort import natsorted
 
 from ..core.formats import Format, only_added
 from ..core.model import Model
+from .backup_setting import SETTING_NAME
 from .files import reporting_read_errors
 from .records import load_record
 
@@ -52,18 +53,24 @@ def load_archive_record(folder: Path) -> ArchiveRecord | None:
 
 def files_below(folder: Path) -> list[Path]:
     """The files to archive: all but caches, locks and unfinished ones. Links are not followed."""
+    return natsorted(folder / name for name in names_below(folder))
+
+
+def names_below(folder: Path) -> list[str]:
+    """Those files' names from the folder on, with forward slashes and in no order."""
 
     def fail(error: OSError) -> NoReturn:
         with reporting_read_errors(Path(error.filename)):
             raise error
 
-    found: list[Path] = []
+    found: list[str] = []
     for parent, folders, names in os.walk(folder, onerror=fail):
         folders[:] = [name for name in folders if name != ".thumbnails"]
         links = [name for name in folders if Path(parent, name).is_symlink()]
+        below = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
         found += (
-            Path(parent, name)
+            below + name
             for name in names + links
             if not (name.startswith(".") and name.endswith((".part", ".lock")))
         )
-    return natsorted(path for path in found if path != folder / RECORD_NAME)
+    return [name for name in found if name not in (RECORD_NAME, SETTING_NAME)]
