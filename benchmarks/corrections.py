@@ -4,11 +4,12 @@ import numpy as np
 from flawed_sweeps import flawed_sweep, normalized
 from report import finish, report
 
-from stokeslab.core import Maps
+from stokeslab.core import Imperfections, Maps
 from stokeslab.reconstruction import fit_stack
 
 SEEDS = range(4)
 SIZE_PX, ANGLES = 256, 60
+IDEAL = Imperfections.ideal()  # so that the planted fault is all that there is to correct
 
 
 def distance(maps: Maps, clean: Maps, valid: np.ndarray) -> float:
@@ -17,8 +18,12 @@ def distance(maps: Maps, clean: Maps, valid: np.ndarray) -> float:
 
 def cut(seed: int, lens_blur_px: float, **fault: float) -> float:
     """Both sweeps have the same noise, so what lies between their maps is false."""
-    clean = fit_stack(flawed_sweep(seed, SIZE_PX, ANGLES, lens_blur_px=lens_blur_px))
-    sweep = flawed_sweep(seed, SIZE_PX, ANGLES, lens_blur_px=lens_blur_px, **fault)
+    clean = fit_stack(
+        flawed_sweep(seed, SIZE_PX, ANGLES, imperfections=IDEAL, lens_blur_px=lens_blur_px)
+    )
+    sweep = flawed_sweep(
+        seed, SIZE_PX, ANGLES, imperfections=IDEAL, lens_blur_px=lens_blur_px, **fault
+    )
     plain, corrected = fit_stack(sweep, correct=False), fit_stack(sweep)
     valid = clean.valid & plain.valid & corrected.valid
     return distance(plain, clean, valid) / distance(corrected, clean, valid)
@@ -36,7 +41,7 @@ print(f"        Behind a lens of 0.7 px blur, which the mosaic aliases: {least:.
 
 changes = []
 for seed in SEEDS:
-    sweep = flawed_sweep(seed, SIZE_PX, ANGLES)
+    sweep = flawed_sweep(seed, SIZE_PX, ANGLES, imperfections=IDEAL)
     plain = fit_stack(sweep, correct=False)
     changes.append(distance(fit_stack(sweep), plain, plain.valid))
 report("Change to clean sweeps", f"{max(changes):.1e} in (q, u)", "none", max(changes) < 1e-5)
