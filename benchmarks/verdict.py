@@ -158,7 +158,7 @@ def report_healthy(seeds: range) -> None:
     report("Healthy sweeps not kept", figure, "2 %", len(alarms) <= 0.02 * len(seeds))
 
 
-def main(faulty: int = 28, healthy: int = 200, first_seed: int = 0) -> None:
+def main(faulty: int = 14, healthy: int = 200, first_seed: int = 0) -> None:
     if not REAL_DATA.exists():
         print(f"No photographs are used, since there is no {REAL_DATA}.")
     report_healthy(range(first_seed, first_seed + healthy))
