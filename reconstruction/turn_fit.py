@@ -22,17 +22,22 @@ def fit_turn(
     """
     # A drifting black level changes each DoLP a little, and no angle.
     allowed = variance + np.square(0.02 * np.abs(old))
-    weight = 1 / variance
-    for _ in range(6):
+
+    def solve(distance: np.ndarray) -> tuple[complex, float, np.ndarray]:
+        """The weighted covariance of new and old, the spread of old, and the residual."""
+        weight = 1 / variance / (1 + distance / 9)
         total = weight.sum() + lamp_error**-2
         old_sum, new_sum = weight @ old, weight @ new
         product = weight @ (new * old.conj()) - new_sum * old_sum.conjugate() / total
         rotation = np.exp(1j * np.angle(product))
         left = new - rotation * old - (new_sum - rotation * old_sum) / total
-        distance = np.square(np.abs(left)) / allowed
-        spread = weight @ np.square(np.abs(old)) - abs(old_sum) ** 2 / total
-        weight = 1 / variance / (1 + distance / 9)
-    across = np.square((left * np.exp(-1j * np.angle(rotation * old))).imag) / variance
+        return product, weight @ np.square(np.abs(old)) - abs(old_sum) ** 2 / total, left
+
+    product, spread, left = solve(np.zeros(len(old)))
+    for _ in range(5):
+        product, spread, left = solve(np.square(np.abs(left)) / allowed)
+    distance = np.square(np.abs(left)) / allowed
+    across = np.square(np.imag(left * np.exp(-1j * np.angle(product * old)))) / variance
     excess = max(float(np.median(across[polarized])) / 0.455, 1)
     error_rad = np.sqrt(excess * max(spread, 0)) / max(abs(product), 1e-12) if spread > 0 else 1
     turn_deg, error_deg = np.degrees([np.angle(product), error_rad]) / 2

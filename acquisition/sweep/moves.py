@@ -88,13 +88,14 @@ def _brightness(stepper: Stepper, capture: Capture) -> float:
     crossed = int(np.argmin(np.abs((capture.reached_deg - first_deg) % 180 - 90)))
     now = [stepper.take_at(float(capture.reached_deg[at])).frame.pixels for at in (0, crossed)]
     then = [capture.read_frame(at) for at in (0, crossed)]
-    means = (cv2.addWeighted(one, 0.5, other, 0.5, 0) for one, other in (now, then))
-    return brightness_ratio(*means, stepper.sensor)
+    fresh, stored = (cv2.addWeighted(one, 0.5, other, 0.5, 0) for one, other in (now, then))
+    return brightness_ratio(fresh, stored, stepper.sensor)
 
 
 def _shows_polarization(stepper: Stepper) -> bool:
     reading = read_cells(*take_cells(stepper, WAY_BACK_DEG))
-    return np.count_nonzero(reading.polarized & (np.abs(reading.polarization) > 0.1)) >= LEAST_CELLS
+    clear = reading.polarized & (np.abs(reading.polarization) > 0.1)
+    return int(clear.sum()) >= LEAST_CELLS
 
 
 def _settle_after_skip(stepper: Stepper, capture: Capture, was_touched: bool) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...calibration.polarizers.turn import Reading, frame_cells, read_cells
+from ...calibration.polarizers.turn import CellReading, frame_cells, read_cells
 from ...core.angles import count_orientations
 from ...core.zero import MountError
 from ...storage.capture_reader import Capture
@@ -34,7 +34,7 @@ def mean_error_deg(mount: MountError, angles_deg: Sequence[float]) -> float:
     return float(mount.at(angles_deg).mean())
 
 
-def read_capture(capture: Capture, mount: MountError) -> Reading | None:
+def read_capture(capture: Capture, mount: MountError) -> CellReading | None:
     """A sweep's polarization, in the mount's angles; None if it has too few frames."""
     order = np.argsort(capture.reached_deg % 180)
     chosen = order[np.unique(np.arange(STORED_FRAMES) * len(order) // STORED_FRAMES)[: len(order)]]

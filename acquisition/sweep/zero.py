@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...calibration.polarizers.fixed_film import MAX_FILMS, FilmInView, find_films
-from ...calibration.polarizers.turn import Reading, measure_turn, read_cells, refine_mount_error
+from ...calibration.polarizers.turn import CellReading, measure_turn, read_cells, refine_mount_error
 from ...core.calibration import SweepCalibration
 from ...core.errors import InputError
 from ...core.operator import Target
@@ -38,7 +38,7 @@ BACK_TO_SCENE = "The zero is measured. Set up the scene that is to be swept"
 
 
 @dataclass(frozen=True)
-class Sighting:
+class SeenSeat:
     """The polarizer's seat, as one source shows it."""
 
     seat: Seat
@@ -128,20 +128,20 @@ class ZeroKeeper:
             self._change(seat=zero.seat)
         self._learn_zero_of(capture)
         self._add("sweep", note="Resumed.")
-        return (seen or Sighting(self.state.seat, 0, "stated")).differs_from(zero.seat)
+        return (seen or SeenSeat(self.state.seat, 0, "stated")).differs_from(zero.seat)
 
     def keep_seat(self) -> None:
         """The polarizer has not been touched after all."""
         self._add("measured", is_out=False, note="The polarizer stayed in.")
 
-    def read(self, full_turn: bool = False) -> Reading:
+    def read(self, full_turn: bool = False) -> CellReading:
         full_turn |= self.state.mount.error_deg > KNOWN_MOUNT_DEG
         cells, angles_deg = take_cells(self._stepper, FULL_TURN_DEG if full_turn else WAY_BACK_DEG)
         if full_turn:
             self._change(mount=refine_mount_error(self.state.mount, cells, angles_deg))
         return read_cells(cells, angles_deg + self.state.mount.at(angles_deg))
 
-    def _follow(self, reading: Reading, last: Capture | None) -> None:
+    def _follow(self, reading: CellReading, last: Capture | None) -> None:
         """Bring the seat up to date with what the last scene and the fixed film show."""
         state, by_scene = self.state, self._by_scene(reading, last)
         if by_scene and by_scene.seat.chain != state.seat.chain:  # an old capture's
@@ -167,8 +167,8 @@ class ZeroKeeper:
             self._adopt(film)
 
     def _by_scene(
-        self, reading: Reading, capture: Capture | None, with_film: bool = True
-    ) -> Sighting | None:
+        self, reading: CellReading, capture: Capture | None, with_film: bool = True
+    ) -> SeenSeat | None:
         region = self._stepper.bench.camera.region
         if not capture or not (zero := capture.header.zero) or capture.header.region != region:
             return None
@@ -184,12 +184,12 @@ class ZeroKeeper:
         if (turn := measure_turn(before, reading, within)) is None:
             return None
         in_seat_deg = math.hypot(zero.error_deg, turn.error_deg)
-        return Sighting(zero.seat.moved(turn.deg), in_seat_deg, "scene")
+        return SeenSeat(zero.seat.moved(turn.deg), in_seat_deg, "scene")
 
-    def _by_film(self, reading: Reading, chain: str | None = None) -> Sighting | None:
+    def _by_film(self, reading: CellReading, chain: str | None = None) -> SeenSeat | None:
         """The seat by the best known of the films that stand where they were, if most agree."""
         seen = [
-            Sighting(
+            SeenSeat(
                 fixed.seat.moved(film.aolp_deg - fixed.aolp_deg),
                 math.hypot(fixed.error_deg, film.error_deg),
                 "film",
@@ -212,7 +212,7 @@ class ZeroKeeper:
         turns_deg = [one.seat.since(best.seat) for one in agreeing]
         weights = [max(one.error_deg, 1e-3) ** -2 for one in agreeing]
         mean_deg = float(np.average(np.array(turns_deg, float), weights=weights))
-        return Sighting(best.seat.moved(mean_deg), best.error_deg, "film")
+        return SeenSeat(best.seat.moved(mean_deg), best.error_deg, "film")
 
     def _fix_films(self, capture: Capture) -> str:
         """Add the films of a sweep to those that are known, and say what has changed."""
@@ -267,7 +267,7 @@ class ZeroKeeper:
             seat = new_seat()
             self._holds_at(seat.moved(self._stated_deg - new[0].aolp_deg))
             self._change(scene="")
-            self._adopt(Sighting(seat, LEVEL_FILM_DEG, "level film"))
+            self._adopt(SeenSeat(seat, LEVEL_FILM_DEG, "level film"))
 
     def _learn_stated_zero(self) -> None:
         """Note the seat at which a calibration or a typed zero holds, when it is first in force."""
@@ -310,11 +310,11 @@ class ZeroKeeper:
         with contextlib.suppress(InputError):
             return Capture(self.state.scene) if self.state.scene else None
 
-    def _read(self, capture: Capture) -> Reading | None:
+    def _read(self, capture: Capture) -> CellReading | None:
         with contextlib.suppress(InputError):  # a damaged sweep must not stop the next one
             return read_capture(capture, self.state.mount)
 
-    def _adopt(self, seen: Sighting) -> None:
+    def _adopt(self, seen: SeenSeat) -> None:
         self._add("measured", is_out=False, **vars(seen))
 
     def _change(self, **changes: Any) -> None:
@@ -329,4 +329,4 @@ class ZeroKeeper:
 
 def _has_turned(fixed: FixedFilm, film: FilmInView, seat: Seat) -> bool:
     by_film = fixed.seat.moved(film.aolp_deg - fixed.aolp_deg)
-    return Sighting(by_film, film.error_deg, "film").differs_from(seat, fixed.error_deg)
+    return SeenSeat(by_film, film.error_deg, "film").differs_from(seat, fixed.error_deg)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.frames import Region
 from ...core.zero import FixedFilm, Seat
-from .turn import Reading, cell_side_px
+from .turn import CellReading, cell_side_px
 from .zero import MIN_FILM_DOLP
 
 LEAST_CELLS = 4
@@ -52,7 +52,7 @@ class FilmInView:
         )
 
 
-def find_films(reading: Reading, region: Region) -> Sequence[FilmInView]:
+def find_films(reading: CellReading, region: Region) -> Sequence[FilmInView]:
     """The sharply bounded patches of strong, even polarization, the largest first."""
     dolp, side_px = np.abs(reading.polarization), cell_side_px(region.shape)
     strong = (reading.polarized & (dolp > MIN_FILM_DOLP)).view(np.uint8)

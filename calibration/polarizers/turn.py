@@ -37,7 +37,7 @@ def frame_cells(mosaic: np.ndarray, sensor: SensorFormat) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Reading:
+class CellReading:
     """A scene's polarization in (h, w) cells."""
 
     level: np.ndarray
@@ -54,7 +54,7 @@ class Reading:
         return np.abs(self.polarization) > 5 * np.sqrt(self.variance + self.lamp_error**2) + 0.02
 
 
-def read_cells(cells: np.ndarray, angles_deg: Sequence[float] | np.ndarray) -> Reading:
+def read_cells(cells: np.ndarray, angles_deg: Sequence[float] | np.ndarray) -> CellReading:
     """Fit (T, h, w) `frame_cells` of three or more orientations."""
     design = design_matrix(np.asarray(angles_deg, float))
     inverse, spare = np.linalg.pinv(design), len(design) - 3
@@ -62,7 +62,7 @@ def read_cells(cells: np.ndarray, angles_deg: Sequence[float] | np.ndarray) -> R
     level, polarization = np.zeros(usable.shape), np.zeros(usable.shape, complex)
     variance = np.full(usable.shape, np.inf)
     if np.count_nonzero(usable) < LEAST_CELLS:
-        return Reading(level, polarization, variance)
+        return CellReading(level, polarization, variance)
     values = cells[:, usable]
     # The part of the lamp's flicker that no polarizer's curve explains shows how large the rest is.
     flicker = np.median((values - design @ (inverse @ values)) / values.mean(0), 1)
@@ -77,11 +77,15 @@ def read_cells(cells: np.ndarray, angles_deg: Sequence[float] | np.ndarray) -> R
         lamp_variance = gain * np.square(flicker).sum() / spare
     level[usable], polarization[usable] = mean, (terms[1] + 1j * terms[2]) / mean
     variance[usable] = gain * shot_noise / mean
-    return Reading(level, polarization, variance, float(np.sqrt(STEADY_LAMP**2 + lamp_variance)))
+    return CellReading(
+        level, polarization, variance, float(np.sqrt(STEADY_LAMP**2 + lamp_variance))
+    )
 
 
-def measure_turn(before: Reading, now: Reading, within: np.ndarray | None = None) -> Turn | None:
-    """How far every AoLP has risen; None if the scene has changed, or is too little polarized."""
+def measure_turn(
+    before: CellReading, now: CellReading, within: np.ndarray | None = None
+) -> Turn | None:
+    """How far every AoLP has risen; None if the scene has changed, or is hardly polarized."""
     if before.level.shape != now.level.shape:
         return None
     usable = np.isfinite(before.variance + now.variance) & (True if within is None else within)
@@ -115,6 +119,7 @@ def refine_mount_error(known: MountError, cells: np.ndarray, angles_deg: np.ndar
     # A mount wears, so what was known never outweighs all that is seen.
     prior = np.array([max(known.error_deg, 0.01) ** -2] * 2 + [1.0] * half)
     start, weight = np.array([known.a_deg, known.b_deg, *[0] * half]), np.ones(len(gap))
+    values, covariance = start, np.diag(1 / prior)
     for _ in range(4):
         covariance = np.linalg.inv((rows.T * weight) @ rows + np.diag(prior))
         values = covariance @ ((rows.T * weight) @ gap + prior * start)

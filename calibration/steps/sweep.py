@@ -50,11 +50,11 @@ class Zero(Model):
     seat: Seat | None = None
 
 
-class Patch(Model):
+class FixedPatch(Model):
     film: FixedFilm | None = None
 
 
-class RecheckedZero(Zero, Patch):
+class RecheckedZero(Zero, FixedPatch):
     pass
 
 
@@ -80,7 +80,7 @@ class ZeroStep(SweepStep[ZeroEvidence, Zero]):
         return Zero(zero_deg=zero_deg, clockwise=clockwise, seat=evidence.level.seat), [check]
 
 
-class PatchStep(SweepStep[FilmReading, Patch]):
+class PatchStep(SweepStep[FilmReading, FixedPatch]):
     name, title, needs, optional = "patch", "Fixed patch", ("zero",), True
     instruction = (
         "Fasten a small piece of film, at any angle, where it will stay in view of every scene. "
@@ -90,11 +90,11 @@ class PatchStep(SweepStep[FilmReading, Patch]):
     def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> FilmReading:
         return _read_film(wizard, so_far, "fixed patch")
 
-    def solve(self, evidence: FilmReading, earlier: SweepEarlier) -> Solved[Patch]:
+    def solve(self, evidence: FilmReading, earlier: SweepEarlier) -> Solved[FixedPatch]:
         top, bottom, left, right = evidence.window_px
         place = f"x {(left + right) // 2}, y {(top + bottom) // 2}"
         detail = f"Found at {place}, with DoLP {evidence.dolp:.2f}."
-        patch = Patch(film=evidence.as_fixed(earlier.calibration.region))
+        patch = FixedPatch(film=evidence.as_fixed(earlier.calibration.region))
         return patch, [Check(name="Fixed patch", status="ok", detail=detail)]
 
 
