@@ -8,7 +8,7 @@ import numpy as np
 
 from .board import Board
 from .pose import board_normals, is_usable, rough_camera
-from .sighting import BoardViews, Sighting
+from .sighting import Sighting, SightingsByView
 
 GRID = (6, 8)
 ENOUGH_VIEWS = 12
@@ -38,7 +38,7 @@ class Coverage:
         return not self.advice
 
 
-def assess_coverage(views: BoardViews, board: Board, shape: Sequence[int]) -> Coverage:
+def assess_coverage(views: SightingsByView, board: Board, shape: Sequence[int]) -> Coverage:
     """What `views[pose][camera]` cover of images of (H, W) pixels, and what to show next."""
     rows = [[one if is_usable(one, board) else None for one in view] for view in views]
     middles = [one for row in rows if (one := row[len(row) // 3])]

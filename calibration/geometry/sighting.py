@@ -33,7 +33,7 @@ class Sighting(Model):
         return self
 
 
-BoardViews = Sequence[Sequence[Sighting | None]]
+SightingsByView = Sequence[Sequence[Sighting | None]]
 """The sightings of a board, as `views[pose][camera]`."""
 
 

@@ -14,7 +14,7 @@ from .bundle import LENS, POSE, Bundle, Observation, lens_vector, pose_matrix, p
 from .checks import accuracy_checks, error_limit_px, order_checks
 from .pose import board_normals, board_pose, is_usable, rough_camera
 from .screening import CameraShift, without_outliers, worst_shift
-from .sighting import BoardViews, Sighting
+from .sighting import Sighting, SightingsByView
 
 MIN_VIEWS, ADVISED_VIEWS, MIN_SHARED_VIEWS = 5, 8, 3
 MIN_TILT_SPREAD_DEG = 10
@@ -110,7 +110,7 @@ def _renumbered(seen: Observation, ids: np.ndarray, board: Board) -> Observation
 
 
 def _solve_lens(
-    views: BoardViews, camera: int, board: Board, shape: Sequence[int], name: str
+    views: SightingsByView, camera: int, board: Board, shape: Sequence[int], name: str
 ) -> tuple[Bundle, list[Observation]]:
     sightings = [view[camera] for view in views]
     found = {index: one for index, one in enumerate(sightings) if one and is_usable(one, board)}
@@ -212,7 +212,7 @@ def _bump_check(shift: CameraShift, names: Sequence[str], labels: Sequence[str])
 
 
 def _views_check(
-    views: BoardViews, kept: Sequence[Observation], board: Board, labels: Sequence[str]
+    views: SightingsByView, kept: Sequence[Observation], board: Board, labels: Sequence[str]
 ) -> Check:
     used = {seen.view for seen in kept}
     usable = [[one for one in view if one and is_usable(one, board)] for view in views]

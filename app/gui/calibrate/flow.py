@@ -29,7 +29,7 @@ from ..widgets.step_bar import Step
 from .page import NEEDS, CalibratePage
 
 FOLDER_NAME = "calibrations"
-Wizard = RigWizard | SweepWizard
+EitherWizard = RigWizard | SweepWizard
 
 
 class CalibrateFlow(QObject):
@@ -45,7 +45,7 @@ class CalibrateFlow(QObject):
         super().__init__(page)
         self.page, self.session = page, session
         self._controllers = controllers
-        self.wizard: Wizard | None = None
+        self.wizard: EitherWizard | None = None
         self.chosen = ""
         self._opened_for: object = None
         self._is_published = False
@@ -117,7 +117,7 @@ class CalibrateFlow(QObject):
         self.wizard = None  # its steps must not stay on offer while the disk is busy
         self.page.show_step(Step("framing", "Opening the calibration…"))
 
-        def open_wizard() -> Wizard:
+        def open_wizard() -> EitherWizard:
             if isinstance(bench, RigBench):
                 wizard = RigWizard(bench, folder, settings)
             else:
@@ -136,7 +136,7 @@ class CalibrateFlow(QObject):
         self._opened_for = None
         self._refresh()
 
-    def _adopt(self, opened_for: object, wizard: Wizard) -> None:
+    def _adopt(self, opened_for: object, wizard: EitherWizard) -> None:
         if opened_for != self._opened_for:
             return
         self.wizard, setup = wizard, wizard.record.setup
@@ -285,7 +285,7 @@ class CalibrateFlow(QObject):
         self.session.change_settings(rig={f"{role}_serial": serial for role, serial in found})
         self._devices.reconnect()
 
-    def _publish(self, wizard: Wizard) -> None:
+    def _publish(self, wizard: EitherWizard) -> None:
         instrument: Instrument = self.page.instrument
 
         def adopt(path: Path) -> None:
