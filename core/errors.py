@@ -33,6 +33,10 @@ class NewerFormatError(UnreadableError):
     """A later stokeslab wrote the file, so it is neither damaged nor ours to make again."""
 
 
+class OffloadedError(UnreadableError):
+    """The file's pixels lie in a backup, whose disk is not connected."""
+
+
 class StorageError(StokeslabError):
     """An output cannot be written: it exists, the disk is full, or access is denied."""
 

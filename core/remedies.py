@@ -38,6 +38,8 @@ AS_TAKEN = "Or reprocess it as it was taken."
 WORKERS_OR_CLUSTER = "Give a count of workers or a scheduler, not both."
 VERIFY = "Verify the capture."
 ARCHIVE_AGAIN = "Archive the project again."
+CHOOSE_BACKUP = "Choose a backup for it, on another disk."
+NEW_DISK = "If another disk is to take its place, choose the backup anew."
 
 # Training sets and scores
 WITH_RETAKES = "To use a flawed capture as it is, keep it, or include retakes."

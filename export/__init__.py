@@ -7,14 +7,23 @@ from .processing.shots import reconstruct_shot
 from .study.files import save_study
 from .study.run import Study, run_study
 from .upkeep.archive import archive_project
+from .upkeep.backup import Backup
+from .upkeep.backup_folder import choose_backup
+from .upkeep.backup_status import BackupStatus
 from .upkeep.batch import run_batch
+from .upkeep.offload import bring_back, offload_captures
 from .upkeep.verification import verify_files
 
 __all__ = [
+    "Backup",
+    "BackupStatus",
     "Processing",
     "Study",
     "archive_project",
+    "bring_back",
+    "choose_backup",
     "maps_for",
+    "offload_captures",
     "reconstruct_shot",
     "run_batch",
     "run_study",

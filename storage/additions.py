@@ -14,6 +14,7 @@ from .checksums import CHECKSUM
 from .files import move_file, reporting_read_errors
 from .hdf import file_kind, open_hdf
 from .integrity import require_intact
+from .placeholders import NOTE
 
 _DATASETS = {"stokes", *PLANE_NAMES}
 _ATTRIBUTES = {
@@ -83,10 +84,10 @@ def set_aside_if_changed(path: Path) -> Path | None:
 
 def _additions(file: Any) -> list[str]:
     added = [name for name in file.attrs if name not in _ATTRIBUTES]
-    for name in file:
-        if name in _DATASETS and isinstance(file[name], h5py.Dataset):
-            added += (f"{name}/{key}" for key in file[name].attrs if key != CHECKSUM)
-        else:
+    for name in (root := file["/"]):
+        if name in _DATASETS and isinstance(root[name], h5py.Dataset):
+            added += (f"{name}/{key}" for key in root[name].attrs if key != CHECKSUM)
+        elif not (name == NOTE and file.offload):
             added.append(name)
     return added
 

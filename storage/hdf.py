@@ -21,6 +21,7 @@ from ..core.wording import first_few
 from .checksums import CHECKSUM, checksum, checksum_of_attributes
 from .files import PathLike, atomic_output, syncing_meanwhile
 from .hdf_stream import HdfStream
+from .placeholders import Offload, fingerprint, out_of_reach, places_of, read_note
 from .records import reporting_unreadable
 
 
@@ -85,6 +86,35 @@ class _OpenFile(h5py.File):
     def __init__(self, path: Path, stream: HdfStream) -> None:
         super().__init__(stream, "r")
         self.path = path
+        self.backups = contextlib.ExitStack()
+
+    def __getitem__(self, name: Any) -> Any:
+        """A placeholder's pixels come from its copy in the backup. `file["/"]` never goes there."""
+        item = super().__getitem__(name)
+        if isinstance(item, h5py.Dataset) and self.offload and name in self.offload.datasets:
+            return self._copy_in_backup[name]
+        return item
+
+    @functools.cached_property
+    def offload(self) -> Offload | None:
+        return read_note(self["/"], self.path)
+
+    @functools.cached_property
+    def _copy_in_backup(self) -> Any:
+        note = self.offload
+        assert note
+        wanted, unreadable = fingerprint(self["/"], note), None
+        for place in places_of(self.path, note):
+            try:
+                with contextlib.ExitStack() as opened:
+                    copy = opened.enter_context(open_hdf(place))
+                    if not copy.offload and fingerprint(copy["/"], note) == wanted:
+                        self.backups.push(opened.pop_all())
+                        self.path = place  # a fault in the pixels is that file's
+                        return copy
+            except InputError as error:
+                unreadable = error if isinstance(error, UnreadableError) else unreadable
+        raise unreadable or out_of_reach(self.path, note)
 
     @functools.cached_property
     def attrs(self) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
@@ -102,7 +132,7 @@ def open_hdf(path: Path, *kinds: str) -> Iterator[Any]:
         stream = HdfStream(path)
     with stream:
         try:
-            with _OpenFile(path, stream) as file:
+            with _OpenFile(path, stream) as file, file.backups:
                 _require_kind(path, file.attrs, kinds)
                 yield file
             if stream.failure:

@@ -33,7 +33,8 @@ def require_intact(path: Path) -> int:
             frames = len(ROLES) if kind == "shot" else 0
             names = SHOT_DATASETS if kind == "shot" else {"stokes", *PLANE_NAMES} & set(file)
             faults += [f"'{name}'" for name in sorted(names) if not _meets_checksum(file[name])]
-        require_no_faults(path, kind, faults)
+        # A placeholder's pixels, and so their faults, are those of its copy in the backup.
+        require_no_faults(path if "its attributes" in faults else file.path, kind, faults)
     return frames
 
 

@@ -61,4 +61,4 @@ def read_maps_info(path: PathLike) -> tuple[StackInfo, tuple[int, int, int]]:
     """What the maps were made from, and their (H, W, C), without reading them."""
     with open_hdf(Path(path), "maps") as file:
         require_shapes(file)
-        return read_record(file, StackInfo), file["stokes"].shape[1:]
+        return read_record(file, StackInfo), file["/"]["stokes"].shape[1:]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from .hdf import open_hdf
+from .placeholders import Offload
 from .records import MAX_BYTES, read_limited
 
 MAPS, REVIEW, CHOICES, RGB = ".maps.h5", ".review.json", ".choices.json", ".rgb.h5"
@@ -65,6 +66,7 @@ class Identity:
     """Of maps: the name that their capture had when they were made."""
     sweep_id: str = ""
     """Of a ground truth: the id of the sweep behind it."""
+    offload: Offload | None = None
 
 
 def identity_of(path: Path) -> Identity:
@@ -82,8 +84,8 @@ def _read_identity(path: Path, _stamp: Stamp) -> Identity:
         return Identity()
     with open_hdf(path) as file:
         made_from = json.loads(file.attrs.get("made_from", "{}"))
-        texts = file.attrs["capture_id"], file.attrs.get("source", ""), made_from.get("sweep", "")
-        return Identity(*map(str, texts))
+        capture_id, source = str(file.attrs["capture_id"]), str(file.attrs.get("source", ""))
+        return Identity(capture_id, source, str(made_from.get("sweep", "")), file.offload)
 
 
 def owner_of(path: Path) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 
 from .files import reporting_write_errors
 from .hdf import open_hdf
+from .placeholders import NOTE
 
 CHUNK_ROWS = 16
 """Few, so that a pixel's curve unpacks little of each frame."""
@@ -63,6 +64,8 @@ def _parts(path: Path) -> Generator[tuple[str, Any, tuple[int, ...] | None, Any]
         names = ["/"]
         file.visit(names.append)
         for name in names:
+            if name == NOTE and file.offload:  # a placeholder is read as the file it stands for
+                continue
             item = file[name]
             if isinstance(item, h5py.Group):
                 yield name, item, None, None

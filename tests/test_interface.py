@@ -23,7 +23,8 @@ acquisition: Bench Hooks Progress Prompt RigBench RigWizard SweepResult SweepWiz
     meter meter_rig open_bench open_rig resume_sweep retake_rgb run_sweep take_ground_truth
     take_shots Operator Target
 export: Processing Study archive_project maps_for reconstruct_shot run_batch run_study
-    save_pictures save_study save_tiffs truth_for verify_files
+    save_pictures save_study save_tiffs truth_for verify_files Backup BackupStatus bring_back
+    choose_backup offload_captures
 export.sets: Exported Manifest NewSample PolarizationDataset Recipe SPLITS Sample Source TrainingSet
     Truth export_set is_set open_set write_set
 export.audit: Audit Pair audit_set save_audit
@@ -37,7 +38,7 @@ doctor: --hardware --report --settings --port --serial --simulate --force --json
 sweep: --output -o --settings --port --serial --angles --order --size --exposure-us --gain
     --calibration --rgb --no-rgb --collection --object --pose --operator --notes --resume --simulate
     --realtime --seed --fault --correct --no-correct --pictures --no-pictures --force --json
-    --camera --mount
+    --camera --mount --bracket
 stokes: --output -o --angles --glob --calibration --correct --bayer --black --white --srgb --tiff
     --no-correct --as-taken --pictures --no-pictures --force --json
 study: --output -o --dolp --aolp-deg --angles --glob --black --white --srgb --force --json
@@ -61,6 +62,8 @@ batch: --calibration --correct --method --weights --workers --scheduler --dry-ru
     --no-correct --as-taken
 verify: --workers --json
 archive: --output -o --workers --json
+backup: --output -o --new-disk --stop --json
+offload: --undo --json
 calibrate board: --output -o --board --force --json
 calibrate dark: --calibration --output -o --bayer --black --white --force --json
 calibrate flat: --calibration --output -o --bayer --black --white --force --json

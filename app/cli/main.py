@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 
 from .archive import archive
 from .audit import audit
+from .backup import backup, offload
 from .batch import batch
 from .calibrate import calibrate
 from .demo import demo
@@ -50,7 +51,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 COMMANDS = (window, demo, doctor, info, sweep, stokes, study, shot, reconstruct)
-COMMANDS += (batch, verify, archive, export, audit, evaluate, scenes, train)
+COMMANDS += (batch, verify, archive, backup, offload, export, audit, evaluate, scenes, train)
 add_commands(app, COMMANDS, export=ExportCommand)
 app.add_typer(calibrate, name="calibrate")
 

@@ -36,6 +36,8 @@ IN_TERMINAL = {
     remedies.WORKERS_OR_CLUSTER: "Give --workers or --scheduler.",
     remedies.VERIFY: "Run stokeslab verify on it.",
     remedies.ARCHIVE_AGAIN: "Run stokeslab archive again.",
+    remedies.CHOOSE_BACKUP: "Choose one on another disk, with stokeslab backup PROJECT -o DIR.",
+    remedies.NEW_DISK: "To fill another disk in its place, give stokeslab backup --new-disk.",
     remedies.WITH_RETAKES: (
         "To use a flawed capture as it is, keep it in the window's library, or add --with-retakes."
     ),

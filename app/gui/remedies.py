@@ -21,6 +21,8 @@ IN_WINDOW = {
     remedies.AS_TAKEN: f"Or choose As taken in {_REPROCESS}.",
     remedies.VERIFY: "Choose File > Verify the project.",
     remedies.ARCHIVE_AGAIN: "Choose File > Archive the project again.",
+    remedies.CHOOSE_BACKUP: "Choose one on another disk, with File > Back up as you go.",
+    remedies.NEW_DISK: "To fill another disk in its place, choose File > Back up as you go.",
     remedies.WITH_RETAKES: (
         "To use a flawed capture as it is, keep it in the library, or tick Include unreviewed "
         "captures."

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...core.choices import Choices
 from ...core.control import NO_PROGRESS, OnProgress, RunControl
-from ...core.errors import InputError, NewerFormatError
+from ...core.errors import InputError, NewerFormatError, OffloadedError
 from ...core.maps import Maps
 from ...core.stack import StackInfo
 from ...core.version import VERSION
@@ -55,7 +55,7 @@ class DerivedFile:
             if reason := how_made_differently(found, self.wanted, self.corrected):
                 return reason
             require_intact(self.path)
-        except NewerFormatError:
+        except (NewerFormatError, OffloadedError):
             raise
         except InputError:
             return "damaged"

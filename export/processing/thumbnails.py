@@ -9,6 +9,7 @@ import numpy as np
 from ...core.bayer import split_cells
 from ...core.rig import MIDDLE
 from ...reconstruction.display.layers import map_layer, rgb_layer
+from ...storage.offloaded import offload_of
 from ...storage.shot_file import AnyCapture, Shot
 from ...storage.side_files import maps_path_for, rgb_path_for
 from .inspection import own_maps
@@ -26,6 +27,8 @@ def thumbnail_jpeg(capture: AnyCapture) -> bytes:
     # The key follows the picture, where decoders ignore it; a cut file thus counts as stale.
     with contextlib.suppress(OSError):
         if (jpeg := cached.read_bytes()).endswith(b"%08x" % key):
+            return jpeg
+        if offload_of(capture.path):  # drawn as it was offloaded; a card never waits for the backup
             return jpeg
     if not frames:
         return b""

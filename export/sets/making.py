@@ -13,6 +13,7 @@ from ...core.findings import Finding, verdict_of
 from ...core.wording import about_file
 from ...storage.capture_reader import Capture
 from ...storage.files import PathLike, require_free_space
+from ...storage.offloaded import require_within_reach
 from ...storage.project import Entry, read_entry
 from ...storage.shot_file import Shot
 from ..jobs.captures import CapturePaths, bytes_to_process, gather_captures
@@ -94,6 +95,7 @@ def export_set(
             entries.append(entry)
     if not entries:
         raise _nothing_to_export(recipe, left_out, problems, {})
+    require_within_reach(entry.path for entry in entries)  # or the set would quietly lack them
     stage = StagingFolder(folder.absolute())
     _require_space(entries, recipe, processing, stage)
     jobs = _jobs(entries, recipe, processing, stage)

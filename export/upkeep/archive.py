@@ -18,6 +18,7 @@ from ...storage.files import (
     require_free_space,
     require_writable,
 )
+from ...storage.offloaded import offload_of
 from ...storage.owners import stamp_of
 from ..jobs.captures import as_paths, holds_captures
 from ..jobs.runner import require_runnable
@@ -111,7 +112,7 @@ def _archive(
     tidying = update.tidy(names)
     sources = files_needed(project, list(stamps)) | dict(zip(names, stamps, strict=True))
     new = (source for name, source in sources.items() if not (folder / name).exists())
-    require_free_space(folder, int(LEAST_SHARE * sum(size_and_time(path)[0] for path in new)))
+    require_free_space(folder, sum(map(least_bytes, new)))
     problems: dict[Path, str] = {}
     verified: dict[Path, archive_record.ArchivedFile] = {}
     copied = 0
@@ -140,6 +141,13 @@ def _archive(
         tuple(folder / new for new in tidying.removed.values() if may_be_capture(Path(new).name)),
         len(tidying.cleared_ids),
     )
+
+
+def least_bytes(source: Path) -> int:
+    """The least room that a file's copy takes."""
+    if offload := offload_of(source):
+        return offload.size_bytes
+    return int(LEAST_SHARE * size_and_time(source)[0])
 
 
 def on_one_disk(first: Path, second: Path) -> bool:

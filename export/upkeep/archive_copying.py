@@ -6,12 +6,14 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...core import remedies
 from ...core.errors import InputError, StorageError
 from ...storage import archive_record
 from ...storage.additions import users_work_in
 from ...storage.backup_setting import is_backup
 from ...storage.files import atomic_output, file_sha256, remove_leftovers, reporting_read_errors
 from ...storage.integrity import our_kind, require_intact
+from ...storage.offloaded import offload_of
 from ...storage.owners import MAPS, suffix_of
 from ...storage.packing import hold_the_same, pack
 from ...storage.windows import once_free
@@ -40,7 +42,8 @@ def require_disk(backup: tuple[Path, str] | None) -> None:
     """Called before each write, which would otherwise fill the mount point of a disk that left."""
     if backup and not is_backup(*backup):
         raise BackupAbsentError(
-            f"The backup's disk is not at {backup[0]}.", "Connect it, and the backup catches up."
+            f"The backup's disk is not at {backup[0]}.",
+            f"Connect it, and the backup catches up. {remedies.NEW_DISK}",
         )
 
 
@@ -60,7 +63,10 @@ def store(job: CopyJob) -> tuple[archive_record.ArchivedFile, bool]:
         raise InputError(f"{source} is a link to a folder, or no file.", "Copy it yourself.")
     size_bytes, modified_ns = size_and_time(source)
     source_sha256 = file_sha256(source)  # an edit may keep both size and time
-    if known and known.source_sha256 == source_sha256 and _read_back(target) == known.sha256:
+    contents = {source_sha256}
+    if (offload := offload_of(source)) and offload.source_modified_ns == modified_ns:
+        contents.add(offload.source_sha256)
+    if known and known.source_sha256 in contents and _read_back(target) == known.sha256:
         _copy_time(modified_ns, target)
         return known, False
     remove_leftovers(target.parent)
@@ -70,9 +76,11 @@ def store(job: CopyJob) -> tuple[archive_record.ArchivedFile, bool]:
         else:
             require_readable_record(source)
     except InputError as error:
-        if not target.exists():  # most of it is still good; an earlier copy may be better
+        if not (offload or target.exists()):  # most is still good; an earlier copy may be better
             _copy(job, None)
         raise InputError(error.cause, f"{error.remedy} The archive keeps what it has.") from error
+    if offload:  # never copied as it is: packing reads through it to the pixels
+        kind = "placeholder"
     if copied := not _is_copy(source, target, kind):
         _copy(job, kind)
     _copy_time(modified_ns, target)
@@ -112,19 +120,19 @@ def _is_copy(source: Path, copy: Path, kind: str | None) -> bool:
     if kind in _UNPACKED_KINDS:
         return _read_back(copy) == file_sha256(source)
     with contextlib.suppress(InputError, OSError):
-        _forget_cached(copy)
+        forget_cached(copy)
         return hold_the_same(source, copy)
     return False
 
 
 def _read_back(path: Path) -> str | None:
     with contextlib.suppress(InputError, OSError):
-        _forget_cached(path)
+        forget_cached(path)
         return file_sha256(path)
     return None
 
 
-def _forget_cached(path: Path) -> None:
+def forget_cached(path: Path) -> None:
     """Make the next read come from the disk and not from memory, where Linux allows."""
     if advise := getattr(os, "posix_fadvise", None):
         with path.open("rb") as file:

@@ -20,6 +20,7 @@ from ...core.control import NO_CONTROL, RunControl
 from ...core.errors import StokeslabError
 from ...storage.files import PathLike
 from .backup_folder import backup_of
+from .backup_process import LAST_PASS
 from .backup_status import BackupStatus
 
 POLL_S = 0.05
@@ -53,7 +54,7 @@ class Backup:
             setting, self.status = None, BackupStatus(problem=str(error))
         if setting:
             self.status = BackupStatus(Path(setting.folder), is_known=False)
-            threading.Thread(target=self._follow, name="stokeslab-backup", daemon=True).start()
+            threading.Thread(target=self._follow, name="backup", daemon=True).start()
         else:
             self._closed.set()
 
@@ -82,6 +83,14 @@ class Backup:
             self._closed.set()
             if self._process:
                 self._process.kill()
+
+    def leave(self) -> None:
+        """Return at once, and let the process end by itself after one more pass."""
+        with self._lock:
+            if self._process and self._process.stdin and not self._closed.is_set():
+                with contextlib.suppress(OSError, ValueError):
+                    print(LAST_PASS, file=self._process.stdin, flush=True)
+            self._closed.set()
 
     def _ask(self) -> None:
         if self._process and self._process.stdin:

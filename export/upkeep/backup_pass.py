@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...core.control import NO_CONTROL, RunControl
-from ...core.errors import CancelledError, StokeslabError, as_stokeslab_error
+from ...core.errors import CancelledError, StokeslabError, StorageError, as_stokeslab_error
 from ...storage.archive_record import RECORD_NAME
 from ...storage.backup_setting import BackupSetting
 from ...storage.capture_writer import sole_writer
 from ...storage.files import PathLike, require_free_space
 from ...storage.owners import CAPTURE, SETTLING_S, Stamp, owner_of, stamp_of, suffix_of
 from ...storage.side_files import capture_of, lock_path_for
-from .archive import LEAST_SHARE, on_one_disk
-from .archive_copying import BackupAbsentError, require_disk, size_and_time
+from .archive import least_bytes, on_one_disk
+from .archive_copying import BackupAbsentError, require_disk
 from .archive_needs import files_needed
 from .archive_update import ArchiveUpdate
 from .backup_folder import backup_of, found_if_new
@@ -22,6 +22,10 @@ from .backup_status import BackupStatus, Ledger, backup_status, sources_of, stam
 
 RETRY_S = 60.0
 """A file that could not be copied waits so long, and at least 30 times what the attempt took."""
+
+
+class BackupBusyError(StorageError):
+    """Another program is writing the backup."""
 
 
 def back_up(project: PathLike, control: RunControl = NO_CONTROL) -> BackupStatus:
@@ -36,7 +40,13 @@ def updating(project: Path, setting: BackupSetting) -> Iterator[ArchiveUpdate]:
     """Open the backup for writing, if its own disk is there."""
     folder = Path(setting.folder)
     require_disk((folder, setting.backup_id))
-    with sole_writer(folder / RECORD_NAME):
+    with contextlib.ExitStack() as held:
+        try:
+            held.enter_context(sole_writer(folder / RECORD_NAME))
+        except StorageError as error:
+            if isinstance(error.__cause__, OSError):
+                raise
+            raise BackupBusyError(f"Another stokeslab is at work in {folder}.") from error
         yield ArchiveUpdate(project, folder, setting.backup_id)
 
 
@@ -84,7 +94,7 @@ class BackupCopier:
             if self._surveyed != setting:
                 _survey(update, ledger)
                 self._surveyed = setting
-            _tidy_if_needed(update, ledger, stamps)
+            tidy_if_needed(update, ledger, stamps)
             if due := self._due(ledger, stamps, sources):
                 self._copy(update, ledger, due, stamps, control)
             if not (self._failed or update.is_completed):
@@ -118,7 +128,7 @@ class BackupCopier:
         noted_s = update.saved_s
         for name, path in (files_needed(self.project, list(filter(None, captures))) | due).items():
             began_s = time.monotonic()
-            if problem := _store(update, name, path, control):
+            if problem := store_one(update, name, path, control):
                 update.require_disk()
                 wait_s = max(RETRY_S, 30 * (time.monotonic() - began_s))
                 if (stamp := stamps.get(name)) in (None, stamp_of(path)):  # else it is due again
@@ -134,11 +144,11 @@ class BackupCopier:
             update.save()
 
 
-def _store(update: ArchiveUpdate, name: str, path: Path, control: RunControl) -> str:
+def store_one(update: ArchiveUpdate, name: str, path: Path, control: RunControl) -> str:
     """What went wrong; empty once the copy is verified."""
     try:
         if not (target := update.folder / name).exists():
-            require_free_space(target, int(LEAST_SHARE * size_and_time(path)[0]))
+            require_free_space(target, least_bytes(path))
     except StokeslabError as error:
         return str(error)
     [outcome] = update.store({name: path}, 1, control)
@@ -164,7 +174,7 @@ def _survey(update: ArchiveUpdate, ledger: Ledger) -> None:
     ledger.save()
 
 
-def _tidy_if_needed(update: ArchiveUpdate, ledger: Ledger, stamps: dict[str, Stamp]) -> None:
+def tidy_if_needed(update: ArchiveUpdate, ledger: Ledger, stamps: dict[str, Stamp]) -> None:
     """Tidying opens every file, so it waits until one has gone or is another capture's."""
     gone = ledger.stamps.keys() - stamps.keys()
     replaced = (

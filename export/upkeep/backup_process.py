@@ -22,7 +22,9 @@ from .backup_status import backup_status
 LOOK_EVERY_S = 2.0
 REST_FACTOR = 30
 """Looking through a large project takes no more than one part in so many of the time."""
-SILENT_S = 30.0
+SILENT_S = 60.0
+LAST_PASS = 2**31
+"""After the pass of this number the process ends, and it goes on until then without its parent."""
 
 
 class BackupProcess:
@@ -50,8 +52,11 @@ class BackupProcess:
             elif time.monotonic() > moved_s + SILENT_S:
                 problem = f"The disk of {status.folder} does not answer. Check its connection."
                 status, answered = replace(status, problem=problem), self._asked
+            if answered == LAST_PASS:
+                return
             if said != (said := json.dumps([answered, asdict(status)], default=str)):
-                print(said, flush=True)
+                with contextlib.suppress(OSError):
+                    print(said, flush=True)
             self._passed.wait(self._rest_s)
 
     def _progress(self) -> object:
@@ -80,11 +85,12 @@ class BackupProcess:
         for line in sys.stdin:
             self._asked = int(line)
             self._wanted.set()
+            if self._asked == LAST_PASS:
+                return
         os._exit(0)  # whoever started it has gone; an archive bears a kill at any instant
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl+C means
-    with contextlib.suppress(BrokenPipeError):
-        BackupProcess(Path(sys.argv[1])).run()
-    os._exit(0)
+    BackupProcess(Path(sys.argv[1])).run()
+    os._exit(0)  # the copying thread may be stuck

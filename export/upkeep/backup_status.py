@@ -22,6 +22,8 @@ ZEROS = "zeros/"
 
 @dataclass(frozen=True)
 class BackupStatus:
+    """What of a project has no verified copy yet, and why."""
+
     folder: Path | None = None
     """None if the project has no backup."""
     unsafe: tuple[str, ...] = ()
@@ -39,12 +41,19 @@ class BackupStatus:
 
     @property
     def is_safe(self) -> bool:
+        """Whether every file had a verified copy when the project was last looked through."""
         return bool(self.folder and self.is_known and not self.unsafe)
 
     @property
     def summary(self) -> str:
+        """The state, and then the problem."""
+        return f"{self.state} {self.problem}".strip()
+
+    @property
+    def state(self) -> str:
+        """What is safe, in words."""
         if not self.folder:
-            return self.problem or "The project has no backup."
+            return "" if self.problem else "The project has no backup."
         if not self.is_known:
             text = f"Comparing the project with its backup in {self.folder}."
         elif self.unsafe:
@@ -54,7 +63,7 @@ class BackupStatus:
             text = f"Everything is backed up and verified in {self.folder}."
         if self.same_disk:
             text += " The backup lies on the project's own disk, and would be lost with it."
-        return f"{text} {self.problem}".strip()
+        return text
 
 
 class Ledger:

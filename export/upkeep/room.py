@@ -6,8 +6,10 @@ from pathlib import Path
 from ...core.errors import StokeslabError
 from ...storage.entry import capture_paths
 from ...storage.files import PathLike, format_bytes, free_bytes
-from ...storage.owners import SIDE_SUFFIXES, stamp_of
+from ...storage.offloaded import offload_of
+from ...storage.owners import SIDE_SUFFIXES
 from ...storage.side_files import beside
+from .archive_copying import size_and_time
 
 MEASURED_CAPTURES = 5
 
@@ -33,4 +35,7 @@ def room_warning(project: PathLike, captures_left: int, capture_bytes: int = 0) 
 
 def _bytes_taken(capture: Path) -> int:
     paths = capture, *(beside(capture, suffix) for suffix in SIDE_SUFFIXES)
-    return sum(stamp[2] for stamp in map(stamp_of, paths) if stamp)
+    return sum(
+        offload.source_bytes if (offload := offload_of(path)) else size_and_time(path)[0]
+        for path in paths
+    )

@@ -8,12 +8,12 @@ from stokeslab.app.gui.widgets.processing_choice import ProcessingChoice
 from stokeslab.core import SweepCalibration
 from stokeslab.export import run_batch
 from stokeslab.export.jobs.runner import run_jobs
-from stokeslab.export.upkeep import archive, batch, verification
+from stokeslab.export.upkeep import archive, archive_update, batch, verification
 from stokeslab.storage import read_maps, save_calibration
 
 
 def test_an_operator_archives_and_verifies(operator, tmp_path, monkeypatch):
-    for module in (archive, verification):  # processes are slow to start
+    for module in (archive_update, verification):  # processes are slow to start
         monkeypatch.setattr(module, "run_jobs", lambda *a, **k: run_jobs(*a, **k | {"workers": 1}))
     monkeypatch.setattr(archive, "on_one_disk", lambda *_: False)
     monkeypatch.setattr(dialogs, "ask_for_folder", lambda *_: tmp_path / "disk")
