@@ -7,6 +7,7 @@ from ..wording import degrees_text, shortened
 from .terminal import tell
 
 if TYPE_CHECKING:
+    from ...core.capture import SceneDescription
     from ...core.stack import StackInfo
     from ...storage.capture_reader import Capture
     from ...storage.shot_file import Shot
@@ -17,6 +18,13 @@ SIMULATED = "SIMULATED data, not a measurement"
 
 def _aligned(rows: dict[str, object]) -> list[str]:
     return [f"{name + ':':<13}{value}" for name, value in rows.items() if value]
+
+
+def _scene_rows(scene: "SceneDescription") -> dict[str, str]:
+    """The user's own fields share one row, since they may be named like any other."""
+    known = scene.model_copy(update={"fields": {}}).texts()
+    fields = "; ".join(f"{name}: {text}" for name, text in scene.fields.items() if text)
+    return {name.capitalize(): text for name, text in known.items()} | {"Fields": fields}
 
 
 def summarize_capture(capture: "Capture") -> Summary:
@@ -66,7 +74,7 @@ def summarize_capture(capture: "Capture") -> Summary:
         "Zero": zero_text(header),
         "Verdict": result["verdict"],
         "Devices": "; ".join(f"{d.model} {d.serial}" for d in (header.camera, header.mount)),
-        **{name.capitalize(): text for name, text in review.scene},
+        **_scene_rows(review.scene),
         "Review": review.decision != "unreviewed" and f"{review.decision} {review.reason}",
         "Log": capture.log and retries + capture.log[-1],
     }
@@ -94,7 +102,7 @@ def summarize_shot(shot: "Shot") -> Summary:
         "Exposure": f"{times_ms} ms at gain {shot.exposures[1].gain:.3g}",
         "Cameras": f"{', '.join(header.serials)} from left to right",
         "Calibration": calibration or "none",
-        **{name.capitalize(): text for name, text in review.scene},
+        **_scene_rows(review.scene),
         "Review": review.decision != "unreviewed" and f"{review.decision} {review.reason}",
     }
     return result, _aligned(rows)

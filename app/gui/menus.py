@@ -18,6 +18,7 @@ _ENTRIES = (
     ("open_folder", "File", "Open a &folder of images…", "Ctrl+Shift+O"),
     ("project", "File", "Open or start a &project…", "Ctrl+N"),
     ("settings", "File", "Project se&ttings…", "Ctrl+,"),
+    ("shot_list", "File", "Shot &list…", "Ctrl+L"),
     ("reprocess", "File", "Repro&cess the project…", ""),
     ("verify", "File", "&Verify the project", ""),
     ("archive", "File", "A&rchive the project…", ""),

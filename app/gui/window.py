@@ -27,6 +27,8 @@ from .rig.settings_form import needs_reconnecting
 from .rig.shooting import Shooting
 from .session import Session
 from .settings_dialog import SettingsDialog
+from .shot_list.dialog import open_shot_list
+from .shot_list.keeper import list_keeper
 from .sweep.flow import SweepFlow
 from .sweep.page import SweepPage
 from .theme import THEMES, apply_theme
@@ -125,6 +127,7 @@ class MainWindow(QtWidgets.QMainWindow):
             "open_folder": self.ask_for_folder,
             "project": self.ask_for_project,
             "settings": self.edit_settings,
+            "shot_list": lambda: open_shot_list(self, self.session),
             "reprocess": self.project_tasks.reprocess,
             "verify": self.project_tasks.verify,
             "archive": self.project_tasks.archive,
@@ -309,6 +312,7 @@ class MainWindow(QtWidgets.QMainWindow):
         project, kept = self.session.project, self.session.counts()["kept"]
         for widget in (self.project_name, self.kept, self.goal):
             widget.setVisible(project is not None)
+        self.commands["shot_list"].setEnabled(project is not None)
         if project:
             tip(self.project_name, str(project.folder)).setText(project.folder.name)
             so_far = " so far" if self.session.unread else ""
@@ -331,6 +335,7 @@ class MainWindow(QtWidgets.QMainWindow):
         else:
             text, tone = ("● Simulated", "warn") if any(worlds) else ("● Connected", "good")
         restyle(self.devices, tone=tone).setText(text)
+        list_keeper(self.session).set_simulated(any(worlds) if infos else None)
         self._show_project()
         self._show_activity()
 

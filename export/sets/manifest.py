@@ -65,7 +65,7 @@ class Recipe(Model):
     with_simulated: bool = False
     """Whether simulated captures join real ones. Without real ones they are always exported."""
     with_private: bool = False
-    """Whether the set holds operators, notes, full paths and the names of captures left out."""
+    """Whether the set holds private texts of scenes, full paths and the names of those left out."""
 
 
 class Source(Model):
@@ -82,7 +82,7 @@ class Source(Model):
     software_version: str
     """The version that took the capture. That which processed it is the manifest's."""
     scene: SceneDescription
-    """Collection, object and pose; operator and notes only if the recipe is `with_private`."""
+    """The scene; only its `public()` part, unless the recipe is `with_private`."""
     simulated: bool
     """Whether a simulator took the capture."""
     calibration: str

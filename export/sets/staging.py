@@ -12,6 +12,7 @@ from ...storage.files import reporting_write_errors, require_writable, write_fil
 from ...storage.locks import holding
 from ...storage.records import save_record
 from ...storage.windows import once_free
+from .capture_table import TABLE_NAME, capture_table
 from .card import data_card
 from .manifest import CARD_NAME, MANIFEST_NAME, Manifest, load_manifest
 from .reader import TrainingSet, is_set
@@ -59,6 +60,10 @@ class StagingFolder:
                 staged = (staged_as or {}).get(relative, relative)
                 once_free((self.files / staged).replace, self.folder / relative)
             write_file(self.folder / CARD_NAME, data_card(manifest), overwrite=True)
+            if manifest.captures:
+                write_file(self.folder / TABLE_NAME, capture_table(manifest), overwrite=True)
+            else:
+                (self.folder / TABLE_NAME).unlink(missing_ok=True)
             once_free(placing.replace, final)
         return TrainingSet(self.folder, manifest)
 

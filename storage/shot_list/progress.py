@@ -11,7 +11,15 @@ from ...core.capture import SceneDescription
 from ...core.wording import folded
 from ..entry import Entry
 from ..review import change_review
-from .rows import SceneKey, ShotList, ShotRow, folded_fields, scene_key
+from .rows import (
+    TURNTABLE_FIELD,
+    SceneKey,
+    ShotList,
+    ShotRow,
+    differing_fields,
+    folded_fields,
+    scene_key,
+)
 
 RETAKEN = "To be retaken"
 PACE_DAYS = 7
@@ -168,12 +176,13 @@ def list_progress(
     namesakes: dict[SceneKey, list[int]] = defaultdict(list)
     for index, row in enumerate(shots.rows):
         namesakes[scene_key(row.scene)].append(index)
+    binding = {TURNTABLE_FIELD, *shots.all_telling_fields()}
     finders: dict[SceneKey, _RowFinder] = {}
     captures: dict[int, list[Entry]] = defaultdict(list)
     for entry, scene in standing_captures(entries, simulated):
         if (key := scene_key(scene)) in namesakes and entry.summary:
             if key not in finders:
-                finders[key] = _RowFinder(shots.rows, namesakes[key])
+                finders[key] = _RowFinder(shots.rows, namesakes[key], binding)
             index = finders[key].index_of(scene, _INSTRUMENTS[entry.summary.kind])
             if index is not None:
                 captures[index].append(entry)
@@ -194,22 +203,27 @@ def list_progress(
 class _RowFinder:
     """Tells apart the rows of one object, pose and lighting, by the columns in which they differ.
 
-    The other columns only describe the scene, so they can be edited without a row being lost.
+    A capture must not contradict its row in the collection or a `binding` field. The other
+    columns only describe the scene, so they can be edited without a row being lost.
     """
 
-    def __init__(self, rows: Sequence[ShotRow], indexes: Sequence[int]) -> None:
+    def __init__(self, rows: Sequence[ShotRow], indexes: Sequence[int], binding: set[str]) -> None:
         fields = {index: folded_fields(rows[index].described) for index in indexes}
-        names = sorted({name for one in fields.values() for name in one})
-        self._telling = [
-            name for name in names if len({one.get(name) for one in fields.values()}) > 1
-        ]
+        self._telling = sorted(differing_fields(fields.values()))
+        shared = fields[indexes[0]]
+        self._bound = {
+            name: shared[name] for name in binding.difference(self._telling) & shared.keys()
+        }
         self._rows: dict[tuple[str | None, ...], dict[tuple[str, str], int]] = defaultdict(dict)
         for index, one in fields.items():
             place = folded(rows[index].scene.collection), rows[index].instrument
             self._rows[tuple(map(one.get, self._telling))][place] = index
 
     def index_of(self, scene: SceneDescription, instrument: str) -> int | None:
-        rows = self._rows.get(tuple(map(folded_fields(scene).get, self._telling)), {})
+        fields = folded_fields(scene)
+        if any(fields.get(name, text) != text for name, text in self._bound.items()):
+            return None
+        rows = self._rows.get(tuple(map(fields.get, self._telling)), {})
         collections = [folded(scene.collection), ""]
         if not scene.collection and len(named := {collection for collection, _ in rows}) == 1:
             collections += named  # taken before the list had that column

@@ -4,6 +4,8 @@ import functools
 import hashlib
 import itertools
 import json
+import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
@@ -16,17 +18,36 @@ from ...core.wording import folded
 
 MAX_ROWS = 10_000
 TURNTABLE_FIELD = "turntable_deg"
+ROW_NUMBER_FIELDS = frozenset({"#", "no", "no.", "nr", "nr.", "row", "index", "order"})
+"""These change when rows are inserted, so they say nothing of which row is which."""
+_NUMBER = re.compile(r"0*([0-9]+)(?:[.,](?:0*|([0-9]+)))?")
 
 SceneKey = tuple[str, str, str]
 
 
+def plain_number(text: str) -> str:
+    """A number without what spreadsheets add to it. Any other text stays as it is.
+
+    >>> [plain_number(text) for text in ("3.0", "03", "22,5", "1.10", "3a")]
+    ['3', '3', '22.5', '1.10', '3a']
+    """
+    found = _NUMBER.fullmatch(text) if len(text) < 40 else None
+    return ".".join(filter(None, found.groups())) if found else text
+
+
 def scene_key(scene: SceneDescription) -> SceneKey:
     """Object, pose and lighting, whatever their letter case and spaces."""
-    return folded(scene.object), folded(scene.pose), folded(scene.lighting)
+    return folded(scene.object), plain_number(folded(scene.pose)), folded(scene.lighting)
 
 
 def folded_fields(scene: SceneDescription) -> dict[str, str]:
-    return {folded(name): folded(text) for name, text in scene.fields.items() if text}
+    fields = {folded(name): plain_number(folded(text)) for name, text in scene.fields.items()}
+    return {name: text for name, text in fields.items() if text and name not in ROW_NUMBER_FIELDS}
+
+
+def differing_fields(fields: Collection[dict[str, str]]) -> set[str]:
+    names = {name for one in fields for name in one}
+    return {name for name in names if len({one.get(name) for one in fields}) > 1}
 
 
 class ShotRow(Model):
@@ -51,7 +72,7 @@ class ShotRow(Model):
 
     @property
     def id(self) -> str:
-        """A digest of all that the row says but its operator and notes; unique in a list."""
+        """A digest of what the row says, but for operator and notes; unique in a list."""
         scene = self.described
         said = scene_key(scene), folded(scene.collection), self.instrument, folded_fields(scene)
         return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).hexdigest()[:16]
@@ -69,6 +90,10 @@ class ShotList(Model):
 
     rows: tuple[ShotRow, ...] = Field(default=(), max_length=MAX_ROWS)
     """No two are the same."""
+    imported: dict[str, bool] = Field(default_factory=dict)
+    """The id of each row of the last import, in its order, and whether the file skipped it."""
+    telling_fields: tuple[str, ...] = ()
+    """The fields that have told rows of one object, pose and lighting apart in this project."""
 
     @model_validator(mode="after")
     def _require_distinct_rows(self) -> "ShotList":
@@ -89,6 +114,17 @@ class ShotList(Model):
     def _names_collections(self) -> bool:
         return any(row.scene.collection for row in self.rows)
 
+    def all_telling_fields(self) -> set[str]:
+        """`telling_fields`, with those that tell the present rows apart."""
+        namesakes: dict[SceneKey, list[ShotRow]] = defaultdict(list)
+        for row in self.rows:
+            namesakes[scene_key(row.scene)].append(row)
+        telling = set(self.telling_fields)
+        for rows in namesakes.values():
+            if len(rows) > 1:
+                telling |= differing_fields([folded_fields(row.described) for row in rows])
+        return telling
+
     def scene_for(self, row: ShotRow, carried: SceneDescription | None = None) -> SceneDescription:
         """The description to capture a row with, by which the capture will count for that row.
 
@@ -107,7 +143,7 @@ class ShotList(Model):
             row.model_copy(update={"skipped": skipped}) if row_id in ids else row
             for row_id, row in zip(self.ids, self.rows, strict=True)
         )
-        return ShotList(rows=tuple(rows))
+        return self._with(rows)
 
     def with_moved(self, ids: Collection[str], before: str | None) -> "ShotList":
         """A copy with those rows, in their order, ahead of the row `before`; None is the end."""
@@ -115,18 +151,21 @@ class ShotList(Model):
         place = self.ids.index(before) if before in self.ids else len(pairs)
         ahead = [row for row_id, row in pairs[:place] if row_id not in ids]
         behind = [row for row_id, row in pairs[place:] if row_id not in ids]
-        return ShotList(rows=(*ahead, *(row for row_id, row in pairs if row_id in ids), *behind))
+        return self._with((*ahead, *(row for row_id, row in pairs if row_id in ids), *behind))
 
     def without(self, ids: Collection[str]) -> "ShotList":
         """A copy that lacks those rows."""
         ids, pairs = set(ids), zip(self.ids, self.rows, strict=True)
-        return ShotList(rows=tuple(row for row_id, row in pairs if row_id not in ids))
+        return self._with(row for row_id, row in pairs if row_id not in ids)
 
     def with_added(self, other: "ShotList") -> "ShotList":
         """A copy that ends with those of `other`'s rows that it lacked."""
         rows = self.rows + other.without(self.ids).rows
         require_size(len(rows), "The list would have")
-        return ShotList(rows=rows)
+        return self._with(rows)
+
+    def _with(self, rows: Iterable[ShotRow]) -> "ShotList":
+        return ShotList(**dict(self) | {"rows": tuple(rows)})
 
 
 def require_size(count: int, subject: str) -> None:
@@ -158,7 +197,7 @@ def make_shot_list(
             raise InputError(f"An object cannot have {poses} poses.", "Give at least 1.")
         require_size(len(names) * len(lights) * poses, "The list would have")
         poses = map(str, range(1, poses + 1))
-    stances = _distinct(poses) or [""]
+    stances = _distinct(plain_number(pose) for pose in _distinct(poses)) or [""]
     require_size(len(names) * len(lights) * len(stances), "The list would have")
     scenes = (
         {"collection": collection.strip(), "object": name, "pose": pose, "lighting": light}

@@ -1,12 +1,14 @@
 """The shot list that a project keeps."""
 
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from ...core.errors import InputError, UnreadableError
 from ..files import PathLike
 from ..records import load_record, save_record
 from ..sharing import taking_turns
-from .rows import ShotList
+from .rows import ShotList, ShotRow, scene_key
 
 LIST_NAME = "shot-list.json"
 MAX_STORED_BYTES = 256 * 2**20
@@ -15,7 +17,13 @@ MAX_STORED_BYTES = 256 * 2**20
 def load_shot_list(folder: PathLike) -> ShotList:
     """The list of the project in `folder`. It has no rows if none was imported or made."""
     path = Path(folder) / LIST_NAME
-    return load_record(path, ShotList, MAX_STORED_BYTES) if path.exists() else ShotList()
+    try:
+        return load_record(path, ShotList, MAX_STORED_BYTES) if path.exists() else ShotList()
+    except UnreadableError:
+        raise
+    except InputError as error:
+        remedy = "Restore it, or delete it and import the list again: what was taken stays taken."
+        raise InputError(error.cause, remedy) from error
 
 
 def change_shot_list(folder: PathLike, change: Callable[[ShotList], ShotList]) -> ShotList:
@@ -23,22 +31,36 @@ def change_shot_list(folder: PathLike, change: Callable[[ShotList], ShotList]) -
     folder = Path(folder)
     with taking_turns(folder):
         before = load_shot_list(folder)
-        if (after := change(before)).rows != before.rows:
+        after = change(before)
+        telling = sorted(before.all_telling_fields() | after.all_telling_fields())
+        after = after.model_copy(update={"telling_fields": tuple(telling)})
+        if after.to_stored() != before.to_stored():
             save_record(folder / LIST_NAME, after)
     return after
 
 
 def import_shot_list(folder: PathLike, shots: ShotList) -> ShotList:
-    """Make `shots` the project's list, and return it. Rows that were skipped stay so.
+    """Make `shots` the list of the project in `folder`, and return that.
 
-    What was taken stays taken, since the captures say that. If the rows are those that the project
-    has already, they keep the order that they were given there.
+    What was taken stays taken, since the captures say so, and what was skipped stays skipped. If
+    the same rows were imported last time, the order and the rows given since then stay too.
     """
+    return change_shot_list(folder, lambda stored: after_import(stored, shots))
 
-    def replace(stored: ShotList) -> ShotList:
-        fresh, rows = shots, dict(zip(shots.ids, shots.rows, strict=True))
-        if rows.keys() == set(stored.ids):
-            fresh = ShotList(rows=tuple(rows[row_id] for row_id in stored.ids))
-        return fresh.with_skipped([row.id for row in stored.rows if row.skipped])
 
-    return change_shot_list(folder, replace)
+def after_import(stored: ShotList, shots: ShotList) -> ShotList:
+    old = dict(zip(stored.ids, stored.rows, strict=True))
+    old_by_key = {scene_key(row.scene): row_id for row_id, row in old.items()}
+    namesakes = Counter(scene_key(row.scene) for row in (*stored.rows, *shots.rows))
+    rows: dict[str, ShotRow] = {}
+    for row_id, row in zip(shots.ids, shots.rows, strict=True):
+        key = scene_key(row.scene)
+        was = row_id if row_id in old or namesakes[key] != 2 else old_by_key.get(key, row_id)
+        # The file's own mark counts only where it has changed.
+        if was in old and row.skipped == stored.imported.get(was, False):
+            row = row.model_copy(update={"skipped": old[was].skipped})
+        rows[row_id] = row
+    if tuple(stored.imported) == shots.ids:
+        rows = old | rows
+    imported = {row_id: row.skipped for row_id, row in zip(shots.ids, shots.rows, strict=True)}
+    return ShotList.checked({"rows": tuple(rows.values()), "imported": imported}, "The shot list")

@@ -10,13 +10,14 @@ from ....core.errors import InputError
 from ..session import Session
 from .basic import button, label, tip
 from .dialogs import FormDialog
-from .layouts import column
+from .layouts import column, form, side_panel
 
 _HINTS = {
     "collection": "A group of scenes, such as tabletop or outdoor.",
     "object": "The physical object. Give all its poses exactly the same name, so that they can "
     "stay in one split of a data set.",
     "pose": "How the object stands in this scene.",
+    "lighting": "How the scene is lit, if the same pose is taken in several lights.",
     "operator": "Who takes the capture.",
 }
 REASONS = ("Something moved", "Out of focus", "Clipped", "The light changed", "Wrong scene")
@@ -53,7 +54,9 @@ class SceneForm(QWidget):
     def scene(self) -> SceneDescription:
         values = {name: field.text().strip() for name, field in self.fields.items()}
         values["notes"] = self.notes.toPlainText()
-        return SceneDescription.checked(dict(self._shown) | values, "The scene's description")
+        # The fields are not shown here, so they must not pass unseen to another object.
+        fields = self._shown.fields if values["object"] == self._shown.object else {}
+        return SceneDescription.checked(values | {"fields": fields}, "The scene's description")
 
     def set_scene(self, scene: SceneDescription) -> None:
         self._shown = scene
@@ -70,7 +73,7 @@ class SceneForm(QWidget):
 
 
 def bind_to_project(
-    form: SceneForm, session: Session, on_failed: Callable[[InputError], object]
+    fields: SceneForm, session: Session, on_failed: Callable[[InputError], object]
 ) -> None:
     """Show and edit the project's carried-over description, which other forms edit too."""
     shown: SceneDescription | None = None
@@ -79,31 +82,40 @@ def bind_to_project(
         nonlocal shown
         if session.project and session.project.record.scene != shown:
             shown = session.project.record.scene
-            form.set_scene(shown)
+            fields.set_scene(shown)
 
     def store() -> None:
         nonlocal shown
         try:
-            shown = form.scene()
+            shown = fields.scene()
             session.change_record(scene=shown)
         except InputError as error:
             on_failed(error)
 
-    form.edited.connect(store)
+    fields.edited.connect(store)
     session.project_changed.connect(follow)
     session.entries_changed.connect(
-        lambda: form.suggest(e.review.scene for e in session.entries.values() if e.review)
+        lambda: fields.suggest(e.review.scene for e in session.entries.values() if e.review)
     )
 
 
 def edit_scene(
     parent: QWidget, scene: SceneDescription, on_edited: Callable[[SceneDescription], object]
 ) -> None:
-    fields = SceneForm()
-    fields.set_scene(scene)
-    FormDialog(
-        parent, "Describe the scene", "Save", lambda: on_edited(fields.scene()), fields
-    ).open()
+    known = SceneForm()
+    known.set_scene(scene)
+    own = {name: QLineEdit(text) for name, text in scene.fields.items()}
+    shown = {name: field.text() for name, field in own.items()}
+
+    def save() -> None:
+        edited = {
+            name: one.text().strip() for name, one in own.items() if one.text() != shown[name]
+        }
+        values = dict(known.scene()) | {"fields": scene.fields | edited}
+        on_edited(SceneDescription.checked(values, "The scene's description"))
+
+    body = [known, side_panel(200, form(own))] if own else [known]
+    FormDialog(parent, "Describe the scene", "Save", save, *body).open()
 
 
 def ask_reason(parent: QWidget, on_reason: Callable[[str], object]) -> None:

@@ -1,0 +1,1 @@
+"""The shot list in the window: its dialog, and its line of progress."""

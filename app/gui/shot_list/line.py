@@ -1,0 +1,37 @@
+"""One line that says how far the shot list has got."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from ..session import Session
+from ..widgets.basic import ElidedLabel, button, tip
+from ..widgets.layouts import row
+from .dialog import open_shot_list, progress_text
+from .keeper import list_keeper
+
+
+class ProgressLine(QWidget):
+    """The next row for the "sweep" or the "rig", today's count and the finishing date.
+
+    It is hidden while the project has no list.
+    """
+
+    def __init__(self, session: Session, instrument: str = "") -> None:
+        super().__init__()
+        self._keeper, self._instrument = list_keeper(session), instrument
+        self.text = ElidedLabel("heading")
+        self.text.setAlignment(Qt.AlignmentFlag.AlignVCenter)
+        self.list_button = button(
+            "Shot list…", lambda: open_shot_list(self, session), "Skip, reorder or retake rows."
+        )
+        self.setLayout(row(self.text, self.list_button, grow={0: 1}))
+        self.hide()
+        self._keeper.changed.connect(self._follow)
+        session.project_changed.connect(self._follow)  # comes regularly, so also after midnight
+
+    def _follow(self) -> None:
+        has_list = bool(self._keeper.shots.rows)
+        text = progress_text(self._keeper, self._instrument) if has_list else ""
+        tip(self.text, text).setText(text)
+        if self.parentWidget():  # or it would become a window
+            self.setVisible(has_list)
