@@ -203,14 +203,14 @@ def resume_sweep(
             replacement.require_name(path, overwrite=True)
             replacement.announce_replacement(path, capture.path)
             if capture.ending == "completed":
-                maps = _fit_again(capture, hooks)
+                maps = fit_again(capture, hooks)
             else:
                 maps = _resume(bench, capture, hooks, overwrite=True)
             replacement.put_in_place(capture.path, path)
         return _conclude(bench, path, maps, hooks)
 
 
-def _fit_again(capture: Capture, hooks: Hooks) -> Maps:
+def fit_again(capture: Capture, hooks: Hooks) -> Maps:
     """Fit a complete sweep from its file, with the choices stored for it, and save the maps."""
     hooks.on_progress(Progress("saving", capture.frames_done, capture.frames_planned))
     choices = read_choices(capture)
@@ -234,7 +234,7 @@ def _resume(bench: Bench, capture: Capture, hooks: Hooks, overwrite: bool) -> Ma
     _require_unchanged(stepper, capture)
     has_no_overrides = all(value is None for value in read_choices(capture).reading.values())
     maps = _record(stepper, capture)
-    return maps if has_no_overrides else _fit_again(Capture(capture.path), hooks)
+    return maps if has_no_overrides else fit_again(Capture(capture.path), hooks)
 
 
 def _lock_given_exposure(bench: Bench, exposure_us: float, gain: float) -> None:

@@ -1,0 +1,92 @@
+"""A project's rows on the disk: looking at them, claiming them, and ruling on their captures."""
+
+import contextlib
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from ...core.errors import InputError, StorageError
+from ...core.findings import Finding
+from ...storage.capture_writer import sole_writer
+from ...storage.entry import Entry
+from ...storage.listing import Listing
+from ...storage.project import Project
+from ...storage.review import change_review, read_review
+from ...storage.shot_file import open_capture
+from ...storage.shot_list import RowState, list_progress, load_shot_list
+from .agenda import Agenda
+from .devices import Devices
+
+RETAKEN = "Retaken"
+RETAKEN_UNATTENDED = "Retaken unattended"
+NOT_RESUMED = "Could not be resumed"
+LEFT = "Left for review"
+"""The reason of an unreviewed capture that a campaign is done with."""
+
+
+def require_no_real_captures(folder: Path, entries: Collection[Entry]) -> None:
+    if any(entry.summary and not entry.simulated for entry in entries):
+        raise InputError(
+            f"{folder} holds real captures, which simulated ones must not join.",
+            "Rehearse the list in another folder.",
+        )
+
+
+class Rows:
+    """A project's list and captures, as they are on the disk."""
+
+    def __init__(self, folder: Path, devices: Devices) -> None:
+        self.folder, self._devices = folder, devices
+        self._listing = Listing(folder)
+        self.look()
+
+    def look(self) -> Agenda:
+        """Take in what has changed, here or in another program."""
+        self._listing.scan()
+        self._listing.read(len(self._listing.unread))
+        self.entries = list(self._listing.entries.values())
+        self.project, bench = Project.open(self.folder), self._devices.bench
+        shots, carried = load_shot_list(self.folder), self.project.record.scene
+        progress = list_progress(shots, self.entries, bool(bench.simulation), carried)
+        self.agenda = Agenda(progress, bench)
+        return self.agenda
+
+    def retaken(self, state: RowState) -> list[tuple[Finding, ...]]:
+        """The findings of each capture of a row that was rejected with nobody attending."""
+        return [
+            entry.findings or ()
+            for entry in self.entries
+            if entry.review and entry.status == "rejected" and entry.review.scene == state.scene
+            if entry.review.reason.startswith(RETAKEN_UNATTENDED)
+        ]
+
+    @contextlib.contextmanager
+    def claim(self, row_id: str) -> Iterator[RowState | None]:
+        """Keep other programs from a row. None if one has it, or has finished it meanwhile."""
+        with contextlib.ExitStack() as held:
+            # Named like a capture's lock, so that opening the project clears what a kill leaves.
+            if not _could_lock(held, self.folder / f"row-{row_id}.h5"):
+                yield None
+                return
+            state = self.look().rows.get(row_id)
+            if state and (begun := self.agenda.begun(state)):
+                with contextlib.ExitStack() as probe:
+                    state = state if _could_lock(probe, begun.path) else None
+            yield state
+
+
+def _could_lock(stack: contextlib.ExitStack, path: Path) -> bool:
+    try:
+        stack.enter_context(sole_writer(path))
+    except StorageError as error:
+        if error.__cause__:  # the disk refuses, and not another program
+            raise
+        return False
+    return True
+
+
+def decide(path: Path, decision: str, reason: str = "") -> None:
+    change_review(open_capture(path), decision=decision, reason=reason[:2000])
+
+
+def is_unreviewed(path: Path) -> bool:
+    return read_review(open_capture(path)).decision == "unreviewed"
