@@ -203,6 +203,7 @@ class MiddleCamera(Camera):
         self._rig = rig
         self.info, self.limits, self.sensor = rig.cameras[MIDDLE], rig.limits, rig.sensor
         self.region, self.exposure = rig.region, rig.exposures[MIDDLE]
+        self.newest_set: FrameSet | None = None
 
     def set_region(self, region: Region) -> None:
         self._rig.set_region(region)
@@ -213,7 +214,8 @@ class MiddleCamera(Camera):
         return self.exposure
 
     def grab(self, control: RunControl = NO_CONTROL) -> RawFrame:
-        return self._rig.shoot(control).frames[MIDDLE]
+        self.newest_set = self._rig.shoot(control)
+        return self.newest_set.frames[MIDDLE]
 
     def readback(self) -> dict[str, str]:
         return self._rig.readback()

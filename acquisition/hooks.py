@@ -9,12 +9,13 @@ import numpy as np
 
 from ..core.control import RunControl
 from ..core.frames import RawFrame
+from ..core.maps import Maps
 from ..core.operator import Operator, PolarizerAction
 from ..core.rig import FrameSet
 
 Phase = Literal[
     "homing", "metering", "checking", "sweeping", "repeating", "rgb", "saving",
-    "exposing", "shooting", "calibrating", "zeroing",
+    "exposing", "shooting", "calibrating", "zeroing", "retaking",
 ]  # fmt: skip
 
 PHASE_TEXT: dict[Phase, str] = {
@@ -23,6 +24,7 @@ PHASE_TEXT: dict[Phase, str] = {
     "checking": "Checking that the scene is unchanged",
     "sweeping": "Sweeping",
     "repeating": "Repeating the first angle",
+    "retaking": "Retaking a spoiled angle",
     "rgb": "Taking the RGB frame",
     "saving": "Saving the maps",
     "exposing": "Metering",
@@ -66,6 +68,9 @@ class Prompt:
     """What to `do`."""
     handles: tuple[np.ndarray, ...] = ()
     """For each camera, (n, 2) pixel positions (x, y) that the person may correct, in place."""
+    look: Callable[[], bool] | None = field(default=None, compare=False, repr=False)
+    """Where the image can show the step: takes one frame, and returns True once the step has shown
+    steadily. `ask` may call it again and again, on its own thread, instead of waiting for a key."""
 
     @property
     def text(self) -> str:
@@ -93,6 +98,9 @@ class Hooks:
     `operator`, a simulated bench moves its own polarizer."""
     operator: Operator | None = None
     """A lab's own polarizer changer, lamp or target holder. What it does is not put to `ask`."""
+    on_verdict: Callable[[Maps], bool] | None = None
+    """A sweep's maps, before the polarizer is asked for. Return False to leave it in place, and
+    complete the capture without its RGB frame. It may wait for a decision."""
     on_progress: Callable[[Progress], None] = _ignore
     """Each new phase, and each frame or shot."""
     on_frame: Callable[[RawFrame], None] = _ignore

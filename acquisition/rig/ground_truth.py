@@ -21,6 +21,8 @@ from ..hooks import Hooks
 from ..operators import Operators
 from ..sweep.moves import confirm_polarizer_move
 from ..sweep.run import run_sweep
+from ..sweep.stepper import Stepper
+from ..sweep.watch import PolarizerWatch
 from .shot import GLINT_SHARE, prepare_shots, take_shots
 
 
@@ -56,7 +58,7 @@ def take_ground_truth(
         sweep_path = beside(new, TRUTH_SWEEP)
         sweep_settings = _sweep_settings(bench, settings, calibration, angles)
         with bench.open_middle_bench(settings, hooks.control) as middle:
-            if not operators.move_polarizer("fit"):
+            if not PolarizerWatch(Stepper(middle, sweep_settings, hooks), "fit").ask():
                 raise CancelledError
             swept = run_sweep(middle, sweep_path, sweep_settings, scene=scene, hooks=inner_hooks)
             remove_files(swept.maps_path)  # the truth takes their place

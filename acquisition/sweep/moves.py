@@ -16,6 +16,7 @@ from .comparisons import REMOVED_RATIO, brightness_ratio
 from .history import note_removal, present_state
 from .readings import WAY_BACK_DEG, take_cells
 from .stepper import Stepper
+from .watch import PolarizerWatch
 from .zero import ZeroKeeper
 
 log = logging.getLogger(__name__)
@@ -62,8 +63,9 @@ def move_and_check(stepper: Stepper, capture: Capture, action: PolarizerAction) 
         raise InputError(f"{capture.path} holds no frame to compare with.", "Resume the sweep.")
     was_in, complaint = not present_state(bench).is_out, ""
     note_removal(bench)
+    watch = PolarizerWatch(stepper, action, capture)
     for _ in range(MAX_ASKS):
-        if not stepper.operators.move_polarizer(action, complaint):
+        if not watch.ask(complaint):
             if was_in and not isinstance(bench.camera, MiddleCamera):
                 _settle_after_skip(stepper, capture, was_touched=bool(complaint))
             return False

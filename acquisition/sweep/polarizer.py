@@ -13,6 +13,7 @@ from ..hooks import Progress
 from .comparisons import REMOVED_RATIO, brightness_ratio
 from .history import note_removal
 from .stepper import Stepper
+from .watch import PolarizerWatch
 
 log = logging.getLogger(__name__)
 
@@ -73,5 +74,5 @@ def _take_cells(stepper: Stepper, angles_deg: Sequence[float]) -> list[np.ndarra
 
 def _ask(stepper: Stepper, action: PolarizerAction, complaint: str) -> None:
     note_removal(stepper.bench)
-    if not stepper.operators.move_polarizer(action, complaint):
+    if not PolarizerWatch(stepper, action).ask(complaint):
         raise InputError(MISSING, REMEDY)

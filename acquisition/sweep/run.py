@@ -297,6 +297,10 @@ def _record(stepper: Stepper, capture: Capture) -> Maps:
         if capture.header.zero:
             ZeroKeeper.after(stepper, capture).after_frames(capture)
         wants_rgb = stepper.settings.sweep.rgb and not capture.has_rgb
+        if wants_rgb and hooks.on_verdict and not saved.exception():
+            wants_rgb = hooks.on_verdict(saved.result())
+            if not wants_rgb:
+                recorder.log("The RGB frame was left out after the verdict.")
         if wants_rgb and (taken := take_rgb(stepper, capture)):
             recorder.record("rgb/", 0, taken)
             recorder.flush()

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..wording import degrees_text, duration_text
-from .terminal import ProgressLine, confirm, tell
+from .keyboard import confirm_or_see, is_interactive
+from .terminal import ProgressLine, confirm, ring, tell
 
 if TYPE_CHECKING:
     from ...acquisition.hooks import Hooks, Progress
+    from ...core.maps import Maps
 
 
 def terminal_hooks(
@@ -27,8 +29,23 @@ def terminal_hooks(
 
     def ask(prompt: Prompt) -> bool:
         line.clear()
-        return confirm("\a" + f"{prompt.complaint} {prompt.text}".lstrip())
+        ring()
+        text = f"{prompt.complaint} {prompt.text}".lstrip()
+        if prompt.look and is_interactive():
+            return confirm_or_see(text, prompt.look)
+        return confirm(text)
+
+    def show_verdict(maps: "Maps") -> bool:
+        line.clear()
+        tell(f"Verdict: {maps.verdict}")
+        for finding in maps.info.findings:
+            if finding.severity != "note":
+                tell(f"  {finding.message}")
+        if maps.verdict == "retake":
+            tell("To retake the sweep, skip its RGB frame and leave the polarizer in place.")
+        return True
 
     if simulated:
         tell("Using the SIMULATED bench.")
-    return Hooks(ask=None if simulated else ask, on_progress=show)
+        return Hooks(on_progress=show)
+    return Hooks(ask=ask, on_verdict=show_verdict, on_progress=show)

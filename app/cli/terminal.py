@@ -78,7 +78,16 @@ def conclude(
 def confirm(instruction: str) -> bool:
     """True on Enter; False on 's', or if nobody is there to answer."""
     tell(f"{instruction}\nPress Enter when that is done, or type s and Enter to skip.")
-    answer = sys.stdin.readline() if sys.stdin else ""
+    return is_confirming(sys.stdin.readline() if sys.stdin else "")
+
+
+def ring() -> None:
+    """Sound the terminal's bell, for an operator who is not looking at the screen."""
+    if sys.stderr.isatty():
+        print("\a", end="", file=sys.stderr, flush=True)
+
+
+def is_confirming(answer: str) -> bool:
     if not answer:
         tell("Skipped, since there is no keyboard input.")
     return bool(answer) and answer.strip().lower() not in ("s", "skip", "n", "no")

@@ -15,7 +15,12 @@ from ...core.errors import StorageError
 from ...storage.files import user_folder, write_file
 
 RATE_HZ = 22050
-TUNES_HZ = {"done": (660, 880, 1320), "trouble": (440, 330, 440, 330)}
+TUNES_HZ = {
+    "done": (660, 880, 1320),
+    "step": (1320,),  # the image has shown the polarizer out, or back
+    "refit": (1320, 880, 660),
+    "trouble": (440, 330, 440, 330),
+}
 _PLAYERS = ("pw-play", "paplay", "aplay", "afplay")
 
 

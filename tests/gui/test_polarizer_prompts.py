@@ -94,3 +94,15 @@ def test_a_refit_at_any_angle_costs_no_key_and_a_lost_zero_is_shown(operator):
     operator.wait(lambda: "zero is lost" in operator.step.detail)
     zero_deg = Capture(operator.folder / "scene-0002.h5").header.settings.mount.zero_deg
     assert zero_deg == pytest.approx(-30, abs=0.7)
+
+
+def test_the_polarizers_moves_cost_no_key_and_each_has_its_sound(operator):
+    window = operator.start_simulated()
+    window.session.change_settings(sweep={"angles": 6})
+    operator.press("start")
+    for title in ("Remove the polarizer", "Refit the polarizer"):
+        operator.wait(lambda title=title: operator.step.title == title)
+        operator.world.polarizer_fitted ^= True
+    operator.wait(lambda: len(operator.chimes) >= 4 and not operator.step.running)
+    assert operator.chimes[:4] == ["done", "step", "refit", "step"]
+    assert Capture(operator.folder / "scene-0001.h5").has_rgb

@@ -55,6 +55,10 @@ class DeviceController(QObject, Generic[BenchT, WorldT]):
     """A first connection failed with these `StokeslabError`s."""
     rested = Signal()
     """The devices are idle again, and should be set as the project says."""
+    answered = Signal(bool)
+    """The prompt was followed or skipped, as a key or the image says."""
+    went_on = Signal()
+    """The image has answered the prompt."""
     failed = Signal(object)
     """A `StokeslabError` that leaves the state as it is."""
 
@@ -156,10 +160,15 @@ class DeviceController(QObject, Generic[BenchT, WorldT]):
                 vars(self).update(news)
                 self._enter(state)
 
+        def on_seen() -> None:
+            if self._request is control and self.state is DeviceState.PROMPTING:
+                self._close_prompt(True)
+                self.went_on.emit()
+
         def ask(prompt: Prompt) -> bool:
             control.set_paused(False)
             return self.station.wait_for_answer(
-                prompt, control, lambda: enter(DeviceState.PROMPTING, prompt=prompt)
+                prompt, control, lambda: enter(DeviceState.PROMPTING, prompt=prompt), on_seen
             )
 
         def report(progress: Progress) -> None:
@@ -189,6 +198,10 @@ class DeviceController(QObject, Generic[BenchT, WorldT]):
     def answer(self, done: bool) -> None:
         """Tell the waiting procedure that its prompt has been followed, or is to be skipped."""
         self.station.answer(done)
+        self._close_prompt(done)
+
+    def _close_prompt(self, done: bool) -> None:
+        self.answered.emit(done)
         note = "Checking the image…" if done else "Skipping…"
         has_note = self.prompt.action != "do"
         self.progress = Progress(self.progress.phase, note=note if has_note else "")

@@ -16,6 +16,7 @@ from ..widgets.step_bar import Step, StepPage
 from .controller import Controller, DeviceState, RigController, SweepController
 
 ControllerT = TypeVar("ControllerT", SweepController, RigController)
+GOES_ON = "It goes on by itself once the image is steady."
 
 
 class InstrumentFlow(QObject, Generic[ControllerT]):
@@ -40,6 +41,7 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
         page.bar.commanded.connect(lambda name: self.commands[name]())
         devices.changed.connect(self.show_state)
         devices.state_changed.connect(self._on_state_changed)
+        devices.went_on.connect(self._on_went_on)
         devices.refused.connect(connection.show_problems)
         session.project_changed.connect(self.refresh_idle)
 
@@ -88,7 +90,7 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
         return Step(
             self._page.step.screen,
             f"{prompt.action.capitalize()} the polarizer",
-            prompt.complaint or prompt.text,
+            prompt.complaint or f"{prompt.text} {GOES_ON if prompt.look else ''}".strip(),
             ("stop", "hand", "done") if self.devices.simulator else ("stop", "done"),
             "bad" if prompt.complaint else "warn",
         )
@@ -98,6 +100,10 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
         if isinstance(self.devices.trouble, DeviceError):
             return Step(screen, "A device needs attention", detail, ("leave", "reconnect"), "bad")
         return Step(screen, "That did not work", detail, ("leave",), "bad")
+
+    def _on_went_on(self) -> None:
+        if self.devices.owner is self:
+            self.wants_operator.emit("step")
 
     def _on_state_changed(self) -> None:
         devices, state = self.devices, self.devices.state
@@ -115,6 +121,8 @@ def prompt_tune(devices: Controller) -> str | None:
         return None
     if devices.prompt.complaint:
         return "trouble"
+    if devices.prompt.action == "refit" and devices.prompt.look:
+        return "refit"
     return "done" if devices.prompt.action == "remove" and not devices.under_review else None
 
 

@@ -132,16 +132,27 @@ class Station(Worker, Generic[BenchT]):
                 raise
 
     def wait_for_answer(
-        self, prompt: Prompt, control: RunControl, show: Callable[[], object]
+        self,
+        prompt: Prompt,
+        control: RunControl,
+        show: Callable[[], object],
+        on_seen: Callable[[], object] = lambda: None,
     ) -> bool:
-        """On the station's thread: have the window `show` the prompt, and keep the view live."""
+        """On the station's thread: have the window `show` the prompt, and keep the view live.
+
+        If the image answers it before a key does, the window is told through `on_seen`.
+        """
         self._answers = answers = queue.SimpleQueue()
         self.post(show)
         while True:
             control.check()
             with contextlib.suppress(queue.Empty):
                 return answers.get(timeout=self.live_interval_s)
-            if not prompt.handles:  # handles belong to one picture, which must stay
+            if prompt.look:  # its frames are the live view
+                if prompt.look() and answers.empty():
+                    self.post(on_seen)
+                    return True
+            elif not prompt.handles:  # handles belong to one picture, which must stay
                 self.grab_live(control)
 
     def _give_up(self, error: errors.StokeslabError) -> None:

@@ -58,8 +58,6 @@ class SweepFlow(InstrumentFlow[SweepController]):
             "pause": lambda: devices.set_paused(True),
             "continue": lambda: devices.set_paused(False),
             "skip": lambda: devices.answer(False),
-            "hand": lambda: self._confirm(devices.lend_a_hand),
-            "done": lambda: self._confirm(lambda: devices.answer(True)),
             "reject": lambda: ask_reason(page, lambda why: self._decide("rejected", why)),
             "retake_rgb": self._retake_rgb,
             "retake": self._retake,
@@ -70,6 +68,7 @@ class SweepFlow(InstrumentFlow[SweepController]):
         page.framing.camera.meter_button.clicked.connect(self._meter)
         devices.changed.connect(self._follow_devices)
         devices.connected.connect(self._on_connected)
+        devices.answered.connect(self._on_answered)
         devices.rested.connect(self._on_rested)
         self.processor.failed.connect(devices.failed)
         self._unfinished.accepted.connect(self.resume)
@@ -221,9 +220,8 @@ class SweepFlow(InstrumentFlow[SweepController]):
         if path := self._partial.path if self._partial else self._unfinished.advised:
             self.resume(path)
 
-    def _confirm(self, answer: Callable[[], None]) -> None:
-        self._polarizer_in_doubt |= self.devices.prompt.action == "remove"
-        answer()
+    def _on_answered(self, done: bool) -> None:
+        self._polarizer_in_doubt |= done and self.devices.prompt.action == "remove"
 
     def _run(
         self,
