@@ -174,8 +174,9 @@ def list_progress(
     is None, while the project has no real one. `carried` is as for `ShotList.scene_for`.
     """
     namesakes: dict[SceneKey, list[int]] = defaultdict(list)
-    for index, row in enumerate(shots.rows):
-        namesakes[scene_key(row.scene)].append(index)
+    keys = [scene_key(row.scene) for row in shots.rows]
+    for index, key in enumerate(keys):
+        namesakes[key].append(index)
     binding = {TURNTABLE_FIELD, *shots.all_telling_fields()}
     finders: dict[SceneKey, _RowFinder] = {}
     captures: dict[int, list[Entry]] = defaultdict(list)
@@ -186,14 +187,18 @@ def list_progress(
             index = finders[key].index_of(scene, _INSTRUMENTS[entry.summary.kind])
             if index is not None:
                 captures[index].append(entry)
-    numbers = _pose_numbers(namesakes)
+    # A turntable's angle may follow from a pose's number, so moving a row must not change that.
+    places = {row_id: place for place, row_id in enumerate(dict.fromkeys((*shots.imported, *shots.ids)))}
+    numbers = _pose_numbers(
+        sorted(namesakes, key=lambda key: min(places[shots.ids[at]] for at in namesakes[key]))
+    )
     states = (
         RowState(
             row,
             shots.scene_for(row, carried),
             tuple(entry for entry in captures[index] if entry.status != "partial"),
             tuple(entry for entry in captures[index] if entry.status == "partial"),
-            *numbers[scene_key(row.scene)],
+            *numbers[keys[index]],
         )
         for index, row in enumerate(shots.rows)
     )
@@ -232,15 +237,18 @@ class _RowFinder:
 
 
 def _pose_numbers(keys: Iterable[SceneKey]) -> dict[SceneKey, tuple[int, int]]:
-    """Poses named 1 to N keep those numbers in any order. Others are counted as they come."""
+    """Poses named 1 to N keep those numbers, even with some gone. Others are counted in order."""
     poses: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, pose, lighting in keys:
         poses[name, lighting].append(pose)
     numbers = {}
     for (name, lighting), own in poses.items():
-        counted = [str(number) for number in range(1, len(own) + 1)]
-        for number, pose in enumerate(counted if set(own) == set(counted) else own, 1):
-            numbers[name, pose, lighting] = number, len(own)
+        stated = [int(pose) if pose.isdecimal() else 0 for pose in own]
+        if min(stated) < 1 or max(stated) > 2 * len(own):  # names, or angles
+            stated = list(range(1, len(own) + 1))
+        count = max(stated)
+        for number, pose in zip(stated, own, strict=True):
+            numbers[name, pose, lighting] = number, count
     return numbers
 
 

@@ -132,6 +132,17 @@ def test_the_finishing_date_follows_the_pace_and_passes_the_weekend():
     assert done.line() == "The list is done · 7 of 16 taken, 1 today, 9 skipped"
 
 
+def test_a_pose_keeps_its_number_when_rows_are_moved_or_removed(tmp_path):
+    shots = imported(tmp_path, "object,pose\nmug,1\nmug,2\nmug,3\ncup,top\ncup,side\n")
+    shots = shots.with_moved(shots.ids[4:], shots.ids[0]).without(shots.ids[:1])
+    assert [state.title for state in list_progress(shots, []).states] == [
+        "cup, pose 2 of 2 (side)",
+        "mug, pose 2 of 3",
+        "mug, pose 3 of 3",
+        "cup, pose 1 of 2 (top)",
+    ]
+
+
 def test_making_a_list():
     shots = make_shot_list(["mug", "", " Mug"], ["top", "side"], ["soft"], "kitchen")
     assert list_progress(shots, []).states[1].title == "mug, pose 2 of 2 (side), soft"

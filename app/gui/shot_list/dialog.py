@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QItemSelection, QItemSelectionModel
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt
 from PySide6.QtWidgets import QAbstractItemView, QTableView, QWidget
 
 from ....core.wording import counted
@@ -62,6 +62,7 @@ class ShotListDialog(dialogs.FormDialog):
         view.verticalHeader().setDefaultSectionSize(24)
         view.horizontalHeader().setStretchLastSection(True)
         view.horizontalHeader().setHighlightSections(False)
+        view.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         view.horizontalHeader().setResizeContentsPrecision(50)
         view.selectionModel().selectionChanged.connect(self._enable)
         news.hide()
@@ -80,7 +81,7 @@ class ShotListDialog(dialogs.FormDialog):
                 show_text(self.news, f"{path.name}: {counted(len(shots.rows), 'row')}{taken}.")
 
         self.news.hide()
-        self.attempt(lambda: None)
+        self.problem.hide()
         # The dialog may be closed before the file is read, and the list is then left as it is.
         is_open = [True]
         self.finished.connect(is_open.clear)
