@@ -7,16 +7,36 @@ from .outside.views import read_views
 from .project import Project
 from .settings_file import load_settings, save_settings
 from .shot_file import Shot
+from .shot_list import (
+    ListProgress,
+    RowState,
+    ShotList,
+    ShotRow,
+    import_shot_list,
+    list_progress,
+    load_shot_list,
+    make_shot_list,
+    read_shot_list,
+)
 from .stacks import open_stack
 
 __all__ = [
     "Capture",
+    "ListProgress",
     "Project",
+    "RowState",
     "Shot",
+    "ShotList",
+    "ShotRow",
+    "import_shot_list",
+    "list_progress",
     "load_calibration",
     "load_settings",
+    "load_shot_list",
+    "make_shot_list",
     "open_stack",
     "read_maps",
+    "read_shot_list",
     "read_views",
     "save_calibration",
     "save_settings",

@@ -15,7 +15,8 @@ core: CameraCalibration CancelledError Check ConnectError DeviceError DeviceInfo
 drivers: Camera CameraLimits Ell14 FlirRig IdsCamera MountFault Rig Rotator SimulatedBench
     SimulatedRig CameraDriver MountDriver RigDriver SerialPort NO_CONTROL
 storage: Capture Project Shot load_calibration load_settings open_stack read_maps read_views
-    save_calibration save_settings write_maps
+    save_calibration save_settings write_maps ListProgress RowState ShotList ShotRow
+    import_shot_list list_progress load_shot_list make_shot_list read_shot_list
 reconstruction: ShapeCues StreamingFit aligned_rgb angles_needed demosaic dolp_and_aolp fit_frames
     fit_stack network_inputs reconstruct shape_cues through_analyzer
 calibration: Board board_pdf find_board find_chart parse_board solve_geometry

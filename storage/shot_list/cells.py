@@ -98,4 +98,4 @@ def _rows(text: str, separator: str, path: Path) -> Iterator[NumberedRow]:
 
 def _plain(cell: str) -> str:
     """Without the marks that make a spreadsheet take a cell for text: ="007" and '=1."""
-    return re.sub(r"""^="(.*)"$|^'(?=[-+=@])""", r"\1", cell.strip())
+    return re.sub(r"""^="(.*)"$|^'(?=[-+=@])""", r"\1", cell.replace("\xa0", " ").strip())

@@ -188,7 +188,9 @@ def list_progress(
             if index is not None:
                 captures[index].append(entry)
     # A turntable's angle may follow from a pose's number, so moving a row must not change that.
-    places = {row_id: place for place, row_id in enumerate(dict.fromkeys((*shots.imported, *shots.ids)))}
+    places = {
+        row_id: place for place, row_id in enumerate(dict.fromkeys((*shots.imported, *shots.ids)))
+    }
     numbers = _pose_numbers(
         sorted(namesakes, key=lambda key: min(places[shots.ids[at]] for at in namesakes[key]))
     )

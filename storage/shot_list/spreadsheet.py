@@ -1,6 +1,8 @@
 """Reading a shot list from a spreadsheet: what its columns mean, and which rows are refused."""
 
 import re
+import string
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,7 @@ from ...core.capture import MAX_FIELDS
 from ...core.errors import InputError
 from ...core.wording import counted, folded
 from ..files import PathLike
-from .cells import read_cells
+from .cells import NumberedRow, read_cells
 from .rows import MAX_ROWS, TURNTABLE_FIELD, ShotList, ShotRow, plain_number, require_size
 
 HEADINGS = {
@@ -29,6 +31,7 @@ MAX_LETTERS = {"notes": 20_000, "field": 2000, "heading": 100, "name": 200}
 _INSTRUMENTS = {"": "", "any": "", "either": "", "sweep": "sweep", "rig": "rig", "shot": "rig"}
 _SKIPPED = dict.fromkeys(("yes", "y", "x", "true", "1", "skip"), True)
 _SKIPPED |= dict.fromkeys(("", "no", "n", "false", "0"), False)
+_FORMULA_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])|Err:[0-9]{3}")
 _ANGLE = re.compile(r"([-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?) ?(?:°|º|deg\w*)?")
 
 
@@ -49,6 +52,7 @@ def read_shot_list(path: PathLike) -> ShotList:
             "Begin it with a row of headings, such as object, pose and lighting.",
         )
     columns, headings = _columns(*first, path), list(map(folded, first[1]))
+    table = _without_total(table)
     rows: dict[str, tuple[int, ShotRow]] = {}
     problems: list[str] = []
     for number, cells in table:
@@ -74,6 +78,16 @@ def read_shot_list(path: PathLike) -> ShotList:
     if not rows:
         raise InputError(f"{path} has headings, but no rows.", "Add a row for each capture.")
     return ShotList(rows=tuple(row for _, row in rows.values()))
+
+
+def _without_total(table: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
+    if (last := next(table, None)) is None:
+        return
+    for row in table:
+        yield last
+        last = row
+    if _words(next(filter(None, last[1]))) not in ("total", "totals", "grand total"):
+        yield last
 
 
 def _words(heading: str) -> str:
@@ -140,7 +154,7 @@ def _by_column(cells: list[str], columns: list[str]) -> dict[str, str]:
 
 
 def _row(texts: dict[str, str]) -> ShotRow:
-    if "object" not in texts:
+    if not texts.get("object", "").strip(string.punctuation):
         raise _RowError("names no object")
     scene: dict[str, Any] = {"fields": {}}
     for name, text in texts.items():
@@ -149,6 +163,8 @@ def _row(texts: dict[str, str]) -> ShotRow:
             raise _RowError(f"has more than {MAX_LETTERS[kind]:,} letters under '{name}'")
         if kind == "name" and re.search(r"\n.*[,;\t]", text):
             raise _RowError(f"has several rows in one cell under '{name}'; look for a stray quote")
+        if kind == "name" and _FORMULA_ERROR.fullmatch(text):
+            raise _RowError(f"has the formula's error {text} under '{name}'")
         if kind == "field":
             scene["fields"][name] = text
         else:
