@@ -14,6 +14,7 @@ from ..core.model import Model
 from .capture_reader import Capture
 from .files import reporting_read_errors
 from .hdf import file_kind
+from .offloaded import offload_of
 from .owners import CAPTURE, suffix_of
 from .review import Review, read_review
 from .shot_file import AnyCapture, Shot, info_made_from, open_capture
@@ -33,6 +34,7 @@ class CaptureSummary(Model):
     frames_done: int = 0
     frames_planned: int = 0
     has_rgb: bool = False
+    offloaded: bool = False
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,7 @@ def _summary(capture: AnyCapture) -> CaptureSummary:
         frames_done=sweep.frames_done if sweep else 0,
         frames_planned=sweep.frames_planned if sweep else 0,
         has_rgb=bool(sweep and sweep.has_rgb),
+        offloaded=offload_of(capture.path) is not None,
     )
 
 

@@ -20,6 +20,7 @@ def info(
     from ...storage.capture_reader import Capture
     from ...storage.hdf import file_kind
     from ...storage.maps_file import read_maps_info
+    from ...storage.offloaded import offload_of
     from ...storage.shot_file import Shot
 
     if file_kind(file) == "maps":
@@ -30,4 +31,7 @@ def info(
         result, lines = summarize_shot(Shot(file))
     else:
         result, lines = summarize_capture(Capture(file))
+    if offload := offload_of(file):
+        result["offloaded_to"] = offload.folder
+        lines.append(f"Its pixels were offloaded to {offload.folder}.")
     print_result(result, lines, as_json)

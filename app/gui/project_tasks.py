@@ -1,4 +1,4 @@
-"""Reprocessing, verifying and archiving the project, while the window stays in use."""
+"""Reprocessing, verifying, archiving and offloading the project, while the window stays in use."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -10,13 +10,17 @@ from PySide6.QtWidgets import QComboBox, QLayout, QPlainTextEdit, QProgressBar, 
 
 from ...core.control import RunControl
 from ...core.errors import StokeslabError
-from ...core.wording import about_file
+from ...core.wording import about_file, counted
 from ...export.upkeep.archive import ArchiveReport, archive_project
+from ...export.upkeep.backup_folder import choose_backup, forget_backup
 from ...export.upkeep.batch import BatchReport, run_batch
+from ...export.upkeep.offload import OffloadReport, bring_back, offload_captures
 from ...export.upkeep.verification import Verification, verify_files
 from ...storage.archive_record import RECORD_NAME
 from ...storage.entry import Entry
 from ..wording import local_time
+from .backup.dialogs import ask_for_backup, ask_what_to_offload
+from .backup.keeper import backup_keeper
 from .preferences import Preferences
 from .remedies import in_window
 from .session import Session
@@ -25,6 +29,9 @@ from .widgets.basic import label, restyle, show_text, tip
 from .widgets.processing_choice import ProcessingChoice
 from .workers import Worker
 
+CLOSING_WAIT_S = 5.0
+"""A task on a disk that hangs is left behind after this. Each bears a kill at any instant."""
+TaskOutcome = ArchiveReport | BatchReport | OffloadReport | Verification
 _ABOUT_REPROCESSING = (
     "Maps that are missing, or were made in another way, are made again. What you choose here "
     "is remembered for each capture. Shots without a method of their own take that of the Rig "
@@ -53,9 +60,9 @@ class TaskDialog(dialogs.FormDialog):
         self._bar.setValue(done)
         self.detail.setText(f"{done:,} of {total:,} files. Stopping loses nothing.")
 
-    def show_outcome(self, outcome: ArchiveReport | BatchReport | Verification) -> None:
+    def show_outcome(self, outcome: TaskOutcome) -> None:
         tone = "bad" if outcome.problems else "good"
-        if isinstance(outcome, Verification):
+        if isinstance(outcome, Verification | OffloadReport):
             self._finish(outcome.summary, "", tone)
         elif isinstance(outcome, BatchReport):
             only_warned = outcome.warnings and not outcome.problems
@@ -108,6 +115,8 @@ class ProjectTasks(QObject):
         self._worker = Worker("project-tasks", self)
         self._control = RunControl()
         self.dialog: TaskDialog | None = None
+        self._backup = backup_keeper(session)
+        self._backup.offload_wanted.connect(self.offload)
 
     @property
     def busy(self) -> bool:
@@ -138,19 +147,53 @@ class ProjectTasks(QObject):
     def archive(self) -> None:
         if not (project := self._project_folder()):
             return
-        start = Path(self._preferences.get("archives", str(Path.home())))
-        if place := dialogs.ask_for_folder(self._window, "Choose where the archive goes", start):
-            self._preferences.set("archives", str(place))
-            is_itself = (place / RECORD_NAME).exists() or place.name == project.name
-            folder = place if is_itself else place / project.name
+        if folder := self._ask_where(project, "archive"):
             self._start(
                 "Archive the project", f"Archiving to {folder}", archive_project, project, folder
             )
 
+    def choose_backup(self) -> None:
+        if not (project := self._project_folder()):
+            return
+
+        def change(work: Callable[[], None]) -> None:
+            self._worker.submit(work, lambda _: self._backup.look(), self._session.failed.emit)
+
+        def choose() -> None:
+            # Anew, since whoever picks the folder sees which disk lies there.
+            if folder := self._ask_where(project, "backup"):
+                change(lambda: choose_backup(project, folder, anew=True))
+
+        stop = partial(change, lambda: forget_backup(project))
+        ask_for_backup(self._window, self._backup.status, choose, stop)
+
+    def offload(self, chosen: list[Path] | None = None) -> None:
+        if not (folder := self._project_folder()):
+            return
+
+        def start(sources: list[Path], back: bool) -> None:
+            work, doing = (
+                (bring_back, "Bringing back") if back else (offload_captures, "Offloading")
+            )
+            self._start("Offload captures", f"{doing} captures of {folder}", partial(work, sources))
+
+        scopes = {f"The selection of {counted(len(chosen), 'capture')}": chosen} if chosen else {}
+        ask_what_to_offload(
+            self._window, scopes | _scopes(folder, self._session.entries.values()), start
+        )
+
     def close(self) -> None:
         if self.dialog:
             self.dialog.reject()
-        self._worker.close()
+        self._worker.close(patience_s=CLOSING_WAIT_S)
+
+    def _ask_where(self, project: Path, what: str) -> Path | None:
+        start = Path(self._preferences.get(f"{what}s", str(Path.home())))
+        if place := dialogs.ask_for_folder(self._window, f"Choose where the {what} goes", start):
+            self._preferences.set(f"{what}s", str(place))
+            is_itself = (place / RECORD_NAME).exists() or place.name == project.name
+            return place if is_itself else place / project.name
+        return None
 
     def _project_folder(self) -> Path | None:
         """None while there is no project, or the last task is still at work."""

@@ -70,14 +70,14 @@ class Worker(QObject):
         if not self._closing:
             self._posted.emit(action)
 
-    def close(self, finish_jobs: bool = False) -> None:
+    def close(self, finish_jobs: bool = False, patience_s: float | None = None) -> None:
         """Wait for the job that is running, and with `finish_jobs` for those that wait."""
         with self._changed:
             self._closing = True
             if not finish_jobs:
                 self._jobs.clear()
             self._changed.notify()
-        self._thread.join()
+        self._thread.join(patience_s)
 
     def idle(self) -> float | None:
         """Runs on the thread when no job waits; returns the seconds until it wants to again."""

@@ -32,9 +32,9 @@ def plan_moves(
     project: Path, names: list[str], folder: Path, cleared_ids: set[str], run: str
 ) -> ArchiveMoves:
     """The moves after which the archive exports what the project does. `run` names folders."""
-    ours = {name: owner_of(project / name) for name in names if _affects_exports(name)}
+    ours = {name: owner_of(project / name) for name in names if affects_exports(name)}
     archived = (path.relative_to(folder).as_posix() for path in files_below(folder))
-    held = {name: owner_of(folder / name) for name in archived if _affects_exports(name)}
+    held = {name: owner_of(folder / name) for name in archived if affects_exports(name)}
     # A damaged file is taken for what its earlier copy was.
     ours |= {name: held[name] for name, owner in ours.items() if not owner and name in held}
     our_captures, held_captures = _captures(ours), _captures(held)
@@ -61,7 +61,7 @@ def plan_moves(
     return ArchiveMoves([*removed.items(), *moves, *renames], removed, cleared_ids)
 
 
-def _affects_exports(name: str) -> bool:
+def affects_exports(name: str) -> bool:
     last = name.rpartition("/")[2]
     is_ours = suffix_of(last) is not None or last in (RECORD_NAME, SETTINGS_NAME)
     return is_ours and not is_set_aside(name)

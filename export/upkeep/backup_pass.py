@@ -16,6 +16,7 @@ from ...storage.side_files import capture_of, lock_path_for
 from .archive import least_bytes, on_one_disk
 from .archive_copying import BackupAbsentError, require_disk
 from .archive_needs import files_needed
+from .archive_retiring import affects_exports
 from .archive_update import ArchiveUpdate
 from .backup_folder import backup_of, found_if_new
 from .backup_status import BackupStatus, Ledger, backup_status, sources_of, stamps_of
@@ -109,7 +110,7 @@ class BackupCopier:
         due = [
             (name, path)
             for name in ledger.unsafe(stamps)
-            if _is_at_rest(path := Path(sources[name]), stamps[name])
+            if not lock_path_for(path := Path(sources[name])).exists()  # a sweep is writing it
             and (name not in self._failed or self._failed[name][1] < now_s)
         ]
         return dict(sorted(due, key=lambda one: (".h5" in one[0], ".maps." in one[0], one[0])))
@@ -127,6 +128,7 @@ class BackupCopier:
         update.save()
         noted_s = update.saved_s
         for name, path in (files_needed(self.project, list(filter(None, captures))) | due).items():
+            _let_settle(stamps.get(name), control)
             began_s = time.monotonic()
             if problem := store_one(update, name, path, control):
                 update.require_disk()
@@ -155,12 +157,10 @@ def store_one(update: ArchiveUpdate, name: str, path: Path, control: RunControl)
     return outcome.problem
 
 
-def _is_at_rest(path: Path, stamp: Stamp) -> bool:
-    """False while a sweep writes it, or while a coarse clock could hide its next change."""
-    is_coarse = stamp[0] % 10**7 == 0
-    if is_coarse and abs(time.time() - stamp[0] / 1e9) < SETTLING_S:
-        return False
-    return not lock_path_for(path).exists()
+def _let_settle(stamp: Stamp | None, control: RunControl) -> None:
+    """On a disk with a coarse clock, wait until a further change would give the file a new time."""
+    if stamp and stamp[0] % 10**7 == 0:
+        control.wait(SETTLING_S - abs(time.time() - stamp[0] / 1e9))
 
 
 def _survey(update: ArchiveUpdate, ledger: Ledger) -> None:
@@ -182,8 +182,8 @@ def tidy_if_needed(update: ArchiveUpdate, ledger: Ledger, stamps: dict[str, Stam
         for name in ledger.unsafe(stamps)
         if suffix_of(name.rpartition("/")[2]) is not None
     )
-    if gone or not ledger.stamps or any(replaced):
-        moved = (old for old, _ in update.tidy(list(stamps)).moves)
-        for name in (*gone, *moved):
-            ledger.stamps.pop(name, None)
+    if any(map(affects_exports, gone)) or not ledger.stamps or any(replaced):
+        gone |= {old for old, _ in update.tidy(list(stamps)).moves}
+    if gone:
+        ledger.stamps = {name: stamp for name, stamp in ledger.stamps.items() if name not in gone}
         ledger.save()

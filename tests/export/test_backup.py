@@ -11,8 +11,13 @@ from doubles.projects import contents, flip_bit, sample_shot, sweep
 from stokeslab.core import InputError
 from stokeslab.core.zero import ZeroEntry
 from stokeslab.export import archive_project, verify_files
-from stokeslab.export.upkeep import archive_copying, archive_update, backup_folder
-from stokeslab.export.upkeep.backup import Backup
+from stokeslab.export.upkeep import (
+    archive_copying,
+    archive_update,
+    backup,
+    backup_folder,
+    backup_process,
+)
 from stokeslab.export.upkeep.backup_folder import choose_backup
 from stokeslab.export.upkeep.backup_pass import back_up
 from stokeslab.export.upkeep.room import room_warning
@@ -169,12 +174,14 @@ def test_full_disks_are_named(monkeypatch):
     caught_up()
 
 
-def test_the_background_process_catches_up_and_a_hanging_disk_does_not_hold_it():
-    with Backup("p") as backup:
-        assert backup.finish().is_safe
-        change_review(Capture("p/a.h5"), decision="kept")
-        assert backup.finish().is_safe and Path("safe/a.review.json").exists()
-        if make_pipe := getattr(os, "mkfifo", None):  # opening it never returns
-            make_pipe("pipe")
-            Path("pipe").replace("safe/stokeslab-backup.json")
-    assert backup.finish().folder == Path("safe").absolute()
+@pytest.mark.skipif(os.name == "nt", reason="a named pipe stands for the disk")
+def test_a_hanging_disk_is_named_and_holds_nobody(monkeypatch):
+    impatient = (
+        f"import {backup_process.__name__} as p; p.SILENT_S = p.LOOK_EVERY_S = 0.1; p.main()"
+    )
+    monkeypatch.setattr(backup, "_PROGRAM", impatient)
+    os.mkfifo("pipe")  # opening it never returns
+    Path("pipe").replace("safe/stokeslab-backup.json")
+    with backup.Backup("p") as running:
+        status = running.finish()
+    assert "does not answer" in status.problem and status.unsafe_captures == {"a", "b"}

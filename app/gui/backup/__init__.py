@@ -1,0 +1,1 @@
+"""The backup in the window: following it, showing it and choosing it."""

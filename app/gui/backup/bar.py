@@ -1,0 +1,47 @@
+"""The line at the window's foot that says what is not yet safe, and when the disk will not do."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QFrame
+
+from ..remedies import in_window
+from ..widgets.basic import ElidedLabel, button, restyle, tip
+from ..widgets.layouts import column, row
+from .keeper import BackupKeeper
+
+
+class BackupBar(QFrame):
+    """Hidden while there is neither a backup, nor a real capture that needs one, nor a warning."""
+
+    def __init__(
+        self, keeper: BackupKeeper, choose: Callable[[], object], offload: Callable[[], object]
+    ) -> None:
+        super().__init__()
+        self._keeper = keeper
+        self.state, self.room = ElidedLabel(), restyle(ElidedLabel(), tone="warn")
+        self.choose = button("Backup…", choose, "Choose where the project is backed up.")
+        self.offload = button("Offload…", offload, "Free the disk of what the backup holds.")
+        lines = column(self.state, self.room, spacing=2)
+        layout = row(lines, self.offload, self.choose, grow={0: 1})
+        layout.setContentsMargins(14, 0, 8, 6)
+        self.setLayout(layout)
+        keeper.changed.connect(self._show)
+        keeper.session.entries_changed.connect(self._show)
+        self.hide()
+
+    def _show(self) -> None:
+        status, warning = self._keeper.status, self._keeper.room_warning
+        if status.problem:
+            tone = "bad"
+        elif status.same_disk or not status.folder:
+            tone = "warn"
+        else:
+            tone = "good" if status.is_safe else ""
+        text = in_window(status.summary)
+        tip(restyle(self.state, tone=tone), text).setText(text)
+        tip(self.room, warning).setText(warning)
+        self.room.setVisible(bool(warning))
+        self.offload.setVisible(bool(warning and status.folder))
+        entries = self._keeper.session.entries.values()
+        is_real = any(entry.summary and not entry.simulated for entry in entries)
+        self.setVisible(bool(status.folder or status.problem or warning or is_real))
