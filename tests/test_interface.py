@@ -47,6 +47,8 @@ study: --output -o --dolp --aolp-deg --angles --glob --black --white --srgb --fo
 shot: --output -o --settings --serials --calibration --count --interval-s --ground-truth --port
     --exposure-us --gain --collection --object --pose --operator --notes --simulate --realtime
     --seed --size --force --json --rig --mount
+run: --output -o --backup --instrument --settings --port --serial --camera --mount --rig --angles
+    --size --rgb --no-rgb --retakes --unattended --simulate --realtime --seed --force --json
 reconstruct: --output -o --method --weights --calibration --focal-px --baseline-m --disparity
     --as-taken --bayer --black --white --srgb --tiff --pictures --no-pictures --force --json
 scenes: --output -o --count --sweeps --seed --size --mitsuba --rays --variant --force --json

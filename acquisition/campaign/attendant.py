@@ -9,7 +9,7 @@ from ...core.settings import Settings
 from ...storage.shot_list import ListProgress, RowState
 
 Answer = Literal["take", "skip", "stop", "refresh"]
-Ruling = Literal["keep", "retake", "rgb", "later"]
+Ruling = Literal["keep", "retake", "rgb", "later", "reject"]
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,15 @@ class Attendant:
         return "take"
 
     def judge(self, doubt: Doubt) -> Ruling:
-        """Return one of `doubt.choices`. `later` leaves the capture for the library."""
+        """Return one of `doubt.choices`. `later` leaves the capture for the library.
+
+        `reject` is always allowed too: unlike after `retake`, the scene is then asked for again.
+        """
         return "later"
+
+    def reason(self, doubt: Doubt) -> str:
+        """Why `judge` has just rejected this capture."""
+        return ""
 
     def settings(self, usual: Settings) -> Settings:
         """The settings for the capture that is about to begin."""

@@ -86,12 +86,12 @@ class Sweeping(Instrument):
     def take(
         self, path: Path, scene: SceneDescription, settings: Settings, on_verdict: OnVerdict
     ) -> None:
-        hooks = replace(self._hooks, on_verdict=on_verdict)
+        hooks = self._hooks_with(on_verdict)
         run_sweep(self._bench, path, settings, scene=scene, hooks=hooks)
         self._examined.add(path)
 
     def resume(self, path: Path, on_verdict: OnVerdict) -> None:
-        resume_sweep(self._bench, path, hooks=replace(self._hooks, on_verdict=on_verdict))
+        resume_sweep(self._bench, path, hooks=self._hooks_with(on_verdict))
         self._examined.add(path)
 
     def add_rgb(self, path: Path) -> None:
@@ -107,6 +107,16 @@ class Sweeping(Instrument):
             found = examine_rgb(capture, read_maps(maps_path)).info.findings
         self._examined.add(path)
         return found
+
+    def _hooks_with(self, on_verdict: OnVerdict) -> Hooks:
+        """The caller's own `on_verdict` is shown the maps, but the campaign decides."""
+
+        def show_and_decide(maps: Maps) -> bool:
+            if self._hooks.on_verdict:
+                self._hooks.on_verdict(maps)
+            return on_verdict(maps)
+
+        return replace(self._hooks, on_verdict=show_and_decide)
 
     def scene_to_refit_against(self) -> Path | None:
         state = present_state(self._bench)

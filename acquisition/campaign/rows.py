@@ -23,6 +23,12 @@ LEFT = "Left for review"
 """The reason of an unreviewed capture that a campaign is done with."""
 
 
+def read_entries(listing: Listing) -> list[Entry]:
+    listing.scan()
+    listing.read(len(listing.unread))
+    return list(listing.entries.values())
+
+
 def require_no_real_captures(folder: Path, entries: Collection[Entry]) -> None:
     if any(entry.summary and not entry.simulated for entry in entries):
         raise InputError(
@@ -41,9 +47,7 @@ class Rows:
 
     def look(self) -> Agenda:
         """Take in what has changed, here or in another program."""
-        self._listing.scan()
-        self._listing.read(len(self._listing.unread))
-        self.entries = list(self._listing.entries.values())
+        self.entries = read_entries(self._listing)
         self.project, bench = Project.open(self.folder), self._devices.bench
         shots, carried = load_shot_list(self.folder), self.project.record.scene
         progress = list_progress(shots, self.entries, bool(bench.simulation), carried)

@@ -189,6 +189,8 @@ class RowTaker:
             decide(path, "kept")
             self.kept.append(path)
             self._attendant.on_kept(doubt.state, path)
+        elif ruling == "reject":
+            decide(path, "rejected", self._attendant.reason(doubt))
         elif ruling == "retake":
             why = f"{RETAKEN_UNATTENDED}: {', '.join(sorted(_codes(doubt.findings)))}"
             decide(path, "rejected", RETAKEN if self._attendant.is_present else why)

@@ -32,9 +32,15 @@ def is_interactive() -> bool:
     return bool(sys.stdin) and sys.stdin.isatty()
 
 
+def discard_early_keys() -> None:
+    """A key that came too late for the last step is not meant for the next."""
+    if is_interactive():
+        _discard_input()
+
+
 def confirm_or_see(instruction: str, look: Callable[[], bool]) -> bool:
     """True on Enter, or once `look` has seen it done; False on 's'."""
-    _discard_input()  # a key that came too late for the last step is not meant for this one
+    discard_early_keys()
     tell(f"{instruction}\nIt goes on once the image shows that. Enter confirms; s and Enter skips.")
     while not _has_input():
         if look():

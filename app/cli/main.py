@@ -19,6 +19,7 @@ from .evaluate import evaluate
 from .export import ExportCommand, export
 from .info import info
 from .reconstruct import reconstruct
+from .run import run
 from .scenes import scenes
 from .shot import shot
 from .stokes import stokes
@@ -50,7 +51,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-COMMANDS = (window, demo, doctor, info, sweep, stokes, study, shot, reconstruct)
+COMMANDS = (window, demo, doctor, info, sweep, stokes, study, shot, reconstruct, run)
 COMMANDS += (batch, verify, archive, backup, offload, export, audit, evaluate, scenes, train)
 add_commands(app, COMMANDS, export=ExportCommand)
 app.add_typer(calibrate, name="calibrate")

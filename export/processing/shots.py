@@ -9,15 +9,19 @@ from ...core.calibration import RigCalibration
 from ...core.choices import Choices
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
+from ...core.findings import Finding
 from ...core.frames import full_scale_dn
 from ...core.maps import Maps
 from ...core.rig import Method, Views
+from ...core.settings import RigSettings
 from ...core.stack import StackInfo
 from ...reconstruction.rig.network.inference import SHIPPED
 from ...reconstruction.rig.shot import reconstruct
 from ...storage.chosen_files import chosen_disparity, fingerprint_of, keep_disparity
 from ...storage.files import PathLike
+from ...storage.maps_file import write_maps
 from ...storage.shot_file import Shot
+from ...storage.side_files import maps_path_for
 from .choosing import choices_for, remember, require_calibration, weights_of
 from .options import Processing
 
@@ -68,6 +72,14 @@ def reconstruct_shot(
             choices = choices.changed(disparity=keep_disparity(shot, disparity))
         remember(shot, choices, options.weights)
     return maps
+
+
+def save_shot_maps(shot: Shot, chosen: RigSettings, control: RunControl) -> tuple[Finding, ...]:
+    """Put a new shot's maps beside it, by the settings' method, and return their findings."""
+    maps = reconstruct_shot(shot, None, chosen.method, weights=chosen.weights, control=control)
+    remember(shot, choices_for(shot))
+    write_maps(maps_path_for(shot.path), maps)
+    return maps.info.findings
 
 
 def reconstruct_chosen(

@@ -9,11 +9,10 @@ from ....core.control import RunControl
 from ....core.errors import StokeslabError
 from ....core.findings import Finding
 from ....core.settings import RigSettings
-from ....export.processing.choosing import choices_for, remember
-from ....export.processing.shots import reconstruct_shot
-from ....storage.maps_file import read_maps_info, write_maps
+from ....export.processing.shots import save_shot_maps
+from ....storage.maps_file import read_maps_info
 from ....storage.shot_file import Shot
-from ....storage.side_files import maps_path_for, truth_path_for
+from ....storage.side_files import truth_path_for
 from ..session import Session
 from ..workers import Worker
 from .live_screen import LiveScreen
@@ -78,12 +77,7 @@ class ShotProcessor(QObject):
         shot = Shot(path)
         if shot.header.calibration is None:
             return (_RAW_ONLY,)
-        maps = reconstruct_shot(
-            shot, None, chosen.method, weights=chosen.weights, control=self._control
-        )
-        remember(shot, choices_for(shot))
-        write_maps(maps_path_for(path), maps)
-        return maps.info.findings
+        return save_shot_maps(shot, chosen, self._control)
 
     def _show(self, path: Path, findings: tuple[Finding, ...], failed: bool = False) -> None:
         self.waiting.remove(path)
