@@ -184,13 +184,11 @@ def list_progress(
         if (key := scene_key(scene)) in namesakes and entry.summary:
             if key not in finders:
                 finders[key] = _RowFinder(shots.rows, namesakes[key], binding)
-            index = finders[key].index_of(scene, _INSTRUMENTS[entry.summary.kind])
-            if index is not None:
-                captures[index].append(entry)
+            if indexes := finders[key].indexes_of(scene, _INSTRUMENTS[entry.summary.kind]):
+                free = (at for at in indexes if all(e.status == "partial" for e in captures[at]))
+                captures[next(free, indexes[0])].append(entry)
     # A turntable's angle may follow from a pose's number, so moving a row must not change that.
-    places = {
-        row_id: place for place, row_id in enumerate(dict.fromkeys((*shots.imported, *shots.ids)))
-    }
+    places = {row_id: place for place, row_id in enumerate(shots.ids_as_first_listed())}
     numbers = _pose_numbers(
         sorted(namesakes, key=lambda key: min(places[shots.ids[at]] for at in namesakes[key]))
     )
@@ -226,16 +224,20 @@ class _RowFinder:
             place = folded(rows[index].scene.collection), rows[index].instrument
             self._rows[tuple(map(one.get, self._telling))][place] = index
 
-    def index_of(self, scene: SceneDescription, instrument: str) -> int | None:
+    def indexes_of(self, scene: SceneDescription, instrument: str) -> list[int]:
+        """The row that asks for this instrument, and the one that takes either."""
         fields = folded_fields(scene)
         if any(fields.get(name, text) != text for name, text in self._bound.items()):
-            return None
+            return []
         rows = self._rows.get(tuple(map(fields.get, self._telling)), {})
         collections = [folded(scene.collection), ""]
         if not scene.collection and len(named := {collection for collection, _ in rows}) == 1:
             collections += named  # taken before the list had that column
-        places = ((collection, one) for collection in collections for one in (instrument, ""))
-        return next((rows[place] for place in places if place in rows), None)
+        for collection in collections:
+            places = (collection, instrument), (collection, "")
+            if indexes := [rows[place] for place in places if place in rows]:
+                return indexes
+        return []
 
 
 def _pose_numbers(keys: Iterable[SceneKey]) -> dict[SceneKey, tuple[int, int]]:

@@ -92,6 +92,8 @@ class ShotList(Model):
     """No two are the same."""
     imported: dict[str, bool] = Field(default_factory=dict)
     """The id of each row of the last import, in its order, and whether the file skipped it."""
+    first_order: tuple[str, ...] = ()
+    """The rows' ids before any was moved. Named poses are numbered in this order."""
     telling_fields: tuple[str, ...] = ()
     """The fields that have told rows of one object, pose and lighting apart in this project."""
 
@@ -113,6 +115,11 @@ class ShotList(Model):
     @functools.cached_property
     def _names_collections(self) -> bool:
         return any(row.scene.collection for row in self.rows)
+
+    def ids_as_first_listed(self) -> tuple[str, ...]:
+        """`ids`, in the order in which the rows were imported or added."""
+        present, ordered = set(self.ids), dict.fromkeys((*self.first_order, *self.ids))
+        return tuple(row_id for row_id in ordered if row_id in present)
 
     def all_telling_fields(self) -> set[str]:
         """`telling_fields`, with those that tell the present rows apart."""
@@ -165,7 +172,8 @@ class ShotList(Model):
         return self._with(rows)
 
     def _with(self, rows: Iterable[ShotRow]) -> "ShotList":
-        return ShotList(**dict(self) | {"rows": tuple(rows)})
+        values = {"rows": tuple(rows), "first_order": self.ids_as_first_listed()}
+        return ShotList.checked(dict(self) | values, "The shot list")
 
 
 def require_size(count: int, subject: str) -> None:

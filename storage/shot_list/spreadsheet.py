@@ -29,7 +29,7 @@ NAMED_ROWS = 8
 MAX_LETTERS = {"notes": 20_000, "field": 2000, "heading": 100, "name": 200}
 
 _INSTRUMENTS = {"": "", "any": "", "either": "", "sweep": "sweep", "rig": "rig", "shot": "rig"}
-_SKIPPED = dict.fromkeys(("yes", "y", "x", "true", "1", "skip"), True)
+_SKIPPED: dict[str, bool] = dict.fromkeys(("yes", "y", "x", "true", "1", "skip"), True)
 _SKIPPED |= dict.fromkeys(("", "no", "n", "false", "0"), False)
 _FORMULA_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])|Err:[0-9]{3}")
 _ANGLE = re.compile(r"([-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?) ?(?:°|º|deg\w*)?")

@@ -60,7 +60,9 @@ def after_import(stored: ShotList, shots: ShotList) -> ShotList:
         if was in old and row.skipped == stored.imported.get(was, False):
             row = row.model_copy(update={"skipped": old[was].skipped})
         rows[row_id] = row
+    first_order = shots.ids
     if tuple(stored.imported) == shots.ids:
-        rows = old | rows
+        rows, first_order = old | rows, shots.ids + stored.first_order
     imported = {row_id: row.skipped for row_id, row in zip(shots.ids, shots.rows, strict=True)}
-    return ShotList.checked({"rows": tuple(rows.values()), "imported": imported}, "The shot list")
+    values = {"rows": tuple(rows.values()), "imported": imported}
+    return ShotList.checked(values | {"first_order": tuple(dict.fromkeys(first_order))}, "The list")

@@ -54,7 +54,7 @@ def test_a_list_in_the_window(operator, tmp_path, monkeypatch):
     act(1, "skip")
     assert upcoming() == "Next: mug, pose 3 of 3"
     act(4, "next")
-    assert upcoming() == "Next: cup, pose 1 of 2 (side)"
+    assert upcoming() == "Next: cup, pose 2 of 2 (side)"
     operator.click(dialog.commands["down"])  # the selection has followed its row
     act(4, "up")
     act(0, "retake")

@@ -79,6 +79,11 @@ def test_each_capture_counts_for_its_own_row_alone(tmp_path):
     assert len(list_progress(shots, []).missing("sweep")) == 5
 
 
+def test_the_rig_can_take_both_its_own_row_and_one_for_either_instrument(tmp_path):
+    shots = imported(tmp_path, "object,instrument\nmug,\nmug,rig\n")
+    assert statuses(shots, [entry(one, kind="shot") for one in scenes(shots)]) == ["taken"] * 2
+
+
 def test_an_edited_list_keeps_what_was_taken_and_skipped(tmp_path):
     shots = imported(tmp_path, "no.,object,pose,material\n1,mug,1,cly\n2,mug,2,cly\n3,cup,1,tin\n")
     entries = [entry(scenes(shots)[0])]
@@ -145,7 +150,8 @@ def test_a_pose_keeps_its_number_when_rows_are_moved_or_removed(tmp_path):
 
 def test_making_a_list():
     shots = make_shot_list(["mug", "", " Mug"], ["top", "side"], ["soft"], "kitchen")
-    assert list_progress(shots, []).states[1].title == "mug, pose 2 of 2 (side), soft"
+    for place, listed in enumerate((shots.with_moved(shots.ids[:1], None), shots)):
+        assert list_progress(listed, []).states[place].title == "mug, pose 2 of 2 (side), soft"
     assert [row.scene.collection for row in shots.rows] == ["kitchen"] * 2
     for objects, poses in ([], 1), (["mug"], 0), (["mug"], 10**9):
         with pytest.raises(InputError):

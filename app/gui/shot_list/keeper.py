@@ -1,7 +1,7 @@
 """The open project's shot list and its progress, with every disk access on a worker."""
 
 from collections.abc import Callable, Collection
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -31,7 +31,7 @@ class ListKeeper(QObject):
         self._is_loaded = False
         self._writes = 0
         self._seen: list[tuple[Path, Stamp | None]] = []  # only the worker uses it
-        self._progress: dict[object, ListProgress] = {}
+        self._progress: dict[tuple[bool | None, str, str, date], ListProgress] = {}
         self._counted = session.entries
         session.opened.connect(self._open)
         session.project_changed.connect(self._look)  # the check of the disk sends it regularly
