@@ -3,6 +3,7 @@
 from ..core.operator import Operator, Target
 from .bench import Bench, RigBench, open_bench, open_rig
 from .hooks import Hooks, Progress, Prompt
+from .poses import Pose, shoot_poses, sweep_poses
 from .rig.ground_truth import take_ground_truth
 from .rig.shot import meter_rig, take_shots
 from .sweep.metering import meter
@@ -16,6 +17,7 @@ __all__ = [
     "Bench",
     "Hooks",
     "Operator",
+    "Pose",
     "Progress",
     "Prompt",
     "RigBench",
@@ -31,6 +33,8 @@ __all__ = [
     "resume_sweep",
     "retake_rgb",
     "run_sweep",
+    "shoot_poses",
+    "sweep_poses",
     "take_ground_truth",
     "take_shots",
 ]

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from ..core.calibration import RigCalibration
-from ..core.capture import Simulation
+from ..core.capture import CaptureHeader, Simulation
 from ..core.control import NO_CONTROL, Clock, RunControl
 from ..core.errors import ConnectError, DeviceError, InputError, StokeslabError
 from ..core.frames import Exposure, RawFrame, Region, SensorFormat
@@ -22,6 +22,7 @@ from ..drivers.simulated.bench import SimulatedBench, SimulatedWorld
 from ..drivers.simulated.hands import SimulatedHand
 from ..drivers.simulated.rig import SimulatedRig
 from ..storage.calibration_file import load_calibration
+from .accessories import Accessories
 
 OpenT = TypeVar("OpenT", bound="OpenDevices[Any]")
 WorldT = TypeVar("WorldT", bound=SimulatedWorld)
@@ -31,11 +32,30 @@ class OpenDevices(ABC, Generic[WorldT]):
     """What procedures ask of either bench, so that they need not know whether it is simulated."""
 
     simulator: WorldT | None
+    clock: Clock
+    accessories: Accessories
 
     @cached_property
     def operator(self) -> Operator:
-        """The bench's own operator: the simulated hand, or one who can do nothing."""
-        return SimulatedHand(self.simulator) if self.simulator else Operator()
+        """The bench's own operator: a plug-in, the simulated hand, or one who can do nothing."""
+        idle = SimulatedHand(self.simulator) if self.simulator else Operator()
+        return self.accessories.operator or idle
+
+    def turn_table(
+        self, angle_deg: float, settings: Settings, control: RunControl = NO_CONTROL
+    ) -> None:
+        """Turn the settings' turntable to an angle in degrees, which the next captures record."""
+        self.accessories.choose_table(settings, self.simulator, control)
+        self.accessories.set_pose(angle_deg, control)
+        self.clock.sleep(settings.turntable.settle_ms / 1000, control)
+
+    def return_table(self, header: CaptureHeader, control: RunControl = NO_CONTROL) -> None:
+        """Turn the table back to a capture's pose, if it set that pose."""
+        if pose := header.turntable:
+            before = self.accessories.pose
+            self.accessories.return_to(pose, header.settings, self.simulator, control)
+            if self.accessories.pose is not before:
+                self.clock.sleep(header.settings.turntable.settle_ms / 1000, control)
 
     @property
     def simulation(self) -> Simulation | None:
@@ -64,6 +84,8 @@ class Bench(OpenDevices[SimulatedWorld]):
     """The world behind simulated devices; None for real ones."""
     clock: Clock = field(default_factory=Clock)
     """The clock that procedures wait on."""
+    accessories: Accessories = field(default_factory=Accessories)
+    """The turntable and the plug-in operator."""
 
     def sensor(self, settings: Settings) -> SensorFormat:
         """The camera's format, with the measured dark level if the settings hold one."""
@@ -78,7 +100,8 @@ class Bench(OpenDevices[SimulatedWorld]):
         return self.camera.sensor.model_copy(update={"black_dn": settings.camera.black_dn})
 
     def close(self) -> None:
-        """Release both devices."""
+        """Release the devices."""
+        self.accessories.close()
         self.camera.close()
         self.rotator.close()
 
@@ -118,10 +141,17 @@ def open_bench(
 
         camera = attempt(lambda: open_camera(settings, simulator, control))
         rotator = attempt(lambda: open_rotator(settings, simulator, control))
-        if camera is None or rotator is None:
+        accessories = Accessories(settings)
+        opened.callback(accessories.close)
+        try:
+            if not simulator:  # practice must not move a lab's real changer
+                accessories.open_operator(control)
+        except DeviceError as problem:
+            problems.append(problem)
+        if camera is None or rotator is None or problems:
             raise ConnectError(problems)
         opened.pop_all()
-    return Bench(camera, rotator, simulator, simulator.clock if simulator else Clock())
+    return Bench(camera, rotator, simulator, simulator.clock if simulator else Clock(), accessories)
 
 
 @dataclass(frozen=True)
@@ -136,6 +166,8 @@ class RigBench(OpenDevices[SimulatedRig]):
     """The clock that procedures wait on."""
     lends_truth: bool = True
     """Whether a simulated rig's true calibration is in force when the settings name none."""
+    accessories: Accessories = field(default_factory=Accessories)
+    """The turntable and the plug-in operator."""
 
     @property
     def serials(self) -> tuple[str, ...]:
@@ -181,19 +213,28 @@ class RigBench(OpenDevices[SimulatedRig]):
     def open_middle_bench(self, settings: Settings, control: RunControl) -> Bench:
         """Open the mount, for a sweep of the middle camera. Closing it leaves the rig open."""
         rotator = open_rotator(settings, self.simulator, control)
-        return Bench(MiddleCamera(self.rig), rotator, self.simulator, self.clock)
+        return Bench(
+            MiddleCamera(self.rig), rotator, self.simulator, self.clock, self.accessories.lent()
+        )
 
     def close(self) -> None:
-        """Release the cameras."""
+        """Release the devices."""
+        self.accessories.close()
         self.rig.close()
 
 
 def open_rig(settings: Settings | None = None, simulator: SimulatedRig | None = None) -> RigBench:
     """Open the cameras that the settings name, or those of `simulator`."""
-    chosen = (settings or Settings()).rig
+    chosen, accessories = (settings or Settings()).rig, Accessories(settings)
     if simulator:
-        return RigBench(simulator.open_rig(chosen), simulator, simulator.clock)
-    return RigBench(RIGS.open(chosen))
+        return RigBench(
+            simulator.open_rig(chosen), simulator, simulator.clock, accessories=accessories
+        )
+    with contextlib.ExitStack() as opened:
+        rig = opened.enter_context(RIGS.open(chosen))
+        accessories.open_operator(NO_CONTROL)
+        opened.pop_all()
+    return RigBench(rig, accessories=accessories)
 
 
 class MiddleCamera(Camera):

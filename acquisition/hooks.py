@@ -15,7 +15,7 @@ from ..core.rig import FrameSet
 
 Phase = Literal[
     "homing", "metering", "checking", "sweeping", "repeating", "rgb", "saving",
-    "exposing", "shooting", "calibrating", "zeroing", "retaking",
+    "exposing", "shooting", "calibrating", "zeroing", "turning", "retaking",
 ]  # fmt: skip
 
 PHASE_TEXT: dict[Phase, str] = {
@@ -30,6 +30,7 @@ PHASE_TEXT: dict[Phase, str] = {
     "exposing": "Metering",
     "shooting": "Shooting",
     "calibrating": "Calibrating",
+    "turning": "Turning the table",
     "zeroing": "Measuring the polarizer's zero",
 }
 

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..core.capture import SceneDescription
 from ..core.control import RunControl
 from ..core.errors import CancelledError, InputError
-from ..core.operator import Operator, PolarizerAction, Target
+from ..core.operator import Operator, PolarizerAction, StandIn, Target
 from .hooks import Hooks, Prompt
 
 
@@ -23,15 +24,16 @@ class Person(Operator):
 
 
 class Operators:
-    """Everybody who attends a procedure: `hooks.operator`, the person, and the bench's `own`.
+    """Everybody who attends a procedure: `hooks.operator`, the bench's `own`, and the person.
 
-    The first of them who can moves the polarizer. All are told of targets and sweeps.
+    The first of them who can moves the polarizer. All are told of scenes, targets and sweeps.
     """
 
     def __init__(self, own: Operator, hooks: Hooks) -> None:
         self._hooks = hooks
         person = Person(hooks.ask) if hooks.ask else None
-        self._all = [one for one in (hooks.operator, person, own) if one]
+        rest = (person, own) if isinstance(own, StandIn) else (own, person)
+        self._all = [one for one in (hooks.operator, *rest) if one]
         self._mover = next((one for one in self._all if one.moves_polarizer), Operator())
 
     def require_polarizer_mover(self, purpose: str, alternative: str = "") -> None:
@@ -51,10 +53,19 @@ class Operators:
         """Whether a device moves the polarizer, and so can be sent for it at no cost."""
         return self._mover.moves_polarizer and not isinstance(self._mover, Person)
 
+    @property
+    def has_changer(self) -> bool:
+        """Whether a lab's device moves the polarizer, and not one that stands in for a person."""
+        return self.is_automatic and not isinstance(self._mover, StandIn)
+
     def fit_polarizer_if_automatic(self) -> None:
         """A person is spared this: they are asked only if the image shows no polarizer."""
         if self.is_automatic:
             self.move_polarizer("fit")
+
+    def set_scene(self, scene: SceneDescription | None) -> None:
+        for operator in self._all:
+            operator.set_scene(scene or SceneDescription(), self._hooks.control)
 
     def show(self, target: Target) -> None:
         """Have a target put up. A person learns of it from `request` or from the progress."""

@@ -176,6 +176,17 @@ class Simulation(Model):
     """How far the last refit has turned the polarizer in its mount; None leaves it as it is."""
 
 
+class TablePose(Model):
+    """Where the turntable stood for a capture."""
+
+    device: DeviceInfo
+    """The stage's model and serial number."""
+    commanded_deg: float
+    """The pose's angle, in degrees from the stage's home."""
+    reached_deg: float
+    """The angle that its encoder confirmed, in degrees."""
+
+
 class CaptureHeader(Model):
     """What the headers of a sweep and of a shot have in common."""
 
@@ -197,6 +208,8 @@ class CaptureHeader(Model):
     """The scene as it was described at the time."""
     simulation: Simulation | None
     """The simulated scene; None for a real one."""
+    turntable: TablePose | None = None
+    """The turntable's angle; None if no turntable set the pose."""
 
 
 class SweepHeader(CaptureHeader):

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from .capture import SceneDescription
 from .control import RunControl
 from .rig import Role
 
@@ -36,7 +37,7 @@ class Target:
 
 
 class Operator:
-    """A polarizer changer, a lamp or a target holder, to be given as `Hooks(operator=...)`.
+    """A polarizer changer, a lamp or a target holder, as a plug-in or `Hooks(operator=...)`.
 
     Override what your device can do; the rest is left to the person behind `Hooks.ask`. Methods
     are called on the procedure's thread, and return when the move is over. They wait with
@@ -59,5 +60,18 @@ class Operator:
     def show(self, target: Target, control: RunControl) -> None:
         """Put `target` in front of the cameras, in place of the last one."""
 
+    def set_scene(self, scene: SceneDescription, control: RunControl) -> None:
+        """Light the scene that is about to be captured, by its `lighting` and its `fields`.
+
+        It is told again before a sweep is resumed, and before an RGB frame that is taken later.
+        """
+
     def begin_sweep(self, frames_done: int, frames_planned: int) -> None:
         """Learn that a sweep's next frame will be recorded; `frames_done` is 0 unless resumed."""
+
+    def close(self) -> None:
+        """Release a plug-in's device, when its bench closes."""
+
+
+class StandIn(Operator):
+    """An operator who moves the polarizer only when no person is there to do it."""

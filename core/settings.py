@@ -50,6 +50,7 @@ Text = Annotated[str, AfterValidator(_printable)]
 Identifier = Annotated[Text, BeforeValidator(_digits_as_text)]
 AnyCase = BeforeValidator(_lower_case)
 DriverName = Annotated[Identifier, AnyCase]
+BusAddress = Annotated[str, Field(pattern="^[0-9A-Fa-f]$"), BeforeValidator(_digits_as_text)]
 OptionValue = bool | int | float | str
 
 
@@ -114,7 +115,7 @@ class CameraSettings(DeviceSettings):
 class MountSettings(DeviceSettings):
     driver: DriverName = "ell14"
     port: Text | None = None
-    address: Annotated[str, Field(pattern="^[0-9A-Fa-f]$"), BeforeValidator(_digits_as_text)] = "0"
+    address: BusAddress = "0"
     duty_cycle: float = Field(default=0.4, ge=0.05, le=0.6)
     zero_deg: float = Field(default=0.0, ge=-720, le=720)
     """The mount's angle at which the polarizer's axis lies along the image's rows."""
@@ -124,6 +125,29 @@ class MountSettings(DeviceSettings):
     def analyzer_deg(self, mount_deg: float) -> float:
         """The polarizer's axis in the image, for an angle of the mount."""
         return self.zero_deg - mount_deg if self.clockwise else mount_deg - self.zero_deg
+
+
+class TurntableSettings(DeviceSettings):
+    """The stage that sets the poses. There is one if its port, address or driver is given."""
+
+    driver: DriverName = "elliptec"
+    port: Text | None = None
+    """None shares the mount's port."""
+    address: BusAddress | None = None
+    """None is the factory's 0, which needs a port of its own."""
+    speed_percent: int = Field(default=50, ge=25, le=100)
+    settle_ms: float = Field(default=500, ge=0, le=60_000)
+    """The wait after each turn, for an object that wobbles."""
+
+    @property
+    def is_named(self) -> bool:
+        """Whether these settings say that there is a turntable."""
+        is_plug_in = self.driver != TurntableSettings.model_fields["driver"].default
+        return bool(self.port or self.address or is_plug_in)
+
+
+class OperatorSettings(DeviceSettings):
+    """A lab's own lamp or polarizer changer. Without a driver, a person does everything."""
 
 
 class SweepSettings(SettingsSection):
@@ -270,6 +294,24 @@ class Settings(Model):
     """The angles of a sweep, and how it is taken."""
     rig: RigSettings = RigSettings()
     """The rig's three cameras, their wiring, and how shots are reconstructed."""
+
+    turntable: TurntableSettings = TurntableSettings()
+    """The second rotation stage, which sets the poses for either instrument."""
+    operator: OperatorSettings = OperatorSettings()
+    """The plug-in that switches lamps or moves the polarizer."""
+
+    def table_on_its_port(self) -> TurntableSettings:
+        """The turntable's section with its port filled in; `InputError` if it names the mount."""
+        table, mount = self.turntable, self.mount
+        is_elliptec = (table.driver, mount.driver) == ("elliptec", "ell14")
+        port = table.port or (mount.port if is_elliptec else None)
+        address = (table.address or "0").upper()
+        if is_elliptec and port and (port, address) == (mount.port, mount.address.upper()):
+            raise InputError(
+                f"The turntable and the mount both have address {address} on {port}.",
+                "Give the turntable another address, or a port of its own.",
+            )
+        return table.model_copy(update={"port": port})
 
     def changed(self, **sections: dict[str, Any]) -> "Settings":
         """A copy with some keys replaced; raises `InputError` on an unknown key or bad value."""

@@ -1,7 +1,14 @@
 """Cameras and polarizer mounts, real and simulated, and what a plug-in needs to add its own."""
 
 from ..core.control import NO_CONTROL
-from .driver import CameraDriver, MountDriver, RigDriver, SerialPort
+from .driver import (
+    CameraDriver,
+    MountDriver,
+    OperatorDriver,
+    RigDriver,
+    SerialPort,
+    TurntableDriver,
+)
 from .ell14.mount import Ell14
 from .flir.rig import FlirRig
 from .ids.camera import IdsCamera
@@ -20,10 +27,12 @@ __all__ = [
     "IdsCamera",
     "MountDriver",
     "MountFault",
+    "OperatorDriver",
     "Rig",
     "RigDriver",
     "Rotator",
     "SerialPort",
     "SimulatedBench",
     "SimulatedRig",
+    "TurntableDriver",
 ]

@@ -1,6 +1,6 @@
 """Drivers: what stokeslab knows about one make of device before any is open.
 
-A lab's package subclasses `CameraDriver`, `MountDriver` or `RigDriver`; see docs/plug-ins.md.
+A lab's package subclasses the one for its kind of device; see docs/plug-ins.md.
 """
 
 from abc import ABC, abstractmethod
@@ -11,10 +11,20 @@ from typing import Any, ClassVar, Generic, TypeVar
 from ..core.checks import Check
 from ..core.control import Clock, RunControl
 from ..core.frames import DeviceInfo
-from ..core.settings import CameraSettings, DeviceSettings, MountSettings, OptionValue, RigSettings
-from .interfaces import Camera, Device, DeviceT, Rig, Rotator
+from ..core.operator import Operator
+from ..core.settings import (
+    CameraSettings,
+    DeviceSettings,
+    MountSettings,
+    OperatorSettings,
+    OptionValue,
+    RigSettings,
+    TurntableSettings,
+)
+from .interfaces import Camera, Device, Rig, Rotator
 from .usb import RAISE_USB_MEMORY
 
+DeviceT = TypeVar("DeviceT", bound=Device | Operator)
 SettingsT = TypeVar("SettingsT", bound=DeviceSettings)
 
 Confirm = Callable[[str], bool]
@@ -36,7 +46,7 @@ class SerialPort:
 class Driver(ABC, Generic[DeviceT, SettingsT]):
     """One make of device. A subclass needs only `title` and `open`."""
 
-    device_type: ClassVar[type[Device]]
+    device_type: ClassVar[type[Device | Operator]]
     title: ClassVar[str]
     """The make's name in the window and in reports, such as "IDS camera"."""
     default_options: ClassVar[Mapping[str, OptionValue]] = {}
@@ -103,3 +113,15 @@ class MountDriver(Driver[Rotator, MountSettings]):
     def find(self) -> Sequence[SerialPort] | None:
         """List the ports that it could be on, sending nothing to any; None if it needs no port."""
         return None
+
+
+class TurntableDriver(Driver[Rotator, TurntableSettings]):
+    """A make of turntable, for the entry point group `stokeslab.turntables`."""
+
+    device_type = Rotator
+
+
+class OperatorDriver(Driver[Operator, OperatorSettings]):
+    """A lamp or a polarizer changer, for the entry point group `stokeslab.operators`."""
+
+    device_type = Operator

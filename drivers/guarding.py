@@ -25,9 +25,7 @@ _RESULT_CHECKS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def guard(
-    device: Device, interface: type[Device], failure: Callable[[Exception], DeviceError]
-) -> None:
+def guard(device: object, interface: type, failure: Callable[[Exception], DeviceError]) -> None:
     """Make the interface's methods check their results, and raise `failure` of any foreign error.
 
     The device keeps its type, and the calls that it makes to itself are left as they are.

@@ -12,9 +12,8 @@ from pydantic import create_model
 from ..core.control import NO_CONTROL, RunControl
 from ..core.errors import DeviceError, InputError, SdkMissingError, StokeslabError
 from ..core.settings import DeviceSettings, SettingsSection
-from .driver import CameraDriver, Driver, MountDriver, RigDriver
+from .driver import CameraDriver, Driver, MountDriver, OperatorDriver, RigDriver, TurntableDriver
 from .guarding import guard
-from .interfaces import Device
 
 log = logging.getLogger(__name__)
 
@@ -95,10 +94,10 @@ class Registry(Generic[DriverT]):
 
     def unknown(self, name: str) -> InputError:
         """The error for a name that no driver has, which lists the choices."""
-        return InputError(
-            f"No {self.kind} driver named '{name:.60}' is installed.",
-            f"Choose one of: {', '.join(self.names())}. Or install the package that adds it.",
-        )
+        cause = f"No {self.kind} driver named '{name:.60}' is installed."
+        if not (names := ", ".join(self.names())):
+            return InputError(cause, "Install the package that adds it.")
+        return InputError(cause, f"Choose one of: {names}. Or install the package that adds it.")
 
     def failure(self, name: str, error: Exception) -> DeviceError:
         """Log an error that a driver did not translate, and word it with the driver's name."""
@@ -156,7 +155,7 @@ def _described(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error).rstrip('.')}"
 
 
-def _require_interface(device: object, interface: type[Device]) -> None:
+def _require_interface(device: object, interface: type[Any]) -> None:
     """A forgotten attribute is better named now than in the middle of a sweep."""
     if not isinstance(device, interface):
         raise TypeError(f"it gave a {type(device).__name__}, not a {interface.__name__}")
@@ -169,4 +168,8 @@ def _require_interface(device: object, interface: type[Device]) -> None:
 CAMERAS = Registry("camera", CameraDriver, ids="stokeslab.drivers.ids.driver:IdsDriver")
 MOUNTS = Registry("mount", MountDriver, ell14="stokeslab.drivers.ell14.driver:Ell14Driver")
 RIGS = Registry("rig", RigDriver, flir="stokeslab.drivers.flir.driver:FlirDriver")
-REGISTRIES = (CAMERAS, RIGS, MOUNTS)
+TURNTABLES = Registry(
+    "turntable", TurntableDriver, elliptec="stokeslab.drivers.ell14.table:ElliptecTableDriver"
+)
+OPERATORS = Registry("operator", OperatorDriver)
+REGISTRIES = (CAMERAS, RIGS, MOUNTS, TURNTABLES, OPERATORS)

@@ -16,7 +16,7 @@ from ..core.stack import StackInfo
 from ..core.zero import ZERO_UNKNOWN
 from .files import PathLike
 from .frame_table import FrameTable, lost_slots, title_of
-from .hdf import attribute_faults, open_hdf, read_record, require_no_faults
+from .hdf import RetakenHeader, attribute_faults, open_hdf, read_record, require_no_faults
 from .integrity import damage_finding
 from .shapes import require_shapes
 from .side_files import rgb_path_for
@@ -52,6 +52,8 @@ class Capture:
         self._tables: dict[Group, FrameTable] = {}
         self._checked: set[tuple[Group, int]] = set()
         self._damage: tuple[Finding, ...] = ()
+        self.rgb_findings: tuple[Finding, ...] = ()
+        """What was wrong with the pose when a later RGB frame was taken."""
         self.is_sound = np.ones(self.frames_done, bool)
         """For each finished frame of the file; false for those that `salvaged` left out."""
         retaken = rgb_path_for(self.path)
@@ -82,7 +84,7 @@ class Capture:
                 damaged["rgb/"] = FrameTable(file, "rgb/").damaged_slots(file)
         capture.has_repeat &= not (damaged["repeat/"] or damaged.get("repeat/long/"))
         if damaged["rgb/"]:
-            capture._rgb_path, capture._made_from = None, {}
+            capture._rgb_path, capture._made_from, capture.rgb_findings = None, {}, ()
         faults += [title_of(group, slot) for group, slots in damaged.items() for slot in slots]
         try:
             require_no_faults(capture.path, "sweep", faults)
@@ -109,6 +111,7 @@ class Capture:
             if file.attrs["capture_id"] == self.header.capture_id:
                 require_shapes(file, self.frame_shape)
                 self._rgb_path = path
+                self.rgb_findings = read_record(file, RetakenHeader).findings
                 self._made_from = {"RGB frame": f"{file['rgb/crc32'][0]:08x}"}
 
     @property
@@ -182,7 +185,7 @@ class Capture:
             calibration=name,
             made_from=self._made_from,
             simulated=header.simulated,
-            findings=(*self._findings(), *findings),
+            findings=(*self._findings(), *findings, *self.rgb_findings),
         )
 
     def _settings_under(

@@ -13,10 +13,11 @@ import numpy as np
 
 from ..core.capture import Ending, SweepHeader
 from ..core.errors import InputError, StorageError
+from ..core.findings import Finding
 from ..core.frames import AngleFrame
 from .checksums import CHECKSUM, frame_checksum
 from .files import reporting_write_errors
-from .hdf import create_hdf, open_hdf, write_record
+from .hdf import RetakenHeader, create_hdf, open_hdf, write_record
 from .locks import holding
 from .side_files import gather_side_files, lock_path_for, rgb_path_for
 from .sweep_datasets import LOG_LINES, LONG_GROUPS, Group, column_values, lay_out
@@ -48,11 +49,13 @@ def _entries(taken: AngleFrame) -> dict[str, Any]:
     return values | {CHECKSUM: np.uint32(frame_checksum(values))}
 
 
-def write_retaken_rgb(capture_path: Path, capture_id: str, taken: AngleFrame) -> None:
+def write_retaken_rgb(
+    capture_path: Path, capture_id: str, taken: AngleFrame, findings: tuple[Finding, ...] = ()
+) -> None:
     """Save a later RGB frame beside its capture, which never changes once it is complete."""
     gather_side_files(capture_path)
     with create_hdf(rgb_path_for(capture_path), "rgb", overwrite=True) as file:
-        file.attrs["capture_id"] = capture_id
+        write_record(file, RetakenHeader(capture_id=capture_id, findings=findings))
         for name, value in _entries(taken).items():
             file[f"rgb/{name}"] = np.asarray(value)[None]
         file["rgb/done"] = np.ones(1, "u1")

@@ -13,6 +13,7 @@ import numpy as np
 from ..core import remedies
 from ..core.capture import ShotHeader, SweepHeader
 from ..core.errors import DamagedError, InputError, NewerFormatError, UnreadableError
+from ..core.findings import Finding
 from ..core.formats import VERSION_KEY
 from ..core.maps import CONVENTIONS
 from ..core.model import Model, plain_values
@@ -27,6 +28,8 @@ from .records import reporting_unreadable
 
 class RetakenHeader(Model):
     capture_id: str
+    findings: tuple[Finding, ...] = ()
+    """What was wrong when the frame was held against its sweep."""
 
 
 RECORDS: dict[str, type[Model]] = {

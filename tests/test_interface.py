@@ -13,7 +13,8 @@ core: CameraCalibration CancelledError Check ConnectError DeviceError DeviceInfo
     ShotHeader Simulation Stack StackInfo StokeslabError StorageError SweepCalibration SweepHeader
     TransientDeviceError VERSION Views
 drivers: Camera CameraLimits Ell14 FlirRig IdsCamera MountFault Rig Rotator SimulatedBench
-    SimulatedRig CameraDriver MountDriver RigDriver SerialPort NO_CONTROL
+    SimulatedRig CameraDriver MountDriver RigDriver SerialPort NO_CONTROL OperatorDriver
+    TurntableDriver
 storage: Capture Project Shot load_calibration load_settings open_stack read_maps read_views
     save_calibration save_settings write_maps ListProgress RowState ShotList ShotRow
     import_shot_list list_progress load_shot_list make_shot_list read_shot_list
@@ -23,6 +24,7 @@ calibration: Board board_pdf find_board find_chart parse_board solve_geometry
 acquisition: Bench Hooks Progress Prompt RigBench RigWizard SweepResult SweepWizard confirm_refitted
     meter meter_rig open_bench open_rig resume_sweep retake_rgb run_sweep take_ground_truth
     take_shots Operator Target
+    Pose shoot_poses sweep_poses
 export: Processing Study archive_project maps_for reconstruct_shot run_batch run_study
     save_pictures save_study save_tiffs truth_for verify_files Backup BackupStatus bring_back
     choose_backup offload_captures

@@ -14,8 +14,9 @@ from ...core.settings import Settings
 from ...core.version import VERSION
 from ...drivers import usb
 from ...drivers.driver import Driver
-from ...drivers.registry import CAMERAS, MOUNTS, RIGS, Registry
+from ...drivers.registry import CAMERAS, MOUNTS, OPERATORS, RIGS, TURNTABLES, Registry
 from .selftest import failure
+from .table_selftest import describe_table
 
 _COMPILED_MODULES = ("numpy", "numba", "cv2", "h5py", "onnxruntime")
 
@@ -33,7 +34,13 @@ def diagnose(settings: Settings | None = None) -> list[Check]:
         in_use.append(RIGS.loaded(settings.rig.driver))
     if neediest := max(filter(None, in_use), key=lambda one: one.usb_memory_mb, default=None):
         checks += usb_memory(neediest)
-    return [*checks, *_drivers(MOUNTS, settings.mount.driver)]
+    return [
+        *checks,
+        *_drivers(MOUNTS, settings.mount.driver),
+        *_drivers(TURNTABLES, settings.turntable.driver),
+        *describe_table(settings),
+        *_drivers(OPERATORS, settings.operator.driver),
+    ]
 
 
 def has_rig(settings: Settings, diagnosis: list[Check]) -> bool:
@@ -77,7 +84,7 @@ def _one_opencv() -> Check:
 
 def _drivers(registry: Registry[Any], chosen: str) -> Iterator[Check]:
     """Diagnose every driver of one kind. Only the `chosen` one fails by being unusable."""
-    if chosen not in registry.names():
+    if (chosen or registry is not OPERATORS) and chosen not in registry.names():
         yield Check.failed(f"{registry.kind.capitalize()} driver", registry.unknown(chosen))
     for entry in registry.installed():
         name = f"Plug-in {entry.name}"
@@ -87,7 +94,8 @@ def _drivers(registry: Registry[Any], chosen: str) -> Iterator[Check]:
             yield report(name, entry.problem)
         elif entry.driver:
             if entry.package:
-                detail = f"{entry.title}, a {registry.kind} driver from {entry.package}"
+                article = "an" if registry is OPERATORS else "a"
+                detail = f"{entry.title}, {article} {registry.kind} driver from {entry.package}"
                 yield Check(name=name, status="ok", detail=detail)
             try:
                 yield from entry.driver.diagnose()

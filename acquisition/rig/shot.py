@@ -26,6 +26,7 @@ from ...storage.shot_file import Shot, write_shot
 from .. import exposure
 from ..bench import RigBench
 from ..hooks import Hooks, Progress
+from ..operators import Operators
 
 log = logging.getLogger(__name__)
 
@@ -119,6 +120,8 @@ def take_shots(
     if overwrite:
         for path in files:
             announce_replacement(path)
+    Operators(bench.operator, hooks).set_scene(scene)
+    pose = bench.accessories.standing_pose(hooks.control)
     if settings.rig.exposure_us is None:
         meter_rig(bench, settings, hooks)
     writes: deque[Future[Path]] = deque()
@@ -142,6 +145,7 @@ def take_shots(
                 settings=settings,
                 scene=scene or SceneDescription(),
                 simulation=bench.simulation,
+                turntable=pose,
                 calibration=calibration,
                 failed_check=failed,
             )

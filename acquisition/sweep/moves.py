@@ -38,7 +38,7 @@ def confirm_polarizer_move(
 
 
 def stepper_for(bench: Bench, capture: Capture, hooks: Hooks) -> Stepper:
-    """A stepper with a capture's region, exposure and settings. Other devices are refused."""
+    """A stepper with a capture's pose, light, exposure and settings. Other devices are refused."""
     header = capture.header
     for kind, then, now in (
         ("camera", header.camera, bench.camera.info),
@@ -50,6 +50,8 @@ def stepper_for(bench: Bench, capture: Capture, hooks: Hooks) -> Stepper:
                 f"{now.model} {now.serial}.",
                 f"Connect that {kind}, or start a new sweep.",
             )
+    bench.return_table(header, hooks.control)
+    Operators(bench.operator, hooks).set_scene(header.scene)
     bench.camera.set_region(header.region)
     bench.camera.set_exposure(header.exposure)
     return Stepper(bench, header.settings, hooks)

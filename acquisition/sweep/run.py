@@ -16,17 +16,15 @@ from ...core.errors import CancelledError, InputError, StokeslabError, StorageEr
 from ...core.frames import Exposure
 from ...core.maps import Maps
 from ...core.settings import Settings
-from ...reconstruction.sweep.stack_fit import fit_stack
 from ...storage import replacement
 from ...storage.capture_reader import Capture
 from ...storage.capture_writer import create_capture, sole_writer
 from ...storage.choices import change_choices, read_choices
 from ...storage.files import PathLike, require_free_space, require_writable
 from ...storage.hdf import file_kind
-from ...storage.maps_file import read_maps_info, write_maps
+from ...storage.maps_file import read_maps_info
 from ...storage.owners import MAPS, RGB
 from ...storage.side_files import beside, gather_side_files, maps_path_for
-from ...storage.stacks import open_stack
 from ..bench import Bench, MiddleCamera
 from ..hooks import Hooks, Progress
 from ..operators import Operators
@@ -40,6 +38,7 @@ from .recorder import Recorder
 from .refit import refit_if_out
 from .rgb import examine_rgb, take_rgb
 from .stepper import Stepper
+from .stored_maps import fit_again
 from .zero import ZeroKeeper
 
 MAPS_BYTES_PER_PIXEL = 73
@@ -145,6 +144,8 @@ def _prepare(
         calibration.require_fits(serials, camera.region, gain)
     stepper = calibrated_stepper(bench, settings, calibration, hooks)
     settings = stepper.settings
+    stepper.operators.set_scene(scene)
+    pose = bench.accessories.standing_pose(hooks.control)
     stepper.operators.fit_polarizer_if_automatic()
     hooks.on_progress(Progress("homing"))
     bench.rotator.home(hooks.control)
@@ -172,6 +173,7 @@ def _prepare(
         settings=settings,
         scene=scene or SceneDescription(),
         simulation=bench.simulation,
+        turntable=pose,
     )
 
 
@@ -210,16 +212,6 @@ def resume_sweep(
         return _conclude(bench, path, maps, hooks)
 
 
-def fit_again(capture: Capture, hooks: Hooks) -> Maps:
-    """Fit a complete sweep from its file, with the choices stored for it, and save the maps."""
-    hooks.on_progress(Progress("saving", capture.frames_done, capture.frames_planned))
-    choices = read_choices(capture)
-    stack = open_stack(capture.path, **choices.reading)
-    maps = fit_stack(stack, correct=choices.correct, control=hooks.control)
-    write_maps(maps_path_for(capture.path), maps, overwrite=True)
-    return maps
-
-
 def _resume(bench: Bench, capture: Capture, hooks: Hooks, overwrite: bool) -> Maps:
     header, maps_path = capture.header, maps_path_for(capture.path)
     with contextlib.suppress(InputError):
@@ -249,7 +241,7 @@ def _lock_given_exposure(bench: Bench, exposure_us: float, gain: float) -> None:
 
 def _require_unchanged(stepper: Stepper, capture: Capture) -> None:
     """All frames of a sweep share one zero. Only its RGB frame can follow a refit."""
-    if capture.has_repeat:  # it was stopped with the polarizer on its way out
+    if capture.has_repeat or stepper.operators.has_changer:  # after the repeat it was coming out
         stepper.operators.fit_polarizer_if_automatic()
     if not capture.frames_done:
         require_polarizer(stepper)

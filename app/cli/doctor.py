@@ -34,7 +34,7 @@ def doctor(
     """Say what is installed, connected and wrong, plug-ins included.
 
     Without --hardware no device is opened. With it, only a port that you name or confirm is,
-    and the rig if the settings name its cameras.
+    and the rig, the turntable and a plug-in operator if the settings name them.
 
     \b
     Example:
@@ -77,6 +77,7 @@ def doctor(
 def _test_hardware(settings: "Settings", simulate: bool, has_rig: bool) -> list["Check"]:
     from ...acquisition.diagnostics.rig_selftest import self_test_rig
     from ...acquisition.diagnostics.sweep_selftest import self_test
+    from ...acquisition.diagnostics.table_selftest import self_test_accessories
     from ...core.capture import Simulation
     from ...core.checks import Check
     from ...core.settings import RigSettings, Settings
@@ -91,7 +92,10 @@ def _test_hardware(settings: "Settings", simulate: bool, has_rig: bool) -> list[
         return at_keyboard and confirm(instruction)
 
     mains_hz = settings.sweep.mains_hz
-    tests: list[Iterable[Check]] = [self_test(settings, ask, optional=has_rig)]
+    tests: list[Iterable[Check]] = [
+        self_test(settings, ask, optional=has_rig),
+        self_test_accessories(settings, ask),
+    ]
     if simulate:  # with our own drivers' checks, since a plug-in's would not suit these devices
         camera = settings.camera.model_dump(exclude={"driver"})
         settings = Settings().changed(camera=camera, sweep={"mains_hz": mains_hz})
@@ -99,6 +103,7 @@ def _test_hardware(settings: "Settings", simulate: bool, has_rig: bool) -> list[
         defaults = RigSettings()
         tests = [
             self_test(settings, ask, bench.open_camera, bench.open_mount, bench.clock),
+            self_test_accessories(settings, ask, bench),
             self_test_rig(defaults, ask, lambda: rig.open_rig(defaults), mains_hz),
         ]
     elif settings.rig.is_named:

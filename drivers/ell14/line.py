@@ -12,11 +12,12 @@ from elliptec.tools import parse
 
 from ...core.control import NO_CONTROL, Clock, RunControl
 from ...core.errors import DeviceLostError
+from .bus import Bus
 
 # There is no checksum, so length is the only guard against a lost digit. The pattern is
 # anchored at the end alone: junk or half a line may precede a good reply.
 _REPLY = re.compile(
-    rb"[0-9A-F](?:(?:PO|BO|GJ)[0-9A-F]{8}|(?:GS|BS)[0-9A-F]{2}|IN[0-9A-F]{30})\r\n\Z"
+    rb"[0-9A-F](?:(?:PO|BO|GJ)[0-9A-F]{8}|(?:GS|BS|GV)[0-9A-F]{2}|IN[0-9A-F]{30})\r\n\Z"
 )
 _LONGEST_REPLY = 35
 DRAIN_TIMEOUT_S = 1.0
@@ -40,7 +41,7 @@ def parse_reply(line: bytes, address: str) -> Reply | None:
         # The top bit tells the thread; `elliptec` looks at the whole digit.
         thread = "Imperial" if int(match[0][19:21], 16) & 0x80 else "Metric"
         return Reply("IN", parsed | {"Thread": thread})
-    return Reply(parsed[1], int(parsed[2], 16) if parsed[1] == "BS" else int(parsed[2]))
+    return Reply(parsed[1], int(parsed[2], 16) if parsed[1] in ("BS", "GV") else int(parsed[2]))
 
 
 class _Controller(elliptec.Controller):
@@ -55,14 +56,16 @@ class _Controller(elliptec.Controller):
 
 
 class Ell14Line:
-    """The serial line to one mount. Not thread-safe; `Ell14` holds the lock."""
+    """The serial line to the mount that has joined `bus` at `address`. `Ell14` holds the lock."""
 
-    def __init__(self, port: serial.SerialBase, address: str, clock: Clock) -> None:
-        self._controller = _Controller(port)
-        self._port: Any = port
-        self._address = address.upper()
+    def __init__(self, bus: Bus, address: str, clock: Clock) -> None:
+        self._bus = bus
+        self._controller = _Controller(bus.port)
+        self._port: Any = bus.port
+        self._address = address
         self._clock = clock
-        self._partial = b""
+        self._unread = bus.unread[address]
+        self._is_open = True
         self.button_pressed = False
 
     def reset_receiver(self) -> None:
@@ -70,14 +73,14 @@ class Ell14Line:
         with self._reporting_loss():
             self._port.write(b"\r")
 
-    def send(self, command: bytes, data: int | None, control: RunControl) -> None:
+    def send(self, command: bytes, data: int | str | None, control: RunControl) -> None:
         """Send a request, after dropping old lines that could pass for its reply."""
         deadline_s = self._clock.now_s() + DRAIN_TIMEOUT_S
         with self._reporting_loss():
             # Read rather than flush: flushing a vanished port raises an error that is no OSError.
-            while self._port.in_waiting and self._clock.now_s() < deadline_s:
+            while (self._unread or self._port.in_waiting) and self._clock.now_s() < deadline_s:
                 self._read_reply(control)
-            self._partial = b""
+            self._bus.partial = b""
             self._controller.send_instruction(command, self._address, data)
 
     def wait_for(
@@ -94,15 +97,13 @@ class Ell14Line:
         return None
 
     def close(self) -> None:
-        with contextlib.suppress(OSError):
-            self._port.close()
+        if self._is_open:
+            self._is_open = False
+            self._bus.leave(self._address)
 
     def _read_reply(self, control: RunControl) -> Reply | None:
-        line = self._partial + self._port.read_until(b"\n", 2 * _LONGEST_REPLY)
-        if not line.endswith(b"\n"):
-            self._partial = line[-_LONGEST_REPLY:]
+        if not (line := self._unread.popleft() if self._unread else self._read_line()):
             return None
-        self._partial = b""
         reply = parse_reply(line, self._address)
         if reply is None:
             control.warn(f"Ignored a malformed line from the mount: {line!r}")
@@ -110,13 +111,28 @@ class Ell14Line:
             self.button_pressed = True
         return reply
 
+    def _read_line(self) -> bytes:
+        """The next whole line, unless it is another stage's, such as the end of a stopped move."""
+        bus = self._bus
+        line = bus.partial + self._port.read_until(b"\n", 2 * _LONGEST_REPLY)
+        if not line.endswith(b"\n"):
+            bus.partial = line[-_LONGEST_REPLY:]
+            return b""
+        bus.partial = b""
+        sender = match[0][:1].decode() if (match := _REPLY.search(line)) else self._address
+        if sender != self._address and (theirs := bus.unread.get(sender)) is not None:
+            theirs.append(line)
+            return b""
+        return line
+
     @contextlib.contextmanager
     def _reporting_loss(self) -> Iterator[None]:
         try:
-            if not self._port.is_open:
+            if not (self._is_open and self._port.is_open):
                 raise serial.PortNotOpenError
             yield
         except OSError as error:  # includes SerialException
+            self._bus.is_lost |= self._is_open
             raise DeviceLostError(
                 f"The mount's serial port is gone ({error}).",
                 "Check the mount's USB cable and power supply, then connect again.",

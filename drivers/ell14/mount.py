@@ -2,8 +2,8 @@
 
 import math
 import os
-import threading
 from collections.abc import Callable
+from typing import ClassVar
 
 import serial
 
@@ -18,8 +18,8 @@ from ...core.errors import (
 from ...core.frames import DeviceInfo
 from ...core.retry import with_retries
 from ..interfaces import Rotator
+from .bus import Bus, join_bus
 from .line import Ell14Line, Reply
-from .ports import open_serial_port
 from .status import BUSY, CLEANING, FREE_THE_MOUNT, NEVER_RETRY, OK, status_error
 
 ELL14_MODEL = 0x0E
@@ -43,12 +43,17 @@ class Ell14(Rotator):
     """An open Thorlabs ELL14 rotation mount, at the hexadecimal bus `address`.
 
     `port` is a name such as COM3 or /dev/ttyUSB0, a pyserial URL, or an open pyserial port.
-    The motor runs for at most `duty_cycle` of the time.
+    The motor runs for at most `duty_cycle` of the time. Stages that name one port share it.
     """
+
+    models: ClassVar[tuple[int, ...]] = (ELL14_MODEL,)
+    """The models that it accepts, by the number in their names."""
+    least_deg: ClassVar[float] = 0.0
+    """A lower angle, in degrees, is reached at the same orientation within the first turn."""
 
     def __init__(
         self,
-        port: str | os.PathLike[str] | serial.SerialBase,
+        port: str | os.PathLike[str] | serial.SerialBase | Bus,
         address: str = "0",
         duty_cycle: float = 0.4,
         *,
@@ -58,24 +63,25 @@ class Ell14(Rotator):
     ) -> None:
         if not 0 < duty_cycle <= 1:
             raise InputError(f"A duty cycle of {duty_cycle} is not between 0 and 1.")
-        opened = port if isinstance(port, serial.SerialBase) else open_serial_port(os.fspath(port))
+        bus = join_bus(port, address.upper())
         self._clock = clock or Clock()
-        self._line = Ell14Line(opened, address, self._clock)
-        self._lock = threading.RLock()
+        self._line = Ell14Line(bus, address.upper(), self._clock)
+        self._lock = bus.lock
         self._duty_cycle = duty_cycle
         self._rested_at_s = 0.0
         self._moving_since_s: float | None = None
         self._held_pulses: int | None = None  # None until homed, and whenever zero is in doubt
         self._marked = False
         try:
-            self._identity = self._identify(f"{opened.port} (address {address})", control)
-            self._await_ready(control)
+            with self._lock:
+                self._identity = self._identify(f"{bus.port.port} (address {address})", control)
+                self._await_ready(control)
         except BaseException:
             self._line.close()
             raise
         self._pulses_per_turn: int = self._identity["Pulse/Rev"]
         self.info = DeviceInfo(
-            model="Thorlabs ELL14",
+            model=f"Thorlabs ELL{self._identity['Motor Type']}",
             serial=self._identity["Serial No."],
             firmware=self._identity["Firmware"],
             simulated=simulated,
@@ -93,9 +99,9 @@ class Ell14(Rotator):
         if not math.isfinite(angle_deg):
             raise InputError(f"{angle_deg} is not an angle.", "Give a finite number of degrees.")
         # Some units refuse a full turn or more, so go to the same orientation within one.
-        turns, target = divmod(
-            round(float(angle_deg) * self._pulses_per_turn / 360), self._pulses_per_turn
-        )
+        pulses = round(float(angle_deg) * self._pulses_per_turn / 360)
+        is_direct = self.least_deg <= angle_deg < 0
+        turns, target = (0, pulses) if is_direct else divmod(pulses, self._pulses_per_turn)
 
         def move() -> int:
             if self._held_pulses is not None and not self._stands_still(control):
@@ -130,20 +136,21 @@ class Ell14(Rotator):
 
     def _identify(self, where: str, control: RunControl) -> dict:
         self._line.reset_receiver()
+        wanted = " or ".join(f"ELL{model}" for model in self.models)
         for _ in range(2):  # the first request may meet a mount that is still moving
             reply = self._ask(b"in", "IN", control)
             if reply and reply.code == "IN":
-                if reply.value["Motor Type"] == ELL14_MODEL and reply.value["Pulse/Rev"] > 0:
+                if reply.value["Motor Type"] in self.models and reply.value["Pulse/Rev"] > 0:
                     return reply.value
                 raise DeviceNotFoundError(
-                    f"The device on {where} is an ELL{reply.value['Motor Type']}, not an ELL14 "
+                    f"The device on {where} is an ELL{reply.value['Motor Type']}, not an {wanted} "
                     "rotation mount.",
                     "Name the port and the address of the rotation mount.",
                 )
             if reply:
                 self._await_ready(control)
         raise DeviceNotFoundError(
-            f"No ELL14 answers on {where}.",
+            f"No {wanted} answers on {where}.",
             "Check the port, the address and the mount's power supply, and allow it 15 s after "
             "switching on.",
         )

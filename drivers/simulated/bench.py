@@ -9,7 +9,9 @@ from ...core.capture import Simulation
 from ...core.control import NO_CONTROL, Clock, RunControl, VirtualClock
 from ...core.errors import DeviceLostError, DeviceNotFoundError
 from ...core.frames import DeviceInfo, Exposure, RawFrame, Region
+from ..ell14.bus import Bus
 from ..ell14.mount import Ell14
+from ..ell14.table import ELL18_MODEL, ElliptecTable
 from ..interfaces import Camera, CameraLimits
 from .automatics import adapted
 from .ell14_emulator import Ell14Emulator
@@ -18,12 +20,13 @@ from .optics import Optics
 from .ports import EmulatedPort
 from .scene import FOCAL_PER_SIDE, Scene, arrange_scene, stokes_scene
 from .sensor import CHANNEL_RESPONSE, FORMAT, POLARIZER_TRANSMISSION, SimulatedSensor, TrueMaps
-from .unit import Unit
+from .unit import MountErrors, Unit
 
 SENSOR_SIDE_PX = 4512
 LINK_BYTES_PER_S = 380e6
 MAX_SUPERSAMPLED_PX = 640
 AUTOMATICS_FRAMES = 12
+TABLE_ADDRESS = "1"
 
 
 def _optics(simulation: Simulation) -> Optics:
@@ -41,7 +44,7 @@ def scene_of(simulation: Simulation) -> Scene:
 
 
 class SimulatedWorld:
-    """What both simulated instruments have: a clock, a mount with a polarizer, and a lamp."""
+    """What both simulated instruments have: a clock, a mount, a turntable and a lamp."""
 
     def __init__(
         self, simulation: Simulation, realtime: bool, take: int | None, fitted: bool, build: int = 0
@@ -51,6 +54,18 @@ class SimulatedWorld:
         self.noise_seed = simulation.seed, secrets.randbits(32) if take is None else take
         self.clock = Clock() if realtime else VirtualClock()
         self.mount = Ell14Emulator(self.clock, hash(self.noise_seed))
+        self.table = Ell14Emulator(
+            self.clock,
+            hash((*self.noise_seed, 1)),
+            address=TABLE_ADDRESS,
+            model=ELL18_MODEL,
+            unhomed_deg=0.0,
+            serial="00000002",
+        )
+        """The turntable, on the mount's bus. It turns the balls, and leaves the film alone."""
+        self.slid_m = 0.0
+        """How far the balls have slid across the turntable, in metres."""
+        self._bus: Bus | None = None
         self.unit = Unit(simulation.imperfections, simulation.size_px, build)
         """The sizes of the imperfections, as they were drawn."""
         self.switched_on_s = self.clock.now_s()
@@ -110,6 +125,7 @@ class SimulatedWorld:
         self.simulation = simulation
         self.unit = Unit(simulation.imperfections, simulation.size_px, self.build)
         self.mount.errors = self.unit.mount
+        self.table.errors = MountErrors(landing_deg=self.unit.mount.landing_deg)
 
     def change(self, **changes: Any) -> None:
         """Change some fields of `simulation`, such as `seed` for another scene."""
@@ -121,8 +137,27 @@ class SimulatedWorld:
 
     def open_mount(self, duty_cycle: float = 0.4, control: RunControl = NO_CONTROL) -> Ell14:
         """Open the real ELL14 driver on the emulated mount."""
-        port = EmulatedPort(self.mount)
+        port = self._bus_for("0")
         return Ell14(port, "0", duty_cycle, clock=self.clock, simulated=True, control=control)
+
+    def open_table(self, speed_percent: int = 50, control: RunControl = NO_CONTROL) -> Ell14:
+        """Open the real turntable driver on the emulated ELL18."""
+        return ElliptecTable(
+            self._bus_for(TABLE_ADDRESS),
+            TABLE_ADDRESS,
+            speed_percent=speed_percent,
+            clock=self.clock,
+            simulated=True,
+            control=control,
+        )
+
+    def _bus_for(self, address: str) -> Bus:
+        if not (self._bus and self._bus.has_room_for(address)):
+            self._bus = Bus(EmulatedPort(self.mount, self.table))
+        return self._bus
+
+    def _table_place(self) -> tuple[float, float]:
+        return self.table.true_angle_deg, self.slid_m
 
 
 class SimulatedBench(SimulatedWorld):
@@ -139,6 +174,7 @@ class SimulatedBench(SimulatedWorld):
         super().__init__(simulation or Simulation(), realtime, take, fitted=True)
         scene = scene_of(self.simulation)
         self.sensor = SimulatedSensor(scene, _optics(self.simulation), self.noise_seed)
+        self.sensor.table = self._table_place
         self._last_frame: np.ndarray | None = None
         self.rearrange(self.simulation)
         self.camera_plugged_in = True

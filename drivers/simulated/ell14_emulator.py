@@ -70,6 +70,8 @@ class Ell14Emulator:
         model: int = 0x0E,
         pulses_per_turn: int = 143360,
         start_deg: float = 0.0,
+        unhomed_deg: float | None = None,
+        serial: str = "00000001",
     ) -> None:
         self.clock = clock
         self.errors = MountErrors()
@@ -80,7 +82,8 @@ class Ell14Emulator:
         """The latest requests, for tests to look at."""
         self._random = random.Random(seed)
         self._address = address
-        self._model = model
+        self._model, self._serial = model, serial
+        self.speed_percent = 100
         self._pulses_per_turn = pulses_per_turn
         self._faults: list[tuple[range, MountFault]] = []
         self._request = ""
@@ -90,7 +93,7 @@ class Ell14Emulator:
         self._status = 0
         self._jog_pulses = FACTORY_JOG_PULSES
         self._counter = round(start_deg * pulses_per_turn / 360)
-        self._zero_deg = self._random.uniform(10, 170)
+        self._zero_deg = self._random.uniform(10, 170) if unhomed_deg is None else unhomed_deg
         self._left_deg = self._resting_deg
         self._started_s = self._stops_s = self._deaf_until_s = self._busy_until_s = -1e9
 
@@ -124,6 +127,7 @@ class Ell14Emulator:
         """The motor scan turns the mount, and the counter starts from 0 wherever that ends."""
         self._zero_deg = self._resting_deg + self._random.uniform(5, 40)
         self._counter, self._status, self._jog_pulses = 0, 0, FACTORY_JOG_PULSES
+        self.speed_percent = 100
         self._outgoing.clear()
         self._stops_s = self.clock.now_s()
         self._deaf_until_s = self._stops_s + silent_s
@@ -179,8 +183,8 @@ class Ell14Emulator:
         if now_s < self._busy_until_s:
             self._send("GS09", now_s + 1.3)
         elif command == "in":
-            pulses = self._pulses_per_turn if self._model == 0x0E else 0
-            self._send(f"IN{self._model:02X}00000001202517010168{pulses:08X}", now_s)
+            pulses = self._pulses_per_turn if self._model in (0x0E, 0x12) else 0
+            self._send(f"IN{self._model:02X}{self._serial}202517010168{pulses:08X}", now_s)
         elif command == "gs":
             self._send(f"GS{self._status:02X}", now_s)
             self._status = 0
@@ -190,6 +194,11 @@ class Ell14Emulator:
             self._send("GJ" + _hex32(self._jog_pulses), now_s)
         elif command == "sj":
             self._jog_pulses = number
+            self._send("GS00", now_s)
+        elif command == "gv":
+            self._send(f"GV{self.speed_percent:02X}", now_s)
+        elif command == "sv" and 0 < number <= 100:
+            self.speed_percent = number
             self._send("GS00", now_s)
         elif command == "ho":
             self._left_deg = self._resting_deg
@@ -230,6 +239,7 @@ class Ell14Emulator:
         miss = max(miss, LEAST_LANDING_PULSES)
         self._counter = target + self._random.randint(-miss, miss)
         travel_s = abs(self._resting_deg - self._left_deg) / TOP_SPEED_DEG_PER_S
+        travel_s *= 100 / self.speed_percent
         self._run_motor(now_s, STALL_S if fault is MountFault.STALL else MOVE_OVERHEAD_S + travel_s)
         if fault in _ERROR_STATUS:
             self._status = _ERROR_STATUS[fault]

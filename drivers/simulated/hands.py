@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ...core.control import NO_CONTROL, RunControl
-from ...core.operator import Operator, PolarizerAction, Target
+from ...core.operator import PolarizerAction, StandIn, Target
 from .bench import SimulatedBench, SimulatedWorld
 from .rig import SimulatedRig
 from .scene import FILM_DOLP, Scene
@@ -22,7 +22,7 @@ BOARD_POSES = (
 )  # fmt: skip
 
 
-class SimulatedHand(Operator):
+class SimulatedHand(StandIn):
     moves_polarizer = True
     film_dolp = FILM_DOLP
 

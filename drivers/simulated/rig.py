@@ -92,6 +92,8 @@ class SimulatedRig(SimulatedWorld):
         self._bare = self.sensors[MIDDLE].optics
         self._through_plate = SimulatedSensor(scene, self._bare, (*self.noise_seed, 3))
         self._through_plate.black_dn = self.sensors[MIDDLE].black_dn
+        for sensor in (*self.sensors, self._through_plate):
+            sensor.table = self._table_place
         self.rearrange(self.simulation)
         self.capped: set[Role] = set()
         self.unplugged: set[Role] = set()

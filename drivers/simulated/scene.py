@@ -4,7 +4,7 @@ Positions are metres in the camera's frame: x to the right, y up, z away from th
 """
 
 import colorsys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -82,6 +82,15 @@ def arrange_scene(seed: int, layout: SceneLayout = "targets", fixed_film: bool =
     patches = tuple(patch for patch in row if fixed_film or not patch.dolp)
     cards = np.array([*scene.cards, *map(_target_card, patches)])
     return Scene(scene.spheres, cards, patches, scene.picture)
+
+
+def turned_scene(scene: Scene, table_deg: float, slid_m: float) -> Scene:
+    """The balls ride on the turntable, after sliding to the right on it. All else stays."""
+    if not (table_deg or slid_m):
+        return scene
+    spheres, turn = scene.spheres.copy(), cv2.Rodrigues(UP * np.radians(table_deg))[0]
+    spheres[:, :3] = (spheres[:, :3] - _TABLE_CENTRE + slid_m * _RIGHT) @ turn.T + _TABLE_CENTRE
+    return replace(scene, spheres=spheres)
 
 
 def stokes_scene(stokes: np.ndarray, size_px: int) -> Scene:

@@ -1,6 +1,7 @@
 """The simulated sensor: the scene's light, through the polarizer, as noisy raw counts."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 
@@ -12,7 +13,7 @@ from ...core.compiling import kernel
 from ...core.frames import Exposure, Region, SensorFormat
 from ...core.threads import map_row_blocks
 from .optics import Optics
-from .scene import Scene
+from .scene import Scene, turned_scene
 from .unit import DEAD, HOT, STUCK, Defects, Glass
 
 FORMAT = SensorFormat(bayer="RGGB", black_dn=64, white_dn=4095)
@@ -135,14 +136,16 @@ class SimulatedSensor:
         """`optics` include the polarizer's glass. Without it, the image is changed back by this."""
         self.leak = 0.0
         """The share of light across its axis that the polarizer passes."""
+        self.table: Callable[[], tuple[float, float]] = lambda: (0.0, 0.0)
+        """Gives the turntable's angle in degrees, and how far its load has slid in metres."""
         self._random = np.random.default_rng(noise_seed)
         self._hot_random = np.random.default_rng((*noise_seed, 7))
-        self._view: tuple[Region, Scene, Optics, bool] | None = None
+        self._view: tuple[Region, Scene, Optics, bool, tuple[float, float]] | None = None
         self._rendered: dict[Glass, np.ndarray] = {}
 
     def truth(self, region: Region, exposure: Exposure, lamp: float) -> TrueMaps:
         """The true maps, from the eigenvectors of the traced light: no formula of the fit's."""
-        light, depth_m = self.optics.trace(self.scene, region)
+        light, depth_m = self.optics.trace(turned_scene(self.scene, *self.table()), region)
         xx, yy, xy = light.astype(float)
         matrix = np.stack([xx, xy, xy, yy], -1).sum(2).reshape(*region.shape, 2, 2)
         strengths, axes = np.linalg.eigh(matrix)
@@ -216,11 +219,12 @@ class SimulatedSensor:
 
     def _light(self, region: Region, as_mosaic: bool, removed: Glass) -> np.ndarray:
         """Jxx, Jyy and Jxy as a (3, H, W) mosaic, or as (3, colours, H, W) for blurring."""
-        scene, optics = self.scene, self.optics
-        if self._view != (view := (region, scene, optics, as_mosaic)):
+        scene, optics, table = self.scene, self.optics, self.table()
+        if self._view != (view := (region, scene, optics, as_mosaic, table)):
             self._view, self._rendered = view, {}
         if removed in self._rendered:
             return self._rendered[removed]
+        scene = turned_scene(scene, *table)
         cx, cy = np.subtract(optics.centre_px, removed.shift_px)
         optics = replace(optics, focal_px=optics.focal_px / (1 + removed.scale), centre_px=(cx, cy))
         light = np.empty((3, *([] if as_mosaic else [3]), *region.shape), np.float32)

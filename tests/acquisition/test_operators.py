@@ -1,10 +1,10 @@
 """Who is asked to move the polarizer: a lab's device, a person, or nobody."""
 
 import pytest
-from helpers import small_settings, small_world
+from helpers import hooks_at_frame, small_settings, small_world
 
-from stokeslab.acquisition import Bench, Hooks, Operator, open_bench, run_sweep
-from stokeslab.core import InputError
+from stokeslab.acquisition import Bench, Hooks, Operator, open_bench, resume_sweep, run_sweep
+from stokeslab.core import CancelledError, Imperfections, InputError
 
 
 class Changer(Operator):
@@ -59,3 +59,14 @@ def test_a_lamp_alone_is_refused_before_anything_is_written(tmp_path):
     with pytest.raises(InputError, match="needs someone"):
         sweep_without_a_hand(tmp_path, small_world(), Hooks(operator=Lamp()))
     assert not any(tmp_path.iterdir())
+
+
+def test_a_changer_puts_the_polarizer_back_for_a_resumed_sweep(tmp_path):
+    world = small_world(imperfections=Imperfections(refit_deg=0))
+    stop = hooks_at_frame(2, lambda hooks: hooks.control.cancel())
+    with open_bench(simulator=world) as bench:
+        with pytest.raises(CancelledError):
+            run_sweep(bench, tmp_path / "a.h5", small_settings(angles=4, rgb=False), hooks=stop)
+        world.polarizer_fitted, changer = False, Changer(world)
+        result = resume_sweep(bench, tmp_path / "a.h5", hooks=Hooks(operator=changer))
+    assert (result.capture.frames_done, changer.calls) == (4, [("fit", False)])

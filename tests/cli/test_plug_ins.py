@@ -1,13 +1,16 @@
 """Drivers from other packages, found through real entry points."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import angle_error_deg, small_rig, small_world
 
+from stokeslab.acquisition import Hooks, Pose, open_bench, sweep_poses
+from stokeslab.core import SceneDescription
 from stokeslab.drivers import Ell14
-from stokeslab.storage import Capture, Shot, read_maps
+from stokeslab.storage import Capture, Shot, load_settings, read_maps
 
 SWEEP = ("sweep", "-o", "a.h5", "--size", 96, "--angles", 8, "--no-rgb", "--no-pictures")
 ACME = ("--camera", "Acme", "--mount", "stage")
@@ -209,3 +212,21 @@ def test_a_rigs_frames_that_are_no_raw_mosaics_are_refused(run, site, acme, monk
     )
     assert "rig gave a" in run("shot", "-o", "a.h5", "--rig", "l", exit_code=1).stderr
     assert not Path("a.h5").exists()
+
+
+def test_the_manuals_light_box_lights_each_pose_and_moves_the_polarizer(run, site, acme):
+    site.install_lights()
+    Path("s.toml").write_text(
+        "[camera]\ndriver='acme'\nwidth_px=96\nheight_px=96\n[mount]\ndriver='stage'\n"
+        "[sweep]\nangles=4\n[operator]\ndriver='lights'\n[turntable]\ndriver='table'\nsettle_ms=0"
+    )
+    checks = checks_of(run, "--settings", "s.toml")
+    assert "Acme light box, an operator driver" in checks["Plug-in lights"]["detail"]
+    scenes = SceneDescription(lighting="dim"), SceneDescription(fields={"power": "0.8"})
+    poses = [Pose(f"{at}.h5", scene, 90 * at) for at, scene in enumerate(scenes)]
+    settings, hooks = load_settings("s.toml"), Hooks(ask=lambda _: pytest.fail("a person is asked"))
+    with open_bench(settings) as bench:
+        results = sweep_poses(bench, poses, settings, hooks=hooks)
+    assert [level for level, _ in itertools.groupby(acme.box.levels)] == [0.5, 0.8, 0.5]
+    assert all(one.capture.has_rgb and not one.capture.rgb_findings for one in results)
+    assert (acme.world.polarizer_fitted, acme.box.is_open) == (True, False)

@@ -21,6 +21,20 @@ class Stage(MountDriver):
     def open(self, settings, options, control):
         return acme.world.open_mount(settings.duty_cycle, control)
 """
+TABLE_PLUG_IN = """
+import acme
+from stokeslab.drivers import TurntableDriver
+
+class Table(TurntableDriver):
+    title = "Acme table"
+
+    def open(self, settings, options, control):
+        return acme.world.open_table(settings.speed_percent, control)
+"""
+
+
+def manual_blocks():
+    return re.findall(r"```\w+\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
 
 
 class Site:
@@ -48,13 +62,34 @@ class Site:
 
     def install_acme(self, world):
         """Install the manual's camera as "acme" and a mount as "stage", both in `world`."""
-        blocks = re.findall(r"```\w+\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
+        blocks = manual_blocks()
         sdk = AcmeSdk(world)
         self._monkeypatch.setitem(sys.modules, "acme", sdk)
         project = tomlkit.loads(blocks[1]).unwrap()["project"]
         self.install("acme_stokeslab", blocks[0], project["entry-points"])
         self.install("stage", MOUNT_PLUG_IN, {"stokeslab.mounts": {"stage": "stage:Stage"}})
         return sdk
+
+    def install_lights(self):
+        """Install the manual's operator as "lights", and a turntable as "table"."""
+        source, toml = manual_blocks()[-2:]
+        self.install("acme_lights", source, tomlkit.loads(toml).unwrap()["project"]["entry-points"])
+        self.install("table", TABLE_PLUG_IN, {"stokeslab.turntables": {"table": "table:Table"}})
+
+
+class AcmeBox:
+    def __init__(self, world):
+        self.world, self.levels, self.is_open = world, [], True
+
+    def set_lamp(self, level):
+        self.levels.append(level)
+        self.world.lamp = level
+
+    def set_slide(self, is_in):
+        self.world.polarizer_fitted = is_in
+
+    def close(self):
+        self.is_open = False
 
 
 class AcmeSdk:
@@ -71,6 +106,10 @@ class AcmeSdk:
     def open(self, serial):
         self.is_open = True
         return self
+
+    def open_box(self, port):
+        self.box = AcmeBox(self.world)
+        return self.box
 
     def set_roi(self, left, top, width, height):
         self._region = Region(left_px=left, top_px=top, width_px=width, height_px=height)
