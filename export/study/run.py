@@ -30,7 +30,10 @@ from ..processing.choosing import choices_for
 from ..processing.derived_files import maps_file_of
 from ..sets.splits import group_of
 
-_CODES_THAT_RAISE_ERRORS = ("wander", "drift", "flicker", "moved", "spoiled-frames", "not-turning")
+_CODES_THAT_RAISE_ERRORS = (
+    *("wander", "drift", "flicker", "moved", "spoiled-frames", "not-turning"),
+    *("stray-light", "unexplained"),
+)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from doubles.sets import export, faulty_sweep
-from helpers import angle_error_deg, quick_rig, take_sweep
+from helpers import angle_error_deg, quick_rig, small_world, take_sweep
 
 from stokeslab.acquisition import open_rig, take_ground_truth, take_shots
 from stokeslab.core import (
@@ -42,9 +42,12 @@ def joined(quadrants):
 @pytest.fixture(scope="module")
 def sweep(tmp_path_factory):
     path = tmp_path_factory.mktemp("sweep") / "tasse à thé.h5"
-    maps = take_sweep(path, "cup").maps
+    maps = take_sweep(path, "cup", world := small_world()).maps
     colour = (demosaic(Capture(path).read_rgb().pixels, "RGGB") - 64) / 4031
-    return path, maps, colour
+    bad = world.sensor.bad_pixels(Capture(path).header.region).astype(np.uint8)
+    sound = cv2.dilate(bad, np.ones((3, 3))) == 0  # the export fills the stuck pixel in
+    assert 0.99 < sound.mean() < 1
+    return path, maps, colour, sound
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +73,7 @@ def prior(shots):
 
 
 def test_our_layout_holds_a_sweeps_maps(sweep, tmp_path):
-    path, maps, colour = sweep
+    path, maps, colour, sound = sweep
     export(path, tmp_path)
     manifest = json.loads((tmp_path / "manifest.json").read_text("utf-8"))
     (source,) = manifest["captures"]
@@ -86,7 +89,8 @@ def test_our_layout_holds_a_sweeps_maps(sweep, tmp_path):
     stokes = load("stokes", lambda values: np.moveaxis(values, 0, 2)) * source["range_dn"]
     assert stokes == pytest.approx(np.moveaxis(maps.stokes, 0, 2), rel=1e-6)
     assert np.allclose(load("stokes_error") * source["range_dn"], maps.stokes_error)
-    assert np.allclose(load("rgb"), colour, atol=1e-6)
+    assert np.allclose(load("rgb")[sound], colour[sound], atol=1e-6)
+    assert load("rgb")[~sound].max() < colour[sound].max()
     dolp, cosine, sine = np.moveaxis(load("target"), -1, 0)
     assert np.array_equal(dolp, maps.dolp)
     assert np.allclose(cosine + 1j * sine, np.exp(2j * maps.aolp), atol=1e-6)
@@ -97,14 +101,14 @@ def test_our_layout_holds_a_sweeps_maps(sweep, tmp_path):
 
 
 def test_polaranything_holds_a_sweeps_maps(sweep, tmp_path):
-    path, maps, colour = sweep
+    path, maps, colour, sound = sweep
     export(path, tmp_path, layout="polaranything", shares=(1, 0, 0))
     names = sorted(path.name for path in (tmp_path / "train" / "RGB").iterdir())
 
     def load(folder):
         return joined([png(tmp_path / "train" / folder / name) for name in names])
 
-    assert np.abs(load("RGB") - colour.clip(0, 1)).max() < 0.51 * STEP
+    assert np.abs(load("RGB") - colour.clip(0, 1))[sound].max() < 0.51 * STEP
     dolp, green, blue = np.moveaxis(load("Polarization_Encoding"), -1, 0)
     assert np.abs(dolp - maps.dolp).max() < 0.51 * STEP
     aolp_deg = np.degrees(np.arctan2(2 * blue - 1, 2 * green - 1)) / 2

@@ -6,18 +6,21 @@ import pytest
 from helpers import malus_stack
 
 from stokeslab.acquisition import open_bench, retake_rgb, run_sweep
-from stokeslab.core import Faults, Settings, Simulation
+from stokeslab.core import Faults, Imperfections, Settings, Simulation
 from stokeslab.drivers import SimulatedBench
 from stokeslab.reconstruction import aligned_rgb, demosaic, fit_stack
+from stokeslab.reconstruction.sweep.quality.rgb import repaired_rgb
 from stokeslab.storage import open_stack, read_maps
 
 
-def sweep(path, angles=36, exposure_us=30_000, **faults):
+def sweep(path, angles=36, exposure_us=30_000, bench=None, **faults):
     camera = {"width_px": 112, "height_px": 112, "exposure_us": exposure_us}
     settings = Settings().changed(camera=camera, sweep={"angles": angles})
-    world = SimulatedBench(Simulation(seed=3, size_px=112, faults=Faults(**faults)))
-    with open_bench(settings, world) as bench:
-        return run_sweep(bench, path, settings)
+    simulation = Simulation(
+        seed=3, size_px=112, faults=Faults(**faults), imperfections=bench or Imperfections()
+    )
+    with open_bench(settings, SimulatedBench(simulation)) as devices:
+        return run_sweep(devices, path, settings)
 
 
 def codes(maps):
@@ -48,7 +51,13 @@ def clean(tmp_path_factory):
     return sweep(tmp_path_factory.mktemp("clean") / "clean.h5")
 
 
-def test_a_clean_sweep_is_kept_and_correcting_leaves_it_alone(clean):
+def test_a_healthy_bench_is_kept_and_has_only_its_mounts_error_corrected(clean):
+    assert clean.maps.info.findings == fit_stack(clean.capture, correct=False).info.findings == ()
+    assert set(clean.maps.info.corrections) == {"angle_error_span_deg"}
+
+
+def test_a_perfect_sweep_is_kept_and_correcting_leaves_it_alone(tmp_path):
+    clean = sweep(tmp_path / "s.h5", bench=Imperfections.ideal())
     plain, passes = fit_stack(clean.capture, correct=False), []
     corrected = fit_stack(clean.capture, on_progress=lambda *counts: passes.append(counts))
     assert (clean.maps.info.findings, clean.maps.info.corrections) == ((), {})
@@ -65,7 +74,8 @@ def test_a_clean_sweep_is_kept_and_correcting_leaves_it_alone(clean):
         ({"flicker": 0.03}, "flicker", "from frame to frame"),
         ({"moved_px": 0.3}, "moved", "moved"),
         ({"shadow": 0.05}, "moved", "shadow"),
-        ({"slip": 0.02}, "not-turning", "off by up to 3."),
+        ({"slip": 0.02}, "not-turning", "off by up to"),
+        ({"slip": 0.02, "bench": Imperfections.ideal()}, "not-turning", "off by up to 3."),
         ({"slip": 1}, "unpolarized", "turns"),
         ({"compression": 0.1}, "non-linear", "not linear"),
         ({"rgb_polarized": 0.25}, "rgb-polarized", "still polarized"),
@@ -125,7 +135,10 @@ def test_a_shifted_rgb_frame_is_aligned_and_retaking_it_clears_the_verdict(tmp_p
     result = sweep(tmp_path / "s.h5", rgb_shift_px=3)
     plain, corrected = fit_stack(result.capture, correct=False), result.maps
     assert (codes(plain), codes(corrected)) == (["rgb-shifted"], [])
-    moved, true = (demosaic(r.capture.read_rgb().pixels, "RGGB") - 64 for r in (result, clean))
+    moved, true = (
+        demosaic(repaired_rgb(r.capture.read_rgb().pixels, r.maps.info), "RGGB") - 64
+        for r in (result, clean)
+    )
     before, after = (
         np.std((image / image.mean() - true / true.mean())[8:-8, 8:-8])
         for image in (moved, aligned_rgb(moved, corrected.info))
@@ -135,7 +148,7 @@ def test_a_shifted_rgb_frame_is_aligned_and_retaking_it_clears_the_verdict(tmp_p
     with open_bench(header.settings, SimulatedBench(header.simulation)) as bench:
         retake_rgb(bench, result.capture.path)
     retaken = read_maps(result.maps_path).info
-    assert (retaken.findings, retaken.corrections) == ((), {})
+    assert (retaken.findings, set(retaken.corrections)) == ((), {"angle_error_span_deg"})
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -178,3 +191,9 @@ def test_few_angles_are_said_to_be_too_few_but_a_gross_shift_shows(tmp_path):
     assert (maps.verdict, maps.info.findings[0].code) == ("keep", "few-angles")
     frames[2] = np.roll(frames[2], 1, 1)
     assert "wander" in codes(fit_stack(outside(tmp_path, frames, angles_deg)))
+
+
+def test_a_knock_during_the_sweep_is_not_blamed_on_the_rgb_frame(tmp_path):
+    plain = fit_stack(sweep(tmp_path / "a.h5", 12, jolt_px=40).capture, correct=False)
+    assert "wander" in codes(plain)
+    assert [code for code in codes(plain) if code.startswith("rgb-")] == []

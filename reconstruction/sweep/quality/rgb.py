@@ -215,7 +215,9 @@ def with_rgb_findings(maps: Maps, mosaic: np.ndarray) -> Maps:
         found.append(Finding(code="rgb-shifted", severity="check", message=message, remedy=remedy))
     kept = [finding for finding in maps.info.findings if not finding.code.startswith("rgb-")]
     codes = {finding.code for finding in kept}
-    if codes & {"unpolarized", "not-turning"}:
+    grave = {finding.code for finding in kept if finding.severity == "retake"}
+    if codes & {"unpolarized", "not-turning"} or grave & {"wander", "darkness"}:
+        # Such maps are no reference for the frame's place or polarization.
         found = [finding for finding in found if finding.code == "rgb-clipped"]
     elif comparison and not codes & MISTAKEN_FOR_A_CHANGE:
         found += _differences(*comparison.polarized_and_changed(placement))
