@@ -1,19 +1,27 @@
 """What is left to do for each row. Only the project's files say so, so a kill loses nothing."""
 
 import hashlib
+from collections.abc import Sequence
 
+from ...core.operator import Operator
 from ...core.settings import Settings
+from ...core.wording import folded
 from ...storage.entry import Entry
 from ...storage.shot_list import ListProgress, RowState
+from ...storage.shot_list.rows import folded_fields, scene_key
 from ..bench import Bench, RigBench
+from ..poses import pose_angle_deg
 from .attendant import Call
 
 
 class Agenda:
     """The rows on which a bench has work, those that were begun first: their scene may stand."""
 
-    def __init__(self, progress: ListProgress, bench: Bench | RigBench) -> None:
+    def __init__(
+        self, progress: ListProgress, bench: Bench | RigBench, operator: Operator | None = None
+    ) -> None:
         self.progress, self._bench = progress, bench
+        self._has_lamp = any(map(_sets_scenes, (operator, bench.accessories.operator)))
         is_sweep = isinstance(bench, Bench)
         self._made = "sweep" if is_sweep else "shot", bool(bench.simulation)
         instrument = "sweep" if is_sweep else "rig"
@@ -42,8 +50,31 @@ class Agenda:
             return True
         return entry.verdict not in (None, "keep")
 
-    def call_for(self, state: RowState, settings: Settings, complaint: str = "") -> Call:
-        return Call(state, self.progress, complaint, is_resumed=bool(self.begun(state)))
+    def together_with(self, state: RowState, settings: Settings) -> list[RowState]:
+        """`state`, and the other open rows that need no hand once its scene stands."""
+        own = self._set_up_of(state, settings)
+        others = (one for one in self.rows.values() if one.row != state.row)
+        return [state, *(one for one in others if self._set_up_of(one, settings) == own)]
+
+    def call_for(self, states: Sequence[RowState], complaint: str = "") -> Call:
+        return Call(states[0], self.progress, complaint, any(map(self.begun, states)), len(states))
+
+    def _set_up_of(self, state: RowState, settings: Settings) -> object:
+        """What only a person can change. Any column of the list's own may say such a thing."""
+        name, pose, lighting = scene_key(scene := state.row.scene)
+        by_hand = pose if table_angle_deg(self._bench, state, settings) is None else None
+        light = None if self._has_lamp else lighting
+        return name, folded(scene.collection), by_hand, light, folded_fields(scene)
+
+
+def _sets_scenes(operator: Operator | None) -> bool:
+    return operator is not None and type(operator).set_scene is not Operator.set_scene
+
+
+def table_angle_deg(bench: Bench | RigBench, state: RowState, settings: Settings) -> float | None:
+    """None if a person sets the row's pose."""
+    listed_deg = state.row.turntable_deg
+    return pose_angle_deg(bench, settings, listed_deg, state.pose_number, state.pose_count)
 
 
 def lacks_rgb(entry: Entry, settings: Settings) -> bool:
@@ -57,12 +88,19 @@ def upcoming_call(
     """What `run_campaign` would ask for first. It opens no file and moves nothing."""
     agenda = Agenda(progress, bench)
     wanted = (one for one in agenda.rows.values() if agenda.needs_scene(one, settings, keep_clean))
-    return next((agenda.call_for(state, settings) for state in wanted), None)
+    return next((agenda.call_for(agenda.together_with(state, settings)) for state in wanted), None)
 
 
-def set_up_scene(bench: Bench | RigBench, state: RowState, seed: int = 0) -> None:
-    """Give a simulated bench the row's own scene, which is the same in every run."""
-    digest = hashlib.sha256(f"{seed} {state.row.id}".encode()).digest()
+def set_up_scene(
+    bench: Bench | RigBench, state: RowState, seed: int = 0, settings: Settings | None = None
+) -> None:
+    """Give a simulated bench the row's own scene, which is the same in every run.
+
+    On the turntable it is the object's, so that its poses show one scene from several sides.
+    """
+    is_turned = table_angle_deg(bench, state, settings or Settings()) is not None
+    name = folded(state.row.scene.object) if is_turned else state.row.id
+    digest = hashlib.sha256(f"{seed} {name}".encode()).digest()
     show_scene(bench, int.from_bytes(digest[:4], "big"))
 
 

@@ -25,12 +25,12 @@ class Call:
     is_resumed: bool = False
     """Whether the scene was begun earlier, and so should stand as it did then."""
     count: int = 1
-    """How many rows the answer covers; more than one if a turntable sets the poses."""
+    """How many rows the answer covers; more than one if a turntable or a lamp does the rest."""
 
     @property
     def text(self) -> str:
         """Such as "Next: mug, pose 3 of 8"."""
-        others = f", and {self.count - 1} more on the turntable" if self.count > 1 else ""
+        others = f", then {self.count - 1} more of it" if self.count > 1 else ""
         return f"{'To finish' if self.is_resumed else 'Next'}: {self.state.title}{others}"
 
 

@@ -3,8 +3,8 @@
 import contextlib
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...core.capture import SceneDescription
@@ -16,23 +16,33 @@ from ...core.settings import RigSettings, Settings
 from ...reconstruction.rig.shot import reconstruct
 from ...storage.capture_reader import Capture
 from ...storage.entry import findings_beside
-from ...storage.maps_file import read_maps
 from ...storage.shot_file import Shot
-from ...storage.side_files import maps_path_for
 from ..bench import Bench, RigBench
 from ..hooks import Hooks, Progress
+from ..poses import Pose, shoot_poses, sweep_poses
 from ..rig.shot import prepare_shots, take_shots
 from ..sweep.history import present_state
 from ..sweep.moves import require_operator
 from ..sweep.refit import confirm_refitted
 from ..sweep.rgb import examine_rgb, retake_rgb
-from ..sweep.run import fit_again, resume_sweep, run_sweep
+from ..sweep.run import SweepResult, resume_sweep, run_sweep
+from ..sweep.stored_maps import maps_beside
 from .devices import Devices
 
 log = logging.getLogger(__name__)
 
 ExamineShot = Callable[[Shot, RigSettings, RunControl], tuple[Finding, ...]]
 OnVerdict = Callable[[Maps], bool]
+
+
+@dataclass(frozen=True)
+class Order:
+    """One capture to take. `angle_deg` is the turntable's, or None if a person sets the pose."""
+
+    path: Path
+    scene: SceneDescription
+    angle_deg: float | None
+    settings: Settings
 
 
 class Instrument(ABC):
@@ -44,9 +54,7 @@ class Instrument(ABC):
         """Refuse, before anything moves, what would fail for every row."""
 
     @abstractmethod
-    def take(
-        self, path: Path, scene: SceneDescription, settings: Settings, on_verdict: OnVerdict
-    ) -> None: ...
+    def take(self, order: Order, on_verdict: OnVerdict) -> None: ...
 
     @abstractmethod
     def findings(self, path: Path, settings: Settings) -> tuple[Finding, ...]:
@@ -55,8 +63,8 @@ class Instrument(ABC):
     def resume(self, path: Path, on_verdict: OnVerdict) -> None:
         raise InputError(f"{path} cannot be resumed.")
 
-    def add_rgb(self, path: Path) -> None:
-        raise InputError(f"{path} takes no RGB frame.")
+    def add_rgb(self, paths: Sequence[Path], settings: Settings) -> None:
+        raise InputError("Only a sweep takes an RGB frame.")
 
     def scene_to_refit_against(self) -> Path | None:
         """The last sweep, while the polarizer is out and has not been asked for."""
@@ -83,30 +91,44 @@ class Sweeping(Instrument):
         if settings.sweep.rgb:
             require_operator(self._bench, self._hooks)
 
-    def take(
-        self, path: Path, scene: SceneDescription, settings: Settings, on_verdict: OnVerdict
-    ) -> None:
-        hooks = self._hooks_with(on_verdict)
-        run_sweep(self._bench, path, settings, scene=scene, hooks=hooks)
-        self._examined.add(path)
+    def take(self, order: Order, on_verdict: OnVerdict) -> None:
+        bench, hooks, settings = self._bench, self._hooks_with(on_verdict), order.settings
+        if order.angle_deg is None:
+            result = run_sweep(bench, order.path, settings, scene=order.scene, hooks=hooks)
+        else:  # its RGB frame waits for the object's other poses
+            pose, settings = (
+                Pose(order.path, order.scene, order.angle_deg),
+                settings.changed(sweep={"rgb": False}),
+            )
+            (result,) = sweep_poses(bench, [pose], settings, hooks=hooks)
+        self._note(result)
 
     def resume(self, path: Path, on_verdict: OnVerdict) -> None:
-        resume_sweep(self._bench, path, hooks=self._hooks_with(on_verdict))
-        self._examined.add(path)
+        self._note(resume_sweep(self._bench, path, hooks=self._hooks_with(on_verdict)))
 
-    def add_rgb(self, path: Path) -> None:
-        self._examined.discard(path)
-        retake_rgb(self._bench, path, self._hooks)
+    def add_rgb(self, paths: Sequence[Path], settings: Settings) -> None:
+        """The turntable's poses get theirs with one removal of the polarizer."""
+        poses, hooks = [], replace(self._hooks, on_verdict=None)
+        self._examined -= set(paths)
+        for capture in map(Capture, paths):
+            if (table := capture.header.turntable) and not capture.has_rgb:
+                poses.append(Pose(capture.path, capture.header.scene, table.commanded_deg))
+            else:
+                retake_rgb(self._bench, capture.path, hooks)
+        sweep_poses(self._bench, poses, settings, hooks=hooks)
 
     def findings(self, path: Path, settings: Settings) -> tuple[Finding, ...]:
         capture = Capture(path)
-        found, maps_path = findings_beside(capture), maps_path_for(path)
-        if found is None:
-            found = examine_rgb(capture, fit_again(capture, self._hooks)).info.findings
-        elif path not in self._examined:  # a kill may have come between the RGB frame and its check
-            found = examine_rgb(capture, read_maps(maps_path)).info.findings
+        # A kill may have come between the RGB frame and its check.
+        if (found := findings_beside(capture)) is None or path not in self._examined:
+            found = examine_rgb(capture, maps_beside(capture, self._hooks)).info.findings
         self._examined.add(path)
         return found
+
+    def _note(self, result: SweepResult) -> None:
+        self._examined.add(result.capture.path)
+        if self._hooks.on_verdict and not result.capture.header.settings.sweep.rgb:
+            self._hooks.on_verdict(result.maps)  # which a sweep calls only before an RGB frame
 
     def _hooks_with(self, on_verdict: OnVerdict) -> Hooks:
         """The caller's own `on_verdict` is shown the maps, but the campaign decides."""
@@ -150,10 +172,13 @@ class Shooting(Instrument):
     def check(self, settings: Settings) -> None:
         prepare_shots(self._bench, [], settings, overwrite=False)
 
-    def take(
-        self, path: Path, scene: SceneDescription, settings: Settings, on_verdict: OnVerdict
-    ) -> None:
-        take_shots(self._bench, path, settings, scene=scene, hooks=self._hooks)
+    def take(self, order: Order, on_verdict: OnVerdict) -> None:
+        bench, hooks = self._bench, self._hooks
+        if order.angle_deg is None:
+            take_shots(bench, order.path, order.settings, scene=order.scene, hooks=hooks)
+        else:
+            pose = Pose(order.path, order.scene, order.angle_deg)
+            shoot_poses(bench, [pose], order.settings, hooks=hooks)
 
     def findings(self, path: Path, settings: Settings) -> tuple[Finding, ...]:
         shot = Shot(path)

@@ -1,11 +1,12 @@
 """A project's rows on the disk: looking at them, claiming them, and ruling on their captures."""
 
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from ...core.errors import InputError, StorageError
 from ...core.findings import Finding
+from ...core.operator import Operator
 from ...storage.capture_writer import sole_writer
 from ...storage.entry import Entry
 from ...storage.listing import Listing
@@ -19,6 +20,7 @@ from .devices import Devices
 RETAKEN = "Retaken"
 RETAKEN_UNATTENDED = "Retaken unattended"
 NOT_RESUMED = "Could not be resumed"
+STOPPED_EARLY = "Stopped early"
 LEFT = "Left for review"
 """The reason of an unreviewed capture that a campaign is done with."""
 
@@ -40,8 +42,8 @@ def require_no_real_captures(folder: Path, entries: Collection[Entry]) -> None:
 class Rows:
     """A project's list and captures, as they are on the disk."""
 
-    def __init__(self, folder: Path, devices: Devices) -> None:
-        self.folder, self._devices = folder, devices
+    def __init__(self, folder: Path, devices: Devices, operator: Operator | None) -> None:
+        self.folder, self._devices, self._operator = folder, devices, operator
         self._listing = Listing(folder)
         self.look()
 
@@ -51,7 +53,7 @@ class Rows:
         self.project, bench = Project.open(self.folder), self._devices.bench
         shots, carried = load_shot_list(self.folder), self.project.record.scene
         progress = list_progress(shots, self.entries, bool(bench.simulation), carried)
-        self.agenda = Agenda(progress, bench)
+        self.agenda = Agenda(progress, bench, self._operator)
         return self.agenda
 
     def retaken(self, state: RowState) -> list[tuple[Finding, ...]]:
@@ -64,18 +66,23 @@ class Rows:
         ]
 
     @contextlib.contextmanager
-    def claim(self, row_id: str) -> Iterator[RowState | None]:
-        """Keep other programs from a row. None if one has it, or has finished it meanwhile."""
+    def claim(self, states: Sequence[RowState]) -> Iterator[list[RowState]]:
+        """Keep other programs from these rows, and yield those that are still open.
+
+        There are none if another program has any of them, since they share a scene.
+        """
+        ids = [state.row.id for state in states]
         with contextlib.ExitStack() as held:
             # Named like a capture's lock, so that opening the project clears what a kill leaves.
-            if not _could_lock(held, self.folder / f"row-{row_id}.h5"):
-                yield None
+            if not all(_could_lock(held, self.folder / f"row-{one}.h5") for one in sorted(ids)):
+                yield []
                 return
-            state = self.look().rows.get(row_id)
-            if state and (begun := self.agenda.begun(state)):
-                with contextlib.ExitStack() as probe:
-                    state = state if _could_lock(probe, begun.path) else None
-            yield state
+            agenda = self.look()
+            states = [agenda.rows[one] for one in ids if one in agenda.rows]
+            with contextlib.ExitStack() as probe:  # a sweep that was started outside a campaign
+                begun = filter(None, map(agenda.begun, states))
+                is_free = all(_could_lock(probe, entry.path) for entry in begun)
+            yield states if is_free else []
 
 
 def _could_lock(stack: contextlib.ExitStack, path: Path) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,18 +68,18 @@ def run_campaign(
     with contextlib.closing(Devices(devices, hooks.control)) as held:
         is_sweep = isinstance(held.bench, Bench)
         instrument = Sweeping(held, hooks) if is_sweep else Shooting(held, hooks, examine_shot)
-        rows = Rows(opened.folder, held)
+        rows = Rows(opened.folder, held, hooks.operator)
         attendant, settings = attendant or Attendant(), settings or opened.settings
-        _require_fit(rows, held, attendant)
+        _require_fit(rows, held, attendant, attendant.settings(settings))
         held.surviving(lambda: instrument.check(attendant.settings(settings)))
         taker = RowTaker(held, instrument, rows, attendant, settings, keep_clean, retakes, seed)
-        campaign = _Campaign(rows, taker, attendant, hooks)
+        campaign = _Campaign(rows, taker, attendant, hooks, retakes)
         stopped = not campaign.run()
         kept, doubtful = tuple(taker.kept), tuple(taker.doubtful)
         return CampaignResult(kept, doubtful, campaign.problems, rows.look().progress, stopped)
 
 
-def _require_fit(rows: Rows, devices: Devices, attendant: Attendant) -> None:
+def _require_fit(rows: Rows, devices: Devices, attendant: Attendant, settings: Settings) -> None:
     if not rows.agenda.progress.states:
         raise InputError(f"{rows.folder} has no shot list.", "Import one first.")
     if devices.bench.simulation:
@@ -86,68 +87,78 @@ def _require_fit(rows: Rows, devices: Devices, attendant: Attendant) -> None:
         return
     if count := sum(entry.simulated for entry in rows.entries):
         log.warning("The project's %d simulated captures count for no row.", count)
-    if not attendant.is_present and len(rows.agenda.rows) > 1:
-        raise InputError("Nobody is there to set up the scenes.", "Give an attendant.")
+    if attendant.is_present or not (states := list(rows.agenda.rows.values())):
+        return
+    if len(rows.agenda.together_with(states[0], settings)) < len(states):
+        raise InputError(
+            "The list has several scenes left, and nobody is there to change them.",
+            "Unattended, only a turntable and a plug-in's lamp go from one row to the next.",
+        )
 
 
 class _Campaign:
-    def __init__(self, rows: Rows, taker: RowTaker, attendant: Attendant, hooks: Hooks) -> None:
+    def __init__(
+        self, rows: Rows, taker: RowTaker, attendant: Attendant, hooks: Hooks, retakes: int
+    ) -> None:
         self._rows, self._taker, self._attendant, self._hooks = rows, taker, attendant, hooks
-        self._given_up: set[str] = set()
-        self._failed_in_a_row = 0
-        self._complaints: dict[str, str] = {}
+        self._retakes = retakes
+        self._failures: Counter[str] = Counter()
+        self._given_up_in_a_row = 0
         self.problems: dict[str, str] = {}
 
     def run(self) -> bool:
         """Return False if the attendant stops it."""
         while True:
             self._hooks.control.check()
-            for row_id in self._rows.look().rows:
-                if row_id in self._given_up:
-                    continue
-                with self._rows.claim(row_id) as state:
-                    if state:
-                        if not self._serve(state):
+            for state in filter(self._is_worth_trying, self._rows.look().rows.values()):
+                agenda = self._rows.agenda
+                together = agenda.together_with(state, self._taker.settings)
+                with self._rows.claim(list(filter(self._is_worth_trying, together))) as states:
+                    if states:
+                        if not self._serve(states):
                             return False
                         break
             else:
                 self._taker.have_polarizer_back()
                 return True
 
-    def _serve(self, state: RowState) -> bool:
-        row_id, taker, agenda = state.row.id, self._taker, self._rows.agenda
+    def _is_worth_trying(self, state: RowState) -> bool:
+        return self._attendant.is_present or self._failures[state.row.id] <= self._retakes
+
+    def _serve(self, states: list[RowState]) -> bool:
+        taker, first = self._taker, states[0]
         if self._attendant.is_present:
-            if taker.settled_without_scene(state):
+            if taker.settled_without_scene(first):
                 return True
-            if not agenda.begun(state):
+            call = self._rows.agenda.call_for(states, self.problems.get(first.title, ""))
+            if not call.is_resumed:
                 taker.have_polarizer_back()
-            taker.show_scene(state)
-            call = agenda.call_for(state, taker.settings, self._complaints.get(row_id, ""))
+            taker.show_scene(first)
             if (answer := self._attendant.next_scene(call)) == "skip":
-                change_shot_list(self._rows.folder, lambda shots: shots.with_skipped([row_id]))
-                self.problems.pop(state.title, None)
+                ids = [state.row.id for state in states]
+                change_shot_list(self._rows.folder, lambda shots: shots.with_skipped(ids))
+                for state in states:
+                    self.problems.pop(state.title, None)
             if answer != "take":
                 return answer != "stop"
-        try:
-            taker.take(state)
-        except InputError as error:
-            self._note_failure(state, error)
-        else:
-            self._failed_in_a_row = 0
-            self._complaints.pop(row_id, None)
-            self.problems.pop(state.title, None)
+        failures = taker.take(states)
+        for state in states:
+            if error := failures.get(state.row.id):
+                self._note_failure(state, error)
+            else:
+                self._given_up_in_a_row = 0
+                self.problems.pop(state.title, None)
         return True
 
     def _note_failure(self, state: RowState, error: InputError) -> None:
-        """A person is asked for the scene again. Without one, the row gets a second chance."""
-        row_id, had_failed = state.row.id, state.row.id in self._complaints
-        self._complaints[row_id] = self.problems[state.title] = str(error)
+        """A person is asked for the scene again. Without one, the retakes are bounded."""
+        self.problems[state.title] = str(error)
         if self._attendant.is_present:
             return
         log.warning("%s failed. %s", state.title, error)
-        if had_failed:
-            self._given_up.add(row_id)
-            self._failed_in_a_row += 1
-        if self._failed_in_a_row >= MAX_FAILED_IN_A_ROW:
-            cause = f"{self._failed_in_a_row} rows in succession have failed. {error.cause}"
+        self._failures[state.row.id] += 1
+        if not self._is_worth_trying(state):
+            self._given_up_in_a_row += 1
+        if self._given_up_in_a_row >= MAX_FAILED_IN_A_ROW:
+            cause = f"{self._given_up_in_a_row} rows in succession have failed. {error.cause}"
             raise InputError(cause, error.remedy) from error

@@ -1,25 +1,37 @@
-"""Taking one row, from wherever it was left, until its capture is decided on."""
+"""Taking the rows of one scene, from wherever they were left, until each is ruled on."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from ...core.errors import InputError, UnreadableError
 from ...core.findings import Finding
 from ...core.maps import Maps
 from ...core.settings import Settings
+from ...storage.capture_reader import Capture
 from ...storage.entry import Entry
 from ...storage.shot_file import open_capture
 from ...storage.shot_list import RowState
-from .agenda import lacks_rgb, set_up_scene, show_scene
+from .agenda import lacks_rgb, set_up_scene, show_scene, table_angle_deg
 from .attendant import Attendant, Doubt, Ruling
 from .devices import Devices
-from .instruments import Instrument
-from .rows import LEFT, NOT_RESUMED, RETAKEN, RETAKEN_UNATTENDED, Rows, decide, is_unreviewed
+from .instruments import Instrument, Order
+from .rows import (
+    LEFT,
+    NOT_RESUMED,
+    RETAKEN,
+    RETAKEN_UNATTENDED,
+    STOPPED_EARLY,
+    Rows,
+    decide,
+    is_unreviewed,
+)
 
 log = logging.getLogger(__name__)
 
+Outcome = Literal["done", "unfinished", "wants rgb"]
 NO_RGB = Finding(
     code="no-rgb",
     severity="check",
@@ -66,11 +78,26 @@ class RowTaker:
         if entry := self._rows.agenda.begun(state):
             self._show_scene_of(entry.path)
         else:
-            set_up_scene(self._devices.bench, state, self._seed)
+            set_up_scene(self._devices.bench, state, self._seed, self.settings)
 
-    def take(self, state: RowState) -> None:
-        while self._devices.surviving(partial(self._step, state.row.id)):
-            pass
+    def take(self, states: Sequence[RowState]) -> dict[str, InputError]:
+        """All are swept and ruled on before the RGB frames that they lack. Return the failures."""
+        failures: dict[str, InputError] = {}
+        pending = [state.row.id for state in states]
+        while pending:
+            waiting = []
+            for row_id in pending:
+                step = partial(self._step, row_id)
+                try:
+                    while (outcome := self._devices.surviving(step)) == "unfinished":
+                        pass
+                except InputError as error:
+                    failures[row_id] = error
+                else:
+                    waiting += [row_id] if outcome == "wants rgb" else []
+            if pending := waiting:
+                self._devices.surviving(partial(self._add_rgb, pending))
+        return failures
 
     def have_polarizer_back(self) -> None:
         """Its zero is measured against the last sweep, so this comes before any other scene."""
@@ -82,28 +109,34 @@ class RowTaker:
 
         self._devices.surviving(refit)
 
-    def _step(self, row_id: str) -> bool:
-        """Do the next thing that the row's files lack. Return False if the row is done with."""
+    def _step(self, row_id: str) -> Outcome:
+        """Do the next thing that the row's files lack."""
         agenda = self._rows.look()
         if not (state := agenda.rows.get(row_id)):
-            return False
+            return "done"
         if not (entry := agenda.begun(state)):
             self._begin(state)
         elif entry.status == "partial":
             self._resume(state, entry.path)
         else:
             return self._settle(state, entry)
-        return True
+        return "unfinished"
 
     def _begin(self, state: RowState) -> None:
         self.have_polarizer_back()
         self.show_scene(state)
+        settings = self.settings
+        angle_deg = table_angle_deg(self._devices.bench, state, settings)
         with self._rows.project.claim_names() as (path,):
             self._attendant.on_row(state, path)
             try:
-                on_verdict = partial(self._is_worth_rgb, state, path)
-                self._rgb_asked.add(path)
-                self._instrument.take(path, state.scene, self.settings, on_verdict)
+                order = Order(path, state.scene, angle_deg, settings)
+                self._instrument.take(order, partial(self._is_worth_rgb, state, path))
+            except InputError as error:
+                capture = open_capture(path) if path.exists() else None
+                if isinstance(capture, Capture) and not capture.has_repeat:  # it was hopeless
+                    decide(path, "rejected", f"{STOPPED_EARLY}: {error.cause}")
+                raise
             finally:
                 if path.exists():
                     self._attendant.on_capture(path)
@@ -112,7 +145,6 @@ class RowTaker:
         self._show_scene_of(path)
         self._attendant.on_row(state, path)
         try:
-            self._rgb_asked.add(path)
             self._instrument.resume(path, partial(self._is_worth_rgb, state, path))
         except UnreadableError:
             raise
@@ -124,24 +156,29 @@ class RowTaker:
 
     def _is_worth_rgb(self, state: RowState, path: Path, maps: Maps) -> bool:
         """The polarizer stays in until a doubtful sweep has been ruled on."""
-        if maps.verdict == "keep":
-            return True
-        doubt = Doubt(state, path, maps.info.findings)
-        if not self._attendant.is_present and self._rule_unattended(doubt) != "retake":
-            return True
-        self._rgb_asked.discard(path)
-        return False
+        doubt, is_attended = Doubt(state, path, maps.info.findings), self._attendant.is_present
+        if doubt.verdict != "keep" and (is_attended or self._rule_unattended(doubt) == "retake"):
+            return False
+        self._rgb_asked.add(path)
+        return True
 
-    def _add_rgb(self, state: RowState, path: Path) -> None:
+    def _add_rgb(self, row_ids: Sequence[str]) -> None:
+        agenda = self._rows.look()
+        states = [agenda.rows[one] for one in row_ids if one in agenda.rows]
+        due = {entry.path: state for state in states if (entry := agenda.begun(state))}
+        if not due:
+            return
+        path, state = list(due.items())[-1]
         self._show_scene_of(path)
         self._attendant.on_row(state, path)
-        self._rgb_asked.discard(path)
         try:
-            self._instrument.add_rgb(path)
+            self._instrument.add_rgb(list(due), self.settings)
         except InputError as error:
-            log.warning("%s gets no RGB frame. %s", state.title, error.cause)
-        self._rgb_asked.add(path)
-        self._attendant.on_capture(path)
+            log.warning("The RGB frame of %s was not taken. %s", state.title, error.cause)
+        finally:
+            for path in due:
+                self._attendant.on_capture(path)
+        self._rgb_asked |= set(due)
 
     def _doubt_about(self, state: RowState, entry: Entry) -> Doubt:
         findings = self._instrument.findings(entry.path, self.settings)
@@ -151,7 +188,7 @@ class RowTaker:
             return Doubt(state, entry.path, findings, ("keep", "retake", "rgb", "later"))
         return Doubt(state, entry.path, findings)
 
-    def _settle(self, state: RowState, entry: Entry) -> bool:
+    def _settle(self, state: RowState, entry: Entry) -> Outcome:
         path, doubt = entry.path, self._doubt_about(state, entry)
         is_rgb_due = lacks_rgb(entry, self.settings) and path not in self._rgb_asked
         ruling, accepted = self._accepted.get(path, (None, set()))
@@ -160,11 +197,13 @@ class RowTaker:
         elif ruling is None or not _codes(doubt.findings) <= accepted:
             ruling = self._ruling_on(doubt)
         if not is_unreviewed(path):  # decided in the library meanwhile
-            return False
+            return "done"
         if is_rgb_due and ruling in ("keep", "later"):
             self._accepted[path], ruling = (ruling, _codes(doubt.findings)), "rgb"
+        if ruling == "rgb":
+            return "wants rgb"
         self._carry_out(ruling, doubt)
-        return ruling in ("retake", "rgb")
+        return "unfinished" if ruling == "retake" else "done"
 
     def _ruling_on(self, doubt: Doubt) -> Ruling:
         if self._keep_clean and doubt.verdict == "keep":
@@ -183,9 +222,7 @@ class RowTaker:
 
     def _carry_out(self, ruling: Ruling, doubt: Doubt) -> None:
         path = doubt.path
-        if ruling == "rgb":
-            self._add_rgb(doubt.state, path)
-        elif ruling == "keep":
+        if ruling == "keep":
             decide(path, "kept")
             self.kept.append(path)
             self._attendant.on_kept(doubt.state, path)

@@ -1,0 +1,64 @@
+"""stokeslab run"""
+
+import io
+from pathlib import Path
+from types import SimpleNamespace
+
+import h5py
+import pytest
+
+from stokeslab.app.cli.attendant import TerminalAttendant
+from stokeslab.app.cli.terminal import ProgressLine
+from stokeslab.export.upkeep import room
+from stokeslab.storage import Project
+from stokeslab.storage.entry import CaptureSummary, Entry
+
+SMALL = "--simulate", "--size", 48, "--angles", 6, "--no-rgb"
+
+
+def test_a_list_for_both_instruments_is_taken_once_and_backed_up(run, monkeypatch):
+    Path("list.csv").write_text("Object;Instrument\nmug;sweep\n\ncup;rig\n", "utf-8-sig")
+    monkeypatch.setattr(room, "free_bytes", lambda _: 1000)
+    first = run("run", "list.csv", "-o", "p", "--backup", "b", *SMALL)
+    assert "room for 0 of the 1 captures" in first.stderr
+    assert "Everything is backed up and verified" in first.stdout
+    names = sorted(path.name for path in Path("p").glob("scene-*"))
+    again = run("run", "list.csv", "-o", "p", "--simulate", "--json")
+    assert (again["taken"], again["kept"], again["backup"]["safe"]) == (2, [], True)
+    for folder in "pb":
+        assert sorted(path.name for path in Path(folder).glob("scene-*")) == names
+    standing = [one for one in Project.open("p").entries() if one.status != "rejected"]
+    assert [(one.summary.kind, one.findings is None) for one in standing] == [
+        ("sweep", False),
+        ("shot", False),
+    ]
+    Path("other.csv").write_text("object\nspoon\n", "utf-8")
+    assert "another list" in run("run", "other.csv", "-o", "p", *SMALL, exit_code=1).stderr
+
+
+def test_a_bad_row_is_refused_before_anything_is_made(run):
+    Path("list.csv").write_text("object,pose\nmug,1\n,2\n", "utf-8")
+    assert "ow 3" in run("run", "list.csv", "-o", "p", *SMALL, exit_code=1).stderr
+    assert not Path("p").exists()
+
+
+def test_a_rehearsal_leaves_a_real_project_alone(run, monkeypatch):
+    summary = CaptureSummary(
+        kind="sweep", created_utc="", simulated=False, calibrated=False, ending="completed"
+    )
+    monkeypatch.setattr("stokeslab.storage.listing.read_entry", lambda path: Entry(path, summary))
+    Path("list.csv").write_text("object\nmug\n", "utf-8")
+    Path("p").mkdir()
+    h5py.File("p/real.h5", "w").close()
+    assert "real captures" in run("run", "list.csv", "-o", "p", *SMALL, exit_code=1).stderr
+    assert [path.name for path in Path("p").iterdir()] == ["real.h5"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "answer"), [("\n", "take"), ("x\nS\n", "skip"), ("q\n", "stop"), ("", "stop")]
+)
+def test_the_next_scene_is_one_key_and_no_keyboard_is_no_yes(monkeypatch, keys, answer):
+    monkeypatch.setattr("sys.stdin", io.StringIO(keys))
+    progress = SimpleNamespace(line=lambda _: "")
+    call = SimpleNamespace(progress=progress, is_resumed=False, complaint="", text="Next: mug")
+    assert TerminalAttendant(ProgressLine(), True, "sweep").next_scene(call) == answer
