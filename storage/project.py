@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -39,6 +39,8 @@ class ProjectRecord(Model):
     goal: int = Field(default=500, ge=1, le=10**6)
     scene: SceneDescription = SceneDescription()
     """Carried over from one scene to the next."""
+    keep_clean: Literal["list", "always", "never"] = "list"
+    """When a capture with no flaw keeps itself: with a shot list, also without one, or never."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ TUNES_HZ = {
     "done": (660, 880, 1320),
     "step": (1320,),  # the image has shown the polarizer out, or back
     "refit": (1320, 880, 660),
+    "next": (880, 1320),  # the scene may be changed
     "trouble": (440, 330, 440, 330),
 }
 _PLAYERS = ("pw-play", "paplay", "aplay", "afplay")

@@ -33,6 +33,7 @@ _SWEEP_GROUPS = (
     ("meter", "start", "pause", "continue", "stop"),
     ("done", "skip", "hand"),
     ("keep", "retake", "retake_rgb", "reject", "undo"),
+    ("add_rgb", "skip_row", "retake_row", "anew"),
     ("resume", "reconnect", "recover", "leave"),
 )
 _ABOUT = (

@@ -13,6 +13,7 @@ from .widgets.layouts import STRETCH, LayoutItem, align_labels, column, form, ro
 
 MAINS_HZ = {"50 Hz": 50, "60 Hz": 60, "The lamp does not flicker": 0}
 ADDRESSES = {digit: digit for digit in "0123456789ABCDEF"}
+KEEP_CLEAN = {"With a shot list": "list", "Always": "always", "Never": "never"}
 UNMEASURED = -1
 _CALIBRATED = (
     "Sweeps take the dark level, the zero and the sense from the calibration in force.\n"
@@ -36,6 +37,8 @@ class SettingsDialog(FormDialog):
         listed = sweep.angles if isinstance(sweep.angles, tuple) else (sweep.angles,)
         self.prefix = tip(QLineEdit(record.name_prefix), "Letters, digits, spaces and hyphens.")
         self.goal = number_box(1, 1e6, 0, " kept", "How many the project aims at.", record.goal)
+        hint = "When a capture with no flaw is kept without your being asked."
+        self.keep_clean = choice_box(KEEP_CLEAN, hint, record.keep_clean)
         self.angles = tip(
             QLineEdit(", ".join(f"{angle:.10g}" for angle in listed)),
             "A count, spread over 180°; a list in degrees, as 0, 45, 90; or START:STOP:STEP.",
@@ -71,7 +74,11 @@ class SettingsDialog(FormDialog):
         self.black = number_box(UNMEASURED, 65535, 1, " counts", hint, black_dn)
         self.black.setSpecialValueText("as the camera reports")
         self.rig = RigSettingsForm(settings.rig)
-        project_rows = {"Names start with": self.prefix, "Goal": self.goal}
+        project_rows = {
+            "Names start with": self.prefix,
+            "Goal": self.goal,
+            "Keep clean captures": self.keep_clean,
+        }
         sweep_rows = {
             "Angles": self.angles,
             "Order": self.order,
@@ -125,5 +132,9 @@ class SettingsDialog(FormDialog):
             "rig": self.rig.values(),
         }
         self._session.settings.changed(**sections)  # so that nothing is saved unless all is right
-        self._session.change_record(name_prefix=self.prefix.text().strip(), goal=self.goal.value())
+        self._session.change_record(
+            name_prefix=self.prefix.text().strip(),
+            goal=self.goal.value(),
+            keep_clean=self.keep_clean.currentData(),
+        )
         self._session.change_settings(**sections)

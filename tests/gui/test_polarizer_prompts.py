@@ -84,13 +84,13 @@ def test_a_refit_at_any_angle_costs_no_key_and_a_lost_zero_is_shown(operator):
     operator.press("done", "keep")
     operator.wait_for("start")
     operator.world.change(layout="unpolarized", fixed_film=False)
-    operator.press("start", "hand", "hand")
-    operator.wait(lambda: operator.step.title == "Show the polarizer's zero")
-    operator.press("skip")
-    operator.wait_for("keep")
+    operator.press("start")
+    operator.wait_for("keep")  # so bare a scene is doubted before the polarizer is asked for
     operator.wait(window.sweep.review.facts.text)
     assert "from the fixed film" in window.sweep.review.facts.text()
-    operator.press("keep")
+    operator.press("keep", "hand", "hand")
+    operator.wait(lambda: operator.step.title == "Show the polarizer's zero")
+    operator.press("skip")
     operator.wait(lambda: "zero is lost" in operator.step.detail)
     zero_deg = Capture(operator.folder / "scene-0002.h5").header.settings.mount.zero_deg
     assert zero_deg == pytest.approx(-30, abs=0.7)

@@ -12,8 +12,11 @@ from ...wording import degrees_text, duration_text
 from ..remedies import in_window
 from ..session import Session
 from ..widgets.device_choice import ConnectScreen
-from ..widgets.step_bar import Step, StepPage
+from ..widgets.row_card import RowCard
+from ..widgets.step_bar import Screen, Step, StepPage
 from .controller import Controller, DeviceState, RigController, SweepController
+from .list_runner import ListRunner
+from .pose_counter import pose_counter
 
 ControllerT = TypeVar("ControllerT", SweepController, RigController)
 GOES_ON = "It goes on by itself once the image is steady."
@@ -22,16 +25,29 @@ GOES_ON = "It goes on by itself once the image is steady."
 class InstrumentFlow(QObject, Generic[ControllerT]):
     """Shows each `DeviceState` on a page. A subclass adds its commands and words its own steps."""
 
+    review_screen: Screen = "framing"
+    """Where a doubtful capture is shown."""
     wants_operator = Signal(str)
     """The operator, who may stand away, is needed; the name of the chime says why."""
 
     def __init__(
-        self, page: StepPage, connection: ConnectScreen, devices: ControllerT, session: Session
+        self,
+        page: StepPage,
+        connection: ConnectScreen,
+        card: RowCard,
+        devices: ControllerT,
+        session: Session,
     ) -> None:
         super().__init__(page)
         self._page, self._connection, self.session = page, connection, session
         self.devices: ControllerT = devices
+        instrument = "sweep" if isinstance(devices, SweepController) else "rig"
+        self.campaign = ListRunner(page, card, devices, session, instrument)
+        self.poses = pose_counter(session)
         self.commands: dict[str, Callable[[], object]] = {
+            "skip_row": self.campaign.skip,
+            "retake_row": self.campaign.retake_last,
+            "anew": self.campaign.abandon,
             "stop": devices.stop,
             "hand": devices.lend_a_hand,
             "done": lambda: devices.answer(True),
@@ -44,6 +60,11 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
         devices.went_on.connect(self._on_went_on)
         devices.refused.connect(connection.show_problems)
         session.project_changed.connect(self.refresh_idle)
+        self.campaign.changed.connect(self.refresh_idle)
+        self.campaign.finished.connect(lambda: self.wants_operator.emit("next"))
+        self.campaign.doubted.connect(
+            lambda doubt: self.wants_operator.emit("trouble" if doubt.text else "done")
+        )
 
     def show_state(self) -> None:
         for widget in self._page.controls:
@@ -67,6 +88,8 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
                 return self._trouble_step()
             case _ if devices.owner is not self:  # that page has the buttons
                 return Step(screen, f"{PHASE_TEXT[devices.progress.phase]}…")
+            case DeviceState.PROMPTING if doubt := self.campaign.doubt:
+                return self.campaign.doubt_step(doubt, self.review_screen)
             case DeviceState.PROMPTING:
                 return self._prompt_step()
             case _ if devices.progress.note:
@@ -77,10 +100,16 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
     def _idle_step(self) -> Step:
         raise NotImplementedError
 
-    def _idle_detail(self, facts: list[str]) -> str:
-        if self.session.project and not self.session.project.record.scene.object:
-            facts = [*facts, "the object has no name yet"]
-        return "  ·  ".join(filter(None, facts))
+    def _for_next_scene(self, step: Step) -> Step:
+        """An idle step, with what the shot list or the typed description adds to it."""
+        project, usual = self.session.project, step
+        if self.campaign.call:
+            return self.campaign.idle_step(step)
+        if project and not project.record.scene.object:
+            usual = replace(step, detail=f"{step.detail}  ·  the object has no name yet")
+        elif repeat := self.poses.repeat_warning():
+            usual = replace(step, detail=f"{repeat}  {step.detail}", tone="warn")
+        return self.campaign.idle_step(usual)
 
     def _running_step(self) -> Step:
         raise NotImplementedError

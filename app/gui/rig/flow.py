@@ -16,6 +16,7 @@ from ..devices.controller import DeviceState, RigController
 from ..devices.flow import InstrumentFlow, progress_title
 from ..session import Session
 from ..widgets.step_bar import Step
+from .last_shots import LastShots
 from .page import RigPage
 
 FEW_SHOTS = 20
@@ -26,13 +27,15 @@ _ReadBack = tuple[Exposure, Region, RigCalibration | None, InputError | None]
 
 class RigFlow(InstrumentFlow[RigController]):
     def __init__(self, page: RigPage, devices: RigController, session: Session) -> None:
-        super().__init__(page, page.connection, devices, session)
+        super().__init__(page, page.connection, page.live.row_card, devices, session)
         self.page = page
+        self.last_shots = LastShots(page.live, session)
         self.calibration: RigCalibration | None = None
         self._region: Region | None = None
         self._news = ""  # what became of the last procedure, if it ended early
         devices.state_changed.connect(self._follow_state)
         devices.rested.connect(self.apply_settings)
+        self.last_shots.changed.connect(self.refresh_idle)
 
     def apply_settings(self) -> None:
         """Make the cameras follow the project's settings, and read the calibration in force."""
@@ -84,8 +87,10 @@ class RigFlow(InstrumentFlow[RigController]):
             facts.append(f"{region.width_px} × {region.height_px} px")
             facts.append(f"room for {fit} more with their maps ({format_bytes(free_bytes)} free)")
             tone = "warn" if fit < FEW_SHOTS else tone
-        title, detail = f"Ready for {path.stem if path else 'a shot'}", self._idle_detail(facts)
-        return Step("framing", title, detail, ("meter", "truth", "series", "shoot"), tone)
+        title = f"Ready for {path.stem if path else 'a shot'}"
+        detail, commands = "  ·  ".join(filter(None, facts)), ("meter", "truth", "series", "shoot")
+        step = Step("framing", title, detail, commands, tone, aside=self.last_shots.commands)
+        return self._for_next_scene(step)
 
     def _running_step(self) -> Step:
         progress = self.devices.progress
@@ -101,7 +106,11 @@ class RigFlow(InstrumentFlow[RigController]):
 
     def _follow_state(self) -> None:
         devices, screen = self.devices, self.page.live
-        if devices.state is DeviceState.PROMPTING and devices.owner is self:
+        if (
+            devices.state is DeviceState.PROMPTING
+            and devices.owner is self
+            and not self.campaign.doubt
+        ):
             screen.polarizer_expected = True
         elif not devices.is_busy:
             screen.polarizer_expected = False

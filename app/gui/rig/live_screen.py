@@ -16,6 +16,7 @@ from ..remedies import in_window
 from ..widgets.basic import ElidedLabel, button, label, number_box, restyle, tip
 from ..widgets.image_view import link_views
 from ..widgets.layouts import STRETCH, card, column, form, row, side_panel
+from ..widgets.row_card import RowCard
 from ..widgets.scene_form import SceneForm
 from ..widgets.verdict import VerdictBox
 from .live_maps import LiveMaps
@@ -59,7 +60,9 @@ class LiveScreen(QWidget):
         probe = column(self.probe, self.misfit)
         probe.setContentsMargins(10, 6, 10, 6)
         maps = column(self._banner, self.maps, card(probe), grow={1: 1})
-        described = column(label("Scene", "heading"), self.scene, margin=10, grow={1: 1})
+        self.row_card = RowCard(self.scene)
+        items = label("Scene", "heading"), self.scene, self.row_card
+        described = column(*items, margin=10, grow={1: 1, 2: 1})
         self.method = MethodChoice()
         method = card(column(form({"Method": self.method}), margin=10))
         left = side_panel(215, card(described), method, self._calibration_card())
@@ -107,8 +110,12 @@ class LiveScreen(QWidget):
         self.backlog = label(role="muted", wrap=True)
         self.view_button = button("View it", hint="Open this shot in the viewer.")
         self.view_button.setEnabled(False)
-        items = self.shot_name, self.verdict, self.backlog, STRETCH, self.view_button
-        return card(column(*items, margin=10, spacing=4))
+        self.decision = label(role="heading", wrap=True)
+        self.keep_button, self.reject_button = button("Keep (K)"), button("Reject (X)")
+        # Above the findings, which can push what follows them out of sight.
+        decide = row(self.keep_button, self.reject_button, spacing=4)
+        items = self.shot_name, decide, self.decision, self.verdict, self.backlog
+        return card(column(*items, STRETCH, self.view_button, margin=10, spacing=4))
 
     def clear(self) -> None:
         self.views.clear()

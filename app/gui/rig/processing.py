@@ -47,7 +47,7 @@ class ShotProcessor(QObject):
         def on_failed(error: StokeslabError) -> None:
             cause = f"It is kept, but has no maps. {error.cause}"
             failure = Finding(code="no-maps", severity="check", message=cause, remedy=error.remedy)
-            self._show(path, (failure,), failed=True)
+            self._show(path, (failure,))
 
         self._session.refresh(path)
         chosen = self._session.settings.rig
@@ -79,14 +79,20 @@ class ShotProcessor(QObject):
             return (_RAW_ONLY,)
         return save_shot_maps(shot, chosen, self._control)
 
-    def _show(self, path: Path, findings: tuple[Finding, ...], failed: bool = False) -> None:
+    def _show(self, path: Path, findings: tuple[Finding, ...]) -> None:
         self.waiting.remove(path)
+        self.show(path, findings)
+        self._session.refresh(path)
+
+    def show(self, path: Path, findings: tuple[Finding, ...] | None) -> None:
+        """Say a shot's verdict. Without `findings` it was taken with no calibration."""
+        findings = (_RAW_ONLY,) if findings is None else findings
+        has_maps = not {"no-maps", _RAW_ONLY.code} & {finding.code for finding in findings}
         self._shown, self._findings = path, findings
         self._screen.shot_name.setText(path.stem)
         self._screen.verdict.show_findings(findings, _LOOKED_FOR)
-        self._screen.view_button.setEnabled(not failed and _RAW_ONLY not in findings)
+        self._screen.view_button.setEnabled(has_maps)
         self._show_backlog()
-        self._session.refresh(path)
 
     def _show_backlog(self) -> None:
         text = f"Reconstructing {self.waiting[0].stem}" if self.waiting else ""

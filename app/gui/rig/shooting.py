@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QAbstractSpinBox
 
 from ....acquisition.bench import RigBench
+from ....acquisition.campaign import CampaignResult
 from ....acquisition.hooks import Hooks, Progress
 from ....acquisition.rig.ground_truth import take_ground_truth
 from ....acquisition.rig.shot import meter_rig, take_shots
@@ -58,10 +60,16 @@ class Shooting(QObject):
         self.processor = ShotProcessor(screen, flow.session, self)
         flow.commands.update(
             meter=self._meter,
-            shoot=self.shoot,
+            shoot=lambda: self._take_row() if flow.campaign.call else self.shoot(),
+            resume=self._take_row,
+            keep=flow.campaign.ruling("keep", flow.last_shots.keep),
+            reject=flow.campaign.ruling("reject", flow.last_shots.reject),
+            retake=flow.campaign.ruling("retake", lambda: None),
             series=lambda: ask_for_series(flow.page, *self._series, self._start_series),
             truth=self._ask_for_truth,
         )
+        flow.campaign.doubted.connect(lambda doubt: self.processor.show(doubt.path, doubt.findings))
+        flow.campaign.began.connect(lambda path: flow.last_shots.set_shots([path], is_listed=True))
         screen.meter_button.clicked.connect(self._meter)
         screen.exposure.valueChanged.connect(lambda: self._hold_exposure(True))
         screen.automatic.clicked.connect(lambda automatic: self._hold_exposure(not automatic))
@@ -69,7 +77,27 @@ class Shooting(QObject):
 
     @property
     def _scene(self) -> SceneDescription | None:
+        if call := self._flow.campaign.call:  # a burst or a ground truth can stand for a row too
+            return call.state.scene
         return self._session.project.record.scene if self._session.project else None
+
+    def _take_row(self) -> None:
+        self._commit_typing()
+        settings, campaign = self._session.settings, self._flow.campaign.procedure()
+
+        def procedure(bench: RigBench, hooks: Hooks) -> CampaignResult:
+            bench, usable = _with_usable_calibration(bench, settings)
+            return campaign(bench, usable, hooks)
+
+        def show(result: CampaignResult) -> None:
+            if result.kept and (entry := self._session.entries.get(result.kept[-1])):
+                self.processor.show(entry.path, entry.findings)
+
+        self._flow.run(Progress("shooting"), procedure, show)
+
+    def _commit_typing(self) -> None:
+        if isinstance(focused := self._flow.page.focusWidget(), QAbstractSpinBox):
+            focused.clearFocus()  # commits the number; in a text field, typing may go on
 
     def shoot(self, count: int = 1, interval_s: float = 0.0) -> None:
         def procedure(bench: RigBench, paths: list[Path], settings: Settings, hooks: Hooks) -> None:
@@ -131,15 +159,19 @@ class Shooting(QObject):
         say_unfinished: Callable[[], str] | None = None,
         on_done: Callable[[Path], None] = lambda _: None,
     ) -> None:
-        if isinstance(focused := self._flow.page.focusWidget(), QAbstractSpinBox):
-            focused.clearFocus()  # commits the number; in a text field, typing may go on
+        self._commit_typing()
+        scene, is_listed = self._scene, bool(self._flow.campaign.call)
         project, station = self._session.project, self._flow.page.station
         assert project
         stored: list[Path] = []
 
         def on_stored(path: Path) -> None:
             stored.append(path)
-            station.post(lambda: self.processor.add(path))
+            station.post(partial(add, stored.copy()))
+
+        def add(so_far: list[Path]) -> None:
+            self.processor.add(so_far[-1])
+            self._flow.last_shots.set_shots(so_far, is_listed)
 
         def run(bench: RigBench, hooks: Hooks) -> None:
             bench, settings = _with_usable_calibration(bench, project.settings)
@@ -154,6 +186,8 @@ class Shooting(QObject):
         def finish(_: object) -> None:
             self._session.refresh(stored[-1])  # its ground truth comes after it
             on_done(stored[-1])
+            if scene and not is_listed:
+                self._flow.poses.advance(scene)
 
         self._flow.run(progress, run, finish, say_unfinished or say_kept)
 

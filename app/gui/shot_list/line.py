@@ -24,10 +24,16 @@ class ProgressLine(QWidget):
         self.list_button = button(
             "Shot list…", lambda: open_shot_list(self, session), "Skip, reorder or retake rows."
         )
-        self.setLayout(row(self.text, self.list_button, grow={0: 1}))
+        self._row = row(self.text, self.list_button, grow={0: 1})
+        self.setLayout(self._row)
         self.hide()
         self._keeper.changed.connect(self._follow)
         session.project_changed.connect(self._follow)  # comes regularly, so also after midnight
+
+    def add(self, *widgets: QWidget) -> None:
+        """Put a page's own controls before the list's button."""
+        for widget in widgets:
+            self._row.insertWidget(self._row.count() - 1, widget)
 
     def _follow(self) -> None:
         has_list = bool(self._keeper.shots.rows)

@@ -15,6 +15,7 @@ from ..widgets.basic import button, label, number_box, restyle, show_value, tip
 from ..widgets.image_view import ImageView
 from ..widgets.layouts import STRETCH, card, column, form, row, side_panel
 from ..widgets.plot import Plot
+from ..widgets.row_card import RowCard
 from ..widgets.scene_form import SceneForm
 from .metering_area import MeteringArea
 
@@ -147,7 +148,9 @@ class FramingScreen(QSplitter):
             spacing=12,
         )
         carried = label("These carry over to the next scene.", "muted", wrap=True)
-        described = column(label("Scene", "heading"), self.scene, carried, margin=10, grow={1: 1})
+        self.row_card = RowCard(self.scene, carried)
+        items = label("Scene", "heading"), self.scene, self.row_card, carried
+        described = column(*items, margin=10, grow={1: 1, 2: 1})
         self.addWidget(side_panel(230, card(described)))
         self.addWidget(card(column(tools, self.view, margin=8, spacing=6)))
         self.addWidget(side_panel(300, self.camera))

@@ -3,13 +3,15 @@
 from ....reconstruction.display.framing import FramePreview, PixelWindow
 from ..devices.previewer import Previewer
 from ..devices.stations import SweepStation
-from ..widgets.step_bar import GO, HAND, RECONNECT, Commands, StepPage
+from ..widgets.step_bar import GO, HAND, LIST_COMMANDS, RECONNECT, Commands, StepPage
 from .connect_screen import SweepConnectScreen
 from .framing_screen import FramingScreen
 from .result_screens import ReviewScreen, SweepingScreen
 
 COMMANDS: Commands = {
     "meter": ("Meter across angles", ("M",), "Choose an exposure at which no angle clips."),
+    **LIST_COMMANDS,
+    "add_rgb": ("Add its RGB frame", ("G",), "Take the last sweep's missing RGB frame."),
     "undo": ("Undo", ("Ctrl+Z",), "Take back the last decision."),
     "start": ("Start sweep", (*GO, "N"), "Capture this scene. While typing in a field, press F5."),
     "pause": ("Pause", ("P",), "Hold the sweep after this frame."),

@@ -1,11 +1,26 @@
-"""The offer to resume a sweep that an earlier run left unfinished."""
+"""The offers to resume a sweep that was left unfinished, and to add a missing RGB frame."""
 
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from ....storage.entry import Entry
 from ..session import Session
 from ..widgets.notice import Notice
+
+
+def lacking_rgb(session: Session, simulated: bool) -> Entry | None:
+    """The newest sweep, whose scene may still stand, if it counts but has no RGB frame."""
+    sweeps = {
+        summary.created_utc: (entry, summary)
+        for entry in session.entries.values()
+        if (summary := entry.summary) and (summary.kind, summary.simulated) == ("sweep", simulated)
+    }
+    if not (sweeps and session.settings.sweep.rgb):
+        return None
+    entry, summary = sweeps[max(sweeps)]
+    counts = entry.status != "rejected" and summary.ending == "completed"
+    return entry if counts and not summary.has_rgb else None
 
 
 class UnfinishedOffer(QObject):

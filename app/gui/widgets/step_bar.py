@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QHideEvent, QKeySequence, QShowEvent
 from PySide6.QtWidgets import QProgressBar, QPushButton, QStackedWidget, QWidget
 
-from .basic import ElidedLabel, button, label, restyle, show_text
+from .basic import ElidedLabel, button, label, restyle, show_text, tip
 from .layouts import Card, column, row
 from .notice import Notice
 
@@ -20,6 +20,15 @@ Commands = dict[str, tuple[str, tuple[str, ...], str]]
 """A page's commands by name, each with its text, its keys and its tooltip."""
 HAND = "Do it for me", ("H",), "A simulated hand moves the polarizer, and confirms."
 RECONNECT = "Reconnect", GO, "Open the devices again."
+LIST_COMMANDS: Commands = {
+    "retake_row": (
+        "Retake the last row",
+        ("R",),
+        "Reject its capture, and open the row again.",
+    ),
+    "skip_row": ("Skip this row", ("S",), "Leave this row out. The shot list can bring it back."),
+    "anew": ("Start it anew", ("N",), "Reject what was begun of this row."),
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,8 @@ class Step:
     share: float | None = None
     advised: str = ""
     """A command that takes the space bar from the one that usually has it."""
+    aside: tuple[str, ...] = ()
+    """Commands whose keys work, but whose buttons stand elsewhere on the page."""
 
 
 class StepBar(Card):
@@ -56,12 +67,15 @@ class StepBar(Card):
             action = self.commands[name] = QAction(text, self, autoRepeat=False, enabled=False)
             action.triggered.connect(lambda _=False, name=name: self.commanded.emit(name))
             if name != "meter":  # its button stands among the camera's controls
-                self.buttons[name] = button(text, partial(self._click, action), hint)
+                self.buttons[name] = button(text, partial(self.click, action), hint)
                 layout.addWidget(restyle(self.buttons[name], large=True))
         self.setLayout(layout)
         self._assign_keys()
 
-    def _click(self, action: QAction) -> None:
+    def hint(self, name: str) -> str:
+        return self._described[name][2]
+
+    def click(self, action: QAction) -> None:
         if focused := self.window().focusWidget():
             focused.clearFocus()  # commits what is being typed, and gives the space bar back
         action.trigger()
@@ -87,7 +101,7 @@ class StepBar(Card):
         self.progress.setValue(round(1000 * (step.share or 0)))
         restyle(self, tone=step.tone)
         for name, action in self.commands.items():
-            action.setEnabled(keys_active and name in step.commands)
+            action.setEnabled(keys_active and name in (*step.commands, *step.aside))
         for name, made in self.buttons.items():
             made.setVisible(name in step.commands)
 
@@ -106,7 +120,19 @@ class StepPage(QWidget):
         """The widgets that work only while the devices are ready."""
         self._screens: dict[Screen, QWidget] = {}
         self._stack = QStackedWidget()
-        self.setLayout(column(self.offer, self._stack, self.bar, grow={1: 1}))
+        self._column = column(self.offer, self._stack, self.bar, grow={1: 1})
+        self.setLayout(self._column)
+
+    def add_header(self, widget: QWidget) -> None:
+        self._column.insertWidget(0, widget)
+
+    def bind(self, made: QPushButton, name: str) -> QPushButton:
+        """Make a button outside the bar stand for one of its commands."""
+        action = self.bar.commands[name]
+        made.clicked.connect(lambda: self.bar.click(action))
+        action.enabledChanged.connect(made.setEnabled)
+        made.setEnabled(action.isEnabled())
+        return tip(made, self.bar.hint(name))
 
     def set_screens(self, screens: dict[Screen, QWidget]) -> None:
         self._screens = screens

@@ -1,0 +1,77 @@
+"""What the Sweep page's bar says and offers, in each state of the devices."""
+
+from dataclasses import replace
+
+from ....acquisition.sweep.run import sweep_bytes
+from ....acquisition.sweep.zero import SHOW_FILM
+from ....core.errors import CancelledError, DeviceError, StokeslabError
+from ....storage.capture_reader import Capture
+from ....storage.files import format_bytes
+from ..devices.controller import SweepController
+from ..devices.flow import GOES_ON, progress_title
+from ..session import Session
+from ..widgets.step_bar import Screen, Step
+from .unfinished import lacking_rgb
+
+FEW_SWEEPS = 5
+
+
+def framing_step(session: Session, simulated: bool, warnings: list[str]) -> Step:
+    settings, path = session.settings, session.next_path
+    facts, tone = [f"{len(settings.sweep.angles_deg)} angles"], "warn" if warnings else ""
+    if session.free_bytes is not None:
+        fit = session.free_bytes // sweep_bytes(settings)
+        free, sweeps = format_bytes(session.free_bytes), "sweep" if fit == 1 else "sweeps"
+        facts.append(f"room for {fit} more {sweeps} on the disk ({free} free)")
+        tone = "warn" if fit < FEW_SWEEPS else tone
+    if not (settings.sweep.calibration or settings.mount.zero_deg or settings.mount.clockwise):
+        facts.append("not calibrated")
+    commands = ("meter", "start", "undo") if session.undoable else ("meter", "start")
+    if bare := lacking_rgb(session, simulated):
+        warnings = [*warnings, f"{bare.path.stem} has no RGB frame: add it while its scene stands."]
+        commands = (*commands, "add_rgb")
+    detail = "  ".join((*warnings, "  ·  ".join(facts)))
+    return Step("framing", f"Frame {path.stem if path else 'the scene'}", detail, commands, tone)
+
+
+def running_step(devices: SweepController, screen: Screen, names: list[str]) -> Step:
+    progress = devices.progress
+    screen = "sweep" if progress.phase == "sweeping" else screen  # after a prompt for film
+    done, planned = progress.frames_done, progress.frames_planned
+    facts = *names, f"{done} of {planned} frames" if planned else ""
+    detail, share = "  ·  ".join(filter(None, facts)), done / max(planned, 1)
+    if devices.paused:
+        return Step(screen, "Paused", detail, ("continue", "stop"), "warn", share=share)
+    commands = ("pause", "stop") if progress.phase == "sweeping" else ("stop",)
+    return Step(screen, progress_title(progress), detail, commands, share=share)
+
+
+def prompt_step(usual: Step, devices: SweepController, screen: Screen) -> Step:
+    """The RGB frame's prompts can be skipped. Metering's cannot: no sweep would follow."""
+    prompt = devices.prompt
+    if prompt.action == "do":
+        is_film = prompt.instruction == SHOW_FILM
+        title = "Show the polarizer's zero" if is_film else "Set up the scene"
+        commands = ("skip", "done") if is_film else ("stop", "done")
+        return replace(usual, screen="framing", title=title, commands=commands)
+    if devices.progress.phase == "metering":  # it has seen no polarizer turn
+        removes = prompt.action == "remove"
+        title = "Remove the polarizer, as a test" if removes else "Fit the polarizer"
+        return replace(usual, title=title)
+    goes_on = GOES_ON if prompt.look else "The image will confirm it."
+    return replace(
+        usual,
+        screen=screen,
+        detail=prompt.complaint or f"Leave the camera and the scene as they are. {goes_on}",
+        commands=tuple("skip" if name == "stop" else name for name in usual.commands),
+    )
+
+
+def interrupted_step(usual: Step, error: StokeslabError, partial: Capture) -> Step:
+    frames = f"{partial.frames_done} of {partial.frames_planned} frames"
+    kept = f"{frames} of {partial.path.stem} are kept"
+    if isinstance(error, CancelledError):
+        detail = "It can be resumed for as long as the scene stands."
+        return Step(usual.screen, f"Stopped: {kept}", detail, ("leave", "resume"), "warn")
+    commands = "leave", "recover" if isinstance(error, DeviceError) else "resume"
+    return replace(usual, title=f"Interrupted: {kept}", commands=commands)
