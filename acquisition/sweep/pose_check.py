@@ -40,6 +40,7 @@ def match_pose(
     turn_deg = float(-along * probe_deg)
     _, adjusted = take_after_turn(turn_deg if abs(turn_deg) <= MOST_ADJUSTMENT_DEG else 0.0)
     last = pose_mismatch(maps, adjusted.pixels)
-    if last.shift_px < first.shift_px and last.changed_share <= first.changed_share:
+    is_nearer = np.sum(last.shifts_px**2) < 0.5 * np.sum(first.shifts_px**2)
+    if is_nearer and last.changed_share <= first.changed_share:
         return adjusted, last.findings
     return frame, first.findings

@@ -7,15 +7,18 @@ import numpy as np
 
 from ....core.findings import Finding
 from ....core.maps import Maps
+from ....core.placement import Placement
 from ...binning import binned
 from ...registration import warp
 from .rgb import _Comparison, repaired_rgb
 
 POSE_MOVED = "pose-moved"
-CHECK_PX = 1.0
+CHECK_PX = 1.5
 RETAKE_PX = 3.0
 FAR_SHARE = 0.002
 """The share of the image that must differ by a fifth before the pose counts as another one."""
+MOST_ROLL_DEG = 0.1
+"""A nudge rolls a camera by less. A larger turn of the image is the table's, and is left in."""
 SIDE_CELLS = 640
 TILE_CELLS = 12
 BLUR_CELLS = 1.5
@@ -53,9 +56,9 @@ class PoseMismatch:
 
 
 class RgbComparison(_Comparison):
-    def aligned(self, factor: int) -> list[np.ndarray]:
+    def aligned(self, placement: Placement, factor: int) -> list[np.ndarray]:
         """S0, the frame moved onto it, and the share that neither measured, in binned cells."""
-        matrix = self.placement().matrix(self._shape, 2)
+        matrix = placement.matrix(self._shape, 2)
         unclipped = warp(1 - self._clipped, matrix, border=cv2.BORDER_CONSTANT)
         planes = self._s0, warp(self._rgb, matrix), self._unmeasured + 1 - unclipped
         return [binned(plane, factor) for plane in planes]
@@ -64,7 +67,10 @@ class RgbComparison(_Comparison):
 def pose_mismatch(maps: Maps, mosaic: np.ndarray) -> PoseMismatch:
     """Compare an (H, W) raw RGB frame with the maps, tile by tile."""
     factor = -(-max(mosaic.shape) // (2 * SIDE_CELLS))
-    planes = RgbComparison(repaired_rgb(mosaic, maps.info), maps).aligned(factor)
+    comparison = RgbComparison(repaired_rgb(mosaic, maps.info), maps)
+    if abs((placement := comparison.placement()).turn_deg) > MOST_ROLL_DEG:
+        placement = placement._replace(turn_deg=0.0)
+    planes = comparison.aligned(placement, factor)
     swept, found, unusable = (cv2.GaussianBlur(one, (0, 0), BLUR_CELLS) for one in planes)
     usable = unusable < 0.01
     usable[:2] = usable[-2:] = usable[:, :2] = usable[:, -2:] = False
@@ -72,7 +78,8 @@ def pose_mismatch(maps: Maps, mosaic: np.ndarray) -> PoseMismatch:
         return PoseMismatch(np.zeros((1, 2)), 0.0)
     ratio = np.log(found / swept)
     ratio -= np.median(ratio[usable])
-    far = usable & (np.abs(ratio) > max(0.2, 9 * float(np.median(np.abs(ratio[usable])))))
+    limit = np.clip(9 * np.median(np.abs(ratio[usable])), 0.2, 0.3)  # higher in a noisy image
+    far = usable & (np.abs(ratio) > limit)
     changed_share = float(far.mean()) if np.count_nonzero(far) > 4 else 0.0
     shifts = _tile_shifts(np.sqrt(swept), np.sqrt(found), usable)  # shot noise is even in the root
     return PoseMismatch(2 * factor * shifts, changed_share)
@@ -80,7 +87,7 @@ def pose_mismatch(maps: Maps, mosaic: np.ndarray) -> PoseMismatch:
 
 def _tile_shifts(swept: np.ndarray, found: np.ndarray, usable: np.ndarray) -> np.ndarray:
     """One Lucas-Kanade step in each tile, with a gain of its own: (tiles, 2), in cells."""
-    side, mean = min(TILE_CELLS, min(swept.shape) // 4), (swept + found) / 2
+    side, mean = min(TILE_CELLS, max(min(swept.shape) // 8, 4)), (swept + found) / 2
     slopes = (cv2.Sobel(mean, -1, x, 1 - x, ksize=1, scale=-0.5) for x in (1, 0))
     terms = [usable * plane for plane in (*slopes, mean, found - swept)]
     sums = [[binned(one * other, side).ravel() * side**2 for one in terms] for other in terms]
