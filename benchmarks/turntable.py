@@ -38,7 +38,8 @@ def trial(seed: int, size_px: int, jump_px: float, slid_px: float) -> tuple[floa
 
     seen_deg = {}
     hooks = Hooks(
-        ask=ask, on_frame=lambda frame: seen_deg.update({frame.frame_id: world.table.true_angle_deg})
+        ask=ask,
+        on_frame=lambda frame: seen_deg.update({frame.frame_id: world.table.true_angle_deg}),
     )
     with tempfile.TemporaryDirectory() as folder, open_bench(settings, world) as bench:
         pose = Pose(Path(folder, "a.h5"), SceneDescription(), 90)

@@ -155,7 +155,7 @@ def _described(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error).rstrip('.')}"
 
 
-def _require_interface(device: object, interface: type[Any]) -> None:
+def _require_interface(device: Any, interface: type[Any]) -> None:
     """A forgotten attribute is better named now than in the middle of a sweep."""
     if not isinstance(device, interface):
         raise TypeError(f"it gave a {type(device).__name__}, not a {interface.__name__}")
