@@ -84,8 +84,9 @@ def _dotted(location: Sequence[str | int]) -> str:
 
 def _unknown_key(model: type[Model], location: Sequence[str | int]) -> str:
     known: dict[str, str] = {}
-    # The key's own section comes last, so that it wins over a namesake in another.
-    for name, field in sorted(model.model_fields.items(), key=lambda item: item[0] == location[0]):
+    # Among namesakes the last one here wins: that of the key's own section, or else the first's.
+    sections = reversed(model.model_fields.items())
+    for name, field in sorted(sections, key=lambda item: item[0] == location[0]):
         known[name] = name
         known |= {key: f"{name}.{key}" for key in getattr(field.annotation, "model_fields", ())}
     nearest = difflib.get_close_matches(str(location[-1]), known, n=1)

@@ -74,6 +74,7 @@ def summarize_capture(capture: "Capture") -> Summary:
         "Zero": zero_text(header),
         "Verdict": result["verdict"],
         "Devices": "; ".join(f"{d.model} {d.serial}" for d in (header.camera, header.mount)),
+        "Turntable": header.turntable and f"{header.turntable.reached_deg:.2f}°",
         **_scene_rows(review.scene),
         "Review": review.decision != "unreviewed" and f"{review.decision} {review.reason}",
         "Log": capture.log and retries + capture.log[-1],
@@ -102,6 +103,7 @@ def summarize_shot(shot: "Shot") -> Summary:
         "Exposure": f"{times_ms} ms at gain {shot.exposures[1].gain:.3g}",
         "Cameras": f"{', '.join(header.serials)} from left to right",
         "Calibration": calibration or "none",
+        "Turntable": header.turntable and f"{header.turntable.reached_deg:.2f}°",
         **_scene_rows(review.scene),
         "Review": review.decision != "unreviewed" and f"{review.decision} {review.reason}",
     }

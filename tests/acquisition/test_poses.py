@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import angle_error_deg, quick_rig, small_settings, small_world
+from helpers import angle_error_deg, hooks_at_frame, quick_rig, small_settings, small_world
 
 from stokeslab.acquisition import (
     Hooks,
@@ -119,6 +119,19 @@ def test_a_second_run_finishes_what_a_stop_left(tmp_path, phase, count, handling
     for old, new in zip(before, results, strict=True):
         assert new.capture.has_rgb
         assert new.capture.header.capture_id == old.header.capture_id
+
+
+def test_a_pose_that_cannot_be_resumed_keeps_its_frames_and_is_swept_once_more(tmp_path):
+    world, poses = small_world(size_px=SIZE_PX), poses_in(tmp_path, 1)
+    stop = hooks_at_frame(2, lambda hooks: hooks.control.cancel())
+    with open_bench(SETTINGS, world) as bench, pytest.raises(CancelledError):
+        sweep_poses(bench, poses, SETTINGS, hooks=stop)
+    world.slid_m = 0.03
+    with open_bench(SETTINGS, world) as bench:
+        for _ in range(2):
+            (result,) = sweep_poses(bench, poses, SETTINGS)
+            assert (result.capture.path.name, result.capture.has_rgb) == ("0-again1.h5", True)
+    assert Capture(poses[0].path).frames_done == 2
 
 
 def test_the_rig_shoots_only_the_missing_poses_and_leaves_other_files_alone(tmp_path):

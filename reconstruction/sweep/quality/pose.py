@@ -7,10 +7,8 @@ import numpy as np
 
 from ....core.findings import Finding
 from ....core.maps import Maps
-from ....core.placement import Placement
 from ...binning import binned
-from ...registration import warp
-from .rgb import _Comparison, repaired_rgb
+from .rgb import RgbComparison, repaired_rgb
 
 POSE_MOVED = "pose-moved"
 CHECK_PX = 1.5
@@ -53,15 +51,6 @@ class PoseMismatch:
         message = f"The pose did not come back as it was swept, or the object slid: {seen}."
         severity = "retake" if is_far else "check"
         return (Finding(code=POSE_MOVED, severity=severity, message=message, remedy=remedy),)
-
-
-class RgbComparison(_Comparison):
-    def aligned(self, placement: Placement, factor: int) -> list[np.ndarray]:
-        """S0, the frame moved onto it, and the share that neither measured, in binned cells."""
-        matrix = placement.matrix(self._shape, 2)
-        unclipped = warp(1 - self._clipped, matrix, border=cv2.BORDER_CONSTANT)
-        planes = self._s0, warp(self._rgb, matrix), self._unmeasured + 1 - unclipped
-        return [binned(plane, factor) for plane in planes]
 
 
 def pose_mismatch(maps: Maps, mosaic: np.ndarray) -> PoseMismatch:

@@ -76,7 +76,7 @@ def rgb_mask(repaired: np.ndarray, info: StackInfo) -> np.ndarray:
     return (warp(unclipped, matrix) == 255) & (covered == 1)
 
 
-class _Comparison:
+class RgbComparison:
     """The RGB frame and the maps in green, which has the most pixels, one value to a Bayer cell."""
 
     def __init__(self, mosaic: np.ndarray, maps: Maps) -> None:
@@ -106,6 +106,13 @@ class _Comparison:
         maps, frame = CellImage(self._s0, self._unmeasured), CellImage(self._rgb, self._clipped)
         shading = [plane / self._s0 for plane in self._stokes]
         return register(maps, frame, self._shape, 2, shading) or Placement()
+
+    def aligned(self, placement: Placement, factor: int) -> list[np.ndarray]:
+        """S0, the frame moved onto it, and the share that neither measured, in binned cells."""
+        matrix = placement.matrix(self._shape, 2)
+        unclipped = warp(1 - self._clipped, matrix, border=cv2.BORDER_CONSTANT)
+        planes = self._s0, warp(self._rgb, matrix), self._unmeasured + 1 - unclipped
+        return [binned(plane, factor) for plane in planes]
 
     def polarized_and_changed(self, placement: Placement) -> tuple[float, float]:
         """How polarized the frame is, 1 behind a perfect polarizer, and the share that differs."""
@@ -199,7 +206,7 @@ def with_rgb_findings(maps: Maps, mosaic: np.ndarray) -> Maps:
     info, shape = maps.info, maps.valid.shape
     mosaic, comparison = repaired_rgb(mosaic, info), None
     if info.bayer and info.white_dn and maps.stokes.shape[3] == 3 and min(shape) >= 2 * MIN_CELLS:
-        comparison = _Comparison(mosaic, maps)
+        comparison = RgbComparison(mosaic, maps)
     undone = placement = comparison.placement() if comparison else Placement()
     nudge_px = _nudge_px(placement, shape)
     found = list(_clipping(mosaic, maps, placement)) if info.white_dn else []
