@@ -30,9 +30,9 @@ from stokeslab.storage.entry import Entry
 
 ROWS = int(sys.argv[1]) if len(sys.argv) > 1 else 200
 ANGLES = 6
-FAULTS_PER_FRAME = 0.012
-KILL_AFTER_FRAMES = 400
-"""A run is killed after up to so many frames and a random instant more; a sweep takes about 40."""
+FAULTS_PER_FRAME = 0.03
+KILL_AFTER_FRAMES = 300
+"""A run is killed after up to so many frames and a random instant more."""
 OUTAGE_SHARE = 0.4
 
 
