@@ -165,6 +165,10 @@ class SweepSettings(SettingsSection):
     """Each angle gets a second frame of this many times the exposure; 1 for none."""
     check_polarizer: bool = True
     """Whether a sweep starts only once the image has shown that the polarizer is fitted."""
+    stop_early: bool = True
+    """Whether a sweep is stopped once it is certain that no correction could save it."""
+    retake_spoiled: bool = True
+    """Whether spoiled angles are taken again before the capture is complete."""
     rgb: bool = True
     calibration: Text | None = None
     """The calibration in force, which replaces the zero, the sense and the dark level."""

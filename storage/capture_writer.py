@@ -96,6 +96,13 @@ class CaptureWriter:
             os.fsync(self._file.fileno())  # the flag must never reach the disk before its frame
             self._put(group + "done", index, 1)
 
+    def replace_frame(self, index: int, taken: AngleFrame) -> None:
+        """Store an angle anew. A kill meanwhile leaves it as not yet taken, and the rest whole."""
+        with self._lock, reporting_write_errors(self.path):
+            self._put("done", index, 0)
+            os.fsync(self._file.fileno())  # no byte of the frame may change under its flag
+        self.write_frame("", index, taken)
+
     def log(self, text: str) -> None:
         """Add a line while there is room; a log that cannot be written stops nothing."""
         stamp = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")

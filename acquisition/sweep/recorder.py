@@ -1,6 +1,7 @@
 """Writing and fitting frames on two threads, while the devices go on to the next angle."""
 
 import contextlib
+import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,7 +17,7 @@ from ...reconstruction.sweep.bracket import merge_frames, merged
 from ...reconstruction.sweep.correction.plan import Correction
 from ...reconstruction.sweep.correction.trim import trim_planes
 from ...reconstruction.sweep.fit import StreamingFit
-from ...reconstruction.sweep.stack_fit import SweepFit, refit_corrected
+from ...reconstruction.sweep.stack_fit import SweepFit, fit_stack, refit_corrected
 from ...storage.capture_reader import Capture
 from ...storage.capture_writer import CaptureWriter
 from ...storage.maps_file import write_maps, write_maps_ahead
@@ -46,6 +47,10 @@ class Recorder:
         self._fitter = ThreadPoolExecutor(1, "stokeslab-fit")
         self._writes: deque[Future[None]] = deque()
         self._capture_with_repeat: Future[Capture] = Future()
+        self._examined = threading.Event()
+        self._final_capture: Future[Capture] = Future()
+        # Whether the running fit differs from the file: a frame was replaced, or fills a gap.
+        self._is_stale = not capture.done[: capture.frames_done].all()
         self._fitter.submit(_compile_kernels, capture.bracket_ratio)
 
         def add_stored(index: int) -> None:
@@ -73,27 +78,57 @@ class Recorder:
             self._writes.popleft().result()
 
     def start_saving(self, maps_path: Path) -> Future[Maps]:
-        """Solve and write while the mount turns back. The file appears after `finish_saving`.
+        """Solve and write while the mount turns back. The file appears after `examine`.
 
-        A sweep with something to correct is fitted again from its file, during the RGB frame.
+        A sweep with something to correct is fitted again from its file, after `finish_saving`.
         """
 
         def save() -> Maps:
-            if isinstance(plain := self._save_uncorrected(maps_path), Maps):
+            try:
+                plain = None if self._is_stale else self._save_uncorrected(maps_path)
+            finally:
+                self._examined.set()
+            capture = self._final_capture.result()
+            if plain is None or self._is_stale:
+                del plain  # the new fit needs the memory
+                maps = fit_stack(capture, correct=self._correct)
+            elif isinstance(plain, Maps):
                 return plain
-            maps = refit_corrected(self._capture_with_repeat.result(), plain)
+            else:
+                maps = refit_corrected(capture, plain)
             write_maps(maps_path, maps, overwrite=True)
             return maps
 
         return self._fitter.submit(save)
 
-    def finish_saving(self, capture: Capture) -> None:
+    def examine(self, capture: Capture) -> None:
         """Give the maps the findings of the capture, which now holds its repeated frame."""
         self._capture_with_repeat.set_result(capture)
 
+    def spoiled_frames(self) -> list[int]:
+        """Wait for the examination, and return the indices of the frames that it sets aside."""
+        self._examined.wait()
+        return self._fit.spoiled
+
+    def fits_the_others(self, index: int, taken: AngleFrame) -> bool:
+        angle_deg = self._mount.analyzer_deg(taken.reached_deg)
+        return self._fit.would_keep(self._merged(taken), angle_deg, index)
+
+    def replace(self, index: int, taken: AngleFrame) -> None:
+        """Store an angle anew. The maps are then fitted from the file."""
+        self.flush()
+        self.log(f"The frame at {taken.commanded_deg:g}° was spoiled, and is retaken.")
+        self._is_stale = True
+        self._writer.replace_frame(index, taken)
+
+    def finish_saving(self, capture: Capture) -> None:
+        """Let the maps be completed, since no frame of the capture will change any more."""
+        self._final_capture.set_result(capture)
+
     def close(self, ending: Ending, detail: str = "") -> None:
         """Write the queued frames and the ending. If the sweep is whole, wait for its maps too."""
-        is_cut_short = self._capture_with_repeat.cancel()
+        self._capture_with_repeat.cancel()
+        is_cut_short = self._final_capture.cancel()
         try:
             self._disk.shutdown()
             self._writer.set_ending(ending, detail)
@@ -101,11 +136,12 @@ class Recorder:
             self._writer.close()
             self._fitter.shutdown(cancel_futures=is_cut_short)
 
-    def _add_taken(self, taken: AngleFrame, angle_deg: float) -> None:
+    def _merged(self, taken: AngleFrame) -> np.ndarray:
         pixels = taken.frame.pixels
-        if taken.long:
-            pixels = merge_frames(pixels, taken.long.frame.pixels, self._info)
-        self._add(pixels, angle_deg)
+        return merge_frames(pixels, taken.long.frame.pixels, self._info) if taken.long else pixels
+
+    def _add_taken(self, taken: AngleFrame, angle_deg: float) -> None:
+        self._add(self._merged(taken), angle_deg)
 
     def _add(self, pixels: np.ndarray, angle_deg: float) -> None:
         self._fit.add(pixels[None], [angle_deg])
@@ -131,7 +167,9 @@ class Recorder:
     def _examine(self, maps: Maps) -> Maps | Correction:
         capture = self._capture_with_repeat.result()
         maps = maps.with_info(findings=(*capture.info.findings, *maps.info.findings))
-        return self._fit.conclude(maps, merged(capture).read_repeat(), self._correct)
+        outcome = self._fit.conclude(maps, merged(capture).read_repeat(), self._correct)
+        self._examined.set()
+        return outcome
 
 
 def _compile_kernels(bracket_ratio: float) -> None:

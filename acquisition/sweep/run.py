@@ -31,11 +31,13 @@ from ..operators import Operators
 from .bracketing import choose_long_exposure
 from .comparisons import describe_change
 from .history import note_removal, note_scene
+from .lookout import Lookout
 from .metering import calibrated_stepper, calibration_in_force, meter_behind_polarizer
 from .moves import require_operator, stepper_for
 from .polarizer import require_polarizer
 from .recorder import Recorder
 from .refit import refit_if_out
+from .retakes import retake_spoiled
 from .rgb import examine_rgb, take_rgb
 from .stepper import Stepper
 from .stored_maps import fit_again
@@ -250,7 +252,8 @@ def _require_unchanged(stepper: Stepper, capture: Capture) -> None:
     )
     if capture.frames_done and not has_turned:
         _require_same_scene(stepper, capture)
-    if capture.header.zero and has_turned is not False and not capture.has_repeat:
+    lacks_frames = not (capture.has_repeat and capture.done.all())
+    if capture.header.zero and has_turned is not False and lacks_frames:
         raise InputError(
             f"The polarizer has been refitted since {capture.path} was begun, so new frames would "
             "not share the zero of the old.",
@@ -278,14 +281,17 @@ def _record(stepper: Stepper, capture: Capture) -> Maps:
     stepper.report_to(recorder.log)
     try:
         with stepper.bracketing(capture.header.long_exposure):
-            _take_missing_frames(stepper, capture, recorder)
+            with contextlib.closing(Lookout(stepper, recorder)) as lookout:
+                _take_missing_frames(stepper, capture, recorder, lookout)
             saved = recorder.start_saving(maps_path_for(path))
             if not capture.has_repeat:
                 hooks.on_progress(Progress("repeating", planned, planned, first_deg))
                 recorder.record("repeat/", 0, stepper.take_at(first_deg))
         recorder.flush()
-        capture = Capture(path)
-        recorder.finish_saving(capture)
+        recorder.examine(Capture(path))
+        if not capture.has_repeat:  # or else the polarizer may have been out since
+            retake_spoiled(stepper, capture, recorder)
+        recorder.finish_saving(capture := Capture(path))
         if capture.header.zero:
             ZeroKeeper.after(stepper, capture).after_frames(capture)
         wants_rgb = stepper.settings.sweep.rgb and not capture.has_rgb
@@ -311,7 +317,9 @@ def _record(stepper: Stepper, capture: Capture) -> Maps:
         raise StorageError(error.cause, remedy) from error
 
 
-def _take_missing_frames(stepper: Stepper, capture: Capture, recorder: Recorder) -> None:
+def _take_missing_frames(
+    stepper: Stepper, capture: Capture, recorder: Recorder, lookout: Lookout
+) -> None:
     angles_deg, planned = stepper.settings.sweep.angles_deg, capture.frames_planned
     step_times_s: deque[float] = deque(maxlen=21)
     missing = np.flatnonzero(~capture.done).tolist()
@@ -324,3 +332,4 @@ def _take_missing_frames(stepper: Stepper, capture: Capture, recorder: Recorder)
         left_s = statistics.median(step_times_s) * (planned - done + 2)
         known_s = left_s if len(step_times_s) >= 3 else None
         stepper.hooks.on_progress(Progress("sweeping", done, planned, taken.reached_deg, known_s))
+        lookout.add(index, taken)

@@ -15,7 +15,9 @@ from .correction.plan import Correction, needs_refit
 from .correction.trim import measure_trim
 from .fit import RefittedValues, StreamingFit
 from .quality.binned_stack import BinnedStack
+from .quality.fault_limits import FaultLimits
 from .quality.rgb import with_rgb_findings
+from .quality.spoiled import find_copies, find_spoiled
 from .quality.verdict import Examination, examine
 
 BATCH_BYTES = 104 * 2**20
@@ -27,6 +29,8 @@ class SweepFit:
     def __init__(self, frame_shape: Sequence[int], frame_count: int, is_mosaic: bool) -> None:
         self._fit, self._frame_shape = StreamingFit(frame_shape), tuple(frame_shape)
         self._binned = BinnedStack(frame_shape, frame_count, is_mosaic)
+        self.spoiled: list[int] = []
+        """After `conclude`: the indices of the frames that a correction leaves out."""
 
     def add(
         self, frames: np.ndarray, angles_deg: Sequence[float], indices: Sequence[int] = ()
@@ -60,9 +64,20 @@ class SweepFit:
     def conclude(self, maps: Maps, repeat: RawFrame | None, correct: bool) -> Maps | Correction:
         """The plain maps with their findings, or else the `Correction` for `refit_corrected`."""
         found = self.examine(maps, repeat.pixels if repeat else None)
+        if found.corrections.left_out:
+            self.spoiled = list(found.corrections.left_out)
+            self._limits = FaultLimits.of(maps, self._binned)
         if correct and needs_refit(maps, found):
             return Correction(maps, found, self._frame_shape, self._bad_pixels)
         return found.added_to(maps)
+
+    def would_keep(self, frame: np.ndarray, angle_deg: float, index: int) -> bool:
+        """Whether this frame, in the place of a spoiled one, fits the sound frames."""
+        binned = self._binned
+        binned.add(frame, angle_deg, index)
+        frames = [each for each in binned.means if each == index or each not in self.spoiled]
+        copies = find_copies(binned, self._limits.levels_dn[1])
+        return index not in copies + find_spoiled(binned, frames, self._limits).indices
 
 
 def _fit_stored_frames(

@@ -16,7 +16,8 @@ SMALL = "--simulate", "--size", 64, "--no-rgb", "--no-pictures"
 def test_a_study_leaves_out_retakes_spoiled_frames_and_simulations_among_real_stacks(run):
     run("sweep", "-o", "p/good.h5", *SMALL)
     run("sweep", "-o", "p/slipping.h5", *SMALL, "--fault", "slip=0.4")
-    run("sweep", "-o", "p/spoiled.h5", *SMALL, "--fault", "spoiled=0.6")
+    Path("s.toml").write_text("[sweep]\nretake_spoiled = false", encoding="utf-8")
+    run("sweep", "-o", "p/spoiled.h5", *SMALL, "--fault", "spoiled=0.6", "--settings", "s.toml")
 
     def left_out(*words):
         result = run("study", "p", *words, "-o", "out", "--force", "--json")
