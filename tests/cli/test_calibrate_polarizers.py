@@ -2,7 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import COARSE_BOARD, quick_rig, small_settings, small_world, warm_up
+from helpers import COARSE_BOARD, angle_error_deg, quick_rig, small_settings, small_world, warm_up
 
 from stokeslab.acquisition import open_bench, open_rig, run_sweep, take_shots
 from stokeslab.calibration.geometry.board import parse_board
@@ -51,7 +51,8 @@ def test_the_zero_from_saved_sweeps(run, solved_again):
     assert load_calibration("s.json").black_dn == pytest.approx(black_dn, abs=0.2)
     run("calibrate", "zero", "0.h5", "25.h5", "--dark", "card.h5", "-o", "t.json", exit_code=1)
     run("calibrate", "recheck", "25.h5", "now.h5", "--calibration", "s.json", "-o", "r.json")
-    assert load_calibration("r.json").zero_deg == pytest.approx(-78.5, abs=0.3)
+    # Before the unpolarized card, the polarizer was taken out to show that it is there.
+    assert angle_error_deg(load_calibration("r.json").zero_deg, world.true_zero_deg) < 0.3
     assert solved_again("r") == {"dark", "zero", "floor", "patch", "daily"}
     run("calibrate", "recheck", "now.h5", "25.h5", "--calibration", "r.json", "-o", "back.json")
     assert load_calibration("back.json").zero_deg == pytest.approx(-80, abs=0.3)
