@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stokeslab.acquisition import Hooks, Pose, open_bench, sweep_poses
+from stokeslab.acquisition import Hooks, Pose, Prompt, open_bench, sweep_poses
 from stokeslab.core import Imperfections, SceneDescription, Settings, Simulation
 from stokeslab.drivers import SimulatedBench
 from stokeslab.drivers.simulated.scene import FOCAL_PER_SIDE
@@ -27,7 +27,7 @@ def trial(seed: int, size_px: int, jump_px: float, slid_px: float) -> tuple[floa
     sides = {"width_px": size_px, "height_px": size_px}
     settings, true_deg = Settings().changed(camera=sides, sweep={"angles": 4}), []
 
-    def ask(prompt):
+    def ask(prompt: Prompt) -> bool:
         world.polarizer_fitted = prompt.action != "remove"
         if prompt.action == "remove":
             true_deg.append(world.table.true_angle_deg)
