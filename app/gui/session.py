@@ -2,8 +2,9 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...core.errors import StokeslabError
 from ...core.settings import Settings
+from ...core.wording import counted
 from ...storage.entry import Entry
 from ...storage.files import free_bytes
 from ...storage.listing import Listing
@@ -27,13 +29,24 @@ INDEX_DELAY_MS = 5000
 """The wait before a rescan, since the index leaves out files that were only just written."""
 READ_AT_ONCE = 10
 """How many captures one job reads, so that other work on the disk need not wait long."""
+SHOWN_AT_ONCE = 50
+"""A decision on many captures appears in steps of so many."""
+_DOINGS = {
+    "kept": "keeping",
+    "rejected": "rejecting",
+    "unreviewed": "unmarking",
+    None: "describing",
+}
+
+Reviewed = AnyCapture | Entry
 
 
 @dataclass(eq=False)
 class _ReviewChange:
-    source: AnyCapture | Entry
-    written: tuple[AnyCapture, Review, Review] | None = None
-    """The reviews before and after, once the worker has got to it."""
+    sources: Sequence[Reviewed]
+    decision: str | None
+    written: dict[Path, tuple[Review, Review]] = field(default_factory=dict)
+    """The reviews before and after, of those that the worker has got to."""
 
 
 class Session(QObject):
@@ -53,6 +66,8 @@ class Session(QObject):
         self.next_path: Path | None = None
         self.undoable: list[_ReviewChange] = []
         """Decisions and edits, the latest last."""
+        self.unsaved = 0
+        """How many captures' decisions are still on their way to the disk."""
         self._saved: list[Project] = []  # the last one saved, which only the worker replaces
         self._listing: Listing | None = None
         self.disk = Worker("project", self)
@@ -68,6 +83,15 @@ class Session(QObject):
     @property
     def settings(self) -> Settings:
         return self.project.settings if self.project else Settings()
+
+    @property
+    def undo_text(self) -> str:
+        """What `undo` would take back, such as "rejecting 12 captures"; empty if nothing."""
+        if not self.undoable:
+            return ""
+        sources, decision = self.undoable[-1].sources, self.undoable[-1].decision
+        which = counted(len(sources), "capture") if len(sources) > 1 else sources[0].path.stem
+        return f"{_DOINGS[decision]} {which}"
 
     def counts(self) -> Counter[str]:
         return Counter(entry.status for entry in self.entries.values())
@@ -120,10 +144,16 @@ class Session(QObject):
         self.disk.submit(write)
         self._check_disk()
 
-    def refresh(self, path: Path) -> None:
-        """Read one capture again."""
-        if self.project and path.parent == self.project.folder:
-            self._read_listing(lambda listing: listing.read_again(path))
+    def refresh(self, *paths: Path) -> None:
+        """Read these captures again."""
+        ours = [path for path in paths if self.project and path.parent == self.project.folder]
+
+        def read_again(listing: Listing) -> None:
+            for path in ours:
+                listing.read_again(path)
+
+        if ours:
+            self._read_listing(read_again)
             self._index_timer.start()
         self._check_disk()
 
@@ -131,36 +161,64 @@ class Session(QObject):
         """Find what other programs have added, changed or removed."""
         self._read_listing(Listing.scan, quietly)
 
-    def review(self, source: AnyCapture | Entry, **changes: Any) -> None:
-        """Record a decision or a corrected description, which `undo` can take back."""
-        self.undoable.append(change := _ReviewChange(source))
+    def review(self, *sources: Reviewed, **changes: Any) -> None:
+        """Record a decision or a corrected description. One `undo` takes it back for all."""
+        change = _ReviewChange(sources, changes.get("decision"))
 
-        def write() -> None:
-            capture = source.capture if isinstance(source, Entry) else source
-            assert capture
-            change.written = capture, *change_review(capture, **changes)
+        def write(source: Reviewed) -> None:
+            change.written[source.path] = change_review(_opened(source), **changes)
 
-        def forget(error: StokeslabError) -> None:
+        def forget() -> None:
             self.undoable = [other for other in self.undoable if other is not change]
-            self.failed.emit(error)
 
-        self.disk.submit(write, on_failed=forget)
-        self.refresh(source.path)
+        if sources:
+            self.undoable.append(change)
+            self._write_each(sources, write, if_none_written=forget)
 
-    def undo(self) -> AnyCapture | Entry | None:
-        """Take back the latest `review`, and return its source."""
+    def undo(self) -> Reviewed | None:
+        """Take back the latest `review`, and return its first source."""
         if not self.undoable:
             return None
         change = self.undoable.pop()
-        self.disk.submit(lambda: change.written and undo_review(*change.written))
-        self.refresh(change.source.path)
-        return change.source
+
+        def write(source: Reviewed) -> None:
+            if reviews := change.written.get(source.path):
+                undo_review(_opened(source), *reviews)
+
+        self._write_each(change.sources, write)
+        return change.sources[0]
 
     def close(self) -> None:
         self._disk_timer.stop()
         self._index_timer.stop()
         self._save_all()
         self.disk.close(finish_jobs=True)
+
+    def _write_each(
+        self,
+        sources: Sequence[Reviewed],
+        write: Callable[[Reviewed], None],
+        if_none_written: Callable[[], None] = lambda: None,
+    ) -> None:
+        """A capture that fails does not stop the others, and all failures make one message."""
+        outcomes: list[StokeslabError | None] = []
+
+        def note(outcome: StokeslabError | None) -> None:
+            outcomes.append(outcome)
+            self.unsaved -= 1
+            if len(outcomes) < len(sources) or not (errors := list(filter(None, outcomes))):
+                return
+            if len(errors) == len(sources):
+                if_none_written()
+            count = f"Left as they were: {len(errors):,} of {counted(len(sources), 'capture')}."
+            among_many = StokeslabError(f"{count} {errors[0].cause}", errors[0].remedy)
+            self.failed.emit(among_many if len(sources) > 1 else errors[0])
+
+        self.unsaved += len(sources)
+        for start in range(0, len(sources), SHOWN_AT_ONCE):
+            for source in (part := sources[start : start + SHOWN_AT_ONCE]):
+                self.disk.submit(partial(write, source), note, note)
+            self.refresh(*(source.path for source in part))
 
     def _save_all(self) -> None:
         self.save()
@@ -210,3 +268,9 @@ class Session(QObject):
 
         # A disk that has gone is reported by the next write to it.
         self.disk.submit(measure, adopt, lambda _: None, key="disk")
+
+
+def _opened(source: Reviewed) -> AnyCapture:
+    capture = source.capture if isinstance(source, Entry) else source
+    assert capture
+    return capture

@@ -61,7 +61,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self.sweep = SweepPage()
         self.rig = RigPage()
         self.library = LibraryPage(self.session)
-        self.viewer = ViewerPage()
+        self.viewer = ViewerPage(self.session, self.library.shown_paths)
         self.sweep_devices = SweepController(self.sweep.station, self.session)
         self.rig_devices = RigController(self.rig.station, self.session)
         self.controllers: dict[Instrument, Controller] = {

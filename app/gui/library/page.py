@@ -83,6 +83,11 @@ class LibraryPage(QWidget):
             self._session.rescan(quietly=True)
         return super().event(event)
 
+    def shown_paths(self) -> list[Path]:
+        """The captures that can be viewed, as they are filtered now."""
+        cards = self._cards.values()
+        return [entry.path for entry, item in cards if entry.summary and not item.isHidden()]
+
     def set_can_resume(self, can_resume: bool) -> None:
         self._can_resume = can_resume
         self._enable_buttons()

@@ -66,9 +66,8 @@ class LastShots(QObject):
         return [entry for entry in found if entry and entry.review] if all(found) else []
 
     def _decide(self, entries: Sequence[Entry], decision: str, reason: str) -> None:
-        for entry in entries:
-            self._may_keep_themselves.discard(entry.path)
-            self._session.review(entry, decision=decision, reason=reason)
+        self._may_keep_themselves -= {entry.path for entry in entries}
+        self._session.review(*entries, decision=decision, reason=reason)
 
     def _keep_clean_ones(self) -> None:
         for path in list(self._may_keep_themselves):

@@ -94,9 +94,8 @@ class ListKeeper(QObject):
 
     def retake(self, states: Collection[RowState]) -> None:
         """Reject the rows' captures, which the library can undo."""
-        for state in states:
-            for entry in (*state.taken, *state.unfinished):
-                self.session.review(entry, decision="rejected", reason=RETAKEN)
+        entries = (entry for state in states for entry in (*state.taken, *state.unfinished))
+        self.session.review(*entries, decision="rejected", reason=RETAKEN)
         if skipped := [state.row.id for state in states if state.row.skipped]:
             self.skip(skipped, False)
 

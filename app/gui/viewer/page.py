@@ -19,12 +19,14 @@ from ....reconstruction.display.layers import Layer
 from ....storage.outside.listing import StackListing, list_stack_around
 from ....storage.outside.stack import OutsideStack
 from ....storage.stacks import is_hdf
+from ..session import Session
 from ..widgets.basic import ElidedLabel, button, label, make_exclusive, tip
 from ..widgets.layouts import card, column, placeholder_card, row, side_panel
 from ..workers import OnFailed, Worker
 from .document import Document
 from .import_dialog import ImportDialog
 from .panes import LayerPane, PaneGrid
+from .review_bar import ReviewBar
 from .saving import SaveMenu
 from .side_panel import NumbersPanel
 
@@ -42,7 +44,7 @@ class ViewerPage(QWidget):
     file_wanted = Signal()
     folder_wanted = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, session: Session, library_order: Callable[[], list[Path]]) -> None:
         super().__init__()
         self.document: Document | None = None
         self.curve: PixelCurve | None = None
@@ -78,7 +80,10 @@ class ViewerPage(QWidget):
         invitation = label("Drop a file or a folder here", "title")
         self._body.addWidget(placeholder_card(invitation, kinds))
         self._body.addWidget(self.splitter)
-        self.setLayout(column(self._toolbar(), self._body))
+        self.review = ReviewBar(session, library_order)
+        self.review.stepped.connect(self.open_path)
+        self.numbers.polarizer.installEventFilter(self.review)
+        self.setLayout(column(self._toolbar(), self._body, self.review, grow={1: 1}))
 
         self.grid.layers_changed.connect(self._draw)
         self.grid.pixel_clicked.connect(self.probe)
@@ -117,6 +122,7 @@ class ViewerPage(QWidget):
             else:
                 self._import_dialog(listing).open()
 
+        self.review.expect(path)
         self.prober.submit(lambda: None if is_hdf(path) else list_stack_around(path), on_examined)
 
     def _import_dialog(self, listing: StackListing) -> ImportDialog:
@@ -215,6 +221,8 @@ class ViewerPage(QWidget):
     def _show(self, document: Document) -> None:
         self.document, self.curve, self._other_fit = document, None, None
         self._drawn.clear()
+        opened = document.opened
+        self.review.follow(opened.capture.path if opened.capture else opened.path)
         self._body.setCurrentWidget(self.splitter)
         self.numbers.show_maps(document.maps)
         self.numbers.show_curve(None, document.maps)
