@@ -86,7 +86,8 @@ def test_the_rigs_wizard(operator, monkeypatch, tmp_path):
     page.panel.overlays[0].handles[0].setPos((5, 5))
     press(operator, "done")
     operator.wait(lambda: statuses(page)[4] == "failed")
-    press(operator, "take", "done", "next", "take", "done", "next", "take", "done", "publish")
+    press(operator, "again", "take", "done", "next", "take", "done", "next", "take", "done")
+    press(operator, "publish")
     operator.wait(lambda: operator.window.rig_flow.calibration.calibration_id.startswith("rig-"))
     found, true = (
         load_calibration(operator.window.session.settings.rig.calibration),
@@ -114,7 +115,7 @@ def test_the_rigs_wizard(operator, monkeypatch, tmp_path):
     operator.click(page.panel.report_button)
     operator.wait((tmp_path / "report.pdf").exists)
     operator.click(page.panel.step_buttons["flat"])
-    press(operator, "again")
+    press(operator, "again", "take")
     operator.wait(lambda: statuses(page) == [*["done"] * 4, *["stale"] * 4])
 
 

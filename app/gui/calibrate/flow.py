@@ -8,14 +8,13 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from ....acquisition.bench import RigBench
-from ....acquisition.hooks import PHASE_TEXT, Hooks, Progress
+from ....acquisition.hooks import Hooks, Progress
 from ....acquisition.wizards.rig import RigWizard
 from ....acquisition.wizards.sweep import SweepWizard
 from ....calibration.geometry.board import board_pdf, parse_board
 from ....calibration.steps.report import report_pdf
 from ....core.calibration import RigCalibration, SweepCalibration
 from ....core.calibration_record import StepRecord
-from ....core.checks import Check
 from ....core.errors import CancelledError, DeviceError, InputError, StokeslabError
 from ....core.rig import ROLES
 from ....storage.calibration_file import load_calibration
@@ -26,6 +25,7 @@ from ..remedies import in_window
 from ..session import Session
 from ..widgets import dialogs
 from ..widgets.step_bar import Step
+from .offers import next_step, offer_after, offer_before, offer_while_running, swapped_serials
 from .page import NEEDS, CalibratePage
 
 FOLDER_NAME = "calibrations"
@@ -55,19 +55,20 @@ class CalibrateFlow(QObject):
             "capture": lambda: self.instrument_wanted.emit(page.instrument),
             "stop": lambda: self._devices.stop(),
             "enough": lambda: isinstance(self.wizard, RigWizard) and self.wizard.enough.set(),
-            "again": self._take,
+            "again": lambda: self._choose(self.chosen, at_setup=True),
             "afresh": lambda: self._take(afresh=True),
             "resume": self._take,
             "take": self._take,
             "hand": lambda: self._devices.lend_a_hand(),
             "done": lambda: self._devices.answer(True),
             "roles": self._correct_roles,
-            "next": lambda: self._choose(self._next_step() or "daily"),
+            "next": self._choose_next,
             "publish": lambda: self.wizard and self._publish(self.wizard),
             "reopen": self._reopen,
         }
         page.bar.commanded.connect(lambda name: commands[name]())
         page.instrument_chosen.connect(self._refresh)
+        page.tabs.currentChanged.connect(lambda tab: self._choose(self.chosen, at_setup=tab == 0))
         page.board_wanted.connect(self._save_board)
         session.project_changed.connect(self._refresh)
         for panel in page.panels.values():
@@ -144,53 +145,31 @@ class CalibrateFlow(QObject):
         self.page.about.setText(f"Devices {serials}; {setup.region}; gain {setup.gain:.3g}")
         if isinstance(wizard, RigWizard):
             self.page.suggest_targets(wizard.folder, wizard.board.text, wizard.film_dolp)
-        self._choose(self._next_step() or "daily")
+        self._choose_next()
 
-    def _next_step(self) -> str | None:
-        assert self.wizard
-        record, plan = self.wizard.record, self.wizard.plan
-        left = [name for name in plan if record.status(name, plan) != "done" and name != "daily"]
-        # An optional step is offered only when it directly follows the chosen one.
-        ahead = list(plan)[list(plan).index(self.chosen) + 1 :] if self.chosen in plan else []
-        return next((name for name in left if not plan[name].optional or name in ahead[:1]), None)
+    def _choose_next(self) -> None:
+        wizard = self.wizard
+        assert wizard
+        record, last = wizard.record, "daily"
+        if not (self._is_published or "daily" in record.steps):  # its result goes with publishing
+            last = max(record.steps, key=lambda name: record.steps[name].number, default=last)
+        self._choose(next_step(wizard, self.chosen) or last)
 
-    def _choose(self, name: str) -> None:
-        if self.wizard is None or self.running:
+    def _choose(self, name: str, at_setup: bool | None = None) -> None:
+        """Show a step: by default its result if it has one that counts, and else its set-up."""
+        if (wizard := self.wizard) is None or self.running:
             return
-        self.chosen, record, plan = name, self.wizard.record, self.wizard.plan
-        status, step, panel = record.status(name, plan), plan[name], self.page.panel
-        title, detail, tone = step.title, step.instruction, ""
-        to_publish = record.is_complete(plan) and not self._is_published
-        if not record.can_take(name, plan):
-            detail = f"It needs {' and '.join(plan[need].title for need in step.needs)} first."
-            onward = ("next",) if self._next_step() else ()
-            commands = ("publish",) if to_publish else onward
-        elif kept := record.unfinished.get(name):
-            title, commands = f"{title}: unfinished", ("afresh", "resume")
-            detail = f"Views kept: {len(kept['views'])}. Go on, unless a camera was touched since."
-        elif to_publish and name == "daily" and status == "done" and record.steps[name].result:
-            title, commands, tone = "The new zero is not in force yet", ("again", "publish"), "warn"
-            detail = "Put it in force only if the fixed patch has not been touched."
-        elif to_publish and (status == "done" or (name == "daily" and status != "failed")):
-            title, commands = "The calibration is complete", ("again", "publish")
-            detail = "Put it in force, so that new captures carry it."
-        elif status == "done" and name != "daily":
-            title, detail, commands = f"{title}: passed", "", ("again", "next")
-        elif status == "failed" and self._found_roles():
-            title, detail, commands, tone = "The cameras are swapped", "", ("again", "roles"), "bad"
-        else:
-            commands = ("take",)
-            if status == "failed":
-                title, tone = f"{title}: failed", "bad"
-            elif status == "done" and record.steps[name] is self._checked_now:
-                # An earlier day's check says nothing about today.
-                title += ": done" if record.steps[name].result else ": it holds"
-                detail, commands = "", ("again", "capture")
+        self.chosen, record, panel = name, wizard.record, self.page.panel
+        to_publish = record.is_complete(wizard.plan) and not self._is_published
+        is_fresh = record.steps.get(name) is self._checked_now
+        after = None if at_setup else offer_after(wizard, name, to_publish, is_fresh)
         named = getattr(self.session.settings, self.page.instrument).calibration
         panel.show_in_force(named and Path(named).stem)
         panel.show_record(record, name, running=False)
         panel.show_verdicts(record, name, "" if record.steps else NEEDS[self.page.instrument])
-        self.page.show_step(Step("framing", title, detail, commands, tone))
+        panel.instruction.setText(wizard.plan[name].instruction)
+        self.page.show_room(after is None if at_setup is None else at_setup)
+        self.page.show_step(after or offer_before(wizard, name, to_publish))
 
     def _take(self, afresh: bool = False) -> None:
         wizard, name, page = self.wizard, self.chosen, self.page
@@ -210,7 +189,7 @@ class CalibrateFlow(QObject):
             return wizard.take(name, hooks)
 
         page.lock_instrument(True)
-        page.panel.show_checks(wizard.plan[name].title, (), wizard.plan[name].instruction)
+        page.show_room(at_setup=True)
         page.panel.show_record(wizard.record, name, running=True)
         self._devices.run(self, Progress("calibrating"), procedure, self._on_taken, self._on_failed)
 
@@ -221,31 +200,16 @@ class CalibrateFlow(QObject):
     def _show_running(self, devices: Controller) -> None:
         if devices.owner is not self:
             return
-        progress, prompt = devices.progress, devices.prompt
-        step = Step("framing", "", commands=("stop",), running=True)
         if devices.state is DeviceState.PROMPTING:
-            self.page.panel.show_overlays(handles=prompt.handles)
-            hand = ("hand",) if devices.simulator and prompt.action != "do" else ()
-            step = replace(step, commands=("stop", *hand, "done"), tone="warn")
-            title, _, rest = prompt.text.partition(". ")
-            if prompt.complaint:
-                rest = prompt.complaint
-            elif devices.simulator and prompt.action == "do" and not prompt.handles:
-                rest += " The simulated hand has done it."
+            self.page.panel.show_overlays(handles=devices.prompt.handles)
         else:
-            self.page.panel.show_overlays(progress.marks, progress.coverage)
-            done, planned = progress.frames_done, progress.frames_planned
-            step = replace(step, share=done / planned if planned else None)
-            title, _, rest = (progress.note or PHASE_TEXT[progress.phase]).partition(". ")
-            if progress.coverage is not None:
-                step = replace(step, commands=("stop", "enough"))
-                rest += f" Views so far: {done}. The tinted cells are still to visit."
-        self.page.show_step(replace(step, title=title.rstrip("."), detail=rest.strip()))
+            self.page.panel.show_overlays(devices.progress.marks, devices.progress.coverage)
+        self.page.show_step(offer_while_running(devices))
 
     def _finish(self, error: StokeslabError | None = None) -> None:
         self.page.panel.show_overlays()
         self.page.lock_instrument(False)
-        self._choose(self.chosen)
+        self._choose(self.chosen, at_setup=True if error else None)
         if isinstance(error, DeviceError):
             self._devices.report_trouble(error)
         else:
@@ -267,21 +231,16 @@ class CalibrateFlow(QObject):
     def _on_failed(self, error: StokeslabError) -> None:
         self._finish(error)
         if isinstance(error, InputError) and self.wizard:
-            title = self.wizard.plan[self.chosen].title
-            self.page.panel.show_checks("The step could not be taken", [Check.failed(title, error)])
+            title = f"{self.wizard.plan[self.chosen].title} could not be taken"
+            step = replace(self.page.step, title=title, detail=in_window(error), tone="bad")
+            self.page.show_step(step)
             self.wants_operator.emit("trouble")
         elif not isinstance(error, CancelledError):
             self.failed.emit(error)
 
-    def _found_roles(self) -> list[str] | None:
-        """The serial numbers from left to right, if they are not as the settings have them."""
-        assert self.wizard
-        record = self.wizard.record
-        found = record.steps["roles"].result.get("serials") if self.chosen == "roles" else None
-        return found if found and tuple(found) != record.setup.serials else None
-
     def _correct_roles(self) -> None:
-        found = zip(ROLES, self._found_roles() or (), strict=True)
+        assert self.wizard
+        found = zip(ROLES, swapped_serials(self.wizard) or (), strict=True)
         self.session.change_settings(rig={f"{role}_serial": serial for role, serial in found})
         self._devices.reconnect()
 

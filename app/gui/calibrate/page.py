@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QBoxLayout, QLineEdit, QStackedWidget
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QLineEdit, QStackedWidget, QTabBar, QWidget
 
 from ....calibration.geometry.board import DEFAULT_BOARD
 from ....calibration.steps.records import PLANS
@@ -15,18 +15,18 @@ from ....reconstruction.display.framing import FramePreview
 from ..devices.controller import Instrument
 from ..devices.stations import RigStation
 from ..rig.views import ThreeViews
-from ..widgets.basic import button, label, make_exclusive, number_box, tip
-from ..widgets.layouts import STRETCH, card, form, placeholder_card, row
+from ..widgets.basic import ElidedLabel, button, label, make_exclusive, number_box, tip
+from ..widgets.layouts import card, form, placeholder_card, row
 from ..widgets.pane import Pane
-from ..widgets.step_bar import GO, HAND, Commands, StepPage
-from .panel import WizardPanel
+from ..widgets.step_bar import GO, HAND, Commands, Step, StepPage
+from .panel import SIDE_WIDTH_PX, WizardPanel
 
 COMMANDS: Commands = {
     "connect": ("Connect", GO, "Go to this instrument's page."),
     "reopen": ("Try again", GO, "Restore the file first, or delete it to start afresh."),
     "stop": ("Stop", ("Esc",), "Leave this step. Views of the board are kept, to go on with."),
     "enough": ("Solve now", ("S",), "Solve with the views so far."),
-    "again": ("Take again", ("R",), "Steps that rest on this one then go stale."),
+    "again": ("Take again", ("R",), "Show its set-up. Steps that rest on it will go stale."),
     "afresh": ("Start afresh", ("R",), "Drop the kept views: do so if a lens was touched."),
     "resume": ("Go on", GO, "Add to the views that are kept."),
     "take": ("Start", GO, "Take this step."),
@@ -81,11 +81,18 @@ class CalibratePage(StepPage):
             self.choices[name] = button(f"The {name}", lambda name=name: self.choose(name))
         make_exclusive(self, self.choices.values())
         self.choices["rig"].setChecked(True)
-        self.about = label(role="muted")
-        chooser = card(row(*self.choices.values(), self.about, STRETCH, margin=6))
-        layout = self.layout()
-        assert isinstance(layout, QBoxLayout)
-        layout.insertWidget(0, chooser)
+        self.about = ElidedLabel("muted")
+        self.about.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.tabs = QTabBar(drawBase=False, expanding=False)
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        for title in ("Set-up", "Result"):
+            self.tabs.addTab(title)
+        chooser = QWidget()
+        chooser.setLayout(row(*self.choices.values(), margin=3, spacing=6))
+        chooser.setFixedWidth(SIDE_WIDTH_PX - 6)
+        header = row(chooser, self.tabs, self.about, spacing=11, grow={2: 1})
+        header.setContentsMargins(3, 0, 12, 0)
+        self.add_header(card(header))
         needs = (label(text, wrap=True) for text in NEEDS.values())
         unconnected = placeholder_card(label("A wizard needs its instrument", "title"), *needs)
         self.set_screens({"connect": unconnected, "framing": self._wizards})
@@ -99,6 +106,17 @@ class CalibratePage(StepPage):
         self.choices[instrument].setChecked(True)
         self._wizards.setCurrentWidget(self.panel)
         self.instrument_chosen.emit()
+
+    def show_step(self, step: Step) -> None:
+        self.tabs.setVisible(step.screen != "connect")
+        self.tabs.setEnabled(not step.running)
+        super().show_step(step)
+
+    def show_room(self, at_setup: bool) -> None:
+        """Bring the step's set-up to the front, or else its result."""
+        with QSignalBlocker(self.tabs):
+            self.tabs.setCurrentIndex(0 if at_setup else 1)
+        self.panel.rooms.setCurrentIndex(self.tabs.currentIndex())
 
     def suggest_targets(self, folder: Path, board: str, film_dolp: float) -> None:
         """Fill in the board and the film, but keep what the operator has typed for this project."""

@@ -1,13 +1,11 @@
-"""One wizard on screen: its steps, its live views, and the chosen step's verdicts."""
+"""One wizard on screen: its steps, and the chosen step's set-up or result."""
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QPushButton, QStackedWidget, QWidget
 
 from ....core.calibration_record import CalibrationPlan, CalibrationRecord
 from ....core.checks import Check
@@ -17,55 +15,13 @@ from ..remedies import in_window
 from ..widgets.basic import button, label, make_exclusive, restyle
 from ..widgets.image_view import ImageView
 from ..widgets.layouts import STRETCH, LayoutItem, card, column, row, side_panel
+from .overlay import WizardOverlay
 
-HANDLE_NAMES = ("brown", "turquoise", "black", "white")
-_UNVISITED_RGBA = (255, 150, 0, 70)
+SIDE_WIDTH_PX = 256
 STATUS_TEXT = {"waiting": "", "ready": "to do"}
 _STATUS_TONES = {"done": "good", "failed": "bad", "stale": "warn"}
 _CHECK_TONES = {"ok": "good", "fail": "bad", "warn": "warn"}
 _MARKS = {"ok": "✓", "warn": "!", "fail": "✗", "absent": "–"}
-
-
-class WizardOverlay:
-    def __init__(self, view: ImageView) -> None:
-        self._view = view
-        self._coverage: Any = pg.ImageItem(axisOrder="row-major")
-        self._marks: Any = pg.ScatterPlotItem(size=6, pen="k", brush="#3dff8a")
-        self.handles: list[Any] = []
-        for item in (self._coverage, self._marks):
-            view.box.addItem(item, ignoreBounds=True)
-
-    def show_marks(self, points_px: np.ndarray | None) -> None:
-        self._marks.setData(pos=np.zeros((0, 2)) if points_px is None else points_px + 0.5)
-
-    def show_coverage(self, seen: np.ndarray | None) -> None:
-        """The cells that the board has yet to visit are tinted."""
-        self._coverage.setVisible(seen is not None)
-        if seen is not None:
-            tint = np.where(seen[..., None], 0, _UNVISITED_RGBA).astype(np.uint8)
-            self._coverage.setImage(tint.repeat(32, 0).repeat(32, 1), autoLevels=False, levels=None)
-            self._coverage.setRect(QRectF(0, 0, self._view.shape[1], self._view.shape[0]))
-
-    def show_handles(self, points_px: np.ndarray | None) -> None:
-        """Dragging one changes `points_px` in place."""
-        for handle in self.handles:
-            self._view.box.removeItem(handle)
-        self.handles = []
-        if points_px is None:
-            return
-        for point, name in zip(points_px, HANDLE_NAMES, strict=False):
-            # Each name stands outside the chart, so that it hides no patch.
-            above = point[1] < np.mean(points_px, 0)[1]
-            place = {"anchor": (0.5, 1.5 if above else -0.5), "offset": (0, 0)}
-            words = {"color": "w", "fill": (0, 0, 0, 170), **place}
-            handle: Any = pg.TargetItem(
-                point + 0.5, size=12, pen="#ff7a00", label=name, labelOpts=words
-            )
-            handle.sigPositionChanged.connect(
-                lambda moved, point=point: np.copyto(point, np.array(moved.pos().toTuple()) - 0.5)
-            )
-            self._view.box.addItem(handle, ignoreBounds=True)
-            self.handles.append(handle)
 
 
 class WizardPanel(QWidget):
@@ -79,12 +35,12 @@ class WizardPanel(QWidget):
         self.overlays = [WizardOverlay(view) for view in views]
         self.step_buttons: dict[str, QPushButton] = {}
         self.statuses = {name: label(role="muted") for name in plan}
-        steps = column(margin=8, spacing=3)
+        steps = column(margin=6, spacing=3)
         for number, (name, step) in enumerate(plan.items(), 1):
             title = step.title if name == "daily" else f"{number}  {step.title}"
             self.step_buttons[name] = button(title, partial(self.chosen.emit, name), role="step")
-            self.statuses[name].setFixedWidth(56)
-            steps.addLayout(row(self.step_buttons[name], self.statuses[name]))
+            self.statuses[name].setFixedWidth(54)
+            steps.addLayout(row(self.step_buttons[name], self.statuses[name], spacing=6))
         make_exclusive(self, self.step_buttons.values())
         self.in_force = label(role="muted", wrap=True)
         self.report_button = button("Save a report…", hint="Every verdict, on one PDF page.")
@@ -99,12 +55,24 @@ class WizardPanel(QWidget):
         self.verdicts = column(spacing=4)
         self.verdict_labels: list[QWidget] = []
         said = column(self.heading, self.note, self.verdicts, STRETCH, margin=10)
-        findings = side_panel(300, card(said))
+        self.instruction = label(wrap=True)
+        guide = card(column(self.instruction, STRETCH, margin=10))
         # A single view is better served by the page's height than by its width.
-        main = (column if len(views) > 1 else row)(live, findings, grow={0: 3, 1: 2})
-        side = side_panel(290, card(steps), self.options, STRETCH)
-        side.setFixedWidth(290)
-        self.setLayout(row(side, main))
+        setup = (column if len(views) > 1 else row)(live, guide, grow={0: 1, 1: 1})
+        self._result = row(side_panel(300, card(said)))
+        self.rooms = QStackedWidget()
+        """The step's set-up, and then its result."""
+        for layout in (setup, self._result):
+            room = QWidget()
+            room.setLayout(layout)
+            self.rooms.addWidget(room)
+        side = side_panel(SIDE_WIDTH_PX, card(steps), self.options, STRETCH)
+        side.setFixedWidth(SIDE_WIDTH_PX)
+        self.setLayout(row(side, self.rooms))
+
+    def set_result_view(self, pictures: QWidget) -> None:
+        """Put a step's pictures beside its verdicts, which fill the room while they are hidden."""
+        self._result.insertWidget(0, pictures, 1)
 
     def show_overlays(
         self,
