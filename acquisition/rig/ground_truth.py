@@ -25,6 +25,9 @@ from ..sweep.stepper import Stepper
 from ..sweep.watch import PolarizerWatch
 from .shot import GLINT_SHARE, prepare_shots, take_shots
 
+TRUTH_ANGLES = 16
+"""The verdict's checks are complete from 15 angles, and an even count has crossed pairs."""
+
 
 @staying_awake()
 def take_ground_truth(
@@ -32,7 +35,7 @@ def take_ground_truth(
     path: PathLike,
     settings: Settings | None = None,
     *,
-    angles: int = 4,
+    angles: int = TRUTH_ANGLES,
     scene: SceneDescription | None = None,
     hooks: Hooks | None = None,
     overwrite: bool = False,

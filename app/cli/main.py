@@ -21,7 +21,7 @@ from .info import info
 from .reconstruct import reconstruct
 from .run import run
 from .scenes import scenes
-from .shot import shot
+from .shot import ShotCommand, shot
 from .stokes import stokes
 from .study import study
 from .sweep import sweep
@@ -53,7 +53,7 @@ app = typer.Typer(
 )
 COMMANDS = (window, demo, doctor, info, sweep, stokes, study, shot, reconstruct, run)
 COMMANDS += (batch, verify, archive, backup, offload, export, audit, evaluate, scenes, train)
-add_commands(app, COMMANDS, export=ExportCommand)
+add_commands(app, COMMANDS, export=ExportCommand, shot=ShotCommand)
 app.add_typer(calibrate, name="calibrate")
 
 

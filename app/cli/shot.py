@@ -1,8 +1,11 @@
 """stokeslab shot"""
 
 import dataclasses
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from typer.core import TyperCommand
 
 from . import options as opt
 from .hooks import terminal_hooks
@@ -16,6 +19,19 @@ if TYPE_CHECKING:
     from ...storage.shot_file import Shot
 
 
+class ShotCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """A bare --ground-truth gets the usual count, since typer has no optional values."""
+        words = list(args)
+        if "--ground-truth" in words:
+            after = words.index("--ground-truth") + 1
+            if after == len(words) or re.match(r"-\D", words[after]):
+                from ...acquisition.rig.ground_truth import TRUTH_ANGLES
+
+                words.insert(after, str(TRUTH_ANGLES))
+        return super().parse_args(ctx, words)
+
+
 def shot(
     output: Path = opt.output("SHOT.h5", "The shot to write."),
     settings_file: Path | None = opt.SETTINGS_FILE,
@@ -24,7 +40,7 @@ def shot(
     count: int = opt.value("N", "Take so many, named SHOT-0001.h5 and so on.", default=1),
     interval_s: float = opt.value("S", "Seconds from one to the next; 0 is a burst.", default=0),
     ground_truth: int | None = opt.value(
-        "ANGLES", "First sweep the middle camera with the mount: 4, or up to 180."
+        "[ANGLES]", "First sweep the middle camera with the mount (default 16 angles)."
     ),
     port: str | None = opt.PORT,
     rig_make: str | None = opt.RIG_MAKE,
@@ -49,7 +65,7 @@ def shot(
     Examples:
       stokeslab shot -o cup.h5 --settings rig.toml --object cup
       stokeslab shot -o melting.h5 --settings rig.toml --count 60 --interval-s 10
-      stokeslab shot -o trial.h5 --simulate --size 800 --ground-truth 4
+      stokeslab shot -o trial.h5 --simulate --size 800 --ground-truth
     """
     from ...acquisition.rig.shot import numbered_paths
     from ...core.capture import Simulation

@@ -38,7 +38,8 @@ def ask_for_truth(
     start: Callable[[int, dict[str, str]], object],
 ) -> None:
     """`mount` is None for a simulated one. `start` gets the angles and the mount's new settings."""
-    count = number_box(3, 180, 0, "", "4 are quick; 180 give the least noise.", angles)
+    hint = "Under 15, the verdict cannot check for every fault. 180 give the least noise."
+    count = number_box(3, 180, 0, "", hint, angles)
     driver, port = DriverChoice(MOUNTS), tip(QLineEdit(), "Such as COM3 or /dev/ttyUSB0.")
     fields: dict[str, QWidget] = {"Angles": count}
     if mount:
