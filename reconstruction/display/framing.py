@@ -12,14 +12,29 @@ from ..bad_pixels import without_bad_pixels
 from ..binning import Binned, bin_cells, bin_mosaic
 from ..demosaic import demosaic
 from .colours import grey_world_gains, subsample, to_display
+from .ghost import Ghost
+from .peaking import sharp_edges
 
 PixelWindow = tuple[slice, slice]
 PREVIEW_SIDE_PX = 900
 HISTOGRAM_BINS = 128
 SHARPNESS_SIDE_PX = 600
 CLIPPED_RGB = (255, 0, 80)
+PEAKING_RGB = (60, 255, 60)
 STUCK_SHARE = 0.002
 """Up to this share, what seems to clip may be stuck pixels, which weigh in a small frame."""
+
+
+@dataclass(frozen=True)
+class FramingAids:
+    """What is added to a live picture. Each costs nothing while it is off."""
+
+    peaking: bool = False
+    ghost: Ghost | None = None
+    loupe: PixelWindow | None = None
+
+
+NO_AIDS = FramingAids()
 
 
 @dataclass(frozen=True)
@@ -34,6 +49,9 @@ class FramePreview:
     """(3, bins) shares of the raw R, G and B values, from 0 to white."""
     clipped_share: float
     sharpness: float
+    """In the loupe, or else in the middle of the `window`."""
+    loupe: np.ndarray | None = None
+    """The loupe's window, with one pixel for each of the sensor's, and no marks."""
 
 
 def preview_frame(
@@ -43,6 +61,7 @@ def preview_frame(
     mark_clipping: bool,
     binned: Binned | None = None,
     area: Box | None = None,
+    aids: FramingAids = NO_AIDS,
 ) -> FramePreview:
     """A live picture of a mosaic. Its white is the sensor's, so a change of exposure shows.
 
@@ -61,8 +80,12 @@ def preview_frame(
         sound = without_bad_pixels(mosaic, sensor)[box_window(area, mosaic.shape)]
         clipped_share = float(np.mean(sound >= clip_level_dn(sensor.white_dn)))
 
-    def shown(colour: np.ndarray, clipped: np.ndarray) -> np.ndarray:
+    def shown(window: PixelWindow, colour: np.ndarray, clipped: np.ndarray) -> np.ndarray:
         image = to_display(colour, white_dn, sensor.black_dn)
+        if aids.ghost:
+            image = aids.ghost.over(image, window)
+        if aids.peaking:
+            _paint_sharp_edges(image, mosaic[window], sensor)
         if is_marked:
             image[clipped > 0] = CLIPPED_RGB
         return image
@@ -70,10 +93,13 @@ def preview_frame(
     window = _on_cells(visible, mosaic.shape)
     part = mosaic[window]
     finer = colour.shape[:2] != mosaic.shape and max(part.shape) < 0.6 * max(mosaic.shape)
-    detail = shown(*_colour_and_clipping(part, sensor)) if finer else None
-    image, histogram = shown(colour, clipped), _histogram(mosaic, sensor)
-    focus = sharpness(part, sensor)
-    return FramePreview(mosaic.shape, image, detail, window, histogram, clipped_share, focus)
+    detail = shown(window, *_colour_and_clipping(part, sensor)) if finer else None
+    image, loupe = shown(_on_cells(None, mosaic.shape), colour, clipped), None
+    if aids.loupe:
+        part = mosaic[_on_cells(aids.loupe, mosaic.shape)]
+        loupe = to_display(demosaic(part, sensor.bayer), white_dn, sensor.black_dn)
+    histogram, focus = _histogram(mosaic, sensor), sharpness(part, sensor)
+    return FramePreview(mosaic.shape, image, detail, window, histogram, clipped_share, focus, loupe)
 
 
 def sharpness(mosaic: np.ndarray, sensor: SensorFormat) -> float:
@@ -85,6 +111,14 @@ def sharpness(mosaic: np.ndarray, sensor: SensorFormat) -> float:
     # The fourth power lets edges outweigh noise.
     slope_dn = float(np.mean(np.square(across * across + down * down))) ** 0.25
     return 100 * slope_dn / max(float(grey.mean()) - sensor.black_dn, 0.01 * sensor.range_dn)
+
+
+def _paint_sharp_edges(image: np.ndarray, mosaic: np.ndarray, sensor: SensorFormat) -> None:
+    marks = sharp_edges(mosaic, sensor, max(len(mosaic) // len(image) // 2, 1))
+    marks = cv2.resize(marks, image.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+    cover = cv2.cvtColor(marks, cv2.COLOR_GRAY2RGB)
+    paint = cv2.transform(marks, np.divide(PEAKING_RGB, 255)[:, None])
+    cv2.add(cv2.multiply(image, ~cover, scale=1 / 255), paint, image)
 
 
 def _colour_and_clipping(mosaic: np.ndarray, sensor: SensorFormat) -> Binned:
