@@ -15,12 +15,13 @@ from ..core.rig import FrameSet
 
 Phase = Literal[
     "homing", "metering", "checking", "sweeping", "repeating", "rgb", "saving",
-    "exposing", "shooting", "calibrating", "zeroing", "turning", "retaking",
+    "exposing", "shooting", "calibrating", "zeroing", "turning", "retaking", "looking",
 ]  # fmt: skip
 
 PHASE_TEXT: dict[Phase, str] = {
     "homing": "Homing the mount",
     "metering": "Metering across angles",
+    "looking": "Taking a quick look",
     "checking": "Checking that the scene is unchanged",
     "sweeping": "Sweeping",
     "repeating": "Repeating the first angle",
