@@ -20,7 +20,7 @@ PAPERS_MM = {
     "A0": (1189, 841),
 }
 MARGIN_MM, FOOTER_MM, RULER_MM = 12, 14, 100
-_DICTIONARIES = {
+DICTIONARIES = {
     name.upper(): getattr(cv2.aruco, name) for name in dir(cv2.aruco) if name.startswith("DICT_")
 }
 _COUNTS, _LENGTH = r"([0-9]{1,6})x([0-9]{1,6})", r"([0-9]{1,9}\.?[0-9]*|\.[0-9]+)(?:mm)?"
@@ -28,6 +28,10 @@ _FORMS = (
     "Write chessboard:9x6:25 (inner corners, square in mm) or charuco:11x7:24:17:DICT_4X4_50 "
     "(squares, square and marker in mm, dictionary)."
 )
+
+
+def dictionary_named(name: str) -> cv2.aruco.Dictionary:
+    return cv2.aruco.getPredefinedDictionary(DICTIONARIES[name])
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ class Board:
     @property
     def markers(self) -> cv2.aruco.Dictionary:
         """OpenCV's marker dictionary, for a ChArUco board."""
-        return cv2.aruco.getPredefinedDictionary(_DICTIONARIES[self.dictionary])
+        return dictionary_named(self.dictionary)
 
     def white_squares(self, legacy: bool = False) -> np.ndarray:
         """(m, 2) column and row of each marker's square. `legacy` is OpenCV's layout before 4.6."""
@@ -132,10 +136,10 @@ def _require_markers(board: Board) -> None:
             f"Markers of {board.marker_mm:g} mm do not suit squares of {board.square_mm:g} mm.",
             f"Give the square first, then a marker of {least:g} to {most:g} times its side.",
         )
-    if board.dictionary not in _DICTIONARIES:
+    if board.dictionary not in DICTIONARIES:
         raise InputError(
             f"{board.dictionary} is not a dictionary of markers.",
-            f"Use one of {', '.join(_DICTIONARIES)}.",
+            f"Use one of {', '.join(DICTIONARIES)}.",
         )
     needed, held = len(board.white_squares()), len(board.markers.bytesList)
     if needed > held:

@@ -61,8 +61,8 @@ def find_board(image: np.ndarray, board: Board) -> Sighting | None:
         raise InputError(f"An array of shape {image.shape} is no image.", "Give one image.")
     if min(image.shape[:2]) < 24:
         return None
-    grey, best = _grey(image), (np.zeros(0, int), np.zeros((0, 2)))
-    for picture in _search_pictures(grey):
+    grey, best = grey_of(image), (np.zeros(0, int), np.zeros((0, 2)))
+    for picture in search_pictures(grey):
         rough = (_charuco_corners if board.dictionary else _chessboard_corners)(picture, board)
         if rough is None or len(rough[0]) <= len(best[0]) or not fixes_pose(board, rough[0]):
             continue
@@ -78,7 +78,8 @@ def find_board(image: np.ndarray, board: Board) -> Sighting | None:
     return Sighting(ids=best[0].tolist(), corners_px=best[1].round(4).tolist())
 
 
-def _grey(image: np.ndarray) -> np.ndarray:
+def grey_of(image: np.ndarray) -> np.ndarray:
+    """(H, W) float32 sums of the channels."""
     planes = np.atleast_3d(image)[..., :3]
     grey = planes[..., 0].astype(np.float32)
     for channel in range(1, planes.shape[2]):
@@ -88,7 +89,7 @@ def _grey(image: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(grey)
 
 
-def _search_pictures(grey: np.ndarray) -> Iterator[np.ndarray]:
+def search_pictures(grey: np.ndarray) -> Iterator[np.ndarray]:
     """8-bit versions, the likeliest first: other sizes serve small, blurred or noisy boards."""
     first = 1 / np.ceil(max(grey.shape) / SEARCH_SIDE_PX)
     larger = 2 * first if max(grey.shape) <= 1000 else min(2 * first, 1)
@@ -101,21 +102,29 @@ def _search_pictures(grey: np.ndarray) -> Iterator[np.ndarray]:
             yield (255 * ((small - low) / (high - low)).clip(0, 1) ** gamma).astype(np.uint8)
 
 
+def detect_markers(
+    picture: np.ndarray, markers: cv2.aruco.Dictionary
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The (n,) ids and (n, 4, 2) outlines of the markers read, and how many shapes were tried."""
+    options = cv2.aruco.DetectorParameters()
+    # The default takes a marker and the white square round it for one, and may keep the square.
+    options.minMarkerDistanceRate = 0.03
+    quads, found, unread = cv2.aruco.ArucoDetector(markers, options).detectMarkers(picture)
+    ids = np.zeros(0, int) if found is None else np.ravel(found).astype(int)
+    return ids, np.reshape(quads, (-1, 4, 2)).astype(float), len(ids) + len(unread)
+
+
 def _charuco_corners(picture: np.ndarray, board: Board) -> RoughCorners | None:
     """Rough corners from a homography through all markers, which bridges unread ones.
 
     OpenCV's `CharucoDetector` needs a marker beside each corner, so it finds up to a fifth fewer
     corners over a set, and under half in some images (benchmarks/versus_charuco).
     """
-    options = cv2.aruco.DetectorParameters()
-    # The default takes a marker and the white square round it for one, and may keep the square.
-    options.minMarkerDistanceRate = 0.03
-    quads, found, _ = cv2.aruco.ArucoDetector(board.markers, options).detectMarkers(picture)
-    ids = np.zeros(0, int) if found is None else np.ravel(found).astype(int)
+    ids, quads, _ = detect_markers(picture, board.markers)
     known = ids < len(board.white_squares())
     if known.sum() < 3:
         return None
-    seen_px = np.reshape(quads, (-1, 4, 2))[known].astype(float)
+    seen_px = quads[known]
     tolerance_px = 0.4 * float(np.median(np.linalg.norm(seen_px[:, 0] - seen_px[:, 1], axis=1)))
     seen_px = seen_px.reshape(-1, 2)
     outline = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * board.marker_mm / board.square_mm / 2
