@@ -1,5 +1,7 @@
 """What a project's library knows of each capture."""
 
+import contextlib
+import hashlib
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,16 +13,28 @@ from ..core.capture import Ending
 from ..core.errors import InputError
 from ..core.findings import Finding, Verdict, verdict_of
 from ..core.model import Model
+from ..core.rig import MIDDLE
+from ..core.version import VERSION
 from .capture_reader import Capture
 from .files import reporting_read_errors
-from .hdf import file_kind
+from .hdf import file_kind, open_hdf
 from .offloaded import offload_of
 from .owners import CAPTURE, suffix_of
 from .review import Review, read_review
 from .shot_file import AnyCapture, Shot, info_made_from, open_capture
-from .side_files import maps_path_for
+from .side_files import maps_path_for, truth_path_for
 
 Status = Literal["kept", "rejected", "partial", "unreviewed", "damaged"]
+
+
+class ShotTrigger(Model):
+    """What tells whether two shots are of one burst."""
+
+    time_s: float
+    frame_id: int
+    """The middle camera's."""
+    setup: str
+    """A hash of what stays the same through a burst or a series."""
 
 
 class CaptureSummary(Model):
@@ -35,6 +49,12 @@ class CaptureSummary(Model):
     frames_planned: int = 0
     has_rgb: bool = False
     offloaded: bool = False
+    shape: tuple[int, int] = (0, 0)
+    calibration_id: str = ""
+    trigger: ShotTrigger | None = None
+    truth_findings: tuple[Finding, ...] = ()
+    has_old_maps: bool = False
+    """Whether another version made its maps, so that this one may judge it otherwise."""
 
 
 @dataclass(frozen=True)
@@ -98,24 +118,51 @@ def read_entry(path: Path) -> Entry | None:
         review = read_review(capture)
     except InputError as error:
         return Entry(path, problem=str(error))
-    has_truth = isinstance(capture, Shot) and capture.has_truth
-    return Entry(path, _summary(capture), review, findings_beside(capture), "", has_truth, capture)
+    has_truth, findings = isinstance(capture, Shot) and capture.has_truth, findings_beside(capture)
+    truth = info_made_from(capture, truth_path_for(path)) if has_truth else None
+    summary = _summary(capture, truth.findings if truth else ())
+    return Entry(path, summary, review, findings, "", has_truth, capture)
 
 
-def _summary(capture: AnyCapture) -> CaptureSummary:
+def _summary(capture: AnyCapture, truth_findings: tuple[Finding, ...]) -> CaptureSummary:
     sweep = capture if isinstance(capture, Capture) else None
+    calibration = capture.header.calibration
     return CaptureSummary(
         kind="sweep" if sweep else "shot",
         created_utc=capture.header.created_utc,
         simulated=capture.header.simulated,
-        calibrated=capture.header.calibration is not None,
+        calibrated=calibration is not None,
         # Only a damaged file has any other text, and that must not hide its frames.
         ending=capture.ending if capture.ending in get_args(Ending) else "failed",
         frames_done=sweep.frames_done if sweep else 0,
         frames_planned=sweep.frames_planned if sweep else 0,
         has_rgb=bool(sweep and sweep.has_rgb),
         offloaded=offload_of(capture.path) is not None,
+        shape=capture.header.region.shape,
+        calibration_id=calibration.calibration_id if calibration else "",
+        trigger=_trigger(capture) if isinstance(capture, Shot) else None,
+        truth_findings=truth_findings,
+        has_old_maps=_is_old(maps_path_for(capture.path)),
     )
+
+
+def _trigger(shot: Shot) -> ShotTrigger | None:
+    """None for a damaged one, which reading its frames reports."""
+    header = shot.header
+    setup = header.serials, header.settings, header.scene, header.simulation, shot.exposures
+    with contextlib.suppress(InputError), open_hdf(shot.path) as file:
+        return ShotTrigger(
+            time_s=float(file["time_s"][()]),
+            frame_id=int(file["frame_id"][MIDDLE]),
+            setup=hashlib.sha256(repr(setup).encode()).hexdigest()[:16],
+        )
+    return None
+
+
+def _is_old(maps_path: Path) -> bool:
+    with contextlib.suppress(InputError), open_hdf(maps_path, "maps") as file:
+        return file.attrs["software_version"] != VERSION
+    return False
 
 
 def findings_beside(capture: AnyCapture) -> tuple[Finding, ...] | None:

@@ -109,8 +109,9 @@ class Listing:
 
 
 def _signature(content: bytes) -> bytes:
-    """The version and a hash, by which a damaged or outdated index is ignored."""
-    return f"{VERSION} {hashlib.sha256(content).hexdigest()}".encode()
+    """The version, the fields and a hash, by which a damaged or outdated index is ignored."""
+    fields = ",".join(CaptureSummary.model_fields)
+    return f"{VERSION} {fields} {hashlib.sha256(content).hexdigest()}".encode()
 
 
 def _stamps(path: Path, strays: Iterable[str]) -> Stamps:

@@ -29,7 +29,7 @@ export: Processing Study archive_project maps_for reconstruct_shot run_batch run
     save_pictures save_study save_tiffs truth_for verify_files Backup BackupStatus bring_back
     choose_backup offload_captures
 export.sets: Exported Manifest NewSample PolarizationDataset Recipe SPLITS Sample Source TrainingSet
-    Truth export_set is_set open_set write_set
+    Truth export_set is_set open_set write_set SetPlan plan_set
 export.audit: Audit Pair audit_set save_audit
 export.evaluation: Evaluation Reading evaluate save_evaluation
 """
@@ -59,7 +59,7 @@ train: --output -o --steps --weights --from-scratch --width --rate --batch --pat
 info: --json
 export: --output -o --layout --whole --tile --splits --seed --with-retakes --audit --no-audit
     --with-simulated --with-private --calibration --correct --no-correct --as-taken --workers
-    --scheduler --force --json
+    --scheduler --force --json --only-kept --collection --dry-run
 audit: --output -o --dinov2 --model --strict --force --json
 evaluate: --output -o --split --channels --zero-to-one --true-s0 --all-pixels --allow-missing
     --force --json

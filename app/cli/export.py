@@ -11,7 +11,7 @@ from .summaries import Summary
 from .terminal import ProgressLine, conclude
 
 if TYPE_CHECKING:
-    from ...export.sets import Exported, Recipe
+    from ...export.sets import Exported, Recipe, SetPlan
 
 
 class ExportCommand(TyperCommand):
@@ -27,7 +27,12 @@ class ExportCommand(TyperCommand):
 
 def export(
     sources: list[Path] = opt.CAPTURES,
-    output: Path = opt.output("DIR", "A new folder for the set."),
+    output: Path | None = opt.output("DIR", "A new folder for the set.", None),
+    only_kept: bool = opt.flag("--only-kept", "Leave out unreviewed captures, even sound ones."),
+    collection: str | None = opt.value("NAME", "Take only the captures of this collection."),
+    dry_run: bool = opt.flag(
+        "--dry-run", "Only print the counts, splits and size, and what is left out."
+    ),
     layout: str = opt.value("NAME", "How samples are stored.", default="stokeslab"),
     whole: bool = opt.flag("--whole", "Keep sweeps whole, rather than in four quadrants."),
     tile: int | None = opt.value("PX", "Cut sweeps into square tiles of this side."),
@@ -66,9 +71,11 @@ def export(
     \b
     Examples:
       stokeslab export my-project -o my-set
+      stokeslab export my-project --only-kept --collection glass --dry-run
       stokeslab export spring autumn -o tiles --layout polaranything --tile 512
     """
-    from ...export.sets import export_set
+    from ...core.errors import InputError
+    from ...export.sets import export_set, plan_set
 
     recipe = _recipe(
         layout,
@@ -79,8 +86,16 @@ def export(
         with_retakes=with_retakes,
         with_simulated=with_simulated,
         with_private=with_private,
+        only_kept=only_kept,
+        collection=collection,
     )
     processing = opt.processing_from(calibration, correct, None, None, as_taken)
+    if dry_run:
+        plan = plan_set(sources, recipe, processing)
+        conclude(*_summarize_plan(plan), plan.problems, as_json)
+        return
+    if output is None:
+        raise InputError("The set needs a folder.", "Give --output, or --dry-run.")
     with ProgressLine() as progress:
         exported = export_set(
             sources,
@@ -112,6 +127,23 @@ def _recipe(layout: str, whole: bool, tile: int | None, splits: str, **values: A
     if tile is not None:
         values |= {"cut": "tiles", "tile_px": tile}
     return Recipe.checked(values, "The options")
+
+
+def _summarize_plan(plan: "SetPlan") -> Summary:
+    result = {
+        "kind": "set plan",
+        "simulated": any(entry.simulated for entry in plan.taken),
+        "layout": plan.recipe.layout,
+        "captures": len(plan.taken),
+        "kept": plan.kept_count,
+        "samples": plan.sample_count,
+        "size_bytes": plan.size_bytes,
+        "splits": plan.splits,
+        "taken": [str(entry.path) for entry in plan.taken],
+        "left_out": {why: list(map(str, paths)) for why, paths in plan.left_out.items()},
+        "unjudged": list(map(str, plan.unjudged)),
+    }
+    return result, [plan.size_line, *plan.split_lines, *plan.left_out_lines, *plan.cautions]
 
 
 def _summarize(exported: "Exported") -> Summary:

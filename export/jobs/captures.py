@@ -1,7 +1,7 @@
 """Which captures a command is to work on, and their maps."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +10,6 @@ from natsort import natsorted
 from ...core.control import NO_CONTROL, RunControl
 from ...core.errors import InputError
 from ...core.maps import Maps
-from ...storage.capture_reader import Capture
 from ...storage.entry import capture_paths, may_be_capture
 from ...storage.files import PathLike, reporting_read_errors
 from ...storage.maps_file import read_maps_info
@@ -72,27 +71,34 @@ def gather_captures(paths: CapturePaths, control: RunControl = NO_CONTROL) -> Ca
         files += found
     side_files = {truth_sweep_path_for(path) for path in files}
     unnamed = natsorted(set(below) - set(files))
-    selection = CaptureSelection([], {"in a subfolder": unnamed} if unnamed else {})
-    seen: set[str] = set()
     entries: dict[Path, Entry | None] = {}
     for path in dict.fromkeys(files):
         control.check()
         entries[path] = None if path in side_files else read_entry(path)
+    selection = select_finished(entries)
+    if unnamed:
+        selection.left_out["in a subfolder"] = unnamed
+    return selection
+
+
+def select_finished(entries: Mapping[Path, Entry | None]) -> CaptureSelection:
+    """What `gather_captures` makes of files that are read already. None is opened."""
+    selection, seen = CaptureSelection([], {}), set[str]()
     reviews = (entry.review for entry in entries.values() if entry and entry.review)
     rejected = {review.capture_id for review in reviews if review.decision == "rejected"}
     for path, entry in entries.items():
         if entry is None:
             reason = "not a capture"
-        elif (capture := entry.capture) is None:
+        elif entry.summary is None or entry.review is None:
             reason, selection.problems[path] = "damaged", entry.problem
-        elif capture.header.capture_id in rejected:  # in any copy of it
+        elif entry.review.capture_id in rejected:  # in any copy of it
             reason = "rejected"
-        elif entry.status == "partial" or (isinstance(capture, Capture) and not capture.done.all()):
+        elif entry.status == "partial" or entry.summary.frames_done < entry.summary.frames_planned:
             reason = "partial"
-        elif capture.header.capture_id in seen:
+        elif entry.review.capture_id in seen:
             reason = "repeated"
         else:
-            seen.add(capture.header.capture_id)
+            seen.add(entry.review.capture_id)
             selection.entries.append(entry)
             continue
         selection.left_out.setdefault(reason, []).append(path)

@@ -4,6 +4,7 @@ from .dataset import PolarizationDataset
 from .layouts.layout import Truth
 from .making import Exported, export_set
 from .manifest import Manifest, Recipe, Sample, Source
+from .planning import SetPlan, plan_set
 from .reader import TrainingSet, is_set, open_set
 from .splits import SPLITS
 from .writer import NewSample, write_set
@@ -16,11 +17,13 @@ __all__ = [
     "PolarizationDataset",
     "Recipe",
     "Sample",
+    "SetPlan",
     "Source",
     "TrainingSet",
     "Truth",
     "export_set",
     "is_set",
     "open_set",
+    "plan_set",
     "write_set",
 ]

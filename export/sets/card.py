@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ...core.wording import counted
 from .layouts import LAYOUTS
 from .manifest import AOLP_BINS_DEG, DOLP_BINS, MEANINGFUL_DOLP, Manifest, Sample
 from .splits import SPLITS
@@ -78,17 +79,20 @@ def left_out_text(left_out: Mapping[str, Sequence[object]]) -> str:
     return ", ".join(f"{len(paths)} {reason}" for reason, paths in sorted(left_out.items()))
 
 
+def split_line(split: str, counts: Mapping[str, int]) -> str:
+    samples, captures, objects = (
+        counted(counts[f"{noun}s"], noun) for noun in ("sample", "capture", "object")
+    )
+    held = f"{samples} from {captures} of {objects}" if counts["samples"] else "empty"
+    return f"  {split.capitalize()}: {held}"
+
+
 def summary_lines(manifest: Manifest) -> list[str]:
     """The set's counts and cautions, as the terminal and the window both show them."""
-    lines = []
-    for split in SPLITS:
-        counts = split_counts([sample for sample in manifest.samples if sample.split == split])
-        samples, captures, objects = (
-            f"{counts[name]} {name[:-1] if counts[name] == 1 else name}"
-            for name in ("samples", "captures", "objects")
-        )
-        held = f"{samples} from {captures} of {objects}" if counts["samples"] else "empty"
-        lines.append(f"  {split.capitalize()}: {held}")
+    lines = [
+        split_line(split, split_counts([one for one in manifest.samples if one.split == split]))
+        for split in SPLITS
+    ]
     if manifest.left_out:
         lines.append(f"  Left out: {left_out_text(manifest.left_out)}")
     return lines + cautions(manifest)

@@ -6,10 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...core.control import RunControl
-from ...core.rig import MIDDLE
-from ...storage.hdf import open_hdf
 from ...storage.project import Entry
-from ...storage.shot_file import Shot
 from .capture_pictures import read_capture_picture, samples_by_capture
 from .likeness import LEAST_CORRELATION, correlation_vectors, is_blank, same_scene
 from .reader import TrainingSet
@@ -24,19 +21,17 @@ COMPARED_GROUPS = 3
 
 def burst_predecessors(entries: Sequence[Entry]) -> dict[str, str]:
     """For each shot of a burst or a timed series but the first, the id of the one before."""
-    triggers = []
-    for shot in (entry.capture for entry in entries if isinstance(entry.capture, Shot)):
-        header = shot.header
-        # What stays the same through a burst or a series.
-        setup = header.serials, header.settings, header.scene, header.simulation, shot.exposures
-        with open_hdf(shot.path) as file:
-            time_s, frame_id = float(file["time_s"][()]), int(file["frame_id"][MIDDLE])
-        triggers.append((time_s, frame_id, header.capture_id, setup))
-    triggers.sort(key=lambda trigger: trigger[:2])
+    shots = [
+        (trigger, entry.review.capture_id)
+        for entry in entries
+        if entry.summary and entry.review and (trigger := entry.summary.trigger)
+    ]
+    shots.sort(key=lambda shot: (shot[0].time_s, shot[0].frame_id))
     predecessors = {}
-    for (then_s, then_id, earlier, old_setup), (now_s, now_id, later, setup) in pairwise(triggers):
-        is_next = now_id - then_id <= BURST_FRAME_STEP or now_s - then_s <= BURST_GAP_S
-        if setup == old_setup and now_id > then_id and is_next:
+    for (then, earlier), (now, later) in pairwise(shots):
+        frames = now.frame_id - then.frame_id
+        is_next = frames <= BURST_FRAME_STEP or now.time_s - then.time_s <= BURST_GAP_S
+        if now.setup == then.setup and frames > 0 and is_next:
             predecessors[later] = earlier
     return predecessors
 

@@ -9,32 +9,26 @@ from pathlib import Path
 from ...core import remedies
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError, StorageError
-from ...core.findings import Finding, verdict_of
+from ...core.findings import Finding
 from ...core.wording import about_file
-from ...storage.capture_reader import Capture
 from ...storage.files import PathLike, require_free_space
 from ...storage.offloaded import require_within_reach
-from ...storage.project import Entry, read_entry
-from ...storage.shot_file import Shot
-from ..jobs.captures import CapturePaths, bytes_to_process, gather_captures
+from ...storage.project import Entry
+from ..jobs.captures import CapturePaths, bytes_to_process
 from ..jobs.runner import require_runnable, run_jobs
-from ..processing.choosing import choices_for, require_calibration
 from ..processing.options import AS_CHOSEN, Processing
 from .card import left_out_text
-from .cutting import plain_name, windows_of
+from .cutting import plain_name
 from .grouping import burst_predecessors, scene_groups
 from .jobs import UNSPLIT, ExportJob, Receipt, export_capture
 from .layouts import LAYOUTS
-from .layouts.layout import CaptureKind
 from .manifest import MAX_SAMPLES, WITHHELD, Manifest, Recipe, Sample
+from .planning import DEFAULT_RECIPE, DOUBTS, accepts_flaws, plan_set, reason_for
 from .reader import TrainingSet
-from .splits import group_of, split_of
+from .splits import split_of
 from .staging import StagingFolder, require_room_for_set, staging
 
-DEFAULT_RECIPE = Recipe()
 LISTED_FLAWS = 3
-RAYS_BYTES_PER_PIXEL = 72
-"""Needed once for each calibration of the rig, in a layout that holds rays."""
 
 
 @dataclass(frozen=True)
@@ -83,21 +77,18 @@ def export_set(
     folder = Path(folder)
     require_runnable(workers, scheduler)
     require_room_for_set(folder, overwrite)
-    selection = gather_captures(sources, control)
-    left_out, problems, entries = selection.left_out, selection.problems, []
-    _require_copies_agree(selection.entries, left_out.get("repeated", ()))
-    any_real = any(not entry.simulated for entry in selection.entries)
-    for entry in selection.entries:
-        is_unwanted = any_real and entry.simulated and not recipe.with_simulated
-        if reason := "simulated" if is_unwanted else _why_unfit(entry, recipe):
-            left_out.setdefault(reason, []).append(entry.path)
-        else:
-            entries.append(entry)
-    if not entries:
-        raise _nothing_to_export(recipe, left_out, problems, {})
+    plan = plan_set(sources, recipe, processing, control=control)
+    if not (entries := plan.taken + plan.doubted):
+        raise _nothing_to_export(recipe, plan.left_out, plan.problems, {})
+    if plan.sample_count > MAX_SAMPLES:
+        raise InputError(f"That makes over {MAX_SAMPLES:,} samples.", "Choose larger tiles.")
     require_within_reach(entry.path for entry in entries)  # or the set would quietly lack them
     stage = StagingFolder(folder.absolute())
-    _require_space(entries, recipe, processing, stage)
+    staged_bytes = sum(path.stat().st_size for path in stage.files.rglob("*.*"))
+    require_free_space(stage.folder, plan.size_bytes - staged_bytes)
+    # The doubted are judged again, since the maps beside them may be out of date.
+    left_out = {why: paths for why, paths in plan.left_out.items() if why not in DOUBTS}
+    problems = plan.problems
     jobs = _jobs(entries, recipe, processing, stage)
     receipts: dict[str, Receipt] = {}
     flaws: dict[Path, tuple[Finding, ...]] = {}
@@ -119,8 +110,7 @@ def export_set(
                 receipts[job.name] = receipt
             elif receipt:
                 flaws[job.path] = receipt.flaws
-                reason = "retake" if verdict_of(receipt.flaws) == "retake" else "flawed"
-                left_out.setdefault(reason, []).append(job.path)
+                left_out.setdefault(reason_for(receipt.flaws), []).append(job.path)
             else:
                 left_out.setdefault("failed", []).append(job.path)
             if outcome.problem:
@@ -180,38 +170,6 @@ def _in_split(staged: Sample, group: str, recipe: Recipe) -> Sample:
     return staged.model_copy(update={"group": group, "split": split, "files": files})
 
 
-def _require_copies_agree(entries: Sequence[Entry], repeated: Sequence[Path]) -> None:
-    """Refuse copies of a capture that name other objects, or their order would choose its split."""
-    taken = {
-        entry.review.capture_id: (entry.path, entry.review) for entry in entries if entry.review
-    }
-    for copy in map(read_entry, repeated):
-        assert copy and copy.review
-        path, review = taken[copy.review.capture_id]
-        names = review.scene.object, copy.review.scene.object
-        if len({group_of(name, review.capture_id) for name in names}) > 1:
-            raise InputError(
-                f"{path} and {copy.path} are one capture, but its object is '{names[0]}' in one "
-                f"and '{names[1]}' in the other.",
-                "Give both the same object, or leave one out.",
-            )
-
-
-def _kind_of(entry: Entry) -> CaptureKind:
-    if isinstance(entry.capture, Capture):
-        return "sweep"
-    return "shot with truth" if entry.has_truth else "shot"
-
-
-def _why_unfit(entry: Entry, recipe: Recipe) -> str:
-    reason = LAYOUTS[recipe.layout].why_unfit(_kind_of(entry))
-    if reason or not isinstance(capture := entry.capture, Capture):
-        return reason
-    if not capture.has_rgb:
-        return "without RGB frame"
-    return "" if windows_of(capture.frame_shape, recipe) else "smaller than a tile"
-
-
 def _nothing_to_export(
     recipe: Recipe,
     left_out: dict[str, list[Path]],
@@ -224,6 +182,8 @@ def _nothing_to_export(
         "without RGB frame": "A sweep's input is its frame without the polarizer.",
         "smaller than a tile": "Choose smaller tiles.",
         "simulated": remedies.WITH_SIMULATED,
+        "not kept": "Keep some captures, or take unreviewed ones too.",
+        "in another collection": f"Check the name of the collection, '{recipe.collection}'.",
     }
     advice = [by_reason[why] for why in by_reason if why in left_out]
     advice += list(problems.values())[:1]
@@ -236,28 +196,6 @@ def _nothing_to_export(
     return InputError(f"There is no capture to export.{counted}", remedy)
 
 
-def _require_space(
-    entries: Sequence[Entry], recipe: Recipe, processing: Processing, stage: StagingFolder
-) -> None:
-    count, layout = 0, LAYOUTS[recipe.layout]
-    needed_bytes, ray_pixels = 0, {}
-    for entry in entries:
-        assert entry.capture
-        shape, is_sweep = entry.capture.header.region.shape, isinstance(entry.capture, Capture)
-        windows = list(windows_of(shape, recipe).values()) if is_sweep else [(0, 0, *shape)]
-        per_pixel = layout.bytes_per_pixel[_kind_of(entry)]
-        needed_bytes += per_pixel * sum(height * width for _, _, height, width in windows)
-        if (count := count + len(windows)) > MAX_SAMPLES:
-            raise InputError(f"That makes over {MAX_SAMPLES:,} samples.", "Choose larger tiles.")
-        if layout.with_rays and isinstance(shot := entry.capture, Shot):
-            with contextlib.suppress(InputError):  # its job will say what it lacks
-                used = require_calibration(shot, choices_for(shot, processing))
-                ray_pixels[used.calibration_id] = used.width_px * used.height_px
-    needed_bytes += RAYS_BYTES_PER_PIXEL * sum(ray_pixels.values())
-    staged_bytes = sum(path.stat().st_size for path in stage.files.rglob("*.*"))
-    require_free_space(stage.folder, needed_bytes - staged_bytes)
-
-
 def _jobs(
     entries: Sequence[Entry], recipe: Recipe, processing: Processing, stage: StagingFolder
 ) -> list[ExportJob]:
@@ -267,7 +205,7 @@ def _jobs(
             plain_name(entry.path.stem, entry.review.capture_id),
             entry.review.capture_id,
             entry.review.scene,
-            recipe.with_retakes or entry.status == "kept",
+            accepts_flaws(entry, recipe),
             recipe,
             processing,
             stage,

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from ...core.capture import SceneDescription
 from ...core.findings import Verdict
-from ...core.formats import Format, Values
+from ...core.formats import Format, Values, only_added
 from ...core.frames import Exposure
 from ...core.model import Model
 from ...core.version import VERSION
@@ -50,6 +50,8 @@ LayoutName = Annotated[str, AfterValidator(_listed)]
 class Recipe(Model):
     """How captures become samples. Shots are never cut."""
 
+    FORMAT = Format(only_added)
+
     layout: LayoutName = "stokeslab"
     """How samples are stored: the name of one of `LAYOUTS`."""
     cut: Cut = "quadrants"
@@ -66,6 +68,10 @@ class Recipe(Model):
     """Whether simulated captures join real ones. Without real ones they are always exported."""
     with_private: bool = False
     """Whether the set holds private texts of scenes, full paths and the names of those left out."""
+    only_kept: bool = False
+    """Whether unreviewed captures are left out, even those without a flaw."""
+    collection: str | None = None
+    """The one collection to take, in any letter case; "" for captures of none, None for all."""
 
 
 class Source(Model):

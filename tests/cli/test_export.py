@@ -6,6 +6,8 @@ import pytest
 from helpers import small_world, take_sweep
 
 from stokeslab.export.sets import open_set
+from stokeslab.storage import Capture
+from stokeslab.storage.review import change_review
 
 
 @pytest.fixture
@@ -66,3 +68,18 @@ def test_an_export_corrects_unless_told_not_to_and_follows_the_batch(run, projec
     run("batch", project / "vase.h5", "--no-correct", "--workers", 1)
     assert corrected() == [True, False]
     assert corrected("--correct") == [True, True]
+
+
+def test_a_dry_run_says_what_the_export_then_takes(run, project):
+    change_review(Capture(project / "cup.h5"), decision="kept", scene={"collection": "China"})
+    said = run("export", project, "--only-kept", "--dry-run", "-o", "set").stdout
+    assert ("1 capture (1 kept): 4 samples" in said, "1 not kept: vase" in said) == (True, True)
+    assert not Path("set").exists()
+    words = "export", project, "--collection", "china", "--json"
+    plan, made = run(*words, "--dry-run"), run(*words, "-o", "set", "--no-audit")
+    assert (
+        plan["left_out"]
+        == made["left_out"]
+        == {"in another collection": [str(project / "vase.h5")]}
+    )
+    assert "--output" in run("export", project, exit_code=1).output

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from stokeslab.app.cli.main import app
 from stokeslab.export.sets import open_set
-from stokeslab.export.sets.making import DEFAULT_RECIPE
+from stokeslab.export.sets.planning import DEFAULT_RECIPE
 from stokeslab.export.sets.splits import SPLITS, group_of, split_of
 from stokeslab.reconstruction import reconstruct
 from stokeslab.training.scenes.fields import StokesField
