@@ -13,6 +13,7 @@ from ..core.settings import Settings
 from ..drivers.interfaces import Rotator
 from ..drivers.registry import OPERATORS, TURNTABLES
 from ..drivers.simulated.bench import SimulatedWorld
+from ..drivers.simulated.hands import CHANGER, SimulatedChanger
 
 T = TypeVar("T", Rotator, Operator)
 
@@ -78,8 +79,11 @@ class Accessories:
         self._holding_table = contextlib.ExitStack()
         self._holding_operator = contextlib.ExitStack()
 
-    def open_operator(self, control: RunControl) -> None:
-        if (chosen := self._opened_with.operator).driver:
+    def open_operator(self, world: SimulatedWorld | None, control: RunControl) -> None:
+        chosen = self._opened_with.operator
+        if world:  # practice must not move a lab's real changer
+            self.operator = SimulatedChanger(world) if chosen.driver == CHANGER else None
+        elif chosen.driver:
             device = _shared_device(repr(chosen), lambda: OPERATORS.open(chosen, control))
             self.operator = self._holding_operator.enter_context(device)
 

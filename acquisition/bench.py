@@ -144,8 +144,7 @@ def open_bench(
         accessories = Accessories(settings)
         opened.callback(accessories.close)
         try:
-            if not simulator:  # practice must not move a lab's real changer
-                accessories.open_operator(control)
+            accessories.open_operator(simulator, control)
         except DeviceError as problem:
             problems.append(problem)
         if camera is None or rotator is None or problems:
@@ -226,15 +225,12 @@ class RigBench(OpenDevices[SimulatedRig]):
 def open_rig(settings: Settings | None = None, simulator: SimulatedRig | None = None) -> RigBench:
     """Open the cameras that the settings name, or those of `simulator`."""
     chosen, accessories = (settings or Settings()).rig, Accessories(settings)
-    if simulator:
-        return RigBench(
-            simulator.open_rig(chosen), simulator, simulator.clock, accessories=accessories
-        )
     with contextlib.ExitStack() as opened:
-        rig = opened.enter_context(RIGS.open(chosen))
-        accessories.open_operator(NO_CONTROL)
+        rig = opened.enter_context(simulator.open_rig(chosen) if simulator else RIGS.open(chosen))
+        accessories.open_operator(simulator, NO_CONTROL)
         opened.pop_all()
-    return RigBench(rig, accessories=accessories)
+    clock = simulator.clock if simulator else Clock()
+    return RigBench(rig, simulator, clock, accessories=accessories)
 
 
 class MiddleCamera(Camera):

@@ -4,12 +4,14 @@ import cv2
 import numpy as np
 
 from ...core.control import NO_CONTROL, RunControl
-from ...core.operator import PolarizerAction, StandIn, Target
+from ...core.operator import Operator, PolarizerAction, StandIn, Target
 from .bench import SimulatedBench, SimulatedWorld
 from .rig import SimulatedRig
 from .scene import FILM_DOLP, Scene
 from .targets import Film, card_scene, even_scene
 
+CHANGER = "simulated"
+"""The `operator.driver` that gives a simulated bench a polarizer changer."""
 INK, PAPER = 0.04, 0.8
 MOUNTING_DEG = 0.9
 """How crookedly the hand tapes the film to the board."""
@@ -22,7 +24,9 @@ BOARD_POSES = (
 )  # fmt: skip
 
 
-class SimulatedHand(StandIn):
+class SimulatedChanger(Operator):
+    """Like a lab's own device, it moves the polarizer though a person is there."""
+
     moves_polarizer = True
     film_dolp = FILM_DOLP
 
@@ -53,6 +57,10 @@ class SimulatedHand(StandIn):
             self._usual, stage.scene = scene or stage.scene, wanted
         elif scene:
             self._usual, stage.scene = None, scene
+
+
+class SimulatedHand(SimulatedChanger, StandIn):
+    """Leaves the polarizer to a person, if there is one."""
 
 
 def _sweep_scene(target: Target) -> Scene | None:
