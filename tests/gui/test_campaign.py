@@ -77,7 +77,7 @@ def desk(operator, monkeypatch):
 
 def test_a_clean_scene_costs_one_key_and_rows_are_skipped_and_retaken(desk, operator):
     window = desk.start("object,pose,material\nmug,1,china\nmug,2,china\nbowl,1,glass\n")
-    line, card = window.sweep_flow.campaign.line.text, window.sweep.framing.row_card
+    line, card = window.sweep_flow.campaign.controls.line.text, window.sweep.framing.row_card
     desk.wait_for("Set up mug, pose 1 of 2")
     assert "Material: china" in card.details.text()
     operator.type_into(card.operator, "night shift")

@@ -11,12 +11,14 @@ from ....core.errors import CancelledError, DeviceError
 from ...wording import degrees_text, duration_text
 from ..remedies import in_window
 from ..session import Session
+from ..shot_list.controls import ListControls
 from ..widgets.device_choice import ConnectScreen
 from ..widgets.row_card import RowCard
 from ..widgets.step_bar import Screen, Step, StepPage
 from .controller import Controller, DeviceState, RigController, SweepController
 from .list_runner import ListRunner
 from .pose_counter import pose_counter
+from .rulings import Rulings
 
 ControllerT = TypeVar("ControllerT", SweepController, RigController)
 GOES_ON = "It goes on by itself once the image is steady."
@@ -42,7 +44,9 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
         self._page, self._connection, self.session = page, connection, session
         self.devices: ControllerT = devices
         instrument = "sweep" if isinstance(devices, SweepController) else "rig"
-        self.campaign = ListRunner(page, card, devices, session, instrument)
+        self.rulings = Rulings(page, devices)
+        controls = ListControls(page, card, session, instrument)
+        self.campaign = ListRunner(controls, self.rulings, devices, session)
         self.poses = pose_counter(session)
         self.commands: dict[str, Callable[[], object]] = {
             "skip_row": self.campaign.skip,
@@ -61,8 +65,11 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
         devices.refused.connect(connection.show_problems)
         session.project_changed.connect(self.refresh_idle)
         self.campaign.changed.connect(self.refresh_idle)
-        self.campaign.finished.connect(lambda: self.wants_operator.emit("next"))
-        self.campaign.doubted.connect(
+        page.step_changed.connect(self.campaign.show_card)
+        self.campaign.finished.connect(
+            lambda is_taken: self.wants_operator.emit("next" if is_taken else "trouble")
+        )
+        self.rulings.asked.connect(
             lambda doubt: self.wants_operator.emit("trouble" if doubt.text else "done")
         )
 
@@ -88,8 +95,8 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
                 return self._trouble_step()
             case _ if devices.owner is not self:  # that page has the buttons
                 return Step(screen, f"{PHASE_TEXT[devices.progress.phase]}…")
-            case DeviceState.PROMPTING if doubt := self.campaign.doubt:
-                return self.campaign.doubt_step(doubt, self.review_screen)
+            case DeviceState.PROMPTING if self.rulings.is_open:
+                return self.rulings.step(self.review_screen)
             case DeviceState.PROMPTING:
                 return self._prompt_step()
             case _ if devices.progress.note:

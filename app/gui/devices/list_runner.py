@@ -2,16 +2,14 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QCheckBox
 
 from ....acquisition.bench import Bench, RigBench
 from ....acquisition.campaign import (
-    Attendant,
     Call,
     CampaignResult,
     Doubt,
@@ -19,34 +17,24 @@ from ....acquisition.campaign import (
     set_up_scene,
     upcoming_call,
 )
-from ....acquisition.campaign.attendant import Answer, Ruling
-from ....acquisition.hooks import Hooks, Prompt
+from ....acquisition.campaign.agenda import Agenda
+from ....acquisition.campaign.attendant import Ruling
+from ....acquisition.hooks import Hooks
 from ....core.control import RunControl
-from ....core.errors import InputError
 from ....core.settings import Settings
 from ....export.processing.shots import save_shot_maps
+from ....storage.capture_reader import Capture
 from ....storage.shot_list import ListProgress, RowState
 from ..remedies import in_window
 from ..session import Session
+from ..shot_list.controls import ListControls
 from ..shot_list.keeper import list_keeper
-from ..shot_list.line import ProgressLine
-from ..widgets.basic import button, tip
-from ..widgets.row_card import RowCard
-from ..widgets.scene_form import ask_reason
-from ..widgets.step_bar import Screen, Step, StepPage
-from .controller import Controller, DeviceState, Instrument
+from ..widgets.step_bar import Step
+from .controller import Controller, SweepController
+from .one_scene import OneScene
+from .rulings import Rulings
 
-RETAKE_ADVICE = "Put the cause right, and retake it while the scene still stands."
-_DECIDE = "Decide on the capture"
 _CHANGED = "The list or its captures have changed, so nothing was taken: check the scene."
-
-
-@dataclass
-class _Question:
-    doubt: Doubt
-    ruling: Ruling = "later"
-    reason: str = ""
-    """Why the capture is rejected, if it is."""
 
 
 class ListRunner(QObject):
@@ -55,50 +43,26 @@ class ListRunner(QObject):
     changed = Signal()
     began = Signal(object)
     """The path of a capture that is begun or taken up again."""
-    doubted = Signal(object)
-    """A `Doubt`, which the operator is about to be asked about."""
-    finished = Signal()
-    """The scene may be changed."""
+    finished = Signal(bool)
+    """The scene's work is over; with True if it was taken, and so may be changed."""
 
     def __init__(
-        self,
-        page: StepPage,
-        card: RowCard,
-        devices: Controller,
-        session: Session,
-        instrument: Instrument,
+        self, controls: ListControls, rulings: Rulings, devices: Controller, session: Session
     ) -> None:
-        super().__init__(page)
-        self._page, self._card, self._devices, self._session = page, card, devices, session
-        self._instrument, self._keeper = instrument, list_keeper(session)
-        self._question: _Question | None = None
+        super().__init__(controls)
+        self.controls, self._rulings = controls, rulings
+        self._devices, self._session, self._keeper = devices, session, list_keeper(session)
         self._told: Call | None = None  # the campaign's last request, which knows of complaints
         self._overrules = False  # whether that stands even for another row than is foreseen here
         self._news = ""
-        self._staged: object = None
-        self._foreseen: tuple[object, Call | None] = None, None
+        self._staged = ""  # the row whose scene a simulated bench shows
+        self._foreseen: tuple[ListProgress, object, object, Call | None] | None = None
         self.at_work: RowState | None = None
         """The row that the running campaign is taking."""
-        self._lay_out()
+        controls.follows.toggled.connect(self.changed)
         self._keeper.changed.connect(self.changed)
         session.opened.connect(self._forget)
-        session.project_changed.connect(self._show_operator)
         devices.rested.connect(self._stage_again)
-        page.step_changed.connect(self._follow)
-
-    def _lay_out(self) -> None:
-        self.line = ProgressLine(self._session, self._instrument)
-        hint = "Untick it for a capture that is not on the list."
-        self.follows = tip(QCheckBox("Follow the list"), hint)
-        self.follows.setChecked(True)
-        self.follows.clicked.connect(self.follows.clearFocus)
-        self.follows.toggled.connect(self.changed)
-        self.retake_button = self._page.bind(button("Retake last (R)"), "retake_row")
-        self.skip_button = self._page.bind(button("Skip (S)"), "skip_row")
-        self.line.add(self.follows, self.retake_button, self.skip_button)
-        self._page.add_header(self.line)
-        self._page.controls += self.follows, self._card.operator
-        self._card.operator.textEdited.connect(self._store_operator)
 
     @property
     def call(self) -> Call | None:
@@ -106,10 +70,11 @@ class ListRunner(QObject):
         progress, bench = self._progress, self._devices.bench
         if not (progress and bench):
             return None
-        settings, keeps = self._session.settings, self._keeps_clean
-        if self._foreseen[0] != (key := (_Same(progress), _Same(bench), settings, keeps)):
-            self._foreseen = key, upcoming_call(progress, bench, settings, keeps)
-        call, told = self._foreseen[1], self._told
+        choices, known = (self._session.settings, self._keeps_clean), self._foreseen
+        # By identity, since comparing every row would cost more than it saves.
+        if not (known and known[0] is progress and known[1] is bench and known[2] == choices):
+            known = progress, bench, choices, upcoming_call(progress, bench, *choices)
+        self._foreseen, call, told = known, known[3], self._told
         if told and self._overrules:
             return told
         is_same = told and call and told.state.row.id == call.state.row.id
@@ -144,11 +109,16 @@ class ListRunner(QObject):
         assert project
         self._session.save()
         self._forget()
-        self.at_work = call.state if call else None
+        self.at_work, post = call.state if call else None, self._devices.station.post
 
         def run(bench: Bench | RigBench, settings: Settings, hooks: Hooks) -> CampaignResult:
             self._await_disk(hooks.control)  # the campaign reads skips and decisions from there
-            attendant = _OneScene(self, hooks, call)
+            attendant = OneScene(
+                call,
+                partial(self._ask, hooks, settings),
+                lambda state, path: post(partial(self._show_row, state, path)),
+                lambda path: post(partial(self._session.refresh, path)),
+            )
             result = run_campaign(
                 bench,
                 project.folder,
@@ -158,17 +128,20 @@ class ListRunner(QObject):
                 keep_clean=keeps,
                 examine_shot=save_shot_maps,
             )
-            self._devices.station.post(lambda: self._conclude(attendant, result))
+            post(partial(self._conclude, attendant, result))
             self._await_disk(hooks.control)  # so that no row just taken is offered again
             return result
 
         return run
 
     def skip(self) -> None:
-        if call := self.call:
+        """Leave out the scene on screen, with the poses that the turntable would have set."""
+        if (call := self.call) and (bench := self._devices.bench):
+            states = Agenda(call.progress, bench).together_with(call.state, self._session.settings)
+            more = f", and {len(states) - 1} more of it" if len(states) > 1 else ""
             self._forget()
-            self._news = f"Skipped {call.state.title}."
-            self._keeper.skip([call.state.row.id])
+            self._news = f"Skipped {call.state.title}{more}."
+            self._keeper.skip([state.row.id for state in states])
 
     def retake_last(self) -> None:
         if state := self._last_taken():
@@ -182,71 +155,43 @@ class ListRunner(QObject):
             self._forget()
             self._keeper.retake([call.state])
 
+    def show_card(self) -> None:
+        """Show the row, and have a simulated bench set it up."""
+        devices, card = self._devices, self.controls.card
+        if not devices.is_ready:
+            if devices.is_busy and self.at_work:
+                card.show_scene(self.at_work.scene)
+            return
+        self.at_work, call = None, self.call
+        card.show_scene(call.state.scene if call else None)
+        if call and devices.simulator and self._staged != call.state.row.id:
+            self._staged, state = call.state.row.id, call.state
+            set_up = partial(set_up_scene, state=state, settings=self._session.settings)
+            devices.station.run(set_up, None, lambda _: None, "scene")
+
+    def _ask(self, hooks: Hooks, settings: Settings, doubt: Doubt) -> tuple[Ruling, str]:
+        is_first = self._is_sweep and settings.sweep.rgb and "rgb" not in doubt.choices
+        return self._rulings.ask(hooks, doubt, is_first and not Capture(doubt.path).has_rgb)
+
+    def _show_row(self, state: RowState, path: Path) -> None:
+        self.at_work = state
+        self.began.emit(path)
+
     @property
-    def doubt(self) -> Doubt | None:
-        """The capture that waits for a ruling."""
-        devices, question = self._devices, self._question
-        is_asked = devices.state is DeviceState.PROMPTING and devices.prompt.instruction == _DECIDE
-        return question.doubt if question and is_asked else None
-
-    def doubt_step(self, doubt: Doubt, screen: Screen) -> Step:
-        commands = "reject", *(["retake_rgb"] if "rgb" in doubt.choices else []), "retake", "keep"
-        title = f"Review {doubt.path.stem}: {doubt.state.title}"
-        if doubt.verdict == "retake":
-            return Step(screen, title, RETAKE_ADVICE, commands, "warn", advised="retake")
-        detail, tone = "Decide while the scene still stands.", "warn" if doubt.text else ""
-        return Step(screen, title, detail, commands, tone, advised="keep")
-
-    def ruling(self, ruling: Ruling, otherwise: Callable[[], object]) -> Callable[[], None]:
-        """A command that rules on the open doubt, or else does `otherwise`."""
-
-        def answer(question: _Question, reason: str = "") -> None:
-            if question.doubt is self.doubt:  # trouble may have ended it behind the dialog
-                question.ruling, question.reason = ruling, reason
-                self._devices.answer(True)
-
-        def command() -> None:
-            if not (self.doubt and (question := self._question)):
-                otherwise()
-            elif ruling == "reject":
-                ask_reason(self._page, lambda reason: answer(question, reason))
-            else:
-                answer(question)
-
-        return command
-
-    def ask(self, hooks: Hooks, doubt: Doubt) -> tuple[Ruling, str]:
-        """On the station's thread: wait for the operator's ruling, and a rejection's reason."""
-        assert hooks.ask
-        self._question = question = _Question(doubt)
-        self._devices.station.post(lambda: self.doubted.emit(doubt))
-        hooks.ask(Prompt("do", instruction=_DECIDE))
-        return question.ruling, question.reason
-
-    def note_row(self, state: RowState, path: Path) -> None:
-        """From the station's thread: a row's capture begins."""
-
-        def show() -> None:
-            self.at_work = state
-            self.began.emit(path)
-
-        self._devices.station.post(show)
-
-    def note_capture(self, path: Path) -> None:
-        """From the station's thread: a capture has changed."""
-        self._devices.station.post(lambda: self._session.refresh(path))
+    def _is_sweep(self) -> bool:
+        return isinstance(self._devices, SweepController)
 
     @property
     def _progress(self) -> ListProgress | None:
         is_simulated = bool(self._devices.simulator)
-        return self._keeper.progress(is_simulated) if self.follows.isChecked() else None
+        return self._keeper.progress(is_simulated) if self.controls.follows.isChecked() else None
 
     @property
     def _keeps_clean(self) -> bool:
         return bool(self._session.project and self._session.project.record.keep_clean != "never")
 
     def _last_taken(self) -> RowState | None:
-        kind, progress = "sweep" if self._instrument == "sweep" else "shot", self._progress
+        kind, progress = "sweep" if self._is_sweep else "shot", self._progress
         times = {
             summary.created_utc: state
             for state in (progress.states if progress else ())
@@ -261,7 +206,7 @@ class ListRunner(QObject):
         while not done.wait(0.05):
             control.check()
 
-    def _conclude(self, attendant: "_OneScene", result: CampaignResult) -> None:
+    def _conclude(self, attendant: OneScene, result: CampaignResult) -> None:
         self._told = attendant.last_call
         if len(result.kept) > 1:
             self._news = f"Kept {len(result.kept)} captures, up to {result.kept[-1].stem}."
@@ -270,81 +215,11 @@ class ListRunner(QObject):
         elif not attendant.has_taken:
             self._news, self._overrules = _CHANGED, self._told is not None
             self._session.rescan()
-        self.finished.emit()
+        self.finished.emit(attendant.has_taken and not result.problems)
 
     def _forget(self) -> None:
         self._told, self._overrules, self._news = None, False, ""
 
-    def _follow(self) -> None:
-        """Show the row, and have a simulated bench set it up."""
-        devices = self._devices
-        if not devices.is_ready:
-            if devices.is_busy and self.at_work:
-                self._card.show_scene(self.at_work.scene)
-            return
-        self.at_work, call = None, self.call
-        self._card.show_scene(call.state.scene if call else None)
-        if call and devices.simulator and self._staged != call.state.row.id:
-            self._staged, state = call.state.row.id, call.state
-            set_up = partial(set_up_scene, state=state, settings=self._session.settings)
-            devices.station.run(set_up, None, lambda _: None, "scene")
-
     def _stage_again(self) -> None:
-        self._staged = None
-        self._follow()
-
-    def _show_operator(self) -> None:
-        field, project = self._card.operator, self._session.project
-        if project and field.text().strip() != project.record.scene.operator:
-            field.setText(project.record.scene.operator)
-
-    def _store_operator(self, text: str) -> None:
-        if project := self._session.project:
-            try:
-                scene = dict(project.record.scene) | {"operator": text.strip()}
-                self._session.change_record(scene=scene)
-            except InputError as error:
-                self._devices.failed.emit(error)
-
-
-class _Same:
-    """Compares by identity, where comparing every row would cost more than it saves."""
-
-    def __init__(self, held: object) -> None:
-        self._held = held
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other._held is self._held
-
-
-class _OneScene(Attendant):
-    """Lets the campaign take the scene that the operator has set up, and no other."""
-
-    is_present = True
-
-    def __init__(self, runner: ListRunner, hooks: Hooks, shown: Call | None) -> None:
-        self._runner, self._hooks = runner, hooks
-        self._row_id = shown.state.row.id if shown else None
-        self._reason = ""
-        self.has_taken = False
-        self.last_call: Call | None = None
-
-    def next_scene(self, call: Call) -> Answer:
-        if self.has_taken or call.state.row.id != self._row_id:
-            self.last_call = call
-            return "stop"
-        self.has_taken = True
-        return "take"
-
-    def judge(self, doubt: Doubt) -> Ruling:
-        ruling, self._reason = self._runner.ask(self._hooks, doubt)
-        return ruling
-
-    def reason(self, doubt: Doubt) -> str:
-        return self._reason
-
-    def on_row(self, state: RowState, path: Path) -> None:
-        self._runner.note_row(state, path)
-
-    def on_capture(self, path: Path) -> None:
-        self._runner.note_capture(path)
+        self._staged = ""
+        self.show_card()

@@ -109,7 +109,7 @@ class RigFlow(InstrumentFlow[RigController]):
         if (
             devices.state is DeviceState.PROMPTING
             and devices.owner is self
-            and not self.campaign.doubt
+            and not self.rulings.is_open
         ):
             screen.polarizer_expected = True
         elif not devices.is_busy:

@@ -62,13 +62,13 @@ class Shooting(QObject):
             meter=self._meter,
             shoot=lambda: self._take_row() if flow.campaign.call else self.shoot(),
             resume=self._take_row,
-            keep=flow.campaign.ruling("keep", flow.last_shots.keep),
-            reject=flow.campaign.ruling("reject", flow.last_shots.reject),
-            retake=flow.campaign.ruling("retake", lambda: None),
+            keep=flow.rulings.command("keep", flow.last_shots.keep),
+            reject=flow.rulings.command("reject", flow.last_shots.reject),
+            retake=flow.rulings.command("retake", lambda: None),
             series=lambda: ask_for_series(flow.page, *self._series, self._start_series),
             truth=self._ask_for_truth,
         )
-        flow.campaign.doubted.connect(lambda doubt: self.processor.show(doubt.path, doubt.findings))
+        flow.rulings.asked.connect(lambda doubt: self.processor.show(doubt.path, doubt.findings))
         flow.campaign.began.connect(lambda path: flow.last_shots.set_shots([path], is_listed=True))
         screen.meter_button.clicked.connect(self._meter)
         screen.exposure.valueChanged.connect(lambda: self._hold_exposure(True))
@@ -143,10 +143,7 @@ class Shooting(QObject):
             in_doubt = world.polarizer_fitted if world else True
             return "Before a shot, make sure that the mount's polarizer is off." if in_doubt else ""
 
-        angles, scene = (
-            self._truth_angles,
-            self._scene,
-        )
+        angles, scene = self._truth_angles, self._scene
         if self._flow.devices.is_ready:
             on_done = self.processor.add_truth
             self._capture(Progress("homing"), 1, procedure, say_unfinished, on_done)

@@ -6,17 +6,15 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from ....core.errors import InputError
-from ....core.findings import Finding, verdict_of
+from ....core.findings import Finding
 from ....core.maps import Maps
 from ....export.processing.inspection import own_maps
 from ....storage.capture_reader import Capture
-from ..devices.list_runner import RETAKE_ADVICE
+from ..devices.rulings import review_step
 from ..widgets.step_bar import Step
 from ..workers import Worker
 from .page import SweepPage
 from .result_screens import ReviewContent, prepare_review
-
-_COMMANDS = "reject", "retake_rgb", "retake", "keep"
 
 
 def flaws_in(findings: Iterable[Finding]) -> set[str]:
@@ -78,11 +76,5 @@ class SweepReview(QObject):
 
     def step(self) -> Step:
         assert self.capture
-        title = f"Review {self.capture.path.stem}"
-        commands = tuple(name for name in _COMMANDS if name != "retake_rgb" or not self.is_rgb_due)
-        if verdict_of(self.findings) == "retake":
-            return Step("review", title, RETAKE_ADVICE, commands, "warn", advised="retake")
-        detail = "Decide while the scene still stands."
-        if self.is_rgb_due:
-            detail += " Leave the polarizer in: the RGB frame follows if you keep it."
-        return Step("review", title, detail, commands)
+        is_due = self.is_rgb_due
+        return review_step("review", self.capture.path.stem, self.findings, not is_due, is_due)
