@@ -22,6 +22,8 @@ _ENTRIES = (
     ("reprocess", "File", "Repro&cess the project…", ""),
     ("verify", "File", "&Verify the project", ""),
     ("archive", "File", "A&rchive the project…", ""),
+    ("backup", "File", "&Back up as you go…", ""),
+    ("offload", "File", "Offload capt&ures…", ""),
     ("export", "File", "&Export a training set…", ""),
     ("devices", "File", "Choose &devices…", ""),
     ("search", "View", "&Search the library", "Ctrl+F"),

@@ -11,6 +11,8 @@ from PySide6.QtGui import QCloseEvent, QDesktopServices, QDragEnterEvent, QDropE
 from ...storage.project import RECORD_NAME
 from ..bug_report import save_bug_report
 from . import chime
+from .backup.bar import BackupBar
+from .backup.keeper import backup_keeper
 from .calibrate.flow import CalibrateFlow
 from .calibrate.page import CalibratePage
 from .devices.controller import Controller, Instrument, RigController, SweepController
@@ -45,8 +47,8 @@ KEPT_ON_CLOSING = {
     "sweep": "A sweep is running. Its frames so far are kept, and it can be resumed later.",
     "export": "A training set is being exported. The same export goes on from here next time.",
     "rig": "The rig is at work. The shots that it has taken are kept.",
-    "work on the files": "The project is being reprocessed, verified or archived, which is not "
-    "finished. Reprocessing and archiving go on from here next time.",
+    "work on the files": "The project is being reprocessed, verified, archived or offloaded. "
+    "Stopping loses nothing: the same command goes on from here next time.",
     "calibration": "A calibration step is running. The finished steps and the geometry's views "
     "are kept, and the wizard goes on at this step next time.",
 }
@@ -75,6 +77,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self.wizards = CalibrateFlow(self.calibrate, self.controllers, self.session)
         self.launcher = Launcher(self.sweep_flow, self.rig_flow, self.session, self.preferences)
         self.project_tasks = ProjectTasks(self, self.session, self.preferences)
+        self.backup_bar = BackupBar(backup_keeper(self.session), self.project_tasks.choose_backup)
         self.simulation_bar = SimulationBar()
         self.notice = Notice()
         self.operator_call = OperatorCall(self.show_page)
@@ -115,7 +118,8 @@ class MainWindow(QtWidgets.QMainWindow):
         top.setContentsMargins(8, 0, 14, 0)
         body = column(self.notice, self.operator_call, self.pages, margin=8, grow={2: 1})
         central = QtWidgets.QWidget()
-        central.setLayout(column(card(top, "bar"), self.simulation_bar, body, spacing=0))
+        bands = card(top, "bar"), self.simulation_bar, body, self.backup_bar
+        central.setLayout(column(*bands, spacing=0, grow={2: 1}))
         self.setCentralWidget(central)
 
     def _slots(self) -> dict[str, Callable[[], object]]:
@@ -131,6 +135,8 @@ class MainWindow(QtWidgets.QMainWindow):
             "reprocess": self.project_tasks.reprocess,
             "verify": self.project_tasks.verify,
             "archive": self.project_tasks.archive,
+            "backup": self.project_tasks.choose_backup,
+            "offload": lambda: self.project_tasks.offload(),
             "export": self.library.export,
             "devices": self.launcher.choose_devices,
             "search": self.search_library,
@@ -267,11 +273,12 @@ class MainWindow(QtWidgets.QMainWindow):
         self.library.close_workers()
         self.project_tasks.close()
         self.session.close()
+        backup_keeper(self.session).close()
 
     def _unfinished_work(self) -> str | None:
         if self.wizards.running:
             return "calibration"
-        if self.sweep_devices.is_busy and self.sweep.step.screen == "sweep":
+        if self.sweep_flow.is_capturing:
             return "sweep"
         if self.project_tasks.busy:
             return "work on the files"
@@ -312,7 +319,8 @@ class MainWindow(QtWidgets.QMainWindow):
         project, kept = self.session.project, self.session.counts()["kept"]
         for widget in (self.project_name, self.kept, self.goal):
             widget.setVisible(project is not None)
-        self.commands["shot_list"].setEnabled(project is not None)
+        for name in ("shot_list", "backup", "offload"):
+            self.commands[name].setEnabled(project is not None)
         if project:
             tip(self.project_name, str(project.folder)).setText(project.folder.name)
             so_far = " so far" if self.session.unread else ""

@@ -101,14 +101,18 @@ def test_a_clean_scene_costs_one_key_and_rows_are_skipped_and_retaken(desk, oper
 
 
 def test_eight_poses_on_the_turntable_cost_one_key_and_two_handlings(desk, operator):
-    rows = "".join(f"mug,{pose + 1},{45 * pose}\n" for pose in range(8))
-    desk.start(f"object,pose,turntable_deg\n{rows}bowl,1,\n", sweep={"angles": 6})
+    rows = "".join(f"{name},{pose + 1}\n" for name in ("mug", "bowl", "cup") for pose in range(8))
+    desk.start(f"object,pose\n{rows}", sweep={"angles": 6}, turntable={"address": "1"})
     desk.wait_for("Set up mug, pose 1 of 8")
     assert "7 more" in operator.step.detail
     desk.work()
     assert (desk.keys, desk.handlings) == (1, 2)
     assert desk.captures() == [("mug", str(pose), "kept", True) for pose in range(1, 9)]
-    assert operator.step.title.startswith("Set up bowl")
+    poses = [entry.capture.header.turntable for entry in Project.open(operator.folder).entries()]
+    assert [pose.commanded_deg for pose in poses] == list(range(0, 360, 45))
+    assert operator.step.title == "Set up bowl, pose 1 of 8"
+    desk.tap(Qt.Key.Key_S)
+    assert operator.step.title == "Set up cup, pose 1 of 8"
 
 
 def test_a_doubtful_row_is_ruled_on_before_the_polarizer_and_resumed_after_trouble(desk, operator):
@@ -116,14 +120,20 @@ def test_a_doubtful_row_is_ruled_on_before_the_polarizer_and_resumed_after_troub
     desk.wait_for("Set up mug")
     operator.world.change(faults=Faults(moved_px=3))
     desk.work()
+    assert (operator.step.title, operator.step.tone) == ("Set up mug", "bad")
+    assert operator.step.detail.startswith("The sweep was stopped, since the scene was moved")
+    assert (operator.statuses(), operator.chimes) == (["rejected"], ["trouble"])
+
+    window.session.change_settings(sweep={"stop_early": False})
+    desk.work()
     operator.wait(window.sweep.review.panes["dolp"].outline.isVisible)
-    assert (operator.step.title, desk.handlings) == ("Review scene-0001: mug", 0)
+    assert (operator.step.title, desk.handlings) == ("Review scene-0002: mug", 0)
     assert window.sweep.review.verdict.verdict.text() == "Better retake it"
     operator.world.change(faults=None)
     desk.tap(Qt.Key.Key_X)
     operator.type_into(operator.dialog().findChild(QLineEdit), "it rolled")
     desk.wait_for("Set up mug")
-    assert Project.open(operator.folder).entries()[0].review.reason == "it rolled"
+    assert Project.open(operator.folder).entries()[1].review.reason == "it rolled"
 
     operator.press("start")
     desk.wait_for("Remove")
@@ -137,7 +147,7 @@ def test_a_doubtful_row_is_ruled_on_before_the_polarizer_and_resumed_after_troub
     desk.page = desk.window.sweep
     desk.wait_for("Finish mug")
     desk.work()
-    assert desk.captures() == [("mug", "", "rejected", False), ("mug", "", "kept", True)]
+    assert desk.captures()[1:] == [("mug", "", "rejected", False), ("mug", "", "kept", True)]
     assert operator.step.title == "Set up bowl"
 
 
@@ -148,25 +158,31 @@ def test_without_a_list_the_verdict_comes_first_and_the_pose_counts_on(desk, ope
     operator.type_into(fields["pose"], "1")
     operator.world.change(faults=Faults(moved_px=3))
     desk.work()
-    assert (operator.step.title, desk.handlings) == ("Review scene-0001", 0)
+    assert operator.step.detail.startswith("The sweep was stopped, since the scene was moved")
+    assert (operator.statuses(), operator.chimes) == (["rejected"], ["trouble"])
+    assert "resume" not in operator.step.commands
+
+    window.session.change_settings(sweep={"stop_early": False})
+    desk.work()
+    assert (operator.step.title, desk.handlings) == ("Review scene-0002", 0)
     desk.work(Qt.Key.Key_K)
-    assert desk.captures() == [("mug", "1", "kept", True)]
+    assert desk.captures()[1:] == [("mug", "1", "kept", True)]
     assert fields["pose"].text() == "2"
 
     operator.world.change(faults=None)
     operator.press("start", "skip", "keep")
-    assert desk.captures()[1:] == [("mug", "2", "kept", False)]
+    assert desk.captures()[2:] == [("mug", "2", "kept", False)]
     operator.wait_for("add_rgb")
     desk.work(Qt.Key.Key_G)
     window.session.change_record(keep_clean="always")
     desk.work()
-    assert desk.captures()[1:] == [("mug", "2", "kept", True), ("mug", "3", "kept", True)]
+    assert desk.captures()[2:] == [("mug", "2", "kept", True), ("mug", "3", "kept", True)]
     operator.type_into(fields["object"], "red bowl")
     assert (fields["object"].text(), fields["pose"].text()) == ("red bowl", "1")
     operator.type_into(fields["object"], "Mug")
     assert fields["pose"].text() == "4"
     operator.type_into(fields["pose"], "2")
-    assert "already taken, as scene-0002" in operator.step.detail
+    assert "already taken, as scene-0003" in operator.step.detail
 
 
 def test_the_rig_takes_a_row_for_one_key_and_decides_on_a_burst_with_one(

@@ -13,14 +13,13 @@ from .keeper import BackupKeeper
 class BackupBar(QFrame):
     """Hidden while there is neither a backup, nor a real capture that needs one, nor a warning."""
 
-    def __init__(
-        self, keeper: BackupKeeper, choose: Callable[[], object], offload: Callable[[], object]
-    ) -> None:
+    def __init__(self, keeper: BackupKeeper, choose: Callable[[], object]) -> None:
         super().__init__()
         self._keeper = keeper
         self.state, self.room = ElidedLabel(), restyle(ElidedLabel(), tone="warn")
         self.choose = button("Backup…", choose, "Choose where the project is backed up.")
-        self.offload = button("Offload…", offload, "Free the disk of what the backup holds.")
+        hint = "Free the disk of what the backup holds."
+        self.offload = button("Offload…", lambda: keeper.offload_wanted.emit(None), hint)
         lines = column(self.state, self.room, spacing=2)
         layout = row(lines, self.offload, self.choose, grow={0: 1})
         layout.setContentsMargins(14, 0, 8, 6)

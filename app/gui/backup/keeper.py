@@ -10,6 +10,7 @@ from ....export.upkeep.room import room_warning
 from ....storage.backup_setting import SETTING_NAME
 from ....storage.entry import Entry
 from ....storage.owners import stamp_of
+from ....storage.project import ProjectRecord
 from ..session import Session
 from ..shot_list.keeper import list_keeper
 
@@ -19,7 +20,7 @@ class BackupKeeper(QObject):
 
     changed = Signal()
     offload_wanted = Signal(object)
-    """With the paths of the captures."""
+    """With the paths of the selected captures, or None."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -59,6 +60,9 @@ class BackupKeeper(QObject):
             return 0
         if progress := list_keeper(self.session).progress():
             return sum(state.status == "missing" for state in progress.states)
+        is_practice = all(entry.simulated for entry in self.session.entries.values())
+        if is_practice and goal == ProjectRecord().goal:  # which nobody has set
+            return 0
         return max(goal - self.session.counts()["kept"], 0)
 
     def _follow(self, folder: Path) -> None:
