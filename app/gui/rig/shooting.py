@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QAbstractSpinBox
 from ....acquisition.bench import RigBench
 from ....acquisition.campaign import CampaignResult
 from ....acquisition.hooks import Hooks, Progress
-from ....acquisition.rig.ground_truth import take_ground_truth
+from ....acquisition.rig.ground_truth import TRUTH_ANGLES, take_ground_truth
 from ....acquisition.rig.shot import meter_rig, take_shots
 from ....core.capture import SceneDescription
 from ....core.control import NO_CONTROL, Clock, RunControl
@@ -56,7 +56,7 @@ class Shooting(QObject):
         self._flow, self._sweep, self._session = flow, sweep, flow.session
         self._screen = screen = flow.page.live
         self._series = 10, 0.0
-        self._truth_angles = 4
+        self._truth_angles = TRUTH_ANGLES
         self.processor = ShotProcessor(screen, flow.session, self)
         flow.commands.update(
             meter=self._meter,
