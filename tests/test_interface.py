@@ -35,6 +35,7 @@ export.evaluation: Evaluation Reading evaluate save_evaluation
 """
 COMMANDS = """
 window: --simulate
+launcher: --remove --force --json
 demo: --force --json
 doctor: --hardware --report --settings --port --serial --simulate --force --json --camera --mount
     --rig

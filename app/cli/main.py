@@ -18,6 +18,7 @@ from .doctor import doctor
 from .evaluate import evaluate
 from .export import ExportCommand, export
 from .info import info
+from .launcher import launcher
 from .reconstruct import reconstruct
 from .run import run
 from .scenes import scenes
@@ -51,7 +52,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-COMMANDS = (window, demo, doctor, info, sweep, stokes, study, shot, reconstruct, run)
+COMMANDS = (window, launcher, demo, doctor, info, sweep, stokes, study, shot, reconstruct, run)
 COMMANDS += (batch, verify, archive, backup, offload, export, audit, evaluate, scenes, train)
 add_commands(app, COMMANDS, export=ExportCommand, shot=ShotCommand)
 app.add_typer(calibrate, name="calibrate")
