@@ -10,20 +10,22 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from ..core.capture import SceneDescription
-from ..core.errors import StokeslabError, StorageError
+from ..core.errors import InputError, StokeslabError, StorageError
 from ..core.model import Model
 from ..core.settings import Settings
 from .capture_writer import sole_writer
 from .entry import Entry, capture_paths, read_entry
-from .files import PathLike, remove_leftovers
+from .files import PathLike, remove_leftovers, require_writable
 from .owners import SIDE_SUFFIXES
 from .records import load_record, save_record
 from .settings_file import load_settings, save_settings
 from .sharing import merged, taking_turns
 from .side_files import beside, lock_path_for
+from .windows import is_portable_name
 
 RECORD_NAME = "project.json"
 SETTINGS_NAME = "settings.toml"
+LONGEST_NAME = 60
 
 
 def _plain_prefix(prefix: str) -> str:
@@ -147,6 +149,30 @@ class Project:
                 free.append((number, path))
             number += 1
         return free
+
+
+def new_project_folder(place: Path, name: str) -> Path:
+    """The folder in `place` for a new project of this name. Nothing is made yet.
+
+    The name must suit every system, since a project's archive may be read on any.
+    """
+    if not (name := name.strip()):
+        raise InputError("The project needs a name.")
+    if len(name) > LONGEST_NAME or name.startswith(".") or not is_portable_name(name):
+        raise InputError(
+            "A folder cannot have this name on every computer.",
+            f'Use up to {LONGEST_NAME} letters, without / \\ < > : " | ? * or a dot at either end.',
+        )
+    folder = place / name
+    try:
+        require_writable(folder / RECORD_NAME, overwrite=True)
+        others = place.iterdir() if place.is_dir() else ()
+        namesakes = [one for one in others if one.name.casefold() == name.casefold()]
+        if used := next((one for one in namesakes if one.is_file() or any(one.iterdir())), None):
+            raise InputError(f"{used} exists already.", "Choose another name, or open that one.")
+    except (StorageError, OSError) as error:
+        raise InputError(f"No project can be made in {place}.", str(error)) from error
+    return folder
 
 
 def _is_taken(path: Path) -> bool:

@@ -16,6 +16,11 @@ _REFUSED_NAME = re.compile(
 )
 
 
+def is_portable_name(name: str) -> bool:
+    """Whether every system takes this as the name of one file or folder."""
+    return not (_REFUSED_NAME.search(name) or set(name) & set("/\\"))
+
+
 def refused_name(path: PurePath) -> str | None:
     """A name in this path that Windows would reject, shorten, or take for a device or a stream."""
     names = path.parts[bool(path.anchor) :] if ON_WINDOWS else ()

@@ -14,6 +14,8 @@ import pytest
 from helpers import command_tree, flags_of
 
 from stokeslab.app.cli.remedies import IN_TERMINAL
+from stokeslab.app.gui.remedies import in_window
+from stokeslab.app.gui.settings.fields import FIELDS
 from stokeslab.app.wording import reworded
 from stokeslab.core import remedies
 
@@ -54,20 +56,32 @@ def test_no_two_types_have_one_name():
     assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
 
-def test_the_engine_names_no_flag_and_no_command():
+def texts_outside(*folders):
+    """Every string but the docstrings, with its file's name."""
+    for path, tree in modules().items():
+        if not {ROOT / one for one in folders} & set(path.parents) and path.name != "__main__.py":
+            docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+            for node in ast.walk(tree):
+                if isinstance(node, ast.Constant) and node not in docstrings:
+                    yield path.name, str(node.value)
+
+
+def terminal_words(*more):
     commands = command_tree()
     words = {flag for command in commands.values() for flag in flags_of(command)} - {"-o"}
-    words |= {f"stokeslab {name}" for name in commands} | {"File >"}
-    named = re.compile("|".join(rf"{re.escape(word)}(?![\w-])" for word in words))
-    found = []
-    for path, tree in modules().items():
-        if ROOT / "app" not in path.parents and path.name != "__main__.py":
-            docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
-            texts = (
-                n for n in ast.walk(tree) if isinstance(n, ast.Constant) and n not in docstrings
-            )
-            found += ((path.name, n.value) for n in texts if named.search(str(n.value)))
-    assert found == []
+    words |= {f"stokeslab {name}" for name in commands} | set(more)
+    return re.compile("|".join(rf"{re.escape(word)}(?![\w-])" for word in words))
+
+
+def test_the_engine_names_no_flag_and_no_command():
+    named = terminal_words("File >")
+    assert [(name, text) for name, text in texts_outside("app") if named.search(text)] == []
+
+
+def test_no_text_reaches_the_window_with_a_flag_a_command_or_the_key_of_a_labelled_setting():
+    """The window's own texts count too, and the sentences that it rewords from old files."""
+    named, texts = terminal_words(*(f" {key}" for key in FIELDS)), texts_outside("app/cli")
+    assert [(name, text) for name, text in texts if named.search(in_window(text))] == []
 
 
 def test_the_terminal_has_its_own_words_for_every_remedy():

@@ -8,12 +8,12 @@ from pathlib import Path
 from types import TracebackType
 
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QIcon, QPixmap
+from PySide6.QtGui import QIcon, QImage, QPixmap
 from PySide6.QtWidgets import QApplication
 
 from ...core.errors import as_stokeslab_error
-from ...reconstruction.display.pictures import aolp_wheel
-from .widgets.pane import to_qimage
+from ..desktop import NAME
+from ..icon import icon_file
 from .window import MainWindow
 
 log = logging.getLogger(__name__)
@@ -23,8 +23,9 @@ COLLECT_EVERY_MS = 1000
 
 def open_window() -> MainWindow:
     """Build and show the window, in an application that exists already or is made here."""
-    application = QApplication.instance() or QApplication(["stokeslab"])
-    QApplication.setWindowIcon(QIcon(QPixmap.fromImage(to_qimage(aolp_wheel(128)))))
+    application = QApplication.instance() or QApplication([NAME])
+    QApplication.setWindowIcon(QIcon(QPixmap.fromImage(QImage.fromData(icon_file("png")))))
+    QApplication.setDesktopFileName(NAME)  # by which Wayland finds the launcher's icon
     window = MainWindow()
     window.show()
     application.processEvents()

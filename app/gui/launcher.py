@@ -1,6 +1,7 @@
 """Choosing the devices and the project, and coming back to them at the next start."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,7 +15,8 @@ from ...core.settings import Settings
 from ...drivers.registry import MOUNTS, RIGS
 from ...drivers.simulated.bench import SimulatedBench, SimulatedWorld
 from ...drivers.simulated.rig import SimulatedRig
-from ...storage.project import RECORD_NAME
+from ...storage.project import RECORD_NAME, SETTINGS_NAME
+from ...storage.settings_file import load_settings
 from .devices.controller import DeviceState
 from .preferences import Preferences
 from .rig.flow import RigFlow
@@ -48,6 +50,7 @@ class Launcher(QObject):
     """Opens projects and connects instruments. Sharing a project, both are real or neither is."""
 
     failed = Signal(object)
+    project_opened = Signal()
 
     def __init__(
         self, flow: SweepFlow, rig_flow: RigFlow, session: Session, preferences: Preferences
@@ -80,20 +83,26 @@ class Launcher(QObject):
     def busy(self) -> bool:
         return any(flow.devices.is_busy for flow in self._flows.values())
 
+    @property
+    def is_practice(self) -> bool:
+        """Whether the open project is one for simulated devices."""
+        return self._devices == "simulated"
+
     def start_simulated(self) -> None:
         self._started_simulated = True
         self.simulate()
 
-    def resume_last(self, connect: bool) -> None:
-        """Reopen the last project and, if asked, the devices that it was used with."""
+    def resume_last(self, connect: bool) -> bool:
+        """Reopen the last project and, if asked, its devices. True if any are being connected."""
         devices = self._preferences.get("devices", "")
         folder = self._preferences.project_folder(devices or "real")
         if devices != "simulated":
             self._list_ports()
         if not (folder / RECORD_NAME).exists():
-            return
+            return False
         instruments = self.last_instruments if connect and devices else []
         self._open(devices or "real", folder, lambda: self._connect(instruments))
+        return bool(instruments)
 
     def simulate(self, instruments: Sequence[str] = (), folder: Path | None = None) -> None:
         chosen = instruments or self.last_instruments
@@ -128,15 +137,23 @@ class Launcher(QObject):
         if self._rig_flow.page.isVisible():
             self._look_for_cameras()
 
-    def switch_project(self, folder: Path) -> None:
-        """Devices that are connected stay so. A new project starts with the present settings."""
+    def switch_project(self, folder: Path, devices: str = "") -> None:
+        """Open or make a project for "real" or "simulated" devices; by default, for its usual ones.
+
+        Connected devices of that kind stay so. A new project starts with the last one's settings.
+        """
         if self.busy:
             self.failed.emit(InputError(*_BUSY))
             return
         connected = self._in_use()
+        devices = devices or self._preferences.devices_of(folder)
+        devices = devices or (self._devices if connected else "real")
+        if devices != self._devices:  # and the next start must not go back to those
+            connected = []
+            self._preferences.set("devices", "simulated" if devices == "simulated" else "")
         self._disconnect()
-        if connected and self._devices == "simulated":
-            self.simulate(connected, folder)
+        if devices == "simulated":
+            self._open(devices, folder, lambda: self._connect(connected))
         else:
             self.connect_real(connected, folder)
 
@@ -182,26 +199,31 @@ class Launcher(QObject):
             return
         self._wanted, self._simulating = wanted, devices == "simulated"
         self._disconnect()
-        if project and project.folder == self._preferences.project_folder(devices):
-            settings = project.settings
-        elif devices == "simulated":
-            size = {"width_px": PRACTICE_SIDE_PX, "height_px": PRACTICE_SIDE_PX}
-            settings = Settings().changed(camera=size)
-        else:
-            settings = Settings()
+        settings = self._last_settings(devices)
 
         def on_opened() -> None:
             self._devices = devices
             if wanted != self._wanted:  # another project is on its way
                 return
-            self._preferences.set(f"project/{devices}", str(folder.absolute()))
+            self._preferences.note_project(folder.absolute(), devices)
             if devices == "real":
                 for flow in self._flows.values():
                     flow.page.connection.folder.setText(str(folder))
                 self._show_settings()
+            self.project_opened.emit()
             then()
 
         self._session.open(folder, settings, on_opened)
+
+    def _last_settings(self, devices: str) -> Settings:
+        """Those of the last project of these devices, so that no wiring is typed twice."""
+        project, last = self._session.project, self._preferences.project_folder(devices)
+        if project and project.folder == last:
+            return project.settings
+        with suppress(InputError):  # there is none, or opening it will say what is wrong
+            return load_settings(last / SETTINGS_NAME)
+        size = {"width_px": PRACTICE_SIDE_PX, "height_px": PRACTICE_SIDE_PX}
+        return Settings().changed(camera=size if devices == "simulated" else {})
 
     def _look_for_cameras(self) -> None:
         if not (self._started_simulated or self._simulating):

@@ -1,5 +1,8 @@
 """What the window remembers between runs."""
 
+import json
+from dataclasses import dataclass
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +10,16 @@ import platformdirs
 from PySide6.QtCore import QSettings
 
 from ...storage.files import user_folder
+
+LISTED_PROJECTS = 8
+
+
+@dataclass(frozen=True)
+class RecentProject:
+    folder: Path
+    devices: str
+    """Either "real" or "simulated"."""
+    opened_utc: str
 
 
 class Preferences:
@@ -35,3 +48,30 @@ class Preferences:
             else Path(platformdirs.user_documents_dir(), "stokeslab", "Project 1")
         )
         return Path(self.get(f"project/{devices}", str(default)))
+
+    def devices_of(self, folder: Path) -> str:
+        """The kind of devices that a project was last opened for; empty if that is not known."""
+        known = {self.project_folder("simulated"): "simulated"}
+        known |= {one.folder: one.devices for one in self.recent_projects()}
+        return known.get(folder.absolute(), "")
+
+    def recent_projects(self) -> list[RecentProject]:
+        """The latest first."""
+        try:
+            rows = json.loads(self.get("recent", "[]"))
+            return [RecentProject(Path(folder), devices, when) for folder, devices, when in rows]
+        except (TypeError, ValueError):
+            return []
+
+    def note_project(self, folder: Path, devices: str) -> None:
+        self.set(f"project/{devices}", str(folder))
+        now = datetime.now(timezone.utc).isoformat(timespec="seconds")
+        others = (one for one in self.recent_projects() if one.folder != folder)
+        self._set_recent([RecentProject(folder, devices, now), *others])
+
+    def forget_project(self, folder: Path) -> None:
+        self._set_recent([one for one in self.recent_projects() if one.folder != folder])
+
+    def _set_recent(self, projects: list[RecentProject]) -> None:
+        rows = [(str(one.folder), one.devices, one.opened_utc) for one in projects]
+        self.set("recent", json.dumps(rows[:LISTED_PROJECTS]))

@@ -2,6 +2,7 @@
 
 from ...core import remedies
 from ..wording import reworded
+from .settings.fields import with_labels
 
 _REPROCESS = "File > Reprocess the project"
 
@@ -10,7 +11,7 @@ IN_WINDOW = {
     remedies.RESUME_SWEEP: "Resume it from the Library page.",
     remedies.FIT_AGAIN: f"To fit it again, choose {_REPROCESS}.",
     remedies.NAME_PORT: "Choose it under Mount's port, and connect.",
-    remedies.SELF_TEST: "Close this window, and run the hardware self-test of stokeslab doctor.",
+    remedies.SELF_TEST: "Run the self-test of “First day with real hardware”, in the manual (F1).",
     remedies.REPORT_BUG: "Please report it, with the file from Help > Save a bug report.",
     remedies.CHOOSE_IMAGES: "Untick them in the list of images.",
     remedies.GIVE_BAYER: "Open them again, and choose their Bayer pattern.",
@@ -29,8 +30,13 @@ IN_WINDOW = {
     ),
     remedies.WITH_SIMULATED: "To use those too, tick Let simulated captures join real ones.",
 }
+_IN_OLD_MAPS = {
+    "If these are, add --srgb to undo it; linear raw frames are better still.": remedies.UNDO_SRGB,
+    "; --angles goes by natural name order.": ".",
+}
+"""The findings in the maps of the first release hold these sentences."""
 
 
 def in_window(said: object) -> str:
-    """The text of an error, a finding or a report, with its remedies in the window's words."""
-    return reworded(str(said), IN_WINDOW)
+    """An error, a finding or a report, with its remedies and settings in the window's words."""
+    return with_labels(reworded(str(said), _IN_OLD_MAPS | IN_WINDOW))

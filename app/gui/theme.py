@@ -22,16 +22,17 @@ class Theme:
     bad: str
     warn_fill: str
     bad_fill: str
+    link: str
 
 
 THEMES = {
     "dark": Theme(
         "#16181d", "#20232a", "#2c3039", "#0e0f12", "#3a3f4b", "#e8eaee", "#9ba3b1",
-        "#2f74e0", "#4cc585", "#f2b53c", "#ff7b72", "#3d3115", "#42201f",
+        "#2f74e0", "#4cc585", "#f2b53c", "#ff7b72", "#3d3115", "#42201f", "#7db1ff",
     ),
     "light": Theme(
         "#eceef2", "#ffffff", "#f5f6f8", "#dcdfe5", "#c5cad3", "#1a1d23", "#5a6270",
-        "#1f66d6", "#15804a", "#946000", "#c22b22", "#fff2d2", "#fde3e1",
+        "#1f66d6", "#15804a", "#946000", "#c22b22", "#fff2d2", "#fde3e1", "#1758bd",
     ),
 }  # fmt: skip
 CHANNEL_COLOURS = ("#ef5350", "#43b05c", "#4a90f0")
@@ -41,6 +42,14 @@ QToolTip { color: $text; background: $panel; border: 1px solid $line; padding: 4
 QFrame[role="card"] { background: $panel; border-radius: 8px; }
 QFrame[role="card"][tone="warn"] { background: $warn_fill; }
 QFrame[role="card"][tone="bad"] { background: $bad_fill; }
+QFrame[role="row"] { border: 1px solid transparent; border-radius: 6px; }
+QFrame[role="row"][tone="next"] { border-color: $accent; background: $field; }
+QScrollArea[role="clear"], QScrollArea[role="clear"] > QWidget,
+QScrollArea[role="clear"] > QWidget > QWidget { background: transparent; }
+QFrame[role="page"] { background: $panel; border: none; border-radius: 8px; }
+QTreeView[role="page"]::item { padding: 3px; }
+QLineEdit[tone="bad"], QAbstractSpinBox[tone="bad"], QComboBox[tone="bad"], QCheckBox[tone="bad"] {
+    color: $bad; }
 QFrame[role="bar"] { background: $panel; border-bottom: 1px solid $line; }
 QFrame[role="simulated"] { background: #f2b53c; }
 QFrame[role="simulated"] QLabel { color: #241a00; }
@@ -61,6 +70,9 @@ QLabel[role="muted"] { color: $muted; }
 QLabel[tone="good"] { color: $good; }
 QLabel[tone="warn"] { color: $warn; }
 QLabel[tone="bad"] { color: $bad; }
+QLabel[role="mark"] { border: 1px solid $muted; border-radius: 14px; font-weight: 600; }
+QLabel[role="mark"][tone="good"] { color: $panel; background: $good; border: none; }
+QLabel[role="mark"][tone="next"] { color: white; background: $accent; border: none; }
 QPushButton {
     background: $field; border: 1px solid $line; border-radius: 5px; padding: 5px 12px; }
 QPushButton:hover, QPushButton:focus { border-color: $accent; }
@@ -68,6 +80,8 @@ QPushButton:checked, QPushButton[role="primary"] {
     background: $accent; border-color: $accent; color: white; }
 QPushButton[role="primary"] { font-weight: 600; }
 QPushButton[role="step"] { text-align: left; border-color: transparent; padding: 3px 12px; }
+QPushButton[role="badge"] {
+    color: white; background: #c22b22; border: none; font-weight: 600; padding: 4px 10px; }
 QPushButton[large="true"] { padding: 11px 16px; }
 QPushButton:disabled { color: $muted; background: transparent; border-color: $line; }
 QPushButton::menu-indicator { width: 0; }

@@ -5,53 +5,52 @@ from functools import partial
 from pathlib import Path
 
 from PySide6 import QtWidgets
-from PySide6.QtCore import QByteArray, Qt, QUrl
-from PySide6.QtGui import QCloseEvent, QDesktopServices, QDragEnterEvent, QDropEvent
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
 
 from ...storage.project import RECORD_NAME
-from ..bug_report import save_bug_report
 from . import chime
 from .backup.bar import BackupBar
 from .backup.keeper import backup_keeper
 from .calibrate.flow import CalibrateFlow
 from .calibrate.page import CalibratePage
+from .calibration_alert import CalibrationAlert
+from .closing import ask_before_closing
 from .devices.controller import Controller, Instrument, RigController, SweepController
+from .help_commands import help_commands
 from .input_guard import InputGuard
 from .launcher import Launcher
 from .library.page import LibraryPage
-from .menus import build_menus
+from .manual.opener import ManualOpener
+from .manual.pages import KEYS_PAGE
+from .menus import build_menus, enable_commands
 from .operator_call import OperatorCall
 from .preferences import Preferences
 from .project_tasks import ProjectTasks
 from .rig.flow import RigFlow
 from .rig.page import RigPage
-from .rig.settings_form import needs_reconnecting
 from .rig.shooting import Shooting
 from .session import Session
-from .settings_dialog import SettingsDialog
+from .settings.dialog import edit_settings
 from .shot_list.dialog import open_shot_list
 from .shot_list.keeper import list_keeper
+from .status_strip import StatusStrip
 from .sweep.flow import SweepFlow
 from .sweep.page import SweepPage
 from .theme import THEMES, apply_theme
+from .undo_command import UndoCommand
 from .viewer.page import ViewerPage
+from .welcome.flow import WelcomeFlow
+from .welcome.page import WelcomePage
+from .welcome.projects import ProjectChooser
 from .widgets import dialogs
-from .widgets.basic import ElidedLabel, label, restyle, tip
+from .widgets.basic import ElidedLabel
 from .widgets.layouts import STRETCH, card, column, row
 from .widgets.notice import Notice
 from .widgets.simulation_bar import SimulationBar
 from .widgets.step_bar import StepPage
 
 FILE_KINDS = "Captures, maps and stacks (*.h5 *.hdf5 *.tif *.tiff *.npy);;All files (*)"
-KEPT_ON_CLOSING = {
-    "sweep": "A sweep is running. Its frames so far are kept, and it can be resumed later.",
-    "export": "A training set is being exported. The same export goes on from here next time.",
-    "rig": "The rig is at work. The shots that it has taken are kept.",
-    "work on the files": "The project is being reprocessed, verified, archived or offloaded. "
-    "Stopping loses nothing: the same command goes on from here next time.",
-    "calibration": "A calibration step is running. The finished steps and the geometry's views "
-    "are kept, and the wizard goes on at this step next time.",
-}
 
 
 class MainWindow(QtWidgets.QMainWindow):
@@ -60,6 +59,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self.guard = InputGuard(self)
         self.preferences = Preferences()
         self.session = Session(self)
+        self.welcome = WelcomePage()
         self.sweep = SweepPage()
         self.rig = RigPage()
         self.library = LibraryPage(self.session)
@@ -81,12 +81,20 @@ class MainWindow(QtWidgets.QMainWindow):
         self.simulation_bar = SimulationBar()
         self.notice = Notice()
         self.operator_call = OperatorCall(self.show_page)
+        self.projects = ProjectChooser(self, self.launcher, self.preferences, self.notice)
+        self.calibration_alert = alert = CalibrationAlert(
+            self.sweep_flow, self.rig_flow, self.session
+        )
+        self.welcome_flow = WelcomeFlow(
+            self.welcome, self.controllers, self.session, self.launcher, alert, self.preferences
+        )
         self._may_close = False
         self._lay_out()
-        self.commands = build_menus(self, self.titled_pages, self._slots(), self.viewer.save_menu)
+        self.manual = ManualOpener(self, self.titled_pages)
+        self.undo = UndoCommand(self.pages, self.session, self.sweep_flow.undo)
+        self.commands = build_menus(self, self._slots(), self._own_actions())
         self._connect_pages()
         self._recall_layout()
-        self._show_project()
         self._show_devices()
         self.setAcceptDrops(True)
 
@@ -95,6 +103,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.pages = QtWidgets.QStackedWidget()
         self.titled_pages: dict[str, QtWidgets.QWidget] = {
+            "Welcome": self.welcome,
             "Sweep": self.sweep,
             "Rig": self.rig,
             "Calibrate": self.calibrate,
@@ -106,15 +115,9 @@ class MainWindow(QtWidgets.QMainWindow):
             self.pages.addWidget(page)
         self.tabs.currentChanged.connect(self.pages.setCurrentIndex)
         self.activity = ElidedLabel("muted")
-        self.project_name = ElidedLabel("heading")
-        self.project_name.setMaximumWidth(300)
-        self.kept = label(role="muted")
-        self.goal = QtWidgets.QProgressBar(textVisible=False)
-        tip(self.goal, "Kept captures, against the project's goal.")
-        self.goal.setFixedWidth(90)
-        self.devices = label()
-        status = (self.project_name, self.kept, self.goal, self.devices)
-        top = row(self.tabs, self.activity, STRETCH, *status, spacing=14)
+        badges = self.calibration_alert.badges.values()
+        self.status = StatusStrip(self.session, self.sweep_devices, self.rig_devices, badges)
+        top = row(self.tabs, self.activity, STRETCH, self.status, spacing=14)
         top.setContentsMargins(8, 0, 14, 0)
         body = column(self.notice, self.operator_call, self.pages, margin=8, grow={2: 1})
         central = QtWidgets.QWidget()
@@ -127,9 +130,15 @@ class MainWindow(QtWidgets.QMainWindow):
         return {
             **{title.lower(): partial(self.show_page, page) for title, page in pages},
             **{name: partial(self.set_theme, name) for name in THEMES},
+            **{f"simulate_{name}": partial(self.simulate, name) for name in self.controllers},
+            **{f"calibrate_{name}": partial(self.show_wizard, name) for name in self.controllers},
+            **help_commands(self, self.session, self.notice),
+            "sweep_settings": partial(self.edit_settings, "Sweep"),
+            "rig_settings": partial(self.edit_settings, "Rig"),
             "open": self.ask_for_file,
             "open_folder": self.ask_for_folder,
-            "project": self.ask_for_project,
+            "new_project": self.projects.ask_for_new,
+            "project": self.projects.ask_for_existing,
             "settings": self.edit_settings,
             "shot_list": lambda: open_shot_list(self, self.session),
             "reprocess": self.project_tasks.reprocess,
@@ -140,20 +149,36 @@ class MainWindow(QtWidgets.QMainWindow):
             "export": self.library.export,
             "devices": self.launcher.choose_devices,
             "search": self.search_library,
-            "report": self.save_bug_report,
+            "keys": partial(self.manual.open_link, KEYS_PAGE),
+            "quit": self.close,
+        }
+
+    def _own_actions(self) -> dict[str, list[QAction]]:
+        """The menus' entries that belong to a page or a part of the window."""
+        return {
+            "save": [self.viewer.save_menu.menuAction()],
+            "undo": [self.undo],
+            "manual": [self.manual.action],
+            "sweep_steps": self.sweep.actions(),
+            "rig_steps": self.rig.actions(),
+            "calibrate_steps": self.calibrate.actions(),
         }
 
     def _connect_pages(self) -> None:
         for source in (self.session, self.launcher, self.viewer, self.wizards):
             source.failed.connect(self.notice.complain)
-        self.session.project_changed.connect(self._show_project)
-        self.session.entries_changed.connect(self._show_project)
+        self.session.project_changed.connect(self._show_activity)
+        self.welcome.recent_chosen.connect(self.projects.open_recent)
+        self.projects.forgot.connect(self.welcome_flow.refresh)
+        self.welcome_flow.command_wanted.connect(lambda name: self.commands[name].trigger())
+        self.welcome_flow.object_wanted.connect(self._name_object)
+        self.calibration_alert.wizard_wanted.connect(self.show_wizard)
         for flow in (self.sweep_flow, self.rig_flow):
             flow.devices.failed.connect(self.notice.complain)
             flow.devices.state_changed.connect(self._show_devices)
             flow.wants_operator.connect(partial(self._call_operator, flow.page))
             flow.page.step_changed.connect(self._show_activity)
-            flow.page.connection.folder_wanted.connect(self.ask_for_project)
+            flow.page.connection.folder_wanted.connect(self.projects.ask_for_new)
         self.tabs.currentChanged.connect(self._show_devices)
         self.tabs.currentChanged.connect(self.operator_call.follow)
         for page in (self.sweep, self.rig, self.calibrate):
@@ -173,19 +198,18 @@ class MainWindow(QtWidgets.QMainWindow):
         self.viewer.folder_wanted.connect(self.ask_for_folder)
 
     def start(self, simulate: bool = False, path: Path | None = None) -> None:
-        """Reopen the last project and its devices. With a file to view, no real device opens."""
-        if path and (path / RECORD_NAME).exists():
+        """Reopen the last project and its devices, if any. With a file, no real device opens."""
+        if is_project := bool(path and (path / RECORD_NAME).exists()):
+            assert path
+            simulate |= self.preferences.devices_of(path) == "simulated"
             devices = "simulated" if simulate else "real"
             self.preferences.set(f"project/{devices}", str(path.absolute()))
             self.preferences.set("devices", "")
-            path = None
         if simulate:
             self.launcher.start_simulated()
-        else:
-            self.launcher.resume_last(connect=path is None)
-        if "sweep" not in self.launcher.last_instruments:
-            self.show_page(self.rig)
-        if path:
+        if simulate or self.launcher.resume_last(connect=path is None) or is_project:
+            self.commands[self.launcher.last_instruments[0]].trigger()
+        if path and not is_project:
             self.open_path(path)
 
     def show_page(self, page: QtWidgets.QWidget) -> None:
@@ -212,37 +236,16 @@ class MainWindow(QtWidgets.QMainWindow):
         if path := dialogs.ask_for_folder(self, "Open a folder of images", self._last_folder()):
             self.open_path(path)
 
-    def ask_for_project(self) -> None:
-        start = self.session.project.folder.parent if self.session.project else Path.home()
-        if folder := dialogs.ask_for_folder(self, "Choose or make the project's folder", start):
-            self.launcher.switch_project(folder)
+    def edit_settings(self, page: str = "") -> None:
+        edit_settings(self, self.session, self.sweep_devices, self.rig_devices, page)
 
-    def edit_settings(self) -> None:
-        before, rig_before = self.session.settings.mount, self.session.settings.rig
-
-        def apply() -> None:
-            mount, rig = self.session.settings.mount, self.session.settings.rig
-            self.rig_devices.follow_settings(needs_reconnecting(rig_before, rig))
-            must_reopen = (mount.address, mount.duty_cycle) != (before.address, before.duty_cycle)
-            self.sweep_devices.follow_settings(must_reopen)
-
-        dialog = SettingsDialog(self, self.session)
-        dialog.accepted.connect(apply)
-        dialog.open()
+    def simulate(self, instrument: Instrument) -> None:
+        self.launcher.simulate([instrument])
+        self.commands[instrument].trigger()
 
     def search_library(self) -> None:
         self.show_page(self.library)
         self.library.search.setFocus()
-
-    def save_bug_report(self) -> None:
-        def offer(path: Path) -> None:
-            folder = QUrl.fromLocalFile(path.parent)
-            text = f"The log and the settings are bundled in {path}"
-            self.notice.offer(text, "Show the folder", lambda: QDesktopServices.openUrl(folder))
-
-        self.session.save()
-        folder = self.session.project.folder if self.session.project else None
-        self.session.disk.submit(lambda: save_bug_report(folder), offer)
 
     def set_theme(self, name: str) -> None:
         apply_theme(name)
@@ -261,10 +264,11 @@ class MainWindow(QtWidgets.QMainWindow):
     def closeEvent(self, event: QCloseEvent, /) -> None:
         if (work := self._unfinished_work()) and not self._may_close:
             event.ignore()
-            self._ask_before_closing(work)
+            ask_before_closing(self, work, lambda: setattr(self, "_may_close", True))
             return
         self._may_close = True
         self._remember_layout()
+        self.manual.close()
         self.hide()  # the workers finish out of sight
         self.sweep_devices.close()
         self.rig_devices.close()
@@ -286,20 +290,6 @@ class MainWindow(QtWidgets.QMainWindow):
             return "export"
         return "rig" if self.rig_devices.is_busy and self.rig_devices.bench else None
 
-    def _ask_before_closing(self, work: str) -> None:
-        dialog = dialogs.FormDialog(
-            self,
-            f"Stop the {work}?",
-            "Stop and close",
-            lambda: setattr(self, "_may_close", True),
-            label(KEPT_ON_CLOSING[work], wrap=True),
-        )
-        dialog.cancel_button.setText("Keep sweeping" if work == "sweep" else "Keep going")
-        dialog.cancel_button.setDefault(True)
-        dialog.accepted.connect(self.close)
-        dialog.open()
-        dialog.cancel_button.setFocus()
-
     def _last_folder(self) -> Path:
         return Path(self.preferences.get("last_folder", str(Path.home())))
 
@@ -308,55 +298,36 @@ class MainWindow(QtWidgets.QMainWindow):
         if self.pages.currentWidget() not in (page, self.calibrate):
             if self.guard.operator_is_at_work:
                 index = self.pages.indexOf(page)
-                self.operator_call.call_to(page, self.tabs.tabText(index), f"Ctrl+{index + 1}")
+                self.operator_call.call_to(page, self.tabs.tabText(index), f"Ctrl+{index}")
             else:
                 self.show_page(page)
         QtWidgets.QApplication.alert(self)
         if self.commands["sound"].isChecked():
             chime.play(tune)
 
-    def _show_project(self) -> None:
-        project, kept = self.session.project, self.session.counts()["kept"]
-        for widget in (self.project_name, self.kept, self.goal):
-            widget.setVisible(project is not None)
-        for name in ("shot_list", "backup", "offload"):
-            self.commands[name].setEnabled(project is not None)
-        if project:
-            tip(self.project_name, str(project.folder)).setText(project.folder.name)
-            so_far = " so far" if self.session.unread else ""
-            self.kept.setText(f"{kept} of {project.record.goal} kept{so_far}")
-            self.goal.setValue(min(100 * kept // project.record.goal, 100))
-        simulated = bool(self.sweep_devices.simulator or self.rig_devices.simulator)
-        parts = ("SIMULATED" if simulated else "", project and project.folder.name)
-        self.setWindowTitle(" – ".join(filter(None, (*parts, "stokeslab"))))
+    def _name_object(self, instrument: Instrument) -> None:
+        screen = self.sweep.framing if instrument == "sweep" else self.rig.live
+        screen.scene.fields["object"].setFocus()
 
     def _show_devices(self) -> None:
-        bench, rig = self.sweep_devices.bench, self.rig_devices.bench
         worlds = self.sweep_devices.simulator, self.rig_devices.simulator
         on_sweep = self.pages.currentWidget() is self.sweep
         self.simulation_bar.show_world((None if on_sweep else worlds[1]) or worlds[0] or worlds[1])
-        infos = [bench.camera.info, bench.rotator.info] if bench else []
-        infos += rig.rig.cameras if rig else ()
-        tip(self.devices, "\n".join(f"{info.model}, serial {info.serial}" for info in infos))
-        if not infos:
-            text, tone = "○ Not connected", ""
-        else:
-            text, tone = ("● Simulated", "warn") if any(worlds) else ("● Connected", "good")
-        restyle(self.devices, tone=tone).setText(text)
-        list_keeper(self.session).set_simulated(any(worlds) if infos else None)
-        self._show_project()
+        is_connected = self.sweep_devices.bench or self.rig_devices.bench
+        list_keeper(self.session).set_simulated(any(worlds) if is_connected else None)
         self._show_activity()
 
     def _show_activity(self) -> None:
+        project = self.session.project
+        simulated = {name: bool(one.simulator) for name, one in self.controllers.items()}
+        parts = ("SIMULATED" if any(simulated.values()) else "", project and project.folder.name)
+        self.setWindowTitle(" – ".join(filter(None, (*parts, "stokeslab"))))
         elsewhere = [page for page in (self.sweep, self.rig) if page.isHidden()]
         self.activity.setText(next((p.step.title for p in elsewhere if p.step.running), ""))
         self.library.set_can_resume(self.sweep_devices.is_ready)
-        busy = self.launcher.busy
-        for name in ("settings", "reprocess", "verify", "archive"):
-            self.commands[name].setEnabled(self.session.project is not None and not busy)
-        self.commands["export"].setEnabled(self.session.project is not None)
-        for name in ("project", "devices"):
-            self.commands[name].setEnabled(not busy)
+        enable_commands(self.commands, project is not None, self.launcher.busy, simulated)
+        self.undo.refresh()
+        self.sweep.bar.reword("undo", self.undo.wording)
 
     def _recall_layout(self) -> None:
         preferences = self.preferences

@@ -1,12 +1,9 @@
 """The choice among installed drivers, the controller's states, and the window's remedies."""
 
-import re
-from pathlib import Path
 
 from helpers import small_settings, small_world
 from PySide6.QtWidgets import QLabel
 
-from stokeslab.app import gui
 from stokeslab.core import remedies
 from stokeslab.core.errors import as_stokeslab_error
 from stokeslab.storage import Capture, Project
@@ -32,7 +29,7 @@ def test_a_plug_ins_camera_and_mount_are_chosen_and_sweep(operator, site):
     operator.wait(lambda: not screen.port.isEnabled())
     operator.click(screen.connect_button)
     operator.press("start", "keep")
-    assert "serial A-17" in window.devices.toolTip()
+    assert "serial A-17" in window.status.devices.toolTip()
     folder = window.session.project.folder
     operator.quit()
     capture = Capture(folder / "scene-0001.h5")
@@ -71,5 +68,3 @@ def test_remedies_name_the_windows_menus_and_never_a_flag(operator):
     notice.complain(as_stokeslab_error(ZeroDivisionError()))
     assert "Help > Save a bug report" in notice.text.text()
     assert remedies.REPORT_BUG not in notice.text.text()
-    for path in Path(gui.__file__).parent.rglob("*.py"):
-        assert not re.search(r"\s--[a-z]", path.read_text(encoding="utf-8")), path

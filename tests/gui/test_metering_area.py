@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtCore import QPointF, Qt
 
-from stokeslab.app.gui.settings_dialog import SettingsDialog
+from stokeslab.app.gui.settings.dialog import SettingsDialog
 
 
 def test_an_area_is_dragged_on_the_live_view_and_kept(operator, qtbot):
@@ -36,6 +36,6 @@ def test_an_area_is_dragged_on_the_live_view_and_kept(operator, qtbot):
     assert (session.settings.sweep.metering_area, screen.area.outline.isVisible()) == (None, False)
 
     dialog = SettingsDialog(window, session)
-    dialog.bracket.setValue(8)
+    dialog.editors["sweep.bracket"].show(8)
     dialog.accept()
     assert session.settings.sweep.bracket == 8

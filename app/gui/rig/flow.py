@@ -31,6 +31,8 @@ class RigFlow(InstrumentFlow[RigController]):
         self.page = page
         self.last_shots = LastShots(page.live, session)
         self.calibration: RigCalibration | None = None
+        self.is_read_back = False
+        """Whether `calibration` has been looked up for the connected cameras."""
         self._region: Region | None = None
         self._news = ""  # what became of the last procedure, if it ended early
         devices.state_changed.connect(self._follow_state)
@@ -53,6 +55,7 @@ class RigFlow(InstrumentFlow[RigController]):
         def show(read_back: _ReadBack) -> None:
             if bench := self.devices.bench:
                 exposure, self._region, self.calibration, problem = read_back
+                self.is_read_back = True
                 held = chosen.exposure_us is not None
                 screen.show_exposure(exposure.exposure_us, bench.rig.limits.exposure_us, held)
                 screen.show_calibration(self.calibration, problem)
@@ -117,5 +120,5 @@ class RigFlow(InstrumentFlow[RigController]):
         if not devices.is_ready:
             self._news = ""
         if devices.state is DeviceState.DISCONNECTED:
-            self.calibration = None
+            self.calibration, self.is_read_back = None, False
             screen.clear()

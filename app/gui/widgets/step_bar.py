@@ -62,9 +62,11 @@ class StepBar(Card):
         layout.addSpacing(12)
         self.commands: dict[str, QAction] = {}
         self.buttons: dict[str, QPushButton] = {}
-        self._described, self._advised = commands, ""
+        self._described, self._advised = dict(commands), ""
         for name, (text, _, hint) in commands.items():
-            action = self.commands[name] = QAction(text, self, autoRepeat=False, enabled=False)
+            action = self.commands[name] = QAction(text, self, autoRepeat=False, visible=False)
+            action.setIconText(text)  # its name in the list of keys, however it is reworded
+            action.setToolTip(hint)
             action.triggered.connect(lambda _=False, name=name: self.commanded.emit(name))
             if name != "meter":  # its button stands among the camera's controls
                 self.buttons[name] = button(text, partial(self.click, action), hint)
@@ -74,6 +76,13 @@ class StepBar(Card):
 
     def hint(self, name: str) -> str:
         return self._described[name][2]
+
+    def reword(self, name: str, text: str) -> None:
+        """Give a command another text, on its button and in its menu."""
+        if text != self._described[name][0]:
+            self._described[name] = text, *self._described[name][1:]
+            self.commands[name].setText(text)
+            self._assign_keys()
 
     def click(self, action: QAction) -> None:
         if focused := self.window().focusWidget():
@@ -101,7 +110,8 @@ class StepBar(Card):
         self.progress.setValue(round(1000 * (step.share or 0)))
         restyle(self, tone=step.tone)
         for name, action in self.commands.items():
-            action.setEnabled(keys_active and name in (*step.commands, *step.aside))
+            # A hidden action is disabled too, and its menu leaves it out.
+            action.setVisible(keys_active and name in (*step.commands, *step.aside))
         for name, made in self.buttons.items():
             made.setVisible(name in step.commands)
 
@@ -114,6 +124,7 @@ class StepPage(QWidget):
     def __init__(self, commands: Commands) -> None:
         super().__init__()
         self.bar = StepBar(commands)
+        self.addActions(list(self.bar.commands.values()))
         self.offer = Notice()
         self.step = Step("connect", "")
         self.controls: list[QWidget] = [self.offer]

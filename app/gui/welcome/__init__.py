@@ -1,0 +1,1 @@
+"""The Welcome page: projects, the simulated bench, and the way to the first kept scene."""
