@@ -13,7 +13,7 @@ from .widgets.basic import ElidedLabel, button, label, restyle, tip
 from .widgets.layouts import Card, row
 
 CONSEQUENCES = {
-    "sweep": "AoLP is measured from the mount's home, not from the image's rows. DoLP is right.",
+    "sweep": "Angles of polarization count from the mount's home, not from the image's rows.",
     "rig": "Shots are kept raw, with no polarization or depth until they are reprocessed.",
 }
 
@@ -22,7 +22,7 @@ class CalibrationBand(Card):
     def __init__(self) -> None:
         super().__init__()
         self.title, self.detail = label(role="heading"), ElidedLabel()
-        self.action_button = button("", role="primary")
+        self.action_button = button("")
         self.later_button = button("Later", hint="Hide this band until a project is opened again.")
         items = self.title, self.detail, self.action_button, self.later_button
         layout = row(*items, spacing=10, grow={1: 1})

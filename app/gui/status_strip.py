@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
 from .devices.controller import RigController, SweepController
 from .session import Session
@@ -30,6 +30,7 @@ class StatusStrip(QWidget):
         self.devices = label()
         project = self.project_name, self.kept, self.goal
         self.setLayout(row(*badges, *project, self.devices, spacing=14))
+        self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
         session.project_changed.connect(self._show_project)
         session.entries_changed.connect(self._show_project)
         for devices in (sweep, rig):

@@ -1,6 +1,5 @@
 """The choice among installed drivers, the controller's states, and the window's remedies."""
 
-
 from helpers import small_settings, small_world
 from PySide6.QtWidgets import QLabel
 

@@ -76,6 +76,7 @@ class ManualOpener(QObject):
         menus = (entry.menu() for entry in self._window.menuBar().actions())
         taken = {action for actions in own.values() for action in actions}
         shared = [one for menu in menus for one in menu.actions() if one not in taken]
+        shared.sort(key=lambda action: action.shortcut().toString())
         return read_pages() | {KEYS_PAGE: keys_page({"Everywhere": shared, **own})}
 
     def _open_for_screen(self) -> None:

@@ -10,8 +10,8 @@ from ..devices.controller import Instrument
 
 _DEVICES = {"sweep": "the camera and the mount", "rig": "the three cameras"}
 _WHY_CALIBRATE = {
-    "sweep": "Five minutes with a lens cap, a grey card and polarizing film set the angles' zero.",
-    "rig": "A quarter of an hour with the targets. Without it, shots have no maps.",
+    "sweep": "Five minutes, with a lens cap, a grey card and polarizing film.",
+    "rig": "A quarter of an hour. Without it, shots have no maps.",
 }
 _HOW_TO_CAPTURE = {
     "sweep": "Frame and focus, then press Space. The polarizer turns by itself.",
@@ -78,7 +78,7 @@ def checklist(
         "describe": (
             "Name the object",
             "The shot list names it." if facts.has_shot_list else named,
-            "One name for all its poses keeps it out of both a training and a test set.",
+            "Give every pose of one object the same name.",
             "Describe",
         ),
         "capture": (

@@ -24,6 +24,10 @@ WAYS = {
     "manual": ("Read the manual (F1)", "On any screen, F1 opens its page."),
 }
 """The buttons that begin something, by the name of their command in the menus."""
+INSTRUMENTS = {
+    "sweep": "The sweep is one camera behind a polarizer that turns. It needs a still scene.",
+    "rig": "The rig is three cameras that fire at once. It also gives depth.",
+}
 WIDEST_PX = 1240
 
 
@@ -37,7 +41,7 @@ class ChecklistRow(Card):
         self.title, self.detail = label(role="heading"), ElidedLabel("muted")
         self.button = button("")
         self.button.setFixedWidth(120)
-        texts = column(self.title, self.detail, spacing=1)
+        texts = column(STRETCH, self.title, self.detail, STRETCH, spacing=3)
         self.setLayout(row(self.mark, texts, self.button, margin=7, spacing=12, grow={1: 1}))
 
     def show_item(self, item: ChecklistItem, is_next: bool) -> None:
@@ -46,7 +50,7 @@ class ChecklistRow(Card):
         restyle(self, tone="next" if is_next else "")
         self.title.setText(item.title)
         tip(self.detail, item.detail).setText(item.detail)
-        self.button.setText(item.action)
+        self.button.setText("Show" if item.is_done and item.name != "project" else item.action)
 
 
 class RecentRow(Card):
@@ -87,11 +91,9 @@ class WelcomePage(StepPage):
         }
         self.choices = {
             name: button(f"The {name}", self.wants_refresh.emit, hint)
-            for name, hint in {
-                "sweep": "One camera behind a polarizer that turns.",
-                "rig": "Three cameras that fire at once.",
-            }.items()
+            for name, hint in INSTRUMENTS.items()
         }
+        self._about = label(role="muted")
         make_exclusive(self, self.choices.values())
         self.choices["sweep"].setChecked(True)
         self.bar.commanded.connect(lambda: self.item_chosen.emit(self._next_name()))
@@ -107,6 +109,7 @@ class WelcomePage(StepPage):
 
     def show_checklist(self, items: list[ChecklistItem]) -> None:
         self.items = items
+        self._about.setText(INSTRUMENTS[self.instrument])
         self.ways["simulate"].setText(
             f"Try the simulated {'rig' if self.instrument == 'rig' else 'bench'}"
         )
@@ -158,7 +161,7 @@ class WelcomePage(StepPage):
         recent = column(label("Recent projects", "title"), listed, margin=14, grow={1: 1})
         left = column(card(ways), card(recent), spacing=12, grow={1: 1})
         heading = row(label("Your first scene, with", "title"), *self.choices.values(), STRETCH)
-        steps = card(column(heading, self._checklist, margin=14, spacing=10, grow={1: 1}))
+        steps = card(column(heading, self._about, self._checklist, margin=14, grow={2: 1}))
         body = QWidget()
         cards = row(left, steps, spacing=12, grow={0: 5, 1: 7})
         body.setLayout(column(row(emblem, titles, STRETCH, spacing=14), cards, grow={1: 1}))
