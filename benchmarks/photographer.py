@@ -1,6 +1,7 @@
 """Saving the window's screens, for the manual or, given a folder as argument, for a look at all."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtWidgets import QApplication, QDialog, QWidget
@@ -21,7 +22,13 @@ MANUAL = {
 EVERYTHING = Path(sys.argv[1]) if len(sys.argv) > 1 else None
 
 
-def shoot(window: MainWindow, name: str, dialog: QWidget | None = None) -> None:
+def shoot(
+    window: MainWindow,
+    name: str,
+    dialog: QWidget | None = None,
+    ready: Callable[[], object] = lambda: True,
+) -> None:
+    """`ready` is waited for after each change of theme, which holds the window up."""
     if EVERYTHING:
         EVERYTHING.mkdir(parents=True, exist_ok=True)
         wanted = {
@@ -37,6 +44,7 @@ def shoot(window: MainWindow, name: str, dialog: QWidget | None = None) -> None:
         window.set_theme(theme)
         window.resize(*SIZES[size])
         run_for(0.3)
+        run_until(ready)
         path.parent.mkdir(exist_ok=True)
         (dialog or window).grab().save(str(path), quality=88)
 

@@ -7,8 +7,18 @@ from photographer import SIZES, shoot, shoot_dialog
 from PySide6.QtWidgets import QApplication
 from window_driver import fresh_window, press, run_for, run_until
 
+from stokeslab.app.gui.devices.rate import RECENT_S
+from stokeslab.app.gui.rig.live_screen import LiveScreen
 from stokeslab.drivers import SimulatedRig
 from stokeslab.storage.calibration_file import save_calibration
+
+
+def is_streaming(screen: LiveScreen) -> bool:
+    run_for(RECENT_S)  # so that the rates are measured after the change of theme
+    return all(
+        screen.figures.values[name].text().endswith("a second") for name in ("Frames", "Maps")
+    )
+
 
 with fresh_window(SIZES["small"]) as (window, home):
     page, screen = window.rig, window.rig.live
@@ -21,9 +31,9 @@ with fresh_window(SIZES["small"]) as (window, home):
         screen.scene.fields[name].setText(text)
     press(window, "shoot")
     run_until(screen.view_button.isEnabled)
-    run_for(2)
+    run_until(screen.thumbnail.isVisible)
     screen.maps.panes[0].view.hovered.emit((470, 200))
-    shoot(window, "rig")
+    shoot(window, "rig", ready=lambda: is_streaming(screen))
     press(window, "series")
     shoot_dialog(window, "rig-series")
     press(window, "truth")

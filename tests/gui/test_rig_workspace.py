@@ -55,7 +55,9 @@ def test_from_the_live_view_to_a_kept_shot_and_back_after_a_restart(operator, wi
     assert window.minimumSizeHint().width() <= 1366
     assert window.minimumSizeHint().height() <= 700
     operator.type_into(screen.exposure, "900")
-    operator.wait(lambda: screen.figures["Clipped"].property("tone") == "bad")
+    operator.wait(lambda: screen.histogram.clipped.property("tone") == "bad")
+    curves = screen.histogram.plot.curves
+    operator.wait(lambda: all(curve.yData.argmax() == len(curve.yData) - 1 for curve in curves))
     operator.click(screen.meter_button)
     operator.wait(lambda: window.rig_devices.is_ready and screen.exposure.value() < 200)
     metered_us = window.session.settings.rig.exposure_us
@@ -71,6 +73,13 @@ def test_from_the_live_view_to_a_kept_shot_and_back_after_a_restart(operator, wi
     assert window.sweep.framing.scene.fields["object"].text() == "<b>cup"
     operator.key(Qt.Key.Key_Space)
     operator.wait(screen.view_button.isEnabled)
+    operator.wait(lambda: screen.thumbnail.pixmap.width() == 480)  # the view, beside its AoLP
+    operator.wait(lambda: screen.figures.values["Maps"].text().endswith(("second", " s")))
+    view.box.scaleBy((0.3, 0.3))
+    view.box.sigRangeChangedManually.emit([True, True])
+    assert screen.views.panes[0].view.visible_pixels()
+    operator.click(screen.fit_button)
+    assert not any(pane.view.visible_pixels() for pane in (*screen.views.panes, *screen.maps.panes))
     assert (screen.shot_name.text(), screen.verdict.verdict.text()) == (
         "scene-0001",
         "No flaw found",
@@ -109,8 +118,9 @@ def test_shots_do_not_wait_for_maps_and_a_stop_keeps_them(operator, window, monk
     window.rig_devices.simulator.clock.pace = 0.2
     fill_dialog(operator, 5, 600)
     operator.wait(lambda: len(window.shooting.processor.waiting) == 3)
-    seen = window.rig_devices.station.sets_seen
-    operator.wait(lambda: window.rig_devices.station.sets_seen > seen + 1)  # live between shots
+    for _ in range(2):  # live between shots
+        seen = window.rig_devices.station.newest_set
+        operator.wait(lambda seen=seen: window.rig_devices.station.newest_set is not seen)
     assert not window.close()
     operator.click(operator.dialog().cancel_button)
     press(operator, "stop")
@@ -123,13 +133,14 @@ def test_shots_do_not_wait_for_maps_and_a_stop_keeps_them(operator, window, monk
 
 def test_ground_truth_asks_for_the_polarizer_and_checks_its_removal(operator, window):
     press(operator, "truth")
-    fill_dialog(operator, 4)
+    operator.click(operator.dialog().accept_button)
     press(operator, "hand", "done")
     operator.wait(lambda: window.rig.step.tone == "bad")
     press(operator, "hand")
     operator.wait(lambda: any(entry.has_truth for entry in window.session.entries.values()))
     assert names(operator) == ["scene-0001"]
     operator.wait(lambda: "ground truth" in window.rig.live.verdict.findings.text().lower())
+    assert "too few" not in window.rig.live.verdict.findings.text()
 
 
 @pytest.mark.parametrize("trouble, words", [(0, "USB cable"), (3, "synchronization cable")])

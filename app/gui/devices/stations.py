@@ -20,6 +20,7 @@ from ....core.rig import FrameSet
 from ....reconstruction.rig.preview import SetBinner
 from ....reconstruction.sweep.live_fit import LiveFit
 from ..workers import OnFailed, Worker
+from .rate import Rate
 
 log = logging.getLogger(__name__)
 
@@ -211,7 +212,7 @@ class RigStation(Station[RigBench]):
 
     def __init__(self, parent: QObject) -> None:
         self.newest_set: FrameSet | None = None
-        self.sets_seen = 0
+        self.sets_rate = Rate()
         self.binner = SetBinner()
         self.watchers: set[int] = set()
         self._grabbed_s = 0.0
@@ -219,10 +220,11 @@ class RigStation(Station[RigBench]):
 
     def show_set(self, taken: FrameSet) -> None:
         self.newest_set = taken
-        self.sets_seen += 1
+        self.sets_rate.note(time.monotonic())
 
     def _adopt(self, bench: RigBench) -> None:
         self.newest_set = None
+        self.sets_rate.clear()
 
     def _grab(self, bench: RigBench, control: RunControl) -> None:
         if self.watchers or time.perf_counter() > self._grabbed_s + UNWATCHED_INTERVAL_S:

@@ -3,14 +3,14 @@
 import time
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QWidget
 
 from ....core.calibration import RigCalibration
 from ....core.errors import InputError
 from ....core.findings import Finding
-from ....core.rig import MIDDLE, ROLES, FrameSet
-from ....reconstruction.display.framing import FramePreview
+from ....core.rig import MIDDLE, FrameSet
+from ..devices.rate import NO_VALUE
 from ..devices.stations import RigStation
 from ..remedies import in_window
 from ..widgets.basic import ElidedLabel, button, label, number_box, restyle, tip
@@ -19,12 +19,13 @@ from ..widgets.layouts import STRETCH, card, column, form, row, side_panel
 from ..widgets.row_card import RowCard
 from ..widgets.scene_form import SceneForm
 from ..widgets.verdict import VerdictBox
+from ..workers import Worker
+from .figures import StreamFigures, ViewsHistogram
 from .live_maps import LiveMaps
 from .method_choice import MethodChoice
+from .thumbnail import ShotThumbnail
 from .views import ThreeViews
 
-CLIPPING_WARNED = 0.002
-FIGURES_MS = 1000
 _PROBE_HINT = "Point at the middle view or at a map to read its values."
 
 
@@ -42,12 +43,11 @@ class LiveScreen(QWidget):
         self.views.feed.newest = self._set_to_view
         self.probe = ElidedLabel()
         self._probed: tuple[int, int] | None = None
-        self._maps_shown = 0
-        self._counted = time.monotonic(), 0, 0
+        self.figures, self.histogram = StreamFigures(station), ViewsHistogram()
         link_views([pane.view for pane in (*self.views.panes, *self.maps.panes)])
         for pane in (self.views.panes[MIDDLE], *self.maps.panes):
             pane.view.hovered.connect(self._on_hovered)
-        self.views.previewed.connect(self._show_clipping)
+        self.views.previewed.connect(self.histogram.show_previews)
         self.views.previewed.connect(self._show_fault)
         self.maps.previewed.connect(self._on_mapped)
         self._on_hovered(None)
@@ -57,79 +57,81 @@ class LiveScreen(QWidget):
         self.fault, self.remedy = label(role="heading", wrap=True), label(wrap=True)
         self._banner = restyle(card(column(self.fault, self.remedy, margin=10)), tone="bad")
         self._show_findings(())
-        probe = column(self.probe, self.misfit)
-        probe.setContentsMargins(10, 6, 10, 6)
+        self.fit_button = button("Fit", self.fit, "Show the whole of every view and map.")
+        probe = row(column(self.probe, self.misfit), self.fit_button, grow={0: 1})
+        probe.setContentsMargins(10, 3, 3, 3)
         maps = column(self._banner, self.maps, card(probe), grow={1: 1})
         self.row_card = RowCard(self.scene)
         items = label("Scene", "heading"), self.scene, self.row_card
         described = column(*items, margin=10, grow={1: 1, 2: 1})
         self.method = MethodChoice()
-        method = card(column(form({"Method": self.method}), margin=10))
-        left = side_panel(215, card(described), method, self._calibration_card())
-        right = side_panel(215, *self._camera_cards(), self._shot_card())
+        left = side_panel(215, card(described), self._calibration_card())
+        right = side_panel(255, self._exposure_card(), self.figures, self._shot_card())
         for panel in (left, right):
-            panel.setFixedWidth(215)
+            panel.setFixedWidth(panel.minimumWidth())
         self.setLayout(row(left, self.views, maps, right, grow={1: 2, 2: 7}))
-        timer = QTimer(self, interval=FIGURES_MS)
-        timer.timeout.connect(self._show_figures)
-        timer.start()
 
     def _calibration_card(self) -> QWidget:
         self.calibration = label(wrap=True)
-        self.calibrate_button = button("Calibrate the rig", self.calibrate_wanted.emit)
-        items = label("Calibration", "heading"), self.calibration, self.calibrate_button
+        self.calibrate_button = button("Calibrate…", self.calibrate_wanted.emit)
+        heading = row(label("Calibration", "heading"), STRETCH, self.calibrate_button, spacing=0)
+        items = heading, self.calibration, form({"Method": self.method})
         self._calibration_frame = card(column(*items, margin=10, spacing=6))
         return self._calibration_frame
 
-    def _camera_cards(self) -> list[QWidget]:
-        self.figures = {
-            name: tip(label("–"), hint)
-            for name, hint in {
-                "Frames": "Sets of three frames that arrive each second.",
-                "Maps": "Previews that are shown each second. They may skip sets.",
-                "Sync spread": "From the first camera's start of exposure to the last one's.",
-                "Dropped sets": "Sets that were incomplete, or not of one trigger.",
-                "Clipped": "The share of raw values at 98 % of white or above, in the worst view.",
-            }.items()
-        }
+    def _exposure_card(self) -> QWidget:
         self.exposure = number_box(0, 1, 2, " ms", "The middle camera's exposure time.")
+        self.exposure.setSpecialValueText(NO_VALUE)  # until the cameras have been read
         self.exposure.setStepType(QDoubleSpinBox.StepType.AdaptiveDecimalStepType)
         self.exposure.lineEdit().returnPressed.connect(self.exposure.clearFocus)
         hint = "Setting the exposure by hand turns this off."
         self.automatic = tip(QCheckBox("Meter before each shot"), hint)
         self.automatic.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.meter_button = button("Meter (M)", hint="Expose so that no view clips.")
-        controls = form({"Exposure": self.exposure}), self.automatic, self.meter_button
-        self.controls = card(column(*controls, margin=10, spacing=6))
-        return [card(column(form(self.figures), margin=10)), self.controls]
+        self.controls = QWidget()
+        exposure = row(self.exposure, self.meter_button, spacing=6, grow={0: 1})
+        self.controls.setLayout(column(exposure, self.automatic, spacing=4))
+        made = card(column(self.histogram, self.controls, margin=8, spacing=6))
+        made.setMaximumHeight(280)
+        return made
 
     def _shot_card(self) -> QWidget:
         self.shot_name = ElidedLabel("heading")
         self.shot_name.setText("No shot yet")
+        self.thumbnail = ShotThumbnail(Worker("thumbnail", self._station))
         self.verdict = VerdictBox()
         self.backlog = label(role="muted", wrap=True)
-        self.view_button = button("View it", hint="Open this shot in the viewer.")
+        self.view_button = button("View", hint="Open this shot in the viewer.")
+        self.thumbnail.clicked.connect(self.view_button.click)
         self.view_button.setEnabled(False)
         self.decision = label(role="heading", wrap=True)
         self.keep_button, self.reject_button = button("Keep (K)"), button("Reject (X)")
         # Above the findings, which can push what follows them out of sight.
-        decide = row(self.keep_button, self.reject_button, spacing=4)
-        items = self.shot_name, decide, self.decision, self.verdict, self.backlog
-        return card(column(*items, STRETCH, self.view_button, margin=10, spacing=4))
+        decide = row(self.keep_button, self.reject_button, self.view_button, spacing=4)
+        items = self.shot_name, self.thumbnail, decide, self.decision, self.verdict, self.backlog
+        return card(column(*items, STRETCH, margin=8, spacing=4))
+
+    def fit(self) -> None:
+        for pane in (*self.views.panes, *self.maps.panes):
+            pane.view.fit()
 
     def clear(self) -> None:
         self.views.clear()
+        self.histogram.clear()
         self._show_findings(())
         self.maps.set_calibration(None)
 
     def show_exposure(self, exposure_us: float, limits_us: Sequence[float], held: bool) -> None:
         with QSignalBlocker(self.exposure):
+            self.exposure.setSpecialValueText("")
             self.exposure.setRange(limits_us[0] / 1000, limits_us[1] / 1000)
             self.exposure.setValue(exposure_us / 1000)
         self.automatic.setChecked(not held)
 
     def show_calibration(self, found: RigCalibration | None, problem: InputError | None) -> None:
         self.maps.set_calibration(found, "Needs a calibration.")
+        if found is None:
+            self.figures.maps_rate.clear()
         lack = "It cannot be used." if problem else "The rig is not calibrated."
         text = f"In force: {found.calibration_id}" if found else f"{lack} Shots can still be taken."
         self.misfit.setText(in_window(problem or ""))
@@ -150,7 +152,7 @@ class LiveScreen(QWidget):
         restyle(self.probe, role="" if values else "muted").setText(values or _PROBE_HINT)
 
     def _on_mapped(self) -> None:
-        self._maps_shown += 1
+        self.figures.maps_rate.note(time.monotonic())
         self._show_fault()
         self._on_hovered(self._probed)
 
@@ -168,23 +170,3 @@ class LiveScreen(QWidget):
         self.remedy.setText(" ".join(dict.fromkeys(in_window(one.remedy) for one in findings)))
         for widget in (self.fault, self._banner):
             widget.setVisible(bool(findings))
-
-    def _show_clipping(self, previews: Sequence[FramePreview]) -> None:
-        shares = [preview.clipped_share for preview in previews]
-        worst = max(shares)
-        warned = worst > CLIPPING_WARNED
-        text = f"{100 * worst:.1f} % {ROLES[shares.index(worst)]}"
-        figure = restyle(self.figures["Clipped"], tone="bad" if warned else "good")
-        figure.setText(text if warned else f"{100 * worst:.2f} %")
-
-    def _show_figures(self) -> None:
-        station, (then_s, sets, maps) = self._station, self._counted
-        self._counted = time.monotonic(), station.sets_seen, self._maps_shown
-        elapsed_s = max(self._counted[0] - then_s, 1e-3)
-        self.figures["Frames"].setText(f"{(station.sets_seen - sets) / elapsed_s:.0f} a second")
-        self.figures["Maps"].setText(f"{(self._maps_shown - maps) / elapsed_s:.0f} a second")
-        if (bench := station.bench) and (newest := station.newest_set):
-            self.figures["Sync spread"].setText(f"{newest.spread_us:.0f} µs")
-            dropped = bench.rig.refused_sets
-            restyle(self.figures["Dropped sets"], tone="warn" if dropped else "")
-            self.figures["Dropped sets"].setText(str(dropped))

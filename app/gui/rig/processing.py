@@ -90,6 +90,7 @@ class ShotProcessor(QObject):
         has_maps = not {"no-maps", _RAW_ONLY.code} & {finding.code for finding in findings}
         self._shown, self._findings = path, findings
         self._screen.shot_name.setText(path.stem)
+        self._screen.thumbnail.show_shot(path)
         self._screen.verdict.show_findings(findings, _LOOKED_FOR)
         self._screen.view_button.setEnabled(has_maps)
         self._show_backlog()
