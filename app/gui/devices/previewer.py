@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from ....core.findings import Box
 from ....core.frames import SensorFormat
-from ....reconstruction.display.framing import PixelWindow, preview_frame
+from ....reconstruction.display.framing import FramingAids, PixelWindow, preview_frame
 from ....reconstruction.display.layers import Layer, map_layer
 from ....reconstruction.sweep.live_fit import LiveFit
 from ..workers import Worker
@@ -22,11 +22,16 @@ class Previewer(QObject):
     converged = Signal(object, object)
     """The DoLP and AoLP layers so far, and the full frame's shape."""
 
-    def __init__(self, station: SweepStation, visible: Callable[[], PixelWindow | None]) -> None:
+    def __init__(
+        self,
+        station: SweepStation,
+        visible: Callable[[], PixelWindow | None],
+        aids: Callable[[], FramingAids],
+    ) -> None:
         super().__init__(station)
         self.mark_clipping = True
         self.metering_area: Box | None = None
-        self._station, self._visible = station, visible
+        self._station, self._visible, self._aids = station, visible, aids
         self._shown_frame: object = None
         self._shown_fit: tuple[LiveFit, int] | None = None
         self.worker = Worker("preview", self)
@@ -36,6 +41,10 @@ class Previewer(QObject):
         self._timer.timeout.connect(self._pull)
         self._timer.start()
 
+    def repeat(self) -> None:
+        """Draw the newest frame again, since the next may be a long exposure away."""
+        self._shown_frame = None
+
     def _pull(self) -> None:
         station = self._station
         frame, sensor, fit = station.newest_frame, station.sensor, station.live_fit
@@ -44,8 +53,10 @@ class Previewer(QObject):
         if frame is not None and frame is not self._shown_frame:
             self._shown_frame = frame
             shown = frame.pixels, sensor, self._visible(), self.mark_clipping
-            area = self.metering_area
-            self.worker.submit(lambda: preview_frame(*shown, area=area), self.previewed.emit)
+            area, aids = self.metering_area, self._aids()
+            self.worker.submit(
+                lambda: preview_frame(*shown, area=area, aids=aids), self.previewed.emit
+            )
         if fit and fit.frames and (fit, fit.frames) != self._shown_fit:
             self._shown_fit = fit, fit.frames
 

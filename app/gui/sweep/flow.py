@@ -3,8 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ....acquisition.hooks import Progress
+from ....acquisition.bench import Bench
+from ....acquisition.hooks import Hooks, Progress
 from ....acquisition.sweep.metering import meter
+from ....acquisition.sweep.quick_look import quick_look
+from ....acquisition.sweep.region import survey_sensor
 from ....core.frames import Exposure
 from ....storage.entry import Entry
 from ..devices.controller import DeviceState, SweepController
@@ -15,6 +18,7 @@ from ..widgets.step_bar import Step
 from . import steps
 from .deciding import Decisions
 from .framing import Framing
+from .look_pane import Look, prepare_look
 from .page import SweepPage
 from .polarizer import PolarizerState
 from .review import SweepReview
@@ -38,6 +42,7 @@ class SweepFlow(InstrumentFlow[SweepController]):
         ruling = self.rulings.command
         self.commands |= {
             "meter": self._meter,
+            "look": self._look,
             "undo": self.undo,
             "start": self._start,
             "pause": lambda: devices.set_paused(True),
@@ -52,6 +57,7 @@ class SweepFlow(InstrumentFlow[SweepController]):
             "resume": self._resume_offered,
         }
         page.framing.camera.meter_button.clicked.connect(self._meter)
+        page.framing.camera.choose_button.clicked.connect(self._choose_region)
         devices.changed.connect(self._follow_devices)
         devices.connected.connect(self._on_connected)
         devices.answered.connect(self._on_answered)
@@ -91,8 +97,7 @@ class SweepFlow(InstrumentFlow[SweepController]):
         return step
 
     def _framing_step(self) -> Step:
-        is_simulated = bool(self.devices.simulator)
-        step = steps.framing_step(self.session, is_simulated, self.polarizer.warnings)
+        step = steps.framing_step(self.session, self.devices, self.polarizer.warnings)
         if not (unfinished := self._unfinished.advised) or self.campaign.call:
             return step
         path = self.session.next_path
@@ -148,6 +153,7 @@ class SweepFlow(InstrumentFlow[SweepController]):
     def _on_began(self) -> None:
         self._recovering = False
         self._unfinished.withdraw()
+        self.page.framing.look.clear()  # the next framing is of another scene
 
     def _on_answered(self, done: bool) -> None:
         # A campaign has it refitted by itself, and the zero's history tells the rest.
@@ -178,6 +184,20 @@ class SweepFlow(InstrumentFlow[SweepController]):
 
         progress = Progress("metering")
         self.runner.run("framing", progress, lambda b, h: meter(b, settings, h), on_metered)
+
+    def _look(self) -> None:
+        settings = self.session.settings
+
+        def look(bench: Bench, hooks: Hooks) -> Look:
+            return prepare_look(quick_look(bench, settings, hooks))
+
+        self.runner.run("framing", Progress("looking"), look, self.page.framing.look.show_look)
+
+    def _choose_region(self) -> None:
+        self.page.setFocus()  # commits a number that is still being typed
+        settings, show = self.session.settings, self.framing.choose_region
+        progress = Progress("looking", note="Taking a picture of the whole sensor…")
+        self.runner.run("framing", progress, lambda b, h: survey_sensor(b, settings, h), show)
 
     def _add_last_rgb(self) -> None:
         if entry := lacking_rgb(self.session, bool(self.devices.simulator)):

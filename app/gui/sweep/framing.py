@@ -1,20 +1,24 @@
 """Carries the framing controls to the devices and into the project's settings."""
 
 from contextlib import suppress
+from functools import partial
 
 from PySide6.QtCore import QObject
 
 from ....acquisition.bench import Bench
+from ....acquisition.sweep.region import SensorSurvey, centred, region_changes, region_near
 from ....core.calibration import SweepCalibration
 from ....core.errors import InputError
 from ....core.findings import Box
 from ....core.frames import Exposure, Region
+from ....drivers.interfaces import CameraLimits
 from ....storage.calibration_file import load_calibration
 from ..devices.controller import SweepController
 from ..session import Session
 from ..widgets.basic import show_value
 from ..widgets.scene_form import bind_to_project
 from .page import SweepPage
+from .region_dialog import RegionDialog
 
 _ReadBack = tuple[Exposure, Region, float | None, SweepCalibration | None]
 
@@ -33,6 +37,7 @@ class Framing(QObject):
         self._panel.restore_button.clicked.connect(self._restore_calibrated)
         self._panel.angle.valueChanged.connect(self._turn_mount)
         self._screen.area.edited.connect(self._on_area_edited)
+        self._screen.ghost.follow(session)
 
     def show_connected(self) -> None:
         """Fill the boxes before the slow homing, since an edit of one stores the values of all."""
@@ -71,6 +76,9 @@ class Framing(QObject):
         def show(read_back: _ReadBack) -> None:
             exposure, region, angle_deg, self._calibration = read_back
             self._panel.show_camera(exposure, region)
+            if region != self._screen.ghost.live_region:
+                self._screen.ghost.live_region = region
+                self._screen.look.clear()
             # A gain that is left to the metering will be the calibration's.
             is_free = wanted.exposure_us is None and wanted.gain == 1
             self._show_misfit(region, self._usual_gain if is_free else wanted.gain)
@@ -83,6 +91,10 @@ class Framing(QObject):
         if self._session.settings.camera.exposure_us is not None:
             metered = {"exposure_us": exposure.exposure_us, "gain": max(exposure.gain, 1)}
             self._session.change_settings(camera=metered)
+
+    def choose_region(self, survey: SensorSurvey) -> None:
+        if self._screen.isVisible():
+            RegionDialog(self._screen, survey, partial(self._use_region, survey.limits)).open()
 
     def home_mount(self) -> None:
         """Turn the mount to 0°, since its angle is unknown until it has been homed."""
@@ -106,10 +118,9 @@ class Framing(QObject):
         return max((self._calibration and self._calibration.gain) or 1.0, 1.0)
 
     def _restore_calibrated(self) -> None:
-        if calibration := self._calibration:
-            region = dict(calibration.region or {})
-            self._session.change_settings(camera=region | {"gain": self._usual_gain})
-            self.apply_settings()
+        if (calibration := self._calibration) and (bench := self._station.bench):
+            self._session.change_settings(camera={"gain": self._usual_gain})
+            self._use_region(bench.camera.limits, calibration.region or bench.camera.region)
 
     def _hold_exposure(self, held: bool) -> None:
         exposure_us = self._panel.exposure.value() * 1000 if held else None
@@ -121,17 +132,19 @@ class Framing(QObject):
         self._session.change_settings(sweep={"metering_area": area})
         self._previewer.metering_area = area
 
-    def _on_region_edited(self, centred: bool) -> None:
+    def _on_region_edited(self, is_centred: bool) -> None:
         if (bench := self._station.bench) is None:
             return
-        typed = {name: int(box.value()) // 2 * 2 for name, box in self._panel.region.items()}
         limits = bench.camera.limits
-        left_px = min(typed["left_px"], (limits.sensor_width_px - typed["width_px"]) // 2 * 2)
-        top_px = min(typed["top_px"], (limits.sensor_height_px - typed["height_px"]) // 2 * 2)
-        corner = {"left_px": None if centred else left_px, "top_px": None if centred else top_px}
-        self._session.change_settings(camera=typed | corner)
+        typed = {name: box.value() // 2 * 2 for name, box in self._panel.region.items()}
+        region = region_near(limits, **typed)
+        self._use_region(limits, centred(limits, region) if is_centred else region)
+
+    def _use_region(self, limits: CameraLimits, region: Region) -> None:
+        self._session.change_settings(**region_changes(self._session.settings, limits, region))
         self._screen.reset_sharpness()
-        self.apply_settings()
+        if self._station.bench:  # or a cable came out while the region was being dragged
+            self.apply_settings()
 
     def _turn_mount(self, angle_deg: float) -> None:
         self._devices.adjust("angle", lambda bench: bench.rotator.move_to(angle_deg), None)

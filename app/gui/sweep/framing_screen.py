@@ -2,163 +2,109 @@
 
 from typing import Any
 
-import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QSplitter, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QSplitter, QWidget
 
-from ....core.frames import Exposure, Region
-from ....drivers.interfaces import CameraLimits
-from ....reconstruction.display.framing import HISTOGRAM_BINS, FramePreview
-from ..theme import CHANNEL_COLOURS
-from ..widgets.basic import button, label, number_box, restyle, show_value, tip
-from ..widgets.image_view import ImageView
-from ..widgets.layouts import STRETCH, card, column, form, row, side_panel
-from ..widgets.plot import Plot
+from ....reconstruction.display.framing import NO_AIDS, FramePreview, FramingAids
+from ..devices.rate import NO_VALUE
+from ..widgets.basic import button, label, tip
+from ..widgets.image_view import ImageView, link_views
+from ..widgets.layouts import STRETCH, card, column, row, side_panel
 from ..widgets.row_card import RowCard
 from ..widgets.scene_form import SceneForm
+from .camera_panel import CameraPanel
+from .ghost import GhostSwitch
+from .look_pane import LookPane
+from .loupe import Loupe
 from .metering_area import MeteringArea
 
-CLIPPING_SHOWN = 1e-4
 
-
-class CameraPanel(QWidget):
-    region_edited = Signal(bool)
-    """True if the region is to be centred."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        hint = "Raw red, green and blue values, in percent of white; heights are logarithmic."
-        self.histogram = tip(Plot(70), hint)
-        plot = self.histogram.item
-        plot.hideAxis("left")
-        plot.setRange(xRange=(-4, 108), yRange=(0, 5), padding=0)
-        plot.getAxis("bottom").setTicks([[(0, "0"), (50, "50 %"), (100, "white")]])
-        self._curves = [plot.plot(pen=colour) for colour in CHANNEL_COLOURS]
-        self.clipped = tip(label(), "The share of metered values at 98 % of white or above.")
-
-        self.exposure = number_box(0, 1, 2, " ms", "The exposure time, in milliseconds.")
-        self.exposure.setStepType(QDoubleSpinBox.StepType.AdaptiveDecimalStepType)
-        self.gain = number_box(1, 1, 2, " ×", "The gain, as a factor. It adds no light.")
-        self.gain.setSingleStep(0.25)
-        hint = "Setting the exposure by hand turns this off."
-        self.automatic = tip(QCheckBox("Meter before each sweep"), hint)
-        hint = "Turn the polarizer, and choose the longest exposure at which no angle clips."
-        self.meter_button = button("Meter across angles (M)", hint=hint)
-        self.angle = number_box(0, 359.9, 1, "°", "The mount's angle, in degrees from its home.")
-        self.angle.setSingleStep(15)
-        fields = {"width": "width", "height": "height", "left": "left edge", "top": "top edge"}
-        self.region = {
-            f"{name}_px": number_box(0, 0, 0, " px", f"The region's {what}, in sensor pixels.")
-            for name, what in fields.items()
-        }
-        width, height, left, top = self.region.values()
-        for box in (width, height):
-            box.valueChanged.connect(lambda: self.region_edited.emit(self.centred))
-        for box in (left, top):
-            box.valueChanged.connect(lambda: self.region_edited.emit(False))
-        for box in self.region.values():
-            box.setSingleStep(50)
-        for box in (self.exposure, self.gain, self.angle, *self.region.values()):
-            box.lineEdit().returnPressed.connect(box.clearFocus)  # gives the space bar back
-        self.centred = True
-        self.automatic.clicked.connect(self.automatic.clearFocus)
-        centre = button("Centre", lambda: self.region_edited.emit(True), "Centre the region.")
-        self.misfit = restyle(label(wrap=True), tone="warn")
-        hint = "As they were when calibrating."
-        self.restore_button = button("Use its region and gain", hint=hint)
-        self.show_misfit("")
-        heading = row(label("Raw histogram", "heading"), STRETCH, self.clipped)
-        chart = card(column(heading, self.histogram, margin=10, spacing=6))
-        chart.setMaximumHeight(260)
-        boxes = form({"Exposure": self.exposure, "Gain": self.gain, "Mount angle": self.angle})
-        exposure = card(column(boxes, self.automatic, self.meter_button, margin=10, spacing=6))
-        heading = row(label("Region", "heading"), STRETCH, centre)
-        boxes = form({"Size": row(width, height), "Corner": row(left, top)})
-        region = column(heading, boxes, self.misfit, self.restore_button, margin=10, spacing=6)
-        self.setLayout(column(chart, exposure, card(region), STRETCH, grow={0: 1000}))
-
-    def show_limits(self, limits: CameraLimits) -> None:
-        width_px, height_px = limits.sensor_width_px, limits.sensor_height_px
-        ranges = {
-            self.exposure: (limits.exposure_us[0] / 1000, limits.exposure_us[1] / 1000),
-            self.gain: (max(limits.gain[0], 1), limits.gain[1]),
-            self.region["width_px"]: (16, width_px),
-            self.region["height_px"]: (16, height_px),
-            self.region["left_px"]: (0, width_px - 16),
-            self.region["top_px"]: (0, height_px - 16),
-        }
-        for box, (low, high) in ranges.items():
-            with QSignalBlocker(box):
-                box.setRange(low, high)
-
-    def show_camera(self, exposure: Exposure, region: Region) -> None:
-        show_value(self.exposure, exposure.exposure_us / 1000)
-        show_value(self.gain, exposure.gain)
-        for name, box in self.region.items():
-            show_value(box, getattr(region, name))
-
-    def show_misfit(self, text: str) -> None:
-        self.misfit.setText(text)
-        for widget in (self.misfit, self.restore_button):
-            widget.setVisible(bool(text))
-
-    def show_preview(self, preview: FramePreview) -> None:
-        levels = (np.arange(HISTOGRAM_BINS) + 0.5) * 100 / HISTOGRAM_BINS
-        for curve, shares in zip(self._curves, preview.histogram, strict=True):
-            curve.setData(levels, np.log10(1 + 1e5 * shares))
-        self.clipped.setText(f"{100 * preview.clipped_share:.2f} % clipped")
-        restyle(self.clipped, tone="bad" if preview.clipped_share > CLIPPING_SHOWN else "good")
+def _switch(text: str, hint: str, is_on: bool = False) -> QCheckBox:
+    switch = tip(QCheckBox(text), hint)
+    switch.setChecked(is_on)
+    switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return switch
 
 
 class FramingScreen(QSplitter):
+    aids_changed = Signal()
+
     def __init__(self) -> None:
         super().__init__(childrenCollapsible=False, handleWidth=8)
         self.scene = SceneForm()
-        self.camera = CameraPanel()
         self.view = ImageView()
-        self.clear()
-        self.clipping = tip(QCheckBox("Clipping"), "Paint clipped pixels pink.")
-        hint = "Show where the frame is cut into four training images."
-        self.quadrants = tip(QCheckBox("Quadrants"), hint)
-        self.sharpness = tip(
-            label(),
-            "The strength of edges in the middle of what you see, in percent of the brightness. "
-            "Focus for the highest number. Zooming or panning resets the best.",
-        )
         self.area = MeteringArea(self.view)
+        self.camera = CameraPanel(self.area)
+        self.loupe, self.look = Loupe(self.view), LookPane()
+        self._beside = QWidget()
+        self._beside.setLayout(column(self.look, self.loupe, grow={0: 2, 1: 1}))
+        self._pictures = row(self.view, self._beside, grow={0: 6})
+        self.look.shown_changed.connect(self._share_room)
+        link_views([self.view, self.look.pane.view])
         self._best_sharpness = 0.0
         pen = pg.mkPen((255, 255, 255, 170), style=Qt.PenStyle.DashLine)
         self._lines: Any = pg.PlotCurveItem(pen=pen, connect="pairs")
         self.view.box.addItem(self._lines, ignoreBounds=True)
-        for check in (self.clipping, self.quadrants):
-            check.setChecked(True)
-            check.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.quadrants.toggled.connect(self._lines.setVisible)
-        self.view.moved.connect(self.reset_sharpness)
+        tools = self._tools()
+        self.clear()
 
-        tools = row(
-            label("Live view", "heading"),
-            self.clipping,
-            self.quadrants,
-            self.area,
-            STRETCH,
-            self.sharpness,
-            button("Fit", self.view.fit, "Show the whole frame."),
-            spacing=12,
-        )
         carried = label("These carry over to the next scene.", "muted", wrap=True)
         self.row_card = RowCard(self.scene, carried)
         items = label("Scene", "heading"), self.scene, self.row_card, carried
         described = column(*items, margin=10, grow={1: 1, 2: 1})
         self.addWidget(side_panel(230, card(described)))
-        self.addWidget(card(column(tools, self.view, margin=8, spacing=6)))
+        self.addWidget(card(column(tools, self._pictures, margin=8, spacing=6, grow={1: 1})))
         self.addWidget(side_panel(300, self.camera))
         self.setStretchFactor(1, 1)
         self.setSizes([250, 800, 310])
 
+    def _tools(self) -> QHBoxLayout:
+        self.clipping = _switch("Clipping", "Paint clipped pixels pink.", True)
+        hint = "Show where the frame is cut into four training images."
+        self.quadrants = _switch("Quadrants", hint, True)
+        self.quadrants.toggled.connect(self._lines.setVisible)
+        hint = "Focus peaking: paint edges green that are sharp on the sensor's own pixels."
+        self.peaking = _switch("Peaking", hint)
+        self.loupe_switch = _switch("Loupe", "Show the sensor's own pixels where you click.")
+        self.loupe_switch.toggled.connect(self.loupe.set_shown)
+        self.loupe_switch.toggled.connect(self._share_room)
+        self.ghost = GhostSwitch(self.view)
+        for signal in (self.view.moved, self.loupe.moved, self.loupe_switch.toggled):
+            signal.connect(self.reset_sharpness)
+        for signal in (self.peaking.toggled, self.loupe.moved, self.ghost.changed):
+            signal.connect(lambda *_: self.aids_changed.emit())
+        self.sharpness = tip(
+            label(),
+            "The strength of edges in the loupe, or else in the middle of what you see, in percent "
+            "of the brightness. Focus for the highest number. Moving either resets the best.",
+        )
+        switches = self.clipping, self.quadrants, self.peaking, self.loupe_switch, self.ghost
+        fit = button("Fit", self._fit, "Show the whole frame.")
+        return row(*switches, STRETCH, self.sharpness, fit, spacing=10)
+
+    def aids(self) -> FramingAids:
+        """None while another screen or page shows the camera."""
+        if not self.isVisible():
+            return NO_AIDS
+        return FramingAids(self.peaking.isChecked(), self.ghost.ghost, self.loupe.pixel_window())
+
     def clear(self) -> None:
         self.view.clear("Waiting for the first frame…")
+        self.sharpness.setText(f"Sharpness {NO_VALUE}")
+        self.camera.clear()
+        self.loupe.show_pixels(None)
+        self.look.clear()
+
+    def _fit(self) -> None:
+        self.view.fit()
+        self.view.moved.emit()
+
+    def _share_room(self) -> None:
+        """A quick look gets as much as the live view, and the loupe alone less."""
+        self._beside.setVisible(bool(self.look.look) or self.loupe_switch.isChecked())
+        self._pictures.setStretch(1, 6 if self.look.look else 4)
+        self.look.pane.view.follow(self.view)
 
     def reset_sharpness(self) -> None:
         self._best_sharpness = 0.0
@@ -174,3 +120,4 @@ class FramingScreen(QSplitter):
         best = self._best_sharpness = max(self._best_sharpness, preview.sharpness)
         self.sharpness.setText(f"Sharpness {preview.sharpness:.1f} (best {best:.1f})")
         self.camera.show_preview(preview)
+        self.loupe.show_pixels(preview.loupe)

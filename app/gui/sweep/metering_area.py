@@ -16,8 +16,20 @@ LEAST_SHARE = 0.02
 COLOUR = "#ffd23f"
 
 
+def draggable_box(view: ImageView, colour: str) -> Any:
+    """A rectangle on the view, to drag by its inside or its corners."""
+    pen = pg.mkPen(colour, width=2)
+    box: Any = pg.ROI((0, 0), pen=pen, handlePen=pen, rotatable=False)
+    box.handleSize = 8
+    for x, y in product((0, 1), repeat=2):
+        box.addScaleHandle((x, y), (1 - x, 1 - y))
+    box.setZValue(10)
+    view.box.addItem(box, ignoreBounds=True)
+    return box
+
+
 class MeteringArea(QCheckBox):
-    """A switch, and while it is on a rectangle to drag by its inside or its corners."""
+    """A switch, and while it is on a rectangle to drag."""
 
     edited = Signal(object)
     """The `Box` that the user chose, or None for the whole frame."""
@@ -27,13 +39,7 @@ class MeteringArea(QCheckBox):
         tip(self, "Meter only inside the yellow rectangle. Drag it, or its corners.")
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._view, self._area = view, FIRST_AREA
-        pen = pg.mkPen(COLOUR, width=2)
-        self.outline: Any = pg.ROI((0, 0), pen=pen, handlePen=pen, rotatable=False)
-        self.outline.handleSize = 8
-        for x, y in product((0, 1), repeat=2):
-            self.outline.addScaleHandle((x, y), (1 - x, 1 - y))
-        self.outline.setZValue(10)
-        view.box.addItem(self.outline, ignoreBounds=True)
+        self.outline = draggable_box(view, COLOUR)
         self.outline.sigRegionChangeFinished.connect(self._on_dragged)
         self.clicked.connect(self._on_clicked)
         self.place()

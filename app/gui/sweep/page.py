@@ -10,6 +10,7 @@ from .result_screens import ReviewScreen, SweepingScreen
 
 COMMANDS: Commands = {
     "meter": ("Meter across angles", ("M",), "Choose an exposure at which no angle clips."),
+    "look": ("Quick look", ("D",), "See the DoLP from four angles, in seconds. Nothing is stored."),
     **LIST_COMMANDS,
     "add_rgb": ("Add its RGB frame", ("G",), "Take the last sweep's missing RGB frame."),
     "undo": ("Undo", ("Ctrl+Z",), "Take back the last decision."),
@@ -48,7 +49,9 @@ class SweepPage(StepPage):
             }
         )
         self.controls.append(self.framing.camera)
-        self.previewer = previewer = Previewer(self.station, self.visible_pixels)
+        self.bind(self.framing.camera.look_button, "look")
+        self.previewer = previewer = Previewer(self.station, self.visible_pixels, self.framing.aids)
+        self.framing.aids_changed.connect(previewer.repeat)
         previewer.previewed.connect(self.show_preview)
         for view in (self.framing.view, self.sweeping.camera.view):
             self.station.froze.connect(lambda _, view=view: view.mark_frozen())

@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+from ....acquisition.sweep.duration import knows_mount, sweep_duration_s
 from ....acquisition.sweep.run import sweep_bytes
 from ....acquisition.sweep.zero import SHOW_FILM
 from ....core.errors import CancelledError, DeviceError, StokeslabError
+from ....core.settings import Settings
 from ....storage.capture_reader import Capture
 from ....storage.files import format_bytes
+from ...wording import duration_text
 from ..devices.controller import SweepController
 from ..devices.flow import GOES_ON, progress_title
 from ..session import Session
@@ -16,9 +19,9 @@ from .unfinished import lacking_rgb
 FEW_SWEEPS = 5
 
 
-def framing_step(session: Session, simulated: bool, warnings: list[str]) -> Step:
-    settings, path = session.settings, session.next_path
-    facts, tone = [f"{len(settings.sweep.angles_deg)} angles"], "warn" if warnings else ""
+def framing_step(session: Session, devices: SweepController, warnings: list[str]) -> Step:
+    settings, path, simulated = session.settings, session.next_path, bool(devices.simulator)
+    facts, tone = [_plan_text(settings, devices)], "warn" if warnings else ""
     if session.free_bytes is not None:
         fit = session.free_bytes // sweep_bytes(settings)
         free, sweeps = format_bytes(session.free_bytes), "sweep" if fit == 1 else "sweeps"
@@ -31,7 +34,19 @@ def framing_step(session: Session, simulated: bool, warnings: list[str]) -> Step
         warnings = [*warnings, f"{bare.path.stem} has no RGB frame: add it while its scene stands."]
         commands = (*commands, "add_rgb")
     detail = "  ".join((*warnings, "  ·  ".join(facts)))
-    return Step("framing", f"Frame {path.stem if path else 'the scene'}", detail, commands, tone)
+    title = f"Frame {path.stem if path else 'the scene'}"
+    return Step("framing", title, detail, commands, tone, aside=("look",))
+
+
+def _plan_text(settings: Settings, devices: SweepController) -> str:
+    """The count of angles and their time. Simulated devices hurry, so theirs is the real ones'."""
+    text = f"{len(settings.sweep.angles_deg)} angles"
+    if not (bench := devices.bench):
+        return text
+    length = duration_text(sweep_duration_s(settings, bench.camera.exposure.exposure_us))
+    if not knows_mount(settings):
+        return f"{text}, {length} plus the mount's moves"
+    return f"{text}, about {length}{' on real devices' if devices.simulator else ''}"
 
 
 def running_step(devices: SweepController, screen: Screen, names: list[str]) -> Step:
