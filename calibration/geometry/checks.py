@@ -1,10 +1,12 @@
 """Checks of a solved geometry: held-out errors, uncertainties and the order of the cameras."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.checks import Check
+from ...core.measure import Measure
 from ...reconstruction.rig.geometry import undistorted
 from .bundle import CAMERA, LENS, Bundle, Observation, pose_matrix
 
@@ -19,13 +21,27 @@ def error_limit_px(shape: Sequence[int]) -> float:
     return max(1.0, max(shape[:2]) / 2500)
 
 
-def _graded_check(
-    name: str, value: float, limits: Sequence[float], detail: str, remedy: str
-) -> Check:
-    return Check.judged(name, value <= limits[0], detail, remedy, only_warns=value <= limits[1])
+@dataclass(frozen=True)
+class Accuracy:
+    """What the checks of a solution's accuracy measured. Each view was held out of the fit."""
+
+    misses_px: list[tuple[Observation, np.ndarray]]
+    """Each observation, with its corners' (n, 2) reprojection errors."""
+    rows_px: dict[int, dict[int, float]]
+    """The RMS difference of row from the reference camera, by camera and then by view."""
+    error: Measure
+    alignment: Measure | None
+    uncertainties: list[Measure]
+    checks: list[Check]
 
 
-def _row_errors_px(bundle: Bundle, observations: Sequence[Observation], side: int) -> list[float]:
+def _graded(name: str, value: float, limits: Sequence[float], unit: str) -> Measure:
+    return Measure(name=name, value=value, high=limits[0], warns_within=(0, limits[1]), unit=unit)
+
+
+def _row_errors_px(
+    bundle: Bundle, observations: Sequence[Observation], side: int
+) -> dict[int, float]:
     """For each view, the RMS difference of row once a side and the reference are rectified."""
     pair = bundle.reference, side
     rotations = [pose_matrix(bundle.cameras[index, LENS:])[:3, :3] for index in pair]
@@ -33,7 +49,7 @@ def _row_errors_px(bundle: Bundle, observations: Sequence[Observation], side: in
     down = np.cross(rotations[0][2] + rotations[1][2], along)
     frame = np.array([down, np.cross(along, down)])
     frame /= np.maximum(np.linalg.norm(frame, axis=1, keepdims=True), 1e-30)
-    lenses, found = [bundle.camera(index) for index in pair], []
+    lenses, found = [bundle.camera(index) for index in pair], {}
     by_key = {(seen.view, seen.camera): seen for seen in observations}
     for view in sorted({seen.view for seen in observations}):
         both = [by_key[view, index] for index in pair if (view, index) in by_key]
@@ -47,7 +63,7 @@ def _row_errors_px(bundle: Bundle, observations: Sequence[Observation], side: in
             slopes = (seen.corners_px[pick] - (lens.cx, lens.cy)) / (lens.fx, lens.fy)
             rays = undistorted(slopes, np.array(lens.distortion))
             angles.append(np.arctan2(*frame @ rotation.T @ np.c_[rays, np.ones(len(pick))].T))
-        found.append(lenses[0].fy * float(np.sqrt(np.mean((angles[0] - angles[1]) ** 2))))
+        found[view] = lenses[0].fy * float(np.sqrt(np.mean((angles[0] - angles[1]) ** 2)))
     return found
 
 
@@ -56,41 +72,43 @@ def _mean_text(errors_px: Sequence[float]) -> str:
     return f"{np.mean(errors_px):.3f} ± {error_px:.3f} px"
 
 
-def accuracy_checks(
+def measure_accuracy(
     bundle: Bundle, observations: Sequence[Observation], shape: Sequence[int], names: Sequence[str]
-) -> list[Check]:
+) -> Accuracy:
     """Cross-validated errors, and the uncertainties of the baselines and focal lengths."""
     views = sorted({seen.view for seen in observations})
-    sides = [index for index in range(len(names)) if index != bundle.reference]
-    folds, errors_px, rows_px = [], [], []
+    folds, errors_px, misses_px = [], [], []
+    rows_px = {side: {} for side in range(len(names)) if side != bundle.reference}
     for fold in range(min(FOLDS, len(views))):
         held = views[fold::FOLDS]
         tested = [seen for seen in observations if seen.view in held]
         folds.append(bundle.adjusted([seen for seen in observations if seen.view not in held]))
         posed = folds[-1].adjusted(tested, boards_only=True)
         errors_px += [posed.rms_px([s for s in tested if s.view == view]) for view in held]
-        rows_px += [error for side in sides for error in _row_errors_px(posed, tested, side)]
-    limit_px = error_limit_px(shape)
-    checks = [
-        _graded_check(
-            name,
-            float(np.mean(values)),
-            (limit_px, 2.5 * limit_px),
-            f"{subject} by {_mean_text(values)} (limit {limit_px:.1f}).",
-            "Look for a bent board, blur, a board that moved, or a loose lens; then repeat.",
-        )
-        for name, subject, values in (
-            ("Held-out error", "Corners of views left out of the fit are missed", errors_px),
-            ("Row alignment", "After rectification the rows differ", rows_px),
-        )
-        if values
-    ]
-    return checks + _uncertainty_checks(bundle, observations, folds, names)
+        misses_px += [(seen, posed.linearize(seen)[0]) for seen in tested]
+        for side, found in rows_px.items():
+            found |= _row_errors_px(posed, tested, side)
+    limit_px, checks = error_limit_px(shape), []
+
+    def judge_mean(name: str, subject: str, values: list[float]) -> Measure:
+        mean = _graded(name, float(np.mean(values)), (limit_px, 2.5 * limit_px), "px")
+        remedy = "Look for a bent board, blur, a board that moved, or a loose lens; then repeat."
+        detail = f"{subject} by {_mean_text(values)} (limit {limit_px:.1f})."
+        checks.append(mean.judged(detail, remedy))
+        return mean
+
+    missed = "Corners of views left out of the fit are missed"
+    error, alignment = judge_mean("Held-out error", missed, errors_px), None
+    if differences_px := [one for found in rows_px.values() for one in found.values()]:
+        differ = "After rectification the rows differ"
+        alignment = judge_mean("Row alignment", differ, differences_px)
+    uncertainties, their_checks = _uncertainties(bundle, observations, folds, names)
+    return Accuracy(misses_px, rows_px, error, alignment, uncertainties, checks + their_checks)
 
 
-def _uncertainty_checks(
+def _uncertainties(
     bundle: Bundle, observations: Sequence[Observation], folds: list[Bundle], names: Sequence[str]
-) -> list[Check]:
+) -> tuple[list[Measure], list[Check]]:
     count, reference = len(names), bundle.reference
 
     def lengths(solution: Bundle) -> np.ndarray:
@@ -104,27 +122,23 @@ def _uncertainty_checks(
     # The covariance misses errors common to a whole view; a jackknife over the folds shows them.
     from_folds = np.std([lengths(fold) for fold in folds], axis=0) * np.sqrt(len(folds) - 1)
     errors = np.maximum(from_noise, from_folds)
-    checks = [
-        _graded_check(
-            f"Baseline, {names[side]}",
-            errors[count + side] / max(values[count + side], 1e-9),
-            BASELINE_LIMITS,
-            f"From {names[reference]} to {names[side]} is {values[count + side]:.3f} ± "
-            f"{errors[count + side]:.3f} mm, if the board is true to scale.",
-            "Add views that all cameras see, nearer and more tilted.",
+    measures, checks = [], []
+    for side in (index for index in range(count) if index != reference):
+        length_mm, error_mm = values[count + side], errors[count + side]
+        share = error_mm / max(length_mm, 1e-9)
+        measures.append(_graded(f"Baseline, {names[side]}", share, BASELINE_LIMITS, "%"))
+        detail = (
+            f"From {names[reference]} to {names[side]} is {length_mm:.3f} ± {error_mm:.3f} mm, "
+            "if the board is true to scale."
         )
-        for side in range(count)
-        if side != reference
-    ]
+        remedy = "Add views that all cameras see, nearer and more tilted."
+        checks.append(measures[-1].judged(detail, remedy))
     listed = ", ".join(f"{names[i]} {values[i]:.2f} ± {errors[i]:.2f} px" for i in range(count))
-    focal = _graded_check(
-        "Focal lengths",
-        float((errors[:count] / values[:count]).max()),
-        FOCAL_LIMITS,
-        f"{listed[0].upper()}{listed[1:]}.",
-        "They are uncertain: add views tilted by about 30°, with the board filling the picture.",
+    focal = _graded("Focal lengths", (errors[:count] / values[:count]).max(), FOCAL_LIMITS, "%")
+    remedy = (
+        "They are uncertain: add views tilted by about 30°, with the board filling the picture."
     )
-    return [*checks, focal]
+    return [*measures, focal], [*checks, focal.judged(f"{listed[0].upper()}{listed[1:]}.", remedy)]
 
 
 def order_checks(bundle: Bundle, names: Sequence[str], in_a_row: bool) -> list[Check]:

@@ -42,7 +42,7 @@ def assess_coverage(views: SightingsByView, board: Board, shape: Sequence[int]) 
     """What `views[pose][camera]` cover of images of (H, W) pixels, and what to show next."""
     rows = [[one if is_usable(one, board) else None for one in view] for view in views]
     middles = [one for row in rows if (one := row[len(row) // 3])]
-    seen = _seen_cells(middles, shape)
+    seen = seen_cells(middles, shape)
     if not middles:
         return Coverage(seen, "Hold the board where every camera sees it.", tuple(_TILTS))
     normals = board_normals(middles, board, rough_camera(middles, board, shape))
@@ -67,7 +67,8 @@ def assess_coverage(views: SightingsByView, board: Board, shape: Sequence[int]) 
     return Coverage(seen, " ".join(steps), tilts)
 
 
-def _seen_cells(sightings: Sequence[Sighting], shape: Sequence[int]) -> np.ndarray:
+def seen_cells(sightings: Sequence[Sighting], shape: Sequence[int]) -> np.ndarray:
+    """The `GRID` of cells of one camera's image in which the board's corners have been."""
     fine = 16
     canvas = np.zeros((GRID[0] * fine, GRID[1] * fine), np.uint8)
     scale = np.divide(canvas.shape, shape[:2])[::-1]

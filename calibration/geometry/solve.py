@@ -1,17 +1,18 @@
 """The lenses and poses of two or three cameras, from their sightings of a board."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ...core.calibration import CameraCalibration
 from ...core.checks import Check
 from ...core.errors import InputError
+from ...core.measure import Measure
 from ...core.rig import ROLES
 from .board import Board
 from .bundle import LENS, POSE, Bundle, Observation, lens_vector, pose_matrix, pose_vector
-from .checks import accuracy_checks, error_limit_px, order_checks
+from .checks import Accuracy, error_limit_px, measure_accuracy, order_checks
 from .pose import board_normals, board_pose, is_usable, rough_camera
 from .screening import CameraShift, without_outliers, worst_shift
 from .sighting import Sighting, SightingsByView
@@ -31,6 +32,10 @@ class GeometryResult:
     """The verdicts on the views, held-out errors, baselines and focal lengths."""
     used: tuple[int, ...] = ()
     """The indices of the views that the solution rests on."""
+    boards: tuple[np.ndarray, ...] = field(default=(), repr=False, compare=False)
+    """For each used view, the (4, 4) pose that takes the board's frame to the rig's, in metres."""
+    accuracy: Accuracy | None = field(default=None, repr=False, compare=False)
+    """The held-out errors and the uncertainties behind the checks."""
 
 
 def solve_geometry(
@@ -87,9 +92,16 @@ def solve_geometry(
     checks = [*bumps[:1], *order_checks(bundle, names, in_a_row)]
     if not bumps:
         checks.append(_views_check(views, kept, board, labels))
-    checks += accuracy_checks(bundle, kept, shape, names)
-    used = sorted({seen.view for seen in kept})
-    return GeometryResult(tuple(cameras), tuple(checks), tuple(used))
+    accuracy = measure_accuracy(bundle, kept, shape, names)
+    used = tuple(sorted({seen.view for seen in kept}))
+    boards = tuple(pose_matrix(bundle.boards[view]) for view in used)
+    return GeometryResult(tuple(cameras), (*checks, *accuracy.checks), used, boards, accuracy)
+
+
+def measure_view_count(count: int) -> Measure:
+    """How many views of the board one camera has."""
+    advised = MIN_VIEWS, ADVISED_VIEWS
+    return Measure(name="Views", value=count, low=ADVISED_VIEWS, warns_within=advised)
 
 
 def _fewest_views(observations: Sequence[Observation], cameras: int) -> int:
@@ -114,7 +126,7 @@ def _solve_lens(
 ) -> tuple[Bundle, list[Observation]]:
     sightings = [view[camera] for view in views]
     found = {index: one for index, one in enumerate(sightings) if one and is_usable(one, board)}
-    if len(found) < MIN_VIEWS:
+    if measure_view_count(len(found)).status == "fail":
         raise InputError(
             f"There are too few views: camera '{name}' shows the board in {len(found)} of "
             f"{len(views)}, and {MIN_VIEWS} are needed.",
@@ -228,7 +240,7 @@ def _views_check(
         status, remedy = "fail", "Look for a loose camera, or views that were not taken together."
     elif found[-1] in spoilt:
         status, remedy = "warn", "A camera may have been bumped before the last view: add two more."
-    elif fewest < ADVISED_VIEWS:
+    elif not measure_view_count(fewest).holds:
         status, remedy = "warn", f"One camera has only {fewest} views: take 12 or more."
     else:
         status, remedy = "ok", ""
@@ -239,12 +251,20 @@ def check_view(
     sightings: Sequence[Sighting | None], board: Board, cameras: Sequence[CameraCalibration]
 ) -> Check:
     """Whether one pose of the board still explains what all the cameras see."""
+    return measure_view(sightings, board, cameras)[1]
+
+
+def measure_view(
+    sightings: Sequence[Sighting | None], board: Board, cameras: Sequence[CameraCalibration]
+) -> tuple[Measure | None, Check]:
+    """How far the cameras disagree on the board, if all see it, and the check of that."""
     names = ROLES if len(cameras) == 3 else ("first", "second")
     found = [one for one in sightings if one and is_usable(one, board)]
     if len(found) < len(cameras):
         unseen = [n for n, one in zip(names, sightings, strict=True) if not is_usable(one, board)]
         detail = f"The board is not seen by: {', '.join(unseen)}."
-        return Check.judged("Geometry", False, detail, "Uncover each lens, and show it to all.")
+        remedy = "Uncover each lens, and show it to all."
+        return None, Check.judged("Geometry", False, detail, remedy)
     rows, reference = [], len(cameras) // 3
     for camera in cameras:
         rotation = np.array(camera.rotation, float)
@@ -266,11 +286,12 @@ def check_view(
     worst_px = error_px(seen)
     limit_px = max(0.25, cameras[reference].cx / 4000, *(2.5 * (c.rms_px or 0) for c in cameras))
     detail = f"The cameras agree on the board to {worst_px:.2f} px (limit {limit_px:.2f})."
-    if worst_px > limit_px:
+    measure = Measure(name="Geometry", value=worst_px, high=limit_px, unit="px")
+    if not measure.holds:
         detail = detail.replace("agree on the board to", "disagree on the board by")
         without = [error_px([one for one in seen if one is not left]) for left in seen]
         best, second = np.argsort(without)[:2]
         if len(cameras) == 3 and without[best] < min(limit_px, without[second] / 2):
             detail += f" The {names[best]} camera seems to have moved."
     remedy = "A camera was bumped, swapped or refocused, or the board is bent: calibrate again."
-    return Check.judged("Geometry", worst_px <= limit_px, detail, remedy)
+    return measure, measure.judged(detail, remedy)

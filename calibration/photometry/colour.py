@@ -1,16 +1,18 @@
 """The colour matrix that makes a side camera read half the middle one."""
 
 from collections import Counter
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
 from ...core.calibration import IDENTITY, Matrix
 from ...core.checks import Check
+from ...core.measure import Measure
 from .chart_colours import IS_GREY, PATCH_NAMES
 from .patches import CLIPPED, MISPLACED, TOO_DARK, Patches
 
-MIN_PATCHES, MIN_GREYS, MAX_CLIPPED = 12, 3, 3
+MIN_PATCHES, ADVISED_PATCHES, MIN_GREYS, MAX_CLIPPED = 12, 18, 3, 3
 MIN_OUTLIER_MISFIT = 0.015
 MAX_FALSE_DOLP, MAX_GREY_DOLP = 0.025, 0.01
 GLARE = "glare, seen as a mismatch between the cameras"
@@ -20,14 +22,25 @@ _GLARE_REMEDY = (
 )
 
 
-def fit_colour(side: Patches, middle: Patches, name: str) -> tuple[Matrix, Check]:
-    """The (3, 3) matrix that takes `side` to half of `middle`, at equal exposures.
+@dataclass(frozen=True)
+class ColourFit:
+    """One side camera against the middle one. If the check fails, the matrix must not be used."""
 
-    If the check, headed `name`, fails, the matrix must not be used.
-    """
+    matrix: Matrix
+    check: Check
+    used: np.ndarray
+    """(24,) whether each patch was usable."""
+    false_dolp: np.ndarray | None = None
+    """(24,) signed, of each used patch while it is held out; None if no matrix was fitted."""
+    errors: tuple[Measure, ...] = ()
+    """The RMS of `false_dolp` over all patches, and over the greys."""
 
-    def refused(detail: str, remedy: str) -> tuple[Matrix, Check]:
-        return IDENTITY, Check(name=name, status="fail", detail=detail, remedy=remedy)
+
+def fit_colour(side: Patches, middle: Patches, name: str) -> ColourFit:
+    """The (3, 3) matrix that takes `side` to half of `middle`, at equal exposures."""
+
+    def refused(detail: str, remedy: str) -> ColourFit:
+        return ColourFit(IDENTITY, Check.judged(name, False, detail, remedy), reasons == "")
 
     source, target = np.array(side.means), np.array(middle.means) / 2
     pairs = zip(side.rejected, middle.rejected, strict=True)
@@ -59,24 +72,30 @@ def fit_colour(side: Patches, middle: Patches, name: str) -> tuple[Matrix, Check
             if counts[0][0] == MISPLACED
             else "Show the whole chart to all cameras, well exposed and free of reflections.",
         )
-    overall, grey = _held_out_dolp(source, target, used)
+    false_dolp, overall, grey = _held_out_dolp(source, target, used)
     detail = (
-        f"False DoLP on held-out patches: {overall:.4f} (limit {MAX_FALSE_DOLP}), on greys "
-        f"{grey:.4f} (limit {MAX_GREY_DOLP}), from {used.sum()} patches."
+        f"False DoLP on held-out patches: {overall.value:.4f} (limit {overall.high}), on greys "
+        f"{grey.value:.4f} (limit {grey.high}), from {used.sum()} patches."
     )
     if not used.all():
         left_out = (f"{PATCH_NAMES[at]} ({reasons[at]})" for at in np.flatnonzero(~used))
         detail += f" Left out: {', '.join(left_out)}."
     red, green, blue = ((a, b, c) for a, b, c in _fit_matrix(source, target, used).tolist())
-    fits, remedy = overall <= MAX_FALSE_DOLP and grey <= MAX_GREY_DOLP, _GLARE_REMEDY
+    fits, remedy = overall.holds and grey.holds, _GLARE_REMEDY
     if fits and clipped:
         remedy = "A shorter exposure would keep the clipped patches."
-    passed = bool(fits and not clipped and used.sum() >= 18)
-    return (red, green, blue), Check.judged(name, passed, detail, remedy, only_warns=fits)
+    passed = fits and not clipped and measure_patch_count(used).holds
+    check = Check.judged(name, passed, detail, remedy, only_warns=fits)
+    return ColourFit((red, green, blue), check, used, false_dolp, (overall, grey))
+
+
+def measure_patch_count(used: np.ndarray) -> Measure:
+    fewer = MIN_PATCHES, ADVISED_PATCHES
+    return Measure(name="Usable patches", value=used.sum(), low=ADVISED_PATCHES, warns_within=fewer)
 
 
 def _is_enough(used: np.ndarray) -> bool:
-    return bool(used.sum() >= MIN_PATCHES and (used & IS_GREY).sum() >= MIN_GREYS)
+    return measure_patch_count(used).status != "fail" and (used & IS_GREY).sum() >= MIN_GREYS
 
 
 def _fit_matrix(source: np.ndarray, target: np.ndarray, used: np.ndarray) -> np.ndarray:
@@ -106,12 +125,18 @@ def _inliers(source: np.ndarray, target: np.ndarray, used: np.ndarray) -> np.nda
     return kept
 
 
-def _held_out_dolp(source: np.ndarray, target: np.ndarray, used: np.ndarray) -> tuple[float, float]:
-    """RMS false DoLP of patches left out one by one: of all, and of greys by their brightness."""
+def _held_out_dolp(
+    source: np.ndarray, target: np.ndarray, used: np.ndarray
+) -> tuple[np.ndarray, Measure, Measure]:
+    """The false DoLP of patches left out one by one, its RMS, and that of greys by brightness."""
     errors = np.zeros(24)
     for index in np.flatnonzero(used):
         matrix = _fit_matrix(source, target, used & (np.arange(24) != index))
         errors[index] = (matrix @ source[index]).sum() / target[index].sum() - 1
     greys = used & IS_GREY
     grey = np.average(errors[greys] ** 2, weights=target[greys].sum(1))
-    return float(np.mean(errors[used] ** 2) ** 0.5), float(grey**0.5)
+    return (
+        errors,
+        Measure(name="RMS of all", value=np.mean(errors[used] ** 2) ** 0.5, high=MAX_FALSE_DOLP),
+        Measure(name="RMS of the greys", value=grey**0.5, high=MAX_GREY_DOLP),
+    )

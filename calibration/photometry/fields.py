@@ -1,6 +1,7 @@
 """Dark and flat fields: smooth surfaces through a coarse grid of cell means."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from ...core.calibration import Grid
 from ...core.checks import Check
 from ...core.errors import InputError
 from ...core.frames import SensorFormat, clip_level_dn, dark_level_dn
+from ...core.measure import Measure
 from ...core.model import Model
 
 CELLS = (24, 32)
@@ -146,52 +148,74 @@ def _at_cells(grid: Grid, sample: FieldSample) -> np.ndarray:
     return np.einsum("ia,ijc,jb->abc", down, nodes, across, optimize=True)
 
 
-def solve_dark(short: FieldSample, long: FieldSample, name: str) -> tuple[Grid, Check]:
-    """The dark level in DN, from capped frames at two exposures, or at one given twice."""
+def measure_dark(short: FieldSample, long: FieldSample) -> tuple[Measure, Measure, Measure]:
+    """How far capped frames lie above black, grow with the exposure, and are uneven."""
     sensor = short.sensor
     if (short.rows, short.columns, sensor) != (long.rows, long.columns, long.sensor):
         raise InputError("The dark frames differ in size or format.", "Take them again.")
     means, long_means = np.array(short.means_dn), np.array(long.means_dn)
-    grid = _as_grid(_surface(short, means, 4, DARK_NODES), sensor.white_dn)
-    level_dn, slack_dn = float(means.mean()), 3 * max(short.error_dn, long.error_dn)
-    above_dn = max(level_dn, float(long_means.mean())) - sensor.black_dn
+    above = Measure(
+        name="Above black",
+        value=max(means.mean(), long_means.mean()) - sensor.black_dn,
+        high=dark_level_dn(sensor.black_dn, sensor.white_dn),
+        warns_within=None if sensor.black_dn else (0, MAX_UNSTATED_BLACK * sensor.range_dn),
+        unit="DN",
+    )
+
+    def within(name: str, value_dn: float, share: float) -> Measure:
+        limit_dn = share * sensor.range_dn + 3 * max(short.error_dn, long.error_dn)
+        return Measure(name=name, value=value_dn, high=limit_dn, unit="DN")
+
     # Light grows with the exposure, and has a shape and a colour. The black level has none.
     growth_dn = float(np.abs(cv2.blur(long_means - means, (3, 3))).max())
     spread_dn = max(float(np.ptp(cv2.blur(cells, (3, 3)))) for cells in (means, long_means))
-    usual_dn = dark_level_dn(sensor.black_dn, sensor.white_dn)
-    if above_dn > (usual_dn if sensor.black_dn else MAX_UNSTATED_BLACK * sensor.range_dn):
-        seen = f"it reads {above_dn:.4g} DN above black, so its cap seems to be off"
-    elif growth_dn > (limit_dn := MAX_LEAK * sensor.range_dn + slack_dn):
-        seen = f"light leaks in, {growth_dn:.3g} DN in the long exposure (limit {limit_dn:.3g})"
-    elif spread_dn > (limit_dn := MAX_DARK_SPREAD * sensor.range_dn + slack_dn):
-        seen = f"light leaks in, the frame is uneven by {spread_dn:.3g} DN (limit {limit_dn:.3g})"
+    growth = within("Growth", growth_dn, MAX_LEAK)
+    return above, growth, within("Unevenness", spread_dn, MAX_DARK_SPREAD)
+
+
+def solve_dark(short: FieldSample, long: FieldSample, name: str) -> tuple[Grid, Check]:
+    """The dark level in DN, from capped frames at two exposures, or at one given twice."""
+    above, growth, spread = measure_dark(short, long)
+    means = np.array(short.means_dn)
+    grid = _as_grid(_surface(short, means, 4, DARK_NODES), short.sensor.white_dn)
+    if above.status == "fail":
+        seen = f"it reads {above.value:.4g} DN above black, so its cap seems to be off"
+    elif not growth.holds:
+        seen = f"light leaks in, {growth.value:.3g} DN in the long exposure"
+        seen += f" (limit {growth.high:.3g})"
+    elif not spread.holds:
+        seen = f"light leaks in, the frame is uneven by {spread.value:.3g} DN"
+        seen += f" (limit {spread.high:.3g})"
     else:
-        detail = f"Dark level {level_dn:.5g} DN, noise {short.noise_dn:.3g} DN."
+        detail = f"Dark level {means.mean():.5g} DN, noise {short.noise_dn:.3g} DN."
         remedy = "That is high: check that it is the camera's black level, and not light."
-        return grid, Check.judged(name, above_dn <= usual_dn, detail, remedy, only_warns=True)
+        return grid, Check.judged(name, above.holds, detail, remedy, only_warns=True)
     remedy = "Put the lens cap on firmly, dim the room, and take the dark frames again."
     return grid, Check.judged(name, False, f"Not dark ({name}): {seen}.", remedy)
 
 
-def solve_flat(sample: FieldSample, dark: Grid | None, name: str) -> tuple[Grid, Check]:
-    """The flat field, 1 at the centre, from an even light. If the check fails, it is all 1."""
+@dataclass(frozen=True)
+class FlatReading:
+    """One camera's view of an even light, and the measures by which it is judged."""
 
-    def refused(seen: str, remedy: str) -> tuple[Grid, Check]:
-        return NO_FLAT, Check.judged(name, False, f"No flat field ({name}): {seen}.", remedy)
+    flat: np.ndarray
+    """(*FLAT_NODES, 3): the smooth field, 1 at the centre."""
+    residuals: np.ndarray
+    """(rows, columns): the share by which each cell departs from a smooth field."""
+    levels: np.ndarray
+    """R, G and B, as shares of the sensor's range."""
+    clipped: Measure
+    brightness: tuple[Measure, ...]
+    ripple: Measure
+    blotch: Measure
+    roughness: tuple[Measure, ...]
+    slopes: tuple[Measure, ...]
 
+
+def measure_flat(sample: FieldSample, dark: Grid | None) -> FlatReading:
     sensor = sample.sensor
     light = np.array(sample.means_dn) - (_at_cells(dark, sample) if dark else sensor.black_dn)
     levels = np.percentile(light, 90, (0, 1)) / sensor.range_dn
-    if sample.clipped_share > MAX_CLIPPED_SHARE:
-        return refused(
-            f"{sample.clipped_share:.1%} of it is clipped", "Shorten the exposure, or dim the lamp."
-        )
-    if levels.max() < MIN_FLAT_LEVEL or levels.min() < MIN_FLAT_LEVEL / 4:
-        red, green, blue = levels.clip(0)
-        return refused(
-            f"it is too dark, with R, G, B at {red:.0%}, {green:.0%}, {blue:.0%} of the range",
-            "Take the cap off, use white light, and expose to about half of the range.",
-        )
     logs = np.log(np.maximum(light, sensor.range_dn * 1e-4))
     # Evenness is judged at a lower degree than the one kept, which could follow a shadow.
     residuals = _fit(sample, logs, min(5, min(logs.shape[:2]) - 2))[1].mean(1)
@@ -200,20 +224,59 @@ def solve_flat(sample: FieldSample, dark: Grid | None, name: str) -> tuple[Grid,
     ripple = max(float(np.mean(residuals**2)) - error**2 / 3, 0) ** 0.5
     flat = np.exp(_surface(sample, logs, 8, FLAT_NODES).clip(-50, 50))
     flat /= flat[FLAT_NODES[0] // 2, FLAT_NODES[1] // 2].copy()
-    measures = (
-        ("ripple", ripple, MAX_RIPPLE),
-        ("a blotch or an edge", float(np.abs(residuals).max()), MAX_BLOTCH + 4 * error),
-        ("texture", sample.texture_dn / mean_dn, MAX_TEXTURE),
-        ("grain", sample.noise_dn / mean_dn, MAX_NOISE),
-        ("a rise from the centre", flat.max() - 1, PLAUSIBLE_FLAT[1] - 1),
-        ("a fall from the centre", 1 - flat.min(), 1 - PLAUSIBLE_FLAT[0]),
+
+    def at_most(name: str, share: float, limit: float) -> Measure:
+        return Measure(name=name, value=share, high=limit, unit="%")
+
+    return FlatReading(
+        flat=flat,
+        residuals=residuals.reshape(logs.shape[:2]),
+        levels=levels,
+        clipped=at_most("Clipped", sample.clipped_share, MAX_CLIPPED_SHARE),
+        brightness=(
+            Measure(name="Brightest colour", value=levels.max(), low=MIN_FLAT_LEVEL, unit="%"),
+            Measure(name="Dimmest colour", value=levels.min(), low=MIN_FLAT_LEVEL / 4, unit="%"),
+        ),
+        ripple=at_most("Ripple", ripple, MAX_RIPPLE),
+        blotch=at_most("A blotch or an edge", np.abs(residuals).max(), MAX_BLOTCH + 4 * error),
+        roughness=(
+            at_most("Texture", sample.texture_dn / mean_dn, MAX_TEXTURE),
+            at_most("Grain", sample.noise_dn / mean_dn, MAX_NOISE),
+        ),
+        slopes=(
+            at_most("A rise from the centre", flat.max() - 1, PLAUSIBLE_FLAT[1] - 1),
+            at_most("A fall from the centre", 1 - flat.min(), 1 - PLAUSIBLE_FLAT[0]),
+        ),
     )
-    for what, value, limit in measures:
-        if value > limit:
+
+
+def solve_flat(sample: FieldSample, dark: Grid | None, name: str) -> tuple[Grid, Check]:
+    """The flat field, 1 at the centre, from an even light. If the check fails, it is all 1."""
+
+    def refused(seen: str, remedy: str) -> tuple[Grid, Check]:
+        return NO_FLAT, Check.judged(name, False, f"No flat field ({name}): {seen}.", remedy)
+
+    read = measure_flat(sample, dark)
+    if not read.clipped.holds:
+        return refused(
+            f"{sample.clipped_share:.1%} of it is clipped", "Shorten the exposure, or dim the lamp."
+        )
+    if not all(level.holds for level in read.brightness):
+        red, green, blue = read.levels.clip(0)
+        return refused(
+            f"it is too dark, with R, G, B at {red:.0%}, {green:.0%}, {blue:.0%} of the range",
+            "Take the cap off, use white light, and expose to about half of the range.",
+        )
+    for measure in (read.ripple, read.blotch, *read.roughness, *read.slopes):
+        if not measure.holds:
             return refused(
-                f"the field is not even, with {what} of {value:.1%} (limit {limit:.1%})",
+                f"the field is not even, with {measure.name.lower()} of {measure.value:.1%} "
+                f"(limit {measure.high:.1%})",
                 "Fill the whole view with a clean, matte, evenly lit card, or cover the lens "
                 "with a diffuser.",
             )
-    detail = f"The darkest corner gets {flat.min():.0%} of the centre's light; ripple {ripple:.2%}."
-    return _as_grid(flat, 1), Check(name=name, status="ok", detail=detail)
+    detail = (
+        f"The darkest corner gets {read.flat.min():.0%} of the centre's light; "
+        f"ripple {read.ripple.value:.2%}."
+    )
+    return _as_grid(read.flat, 1), Check(name=name, status="ok", detail=detail)

@@ -1,6 +1,7 @@
 """The angles and efficiencies of the rig's analyzers, from polarizing film on the board."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.optimize import least_squares
 from ...core.calibration import RigCalibration
 from ...core.checks import Check
 from ...core.errors import InputError
+from ...core.measure import Measure
 from ...core.model import Model
 from ...core.rig import MIDDLE, NOMINAL_ANALYZERS_DEG, ROLES, SIDES, Views
 from ...reconstruction.polarization import sum_channels
@@ -24,6 +26,7 @@ MIN_CONTRAST = 0.45
 MAX_ERROR_DEG = 0.5
 MAX_MOUNTING_DEG = 5.0
 MAX_OFF_NOMINAL_DEG = 12.0
+EFFICIENCIES = (0.8, 1.06)
 
 
 class FilmSample(Model):
@@ -113,9 +116,41 @@ def _ideal_contrasts(
     return np.cos(2 * np.radians(axes_deg - angles_deg))
 
 
+@dataclass(frozen=True)
+class AnalyzerCurve:
+    """One side's fitted contrast against the direction of the film's axis."""
+
+    angle: Measure
+    uncertainty: Measure
+    efficiency: Measure
+    film_dolp: float
+    offset: float
+
+    def at(self, axes_deg: np.ndarray) -> np.ndarray:
+        ideal = np.cos(2 * np.radians(axes_deg - self.angle.value))
+        return self.film_dolp * self.efficiency.value * ideal + self.offset
+
+
 def fit_analyzers(
     samples: Sequence[FilmSample], film_dolp: float
 ) -> tuple[AnalyzerFit, list[Check]]:
+    """The two analyzers, and the checks of them and of the film's mounting."""
+    curves, mounting = fit_curves(samples, film_dolp)
+    fit = {
+        "angles_deg": [curve.angle.value for curve in curves],
+        "efficiencies": [min(max(curve.efficiency.value, 0.01), 1.1) for curve in curves],
+        "mounting_deg": mounting.value,
+    }
+    mounted = mounting.judged(
+        f"Its axis lay {mounting.value:+.2f}° from the board's rows, which the flip cancelled.",
+        "Lay the film's marked axis along the board's long side.",
+    )
+    return AnalyzerFit.model_validate(fit), [*map(_judge_curve, SIDES, curves), mounted]
+
+
+def fit_curves(
+    samples: Sequence[FilmSample], film_dolp: float
+) -> tuple[list[AnalyzerCurve], Measure]:
     """Fit the analyzers and the film's mounting error, which is told apart by its sign flipping."""
     turns = np.exp(2j * np.radians([sample.rows_deg[0] for sample in samples]))
     if (
@@ -139,31 +174,32 @@ def fit_analyzers(
     values[:2], values[2:4] = (values[:2] + 67.5) % 180 - 67.5, np.abs(values[2:4])
     variance = 2 * solution.cost / (measured.size - len(values))
     errors = np.sqrt(variance * np.diag(np.linalg.pinv(solution.jac.T @ solution.jac)))
-    checks = [_judge_fit(side, values[k], errors[k], values[2 + k]) for k, side in enumerate(SIDES)]
-    mounting = Check.judged(
-        "Film's mounting",
-        abs(values[4]) < MAX_MOUNTING_DEG,
-        f"Its axis lay {values[4]:+.2f}° from the board's rows, which the flip cancelled.",
-        "Lay the film's marked axis along the board's long side.",
-    )
-    fit = {"angles_deg": values[:2].tolist(), "efficiencies": values[2:4].clip(0.01, 1.1).tolist()}
-    return AnalyzerFit.model_validate(fit | {"mounting_deg": values[4]}), [*checks, mounting]
+    (low, high), curves = EFFICIENCIES, []
+    for k, side in enumerate(SIDES):
+        nominal_deg = NOMINAL_ANALYZERS_DEG[side] or 0
+        angle = Measure.around("Angle", values[k], MAX_OFF_NOMINAL_DEG, "°", nominal_deg)
+        uncertainty = Measure(name="Uncertainty", value=errors[k], high=MAX_ERROR_DEG, unit="°")
+        efficiency = Measure(name="Efficiency", value=values[2 + k], low=low, high=high)
+        curves.append(AnalyzerCurve(angle, uncertainty, efficiency, film_dolp, values[5 + k]))
+    return curves, Measure.around("Film's mounting", values[4], MAX_MOUNTING_DEG, "°")
 
 
-def _judge_fit(side: int, angle_deg: float, error_deg: float, efficiency: float) -> Check:
-    nominal_deg = NOMINAL_ANALYZERS_DEG[side] or 0
-    if error_deg > MAX_ERROR_DEG:
+def _judge_curve(side: int, curve: AnalyzerCurve) -> Check:
+    if not curve.uncertainty.holds:
         cause = "The views disagree: keep the film flat and free of glare, and flip it only once."
-    elif abs(angle_deg - nominal_deg) > MAX_OFF_NOMINAL_DEG:
+    elif not curve.angle.holds:
         cause = (
-            f"It should be near {nominal_deg:g}°. The polarizers are swapped or turned, or the "
-            "film's axis does not lie along the board's long side."
+            f"It should be near {NOMINAL_ANALYZERS_DEG[side]:g}°. The polarizers are swapped or "
+            "turned, or the film's axis does not lie along the board's long side."
         )
-    elif not 0.8 < efficiency < 1.06:
+    elif not curve.efficiency.holds:
         cause = "The film's stated DoLP is wrong, it glares, or this polarizer is poor."
     else:
         cause = ""
-    detail = f"{angle_deg:.2f}° ± {error_deg:.2f}°, with an efficiency of {efficiency:.3f}."
+    detail = (
+        f"{curve.angle.value:.2f}° ± {curve.uncertainty.value:.2f}°, with an efficiency of "
+        f"{curve.efficiency.value:.3f}."
+    )
     return Check.judged(f"{ROLES[side].capitalize()} analyzer", not cause, detail, cause)
 
 

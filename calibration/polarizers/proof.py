@@ -1,6 +1,7 @@
 """Checks of a finished rig calibration against fresh shots."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from ...core.calibration import RigCalibration
 from ...core.checks import Check
 from ...core.errors import InputError
 from ...core.frames import dark_level_dn
+from ...core.measure import Measure
 from ...core.rig import MIDDLE, ROLES, SIDES, Views
 from ...reconstruction.polarization import sum_channels
 from ...reconstruction.rig.contrast import Analyzers
@@ -59,10 +61,12 @@ def _require_analyzer(role: str, grey_contrast: float) -> None:
         raise InputError(f"{reads}: its lens seems to be capped.", "Uncap it.")
 
 
+def measure_worst_grey(dolp: list[list[float]]) -> Measure:
+    return Measure(name="Grey card", value=np.max(dolp), high=GREY_DOLP_LIMIT, unit="DoLP")
+
+
 def judge_grey(dolp: list[list[float]]) -> Check:
-    return Check.judged(
-        "Grey card",
-        np.max(dolp) <= GREY_DOLP_LIMIT,
+    return measure_worst_grey(dolp).judged(
         f"It reads DoLP {np.median(dolp):.4f}, and at worst {np.max(dolp):.4f} across the field "
         f"(limit {GREY_DOLP_LIMIT}).",
         "Look for glare or uneven light on the card, or a moved aperture ring; then repeat the "
@@ -70,10 +74,12 @@ def judge_grey(dolp: list[list[float]]) -> Check:
     )
 
 
+def measure_film_error(error_deg: float) -> Measure:
+    return Measure.around("Film", error_deg, FILM_LIMIT_DEG, "°")
+
+
 def judge_film(error_deg: float) -> Check:
-    return Check.judged(
-        "Film",
-        abs(error_deg) <= FILM_LIMIT_DEG,
+    return measure_film_error(error_deg).judged(
         f"Its AoLP is off by {error_deg:+.2f}° (limit {FILM_LIMIT_DEG:g}°).",
         "A polarizer has turned, or the film has slipped since its flip; repeat the analyzers.",
     )
@@ -122,18 +128,25 @@ def shows_both_analyzers(first_deg: float, second_deg: float, slack_deg: float =
     return low_deg - slack_deg <= (first_deg - second_deg) % 90 <= high_deg + slack_deg
 
 
-def judge_analyzers(
-    samples: Sequence[FilmSample], calibration: RigCalibration, mounting_deg: float | None
-) -> list[Check]:
-    """How far each analyzer has turned, from views of the film that is on the board.
+@dataclass(frozen=True)
+class AnalyzerReading:
+    """The analyzers as fresh views of the film show them. Pairs are left, right."""
 
-    Without the film's mounting, only the angle between the analyzers can be judged.
-    """
+    turns: list[Measure]
+    """From their calibrated angles."""
+    dolps: np.ndarray
+    """The film's, as each reads it."""
+    weaker: Measure
+    """The smaller of `dolps`, as a share of the larger."""
+
+
+def read_analyzers(
+    samples: Sequence[FilmSample], calibration: RigCalibration, mounting_deg: float | None
+) -> AnalyzerReading | None:
+    """None unless two of the views lie far enough apart."""
     rows_deg = [sample.rows_deg[0] for sample in samples]
     if not any(shows_both_analyzers(a, b, slack_deg=5) for a in rows_deg for b in rows_deg):
-        detail = "They are not checked: the film at one angle can hide a turn of either."
-        remedy = "Add a view with the board turned like a wheel, by 45°."
-        return [Check.judged("Analyzers", False, detail, remedy)]
+        return None
     fit = _analyzers_of(calibration, mounting_deg or 0)
     axes_deg = np.array([sample.axes_deg(fit.mounting_deg) for sample in samples])
     contrasts = np.array([sample.contrasts for sample in samples]) / fit.efficiencies
@@ -142,7 +155,28 @@ def judge_analyzers(
         curve = np.c_[np.cos(double), np.sin(double)]
         readings.append(complex(*np.linalg.lstsq(curve, contrast, rcond=None)[0]))
     turns_deg, dolps = np.angle(readings, deg=True) / 2, np.abs(readings)
-    if dolps.min() < WEAK_SHARE * dolps.max():
+    turns = [
+        Measure.around(f"{ROLES[side].capitalize()} analyzer", turn_deg, FILM_LIMIT_DEG, "°")
+        for side, turn_deg in zip(SIDES, turns_deg, strict=True)
+    ]
+    share = dolps.min() / max(dolps.max(), 1e-9)
+    weaker = Measure(name="Weaker analyzer", value=share, low=WEAK_SHARE, unit="%")
+    return AnalyzerReading(turns, dolps, weaker)
+
+
+def judge_analyzers(
+    samples: Sequence[FilmSample], calibration: RigCalibration, mounting_deg: float | None
+) -> list[Check]:
+    """How far each analyzer has turned, from views of the film that is on the board.
+
+    Without the film's mounting, only the angle between the analyzers can be judged.
+    """
+    if (reading := read_analyzers(samples, calibration, mounting_deg)) is None:
+        detail = "They are not checked: the film at one angle can hide a turn of either."
+        remedy = "Add a view with the board turned like a wheel, by 45°."
+        return [Check.judged("Analyzers", False, detail, remedy)]
+    turns_deg, dolps = [turn.value for turn in reading.turns], reading.dolps
+    if not reading.weaker.holds:
         detail = (
             f"The left camera reads the film's DoLP as {dolps[0]:.2f}, the right as {dolps[1]:.2f}."
         )
@@ -156,15 +190,8 @@ def judge_analyzers(
     remedy = "Tighten its ring, and repeat the analyzers."
     if np.abs(turns_deg).min() > FILM_LIMIT_DEG > np.ptp(turns_deg):
         remedy = "Both agree, so the film may have been moved or flipped. Repeat the analyzers."
-    return [
-        Check.judged(
-            f"{ROLES[side].capitalize()} analyzer",
-            abs(turn_deg) <= FILM_LIMIT_DEG,
-            f"It lies {turn_deg:+.2f}° from its calibrated angle (limit {FILM_LIMIT_DEG:g}°).",
-            remedy,
-        )
-        for side, turn_deg in zip(SIDES, turns_deg, strict=True)
-    ]
+    detail = "It lies {:+.2f}° from its calibrated angle (limit {:g}°)."
+    return [turn.judged(detail.format(turn.value, turn.high), remedy) for turn in reading.turns]
 
 
 def _judge_relative_turn(left_deg: float, right_deg: float) -> list[Check]:

@@ -1,5 +1,6 @@
 """The zero and sense of the sweep's polarizer, from film, and its DoLP floor, from a card."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -9,6 +10,7 @@ from ...core.checks import Check
 from ...core.errors import InputError
 from ...core.frames import Region
 from ...core.maps import Maps
+from ...core.measure import Measure
 from ...core.model import Model
 from ...core.zero import FixedFilm, Seat, wrapped_deg
 from ...reconstruction.analysis.probes import region_statistics
@@ -19,6 +21,7 @@ SEARCH_SIDE_PX = 200
 MIN_FILM_DOLP = 0.7
 FLOOR_LIMIT = 0.01
 RECHECK_LIMIT_DEG = 10.0
+TILTS_DEG = (10, 70)
 
 
 class FilmReading(Model):
@@ -30,6 +33,10 @@ class FilmReading(Model):
     dolp: float
     seat: Seat | None = None
     """How the polarizer sat, if that was followed."""
+
+    @property
+    def strength(self) -> Measure:
+        return Measure(name="The film's DoLP", value=self.dolp, low=MIN_FILM_DOLP)
 
     def in_seat(self, seat: Seat | None) -> "FilmReading":
         return self.model_copy(update={"seat": seat}) if seat else self
@@ -81,31 +88,42 @@ def _find_film(maps: Maps) -> tuple[int, int, int, int]:
     return round(row - reach), round(row + reach), round(column - reach), round(column + reach)
 
 
+def measure_tilt(level: FilmReading, tilted: FilmReading) -> Measure:
+    """How far the film seems to have turned, in the mount's degrees, of either sign."""
+    turn_deg = wrapped_deg(tilted.aolp_deg - level.aolp_deg - tilted.refitted_since(level.seat))
+    low, high = sorted(math.copysign(limit_deg, turn_deg) for limit_deg in TILTS_DEG)
+    return Measure(name="Tilt", value=turn_deg, low=low, high=high, unit="°")
+
+
 def solve_zero(level: FilmReading, tilted: FilmReading) -> tuple[float, bool, Check]:
     """The zero, and whether the mount turns clockwise. The tilt was counter-clockwise."""
-    zero_deg = wrapped_deg(level.aolp_deg)
-    turn_deg = wrapped_deg(tilted.aolp_deg - level.aolp_deg - tilted.refitted_since(level.seat))
-    clockwise = turn_deg < 0
+    zero_deg, tilt = wrapped_deg(level.aolp_deg), measure_tilt(level, tilted)
+    clockwise = tilt.value < 0
     sense = "clockwise" if clockwise else "counter-clockwise"
     check = Check.judged(
         "Zero and sense",
-        10 <= abs(turn_deg) <= 70,
+        tilt.holds,
         f"The polarizer lies along the rows at {zero_deg:.2f}°. The film was tilted by "
-        f"{abs(turn_deg):.0f}°, and rising angles turn {sense}.",
+        f"{abs(tilt.value):.0f}°, and rising angles turn {sense}.",
         "Only a tilt of 10° to 70° shows the sense; aim for 30°.",
     )
     return zero_deg, clockwise, check
 
 
+def measure_drift(then: FilmReading, now: FilmReading) -> Measure:
+    """How far the fixed patch seems to have turned, besides the refits that were measured."""
+    turn_deg = wrapped_deg(now.aolp_deg - then.aolp_deg - now.refitted_since(then.seat))
+    drift = Measure.around("Zero", turn_deg, RECHECK_LIMIT_DEG, "°")
+    return drift.model_copy(update={"warns_within": (-90, 90)})
+
+
 def solve_recheck(then: FilmReading, now: FilmReading) -> tuple[float, Check]:
     """How far the zero has moved since the fixed patch was first read."""
-    shift_deg = wrapped_deg(now.aolp_deg - then.aolp_deg)
-    unmeasured_deg = wrapped_deg(shift_deg - (refitted_deg := now.refitted_since(then.seat)))
-    detail = f"The zero has moved by {unmeasured_deg:+.2f}°"
-    detail += ", besides the refits that were measured." if refitted_deg else "."
-    is_small = abs(unmeasured_deg) <= RECHECK_LIMIT_DEG
+    drift = measure_drift(then, now)
+    detail = f"The zero has moved by {drift.value:+.2f}°"
+    detail += ", besides the refits that were measured." if now.refitted_since(then.seat) else "."
     remedy = "That is much. If the patch itself was turned, repeat the zero and the patch."
-    return shift_deg, Check.judged("Zero", is_small, detail, remedy, only_warns=True)
+    return wrapped_deg(now.aolp_deg - then.aolp_deg), drift.judged(detail, remedy)
 
 
 def measure_floor(maps: Maps) -> list[float]:
@@ -119,10 +137,12 @@ def measure_floor(maps: Maps) -> list[float]:
     return (np.hypot(s1, s2) / s0).astype(float).round(5).ravel().tolist()
 
 
+def measure_median_floor(dolp: Sequence[float]) -> Measure:
+    return Measure(name="DoLP floor", value=float(np.median(dolp)), high=FLOOR_LIMIT)
+
+
 def judge_floor(dolp: Sequence[float]) -> Check:
-    return Check.judged(
-        "DoLP floor",
-        float(np.median(dolp)) <= FLOOR_LIMIT,
+    return measure_median_floor(dolp).judged(
         f"The card reads {np.median(dolp):.4f} (limit {FLOOR_LIMIT}), at worst {max(dolp):.4f}.",
         "Face the card to the camera and light it from beside the lens; let the lamp warm up.",
     )

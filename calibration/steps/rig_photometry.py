@@ -167,11 +167,10 @@ class ColourStep(RigStep[ColourEvidence, PerCamera[ColourMatrix]]):
         self, evidence: ColourEvidence, earlier: RigEarlier
     ) -> Solved[PerCamera[ColourMatrix]]:
         patches, names = evidence.patches, evidence.names
-        (left, left_check), (right, right_check) = (
-            fit_colour(patches[side], patches[MIDDLE], names[side]) for side in SIDES
-        )
-        cameras = tuple(ColourMatrix(colour_matrix=matrix) for matrix in (left, IDENTITY, right))
-        return self.result_type(cameras=cameras), [left_check, right_check]
+        left, right = (fit_colour(patches[side], patches[MIDDLE], names[side]) for side in SIDES)
+        matrices = left.matrix, IDENTITY, right.matrix
+        cameras = tuple(ColourMatrix(colour_matrix=matrix) for matrix in matrices)
+        return self.result_type(cameras=cameras), [left.check, right.check]
 
 
 def measure_chart(

@@ -13,7 +13,8 @@ RANDOM = np.random.default_rng(0).normal(size=(24, 3))
 
 def fit(side=SIDE, middle=MIDDLE, rejected=(), reason=""):
     reasons = [reason * (index in rejected) for index in range(24)]
-    return fit_colour(Patches.of(side, [""] * 24), Patches.of(middle, reasons), "left camera")
+    fit = fit_colour(Patches.of(side, [""] * 24), Patches.of(middle, reasons), "left camera")
+    return fit.matrix, fit.check
 
 
 def test_the_matrix_takes_a_side_to_half_the_middle():
