@@ -192,6 +192,11 @@ class RigCalibration(Calibration):
         values = {"calibration_id": name, "width_px": width, "height_px": height}
         return cls.checked(values | {"cameras": cameras}, "The focal length and baseline")
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The images' height and width, in pixels."""
+        return self.height_px, self.width_px
+
     def dark_scale(self, white_dn: float) -> float:
         """The factor that takes `dark_dn` to the counts of images with this white level."""
         return full_scale_dn(white_dn) / full_scale_dn(self.white_dn or white_dn)

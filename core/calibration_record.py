@@ -10,8 +10,10 @@ from .checks import Check
 from .control import now_utc
 from .formats import Format, only_added
 from .frames import Region, SensorFormat
+from .measure import Measure
 from .model import Model
 
+HISTORY_LENGTH = 1000
 StepStatus = Literal["waiting", "ready", "done", "failed", "stale"]
 """A step is `waiting` for one that it needs, and `stale` if such a one was redone after it."""
 
@@ -56,10 +58,19 @@ class StepRecord(Model):
         return all(check.status != "fail" for check in self.checks)
 
 
+class PastCheck(Model):
+    """A proof or a daily check, as it is kept once the step has been taken again."""
+
+    taken_utc: str
+    step: str
+    passed: bool
+    measures: tuple[Measure, ...]
+
+
 class CalibrationRecord(Model):
     """The steps taken so far, from which the calibration can be solved again."""
 
-    FORMAT = Format(only_added, only_added)
+    FORMAT = Format(only_added, only_added, only_added)
 
     kind: Literal["calibration record"] = "calibration record"
     setup: Setup
@@ -69,6 +80,8 @@ class CalibrationRecord(Model):
     steps: dict[str, StepRecord] = Field(default_factory=dict)
     unfinished: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """The evidence so far of a step that was interrupted."""
+    history: tuple[PastCheck, ...] = ()
+    """The checks of these devices, oldest first, under this calibration and those before it."""
 
     @classmethod
     def extending(
@@ -110,6 +123,11 @@ class CalibrationRecord(Model):
         return {
             name: self.steps[name].result for name in names if self.status(name, plan) == "done"
         }
+
+    def with_history(self, checks: Sequence[PastCheck]) -> "CalibrationRecord":
+        """The record with those of these checks that it lacks."""
+        history = sorted(dict.fromkeys([*self.history, *checks]), key=lambda one: one.taken_utc)
+        return self.model_copy(update={"history": tuple(history[-HISTORY_LENGTH:])})
 
     def with_step(
         self, name: str, evidence: dict[str, Any], result: dict[str, Any], checks: Sequence[Check]

@@ -54,8 +54,10 @@ class Measure(Model):
         """The check of this measure alone, under its name."""
         return Check.judged(self.name, self.holds, detail, remedy, self.status == "warn")
 
-    def text(self, value: float) -> str:
-        """A value of this measure's kind, to three figures and with its unit."""
+    def text(self, value: float, with_unit: bool = True) -> str:
+        """A value of this measure's kind, to three figures."""
         shown = round(100 * value if self.unit == "%" else value, 4) + 0.0
         number = f"{shown:.0f}" if abs(shown) >= 100 else f"{shown:.3g}"
-        return f"{number}{'' if self.unit in ('', '°') else ' '}{self.unit}"
+        if self.unit == "°":
+            return f"{number}°"
+        return f"{number} {self.unit}".strip() if with_unit else number

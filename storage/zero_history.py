@@ -36,6 +36,10 @@ class ZeroHistory:
         """The entries that can be read, oldest first."""
         return [entry for entry in map(self._parsed, self._lines()) if entry]
 
+    def newest_first(self) -> Iterator[ZeroEntry]:
+        """Like `entries`, but backwards, and read only as far as they are taken."""
+        return filter(None, map(self._parsed, reversed(self._lines())))
+
     def last(self) -> ZeroEntry | None:
         """The present state. A damaged line may have told of a removal, so it counts as one."""
         lines = self._lines()

@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +13,10 @@ import numpy as np
 from ...calibration.geometry.board import DEFAULT_BOARD, Board, parse_board
 from ...calibration.geometry.coverage import is_still
 from ...calibration.geometry.sighting import Sighting, even_out_mosaic, find_board
+from ...calibration.steps.due import DueCheck, rig_check_due
 from ...core.calibration_record import Setup, StepRecord
 from ...core.checks import Check
-from ...core.errors import InputError, TransientDeviceError
+from ...core.errors import InputError, StorageError, TransientDeviceError
 from ...core.rig import MIDDLE, Views
 from ...core.settings import Settings
 from ...storage.calibration_file import record_path_for
@@ -62,15 +65,33 @@ class RigWizard(Wizard):
             self._report_daily_check(taken)
         return taken
 
+    def due_check(self, now: datetime | None = None) -> DueCheck | None:
+        if (theirs := record_beside(self._in_force)) is None:
+            return None  # no wizard made it, so none can check it
+        is_ours, now = self._has_results_of(theirs), now or datetime.now()
+        due = rig_check_due([theirs, self.record] if is_ours else [theirs], now)
+        if due is None or is_ours:
+            return due
+        other = "The wizard holds another calibration: finish that one, and put it in force."
+        return replace(
+            due,
+            step=next(iter(self.record.lacking(self.plan)), "proof"),
+            text=f"{due.text} {other}",
+        )
+
     def _report_daily_check(self, step: StepRecord) -> None:
-        """Put a failure, or the pass that ends it, beside the calibration, where shots find it."""
+        """Put the check beside the calibration, where shots and other projects find it."""
         for path in {*self._published, *([Path(self._in_force)] if self._in_force else [])}:
             theirs = record_beside(path)
             if not (theirs and self._has_results_of(theirs)):
                 continue
-            if not step.passed or theirs.status("daily", self.plan) == "failed":
-                checked = theirs.with_step("daily", step.evidence, step.result, step.checks)
-                save_record(record_path_for(path), checked)
+            checked = theirs.with_step("daily", step.evidence, step.result, step.checks)
+            try:
+                save_record(record_path_for(path), checked.with_history(self.record.history))
+            except StorageError:
+                # Another's folder may be read-only. A pass that ends no failure changes no shot.
+                if not step.passed or theirs.status("daily", self.plan) == "failed":
+                    raise
 
     @contextmanager
     def _devices_set(self) -> Iterator[None]:

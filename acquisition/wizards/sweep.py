@@ -2,22 +2,26 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 import numpy as np
 
 from ...calibration.photometry.fields import FieldSample, sample_field
 from ...calibration.polarizers.turn import frame_cells
+from ...calibration.steps.due import DueCheck, zero_check_due
 from ...calibration.steps.step import FIELD_FRAMES
+from ...core.calibration import SweepCalibration
 from ...core.calibration_record import Setup
 from ...core.frames import Exposure
 from ...core.maps import Maps
 from ...core.settings import Settings
 from ...core.stack import Levels
-from ...core.zero import Seat
+from ...core.zero import Seat, ZeroEntry
 from ...reconstruction.sweep.fit import StreamingFit
+from ...storage.calibration_file import load_calibration
 from ...storage.files import PathLike
 from ..bench import Bench
-from ..sweep.history import mount_error_with, seat_for_calibration
+from ..sweep.history import mount_error_with, seat_for_calibration, zero_history
 from ..sweep.metering import meter_across_angles
 from ..sweep.stepper import Stepper
 from .wizard import Wizard
@@ -44,6 +48,17 @@ class SweepWizard(Wizard):
             simulated=camera.info.simulated,
         )
         super().__init__(folder, setup, self.settings.sweep.calibration, bench.operator)
+
+    def due_check(self, now: datetime | None = None) -> DueCheck | None:
+        if not self._in_force:
+            return None
+        calibration = load_calibration(self._in_force, SweepCalibration)
+        step = "daily" if self.record.can_take("daily", self.plan) else "zero"
+        entries = zero_history(self.bench).newest_first()
+        return zero_check_due(calibration, entries, step, now or datetime.now())
+
+    def _zeros(self) -> list[ZeroEntry]:
+        return zero_history(self.bench).entries()
 
     @contextmanager
     def _devices_set(self) -> Iterator[None]:

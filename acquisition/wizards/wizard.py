@@ -10,10 +10,14 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_jsonable_python
 
+from ...calibration.figures.parts import StepFigure
+from ...calibration.steps.due import DueCheck
 from ...calibration.steps.records import calibration_of, calibration_so_far, plan_of, solve_step
+from ...calibration.steps.results import as_past_check, figures_of, past_checks
 from ...core.calibration_record import CalibrationRecord, Setup, StepRecord
 from ...core.errors import InputError
 from ...core.operator import Operator, Target
+from ...core.zero import ZeroEntry
 from ...storage.calibration_file import record_path_for, save_calibration
 from ...storage.files import PathLike
 from ...storage.records import load_record, save_record
@@ -30,12 +34,16 @@ class Wizard(ABC):
         self.folder, self._in_force, self._own_operator = Path(folder), in_force, operator
         key = zlib.crc32(setup.model_dump_json().encode())
         self._draft = self.folder / f"{setup.instrument}-draft-{key:08x}.record.json"
+        theirs = record_beside(in_force)
         if self._draft.exists():
             self.record = load_record(self._draft, CalibrationRecord)
-        elif (theirs := record_beside(in_force)) and theirs.setup == setup:
+        elif theirs and theirs.setup == setup:
             self.record = theirs  # so another project's calibration can be checked here
         else:
             self.record = CalibrationRecord(setup=setup)
+        self.record = self.record.with_history(past_checks(self.record))
+        if theirs and theirs.setup == setup:  # other projects may have checked it meanwhile
+            self.record = self.record.with_history(past_checks(theirs))
         self.plan = plan_of(self.record)
         """The steps by name, in the order in which they are taken."""
         self.hooks = Hooks()
@@ -56,6 +64,8 @@ class Wizard(ABC):
                 self.show(Target("scene"))
         self.say("Solving")
         record = solve_step(self.record, step, evidence)
+        if check := as_past_check(record, name):
+            record = record.with_history([check])
         save_record(self._draft, record)
         self.record = record
         return record.steps[name]
@@ -81,6 +91,23 @@ class Wizard(ABC):
         """Whether the calibration that the settings name has this record's results."""
         theirs = record_beside(self._in_force)
         return theirs is not None and self._has_results_of(theirs)
+
+    def figures(self, name: str) -> list[StepFigure]:
+        """A step's result as pictures; those of the daily check end with the history."""
+        return figures_of(self.record, name, self._zeros() if name == "daily" else ())
+
+    def report(self) -> bytes:
+        """Every step's verdicts and figures, as a PDF."""
+        from ...calibration.steps.report import report_pdf  # it loads matplotlib
+
+        return report_pdf(self.record, self._zeros())
+
+    @abstractmethod
+    def due_check(self, now: datetime | None = None) -> DueCheck | None:
+        """The check that the calibration in force needs before the next capture, if any."""
+
+    def _zeros(self) -> list[ZeroEntry]:
+        return []
 
     def _has_results_of(self, other: CalibrationRecord) -> bool:
         ours, theirs = (

@@ -135,8 +135,9 @@ def _held_out_dolp(
         errors[index] = (matrix @ source[index]).sum() / target[index].sum() - 1
     greys = used & IS_GREY
     grey = np.average(errors[greys] ** 2, weights=target[greys].sum(1))
+    overall = np.mean(errors[used] ** 2)
     return (
         errors,
-        Measure(name="RMS of all", value=np.mean(errors[used] ** 2) ** 0.5, high=MAX_FALSE_DOLP),
-        Measure(name="RMS of the greys", value=grey**0.5, high=MAX_GREY_DOLP),
+        Measure(name="False DoLP of all patches", value=overall**0.5, high=MAX_FALSE_DOLP),
+        Measure(name="False DoLP of the greys", value=grey**0.5, high=MAX_GREY_DOLP),
     )

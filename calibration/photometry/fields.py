@@ -238,14 +238,14 @@ def measure_flat(sample: FieldSample, dark: Grid | None) -> FlatReading:
             Measure(name="Dimmest colour", value=levels.min(), low=MIN_FLAT_LEVEL / 4, unit="%"),
         ),
         ripple=at_most("Ripple", ripple, MAX_RIPPLE),
-        blotch=at_most("A blotch or an edge", np.abs(residuals).max(), MAX_BLOTCH + 4 * error),
+        blotch=at_most("Blotch", np.abs(residuals).max(), MAX_BLOTCH + 4 * error),
         roughness=(
             at_most("Texture", sample.texture_dn / mean_dn, MAX_TEXTURE),
             at_most("Grain", sample.noise_dn / mean_dn, MAX_NOISE),
         ),
         slopes=(
-            at_most("A rise from the centre", flat.max() - 1, PLAUSIBLE_FLAT[1] - 1),
-            at_most("A fall from the centre", 1 - flat.min(), 1 - PLAUSIBLE_FLAT[0]),
+            at_most("Rise from the centre", flat.max() - 1, PLAUSIBLE_FLAT[1] - 1),
+            at_most("Fall from the centre", 1 - flat.min(), 1 - PLAUSIBLE_FLAT[0]),
         ),
     )
 
@@ -267,10 +267,13 @@ def solve_flat(sample: FieldSample, dark: Grid | None, name: str) -> tuple[Grid,
             f"it is too dark, with R, G, B at {red:.0%}, {green:.0%}, {blue:.0%} of the range",
             "Take the cap off, use white light, and expose to about half of the range.",
         )
-    for measure in (read.ripple, read.blotch, *read.roughness, *read.slopes):
+    faults = "ripple", "a blotch or an edge", "texture", "grain"
+    faults += "a rise from the centre", "a fall from the centre"
+    measures = read.ripple, read.blotch, *read.roughness, *read.slopes
+    for fault, measure in zip(faults, measures, strict=True):
         if not measure.holds:
             return refused(
-                f"the field is not even, with {measure.name.lower()} of {measure.value:.1%} "
+                f"the field is not even, with {fault} of {measure.value:.1%} "
                 f"(limit {measure.high:.1%})",
                 "Fill the whole view with a clean, matte, evenly lit card, or cover the lens "
                 "with a diffuser.",

@@ -12,14 +12,14 @@ from ...core.frames import Region
 from ...core.maps import Maps
 from ...core.measure import Measure
 from ...core.model import Model
-from ...core.zero import FixedFilm, Seat, wrapped_deg
+from ...core.zero import FixedFilm, Seat, ZeroEntry, wrapped_deg
 from ...reconstruction.analysis.probes import region_statistics
 from ...reconstruction.display.layers import downscale
 from ...reconstruction.polarization import sum_channels
 
 SEARCH_SIDE_PX = 200
 MIN_FILM_DOLP = 0.7
-FLOOR_LIMIT = 0.01
+FLOOR_LIMIT, FLOOR_CELLS = 0.01, (6, 6)
 RECHECK_LIMIT_DEG = 10.0
 TILTS_DEG = (10, 70)
 
@@ -113,7 +113,7 @@ def solve_zero(level: FilmReading, tilted: FilmReading) -> tuple[float, bool, Ch
 def measure_drift(then: FilmReading, now: FilmReading) -> Measure:
     """How far the fixed patch seems to have turned, besides the refits that were measured."""
     turn_deg = wrapped_deg(now.aolp_deg - then.aolp_deg - now.refitted_since(then.seat))
-    drift = Measure.around("Zero", turn_deg, RECHECK_LIMIT_DEG, "°")
+    drift = Measure.around("Unexplained turn", turn_deg, RECHECK_LIMIT_DEG, "°")
     return drift.model_copy(update={"warns_within": (-90, 90)})
 
 
@@ -123,7 +123,13 @@ def solve_recheck(then: FilmReading, now: FilmReading) -> tuple[float, Check]:
     detail = f"The zero has moved by {drift.value:+.2f}°"
     detail += ", besides the refits that were measured." if now.refitted_since(then.seat) else "."
     remedy = "That is much. If the patch itself was turned, repeat the zero and the patch."
-    return wrapped_deg(now.aolp_deg - then.aolp_deg), drift.judged(detail, remedy)
+    check = Check.judged("Zero", drift.holds, detail, remedy, only_warns=True)
+    return wrapped_deg(now.aolp_deg - then.aolp_deg), check
+
+
+def tells_zero(entry: ZeroEntry) -> bool:
+    """Whether a line of the history gives the zero as it then stood, or says that it was lost."""
+    return entry.event in ("sweep", "measured", "lost") and not entry.is_out
 
 
 def measure_floor(maps: Maps) -> list[float]:
@@ -131,7 +137,7 @@ def measure_floor(maps: Maps) -> list[float]:
     if maps.valid.mean() < 0.9:
         raise InputError("The card is too dark or clips.", "Let it fill the view, evenly lit.")
     s0, s1, s2 = (
-        cv2.resize(plane, (6, 6), interpolation=cv2.INTER_AREA)
+        cv2.resize(plane, FLOOR_CELLS, interpolation=cv2.INTER_AREA)
         for plane in sum_channels(maps.stokes)
     )
     return (np.hypot(s1, s2) / s0).astype(float).round(5).ravel().tolist()

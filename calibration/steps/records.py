@@ -68,7 +68,8 @@ def _stored_values(model: Model) -> dict[str, Any]:
 
 def solve_again(record: CalibrationRecord) -> CalibrationRecord:
     """Solve the stored evidence with this version's solvers. Stale steps are left out."""
-    plan, solved = plan_of(record), CalibrationRecord(setup=record.setup, base=record.base)
+    plan = plan_of(record)
+    solved = CalibrationRecord(setup=record.setup, base=record.base, history=record.history)
     for name, step in plan.items():
         if record.status(name, plan) in ("done", "failed") and solved.can_take(name, plan):
             try:
@@ -77,7 +78,12 @@ def solve_again(record: CalibrationRecord) -> CalibrationRecord:
                 raise InputError(
                     f"The evidence of the step '{name}' is damaged.", "Take it again."
                 ) from error
-    return solved
+    # A check of long ago must not pass for one of today.
+    steps = {
+        name: step.model_copy(update={"taken_utc": record.steps[name].taken_utc})
+        for name, step in solved.steps.items()
+    }
+    return solved.model_copy(update={"steps": steps})
 
 
 def calibration_so_far(

@@ -9,6 +9,8 @@ from ...core.checks import Check
 from ...core.model import Model
 from ...core.operator import Target
 from ...core.rig import MIDDLE, ROLES, Views
+from ..figures.geometry import geometry_figures, roles_figure
+from ..figures.parts import StepFigure
 from ..geometry.board import Board, board_image, parse_board
 from ..geometry.coverage import ENOUGH_VIEWS, assess_coverage, is_new
 from ..geometry.roles import find_roles, judge_levels
@@ -84,6 +86,9 @@ class RolesStep(RigStep[RolesEvidence, RolesResult]):
             checks.append(judge_levels(evidence.levels))
         return RolesResult(serials=tuple(serials)), checks
 
+    def figures(self, evidence: RolesEvidence, earlier: RigEarlier) -> list[StepFigure]:
+        return [roles_figure(evidence.open, evidence.covered, evidence.levels)]
+
 
 def _levels(views: Views) -> tuple[float, ...]:
     return tuple(
@@ -129,12 +134,16 @@ class GeometryStep(RigStep[GeometryEvidence, SolvedGeometry]):
         solved = solve_geometry(
             evidence.views,
             parse_board(evidence.board),
-            (earlier.calibration.height_px, earlier.calibration.width_px),
+            earlier.calibration.shape,
             names=evidence.names,
             labels=evidence.labels,
             in_a_row=evidence.in_a_row,
         )
         return SolvedGeometry(cameras=solved.cameras, views_used=len(solved.used)), [*solved.checks]
+
+    def figures(self, evidence: GeometryEvidence, earlier: RigEarlier) -> list[StepFigure]:
+        board, shape = parse_board(evidence.board), earlier.calibration.shape
+        return geometry_figures(evidence.views, board, shape, evidence.names, evidence.labels)
 
 
 def _add_views(wizard: RigAccess, views: list[BoardSightings], shape: tuple[int, int]) -> None:

@@ -14,6 +14,8 @@ from ...core.operator import Target
 from ...core.rig import MIDDLE, ROLES, SIDES, Views
 from ...reconstruction.bad_pixels import list_hot_pixels
 from ...reconstruction.rig.correction import correct_view
+from ..figures.parts import StepFigure
+from ..figures.photometry import colour_figures, dark_figure, flat_figures
 from ..photometry.chart import find_chart
 from ..photometry.chart_colours import CHART_SIZE_M, chart_picture
 from ..photometry.colour import fit_colour
@@ -102,6 +104,10 @@ class DarkStep(RigStep[DarkEvidence, DarkResult]):
         white_dn = evidence.short[0].sensor.white_dn
         return DarkResult(cameras=cameras, white_dn=white_dn), [check for _, check in solved]
 
+    def figures(self, evidence: DarkEvidence, earlier: RigEarlier) -> list[StepFigure]:
+        frames = evidence.short, evidence.long, evidence.bad_pixels
+        return [dark_figure(*frames, earlier.calibration.shape, evidence.names)]
+
 
 class FlatEvidence(CamerasEvidence):
     samples: tuple[FieldSample, ...]
@@ -121,12 +127,20 @@ class FlatStep(RigStep[FlatEvidence, PerCamera[FlatField]]):
         return FlatEvidence(samples=sample_cameras([wizard.shoot() for _ in range(FIELD_FRAMES)]))
 
     def solve(self, evidence: FlatEvidence, earlier: RigEarlier) -> Solved[PerCamera[FlatField]]:
-        so_far = earlier.calibration
-        scale = so_far.dark_scale(evidence.samples[0].sensor.white_dn)
-        darks = [c.dark_dn and (np.array(c.dark_dn) * scale).tolist() for c in so_far.cameras]
+        darks = _dark_fields(evidence, earlier.calibration)
         solved = list(map(solve_flat, evidence.samples, darks, evidence.names))
         cameras = tuple(FlatField(flat=grid) for grid, _ in solved)
         return self.result_type(cameras=cameras), [check for _, check in solved]
+
+    def figures(self, evidence: FlatEvidence, earlier: RigEarlier) -> list[StepFigure]:
+        darks = _dark_fields(evidence, earlier.calibration)
+        return flat_figures(evidence.samples, darks, earlier.calibration.shape, evidence.names)
+
+
+def _dark_fields(evidence: FlatEvidence, so_far: RigCalibration) -> list[Grid | None]:
+    """Each camera's dark field, in the counts of the flat frames."""
+    scale = so_far.dark_scale(evidence.samples[0].sensor.white_dn)
+    return [one.dark_dn and (np.array(one.dark_dn) * scale).tolist() for one in so_far.cameras]
 
 
 class ColourEvidence(CamerasEvidence):
@@ -171,6 +185,9 @@ class ColourStep(RigStep[ColourEvidence, PerCamera[ColourMatrix]]):
         matrices = left.matrix, IDENTITY, right.matrix
         cameras = tuple(ColourMatrix(colour_matrix=matrix) for matrix in matrices)
         return self.result_type(cameras=cameras), [left.check, right.check]
+
+    def figures(self, evidence: ColourEvidence, earlier: RigEarlier) -> list[StepFigure]:
+        return colour_figures(evidence.patches, evidence.names)
 
 
 def measure_chart(

@@ -9,12 +9,15 @@ import numpy as np
 from ...core.calibration import RigCalibration
 from ...core.checks import Check
 from ...core.errors import InputError
+from ...core.measure import Measure
 from ...core.model import Model
 from ...core.operator import Target
 from ...core.rig import Views
+from ..figures.parts import StepFigure
+from ..figures.polarizers import analyzers_figure, card_figure
 from ..geometry.board import Board, parse_board
 from ..geometry.sighting import Sighting
-from ..geometry.solve import check_view
+from ..geometry.solve import check_view, measure_view
 from ..polarizers import proof
 from ..polarizers.film import AnalyzerFit, FilmSample, film_error_deg, fit_analyzers, measure_film
 from .rig_geometry import BoardSightings, board_target
@@ -66,6 +69,9 @@ class AnalyzersStep(RigStep[AnalyzersEvidence, AnalyzersResult]):
         left, right = ({"analyzer_deg": angle, "efficiency": share} for angle, share in pairs)
         return AnalyzersResult(cameras=(left, {}, right), fit=fit), checks
 
+    def figures(self, evidence: AnalyzersEvidence, earlier: RigEarlier) -> list[StepFigure]:
+        return [analyzers_figure(evidence.samples, evidence.film_dolp)]
+
 
 class ProofEvidence(Model):
     grey: list[list[float]]
@@ -77,6 +83,7 @@ class ProofEvidence(Model):
 
 class ProofStep(RigStep[ProofEvidence, NoResult]):
     name, title, needs = "proof", "Proof", ("analyzers",)
+    has_history = True
     instruction = "Fill all three views with the grey card. The board with its film comes next."
 
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> ProofEvidence:
@@ -88,6 +95,15 @@ class ProofStep(RigStep[ProofEvidence, NoResult]):
         error_deg = film_error_deg(evidence.film, AnalyzersStep().result_in(earlier.record).fit)
         checks = [proof.judge_grey(evidence.grey), proof.judge_film(error_deg)]
         return NoResult(), checks + _judge_films(evidence.films, earlier)
+
+    def figures(self, evidence: ProofEvidence, earlier: RigEarlier) -> list[StepFigure]:
+        error_deg = film_error_deg(evidence.film, AnalyzersStep().result_in(earlier.record).fit)
+        film = [proof.measure_film_error(error_deg)]
+        return [_grey_figure(evidence.grey, film, evidence.films, earlier)]
+
+    def history_measures(self, evidence: ProofEvidence, earlier: RigEarlier) -> list[Measure]:
+        reading = _read_films(evidence.films, earlier)
+        return [proof.measure_worst_grey(evidence.grey), *(reading.turns if reading else ())]
 
 
 class DailyEvidence(Model):
@@ -101,6 +117,7 @@ class DailyEvidence(Model):
 
 class DailyCheckStep(RigStep[DailyEvidence, NoResult]):
     name, title, needs, optional = "daily", "Daily check", ("proof",), True
+    has_history = True
     instruction = (
         "Fill all three views with the grey card. The board with its film comes next, at two turns."
     )
@@ -125,6 +142,48 @@ class DailyCheckStep(RigStep[DailyEvidence, NoResult]):
         if evidence.problem:
             return NoResult(), [*checks, evidence.problem]
         return NoResult(), checks + _judge_films(evidence.films, earlier)
+
+    def figures(self, evidence: DailyEvidence, earlier: RigEarlier) -> list[StepFigure]:
+        if not evidence.grey:
+            return []
+        geometry = _measure_geometry(evidence, earlier)
+        return [_grey_figure(evidence.grey, geometry, evidence.films, earlier)]
+
+    def history_measures(self, evidence: DailyEvidence, earlier: RigEarlier) -> list[Measure]:
+        grey = [proof.measure_worst_grey(evidence.grey)] if evidence.grey else []
+        reading = _read_films(evidence.films, earlier)
+        return [*grey, *_measure_geometry(evidence, earlier), *(reading.turns if reading else ())]
+
+
+def _measure_geometry(evidence: DailyEvidence, earlier: RigEarlier) -> list[Measure]:
+    if not evidence.view:
+        return []
+    cameras = earlier.calibration.cameras
+    measure, _ = measure_view(evidence.view, parse_board(evidence.board), cameras)
+    return [measure] if measure else []
+
+
+def _grey_figure(
+    grey: list[list[float]],
+    measures: list[Measure],
+    films: tuple[FilmSample, ...] | None,
+    earlier: RigEarlier,
+) -> StepFigure:
+    worst, reading = proof.measure_worst_grey(grey), _read_films(films, earlier)
+    analyzers = [reading.weaker, *reading.turns] if reading else []
+    caption = (
+        "Grey is unpolarized, so every cell should read next to 0. A patch that is high means "
+        "glare; a field that is high all over, a moved aperture ring."
+    )
+    shape = earlier.calibration.shape
+    return card_figure(np.array(grey), worst, shape, [worst, *measures, *analyzers], caption)
+
+
+def _read_films(
+    films: tuple[FilmSample, ...] | None, earlier: RigEarlier
+) -> proof.AnalyzerReading | None:
+    fit = AnalyzersStep().result_in(earlier.record).fit
+    return proof.read_analyzers(films or (), earlier.calibration, fit.mounting_deg)
 
 
 def _judge_films(films: tuple[FilmSample, ...] | None, earlier: RigEarlier) -> list[Check]:

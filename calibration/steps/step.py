@@ -12,10 +12,12 @@ from ...core.calibration import Calibration, RigCalibration, SweepCalibration
 from ...core.calibration_record import CalibrationRecord, StepOutline
 from ...core.checks import Check
 from ...core.maps import Maps
+from ...core.measure import Measure
 from ...core.model import Model
 from ...core.operator import Target
 from ...core.rig import Views
 from ...core.zero import Seat
+from ..figures.parts import StepFigure
 from ..geometry.board import Board
 from ..geometry.sighting import Sighting
 from ..photometry.fields import FieldSample
@@ -92,6 +94,8 @@ class CalibrationStep(StepOutline, ABC, Generic[AccessT, CalibrationT, EvidenceT
     result_type: type[ResultT]
     """Its fields are copied into the calibration's fields of the same name, and those of the
     entries of a field `cameras` into each camera's. Other fields stay in the record."""
+    has_history = False
+    """Whether it checks a finished calibration, and so is followed over the days."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -105,6 +109,16 @@ class CalibrationStep(StepOutline, ABC, Generic[AccessT, CalibrationT, EvidenceT
     @abstractmethod
     def solve(self, evidence: EvidenceT, earlier: Earlier[CalibrationT]) -> Solved[ResultT]:
         """Return the result and its checks; raise `InputError` if there can be no result."""
+
+    def figures(self, evidence: EvidenceT, earlier: Earlier[CalibrationT]) -> list[StepFigure]:
+        """The result as pictures, passed or not. Their limits are the `Measure`s of the checks."""
+        return []
+
+    def history_measures(
+        self, evidence: EvidenceT, earlier: Earlier[CalibrationT]
+    ) -> list[Measure]:
+        """What is plotted over the days, if the step `has_history`."""
+        return []
 
     def evidence_in(self, record: CalibrationRecord) -> EvidenceT:
         return self.evidence_type.model_validate(record.steps[self.name].evidence)

@@ -4,9 +4,13 @@ import numpy as np
 
 from ...core.calibration import SweepCalibration
 from ...core.checks import Check
+from ...core.measure import Measure
 from ...core.model import Model
 from ...core.operator import Target
 from ...core.zero import FixedFilm, Seat
+from ..figures.parts import StepFigure
+from ..figures.photometry import dark_figure
+from ..figures.polarizers import card_figure, films_figure, patch_figure
 from ..photometry.fields import FieldSample, solve_dark
 from ..polarizers import zero
 from ..polarizers.zero import FilmReading
@@ -37,6 +41,9 @@ class DarkLevelStep(SweepStep[DarkLevelEvidence, DarkLevel]):
     def solve(self, evidence: DarkLevelEvidence, earlier: SweepEarlier) -> Solved[DarkLevel]:
         grid, check = solve_dark(evidence.short, evidence.long, "Camera")
         return DarkLevel(black_dn=round(float(np.mean(grid)), 2)), [check]
+
+    def figures(self, evidence: DarkLevelEvidence, earlier: SweepEarlier) -> list[StepFigure]:
+        return [dark_figure([evidence.short], [evidence.long], [()], _shape(earlier), ["Camera"])]
 
 
 class ZeroEvidence(Model):
@@ -79,6 +86,15 @@ class ZeroStep(SweepStep[ZeroEvidence, Zero]):
         zero_deg, clockwise, check = zero.solve_zero(evidence.level, evidence.tilted)
         return Zero(zero_deg=zero_deg, clockwise=clockwise, seat=evidence.level.seat), [check]
 
+    def figures(self, evidence: ZeroEvidence, earlier: SweepEarlier) -> list[StepFigure]:
+        films = {"level": evidence.level, "tilted": evidence.tilted}
+        caption = (
+            "The level film is brightest at the zero. The tilted film's peak must lie within the "
+            "band, and its side shows the sense."
+        )
+        tilt, shape = zero.measure_tilt(*films.values()), _shape(earlier, *films.values())
+        return [films_figure(self.title, caption, films, tilt, shape)]
+
 
 class PatchStep(SweepStep[FilmReading, FixedPatch]):
     name, title, needs, optional = "patch", "Fixed patch", ("zero",), True
@@ -96,6 +112,9 @@ class PatchStep(SweepStep[FilmReading, FixedPatch]):
         detail = f"Found at {place}, with DoLP {evidence.dolp:.2f}."
         patch = FixedPatch(film=evidence.as_fixed(earlier.calibration.region))
         return patch, [Check(name="Fixed patch", status="ok", detail=detail)]
+
+    def figures(self, evidence: FilmReading, earlier: SweepEarlier) -> list[StepFigure]:
+        return [patch_figure(evidence, _shape(earlier, evidence))]
 
 
 class FloorEvidence(Model):
@@ -119,9 +138,16 @@ class FloorStep(SweepStep[FloorEvidence, Floor]):
     def solve(self, evidence: FloorEvidence, earlier: SweepEarlier) -> Solved[Floor]:
         return Floor(dolp_floor=float(np.median(evidence.dolp))), [zero.judge_floor(evidence.dolp)]
 
+    def figures(self, evidence: FloorEvidence, earlier: SweepEarlier) -> list[StepFigure]:
+        median = zero.measure_median_floor(evidence.dolp)
+        cells = np.reshape(evidence.dolp, zero.FLOOR_CELLS)
+        caption = "A scene's DoLP means nothing below the card's. The limit is for the median."
+        return [card_figure(cells, median, _shape(earlier), [median], caption)]
+
 
 class RecheckStep(SweepStep[FilmReading, RecheckedZero]):
     name, title, needs, optional = "daily", "Recheck the zero", ("patch",), True
+    has_history = True
     instruction = (
         "Sweeps follow the zero by themselves; this checks it. See that the fixed patch is in view."
     )
@@ -136,6 +162,24 @@ class RecheckStep(SweepStep[FilmReading, RecheckedZero]):
         zero_deg = old.zero_deg + first.refitted_since(old.seat) + shift_deg
         film = evidence.as_fixed(old.region)
         return RecheckedZero(zero_deg=zero_deg, seat=evidence.seat, film=film), [check]
+
+    def figures(self, evidence: FilmReading, earlier: SweepEarlier) -> list[StepFigure]:
+        films = {"at first": PatchStep().evidence_in(earlier.record), "now": evidence}
+        caption = (
+            "The fixed patch, less the refits that were measured. If its peak has left the band, "
+            "the patch itself may have turned."
+        )
+        drift = zero.measure_drift(*films.values())
+        return [films_figure("Fixed patch", caption, films, drift, _shape(earlier, evidence))]
+
+    def history_measures(self, evidence: FilmReading, earlier: SweepEarlier) -> list[Measure]:
+        return [zero.measure_drift(PatchStep().evidence_in(earlier.record), evidence)]
+
+
+def _shape(earlier: SweepEarlier, *films: FilmReading) -> tuple[int, int]:
+    """The image's height and width; if no region is stated, a square that holds the films."""
+    region, side_px = earlier.calibration.region, max([1, *(max(f.window_px) for f in films)])
+    return region.shape if region else (side_px, side_px)
 
 
 def _read_film(

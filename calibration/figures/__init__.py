@@ -1,0 +1,1 @@
+"""A calibration step's results as pictures: what they show, and how they are drawn."""
