@@ -4,7 +4,6 @@ from photographer import EVERYTHING, SIZES, shoot, shoot_dialog
 from window_driver import fresh_window, run_for, run_until
 
 from stokeslab.app.gui.window import MainWindow
-from stokeslab.calibration.steps.report import report_pdf
 
 
 def press(window: MainWindow, *commands: str) -> None:
@@ -22,7 +21,7 @@ def shoot_at(window: MainWindow, command: str, name: str) -> None:
 def save_report(window: MainWindow) -> None:
     if EVERYTHING and (wizard := window.wizards.wizard):
         path = EVERYTHING / f"{wizard.record.setup.instrument}-report.pdf"
-        path.write_bytes(report_pdf(wizard.record))
+        path.write_bytes(wizard.report())
 
 
 def take(window: MainWindow, name: str, prompts: int = 0, then: str = "next") -> None:

@@ -156,6 +156,7 @@ def draw_graph(figure: Figure, graph: Graph, box: Box, inks: Inks) -> None:
     if graph.scale == "log":
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 3), numticks=12))
         axes.yaxis.set_minor_locator(ticker.NullLocator())
     else:
         axes.ticklabel_format(style="plain", useOffset=False)
@@ -244,7 +245,8 @@ def draw_map(figure: Figure, shown: CellMap, box: Box, inks: Inks) -> None:
 def _draw_scale(figure: Figure, image: Any, shown: CellMap, box: Box, inks: Inks) -> None:
     limit, axes = shown.limits, _framed(figure, box, "", inks)
     beyond = "neither" if limit is None else "max" if limit.low is None else "both"
-    bar = figure.colorbar(image, axes, orientation="horizontal", extend=beyond, extendfrac=0.15)
+    ends = {"extend": beyond, "extendfrac": 0.15, "extendrect": True}
+    bar = figure.colorbar(image, axes, orientation="horizontal", **ends)
     axes.spines[:].set_visible(False)
     bar.set_label(shown.unit, color=inks.muted, size=TEXT_PT, labelpad=1)
     if limit:

@@ -32,7 +32,7 @@ def _days(times: Sequence[datetime]) -> tuple[datetime, datetime]:
 
 
 def checks_figure(checks: Sequence[PastCheck]) -> list[StepFigure]:
-    if not checks:
+    if not any(check.measures for check in checks):
         return []
     graphs = _check_graphs(checks, _days([_local(check.taken_utc) for check in checks]))
     caption = (
@@ -50,7 +50,7 @@ def _check_graphs(checks: Sequence[PastCheck], days: tuple[datetime, datetime]) 
         for measure in check.measures:
             taken[measure.name].append((check, measure))
     graphs = []
-    for name, found in taken.items():
+    for name, found in sorted(taken.items(), key=lambda item: item[1][0][1].unit == "°"):
         times = np.array([_local(check.taken_utc) for check, _ in found])
         values = np.array([measure.value for _, measure in found])
         is_proof = np.array([check.step == "proof" for check, _ in found])

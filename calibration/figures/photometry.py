@@ -27,7 +27,7 @@ def dark_figure(
     for short, long, pixels, name in zip(shorts, longs, bad_pixels, names, strict=True):
         measures, cells = measure_dark(short, long), np.mean(long.means_dn, 2)
         x, y = np.reshape(pixels, (-1, 2)).T
-        hot = Trace("rings" if len(x) < 100 else "specks", x, y, "warn", f"hot pixels: {len(x)}")
+        hot = Trace("rings" if len(x) < 100 else "specks", x, y, 2, f"hot pixels: {len(x)}")
         title, unit = f"{heading(name)}: {cells.mean():.4g} DN", "DN above the darkest cell"
         maps.append(CellMap(title, shape, cells - cells.min(), unit, measures[2], traces=[hot]))
         gauges.append(Gauges(measures))

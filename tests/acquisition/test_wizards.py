@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -25,7 +26,6 @@ from stokeslab.acquisition import (
 from stokeslab.calibration.geometry.board import parse_board
 from stokeslab.calibration.polarizers.film import fit_analyzers, measure_film
 from stokeslab.calibration.steps.records import PLANS, solve_again
-from stokeslab.calibration.steps.report import report_pdf
 from stokeslab.calibration.steps.rig_geometry import board_target
 from stokeslab.calibration.steps.rig_polarizers import film_target
 from stokeslab.calibration.steps.step import SweepStep
@@ -84,7 +84,8 @@ def wizard(calibrated, tmp_path):
 def test_publishing_keeps_earlier_calibrations(wizard):
     first, second = wizard.publish(), wizard.publish()
     assert load_calibration(first).calibration_id != load_calibration(second).calibration_id
-    assert report_pdf(wizard.record).count(b"/Type /Page ") == 1
+    # The verdicts, and then the six figures of the steps that are not planted.
+    assert wizard.report().count(b"/Type /Page ") == 4
 
 
 def test_film_that_is_never_turned_is_refused(wizard):
@@ -163,6 +164,10 @@ def test_the_daily_check_names_a_turned_analyzer(wizard, turns_deg, named):
     assert failed(taken) == named
     read_deg = [float(check.detail.split()[2].rstrip("°")) for check in taken.checks[2:]]
     assert read_deg == pytest.approx(turns_deg, abs=0.4)
+    card, days = wizard.figures("daily")
+    assert card.status == ("fail" if named else "ok")
+    plotted = [graph.traces[0].y[-1] for graph in days.rows[1]]
+    assert plotted == pytest.approx(read_deg, abs=0.006)
 
 
 def test_the_daily_check_fails_without_its_film_or_an_analyzer(wizard):
@@ -196,7 +201,12 @@ def test_shots_after_a_failed_daily_check_say_so_until_one_passes(wizard, tmp_pa
     world.analyzers_deg = sound_deg
     elsewhere = RigWizard(wizard.bench, tmp_path / "other", settings)
     elsewhere.board = wizard.board
+    assert elsewhere.due_check().failed
     assert elsewhere.take("daily").passed
+    first = RigWizard(wizard.bench, wizard.folder, settings)
+    assert [check.passed for check in first.record.history][-2:] == [False, True]
+    assert first.due_check() is None
+    assert "2 days ago" in first.due_check(datetime.now() + timedelta(2)).text
     after = shoot("after.h5")
 
     verdict, said = judged(doubted)

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from ....acquisition.bench import RigBench
 from ....acquisition.hooks import Hooks, Progress
+from ....acquisition.wizards.opening import FOLDER_NAME, open_wizard
 from ....acquisition.wizards.rig import RigWizard
 from ....acquisition.wizards.sweep import SweepWizard
 from ....calibration.geometry.board import board_pdf, parse_board
-from ....calibration.steps.report import report_pdf
 from ....core.calibration import RigCalibration, SweepCalibration
 from ....core.calibration_record import StepRecord
 from ....core.errors import CancelledError, DeviceError, InputError, StokeslabError
@@ -25,10 +24,10 @@ from ..remedies import in_window
 from ..session import Session
 from ..widgets import dialogs
 from ..widgets.step_bar import Step
+from .due import DueChecks
 from .offers import next_step, offer_after, offer_before, offer_while_running, swapped_serials
 from .page import NEEDS, CalibratePage
 
-FOLDER_NAME = "calibrations"
 EitherWizard = RigWizard | SweepWizard
 
 
@@ -50,6 +49,8 @@ class CalibrateFlow(QObject):
         self._opened_for: object = None
         self._is_published = False
         self._checked_now: StepRecord | None = None
+        self.due = DueChecks(controllers, session)
+        self._wanted_step = ""
         commands = {
             "connect": lambda: self.instrument_wanted.emit(page.instrument),
             "capture": lambda: self.instrument_wanted.emit(page.instrument),
@@ -71,6 +72,7 @@ class CalibrateFlow(QObject):
         page.tabs.currentChanged.connect(lambda tab: self._choose(self.chosen, at_setup=tab == 0))
         page.board_wanted.connect(self._save_board)
         session.project_changed.connect(self._refresh)
+        self.due.changed.connect(self._show_steps)
         for panel in page.panels.values():
             panel.chosen.connect(self._choose)
             panel.report_button.clicked.connect(self._save_report)
@@ -94,6 +96,15 @@ class CalibrateFlow(QObject):
         if not self.running:
             self.page.choose(instrument)
 
+    def choose_due_step(self, instrument: Instrument) -> None:
+        """Go to the set-up of the step that is due, as soon as its wizard is open."""
+        if (due := self.due.of(instrument)) and not self.running:
+            self.page.choose(instrument)
+            if self.wizard:
+                self._choose(due.step, at_setup=True)
+            else:
+                self._wanted_step = due.step
+
     def _refresh(self) -> None:
         """Open the wizard for the devices, project and settings as they now are."""
         if self.running:
@@ -112,17 +123,14 @@ class CalibrateFlow(QObject):
         uncalibrated = settings.changed(sweep={"calibration": None}, rig={"calibration": None})
         if (wanted := (id(bench), project.folder, uncalibrated)) == self._opened_for:
             return
-        self._opened_for, folder = wanted, project.folder / FOLDER_NAME
+        self._opened_for = wanted
         if not (self.wizard and self.wizard.bench is bench):
             self.chosen = ""
         self.wizard = None  # its steps must not stay on offer while the disk is busy
         self.page.show_step(Step("framing", "Opening the calibration…"))
 
-        def open_wizard() -> EitherWizard:
-            if isinstance(bench, RigBench):
-                wizard = RigWizard(bench, folder, settings)
-            else:
-                wizard = SweepWizard(bench, folder, settings)
+        def open_it() -> EitherWizard:
+            wizard = open_wizard(bench, project)
             self._is_published = wizard.is_in_force()
             return wizard
 
@@ -131,7 +139,7 @@ class CalibrateFlow(QObject):
                 title, detail = "The calibration's record does not open", in_window(error)
                 self.page.show_step(Step("framing", title, detail, ("reopen",), "bad"))
 
-        self.session.disk.submit(open_wizard, partial(self._adopt, wanted), refuse, key="wizard")
+        self.session.disk.submit(open_it, partial(self._adopt, wanted), refuse, key="wizard")
 
     def _reopen(self) -> None:
         self._opened_for = None
@@ -145,7 +153,11 @@ class CalibrateFlow(QObject):
         self.page.about.setText(f"Devices {serials}; {setup.region}; gain {setup.gain:.3g}")
         if isinstance(wizard, RigWizard):
             self.page.suggest_targets(wizard.folder, wizard.board.text, wizard.film_dolp)
-        self._choose_next()
+        if (wanted := self._wanted_step) in wizard.plan:
+            self._choose(wanted, at_setup=True)
+        else:
+            self._choose_next()
+        self._wanted_step = ""
 
     def _choose_next(self) -> None:
         wizard = self.wizard
@@ -165,11 +177,17 @@ class CalibrateFlow(QObject):
         after = None if at_setup else offer_after(wizard, name, to_publish, is_fresh)
         named = getattr(self.session.settings, self.page.instrument).calibration
         panel.show_in_force(named and Path(named).stem)
-        panel.show_record(record, name, running=False)
+        self._show_steps()
+        panel.results.show_step(wizard, name)
         panel.show_verdicts(record, name, "" if record.steps else NEEDS[self.page.instrument])
         panel.instruction.setText(wizard.plan[name].instruction)
         self.page.show_room(after is None if at_setup is None else at_setup)
         self.page.show_step(after or offer_before(wizard, name, to_publish))
+
+    def _show_steps(self) -> None:
+        if self.wizard and self.chosen and not self.running:
+            due = self.due.of(self.page.instrument)
+            self.page.panel.show_record(self.wizard.record, self.chosen, False, due and due.step)
 
     def _take(self, afresh: bool = False) -> None:
         wizard, name, page = self.wizard, self.chosen, self.page
@@ -223,6 +241,7 @@ class CalibrateFlow(QObject):
         in_doubt = moves_zero and any(check.status != "ok" for check in taken.checks)
         self._is_published &= is_check and not in_doubt
         self._checked_now = taken
+        self.due.refresh(self.page.instrument, again=True)
         self._finish()
         self.wants_operator.emit("done" if taken.passed and not in_doubt else "trouble")
         if wizard and moves_zero and not in_doubt:
@@ -284,9 +303,10 @@ class CalibrateFlow(QObject):
     def _save_pdf(self, name: str, make: Callable[[], bytes]) -> None:
         assert self.session.project
         if path := dialogs.ask_where_to_save(self.page, self.session.project.folder / name):
-            self.session.disk.submit(
+            self.page.drawer.submit(
                 lambda: write_file(path, make(), overwrite=True),
                 lambda _: self.told.emit(f"Saved {path}"),
+                self.failed.emit,
             )
 
     def _save_board(self) -> None:
@@ -296,4 +316,4 @@ class CalibrateFlow(QObject):
     def _save_report(self) -> None:
         if wizard := self.wizard:
             name = f"{self.page.instrument}-calibration.pdf"
-            self._save_pdf(name, lambda: report_pdf(wizard.record))
+            self._save_pdf(name, wizard.report)

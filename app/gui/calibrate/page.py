@@ -19,6 +19,7 @@ from ..widgets.basic import ElidedLabel, button, label, make_exclusive, number_b
 from ..widgets.layouts import card, form, placeholder_card, row
 from ..widgets.pane import Pane
 from ..widgets.step_bar import GO, HAND, Commands, Step, StepPage
+from ..workers import Worker
 from .panel import SIDE_WIDTH_PX, WizardPanel
 
 COMMANDS: Commands = {
@@ -70,9 +71,11 @@ class CalibratePage(StepPage):
         self.camera.view.box.addItem(self._level_line, ignoreBounds=True)
         options = label("Board"), self.board, printing, form({"Film's DoLP": self.film_dolp})
         views = [pane.view for pane in self.views.panes]
+        self.drawer = drawer = Worker("figures", self)
+        self.destroyed.connect(lambda: drawer.close(finish_jobs=True))
         self.panels: dict[Instrument, WizardPanel] = {
-            "rig": WizardPanel(PLANS["rig"], self.views, views, *options),
-            "sweep": WizardPanel(PLANS["sweep"], self.camera, [self.camera.view]),
+            "rig": WizardPanel(PLANS["rig"], self.drawer, self.views, views, *options),
+            "sweep": WizardPanel(PLANS["sweep"], self.drawer, self.camera, [self.camera.view]),
         }
         self._wizards = QStackedWidget()
         self.choices = {}

@@ -15,11 +15,13 @@ from ..remedies import in_window
 from ..widgets.basic import button, label, make_exclusive, restyle
 from ..widgets.image_view import ImageView
 from ..widgets.layouts import STRETCH, LayoutItem, card, column, row, side_panel
+from ..workers import Worker
 from .overlay import WizardOverlay
+from .results import ResultsView
 
 SIDE_WIDTH_PX = 256
 STATUS_TEXT = {"waiting": "", "ready": "to do"}
-_STATUS_TONES = {"done": "good", "failed": "bad", "stale": "warn"}
+_STATUS_TONES = {"done": "good", "failed": "bad", "stale": "warn", "due": "warn"}
 _CHECK_TONES = {"ok": "good", "fail": "bad", "warn": "warn"}
 _MARKS = {"ok": "✓", "warn": "!", "fail": "✗", "absent": "–"}
 
@@ -28,7 +30,12 @@ class WizardPanel(QWidget):
     chosen = Signal(str)
 
     def __init__(
-        self, plan: CalibrationPlan, live: QWidget, views: Sequence[ImageView], *options: LayoutItem
+        self,
+        plan: CalibrationPlan,
+        drawer: Worker,
+        live: QWidget,
+        views: Sequence[ImageView],
+        *options: LayoutItem,
     ) -> None:
         super().__init__()
         self.plan = plan
@@ -43,7 +50,7 @@ class WizardPanel(QWidget):
             steps.addLayout(row(self.step_buttons[name], self.statuses[name], spacing=6))
         make_exclusive(self, self.step_buttons.values())
         self.in_force = label(role="muted", wrap=True)
-        self.report_button = button("Save a report…", hint="Every verdict, on one PDF page.")
+        self.report_button = button("Save a report…", hint="Every verdict and figure, as a PDF.")
         hint = "An earlier calibration, or another project's."
         self.other_button = button("Use another…", hint=hint)
         self.none_button = button("Use none", hint="Its file is kept.")
@@ -59,20 +66,18 @@ class WizardPanel(QWidget):
         guide = card(column(self.instruction, STRETCH, margin=10))
         # A single view is better served by the page's height than by its width.
         setup = (column if len(views) > 1 else row)(live, guide, grow={0: 1, 1: 1})
-        self._result = row(side_panel(300, card(said)))
+        self.results = ResultsView(drawer)
+        # The verdicts fill the room while there is no figure.
+        result = row(self.results, side_panel(280, card(said)), grow={0: 4, 1: 1})
         self.rooms = QStackedWidget()
         """The step's set-up, and then its result."""
-        for layout in (setup, self._result):
+        for layout in (setup, result):
             room = QWidget()
             room.setLayout(layout)
             self.rooms.addWidget(room)
         side = side_panel(SIDE_WIDTH_PX, card(steps), self.options, STRETCH)
         side.setFixedWidth(SIDE_WIDTH_PX)
         self.setLayout(row(side, self.rooms))
-
-    def set_result_view(self, pictures: QWidget) -> None:
-        """Put a step's pictures beside its verdicts, which fill the room while they are hidden."""
-        self._result.insertWidget(0, pictures, 1)
 
     def show_overlays(
         self,
@@ -90,12 +95,16 @@ class WizardPanel(QWidget):
         self.in_force.setText(f"In force: {name}" if name else "No calibration is in force.")
         self.none_button.setEnabled(bool(name))
 
-    def show_record(self, record: CalibrationRecord, chosen: str, running: bool) -> None:
+    def show_record(
+        self, record: CalibrationRecord, chosen: str, running: bool, due: str | None = None
+    ) -> None:
         for name, made in self.step_buttons.items():
             status = record.status(name, self.plan)
             text = STATUS_TEXT.get(status, status)
             if status == "ready" and self.plan[name].optional:
                 text = "optional"
+            if name == due and status != "failed":
+                status = text = "due"
             if running and name == chosen:
                 status, text = "running", "now"
             restyle(self.statuses[name], tone=_STATUS_TONES.get(status, "")).setText(text)
