@@ -51,7 +51,7 @@ class Inks:
 
 
 @dataclass(frozen=True)
-class Box:
+class PixelBox:
     """A rectangle in pixels, from the figure's top left corner."""
 
     left: float
@@ -59,14 +59,14 @@ class Box:
     width: float
     height: float
 
-    def inset(self, left: float, top: float, right: float, bottom: float) -> "Box":
+    def inset(self, left: float, top: float, right: float, bottom: float) -> "PixelBox":
         width, height = max(self.width - left - right, 10), max(self.height - top - bottom, 10)
-        return Box(self.left + left, self.top + top, width, height)
+        return PixelBox(self.left + left, self.top + top, width, height)
 
-    def fitted(self, shape: Sequence[int]) -> "Box":
+    def fitted(self, shape: Sequence[int]) -> "PixelBox":
         """The largest box of these proportions, height first, at the top and centred."""
         width = min(self.width, self.height * shape[1] / shape[0])
-        return Box(
+        return PixelBox(
             self.left + (self.width - width) / 2, self.top, width, width * shape[0] / shape[1]
         )
 
@@ -95,7 +95,7 @@ def write(
     axes.text(x, y, plain(text), color=colour, size=size, **{"va": "center"} | style)
 
 
-def _framed(figure: Figure, box: Box, title: str, inks: Inks, drop_px: float = 0) -> Axes:
+def _framed(figure: Figure, box: PixelBox, title: str, inks: Inks, drop_px: float = 0) -> Axes:
     axes = box.axes(figure)
     axes.set_facecolor("none")
     axes.spines[:].set_color(inks.line)
@@ -140,7 +140,7 @@ def _draw_traces(axes: Axes, traces: Sequence[Trace], inks: Inks, **legend: Any)
         axes.legend(handles, labels, borderaxespad=0.2, **tight | looks | legend)
 
 
-def draw_graph(figure: Figure, graph: Graph, box: Box, inks: Inks) -> None:
+def draw_graph(figure: Figure, graph: Graph, box: PixelBox, inks: Inks) -> None:
     limits_px = 62 * bool(graph.y_limits)
     names, room = graph.x_names, box.width - 76 - limits_px
     is_slanted = max(map(len, names), default=0) > max(3, room / max(len(names), 1) / LETTER_PX)
@@ -214,7 +214,7 @@ def _draw_limits(axes: Axes, measure: Measure, shown: float, inks: Inks) -> None
         write(axes, 1, y, said, colour, transform=axes.get_yaxis_transform())
 
 
-def draw_map(figure: Figure, shown: CellMap, box: Box, inks: Inks) -> None:
+def draw_map(figure: Figure, shown: CellMap, box: PixelBox, inks: Inks) -> None:
     (height_px, width_px), cells = shown.shape_px, shown.cells
     has_scale = cells is not None and cells.dtype != bool
     has_legend = any(trace.label and len(trace.x) for trace in shown.traces)
@@ -235,14 +235,14 @@ def draw_map(figure: Figure, shown: CellMap, box: Box, inks: Inks) -> None:
             over=BEYOND_COLOUR, under=BEYOND_COLOUR if limit and limit.low else None
         )
         image = axes.imshow(cells, table, norm, **looks)
-        bar = Box(box.left, box.top + box.height + 6 + 18 * has_legend, box.width, 8)
+        bar = PixelBox(box.left, box.top + box.height + 6 + 18 * has_legend, box.width, 8)
         _draw_scale(figure, image, shown, bar, inks)
         _write_on_cells(axes, shown, cells, image.to_rgba(cells), box.width)
     _draw_traces(axes, shown.traces, inks, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2)
     axes.set(xlim=(0, width_px), ylim=(height_px, 0), xticks=[], yticks=[])
 
 
-def _draw_scale(figure: Figure, image: Any, shown: CellMap, box: Box, inks: Inks) -> None:
+def _draw_scale(figure: Figure, image: Any, shown: CellMap, box: PixelBox, inks: Inks) -> None:
     limit, axes = shown.limits, _framed(figure, box, "", inks)
     beyond = "neither" if limit is None else "max" if limit.low is None else "both"
     ends = {"extend": beyond, "extendfrac": 0.15, "extendrect": True}
@@ -273,7 +273,7 @@ def _write_on_cells(
             write(axes, x, y, f"{cells[row, column]:.{digits}f}", colour, TEXT_PT - 1, ha="center")
 
 
-def draw_swatches(figure: Figure, chart: Swatches, box: Box, inks: Inks) -> None:
+def draw_swatches(figure: Figure, chart: Swatches, box: PixelBox, inks: Inks) -> None:
     rows, columns, cameras = chart.left_out.shape
     axes = _framed(figure, box.inset(14, 24, 14, 8).fitted((rows, columns)), chart.title, inks)
     axes.set_facecolor("#111111")

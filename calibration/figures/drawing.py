@@ -10,7 +10,17 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from .axes import DPI, TITLE_PT, Box, Inks, draw_graph, draw_map, draw_swatches, shortened, write
+from .axes import (
+    DPI,
+    TITLE_PT,
+    Inks,
+    PixelBox,
+    draw_graph,
+    draw_map,
+    draw_swatches,
+    shortened,
+    write,
+)
 from .parts import CellMap, Gauges, Graph, Part, StepFigure
 
 GAUGE_PX, TITLE_PX, GAP_PX = 31, 20, 14
@@ -23,12 +33,12 @@ def figure_pixels(
     """(height, width, 4) RGBA of `size_px`, width first, with text `zoom` times its usual size."""
     width, height = (side_px / zoom for side_px in size_px)
     figure = Figure((width / DPI, height / DPI), DPI * zoom, facecolor=inks.paper)
-    draw_figure(figure, shown, Box(0, 0, width, height), inks)
+    draw_figure(figure, shown, PixelBox(0, 0, width, height), inks)
     (canvas := FigureCanvasAgg(figure)).draw()
     return np.array(canvas.buffer_rgba())
 
 
-def draw_figure(figure: Figure, shown: StepFigure, box: Box, inks: Inks) -> None:
+def draw_figure(figure: Figure, shown: StepFigure, box: PixelBox, inks: Inks) -> None:
     """Gauges get the height that they need, and the other rows share the rest."""
     rows = [row for row in shown.rows if row]
     needs = [max(_height_px(part, box.width / len(row)) for part in row) for row in rows]
@@ -42,7 +52,7 @@ def draw_figure(figure: Figure, shown: StepFigure, box: Box, inks: Inks) -> None
     for row, height in zip(rows, heights, strict=True):
         width = box.width / len(row)
         for index, part in enumerate(row):
-            _draw_part(figure, part, Box(box.left + index * width, top, width, height), inks)
+            _draw_part(figure, part, PixelBox(box.left + index * width, top, width, height), inks)
         top += height
 
 
@@ -57,7 +67,7 @@ def _height_px(part: Part, width_px: float) -> float:
     return width_px * part.colours.shape[0] / part.colours.shape[1] + 30
 
 
-def _draw_part(figure: Figure, part: Part, box: Box, inks: Inks) -> None:
+def _draw_part(figure: Figure, part: Part, box: PixelBox, inks: Inks) -> None:
     if isinstance(part, Gauges):
         _draw_gauges(figure, part, box, inks)
     elif isinstance(part, Graph):
@@ -68,7 +78,7 @@ def _draw_part(figure: Figure, part: Part, box: Box, inks: Inks) -> None:
         draw_swatches(figure, part, box, inks)
 
 
-def _draw_gauges(figure: Figure, gauges: Gauges, box: Box, inks: Inks) -> None:
+def _draw_gauges(figure: Figure, gauges: Gauges, box: PixelBox, inks: Inks) -> None:
     """A bar for each measure: green where it holds, amber where it warns, red where it fails."""
     side_px = max(GAP_PX, (box.width - MAX_GAUGE_WIDTH_PX) / 2)
     box = box.inset(side_px, 4, side_px, 0)

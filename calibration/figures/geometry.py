@@ -14,9 +14,7 @@ from ..geometry.pose import is_usable
 from ..geometry.roles import measure_covering, measure_levels
 from ..geometry.sighting import SightingsByView
 from ..geometry.solve import GeometryResult, measure_view_count, solve_geometry
-from .parts import CellMap, Gauges, Graph, StepFigure, Trace, heading
-
-Shape = tuple[int, int]
+from .parts import CellMap, Gauges, Graph, ImageShape, StepFigure, Trace, heading
 
 
 def roles_figure(
@@ -36,7 +34,11 @@ def roles_figure(
 
 
 def geometry_figures(
-    views: SightingsByView, board: Board, shape: Shape, names: Sequence[str], labels: Sequence[str]
+    views: SightingsByView,
+    board: Board,
+    shape: ImageShape,
+    names: Sequence[str],
+    labels: Sequence[str],
 ) -> list[StepFigure]:
     """The views are solved again for their errors. If they cannot be, their coverage remains."""
     try:
@@ -83,7 +85,7 @@ def _errors_by_view(accuracy: Accuracy, names: Sequence[str], labels: Sequence[s
     return StepFigure("Error by view", caption, rows, means)
 
 
-def _errors_across(accuracy: Accuracy, shape: Shape, names: Sequence[str]) -> StepFigure:
+def _errors_across(accuracy: Accuracy, shape: ImageShape, names: Sequence[str]) -> StepFigure:
     maps, scatters, limit = [], [], accuracy.error
     ring = (limit.high or 0) * np.exp(1j * np.linspace(0, 2 * np.pi, 90))
     for camera, name in enumerate(names):
@@ -112,7 +114,7 @@ def _errors_across(accuracy: Accuracy, shape: Shape, names: Sequence[str]) -> St
 def _coverage(
     views: SightingsByView,
     board: Board,
-    shape: Shape,
+    shape: ImageShape,
     names: Sequence[str],
     accuracy: Accuracy | None,
 ) -> StepFigure:
@@ -141,7 +143,11 @@ def _coverage(
 
 
 def _layout(
-    solved: GeometryResult, accuracy: Accuracy, board: Board, shape: Shape, names: Sequence[str]
+    solved: GeometryResult,
+    accuracy: Accuracy,
+    board: Board,
+    shape: ImageShape,
+    names: Sequence[str],
 ) -> StepFigure:
     places_mm = 1000 * np.array([camera.position_m for camera in solved.cameras])
     gaps_mm = np.linalg.norm(np.diff(places_mm, axis=0), axis=1)
@@ -174,7 +180,7 @@ def _layout(
     return StepFigure("Layout", caption, [graphs, gauges])
 
 
-def _frustum_mm(camera: CameraCalibration, shape: Shape, depth_mm: float) -> np.ndarray:
+def _frustum_mm(camera: CameraCalibration, shape: ImageShape, depth_mm: float) -> np.ndarray:
     """(n, 3) points in the rig's frame: one line along every edge of the field of view."""
     pixels = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * shape[::-1]
     corners = np.c_[(pixels - (camera.cx, camera.cy)) / (camera.fx, camera.fy), np.ones(4)]

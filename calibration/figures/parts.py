@@ -11,6 +11,8 @@ from ...core.measure import Measure
 
 Ink = int | Literal["text", "muted", "ok", "warn", "fail"]
 """A colour by its meaning. A number is that of a camera, which has one colour in every figure."""
+ImageShape = tuple[int, int]
+"""Height and width, in pixels."""
 Numbers = Sequence[float] | np.ndarray
 
 
@@ -52,7 +54,7 @@ class CellMap:
     """Values across a camera's image, with traces over them in pixels."""
 
     title: str
-    shape_px: tuple[int, int]
+    shape_px: ImageShape
     cells: np.ndarray | None = None
     """(rows, columns), NaN where there is no value. If boolean, the true cells are tinted."""
     unit: str = ""

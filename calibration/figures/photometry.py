@@ -11,16 +11,14 @@ from ..photometry.chart_colours import COLUMNS, IS_GREY, PATCH_NAMES, REFLECTANC
 from ..photometry.colour import fit_colour, measure_patch_count
 from ..photometry.fields import FieldSample, measure_dark, measure_flat
 from ..photometry.patches import Patches
-from .parts import CellMap, Gauges, Graph, StepFigure, Swatches, Trace, heading
-
-Shape = tuple[int, int]
+from .parts import CellMap, Gauges, Graph, ImageShape, StepFigure, Swatches, Trace, heading
 
 
 def dark_figure(
     shorts: Sequence[FieldSample],
     longs: Sequence[FieldSample],
     bad_pixels: Sequence[Sequence[tuple[int, int]]],
-    shape: Shape,
+    shape: ImageShape,
     names: Sequence[str],
 ) -> StepFigure:
     maps, gauges = [], []
@@ -39,7 +37,10 @@ def dark_figure(
 
 
 def flat_figures(
-    samples: Sequence[FieldSample], darks: Sequence[Grid | None], shape: Shape, names: Sequence[str]
+    samples: Sequence[FieldSample],
+    darks: Sequence[Grid | None],
+    shape: ImageShape,
+    names: Sequence[str],
 ) -> list[StepFigure]:
     readings = list(map(measure_flat, samples, darks))
     fields = [100 * reading.flat.mean(2) for reading in readings]

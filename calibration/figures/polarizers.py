@@ -9,9 +9,8 @@ from ...core.measure import Measure
 from ...core.rig import NOMINAL_ANALYZERS_DEG, ROLES, SIDES
 from ..polarizers.film import FilmSample, fit_curves
 from ..polarizers.zero import FilmReading
-from .parts import CellMap, Gauges, Graph, Ink, StepFigure, Trace, heading
+from .parts import CellMap, Gauges, Graph, ImageShape, Ink, StepFigure, Trace, heading
 
-Shape = tuple[int, int]
 HALF_TURN_DEG = np.linspace(-90, 90, 91)
 
 
@@ -48,7 +47,7 @@ def analyzers_figure(samples: Sequence[FilmSample], film_dolp: float) -> StepFig
 
 
 def card_figure(
-    dolp: np.ndarray, limit: Measure, shape: Shape, measures: Sequence[Measure], caption: str
+    dolp: np.ndarray, limit: Measure, shape: ImageShape, measures: Sequence[Measure], caption: str
 ) -> StepFigure:
     """A matte card's DoLP in (rows, columns) cells, beside all that its step measured."""
     field = CellMap("The card's DoLP across the field", shape, dolp, "DoLP", limit)
@@ -56,7 +55,7 @@ def card_figure(
 
 
 def films_figure(
-    title: str, caption: str, films: dict[str, FilmReading], turn: Measure, shape: Shape
+    title: str, caption: str, films: dict[str, FilmReading], turn: Measure, shape: ImageShape
 ) -> StepFigure:
     """Two readings of film, named, of which the second should lie within `turn` of the first."""
     first, second = films.values()
@@ -75,12 +74,12 @@ def films_figure(
     return StepFigure(title, caption, rows)
 
 
-def patch_figure(film: FilmReading, shape: Shape) -> StepFigure:
+def patch_figure(film: FilmReading, shape: ImageShape) -> StepFigure:
     rows = [[_film_places({"patch": film}, shape), Gauges([film.strength], "Against its limit")]]
     return StepFigure("Fixed patch", "Keep this part of the image free in every scene.", rows)
 
 
-def _film_places(films: dict[str, FilmReading], shape: Shape) -> CellMap:
+def _film_places(films: dict[str, FilmReading], shape: ImageShape) -> CellMap:
     traces = []
     for ink, (name, film) in zip((0, 2), films.items(), strict=False):
         top, bottom, left, right = film.window_px

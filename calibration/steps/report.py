@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ...core.calibration_record import CalibrationRecord
 from ...core.version import VERSION
 from ...core.zero import ZeroEntry
-from ..figures.axes import DPI, Box, Inks, plain
+from ..figures.axes import DPI, Inks, PixelBox, plain
 from ..figures.drawing import draw_figure
 from ..figures.parts import StepFigure
 from .records import plan_of
@@ -68,14 +68,14 @@ def _verdicts_page(record: CalibrationRecord, title: str) -> Figure:
 def _figures_page(figures: Sequence[tuple[str, StepFigure]], footer: str) -> Figure:
     page = Figure(figsize=_A4_INCHES, dpi=DPI)
     across, down = (DPI * inches for inches in _A4_INCHES)
-    body = Box(0, 0, across, down).inset(36, 40, 36, 40)
+    body = PixelBox(0, 0, across, down).inset(36, 40, 36, 40)
     for index, (step_title, shown) in enumerate(figures):
         top = body.top + index * body.height / _PER_PAGE
         heading = shown.title if shown.title == step_title else f"{step_title}: {shown.title}"
         caption = textwrap.fill(shown.caption, 120)
         page.text(0.063, 1 - top / down, heading, size=11, color=_INKS.text, va="top")
         page.text(0.063, 1 - (top + 20) / down, caption, size=8, color=_INKS.muted, va="top")
-        box = Box(body.left, top, body.width, body.height / _PER_PAGE)
+        box = PixelBox(body.left, top, body.width, body.height / _PER_PAGE)
         draw_figure(page, shown, box.inset(0, 38 + 13 * caption.count("\n"), 0, 16), _INKS)
     page.text(0.5, 0.025, footer, size=8, color=_INKS.muted, ha="center")
     return page

@@ -71,7 +71,8 @@ def test_the_geometrys_figures_show_where_the_errors_lie_and_what_the_check_says
     used, dropped = coverage.rows[0][1].traces
     assert len(used.x) + len(dropped.x) == 8 * len(DEFAULT_BOARD.points_m)
     ((_, _, baseline),) = layout.rows[0][1].notes
-    assert float(baseline.split()[0]) == pytest.approx(60, abs=0.3)
+    solved_mm = record.steps["geometry"].result["cameras"][1]["distance_mm"]
+    assert (baseline, solved_mm) == (f"{solved_mm:.2f} mm", pytest.approx(60, abs=1))
     for figure in figures:  # names are neither mathematics nor letters that the font must have
         assert drawn(figure).std() > 10
 

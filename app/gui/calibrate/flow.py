@@ -93,13 +93,11 @@ class CalibrateFlow(QObject):
         return self._devices.owner is self
 
     def choose_instrument(self, instrument: Instrument) -> None:
-        if not self.running:
-            self.page.choose(instrument)
-
-    def choose_due_step(self, instrument: Instrument) -> None:
-        """Go to the set-up of the step that is due, as soon as its wizard is open."""
-        if (due := self.due.of(instrument)) and not self.running:
-            self.page.choose(instrument)
+        """If a check is due, go to its set-up as soon as the wizard is open."""
+        if self.running:
+            return
+        self.page.choose(instrument)
+        if due := self.due.of(instrument):
             if self.wizard:
                 self._choose(due.step, at_setup=True)
             else:
