@@ -8,6 +8,7 @@ import numpy as np
 from photographer import SIZES, shoot, shoot_dialog
 from window_driver import fresh_window, press, run_for, run_until
 
+from stokeslab.app.gui.library.export_dialog import ExportDialog
 from stokeslab.app.gui.window import MainWindow
 
 
@@ -84,9 +85,16 @@ with fresh_window(SIZES["small"]) as (window, home):
     first_scene(window)
     more_scenes(window)
     window.show_page(window.library)
-    window.library.sheet.setCurrentRow(2)
+    window.library.model.go_to(window.library.shown_paths()[2])
     run_for(2)
     shoot(window, "library")
+    window.library.commands["look"].trigger()
+    shoot(window, "table")
+    window.library.commands["look"].trigger()
+    window.library.export()
+    for export in window.findChildren(ExportDialog):
+        shoot(window, "export", export)
+        export.reject()
     window.library.buttons["describe"].click()
     shoot_dialog(window, "describe")
     window.show_page(window.viewer)

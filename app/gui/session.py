@@ -13,6 +13,8 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from ...core.errors import StokeslabError
 from ...core.settings import Settings
 from ...core.wording import counted
+from ...export.jobs.captures import select_finished
+from ...export.sets.planning import SetPlan, choose_captures
 from ...storage.entry import Entry
 from ...storage.files import free_bytes
 from ...storage.listing import Listing
@@ -70,6 +72,7 @@ class Session(QObject):
         """How many captures' decisions are still on their way to the disk."""
         self._saved: list[Project] = []  # the last one saved, which only the worker replaces
         self._listing: Listing | None = None
+        self._planned: tuple[dict[Path, Entry], SetPlan] | None = None
         self.disk = Worker("project", self)
         self.disk.failed.connect(self.failed)
         self._save_timer = QTimer(self, singleShot=True, interval=SAVE_DELAY_MS)
@@ -83,6 +86,13 @@ class Session(QObject):
     @property
     def settings(self) -> Settings:
         return self.project.settings if self.project else Settings()
+
+    @property
+    def set_plan(self) -> SetPlan:
+        """What an export with the default options would take. It counts towards the goal."""
+        if self._planned is None or self._planned[0] is not self.entries:
+            self._planned = self.entries, choose_captures(select_finished(self.entries))
+        return self._planned[1]
 
     @property
     def undo_text(self) -> str:

@@ -22,13 +22,11 @@ class StatusStrip(QWidget):
         self._session, self._sweep, self._rig = session, sweep, rig
         self.project_name = ElidedLabel("heading")
         self.project_name.setMaximumWidth(300)
-        self.kept = label(role="muted")
-        self.goal = tip(
-            QProgressBar(textVisible=False), "Kept captures, against the project's goal."
-        )
+        self.count = label(role="muted")
+        self.goal = QProgressBar(textVisible=False)
         self.goal.setFixedWidth(90)
         self.devices = label()
-        project = self.project_name, self.kept, self.goal
+        project = self.project_name, self.count, self.goal
         self.setLayout(row(*badges, *project, self.devices, spacing=14))
         self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
         session.project_changed.connect(self._show_project)
@@ -39,14 +37,15 @@ class StatusStrip(QWidget):
         self._show_devices()
 
     def _show_project(self) -> None:
-        project, kept = self._session.project, self._session.counts()["kept"]
-        for widget in (self.project_name, self.kept, self.goal):
+        project, plan = self._session.project, self._session.set_plan
+        for widget in (self.project_name, self.count, self.goal):
             widget.setVisible(project is not None)
         if project:
             tip(self.project_name, str(project.folder)).setText(project.folder.name)
             so_far = " so far" if self._session.unread else ""
-            self.kept.setText(f"{kept} of {project.record.goal} kept{so_far}")
-            self.goal.setValue(min(100 * kept // project.record.goal, 100))
+            count, goal = len(plan.taken), project.record.goal
+            tip(self.count, plan.summary).setText(f"{count:,} of {goal:,} ready to export{so_far}")
+            tip(self.goal, plan.summary).setValue(min(100 * count // goal, 100))
 
     def _show_devices(self) -> None:
         bench, rig = self._sweep.bench, self._rig.bench

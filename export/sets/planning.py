@@ -15,7 +15,7 @@ from ...storage.entry import Entry, read_entry
 from ...storage.files import format_bytes
 from ..jobs.captures import CapturePaths, CaptureSelection, gather_captures
 from ..processing.options import AS_CHOSEN, Processing
-from .card import split_line
+from .card import left_out_text, split_line
 from .cutting import windows_of
 from .flaws import flaws_among
 from .layouts import LAYOUTS
@@ -96,6 +96,13 @@ class SetPlan:
         kept, total = self.kept_count, len(self.taken)
         parts = (f"{n:,} {word}" for n, word in ((kept, "kept"), (total - kept, "unreviewed")) if n)
         return f"{counted(total, 'capture')} ({', '.join(parts)})" if total else "no capture"
+
+    @property
+    def summary(self) -> str:
+        """Sentences with the counts of those taken and of those left out."""
+        left_out = f" Left out: {left_out_text(self.left_out)}." if self.left_out else ""
+        unjudged = f", with {len(self.unjudged):,} yet to be judged" if self.unjudged else ""
+        return f"An export takes {self.headline}{unjudged}.{left_out}"
 
     @property
     def size_line(self) -> str:

@@ -89,9 +89,9 @@ def test_from_the_live_view_to_a_kept_shot_and_back_after_a_restart(operator, wi
 
     window.commands["library"].trigger()
     library = window.library
-    operator.wait(lambda: any(jpeg for _, jpeg in library.cards.thumbnails.jpegs.values()))
+    operator.wait(lambda: any(jpeg for _, jpeg in library.sheet.thumbnails.jpegs.values()))
     operator.type_into(library.search, "shot cup")
-    library.sheet.setCurrentRow(0)
+    library.commands["all"].trigger()
     operator.click(library.buttons["keep"])
     assert operator.statuses() == ["kept"]
     operator.click(library.buttons["view"])

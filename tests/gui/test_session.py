@@ -70,7 +70,7 @@ def test_two_scenes_by_the_space_bar_with_no_device_call_on_the_windows_thread(
     second = Capture(operator.folder / "scene-0002.h5")
     assert (second.header.scene.object, second.header.scene.pose) == ("<b>red</b> cup", pose)
     assert (second.frames_done, second.has_rgb) == (36, True)
-    operator.wait(lambda: window.kept.text() == "2 of 500 kept")
+    operator.wait(lambda: window.status.count.text() == "2 of 500 ready to export")
     assert operator.chimes.count("done") == 2
     assert threads == {"stokeslab-devices"}
 
@@ -121,7 +121,7 @@ def test_a_cable_pulled_while_framing(operator):
     window = operator.start_simulated()
     operator.world.camera_plugged_in = False
     operator.wait_for("reconnect")
-    assert "Not connected" in window.devices.text()
+    assert "Not connected" in window.status.devices.text()
     operator.press("reconnect")
     operator.wait_for("start")
 
@@ -183,7 +183,7 @@ def test_every_decision_and_its_undoing(operator):
 
 def test_the_space_bar_retakes_a_spoiled_sweep_and_keeping_it_takes_another_key(operator):
     window = operator.start_simulated()
-    window.session.change_settings(sweep={"angles": 12, "rgb": False})
+    window.session.change_settings(sweep={"angles": 12, "rgb": False, "stop_early": False})
     flaws = {action.text(): action for action in window.simulation_bar.fault_menu.actions()}
     flaws["A ball that moves"].trigger()
     operator.press("start")

@@ -24,7 +24,7 @@ def test_a_window_keeps_and_shows_what_others_do(operator):
         other.quit()
     operator.wait(lambda: window.session.counts()["kept"])
     window.show_page(window.library)
-    operator.wait(lambda: window.library.sheet.count() == 2)
+    operator.wait(lambda: len(window.library.shown_paths()) == 2)
     operator.quit()
     project = Project.open(operator.folder)
     assert {entry.path.stem: entry.status for entry in project.entries()} == {
@@ -53,10 +53,11 @@ def test_a_project_without_an_index_fills_in_and_says_so(operator, monkeypatch):
     for number in (3, 2, 10, 4):
         shutil.copy(first, first.with_stem(f"a{number}"))
     window, seen = operator.start(), []
-    sheet = window.library.sheet
-    window.session.entries_changed.connect(lambda: seen.append((sheet.count(), window.kept.text())))
+    shown = window.library.shown_paths
+    window.session.entries_changed.connect(
+        lambda: seen.append((len(shown()), window.status.count.text()))
+    )
     window.open_path(operator.folder)
-    operator.wait(lambda: sheet.count() == 5)
+    operator.wait(lambda: len(shown()) == 5)
     assert [(count, "so far" in text) for count, text in seen] == [(2, True), (4, True), (5, False)]
-    names = [window.library._entry_at(sheet.item(row)).path.stem for row in range(5)]
-    assert names == ["a10", "a4", "a3", "a2", "a1"]
+    assert [path.stem for path in shown()] == ["a10", "a4", "a3", "a2", "a1"]

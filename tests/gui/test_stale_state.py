@@ -173,7 +173,7 @@ def test_the_library_ignores_enter_on_nothing_and_exports_the_open_project(opera
     window = operator.start_simulated()
     operator.press("start", "skip", "keep")
     window.show_page(window.library)
-    operator.wait(window.library.sheet.count)
+    operator.wait(window.library.shown_paths)
     window.library.sheet.setFocus(Qt.FocusReason.TabFocusReason)
     operator.qtbot.keyClick(window.library.sheet, Qt.Key.Key_Return)
     window.commands["export"].trigger()

@@ -212,18 +212,18 @@ def test_the_library_counts_searches_and_corrects(operator):
     window.commands["search"].trigger()
 
     def shown():
-        return [item for item in map(library.sheet.item, range(4)) if not item.isHidden()]
+        return library.shown_paths()
 
     assert [library.filters[name].text()[-1] for name in ("all", "unreviewed", "damaged")] == [
         *"431"
     ]
     operator.wait(
-        lambda: sum(bool(jpeg) for _, jpeg in library.cards.thumbnails.jpegs.values()) == 3
+        lambda: sum(bool(jpeg) for _, jpeg in library.sheet.thumbnails.jpegs.values()) == 3
     )
     operator.qtbot.keyClicks(library.search, "SAUCER cup")
-    (item,) = shown()
-    assert "&lt;i&gt;" in item.toolTip()
-    item.setSelected(True)
+    assert shown() == [path]
+    assert "&lt;i&gt;" in library.model.index(0, 0).data(Qt.ItemDataRole.ToolTipRole)
+    library.model.go_to(path)
     operator.click(library.buttons["keep"])
     operator.wait(lambda: library.filters["kept"].text().endswith("1"))
     operator.click(library.buttons["describe"])

@@ -63,7 +63,7 @@ class BackupKeeper(QObject):
         is_practice = all(entry.simulated for entry in self.session.entries.values())
         if is_practice and goal == ProjectRecord().goal:  # which nobody has set
             return 0
-        return max(goal - self.session.counts()["kept"], 0)
+        return max(goal - len(self.session.set_plan.taken), 0)
 
     def _follow(self, folder: Path) -> None:
         if (seen := (folder, stamp_of(folder / SETTING_NAME))) == self._seen:

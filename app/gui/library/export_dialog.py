@@ -4,37 +4,48 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QProgressBar, QScrollArea, QSpinBox, QWidget
 
 from ....core.control import RunControl
 from ....core.errors import CancelledError, InputError, StokeslabError
+from ....core.wording import folded
 from ....export.audit import audit_set, save_audit
+from ....export.jobs.captures import select_finished
+from ....export.processing.options import Processing
 from ....export.sets import Recipe, export_set, is_set
 from ....export.sets.card import summary_lines
 from ....export.sets.layouts import LAYOUTS
+from ....export.sets.planning import SetPlan, choose_captures
 from ....export.sets.splits import parse_shares
 from ..remedies import in_window
 from ..session import Session
 from ..widgets import dialogs
 from ..widgets.basic import button, choice_box, label, tip
-from ..widgets.layouts import form, row
+from ..widgets.layouts import STRETCH, card, column, form, row
 from ..widgets.processing_choice import ProcessingChoice
 from ..workers import Worker
 
 CUTS = {"In four quadrants": "quadrants", "Whole": "whole", "In tiles": "tiles"}
-REPORT_HEIGHT_PX = 220
+STATUSES = {"Kept, and unreviewed with no flaw": False, "Only kept": True}
+REPORT_WIDTH_PX = 430
 
 
 class ExportDialog(dialogs.FormDialog):
-    """The export's options, progress and report. The rest of the window stays usable meanwhile."""
+    """The export's options, what they would take, and the report. The window stays usable."""
 
     def __init__(self, parent: QWidget, session: Session) -> None:
         assert session.project
         self._session, self.project = session, session.project.folder
         self._control: RunControl | None = None
         self.folder = QLineEdit(str(self.project.with_name(f"{self.project.name}-set")))
+        self._entries, self._is_complete = session.entries, not session.unread
+        self._processing = Processing()
+        self.plan: SetPlan | None = None
+        self.statuses = choice_box(STATUSES, "Rejected and partial captures are never exported.")
+        self.collection = choice_box(_collections(session))
+        self.collection.setMaximumWidth(220)
         self.layout_choice = choice_box({layout.title: name for name, layout in LAYOUTS.items()})
         self.cut = choice_box(CUTS)
         self.tile = QSpinBox(minimum=16, maximum=8192, value=Recipe().tile_px, suffix=" px")
@@ -47,6 +58,7 @@ class ExportDialog(dialogs.FormDialog):
         self.replace = QCheckBox("Replace the set that is in this folder")
         rows = {
             "Folder": row(self.folder, button("Choose…", self._choose)),
+            "Captures": row(self.statuses, self.collection),
             "Layout": self.layout_choice,
             "Sweeps": row(self.cut, self.tile),
             "Splits (%)": self.shares,
@@ -59,21 +71,37 @@ class ExportDialog(dialogs.FormDialog):
             fields.addRow("", box)
         self.progress = QProgressBar(textVisible=False)
         self.outcome = label(wrap=True)
-        self.outcome.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.headline, self.preview = label(role="heading", wrap=True), label(wrap=True)
+        texts = column(self.headline, self.preview, self.outcome, STRETCH, margin=12)
         self.report = QScrollArea(widgetResizable=True)
         self.report.setFrameShape(QScrollArea.Shape.NoFrame)
-        self.report.setMinimumHeight(REPORT_HEIGHT_PX)
-        self.report.setWidget(self.outcome)
-        body = self.choices, self.progress, self.report
-        title = f"Export {self.project.name} as a training set"
-        super().__init__(parent, title, "Export", self._start, *body)
-        self.setMinimumWidth(680)
+        self.report.setMinimumWidth(REPORT_WIDTH_PX)
+        self.report.setWidget(card(texts))
+        body = (
+            row(column(self.choices, STRETCH), self.report, spacing=16, grow={1: 1}),
+            self.progress,
+        )
+        super().__init__(parent, "Export a training set", "Export", self._start, *body)
+        self.setMinimumWidth(1020)
         help_role = self.buttons.ButtonRole.HelpRole
         self.show_button = self.buttons.addButton("Show the folder", help_role)
         self.show_button.clicked.connect(self._show_folder)
         self.worker = Worker("export", self)
         self.cut.currentIndexChanged.connect(self._refresh)
         self.folder.textChanged.connect(self._refresh)
+        for changed in (
+            *(box.currentIndexChanged for box in (self.statuses, self.collection)),
+            *(box.currentIndexChanged for box in (self.layout_choice, self.cut)),
+            *(box.valueChanged for box in (self.tile, self.seed)),
+            *(box.toggled for box in (self.retakes, self.simulated)),
+            self.shares.textChanged,
+        ):
+            changed.connect(self._on_option_changed)
+        for box in (self.processing.calibration, self.processing.correct):
+            box.currentIndexChanged.connect(self._load_processing)
+        session.entries_changed.connect(self._follow_library)
+        session.rescan(quietly=True)
+        self._show_plan()
         self._refresh()
 
     @property
@@ -82,7 +110,6 @@ class ExportDialog(dialogs.FormDialog):
 
     def accept(self) -> None:
         self.attempt(self._start)
-        self.adjustSize()
 
     def reject(self) -> None:
         """The first time, this only stops a running export."""
@@ -102,12 +129,8 @@ class ExportDialog(dialogs.FormDialog):
     def _output(self) -> Path:
         return self.project.parent / Path(self.folder.text().strip()).expanduser()
 
-    def _start(self) -> None:
-        if not self.folder.text().strip():
-            raise InputError("The set needs a folder.", "Choose a new or empty one.")
-        if is_set(self._output()) and not self.replace.isChecked():
-            raise InputError("That folder holds a set.", "Choose another, or tick Replace.")
-        recipe = Recipe(
+    def _recipe(self) -> Recipe:
+        return Recipe(
             layout=self.layout_choice.currentData(),
             cut=self.cut.currentData(),
             tile_px=self.tile.value(),
@@ -116,7 +139,56 @@ class ExportDialog(dialogs.FormDialog):
             with_retakes=self.retakes.isChecked(),
             with_simulated=self.simulated.isChecked(),
             with_private=self.private.isChecked(),
+            only_kept=self.statuses.currentData(),
+            collection=self.collection.currentData(),
         )
+
+    def _follow_library(self) -> None:
+        session = self._session
+        if session.project and session.project.folder == self.project:
+            self._entries, self._is_complete = session.entries, not session.unread
+            offered = {folded(self.collection.itemText(n)) for n in range(self.collection.count())}
+            for text, name in _collections(session).items():
+                if folded(text) not in offered:
+                    self.collection.addItem(text, name)
+            self._show_plan()
+
+    def _load_processing(self) -> None:
+        def adopt(processing: Processing) -> None:
+            self._processing = processing
+            if not self.running:
+                self._on_option_changed()
+
+        self.worker.submit(self.processing.loader(), adopt, self.show_problem)
+
+    def _on_option_changed(self) -> None:
+        """The last export's report gives way to what the next one would take."""
+        self.outcome.clear()
+        self.problem.hide()
+        self._show_plan()
+        self._refresh()
+
+    def _show_plan(self) -> None:
+        try:
+            recipe = self._recipe()
+        except InputError as error:
+            self.plan, headline, lines = None, "", [in_window(error)]
+        else:
+            self.plan = choose_captures(select_finished(self._entries), recipe, self._processing)
+            plan, headline = self.plan, self.plan.size_line
+            parts = [line.strip() for line in plan.split_lines], plan.left_out_lines, plan.cautions
+            lines = [line for part in parts if part for line in ("", *part)]
+        if not self._is_complete:
+            lines += "", "The project is still being read, so the export will take more."
+        self.headline.setText(headline)
+        self.preview.setText("\n".join(lines).strip())
+
+    def _start(self) -> None:
+        if not self.folder.text().strip():
+            raise InputError("The set needs a folder.", "Choose a new or empty one.")
+        if is_set(self._output()) and not self.replace.isChecked():
+            raise InputError("That folder holds a set.", "Choose another, or tick Replace.")
+        recipe = self._recipe()
         self._control = control = RunControl()
         folder, load, replace = self._output(), self.processing.loader(), self.replace.isChecked()
 
@@ -173,8 +245,11 @@ class ExportDialog(dialogs.FormDialog):
         self.replace.setEnabled(exists)
         self.show_button.setVisible(idle and exists)
         self.progress.setVisible(not idle)
-        self.report.setVisible(bool(self.outcome.text()))
-        self.adjustSize()
+        self.retakes.setEnabled(not self.statuses.currentData())
+        has_outcome = bool(self.outcome.text())
+        self.outcome.setVisible(has_outcome)
+        for text in (self.headline, self.preview):
+            text.setVisible(not has_outcome)
 
     def _choose(self) -> None:
         if folder := dialogs.ask_for_folder(self, "Choose an empty folder", self.project.parent):
@@ -182,3 +257,13 @@ class ExportDialog(dialogs.FormDialog):
 
     def _show_folder(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(self._output()))
+
+
+def _collections(session: Session) -> dict[str, str | None]:
+    """The choices of a collection by their texts, with one for all spellings of a name."""
+    scenes = (entry.review.scene for entry in session.entries.values() if entry.review)
+    names = {folded(name): name for name in sorted({scene.collection for scene in scenes})}
+    choices: dict[str, str | None] = {"All collections": None}
+    for key, name in sorted(names.items()):
+        choices[f"Only “{' '.join(name.split())}”" if key else "Only those of none"] = name
+    return choices

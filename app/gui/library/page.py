@@ -1,99 +1,145 @@
-"""The Library page: the project's captures, searched and counted."""
+"""The Library page: the project's captures, counted and reviewed, one or many at a time."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtCore import QEvent, QPoint, Qt, Signal
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from ....core.capture import SceneDescription
+from ....core.wording import counted
 from ....storage.entry import Entry
-from ...wording import local_time
+from ....storage.files import write_file
+from ..backup.keeper import backup_keeper
+from ..preferences import Preferences
 from ..session import Session
-from ..widgets.basic import button, label, make_exclusive, plain_tip, tip
+from ..widgets import dialogs
+from ..widgets.basic import ElidedLabel, button, tip
 from ..widgets.layouts import STRETCH, card, column, row
 from ..widgets.scene_form import ask_reason, edit_scene
+from ..widgets.step_bar import Commands
+from .arranging import group_key
+from .browser import Browser
+from .cards import CaptureCard, cards_of, table_csv
 from .export_dialog import ExportDialog
-from .sheet import PATH_ROLE, CardDelegate, describe
 
-FILTERS = ("all", "kept", "rejected", "partial", "unreviewed", "damaged")
+COMMANDS: Commands = {
+    "view": ("View", ("Return", "Enter"), "Open it in the viewer."),
+    "keep": ("Keep", ("K",), "Keep the selected captures."),
+    "reject": ("Reject…", ("X", "Del"), "Mark them as rejected, with a reason."),
+    "unreview": ("Mark as unreviewed", ("U",), "Take back their keeping or rejection."),
+    "describe": ("Describe…", ("E", "F2"), "Correct their description."),
+    "resume": ("Resume", (), "Finish a partial sweep, if its scene still stands."),
+    "add_rgb": ("Add its RGB frame", (), "Take the missing frame, if the scene still stands."),
+    "offload": ("Offload or bring back…", (), ""),
+    "burst": ("Select the whole burst", ("B",), "Widen the selection to every shot of its burst."),
+    "object": ("Select the whole object", ("O",), "Widen it to every pose of its object."),
+    "all": ("Select all", ("Ctrl+A",), "All that the search and the filter show."),
+    "undo": ("Undo", ("Ctrl+Z",), "Take back the last decision or edit, for all its captures."),
+    "look": ("Cards or table", ("T",), "Change between the two."),
+}
+BUTTONS = ("resume", "add_rgb", "undo", "describe", "reject", "keep", "view")
+MENU = (
+    ("view", "keep", "reject", "unreview", "describe"),
+    ("resume", "add_rgb", "offload"),
+    ("burst", "object", "all"),
+    ("undo",),
+)
 
 
 class LibraryPage(QWidget):
     view_wanted = Signal(object)
     resume_wanted = Signal(object)
-    undo_wanted = Signal()
+    rgb_wanted = Signal(object)
+    """With the sweep's entry."""
+    told = Signal(str)
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, preferences: Preferences) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._backup = session, backup_keeper(session)
         self._can_resume = False
-        self._cards: dict[Path, tuple[Entry, QListWidgetItem]] = {}
-        hint = "Words from the name, description, notes, date or reason for rejection."
-        self.search = tip(QLineEdit(clearButtonEnabled=True, placeholderText="Search"), hint)
-        self.search.setMinimumSize(260, 28)
-        self.search.textChanged.connect(self._filter)
-        self.filters = {
-            name: button("", self._filter, f"Show {name} captures.") for name in FILTERS
-        }
-        make_exclusive(self, self.filters.values())
-        self.filters["all"].setChecked(True)
-
-        self.sheet = QListWidget()
-        self.sheet.setProperty("role", "sheet")
-        self.sheet.setViewMode(QListWidget.ViewMode.IconMode)
-        self.sheet.setMovement(QListWidget.Movement.Static)
-        self.sheet.setResizeMode(QListWidget.ResizeMode.Adjust)
-        self.sheet.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
-        self.sheet.setUniformItemSizes(True)
-        self.sheet.setSpacing(6)
-        self.cards = CardDelegate(self.sheet, self._entry_at)
-        self.sheet.setItemDelegate(self.cards)
-        self.sheet.itemSelectionChanged.connect(self._enable_buttons)
-        self.sheet.itemActivated.connect(self._view)
-        self.empty = label(role="muted")
-        self.empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
-
-        self.buttons = {
-            "undo": button("Undo", self.undo_wanted.emit, "Take back the last decision or edit."),
-            "describe": button("Describe…", self._describe, "Correct the scene's description."),
-            "resume": button(
-                "Resume",
-                lambda: self.resume_wanted.emit(self._selected_path()),
-                "Finish a partial sweep whose scene still stands. The devices must be idle.",
-            ),
-            "reject": button("Reject…", self._reject, "Mark it as rejected, with a reason."),
-            "keep": button("Keep", lambda: self._review(decision="kept", reason="")),
-            "view": button("View", self._view, "Open it in the viewer.", "primary"),
-        }
-        self._hint = label(role="muted")
+        self._cards: dict[Path, CaptureCard] = {}
+        browser = self.browser = Browser(preferences)
+        self.model, self.sheet = browser.model, browser.sheet
+        self.search, self.filters = browser.search, browser.filters
+        self._make_commands()
+        self.count, self._hint = ElidedLabel(), ElidedLabel("muted")
         rescan = button("Refresh", session.rescan, "Find captures that other programs have added.")
+        self.table_button = button("Save CSV…", self._save_table, "The captures that are shown.")
         self.export_button = button("Export…", self.export, "Make a training set of the project.")
-        top = row(
-            self.search, *self.filters.values(), STRETCH, rescan, self.export_button, margin=8
-        )
-        bottom = row(self._hint, STRETCH, *self.buttons.values(), margin=10)
-        self.setLayout(column(card(top), self.sheet, self.empty, card(bottom), grow={1: 1, 2: 1}))
+        saving = rescan, self.table_button, self.export_button
+        finding = row(self.search, *self.filters.values(), STRETCH, *saving, grow={0: 100})
+        arranging = browser.grouping, browser.order, browser.reverse, *browser.looks.values()
+        top = column(finding, row(self.count, *arranging, grow={0: 1}), margin=8, spacing=6)
+        bottom = row(self._hint, *self.buttons.values(), margin=10, grow={0: 1})
+        self.setLayout(column(card(top), browser, card(bottom), grow={1: 1}))
+        for view in browser.views:
+            view.doubleClicked.connect(self._on_double_click)
+            view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+            view.customContextMenuRequested.connect(self._show_menu)
+        browser.changed.connect(self._enable_commands)
         session.entries_changed.connect(self._fill)
+        self._backup.changed.connect(self._fill)
         self._fill()
+
+    def _make_commands(self) -> None:
+        slots: dict[str, Callable[[], object]] = {
+            "view": lambda: self.view_wanted.emit(self._readable()[0].path),
+            "keep": lambda: self._decide("kept"),
+            "reject": self._reject,
+            "unreview": lambda: self._decide("unreviewed"),
+            "describe": self._describe,
+            "resume": lambda: self.resume_wanted.emit(self._readable()[0].path),
+            "add_rgb": lambda: self.rgb_wanted.emit(self._readable()[0]),
+            "offload": lambda: self._backup.offload_wanted.emit([e.path for e in self._readable()]),
+            "burst": lambda: self.browser.select_groups("burst"),
+            "object": lambda: self.browser.select_groups("object"),
+            "all": lambda: self.model.select(self._cards),
+            "undo": self._undo,
+            "look": self.browser.swap_look,
+        }
+        self.commands: dict[str, QAction] = {}
+        for name, (text, keys, hint) in COMMANDS.items():
+            action = self.commands[name] = QAction(text, self, autoRepeat=False, toolTip=hint)
+            action.setShortcuts([QKeySequence(key) for key in keys])
+            action.setShortcutVisibleInContextMenu(True)
+            action.triggered.connect(lambda _=False, name=name: slots[name]())
+            if name == "view":  # Enter has its own meaning in the search field and on a button
+                action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+            (self.browser if name == "view" else self).addAction(action)
+        self.commands["undo"].setIconText("Undo")  # its text will say what it takes back
+        self.buttons: dict[str, QPushButton] = {}
+        for name in BUTTONS:
+            text, keys, hint = COMMANDS[name]
+            text += f" ({keys[0].replace('Return', 'Enter')})" if keys else ""
+            role = "primary" if name == "view" else ""
+            self.buttons[name] = button(text, self.commands[name].trigger, hint, role)
+        self.menu = QMenu(self)
+        for names in MENU:
+            self.menu.addSeparator()
+            self.menu.addActions([self.commands[name] for name in names])
 
     def event(self, event: QEvent, /) -> bool:
         """Whoever comes back to the library sees what other programs have done meanwhile."""
         if event.type() in (QEvent.Type.Show, QEvent.Type.WindowActivate) and self.isVisible():
             self._session.rescan(quietly=True)
+            if event.type() == QEvent.Type.Show:
+                self.browser.take_focus()
+                self._enable_commands()
         return super().event(event)
 
     def shown_paths(self) -> list[Path]:
-        """The captures that can be viewed, as they are filtered now."""
-        cards = self._cards.values()
-        return [entry.path for entry, item in cards if entry.summary and not item.isHidden()]
+        """The captures that can be viewed, as they are filtered and sorted now."""
+        return [card.entry.path for card in self.model.cards if card.entry.summary]
 
     def set_can_resume(self, can_resume: bool) -> None:
-        self._can_resume = can_resume
-        self._enable_buttons()
+        if can_resume != self._can_resume:
+            self._can_resume = can_resume
+            self._enable_commands()
 
     def close_workers(self) -> None:
-        self.cards.thumbnails.worker.close()
+        self.sheet.thumbnails.worker.close()
         for dialog in self.findChildren(ExportDialog):
             dialog.close_worker()
 
@@ -108,115 +154,121 @@ class LibraryPage(QWidget):
             dialog.show()
             dialog.activateWindow()
 
-    def _entry_at(self, index: Any) -> Entry | None:
-        return self._session.entries.get(Path(index.data(PATH_ROLE)))
-
-    def _selected(self) -> Entry | None:
-        shown = [item for item in self.sheet.selectedItems() if not item.isHidden()]
-        return self._entry_at(shown[0]) if shown else None
-
-    def _selected_path(self) -> Path | None:
-        return entry.path if (entry := self._selected()) else None
+    def _readable(self) -> list[Entry]:
+        return [card.entry for card in self.model.selected if card.entry.summary]
 
     def _fill(self) -> None:
-        """Only the cards that changed are touched, since there may be thousands."""
-        selected, scrolled = self._selected_path(), self.sheet.verticalScrollBar().value()
-        entries, earlier, self._cards = self._session.entries, self._cards, {}
-        if list(earlier) != [path for path in reversed(entries) if path in earlier]:
-            self.sheet.clear()
-            earlier = {}
-        for place, (path, entry) in enumerate(reversed(entries.items())):
-            shown, item = earlier.get(path, (None, None))
-            if item is None:
-                item = QListWidgetItem()
-                item.setData(PATH_ROLE, str(path))
-                self.sheet.insertItem(place, item)
-                if path == selected:
-                    item.setSelected(True)
-            if shown is not entry:
-                item.setToolTip(_tip(entry))
-            self._cards[path] = entry, item
-        counts = self._session.counts()
-        counts["all"] = len(self._session.entries)
+        session, plan = self._session, self._session.set_plan
+        self._cards = cards_of(session.entries, plan, self._backup.mark, self._cards)
+        counts = session.counts()
+        counts["all"] = len(session.entries)
         for name, choice in self.filters.items():
-            choice.setText(f"{name.capitalize()}  {counts[name]}")
+            choice.setText(f"{name.capitalize()}  {counts[name]:,}")
         self.export_button.setEnabled(counts["all"] > 0)
         self.filters["damaged"].setVisible(counts["damaged"] > 0)
-        self._filter()
-        self.sheet.verticalScrollBar().setValue(scrolled)
-
-    def _filter(self) -> None:
-        wanted = next(name for name, choice in self.filters.items() if choice.isChecked())
-        words, shown = self.search.text().casefold().split(), 0
-        for entry, item in self._cards.values():
-            text = _searchable(entry) if words else ""
-            matches = wanted in ("all", entry.status) and all(word in text for word in words)
-            if item.isHidden() == matches:
-                item.setHidden(not matches)
-            shown += matches
-        self.sheet.setVisible(shown > 0)
-        self.empty.setVisible(not shown)
-        self.empty.setText(
-            "No capture matches."
-            if self._session.entries
-            else "This project has no captures yet."
-            if self._session.project
-            else "No project is open. Connect an instrument, or open one from the File menu."
+        text = plan.summary if session.entries else ""
+        tip(self.count, text).setText(text)
+        self.browser.show_cards(
+            self._cards,
+            "This project has no captures yet."
+            if session.project
+            else "No project is open. Connect an instrument, or open one from the File menu.",
         )
-        self._enable_buttons()
 
-    def _enable_buttons(self) -> None:
-        entry = self._selected()
-        status = entry.status if entry else "damaged"
-        readable = status != "damaged"
-        unfinished = bool(entry and entry.summary and entry.summary.ending != "completed")
+    def _enable_commands(self) -> None:
+        selected, undo_text = self.model.selected, self._session.undo_text
+        readable = [card for card in selected if card.entry.summary]
+        statuses = {card.entry.status for card in readable}
+        only = readable[0] if len(selected) == len(readable) == 1 else None
+        unfinished = {
+            "resume": only and only.entry.summary and only.entry.summary.ending != "completed",
+            "add_rgb": only and only.lacks_rgb and only.entry.status != "rejected",
+        }
+        is_away = any(card.entry.summary and card.entry.summary.offloaded for card in readable)
         for name, enabled in {
-            "undo": bool(self._session.undoable),
-            "describe": readable,
-            "resume": unfinished and self._can_resume,
-            "reject": readable and status != "rejected",
-            "keep": readable and status != "kept",
             "view": readable,
+            "keep": statuses - {"kept"},
+            "reject": statuses - {"rejected"},
+            "unreview": statuses & {"kept", "rejected"},
+            "describe": readable,
+            "offload": is_away or (readable and self._backup.status.folder),
+            "burst": any(one.burst for one in readable),
+            "object": any(group_key(one, "object") for one in readable),
+            "undo": undo_text,
+            **{name: is_due and self._can_resume for name, is_due in unfinished.items()},
         }.items():
-            self.buttons[name].setEnabled(enabled)
-        hint = "" if entry else "Select a capture, or double-click one to view it."
-        if unread := self._session.unread:
-            hint = f"Captures still to be read: {unread:,}. The counts and the search lack them."
-        self._hint.setText(hint)
+            self.commands[name].setEnabled(bool(enabled))
+            if name in self.buttons:
+                self.buttons[name].setEnabled(bool(enabled))
+        for name, is_due in unfinished.items():
+            self.buttons[name].setVisible(bool(is_due))
+        self.commands["undo"].setText(f"Undo {undo_text}".strip().replace("&", "&&"))
+        tip(self.buttons["undo"], undo_text and f"Undo {undo_text}.")
+        self.table_button.setEnabled(bool(self.model.rows))
+        self._hint.setText(self._hint_for(len(selected), any(unfinished.values())))
 
-    def _view(self) -> None:
-        if path := self._selected_path():
-            self.view_wanted.emit(path)
+    def _hint_for(self, selected: int, is_unfinished: bool) -> str:
+        session, shown = self._session, counted(len(self.model.cards), "capture")
+        if session.unsaved > 1:
+            return f"Saving: {session.unsaved:,} captures to go…"
+        if is_unfinished and not self._can_resume:
+            return "To finish it, have the devices connected and idle on the Sweep page."
+        if session.unread:
+            unread = f"Captures still to be read: {session.unread:,}."
+            return f"{unread} The counts and the search lack them."
+        if selected:
+            return f"{selected:,} of {shown} selected."
+        advice = "Shift, Ctrl or a drag selects several; a right click offers more."
+        return f"{shown}. {advice}" if self.model.rows else ""
 
-    def _review(self, **changes: object) -> None:
-        if (entry := self._selected()) and entry.summary:
-            self._session.review(entry, **changes)
+    def _on_double_click(self) -> None:
+        if len(self.model.selected) == 1:
+            self.commands["view"].trigger()
+
+    def _show_menu(self, place: QPoint) -> None:
+        self.browser.select_under_heading(self.browser.view.indexAt(place))
+        self.menu.popup(self.browser.view.viewport().mapToGlobal(place))
+
+    def _review(self, entries: list[Entry], **changes: object) -> None:
+        self._session.review(*entries, **changes)
+        self._enable_commands()
+
+    def _undo(self) -> None:
+        undo_text = self._session.undo_text
+        self._session.undo()
+        self._enable_commands()
+        self.told.emit(f"Undone: {undo_text}.")
+
+    def _decide(self, decision: str) -> None:
+        changing = [entry for entry in self._readable() if entry.status != decision]
+        self._review(changing, decision=decision, reason="")
 
     def _reject(self) -> None:
-        ask_reason(self, lambda reason: self._review(decision="rejected", reason=reason))
+        """Those that are rejected already keep their own reasons."""
+        entries = [entry for entry in self._readable() if entry.status != "rejected"]
+        ask_reason(
+            self, lambda why: self._review(entries, decision="rejected", reason=why), len(entries)
+        )
 
     def _describe(self) -> None:
-        if not ((entry := self._selected()) and entry.review):
-            return
-        shown = entry.review.scene
+        """The form shows what the captures have in common, and only what is edited changes."""
+        entries = self._readable()
+        first, *others = (entry.review.scene for entry in entries if entry.review)
+        shown = SceneDescription.model_validate(
+            {name: one for name, one in first if all(getattr(s, name) == one for s in others)}
+        )
 
         def save(scene: SceneDescription) -> None:
-            changed = {name: value for name, value in scene if value != getattr(shown, name)}
-            self._session.review(entry, scene=changed)
+            if changed := {name: value for name, value in scene if value != getattr(shown, name)}:
+                self._review(entries, scene=changed)
 
-        edit_scene(self, shown, save)
+        edit_scene(self, shown, save, len(entries))
 
-
-def _tip(entry: Entry) -> str:
-    notes = entry.review.scene.notes[:500] if entry.review else ""
-    found = (finding.message for finding in entry.findings or ())
-    return plain_tip("\n".join((entry.path.name, *describe(entry), *found, notes)).strip())
-
-
-def _searchable(entry: Entry) -> str:
-    parts = [entry.path.name]
-    if entry.summary and entry.review:
-        parts += [local_time(entry.summary.created_utc), entry.review.reason, entry.summary.kind]
-        parts.append("ground truth" if entry.has_truth else "")
-        parts += entry.review.scene.texts().values()
-    return " ".join(parts).casefold()
+    def _save_table(self) -> None:
+        assert self._session.project
+        folder, cards = self._session.project.folder, self.model.cards
+        if path := dialogs.ask_where_to_save(self, folder.parent / f"{folder.name}-captures.csv"):
+            self._session.disk.submit(
+                lambda: write_file(path, table_csv(cards), overwrite=True),
+                lambda _: self.told.emit(f"Saved {counted(len(cards), 'capture')} in {path}"),
+            )

@@ -18,7 +18,7 @@ from ..widgets.step_bar import Commands
 COMMANDS: Commands = {
     "previous": ("Previous (←)", ("Left", "PgUp"), "The capture before it in the library."),
     "next": ("Next (→)", ("Right", "PgDown"), "The capture after it in the library."),
-    "undo": ("Undo (Ctrl+Z)", ("Ctrl+Z",), ""),
+    "undo": ("Undo (Ctrl+Z)", ("Ctrl+Z",), "Take back the last decision, and show its capture."),
     "reject": ("Reject… (X)", ("X", "Del"), "Reject it with a reason, and show the next."),
     "keep": ("Keep (K)", ("K",), "Keep it, and show the next."),
 }
@@ -45,9 +45,10 @@ class ReviewBar(Card):
         self.commands: dict[str, QAction] = {}
         self.buttons: dict[str, QPushButton] = {}
         for name, (text, keys, hint) in COMMANDS.items():
-            action = self.commands[name] = QAction(text, self, autoRepeat=False)
+            action = self.commands[name] = QAction(text, self, autoRepeat=False, toolTip=hint)
             action.setShortcuts([QKeySequence(key) for key in keys])
             action.triggered.connect(lambda _=False, name=name: slots[name]())
+            action.setIconText(text.partition(" (")[0])  # for the list of keys
             self.addAction(action)
             self.buttons[name] = button(text, action.trigger, hint)
         self.place, self.status, self.about = label(role="muted"), label(), ElidedLabel()
@@ -137,4 +138,6 @@ class ReviewBar(Card):
         restyle(self.status, tone=STATUS_TONES.get(status, "")).setText(status.capitalize())
         if review := entries[wanted].review:
             about += review.scene.object, review.scene.pose, review.scene.lighting, review.reason
+        if status in ("kept", "unreviewed") and (why := self._session.set_plan.reasons.get(wanted)):
+            about.append(f"not exported: {why}")
         self.about.setText(" ".join(" · ".join(filter(None, about)).split()))

@@ -100,7 +100,10 @@ def bind_to_project(
 
 
 def edit_scene(
-    parent: QWidget, scene: SceneDescription, on_edited: Callable[[SceneDescription], object]
+    parent: QWidget,
+    scene: SceneDescription,
+    on_edited: Callable[[SceneDescription], object],
+    count: int = 1,
 ) -> None:
     known = SceneForm()
     known.set_scene(scene)
@@ -114,11 +117,16 @@ def edit_scene(
         values = dict(known.scene()) | {"fields": scene.fields | edited}
         on_edited(SceneDescription.checked(values, "The scene's description"))
 
-    body = [known, side_panel(200, form(own))] if own else [known]
-    FormDialog(parent, "Describe the scene", "Save", save, *body).open()
+    body: list[QWidget] = [known, side_panel(200, form(own))] if own else [known]
+    title = "Describe the scene"
+    if count > 1:
+        title = f"Describe {count:,} captures"
+        about = f"What you edit changes in all {count:,}. A field in which they differ is empty."
+        body.insert(0, label(about, wrap=True))
+    FormDialog(parent, title, "Save", save, *body).open()
 
 
-def ask_reason(parent: QWidget, on_reason: Callable[[str], object]) -> None:
+def ask_reason(parent: QWidget, on_reason: Callable[[str], object], count: int = 1) -> None:
     """A usual reason takes one click."""
     typed = QLineEdit(maxLength=2000, placeholderText="Or type another reason")
     typed.setMinimumHeight(28)
@@ -135,8 +143,13 @@ def ask_reason(parent: QWidget, on_reason: Callable[[str], object]) -> None:
     choices = [button(reason, lambda reason=reason: choose(reason)) for reason in REASONS]
     for choice in choices:
         choice.setAutoDefault(False)
-    question = label("Why is it rejected? The capture stays on the disk, and this can be undone.")
-    body = question, column(*choices, spacing=4), typed
-    dialog = FormDialog(parent, "Reject the capture", "Reject", apply, *body)
+    title, question = "Reject the capture", "Why is it rejected? The capture stays"
+    if count > 1:
+        title, question = (
+            f"Reject {count:,} captures",
+            f"Why are these {count:,} rejected? They stay",
+        )
+    body = label(f"{question} on the disk, and this can be undone."), column(*choices, spacing=4)
+    dialog = FormDialog(parent, title, "Reject", apply, *body, typed)
     dialog.open()
     typed.setFocus()
