@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -63,7 +64,7 @@ def _places() -> list[Path]:
 
 def _desktop_folder() -> Path:
     if sys.platform == "win32":  # OneDrive moves it, which platformdirs does not follow
-        from win32comext.shell import shell, shellcon
+        from win32com.shell import shell, shellcon
 
         return Path(shell.SHGetFolderPath(0, shellcon.CSIDL_DESKTOPDIRECTORY, 0, 0))
     return platformdirs.user_desktop_path()
@@ -127,11 +128,11 @@ def _write_bundle(path: Path) -> None:
 
 def _write_link(path: Path) -> None:
     """A Windows shortcut to the Python that opens no console."""
-    import pythoncom
-    from win32comext.shell import shell
+    import pythoncom  # pyright: ignore[reportMissingModuleSource]
+    from win32com.shell import shell  # pyright: ignore[reportMissingModuleSource]
 
     icon = _saved_icon("ico")
-    link = pythoncom.CoCreateInstance(
+    link: Any = pythoncom.CoCreateInstance(
         shell.CLSID_ShellLink, None, pythoncom.CLSCTX_INPROC_SERVER, shell.IID_IShellLink
     )
     link.SetPath(str(Path(sys.executable).with_name("pythonw.exe")))

@@ -36,7 +36,8 @@ class UndoCommand(QAction):
         self.setEnabled(can_undo and (self._own is None or self._own.isEnabled()))
 
     def _follow_page(self) -> None:
-        actions = self._pages.currentWidget().findChildren(QAction)
+        page = self._pages.currentWidget()
+        actions = page.findChildren(QAction) if page else []
         self._own = next((one for one in actions if QKeySequence(KEY) in one.shortcuts()), None)
         self.setShortcut(QKeySequence("" if self._own else KEY))  # two owners would get neither
         self.refresh()

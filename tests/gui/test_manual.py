@@ -2,11 +2,12 @@
 
 import re
 
+import tomlkit
 from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtGui import QAction
 
 from stokeslab.app.gui.manual.opener import TOPICS
-from stokeslab.app.gui.manual.pages import read_pages, search, sections_of
+from stokeslab.app.gui.manual.pages import FOLDER, read_pages, search, sections_of
 from stokeslab.app.gui.manual.reader import ManualReader
 from stokeslab.app.gui.manual.view import MarkdownView
 
@@ -25,6 +26,17 @@ def test_every_topic_and_every_link_has_its_heading_as_qt_renders_it(qtbot):
     assert {one.link for one in sections_of(pages)} == rendered - set(pages)
     links = {link for text in pages.values() for link in re.findall(r"\(([\w-]+\.md.*?)\)", text)}
     assert links | set(TOPICS.values()) <= rendered
+
+
+def test_the_wheel_takes_every_page_and_picture():
+    setup = tomlkit.loads(FOLDER.with_name("pyproject.toml").read_text("utf-8"))["tool"][
+        "setuptools"
+    ]
+    assert setup["package-dir"]["stokeslab.docs"] == FOLDER.name
+    packed = {
+        path for one in setup["package-data"]["stokeslab.docs"] for path in FOLDER.glob(str(one))
+    }
+    assert packed == {path for path in FOLDER.rglob("*.*") if path.suffix not in (".py", ".pyc")}
 
 
 def test_search_wants_every_word_and_takes_no_comment_for_a_heading():

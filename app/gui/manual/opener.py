@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from PySide6.QtCore import QObject, Qt
-from PySide6.QtGui import QAction, QGuiApplication
-from PySide6.QtWidgets import QApplication, QDialog, QMainWindow, QWidget
+from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
+from PySide6.QtWidgets import QApplication, QDialog, QMainWindow, QMenu, QWidget
 
 from ..widgets.step_bar import StepPage
 from .keys import keys_page
@@ -39,7 +39,7 @@ class ManualOpener(QObject):
     def __init__(self, window: QMainWindow, pages: Mapping[str, QWidget]) -> None:
         super().__init__(window)
         self._window, self._pages = window, pages
-        self.action = QAction("&Manual for this screen", self, shortcut="F1")
+        self.action = QAction("&Manual for this screen", self, shortcut=QKeySequence("F1"))
         self.action.setToolTip("Also in a dialog.")
         self.action.triggered.connect(self._open_for_screen)
         application = QApplication.instance()
@@ -73,7 +73,8 @@ class ManualOpener(QObject):
             ]
             for title, page in self._pages.items()
         }
-        menus = (entry.menu() for entry in self._window.menuBar().actions())
+        entries = self._window.menuBar().actions()
+        menus = [menu for entry in entries if isinstance(menu := entry.menu(), QMenu)]
         taken = {action for actions in own.values() for action in actions}
         shared = [one for menu in menus for one in menu.actions() if one not in taken]
         shared.sort(key=lambda action: action.shortcut().toString())

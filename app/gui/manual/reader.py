@@ -36,7 +36,9 @@ class ManualReader(QWidget):
         self.search.textChanged.connect(self._fill)
         self.search.returnPressed.connect(self._open_next_result)
         self.found = label(role="muted")
-        self.entries = QTreeWidget(headerHidden=True, indentation=14)
+        self.entries = QTreeWidget()
+        self.entries.setHeaderHidden(True)
+        self.entries.setIndentation(14)
         self.entries.setProperty("role", "page")
         self.entries.setFixedWidth(290)
         for signal in (self.entries.itemClicked, self.entries.currentItemChanged):
