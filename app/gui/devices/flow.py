@@ -12,6 +12,7 @@ from ...wording import degrees_text, duration_text
 from ..remedies import in_window
 from ..session import Session
 from ..shot_list.controls import ListControls
+from ..shot_list.dialog import open_shot_list
 from ..widgets.device_choice import ConnectScreen
 from ..widgets.row_card import RowCard
 from ..widgets.step_bar import Screen, Step, StepPage
@@ -49,6 +50,7 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
         self.campaign = ListRunner(controls, self.rulings, devices, session)
         self.poses = pose_counter(session)
         self.commands: dict[str, Callable[[], object]] = {
+            "shot_list": lambda: open_shot_list(page, session),
             "skip_row": self.campaign.skip,
             "retake_row": self.campaign.retake_last,
             "anew": self.campaign.abandon,
@@ -65,7 +67,7 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
         devices.refused.connect(connection.show_problems)
         session.project_changed.connect(self.refresh_idle)
         self.campaign.changed.connect(self.refresh_idle)
-        page.step_changed.connect(self.campaign.show_card)
+        page.step_changed.connect(self.campaign.show_row)
         self.campaign.finished.connect(
             lambda is_taken: self.wants_operator.emit("next" if is_taken else "trouble")
         )

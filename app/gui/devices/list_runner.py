@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -37,6 +37,19 @@ from .rulings import Rulings
 _CHANGED = "The list or its captures have changed, so nothing was taken: check the scene."
 
 
+@dataclass(frozen=True)
+class _News:
+    """What has just happened. News of a row holds only while that row has this status."""
+
+    text: str = ""
+    row_id: str = ""
+    status: str = ""
+
+    def told_in(self, progress: ListProgress) -> str:
+        statuses = (state.status for state in progress.states if state.row.id == self.row_id)
+        return self.text if not self.row_id or next(statuses, "") == self.status else ""
+
+
 class ListRunner(QObject):
     """Runs the campaign for one scene at a time, so that the devices are free in between."""
 
@@ -54,7 +67,7 @@ class ListRunner(QObject):
         self._devices, self._session, self._keeper = devices, session, list_keeper(session)
         self._told: Call | None = None  # the campaign's last request, which knows of complaints
         self._overrules = False  # whether that stands even for another row than is foreseen here
-        self._news = ""
+        self._news = _News()
         self._staged = ""  # the row whose scene a simulated bench shows
         self._foreseen: tuple[ListProgress, object, object, Call | None] | None = None
         self.at_work: RowState | None = None
@@ -82,30 +95,39 @@ class ListRunner(QObject):
 
     def idle_step(self, usual: Step) -> Step:
         """The `usual` step of an idle page, as the list changes it."""
-        if not self._progress:
-            return usual
+        if not (progress := self._progress):
+            has_list = bool(self._keeper.shots.rows)
+            return usual if has_list else replace(usual, commands=(*usual.commands, "shot_list"))
         if not self._keeper.is_ready:  # a row that was taken could still seem missing
             return Step(usual.screen, "Reading the project's captures…")
         aside = (*usual.aside, *(["retake_row"] if self._last_taken() else []))
+        news = self._news.told_in(progress)
         if not (call := self.call):
-            detail = f"{self._news} The list has nothing more for this page.  {usual.detail}"
-            return replace(usual, detail=detail.strip(), aside=aside)
-        notes, tone = [in_window(call.complaint) or self._news], usual.tone
+            ended = "The rest is for the other page" if progress.missing() else "The list is done"
+            detail = f"{news} Another capture is not on the list.  {usual.detail}".strip()
+            return replace(usual, title=ended if news else usual.title, detail=detail, aside=aside)
+        notes, tone = [in_window(call.complaint) or news], usual.tone
         if call.complaint or self._overrules:
             tone = "bad" if call.complaint else "warn"
-        if call.count > 1:
-            notes.append(f"The turntable sets this pose and {call.count - 1} more.")
         step = replace(usual, title=f"Set up {call.state.title}", aside=(*aside, "skip_row"))
         if call.is_resumed:
             notes.append("It was begun earlier, and must stand as it did then.")
             title, commands = f"Finish {call.state.title}", ("meter", "anew", "resume")
             step = replace(step, title=title, commands=commands, advised="resume")
+        if call.count > 1:
+            notes.append(f"One key takes this row and {call.count - 1} more.")
         detail = "  ".join(filter(None, (*notes, usual.detail)))
         return replace(step, detail=" ".join(detail.splitlines()), tone=tone)
 
-    def procedure(self) -> Callable[[Bench | RigBench, Settings, Hooks], CampaignResult]:
-        """The campaign for the scene on screen, to be run by the page's controller."""
-        call, project, keeps = self.call, self._session.project, self._keeps_clean
+    def procedure(
+        self, takes_scene: bool = True
+    ) -> Callable[[Bench | RigBench, Settings, Hooks], CampaignResult]:
+        """The campaign for the scene on screen, to be run by the page's controller.
+
+        Unless it `takes_scene`, it only has the polarizer refitted after the last one.
+        """
+        project, keeps = self._session.project, self._keeps_clean
+        call = self.call if takes_scene else None
         assert project
         self._session.save()
         self._forget()
@@ -116,7 +138,7 @@ class ListRunner(QObject):
             attendant = OneScene(
                 call,
                 partial(self._ask, hooks, settings),
-                lambda state, path: post(partial(self._show_row, state, path)),
+                lambda state, path: post(partial(self._begin_row, state, path)),
                 lambda path: post(partial(self._session.refresh, path)),
             )
             result = run_campaign(
@@ -128,52 +150,62 @@ class ListRunner(QObject):
                 keep_clean=keeps,
                 examine_shot=save_shot_maps,
             )
-            post(partial(self._conclude, attendant, result))
+            if takes_scene:
+                post(partial(self._conclude, attendant, result))
             self._await_disk(hooks.control)  # so that no row just taken is offered again
             return result
 
         return run
 
     def skip(self) -> None:
-        """Leave out the scene on screen, with the poses that the turntable would have set."""
-        if (call := self.call) and (bench := self._devices.bench):
-            states = Agenda(call.progress, bench).together_with(call.state, self._session.settings)
+        if states := self._scene_rows():
             more = f", and {len(states) - 1} more of it" if len(states) > 1 else ""
             self._forget()
-            self._news = f"Skipped {call.state.title}{more}."
+            self._news = _News(f"Skipped {states[0].title}{more}.", states[0].row.id, "skipped")
             self._keeper.skip([state.row.id for state in states])
 
     def retake_last(self) -> None:
         if state := self._last_taken():
+            text = f"{state.taken[-1].path.stem} is rejected, and its row is open again."
             self._forget()
-            self._news = f"{state.taken[-1].path.stem} is rejected, and its row is open again."
+            self._news = _News(text, state.row.id, "missing")
             self._keeper.retake([state])
 
     def abandon(self) -> None:
-        """Reject what was begun of the next row, which then starts from nothing."""
-        if call := self.call:
-            self._forget()
-            self._keeper.retake([call.state])
+        """Reject what was begun of the next scene, which then starts from nothing."""
+        states = self._scene_rows()
+        self._forget()
+        self._keeper.retake(states)
 
-    def show_card(self) -> None:
-        """Show the row, and have a simulated bench set it up."""
-        devices, card = self._devices, self.controls.card
+    def show_row(self) -> None:
+        """Show the row that is at work or comes next, and have a simulated bench set it up."""
+        devices = self._devices
         if not devices.is_ready:
             if devices.is_busy and self.at_work:
-                card.show_scene(self.at_work.scene)
+                self.controls.show_row("Now", self.at_work)
+            elif not devices.in_use:
+                self.controls.show_row("", None)
             return
         self.at_work, call = None, self.call
-        card.show_scene(call.state.scene if call else None)
+        self.controls.show_row(
+            "To finish" if call and call.is_resumed else "Next", call and call.state
+        )
         if call and devices.simulator and self._staged != call.state.row.id:
             self._staged, state = call.state.row.id, call.state
             set_up = partial(set_up_scene, state=state, settings=self._session.settings)
             devices.station.run(set_up, None, lambda _: None, "scene")
 
+    def _scene_rows(self) -> list[RowState]:
+        """The next row, and those that a turntable or a lamp would take with it."""
+        if not ((call := self.call) and (bench := self._devices.bench)):
+            return []
+        return Agenda(call.progress, bench).together_with(call.state, self._session.settings)
+
     def _ask(self, hooks: Hooks, settings: Settings, doubt: Doubt) -> tuple[Ruling, str]:
         is_first = self._is_sweep and settings.sweep.rgb and "rgb" not in doubt.choices
         return self._rulings.ask(hooks, doubt, is_first and not Capture(doubt.path).has_rgb)
 
-    def _show_row(self, state: RowState, path: Path) -> None:
+    def _begin_row(self, state: RowState, path: Path) -> None:
         self.at_work = state
         self.began.emit(path)
 
@@ -209,17 +241,17 @@ class ListRunner(QObject):
     def _conclude(self, attendant: OneScene, result: CampaignResult) -> None:
         self._told = attendant.last_call
         if len(result.kept) > 1:
-            self._news = f"Kept {len(result.kept)} captures, up to {result.kept[-1].stem}."
+            self._news = _News(f"Kept {len(result.kept)} captures, up to {result.kept[-1].stem}.")
         elif result.kept:
-            self._news = f"Kept {result.kept[0].stem}."
+            self._news = _News(f"Kept {result.kept[0].stem}.")
         elif not attendant.has_taken:
-            self._news, self._overrules = _CHANGED, self._told is not None
+            self._news, self._overrules = _News(_CHANGED), self._told is not None
             self._session.rescan()
         self.finished.emit(attendant.has_taken and not result.problems)
 
     def _forget(self) -> None:
-        self._told, self._overrules, self._news = None, False, ""
+        self._told, self._overrules, self._news = None, False, _News()
 
     def _stage_again(self) -> None:
         self._staged = ""
-        self.show_card()
+        self.show_row()

@@ -6,12 +6,14 @@ import queue
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import partial
 from typing import Generic, TypeVar
 
+import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from ....acquisition.bench import Bench, RigBench
-from ....acquisition.hooks import Hooks, Prompt
+from ....acquisition.hooks import Hooks, Progress, Prompt
 from ....core import errors
 from ....core.control import RunControl
 from ....core.errors import DeviceLostError
@@ -199,10 +201,21 @@ class SweepStation(Station[Bench]):
         return bench.camera.exposure.exposure_us
 
     def with_display(self, bench: Bench, hooks: Hooks) -> Hooks:
-        self.live_fit = fit = LiveFit(self.sensor or bench.camera.sensor, self.bracket_ratio)
-        return replace(
-            hooks, on_frame=lambda frame: setattr(self, "newest_frame", frame), on_fitted=fit.add
-        )
+        def begin_fit() -> None:
+            self.live_fit = LiveFit(self.sensor or bench.camera.sensor, self.bracket_ratio)
+
+        def on_progress(progress: Progress) -> None:
+            if progress.phase == "homing":  # a campaign takes several sweeps in one procedure
+                begin_fit()
+            hooks.on_progress(progress)
+
+        def on_fitted(mosaic: np.ndarray, angle_deg: float) -> None:
+            assert self.live_fit
+            self.live_fit.add(mosaic, angle_deg)
+
+        begin_fit()
+        on_frame = partial(setattr, self, "newest_frame")
+        return replace(hooks, on_frame=on_frame, on_progress=on_progress, on_fitted=on_fitted)
 
 
 class RigStation(Station[RigBench]):

@@ -34,11 +34,14 @@ class LastShots(QObject):
         offered = {"keep": statuses - {"kept"}, "reject": statuses - {"rejected"}}
         return tuple(name for name, others in offered.items() if others)
 
-    def set_shots(self, paths: Sequence[Path], is_listed: bool = False) -> None:
-        """A shot for a row of the list has been decided on, and leaves the pose alone."""
+    def set_shots(
+        self, paths: Sequence[Path], is_listed: bool = False, by_campaign: bool = False
+    ) -> None:
+        """Shots for a row of the list leave the pose alone. A campaign decides on its own."""
         self._paths, self._is_free = list(paths), not is_listed
+        keeps = ("always", "list") if is_listed else ("always",)
         project = self._session.project
-        if project and project.record.keep_clean == "always" and not is_listed:
+        if project and project.record.keep_clean in keeps and not by_campaign:
             self._may_keep_themselves.update(paths)
             self._keep_clean_ones()
         self._show()

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QAbstractSpinBox
 
 from ....acquisition.bench import RigBench
 from ....acquisition.campaign import CampaignResult
+from ....acquisition.campaign.agenda import table_angle_deg
 from ....acquisition.hooks import Hooks, Progress
 from ....acquisition.rig.ground_truth import TRUTH_ANGLES, take_ground_truth
 from ....acquisition.rig.shot import meter_rig, take_shots
@@ -69,7 +70,9 @@ class Shooting(QObject):
             truth=self._ask_for_truth,
         )
         flow.rulings.asked.connect(lambda doubt: self.processor.show(doubt.path, doubt.findings))
-        flow.campaign.began.connect(lambda path: flow.last_shots.set_shots([path], is_listed=True))
+        flow.campaign.began.connect(
+            lambda path: flow.last_shots.set_shots([path], is_listed=True, by_campaign=True)
+        )
         screen.meter_button.clicked.connect(self._meter)
         screen.exposure.valueChanged.connect(lambda: self._hold_exposure(True))
         screen.automatic.clicked.connect(lambda automatic: self._hold_exposure(not automatic))
@@ -157,7 +160,7 @@ class Shooting(QObject):
         on_done: Callable[[Path], None] = lambda _: None,
     ) -> None:
         self._commit_typing()
-        scene, is_listed = self._scene, bool(self._flow.campaign.call)
+        scene, call = self._scene, self._flow.campaign.call
         project, station = self._session.project, self._flow.page.station
         assert project
         stored: list[Path] = []
@@ -168,10 +171,12 @@ class Shooting(QObject):
 
         def add(so_far: list[Path]) -> None:
             self.processor.add(so_far[-1])
-            self._flow.last_shots.set_shots(so_far, is_listed)
+            self._flow.last_shots.set_shots(so_far, is_listed=bool(call))
 
         def run(bench: RigBench, hooks: Hooks) -> None:
             bench, settings = _with_usable_calibration(bench, project.settings)
+            if call and (angle_deg := table_angle_deg(bench, call.state, settings)) is not None:
+                bench.turn_table(angle_deg, settings, hooks.control)
             with project.claim_names(count) as paths:
                 procedure(bench, paths, settings, replace(hooks, on_stored=on_stored))
 
@@ -183,7 +188,7 @@ class Shooting(QObject):
         def finish(_: object) -> None:
             self._session.refresh(stored[-1])  # its ground truth comes after it
             on_done(stored[-1])
-            if scene and not is_listed:
+            if scene and not call:
                 self._flow.poses.advance(scene)
 
         self._flow.run(progress, run, finish, say_unfinished or say_kept)

@@ -4,6 +4,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QCheckBox
 
 from ....core.errors import InputError
+from ....storage.shot_list import RowState
 from ..session import Session
 from ..widgets.basic import button, tip
 from ..widgets.row_card import RowCard
@@ -14,7 +15,7 @@ from .line import ProgressLine
 class ListControls(QObject):
     def __init__(self, page: StepPage, card: RowCard, session: Session, instrument: str) -> None:
         super().__init__(page)
-        self.card, self._session = card, session
+        self._card, self._session = card, session
         self.line = ProgressLine(session, instrument)
         hint = "Untick it for a capture that is not on the list."
         self.follows = tip(QCheckBox("Follow the list"), hint)
@@ -27,8 +28,13 @@ class ListControls(QObject):
         card.operator.textEdited.connect(self._store_operator)
         session.project_changed.connect(self._show_operator)
 
+    def show_row(self, when: str, state: RowState | None) -> None:
+        """`when` is such as "Next". Without a row, the fields that describe a scene come back."""
+        self._card.show_scene(state.scene if state else None)
+        self.line.set_head(f"{when}: {state.title}" if state else "")
+
     def _show_operator(self) -> None:
-        field, project = self.card.operator, self._session.project
+        field, project = self._card.operator, self._session.project
         if project and field.text().strip() != project.record.scene.operator:
             field.setText(project.record.scene.operator)
 

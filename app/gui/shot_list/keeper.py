@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from ....core.errors import StokeslabError
 from ....storage.owners import Stamp, stamp_of
+from ....storage.project import ProjectRecord
 from ....storage.shot_list import ListProgress, RowState, ShotList, list_progress
 from ....storage.shot_list.progress import RETAKEN
 from ....storage.shot_list.stored import LIST_NAME, change_shot_list, load_shot_list
@@ -70,6 +71,11 @@ class ListKeeper(QObject):
             return
         before, self.shots = self.shots, change(self.shots)
         self._writes += 1
+        is_goal = project.record.goal == len(before.rows) or (
+            project.record.goal == ProjectRecord().goal and not self.session.entries
+        )
+        if is_goal and self.shots.rows:  # a new project's goal is its list, and follows that
+            self.session.change_record(goal=len(self.shots.rows))
         self._announce()
 
         def write() -> ShotList:

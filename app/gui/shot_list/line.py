@@ -19,6 +19,7 @@ class ProgressLine(QWidget):
     def __init__(self, session: Session, instrument: str = "") -> None:
         super().__init__()
         self._keeper, self._instrument = list_keeper(session), instrument
+        self._head = ""
         self.text = ElidedLabel("heading")
         self.text.setAlignment(Qt.AlignmentFlag.AlignVCenter)
         self.list_button = button(
@@ -35,9 +36,17 @@ class ProgressLine(QWidget):
         for widget in widgets:
             self._row.insertWidget(self._row.count() - 1, widget)
 
+    def set_head(self, head: str) -> None:
+        """Name the page's own row in place of the list's first missing one; empty for that."""
+        if head != self._head:
+            self._head = head
+            self._follow()
+
     def _follow(self) -> None:
         has_list = bool(self._keeper.shots.rows)
         text = progress_text(self._keeper, self._instrument) if has_list else ""
+        if self._head and self._keeper.is_ready and (progress := self._keeper.progress()):
+            text = f"{self._head} · {progress.tally}"
         tip(self.text, text).setText(text)
         if self.parentWidget():  # or it would become a window
             self.setVisible(has_list)

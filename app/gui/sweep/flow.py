@@ -66,7 +66,7 @@ class SweepFlow(InstrumentFlow[SweepController]):
         self.review.changed.connect(self.refresh_idle)
         self.polarizer.changed.connect(self.refresh_idle)
         self.runner.began.connect(self._on_began)
-        self.rulings.asked.connect(lambda doubt: self.review.show(doubt.path, None))
+        self.rulings.asked.connect(lambda doubt: self.review.show(doubt.path, None, doubt.findings))
         self._unfinished.accepted.connect(self.resume)
         self._unfinished.withdrawn.connect(self.refresh_idle)
         session.entries_changed.connect(self.refresh_idle)
@@ -97,8 +97,11 @@ class SweepFlow(InstrumentFlow[SweepController]):
         return step
 
     def _framing_step(self) -> Step:
-        step = steps.framing_step(self.session, self.devices, self.polarizer.warnings)
-        if not (unfinished := self._unfinished.advised) or self.campaign.call:
+        call, warnings = self.campaign.call, self.polarizer.warnings
+        # The campaign itself adds the RGB frames of a scene that it has begun.
+        bare = None if call and call.is_resumed else self._lacking_rgb
+        step = steps.framing_step(self.session, self.devices, warnings, bare)
+        if not (unfinished := self._unfinished.advised) or call:
             return step
         path = self.session.next_path
         title = f"Resume {unfinished.stem}, or start {path.stem if path else 'a new sweep'}"
@@ -106,6 +109,8 @@ class SweepFlow(InstrumentFlow[SweepController]):
 
     def _running_step(self) -> Step:
         row, path = self.campaign.at_work, self.runner.path
+        if row and (step := steps.revisiting_step(self.devices.progress, row.scene.object)):
+            return step
         names = [row.title if row else "", path.stem if path else ""]
         return steps.running_step(self.devices, self.page.step.screen, names)
 
@@ -121,7 +126,8 @@ class SweepFlow(InstrumentFlow[SweepController]):
     def _follow_devices(self) -> None:
         devices, runner = self.devices, self.runner
         if devices.state is DeviceState.DISCONNECTED:
-            self._decisions.last = runner.partial = None
+            self._decisions.last = None
+            runner.forget()
             self.review.clear()
             self._unfinished.withdraw()
             self.page.framing.clear()
@@ -136,6 +142,9 @@ class SweepFlow(InstrumentFlow[SweepController]):
         self.framing.show_connected()
         if self._recovering and self.runner.partial:
             self._resume_offered()
+            return
+        if self.runner.is_listed and self.runner.path:  # its scene still shows the refit's zero
+            self.runner.take_row(takes_scene=False)
             return
         if self.review.capture is None and not ((call := self.campaign.call) and call.is_resumed):
             self._unfinished.make(simulated=bool(self.devices.simulator))
@@ -199,6 +208,10 @@ class SweepFlow(InstrumentFlow[SweepController]):
         progress = Progress("looking", note="Taking a picture of the whole sensor…")
         self.runner.run("framing", progress, lambda b, h: survey_sensor(b, settings, h), show)
 
+    @property
+    def _lacking_rgb(self) -> Entry | None:
+        return lacking_rgb(self.session, bool(self.devices.simulator))
+
     def _add_last_rgb(self) -> None:
-        if entry := lacking_rgb(self.session, bool(self.devices.simulator)):
+        if entry := self._lacking_rgb:
             self.add_rgb(entry)

@@ -48,7 +48,8 @@ class SweepReview(QObject):
         self.capture, self.findings = capture, maps.info.findings if maps else ()
         self.show(capture.path, maps)
 
-    def show(self, path: Path, maps: Maps | None) -> None:
+    def show(self, path: Path, maps: Maps | None, findings: tuple[Finding, ...] = ()) -> None:
+        """A campaign's `findings` replace those of the maps, which know of no missing frame."""
         request = self._request = object()
         if not self.is_shown:
             self._screen.begin()
@@ -60,7 +61,9 @@ class SweepReview(QObject):
             capture = Capture(path)
             if (found := maps or own_maps(capture)) is None:
                 raise InputError(f"{path.name} has no maps.", "Open it in the viewer.")
-            return prepare_review(capture, found)
+            return prepare_review(
+                capture, found.with_info(findings=findings) if findings else found
+            )
 
         def deliver(content: ReviewContent) -> None:
             if self._request is request:

@@ -88,8 +88,8 @@ class SweepRunner(QObject):
 
         self._sweep(procedure, self.swept.emit)
 
-    def take_row(self) -> None:
-        settings, campaign = self._session.settings, self._flow.campaign.procedure()
+    def take_row(self, takes_scene: bool = True) -> None:
+        settings, campaign = self._session.settings, self._flow.campaign.procedure(takes_scene)
 
         def procedure(bench: Bench, hooks: Hooks) -> None:
             with self._sweeping_into(None):

@@ -2,26 +2,30 @@
 
 from dataclasses import replace
 
+from ....acquisition.hooks import Progress
 from ....acquisition.sweep.duration import knows_mount, sweep_duration_s
 from ....acquisition.sweep.run import sweep_bytes
 from ....acquisition.sweep.zero import SHOW_FILM
 from ....core.errors import CancelledError, DeviceError, StokeslabError
 from ....core.settings import Settings
 from ....storage.capture_reader import Capture
+from ....storage.entry import Entry
 from ....storage.files import format_bytes
 from ...wording import duration_text
 from ..devices.controller import SweepController
 from ..devices.flow import GOES_ON, progress_title
 from ..session import Session
 from ..widgets.step_bar import Screen, Step
-from .unfinished import lacking_rgb
 
 FEW_SWEEPS = 5
 
 
-def framing_step(session: Session, devices: SweepController, warnings: list[str]) -> Step:
-    settings, path, simulated = session.settings, session.next_path, bool(devices.simulator)
-    facts, tone = [_plan_text(settings, devices)], "warn" if warnings else ""
+def framing_step(
+    session: Session, devices: SweepController, warnings: list[str], bare: Entry | None
+) -> Step:
+    """`bare` is the last sweep, if it lacks its RGB frame."""
+    settings, path = session.settings, session.next_path
+    facts, tone = [_plan_text(settings, devices)], "warn" if warnings or bare else ""
     if session.free_bytes is not None:
         fit = session.free_bytes // sweep_bytes(settings)
         free, sweeps = format_bytes(session.free_bytes), "sweep" if fit == 1 else "sweeps"
@@ -30,7 +34,7 @@ def framing_step(session: Session, devices: SweepController, warnings: list[str]
     if not (settings.sweep.calibration or settings.mount.zero_deg or settings.mount.clockwise):
         facts.append("not calibrated")
     commands = ("meter", "start", "undo") if session.undoable else ("meter", "start")
-    if bare := lacking_rgb(session, simulated):
+    if bare:
         warnings = [*warnings, f"{bare.path.stem} has no RGB frame: add it while its scene stands."]
         commands = (*commands, "add_rgb")
     detail = "  ".join((*warnings, "  ·  ".join(facts)))
@@ -59,6 +63,15 @@ def running_step(devices: SweepController, screen: Screen, names: list[str]) -> 
         return Step(screen, "Paused", detail, ("continue", "stop"), "warn", share=share)
     commands = ("pause", "stop") if progress.phase == "sweeping" else ("stop",)
     return Step(screen, progress_title(progress), detail, commands, share=share)
+
+
+def revisiting_step(progress: Progress, name: str) -> Step | None:
+    """The step while the turntable visits an object's poses again for their RGB frames."""
+    done, planned = progress.frames_done, progress.frames_planned
+    if progress.phase not in ("turning", "rgb") or done >= planned:
+        return None
+    detail = f"{name}  ·  RGB frame {done + 1} of {planned}  ·  leave the polarizer out"
+    return Step("sweep", progress_title(progress), detail, ("stop",), share=done / planned)
 
 
 def prompt_step(usual: Step, devices: SweepController, screen: Screen) -> Step:

@@ -21,13 +21,14 @@ Commands = dict[str, tuple[str, tuple[str, ...], str]]
 HAND = "Do it for me", ("H",), "A simulated hand moves the polarizer, and confirms."
 RECONNECT = "Reconnect", GO, "Open the devices again."
 LIST_COMMANDS: Commands = {
+    "shot_list": ("Shot list…", ("L",), "Import or make a list, and take each scene for one key."),
     "retake_row": (
         "Retake the last row",
         ("R",),
         "Reject its capture, and open the row again.",
     ),
-    "skip_row": ("Skip this row", ("S",), "Leave this row out. The shot list can bring it back."),
-    "anew": ("Start it anew", ("N",), "Reject what was begun of this row."),
+    "skip_row": ("Skip this scene", ("S",), "Leave it out. The shot list can bring it back."),
+    "anew": ("Start it anew", ("N",), "Reject what was begun of this scene."),
 }
 
 
