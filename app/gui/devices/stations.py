@@ -48,6 +48,8 @@ class Station(Worker, Generic[BenchT]):
     def __init__(self, name: str, parent: QObject) -> None:
         self.bench: BenchT | None = None
         self.live = False
+        self.after_grab: Callable[[RunControl], None] | None = None
+        """Runs on the station's thread after each live picture, and may use the devices."""
         self._live_control = RunControl()
         self._live_failures = 0
         self._answers: queue.SimpleQueue[bool] = queue.SimpleQueue()
@@ -128,6 +130,8 @@ class Station(Worker, Generic[BenchT]):
         assert self.bench
         try:
             self._grab(self.bench, control)
+            if after_grab := self.after_grab:
+                after_grab(control)
             self._live_failures = 0
         except errors.TransientDeviceError:
             self._live_failures += 1
