@@ -97,6 +97,9 @@ def test_a_clean_scene_costs_one_key_and_rows_are_skipped_and_retaken(desk, oper
     desk.tap(Qt.Key.Key_R)
     desk.wait_for("Set up bowl")
     assert operator.statuses() == ["kept", "rejected"]
+    window.sweep_flow.undo()
+    operator.wait(lambda: line.text().startswith("The list is done"))
+    assert "rejected" not in operator.step.detail
     assert window.minimumSizeHint().height() <= 700
 
 
@@ -105,7 +108,12 @@ def test_eight_poses_on_the_turntable_cost_one_key_and_two_handlings(desk, opera
     desk.start(f"object,pose\n{rows}", sweep={"angles": 6}, turntable={"address": "1"})
     desk.wait_for("Set up mug, pose 1 of 8")
     assert "7 more" in operator.step.detail
+    lines, page = [], desk.page
+    line = desk.window.sweep_flow.campaign.controls.line.text
+    page.step_changed.connect(lambda: lines.append((page.step.title, line.text())))
     desk.work()
+    assert dict(lines)["Refit the polarizer"].startswith("Now: mug")
+    assert page.station.live_fit.frames == 6
     assert (desk.keys, desk.handlings) == (1, 2)
     assert desk.captures() == [("mug", str(pose), "kept", True) for pose in range(1, 9)]
     poses = [entry.capture.header.turntable for entry in Project.open(operator.folder).entries()]
@@ -146,9 +154,33 @@ def test_a_doubtful_row_is_ruled_on_before_the_polarizer_and_resumed_after_troub
     desk.window = operator.start(simulate=True)
     desk.page = desk.window.sweep
     desk.wait_for("Finish mug")
-    desk.work()
+    operator.press("resume", "hand")
+    desk.wait_for("Refit")
+    operator.world.camera_plugged_in = False
+    operator.press("reconnect")
+    desk.wait_for("Refit")  # while the scene that shows the zero still stands
+    operator.press("hand")
+    desk.wait_for("Set up bowl")
     assert desk.captures()[1:] == [("mug", "", "rejected", False), ("mug", "", "kept", True)]
-    assert operator.step.title == "Set up bowl"
+
+    operator.press("start", "skip")
+    operator.wait(lambda: "no RGB frame" in desk.page.review.verdict.findings.text())
+
+
+def test_a_list_made_in_the_window_is_the_goal_and_a_changer_spares_every_handling(desk, operator):
+    window = desk.start(sweep={"angles": 6}, operator={"driver": "simulated"})
+    desk.tap(Qt.Key.Key_L)
+    operator.click(operator.dialog().commands["make"])
+    making = operator.dialog()
+    making.objects.setPlainText("mug")
+    operator.type_into(making.poses, "2")
+    operator.dialog().accept()
+    assert window.session.project.record.goal == 2
+    desk.wait_for("Set up mug")
+    operator.press("start")
+    desk.wait_for("Set up mug, pose 2")
+    assert desk.captures() == [("mug", "1", "kept", True)]
+    assert operator.chimes == ["next"]
 
 
 def test_without_a_list_the_verdict_comes_first_and_the_pose_counts_on(desk, operator):
@@ -190,7 +222,7 @@ def test_the_rig_takes_a_row_for_one_key_and_decides_on_a_burst_with_one(
 ):
     monkeypatch.setattr(RigStation, "live_interval_s", 0.5)
     monkeypatch.setattr(launcher, "practice_rig", lambda: quick_rig(256))
-    window = desk.start("object,instrument\nmug,rig\n")
+    window = desk.start("object,instrument,turntable_deg\nmug,rig,\ncup,rig,90\n")
     desk.page = window.rig
     window.show_page(window.rig)
     operator.click(window.rig.connection.simulate_button)
@@ -200,6 +232,10 @@ def test_the_rig_takes_a_row_for_one_key_and_decides_on_a_burst_with_one(
     assert window.rig.live.verdict.verdict.text() == "No flaw found"
     assert (operator.folder / "scene-0001.maps.h5").exists()
 
+    window.shooting.shoot()  # as a burst or a ground truth is taken
+    operator.wait(lambda: window.session.counts()["kept"] == 2)
+    assert Project.open(operator.folder).entries()[1].capture.header.turntable.commanded_deg == 90
+
     fields = window.rig.live.scene.fields
     operator.type_into(fields["object"], "bowl")
     operator.type_into(fields["pose"], "1")
@@ -207,9 +243,9 @@ def test_the_rig_takes_a_row_for_one_key_and_decides_on_a_burst_with_one(
     operator.wait(lambda: "keep" in window.rig.step.aside)
     assert fields["pose"].text() == "2"
     desk.tap(Qt.Key.Key_K)
-    assert operator.statuses() == ["kept"] * 3
+    assert operator.statuses() == ["kept"] * 4
     operator.wait(lambda: "kept" in window.rig.live.decision.text())
     operator.click(window.rig.live.reject_button)
     operator.type_into(operator.dialog().findChild(QLineEdit), "a fly")
-    assert operator.statuses() == ["kept", "rejected", "rejected"]
+    assert operator.statuses() == ["kept", "kept", "rejected", "rejected"]
     assert fields["pose"].text() == "1"

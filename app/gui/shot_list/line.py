@@ -46,7 +46,7 @@ class ProgressLine(QWidget):
         has_list = bool(self._keeper.shots.rows)
         text = progress_text(self._keeper, self._instrument) if has_list else ""
         if self._head and self._keeper.is_ready and (progress := self._keeper.progress()):
-            text = f"{self._head} · {progress.tally}"
+            text = self._head + text[text.rindex(f" · {progress.taken_count:,} of ") :]
         tip(self.text, text).setText(text)
         if self.parentWidget():  # or it would become a window
             self.setVisible(has_list)
