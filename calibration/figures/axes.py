@@ -101,9 +101,8 @@ def _framed(figure: Figure, box: PixelBox, title: str, inks: Inks, drop_px: floa
     axes.spines[:].set_color(inks.line)
     axes.tick_params(which="both", color=inks.line, labelcolor=inks.muted, labelsize=TEXT_PT)
     words = {"color": inks.text, "size": TITLE_PT, "weight": "bold"}
-    axes.set_title(
-        shortened(title, box.width / 7.5), loc="left", y=1, pad=5 + 0.75 * drop_px, **words
-    )
+    title = plain(shortened(title, (box.width + 24) / 7.5))
+    axes.set_title(title, loc="left", y=1, pad=5 + 0.75 * drop_px, **words)
     return axes
 
 
