@@ -71,16 +71,17 @@ archive: --output -o --workers --json
 backup: --output -o --new-disk --stop --json
 offload: --undo --json
 calibrate board: --output -o --board --force --json
-calibrate dark: --calibration --output -o --bayer --black --white --force --json
-calibrate flat: --calibration --output -o --bayer --black --white --force --json
-calibrate geometry: --board --output -o --bayer --in-a-row --force --json
-calibrate colour: --calibration --output -o --corners --bayer --black --white --force --json
+calibrate dark: --report --calibration --output -o --bayer --black --white --force --json
+calibrate flat: --report --calibration --output -o --bayer --black --white --force --json
+calibrate geometry: --report --board --output -o --bayer --in-a-row --force --json
+calibrate colour: --report --calibration --output -o --corners --bayer --black --white --force --json
 calibrate chart: --bayer --black --white --json
-calibrate analyzers: --flipped --board --film-dolp --calibration --output -o --bayer --black --white
+calibrate analyzers: --report --flipped --board --film-dolp --calibration --output -o --bayer --black --white
     --force --json
 calibrate proof: --calibration --board --mounting-deg --no-film --bayer --black --white --json
-calibrate zero: --output -o --card --dark --black --force --json
-calibrate recheck: --calibration --output -o --force --json
+calibrate zero: --report --output -o --card --dark --black --force --json
+calibrate recheck: --report --calibration --output -o --force --json
+calibrate report: --output -o --force --json
 calibrate solve: --output -o --report --force --json
 """
 

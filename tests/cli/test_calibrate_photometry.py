@@ -77,7 +77,9 @@ def test_after_the_three_steps_grey_is_unpolarized_across_the_field(run, world, 
 def test_a_cap_left_off_is_named_and_nothing_is_saved(run, world):
     world.capped = {"left", "middle"}
     capped = folders(world, "capped")
-    result = calibrate(run, "dark", capped, "geometry", *RAW, "--json", exit_code=1)
+    options = *RAW, "--json", "--report", "failed.pdf"
+    result = calibrate(run, "dark", capped, "geometry", *options, exit_code=1)
+    assert Path("failed.pdf").read_bytes().count(b"/Type /Page ") == 2
     assert [check["status"] for check in result["checks"]] == ["ok", "ok", "fail"]
     assert "right camera" in result["error"]
     assert not list(Path().glob("dark.*"))

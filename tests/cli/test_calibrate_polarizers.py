@@ -31,6 +31,15 @@ def test_a_version_2_record_solves_on_the_calibration_that_it_extends(run):
     assert (again.zero_deg, again.black_dn) == (pytest.approx(13.53, abs=0.01), 64.01)
 
 
+def test_a_report_is_made_from_a_calibration_that_has_its_record(run):
+    shutil.copy(SAMPLES / "sweep-calibration-v2.json", "a.json")
+    assert "no record" in run("calibrate", "report", "a.json", "-o", "a.pdf", exit_code=1).stderr
+    shutil.copy(SAMPLES / "sweep-recheck-v4.record.json", "a.record.json")
+    assert ".pdf" in run("calibrate", "report", "a.json", "-o", "a.png", exit_code=1).stderr
+    run("calibrate", "report", "a.json", "-o", "a.pdf")
+    assert Path("a.pdf").read_bytes().count(b"/Type /Page ") == 3
+
+
 def test_the_zero_from_saved_sweeps(run, solved_again):
     world, settings = small_world(), small_settings(rgb=False)
     world.zero_deg, world.clockwise, hand = 100, True, SimulatedHand(world)

@@ -6,6 +6,7 @@ from ..terminal import add_commands
 from .geometry import board, geometry
 from .photometry import chart, colour, dark, flat
 from .polarizers import analyzers, proof
+from .report import report
 from .solve import solve
 from .sweep import recheck, zero
 
@@ -21,5 +22,6 @@ calibrate = typer.Typer(
     """,
 )
 add_commands(
-    calibrate, (board, geometry, dark, flat, colour, chart, analyzers, proof, zero, recheck, solve)
+    calibrate,
+    (board, geometry, dark, flat, colour, chart, analyzers, proof, zero, recheck, solve, report),
 )

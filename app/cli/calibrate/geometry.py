@@ -4,6 +4,7 @@ from pathlib import Path
 
 from .. import options as opt
 from ..terminal import ProgressLine, print_result
+from .report import REPORT
 
 BOARD_HELP = (
     "chessboard:9x6:25 (inner corners, square in mm), or charuco:11x7:24:17:DICT_4X4_50 "
@@ -45,6 +46,7 @@ def geometry(
     output: Path = opt.RIG_PATH,
     bayer: str | None = opt.BAYER,
     in_a_row: bool = opt.flag("--in-a-row", "Refuse cameras that are not from left to right."),
+    report: Path | None = REPORT,
     force: bool = opt.FORCE,
     as_json: bool = opt.AS_JSON,
 ) -> None:
@@ -66,7 +68,7 @@ def geometry(
     from .running import StepRun
 
     chosen, is_mosaic = parse_board(text), bayer is not None and bool(parse_bayer(bayer))
-    run, source, views = StepRun(output, force), BoardViews(folders), []
+    run, source, views = StepRun(output, force, report), BoardViews(folders), []
     with ProgressLine() as progress:
         for pose in range(len(source.labels)):
             progress.show("Finding the board", pose, len(source.labels))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from .. import options as opt
 from ..terminal import print_result
+from .report import REPORT
 
 if TYPE_CHECKING:
     import numpy as np
@@ -21,6 +22,7 @@ def dark(
     bayer: str | None = opt.BAYER,
     black: float | None = opt.BLACK,
     white: float | None = opt.WHITE,
+    report: Path | None = REPORT,
     force: bool = opt.FORCE,
     as_json: bool = opt.AS_JSON,
 ) -> None:
@@ -40,7 +42,7 @@ def dark(
     )
     from .running import CAMERA_NAMES, StepRun
 
-    run, step = StepRun(output, force), DarkStep()
+    run, step = StepRun(output, force, report), DarkStep()
     old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
     short, long = [], []
     for index in range(3):
@@ -62,6 +64,7 @@ def flat(
     bayer: str | None = opt.BAYER,
     black: float | None = opt.BLACK,
     white: float | None = opt.WHITE,
+    report: Path | None = REPORT,
     force: bool = opt.FORCE,
     as_json: bool = opt.AS_JSON,
 ) -> None:
@@ -74,7 +77,7 @@ def flat(
     from ....calibration.steps.rig_photometry import FlatEvidence, FlatStep, sample_cameras
     from .running import CAMERA_NAMES, StepRun
 
-    run, step = StepRun(output, force), FlatStep()
+    run, step = StepRun(output, force, report), FlatStep()
     old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
     run.take(step, FlatEvidence(samples=sample_cameras(inputs), names=CAMERA_NAMES))
     run.checks += _order_warnings(step.name, old, inputs[0])
@@ -92,6 +95,7 @@ def colour(
     bayer: str | None = opt.BAYER,
     black: float | None = opt.BLACK,
     white: float | None = opt.WHITE,
+    report: Path | None = REPORT,
     force: bool = opt.FORCE,
     as_json: bool = opt.AS_JSON,
 ) -> None:
@@ -108,7 +112,7 @@ def colour(
     from .running import CAMERA_NAMES, StepRun
 
     given = dict(map(_parse_corners, corners or ()))
-    run, step = StepRun(output, force), ColourStep()
+    run, step = StepRun(output, force, report), ColourStep()
     old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
     evidence = measure_chart(inputs, old, [given.get(role) for role in ROLES])
     run.take(step, evidence.model_copy(update={"names": CAMERA_NAMES}))

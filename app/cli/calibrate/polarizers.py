@@ -6,6 +6,7 @@ import typer
 
 from .. import options as opt
 from ..terminal import print_result
+from .report import REPORT
 
 
 def analyzers(
@@ -20,6 +21,7 @@ def analyzers(
     bayer: str | None = opt.BAYER,
     black: float | None = opt.BLACK,
     white: float | None = opt.WHITE,
+    report: Path | None = REPORT,
     force: bool = opt.FORCE,
     as_json: bool = opt.AS_JSON,
 ) -> None:
@@ -36,7 +38,7 @@ def analyzers(
     from ....core.errors import InputError
     from .running import StepRun
 
-    run, step, printed = StepRun(output, force), AnalyzersStep(), parse_board(board)
+    run, step, printed = StepRun(output, force, report), AnalyzersStep(), parse_board(board)
     old, inputs = run.extend_rig(calibration, step, sources, (bayer, black, white))
     if old.cameras[0].colour_matrix is None:
         raise InputError(f"{calibration} has no colour matrices.", "Calibrate colour first.")

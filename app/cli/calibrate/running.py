@@ -19,6 +19,7 @@ from ....storage.files import require_writable
 from ....storage.records import load_record, save_record
 from ..terminal import print_result, tell
 from .inputs import read_inputs
+from .report import require_report_name, save_report
 
 CAMERA_NAMES = tuple(f"{role} camera" for role in ROLES)
 
@@ -28,8 +29,10 @@ class StepRun:
 
     record: CalibrationRecord
 
-    def __init__(self, output: Path, force: bool) -> None:
-        self._output, self._force = output, force
+    def __init__(self, output: Path, force: bool, report: Path | None = None) -> None:
+        self._output, self._force, self._report = output, force, report
+        if report:
+            require_report_name(report, force)
         self.checks: list[Check] = []
         require_writable(output, force)
         # A record that an earlier command left is replaced; a wizard's cannot be made again.
@@ -72,12 +75,18 @@ class StepRun:
         self.record = solve_step(self.record, step, evidence)
         taken = self.record.steps[step.name]
         if not (taken.result or taken.passed):
+            self._save_report()
             raise InputError(taken.checks[0].detail, taken.checks[0].remedy)
         self.checks += taken.checks
         return step.result_in(self.record)
 
     def finish(self, as_json: bool, lines: Sequence[str] = (), **more: Any) -> None:
+        self._save_report()
         finish(self.record, self.checks, self._output, self._force, as_json, lines, **more)
+
+    def _save_report(self) -> None:
+        if self._report:
+            save_report(self.record, self._report, self._force)
 
 
 def _command_record_beside(calibration_path: Path) -> CalibrationRecord | None:

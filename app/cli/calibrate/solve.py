@@ -4,12 +4,13 @@ from pathlib import Path
 
 from .. import options as opt
 from ..terminal import tell
+from .report import REPORT, save_report
 
 
 def solve(
     record_file: Path = opt.argument("NAME.record.json", "The record of a calibration."),
     output: Path = opt.output("FILE", "The calibration to write."),
-    report: Path | None = opt.value("FILE.pdf", "Also save a one-page report."),
+    report: Path | None = REPORT,
     force: bool = opt.FORCE,
     as_json: bool = opt.AS_JSON,
 ) -> None:
@@ -20,9 +21,8 @@ def solve(
       stokeslab calibrate solve calibrations/rig-20260312-091500.record.json -o rig.json
     """
     from ....calibration.steps.records import calibration_of, plan_of, solve_again
-    from ....calibration.steps.report import report_pdf
     from ....core.calibration_record import CalibrationRecord
-    from ....storage.files import require_writable, write_file
+    from ....storage.files import require_writable
     from ....storage.records import load_record
     from .running import check_lines, finish
 
@@ -30,7 +30,7 @@ def solve(
     record = solve_again(load_record(record_file, CalibrationRecord))
     checks = [check for step in record.steps.values() for check in step.checks]
     if report:
-        write_file(report, report_pdf(record), force)
+        save_report(record, report, force)
     if not record.is_complete(plan_of(record)):
         tell("\n".join(check_lines(checks)))
         calibration_of(record, "")  # refuses, and names the steps that it lacks

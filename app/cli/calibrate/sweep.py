@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from .. import options as opt
+from .report import REPORT
 
 SWEEP_PATH = opt.output("SWEEP.json", "The calibration to write.")
 
@@ -14,6 +15,7 @@ def zero(
     card: Path | None = opt.value("CARD.h5", "A sweep of a matte card, for the floor."),
     dark: Path | None = opt.value("DARK.h5", "A sweep with the lens capped, in place of --black."),
     black: float | None = opt.BLACK,
+    report: Path | None = REPORT,
     force: bool = opt.FORCE,
     as_json: bool = opt.AS_JSON,
 ) -> None:
@@ -32,7 +34,7 @@ def zero(
     from .inputs import fit_in_mount_angles, read_film_in, sample_dark_sweep
     from .running import StepRun
 
-    run = StepRun(output, force)
+    run = StepRun(output, force, report)
     if dark and black is not None:
         raise InputError("The dark level is given twice.", "Give --dark or --black.")
     header = Capture(level).header
@@ -62,6 +64,7 @@ def recheck(
         "SWEEP.json", "The calibration that held for THEN.h5.", default=...
     ),
     output: Path = SWEEP_PATH,
+    report: Path | None = REPORT,
     force: bool = opt.FORCE,
     as_json: bool = opt.AS_JSON,
 ) -> None:
@@ -77,7 +80,7 @@ def recheck(
     from .inputs import read_film_in
     from .running import StepRun
 
-    run, step = StepRun(output, force), RecheckStep()
+    run, step = StepRun(output, force, report), RecheckStep()
     old = load_calibration(calibration, SweepCalibration)
     run.extend(calibration, old, step)
     run.take(PatchStep(), first := read_film_in(then, old))
