@@ -74,10 +74,11 @@ calibrate board: --output -o --board --force --json
 calibrate dark: --report --calibration --output -o --bayer --black --white --force --json
 calibrate flat: --report --calibration --output -o --bayer --black --white --force --json
 calibrate geometry: --report --board --output -o --bayer --in-a-row --force --json
-calibrate colour: --report --calibration --output -o --corners --bayer --black --white --force --json
-calibrate chart: --bayer --black --white --json
-calibrate analyzers: --report --flipped --board --film-dolp --calibration --output -o --bayer --black --white
+calibrate colour: --report --calibration --output -o --corners --bayer --black --white
     --force --json
+calibrate chart: --bayer --black --white --json
+calibrate analyzers: --report --flipped --board --film-dolp --calibration --output -o --bayer
+    --black --white --force --json
 calibrate proof: --calibration --board --mounting-deg --no-film --bayer --black --white --json
 calibrate zero: --report --output -o --card --dark --black --force --json
 calibrate recheck: --report --calibration --output -o --force --json

@@ -1,10 +1,15 @@
-"""Saying that a connected instrument is not calibrated: a band on its page, a badge on all."""
+"""Saying that a connected instrument is not calibrated, or due for a check.
 
+It gets a band on its own page, and a badge on all.
+"""
+
+from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QPushButton
 
+from .calibrate.due import DueChecks
 from .devices.controller import Instrument
 from .rig.flow import RigFlow
 from .session import Session
@@ -16,6 +21,16 @@ CONSEQUENCES = {
     "sweep": "Angles of polarization count from the mount's home, not from the image's rows.",
     "rig": "Shots are kept raw, with no polarization or depth until they are reprocessed.",
 }
+
+
+@dataclass(frozen=True)
+class CalibrationCall:
+    """What the band and the badge say."""
+
+    title: str
+    detail: str
+    action: str
+    tone: str
 
 
 class CalibrationBand(Card):
@@ -30,38 +45,35 @@ class CalibrationBand(Card):
         self.setLayout(layout)
         self.hide()
 
-    def show_call(self, title: str, detail: str, action: str, tone: str) -> None:
-        restyle(self.title, tone=tone).setText(title)
-        tip(self.detail, detail).setText(detail)
-        self.action_button.setText(action)
-        restyle(self, tone=tone).show()
+    def show_call(self, call: CalibrationCall) -> None:
+        restyle(self.title, tone=call.tone).setText(call.title)
+        tip(self.detail, call.detail).setText(call.detail)
+        self.action_button.setText(call.action)
+        restyle(self, tone=call.tone).show()
 
 
 class CalibrationAlert(QObject):
     changed = Signal()
     wizard_wanted = Signal(str)
 
-    def __init__(self, sweep: SweepFlow, rig: RigFlow, session: Session) -> None:
+    def __init__(self, sweep: SweepFlow, rig: RigFlow, session: Session, due: DueChecks) -> None:
         super().__init__(session)
         self._flows: dict[Instrument, SweepFlow | RigFlow] = {"sweep": sweep, "rig": rig}
-        self._rig, self._session = rig, session
+        self._rig, self._session, self._due = rig, session, due
         self._lacking: set[Instrument] = set()
-        self._put_off: set[Instrument] = set()
+        self._put_off: dict[Instrument, CalibrationCall | None] = {}
         self.bands = {name: CalibrationBand() for name in self._flows}
         self.badges: dict[Instrument, QPushButton] = {}
         for name, flow in self._flows.items():
             ask = partial(self.wizard_wanted.emit, name)
-            text, hint = (
-                f"{name.capitalize()} not calibrated",
-                f"{CONSEQUENCES[name]} Click to calibrate.",
-            )
-            self.badges[name] = button(text, ask, hint, role="badge")
+            self.badges[name] = button("", ask, role="badge")
             self.badges[name].hide()
             flow.page.add_header(band := self.bands[name])
             band.action_button.clicked.connect(lambda _=False, ask=ask: ask())
             band.later_button.clicked.connect(lambda _=False, name=name: self._postpone(name))
             flow.page.step_changed.connect(self._refresh)
             flow.devices.state_changed.connect(self._refresh)
+        due.changed.connect(self._refresh)
         session.opened.connect(self._put_off.clear)
         session.project_changed.connect(self._refresh)
 
@@ -74,21 +86,35 @@ class CalibrationAlert(QObject):
         return bool(self._rig.calibration if self._rig.is_read_back else settings.rig.calibration)
 
     def _postpone(self, instrument: Instrument) -> None:
-        self._put_off.add(instrument)
+        """Only this call is put off: another day's, or a failed check's, shows again."""
+        self._put_off[instrument] = self._call_for(instrument)
         self._refresh()
+
+    def _call_for(self, name: Instrument) -> CalibrationCall | None:
+        if name in self._lacking:
+            return CalibrationCall(
+                "Not calibrated", CONSEQUENCES[name], f"Calibrate the {name}", "bad"
+            )
+        if due := self._due.of(name):
+            tone = "bad" if due.failed else "warn"
+            return CalibrationCall("Check due", due.text, f"Check the {name}", tone)
+        return None
 
     def _refresh(self) -> None:
         known = {"sweep": self._flows["sweep"].devices.in_use, "rig": self._rig.is_read_back}
         lacking: set[Instrument] = {
             name for name in self._flows if known[name] and not self.is_calibrated(name)
         }
+        is_new, self._lacking = lacking != self._lacking, lacking
         for name, flow in self._flows.items():
-            self.badges[name].setVisible(name in lacking)
-            if name in lacking - self._put_off and flow.page.step.screen == "framing":
-                action = f"Calibrate the {name}"
-                self.bands[name].show_call("Not calibrated", CONSEQUENCES[name], action, "bad")
+            call, badge = self._call_for(name), self.badges[name]
+            badge.setVisible(call is not None)
+            if call:
+                tip(restyle(badge, tone=call.tone), f"{call.detail} Click to put that right.")
+                badge.setText(f"{name.capitalize()} {call.title.lower()}")
+            if call and call != self._put_off.get(name) and flow.page.step.screen == "framing":
+                self.bands[name].show_call(call)
             else:
                 self.bands[name].hide()
-        if lacking != self._lacking:
-            self._lacking = lacking
+        if is_new:
             self.changed.emit()

@@ -82,6 +82,7 @@ QPushButton[role="primary"] { font-weight: 600; }
 QPushButton[role="step"] { text-align: left; border-color: transparent; padding: 3px 12px; }
 QPushButton[role="badge"] {
     color: white; background: #c22b22; border: none; font-weight: 600; padding: 4px 10px; }
+QPushButton[role="badge"][tone="warn"] { color: #241a00; background: #f2b53c; }
 QPushButton[large="true"] { padding: 11px 16px; }
 QPushButton:disabled { color: $muted; background: transparent; border-color: $line; }
 QPushButton::menu-indicator { width: 0; }

@@ -83,7 +83,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self.operator_call = OperatorCall(self.show_page)
         self.projects = ProjectChooser(self, self.launcher, self.preferences, self.notice)
         self.calibration_alert = alert = CalibrationAlert(
-            self.sweep_flow, self.rig_flow, self.session
+            self.sweep_flow, self.rig_flow, self.session, self.wizards.due
         )
         self.welcome_flow = WelcomeFlow(
             self.welcome, self.controllers, self.session, self.launcher, alert, self.preferences
@@ -277,6 +277,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self.rig_devices.close()
         self.shooting.processor.close()
         self.viewer.close_workers()
+        self.calibrate.drawer.close(finish_jobs=True)  # a report may be among them
         self.library.close_workers()
         self.project_tasks.close()
         self.session.close()

@@ -50,7 +50,9 @@ def rig_check_due(records: Sequence[CalibrationRecord], now: datetime) -> DueChe
     if not passed or (days := _days_since(max(passed), now)) <= 0:
         return None
     when = "yesterday" if days == 1 else f"{days} days ago"
-    return DueCheck("daily", f"The daily check is due: the rig was last checked {when}.")
+    return DueCheck(
+        "daily", f"The rig was last checked {when}. Take its daily check before the first shot."
+    )
 
 
 def zero_check_due(
@@ -64,7 +66,7 @@ def zero_check_due(
     is_latest = True
     for entry in newest_first:
         time = datetime.fromisoformat(entry.time_utc)
-        if read and time < read:
+        if read and time <= read:
             break
         if not tells_zero(entry):
             continue
@@ -82,4 +84,4 @@ def zero_check_due(
             break
     if read is None or (days := _days_since(read, now)) <= ZERO_HOLDS_DAYS:
         return None
-    return DueCheck(step, f"A check of the zero is due: film last showed it {days} days ago.")
+    return DueCheck(step, f"The polarizer's zero was last read from film {days} days ago.")

@@ -11,6 +11,7 @@ from stokeslab.acquisition.hooks import Prompt
 from stokeslab.app.gui import launcher
 from stokeslab.app.gui.devices.stations import RigStation, Station
 from stokeslab.app.gui.widgets import dialogs
+from stokeslab.calibration.steps import due
 from stokeslab.calibration.steps.records import PLANS, solve_again
 from stokeslab.drivers.simulated import sensor
 from stokeslab.drivers.simulated.targets import even_scene
@@ -143,6 +144,12 @@ def test_the_sweeps_wizard(operator, monkeypatch):
     page = open_wizard(operator, "sweep")
     window = operator.window
     assert statuses(page) == ["done", "to do", "", "to do", ""]
+    results = page.panel.results
+    operator.click(page.panel.step_buttons["dark"])
+    operator.wait(lambda: results.is_drawn)
+    assert [choice.text() for choice in results.buttons] == ["Dark frames"]
+    assert results.canvas.image.size() == results.canvas.size()
+    operator.click(page.panel.step_buttons["zero"])
     operator.key(Qt.Key.Key_Space)
     press(operator, "done", "next", "take", "next", "take", "publish")
     operator.wait(lambda: window.session.settings.sweep.calibration)
@@ -150,13 +157,22 @@ def test_the_sweeps_wizard(operator, monkeypatch):
     assert zero_error_deg("capture") < 0.1
 
     window.show_page(window.sweep)
-    operator.press("start", "hand", "hand", "keep")  # it homes, and the polarizer is refitted
+    band = window.calibration_alert.bands["sweep"]
+    assert not band.isVisible()
+    with monkeypatch.context() as weeks_later:
+        weeks_later.setattr(due, "ZERO_HOLDS_DAYS", -1)
+        operator.press("start", "hand", "hand", "keep")  # it homes, and the polarizer is refitted
+        operator.wait(lambda: band.isVisible() and band.title.text() == "Check due")
+        operator.click(band.action_button)
+        operator.wait(lambda: statuses(page)[-1] == "due" and page.step.title == "Recheck the zero")
     assert Capture(operator.folder / "scene-0001.h5").header.calibration == load_calibration(first)
     operator.world.zero_deg += 1.7
-    window.show_page(page)
     press(operator, "take")
     operator.wait(lambda: window.session.settings.sweep.calibration != first)
     assert zero_error_deg("capture") < 0.25
+    operator.wait(lambda: results.is_drawn and statuses(page)[-1] == "done")
+    assert [choice.text() for choice in results.buttons] == ["Fixed patch", "Over the days"]
+    assert not window.calibration_alert.badges["sweep"].isVisible()
 
     operator.click(page.panel.none_button)
     operator.wait(lambda: "publish" in page.step.commands)

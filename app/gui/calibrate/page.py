@@ -71,8 +71,7 @@ class CalibratePage(StepPage):
         self.camera.view.box.addItem(self._level_line, ignoreBounds=True)
         options = label("Board"), self.board, printing, form({"Film's DoLP": self.film_dolp})
         views = [pane.view for pane in self.views.panes]
-        self.drawer = drawer = Worker("figures", self)
-        self.destroyed.connect(lambda: drawer.close(finish_jobs=True))
+        self.drawer = Worker("figures", self)
         self.panels: dict[Instrument, WizardPanel] = {
             "rig": WizardPanel(PLANS["rig"], self.drawer, self.views, views, *options),
             "sweep": WizardPanel(PLANS["sweep"], self.drawer, self.camera, [self.camera.view]),
