@@ -92,8 +92,8 @@ class SweepFlow(InstrumentFlow[SweepController]):
         if self.review.capture:
             return self.review.step()
         step = self._for_next_scene(self._framing_step())
-        if complaint := self.runner.complaint:
-            return replace(step, detail=f"{complaint}  {step.detail}", tone="bad")
+        if self.runner.complaint and not self.campaign.call:
+            return replace(step, detail=self.runner.complaint, tone="bad")
         return step
 
     def _framing_step(self) -> Step:

@@ -31,8 +31,6 @@ def framing_step(
         free, sweeps = format_bytes(session.free_bytes), "sweep" if fit == 1 else "sweeps"
         facts.append(f"room for {fit} more {sweeps} on the disk ({free} free)")
         tone = "warn" if fit < FEW_SWEEPS else tone
-    if not (settings.sweep.calibration or settings.mount.zero_deg or settings.mount.clockwise):
-        facts.append("not calibrated")
     commands = ("meter", "start", "undo") if session.undoable else ("meter", "start")
     if bare:
         warnings = [*warnings, f"{bare.path.stem} has no RGB frame: add it while its scene stands."]
