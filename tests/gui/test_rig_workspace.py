@@ -108,9 +108,9 @@ def test_from_the_live_view_to_a_kept_shot_and_back_after_a_restart(operator, wi
 
 
 def test_shots_do_not_wait_for_maps_and_a_stop_keeps_them(operator, window, monkeypatch):
-    release, reconstruct = threading.Event(), processing.reconstruct_shot
+    release, reconstruct = threading.Event(), processing.save_shot_maps
     monkeypatch.setattr(
-        processing, "reconstruct_shot", lambda *a, **k: release.wait(300) and reconstruct(*a, **k)
+        processing, "save_shot_maps", lambda *a, **k: release.wait(300) and reconstruct(*a, **k)
     )
     press(operator, "series")
     fill_dialog(operator, 2, 0)
@@ -147,7 +147,7 @@ def test_ground_truth_asks_for_the_polarizer_and_checks_its_removal(operator, wi
 def test_a_pulled_cable_is_named_and_can_be_reconnected(operator, window, trouble, words):
     window.simulation_bar.trouble_menu.actions()[trouble].trigger()
     operator.wait(lambda: words in window.rig.step.detail)
-    assert window.devices.text() == "○ Not connected"
+    assert window.status.devices.text() == "○ Not connected"
     press(operator, "reconnect", "shoot")
     operator.wait(lambda: window.session.entries)
 
@@ -188,6 +188,9 @@ def test_real_cameras_without_a_fitting_calibration_still_give_views_and_shots(
     operator.wait(lambda: "not calibrated" in screen.calibration.text())
     operator.wait(lambda: screen.views.panes[0].view.shape[1] == 128)
     assert not window.simulation_bar.isVisible()
+    operator.click(window.calibration_alert.bands["rig"].action_button)
+    assert (window.calibrate.isVisible(), window.calibrate.instrument) == (True, "rig")
+    window.show_page(window.rig)
     with qtbot.waitSignal(window.rig.live.calibrate_wanted):
         operator.click(screen.calibrate_button)
 
@@ -248,11 +251,11 @@ def test_new_wiring_reconnects_and_new_ratios_reach_the_cameras(operator, window
     station, before = window.rig.station, window.rig.station.bench
     window.commands["settings"].trigger()
     dialog = operator.dialog()
-    dialog.rig.left_ratio.setValue(2)
-    dialog.rig.choices["strobe_line"].setCurrentText("Line2")
+    dialog.editors["rig.left_exposure_ratio"].show(2)
+    dialog.editors["rig.strobe_line"].show("Line2")
     operator.click(dialog.accept_button)
     assert "both strobe and supply" in dialog.problem.text()
-    dialog.rig.supply.setChecked(False)
+    dialog.editors["rig.supply_3v3"].show(False)
     operator.click(dialog.accept_button)
     operator.wait(lambda: station.bench not in (None, before) and window.rig_devices.is_ready)
     operator.wait(lambda: station.newest_set)

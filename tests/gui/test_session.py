@@ -17,6 +17,7 @@ from stokeslab.storage import Capture, Project
 
 def test_the_first_start_lists_every_missing_device_and_never_falls_back(operator):
     window = operator.start()
+    operator.click(window.welcome.rows["connect"].button)
     screen = window.sweep.connection
     screen.port.setCurrentText(str(operator.folder / "no-such-port"))
     operator.click(screen.connect_button)
@@ -228,14 +229,14 @@ def test_settings_are_checked_and_go_into_the_bug_report(operator):
     window.commands["settings"].trigger()
     dialog = operator.dialog()
     for field, wrong, right in (
-        (dialog.angles, "0, 90", "0:180:30"),
-        (dialog.prefix, "../x", "cup"),
+        (dialog.editors["sweep.angles"].widget, "0, 90", "0:180:30"),
+        (dialog.editors["project.name_prefix"].widget, "../x", "cup"),
     ):
         field.setText(wrong)
         operator.click(dialog.accept_button)
         assert dialog.problem.isVisible()
         field.setText(right)
-    dialog.order.setCurrentText("Interleaved")
+    dialog.editors["sweep.order"].widget.setCurrentText("Interleaved")
     operator.click(dialog.accept_button)
     operator.wait(lambda: operator.step.title == "Frame cup-0001")
     assert window.session.settings.sweep.order == "interleaved"

@@ -162,7 +162,7 @@ def test_a_duty_cycle_saved_during_a_review_reaches_the_mount(operator):
     operator.wait_for("keep")
     before = window.sweep_devices.station.bench
     window.commands["settings"].trigger()
-    operator.dialog().duty.setValue(10)
+    operator.dialog().editors["mount.duty_cycle"].show(0.1)
     operator.dialog().accept()
     operator.wait(lambda: window.sweep_devices.station.bench not in (None, before))
     operator.press("keep")

@@ -57,7 +57,7 @@ def checklist(
     rows = {
         "project": (
             "Start a project",
-            project and f"{project.folder.name}{', for practice' if facts.is_practice else ''}",
+            project and project.folder.name,
             "A folder for your captures, with their settings and calibrations.",
             "New project…",
         ),
