@@ -56,7 +56,9 @@ class Measure(Model):
 
     def text(self, value: float, with_unit: bool = True) -> str:
         """A value of this measure's kind, to three figures."""
-        shown = round(100 * value if self.unit == "%" else value, 4) + 0.0
+        shown = 100 * value if self.unit == "%" else value
+        if abs(shown) < 0.01:  # no exponent, and no minus before a zero
+            shown = round(shown, 4) + 0.0
         number = f"{shown:.0f}" if abs(shown) >= 100 else f"{shown:.3g}"
         if self.unit == "°":
             return f"{number}°"

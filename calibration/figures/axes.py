@@ -14,13 +14,11 @@ from matplotlib.figure import Figure
 
 from ...core.measure import Measure
 from ...reconstruction.display.pictures import _drawable as drawable
-from .parts import CellMap, Graph, Ink, Swatches, Trace
+from .parts import ROLE_COLOURS, CellMap, Graph, Ink, Swatches, Trace
 
 DPI = 96
 TEXT_PT, TITLE_PT = 8.5, 9.5
 LETTER_PX = 6.6
-CAMERA_COLOURS = ("#3d8bfd", "#b072e0", "#14b0b8")
-"""None is green, amber or red, which say whether a limit is kept."""
 BEYOND_COLOUR = "#f0342a"
 _STYLES: dict[str, dict[str, Any]] = {
     "line": {"lw": 1.2},
@@ -47,7 +45,7 @@ class Inks:
     fail: str = "#c22b22"
 
     def of(self, ink: Ink) -> str:
-        return CAMERA_COLOURS[ink] if isinstance(ink, int) else getattr(self, ink)
+        return ROLE_COLOURS[ink] if isinstance(ink, int) else getattr(self, ink)
 
 
 @dataclass(frozen=True)
@@ -92,7 +90,7 @@ def shortened(text: str, letters: float) -> str:
 def write(
     axes: Axes, x: float, y: float, text: str, colour: str, size: float = TEXT_PT, **style: Any
 ) -> None:
-    axes.text(x, y, plain(text), color=colour, size=size, **{"va": "center"} | style)
+    axes.text(x, y, plain(text), color=colour, size=size, va="center", **style)
 
 
 def _framed(figure: Figure, box: PixelBox, title: str, inks: Inks, drop_px: float = 0) -> Axes:
@@ -134,9 +132,9 @@ def _draw_traces(axes: Axes, traces: Sequence[Trace], inks: Inks, **legend: Any)
             handles.append(line)
             labels.append(f" {plain(shortened(trace.label, 20))}")  # a leading _ would hide it
     if labels:
-        tight = {"handlelength": 1.2, "handletextpad": 0.1, "columnspacing": 0.9, "borderpad": 0.1}
-        looks = {"fontsize": TEXT_PT, "labelcolor": inks.muted, "frameon": False}
-        axes.legend(handles, labels, borderaxespad=0.2, **tight | looks | legend)
+        looks: dict[str, Any] = {"fontsize": TEXT_PT, "labelcolor": inks.muted, "frameon": False}
+        looks |= {"handlelength": 1.2, "handletextpad": 0.1, "columnspacing": 0.9}
+        axes.legend(handles, labels, borderaxespad=0.2, borderpad=0.1, **looks, **legend)
 
 
 def draw_graph(figure: Figure, graph: Graph, box: PixelBox, inks: Inks) -> None:
@@ -264,7 +262,7 @@ def _write_on_cells(
         x, y = np.linspace(0, across, columns), np.linspace(0, down, rows)
         lines = axes.contour(x, y, cells, levels, colors="black", linewidths=0.6)
         lines.clabel(fontsize=TEXT_PT - 1, fmt="%d")
-    elif shown.limits and width_px / columns > 42:
+    elif shown.limits and width_px / columns > 39:
         digits = max(2 - math.floor(math.log10(shown.limits.limits[0])), 0)
         for row, column in np.argwhere(np.isfinite(cells)):
             colour = "black" if colours[row, column, 1] > 0.6 else "white"

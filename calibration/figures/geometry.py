@@ -87,21 +87,19 @@ def _errors_by_view(accuracy: Accuracy, names: Sequence[str], labels: Sequence[s
 
 def _errors_across(accuracy: Accuracy, shape: ImageShape, names: Sequence[str]) -> StepFigure:
     maps, scatters, limit = [], [], accuracy.error
-    ring = (limit.high or 0) * np.exp(1j * np.linspace(0, 2 * np.pi, 90))
+    radius_px, turn = limit.limits[0], np.linspace(0, 2 * np.pi, 90)
+    ring_px = radius_px * np.cos(turn), radius_px * np.sin(turn)
     for camera, name in enumerate(names):
         own = [(s.corners_px, misses) for s, misses in accuracy.misses_px if s.camera == camera]
         corners_px, misses_px = (np.concatenate(part) for part in zip(*own, strict=True))
-        counts, squares = (
-            np.histogram2d(*corners_px.T[::-1], GRID, [(0, side) for side in shape], weights=each)[
-                0
-            ]
-            for each in (None, np.square(misses_px).sum(1))
-        )
+        (x, y), ranges = corners_px.T, [(0, side_px) for side_px in shape]
+        counts = np.histogram2d(y, x, GRID, ranges)[0]
+        squares = np.histogram2d(y, x, GRID, ranges, weights=np.square(misses_px).sum(1))[0]
         cells = np.sqrt(squares / np.where(counts, counts, np.nan))
         title = f"{heading(name)}: {limit.text(_rms(misses_px))}"
         maps.append(CellMap(title, shape, cells, "RMS, px", limit))
         specks = Trace("specks", misses_px[:, 0], -misses_px[:, 1], camera)
-        circle = Trace("dashes", ring.real, ring.imag, "warn", f"limit {limit.text(ring[0].real)}")
+        circle = Trace("dashes", *ring_px, "warn", f"limit {limit.text(radius_px)}")
         scatters.append(Graph("", [specks, circle], "Right, px", "Up, px", scale="equal"))
     caption = (
         "Errors of held-out corners, by their place and by their direction. Blank cells hold no "

@@ -10,14 +10,15 @@ from ...core.calibration_record import PastCheck
 from ...core.measure import Measure
 from ...core.zero import UNCERTAIN_DEG, ZeroEntry, wrapped_deg
 from ..polarizers.zero import tells_zero
-from .parts import Graph, StepFigure, Trace
+from .parts import Graph, Ink, StepFigure, Trace
 
 LEAST_DAYS, MOST_DAYS = 7, 180
 TITLE = "Over the days"
-_SOURCES = {
-    "film": "by the fixed film",
-    "scene": "by the last scene",
-    "level film": "by level film",
+_SOURCES: dict[str, tuple[Ink, str]] = {
+    "film": (0, "by the fixed film"),
+    "scene": (2, "by the last scene"),
+    "level film": (1, "by level film"),
+    "stated": ("muted", "as calibrated"),
 }
 
 
@@ -57,9 +58,9 @@ def _check_graphs(checks: Sequence[PastCheck], days: tuple[datetime, datetime]) 
         statuses = np.array([measure.status for _, measure in found])
         traces = [Trace("line", times, values, "muted")]
         for status in ("ok", "warn", "fail"):
-            for kind, some in (("points", ~is_proof), ("rings", is_proof)):
-                chosen = some & (statuses == status)
-                traces.append(Trace(kind, times[chosen], values[chosen], status))
+            daily, proof = (some & (statuses == status) for some in (~is_proof, is_proof))
+            traces.append(Trace("points", times[daily], values[daily], status))
+            traces.append(Trace("rings", times[proof], values[proof], status))
         if not graphs:  # a check can fail with no measure to show for it, as without its film
             other = [check for check in checks if not check.passed]
             times = [_local(check.taken_utc) for check in other]
@@ -77,11 +78,11 @@ def zeros_figure(entries: Sequence[ZeroEntry], rechecks: Sequence[PastCheck]) ->
     days = _days(times)
     timed = [(at, entry) for at, entry in timed if at >= days[0]]
     zeros, errors = [], []
-    for ink, source in (*enumerate(_SOURCES), ("muted", "stated")):
+    for source, (ink, label) in _SOURCES.items():
         own = [(at, e) for at, e in timed if e.source == source and e.zero_deg is not None]
         kind, times = "points" if len(timed) < 200 else "specks", [at for at, _ in own]
         zeros_deg = [wrapped_deg(entry.zero_deg or 0) for _, entry in own]
-        zeros.append(Trace(kind, times, zeros_deg, ink, _SOURCES.get(source, "as calibrated")))
+        zeros.append(Trace(kind, times, zeros_deg, ink, label))
         errors.append(Trace(kind, times, [entry.error_deg for _, entry in own], ink))
     lost = [at for at, entry in timed if entry.zero_deg is None]
     zeros.append(Trace("events", lost, (), "fail", "unknown"))

@@ -9,6 +9,8 @@ import numpy as np
 
 from ...core.measure import Measure
 
+ROLE_COLOURS = ("#4f86f7", "#1a9ba8", "#b868ea")
+"""Left, middle and right. None is green, amber or red, which say whether a limit is kept."""
 Ink = int | Literal["text", "muted", "ok", "warn", "fail"]
 """A colour by its meaning. A number is that of a camera, which has one colour in every figure."""
 ImageShape = tuple[int, int]

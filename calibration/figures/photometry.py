@@ -25,8 +25,8 @@ def dark_figure(
     for short, long, pixels, name in zip(shorts, longs, bad_pixels, names, strict=True):
         measures, cells = measure_dark(short, long), np.mean(long.means_dn, 2)
         x, y = np.reshape(pixels, (-1, 2)).T
-        hot = Trace("rings" if len(x) < 100 else "specks", x, y, 2, f"hot pixels: {len(x)}")
-        title, unit = f"{heading(name)}: {cells.mean():.4g} DN", "DN above the darkest cell"
+        hot = Trace("rings" if len(x) < 100 else "specks", x, y, 1, f"hot pixels: {len(x)}")
+        title, unit = f"{heading(name)}: {cells.mean():.5g} DN", "DN above the darkest cell"
         maps.append(CellMap(title, shape, cells - cells.min(), unit, measures[2], traces=[hot]))
         gauges.append(Gauges(measures))
     caption = (
@@ -52,7 +52,10 @@ def flat_figures(
     )
     maps, lighting, leftovers, evenness = [], [], [], []
     for name, field, read in zip(map(heading, names), fields, readings, strict=True):
-        maps.append(CellMap(name, shape, field, unit, span=span, contours=contours))
+        # Without light the field comes out perfectly even, which would look like a success.
+        is_lit = all(level.holds for level in read.brightness)
+        lit = CellMap(name, shape, field, unit, span=span, contours=contours)
+        maps.append(lit if is_lit else CellMap(f"{name}: too dark", shape))
         lighting.append(Gauges([*read.slopes, *read.brightness, read.clipped]))
         either_way = Measure.around("", read.blotch.value, read.blotch.high or 0, "%")
         leftovers.append(CellMap(name, shape, read.residuals, "% from a smooth field", either_way))
@@ -79,9 +82,10 @@ def colour_figures(patches: Sequence[Patches], names: Sequence[str]) -> list[Ste
             label = heading(ROLES[side])
             bars_before.append(Trace("bars", used, np.abs(uncorrected), side, label))
             bars_after.append(Trace("bars", used, np.abs(fit.false_dolp[used]), side, label))
-    # One white balance for all, from the middle camera, so that the others' casts show.
-    greys = IS_GREY & ~left_out[MIDDLE] if (IS_GREY & ~left_out[MIDDLE]).any() else IS_GREY
-    gains = REFLECTANCES[greys].sum(0) / np.maximum(before[MIDDLE, greys].sum(0), 1e-9)
+    # One white balance for all, the middle camera's if it can be, so that the others' casts show.
+    white = max((MIDDLE, *SIDES), key=lambda camera: (IS_GREY & patches[camera].usable).any())
+    greys = usable if (usable := IS_GREY & patches[white].usable).any() else IS_GREY
+    gains = REFLECTANCES[greys].sum(0) / np.maximum(before[white, greys].sum(0), 1e-9)
 
     def chart(title: str, means: np.ndarray) -> Swatches:
         colours = (means * gains).clip(0, 1).transpose(1, 0, 2) ** (1 / 2.2)

@@ -8,6 +8,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from ....calibration.figures.parts import ROLE_COLOURS
 from ....core.rig import ROLES
 from ....reconstruction.display.framing import FramePreview
 from ..devices.rate import NO_VALUE, Rate, rate_text
@@ -20,7 +21,6 @@ FIGURES_MS = 500
 HELD_UP_S = 1.2
 HISTOGRAM_EVERY_S = 0.25
 CLIPPING_WARNED = 0.002
-ROLE_COLOURS = ("#cf7519", "#1a9ba8", "#a468ea")
 _HINTS = {
     "Frames": "Sets of three frames that arrive each second.",
     "Maps": "Previews that are shown each second. They may skip sets.",
