@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 from ...core.errors import as_stokeslab_error
 from ..desktop import NAME
 from ..icon import icon_file
+from .theme import apply_base_style
 from .window import MainWindow
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ def open_window() -> MainWindow:
     application = QApplication.instance() or QApplication([NAME])
     QApplication.setWindowIcon(QIcon(QPixmap.fromImage(QImage.fromData(icon_file("png")))))
     QApplication.setDesktopFileName(NAME)  # by which Wayland finds the launcher's icon
+    apply_base_style()
     window = MainWindow()
     window.show()
     application.processEvents()

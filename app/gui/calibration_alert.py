@@ -66,11 +66,12 @@ class CalibrationAlert(QObject):
         self.badges: dict[Instrument, QPushButton] = {}
         for name, flow in self._flows.items():
             ask = partial(self.wizard_wanted.emit, name)
+            later = partial(self._postpone, name)
             self.badges[name] = button("", ask, role="badge")
             self.badges[name].hide()
             flow.page.add_header(band := self.bands[name])
             band.action_button.clicked.connect(lambda _=False, ask=ask: ask())
-            band.later_button.clicked.connect(lambda _=False, name=name: self._postpone(name))
+            band.later_button.clicked.connect(lambda _=False, later=later: later())
             flow.page.step_changed.connect(self._refresh)
             flow.devices.state_changed.connect(self._refresh)
         due.changed.connect(self._refresh)
@@ -106,12 +107,18 @@ class CalibrationAlert(QObject):
             name for name in self._flows if known[name] and not self.is_calibrated(name)
         }
         is_new, self._lacking = lacking != self._lacking, lacking
+        calls: dict[Instrument, CalibrationCall] = {
+            name: call for name in self._flows if (call := self._call_for(name))
+        }
+        # The top bar has room for one badge: the graver one.
+        gravest = min(calls, key=lambda name: calls[name].tone != "bad", default=None)
         for name, flow in self._flows.items():
-            call, badge = self._call_for(name), self.badges[name]
-            badge.setVisible(call is not None)
+            call, badge = calls.get(name), self.badges[name]
+            badge.setVisible(name == gravest)
             if call:
                 tip(restyle(badge, tone=call.tone), f"{call.detail} Click to put that right.")
-                badge.setText(f"{name.capitalize()} {call.title.lower()}")
+                who = "Both" if len(lacking) > 1 else name.capitalize()
+                badge.setText(f"{who} {call.title.lower()}")
             if call and call != self._put_off.get(name) and flow.page.step.screen == "framing":
                 self.bands[name].show_call(call)
             else:

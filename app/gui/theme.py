@@ -87,7 +87,7 @@ QPushButton[large="true"] { padding: 11px 16px; }
 QPushButton:disabled { color: $muted; background: transparent; border-color: $line; }
 QPushButton::menu-indicator { width: 0; }
 QTabBar::tab {
-    color: $muted; padding: 9px 18px; font-size: 14px; font-weight: 600;
+    color: $muted; padding: 9px 15px; font-size: 14px; font-weight: 600;
     border-bottom: 3px solid transparent; }
 QTabBar::tab:selected { color: $text; border-bottom-color: $accent; }
 QProgressBar { background: $line; border: none; border-radius: 3px; max-height: 6px; }
@@ -106,6 +106,12 @@ def theme() -> Theme:
 def font_of_size(font: QFont, size_px: int) -> QFont:
     font.setPixelSize(size_px)
     return font
+
+
+def apply_base_style() -> None:
+    """Best before any widget is made, since some would keep the system's font."""
+    QApplication.setStyle("Fusion")
+    QApplication.setFont(font_of_size(QApplication.font(), 13))
 
 
 def apply_theme(name: str) -> None:
@@ -127,7 +133,6 @@ def apply_theme(name: str) -> None:
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     if not application.styleSheet():
-        application.setStyle("Fusion")
-        application.setFont(font_of_size(application.font(), 13))
+        apply_base_style()
     application.setPalette(palette)
     application.setStyleSheet(_STYLE.substitute(vars(chosen)))
