@@ -1,7 +1,6 @@
 """Opening any stack: one of our captures, or another lab's images."""
 
 import itertools
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +8,17 @@ import h5py
 import numpy as np
 
 from ..core import remedies
-from ..core.bayer import parse_bayer
+from ..core.angles import parse_angles
 from ..core.calibration import SweepCalibration
 from ..core.errors import InputError
 from ..core.stack import Stack, StackInfo
 from .capture_reader import Capture
 from .files import PathLike
 from .outside.listing import list_stack
+from .outside.options import ReadOptions
 from .outside.stack import OutsideStack
+
+_LEVELS = ("bayer", "black_dn", "white_dn")
 
 
 def is_hdf(path: Path) -> bool:
@@ -38,49 +40,51 @@ class _Reinterpreted:
 
 def open_stack(
     path: PathLike | Capture,
+    options: ReadOptions | None = None,
     *,
-    angles_deg: Sequence[float] | None = None,
-    glob: str | None = None,
-    bayer: str | None = None,
-    black_dn: float | None = None,
-    white_dn: float | None = None,
-    undo_srgb: bool = False,
     calibration: SweepCalibration | None = None,
+    **fields: Any,
 ) -> Stack:
     """Open a capture, a folder of images, a multi-page TIFF or an .npy stack.
 
-    `angles_deg` gives one angle for each image, in natural name order. Whatever is left out
-    comes from the capture or, for a folder, from the file names. A `Capture` may be the `path`.
-    `glob` chooses among a folder's images, and the levels are in the images' own counts.
+    `options` says how to read it, and so do its `fields` as keywords: `angles_deg=(0, 60, 120)`.
+    Whatever is left out comes from the files and their names. A `Capture` may be the `path`.
     """
     opened, path = (path, path.path) if isinstance(path, Capture) else (None, Path(path))
-    given: dict[str, Any] = {
-        "angles_deg": None if angles_deg is None else tuple(angles_deg),
-        "bayer": parse_bayer(bayer) if bayer else None,
-        "black_dn": black_dn,
-        "white_dn": white_dn,
-    }
-    given = {name: value for name, value in given.items() if value is not None}
-    stated = StackInfo.checked({"srgb_undone": undo_srgb} | given, "The options")
+    options = (options or ReadOptions()).changed(**fields)
     if not is_hdf(path):
         if calibration:
             raise InputError(
                 "A calibration applies only to our own captures.", remedies.GIVE_ANGLES
             )
-        listing = list_stack(path, glob)
-        angles, findings = listing.with_angles(None if angles_deg is None else stated.angles_deg)
-        return OutsideStack(listing, angles, stated.model_copy(update={"findings": findings}))
+        listing = list_stack(path, options.glob)
+        angles, findings = listing.with_angles(_angles_deg(options))
+        levels = {name: value for name, value in options.given.items() if name in _LEVELS}
+        info = StackInfo(srgb_undone=options.undo_srgb, findings=findings, **levels)
+        return OutsideStack(listing, angles, info)
     capture = opened or Capture(path)
-    if glob or undo_srgb:
-        raise InputError(f"{path} is a capture of linear frames.", remedies.NO_IMAGE_OPTIONS)
-    if angles_deg is not None and len(angles_deg) == len(capture.is_sound):
-        angles_deg = tuple(itertools.compress(stated.angles_deg, capture.is_sound))
-        stated = stated.model_copy(update={"angles_deg": angles_deg})
-    if angles_deg is not None and len(angles_deg) != capture.frames_done:
+    changes = capture_changes(capture, options)
+    if (angles_deg := changes.get("angles_deg")) is not None:
+        if len(angles_deg) == len(capture.is_sound):
+            changes["angles_deg"] = tuple(itertools.compress(angles_deg, capture.is_sound))
+        elif len(angles_deg) != capture.frames_done:
+            raise InputError(
+                f"{len(angles_deg)} angles were given for the {capture.frames_done} frames of "
+                f"{path}.",
+                remedies.NO_ANGLES,
+            )
+    return _Reinterpreted(capture, capture.info_with(calibration).model_copy(update=changes))
+
+
+def capture_changes(capture: Capture, options: ReadOptions) -> dict[str, Any]:
+    """The angles and levels that replace a capture's own. It refuses the other options."""
+    changes = options.changed(angles=None, angles_deg=_angles_deg(options)).given
+    if changes.keys() - {"angles_deg", *_LEVELS}:
         raise InputError(
-            f"{len(angles_deg)} angles were given for the {capture.frames_done} frames of {path}.",
-            remedies.NO_ANGLES,
+            f"{capture.path} is a capture of linear frames.", remedies.NO_IMAGE_OPTIONS
         )
-    changes = {name: getattr(stated, name) for name in given}
-    info = capture.info_with(calibration).model_copy(update=changes)
-    return _Reinterpreted(capture, info)
+    return changes
+
+
+def _angles_deg(options: ReadOptions) -> tuple[float, ...] | None:
+    return options.angles_deg if options.angles is None else parse_angles(options.angles)

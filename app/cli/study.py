@@ -5,16 +5,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import options as opt
+from .reading import FROM_FLAGS, with_reading_flags
 from .summaries import SIMULATED, Summary
 from .terminal import ProgressLine, print_result, tell
 
 if TYPE_CHECKING:
     from ...export.study.run import Study
+    from ...storage.outside.options import ReadOptions
 
 FEW_OBJECTS = 10
 HEADINGS = ("(q, u)", "DoLP", "AoLP °", "(q, u)", "DoLP", "AoLP °", "NRMSE")
 
 
+@with_reading_flags("bayer")
 def study(
     sources: list[Path] = opt.argument(
         "INPUT...", "Captures, project folders or outside stacks, of 180 angles."
@@ -22,11 +25,7 @@ def study(
     output: Path = opt.output("DIR", "For the tables and the figure."),
     dolp: float = opt.value("ERROR", "The mean DoLP error that you can accept.", default=0.01),
     aolp_deg: float = opt.value("ERROR", "The mean AoLP error that you can accept.", default=1.0),
-    angles: str | None = opt.value("0:180:1", "Of outside stacks, in natural name order."),
-    glob: str | None = opt.value("PATTERN", "Use only these images of a folder."),
-    black: float | None = opt.BLACK,
-    white: float | None = opt.WHITE,
-    srgb: bool = opt.SRGB,
+    reading: "ReadOptions" = FROM_FLAGS,
     with_retakes: bool = opt.flag(
         "--with-retakes", "Also sweeps to retake, or with spoiled frames."
     ),
@@ -38,14 +37,13 @@ def study(
 
     Refits 180-angle sweeps with 4 to 90 of their angles, as the DensePol paper does. Left out are
     rejected and partial captures, flawed ones that nobody kept, and simulated ones beside real
-    ones. --angles, --glob, --black, --white and --srgb apply to outside stacks only.
+    ones. The options that say how to read images apply to outside stacks only.
 
     \b
     Examples:
       stokeslab study my-project -o study --dolp 0.005
       stokeslab study cup.npy bowl.npy -o study --angles 0:180:1 --black 64
     """
-    from ...core.angles import parse_angles
     from ...export.folders import require_all_writable
     from ...export.study.files import FILE_NAMES, save_study
     from ...export.study.run import run_study
@@ -60,11 +58,7 @@ def study(
             with_retakes=with_retakes,
             with_simulated=with_simulated,
             on_progress=progress.titled("Studying"),
-            angles_deg=None if angles is None else parse_angles(angles),
-            glob=glob,
-            black_dn=black,
-            white_dn=white,
-            undo_srgb=srgb,
+            options=reading,
         )
         progress.show("Drawing the figure")
         save_study(found, output, force)

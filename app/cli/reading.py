@@ -1,0 +1,58 @@
+"""The options that say how to read an input, declared once for every command that takes them."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from . import options as opt
+
+CommandFunction = Callable[..., None]
+FROM_FLAGS: Any = None
+"""The default of a command's parameter `reading`, which `with_reading_flags` fills in."""
+
+READING_FLAGS: dict[str, tuple[Any, Any]] = {
+    "angles": (
+        str | None,
+        opt.value(
+            "A,B,C",
+            "Degrees, one for each image in natural name order; or START:STOP:STEP.",
+            name="--angles",
+        ),
+    ),
+    "glob": (str | None, opt.value("PATTERN", "Use only these images of a folder.")),
+    "bayer": (str | None, opt.BAYER),
+    "black_dn": (float | None, opt.value("DN", "The value that no light gives.", name="--black")),
+    "white_dn": (
+        float | None,
+        opt.value("DN", "The value at which the sensor clips.", name="--white"),
+    ),
+    "undo_srgb": (bool, opt.SRGB),
+}
+"""The type and the option of each field of `ReadOptions`, in the order of the help."""
+
+
+def with_reading_flags(*left_out: str) -> Callable[[CommandFunction], CommandFunction]:
+    """Put the flags in the place of a command's parameter `reading`, which gets `ReadOptions`."""
+    flags = {name: flag for name, flag in READING_FLAGS.items() if name not in left_out}
+
+    def decorate(command: CommandFunction) -> CommandFunction:
+        @functools.wraps(command)
+        def run(**values: Any) -> None:
+            from ...storage.outside.options import ReadOptions
+
+            reading = ReadOptions().changed(**{name: values.pop(name) for name in flags})
+            command(reading=reading, **values)
+
+        parameters = []
+        for own in inspect.signature(command).parameters.values():
+            if own.name != "reading":
+                parameters.append(own)
+                continue
+            for name, (kind, option) in flags.items():
+                parameters.append(own.replace(name=name, annotation=kind, default=option))
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        vars(run)["__signature__"] = inspect.Signature(parameters)
+        return run
+
+    return decorate
