@@ -16,6 +16,22 @@ def frames_done(window: MainWindow) -> float:
     return 180 * (window.sweep.step.share or 0)
 
 
+def show_aids(window: MainWindow) -> None:
+    screen = window.sweep.framing
+    screen.peaking.click()
+    screen.loupe_switch.click()
+    screen.view.clicked.emit(300, 400)
+    shoot(window, "framing")
+    screen.peaking.click()
+    screen.loupe_switch.click()
+    screen.camera.look_button.click()
+    run_until(screen.look.isVisible)
+    shoot(window, "quick-look")
+    screen.look.clear()
+    screen.camera.choose_button.click()
+    shoot_dialog(window, "region")
+
+
 def first_scene(window: MainWindow) -> None:
     world = window.sweep_devices.simulator
     assert world
@@ -79,7 +95,7 @@ with fresh_window(SIZES["small"]) as (window, home):
     window.sweep.framing.camera.exposure.setValue(72)
     run_for(0.5)
     window.sweep.framing.camera.automatic.click()
-    shoot(window, "framing")
+    show_aids(window)
     window.edit_settings()
     shoot_dialog(window, "settings")
     first_scene(window)

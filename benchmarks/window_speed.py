@@ -45,16 +45,26 @@ def live_view(window: MainWindow, minutes: float) -> None:
     view = window.sweep.framing.view
     paints, arrivals_s = Paints(view.viewport()), []
     window.sweep.previewer.previewed.connect(lambda _: arrivals_s.append(time.perf_counter()))
-    for name in ("whole", "zoomed in"):
+
+    def measure(name: str) -> None:
         run_for(3)
         paints.times_s.clear()
         arrivals_s.clear()
         run_for(10)
         rate = len(set(np.searchsorted(arrivals_s, paints.times_s))) / 10  # new frames painted
         report(f"Live view, {name}", f"{rate:.1f} frames a second", "15", rate >= 15)
-        view.box.scaleBy((0.3, 0.3))
-        view.box.sigRangeChangedManually.emit([True, True])
+
+    measure("whole")
+    view.box.scaleBy((0.3, 0.3))
+    view.box.sigRangeChangedManually.emit([True, True])
+    measure("zoomed in")
     view.fit()
+    aids = window.sweep.framing.peaking, window.sweep.framing.loupe_switch
+    for switch in aids:
+        switch.setChecked(True)
+    measure("with peaking and the loupe")
+    for switch in aids:
+        switch.setChecked(False)
     watch_memory(minutes)
 
 

@@ -117,8 +117,8 @@ def _paint_sharp_edges(image: np.ndarray, mosaic: np.ndarray, sensor: SensorForm
     marks = sharp_edges(mosaic, sensor, max(len(mosaic) // len(image) // 2, 1))
     marks = cv2.resize(marks, image.shape[1::-1], interpolation=cv2.INTER_NEAREST)
     cover = cv2.cvtColor(marks, cv2.COLOR_GRAY2RGB)
-    paint = cv2.transform(marks, np.divide(PEAKING_RGB, 255)[:, None])
-    cv2.add(cv2.multiply(image, ~cover, scale=1 / 255), paint, image)
+    paint = cv2.merge([cv2.convertScaleAbs(marks, alpha=value / 255) for value in PEAKING_RGB])
+    cv2.add(cv2.multiply(image, cv2.bitwise_not(cover), scale=1 / 255), paint, image)
 
 
 def _colour_and_clipping(mosaic: np.ndarray, sensor: SensorFormat) -> Binned:

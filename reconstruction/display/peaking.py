@@ -30,21 +30,26 @@ def _mark(
     marks: np.ndarray,
 ) -> None:
     """`levels_dn` are black, the noise's floor and clipping. A mark spans `cells` × `cells`."""
-    black_dn, floor_dn, clip_dn = levels_dn
+    black_dn, floor_dn, clip_dn = np.array(levels_dn, np.float32)
+    noise, contrast, zero = np.float32(noise_variance), np.float32(LEAST_CONTRAST**2), np.float32(0)
+    rises2 = np.empty(max(min(green.shape[1] - 1, marks.shape[1] * cells) - 1, 0), np.float32)
     for y in range(1, min(len(green) - 1, len(marks) * cells)):
-        above, row, below = green[y - 1], green[y], green[y + 1]
-        for x in range(1, min(len(row) - 1, marks.shape[1] * cells)):
-            across = np.float32(row[x + 1]) - np.float32(row[x - 1])
+        above, below, left, right = green[y - 1, 1:], green[y + 1, 1:], green[y], green[y, 2:]
+        tops = high[y, 1:]
+        for x in range(len(rises2)):  # with no branch, the compiler does several cells at once
+            across = np.float32(right[x]) - np.float32(left[x])
             down = np.float32(below[x]) - np.float32(above[x])
-            rise2, top = across * across + down * down, np.float32(high[y, x])
-            level = max(top - black_dn, 0.0) + floor_dn
-            if rise2 <= max(noise_variance * level, (LEAST_CONTRAST * level) ** 2):
-                continue
-            if top < clip_dn:  # clipping steepens any edge
-                steep = np.sqrt(rise2) / (top - np.float32(low[y, x]))
-                mark = 255 * min(max((steep - STEEP[0]) / (STEEP[1] - STEEP[0]), 0.0), 1.0)
-                at = y // cells, x // cells
-                marks[at] = max(marks[at], np.uint8(mark))
+            rise2, top = across * across + down * down, np.float32(tops[x])
+            level = max(top - black_dn, zero) + floor_dn
+            is_clear = rise2 > level * max(noise, contrast * level)
+            rises2[x] = rise2 if is_clear & (top < clip_dn) else zero  # clipping steepens any edge
+        for x in range(len(rises2)):
+            if rises2[x]:
+                steep = np.sqrt(rises2[x]) / (tops[x] - low[y, x + 1])
+                mark = 255 * min((steep - STEEP[0]) / (STEEP[1] - STEEP[0]), 1.0)
+                if mark > 0:
+                    at = y // cells, (x + 1) // cells
+                    marks[at] = max(marks[at], np.uint8(mark))
 
 
 def sharp_edges(mosaic: np.ndarray, sensor: SensorFormat, cells: int = 1) -> np.ndarray:

@@ -70,7 +70,7 @@ class FramingScreen(QSplitter):
         self.loupe_switch.toggled.connect(self.loupe.set_shown)
         self.loupe_switch.toggled.connect(self._share_room)
         self.ghost = GhostSwitch(self.view)
-        for signal in (self.view.moved, self.loupe.moved, self.loupe_switch.toggled):
+        for signal in (self.view.moved, self.loupe.moved):
             signal.connect(self.reset_sharpness)
         for signal in (self.peaking.toggled, self.loupe.moved, self.ghost.changed):
             signal.connect(lambda *_: self.aids_changed.emit())
@@ -105,6 +105,7 @@ class FramingScreen(QSplitter):
         self._beside.setVisible(bool(self.look.look) or self.loupe_switch.isChecked())
         self._pictures.setStretch(1, 6 if self.look.look else 4)
         self.look.pane.view.follow(self.view)
+        self.reset_sharpness()  # it is measured in the loupe, whose size has changed
 
     def reset_sharpness(self) -> None:
         self._best_sharpness = 0.0
