@@ -96,7 +96,7 @@ def test_what_outdates_a_shots_maps_and_its_truth(run, redone):
     Path("p/s.truth.h5").unlink()
     assert redone("--method", "prior") == {"s.truth.h5": "missing"}
     np.testing.assert_allclose(shot.read_truth().dolp, truth.dolp, atol=1e-3)
-    assert run("verify", "p/s.h5", "--workers", 1, "--json")["frames"] == 3 + 4 + 1
+    assert run("verify", "p/s.h5", "--workers", 1, "--json")["frames"] == 3 + 16 + 1
 
     sample_shot("p/s.h5")  # another shot under the name
     assert captures.truth_for(Shot("p/s.h5")) is None

@@ -41,10 +41,19 @@ def test_a_quick_look_peaking_the_loupe_and_the_ghost(operator, qtbot):
     operator.press("skip", "keep")
     operator.wait(lambda: screen.ghost.caption.text() == "Ghost of scene-0001")
     assert not screen.look.isVisible()
+    earlier = screen.ghost.ghost.image[..., 1].ravel()
+
+    def likeness():
+        return np.corrcoef(view.coarse.image[..., 1].ravel(), earlier)[0, 1]
+
     operator.world.capped = True
-    operator.wait(lambda: 15 < view.coarse.image.mean() < 70)  # the ghost alone
+    for switch in (screen.peaking, screen.ghost):
+        operator.click(switch)
+    operator.wait(lambda: likeness() < 0.2)
+    operator.click(screen.ghost)
+    operator.wait(lambda: likeness() > 0.7)
     window.session.review(next(iter(window.session.entries.values())), decision="rejected")
-    operator.wait(lambda: view.coarse.image.mean() < 15)
+    operator.wait(lambda: likeness() < 0.2)
 
 
 def test_a_region_is_dragged_on_the_whole_sensor(operator, qtbot, monkeypatch):
