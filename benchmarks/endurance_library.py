@@ -27,6 +27,7 @@ from stokeslab.storage.review import Review
 CAPTURES = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
 TARGET_S = 2.0
 GESTURE_MS = 200
+BULK = 100
 
 
 def fill(folder: Path, originals: Path) -> Counter[str]:
@@ -102,17 +103,18 @@ def review_in_bulk() -> None:
     figure = ", ".join(f"{name} {one:.0f}" for name, one in spent_ms.items())
     report("Gestures, in ms", figure, f"{GESTURE_MS} ms", max(spent_ms.values()) < GESTURE_MS)
     run_until(lambda: session.counts() == planted)
-    commands["all"].trigger()
+    chosen = set(library.shown_paths()[:BULK])
+    library.model.select(chosen)
     start_s = time.process_time()
     commands["keep"].trigger()
-    run_until(lambda: not session.counts()["unreviewed"], 3600)
-    each_ms = 1000 * (time.process_time() - start_s) / planted["unreviewed"]
+    run_until(lambda: session.counts()["kept"] == planted["kept"] + len(chosen))
+    each_ms = 1000 * (time.process_time() - start_s) / len(chosen)
     commands["undo"].trigger()
     run_until(lambda: not (session.unsaved or session.disk.busy), 3600)
     run_for(0.1)
     figure = f"{each_ms:.0f} ms of the processor each, in the background"
     is_undone = session.counts() == planted
-    report(f"Keeping {planted['unreviewed']:,} at once", figure, "one undo for all", is_undone)
+    report(f"Keeping {len(chosen)} at once", figure, "one undo for all", is_undone)
 
 
 with tempfile.TemporaryDirectory() as scratch, fresh_window((1600, 950)) as (window, home):

@@ -20,7 +20,7 @@ from .cutting import windows_of
 from .flaws import flaws_among
 from .layouts import LAYOUTS
 from .layouts.layout import CaptureKind
-from .manifest import Recipe
+from .manifest import Cut, Recipe
 from .splits import SPLITS, group_of, is_unnamed, split_of
 
 DEFAULT_RECIPE = Recipe()
@@ -244,10 +244,12 @@ def _cut(entry: Entry, recipe: Recipe) -> tuple[int, int]:
     """How many samples a capture gives, and how many pixels they hold together."""
     assert entry.summary
     height, width = shape = entry.summary.shape
-    return (1, height * width) if entry.summary.kind == "shot" else _cut_sweep(shape, recipe)
+    if entry.summary.kind == "shot":
+        return 1, height * width
+    return _cut_sweep(shape, recipe.cut, recipe.tile_px)
 
 
 @lru_cache(maxsize=64)
-def _cut_sweep(shape: tuple[int, int], recipe: Recipe) -> tuple[int, int]:
-    windows = windows_of(shape, recipe).values()
+def _cut_sweep(shape: tuple[int, int], cut: Cut, tile_px: int) -> tuple[int, int]:
+    windows = windows_of(shape, Recipe(cut=cut, tile_px=tile_px)).values()
     return len(windows), sum(height * width for _, _, height, width in windows)

@@ -1,9 +1,11 @@
 """Deciding on many captures: in the library, and from one to the next in the viewer."""
 
 import csv
+import gzip
 import shutil
 
 import pytest
+from doubles.projects import SAMPLES
 from helpers import quick_rig, small_settings, small_world, take_sweep
 from PySide6.QtCore import QPoint, Qt
 
@@ -154,6 +156,18 @@ def test_captures_are_found_sorted_grouped_and_saved(operator, library, tmp_path
         operator.click(library.table_button)
     rows = csv.DictReader((tmp_path / "table.csv").read_text("utf-8-sig").splitlines())
     assert [(row["name"], row["Größe"]) for row in rows] == [("b", f"'{FORMULA}"), ("a", "")]
+
+    placeholder = gzip.decompress((SAMPLES / "offloaded" / "sweep-v1.h5.gz").read_bytes())
+    (operator.folder / "away.h5").write_bytes(placeholder)
+    operator.window.session.rescan()
+    library.search.setText("offloaded")
+    operator.wait(lambda: shown(library) == "away")
+    click_row(operator, 0)
+    browser.view.customContextMenuRequested.emit(QPoint(20, 10))
+    offered = [action.text() for action in library.menu.actions() if action.isEnabled()]
+    assert (library.menu.isVisible(), "Offload or bring back…" in offered) == (True, True)
+    library.menu.close()
+    assert "1 offloaded capture" in operator.window.session.set_plan.cautions[-1]
 
 
 def test_the_count_is_what_the_export_takes(operator, library):

@@ -3,7 +3,15 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QModelIndex, QObject, QSignalBlocker, Qt, Signal
+from PySide6.QtCore import (
+    QEvent,
+    QItemSelectionModel,
+    QModelIndex,
+    QObject,
+    QSignalBlocker,
+    Qt,
+    Signal,
+)
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QLineEdit, QStackedWidget
 
@@ -40,6 +48,8 @@ class Browser(QStackedWidget):
         self.empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
         for view in self.views:
             self._adopt(view)
+        # Or the header would ask every row whether it is selected, for each column.
+        self.table.horizontalHeader().setSelectionModel(QItemSelectionModel(self.model, self))
         self.addWidget(self.empty)
         self._make_controls()
         self.model.selection.selectionChanged.connect(self.changed)
@@ -92,7 +102,7 @@ class Browser(QStackedWidget):
         return self.table if self.looks["table"].isChecked() else self.sheet
 
     def take_focus(self) -> None:
-        self.currentWidget().setFocus()
+        (self.currentWidget() or self).setFocus()
 
     def show_cards(self, cards: Mapping[Path, CaptureCard], if_empty: str) -> None:
         """If the selected captures all leave the view, the one that followed them is selected."""

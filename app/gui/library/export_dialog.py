@@ -40,7 +40,7 @@ class ExportDialog(dialogs.FormDialog):
         self._session, self.project = session, session.project.folder
         self._control: RunControl | None = None
         self.folder = QLineEdit(str(self.project.with_name(f"{self.project.name}-set")))
-        self._entries, self._is_complete = session.entries, not session.unread
+        self._entries, self._is_complete = session.entries, not (session.unread or session.unsaved)
         self._processing = Processing()
         self.plan: SetPlan | None = None
         self.statuses = choice_box(STATUSES, "Rejected and partial captures are never exported.")
@@ -146,7 +146,8 @@ class ExportDialog(dialogs.FormDialog):
     def _follow_library(self) -> None:
         session = self._session
         if session.project and session.project.folder == self.project:
-            self._entries, self._is_complete = session.entries, not session.unread
+            self._entries = session.entries
+            self._is_complete = not (session.unread or session.unsaved)
             offered = {folded(self.collection.itemText(n)) for n in range(self.collection.count())}
             for text, name in _collections(session).items():
                 if folded(text) not in offered:
@@ -179,7 +180,7 @@ class ExportDialog(dialogs.FormDialog):
             parts = [line.strip() for line in plan.split_lines], plan.left_out_lines, plan.cautions
             lines = [line for part in parts if part for line in ("", *part)]
         if not self._is_complete:
-            lines += "", "The project is still being read, so the export will take more."
+            lines += "", "The project is still being read or saved, so these counts will change."
         self.headline.setText(headline)
         self.preview.setText("\n".join(lines).strip())
 

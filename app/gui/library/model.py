@@ -40,7 +40,8 @@ class LibraryModel(QAbstractTableModel):
     @property
     def selected(self) -> list[CaptureCard]:
         # By ranges, since Qt's own lists ask for every cell of thousands of rows.
-        ranges = self.selection.selection()
+        chosen = self.selection.selection()
+        ranges = map(chosen.at, range(chosen.count()))
         places = {place for one in ranges for place in range(one.top(), one.bottom() + 1)}
         rows = (self.rows[place] for place in sorted(places))
         return [row for row in rows if isinstance(row, CaptureCard)]

@@ -19,7 +19,8 @@ PADDING_PX = 6
 
 class CaptureTable(QTableView):
     def __init__(self, model: LibraryModel) -> None:
-        super().__init__(showGrid=False, wordWrap=False, tabKeyNavigation=False)
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setTabKeyNavigation(False)
         self._model = model
         self._fitted_px: dict[str, int] = {}
         self.setFrameShape(QTableView.Shape.NoFrame)

@@ -22,6 +22,7 @@ COMMANDS: Commands = {
     "reject": ("Reject… (X)", ("X", "Del"), "Reject it with a reason, and show the next."),
     "keep": ("Keep (K)", ("K",), "Keep it, and show the next."),
 }
+_ARROWS = Qt.Key.Key_Left, Qt.Key.Key_Right
 
 
 class ReviewBar(Card):
@@ -74,8 +75,8 @@ class ReviewBar(Card):
 
     def eventFilter(self, watched: QObject, event: QEvent, /) -> bool:
         """Installed on a control that needs the arrow keys while it has the focus."""
-        is_asked = event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent)
-        if is_asked and event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right):
+        is_asked = event.type() == QEvent.Type.ShortcutOverride
+        if is_asked and isinstance(event, QKeyEvent) and event.key() in _ARROWS:
             event.accept()
         return False
 
