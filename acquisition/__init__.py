@@ -2,6 +2,7 @@
 
 from ..core.operator import Operator, Target
 from .bench import Bench, RigBench, open_bench, open_rig
+from .campaign import Attendant, Call, CampaignResult, Doubt, run_campaign
 from .hooks import Hooks, Progress, Prompt
 from .poses import Pose, shoot_poses, sweep_poses
 from .rig.ground_truth import take_ground_truth
@@ -14,7 +15,11 @@ from .wizards.rig import RigWizard
 from .wizards.sweep import SweepWizard
 
 __all__ = [
+    "Attendant",
     "Bench",
+    "Call",
+    "CampaignResult",
+    "Doubt",
     "Hooks",
     "Operator",
     "Pose",
@@ -32,6 +37,7 @@ __all__ = [
     "open_rig",
     "resume_sweep",
     "retake_rgb",
+    "run_campaign",
     "run_sweep",
     "shoot_poses",
     "sweep_poses",

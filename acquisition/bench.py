@@ -62,6 +62,11 @@ class OpenDevices(ABC, Generic[WorldT]):
         """The simulated scene, which a capture's header records; None for real devices."""
         return self.simulator.simulation if self.simulator else None
 
+    @property
+    @abstractmethod
+    def is_simulated(self) -> bool:
+        """Whether its captures are marked as simulated. A plug-in's are without a `simulator`."""
+
     @abstractmethod
     def close(self) -> None: ...
 
@@ -86,6 +91,10 @@ class Bench(OpenDevices[SimulatedWorld]):
     """The clock that procedures wait on."""
     accessories: Accessories = field(default_factory=Accessories)
     """The turntable and the plug-in operator."""
+
+    @property
+    def is_simulated(self) -> bool:
+        return bool(self.simulator) or self.camera.info.simulated or self.rotator.info.simulated
 
     def sensor(self, settings: Settings) -> SensorFormat:
         """The camera's format, with the measured dark level if the settings hold one."""
@@ -167,6 +176,10 @@ class RigBench(OpenDevices[SimulatedRig]):
     """Whether a simulated rig's true calibration is in force when the settings name none."""
     accessories: Accessories = field(default_factory=Accessories)
     """The turntable and the plug-in operator."""
+
+    @property
+    def is_simulated(self) -> bool:
+        return any(camera.simulated for camera in self.rig.cameras)
 
     @property
     def serials(self) -> tuple[str, ...]:

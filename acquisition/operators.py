@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..core import remedies
 from ..core.capture import SceneDescription
 from ..core.control import RunControl
 from ..core.errors import CancelledError, InputError
@@ -41,7 +42,7 @@ class Operators:
         if not self._mover.moves_polarizer:
             raise InputError(
                 f"{purpose} needs someone to move the polarizer.",
-                f"Give Hooks(ask=...) or Hooks(operator=...){alternative}.",
+                f"{remedies.GIVE_OPERATOR} {alternative}".strip(),
             )
 
     def move_polarizer(self, action: PolarizerAction, complaint: str = "") -> bool:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ..core.awake import staying_awake
 from ..core.capture import SceneDescription
@@ -16,7 +16,7 @@ from ..storage.files import PathLike, require_free_space
 from ..storage.shot_file import Shot
 from ..storage.shot_list.rows import scene_key
 from ..storage.side_files import maps_path_for
-from .bench import Bench, OpenDevices, RigBench
+from .bench import Bench, RigBench
 from .hooks import Hooks, Progress
 from .rig.shot import take_shots
 from .sweep.moves import require_operator, stepper_for
@@ -44,15 +44,6 @@ class Pose:
 
 def _ignore(*_: object) -> None:
     pass
-
-
-def pose_angle_deg(
-    bench: OpenDevices[Any], settings: Settings, listed_deg: float | None, number: int, count: int
-) -> float | None:
-    """The table's angle for pose `number` of `count`, from 1; None if a person sets the pose."""
-    if listed_deg is not None:
-        return listed_deg if settings.turntable.is_named or bench.simulator else None
-    return 360 * (number - 1) / count if settings.turntable.is_named and count > 1 else None
 
 
 @staying_awake()

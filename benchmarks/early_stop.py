@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from report import finish, report
 
 from stokeslab.acquisition import Hooks, Progress, open_bench, run_sweep
 from stokeslab.acquisition.sweep.lookout import HopelessSweepError
@@ -22,13 +23,15 @@ from stokeslab.reconstruction.sweep.quality.lasting_change import departs_from, 
 from stokeslab.storage import Capture
 
 SIZE_PX = 64
-KINDS: dict[str, dict[str, Any]] = {
+PASSING: dict[str, dict[str, Any]] = {
     "healthy": {},
     "wander 2 px, drift 20 %": {"wander_px": 2, "drift": 0.2},
     "lamp steps by -40 %": {"lamp_step": -0.4},
     "knock of 2 px": {"jolt_px": 2},
     "hand in one frame": {"spoiled": 0.9},
     "passing shadow": {"shadow": 0.6},
+}
+LASTING: dict[str, dict[str, Any]] = {
     "light goes out": {"lamp_step": -0.99},
     "knock of 15 px": {"jolt_px": 15},
     "ball moves by 10 px": {"moved_px": 10},
@@ -67,12 +70,13 @@ def screening_ms() -> float:
     return (time.process_time() - start_s) * 50
 
 
-def main(count: int = 8, first_seed: int = 100) -> None:
+def main(count: int = 6, first_seed: int = 500) -> None:
     logging.disable(logging.WARNING)
     print(
         "| Fault | Sweeps | Stopped | Wrongly | Not stopped, but retake | Checked | Share taken |"
     )
-    for name, faults in KINDS.items():
+    stops = {}
+    for name, faults in (PASSING | LASTING).items():
         shares, wrong, missed, checked = [], [], [], 0
         for seed in range(first_seed, first_seed + count):
             with tempfile.TemporaryDirectory() as folder:
@@ -84,10 +88,15 @@ def main(count: int = 8, first_seed: int = 100) -> None:
                     shares.append(Capture(path).done.mean())
                     if sweep(Path(folder, "b.h5"), seed, faults, False)[0] != "retake":
                         wrong.append(seed)
+        stops[name] = len(shares)
         taken = f"{np.mean(shares):.0%}" if shares else ""
         cells = name, count, len(shares), len(wrong), len(missed), checked, taken
         print("|", " | ".join(map(str, cells)), "|", *wrong, flush=True)
     print(f"Screening a 2500 px frame takes {screening_ms():.0f} ms of processor time.")
+    needless = sum(stops[name] for name in PASSING)
+    figure = f"{needless} of {count * len(PASSING)}"
+    report("Stopped, though healthy or with a slight or passing fault", figure, "0", not needless)
+    finish()
 
 
 if __name__ == "__main__":

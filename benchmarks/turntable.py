@@ -10,17 +10,19 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from report import finish, report
 
 from stokeslab.acquisition import Hooks, Pose, Prompt, open_bench, sweep_poses
 from stokeslab.core import Imperfections, SceneDescription, Settings, Simulation
 from stokeslab.drivers import SimulatedBench
 from stokeslab.drivers.simulated.scene import FOCAL_PER_SIDE
+from stokeslab.reconstruction.sweep.quality.pose import CHECK_PX, RETAKE_PX
 
 FURTHEST_M = 0.2
 """The distance from the table's axis to the outermost ball, 1 m from the lens."""
 
 
-def trial(seed: int, size_px: int, jump_px: float, slid_px: float) -> tuple[float, bool]:
+def trial(seed: int, size_px: int, jump_deg: float, slid_px: float) -> tuple[float, bool]:
     """The outermost ball's error from the table's angle in pixels, and whether it is a finding."""
     unit, px_per_m = Imperfections(unit=seed), FOCAL_PER_SIDE * size_px
     world = SimulatedBench(Simulation(seed=seed, size_px=size_px, imperfections=unit))
@@ -31,7 +33,6 @@ def trial(seed: int, size_px: int, jump_px: float, slid_px: float) -> tuple[floa
         world.polarizer_fitted = prompt.action != "remove"
         if prompt.action == "remove":
             true_deg.append(world.table.true_angle_deg)
-            jump_deg = float(np.degrees(jump_px / (FURTHEST_M * px_per_m)))
             world.table.errors = replace(world.table.errors, once_deg=jump_deg)  # whole at 90°
             world.slid_m = slid_px / px_per_m
         return True
@@ -50,19 +51,27 @@ def trial(seed: int, size_px: int, jump_px: float, slid_px: float) -> tuple[floa
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=500)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[11, 12, 13])
+    parser.add_argument("--size", type=int, default=400)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[21, 22, 23])
     options = parser.parse_args()
-    print("| Planted | Worst error of the angle, px | Findings |\n|---|---|---|")
     for name, planted in {
         "nothing": (0, 0),
-        "the zero jumps by 1.4 px": (1.4, 0),
-        "the zero jumps by 6 px": (6, 0),
+        "the zero jumps by 0.4°": (0.4, 0),
+        "the zero jumps by 2°": (2, 0),
         "the objects slide by 2.5 px": (0, 2.5),
+        "the objects slide by 4 px": (0, 4),
     }.items():
         runs = [trial(seed, options.size, *planted) for seed in options.seeds]
         errors_px, found = zip(*runs, strict=True)
-        print(f"| {name} | {max(errors_px):.2f} | {sum(found)} of {len(found)} |")
+        figure = (
+            f"the table is up to {max(errors_px):.2f} px off; {sum(found)} of {len(runs)} found"
+        )
+        off = [(error_px + planted[1], is_found) for error_px, is_found in runs]
+        met = all(
+            is_found == (px > CHECK_PX) for px, is_found in off if not CHECK_PX < px < RETAKE_PX
+        )
+        report(name, figure, f"no finding under {CHECK_PX} px, and one over {RETAKE_PX} px", met)
+    finish()
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ FIT_AGAIN = "Its frames can be fitted again."
 NAME_PORT = "Name it as the setting mount.port."
 SELF_TEST = "Run the hardware self-test, which saves a report."
 REPORT_BUG = "Please report it, with the log."
+GIVE_OPERATOR = "Give Hooks(ask=...) or Hooks(operator=...)."
+NO_RGB = "Or set sweep.rgb to false."
 
 # Other labs' images
 GIVE_ANGLES = "Give one angle for each image."

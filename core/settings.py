@@ -158,7 +158,7 @@ class SweepSettings(SettingsSection):
     retries: int = Field(default=3, ge=0, le=20)
     mains_hz: Literal[0, 50, 60] = 50
     clipped_share: float = Field(default=5e-5, ge=0, le=0.2)
-    """The share of pixels that metering lets clip: hot pixels and pinpoint glints."""
+    """The share of pixels that metering lets clip, for pinpoint glints. Bad pixels do not count."""
     metering_area: Box | None = None
     """Left, top, right and bottom of what is metered, as shares of the frame; None for all."""
     bracket: float = Field(default=1.0, ge=1, le=MAX_BRACKET)

@@ -10,7 +10,6 @@ from ...storage.entry import Entry
 from ...storage.shot_list import ListProgress, RowState
 from ...storage.shot_list.rows import folded_fields, scene_key
 from ..bench import Bench, RigBench
-from ..poses import pose_angle_deg
 from .attendant import Call
 
 
@@ -23,7 +22,7 @@ class Agenda:
         self.progress, self._bench = progress, bench
         self._has_lamp = any(map(_sets_scenes, (operator, bench.accessories.operator)))
         is_sweep = isinstance(bench, Bench)
-        self._made = "sweep" if is_sweep else "shot", bool(bench.simulation)
+        self._made = "sweep" if is_sweep else "shot", bench.is_simulated
         instrument = "sweep" if is_sweep else "rig"
         rows = [
             state
@@ -56,8 +55,11 @@ class Agenda:
         others = (one for one in self.rows.values() if one.row != state.row)
         return [state, *(one for one in others if self._set_up_of(one, settings) == own)]
 
-    def call_for(self, states: Sequence[RowState], complaint: str = "") -> Call:
-        return Call(states[0], self.progress, complaint, any(map(self.begun, states)), len(states))
+    def call_for(self, states: Sequence[RowState], settings: Settings, complaint: str = "") -> Call:
+        first, is_resumed = states[0], any(map(self.begun, states))
+        is_by_hand = table_angle_deg(self._bench, first, settings) is None
+        by_hand_deg = first.row.turntable_deg if is_by_hand else None
+        return Call(first, self.progress, complaint, is_resumed, len(states), by_hand_deg)
 
     def _set_up_of(self, state: RowState, settings: Settings) -> object:
         """What only a person can change. Any column of the list's own may say such a thing."""
@@ -73,8 +75,9 @@ def _sets_scenes(operator: Operator | None) -> bool:
 
 def table_angle_deg(bench: Bench | RigBench, state: RowState, settings: Settings) -> float | None:
     """None if a person sets the row's pose."""
-    listed_deg = state.row.turntable_deg
-    return pose_angle_deg(bench, settings, listed_deg, state.pose_number, state.pose_count)
+    if (listed_deg := state.row.turntable_deg) is not None:
+        return listed_deg if settings.turntable.is_named or bench.simulator else None
+    return state.pose_deg if settings.turntable.is_named else None
 
 
 def lacks_rgb(entry: Entry, settings: Settings) -> bool:
@@ -88,7 +91,8 @@ def upcoming_call(
     """What `run_campaign` would ask for first. It opens no file and moves nothing."""
     agenda = Agenda(progress, bench)
     wanted = (one for one in agenda.rows.values() if agenda.needs_scene(one, settings, keep_clean))
-    return next((agenda.call_for(agenda.together_with(state, settings)) for state in wanted), None)
+    state = next(wanted, None)
+    return agenda.call_for(agenda.together_with(state, settings), settings) if state else None
 
 
 def set_up_scene(

@@ -26,12 +26,15 @@ class Call:
     """Whether the scene was begun earlier, and so should stand as it did then."""
     count: int = 1
     """How many rows the answer covers; more than one if a turntable or a lamp does the rest."""
+    by_hand_deg: float | None = None
+    """The row's turntable angle in degrees, if no turntable is there to set it."""
 
     @property
     def text(self) -> str:
         """Such as "Next: mug, pose 3 of 8"."""
         others = f", then {self.count - 1} more of it" if self.count > 1 else ""
-        return f"{'To finish' if self.is_resumed else 'Next'}: {self.state.title}{others}"
+        turn = "" if self.by_hand_deg is None else f", turned by hand to {self.by_hand_deg:g}°"
+        return f"{'To finish' if self.is_resumed else 'Next'}: {self.state.title}{turn}{others}"
 
 
 @dataclass(frozen=True)

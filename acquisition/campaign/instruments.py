@@ -22,6 +22,7 @@ from ..hooks import Hooks, Progress
 from ..poses import Pose, shoot_poses, sweep_poses
 from ..rig.shot import prepare_shots, take_shots
 from ..sweep.history import present_state
+from ..sweep.metering import fitting_calibration
 from ..sweep.moves import require_operator
 from ..sweep.refit import confirm_refitted
 from ..sweep.rgb import examine_rgb, retake_rgb
@@ -45,7 +46,7 @@ class Order:
     settings: Settings
 
 
-class Instrument(ABC):
+class CaptureTaker(ABC):
     def __init__(self, devices: Devices, hooks: Hooks) -> None:
         self._devices, self._hooks = devices, hooks
 
@@ -74,7 +75,7 @@ class Instrument(ABC):
         raise InputError(f"{path} shows no zero.")
 
 
-class Sweeping(Instrument):
+class SweepTaker(CaptureTaker):
     def __init__(self, devices: Devices, hooks: Hooks) -> None:
         super().__init__(devices, hooks)
         self._examined: set[Path] = set()
@@ -87,7 +88,7 @@ class Sweeping(Instrument):
         return bench
 
     def check(self, settings: Settings) -> None:
-        self._bench.camera.limits.region_for(settings.camera)
+        fitting_calibration(self._bench, settings)
         if settings.sweep.rgb:
             require_operator(self._bench, self._hooks)
 
@@ -158,7 +159,7 @@ class Sweeping(Instrument):
         log.warning("Refit the polarizer before the next sweep, which will look for its zero.")
 
 
-class Shooting(Instrument):
+class ShotTaker(CaptureTaker):
     def __init__(self, devices: Devices, hooks: Hooks, examine: ExamineShot | None) -> None:
         super().__init__(devices, hooks)
         self._examine = examine or _examine_unsaved

@@ -52,7 +52,7 @@ class Rows:
         self.entries = read_entries(self._listing)
         self.project, bench = Project.open(self.folder), self._devices.bench
         shots, carried = load_shot_list(self.folder), self.project.record.scene
-        progress = list_progress(shots, self.entries, bool(bench.simulation), carried)
+        progress = list_progress(shots, self.entries, bench.is_simulated, carried)
         self.agenda = Agenda(progress, bench, self._operator)
         return self.agenda
 

@@ -17,7 +17,7 @@ from ..bench import Bench, RigBench
 from ..hooks import Hooks
 from .attendant import Attendant, Doubt
 from .devices import Devices
-from .instruments import ExamineShot, Shooting, Sweeping
+from .instruments import ExamineShot, ShotTaker, SweepTaker
 from .rows import Rows, require_no_real_captures
 from .taking import RowTaker
 
@@ -67,7 +67,7 @@ def run_campaign(
     opened, hooks = Project.open(project, settings), hooks or Hooks()
     with contextlib.closing(Devices(devices, hooks.control)) as held:
         is_sweep = isinstance(held.bench, Bench)
-        instrument = Sweeping(held, hooks) if is_sweep else Shooting(held, hooks, examine_shot)
+        instrument = SweepTaker(held, hooks) if is_sweep else ShotTaker(held, hooks, examine_shot)
         rows = Rows(opened.folder, held, hooks.operator)
         attendant, settings = attendant or Attendant(), settings or opened.settings
         _require_fit(rows, held, attendant, attendant.settings(settings))
@@ -82,12 +82,12 @@ def run_campaign(
 def _require_fit(rows: Rows, devices: Devices, attendant: Attendant, settings: Settings) -> None:
     if not rows.agenda.progress.states:
         raise InputError(f"{rows.folder} has no shot list.", "Import one first.")
-    if devices.bench.simulation:
+    if devices.bench.is_simulated:
         require_no_real_captures(rows.folder, rows.entries)
-        return
-    if count := sum(entry.simulated for entry in rows.entries):
+    elif count := sum(entry.simulated for entry in rows.entries):
         log.warning("The project's %d simulated captures count for no row.", count)
-    if attendant.is_present or not (states := list(rows.agenda.rows.values())):
+    states = list(rows.agenda.rows.values())
+    if attendant.is_present or devices.bench.simulator or not states:
         return
     if len(rows.agenda.together_with(states[0], settings)) < len(states):
         raise InputError(
@@ -130,7 +130,8 @@ class _Campaign:
         if self._attendant.is_present:
             if taker.settled_without_scene(first):
                 return True
-            call = self._rows.agenda.call_for(states, self.problems.get(first.title, ""))
+            complaint = self.problems.get(first.title, "")
+            call = self._rows.agenda.call_for(states, taker.settings, complaint)
             if not call.is_resumed:
                 taker.have_polarizer_back()
             taker.show_scene(first)

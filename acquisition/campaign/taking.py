@@ -17,7 +17,7 @@ from ...storage.shot_list import RowState
 from .agenda import lacks_rgb, set_up_scene, show_scene, table_angle_deg
 from .attendant import Attendant, Doubt, Ruling
 from .devices import Devices
-from .instruments import Instrument, Order
+from .instruments import CaptureTaker, Order
 from .rows import (
     LEFT,
     NOT_RESUMED,
@@ -44,7 +44,7 @@ class RowTaker:
     def __init__(
         self,
         devices: Devices,
-        instrument: Instrument,
+        instrument: CaptureTaker,
         rows: Rows,
         attendant: Attendant,
         settings: Settings,
@@ -56,6 +56,7 @@ class RowTaker:
         self._attendant, self._usual = attendant, settings
         self._keep_clean, self._retakes, self._seed = keep_clean, retakes, seed
         self._rgb_asked: set[Path] = set()
+        self._last_taken: dict[str, Path] = {}
         self._accepted: dict[Path, tuple[Ruling, set[str]]] = {}  # before their RGB frames
         self.kept: list[Path] = []
         self.doubtful: list[Doubt] = []
@@ -123,6 +124,9 @@ class RowTaker:
         return "unfinished"
 
     def _begin(self, state: RowState) -> None:
+        last = self._last_taken.pop(state.row.id, None)
+        if last and last.exists() and is_unreviewed(last):  # or it would be taken without end
+            raise InputError(f"{last} was taken for this row, but does not count for it.")
         self.have_polarizer_back()
         self.show_scene(state)
         settings = self.settings
@@ -132,6 +136,7 @@ class RowTaker:
             try:
                 order = Order(path, state.scene, angle_deg, settings)
                 self._instrument.take(order, partial(self._is_worth_rgb, state, path))
+                self._last_taken[state.row.id] = path
             except InputError as error:
                 capture = open_capture(path) if path.exists() else None
                 if isinstance(capture, Capture) and not capture.has_repeat:  # it was hopeless
@@ -228,9 +233,12 @@ class RowTaker:
             self._attendant.on_kept(doubt.state, path)
         elif ruling == "reject":
             decide(path, "rejected", self._attendant.reason(doubt))
+        elif ruling == "retake" and self._attendant.is_present:
+            decide(path, "rejected", RETAKEN)
         elif ruling == "retake":
-            why = f"{RETAKEN_UNATTENDED}: {', '.join(sorted(_codes(doubt.findings)))}"
-            decide(path, "rejected", RETAKEN if self._attendant.is_present else why)
+            log.warning("%s is retaken. %s", path.stem, doubt.text)
+            codes = ", ".join(sorted(_codes(doubt.findings)))
+            decide(path, "rejected", f"{RETAKEN_UNATTENDED}: {codes}")
         else:
             decide(path, "unreviewed", LEFT)
             self.doubtful.append(doubt)

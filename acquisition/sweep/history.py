@@ -24,7 +24,7 @@ _simulated: "weakref.WeakKeyDictionary[object, ZeroHistory]" = weakref.WeakKeyDi
 
 def zero_history(bench: Bench) -> ZeroHistory:
     """The history of this camera and mount. A simulated bench has its own, which ends with it."""
-    if _is_simulated(bench):
+    if bench.is_simulated:
         return _simulated.setdefault(bench.simulator or bench.rotator, ZeroHistory())
     return ZeroHistory(history_path(bench.rotator.info.serial, bench.camera.info.serial))
 
@@ -42,7 +42,7 @@ def continue_simulated(world: SimulatedBench, folder: Path | None = None) -> Sim
 
 
 def present_state(bench: Bench) -> ZeroEntry:
-    first = FIRST_SIMULATED_SEAT if _is_simulated(bench) else new_seat()
+    first = FIRST_SIMULATED_SEAT if bench.is_simulated else new_seat()
     return zero_history(bench).last() or ZeroEntry(seat=first)
 
 
@@ -59,7 +59,7 @@ def note_removal(bench: Bench) -> None:
     if not isinstance(bench.camera, MiddleCamera):
         if not (state := present_state(bench)).is_out:
             add_entry(bench, state, "removed", is_out=True, zero_deg=None)
-    elif not _is_simulated(bench):  # the mount has left the sweep's camera for the rig
+    elif not bench.is_simulated:  # the mount has left the sweep's camera for the rig
         for history in histories_of_mount(bench.rotator.info.serial):
             if (last := history.last()) and not last.is_out:
                 gone = {"time_utc": now_utc(), "event": "removed", "note": "Used on the rig."}
@@ -85,7 +85,3 @@ def seat_for_calibration(bench: Bench, forget_films: bool) -> Seat:
     if state.is_out:
         changes |= {"seat": new_seat(), "is_out": False, "source": "lost", "error_deg": 0.0}
     return add_entry(bench, state, "calibrating", scene="", **changes).seat
-
-
-def _is_simulated(bench: Bench) -> bool:
-    return bool(bench.simulator) or bench.camera.info.simulated or bench.rotator.info.simulated

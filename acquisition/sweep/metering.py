@@ -33,6 +33,17 @@ def calibration_in_force(settings: Settings) -> SweepCalibration | None:
     return load_calibration(path, SweepCalibration) if path else None
 
 
+def fitting_calibration(bench: Bench, settings: Settings) -> SweepCalibration | None:
+    """The calibration in force. Raises `InputError` unless it fits the devices, region and gain."""
+    camera, gain = bench.camera, settings.camera.gain
+    camera.limits.require_inside(region := camera.limits.region_for(settings.camera))
+    if calibration := calibration_in_force(settings):
+        if settings.camera.exposure_us is None and gain == 1:
+            gain = calibration.gain or gain  # none was chosen, so metering takes the calibration's
+        calibration.require_fits((camera.info.serial, bench.rotator.info.serial), region, gain)
+    return calibration
+
+
 def calibrated_stepper(
     bench: Bench, settings: Settings, calibration: SweepCalibration | None, hooks: Hooks
 ) -> Stepper:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ...calibration.polarizers.turn import LEAST_CELLS, read_cells
+from ...core import remedies
 from ...core.errors import InputError
 from ...core.operator import PolarizerAction
 from ...storage.capture_reader import Capture
@@ -28,7 +29,7 @@ MAX_ASKS = 20
 
 def require_operator(bench: Bench, hooks: Hooks) -> None:
     operators = Operators(bench.operator, hooks)
-    operators.require_polarizer_mover("The RGB frame", ", or set sweep.rgb to false")
+    operators.require_polarizer_mover("The RGB frame", remedies.NO_RGB)
 
 
 def confirm_polarizer_move(

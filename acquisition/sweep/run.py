@@ -32,7 +32,7 @@ from .bracketing import choose_long_exposure
 from .comparisons import describe_change
 from .history import note_removal, note_scene
 from .lookout import Lookout
-from .metering import calibrated_stepper, calibration_in_force, meter_behind_polarizer
+from .metering import calibrated_stepper, fitting_calibration, meter_behind_polarizer
 from .moves import require_operator, stepper_for
 from .polarizer import require_polarizer
 from .recorder import Recorder
@@ -138,12 +138,7 @@ def _prepare(
     """Set the region, home the mount and lock the exposure; return the capture's header too."""
     camera = bench.camera
     camera.set_region(camera.limits.region_for(settings.camera))
-    is_metered, gain = settings.camera.exposure_us is None, settings.camera.gain
-    if calibration := calibration_in_force(settings):
-        if is_metered and gain == 1:  # none was chosen, so metering takes the calibration's
-            gain = calibration.gain or gain
-        serials = camera.info.serial, bench.rotator.info.serial
-        calibration.require_fits(serials, camera.region, gain)
+    calibration = fitting_calibration(bench, settings)
     stepper = calibrated_stepper(bench, settings, calibration, hooks)
     settings = stepper.settings
     stepper.operators.set_scene(scene)

@@ -107,18 +107,24 @@ def check_capture_path(path: Path, instrument: str, settings: "Settings") -> Non
     """Refuse a name that would hide the capture, and warn of an unused project calibration."""
     from ...core.errors import InputError
     from ...storage.entry import may_be_capture
-    from ...storage.project import SETTINGS_NAME
-    from ...storage.settings_file import load_settings
 
     if not (may_be_capture(path.name) or path.is_dir()):
         raise InputError(
             f"A file named {path.name} would not be taken for a capture.",
             "End it with .h5, but not with .maps.h5, .rgb.h5 or .truth.h5, and start with no dot.",
         )
+    warn_of_unused_calibration(path.parent, instrument, settings)
+
+
+def warn_of_unused_calibration(project: Path, instrument: str, settings: "Settings") -> None:
+    from ...core.errors import InputError
+    from ...storage.project import SETTINGS_NAME
+    from ...storage.settings_file import load_settings
+
     if getattr(settings, instrument).calibration:
         return
     with contextlib.suppress(InputError):
-        if getattr(load_settings(own := path.parent / SETTINGS_NAME), instrument).calibration:
+        if getattr(load_settings(own := project / SETTINGS_NAME), instrument).calibration:
             tell(f"Warning: this project's calibration is not used. To use it: --settings {own}")
 
 

@@ -9,6 +9,10 @@ IN_TERMINAL = {
     remedies.NAME_PORT: "Name it with --port, or in a settings file.",
     remedies.SELF_TEST: "Run stokeslab doctor --hardware, which saves a report.",
     remedies.REPORT_BUG: "Please report it, with the log that stokeslab doctor names.",
+    remedies.GIVE_OPERATOR: (
+        "Leave out --unattended, or name a polarizer changer as the setting operator.driver."
+    ),
+    remedies.NO_RGB: "Or add --no-rgb.",
     remedies.GIVE_ANGLES: (
         "Give one angle for each image with --angles, as in --angles 0,45,90,135."
     ),

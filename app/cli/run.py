@@ -1,6 +1,7 @@
 """stokeslab run"""
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -79,8 +80,9 @@ def run(
     if instruments == ["rig"] and size is not None and not simulate:
         raise InputError("--size applies to the sweep, or to a simulated rig.", "Leave it out.")
     own_settings = output / SETTINGS_NAME
+    settings_file = settings_file or (own_settings if own_settings.exists() else None)
     settings = opt.settings_from(
-        settings_file or (own_settings if own_settings.exists() else None),
+        settings_file,
         camera={"driver": camera, "serial": serial, "width_px": size, "height_px": size},
         mount={"driver": mount, "port": port},
         rig={"driver": rig_make},
@@ -93,9 +95,11 @@ def run(
         name: Simulation.checked({"seed": seed or 0, "size_px": sizes_px[name]}, "The options")
         for name in (instruments if simulate else ())
     }
-    project = _prepared(output, shots, settings, backup, simulate, force)
+    # Real captures in this folder must not inherit a rehearsal's small frames and few angles.
+    lasting = opt.settings_from(settings_file) if simulate else settings
+    project = _prepared(output, shots, lasting, backup, simulate, force)
     attended = not (simulate or unattended)
-    with Backup(project.folder) as copying:
+    with Backup(project.folder, _warning_of_problems()) as copying:
         try:
             results = {
                 name: _take(
@@ -103,7 +107,7 @@ def run(
                 )
                 for name in instruments
             }
-        except Exception:
+        except (Exception, KeyboardInterrupt):
             tell("What was taken is kept. To go on, run the same command again.")
             if status := _drained(copying):
                 tell(status.summary)
@@ -190,28 +194,35 @@ def _take(
     elif simulation:
         world = SimulatedBench(simulation, realtime=realtime, take=None)
         continue_simulated(world, project.folder)
-    _warn_of_room(project, instrument, settings, simulation)
+    opt.warn_of_unused_calibration(project.folder, instrument, settings)
+    if instrument == "sweep":
+        camera, sweep = settings.camera, settings.sweep
+        plan = f"{len(sweep.angles_deg)} angles of {camera.width_px} x {camera.height_px} px"
+        tell(f"Each sweep has {plan}, and {'an' if sweep.rgb else 'no'} RGB frame.")
 
     def open_devices() -> Bench | RigBench:
         return open_rig(settings, rig_world) if instrument == "rig" else open_bench(settings, world)
 
     with ProgressLine() as line:
-        hooks = replace(terminal_hooks(line, bool(simulation)), on_verdict=None)
+        room = _room_warning(project, instrument, settings, simulation)
+        attendant = TerminalAttendant(line, attended, room)
+        hooks = replace(terminal_hooks(line, bool(simulation)), on_verdict=attendant.show_verdict)
         return run_campaign(
             open_devices,
             project.folder,
             settings,
             hooks=hooks if attended else replace(hooks, ask=None),
-            attendant=TerminalAttendant(line, attended, instrument),
+            attendant=attendant,
+            keep_clean=project.record.keep_clean != "never",
             retakes=retakes,
             seed=simulation.seed if simulation else 0,
             examine_shot=save_shot_maps,
         )
 
 
-def _warn_of_room(
+def _room_warning(
     project: "Project", instrument: str, settings: "Settings", simulation: "Simulation | None"
-) -> None:
+) -> Callable[[int], str]:
     from ...acquisition.campaign.rows import read_entries
     from ...acquisition.rig.shot import shot_bytes
     from ...acquisition.sweep.run import MAPS_BYTES_PER_PIXEL, SPARE_BYTES, sweep_bytes
@@ -227,8 +238,20 @@ def _warn_of_room(
         width_px = simulation.size_px if simulation else FULL_WIDTH_PX
         pixels = width_px**2 * FULL_HEIGHT_PX // FULL_WIDTH_PX
         each_bytes = shot_bytes(pixels) + MAPS_BYTES_PER_PIXEL * pixels
-    if warning := room_warning(project.folder, left, each_bytes):
-        tell(f"Warning: {warning}")
+    return lambda kept: room_warning(project.folder, max(left - kept, 0), each_bytes)
+
+
+def _warning_of_problems() -> "Callable[[BackupStatus], None]":
+    """A campaign lasts for hours, so a backup that has stopped is told of at once."""
+    told = ""
+
+    def warn(status: "BackupStatus") -> None:
+        nonlocal told
+        if status.problem not in ("", told):
+            tell(f"Warning: {status.problem}")
+        told = status.problem
+
+    return warn
 
 
 def _drained(copying: "Backup") -> "BackupStatus | None":

@@ -41,10 +41,11 @@ class CopyJob:
 def require_disk(backup: tuple[Path, str] | None) -> None:
     """Called before each write, which would otherwise fill the mount point of a disk that left."""
     if backup and not is_backup(*backup):
-        raise BackupAbsentError(
-            f"The backup's disk is not at {backup[0]}.",
-            f"Connect it, and the backup catches up. {remedies.NEW_DISK}",
-        )
+        folder, backup_id = backup
+        remedy = f"Connect it, and the backup catches up. {remedies.NEW_DISK}"
+        if not backup_id:
+            remedy = f"Connect it, or make the folder {folder.parent}, and the backup begins."
+        raise BackupAbsentError(f"The backup's disk is not at {folder}.", remedy)
 
 
 def size_and_time(path: Path) -> tuple[int, int]:

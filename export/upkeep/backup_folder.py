@@ -76,7 +76,7 @@ def _founded(setting: BackupSetting) -> BackupSetting:
         _require_not_anothers(project, record.source, folder)
     else:
         with reporting_write_errors(folder):
-            folder.mkdir(exist_ok=True)
+            folder.mkdir(parents=bool(folder.drive), exist_ok=True)
         empty = archive_record.ArchiveRecord(source=setting.project)
         save_record(folder / archive_record.RECORD_NAME, empty)
     backup_id = uuid.uuid4().hex
@@ -98,6 +98,8 @@ def _require_not_anothers(project: Path, source: str, folder: Path) -> None:
 
 
 def _is_disk_absent(folder: Path) -> bool:
+    if folder.drive:  # a letter or a share is there or not, whatever folders it has
+        return not Path(folder.anchor).is_dir()
     if not folder.parent.is_dir():
         return True
     if not folder.exists() and not os.access(folder.parent, os.W_OK):

@@ -22,7 +22,12 @@ SAVE_AGAIN = 'In the spreadsheet, save it as "CSV UTF-8", and give that file.'
 
 _NO_SEPARATOR, _END = "\x1f", "\x1e"
 _STATED_SEPARATOR = re.compile(r'(?i)\s*"?sep *= *([^\n])"?[,;\t ]*\n')
-_ANOTHER_SCRIPT = re.compile(r"[\x80-\xff]{4}")
+_NOT_WESTERN = re.compile(
+    r"(?i)[À-ÿ]{3}|[šžýðþ]|[a-z][¹¿£¥¯¾]|[a-lo-z]³|[³£¥¯ìòù][a-zà-ÿ]|[a-z]º[a-z]|œ[clmrw]"
+    r"|[áíú][èøæ]|[èøæ][áíú]|è[aeiou]|ê[dk]|õ(?!e)|[^çhlm]ã\b"
+)
+"""What other code pages' words look like in cp1252: "hrníèek", "jab³ko", "ìÿ÷". A file does not
+name its code page, and lists are too short for a statistical guess."""
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a" + _NO_SEPARATOR + _END))
 
 NumberedRow = tuple[int, list[str]]
@@ -62,10 +67,17 @@ def _text_of(path: Path) -> str:
     for encoding in encodings:
         with contextlib.suppress(UnicodeError):
             text = content.decode(encoding)
-            if "\0" not in text and not (encoding == "cp1252" and _ANOTHER_SCRIPT.search(text)):
-                return re.sub(
-                    r"\r*\n|\r", "\n", unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+            if "\0" in text:
+                continue
+            if encoding == "cp1252" and (odd := _NOT_WESTERN.search(text)):
+                near = " ".join(text[max(odd.start() - 10, 0) : odd.end() + 10].split())
+                raise InputError(
+                    f"{path} does not say which code page it is in, and as Western European it "
+                    f"would read '…{near}…'.",
+                    SAVE_AGAIN,
                 )
+            text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+            return re.sub(r"\r*\n|\r", "\n", text)
     raise InputError(f"{path} is not text, or is in another country's code page.", SAVE_AGAIN)
 
 

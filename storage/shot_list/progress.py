@@ -1,6 +1,9 @@
 """How far a shot list has got. Only the captures say so, and no count is kept beside them."""
 
+import itertools
 import math
+import re
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -24,7 +27,10 @@ from .rows import (
 RETAKEN = "To be retaken"
 PACE_DAYS = 7
 """The finishing date follows the pace of this many of the latest days with a capture."""
+WORKING_DAY = timedelta(hours=6)
+"""On the first day, the pace is that of so long at the usual time between two captures."""
 _INSTRUMENTS = {"sweep": "sweep", "shot": "rig"}
+_DEGREES = re.compile(r"(-?[0-9]{1,3}(?:\.[0-9]+)?) ?(?:°|deg|degrees)")
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,8 @@ class RowState:
     """Its pose's place among those of its object under that lighting, from 1."""
     pose_count: int
     """How many poses the object has under that lighting."""
+    pose_deg: float | None
+    """The turntable's angle that its pose implies, in degrees; None for a name like "upright"."""
 
     @property
     def status(self) -> Literal["taken", "skipped", "missing"]:
@@ -53,6 +61,8 @@ class RowState:
     def title(self) -> str:
         """Such as "mug, pose 3 of 8", or "mug, pose 2 of 3 (upside down), window light"."""
         scene = self.row.scene
+        if self.pose_count == 1:
+            return self.row.title
         pose = f"pose {self.pose_number} of {self.pose_count}" if scene.pose else ""
         if scene.pose not in ("", str(self.pose_number)):
             pose += f" ({scene.pose})"
@@ -93,7 +103,7 @@ class ListProgress:
 
     @property
     def finishing_date(self) -> date | None:
-        """When the last row will be taken at the recent pace; None with none taken or missing.
+        """When the last row will be taken at the recent pace; None if too few are taken to tell.
 
         Weekends are passed over, unless a recent capture was taken on that day of the week.
         """
@@ -103,9 +113,10 @@ class ListProgress:
         earlier = sorted(day for day in by_day if day < self.today)[-PACE_DAYS:]
         # Today is not over, so it can only raise the pace.
         today_count = by_day[self.today]
-        pace = sum(by_day[day] for day in earlier) / len(earlier) if earlier else 0
-        if not (pace := max(pace, today_count)):
+        pace = sum(by_day[day] for day in earlier) / len(earlier) if earlier else self._first_pace()
+        if not pace:
             return None
+        pace = max(pace, today_count)
         worked = {day.weekday() for day in (*earlier, *([self.today] if today_count else ()))}
         worked |= set(range(5))
         if self.today.weekday() in worked:
@@ -119,13 +130,17 @@ class ListProgress:
 
     def line(self, instrument: str = "") -> str:
         """Such as "Next: mug, pose 3 of 8 · 18 of 500 taken, 12 today · finishing on 4 March"."""
-        skipped = sum(state.status == "skipped" for state in self.states)
         if upcoming := self.next(instrument):
-            parts = [f"Next: {upcoming.title}"]
-        else:
-            parts = [f"Nothing left for the {instrument}" if self.missing() else "The list is done"]
+            return f"Next: {upcoming.title} · {self.tally}"
+        end = f"Nothing left for the {instrument}" if self.missing() else "The list is done"
+        return f"{end} · {self.tally}"
+
+    @property
+    def tally(self) -> str:
+        """Such as "18 of 500 taken, 12 today · finishing on 4 March"."""
+        skipped = sum(state.status == "skipped" for state in self.states)
         count = f"{self.taken_count:,} of {len(self.states):,} taken, {self.today_count:,} today"
-        parts.append(count + (f", {skipped:,} skipped" if skipped else ""))
+        parts = [count + (f", {skipped:,} skipped" if skipped else "")]
         if (day := self.finishing_date) == self.today:
             parts.append("finishing today")
         elif day:
@@ -134,13 +149,20 @@ class ListProgress:
         return " · ".join(parts)
 
     def _rows_by_day(self) -> Counter[date]:
-        days = (_local_day(state.taken[0]) for state in self.states if state.taken)
-        return Counter(day for day in days if day)
+        return Counter(time.date() for time in self._times_taken())
+
+    def _first_pace(self) -> float:
+        """Rows a day, while no day is over; 0 with fewer than two taken."""
+        gaps_s = [(b - a).total_seconds() for a, b in itertools.pairwise(self._times_taken())]
+        return WORKING_DAY.total_seconds() / max(statistics.median(gaps_s), 1) if gaps_s else 0
+
+    def _times_taken(self) -> list[datetime]:
+        return sorted(filter(None, (_local_time(s.taken[0]) for s in self.states if s.taken)))
 
 
-def _local_day(entry: Entry) -> date | None:
+def _local_time(entry: Entry) -> datetime | None:
     try:
-        return datetime.fromisoformat(_created_utc(entry)).astimezone().date()
+        return datetime.fromisoformat(_created_utc(entry)).astimezone()
     except (ValueError, OverflowError, OSError):  # a camera computer whose clock was never set
         return None
 
@@ -187,7 +209,7 @@ def list_progress(
             if indexes := finders[key].indexes_of(scene, _INSTRUMENTS[entry.summary.kind]):
                 free = (at for at in indexes if all(e.status == "partial" for e in captures[at]))
                 captures[next(free, indexes[0])].append(entry)
-    # A turntable's angle may follow from a pose's number, so moving a row must not change that.
+    # Moving a row must not change the number by which the operator knows its pose.
     places = {row_id: place for place, row_id in enumerate(shots.ids_as_first_listed())}
     numbers = _pose_numbers(
         sorted(namesakes, key=lambda key: min(places[shots.ids[at]] for at in namesakes[key]))
@@ -240,8 +262,11 @@ class _RowFinder:
         return []
 
 
-def _pose_numbers(keys: Iterable[SceneKey]) -> dict[SceneKey, tuple[int, int]]:
-    """Poses named 1 to N keep those numbers, even with some gone. Others are counted in order."""
+def _pose_numbers(keys: Iterable[SceneKey]) -> dict[SceneKey, tuple[int, int, float | None]]:
+    """Each pose's number, their count, and its angle.
+
+    Poses named 1 to N keep those numbers, even with some gone. Others are counted in order.
+    """
     poses: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, pose, lighting in keys:
         poses[name, lighting].append(pose)
@@ -251,9 +276,28 @@ def _pose_numbers(keys: Iterable[SceneKey]) -> dict[SceneKey, tuple[int, int]]:
         if min(stated) < 1 or max(stated) > 2 * len(own):  # names, or angles
             stated = list(range(1, len(own) + 1))
         count = max(stated)
-        for number, pose in zip(stated, own, strict=True):
-            numbers[name, pose, lighting] = number, count
+        for number, pose, angle_deg in zip(stated, own, _implied_deg(own), strict=True):
+            numbers[name, pose, lighting] = number, count, angle_deg
     return numbers
+
+
+def _implied_deg(poses: Sequence[str]) -> list[float | None]:
+    """Counted poses share a full turn. No turn of the table gives "upside down", or a bare "45".
+
+    >>> _implied_deg(["1", "2", "4", "upside down", "22,5°"])
+    [0.0, 90.0, 270.0, None, 22.5]
+    >>> _implied_deg(["0", "1"]), _implied_deg(["0", "45", "90"]), _implied_deg(["1"])
+    ([0.0, 180.0], [None, None, None], [None])
+    """
+    counted = {pose: int(pose) for pose in poses if pose.isdecimal()}
+    first, last = min([1, *counted.values()]), max([0, *counted.values()])
+    angles_deg: dict[str, float] = {}
+    if first < last <= 2 * len(counted):
+        angles_deg = {pose: 360 * (at - first) / (last - first + 1) for pose, at in counted.items()}
+    for pose in poses:
+        if stated := _DEGREES.fullmatch(pose.replace(",", ".")):
+            angles_deg[pose] = float(stated[1])
+    return [angles_deg.get(pose) for pose in poses]
 
 
 def retake_row(state: RowState) -> None:

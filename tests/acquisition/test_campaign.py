@@ -155,7 +155,7 @@ def test_unattended_retakes_are_bounded_also_over_several_runs(campaign, world, 
 
 def test_rows_that_fail_are_listed_and_three_end_the_campaign(campaign, world):
     world.capped = True
-    assert list(campaign(retakes=0).problems) == ["mug, pose 1 of 1"]
+    assert list(campaign(retakes=0).problems) == ["mug, pose 1"]
     with pytest.raises(InputError, match="3 rows in succession"):
         campaign(4, retakes=0)
 
@@ -192,6 +192,33 @@ def test_poses_on_the_turntable_share_an_answer_and_a_removal(campaign, world, t
     assert [Capture(path).header.turntable.commanded_deg for path in result.kept] == [0, 120, 240]
 
 
+def test_the_turntable_sets_counted_poses_but_not_named_ones(world, tmp_path):
+    settings = NO_RGB.changed(turntable={"address": "1"})
+    import_shot_list(tmp_path, make_shot_list(["mug"], ["1", "2", "upside down"]))
+    person = Person(world, "take stop")
+    with open_bench(settings, world) as bench:
+        result = run_campaign(bench, tmp_path, settings, attendant=person, hooks=person.hooks)
+    assert [Capture(path).header.turntable.commanded_deg for path in result.kept] == [0, 180]
+    assert person.asked[-1] == "Next: mug, pose 3 of 3 (upside down)"
+
+
+def test_a_calibration_that_cannot_serve_is_refused_before_the_first_scene(campaign, world):
+    person = Person(world)
+    with pytest.raises(InputError, match=r"gone\.json"):
+        campaign(settings=SETTINGS.changed(sweep={"calibration": "gone.json"}), person=person)
+    assert person.asked == []
+
+
+def test_a_capture_that_counts_for_no_row_is_not_taken_without_end(campaign, tmp_path):
+    class Misnaming(Attendant):
+        def on_capture(self, path):
+            change_review(Capture(path), scene={"object": "cup"})
+
+    (problem,) = campaign(settings=NO_RGB, attendant=Misnaming(), retakes=0).problems.values()
+    assert "does not count" in problem
+    assert len(captures(tmp_path)) == 1
+
+
 def test_two_programs_take_different_rows(campaign, tmp_path):
     def shoot():
         with open_rig(simulator=small_rig(64)) as rig:
@@ -211,4 +238,4 @@ def test_a_decision_made_elsewhere_stands(campaign, world, tmp_path):
 
     person = Rejecting(world, "take stop")
     assert campaign(settings=NO_RGB, person=person, keep_clean=False).kept == ()
-    assert person.asked == ["Next: mug, pose 1 of 1"] * 2
+    assert person.asked == ["Next: mug, pose 1"] * 2

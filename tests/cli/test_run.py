@@ -1,14 +1,19 @@
 """stokeslab run"""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import h5py
 import pytest
+from helpers import small_world
 
+from stokeslab.acquisition import bench
+from stokeslab.app.cli import hooks
 from stokeslab.app.cli.attendant import TerminalAttendant
 from stokeslab.app.cli.terminal import ProgressLine
+from stokeslab.core import Settings
 from stokeslab.export.upkeep import room
 from stokeslab.storage import Project
 from stokeslab.storage.entry import CaptureSummary, Entry
@@ -22,6 +27,7 @@ def test_a_list_for_both_instruments_is_taken_once_and_backed_up(run, monkeypatc
     first = run("run", "list.csv", "-o", "p", "--backup", "b", *SMALL)
     assert "room for 0 of the 1 captures" in first.stderr
     assert "Everything is backed up and verified" in first.stdout
+    assert Project.open("p").settings == Settings()
     names = sorted(path.name for path in Path("p").glob("scene-*"))
     again = run("run", "list.csv", "-o", "p", "--simulate", "--json")
     assert (again["taken"], again["kept"], again["backup"]["safe"]) == (2, [], True)
@@ -34,6 +40,41 @@ def test_a_list_for_both_instruments_is_taken_once_and_backed_up(run, monkeypatc
     ]
     Path("other.csv").write_text("object\nspoon\n", "utf-8")
     assert "another list" in run("run", "other.csv", "-o", "p", *SMALL, exit_code=1).stderr
+
+
+@pytest.fixture
+def lab(monkeypatch):
+    """A simulated bench that the command takes for a real one, and a hand that obeys it."""
+    world, open_bench = small_world(size_px=48), bench.open_bench
+
+    def confirm(text):
+        hooks.tell(text)
+        world.polarizer_fitted = not text.startswith("Remove")
+        return True
+
+    def open_as_real(settings, _):
+        return replace(open_bench(settings, world), simulator=None)
+
+    monkeypatch.setattr(hooks, "confirm", confirm)
+    monkeypatch.setattr(bench, "open_bench", open_as_real)
+
+
+def test_an_operator_is_told_each_step_and_what_goes_wrong_meanwhile(run, lab, monkeypatch):
+    Path("list.csv").write_text("object,pose,turntable\nmug,1,90\nmug,2,180\n", "utf-8")
+    monkeypatch.setattr(room, "free_bytes", lambda at: 0 if any(at.glob("scene*")) else 10**12)
+    words = "run", "list.csv", "-o", "p", "--backup", "disk/b", *SMALL[1:-1]
+    said = run(*words, keys="\nq\n").stderr
+    steps = "to 90°", "Verdict: keep", "Remove the", "Kept scene-0001", "room for 0", "Refit the"
+    places = [said.index(step) for step in steps]
+    assert places == sorted(places)
+    assert said.count("Warning: The backup's disk is not at") == 1
+    assert "or make the folder" in said
+
+
+def test_unattended_rgb_frames_need_a_changer(run, lab):
+    Path("list.csv").write_text("object\nmug\n", "utf-8")
+    words = "run", "list.csv", "-o", "p", "--unattended", "--size", 48
+    assert "--no-rgb" in run(*words, exit_code=1).stderr
 
 
 def test_a_bad_row_is_refused_before_anything_is_made(run):
@@ -59,6 +100,6 @@ def test_a_rehearsal_leaves_a_real_project_alone(run, monkeypatch):
 )
 def test_the_next_scene_is_one_key_and_no_keyboard_is_no_yes(monkeypatch, keys, answer):
     monkeypatch.setattr("sys.stdin", io.StringIO(keys))
-    progress = SimpleNamespace(line=lambda _: "")
+    progress = SimpleNamespace(tally="")
     call = SimpleNamespace(progress=progress, is_resumed=False, complaint="", text="Next: mug")
-    assert TerminalAttendant(ProgressLine(), True, "sweep").next_scene(call) == answer
+    assert TerminalAttendant(ProgressLine(), True).next_scene(call) == answer

@@ -86,7 +86,7 @@ def test_a_clean_scene_costs_one_key_and_rows_are_skipped_and_retaken(desk, oper
     assert desk.captures() == [("mug", "1", "kept", True)]
     assert operator.chimes == ["done", "step", "refit", "step", "next"]
     assert operator.step.title == "Set up mug, pose 2 of 2"
-    assert line.text().startswith("Next: mug, pose 2 of 2 · 1 of 3 taken, 1 today · finishing")
+    assert line.text() == "Next: mug, pose 2 of 2 · 1 of 3 taken, 1 today"
     desk.tap(Qt.Key.Key_S)
     desk.work()
     assert [row.skipped for row in load_shot_list(operator.folder).rows] == [False, True, False]

@@ -4,7 +4,7 @@ from doubles.projects import sample_shot
 from PySide6.QtWidgets import QApplication, QLineEdit
 
 from stokeslab.app.gui.shot_list.keeper import list_keeper
-from stokeslab.app.gui.shot_list.line import ProgressLine
+from stokeslab.app.gui.shot_list.line import ListLine
 from stokeslab.app.gui.widgets import dialogs
 from stokeslab.app.gui.widgets.scene_form import edit_scene
 from stokeslab.core import SceneDescription, Settings
@@ -17,7 +17,7 @@ def test_a_list_in_the_window(operator, tmp_path, monkeypatch):
     shot = Shot(sample_shot(operator.folder / "old.h5"))
     change_review(shot, decision="kept", scene={"object": "mug", "pose": "1"})
     window = operator.start()
-    line = ProgressLine(window.session, "sweep")
+    line = ListLine(window.session, "sweep")
     window.statusBar().addWidget(line, 1)
     window.session.open(operator.folder, Settings(), lambda: None)
     operator.wait(lambda: list_keeper(window.session).is_ready)

@@ -26,8 +26,8 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 FRIDAY = date(2027, 3, 5)
 
 
-def entry(scene, decision="kept", ending="completed", kind="sweep", simulated=False, day=5):
-    created = datetime(2027, 3, day, 12).astimezone().isoformat()
+def entry(scene, decision="kept", ending="completed", kind="sweep", simulated=False, day=5, at=12):
+    created = datetime(2027, 3, day, at).astimezone().isoformat()
     summary = CaptureSummary(
         kind=kind, created_utc=created, simulated=simulated, calibrated=True, ending=ending
     )
@@ -123,6 +123,13 @@ def test_a_retaken_row_is_missing_and_its_capture_stays(tmp_path):
     retake_row(state)
     assert statuses(shots, project.entries()) == ["missing", "missing"]
     assert [one.status for one in project.entries()] == ["rejected"]
+
+
+def test_the_first_day_is_judged_by_the_time_between_its_captures():
+    shots = make_shot_list(["mug", "cup"], 8)
+    entries = [entry(scene, at=at) for scene, at in zip(scenes(shots), (9, 10), strict=False)]
+    assert list_progress(shots, entries[:1], today=FRIDAY).finishing_date is None
+    assert list_progress(shots, entries, today=FRIDAY).finishing_date == date(2027, 3, 9)
 
 
 def test_the_finishing_date_follows_the_pace_and_passes_the_weekend():

@@ -110,6 +110,22 @@ def test_a_bad_list_is_refused_by_its_rows(tmp_path, content, cause):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows knows its own code page")
-def test_another_scripts_code_page_is_not_read_as_latin(tmp_path):
-    with pytest.raises(InputError, match="CSV UTF-8"):
-        read(tmp_path, "object\nкружка\n".encode("cp1251"))
+@pytest.mark.parametrize(
+    ("code_page", "names"),
+    [
+        ("cp1250", "hrníček talíř měkké kůň jabłko świeca Łódź cipő čaša cană ceaşcă"),
+        ("cp1251", "кружка мяч"),
+        ("cp1254", "kaşık"),
+    ],
+)
+def test_another_code_page_is_not_read_as_western(tmp_path, code_page, names):
+    for name in names.split():
+        with pytest.raises(InputError, match=r"code page.*CSV UTF-8"):
+            read(tmp_path, f"object\n{name}\n".encode(code_page))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows knows its own code page")
+def test_western_languages_are_read_side_by_side(tmp_path):
+    names = "théière tête œuf créée Größe muñeca maçã botões caffè più nøgle skål £1 cm³ nº2 Ø12"
+    rows = read(tmp_path, "\n".join(["object", *names.split()]).encode("cp1252"))
+    assert [row.title for row in rows] == names.split()

@@ -114,6 +114,8 @@ class ListRunner(QObject):
             notes.append("It was begun earlier, and must stand as it did then.")
             title, commands = f"Finish {call.state.title}", ("meter", "anew", "resume")
             step = replace(step, title=title, commands=commands, advised="resume")
+        if call.by_hand_deg is not None:
+            notes.append(f"Turn it by hand to {call.by_hand_deg:g}°.")
         if call.count > 1:
             notes.append(f"One key takes this row and {call.count - 1} more.")
         detail = "  ".join(filter(None, (*notes, usual.detail)))

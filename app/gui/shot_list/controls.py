@@ -9,14 +9,14 @@ from ..session import Session
 from ..widgets.basic import button, tip
 from ..widgets.row_card import RowCard
 from ..widgets.step_bar import StepPage
-from .line import ProgressLine
+from .line import ListLine
 
 
 class ListControls(QObject):
     def __init__(self, page: StepPage, card: RowCard, session: Session, instrument: str) -> None:
         super().__init__(page)
         self._card, self._session = card, session
-        self.line = ProgressLine(session, instrument)
+        self.line = ListLine(session, instrument)
         hint = "Untick it for a capture that is not on the list."
         self.follows = tip(QCheckBox("Follow the list"), hint)
         self.follows.setChecked(True)

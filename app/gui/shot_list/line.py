@@ -10,7 +10,7 @@ from .dialog import open_shot_list, progress_text
 from .keeper import list_keeper
 
 
-class ProgressLine(QWidget):
+class ListLine(QWidget):
     """The next row for the "sweep" or the "rig", today's count and the finishing date.
 
     It is hidden while the project has no list.
@@ -46,7 +46,7 @@ class ProgressLine(QWidget):
         has_list = bool(self._keeper.shots.rows)
         text = progress_text(self._keeper, self._instrument) if has_list else ""
         if self._head and self._keeper.is_ready and (progress := self._keeper.progress()):
-            text = self._head + text[text.rindex(f" · {progress.taken_count:,} of ") :]
+            text = f"{self._head} · {progress.tally}"
         tip(self.text, text).setText(text)
         if self.parentWidget():  # or it would become a window
             self.setVisible(has_list)
