@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from ..core.capture import TablePose
 from ..core.control import RunControl
@@ -12,8 +12,6 @@ from ..core.operator import Operator
 from ..core.settings import Settings
 from ..drivers.interfaces import Rotator
 from ..drivers.registry import OPERATORS, TURNTABLES
-from ..drivers.simulated.bench import SimulatedWorld
-from ..drivers.simulated.hands import CHANGER, SimulatedChanger
 
 T = TypeVar("T", Rotator, Operator)
 
@@ -23,6 +21,12 @@ APPROACHES = 16
 
 _shared: dict[str, tuple[Any, int]] = {}
 _sharing = threading.Lock()
+
+
+class TableSource(Protocol):
+    """A simulated bench, which has a turntable of its own."""
+
+    def open_table(self, speed_percent: int, control: RunControl) -> Rotator: ...
 
 
 @contextlib.contextmanager
@@ -57,7 +61,7 @@ def _as_turntable() -> Iterator[None]:
         raise type(error)(cause, remedy) from error
 
 
-def open_table(settings: Settings, world: SimulatedWorld | None, control: RunControl) -> Rotator:
+def open_table(settings: Settings, world: TableSource | None, control: RunControl) -> Rotator:
     """Open the stage that the settings name, or that of `world`."""
     with _as_turntable():
         if world:
@@ -79,11 +83,8 @@ class Accessories:
         self._holding_table = contextlib.ExitStack()
         self._holding_operator = contextlib.ExitStack()
 
-    def open_operator(self, world: SimulatedWorld | None, control: RunControl) -> None:
-        chosen = self._opened_with.operator
-        if world:  # practice must not move a lab's real changer
-            self.operator = SimulatedChanger(world) if chosen.driver == CHANGER else None
-        elif chosen.driver:
+    def open_operator(self, control: RunControl) -> None:
+        if (chosen := self._opened_with.operator).driver:
             device = _shared_device(repr(chosen), lambda: OPERATORS.open(chosen, control))
             self.operator = self._holding_operator.enter_context(device)
 
@@ -94,7 +95,7 @@ class Accessories:
         return lent
 
     def choose_table(
-        self, settings: Settings, world: SimulatedWorld | None, control: RunControl
+        self, settings: Settings, world: TableSource | None, control: RunControl
     ) -> None:
         """Open the table that these settings name, unless it is the one that is open."""
         if not (world or settings.turntable.is_named):
@@ -112,7 +113,7 @@ class Accessories:
             self._opened_with = settings
 
     def return_to(
-        self, pose: TablePose, recorded: Settings, world: SimulatedWorld | None, control: RunControl
+        self, pose: TablePose, recorded: Settings, world: TableSource | None, control: RunControl
     ) -> None:
         """Bring back a capture's pose. The settings that it `recorded` serve if ours name none."""
         if self._table is None:

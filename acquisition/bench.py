@@ -19,7 +19,7 @@ from ..core.settings import RigSettings, Settings
 from ..drivers.interfaces import Camera, DeviceT, Rig, Rotator, checked_set
 from ..drivers.registry import CAMERAS, MOUNTS, RIGS
 from ..drivers.simulated.bench import SimulatedBench, SimulatedWorld
-from ..drivers.simulated.hands import SimulatedHand
+from ..drivers.simulated.hands import CHANGER, SimulatedChanger, SimulatedHand
 from ..drivers.simulated.rig import SimulatedRig
 from ..storage.calibration_file import load_calibration
 from .accessories import Accessories
@@ -129,6 +129,15 @@ def open_rotator(
     return MOUNTS.open(settings.mount, control)
 
 
+def _open_operator(
+    accessories: Accessories, settings: Settings, world: SimulatedWorld | None, control: RunControl
+) -> None:
+    if not world:  # practice must not move a lab's real changer
+        accessories.open_operator(control)
+    elif settings.operator.driver == CHANGER:
+        accessories.operator = SimulatedChanger(world)
+
+
 def open_bench(
     settings: Settings | None = None,
     simulator: SimulatedBench | None = None,
@@ -153,7 +162,7 @@ def open_bench(
         accessories = Accessories(settings)
         opened.callback(accessories.close)
         try:
-            accessories.open_operator(simulator, control)
+            _open_operator(accessories, settings, simulator, control)
         except DeviceError as problem:
             problems.append(problem)
         if camera is None or rotator is None or problems:
@@ -240,7 +249,7 @@ def open_rig(settings: Settings | None = None, simulator: SimulatedRig | None = 
     chosen, accessories = (settings or Settings()).rig, Accessories(settings)
     with contextlib.ExitStack() as opened:
         rig = opened.enter_context(simulator.open_rig(chosen) if simulator else RIGS.open(chosen))
-        accessories.open_operator(simulator, NO_CONTROL)
+        _open_operator(accessories, settings or Settings(), simulator, NO_CONTROL)
         opened.pop_all()
     clock = simulator.clock if simulator else Clock()
     return RigBench(rig, simulator, clock, accessories=accessories)

@@ -196,6 +196,7 @@ class RowTaker:
     def _settle(self, state: RowState, entry: Entry) -> Outcome:
         path, doubt = entry.path, self._doubt_about(state, entry)
         is_rgb_due = lacks_rgb(entry, self.settings) and path not in self._rgb_asked
+        ruling: Ruling | None
         ruling, accepted = self._accepted.get(path, (None, set()))
         if doubt.verdict == "keep" and is_rgb_due:
             ruling = "rgb"
@@ -204,7 +205,8 @@ class RowTaker:
         if not is_unreviewed(path):  # decided in the library meanwhile
             return "done"
         if is_rgb_due and ruling in ("keep", "later"):
-            self._accepted[path], ruling = (ruling, _codes(doubt.findings)), "rgb"
+            self._accepted[path] = ruling, _codes(doubt.findings)
+            return "wants rgb"
         if ruling == "rgb":
             return "wants rgb"
         self._carry_out(ruling, doubt)

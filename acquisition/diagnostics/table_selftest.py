@@ -9,8 +9,8 @@ from ...core.settings import Settings
 from ...drivers.driver import Confirm
 from ...drivers.interfaces import Rotator
 from ...drivers.registry import OPERATORS, TURNTABLES
-from ...drivers.simulated.bench import SimulatedWorld
 from ..accessories import open_table
+from ..bench import SimulatedWorld
 from .selftest import failure, identity, opened_and_checked
 
 VISITS_DEG = (90, 180, 270, 180, 90, 0)
@@ -63,6 +63,6 @@ def _test_table(
         "Turntable's moves",
         not table.repeated_moves,
         f"Landed within {worst_deg:.3f}°; {table.repeated_moves} had to be repeated.",
-        "Centre or lighten its load, or raise turntable.speed_percent: a slow stage may stall.",
+        "Centre or lighten its load. A slow stage may stall, so raise turntable.speed_percent.",
     )
     yield from TURNTABLES.get(settings.turntable.driver).self_test(table, confirm, clock)
