@@ -4,11 +4,14 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from .formats import Format, only_added
 from .model import Model
 
 Verdict = Literal["keep", "check", "retake"]
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, as shares of the image's width and height."""
+FrameKey = int | Literal["rgb", "left", "middle", "right"]
+"""A raw frame: an index into a stack's `angles_deg`, the RGB frame, or one of a shot's views."""
 
 
 def box_window(box: Box | None, shape: Sequence[int]) -> tuple[slice, slice]:
@@ -28,6 +31,8 @@ def box_window(box: Box | None, shape: Sequence[int]) -> tuple[slice, slice]:
 class Finding(Model):
     """One thing that was noticed about a capture or its maps."""
 
+    FORMAT = Format(only_added)
+
     code: str
     """A fixed name for programs, such as `drift`."""
     severity: Literal["note", "check", "retake"]
@@ -38,6 +43,8 @@ class Finding(Model):
     """What to do about it."""
     region: Box | None = None
     """Left, top, right and bottom as shares of the image's sides; None for the whole image."""
+    frames: tuple[FrameKey, ...] = ()
+    """The raw frames that it names: indices into `angles_deg`, "rgb", or a camera's role."""
 
     def __str__(self) -> str:
         return f"{self.message} {self.remedy}".strip()

@@ -76,6 +76,11 @@ class StackInfo(QualityReport, Provenance, Levels):
     angles_deg: tuple[float, ...] = ()
     """The analyzer's angle for each frame, in degrees; empty for the rig."""
 
+    def frame_name(self, index: int) -> str:
+        """What messages call a frame: its file's name, or else its angle in degrees."""
+        names = self.frame_names
+        return names[index] if names else f"{round(self.angles_deg[index], 1):g}°"
+
 
 class Stack(Protocol):
     """Linear frames of one scene at known analyzer angles, read one at a time."""

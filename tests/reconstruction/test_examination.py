@@ -15,7 +15,8 @@ from stokeslab.storage import open_stack, read_maps
 
 def sweep(path, angles=36, exposure_us=30_000, bench=None, **faults):
     camera = {"width_px": 112, "height_px": 112, "exposure_us": exposure_us}
-    settings = Settings().changed(camera=camera, sweep={"angles": angles})
+    unmended = {"stop_early": False, "retake_spoiled": False}
+    settings = Settings().changed(camera=camera, sweep={"angles": angles, **unmended})
     simulation = Simulation(
         seed=3, size_px=112, faults=Faults(**faults), imperfections=bench or Imperfections()
     )
@@ -178,7 +179,13 @@ def test_a_copied_frame_is_left_out_but_equal_frames_without_noise_are_not_copie
     frames[8] = frames[7]
     stack = outside(tmp_path, frames, angles_deg)
     assert codes(fit_stack(stack, correct=False)) == ["repeated-frames"]
-    assert fit_stack(stack).info.frames_left_out == (8,)
+    assert fit_stack(stack, correct=False).info.findings[0].frames == (8,)
+    corrected = fit_stack(stack).info
+    assert corrected.frames_left_out == corrected.findings[-1].frames == (8,)
+    frames = textured(angles_deg)
+    frames[5, :30, :30] //= 2
+    (spoiled,) = fit_stack(outside(tmp_path, frames, angles_deg), correct=False).info.findings
+    assert (spoiled.code, spoiled.frames) == ("spoiled-frames", (5,))
     level = np.linspace(500, 3000, 40 * 40).reshape(40, 40)
     symmetric = malus_stack(angles_deg, level / 2, level / 2, 0).round().astype(np.uint16)
     assert fit_stack(outside(tmp_path, symmetric, angles_deg)).info.findings == ()

@@ -105,6 +105,11 @@ def test_a_version_1_project(tmp_path):
     assert project.next_capture()[0] == 8
 
 
+def test_version_2_findings_name_their_frames():
+    findings = read_maps(SAMPLES / "findings" / "maps-v2.h5").info.findings
+    assert [finding.frames for finding in findings] == [(1, 3), ("rgb",)]
+
+
 def test_a_version_2_shot():
     shot = Shot(SAMPLES / "rig" / "shot-v2.h5")
     assert shot.header.failed_check.detail == "Left analyzer: It has turned."

@@ -6,7 +6,7 @@ import numpy as np
 
 from ....core.findings import Finding
 from ....core.frames import dark_level_dn
-from ....core.rig import LEFT, MIDDLE, RIGHT, ROLES, SIDES
+from ....core.rig import LEFT, MIDDLE, RIGHT, ROLES, SIDES, Role
 from ...display.colours import subsample
 
 COVERED_SHARE = 0.02
@@ -48,19 +48,22 @@ def assess_optics(
     ]
 
 
-def _covered(role: str) -> Finding:
+def _covered(role: Role) -> Finding:
     message = f"The {role} camera sees no light: its lens is capped or covered."
     remedy = "Take the cap off, and check that its iris is open."
-    return Finding(code="lens-covered", severity="retake", message=message, remedy=remedy)
+    return Finding(
+        code="lens-covered", severity="retake", message=message, remedy=remedy, frames=(role,)
+    )
 
 
-def _bare(role: str, share: float) -> Finding:
+def _bare(role: Role, share: float) -> Finding:
     return Finding(
         code="polarizer-missing",
         severity="retake",
         message=f"The {role} camera's polarizer is missing: it reads {share:.2f} of the middle "
         "view throughout, where unpolarized light gives 0.5.",
         remedy="Put the polarizer back, and run the daily check.",
+        frames=(role,),
     )
 
 

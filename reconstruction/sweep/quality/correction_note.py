@@ -28,6 +28,7 @@ def with_corrections(maps: Maps, applied: dict[str, float]) -> Maps:
     findings = [finding for finding in maps.info.findings if finding.code != "corrected"]
     if done:
         message = f"Corrected: {'; '.join(done)}."
-        findings.append(Finding(code="corrected", severity="note", message=message))
+        frames = maps.info.frames_left_out
+        findings.append(Finding(code="corrected", severity="note", message=message, frames=frames))
     rounded = {name: round(amount, 5) for name, amount in applied.items()}
     return maps.with_info(corrections=rounded, findings=tuple(findings))

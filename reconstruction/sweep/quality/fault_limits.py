@@ -1,5 +1,6 @@
 """When a fault is reported, and how severely: its false DoLP against the sensor's noise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -92,6 +93,7 @@ class FaultLimits:
         where: str = "",
         box: Box | None = None,
         may_retake: bool = True,
+        frames: Sequence[int] = (),
     ) -> Finding | None:
         """`what` happened, and how far it puts DoLP off `where`; None if that does not matter."""
         if not self.matters(false_dolp):
@@ -105,4 +107,11 @@ class FaultLimits:
         is_grave = false_dolp > min(grave_dolp, MEANINGLESS_DOLP)
         severity = "retake" if is_grave and may_retake else "check"
         message += "."
-        return Finding(code=code, severity=severity, message=message, remedy=remedy, region=box)
+        return Finding(
+            code=code,
+            severity=severity,
+            message=message,
+            remedy=remedy,
+            region=box,
+            frames=tuple(frames),
+        )

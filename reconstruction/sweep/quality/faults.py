@@ -28,8 +28,7 @@ RETAKE_SHARE = 0.01
 
 
 def _frames_text(indices: Sequence[int], info: StackInfo) -> str:
-    names, angles_deg = info.frame_names, info.angles_deg
-    shown = ", ".join(names[i] if names else f"{round(angles_deg[i], 1):g}°" for i in indices[:4])
+    shown = ", ".join(map(info.frame_name, indices[:4]))
     return f"{counted(len(indices), 'frame')} ({shown}{', …' if len(indices) > 4 else ''})"
 
 
@@ -55,6 +54,7 @@ def repeated_frames(seen: Measurements) -> Finding | None:
         message=f"{_frames_text(seen.copies, seen.info)}: an exact copy of an earlier frame, "
         "which shows another angle.",
         remedy="Check the trigger, or the files.",
+        frames=tuple(seen.copies),
     )
 
 
@@ -70,7 +70,9 @@ def spoiled_frames(seen: Measurements) -> Finding | None:
         code, what = "moved", f"Something moved or cast a shadow {where} during {frames}"
     harm = max(false_dolp, 1.01 * seen.limits.limit_dolp)
     remedy = "Keep hands, shadows and flashes away."
-    return seen.limits.finding(code, what, harm, remedy, "there" if box else "", box)
+    return seen.limits.finding(
+        code, what, harm, remedy, "there" if box else "", box, frames=indices
+    )
 
 
 def missing_polarizer(seen: Measurements) -> Finding | None:

@@ -169,6 +169,10 @@ def _nudge_px(placement: Placement, shape: tuple[int, ...]) -> float:
     return reach_px if reach_px > max(SHIFT_CHECK_PX, glass_px) else 0
 
 
+def _finding(code: str, message: str, remedy: str) -> Finding:
+    return Finding(code=code, severity="check", message=message, remedy=remedy, frames=("rgb",))
+
+
 def _clipping(mosaic: np.ndarray, maps: Maps, placement: Placement) -> Iterator[Finding]:
     assert maps.info.white_dn
     clipped = (mosaic >= clip_level_dn(maps.info.white_dn)).view(np.uint8)
@@ -181,7 +185,7 @@ def _clipping(mosaic: np.ndarray, maps: Maps, placement: Placement) -> Iterator[
             "A training set's mask leaves them out. Retake the RGB frame, with less light if it "
             "clips again."
         )
-        yield Finding(code="rgb-clipped", severity="check", message=message, remedy=remedy)
+        yield _finding("rgb-clipped", message, remedy)
 
 
 def _differences(polarized: float, changed_share: float) -> Iterator[Finding]:
@@ -191,11 +195,11 @@ def _differences(polarized: float, changed_share: float) -> Iterator[Finding]:
             "polarizer, so a network could read its target from it."
         )
         remedy = "Retake the RGB frame with the polarizer wholly out of the path."
-        yield Finding(code="rgb-polarized", severity="check", message=message, remedy=remedy)
+        yield _finding("rgb-polarized", message, remedy)
     elif changed_share > CHANGED_SHARE:
         message = f"{changed_share:.0%} of the RGB frame shows something else than the sweep."
         remedy = "Retake the RGB frame with hands and shadows out of the scene."
-        yield Finding(code="rgb-changed", severity="check", message=message, remedy=remedy)
+        yield _finding("rgb-changed", message, remedy)
 
 
 def with_rgb_findings(maps: Maps, mosaic: np.ndarray) -> Maps:
@@ -219,7 +223,7 @@ def with_rgb_findings(maps: Maps, mosaic: np.ndarray) -> Maps:
         undone = Placement(scale=placement.scale)
         message = f"The RGB frame lies {nudge_px:.1f} px off the maps, so their edges disagree."
         remedy = "Correcting aligns it. Remove the polarizer without touching the camera."
-        found.append(Finding(code="rgb-shifted", severity="check", message=message, remedy=remedy))
+        found.append(_finding("rgb-shifted", message, remedy))
     kept = [finding for finding in maps.info.findings if not finding.code.startswith("rgb-")]
     codes = {finding.code for finding in kept}
     grave = {finding.code for finding in kept if finding.severity == "retake"}
