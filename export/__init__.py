@@ -3,6 +3,7 @@
 from .jobs.captures import maps_for, truth_for
 from .processing.options import Processing
 from .processing.pictures import save_pictures, save_tiffs
+from .processing.points import save_points
 from .processing.shots import reconstruct_shot
 from .study.files import save_study
 from .study.run import Study, run_study
@@ -28,6 +29,7 @@ __all__ = [
     "run_batch",
     "run_study",
     "save_pictures",
+    "save_points",
     "save_study",
     "save_tiffs",
     "truth_for",

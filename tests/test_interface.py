@@ -26,8 +26,8 @@ acquisition: Bench Hooks Progress Prompt RigBench RigWizard SweepResult SweepWiz
     take_shots Operator Target
     Pose shoot_poses sweep_poses
 export: Processing Study archive_project maps_for reconstruct_shot run_batch run_study
-    save_pictures save_study save_tiffs truth_for verify_files Backup BackupStatus bring_back
-    choose_backup offload_captures
+    save_pictures save_points save_study save_tiffs truth_for verify_files Backup BackupStatus
+    bring_back choose_backup offload_captures
 export.sets: Exported Manifest NewSample PolarizationDataset Recipe SPLITS Sample Source TrainingSet
     Truth export_set is_set open_set write_set SetPlan plan_set
 export.audit: Audit Pair audit_set save_audit
@@ -53,7 +53,7 @@ shot: --output -o --settings --serials --calibration --count --interval-s --grou
 run: --output -o --backup --instrument --settings --port --serial --camera --mount --rig --angles
     --size --rgb --no-rgb --retakes --unattended --simulate --realtime --seed --force --json
 reconstruct: --output -o --method --weights --calibration --focal-px --baseline-m --disparity
-    --as-taken --bayer --black --white --srgb --tiff --pictures --no-pictures --force --json
+    --as-taken --bayer --black --white --srgb --tiff --ply --pictures --no-pictures --force --json
 scenes: --output -o --count --sweeps --seed --size --mitsuba --rays --variant --force --json
 train: --output -o --steps --weights --from-scratch --width --rate --batch --patch --flips
     --validate-every --seed --device --resume --force --json

@@ -29,6 +29,7 @@ def reconstruct(
     white: float | None = opt.WHITE,
     srgb: bool = opt.SRGB,
     tiff: bool = opt.TIFF,
+    ply: Path | None = opt.value("POINTS.ply", "Also save the points, in metres, as PLY."),
     pictures: bool = opt.PICTURES,
     force: bool = opt.FORCE,
     as_json: bool = opt.AS_JSON,
@@ -43,13 +44,15 @@ def reconstruct(
 
     \b
     Examples:
-      stokeslab reconstruct cup.h5 -o cup.maps.h5
+      stokeslab reconstruct cup.h5 -o cup.maps.h5 --ply cup.ply
       stokeslab reconstruct l.tif m.tif r.tif -o maps.h5 --focal-px 580 --baseline-m 0.04
     """
     from ...core.calibration import RigCalibration
     from ...core.errors import InputError
-    from ...export.processing.choosing import is_own_maps_path
+    from ...export.processing.choosing import choices_for, is_own_maps_path, require_calibration
     from ...export.processing.maps_output import MapsOutput
+    from ...export.processing.options import Processing
+    from ...export.processing.points import require_ply_writable, save_points
     from ...export.processing.shots import reconstruct_shot
     from ...reconstruction.rig.shot import reconstruct as reconstruct_views
     from ...storage.calibration_file import load_calibration
@@ -67,6 +70,12 @@ def reconstruct(
     outputs = MapsOutput(output, pictures, tiff)
     for source in sources:
         outputs.require_room(force, source if source.exists() else None)
+    if ply:
+        require_ply_writable(ply, force)
+        if ply.resolve() == output.resolve():
+            raise InputError(
+                f"{ply} is to hold both maps and points.", "End the maps' name in .h5."
+            )
     named = load_calibration(calibration, RigCalibration) if calibration else None
     options: dict[str, Any] = {"method": method and method.strip().lower(), "weights": weights}
     options["disparity"] = read_disparity(disparity) if disparity else None
@@ -86,6 +95,7 @@ def reconstruct(
             keep_choices=is_own_maps_path(shot, output),
             **options,
         )
+        rig = require_calibration(shot, choices_for(shot, Processing(named, as_taken=as_taken)))
     else:
         views = read_views(
             *sources, bayer=bayer, black_dn=black or 0, white_dn=white, undo_srgb=srgb
@@ -97,13 +107,19 @@ def reconstruct(
                 "Images carry no calibration.",
                 "Give --calibration RIG.json; if rectified, --focal-px and --baseline-m.",
             )
-        if black == 0:  # it was subtracted already
-            named = named.without_dark()
-        work = partial(reconstruct_views, views, named, **options)
-    print_result(*save_reconstruction(work, outputs, force), as_json)
+        rig = named.without_dark() if black == 0 else named  # it was subtracted already
+        work = partial(reconstruct_views, views, rig, **options)
+    points = ply and (ply, lambda maps: save_points(maps, ply, rig, force))
+    print_result(*save_reconstruction(work, outputs, force, points), as_json)
 
 
-def save_reconstruction(work: Callable[..., "Maps"], outputs: "MapsOutput", force: bool) -> Summary:
+def save_reconstruction(
+    work: Callable[..., "Maps"],
+    outputs: "MapsOutput",
+    force: bool,
+    points: tuple[Path, Callable[["Maps"], object]] | None = None,
+) -> Summary:
+    """`points` is the name of a PLY file, and the function that saves it."""
     from ...storage.maps_file import write_maps
 
     with ProgressLine() as progress:
@@ -111,5 +127,9 @@ def save_reconstruction(work: Callable[..., "Maps"], outputs: "MapsOutput", forc
         progress.show("Saving")
         write_maps(outputs.path, maps, force)
         outputs.save_extras(maps, None, force)
+        if points:
+            points[1](maps)
     summary = summarize_maps(outputs.path, maps.info, maps.stokes.shape[1:])
-    return announce_maps(summary, maps.info, outputs.folders)
+    return announce_maps(
+        summary, maps.info, outputs.folders | ({"points": points[0]} if points else {})
+    )

@@ -20,7 +20,7 @@ _ABOUT = (
     f"stokeslab {VERSION}: polarization imaging for the lab.\n\n"
     "The drivers are proven against emulators, and have not yet met a device. Begin with the "
     "manual's page “First day with real hardware”.\n\n"
-    "It uses Qt (LGPL-3.0) and elliptec (GPL-3.0)."
+    "It uses Qt (LGPL-3.0), and elliptec and plyfile (GPL-3.0)."
 )
 
 

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import cv2
 import h5py
+import meshio
 import numpy as np
 import pytest
 import tifffile
@@ -34,7 +35,9 @@ def test_from_a_burst_to_the_documented_maps(run):
         "up",
         True,
     )
-    result = run("reconstruct", "a-0002.h5", "-o", "maps.h5", "--tiff", "--json")
+    result = run("reconstruct", "a-0002.h5", "-o", "maps.h5", "--tiff", "--ply", "a.ply", "--json")
+    depth_m, valid = (read_maps("maps.h5").planes[name] for name in ("depth", "valid"))
+    assert np.array_equal(meshio.read(result["points"]).points[:, 2], -depth_m[valid])
     assert result["capture_id"] == described["capture_id"]
     with h5py.File("maps.h5") as file:
         assert {name: data.shape for name, data in file.items()} == {
