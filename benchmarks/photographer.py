@@ -17,6 +17,7 @@ MANUAL = {
     "review": "dark",
     "library": "light",
     "viewer": "dark",
+    "compare": "light",
     "rig": "dark",
 }
 EVERYTHING = Path(sys.argv[1]) if len(sys.argv) > 1 else None

@@ -117,11 +117,6 @@ with fresh_window(SIZES["small"]) as (window, home):
     shoot(window, "empty-viewer")
     window.library.buttons["view"].click()
     run_until(lambda: window.viewer.document)
-    window.viewer.probe(660, 200)
-    window.viewer.numbers.use_region.click()
-    window.viewer.grid.panes[3].choose("unpolarized")
-    run_for(1)
-    shoot(window, "viewer")
     (home / "photos").mkdir()
     for name in ("pol_0", "pol_45", "pol_90", "pol_135", "overview"):
         cv2.imwrite(str(home / "photos" / f"{name}.png"), np.zeros((8, 8), np.uint8))

@@ -13,6 +13,7 @@ from PySide6.QtCore import QEvent, QEventLoop, QObject, QTimer
 from report import report
 
 from stokeslab.app.gui.application import open_window
+from stokeslab.app.gui.viewer.page import ViewerPage
 from stokeslab.app.gui.window import MainWindow
 
 
@@ -35,6 +36,22 @@ def press(window: MainWindow, command: str) -> None:
     page = window.rig if window.rig.isVisible() else window.sweep
     run_until(lambda: command in page.step.commands)
     page.bar.buttons[command].click()
+
+
+def settle_viewer(viewer: ViewerPage) -> bool:
+    """Wait until the viewer has shown all that was asked of it. One result may ask for more."""
+    for _ in range(3):
+        run_for(0.002)
+        run_until(
+            lambda: (
+                not (
+                    viewer.loading.is_busy
+                    or viewer.drawer.is_busy
+                    or any(worker.busy for worker in viewer.workers)
+                )
+            )
+        )
+    return True
 
 
 class Paints(QObject):

@@ -87,11 +87,11 @@ def probe(window: MainWindow) -> None:
     viewer = window.viewer
     window.open_path(next(iter(window.session.entries)))
     run_until(lambda: viewer.document)
-    paints, waits_ms = Paints(viewer.numbers.plot.viewport()), []
+    paints, waits_ms = Paints(viewer.numbers.pixel.plot.viewport()), []
     for row, column in np.random.default_rng(0).integers(0, 2500, (30, 2)).tolist():
-        start_s, viewer.curve = time.perf_counter(), None
+        start_s, viewer.measurer.curve = time.perf_counter(), None
         viewer.grid.panes[1].view.clicked.emit(row, column)
-        run_until(lambda: viewer.curve)
+        run_until(lambda: viewer.measurer.curve)
         run_until(lambda start_s=start_s: paints.times_s and paints.times_s[-1] > start_s)
         waits_ms.append(1000 * (time.perf_counter() - start_s))
     figure = f"median {np.median(waits_ms):.0f} ms, slowest of 30 {max(waits_ms):.0f} ms"

@@ -1,7 +1,7 @@
 """Following the sweep's zero as the polarizer is taken out and refitted."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -16,6 +16,7 @@ ZeroSource = Literal["stated", "scene", "film", "level film", "lost"]
 or a `level film`; or `lost` in a refit that nothing showed."""
 
 _SET_AGAIN = "Calibrate the zero before the next refit, and reprocess with that calibration."
+AnglesT = TypeVar("AnglesT", float, np.ndarray)
 ZERO_UNKNOWN = Finding(
     code="zero-unknown",
     severity="check",
@@ -25,7 +26,7 @@ ZERO_UNKNOWN = Finding(
 )
 
 
-def wrapped_deg(angle_deg: float) -> float:
+def wrapped_deg(angle_deg: AnglesT) -> AnglesT:
     """The same orientation, from -90° to 90°."""
     return (angle_deg + 90) % 180 - 90
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.maps import Maps
-from ..reconstruction.analysis.probes import PixelCurve, errors_at, extra_planes
+from ..reconstruction.analysis.probes import PixelCurve, pixel_values
+from ..reconstruction.analysis.profiles import LineProfile
 from ..storage.files import write_file
 
 MAX_ROWS = 1_000_000
@@ -63,16 +64,15 @@ def pixel_columns(maps: Maps, rows: slice, columns: slice) -> dict[str, np.ndarr
             f"The region has {len(ys) * len(xs):,} pixels, and a table at most {MAX_ROWS:,} rows.",
             "Make the region smaller, or save the maps as TIFF.",
         )
-    table: dict[str, np.ndarray | float] = {
-        "x_px": np.tile(xs, len(ys)),
-        "y_px": np.repeat(ys, len(xs)),
-    }
+    return _columns_at(maps, np.repeat(ys, len(xs)), np.tile(xs, len(ys)))
+
+
+def profile_columns(profile: LineProfile, maps: Maps) -> dict[str, np.ndarray | float]:
+    return {"distance_px": profile.distance_px} | _columns_at(maps, profile.rows, profile.columns)
+
+
+def _columns_at(maps: Maps, rows: np.ndarray, columns: np.ndarray) -> dict[str, np.ndarray | float]:
+    table: dict[str, np.ndarray | float] = {"x_px": columns, "y_px": rows}
     for index, plane in enumerate(maps.stokes):
         table |= _by_channel(f"s{index}", plane[rows, columns])
-    return table | {
-        "dolp": maps.dolp[rows, columns],
-        "aolp_deg": np.degrees(maps.aolp[rows, columns]),
-        **{name: plane[rows, columns] for name, plane in extra_planes(maps).items()},
-        **errors_at(maps, rows, columns),
-        "valid": maps.valid[rows, columns],
-    }
+    return table | pixel_values(maps, rows, columns)

@@ -27,6 +27,11 @@ class SpooledStack:
         self._frames[index] = frame
         return frame
 
+    def kept_frame(self, index: int) -> np.ndarray:
+        """A frame that has been read before, without decoding it again."""
+        assert self._frames is not None
+        return self._frames[index]
+
     def read_window(self, rows: slice, columns: slice) -> np.ndarray:
         """(N, h, w[, 3]): a small part of every frame, once all have been read."""
         assert self._frames is not None

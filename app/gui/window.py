@@ -39,7 +39,7 @@ from .sweep.flow import SweepFlow
 from .sweep.page import SweepPage
 from .theme import THEMES, apply_theme
 from .undo_command import UndoCommand
-from .viewer.page import ViewerPage
+from .viewer.page import FILE_KINDS, ViewerPage
 from .welcome.flow import WelcomeFlow
 from .welcome.page import WelcomePage
 from .welcome.projects import ProjectChooser
@@ -49,8 +49,6 @@ from .widgets.layouts import STRETCH, card, column, row
 from .widgets.notice import Notice
 from .widgets.simulation_bar import SimulationBar
 from .widgets.step_bar import StepPage
-
-FILE_KINDS = "Captures, maps and stacks (*.h5 *.hdf5 *.tif *.tiff *.npy);;All files (*)"
 
 
 class MainWindow(QtWidgets.QMainWindow):
@@ -343,7 +341,8 @@ class MainWindow(QtWidgets.QMainWindow):
             self.resize(min(room.width(), 1600), min(room.height() - 30, 950))
         self.sweep.framing.restoreState(preferences.get("framing", QByteArray()))
         self.viewer.splitter.restoreState(preferences.get("viewer", QByteArray()))
-        if choice := self.viewer.count_buttons.get(preferences.get("panes", 4)):
+        count = preferences.get("panes", self.viewer.grid.count)
+        if choice := self.viewer.count_buttons.get(count):
             choice.click()
         names = preferences.get("layers", "").split()
         for pane, layer in zip(self.viewer.grid.panes, names, strict=False):

@@ -14,14 +14,21 @@ from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
 from ...core.wording import first_few
 from ...reconstruction.analysis.angle_study import MIN_DOLP_FOR_AOLP
-from ...reconstruction.analysis.scores import MEASURES, Polarimetry, Scores, aolp_error_deg, score
+from ...reconstruction.analysis.scores import (
+    MEASURES,
+    Polarimetry,
+    Scores,
+    aolp_error_deg,
+    polarimetry_of,
+    score,
+)
 from ...reconstruction.display.colours import subsample
 from ...storage.files import PathLike
 from ...storage.maps_file import read_maps
 from ..sets import open_set
 from .decoding import Decoder, Reading, require_finite, stokes_from, wrong_size
 from .matching import PredictionFiles, match_predictions
-from .truths import TrueSample, find_truths, polarimetry_of, read_sample
+from .truths import TrueSample, find_truths, read_sample
 
 DEFAULT_READING = Reading()
 MAX_BRIGHTNESS_RATIO = 1.3

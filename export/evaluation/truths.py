@@ -13,9 +13,8 @@ from natsort import natsorted
 from ...core import remedies
 from ...core.errors import InputError
 from ...core.findings import verdict_of
-from ...core.maps import Maps
 from ...core.stack import StackInfo
-from ...reconstruction.analysis.scores import Polarimetry
+from ...reconstruction.analysis.scores import Polarimetry, polarimetry_of
 from ...reconstruction.rig.truth import is_turned
 from ...storage.files import reporting_read_errors
 from ...storage.hdf import file_kind
@@ -76,12 +75,6 @@ def files_under(path: Path) -> list[Path]:
             if not (any(part[0] == "." for part in file.relative_to(path).parts) or file.is_dir()):
                 files.append(file)
     return natsorted(files, key=str)
-
-
-def polarimetry_of(maps: Maps) -> Polarimetry:
-    info = maps.info
-    stokes = maps.stokes / np.float32(info.white_dn - info.black_dn) if info.white_dn else None
-    return Polarimetry(maps.dolp, maps.aolp, stokes)
 
 
 def read_sample(opened: TrainingSet, sample: Sample) -> tuple[Polarimetry, np.ndarray]:

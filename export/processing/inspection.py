@@ -22,6 +22,7 @@ from ...storage.spooled_stack import SpooledStack
 from ...storage.stacks import open_stack
 from .choosing import choices_for
 from .options import how_made_differently
+from .raw_frames import RawFrames, frames_of_shot, frames_of_stack, frames_of_sweep
 from .shots import reconstruct_shot
 
 
@@ -31,6 +32,15 @@ class Inspection:
     maps: Maps
     capture: Capture | None = None
     read_window: ReadWindow | None = None
+    frames: RawFrames | None = None
+    shot: Shot | None = None
+
+    @classmethod
+    def of(cls, path: Path, maps: Maps, source: AnyCapture) -> "Inspection":
+        if isinstance(source, Shot):
+            return cls(path, maps, frames=frames_of_shot(source), shot=source)
+        frames = frames_of_sweep(source, maps.info)
+        return cls(path, maps, source, merged(source).read_window, frames)
 
 
 def with_damage_of(path: Path, maps: Maps) -> Maps:
@@ -38,10 +48,11 @@ def with_damage_of(path: Path, maps: Maps) -> Maps:
     return maps.with_info(findings=(*damage_findings(path), *maps.info.findings))
 
 
-def _with_rgb(maps: Maps, capture: Capture) -> Maps:
+def _with_rgb(maps: Maps, capture: AnyCapture) -> Maps:
     """Older maps get the RGB frame's placement and findings, unless that frame is damaged."""
     with contextlib.suppress(InputError):
-        return with_rgb_examined(maps, capture)
+        if isinstance(capture, Capture):
+            return with_rgb_examined(maps, capture)
     return maps
 
 
@@ -52,27 +63,27 @@ def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> In
         maps = with_damage_of(path, read_maps(path, verify=False))
         with contextlib.suppress(InputError):
             named = path.parent / Path(maps.info.source).name
-            capture = Capture(capture_of(path) or named, verify=False)
-            if capture.is_source_of(maps.info):
-                return Inspection(
-                    path, _with_rgb(maps, capture), capture, merged(capture).read_window
-                )
+            source = (Shot if maps.info.method else Capture)(
+                capture_of(path) or named, verify=False
+            )
+            if source.is_source_of(maps.info):
+                return Inspection.of(path, _with_rgb(maps, source), source)
         return Inspection(path, maps)
     # Unchecked, or the first pixel's curve would wait for every frame to be read.
     source = (Shot if kind == "shot" else Capture)(path, verify=False)
     own = own_maps(source)
     if isinstance(source, Shot):
         maps = own or reconstruct_shot(source, on_progress=on_progress, control=control)
-        return Inspection(path, own or with_damage_of(path, maps))
+        return Inspection.of(path, own or with_damage_of(path, maps), source)
     choices = choices_for(source)
     if own and not how_made_differently(
         own.info, open_stack(source, **choices.reading).info, choices.correct
     ):
-        return Inspection(path, _with_rgb(own, source), source, merged(source).read_window)
+        return Inspection.of(path, _with_rgb(own, source), source)
     source = Capture.salvaged(path)
     stack = open_stack(source, **choices.reading)
     maps = fit_stack(stack, correct=choices.correct, on_progress=on_progress, control=control)
-    return Inspection(path, maps, source, merged(source).read_window)
+    return Inspection.of(path, maps, source)
 
 
 def inspect_stack(
@@ -80,7 +91,7 @@ def inspect_stack(
 ) -> Inspection:
     spooled = SpooledStack(stack)
     maps = fit_stack(spooled, on_progress=on_progress, control=control)
-    return Inspection(path, maps, None, spooled.read_window)
+    return Inspection(path, maps, None, spooled.read_window, frames_of_stack(spooled, maps.info))
 
 
 def own_maps(capture: AnyCapture, stride: int = 1) -> Maps | None:

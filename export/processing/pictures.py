@@ -20,6 +20,7 @@ from ...reconstruction.display.layers import (
     rgb_layer,
 )
 from ...reconstruction.display.pictures import picture_png
+from ...reconstruction.sweep.bracket import unclipped_range_dn
 from ...reconstruction.sweep.quality.rgb import aligned_rgb, repaired_rgb, with_rgb_examined
 from ...storage.capture_reader import Capture
 from ...storage.files import PathLike, atomic_output, write_file
@@ -42,17 +43,22 @@ def caption_for(maps: Maps) -> str:
     return "  ·  ".join(filter(None, parts))
 
 
-def read_rgb_layer(capture: Capture, info: StackInfo, stride: int = 0) -> Layer | None:
-    """The polarizer-off frame: whole, or with a pixel for every `stride`-th Bayer cell.
+def read_rgb_colour(capture: Capture, info: StackInfo, stride: int = 0) -> np.ndarray | None:
+    """The polarizer-off frame as (h, w, 3) counts above black, aligned with the maps of `info`.
 
-    It is aligned with the maps of `info`.
+    It is whole, or has a pixel for every `stride`-th Bayer cell.
     """
     if (frame := capture.read_rgb()) is None:
         return None
     bayer, mosaic = capture.header.sensor.bayer, repaired_rgb(frame.pixels, info)
     colour = split_cells(mosaic, bayer, stride) if stride else demosaic(mosaic, bayer)
     colour -= capture.header.sensor.black_dn
-    return rgb_layer(aligned_rgb(colour, info, 1 / max(2 * stride, 1)))
+    return aligned_rgb(colour, info, 1 / max(2 * stride, 1))
+
+
+def read_rgb_layer(capture: Capture, info: StackInfo, stride: int = 0) -> Layer | None:
+    colour = read_rgb_colour(capture, info, stride)
+    return None if colour is None else rgb_layer(colour, unclipped_range_dn(info))
 
 
 def save_pictures(
@@ -63,7 +69,8 @@ def save_pictures(
     require_all_writable(folder, PICTURE_FILES, overwrite)
     # Without their values, which would keep the shrunk maps in memory while drawing.
     layers = {
-        layer.name: replace(layer, values=np.empty(0)) for layer in _small_layers(maps, capture)
+        layer.name: replace(layer, values=np.empty(0), levels=None)
+        for layer in _small_layers(maps, capture)
     }
     caption = caption_for(maps)
     pictures = {name: picture_png([layers[name]], caption, PICTURE_SIDE_PX) for name in layers}

@@ -46,9 +46,9 @@ def _draw(capture: AnyCapture) -> np.ndarray:
         mosaic = capture.read_frames().frames[MIDDLE].pixels
     else:
         mosaic = rgb.pixels if (rgb := capture.read_rgb()) else capture.read_frame(0)
-    images = [rgb_layer(split_cells(mosaic, sensor.bayer, stride) - sensor.black_dn).image]
+    layers = [rgb_layer(split_cells(mosaic, sensor.bayer, stride) - sensor.black_dn)]
     if maps := own_maps(capture, 2 * stride):
-        images.append(map_layer(maps, "aolp").image)
+        layers.append(map_layer(maps, "aolp"))
     scale = SIDE_PX / max(height, width)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
-    return np.hstack([cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in images])
+    return np.hstack([layer.with_checks(size) for layer in layers])

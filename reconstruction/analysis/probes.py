@@ -12,6 +12,7 @@ from ..polarization import dolp_and_aolp, through_analyzer
 
 ReadWindow = Callable[[slice, slice], np.ndarray]
 """Gives (N, h, w[, 3]) raw values: the same rows and columns of every frame."""
+PixelIndex = int | slice | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def extra_planes(maps: Maps) -> dict[str, np.ndarray]:
     return {name: plane for name, plane in planes.items() if plane is not None}
 
 
-def errors_at(maps: Maps, rows: int | slice, columns: int | slice) -> dict[str, np.ndarray]:
+def errors_at(maps: Maps, rows: PixelIndex, columns: PixelIndex) -> dict[str, np.ndarray]:
     """Standard errors and the unbiased DoLP by name, as far as the maps have them."""
     planes = maps.planes
     names = "dolp_unbiased", "dolp_error"
@@ -49,6 +50,17 @@ def errors_at(maps: Maps, rows: int | slice, columns: int | slice) -> dict[str, 
     if maps.stokes_error is not None:
         errors |= {f"s{n}_sum_error": maps.stokes_error[rows, columns, n] for n in range(3)}
     return errors
+
+
+def pixel_values(maps: Maps, rows: np.ndarray, columns: np.ndarray) -> dict[str, np.ndarray]:
+    """All but the Stokes values of some pixels, by names that carry their units."""
+    return {
+        "dolp": maps.dolp[rows, columns],
+        "aolp_deg": np.degrees(maps.aolp[rows, columns]),
+        **{name: plane[rows, columns] for name, plane in extra_planes(maps).items()},
+        **errors_at(maps, rows, columns),
+        "valid": maps.valid[rows, columns],
+    }
 
 
 def with_error(value: float, error: float) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from ...core.maps import Maps
+from ...core.zero import wrapped_deg
 from ..polarization import through_analyzer
 from .angle_study import MIN_DOLP_FOR_AOLP
 
@@ -43,13 +45,19 @@ class Polarimetry:
         return self.stokes[number] if name[0] == "s" else through_analyzer(self.stokes, number)
 
 
+def polarimetry_of(maps: Maps) -> Polarimetry:
+    info = maps.info
+    stokes = maps.stokes / np.float32(info.white_dn - info.black_dn) if info.white_dn else None
+    return Polarimetry(maps.dolp, maps.aolp, stokes)
+
+
 def aolp_error_deg(predicted_rad: np.ndarray, true_rad: np.ndarray) -> np.ndarray:
     """The difference in degrees, the shorter way round a circle of 180°.
 
     >>> aolp_error_deg(np.radians([179.0, 90.0]), np.radians([2.0, 0.0])).round(6).tolist()
     [3.0, 90.0]
     """
-    return np.abs((np.degrees(predicted_rad - true_rad) + 90) % 180 - 90)
+    return np.abs(wrapped_deg(np.degrees(predicted_rad - true_rad)))
 
 
 def psnr_db(predicted: np.ndarray, true: np.ndarray, mask: np.ndarray) -> float | None:
@@ -96,6 +104,14 @@ def score(predicted: Polarimetry, true: Polarimetry, mask: np.ndarray) -> Scores
         scores[f"{name}_psnr_db"] = psnr_db(ours, theirs, mask)
         scores[f"{name}_ssim"] = ssim(ours, theirs, mask)
     return scores
+
+
+def score_maps(maps: Maps, reference: Maps, mask: np.ndarray) -> Scores:
+    """`score` for two maps of one size. Grey and colour images are not scored on each other."""
+    ours, theirs = polarimetry_of(maps), polarimetry_of(reference)
+    if maps.stokes.shape != reference.stokes.shape:
+        ours = Polarimetry(ours.dolp, ours.aolp)
+    return score(ours, theirs, mask)
 
 
 def _mean(values: np.ndarray, mask: np.ndarray) -> float | None:

@@ -9,11 +9,18 @@ from ...core.compiling import kernel
 
 FULL_COLOUR_DOLP = 0.25
 """AoLP is shown at full brightness from this DoLP up, and dimmed below it."""
+ColourRange = tuple[float, float]
+"""The values at the two ends of a colour scale."""
+USUAL_DIMMING: ColourRange = (0.0, FULL_COLOUR_DOLP)
+CHECK_GREYS = (72, 136)
+CHECK_PX = 4
 
 
 @functools.cache
 def colour_table(name: str) -> np.ndarray:
-    """(256, 3) uint8 colours of a matplotlib colour map, or of the cyclic one named `aolp`."""
+    """(256, 3) uint8 colours of a matplotlib colour map, or of `srgb` or the cyclic `aolp`."""
+    if name == "srgb":
+        return np.repeat(_srgb_table()[::16, None], 3, 1)
     if name == "aolp":
         # A ring of one lightness in CIELAB, so that only dimming changes the brightness.
         hue = np.radians(30) + np.linspace(0, 2 * np.pi, 256, endpoint=False)
@@ -31,15 +38,26 @@ def colourise(values: np.ndarray, low: float, high: float, table: str) -> np.nda
     return cv2.applyColorMap(index, colour_table(table)[:, None])
 
 
-def aolp_brightness(dolp: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.minimum(dolp / FULL_COLOUR_DOLP, 1))
+def checks(shape: tuple[int, ...]) -> np.ndarray:
+    """(H, W, 3) uint8 grey checks, which stand for invalid pixels at any zoom.
+
+    Every plain colour is a value in some layer, and hatching would pass for a direction.
+    """
+    rows, columns = (np.arange(size) // CHECK_PX % 2 == 1 for size in shape[:2])
+    grey = np.where(rows[:, None] ^ columns, *np.array(CHECK_GREYS, np.uint8))
+    return cv2.merge([grey] * 3)
 
 
-def colourise_aolp(aolp_rad: np.ndarray, dolp: np.ndarray) -> np.ndarray:
-    """Hue from the angle, dimmed where polarization is too weak for the angle to mean much."""
-    brightness = (255 * aolp_brightness(dolp)).astype(np.uint8)
-    hues = colourise(aolp_rad, 0, np.pi, "aolp")
-    return cv2.multiply(hues, cv2.merge([brightness] * 3), scale=1 / 255)
+def aolp_brightness(dolp: np.ndarray, dimming: ColourRange = USUAL_DIMMING) -> np.ndarray:
+    """0 to 1, as DoLP rises through `dimming`."""
+    low, high = dimming
+    return np.sqrt(((dolp - low) / (high - low)).clip(0, 1))
+
+
+def dimmed(image: np.ndarray, dolp: np.ndarray, dimming: ColourRange = USUAL_DIMMING) -> np.ndarray:
+    """A picture of angles, dimmed where polarization is too weak for them to mean much."""
+    brightness = (255 * aolp_brightness(dolp, dimming)).astype(np.uint8)
+    return cv2.multiply(image, cv2.merge([brightness] * 3), scale=1 / 255)
 
 
 def colourise_normals(normals: np.ndarray) -> np.ndarray:

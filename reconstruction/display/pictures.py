@@ -5,11 +5,18 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 
-from .colours import FULL_COLOUR_DOLP, aolp_brightness, colour_table, colourise, colourise_normals
+from .colours import (
+    FULL_COLOUR_DOLP,
+    aolp_brightness,
+    checks,
+    colour_table,
+    colourise,
+    colourise_normals,
+)
 from .layers import VALID_GREY, Layer, Scale
+from .strokes import draw_strokes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +26,8 @@ PANEL_INCHES = 5.0
 LEGEND_INCHES = 1.75
 MARGIN_INCHES = 0.15
 TITLE_INCHES = 0.4
-CAPTION_INCHES = 0.3
+CAPTION_INCHES = 0.5
+INVALID_MEANS = "clipped, too dark, hidden from a camera, or without such a value"
 
 
 def aolp_wheel(size_px: int) -> np.ndarray:
@@ -58,16 +66,26 @@ def picture_png(layers: Sequence[Layer], caption: str, panel_px: int) -> bytes:
     for index, layer in enumerate(layers):
         left = MARGIN_INCHES + index % columns * cell_width
         top = size[1] - index // columns * cell_height - TITLE_INCHES
-        shown = (max(round(image_width * dpi), 1), max(round(image_height * dpi), 1))
-        method = cv2.INTER_AREA if shown[0] < width_px else cv2.INTER_NEAREST
-        pixels = cv2.resize(layer.image, shown, interpolation=method)
-        figure.figimage(pixels, round(left * dpi), round((top - image_height) * dpi))
-        figure.text(left / size[0], (top + 0.1) / size[1], layer.title, size=12)
+        own_height, own_width = layer.image.shape[:2]
+        zoom = dpi * min(image_width / own_width, image_height / own_height)
+        pixels = layer.with_checks(
+            (max(round(own_width * zoom), 1), max(round(own_height * zoom), 1))
+        )
+        if layer.strokes is not None:
+            draw_strokes(pixels, layer.strokes * zoom)
+        figure.figimage(pixels, round(left * dpi), round(top * dpi) - len(pixels))
+        title = drawable(layer.title)
+        figure.text(left / size[0], (top + 0.1) / size[1], title, size=12, parse_math=False)
         if layer.scale:
             _draw_legend(figure, layer.scale, left + image_width, top, body_height)
+    if any(layer.invalid is not None for layer in layers):
+        side_px, up = math.ceil(0.14 * dpi), MARGIN_INCHES + 0.18
+        figure.figimage(checks((side_px, 2 * side_px)), round(MARGIN_INCHES * dpi), round(up * dpi))
+        position = (MARGIN_INCHES + 0.35) / size[0], (up + 0.03) / size[1]
+        figure.text(*position, f"Invalid: {INVALID_MEANS}", size=8, color="0.3")
     # Captions hold file names, which must not be read as mathematics.
     position = (MARGIN_INCHES / size[0], MARGIN_INCHES / size[1])
-    figure.text(*position, _drawable(caption), size=8, color="0.3", parse_math=False)
+    figure.text(*position, drawable(caption), size=8, color="0.3", parse_math=False)
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=dpi, pil_kwargs={"compress_level": 1})
     figure.clear()  # its images would otherwise wait for the garbage collector
@@ -88,7 +106,7 @@ def _draw_legend(figure: "Figure", scale: Scale, left: float, top: float, height
         for angle_deg in (0, 45, 90, 135):
             x, y = 1.25 * np.cos(np.radians(angle_deg)), 1.2 * np.sin(np.radians(angle_deg))
             axes.text(x, y, f"{angle_deg}°", size=9, ha="center", va="center")
-        note = f"dim towards DoLP 0,\nfull from {FULL_COLOUR_DOLP}"
+        note = "dim towards DoLP {:.3g},\nfull from {:.3g}".format(*scale.dimming)
         axes.text(0.1, -1.15, note, size=8, ha="center", va="top")
         return
     if scale.kind == "normals":
@@ -98,21 +116,21 @@ def _draw_legend(figure: "Figure", scale: Scale, left: float, top: float, height
         axes.text(0, -1.15, "as a ball shows", size=8, ha="center", va="top")
         return
     if scale.kind == "mask":
-        axes = axes_at(0.15, 0, 0.2, 0.8)
-        axes.imshow([[VALID_GREY], [0]], cmap="gray", vmax=255, aspect="auto")
-        axes.set_yticks([0, 1], ["valid", "clipped, dark\nor unseen"])
+        axes = axes_at(0.15, 0, 0.2, 0.2)
+        axes.imshow([[VALID_GREY]], cmap="gray", vmin=0, vmax=255, aspect="auto")
+        axes.set_yticks([0], ["valid"])
     else:
         axes = axes_at(0.15, 0, 0.2, height)
         bar = colour_table(scale.table)[:, None]
         axes.imshow(bar, aspect="auto", origin="lower", extent=(0, 1, scale.low, scale.high))
-        axes.set_ylabel(scale.label, size=9)
+        axes.set_ylabel(f"{scale.label}; {scale.note}".strip("; "), size=9)
     axes.set_xticks([])
     axes.yaxis.tick_right()
     axes.yaxis.set_label_position("right")
     axes.tick_params(labelsize=9)
 
 
-def _drawable(text: str) -> str:
+def drawable(text: str) -> str:
     """The text, with ? for each letter that the font lacks."""
     from matplotlib.font_manager import FontProperties, findfont, get_font
 

@@ -12,6 +12,7 @@ from PySide6.QtGui import QDropEvent
 
 from stokeslab.acquisition import open_bench, open_rig, run_sweep, take_shots
 from stokeslab.app.gui.viewer import document
+from stokeslab.app.gui.viewer.document import WHOLE, LayerLook
 from stokeslab.app.gui.widgets import dialogs
 from stokeslab.core import Finding, SceneDescription
 from stokeslab.storage import Capture, read_maps, write_maps
@@ -29,28 +30,42 @@ def capture_scene(path, name=""):
 def viewer(operator, tmp_path, monkeypatch):
     monkeypatch.setattr(document, "COARSE_SIDE_PX", 48)
     viewer = operator.start(path=capture_scene(tmp_path / "cup.h5")).viewer
+    viewer.count_buttons[4].click()
     operator.wait(lambda: all(pane.view.fine.image is not None for pane in viewer.grid.panes))
     return viewer
 
 
 def click_pixel(operator, viewer, row, column):
-    view, viewer.curve = viewer.grid.panes[1].view, None
+    view, viewer.measurer.curve = viewer.grid.panes[1].view, None
     at = view.mapFromScene(view.box.mapViewToScene(QPointF(column + 0.5, row + 0.5)))
     operator.qtbot.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=at)
-    operator.wait(lambda: viewer.curve)
-    return viewer.curve
+    operator.wait(lambda: viewer.measurer.curve)
+    return viewer.measurer.curve
 
 
 def test_a_click_plots_the_samples_that_were_fitted(operator, viewer):
     assert operator.window.sweep_devices.station.bench is None
+    click_pixel(operator, viewer, *FILM_AT_30)
+    assert "the curve is corrected" in viewer.numbers.pixel.text.text()  # for the mount's error
+    viewer.toolbar.correct.click()
+    operator.wait(lambda: "corrected" not in viewer.numbers.pixel.text.text())
     curve = click_pixel(operator, viewer, *FILM_AT_30)
     assert (curve.row, curve.column, curve.samples.shape) == (*FILM_AT_30, (18, 3))
     assert angle_error_deg(curve.aolp_deg, 30) < 1
     misfit = curve.samples - curve.fitted(curve.angles_deg)
     assert np.abs(misfit.mean(0)).max() < 0.01 < misfit.std()
-    assert len(viewer.numbers.plot.item.listDataItems()) == 6
-    dolp, error = map(float, re.match(r"DoLP (\S+) ± (\S+)", viewer.numbers.pixel.text()).groups())
+    assert len(viewer.numbers.pixel.plot.item.listDataItems()) == 6
+    dolp, error = map(
+        float, re.match(r"DoLP (\S+) ± (\S+)", viewer.numbers.pixel.text.text()).groups()
+    )
     assert abs(dolp - 0.95) < 4 * error < 0.05
+
+
+def drawn(pane, top, left):
+    """The 12 × 12 pixels that the finer image puts there."""
+    fine = pane.view.fine
+    corner = fine.mapFromParent(QPointF(left, top)).toPoint()
+    return None if fine.image is None else fine.image[corner.y() :, corner.x() :][:12, :12, :3]
 
 
 def test_zoom_is_linked_and_every_layer_can_be_shown(operator, viewer):
@@ -59,11 +74,12 @@ def test_zoom_is_linked_and_every_layer_can_be_shown(operator, viewer):
     first.view.box.sigRangeChangedManually.emit([True, True])
     for pane in others:
         np.testing.assert_allclose(pane.view.box.viewRange(), first.view.box.viewRange(), atol=0.3)
-    assert len(viewer.document.layer_names) == 19
-    for name in viewer.document.layer_names[1:]:
+    assert len(viewer.document.layer_names) == 20
+    for name in viewer.document.layer_names:
         first.choose(name)
-        expected = viewer.document.layer(name, 0).image
-        operator.wait(lambda expected=expected: np.array_equal(first.view.fine.image, expected))
+        expected = viewer.document.layer(LayerLook(name), WHOLE).image[22:34, 12:24]
+        operator.wait(lambda expected=expected: np.array_equal(drawn(first, 22, 12), expected))
+    assert first.view.fine.image.shape[1] < 48
     assert first.view.visible_pixels() is not None
 
 
@@ -71,11 +87,11 @@ def test_the_virtual_polarizer_and_glare_removal_darken_the_film(operator, viewe
     view = viewer.grid.panes[0].view
 
     def film():
-        return None if view.fine.image is None else view.fine.image[FILM_AT_30].mean()
+        return None if view.fine.image is None else view.fine.image[FILM_AT_30][:3].mean()
 
-    viewer.numbers.polarizer.setValue(120)
+    viewer.sliders.polarizer.setValue(120)
     operator.wait(lambda: film() and film() < 70)
-    viewer.numbers.polarizer.setValue(30)
+    viewer.sliders.polarizer.setValue(30)
     operator.wait(lambda: film() and film() > 180)
     viewer.grid.panes[0].choose("unpolarized")
     operator.wait(lambda: film() and film() < 70)
@@ -83,7 +99,7 @@ def test_the_virtual_polarizer_and_glare_removal_darken_the_film(operator, viewe
 
 def test_a_region_and_everything_that_can_be_saved(operator, viewer, tmp_path, monkeypatch):
     click_pixel(operator, viewer, *FILM_AT_30)
-    viewer.numbers.use_region.click()
+    viewer.toolbar.region.click()
     region = viewer.grid.panes[2].region
     region.setPos((23, 9))
     region.setSize((6, 5))
@@ -93,15 +109,15 @@ def test_a_region_and_everything_that_can_be_saved(operator, viewer, tmp_path, m
     viewer.save_menu.aboutToShow.emit()
     for action in viewer.save_menu.actions():
         action.trigger()
-    operator.wait(lambda: not viewer.saver.busy)
+    operator.wait(lambda: not viewer.save_menu.worker.busy)
     assert len(list(out.iterdir())) == 13
 
     def table(name):
-        return list(csv.DictReader((out / f"cup-{name}.csv").read_text().splitlines()))
+        return list(csv.DictReader((out / f"cup-corrected-{name}.csv").read_text().splitlines()))
 
-    maps = read_maps(out / "cup-maps.h5")
-    assert np.array_equal(tifffile.imread(out / "cup-dolp.tif"), maps.dolp)
-    assert cv2.imread(str(out / "cup-aolp.png")).shape[1] > 900
+    maps = read_maps(out / "cup-corrected-maps.h5")
+    assert np.array_equal(tifffile.imread(out / "cup-corrected-dolp.tif"), maps.dolp)
+    assert cv2.imread(str(out / "cup-corrected-aolp.png")).shape[1] > 900
     (statistics,) = table("region")
     assert (float(statistics["aolp_deg"]), statistics["simulated"]) == (
         pytest.approx(30, abs=0.3),
@@ -122,8 +138,9 @@ def test_the_refractive_index_changes_the_zenith(operator, viewer):
         shape.candidates.text()
     )
     operator.type_into(shape.index, "2")
-    expected = viewer.document.layer("zenith_specular_low", 0, 2).image
-    assert not np.array_equal(expected, viewer.document.layer("zenith_specular_low", 0).image)
+    expected = viewer.document.layer(LayerLook("zenith_specular_low", 0, 2), WHOLE).see_through()
+    usual = viewer.document.layer(LayerLook("zenith_specular_low"), WHOLE).see_through()
+    assert not np.array_equal(expected, usual)
     operator.wait(lambda: np.array_equal(pane.view.fine.image, expected))
     assert "zenith 57°" in shape.candidates.text()
 
@@ -136,31 +153,31 @@ def test_a_findings_place_and_the_spectrum_are_shown(operator, viewer, tmp_path)
     write_maps(tmp_path / "other.h5", maps)
     operator.window.open_path(tmp_path / "other.h5")
     operator.wait(lambda: viewer.document is not first)
-    assert not viewer.correct.isEnabled()
+    assert not viewer.toolbar.correct.isEnabled()
     (bars,) = viewer.numbers.spectrum.plot.item.items
     assert np.array(bars.getData()).tolist() == [[2, 4, 6], [0, 2, 1]]
     outline = viewer.grid.panes[3].outline
-    viewer.numbers.findings.places.setCurrentIndex(1)
+    viewer.numbers.findings.findings.linkActivated.emit("0")
     assert (outline.isVisible(), outline.rect()) == (True, QRectF(24, 0, 24, 72))
     operator.window.open_path(tmp_path / "cup.h5")
-    operator.wait(viewer.correct.isEnabled)
+    operator.wait(viewer.toolbar.correct.isEnabled)
     assert not outline.isVisible()
 
 
 def test_correct_refits_a_capture_and_leaves_its_files(operator, viewer, tmp_path, monkeypatch):
     corrected, before = viewer.document, {path: path.read_bytes() for path in tmp_path.glob("cup*")}
     click_pixel(operator, viewer, *FILM_AT_30)
-    assert viewer.correct.isChecked()
-    viewer.correct.click()
+    assert viewer.toolbar.correct.isChecked()
+    viewer.toolbar.correct.click()
     operator.wait(lambda: viewer.document is not corrected)
-    assert not viewer.correct.isChecked()
+    assert not viewer.toolbar.correct.isChecked()
     monkeypatch.setattr(dialogs, "ask_where_to_save", lambda _, suggested: suggested)
     viewer.save_menu.aboutToShow.emit()
     viewer.save_menu.actions()[-1].trigger()
-    operator.wait(lambda: not viewer.saver.busy)
+    operator.wait(lambda: not viewer.save_menu.worker.busy)
     assert read_maps(tmp_path / "cup-maps.h5").info.corrections is None
-    viewer.correct.click()
-    assert (viewer.document, viewer.correct.isChecked()) == (corrected, True)
+    viewer.toolbar.correct.click()
+    assert (viewer.document, viewer.toolbar.correct.isChecked()) == (corrected, True)
     assert all(path.read_bytes() == content for path, content in before.items())
 
 
@@ -185,8 +202,8 @@ def test_a_dropped_stack_shows_its_angles_for_correction(operator, tmp_path):
     curve = click_pixel(operator, window.viewer, 20, 20)
     assert curve.aolp_deg == pytest.approx(70, abs=0.3)
     assert curve.samples[:, 0].tolist() == frames[:, 20, 20].tolist()
-    window.viewer.correct.click()
-    operator.wait(lambda: window.viewer.document.is_corrected)
+    window.viewer.toolbar.correct.click()
+    operator.wait(lambda: window.viewer.document.variant == "corrected")
     assert window.viewer.document.maps.info.angles_deg == (0, 50, 90, 135)
 
 
@@ -240,8 +257,9 @@ def test_a_shot_opens_with_depth_and_normals(operator, tmp_path):
     with open_rig(simulator=small_rig(200)) as bench:
         (shot,) = take_shots(bench, tmp_path / "shot.h5")
     viewer = operator.start(path=shot.path).viewer
+    viewer.count_buttons[4].click()
     operator.wait(lambda: all(pane.view.coarse.image is not None for pane in viewer.grid.panes))
     assert [pane.layer_name for pane in viewer.grid.panes] == ["s0", "dolp", "aolp", "depth"]
     assert {"normals", "confidence"} < set(viewer.document.layer_names)
     assert angle_error_deg(click_pixel(operator, viewer, 18, 67).aolp_deg, 30) < 2
-    assert "Depth 1.0" in viewer.numbers.pixel.text()
+    assert "Depth 1.0" in viewer.numbers.pixel.text.text()

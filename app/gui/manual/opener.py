@@ -20,7 +20,7 @@ TOPICS = {
     "Rig connect": "hardware.md#the-rig",
     "Calibrate": "operator-guide.md#calibrating",
     "Library": "operator-guide.md#the-library",
-    "Viewer": "operator-guide.md#the-viewer",
+    "Viewer": "viewer.md",
     "trouble": "operator-guide.md#when-something-goes-wrong",
     "New project": "first-start.md#projects",
     "Project settings": "first-start.md#settings",

@@ -12,6 +12,7 @@ KEYS_PAGE = "keys.md"
 AT_THE_BENCH = (
     "first-start.md",
     "operator-guide.md",
+    "viewer.md",
     KEYS_PAGE,
     "hardware.md",
     "calibration.md",

@@ -3,22 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
+from ....core.findings import Finding, FrameKey
 from ....core.maps import Maps
 from ....export.processing.pictures import read_rgb_layer
+from ....export.processing.raw_frames import frames_of_sweep
+from ....reconstruction.display.frames import frame_layer
 from ....reconstruction.display.layers import LAYER_TITLES, Layer, downscale, map_layer
 from ....storage.capture_reader import Capture
 from ....storage.review import read_review
 from ...wording import zero_text
-from ..widgets.basic import label
+from ..widgets.basic import button, label
 from ..widgets.image_view import link_views
 from ..widgets.layouts import STRETCH, card, column, row, side_panel
 from ..widgets.pane import Pane
-from ..widgets.verdict import VerdictBox, worst_first
+from ..widgets.verdict import LINKED_FRAMES, LinkedVerdictBox, worst_first
 
 REVIEW_LAYERS = ("rgb", "dolp", "aolp", "residual")
 REVIEW_SIDE_PX = 1300
+SUMMARY_SHARE = 0.24
+"""Findings that need more of the screen's height than this scroll."""
 
 
 class SweepingScreen(QWidget):
@@ -47,6 +53,8 @@ class ReviewContent:
     maps: Maps
     layers: dict[str, Layer]
     facts: str
+    frames: dict[FrameKey, Layer]
+    """The raw frames that the findings link to."""
 
 
 def prepare_review(capture: Capture, maps: Maps) -> ReviewContent:
@@ -67,36 +75,86 @@ def prepare_review(capture: Capture, maps: Maps) -> ReviewContent:
         facts[-1] += f"  ·  zero {zero}"
     if capture.log:
         facts.append(f"Retries and warnings in the capture's log: {len(capture.log)}")
-    return ReviewContent(capture, small, layers, "\n".join(facts))
+    stored, stride = frames_of_sweep(capture, maps.info), 1 + (small is not maps)
+    named = {key for finding in maps.info.findings for key in finding.frames[:LINKED_FRAMES]}
+    frames: dict[FrameKey, Layer] = {
+        key: frame_layer(stored[key].read(), f"Raw frame: {stored[key].title}", small, stride)
+        for key in named
+        if isinstance(key, int)  # the RGB frame has a pane of its own
+    }
+    return ReviewContent(capture, small, layers, "\n".join(facts), frames)
 
 
 class ReviewScreen(QWidget):
+    """Three large images. A fourth, of the residual or a raw frame, joins them after a flaw."""
+
     def __init__(self) -> None:
         super().__init__()
+        self._content: ReviewContent | None = None
         self.panes = {name: Pane(LAYER_TITLES[name]) for name in REVIEW_LAYERS}
-        self.verdict = VerdictBox()
+        self.verdict = LinkedVerdictBox()
+        self.verdict.followed.connect(self._follow)
         self.facts = label(role="muted", wrap=True)
+        hint = "What the fit leaves over. It is bright where something moved or changed."
+        self.residual_button = button("Residual", hint=hint)
+        self.residual_button.setCheckable(True)
+        self.residual_button.toggled.connect(self._show_residual)
         panes = row(*self.panes.values(), grow=dict.fromkeys(range(len(self.panes)), 1))
-        texts = column(self.verdict, STRETCH), column(self.facts, STRETCH)
-        words = row(*texts, margin=10, spacing=24, grow={0: 5, 1: 2})
-        summary = side_panel(300, card(words))
-        summary.setFixedHeight(144)
-        self.setLayout(column(summary, panes))
+        texts = (
+            column(one, STRETCH, spacing=0)
+            for one in (self.verdict, self.facts, self.residual_button)
+        )
+        words = row(*texts, spacing=20, grow={0: 5, 1: 2})
+        words.setContentsMargins(10, 5, 8, 5)
+        self._words = card(words)
+        self._summary = side_panel(300, self._words)
+        self.setLayout(column(self._summary, panes))
         link_views([pane.view for pane in self.panes.values()])
+        self.begin()
 
     def begin(self) -> None:
+        self._content = None
         self.facts.clear()
         self.verdict.show_findings(None)
+        self.residual_button.setChecked(False)
+        self._show_residual(False)
         for pane in self.panes.values():
             pane.clear("Processing…")
             pane.view.fit()
 
     def show_content(self, content: ReviewContent) -> None:
-        findings = content.maps.info.findings
-        places = (one.region for one in worst_first(findings) if one.severity != "note")
-        place = next(filter(None, places), None)
+        self._content, info = content, content.maps.info
+        flaws = [one for one in worst_first(info.findings) if one.severity != "note"]
+        place = next((one.region for one in flaws if one.region), None)
         for name, pane in self.panes.items():
             pane.show_layer(content.layers[name], content.capture.frame_shape)
             pane.show_outline(place)
-        self.verdict.show_findings(findings)
+        self.verdict.show_info(info, content.frames)
         self.facts.setText(content.facts)
+        self.residual_button.setChecked(bool(flaws))
+        self._show_residual(bool(flaws))
+        self._fit_summary()
+
+    def resizeEvent(self, event: QResizeEvent, /) -> None:
+        self._fit_summary()
+
+    def _fit_summary(self) -> None:
+        needed_px = max(self._words.heightForWidth(self.width()), 62)
+        self._summary.setFixedHeight(min(needed_px, max(round(SUMMARY_SHARE * self.height()), 62)))
+
+    def _show_residual(self, wanted: bool) -> None:
+        pane = self.panes["residual"]
+        pane.setVisible(wanted)
+        if content := self._content:
+            pane.show_layer(content.layers["residual"], content.capture.frame_shape)
+
+    def _follow(self, finding: Finding, key: FrameKey | None) -> None:
+        if (content := self._content) is None:
+            return
+        for pane in self.panes.values():
+            pane.show_outline(finding.region)
+            pane.view.fit()
+        if key is not None:
+            self.residual_button.setChecked(False)
+            self.panes["residual"].show_layer(content.frames[key], content.capture.frame_shape)
+            self.panes["residual"].show()

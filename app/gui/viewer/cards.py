@@ -1,47 +1,21 @@
-"""Parts of the viewer's side panel: findings, the residual's spectrum, and shape cues."""
+"""Parts of the viewer's side panel: the residual's spectrum, and shape cues."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ....core.maps import Maps
-from ....core.stack import StackInfo
 from ....reconstruction.analysis import shape
 from ..theme import theme
 from ..widgets.basic import label, number_box, show_text, tip
-from ..widgets.layouts import STRETCH, Card, column, row
+from ..widgets.layouts import STRETCH, column, row
 from ..widgets.plot import Plot
-from ..widgets.verdict import VerdictBox
 
 
-class FindingsBox(QWidget):
-    outlined = Signal(object)
-    """The `Box` of the finding that was chosen, or None."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.verdict = VerdictBox()
-        self.places = tip(QComboBox(), "Outlines the place of a finding in every pane.")
-        self.places.currentIndexChanged.connect(
-            lambda: self.outlined.emit(self.places.currentData())
-        )
-        self.setLayout(column(self.verdict, self.places, spacing=5))
-
-    def show_info(self, info: StackInfo) -> None:
-        self.verdict.show_findings(info.findings, quiet="")
-        self.places.clear()
-        self.places.addItem("Show where…", None)
-        for finding in info.findings:
-            if finding.region:
-                self.places.addItem(f"Where: {finding.code.replace('-', ' ')}", finding.region)
-        self.places.setVisible(self.places.count() > 1)
-
-
-class SpectrumCard(Card):
+class SpectrumCard(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.plot = tip(
@@ -53,7 +27,7 @@ class SpectrumCard(Card):
         self.plot.setMaximumHeight(120)
         axes = label("% of the mean, by cycles a full turn", "muted")
         title = label("Spectrum of the residual", "heading")
-        self.setLayout(column(title, self.plot, axes, margin=10, spacing=5))
+        self.setLayout(column(title, self.plot, axes, spacing=5))
 
     def show_spectrum(self, spectrum: Sequence[float]) -> None:
         plot = self.plot.item
@@ -70,7 +44,7 @@ class SpectrumCard(Card):
             plot.getAxis("bottom").setTicks([[(tick, str(tick)) for tick in labelled]])
 
 
-class ShapeCard(Card):
+class ShapeCard(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._maps: Maps | None = None
@@ -83,7 +57,7 @@ class ShapeCard(Card):
         self.candidates = label(wrap=True)
         title = row(label("Shape cues", "heading"), STRETCH, label("Refractive index"), self.index)
         notes = label(shape.AMBIGUITIES, "muted", wrap=True)
-        self.setLayout(column(title, self.candidates, notes, margin=10, spacing=5))
+        self.setLayout(column(title, self.candidates, notes, spacing=5))
         self.hide()
 
     def show_pixel(self, maps: Maps, pixel: tuple[int, int] | None) -> None:

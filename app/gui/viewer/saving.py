@@ -1,27 +1,47 @@
 """The viewer's Save menu."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QWidget
 
-from ....export.processing.pictures import caption_for, write_tiff
-from ....export.tables import curve_columns, pixel_columns, save_table
+from ....core.maps import Maps
+from ....export.processing.pictures import write_tiff
+from ....export.processing.points import save_points
+from ....export.tables import curve_columns, pixel_columns, profile_columns, save_table
 from ....reconstruction.analysis.probes import PixelCurve, region_statistics
-from ....reconstruction.display.layers import LAYER_TITLES
+from ....reconstruction.analysis.profiles import LineProfile
+from ....reconstruction.analysis.scores import Scores
+from ....reconstruction.display.framing import PixelWindow
 from ....reconstruction.display.pictures import picture_png
 from ....storage.files import write_file
 from ....storage.maps_file import write_maps
 from ..widgets import dialogs
 from ..workers import Worker
-from .document import Document
-from .panes import PaneGrid
-from .side_panel import NumbersPanel
+from .document import TITLES, WHOLE
+from .drawing import PaneRequest
+from .showing import LETTERS, Showing
 
 LARGEST_PICTURE_PX = 2500
+_SIDE_ENDINGS = "a-", "b-", "difference-"
+
+
+@dataclass(frozen=True)
+class OnScreen:
+    """What the viewer shows as the menu opens. Another fit may arrive before it closes."""
+
+    showing: Showing
+    panes: Sequence[PaneRequest]
+    curve: PixelCurve | None
+    region: PixelWindow | None
+    profiles: Sequence[LineProfile]
+    scores: Scores | None
 
 
 class SaveMenu(QMenu):
@@ -29,72 +49,104 @@ class SaveMenu(QMenu):
 
     told = Signal(str)
 
-    def __init__(self, page: QWidget, grid: PaneGrid, numbers: NumbersPanel, saver: Worker) -> None:
+    def __init__(self, page: QWidget, on_screen: Callable[[], OnScreen | None]) -> None:
         super().__init__("&Save from the viewer", page)
-        self._page, self._grid, self._numbers, self._saver = page, grid, numbers, saver
-        self._named = Path()
+        self.worker = Worker("save", page)
+        self._page, self._on_screen, self._named = page, on_screen, Path()
+        self.entries: dict[str, QAction] = {}
+        """By the ending of the name that they suggest."""
+        self.aboutToShow.connect(self.fill)
 
-    def fill(self, document: Document | None, curve: PixelCurve | None) -> None:
+    def fill(self) -> None:
         self.clear()
-        if document is None:
+        self.entries.clear()
+        if (seen := self._on_screen()) is None:
             self.addAction("Nothing is open in the viewer").setEnabled(False)
             return
-        # Another fit may arrive while the menu is open, so the name is fixed with the data.
-        source = document.opened.path.absolute()
-        suffix = "-corrected" if document.maps.info.corrections else ""
-        self._named = source.with_name(source.stem + suffix)
-        self._add_layers(document)
-        self._add_tables(document, curve)
+        maps, opened = seen.showing.a.maps, seen.showing.a.opened
+        source = opened.path.absolute()
+        how = "corrected" if maps.info.corrections else maps.info.method
+        self._named = source.with_name(f"{source.stem}-{how}" if how else source.stem)
+        self._add_layers(seen)
+        self._add_tables(seen)
         self.addSeparator()
-        self._add("All maps (HDF5)…", "maps.h5", lambda path: write_maps(path, document.maps, True))
+        of_a = " of A" if seen.showing.b else ""
+        if shot := opened.shot:
+            self._add(
+                f"The points{of_a} (PLY)…",
+                "points.ply",
+                lambda path: save_points(maps, path, shot, True),
+            )
+        elif maps.depth is not None:
+            self._add("The points (PLY) need the shot beside these maps", "points.ply", None)
+        self._add(f"All maps{of_a} (HDF5)…", "maps.h5", lambda path: write_maps(path, maps, True))
 
-    def _add_layers(self, document: Document) -> None:
-        names = list(dict.fromkeys(pane.layer_name for pane in self._grid.shown))
-        angle_deg, caption = self._numbers.polarizer.value(), caption_for(document.maps)
-        index = self._numbers.shape.index.value()
-        side_px = min(max(*document.maps.dolp.shape, 800), LARGEST_PICTURE_PX)
+    def save_profile(self) -> None:
+        self.fill()
+        self.entries["profile.csv"].trigger()
 
-        def save_picture(path: Path, shown: list[str]) -> None:
-            layers = [document.layer(name, angle_deg, index) for name in shown]
-            png = picture_png(layers, caption, side_px if len(shown) == 1 else 800)
+    def _add_layers(self, seen: OnScreen) -> None:
+        showing, caption = seen.showing, seen.showing.caption
+        panes = {(pane.side, pane.look.name): pane for pane in seen.panes}
+        shown = [pane for pane in panes.values() if not showing.absence(pane.side, pane.look)]
+        side_px = min(max(*showing.a.shape, 800), LARGEST_PICTURE_PX)
+
+        def save_picture(chosen: Sequence[PaneRequest], path: Path) -> None:
+            layers = [pane.whole_layer() for pane in chosen]
+            png = picture_png(layers, caption, side_px if len(chosen) == 1 else 800)
             write_file(path, png, overwrite=True)
 
-        def save_values(path: Path, name: str) -> None:
-            layer = document.layer(name, angle_deg, index)
-            unit = f" ({layer.scale.label})" if layer.scale and layer.scale.label else ""
-            write_tiff(path, layer.values, f"{layer.title}{unit}; {caption}", overwrite=True)
+        def save_values(chosen: Sequence[PaneRequest], path: Path) -> None:
+            layer = chosen[0].layer(WHOLE)
+            label = layer.scale.label if layer.scale else ""
+            title = layer.title.replace("−", "-") + (f" ({label})" if label else "")
+            write_tiff(path, layer.values, f"{title}; {caption}", overwrite=True)
 
-        if len(names) > 1:
-            save_all = partial(save_picture, shown=names)
-            self._add("All panes with legends (PNG)…", "panes.png", save_all)
+        if len(shown) > 1:
+            self._add("All panes with legends (PNG)…", "panes.png", partial(save_picture, shown))
         for kind, suffix, save in (
-            ("with legend (PNG)", "png", lambda path, name: save_picture(path, [name])),
+            ("with legend (PNG)", "png", save_picture),
             ("as values (TIFF)", "tif", save_values),
         ):
-            for name in names:
-                short = LAYER_TITLES[name].split(",")[0]
-                self._add(f"{short} {kind}…", f"{name}.{suffix}", lambda p, n=name, s=save: s(p, n))
+            for pane in shown:
+                text, ending = TITLES[pane.look.name].split(",")[0], f"{pane.look.name}.{suffix}"
+                if showing.b:
+                    text = f"{LETTERS[pane.side]}: {text}"
+                    ending = _SIDE_ENDINGS[pane.side] + ending
+                self._add(f"{text} {kind}…", ending, partial(save, [pane]))
             self.addSeparator()
 
-    def _add_tables(self, document: Document, curve: PixelCurve | None) -> None:
-        maps, region = document.maps, self._grid.region()
+    def _add_tables(self, seen: OnScreen) -> None:
+        showing, region = seen.showing, seen.region
+        maps, the = showing.a.maps, "A: the" if showing.b else "The"
 
-        def add(text: str, name: str, of: object, columns: Callable[[Any], Any]) -> None:
+        def add(
+            text: str, name: str, of: Any, columns: Callable[[Any], Any], source: Maps = maps
+        ) -> None:
             def save(path: Path) -> None:
-                save_table(path, columns(of), maps, True)
+                save_table(path, columns(of), source, True)
 
-            self._add(f"{text} (CSV)…", f"{name}.csv", save, enabled=of is not None)
+            self._add(f"{text} (CSV)…", f"{name}.csv", save if of else None)
 
-        add("The pixel's curve", "curve", curve, curve_columns)
-        add("The region's statistics", "region", region, lambda at: region_statistics(maps, *at))
-        add("The region's pixels", "pixels", region, lambda at: pixel_columns(maps, *at))
+        add(f"{the} pixel's curve", "curve", seen.curve, curve_columns)
+        add(f"{the} region's statistics", "region", region, lambda at: region_statistics(maps, *at))
+        add(f"{the} region's pixels", "pixels", region, lambda at: pixel_columns(maps, *at))
+        a, b, *_ = *seen.profiles, None, None
+        add(f"{the} profile", "profile", a, partial(profile_columns, maps=maps))
+        if other := showing.b and showing.b.maps:
+            add("B: the profile", "b-profile", b, partial(profile_columns, maps=other), other)
+            simulated = other if other.info.simulated else maps
+            add("The scores", "scores", seen.scores, _score_columns, simulated)
 
-    def _add(
-        self, text: str, ending: str, save: Callable[[Path], Any], enabled: bool = True
-    ) -> None:
+    def _add(self, text: str, ending: str, save: Callable[[Path], Any] | None) -> None:
         def ask_and_save() -> None:
             path = dialogs.ask_where_to_save(self._page, Path(f"{self._named}-{ending}"))
-            if path:
-                self._saver.submit(partial(save, path), lambda _: self.told.emit(f"Saved {path}"))
+            if path and save:
+                self.worker.submit(partial(save, path), lambda _: self.told.emit(f"Saved {path}"))
 
-        self.addAction(text, ask_and_save).setEnabled(enabled)
+        self.entries[ending] = self.addAction(text, ask_and_save)
+        self.entries[ending].setEnabled(save is not None)
+
+
+def _score_columns(scores: Scores) -> dict[str, float]:
+    return {name: math.nan if value is None else value for name, value in scores.items()}

@@ -8,11 +8,32 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPaintEvent
 
+from ....reconstruction.display.colours import CHECK_PX, checks
 from ....reconstruction.display.framing import FramePreview, PixelWindow
 from ..theme import theme
 from .basic import tip
+
+
+def checks_brush() -> QBrush:
+    """What invalid pixels look like."""
+    side = 2 * CHECK_PX
+    tile = QImage(checks((side, side)).tobytes(), side, side, 3 * side, QImage.Format.Format_RGB888)
+    return QBrush(tile.copy())
+
+
+class _ImageOverChecks(pg.ImageItem):
+    """An image whose clear pixels show checks, which keep their size on the screen."""
+
+    def paint(self, painter: QPainter, *args: Any) -> None:
+        if self.image is not None and self.image.shape[2:] == (4,):
+            area = painter.transform().mapRect(self.boundingRect()).adjusted(1, 1, -1, -1)
+            painter.save()
+            painter.resetTransform()
+            painter.fillRect(area, checks_brush())
+            painter.restore()
+        super().paint(painter, *args)
 
 
 class ImageView(pg.GraphicsView):
@@ -42,8 +63,8 @@ class ImageView(pg.GraphicsView):
         """The words over an outdated image, and whether they name a fault."""
 
         self._whole = True
-        self.coarse: Any = pg.ImageItem(axisOrder="row-major")
-        self.fine: Any = pg.ImageItem(axisOrder="row-major")
+        self.coarse: Any = _ImageOverChecks(axisOrder="row-major")
+        self.fine: Any = _ImageOverChecks(axisOrder="row-major")
         self.box.addItem(self.coarse)
         self.box.addItem(self.fine)
         self.box.sigRangeChangedManually.connect(self._on_moved)
@@ -54,14 +75,18 @@ class ImageView(pg.GraphicsView):
         scene.sigMouseMoved.connect(lambda point: self.hovered.emit(self._pixel_at(point)))
 
     def set_image(self, image: np.ndarray, shape: Sequence[int]) -> None:
-        """Show (h, w, 3) uint8 stretched over `shape`, and drop any finer image."""
+        """Show (h, w, 3) or `see_through` uint8 over `shape`, and drop any finer image."""
         self.coarse.setImage(image, autoLevels=False, levels=None)
         self.coarse.setRect(QRectF(0, 0, shape[1], shape[0]))
         self.fine.clear()
+        self.set_shape(shape)
+        self._choose_detail()
+
+    def set_shape(self, shape: Sequence[int]) -> None:
+        """The full image's size. A new one is shown whole."""
         if tuple(shape[:2]) != self.shape:
             self.shape = tuple(shape[:2])
             self.fit()
-        self._choose_detail()
 
     def set_detail(self, image: np.ndarray, window: PixelWindow | None = None) -> None:
         rows, columns = window or (slice(0, self.shape[0]), slice(0, self.shape[1]))
@@ -100,6 +125,11 @@ class ImageView(pg.GraphicsView):
             self.fit()
         else:
             self.box.setRange(other.box.viewRect(), padding=0)
+
+    @property
+    def zoom(self) -> float:
+        """The screen's pixels for each of the full image's."""
+        return self.box.width() * self.devicePixelRatioF() / self.box.viewRect().width()
 
     def visible_pixels(self) -> PixelWindow | None:
         if self._whole:
@@ -148,7 +178,7 @@ class ImageView(pg.GraphicsView):
     def _choose_detail(self) -> None:
         if self.coarse.image is None:
             return
-        screen_px = self.box.width() * self.devicePixelRatioF() / self.box.viewRect().width()
+        screen_px = self.zoom
         self.fine.setVisible(screen_px * self.shape[1] / self.coarse.image.shape[1] > 1.1)
         # Smoothing avoids moiré in a reduced image; magnified pixels stay square, as measured.
         self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, screen_px < 2)

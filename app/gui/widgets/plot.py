@@ -14,10 +14,15 @@ class Plot(pg.GraphicsView):
         self.item: Any = pg.PlotItem(enableMenu=False)
         self.item.setMouseEnabled(False, False)
         self.item.hideButtons()
+        self.item.layout.setContentsMargins(1, 6, 1, 1)  # or the top tick's number is cut
         self.setCentralItem(self.item)
         self.setMinimumHeight(height)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAcceptDrops(False)
+        self._follow_theme()
+
+    def set_axis(self, side: str, axis: pg.AxisItem) -> None:
+        self.item.setAxisItems({side: axis})
         self._follow_theme()
 
     def sizeHint(self) -> QSize:
