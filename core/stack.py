@@ -21,7 +21,7 @@ class Levels(Model):
     white_dn: float | None = Field(default=None, ge=1e-16, le=1e16)
     """The value at which a pixel clips, in counts. None has it inferred from the brightest."""
     srgb_undone: bool = False
-    """Whether the images were made linear by undoing the sRGB curve."""
+    """Whether the images were made linear by undoing a tone curve, sRGB's or another."""
     bracket_ratio: float = Field(default=1.0, ge=1, le=1e6)
     """How many times as long the second exposure is that was merged into each frame; 1 for none."""
     metering_area: Box | None = None
@@ -37,6 +37,8 @@ class Provenance(Model):
     """The name of each imported image."""
     files_left_out: tuple[str, ...] = ()
     """Images in the source folder that are not part of the stack."""
+    applied: tuple[str, ...] = ()
+    """What was done to imported images as they were read, such as `sRGB curve undone`."""
     capture_id: str = ""
     """The unique id of the capture; empty for imported images."""
     calibration: str = "none"

@@ -18,12 +18,21 @@ IN_TERMINAL = {
     ),
     remedies.NO_ANGLES: "Leave out --angles: a capture holds the angles that the mount reached.",
     remedies.CHOOSE_IMAGES: "--glob chooses among the images of a folder.",
-    remedies.NO_IMAGE_OPTIONS: "Leave out --glob and --srgb.",
+    remedies.NO_IMAGE_OPTIONS: (
+        "Of the options for images, give it only --angles, --bayer, --black and --white."
+    ),
     remedies.GIVE_BAYER: "Give their pattern with --bayer.",
     remedies.NO_BAYER: "Leave out --bayer.",
     remedies.GIVE_BLACK: "Give their black level with --black.",
     remedies.GIVE_WHITE: "Give their white level with --white.",
     remedies.UNDO_SRGB: "If these are, add --srgb to undo it.",
+    remedies.AS_LINEAR: "If the values are linear after all, add --linear.",
+    remedies.GIVE_DARK: "Give a dark frame, taken with the lens covered, as --dark FILE.",
+    remedies.SAME_EXPOSURE: "If the values are on one scale already, add --same-exposure.",
+    remedies.CHOOSE_SCENE: "Choose one with --scene, or fit each with stokes --all-scenes.",
+    remedies.AS_REPEATS: "If they are repeats of one scene, add --repeats.",
+    remedies.CHOOSE_ARRAY: "Choose one with --array.",
+    remedies.CHOOSE_AXIS: "Choose the axis of the angles with --angle-axis.",
     remedies.SHOW_CHART: (
         "Show the whole chart, larger and well lit but not clipped, or give --corners."
     ),
