@@ -24,6 +24,7 @@ TOPICS = {
     "trouble": "operator-guide.md#when-something-goes-wrong",
     "New project": "first-start.md#projects",
     "Project settings": "first-start.md#settings",
+    "The camera's region": "framing.md#the-region",
     "Shot list": "campaigns.md#the-shot-list",
     "Export a training set": "datasets.md",
     "Reprocess the project": "batch-and-archive.md#batch",
