@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ...calibration.polarizers.zero import outline_around
 from ...core.calibration import SweepCalibration
 from ...core.errors import DeviceError, InputError
 from ...core.findings import Box
 from ...core.frames import Region
 from ...core.settings import Settings
+from ...core.zero import FixedFilm
 from ...drivers.interfaces import CameraLimits
 from ...reconstruction.display.framing import preview_frame
 from ..bench import Bench
@@ -84,16 +86,30 @@ def survey_sensor(bench: Bench, settings: Settings, hooks: Hooks) -> SensorSurve
     with contextlib.suppress(InputError):  # the sweep says what is wrong with the file
         calibration = calibration_in_force(settings)
     state = present_state(bench)
-    films = state.films or ((calibration.film,) if calibration and calibration.film else ())
     return SensorSurvey(
         preview_frame(pixels, stepper.sensor, None, mark_clipping=False).image,
         limits,
         region,
         settings.sweep.metering_area,
         calibration.region if calibration else None,
-        tuple(dict.fromkeys(film.box_px for film in films)),
+        tuple(dict.fromkeys(film.box_px for film in _fixed_films(bench, calibration))),
         state.is_out and bool(state.scene),
     )
+
+
+def film_outlines(bench: Bench, calibration: SweepCalibration | None) -> list[np.ndarray]:
+    """(4, 2) x, y in the camera's present image, round each film that the zero is followed by."""
+    region = bench.camera.region
+    return [
+        outline_around(film.box_px, not film.is_outline) - (region.left_px, region.top_px)
+        for film in _fixed_films(bench, calibration)
+        if _holds(region, film.box_px)
+    ]
+
+
+def _fixed_films(bench: Bench, calibration: SweepCalibration | None) -> tuple[FixedFilm, ...]:
+    calibrated = (calibration.film,) if calibration and calibration.film else ()
+    return present_state(bench).films or calibrated
 
 
 def region_near(

@@ -13,6 +13,7 @@ import numpy as np
 from ...calibration.geometry.board import DEFAULT_BOARD, Board, parse_board
 from ...calibration.geometry.coverage import is_still
 from ...calibration.geometry.sighting import Sighting, even_out_mosaic, find_board
+from ...calibration.staging.glimpse import Glimpse
 from ...calibration.steps.due import DueCheck, rig_check_due
 from ...core.calibration_record import Setup, StepRecord
 from ...core.checks import Check
@@ -26,6 +27,7 @@ from ..bench import RigBench
 from ..diagnostics.rig_selftest import check_synchronization
 from ..hooks import Hooks
 from ..rig.shot import meter_rig
+from .lookout import RigLookout
 from .wizard import Wizard, record_beside
 
 VIEW_TIMEOUT_S = 300
@@ -48,12 +50,15 @@ class RigWizard(Wizard):
             simulated=bench.rig.info.simulated,
         )
         super().__init__(folder, setup, self.settings.rig.calibration, bench.operator)
-        last_used = {"board": DEFAULT_BOARD.text, "film_dolp": bench.operator.film_dolp}
+        self.lookout = RigLookout(bench, self.settings)
+        last_used = {"board": "", "film_dolp": bench.operator.film_dolp}
         taken = [step.evidence for step in self.record.steps.values()]
         for evidence in (*taken, *self.record.unfinished.values()):
             last_used |= evidence
-        self.board: Board = parse_board(last_used["board"])
+        self.board: Board = parse_board(last_used["board"] or DEFAULT_BOARD.text)
         """The printed board that the steps look for."""
+        self.recorded_board = self.board if last_used["board"] else None
+        """The board that the record named when the wizard opened, if any."""
         self.film_dolp: float = last_used["film_dolp"]
         """The DoLP of the polarizing film, from 0 to 1, as its maker states it."""
         self.enough = threading.Event()
@@ -143,6 +148,8 @@ class RigWizard(Wizard):
             except TransientDeviceError:
                 continue
             self.hooks.on_set(taken)
+            if staging := self.lookout.staging:
+                self.lookout.offer(staging, Glimpse(taken.frames, taken.sensor))
             now = find_board(even_out_mosaic(taken.frames[MIDDLE].pixels), self.board)
             advice = advise(now) if now else f"{waiting} The board is not in view."
             if now and not advice and is_still(before, now, bench.rig.region.shape):

@@ -3,6 +3,7 @@
 import zlib
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from pydantic_core import to_jsonable_python
 
 from ...calibration.figures.parts import StepFigure
+from ...calibration.staging.glimpse import Staging
 from ...calibration.steps.due import DueCheck
 from ...calibration.steps.records import calibration_of, calibration_so_far, plan_of, solve_step
 from ...calibration.steps.results import as_past_check, figures_of, past_checks
@@ -23,10 +25,14 @@ from ...storage.files import PathLike
 from ...storage.records import load_record, save_record
 from ..hooks import Hooks, Progress
 from ..operators import Operators
+from .lookout import Lookout
 
 
 class Wizard(ABC):
     """A wizard resumes the draft in `folder` that was begun with these devices, region and gain."""
+
+    lookout: Lookout
+    """Prepares live frames for the judge of the present staging."""
 
     def __init__(
         self, folder: PathLike, setup: Setup, in_force: str | None, operator: Operator
@@ -56,6 +62,8 @@ class Wizard(ABC):
             needs = " and ".join(self.plan[need].title for need in step.needs)
             raise InputError(f"{step.title} must wait for {needs}.", "Take that first.")
         self.hooks = hooks or Hooks()
+        self.lookout.rest()
+        self.stage(self.staging_of(name))
         self.say(step.title)
         with self._devices_set():
             try:
@@ -69,6 +77,19 @@ class Wizard(ABC):
         save_record(self._draft, record)
         self.record = record
         return record.steps[name]
+
+    def staging_of(self, name: str) -> Staging:
+        """How the bench must stand when a step starts. One that must wait is not judged."""
+        try:
+            staging = self.plan[name].staging(self, calibration_so_far(self.record, before=name))
+        except (InputError, ValueError):  # taking the step says what is wrong with the record
+            return Staging()
+        is_ready = self.record.can_take(name, self.plan)
+        return staging if is_ready else replace(staging, judge=None, target=None)
+
+    def stage(self, staging: Staging) -> None:
+        """Say how the bench must stand from now on, for whoever draws it and judges it live."""
+        self.lookout.staging = staging
 
     def keep_unfinished(self, evidence: dict[str, Any]) -> None:
         """Save what a long step has gathered so far, by its name, in place of what was kept."""
@@ -127,6 +148,7 @@ class Wizard(ABC):
     def request(self, instruction: str, handles: tuple[np.ndarray, ...] = ()) -> None:
         """Wait until the person, if there is one, has followed `instruction`."""
         Operators(self._own_operator, self.hooks).request(instruction, handles)
+        self.lookout.rest()
 
     @property
     def has_person(self) -> bool:

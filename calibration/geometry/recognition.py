@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -85,12 +86,14 @@ class SeenBoard:
         return found
 
 
-def recognise_board(image: np.ndarray) -> SeenBoard | None:
-    """The chessboard or ChArUco board in an (H, W) or (H, W, C) image of any level, or None."""
+def recognise_board(image: np.ndarray, quickly: bool = False) -> SeenBoard | None:
+    """The chessboard or ChArUco board in an (H, W) or (H, W, C) image of any level, or None.
+
+    `quickly` searches at one scale only, and so may miss a small or blurred board.
+    """
     if min(image.shape[:2]) < 24:
         return None
-    pictures = list(search_pictures(grey_of(image)))
-    for picture in pictures:
+    for picture in islice(search_pictures(grey_of(image)), 1 if quickly else None):
         for is_inverted in (False, True):
             if seen := _charuco_in(255 - picture if is_inverted else picture):
                 return replace(seen, is_inverted=is_inverted)
@@ -105,10 +108,9 @@ def agreed_board(sightings: Iterable[SeenBoard | None]) -> tuple[SeenBoard | Non
     voters = [one for one in seen if one.is_whole] or seen
     if not voters:
         return None, 0
-    layouts = [replace(one, marker_share=0) for one in voters]
-    votes = Counter(layouts)
+    votes = Counter(replace(one, marker_share=0) for one in voters)
     best = max(votes, key=lambda one: (one.is_whole * votes[one], one.columns * one.rows))
-    shares = [one.marker_share for one, each in zip(voters, layouts, strict=True) if each == best]
+    shares = [one.marker_share for one in seen if one.columns == best.columns]
     return replace(best, marker_share=round(float(np.median(shares)), 2)), votes[best]
 
 

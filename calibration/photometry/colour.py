@@ -53,7 +53,7 @@ def fit_colour(side: Patches, middle: Patches, name: str) -> ColourFit:
             f"The chart is clipped in {clipped} of its 24 patches, in {where} camera.",
             "Shorten the exposure until the white patch no longer clips.",
         )
-    if _is_enough(used := reasons == ""):
+    if are_enough_patches(used := reasons == ""):
         singular = np.linalg.svd(source[used] / np.abs(source[used]).max(0).clip(1e-30))[1]
         if singular[2] < 0.01 * singular[0]:
             return refused(
@@ -61,7 +61,7 @@ def fit_colour(side: Patches, middle: Patches, name: str) -> ColourFit:
                 "Use white light and colour images; for raw mosaics, state the Bayer pattern.",
             )
         reasons[used & ~_inliers(source, target, used)] = GLARE
-    if not _is_enough(used := reasons == ""):
+    if not are_enough_patches(used := reasons == ""):
         counts = Counter(reasons[~used]).most_common()
         return refused(
             f"Too few usable patches: {used.sum()}, {(used & IS_GREY).sum()} of them grey, where "
@@ -94,7 +94,7 @@ def measure_patch_count(used: np.ndarray) -> Measure:
     return Measure(name="Usable patches", value=used.sum(), low=ADVISED_PATCHES, warns_within=fewer)
 
 
-def _is_enough(used: np.ndarray) -> bool:
+def are_enough_patches(used: np.ndarray) -> bool:
     return measure_patch_count(used).status != "fail" and (used & IS_GREY).sum() >= MIN_GREYS
 
 

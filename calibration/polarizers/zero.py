@@ -19,6 +19,8 @@ from ...reconstruction.polarization import sum_channels
 
 SEARCH_SIDE_PX = 200
 MIN_FILM_DOLP = 0.7
+WINDOW_SHARE = 0.6
+"""The side of the window that is read, over that of the largest square within the film."""
 FLOOR_LIMIT, FLOOR_CELLS = 0.01, (6, 6)
 RECHECK_LIMIT_DEG = 10.0
 TILTS_DEG = (10, 70)
@@ -71,6 +73,13 @@ def read_film(maps: Maps, window_px: Sequence[int] | None = None) -> FilmReading
     return FilmReading(window_px=window, aolp_deg=values["aolp_deg"], dolp=values["dolp"])
 
 
+def outline_around(box_px: Sequence[int], is_window: bool = True) -> np.ndarray:
+    """(4, 2) x, y of a box's corners; for a window that was read, those of the film around it."""
+    top, bottom, left, right = box_px
+    corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]]) - 0.5
+    return corners.mean(0) + (corners - corners.mean(0)) / (WINDOW_SHARE if is_window else 1)
+
+
 def _find_film(maps: Maps) -> tuple[int, int, int, int]:
     small = downscale(maps, SEARCH_SIDE_PX)
     directions = np.dstack([np.cos(2 * small.aolp), np.sin(2 * small.aolp)])
@@ -84,7 +93,7 @@ def _find_film(maps: Maps) -> tuple[int, int, int, int]:
         )
     scale = maps.dolp.shape[1] / small.dolp.shape[1]
     row, column = ((at + 0.5) * scale for at in np.unravel_index(room.argmax(), room.shape))
-    reach = 0.6 * float(room.max()) * scale
+    reach = WINDOW_SHARE * float(room.max()) * scale
     return round(row - reach), round(row + reach), round(column - reach), round(column + reach)
 
 

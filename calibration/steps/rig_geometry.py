@@ -8,7 +8,7 @@ from ...core.calibration import CameraCalibration, RigCalibration
 from ...core.checks import Check
 from ...core.model import Model
 from ...core.operator import Target
-from ...core.rig import MIDDLE, ROLES, Views
+from ...core.rig import MIDDLE, ROLES
 from ..figures.geometry import geometry_figures, roles_figure
 from ..figures.parts import StepFigure
 from ..geometry.board import Board, board_image, parse_board
@@ -17,6 +17,9 @@ from ..geometry.roles import find_roles, judge_levels
 from ..geometry.sighting import Sighting
 from ..geometry.solve import solve_geometry
 from ..polarizers.proof import find_board_in_each
+from ..staging.fields import judge_lit
+from ..staging.glimpse import Staging
+from ..staging.rig import judge_board_seen, judge_covered, judge_focus, levels_of
 from .step import RigAccess, RigEarlier, RigStep, Solved
 
 MAX_VIEWS = 40
@@ -60,23 +63,30 @@ class RolesStep(RigStep[RolesEvidence, RolesResult]):
         "in turn, and then focus."
     )
 
+    def staging(self, wizard: RigAccess, so_far: RigCalibration) -> Staging:
+        return Staging("rig-scene", judge_lit)
+
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> RolesEvidence:
         wizard.meter()
-        uncovered, covered = _levels(wizard.shoot()), ()
+        lit = wizard.shoot()
+        uncovered, covered = levels_of(lit), ()
+        shares = [level / (lit.info.white_dn or 1) for level in uncovered]
         openings = "As seen from behind the rig, cover", "Now cover only"
         for role, opening in zip(ROLES, openings, strict=False):
             wizard.show(Target("caps", capped=(role,)))
+            wizard.stage(Staging(f"rig-cover-{role}", partial(judge_covered, shares, role)))
             wizard.request(f"{opening} the {role} lens")
-            covered += (_levels(wizard.shoot()),)
+            covered += (levels_of(wizard.shoot()),)
         wizard.show(Target("scene"))
         if find_roles(uncovered, covered, wizard.record.setup.serials)[1].status != "ok":
             return RolesEvidence(open=uncovered, covered=covered)
+        wizard.stage(Staging("rig-focus", partial(judge_focus, [])))
         wizard.request(
             "Uncover it, and focus. Turn each lens until its sharpness peaks, and lock it"
         )
         timing = (wizard.check_synchronization(),)
         wizard.meter()
-        levels = _levels(wizard.shoot())
+        levels = levels_of(wizard.shoot())
         return RolesEvidence(open=uncovered, covered=covered, synchronization=timing, levels=levels)
 
     def solve(self, evidence: RolesEvidence, earlier: RigEarlier) -> Solved[RolesResult]:
@@ -88,13 +98,6 @@ class RolesStep(RigStep[RolesEvidence, RolesResult]):
 
     def figures(self, evidence: RolesEvidence, earlier: RigEarlier) -> list[StepFigure]:
         return [roles_figure(evidence.open, evidence.covered, evidence.levels)]
-
-
-def _levels(views: Views) -> tuple[float, ...]:
-    return tuple(
-        (float(image[::3].mean()) - views.info.black_dn) * (views.gain or 1) / dose
-        for image, dose in zip(views.images, views.doses, strict=True)
-    )
 
 
 class GeometryEvidence(Model):
@@ -114,9 +117,13 @@ class SolvedGeometry(Model):
 class GeometryStep(RigStep[GeometryEvidence, SolvedGeometry]):
     name, title, needs = "geometry", "Geometry", ("roles",)
     instruction = (
-        "Print the board at 100 % and glue it flat. Hold it still wherever you are asked to: "
-        "each view is taken by itself."
+        "Glue the board flat on white card, with 5 cm to spare along a long side. Hold it still "
+        "wherever you are asked to: each view is taken by itself."
     )
+
+    def staging(self, wizard: RigAccess, so_far: RigCalibration) -> Staging:
+        board = wizard.board
+        return Staging("rig-board", partial(judge_board_seen, board), board_target(board, 0))
 
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> GeometryEvidence:
         board, views = wizard.board.text, []

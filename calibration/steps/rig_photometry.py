@@ -1,6 +1,7 @@
 """The rig's steps that make its cameras read alike: dark frames, flat fields and colour."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -21,10 +22,19 @@ from ..photometry.chart_colours import CHART_SIZE_M, chart_picture
 from ..photometry.colour import fit_colour
 from ..photometry.fields import FieldSample, sample_field, solve_dark, solve_flat
 from ..photometry.patches import Patches, measure_patches
+from ..staging.fields import judge_capped
+from ..staging.glimpse import Staging
+from ..staging.rig import judge_card, judge_chart_seen
 from .step import DARK_EXPOSURES_US, FIELD_FRAMES, RigAccess, RigEarlier, RigStep, Solved
 
 FieldsT = TypeVar("FieldsT", bound=Model)
 Pixels = tuple[tuple[int, int], ...]
+CAPS = Target("caps", capped=ROLES)
+CHART = Target("chart", size_m=CHART_SIZE_M, draw=lambda _: chart_picture())
+
+
+def card_staging(so_far: RigCalibration) -> Staging:
+    return Staging("rig-card", partial(judge_card, so_far), Target("card"))
 
 
 class PerCamera(Model, Generic[FieldsT]):
@@ -86,8 +96,11 @@ class DarkStep(RigStep[DarkEvidence, DarkResult]):
     name, title, needs = "dark", "Dark frames", ("roles",)
     instruction = "Cap all three lenses."
 
+    def staging(self, wizard: RigAccess, so_far: RigCalibration) -> Staging:
+        return Staging("rig-caps", judge_capped, CAPS)
+
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> DarkEvidence:
-        wizard.show(Target("caps", capped=ROLES))
+        wizard.show(CAPS)
         samples, shots = [], []
         for exposure_us in DARK_EXPOSURES_US:
             wizard.expose_for(exposure_us)
@@ -120,6 +133,9 @@ class FlatField(Model):
 class FlatStep(RigStep[FlatEvidence, PerCamera[FlatField]]):
     name, title, needs = "flat", "Flat fields", ("dark",)
     instruction = "Uncap the lenses. Fill all three views with a plain, matte, evenly lit card."
+
+    def staging(self, wizard: RigAccess, so_far: RigCalibration) -> Staging:
+        return card_staging(so_far)
 
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> FlatEvidence:
         wizard.show(Target("card"))
@@ -159,8 +175,11 @@ class ColourStep(RigStep[ColourEvidence, PerCamera[ColourMatrix]]):
         "Stand the ColorChecker before all three cameras, facing them, lit from beside the rig."
     )
 
+    def staging(self, wizard: RigAccess, so_far: RigCalibration) -> Staging:
+        return Staging("rig-chart", judge_chart_seen, CHART)
+
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> ColourEvidence:
-        wizard.show(Target("chart", size_m=CHART_SIZE_M, draw=lambda _: chart_picture()))
+        wizard.show(CHART)
         wizard.meter()
         views = wizard.shoot()
         if not wizard.has_person:
@@ -171,6 +190,7 @@ class ColourStep(RigStep[ColourEvidence, PerCamera[ColourMatrix]]):
         handles = tuple(np.array(guess if corners is None else corners, float) for corners in found)
         missing = [role for role, corners in zip(ROLES, found, strict=True) if corners is None]
         lost = f"The chart was not found in the {' or '.join(missing)} view. " if missing else ""
+        wizard.stage(Staging("rig-chart-marks"))
         wizard.request(
             f"Check the marks. {lost}Drag any that is not on the corner patch that it names",
             handles,

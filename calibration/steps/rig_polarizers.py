@@ -20,7 +20,10 @@ from ..geometry.sighting import Sighting
 from ..geometry.solve import check_view, measure_view
 from ..polarizers import proof
 from ..polarizers.film import AnalyzerFit, FilmSample, film_error_deg, fit_analyzers, measure_film
+from ..staging.glimpse import Staging
+from ..staging.rig import judge_film_seen
 from .rig_geometry import BoardSightings, board_target
+from .rig_photometry import card_staging
 from .step import NoResult, RigAccess, RigEarlier, RigStep, Solved
 
 FILM_VIEWS, FLIPPED_VIEWS, FILM_SPACING_DEG = 4, 2, 28
@@ -28,6 +31,10 @@ FILM_VIEWS, FLIPPED_VIEWS, FILM_SPACING_DEG = 4, 2, 28
 
 def film_target(board: Board, pose: int, flipped: bool) -> Target:
     return replace(board_target(board, pose), kind="film", flipped=flipped)
+
+
+def _film_staging(drawing: str, wizard: RigAccess, so_far: RigCalibration) -> Staging:
+    return Staging(drawing, partial(judge_film_seen, so_far, wizard.board))
 
 
 class AnalyzersEvidence(Model):
@@ -48,13 +55,19 @@ class AnalyzersStep(RigStep[AnalyzersEvidence, AnalyzersResult]):
         "board, for the daily check."
     )
 
+    def staging(self, wizard: RigAccess, so_far: RigCalibration) -> Staging:
+        target = film_target(wizard.board, 0, flipped=False)
+        return replace(_film_staging("rig-film", wizard, so_far), target=target)
+
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> AnalyzersEvidence:
         samples, planned = [], FILM_VIEWS + FLIPPED_VIEWS
         wizard.show(film_target(wizard.board, 0, flipped=False))
         wizard.meter()
         for flipped, count in ((False, FILM_VIEWS), (True, FLIPPED_VIEWS)):
             if flipped:
+                wizard.stage(_film_staging("rig-film-flip", wizard, so_far))
                 wizard.request("Flip the film over, and tape the same edge along the same line")
+            wizard.stage(_film_staging("rig-film-turn", wizard, so_far))
             turns_deg: list[float] = []
             for _ in range(count):
                 advise = partial(_advise_new_turn, turns_deg)
@@ -86,9 +99,14 @@ class ProofStep(RigStep[ProofEvidence, NoResult]):
     has_history = True
     instruction = "Fill all three views with the grey card. The board with its film comes next."
 
+    def staging(self, wizard: RigAccess, so_far: RigCalibration) -> Staging:
+        return card_staging(so_far)
+
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> ProofEvidence:
         grey = _read_grey(wizard, so_far)
-        films = [measure_film(views, so_far, wizard.board, True) for views in _two_turns(wizard)]
+        films = [
+            measure_film(views, so_far, wizard.board, True) for views in _two_turns(wizard, so_far)
+        ]
         return ProofEvidence(grey=grey, film=films[0], films=tuple(films))
 
     def solve(self, evidence: ProofEvidence, earlier: RigEarlier) -> Solved[NoResult]:
@@ -122,11 +140,14 @@ class DailyCheckStep(RigStep[DailyEvidence, NoResult]):
         "Fill all three views with the grey card. The board with its film comes next, at two turns."
     )
 
+    def staging(self, wizard: RigAccess, so_far: RigCalibration) -> Staging:
+        return card_staging(so_far)
+
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> DailyEvidence:
         board, grey, view, films, problem = wizard.board, None, None, (), None
         try:
             grey = _read_grey(wizard, so_far)
-            for views in _two_turns(wizard):
+            for views in _two_turns(wizard, so_far):
                 view = view or proof.find_board_in_each(views, board)
                 films += (measure_film(views, so_far, board, flipped=True),)
         except InputError as error:
@@ -199,9 +220,10 @@ def _read_grey(wizard: RigAccess, so_far: RigCalibration) -> list[list[float]]:
     return proof.measure_grey(wizard.shoot(), so_far)
 
 
-def _two_turns(wizard: RigAccess) -> Iterator[Views]:
+def _two_turns(wizard: RigAccess, so_far: RigCalibration) -> Iterator[Views]:
     """Two shots of the film, which is still flipped from the analyzers' step."""
     wizard.show(film_target(wizard.board, 0, flipped=True))
+    wizard.stage(_film_staging("rig-film-kept", wizard, so_far))
     wizard.request("Now show the board to all three cameras, with the film as you left it")
     wizard.meter()
     views, first_deg = _shoot_film(wizard, 0, 2, True, lambda _: "")
@@ -211,6 +233,7 @@ def _two_turns(wizard: RigAccess) -> Iterator[Views]:
         is_apart = proof.shows_both_analyzers(first_deg, turn_deg)
         return "" if is_apart else "Turn the board like a wheel, to 45° from the first view."
 
+    wizard.stage(_film_staging("rig-film-turn", wizard, so_far))
     yield _shoot_film(wizard, 1, 2, True, advise)[0]
 
 

@@ -21,6 +21,7 @@ from ..figures.parts import StepFigure
 from ..geometry.board import Board
 from ..geometry.sighting import Sighting
 from ..photometry.fields import FieldSample
+from ..staging.glimpse import Staging
 
 FIELD_FRAMES = 4
 DARK_EXPOSURES_US = (1000, 200_000)
@@ -33,6 +34,7 @@ class WizardAccess(Protocol):
 
     def say(self, note: str, *, marks: tuple[np.ndarray, ...] = ()) -> None: ...
     def show(self, target: Target) -> None: ...
+    def stage(self, staging: Staging) -> None: ...
     def request(self, instruction: str, handles: tuple[np.ndarray, ...] = ()) -> None: ...
     def keep_unfinished(self, evidence: dict[str, Any]) -> None: ...
     @property
@@ -101,6 +103,13 @@ class CalibrationStep(StepOutline, ABC, Generic[AccessT, CalibrationT, EvidenceT
         super().__init_subclass__()
         if bases := vars(cls).get("__orig_bases__"):  # such as RigStep[Evidence, Result]
             *_, cls.evidence_type, cls.result_type = get_args(bases[0])
+
+    def staging(self, wizard: AccessT, so_far: CalibrationT) -> Staging:
+        """How the bench must stand at the start; it holds until `collect` calls `wizard.stage`.
+
+        By default there is no drawing and no live check, and the window shows the instruction.
+        """
+        return Staging()
 
     @abstractmethod
     def collect(self, wizard: AccessT, so_far: CalibrationT) -> EvidenceT:

@@ -1,5 +1,7 @@
 """The sweep's steps: its dark level, its polarizer's zero and sense, and its DoLP floor."""
 
+from functools import partial
+
 import numpy as np
 
 from ...core.calibration import SweepCalibration
@@ -14,6 +16,9 @@ from ..figures.polarizers import card_figure, films_figure, patch_figure
 from ..photometry.fields import FieldSample, solve_dark
 from ..polarizers import zero
 from ..polarizers.zero import FilmReading
+from ..staging.fields import judge_capped, judge_even
+from ..staging.glimpse import Staging
+from ..staging.sweep import judge_level_film, judge_patch, judge_tilted_film
 from .step import DARK_EXPOSURES_US, Solved, SweepAccess, SweepEarlier, SweepStep
 
 TILT_DEG = 30
@@ -32,6 +37,9 @@ class DarkLevel(Model):
 
 class DarkLevelStep(SweepStep[DarkLevelEvidence, DarkLevel]):
     name, title, instruction = "dark", "Dark level", "Cap the lens."
+
+    def staging(self, wizard: SweepAccess, so_far: SweepCalibration) -> Staging:
+        return Staging("sweep-cap", judge_capped, Target("caps"))
 
     def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> DarkLevelEvidence:
         wizard.show(Target("caps"))
@@ -72,11 +80,15 @@ class ZeroStep(SweepStep[ZeroEvidence, Zero]):
         "axis exactly along the dashed line. You will then tilt it."
     )
 
+    def staging(self, wizard: SweepAccess, so_far: SweepCalibration) -> Staging:
+        return Staging("sweep-level", judge_level_film, Target("film"), turns_polarizer=True)
+
     def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> ZeroEvidence:
         wizard.show(Target("film"))
         wizard.seat(forget_films=True)
         level = _read_film(wizard, so_far, "level film")
         wizard.show(Target("film", tilt_deg=TILT_DEG))
+        wizard.stage(Staging("sweep-tilt", partial(judge_tilted_film, level), turns_polarizer=True))
         wizard.request(
             f"Tilt the film by about {TILT_DEG}°, so that its right end rises in the image"
         )
@@ -102,6 +114,9 @@ class PatchStep(SweepStep[FilmReading, FixedPatch]):
         "Fasten a small piece of film, at any angle, where it will stay in view of every scene. "
         "Take the other film away, and leave the polarizer alone."
     )
+
+    def staging(self, wizard: SweepAccess, so_far: SweepCalibration) -> Staging:
+        return Staging("sweep-patch", partial(judge_patch, ()), turns_polarizer=True)
 
     def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> FilmReading:
         return _read_film(wizard, so_far, "fixed patch")
@@ -130,6 +145,9 @@ class FloorStep(SweepStep[FloorEvidence, Floor]):
     name, title, needs = "floor", "DoLP floor", ("dark",)
     instruction = "Fill the view with a matte card that faces the camera."
 
+    def staging(self, wizard: SweepAccess, so_far: SweepCalibration) -> Staging:
+        return Staging("sweep-card", partial(judge_even, [None]), Target("card"))
+
     def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> FloorEvidence:
         wizard.show(Target("card"))
         maps = wizard.short_sweep("Reading the card", so_far.black_dn)
@@ -151,6 +169,11 @@ class RecheckStep(SweepStep[FilmReading, RecheckedZero]):
     instruction = (
         "Sweeps follow the zero by themselves; this checks it. See that the fixed patch is in view."
     )
+
+    def staging(self, wizard: SweepAccess, so_far: SweepCalibration) -> Staging:
+        record = wizard.record
+        window_px = PatchStep().evidence_in(record).window_px if "patch" in record.steps else ()
+        return Staging("sweep-patch", partial(judge_patch, window_px), turns_polarizer=True)
 
     def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> FilmReading:
         first = PatchStep().evidence_in(wizard.record)
@@ -188,7 +211,5 @@ def _read_film(
     """Sweep, read the film, and mark where it was read."""
     note = f"Reading the {what}"
     reading = zero.read_film(wizard.short_sweep(note, so_far.black_dn), window_px)
-    top, bottom, left, right = reading.window_px
-    outline = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
-    wizard.say(note, marks=(outline,))
+    wizard.say(note, marks=(zero.outline_around(reading.window_px),))
     return reading.in_seat(wizard.seat())

@@ -3,12 +3,19 @@
 from contextlib import suppress
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import QObject
 
 from ....acquisition.bench import Bench
-from ....acquisition.sweep.region import SensorSurvey, centred, region_changes, region_near
+from ....acquisition.sweep.region import (
+    SensorSurvey,
+    centred,
+    film_outlines,
+    region_changes,
+    region_near,
+)
 from ....core.calibration import SweepCalibration
-from ....core.errors import InputError
+from ....core.errors import InputError, StorageError
 from ....core.findings import Box
 from ....core.frames import Exposure, Region
 from ....drivers.interfaces import CameraLimits
@@ -16,11 +23,12 @@ from ....storage.calibration_file import load_calibration
 from ..devices.controller import SweepController
 from ..session import Session
 from ..widgets.basic import show_value
+from ..widgets.film_outline import FilmOutline
 from ..widgets.scene_form import bind_to_project
 from .page import SweepPage
 from .region_dialog import RegionDialog
 
-_ReadBack = tuple[Exposure, Region, float | None, SweepCalibration | None]
+_ReadBack = tuple[Exposure, Region, float | None, SweepCalibration | None, list[np.ndarray]]
 
 
 class Framing(QObject):
@@ -29,6 +37,7 @@ class Framing(QObject):
         self._screen, self._panel, self._station = page.framing, page.framing.camera, page.station
         self._devices, self._session, self._previewer = devices, session, page.previewer
         self._calibration: SweepCalibration | None = None
+        self.film = FilmOutline(self._screen.view)
         bind_to_project(page.framing.scene, session, devices.failed.emit)
         for box in (self._panel.exposure, self._panel.gain):
             box.valueChanged.connect(lambda: self._hold_exposure(True))
@@ -67,14 +76,17 @@ class Framing(QObject):
             if wanted.exposure_us is not None:
                 camera.set_exposure(Exposure(exposure_us=wanted.exposure_us, gain=wanted.gain))
             station.live = True
-            calibration = None
+            calibration, films = None, []
             if settings.sweep.calibration:
                 with suppress(InputError):  # the sweep says what is wrong with the file
                     calibration = load_calibration(settings.sweep.calibration, SweepCalibration)
-            return camera.exposure, camera.region, bench.rotator.angle_deg, calibration
+            with suppress(InputError, StorageError):  # and with the history of zeros
+                films = film_outlines(bench, calibration)
+            return camera.exposure, camera.region, bench.rotator.angle_deg, calibration, films
 
         def show(read_back: _ReadBack) -> None:
-            exposure, region, angle_deg, self._calibration = read_back
+            exposure, region, angle_deg, self._calibration, films = read_back
+            self.film.show_outlines(films, "Fixed film: keep it in view")
             self._panel.show_camera(exposure, region)
             if region != self._screen.ghost.live_region:
                 self._screen.ghost.live_region = region
