@@ -3,6 +3,7 @@
 from photographer import EVERYTHING, SIZES, shoot, shoot_dialog
 from window_driver import fresh_window, run_for, run_until
 
+from stokeslab.app.gui.calibrate.board_dialog import BoardDialog
 from stokeslab.app.gui.window import MainWindow
 
 
@@ -14,8 +15,42 @@ def press(window: MainWindow, *commands: str) -> None:
 
 def shoot_at(window: MainWindow, command: str, name: str) -> None:
     run_until(lambda: command in window.calibrate.step.commands)
-    run_for(1)
+    results = window.calibrate.panel.results
+    shoot(window, name, ready=lambda: results.is_drawn or not results.isVisible())
+
+
+def shoot_judged(window: MainWindow, command: str, name: str, ready: bool = False) -> None:
+    """A set-up, once its live checks have spoken, or have all passed."""
+    setup = window.wizards.setup
+    run_until(lambda: command in window.calibrate.step.commands)
+    if setup.staging.judge:
+        run_until(lambda: (seen := setup.readiness) and (seen.is_ready or not ready))
+        run_for(1)
     shoot(window, name)
+
+
+def choose_board(window: MainWindow) -> None:
+    shoot_judged(window, "board", "rig-geometry-no-board")
+    press(window, "board")
+    dialog = window.findChild(BoardDialog)
+    assert dialog
+    shoot(window, "board-form", dialog)
+    dialog.recognise_button.click()
+    run_until(lambda: "looks like" in dialog.seen.text())
+    shoot(window, "board-held-up", dialog)
+    run_until(lambda: not dialog.recognise_button.isChecked())
+    shoot(window, "board-recognised", dialog)
+    dialog.square.setValue(24)
+    dialog.accept_button.click()
+
+
+def set_up(window: MainWindow, name: str) -> None:
+    run_until(lambda: "take" in window.calibrate.step.commands)
+    if "hand" in window.calibrate.step.commands:
+        shoot_judged(window, "take", f"{name}-not-yet")
+        press(window, "hand")
+    shoot_judged(window, "take", f"{name}-ready", ready=True)
+    press(window, "take")
 
 
 def save_report(window: MainWindow) -> None:
@@ -25,13 +60,13 @@ def save_report(window: MainWindow) -> None:
 
 
 def take(window: MainWindow, name: str, prompts: int = 0, then: str = "next") -> None:
-    """One step, with a picture of each of its prompts and of its verdict."""
+    """One step, with a picture of its set-up, of each prompt and of its verdict."""
     if name.endswith("daily"):
         shoot_at(window, "capture", name.replace("daily", "in-force"))
         window.calibrate.panel.step_buttons["daily"].click()
-    press(window, "take")
+    set_up(window, name)
     for number in range(prompts):
-        shoot_at(window, "done", f"{name}-prompt-{number + 1}")
+        shoot_judged(window, "done", f"{name}-prompt-{number + 1}")
         press(window, "done")
     shoot_at(window, then, name)
     press(window, then)
@@ -42,13 +77,14 @@ with fresh_window(SIZES["small"]) as (window, _):
     shoot(window, "wizard-unconnected")
     window.rig.connection.simulate_button.click()
     run_until(lambda: window.calibrate.views.shown_set)
-    shoot_at(window, "take", "rig-start")
     take(window, "rig-roles", 3)
     take(window, "rig-dark")
     take(window, "rig-flat")
-    press(window, "take")
+    choose_board(window)
+    set_up(window, "rig-geometry")
     run_until(lambda: "Views so far: 3" in window.calibrate.step.detail)
     window.rig_devices.set_paused(True)
+    run_until(lambda: window.wizards.setup.readiness)
     shoot(window, "wizard")
     window.close()
     shoot_dialog(window, "wizard-closing")
@@ -71,3 +107,5 @@ with fresh_window(SIZES["small"]) as (window, _):
     take(window, "sweep-floor", 0, "publish")
     take(window, "sweep-daily", 0, "capture")
     save_report(window)
+    run_for(1)
+    shoot(window, "sweep-fixed-film")

@@ -22,7 +22,7 @@ def camera_names(glimpse: Glimpse) -> list[str]:
 def peak_level(mosaic: np.ndarray, sensor: SensorFormat) -> float:
     """The level of all but glints and hot pixels, from 0 at black to 1 at white."""
     step = max(mosaic.shape) // 256 | 1  # odd, to meet every Bayer colour
-    return float(np.percentile(mosaic[::step, ::step], 99.5) - sensor.black_dn) / sensor.range_dn
+    return float(np.percentile(mosaic[::step, ::step], 99.9) - sensor.black_dn) / sensor.range_dn
 
 
 def judge_lit(glimpse: Glimpse) -> Readiness:

@@ -112,6 +112,13 @@ def judge_film_seen(so_far: RigCalibration, board: Board, glimpse: Glimpse) -> R
     return Readiness((*seen.checks, film), seen.marks)
 
 
+def judge_flipped_film(so_far: RigCalibration, board: Board, glimpse: Glimpse) -> Readiness:
+    """A flip changes nothing that one view could show, so this never says that all is ready."""
+    seen = judge_film_seen(so_far, board, glimpse)
+    flip = Check(name="Flip", status="absent", detail="it does not show, so confirm it yourself")
+    return Readiness((*seen.checks, flip), seen.marks)
+
+
 def judge_chart_seen(glimpse: Glimpse) -> Readiness:
     """Whether every camera finds the chart, with as many usable patches as the step needs."""
     if not (lit := judge_lit(glimpse)).is_ready:
@@ -129,7 +136,7 @@ def judge_chart_seen(glimpse: Glimpse) -> Readiness:
             continue
         clipped = image.max(-1) >= glimpse.sensor.white_dn
         usable = measure_patches(image - glimpse.sensor.black_dn, clipped, corners).usable
-        detail = f"finds the chart, with {usable.sum()} of 24 patches usable"
+        detail = f"{usable.sum()} of 24 patches are usable"
         glare = "Bring the chart nearer, light it evenly, and tilt it away from reflections."
         checks.append(Check.judged(name, are_enough_patches(usable), detail, glare))
         marks.append(_enlarged(patch_centres(corners)[usable], factor))

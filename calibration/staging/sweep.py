@@ -33,12 +33,18 @@ RECTANGLE_SHARE = 0.9
 @dataclass(frozen=True)
 class _SeenFilm:
     reading: FilmReading
+    outline: np.ndarray
     edge_deg: float | None
     """How far its edges are turned counter-clockwise, up to ±45°; None if it is no rectangle."""
 
 
 def judge_level_film(glimpse: Glimpse) -> Readiness:
     def check_level(film: _SeenFilm) -> list[Check]:
+        rows = film.outline[:, 1]
+        if not rows.min() < len(glimpse.frames[0].pixels) / 2 < rows.max():
+            # The step reads the largest film, which may be a fixed patch at any angle.
+            detail, remedy = "it is not on the dashed line", "Stand the level film on that line."
+            return [Check.judged("Its place", False, detail, remedy, only_warns=True)]
         if film.edge_deg is None or abs(film.edge_deg) <= EDGE_SLACK_DEG:
             return []
         detail = f"they lie {abs(film.edge_deg):.0f}° off the dashed line"
@@ -89,7 +95,7 @@ def _judge_film(
         return Readiness((missed,), outline=outline_around(window_px) if window_px else None)
     outline, edge_deg = _outline(maps, reading)
     found = Check(name="Film", status="ok", detail=f"outlined, with DoLP {reading.dolp:.2f}")
-    return Readiness((found, *check(_SeenFilm(reading, edge_deg))), outline=outline * step)
+    return Readiness((found, *check(_SeenFilm(reading, outline * step, edge_deg))), outline=outline * step)
 
 
 def _thinned_maps(glimpse: Glimpse) -> tuple[Maps, int]:

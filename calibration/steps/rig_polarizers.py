@@ -21,7 +21,7 @@ from ..geometry.solve import check_view, measure_view
 from ..polarizers import proof
 from ..polarizers.film import AnalyzerFit, FilmSample, film_error_deg, fit_analyzers, measure_film
 from ..staging.glimpse import Staging
-from ..staging.rig import judge_film_seen
+from ..staging.rig import judge_film_seen, judge_flipped_film
 from .rig_geometry import BoardSightings, board_target
 from .rig_photometry import card_staging
 from .step import NoResult, RigAccess, RigEarlier, RigStep, Solved
@@ -51,7 +51,7 @@ class AnalyzersStep(RigStep[AnalyzersEvidence, AnalyzersResult]):
     name, title, needs = "analyzers", "Analyzers", ("geometry", "colour")
     instruction = (
         "Tape polarizing film to the board's white margin, with its axis along the long side. "
-        "You will turn the board like a wheel, and flip the film once. It then stays on the "
+        "See that the film's DoLP is stated as its maker gives it. The film then stays on the "
         "board, for the daily check."
     )
 
@@ -65,7 +65,8 @@ class AnalyzersStep(RigStep[AnalyzersEvidence, AnalyzersResult]):
         wizard.meter()
         for flipped, count in ((False, FILM_VIEWS), (True, FLIPPED_VIEWS)):
             if flipped:
-                wizard.stage(_film_staging("rig-film-flip", wizard, so_far))
+                judge = partial(judge_flipped_film, so_far, wizard.board)
+                wizard.stage(Staging("rig-film-flip", judge))
                 wizard.request("Flip the film over, and tape the same edge along the same line")
             wizard.stage(_film_staging("rig-film-turn", wizard, so_far))
             turns_deg: list[float] = []

@@ -135,6 +135,8 @@ def test_the_sweeps_film_is_outlined_and_a_tilt_the_wrong_way_is_named(tmp_path)
         assert faults(judged(wizard, "zero", Target("card"))) == ["Film: none in view"]
         (crooked,) = faults(judged(wizard, "zero", Target("film", tilt_deg=10)))
         assert crooked == "Its edges: they lie 10° off the dashed line"
+        patch = judged(wizard, "zero", Target("scene"))
+        assert faults(patch) == ["Its place: it is not on the dashed line"]
         assert judged(wizard, "zero", Target("film")).is_ready
         assert look(wizard) is None  # the mount rests while the scene stands
         for name in ("dark", "zero"):

@@ -9,6 +9,7 @@ import pytest
 from helpers import quick_rig, small_settings
 from PySide6.QtCore import Qt
 
+from stokeslab.calibration import parse_board
 from stokeslab.app.gui import launcher
 from stokeslab.app.gui.devices import controller
 from stokeslab.app.gui.devices.stations import RigStation, Station
@@ -27,6 +28,8 @@ def world(monkeypatch):
     world.scene = even_scene()
     monkeypatch.setattr(launcher, "practice_rig", lambda: world)
     return world
+
+
 
 
 @contextmanager
@@ -83,11 +86,11 @@ def test_corrected_roles_and_typed_targets_outlast_a_reconnection(operator, worl
         box.setCurrentText(serial)
     operator.click(window.rig.connection.connect_button)
     page = open_wizard(operator, "rig")
-    page.board.setText("chessboard:9x6:24.6")
+    page.show_board(parse_board("chessboard:9x6:24.6"))
     page.film_dolp.setValue(0.9)
     press(operator, "take", "done", "done", "roles")
     operator.wait(lambda: "take" in page.step.commands)
-    assert (page.board.text(), page.film_dolp.value()) == ("chessboard:9x6:24.6", 0.9)
+    assert (page.board.text, page.film_dolp.value()) == ("chessboard:9x6:24.6", 0.9)
     window.commands["devices"].trigger()
     window.show_page(window.rig)
     operator.click(window.rig.connection.connect_button)

@@ -69,8 +69,13 @@ def test_the_rigs_wizard(operator, monkeypatch, tmp_path):
     ).save_settings()
     page = open_wizard(operator, "rig")
     press(operator, "take", "done", "done", "roles", "take", "done", "done", "done", "next")
-    operator.type_into(page.board, COARSE_BOARD)
-    press(operator, "take", "next", "take", "next", "take")
+    press(operator, "take", "next", "take", "next", "board")
+    dialog = operator.dialog()
+    for box, value in ((dialog.columns, 8), (dialog.rows, 6), (dialog.span, 264)):
+        box.setValue(value)
+    dialog.marker.setValue(25)
+    operator.click(dialog.accept_button)
+    press(operator, "take")
     operator.wait(lambda: "enough" in page.step.commands and page.step.share > 0.2)
     operator.window.rig_devices.set_paused(True)
     assert operator.window.rig.step.running
@@ -81,7 +86,7 @@ def test_the_rigs_wizard(operator, monkeypatch, tmp_path):
 
     page = open_wizard(operator, "rig")
     assert statuses(page) == ["done", "done", "done", "to do", "to do", "", "", ""]
-    assert (page.step.title, page.board.text()) == ("Geometry: unfinished", COARSE_BOARD)
+    assert (page.step.title, page.board.text) == ("Geometry: unfinished", COARSE_BOARD)
     press(operator, "resume", "next", "take")
     operator.wait(lambda: page.panel.overlays[0].handles)
     page.panel.overlays[0].handles[0].setPos((5, 5))

@@ -10,25 +10,24 @@ from PySide6.QtCore import QObject, Signal
 from ....acquisition.hooks import Hooks, Progress
 from ....acquisition.wizards.opening import FOLDER_NAME, open_wizard
 from ....acquisition.wizards.rig import RigWizard
-from ....acquisition.wizards.sweep import SweepWizard
-from ....calibration.geometry.board import board_pdf, parse_board
+from ....calibration.geometry.board import Board, board_pdf
 from ....core.calibration import RigCalibration, SweepCalibration
 from ....core.calibration_record import StepRecord
 from ....core.errors import CancelledError, DeviceError, InputError, StokeslabError
 from ....core.rig import ROLES
 from ....storage.calibration_file import load_calibration
 from ....storage.files import write_file
-from ..devices.controller import Controller, DeviceState, Instrument
+from ..devices.controller import Controller, Instrument
 from ..devices.flow import prompt_tune
 from ..remedies import in_window
 from ..session import Session
 from ..widgets import dialogs
 from ..widgets.step_bar import Step
 from .due import DueChecks
+from .live_judge import EitherWizard
 from .offers import next_step, offer_after, offer_before, offer_while_running, swapped_serials
 from .page import NEEDS, CalibratePage
-
-EitherWizard = RigWizard | SweepWizard
+from .setting_up import SettingUp
 
 
 class CalibrateFlow(QObject):
@@ -51,6 +50,7 @@ class CalibrateFlow(QObject):
         self._checked_now: StepRecord | None = None
         self.due = DueChecks(controllers, session)
         self._wanted_step = ""
+        self.setup = SettingUp(page)
         commands = {
             "connect": lambda: self.instrument_wanted.emit(page.instrument),
             "capture": lambda: self.instrument_wanted.emit(page.instrument),
@@ -60,7 +60,8 @@ class CalibrateFlow(QObject):
             "afresh": lambda: self._take(afresh=True),
             "resume": self._take,
             "take": self._take,
-            "hand": lambda: self._devices.lend_a_hand(),
+            "hand": lambda: (self._devices if self.running else self.setup).lend_a_hand(),
+            "board": self.setup.ask_for_board,
             "done": lambda: self._devices.answer(True),
             "roles": self._correct_roles,
             "next": self._choose_next,
@@ -70,7 +71,8 @@ class CalibrateFlow(QObject):
         page.bar.commanded.connect(lambda name: commands[name]())
         page.instrument_chosen.connect(self._refresh)
         page.tabs.currentChanged.connect(lambda tab: self._choose(self.chosen, at_setup=tab == 0))
-        page.board_wanted.connect(self._save_board)
+        self.setup.print_wanted.connect(self._save_board)
+        self.setup.targets_changed.connect(self._choose_again)
         session.project_changed.connect(self._refresh)
         self.due.changed.connect(self._show_steps)
         for panel in page.panels.values():
@@ -113,6 +115,7 @@ class CalibrateFlow(QObject):
         devices, project, name = self._devices, self.session.project, self.page.instrument
         if not (project and (bench := devices.bench) and devices.is_ready):
             self.wizard = self._opened_for = None
+            self.setup.close_wizard()
             state = "is busy" if devices.bench else "is not connected"
             self.page.about.clear()
             self.page.show_step(Step("connect", f"The {name} {state}", "", ("connect",)))
@@ -125,6 +128,7 @@ class CalibrateFlow(QObject):
         if not (self.wizard and self.wizard.bench is bench):
             self.chosen = ""
         self.wizard = None  # its steps must not stay on offer while the disk is busy
+        self.setup.close_wizard()
         self.page.show_step(Step("framing", "Opening the calibration…"))
 
         def open_it() -> EitherWizard:
@@ -146,11 +150,12 @@ class CalibrateFlow(QObject):
     def _adopt(self, opened_for: object, wizard: EitherWizard) -> None:
         if opened_for != self._opened_for:
             return
-        self.wizard, setup = wizard, wizard.record.setup
+        setup = wizard.record.setup
         serials = ", ".join(setup.serials)
         self.page.about.setText(f"Devices {serials}; {setup.region}; gain {setup.gain:.3g}")
         if isinstance(wizard, RigWizard):
-            self.page.suggest_targets(wizard.folder, wizard.board.text, wizard.film_dolp)
+            self.page.suggest_targets(wizard.folder, wizard.recorded_board, wizard.film_dolp)
+        self.wizard = wizard
         if (wanted := self._wanted_step) in wizard.plan:
             self._choose(wanted, at_setup=True)
         else:
@@ -178,9 +183,15 @@ class CalibrateFlow(QObject):
         self._show_steps()
         panel.results.show_step(wizard, name)
         panel.show_verdicts(record, name, "" if record.steps else NEEDS[self.page.instrument])
-        panel.instruction.setText(wizard.plan[name].instruction)
-        self.page.show_room(after is None if at_setup is None else at_setup)
-        self.page.show_step(after or offer_before(wizard, name, to_publish))
+        at_setup = after is None if at_setup is None else at_setup
+        self.page.show_room(at_setup)
+        self.setup.show_step(self._devices, wizard, name, live=at_setup)
+        has_hand = bool(at_setup and self._devices.simulator and self.setup.staging.target)
+        before = offer_before(wizard, name, to_publish, self.setup.lacks_board, has_hand)
+        self.page.show_step(after or before)
+
+    def _choose_again(self) -> None:
+        self._choose(self.chosen, at_setup=self.page.tabs.currentIndex() == 0)
 
     def _show_steps(self) -> None:
         if self.wizard and self.chosen and not self.running:
@@ -190,14 +201,8 @@ class CalibrateFlow(QObject):
     def _take(self, afresh: bool = False) -> None:
         wizard, name, page = self.wizard, self.chosen, self.page
         assert wizard
-        if isinstance(wizard, RigWizard):
-            page.setFocus()  # commits a number that is still being typed
-            try:
-                wizard.board = parse_board(page.board.text())
-                wizard.film_dolp = page.film_dolp.value()
-            except InputError as error:
-                self.failed.emit(error)
-                return
+        page.setFocus()  # commits a number that is still being typed
+        self.setup.begin_step()
 
         def procedure(_: object, hooks: Hooks) -> StepRecord:
             if afresh:
@@ -214,16 +219,11 @@ class CalibrateFlow(QObject):
             self.wants_operator.emit(tune)
 
     def _show_running(self, devices: Controller) -> None:
-        if devices.owner is not self:
-            return
-        if devices.state is DeviceState.PROMPTING:
-            self.page.panel.show_overlays(handles=devices.prompt.handles)
-        else:
-            self.page.panel.show_overlays(devices.progress.marks, devices.progress.coverage)
-        self.page.show_step(offer_while_running(devices))
+        if devices.owner is self:
+            self.setup.show_running()
+            self.page.show_step(offer_while_running(devices))
 
     def _finish(self, error: StokeslabError | None = None) -> None:
-        self.page.panel.show_overlays()
         self.page.lock_instrument(False)
         self._choose(self.chosen, at_setup=True if error else None)
         if isinstance(error, DeviceError):
@@ -299,17 +299,17 @@ class CalibrateFlow(QObject):
             )
 
     def _save_pdf(self, name: str, make: Callable[[], bytes]) -> None:
-        assert self.session.project
-        if path := dialogs.ask_where_to_save(self.page, self.session.project.folder / name):
+        folder = self.session.project.folder if self.session.project else Path.home()
+        if path := dialogs.ask_where_to_save(self.page, folder / name):
+            self.told.emit(f"Saving {path.name}…")
             self.page.drawer.submit(
                 lambda: write_file(path, make(), overwrite=True),
                 lambda _: self.told.emit(f"Saved {path}"),
                 self.failed.emit,
             )
 
-    def _save_board(self) -> None:
-        text = self.page.board.text()
-        self._save_pdf("board.pdf", lambda: board_pdf(parse_board(text)))
+    def _save_board(self, board: Board) -> None:
+        self._save_pdf("board.pdf", partial(board_pdf, board))
 
     def _save_report(self) -> None:
         if wizard := self.wizard:

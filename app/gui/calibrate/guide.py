@@ -37,11 +37,11 @@ class Guide(QWidget):
         self.show_readiness(Readiness(()))
         restyle(self.headline, tone="").setText(text)
 
-    def show_readiness(self, readiness: Readiness) -> None:
+    def show_readiness(self, readiness: Readiness, if_ready: str = "Ready") -> None:
         checks = readiness.checks
         statuses = {check.status for check in checks}
         worst = next((one for one in ("fail", "warn", "absent") if one in statuses), "ok")
-        words = {"ok": "Ready", "fail": "Not yet", "warn": "Look again", "absent": "Live"}[worst]
+        words = {"fail": "Not yet", "warn": "Look again", "absent": "Cannot tell"}.get(worst, if_ready)
         restyle(self.headline, tone=TONES.get(worst, "")).setText(words)
         while len(self.lines) < len(checks):
             self.lines.append(label(wrap=True))

@@ -23,8 +23,10 @@ def swapped_serials(wizard: Wizard) -> list[str] | None:
     return found if found and tuple(found) != wizard.record.setup.serials else None
 
 
-def offer_before(wizard: Wizard, name: str, to_publish: bool) -> Step:
-    """The bar beside a step's set-up."""
+def offer_before(
+    wizard: Wizard, name: str, to_publish: bool, lacks_board: bool, has_hand: bool
+) -> Step:
+    """The bar beside a step's set-up. `has_hand` if a simulated hand can do what it shows."""
     record, plan, step = wizard.record, wizard.plan, wizard.plan[name]
     if not record.can_take(name, plan):
         detail = f"It needs {' and '.join(plan[need].title for need in step.needs)} first."
@@ -33,6 +35,12 @@ def offer_before(wizard: Wizard, name: str, to_publish: bool) -> Step:
     if kept := record.unfinished.get(name):
         detail = f"Views kept: {len(kept['views'])}. Go on, unless a camera was touched since."
         return Step("framing", f"{step.title}: unfinished", detail, ("afresh", "resume"))
+    if lacks_board:
+        detail = "First say which board you have. If you have none, save one there and print it."
+        return Step("framing", step.title, detail, ("board",))
+    if has_hand:
+        detail = f"{step.instruction} The simulated hand does it at the start."
+        return Step("framing", step.title, detail, ("hand", "take"))
     return Step("framing", step.title, step.instruction, ("take",))
 
 

@@ -6,20 +6,25 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QLineEdit, QStackedWidget, QTabBar, QWidget
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
-from ....calibration.geometry.board import DEFAULT_BOARD
+from ....calibration.geometry.board import Board
+from ....calibration.staging.glimpse import Readiness
 from ....calibration.steps.records import PLANS
-from ....core.rig import ROLES
+from ....core.rig import MIDDLE, ROLES
 from ....reconstruction.display.framing import FramePreview
 from ..devices.controller import Instrument
 from ..devices.stations import RigStation
 from ..rig.views import ThreeViews
-from ..widgets.basic import ElidedLabel, button, label, make_exclusive, number_box, tip
-from ..widgets.layouts import card, form, placeholder_card, row
+from ..widgets.basic import ElidedLabel, button, label, make_exclusive, number_box, restyle
+from ..widgets.film_outline import FilmOutline
+from ..widgets.image_view import ImageView
+from ..widgets.layouts import STRETCH, card, column, form, row
 from ..widgets.pane import Pane
-from ..widgets.step_bar import GO, HAND, Commands, Step, StepPage
+from ..widgets.step_bar import GO, Commands, Step, StepPage
 from ..workers import Worker
+from .drawing import Drawing
 from .panel import SIDE_WIDTH_PX, WizardPanel
 
 COMMANDS: Commands = {
@@ -30,8 +35,9 @@ COMMANDS: Commands = {
     "again": ("Take again", ("R",), "Show its set-up. Steps that rest on it will go stale."),
     "afresh": ("Start afresh", ("R",), "Drop the kept views: do so if a lens was touched."),
     "resume": ("Go on", GO, "Add to the views that are kept."),
+    "hand": ("Do it for me", ("H",), "A simulated hand does what is asked."),
+    "board": ("Choose the board", GO, "Describe it, print it, or hold it up to be recognised."),
     "take": ("Start", GO, "Take this step."),
-    "hand": HAND,
     "done": ("Done", GO, "It is done: go on."),
     "roles": ("Correct the roles", GO, "Name the cameras as they were found, and reconnect."),
     "next": ("Next", GO, "Go to the first step that is left."),
@@ -47,29 +53,28 @@ NEEDS = {
 
 class CalibratePage(StepPage):
     instrument_chosen = Signal()
-    board_wanted = Signal()
+    shown_or_hidden = Signal()
 
     def __init__(self, rig_station: RigStation) -> None:
         super().__init__(COMMANDS)
         self.instrument: Instrument = "rig"
-        self.views = ThreeViews(rig_station)
+        self.rig_station, self.views = rig_station, ThreeViews(rig_station)
+        self.middle_view: ImageView | None = None
+        """A dialog's copy of the middle camera's live view."""
         self.views.previewed.connect(self._show_sharpness)
-        self.board = tip(
-            QLineEdit(DEFAULT_BOARD.text),
-            "chessboard:9x6:25 (inner corners, square in mm) or charuco:10x7:25:18:DICT_4X4_50 "
-            "(squares, square and marker in mm, dictionary). Measure the print, and type that.",
-        )
-        self.board.setCursorPosition(0)
-        self._suggested: tuple[Path | None, str, float] = None, "", 0
-        self.board.returnPressed.connect(self.setFocus)
+        self.board: Board | None = None
+        """None until the operator or the record has named one."""
+        self._board_line = label(wrap=True)
+        self.board_button = button("Choose the board…", hint=COMMANDS["board"][2])
+        self._suggested: tuple[Path | None, Board | None, float] = None, None, 0
         self.film_dolp = number_box(0.5, 1, 3, "", "The film's DoLP, as its maker states it.")
-        printing = button("Save the board as PDF…", self.board_wanted.emit, "Print it at 100 %.")
         self.camera = Pane("Camera")
         self.camera.legend.hide()
         pen = pg.mkPen("#ff7a00", style=Qt.PenStyle.DashLine)
-        self._level_line: Any = pg.InfiniteLine(angle=0, pen=pen)
-        self.camera.view.box.addItem(self._level_line, ignoreBounds=True)
-        options = label("Board"), self.board, printing, form({"Film's DoLP": self.film_dolp})
+        self.level_line: Any = pg.InfiniteLine(angle=0, pen=pen)
+        self.camera.view.box.addItem(self.level_line, ignoreBounds=True)
+        self.film = FilmOutline(self.camera.view)
+        options = self._board_line, self.board_button, form({"Film's DoLP": self.film_dolp})
         views = [pane.view for pane in self.views.panes]
         self.drawer = Worker("figures", self)
         self.panels: dict[Instrument, WizardPanel] = {
@@ -95,8 +100,14 @@ class CalibratePage(StepPage):
         header = row(chooser, self.tabs, self.about, spacing=11, grow={2: 1})
         header.setContentsMargins(3, 0, 12, 0)
         self.add_header(card(header))
-        needs = (label(text, wrap=True) for text in NEEDS.values())
-        unconnected = placeholder_card(label("A wizard needs its instrument", "title"), *needs)
+        self.print_button = button("Choose and print the board…", hint="Before the rig is there.")
+        lines = [label("What to have at hand", "title")]
+        lines += [label(text, wrap=True) for text in NEEDS.values()]
+        for line in lines:
+            line.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        below = *lines[1:], row(STRETCH, self.print_button, STRETCH)
+        unconnected = card(column(lines[0], Drawing("kit"), *below, margin=20, grow={1: 1}))
+        self.show_board(None)
         self.set_screens({"connect": unconnected, "framing": self._wizards})
 
     @property
@@ -120,12 +131,23 @@ class CalibratePage(StepPage):
             self.tabs.setCurrentIndex(0 if at_setup else 1)
         self.panel.rooms.setCurrentIndex(self.tabs.currentIndex())
 
-    def suggest_targets(self, folder: Path, board: str, film_dolp: float) -> None:
-        """Fill in the board and the film, but keep what the operator has typed for this project."""
+    def show_board(self, board: Board | None) -> None:
+        self.board, text = board, "No board is chosen yet."
+        if board:
+            kind = "ChArUco" if board.dictionary else "Chessboard"
+            text = f"{kind}, {board.columns} × {board.rows} of {board.square_mm:g} mm"
+        restyle(self._board_line, role="" if board else "muted").setText(text)
+
+    def show_film(self, readiness: Readiness | None, name: str = "") -> None:
+        colour = "#3dff8a" if readiness and readiness.is_ready else "#ff7a00"
+        outline = readiness.outline if readiness else None
+        self.film.show_outlines([] if outline is None else [outline], name, colour)
+
+    def suggest_targets(self, folder: Path, board: Board | None, film_dolp: float) -> None:
+        """Fill in the board and the film, but keep what the operator has chosen in this project."""
         old_folder, old_board, old_dolp = self._suggested
-        if folder != old_folder or self.board.text() == old_board:
-            self.board.setText(board)
-            self.board.setCursorPosition(0)
+        if old_folder not in (None, folder) or self.board == old_board:
+            self.show_board(board)
         if folder != old_folder or self.film_dolp.value() == old_dolp:
             self.film_dolp.setValue(film_dolp)
         self._suggested = folder, board, film_dolp
@@ -137,8 +159,18 @@ class CalibratePage(StepPage):
     def show_camera(self, preview: FramePreview) -> None:
         if self.camera.isVisible():
             self.camera.view.show_preview(preview)
-            self._level_line.setPos(preview.shape[0] / 2)
+            self.level_line.setPos(preview.shape[0] / 2)
 
     def _show_sharpness(self, previews: Sequence[FramePreview]) -> None:
         for pane, role, preview in zip(self.views.panes, ROLES, previews, strict=True):
             pane.title.setText(f"{role.capitalize()}  ·  sharpness {preview.sharpness:.1f}")
+        if self.middle_view:
+            self.middle_view.show_preview(previews[MIDDLE])
+
+    def showEvent(self, event: QShowEvent, /) -> None:
+        super().showEvent(event)
+        self.shown_or_hidden.emit()
+
+    def hideEvent(self, event: QHideEvent, /) -> None:
+        super().hideEvent(event)
+        self.shown_or_hidden.emit()

@@ -16,14 +16,13 @@ from ..widgets.basic import button, label, make_exclusive, restyle
 from ..widgets.image_view import ImageView
 from ..widgets.layouts import STRETCH, LayoutItem, card, column, row, side_panel
 from ..workers import Worker
+from .guide import MARKS, TONES, Guide
 from .overlay import WizardOverlay
 from .results import ResultsView
 
 SIDE_WIDTH_PX = 256
 STATUS_TEXT = {"waiting": "", "ready": "to do"}
 _STATUS_TONES = {"done": "good", "failed": "bad", "stale": "warn", "due": "warn"}
-_CHECK_TONES = {"ok": "good", "fail": "bad", "warn": "warn"}
-_MARKS = {"ok": "✓", "warn": "!", "fail": "✗", "absent": "–"}
 
 
 class WizardPanel(QWidget):
@@ -62,10 +61,9 @@ class WizardPanel(QWidget):
         self.verdicts = column(spacing=4)
         self.verdict_labels: list[QWidget] = []
         said = column(self.heading, self.note, self.verdicts, STRETCH, margin=10)
-        self.instruction = label(wrap=True)
-        guide = card(column(self.instruction, STRETCH, margin=10))
+        self.guide = Guide(side_by_side=len(views) > 1)
         # A single view is better served by the page's height than by its width.
-        setup = (column if len(views) > 1 else row)(live, guide, grow={0: 1, 1: 1})
+        setup = (column if len(views) > 1 else row)(live, self.guide, grow={0: 1, 1: 1})
         self.results = ResultsView(drawer)
         # The verdicts fill the room while there is no figure.
         result = row(self.results, side_panel(280, card(said)), grow={0: 4, 1: 1})
@@ -130,8 +128,8 @@ class WizardPanel(QWidget):
             old.deleteLater()
         self.verdict_labels = []
         for check in sorted(checks, key=lambda check: check.status == "ok"):
-            text = f"{_MARKS[check.status]}  {check.name}: {check.detail} {in_window(check.remedy)}"
-            line = restyle(label(text, wrap=True), tone=_CHECK_TONES.get(check.status, ""))
+            text = f"{MARKS[check.status]}  {check.name}: {check.detail} {in_window(check.remedy)}"
+            line = restyle(label(text, wrap=True), tone=TONES.get(check.status, ""))
             line.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             self.verdicts.addWidget(line)
             self.verdict_labels.append(line)

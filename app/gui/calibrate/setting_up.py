@@ -83,8 +83,9 @@ class SettingUp(QObject):
         self._follow()
 
     def lend_a_hand(self) -> None:
-        if self.staging.target:
+        if self._open and self.staging.target:
             self._judge.place(self.staging.target)
+            self.show_step(*self._open, self._name, live=True)  # drops the verdict on the old scene
 
     def ask_for_board(self) -> None:
         dialog = BoardDialog(self._page, self._page.board or DEFAULT_BOARD, self._use_board)
@@ -127,6 +128,7 @@ class SettingUp(QObject):
         panel.guide.show_waiting(waiting)
         panel.show_overlays()
         self._page.show_film(None)
+        self._page.level_line.setVisible(staging.drawing in ("sweep-level", "sweep-tilt"))
 
     def _show_readiness(self, readiness: Readiness) -> None:
         if self._recognising:
@@ -134,7 +136,8 @@ class SettingUp(QObject):
             dialog.show_seen(*recogniser.outcome)
         elif self._open and self._is_live:
             self.readiness, panel = readiness, self._page.panel
-            panel.guide.show_readiness(readiness)
+            is_running = self._open[0].state is DeviceState.RUNNING
+            panel.guide.show_readiness(readiness, "In view" if is_running else "Ready")
             self._page.show_film(readiness, "Fixed patch" if self._name != "zero" else "")
-            if self._open[0].state is not DeviceState.RUNNING:  # a step's own marks are newer
+            if not is_running:  # a step's own marks are newer
                 panel.show_overlays(readiness.marks)

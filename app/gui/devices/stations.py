@@ -102,10 +102,10 @@ class Station(Worker, Generic[BenchT]):
     def answer(self, done: bool) -> None:
         self._answers.put(done)
 
-    def close(self, finish_jobs: bool = True) -> None:
+    def close(self, finish_jobs: bool = True, patience_s: float | None = None) -> None:
         """Close the devices, and end the workers that are the station's children."""
         self.release()
-        super().close(finish_jobs)
+        super().close(finish_jobs, patience_s)
         for worker in self.findChildren(Worker):
             worker.close()
 
