@@ -27,7 +27,7 @@ from ..bench import RigBench
 from ..diagnostics.rig_selftest import check_synchronization
 from ..hooks import Hooks
 from ..rig.shot import meter_rig
-from .lookout import RigLookout
+from .glimpses import RigGlimpseTaker
 from .wizard import Wizard, record_beside
 
 VIEW_TIMEOUT_S = 300
@@ -50,7 +50,7 @@ class RigWizard(Wizard):
             simulated=bench.rig.info.simulated,
         )
         super().__init__(folder, setup, self.settings.rig.calibration, bench.operator)
-        self.lookout = RigLookout(bench, self.settings)
+        self.glimpses = RigGlimpseTaker(bench, self.settings)
         last_used = {"board": "", "film_dolp": bench.operator.film_dolp}
         taken = [step.evidence for step in self.record.steps.values()]
         for evidence in (*taken, *self.record.unfinished.values()):
@@ -148,8 +148,8 @@ class RigWizard(Wizard):
             except TransientDeviceError:
                 continue
             self.hooks.on_set(taken)
-            if staging := self.lookout.staging:
-                self.lookout.offer(staging, Glimpse(taken.frames, taken.sensor))
+            if staging := self.glimpses.staging:
+                self.glimpses.offer(staging, Glimpse(taken.frames, taken.sensor))
             now = find_board(even_out_mosaic(taken.frames[MIDDLE].pixels), self.board)
             advice = advise(now) if now else f"{waiting} The board is not in view."
             if now and not advice and is_still(before, now, bench.rig.region.shape):

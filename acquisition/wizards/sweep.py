@@ -24,7 +24,7 @@ from ..bench import Bench
 from ..sweep.history import mount_error_with, seat_for_calibration, zero_history
 from ..sweep.metering import meter_across_angles
 from ..sweep.stepper import Stepper
-from .lookout import SweepLookout
+from .glimpses import SweepGlimpseTaker
 from .wizard import Wizard
 
 ANGLES = 18
@@ -49,7 +49,7 @@ class SweepWizard(Wizard):
             simulated=camera.info.simulated,
         )
         super().__init__(folder, setup, self.settings.sweep.calibration, bench.operator)
-        self.lookout = SweepLookout(bench, self.settings)
+        self.glimpses = SweepGlimpseTaker(bench, self.settings)
 
     def due_check(self, now: datetime | None = None) -> DueCheck | None:
         if not self._in_force:

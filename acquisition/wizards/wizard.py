@@ -25,13 +25,13 @@ from ...storage.files import PathLike
 from ...storage.records import load_record, save_record
 from ..hooks import Hooks, Progress
 from ..operators import Operators
-from .lookout import Lookout
+from .glimpses import GlimpseTaker
 
 
 class Wizard(ABC):
     """A wizard resumes the draft in `folder` that was begun with these devices, region and gain."""
 
-    lookout: Lookout
+    glimpses: GlimpseTaker
     """Prepares live frames for the judge of the present staging."""
 
     def __init__(
@@ -62,7 +62,7 @@ class Wizard(ABC):
             needs = " and ".join(self.plan[need].title for need in step.needs)
             raise InputError(f"{step.title} must wait for {needs}.", "Take that first.")
         self.hooks = hooks or Hooks()
-        self.lookout.rest()
+        self.glimpses.rest()
         self.stage(self.staging_of(name))
         self.say(step.title)
         with self._devices_set():
@@ -89,7 +89,7 @@ class Wizard(ABC):
 
     def stage(self, staging: Staging) -> None:
         """Say how the bench must stand from now on, for whoever draws it and judges it live."""
-        self.lookout.staging = staging
+        self.glimpses.staging = staging
 
     def keep_unfinished(self, evidence: dict[str, Any]) -> None:
         """Save what a long step has gathered so far, by its name, in place of what was kept."""
@@ -148,7 +148,7 @@ class Wizard(ABC):
     def request(self, instruction: str, handles: tuple[np.ndarray, ...] = ()) -> None:
         """Wait until the person, if there is one, has followed `instruction`."""
         Operators(self._own_operator, self.hooks).request(instruction, handles)
-        self.lookout.rest()
+        self.glimpses.rest()
 
     @property
     def has_person(self) -> bool:

@@ -8,11 +8,13 @@ from ...core.calibration import Grid
 from ...core.checks import Check
 from ...core.frames import SensorFormat, dark_level_dn
 from ...core.rig import ROLES
-from ..photometry.fields import sample_field, solve_dark, solve_flat
+from ..photometry.fields import measure_flat, sample_field, solve_dark, solve_flat
 from .glimpse import Glimpse, Readiness
 
 UNLIT_SHARE = 0.08
 """A camera sees no light under this share of the brightest one's level. A side gets about 0.4."""
+NO_CARD_RIPPLE = 0.1
+"""Past this, the step's finer complaints, such as of darkness beside a glint, would mislead."""
 
 
 def camera_names(glimpse: Glimpse) -> list[str]:
@@ -57,7 +59,12 @@ def judge_even(darks: Sequence[Grid | None], glimpse: Glimpse) -> Readiness:
         return lit
     checks = []
     for name, frame, dark in zip(camera_names(glimpse), glimpse.frames, darks, strict=True):
-        check = solve_flat(sample_field([frame.pixels], glimpse.sensor), dark, name)[1]
+        sample = sample_field([frame.pixels], glimpse.sensor)
+        if measure_flat(sample, dark).ripple.value > NO_CARD_RIPPLE:
+            remedy = "Bring the card nearer, until nothing else is in view."
+            checks.append(Check.judged(name, False, "no even card fills the view", remedy))
+            continue
+        check = solve_flat(sample, dark, name)[1]
         is_even = check.status == "ok"
         detail = "an even field fills the view" if is_even else check.detail.partition("): ")[2]
         checks.append(Check.judged(name, is_even, detail.rstrip("."), check.remedy))

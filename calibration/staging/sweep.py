@@ -94,8 +94,9 @@ def _judge_film(
         missed = Check.judged("Film", False, detail, error.remedy)
         return Readiness((missed,), outline=outline_around(window_px) if window_px else None)
     outline, edge_deg = _outline(maps, reading)
+    film = _SeenFilm(reading, outline * step, edge_deg)
     found = Check(name="Film", status="ok", detail=f"outlined, with DoLP {reading.dolp:.2f}")
-    return Readiness((found, *check(_SeenFilm(reading, outline * step, edge_deg))), outline=outline * step)
+    return Readiness((found, *check(film)), outline=film.outline)
 
 
 def _thinned_maps(glimpse: Glimpse) -> tuple[Maps, int]:

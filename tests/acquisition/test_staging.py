@@ -22,14 +22,14 @@ BOARD = parse_board(COARSE_BOARD)
 
 def look(wizard, frames=12):
     """Run the live view until there is a verdict."""
-    bench, lookout = wizard.bench, wizard.lookout
+    bench, glimpses = wizard.bench, wizard.glimpses
     for _ in range(frames):
         if isinstance(wizard, RigWizard):
             taken = bench.rig.preview()
-            lookout.look(taken.frames, taken.sensor, NO_CONTROL)
+            glimpses.look(taken.frames, taken.sensor, NO_CONTROL)
         else:
-            lookout.look([bench.camera.grab()], bench.camera.sensor, NO_CONTROL)
-        if newest := lookout.take_newest():
+            glimpses.look([bench.camera.grab()], bench.camera.sensor, NO_CONTROL)
+        if newest := glimpses.take_newest():
             readiness = newest[0].judge(newest[1])
             if readiness.checks[0].name != "Film" or readiness.checks[0].status != "absent":
                 return readiness
@@ -64,8 +64,8 @@ def test_caps_and_card_are_judged_whatever_the_exposure_was(rig):
     assert judged(rig, "dark", Target("caps", capped=("left", "middle", "right"))).is_ready
     assert judged(rig, "flat", Target("card")).is_ready  # from an exposure at which it clips
     uneven = faults(judged(rig, "flat", CHART))
-    assert [": the field is not even" in fault for fault in uneven] == [True] * 3
-    rig.lookout.rest()
+    assert [": no even card fills the view" in fault for fault in uneven] == [True] * 3
+    rig.glimpses.rest()
     assert rig.bench.rig.exposures[1].exposure_us == 20
 
 

@@ -9,11 +9,11 @@ import pytest
 from helpers import quick_rig, small_settings
 from PySide6.QtCore import Qt
 
-from stokeslab.calibration import parse_board
 from stokeslab.app.gui import launcher
 from stokeslab.app.gui.devices import controller
 from stokeslab.app.gui.devices.stations import RigStation, Station
 from stokeslab.app.gui.library.export_dialog import ExportDialog
+from stokeslab.calibration import parse_board
 from stokeslab.drivers.flir.driver import FlirDriver
 from stokeslab.drivers.simulated.targets import even_scene
 from stokeslab.storage import Project
@@ -28,8 +28,6 @@ def world(monkeypatch):
     world.scene = even_scene()
     monkeypatch.setattr(launcher, "practice_rig", lambda: world)
     return world
-
-
 
 
 @contextmanager

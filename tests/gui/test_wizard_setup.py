@@ -12,6 +12,7 @@ from stokeslab.calibration import parse_board
 from stokeslab.calibration.staging.glimpse import Staging
 from stokeslab.calibration.steps.records import PLANS
 from stokeslab.calibration.steps.sweep import FloorStep
+from stokeslab.drivers.simulated.targets import even_scene
 
 
 def test_a_step_is_drawn_and_judged_before_it_starts_and_leaves_no_trace(operator, monkeypatch):
@@ -43,7 +44,9 @@ def test_a_step_is_drawn_and_judged_before_it_starts_and_leaves_no_trace(operato
 
 def test_a_board_is_recognised_but_its_size_must_be_typed(operator, monkeypatch, tmp_path):
     monkeypatch.setattr(RigStation, "live_interval_s", 0.25)
-    monkeypatch.setattr(launcher, "practice_rig", lambda *_: quick_rig(400))
+    world = quick_rig(400)
+    world.scene = even_scene()  # quicker to trace
+    monkeypatch.setattr(launcher, "practice_rig", lambda *_: world)
     monkeypatch.setattr(dialogs, "ask_where_to_save", lambda *_: tmp_path / "board.pdf")
     window, board = operator.start(), parse_board(COARSE_BOARD)
     window.launcher.simulate(["rig"])

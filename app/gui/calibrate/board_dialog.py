@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QLayout, QWidget
 
 from ....calibration.geometry.board import (
     COUNT_LIMITS,
@@ -19,7 +19,7 @@ from ....calibration.geometry.board import (
 from ....calibration.geometry.recognition import SeenBoard
 from ....core.errors import InputError
 from ..remedies import in_window
-from ..widgets.basic import button, choice_box, label, number_box, restyle, show_value
+from ..widgets.basic import button, choice_box, label, number_box, restyle, show_value, tip
 from ..widgets.dialogs import FormDialog
 from ..widgets.image_view import ImageView
 from ..widgets.layouts import column, form, row
@@ -27,6 +27,20 @@ from ..widgets.layouts import column, form, row
 PREVIEW_SIDE_PX = 900
 _MEASURE = "Measure the print with a ruler. An error in its size goes straight into every distance."
 _HOLD = "Hold the whole board before the middle camera, with its margin in view."
+
+
+class _LengthBox(QDoubleSpinBox):
+    """The length of up to so many `squares`, in mm. It is empty until that is known."""
+
+    def __init__(self, hint: str, squares: int) -> None:
+        super().__init__(decimals=3, maximum=squares * SQUARE_LIMITS_MM[1], minimumHeight=26)
+        tip(self, hint).setKeyboardTracking(False)
+
+    def textFromValue(self, value: float, /) -> str:
+        return super().textFromValue(value) if value else ""
+
+    def with_unit(self) -> QLayout:
+        return row(self, label("mm"), spacing=6, grow={0: 1})
 
 
 class BoardDialog(FormDialog):
@@ -38,9 +52,9 @@ class BoardDialog(FormDialog):
         self.kind = choice_box(kinds, "A ChArUco board may be partly out of view.")
         hint = "Count black and white squares, not corners."
         self.columns, self.rows = (number_box(*COUNT_LIMITS, 0, "", hint) for _ in range(2))
-        self.square = _length_box("The side of one square, as printed.", 1)
-        self.span = _length_box("All squares of a row: a longer stretch measures more truly.", 60)
-        self.marker = _length_box("The side of a marker, with its black border.", 1)
+        self.square = _LengthBox("The side of one square, as printed.", 1)
+        self.span = _LengthBox("A longer stretch measures more truly.", COUNT_LIMITS[1])
+        self.marker = _LengthBox("The side of a marker, with its black border.", 1)
         self.dictionary = choice_box({name: name for name in DICTIONARIES}, "The set of markers.")
         self.preview, self.live = ImageView(), ImageView()
         self.preview.setMinimumSize(420, 300)
@@ -55,9 +69,9 @@ class BoardDialog(FormDialog):
         fields = {
             "Kind": self.kind,
             "Squares": row(self.columns, label("across"), self.rows, label("down"), spacing=6),
-            "One square": self.square,
-            "or a whole row": self.span,
-            "Marker": self.marker,
+            "One square": self.square.with_unit(),
+            "or a whole row": self.span.with_unit(),
+            "Marker": self.marker.with_unit(),
             "Dictionary": self.dictionary,
         }
         left = column(form(fields), label(_MEASURE, "muted", wrap=True), self.print_button)
@@ -120,7 +134,7 @@ class BoardDialog(FormDialog):
         self._show_board()
 
     def _on_marker_typed(self, marker_mm: float) -> None:
-        self._marker_share = marker_mm / self.square.value()
+        self._marker_share = marker_mm / self.square.value() or self._marker_share
         self._show_board()
 
     def _show_board(self) -> None:
@@ -149,12 +163,6 @@ class BoardDialog(FormDialog):
     def _print(self) -> None:
         if self.attempt(lambda: paper_for(self.board())):
             self.print_wanted.emit(self.board())
-
-
-def _length_box(hint: str, squares: int) -> QDoubleSpinBox:
-    box = number_box(0, squares * SQUARE_LIMITS_MM[1], 3 if squares == 1 else 2, " mm", hint)
-    box.setSpecialValueText(" ")
-    return box
 
 
 def _summary(board: Board) -> str:

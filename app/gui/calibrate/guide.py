@@ -4,12 +4,14 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from ....calibration.staging.glimpse import Readiness, Staging
 from ..remedies import in_window
+from ..theme import font_of_size
 from ..widgets.basic import label, restyle, show_text
 from ..widgets.layouts import STRETCH, card, column, row, side_panel
 from .drawing import Drawing, has_drawing
 
 MARKS = {"ok": "✓", "warn": "!", "fail": "✗", "absent": "–"}
 TONES = {"ok": "good", "fail": "bad", "warn": "warn"}
+_HEADLINES = {"fail": "Not yet", "warn": "Look again", "absent": "Cannot tell"}
 
 
 class Guide(QWidget):
@@ -41,11 +43,12 @@ class Guide(QWidget):
         checks = readiness.checks
         statuses = {check.status for check in checks}
         worst = next((one for one in ("fail", "warn", "absent") if one in statuses), "ok")
-        words = {"fail": "Not yet", "warn": "Look again", "absent": "Cannot tell"}.get(worst, if_ready)
+        words = _HEADLINES.get(worst, if_ready)
         restyle(self.headline, tone=TONES.get(worst, "")).setText(words)
         while len(self.lines) < len(checks):
-            self.lines.append(label(wrap=True))
-            self._lines.addWidget(self.lines[-1])
+            self.lines.append(line := label(wrap=True))
+            line.setFont(font_of_size(line.font(), 15))  # it is read from the bench
+            self._lines.addWidget(line)
         for line, check in zip(self.lines, checks, strict=False):
             restyle(line, tone=TONES.get(check.status, ""))
             show_text(line, f"{MARKS[check.status]}  {check.name}: {check.detail}")

@@ -13,7 +13,7 @@ from ....core.control import NO_CONTROL, RunControl
 from ....core.errors import StokeslabError
 from ....core.operator import Target
 from ..devices.controller import Controller
-from ..devices.stations import RigStation
+from ..devices.stations import RigStation, SweepStation
 from ..workers import Worker
 
 POLL_MS = 100
@@ -46,9 +46,9 @@ class LiveJudge(QObject):
                 return
             if isinstance(station, RigStation):
                 if taken := station.newest_set:
-                    wizard.lookout.look(taken.frames, taken.sensor, control)
-            elif station.newest_frame and station.sensor:
-                wizard.lookout.look([station.newest_frame], station.sensor, control)
+                    wizard.glimpses.look(taken.frames, taken.sensor, control)
+            elif isinstance(station, SweepStation) and station.newest_frame and station.sensor:
+                wizard.glimpses.look([station.newest_frame], station.sensor, control)
 
         station.after_grab = look
         self._timer.start()
@@ -59,7 +59,7 @@ class LiveJudge(QObject):
             devices, wizard = self._followed
             devices.station.after_grab = None
             self.take_away()
-            self._on_devices(wizard.lookout.rest)
+            self._on_devices(wizard.glimpses.rest)
             self._followed = None
             self._timer.stop()
 
@@ -85,15 +85,15 @@ class LiveJudge(QObject):
     def _pull(self) -> None:
         if not self._followed or time.monotonic() < self._next_s:
             return
-        lookout = self._followed[1].lookout
-        if not (newest := lookout.take_newest()) or not (judge := newest[0].judge):
+        glimpses = self._followed[1].glimpses
+        if not (newest := glimpses.take_newest()) or not (judge := newest[0].judge):
             return
         start_s, self._next_s = time.monotonic(), float("inf")
 
         def deliver(readiness: Readiness) -> None:
             now_s = time.monotonic()
             self._next_s = now_s + max(LEAST_REST_S, now_s - start_s)
-            if self._followed and self._followed[1].lookout.staging is newest[0]:
+            if self._followed and self._followed[1].glimpses.staging is newest[0]:
                 self.judged.emit(readiness)
 
         def give_up(error: StokeslabError) -> None:

@@ -59,6 +59,7 @@ class CalibratePage(StepPage):
         super().__init__(COMMANDS)
         self.instrument: Instrument = "rig"
         self.rig_station, self.views = rig_station, ThreeViews(rig_station)
+        self.shows_sharpness = False
         self.middle_view: ImageView | None = None
         """A dialog's copy of the middle camera's live view."""
         self.views.previewed.connect(self._show_sharpness)
@@ -163,7 +164,8 @@ class CalibratePage(StepPage):
 
     def _show_sharpness(self, previews: Sequence[FramePreview]) -> None:
         for pane, role, preview in zip(self.views.panes, ROLES, previews, strict=True):
-            pane.title.setText(f"{role.capitalize()}  ·  sharpness {preview.sharpness:.1f}")
+            sharpness = f"  ·  sharpness {preview.sharpness:.1f}" if self.shows_sharpness else ""
+            pane.title.setText(role.capitalize() + sharpness)
         if self.middle_view:
             self.middle_view.show_preview(previews[MIDDLE])
 

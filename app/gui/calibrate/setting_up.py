@@ -53,7 +53,7 @@ class SettingUp(QObject):
         self._open, self._name, self._is_live = (devices, wizard), name, live
         staging = wizard.staging_of(name)
         if not self._recognising:
-            wizard.lookout.staging = staging
+            wizard.glimpses.staging = staging
         self._show_staging(staging, LOOKING)
         self._follow()
 
@@ -61,7 +61,7 @@ class SettingUp(QObject):
         """Follow the step that runs. The checks rest while it measures."""
         assert self._open
         devices, wizard = self._open
-        staging, progress = wizard.lookout.staging or Staging(), devices.progress
+        staging, progress = wizard.glimpses.staging or Staging(), devices.progress
         is_prompting = devices.state is DeviceState.PROMPTING
         is_waiting = is_prompting or (isinstance(wizard, RigWizard) and bool(progress.marks))
         if staging is not self.staging or is_waiting != self._is_live:
@@ -106,7 +106,7 @@ class SettingUp(QObject):
         self._recognising = (dialog, BoardRecogniser()) if dialog else None
         if self._open:
             judge = self._recognising and self._recognising[1]
-            self._open[1].lookout.staging = Staging(judge=judge) if judge else self.staging
+            self._open[1].glimpses.staging = Staging(judge=judge) if judge else self.staging
         self._page.middle_view = dialog.live if dialog else None
         self._follow()
         if dialog:
@@ -128,6 +128,7 @@ class SettingUp(QObject):
         panel.guide.show_waiting(waiting)
         panel.show_overlays()
         self._page.show_film(None)
+        self._page.shows_sharpness = staging.drawing == "rig-focus"
         self._page.level_line.setVisible(staging.drawing in ("sweep-level", "sweep-tilt"))
 
     def _show_readiness(self, readiness: Readiness) -> None:

@@ -28,7 +28,7 @@ NEW_CELLS, MOVING_SHARE = 4, 0.03
 EAGER_READINGS, LONGEST_PAUSE_S = 8, 30
 
 
-class Lookout(ABC):
+class GlimpseTaker(ABC):
     """Follows the live view for the present `staging`. It works on the devices' thread."""
 
     def __init__(self, settings: Settings) -> None:
@@ -87,7 +87,7 @@ class Lookout(ABC):
     def _expose_for(self, exposure_us: float) -> None: ...
 
 
-class RigLookout(Lookout):
+class RigGlimpseTaker(GlimpseTaker):
     def __init__(self, bench: RigBench, settings: Settings) -> None:
         super().__init__(settings)
         self._bench = bench
@@ -102,7 +102,7 @@ class RigLookout(Lookout):
         self._bench.expose_for(exposure_us, self._settings.rig)
 
 
-class SweepLookout(Lookout):
+class SweepGlimpseTaker(GlimpseTaker):
     """One frame shows no film, so the mount is turned, but only when a new scene has come to rest.
 
     Each live frame is followed by one turn at most, so the view stays live.
