@@ -90,8 +90,8 @@ def maps_rows(path: Path | str, info: "StackInfo", shape: tuple[int, ...]) -> De
         "Weights": info.weights,
         "Analyzers" if info.method else "Angles": f"{len(angles)} used: {shortened(angles)}",
         "Left out": shortened(info.files_left_out),
-        "Levels": f"black {info.black_dn:g}, white {info.white_dn:g}"
-        + ("; sRGB gamma undone" if info.srgb_undone else ""),
+        "Levels": f"black {info.black_dn:g}, white {info.white_dn:g}",
+        "Applied": "; ".join(info.applied or ["sRGB curve undone"] * info.srgb_undone),
         "Calibration": uncalibrated if info.calibration == "none" else info.calibration,
         "Verdict": verdict_of(info.findings),
     }

@@ -38,7 +38,7 @@ def read_cells(path: Path, heading_score: Callable[[list[str]], int]) -> Iterato
 
     The separator is the one under which a row scores highest. Titles above that row are left out.
     """
-    text, tries = _text_of(path), [",;\t|", ": "]
+    text, tries = read_text(path, "a shot list"), [",;\t|", ": "]
     if stated := _STATED_SEPARATOR.match(text):
         text, tries = text[stated.end() :], [stated[1].strip('"') + tries[0], tries[1]]
     for separators in tries:
@@ -56,8 +56,9 @@ def read_cells(path: Path, heading_score: Callable[[list[str]], int]) -> Iterato
     return (row for row in _rows(text, ",", path) if heading_score(row[1]))
 
 
-def _text_of(path: Path) -> str:
-    content = read_limited(path, MAX_BYTES, "a shot list")
+def read_text(path: Path, wanted: str) -> str:
+    """A file as a spreadsheet or an editor saved it, with plain line ends."""
+    content = read_limited(path, MAX_BYTES, wanted)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path} is a workbook, not a CSV file.", SAVE_AGAIN)
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
