@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from ..details import SIMULATED
 from . import options as opt
-from .summaries import SIMULATED, Summary
+from .summaries import Summary
 from .terminal import ProgressLine, print_result
 
 if TYPE_CHECKING:

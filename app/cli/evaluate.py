@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from ..details import SIMULATED
 from . import options as opt
-from .summaries import SIMULATED
 from .terminal import ProgressLine, print_result, tell
 
 

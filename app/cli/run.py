@@ -271,7 +271,7 @@ def _conclude(
     simulate: bool,
     as_json: bool,
 ) -> None:
-    from .summaries import SIMULATED
+    from ..details import SIMULATED
 
     *_, (instrument, last) = results.items()
     progress, kept = last.progress, [path for one in results.values() for path in one.kept]

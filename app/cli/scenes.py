@@ -3,8 +3,8 @@
 from functools import partial
 from pathlib import Path
 
+from ..details import SIMULATED
 from . import options as opt
-from .summaries import SIMULATED
 from .terminal import ProgressLine, print_result, tell
 
 DEFAULT_COUNT = 200

@@ -4,9 +4,10 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..details import SIMULATED
 from . import options as opt
 from .reading import FROM_FLAGS, with_reading_flags
-from .summaries import SIMULATED, Summary
+from .summaries import Summary
 from .terminal import ProgressLine, print_result, tell
 
 if TYPE_CHECKING:

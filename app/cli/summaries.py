@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..details import SIMULATED as SIMULATED
 from ..details import maps_rows, shot_rows, sweep_rows
 from .terminal import tell
 
