@@ -162,6 +162,10 @@ def test_two_captures_are_compared_and_unlike_ones_explained(operator, tmp_path)
     red, _, blue = difference.view.coarse.image[..., :3].mean((0, 1))
     assert red > 2 * blue
     assert float(viewer.numbers.pixel.text.text().split()[-1][:-1]) == pytest.approx(7, abs=2)
+    operator.click(difference.range)
+    difference.range.popup.span.lines[1].setValue(30)
+    difference.range.popup.hide()
+    operator.wait(lambda: difference.legend.scale.limits == (-30, 30))
     other = frames_of(np.arange(32.0), shape=(24, 32)) * 16
     viewer.compare_with_path(maps_file(tmp_path / "small.h5", other, 65535))
     operator.wait(lambda: viewer.showing.b.shape == (24, 32))

@@ -62,6 +62,7 @@ class RangePopup(QFrame):
         self.setFrameShape(QFrame.Shape.StyledPanel)
         self.setFixedWidth(340)
         self._changed = owner.changed
+        self._is_signed, self._limits = False, (0.0, 1.0)
         self.heading = label(role="heading")
         self.plot = Plot(84)
         self.plot.item.hideAxis("left")
@@ -79,6 +80,7 @@ class RangePopup(QFrame):
     def show_layer(self, layer: Layer) -> None:
         assert layer.scale and layer.scale.limits and layer.levels is not None
         scale, (low, high) = layer.scale, layer.scale.limits
+        self._is_signed = scale.table == "RdBu_r"
         what = "DoLP, from black to full colour" if scale.kind == "wheel" else scale.label
         self.heading.setText(f"Range: {what}")
         values = subsample(layer.levels)
@@ -110,17 +112,22 @@ class RangePopup(QFrame):
     def _on_typed(self, is_low: bool) -> None:
         """An end that is typed past the other pushes that one along."""
         low, high = (box.value() for box in self.boxes)
-        if low >= high:
+        if low >= high and not self._is_signed:
             step = self.boxes[0].singleStep()
             low, high = (low, low + step) if is_low else (high - step, high)
         self._choose(low, high)
 
     def _choose(self, low: float, high: float) -> None:
+        if self._is_signed:  # white stays at zero, so the other end mirrors the one that moved
+            is_low = abs(low - self._limits[0]) > abs(high - self._limits[1])
+            high = abs(low if is_low else high)
+            low = -high
         if high - low > 1e-6 * max(abs(low), abs(high)):
             self._show_limits(low, high)
             self._changed.emit((low, high))
 
     def _show_limits(self, low: float, high: float) -> None:
+        self._limits = low, high
         for box, value in zip(self.boxes, (low, high), strict=True):
             show_value(box, value)
         if self.span.getRegion() != (low, high):

@@ -6,6 +6,7 @@ import re
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
+from ....export.processing.pictures import caption_for
 from ....reconstruction.analysis.angle_study import MIN_DOLP_FOR_AOLP
 from ....reconstruction.analysis.scores import IMAGES, Scores
 from ....storage.review import read_review
@@ -88,7 +89,7 @@ class ScoresCard(QWidget):
             grid.addWidget(title, 3, place, Qt.AlignmentFlag.AlignRight)
             for line, measure in enumerate(("psnr_db", "ssim"), 4):
                 grid.addWidget(self._cell(f"{image}_{measure}"), line, place)
-        self.other_title, self.other = label(role="heading"), VerdictBox()
+        self.other_title, self.other = label(role="heading", wrap=True), VerdictBox()
         items = self._table, self.about, self.cautions, self.other_title, self.other
         self.setLayout(column(*items, spacing=6))
 
@@ -101,7 +102,9 @@ class ScoresCard(QWidget):
             cell.setText("…")
         show_text(self.about, "")
         show_text(self.cautions, "\n".join(showing.cautions()))
-        self.other_title.setText("The ground truth's verdict" if self._is_truth else "B's verdict")
+        self.other_title.setText(
+            "B: ground truth" if self._is_truth else f"B: {caption_for(showing.b.maps)}"
+        )
         self.other.show_findings(showing.b.maps.info.findings, quiet="")
 
     def show_scores(self, scores: Scores, pixels: int) -> None:

@@ -120,7 +120,9 @@ class Drawer(QObject):
     def _draw_panes(self) -> None:
         for pane in self._grid.shown if self.showing else ():
             request = self.request(pane)
-            pane.view.set_shape(request.showing.extent(request.side))
+            if pane.view.shape != (extent := request.showing.extent(request.side)):
+                pane.view.set_shape(extent)
+                pane.view.follow(self._grid.panes[0].view)
             asked = request, _sight_of(pane, request)
             if self._asked.get(pane) == asked:
                 continue

@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QMenu, QPushButton
 
+from ....export.processing.pictures import caption_for
 from ..widgets.basic import button, label, make_exclusive, tip
 from ..widgets.layouts import Card, row
 from .loading import Loading
@@ -80,7 +81,7 @@ class ViewerToolbar(Card):
 
     def follow(self, showing: Showing) -> None:
         self._showing = showing
-        self._loading.set_caption(showing.caption)
+        self._loading.set_caption(caption_for(showing.a.maps))
         self._refresh()
 
     def _refresh(self) -> None:
