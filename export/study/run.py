@@ -15,10 +15,10 @@ from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError
 from ...core.findings import Finding, verdict_of
 from ...core.stack import Stack, StackInfo
+from ...core.white_level import infer_white
 from ...reconstruction.analysis import angle_study
 from ...reconstruction.analysis.study_summary import Curve, summarize_scores
 from ...reconstruction.sweep.bracket import merge_windows
-from ...reconstruction.sweep.quality.assessment import infer_white
 from ...reconstruction.sweep.stack_fit import fit_stack
 from ...storage.capture_reader import Capture
 from ...storage.integrity import damage_findings

@@ -13,6 +13,7 @@ from ...core.frames import clip_level_dn, dark_level_dn
 from ...core.maps import Maps
 from ...core.stack import Levels, StackInfo
 from ...core.threads import map_row_blocks
+from ...core.white_level import infer_white
 from ..bad_pixels import NO_BAD_PIXELS, find_bad_pixels
 from ..demosaic import demosaic_rows, padded_rows, sum_colours
 from ..display.colours import subsample
@@ -20,7 +21,7 @@ from ..polarization import design_matrix, dolp_and_aolp, sum_channels
 from .bracket_noise import BracketNoise, fade_start_dn
 from .correction.trim import trim_planes
 from .kernels import accumulate_rows, kernel_input, solve_rows
-from .quality.assessment import assess_angles, assess_fit, assess_masks, infer_white
+from .quality.assessment import assess_angles, assess_fit, assess_masks
 from .uncertainty import SampleNoise, empty_error_maps, fill_errors, noise_floor_dn
 
 BAND_ROWS = 512
@@ -116,7 +117,7 @@ class StreamingFit:
             )
         findings = [*info.findings, *assess_angles(self.angles_deg)]
         if (white_dn := info.white_dn) is None:
-            white_dn, note = infer_white(self._peak, self._whole_numbers)
+            white_dn, note = infer_white(self._peak.reshape(self.frame_shape), self._whole_numbers)
             findings.append(note)
         if white_dn <= info.black_dn:
             raise InputError(

@@ -10,8 +10,8 @@ from ....core.errors import InputError
 from ....core.findings import Finding
 from ....core.rig import MIDDLE, SIDES, Views
 from ....core.stack import StackInfo
+from ....core.white_level import infer_white
 from ...binning import binned
-from ...sweep.quality.assessment import infer_white
 from ..contrast import in_counts, level_of
 from ..correction import correct_view
 from ..estimate import Estimate

@@ -11,8 +11,8 @@ import numpy as np
 from ....core.angles import count_orientations
 from ....core.compiling import kernel
 from ....core.stack import Levels
+from ....core.white_level import infer_white
 from ...polarization import design_matrix
-from ..quality.assessment import infer_white
 from ..quality.binned_stack import BinnedStack
 from ..quality.curves import OFFSET, TURN, CellCurves
 from ..quality.fault_limits import MIN_FRAMES
@@ -46,7 +46,7 @@ def measure_trim(binned: BinnedStack, levels: Levels) -> Trim:
     if 0 in binned.shape or count_orientations(binned.angles_deg.values()) < MIN_FRAMES:
         return Trim(None, {})
     if (white_dn := levels.white_dn) is None:
-        white_dn, _ = infer_white(np.stack(list(binned.peaks.values())), binned.whole_numbers)
+        white_dn, _ = infer_white(np.max(list(binned.peaks.values()), 0), binned.whole_numbers)
     if white_dn <= levels.black_dn:
         return Trim(None, {})  # the fit says what is wrong
     curves = CellCurves(binned, frames, levels.black_dn, white_dn)

@@ -6,7 +6,6 @@ import numpy as np
 
 from ....core.findings import Box, Finding, box_window
 
-COMMON_WHITES_DN = (255, 1023, 4095, 16383, 65535)
 NOISE_FACTOR_LIMIT = 3.0
 CLIPPED_SHARE_CHECK = 0.01
 CLIPPED_SHARE_RETAKE = 0.25
@@ -20,29 +19,6 @@ UNPOLARIZED = Finding(
     message="Nothing in the image is polarized above the noise, as if the polarizer were missing.",
     remedy="Check that the polarizer is fitted, and that it turns with the mount.",
 )
-
-
-def infer_white(peak: np.ndarray, whole_numbers: bool) -> tuple[float, Finding]:
-    """The white level that each pixel's highest value suggests, with a note that says so."""
-    highest = float(peak.max(initial=0, where=np.isfinite(peak)))
-    if whole_numbers and highest <= COMMON_WHITES_DN[-1]:
-        white_dn = next(white for white in COMMON_WHITES_DN if white >= highest)
-        used_bits = int(np.bitwise_or.reduce(peak.astype(np.int32), axis=None))
-        lowest_bit = used_bits & -used_bits
-        if lowest_bit in (4, 16, 64) and highest > 4095:  # 14, 12 or 10 bits, shifted up
-            white_dn = 65536 - lowest_bit
-        reason = f"the brightest value is {highest:g}"
-    elif highest in (1, 65520, *COMMON_WHITES_DN):
-        white_dn, reason = highest, "the values end exactly there"
-    else:
-        finite = peak[np.isfinite(peak)]
-        usual = float(np.quantile(finite, 0.999, method="lower")) if highest else 0.0
-        white_dn = 1.05 * (min(highest, 2 * usual) if usual > 0 else highest) or 1.0
-        reason = "above all values but stray ones, since no clipping level shows"
-    message = f"The white level was taken as {white_dn:g} ({reason})."
-    remedy = "It sets only the validity mask; give the white level if it is another."
-    note = Finding(code="white-inferred", severity="note", message=message, remedy=remedy)
-    return float(white_dn), note
 
 
 def assess_angles(angles_deg: Sequence[float]) -> list[Finding]:
