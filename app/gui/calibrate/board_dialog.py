@@ -33,7 +33,8 @@ class _LengthBox(QDoubleSpinBox):
     """The length of up to so many `squares`, in mm. It is empty until that is known."""
 
     def __init__(self, hint: str, squares: int) -> None:
-        super().__init__(decimals=3, maximum=squares * SQUARE_LIMITS_MM[1], minimumHeight=26)
+        super().__init__(decimals=3, maximum=squares * SQUARE_LIMITS_MM[1])
+        self.setMinimumHeight(26)
         tip(self, hint).setKeyboardTracking(False)
 
     def textFromValue(self, value: float, /) -> str:

@@ -1,7 +1,6 @@
 """Has a wizard's live frames judged against its staging, for as long as somebody looks."""
 
 import time
-from collections.abc import Callable
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -59,7 +58,12 @@ class LiveJudge(QObject):
             devices, wizard = self._followed
             devices.station.after_grab = None
             self.take_away()
-            self._on_devices(wizard.glimpses.rest)
+            if devices.bench is wizard.bench:  # it may be another by the time that this runs
+                devices.station.run(
+                    lambda bench: bench is wizard.bench and wizard.glimpses.rest(),
+                    None,
+                    devices.station.lost.emit,
+                )
             self._followed = None
             self._timer.stop()
 
@@ -67,7 +71,7 @@ class LiveJudge(QObject):
         """Have the simulated hand put a target up, until `take_away` or `leave`."""
         if self._followed and self._followed[0].simulator:
             hand, self._has_placed = self._followed[1].bench.operator, target.kind != "scene"
-            self._on_devices(lambda: hand.show(target, NO_CONTROL))
+            self._followed[0].station.submit(lambda: hand.show(target, NO_CONTROL))
 
     def take_away(self) -> None:
         if self._has_placed:
@@ -75,12 +79,6 @@ class LiveJudge(QObject):
 
     def forget_placed(self) -> None:
         self._has_placed = False
-
-    def _on_devices(self, work: Callable[[], object]) -> None:
-        assert self._followed
-        devices, wizard = self._followed
-        if (station := devices.station).bench is wizard.bench:
-            station.run(lambda bench: bench is wizard.bench and work(), None, station.lost.emit)
 
     def _pull(self) -> None:
         if not self._followed or time.monotonic() < self._next_s:
