@@ -11,6 +11,8 @@ from stokeslab.app.gui.window import MainWindow
 
 SIZES = {"small": (1366, 700), "large": (1920, 1020)}  # what a desktop's own bars leave
 MANUAL = {
+    "welcome": "dark",
+    "settings": "light",
     "wizard": "dark",
     "framing": "dark",
     "sweep": "dark",

@@ -3,6 +3,8 @@
 With a folder as argument, every screen is saved there instead, in both themes and at both sizes.
 """
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 from photographer import SIZES, shoot, shoot_dialog
@@ -14,6 +16,22 @@ from stokeslab.app.gui.window import MainWindow
 
 def frames_done(window: MainWindow) -> float:
     return 180 * (window.sweep.step.share or 0)
+
+
+def first_start(window: MainWindow, home: Path) -> None:
+    window.preferences.set("project/real", str(home / "Project 1"))
+    shoot(window, "welcome")
+    window.commands["new_project"].trigger()
+    shoot_dialog(window, "new-project")
+    for name in ("Kitchen objects", "Tabletop"):
+        window.launcher.switch_project(home / name)
+        run_until(lambda name=name: window.status.project_name.text() == name)
+    shoot(window, "checklist")
+    for page in ("first-start", "keys"):
+        reader = window.manual.open_link(f"{page}.md")
+        shoot(window, f"manual-{page}", reader)
+    window.manual.close()
+    window.welcome.rows["connect"].button.click()
 
 
 def show_aids(window: MainWindow) -> None:
@@ -78,9 +96,7 @@ def more_scenes(window: MainWindow) -> None:
 
 
 with fresh_window(SIZES["small"]) as (window, home):
-    shoot(window, "welcome")
-    window.launcher.switch_project(home / "Tabletop")
-    run_until(lambda: window.session.project)
+    first_start(window, home)
     window.sweep.connection.connect_button.click()
     run_until(lambda: window.sweep.connection.problems)
     shoot(window, "missing")
@@ -95,8 +111,12 @@ with fresh_window(SIZES["small"]) as (window, home):
     window.sweep.framing.camera.exposure.setValue(72)
     run_for(0.5)
     window.sweep.framing.camera.automatic.click()
+    shoot(window, "not-calibrated")
+    window.calibration_alert.bands["sweep"].later_button.click()
     show_aids(window)
-    window.edit_settings()
+    window.edit_settings("Rig's cables")
+    shoot_dialog(window, "wiring")
+    window.edit_settings("Sweep")
     shoot_dialog(window, "settings")
     first_scene(window)
     more_scenes(window)

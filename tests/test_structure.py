@@ -80,7 +80,8 @@ def test_the_engine_names_no_flag_and_no_command():
 
 def test_no_text_reaches_the_window_with_a_flag_a_command_or_the_key_of_a_labelled_setting():
     """The window's own texts count too, and the sentences that it rewords from old files."""
-    named, texts = terminal_words(*(f" {key}" for key in FIELDS)), texts_outside("app/cli")
+    named = terminal_words(*(f" {key}" for key in FIELDS))
+    texts = (one for one in texts_outside("app/cli") if one[0] != "redaction.py")  # its patterns
     assert [(name, text) for name, text in texts if named.search(in_window(text))] == []
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QStackedWidget
 
@@ -12,6 +13,8 @@ KEY = "Ctrl+Z"
 
 class UndoCommand(QAction):
     """It stands for the page's own Undo where there is one, since that shows what came back."""
+
+    told = Signal(str)
 
     def __init__(self, pages: QStackedWidget, session: Session, undo: Callable[[], object]) -> None:
         super().__init__(pages)
@@ -46,4 +49,6 @@ class UndoCommand(QAction):
         if self._own:
             self._own.trigger()
         else:
+            undo_text = self._session.undo_text
             self._undo()
+            self.told.emit(f"Undone: {undo_text}.")

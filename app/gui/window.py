@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6 import QtWidgets
-from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
 
 from ...storage.project import RECORD_NAME
@@ -20,6 +20,7 @@ from .devices.controller import Controller, Instrument, RigController, SweepCont
 from .help_commands import help_commands
 from .input_guard import InputGuard
 from .launcher import Launcher
+from .layout_memory import recall_layout, remember_layout
 from .library.page import LibraryPage
 from .manual.opener import ManualOpener
 from .manual.pages import KEYS_PAGE
@@ -97,7 +98,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self.setAcceptDrops(True)
 
     def _lay_out(self) -> None:
-        self.tabs = QtWidgets.QTabBar(drawBase=False, expanding=False)
+        self.tabs = QtWidgets.QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.pages = QtWidgets.QStackedWidget()
         self.titled_pages: dict[str, QtWidgets.QWidget] = {
@@ -193,6 +194,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self.library.rgb_wanted.connect(lambda: self.show_page(self.sweep))
         self.library.rgb_wanted.connect(self.sweep_flow.add_rgb)
         self.library.told.connect(self.notice.tell)
+        self.undo.told.connect(self.notice.tell)
         self.viewer.review.stepped.connect(self.library.model.go_to)
         self.viewer.told.connect(self.notice.tell)
         self.viewer.file_wanted.connect(self.ask_for_file)
@@ -268,7 +270,8 @@ class MainWindow(QtWidgets.QMainWindow):
             ask_before_closing(self, work, lambda: setattr(self, "_may_close", True))
             return
         self._may_close = True
-        self._remember_layout()
+        self.preferences.set("sound", int(self.commands["sound"].isChecked()))
+        remember_layout(self.preferences, self, self.sweep.framing, self.viewer)
         self.manual.close()
         self.hide()  # the workers finish out of sight
         self.sweep_devices.close()
@@ -336,26 +339,4 @@ class MainWindow(QtWidgets.QMainWindow):
         name = preferences.get("theme", "dark")
         self.set_theme(name if name in THEMES else "dark")
         self.commands["sound"].setChecked(bool(preferences.get("sound", 1)))
-        if not self.restoreGeometry(preferences.get("geometry", QByteArray())):
-            room = self.screen().availableGeometry()
-            self.resize(min(room.width(), 1600), min(room.height() - 30, 950))
-        self.sweep.framing.restoreState(preferences.get("framing", QByteArray()))
-        self.viewer.splitter.restoreState(preferences.get("viewer", QByteArray()))
-        count = preferences.get("panes", self.viewer.grid.count)
-        if choice := self.viewer.count_buttons.get(count):
-            choice.click()
-        names = preferences.get("layers", "").split()
-        for pane, layer in zip(self.viewer.grid.panes, names, strict=False):
-            pane.wanted = layer
-
-    def _remember_layout(self) -> None:
-        for key, value in {
-            "sound": int(self.commands["sound"].isChecked()),
-            "geometry": self.saveGeometry(),
-            "framing": self.sweep.framing.saveState(),
-            "viewer": self.viewer.splitter.saveState(),
-            "panes": self.viewer.grid.count,
-            "layers": " ".join(pane.wanted for pane in self.viewer.grid.panes),
-        }.items():
-            self.preferences.set(key, value)
-        self.preferences.sync()
+        recall_layout(preferences, self, self.sweep.framing, self.viewer)

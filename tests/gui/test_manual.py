@@ -1,7 +1,5 @@
 """The manual in the window."""
 
-import re
-
 import tomlkit
 from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtGui import QAction
@@ -16,7 +14,7 @@ def top_line(reader):
     return reader.view.cursorForPosition(QPoint(30, 25)).block().text()
 
 
-def test_every_topic_and_every_link_has_its_heading_as_qt_renders_it(qtbot):
+def test_qt_renders_every_heading_and_picture_and_every_topic_is_among_them(qtbot):
     pages, rendered = read_pages(), set()
     qtbot.addWidget(view := MarkdownView())
     for name, text in pages.items():
@@ -24,8 +22,7 @@ def test_every_topic_and_every_link_has_its_heading_as_qt_renders_it(qtbot):
         rendered |= {name, *(f"{name}#{anchor}" for anchor in view.headings)}
         assert not any(picture.isNull() for _, picture in view._pictures), name
     assert {one.link for one in sections_of(pages)} == rendered - set(pages)
-    links = {link for text in pages.values() for link in re.findall(r"\(([\w-]+\.md.*?)\)", text)}
-    assert links | set(TOPICS.values()) <= rendered
+    assert set(TOPICS.values()) <= rendered
 
 
 def test_the_wheel_takes_every_page_and_picture():

@@ -25,6 +25,7 @@ TOPICS = {
     "New project": "first-start.md#projects",
     "Project settings": "first-start.md#settings",
     "The camera's region": "framing.md#the-region",
+    "Make a shot list": "campaigns.md#the-shot-list",
     "Shot list": "campaigns.md#the-shot-list",
     "Export a training set": "datasets.md",
     "Reprocess the project": "batch-and-archive.md#batch",

@@ -16,6 +16,7 @@ AT_THE_BENCH = (
     KEYS_PAGE,
     "hardware.md",
     "calibration.md",
+    "framing.md",
     "campaigns.md",
     "verdict.md",
     "troubleshooting.md",

@@ -135,6 +135,7 @@ class WelcomePage(StepPage):
         for made in self.recent_rows:
             made.open_button.clicked.connect(partial(self._choose_recent, made.recent))
             self._recent.addWidget(made)
+            made.show()  # at once, as the old rows went
         self._no_recent.setVisible(not projects)
 
     def _choose_item(self, name: str, _: bool = False) -> None:
