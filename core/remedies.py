@@ -36,6 +36,8 @@ CHOOSE_SCENE = "Choose a scene."
 AS_REPEATS = "If they are repeats of one scene, say so."
 CHOOSE_ARRAY = "Choose an array."
 CHOOSE_AXIS = "Choose the axis of the angles."
+GIVE_HALF_WAVE = "If it is a half-wave plate, have the angles read as such a plate's."
+NO_HALF_WAVE = "Do not have the angles read as a half-wave plate's."
 SHOW_CHART = "Show the whole chart, larger and well lit but not clipped."
 STUDY_ANGLES = "Sweep 180 angles, or state an outside stack's angles."
 

@@ -36,6 +36,8 @@ IN_TERMINAL = {
     remedies.AS_REPEATS: "If they are repeats of one scene, add --repeats.",
     remedies.CHOOSE_ARRAY: "Choose one with --array.",
     remedies.CHOOSE_AXIS: "Choose the axis of the angles with --angle-axis.",
+    remedies.GIVE_HALF_WAVE: "If it is a half-wave plate, add --half-wave.",
+    remedies.NO_HALF_WAVE: "Leave out --half-wave.",
     remedies.SHOW_CHART: (
         "Show the whole chart, larger and well lit but not clipped, or give --corners."
     ),
