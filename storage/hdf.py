@@ -205,7 +205,7 @@ def _require_kind(path: Path, attributes: Any, kinds: tuple[str, ...]) -> None:
             )
         raise ForeignFileError(
             f"{path} is an HDF5 file that stokeslab did not write.",
-            "Save its frames as an .npy stack or a multi-page TIFF, and give that.",
+            f"If it holds a stack of images, it can be fitted as it is. {remedies.FIT_SWEEP}",
         )
     if kinds and kind not in kinds:
         remedy = f"Give {_KIND_NAMES[kinds[0]]}.{_USES.get(kind, '')}"

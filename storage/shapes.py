@@ -8,7 +8,7 @@ from ..core.angles import MAX_ANGLES
 from ..core.maps import PLANE_NAMES
 from ..core.rig import ROLES
 from ..core.settings import MAX_SIDE_PX
-from .outside.headers import MAX_PIXELS
+from .outside.readers.contents import MAX_PIXELS
 from .sweep_datasets import COLUMNS, TEXTS, Group, column_path, groups_of
 
 Shape = tuple[int, ...]

@@ -8,22 +8,29 @@ import h5py
 import numpy as np
 
 from ..core import remedies
-from ..core.angles import parse_angles
 from ..core.calibration import SweepCalibration
 from ..core.errors import InputError
 from ..core.stack import Stack, StackInfo
 from .capture_reader import Capture
 from .files import PathLike
-from .outside.listing import list_stack
+from .hdf import ForeignFileError, file_kind
+from .outside.angle_file import given_angles
 from .outside.options import ReadOptions
-from .outside.stack import OutsideStack
+from .outside.stack import OutsideStack, list_stack
 
 _LEVELS = ("bayer", "black_dn", "white_dn")
 
 
-def is_hdf(path: Path) -> bool:
-    """Whether the file is HDF5, or is named as if it were."""
-    return not path.is_dir() and (path.suffix.lower() in (".h5", ".hdf5") or h5py.is_hdf5(path))
+def is_own_file(path: Path) -> bool:
+    """Whether the file is one of ours, or is HDF5 by its name and too damaged to tell."""
+    suffix = path.suffix.lower()
+    if path.is_dir() or suffix == ".mat" or not (suffix in (".h5", ".hdf5") or h5py.is_hdf5(path)):
+        return False
+    try:
+        file_kind(path)
+    except InputError as error:
+        return not isinstance(error, ForeignFileError)
+    return True
 
 
 class _Reinterpreted:
@@ -45,23 +52,19 @@ def open_stack(
     calibration: SweepCalibration | None = None,
     **fields: Any,
 ) -> Stack:
-    """Open a capture, a folder of images, a multi-page TIFF or an .npy stack.
+    """Open a capture, or another lab's images: a folder, a multi-page TIFF or a file of arrays.
 
     `options` says how to read it, and so do its `fields` as keywords: `angles_deg=(0, 60, 120)`.
     Whatever is left out comes from the files and their names. A `Capture` may be the `path`.
     """
     opened, path = (path, path.path) if isinstance(path, Capture) else (None, Path(path))
     options = (options or ReadOptions()).changed(**fields)
-    if not is_hdf(path):
+    if not (opened or is_own_file(path)):
         if calibration:
             raise InputError(
                 "A calibration applies only to our own captures.", remedies.GIVE_ANGLES
             )
-        listing = list_stack(path, options.glob)
-        angles, findings = listing.with_angles(_angles_deg(options))
-        levels = {name: value for name, value in options.given.items() if name in _LEVELS}
-        info = StackInfo(srgb_undone=options.undo_srgb, findings=findings, **levels)
-        return OutsideStack(listing, angles, info)
+        return OutsideStack(list_stack(path, options), options)
     capture = opened or Capture(path)
     changes = capture_changes(capture, options)
     if (angles_deg := changes.get("angles_deg")) is not None:
@@ -78,13 +81,10 @@ def open_stack(
 
 def capture_changes(capture: Capture, options: ReadOptions) -> dict[str, Any]:
     """The angles and levels that replace a capture's own. It refuses the other options."""
-    changes = options.changed(angles=None, angles_deg=_angles_deg(options)).given
+    given = given_angles(options)
+    changes = options.changed(angles=None, angles_deg=given and given.degrees).given
     if changes.keys() - {"angles_deg", *_LEVELS}:
         raise InputError(
             f"{capture.path} is a capture of linear frames.", remedies.NO_IMAGE_OPTIONS
         )
     return changes
-
-
-def _angles_deg(options: ReadOptions) -> tuple[float, ...] | None:
-    return options.angles_deg if options.angles is None else parse_angles(options.angles)

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from . import options as opt
@@ -11,23 +12,34 @@ CommandFunction = Callable[..., None]
 FROM_FLAGS: Any = None
 """The default of a command's parameter `reading`, which `with_reading_flags` fills in."""
 
+LINEAR = opt.flag("--linear", "The values are linear, whatever tone curve the files state.")
 READING_FLAGS: dict[str, tuple[Any, Any]] = {
     "angles": (
         str | None,
         opt.value(
             "A,B,C",
-            "Degrees, one for each image in natural name order; or START:STOP:STEP.",
+            "Degrees, one for each image in natural name order; or START:STOP:STEP; or a text file.",
             name="--angles",
         ),
     ),
     "glob": (str | None, opt.value("PATTERN", "Use only these images of a folder.")),
+    "scene": (str | None, opt.value("NAME", "Which scene, where the input holds several.")),
+    "repeats": (bool, opt.flag("--repeats", "The images of one angle are repeats of one scene.")),
+    "array": (str | None, opt.value("NAME", "Which array of a MATLAB, HDF5 or .npz file.")),
+    "angle_axis": (
+        int | None,
+        opt.value("N", "The array's axis of angles, from 0; -1 is the last."),
+    ),
     "bayer": (str | None, opt.BAYER),
     "black_dn": (float | None, opt.value("DN", "The value that no light gives.", name="--black")),
     "white_dn": (
         float | None,
         opt.value("DN", "The value at which the sensor clips.", name="--white"),
     ),
+    "dark": (Path | None, opt.value("FILE", "Subtract this frame, taken without light.")),
     "undo_srgb": (bool, opt.SRGB),
+    "linear": (bool, LINEAR),
+    "same_exposure": (bool, opt.flag("--same-exposure", "Ignore the exposures that files state.")),
 }
 """The type and the option of each field of `ReadOptions`, in the order of the help."""
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import options as opt
+from .reading import LINEAR
 from .summaries import Summary, announce_maps, summarize_maps
 from .terminal import ProgressLine, print_result
 
@@ -28,6 +29,7 @@ def reconstruct(
     black: float | None = opt.BLACK,
     white: float | None = opt.WHITE,
     srgb: bool = opt.SRGB,
+    linear: bool = LINEAR,
     tiff: bool = opt.TIFF,
     ply: Path | None = opt.value("POINTS.ply", "Also save the points, in metres, as PLY."),
     pictures: bool = opt.PICTURES,
@@ -36,7 +38,7 @@ def reconstruct(
 ) -> None:
     """Turn the rig's three views into polarization, depth and normals.
 
-    Images are linear. With --focal-px they are also rectified, and the side views read half the
+    Images are read as their files state. With --focal-px they are rectified, and the side views read half the
     middle one on unpolarized light.
 
     A shot is processed as was last chosen for it. If the output is its own NAME.maps.h5, what you
@@ -98,7 +100,7 @@ def reconstruct(
         rig = require_calibration(shot, choices_for(shot, Processing(named, as_taken=as_taken)))
     else:
         views = read_views(
-            *sources, bayer=bayer, black_dn=black or 0, white_dn=white, undo_srgb=srgb
+            *sources, bayer=bayer, black_dn=black, white_dn=white, undo_srgb=srgb, linear=linear
         )
         if focal_px is not None and baseline_m is not None:
             named = RigCalibration.ideal(views.images[0].shape, focal_px, baseline_m)

@@ -1,24 +1,28 @@
 """stokeslab stokes"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import options as opt
 from .reading import FROM_FLAGS, with_reading_flags
 from .summaries import announce_maps, summarize_maps
-from .terminal import ProgressLine, print_result
+from .terminal import ProgressLine, conclude, print_result, tell
 
 if TYPE_CHECKING:
+    from ...export.processing.maps_output import MapsOutput
     from ...storage.outside.options import ReadOptions
 
 
 @with_reading_flags()
 def stokes(
     source: Path = opt.argument(
-        "INPUT", "A capture, a folder of images, a multi-page TIFF, or an .npy of (N, H, W[, 3])."
+        "INPUT",
+        "A capture, a folder of images, a multi-page TIFF, or a NumPy, MATLAB or HDF5 file.",
     ),
     output: Path = opt.MAPS_PATH,
     reading: "ReadOptions" = FROM_FLAGS,
+    all_scenes: bool = opt.flag("--all-scenes", "Fit every scene, into MAPS-SCENE.h5."),
     calibration: Path | None = opt.value("FILE", "Use this rather than the capture's own."),
     correct: bool | None = opt.CORRECT,
     as_taken: bool = opt.AS_TAKEN,
@@ -35,7 +39,7 @@ def stokes(
     \b
     Examples:
       stokeslab stokes cup.h5 -o cup-maps.h5 --tiff
-      stokeslab stokes photos -o maps.h5 --angles 0,45,90,135 --srgb
+      stokeslab stokes photos -o maps.h5 --angles 0,45,90,135 --dark dark.tif
     """
     from ...core.calibration import SweepCalibration
     from ...export.processing.choosing import choices_for, is_own_maps_path, remember
@@ -45,16 +49,20 @@ def stokes(
     from ...storage.calibration_file import load_calibration
     from ...storage.capture_reader import Capture
     from ...storage.maps_file import write_maps
-    from ...storage.stacks import capture_changes, is_hdf, open_stack
+    from ...storage.stacks import capture_changes, is_own_file, open_stack
 
+    outputs = MapsOutput(output, pictures, tiff)
+    if all_scenes and _fit_all_scenes(
+        source, reading, outputs, correct is not False, force, as_json
+    ):
+        return
     named = load_calibration(calibration, SweepCalibration) if calibration else None
-    capture, choices = Capture.salvaged(source) if is_hdf(source) else None, None
+    capture, choices = Capture.salvaged(source) if is_own_file(source) else None, None
     stack = open_stack(capture or source, reading, calibration=named)
     if capture:
         choices = choices_for(capture, Processing(named, correct, as_taken=as_taken))
         choices = choices.changed(**capture_changes(capture, reading))
         stack, correct = open_stack(capture, **choices.reading), choices.correct
-    outputs = MapsOutput(output, pictures, tiff)
     outputs.require_room(force, source)
     with ProgressLine() as progress:
         maps = fit_stack(
@@ -67,3 +75,52 @@ def stokes(
         outputs.save_extras(maps, capture, force)
     summary = summarize_maps(output, maps.info, maps.stokes.shape[1:])
     print_result(*announce_maps(summary, maps.info, outputs.folders), as_json)
+
+
+def _fit_all_scenes(
+    source: Path,
+    reading: "ReadOptions",
+    outputs: "MapsOutput",
+    correct: bool,
+    force: bool,
+    as_json: bool,
+) -> bool:
+    """False if the input has only one. A scene that cannot be read does not stop the others."""
+    from ...core.errors import InputError
+    from ...reconstruction.sweep.stack_fit import fit_stack
+    from ...storage.maps_file import write_maps
+    from ...storage.outside.preview import scenes_of
+    from ...storage.stacks import is_own_file, open_stack
+
+    if reading.scene is not None:
+        raise InputError(
+            "One scene and all scenes were asked for.", "Give --scene or --all-scenes."
+        )
+    path = outputs.path
+    places = {
+        scene: replace(outputs, path=path.with_name(f"{path.stem}-{scene}{path.suffix}"))
+        for scene in (() if is_own_file(source) else scenes_of(source, reading))
+    }
+    if not places:
+        return False
+    for place in places.values():
+        place.require_room(force, source)
+    results, lines, problems = [], [], {}
+    for scene, place in places.items():
+        with ProgressLine() as progress:
+            try:
+                stack = open_stack(source, reading, scene=scene)
+                maps = fit_stack(stack, correct=correct, on_progress=progress.titled(scene))
+            except InputError as error:
+                problems[place.path] = str(error)
+                continue
+            write_maps(place.path, maps, force)
+            place.save_extras(maps, None, force)
+        if maps.info.findings:
+            tell(f"Scene {scene}:")
+        summary = summarize_maps(place.path, maps.info, maps.stokes.shape[1:])
+        result, said = announce_maps(summary, maps.info, place.folders)
+        results.append({"scene": scene} | result)
+        lines += ["", *said]
+    conclude({"kind": "scenes", "scenes": results}, lines[1:], problems, as_json)
+    return True

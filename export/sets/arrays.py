@@ -7,8 +7,8 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...storage.files import atomic_output, reporting_read_errors
-from ...storage.outside.headers import pixel_mode
-from ...storage.outside.sources import mapped_array
+from ...storage.outside.readers.arrays import mapped_array
+from ...storage.outside.readers.pictures import picture_header
 
 PNG_WHITE = 65535
 
@@ -38,8 +38,8 @@ def load_array(path: Path) -> np.ndarray:
         with reporting_read_errors(path):
             if path.suffix == ".npy":
                 return np.asarray(mapped_array(path))
-            pixel_mode(path)  # refuses a header that claims a huge image
-            pixels = np.asarray(imagecodecs.png_decode(path.read_bytes()))
+            with picture_header(path):  # refuses a header that claims a huge image
+                pixels = np.asarray(imagecodecs.png_decode(path.read_bytes()))
     except (ValueError, EOFError, imagecodecs.PngError) as error:
         raise InputError(f"{path} is damaged ({error}).", "Export the set again.") from error
     return pixels / np.float32(np.iinfo(pixels.dtype).max)

@@ -24,7 +24,7 @@ from ...storage.capture_reader import Capture
 from ...storage.integrity import damage_findings
 from ...storage.maps_file import read_maps_info
 from ...storage.project import Entry
-from ...storage.stacks import is_hdf, open_stack
+from ...storage.stacks import is_own_file, open_stack
 from ..jobs.captures import CapturePaths, as_paths, gather_captures, holds_captures
 from ..processing.choosing import choices_for
 from ..processing.derived_files import maps_file_of
@@ -105,7 +105,7 @@ def run_study(
     `on_progress` is told the stacks done and the stacks in all.
     """
     named = as_paths(sources)
-    ours = [path for path in named if is_hdf(path) or (path.is_dir() and holds_captures(path))]
+    ours = [path for path in named if is_own_file(path) or (path.is_dir() and holds_captures(path))]
     others = [path for path in named if path not in ours]
     for path in others:  # a wrong name or option is reported before the long work
         open_stack(path, **outside)

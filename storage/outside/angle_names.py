@@ -42,7 +42,7 @@ def read_names(names: Sequence[str]) -> NameReading:
     """
     families: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for name in names:
-        families[tuple(_split(name)[::2])].append(name)
+        families[tuple(split_name(name)[::2])].append(name)
     readings = [_read_family(words, family) for words, family in families.items()]
     readings.sort(key=lambda reading: (-len(reading.names), reading.angles_deg is None))
     if len(readings[0].names) < 3:
@@ -52,18 +52,20 @@ def read_names(names: Sequence[str]) -> NameReading:
         first, second = (reading.names[0] for reading in plain[:2])
         return NameReading(tuple(names), None, f"{first} and {second} belong to different series")
     best = readings[0]
-    prefix = _split(best.names[0])[0]
-    strays = [name for other in readings[1:] for name in other.names if len(_split(name)) > 1]
+    prefix = split_name(best.names[0])[0]
+    strays = [name for other in readings[1:] for name in other.names if len(split_name(name)) > 1]
     # Without a prefix, the series starts with its number.
     similar = [
-        n for n in strays if _split(n)[0].startswith(prefix) and (prefix or not _split(n)[0])
+        n
+        for n in strays
+        if split_name(n)[0].startswith(prefix) and (prefix or not split_name(n)[0])
     ]
     if best.angles_deg and similar:
         return replace(best, doubt=best.doubt or f"{similar[0]} is named almost alike and left out")
     return best
 
 
-def _split(name: str) -> list[str]:
+def split_name(name: str) -> list[str]:
     """Words at even places, numbers at odd ones."""
     return _NUMBER.split(PurePath(name).stem.lower().replace("−", "-"))
 
@@ -72,7 +74,7 @@ def _read_family(words: tuple[str, ...], names: list[str]) -> NameReading:
     def unreadable(doubt: str) -> NameReading:
         return NameReading(tuple(names), None, doubt)
 
-    columns = list(zip(*(_split(name)[1::2] for name in names), strict=True))
+    columns = list(zip(*(split_name(name)[1::2] for name in names), strict=True))
     values = [_values(column, words[place], place) for place, column in enumerate(columns)]
     varying = [place for place, column in enumerate(values) if np.ptp(column) > 0]
     candidates = {

@@ -1,25 +1,23 @@
-"""Deciding which images form an outside stack, and at which angles, before any is decoded."""
+"""Which images form an outside stack, and at which angles."""
 
-import contextlib
-import fnmatch
 import itertools
 import os
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-
-from natsort import natsorted, ns
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
 
 from ...core import remedies
 from ...core.errors import InputError
 from ...core.findings import Finding
+from ...core.wording import folded
 from ..files import reporting_read_errors
-from .angle_names import NameReading, read_names
-from .headers import require_sane_count
-from .sources import IMAGE_SUFFIXES, TIFF_SUFFIXES, file_source
+from .angle_file import GivenAngles
+from .angle_names import NameReading
+from .readers.contents import StoredImage
 
 MAX_FILES = 100_000
+
+NamedAngles = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -30,100 +28,112 @@ class StackListing:
     images: tuple[str, ...]
     reading: NameReading
     files: tuple[str, ...] = ()
-    """Every file in the folder, image or not."""
+    """Every file in the folder, image or not, but for those of other scenes."""
+    positions: tuple[int, ...] = ()
+    """Where there are repeats: for each of `reading.names`, a number that its repeats share."""
+    frames: Mapping[str, StoredImage] = field(default_factory=dict)
+    """The images by name, if one file holds them all."""
+    own_angles: GivenAngles | None = None
+    """Those of an array or a text file that lies beside the images."""
+    applied: tuple[str, ...] = ()
+    """Which scene or array this is."""
 
     def with_angles(
-        self, angles_deg: Sequence[float] | None
-    ) -> tuple[dict[str, float], tuple[Finding, ...]]:
+        self, given: GivenAngles | None, repeats: bool = False
+    ) -> tuple[NamedAngles, tuple[Finding, ...]]:
         """Each image of the stack with its angle: the given one, or else the one in its name."""
         reading = self.reading
         named = dict(zip(reading.names, reading.angles_deg or (), strict=False))
-        if angles_deg is None:
+        if given is None:
             if not named:
                 raise InputError(
                     f"The angles of {self.path} are unknown: {reading.doubt}.",
                     remedies.GIVE_ANGLES + (f" {remedies.CHOOSE_IMAGES}" if self.files else ""),
                 )
-            doubt = f"The angles were read from the file names, but {reading.doubt}."
+            doubt = f"The angles were read from the names, but {reading.doubt}."
             return named, _check_angles(doubt) if reading.doubt else ()
-        names = next((n for n in (self.images, reading.names) if len(n) == len(angles_deg)), None)
-        if names is None:
-            raise InputError(
-                f"{len(angles_deg)} angles were given for the {len(self.images)} images of "
-                f"{self.path} ({self.images[0]} … {self.images[-1]}).",
-                "Give one angle for each image, in natural name order."
-                + (f" {remedies.CHOOSE_IMAGES}" if self.files else ""),
+        angles = self._by_name(given) or self._in_order(given.degrees, repeats)
+        doubt = ""
+        if not angles and given.stop_deg is not None:
+            angles = self._in_order((*given.degrees, given.stop_deg), repeats)
+            doubt = (
+                f"A range leaves out its STOP, but there is one image more, so {given.stop_deg:g}° "
+                "was taken for the last."
             )
-        given = dict(zip(names, angles_deg, strict=True))
-        other = [name for name in given if abs(given[name] - named.get(name, given[name])) > 1]
-        if other and not reading.doubt:
-            doubt = f"{other[0]} was given {given[other[0]]:g}°, although its name says otherwise."
-            return given, _check_angles(doubt)
-        return given, ()
+        if not angles:
+            raise self._count_error(len(given.degrees))
+        if named and not reading.doubt:
+            other = [
+                name for name in angles if abs(angles[name] - named.get(name, angles[name])) > 1
+            ]
+            if other:
+                doubt = (
+                    f"{other[0]} was given {angles[other[0]]:g}°, although its name says otherwise."
+                )
+            elif angles.keys() == named.keys():
+                doubt = ""
+        return angles, _check_angles(doubt) if doubt else ()
+
+    def _in_order(self, angles_deg: Sequence[float], repeats: bool) -> NamedAngles:
+        alike, count = self.reading.names, len(angles_deg)
+        for names in (self.images, alike):
+            if len(names) == count:
+                return dict(zip(names, angles_deg, strict=True))
+        positions = self.positions
+        if repeats and not positions and count and len(alike) % count == 0:
+            positions = [index * count // len(alike) for index in range(len(alike))]
+        if len(distinct := dict.fromkeys(positions)) != count:
+            return {}
+        angle_at = dict(zip(distinct, angles_deg, strict=True))
+        return {name: angle_at[position] for name, position in zip(alike, positions, strict=False)}
+
+    def _by_name(self, given: GivenAngles) -> NamedAngles:
+        """Empty if the texts beside the angles are something else than names of images."""
+        known: dict[str, list[str]] = {}
+        for name in self.images:
+            path = PurePosixPath(name)
+            for alias in {path.name, path.stem, str(path.parent)}:
+                known.setdefault(folded(alias), []).append(name)
+        typed = [PurePosixPath(name.replace("\\", "/")) for name in given.names]
+        found = [known.get(folded(each.name)) or known.get(folded(each.stem)) for each in typed]
+        if not any(found):
+            return {}
+        angles: NamedAngles = {}
+        for name, images, angle_deg in zip(given.names, found, given.degrees, strict=True):
+            if not images or angles.keys() & images:
+                fault = "twice" if images else f"which is not in {self.path}"
+                raise InputError(f"{given.source} names {name}, {fault}.", "Correct that line.")
+            angles |= dict.fromkeys(images, angle_deg)
+        return {name: angles[name] for name in self.images if name in angles}
+
+    def _count_error(self, count: int) -> InputError:
+        images, remedy = self.images, "Give one angle for each image, in natural name order."
+        if 0 < count < len(self.reading.names) and len(self.reading.names) % count == 0:
+            remedy += f" Images that follow each other can share one. {remedies.AS_REPEATS}"
+        return InputError(
+            f"{count} angles were given for the {len(images)} images of {self.path} "
+            f"({images[0]} … {images[-1]}).",
+            remedy + (f" {remedies.CHOOSE_IMAGES}" if self.files else ""),
+        )
+
+
+def visible_files(folder: Path, of_folders: bool = False) -> list[str]:
+    """Hidden files include the ._ twins that macOS leaves beside images."""
+    with reporting_read_errors(folder), os.scandir(folder) as entries:
+        wanted = (entry for entry in entries if (entry.is_dir if of_folders else entry.is_file)())
+        names = (entry.name for entry in wanted if entry.name[0] != ".")
+        found = list(itertools.islice(names, MAX_FILES + 1))
+    require_few_files(folder, len(found))
+    return found
+
+
+def require_few_files(folder: Path, files: int) -> None:
+    if files > MAX_FILES:
+        raise InputError(
+            f"{folder} holds over {MAX_FILES} files.", "Give the images their own folder."
+        )
 
 
 def _check_angles(doubt: str) -> tuple[Finding, ...]:
     remedy = "Check the angles that were used. Given ones go by natural name order."
     return (Finding(code="angles-in-doubt", severity="check", message=doubt, remedy=remedy),)
-
-
-def list_stack(path: Path, glob: str | None = None) -> StackListing:
-    with reporting_read_errors(path):
-        path.stat()
-    if path.is_dir():
-        listing = _list_folder(path, glob)
-    elif glob:
-        raise InputError(f"{path} is a file.", remedies.CHOOSE_IMAGES)
-    elif path.suffix.lower() in (".npy", *TIFF_SUFFIXES):
-        names = file_source(path).names
-        listing = StackListing(path, names, NameReading(names, None, "its frames have no names"))
-    else:
-        raise InputError(
-            f"{path} is not a stack.",
-            "Give a capture, a folder of images, a multi-page TIFF or an .npy file.",
-        )
-    require_sane_count(path, len(listing.reading.names))
-    return listing
-
-
-def list_stack_around(path: Path) -> StackListing:
-    """As `list_stack`, but a single image stands for the folder that it lies in."""
-    suffix = path.suffix.lower()
-    is_image = path.is_file() and suffix in IMAGE_SUFFIXES
-    if is_image and suffix in TIFF_SUFFIXES:
-        with contextlib.suppress(InputError):
-            return list_stack(path)
-    return list_stack(path.parent if is_image else path)
-
-
-def visible_files(folder: Path) -> list[str]:
-    """Hidden files include the ._ twins that macOS leaves beside images."""
-    with reporting_read_errors(folder), os.scandir(folder) as entries:
-        names = (entry.name for entry in entries if entry.name[0] != "." and entry.is_file())
-        found = list(itertools.islice(names, MAX_FILES + 1))
-    if len(found) > MAX_FILES:
-        raise InputError(
-            f"{folder} holds over {MAX_FILES} files.", "Give the images their own folder."
-        )
-    return found
-
-
-def _list_folder(folder: Path, glob: str | None) -> StackListing:
-    found = visible_files(folder)
-    files = tuple(natsorted(found, key=lambda name: Path(name).stem, alg=ns.IGNORECASE))
-    images = tuple(
-        name
-        for name in files
-        if name.lower().endswith(IMAGE_SUFFIXES)
-        and fnmatch.fnmatchcase(_folded(name), _folded(glob or "*"))
-    )
-    if not images:
-        raise InputError(
-            f"{folder} holds no images" + (f" that match '{glob}'." if glob else "."),
-            "Give the folder with one TIFF, PNG, BMP, JPEG or PGM image for each angle.",
-        )
-    return StackListing(folder, images, read_names(images), files)
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()

@@ -1,6 +1,6 @@
 """An outside stack as a `Stack` of linear frames."""
 
-from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,109 +9,96 @@ from ...core import remedies
 from ...core.angles import require_three_orientations
 from ...core.errors import InputError
 from ...core.findings import Finding
-from ...core.stack import Levels, StackInfo
-from .listing import StackListing
-from .sources import file_source, folder_source, sign_of_gamma
+from ..files import reporting_read_errors
+from .angle_file import given_angles
+from .file_listing import list_file
+from .folder_listing import list_folder
+from .linear_frames import LinearFrames
+from .listing import NamedAngles, StackListing
+from .options import ReadOptions
+from .readers.contents import StoredImage, require_sane_count
+from .sources import IMAGE_SUFFIXES, READERS, not_read, open_images
 
-LEVEL_LIMITS = (1e-12, 1e12)
-"""The range of a stack's typical values. Outside it, their squares do not fit in float32."""
+
+def list_stack(path: Path, options: ReadOptions) -> StackListing:
+    """The images of one scene. `OpenChoiceError` asks for a scene, an array or an axis."""
+    with reporting_read_errors(path):
+        path.stat()
+    given = given_angles(options)
+    if path.is_dir():
+        listing = list_folder(path, options, given)
+        first = path / listing.images[0]
+        if len(listing.images) == 1:
+            return list_stack(first, options.changed(glob=None))
+        if first.suffix.lower() not in IMAGE_SUFFIXES:
+            open_images(path / listing.reading.names[0], options.array)  # to ask which array
+    elif options.glob:
+        raise InputError(f"{path} is a file.", remedies.CHOOSE_IMAGES)
+    elif path.suffix.lower() not in READERS:
+        raise not_read(path)
+    else:
+        listing = list_file(path, options, given)
+    require_sane_count(path, len(listing.reading.names))
+    if options.scene is not None and not any(said.startswith("scene") for said in listing.applied):
+        raise InputError(f"{path} holds a single scene.", "Choose none.")
+    return listing
+
+
+def angles_of(
+    listing: StackListing, options: ReadOptions
+) -> tuple[NamedAngles, tuple[Finding, ...], tuple[str, ...]]:
+    """Each image's angle, any doubt about them, and the file that gave them."""
+    if options.images is not None:
+        if unknown := [name for name in options.images if name not in listing.images]:
+            raise InputError(f"{listing.path} holds no image {unknown[0]}.", "Check the name.")
+        return options.images, (), ()
+    given = given_angles(options) or (None if listing.reading.angles_deg else listing.own_angles)
+    applied = (f"angles from {given.source}",) if given and given.source else ()
+    return *listing.with_angles(given, options.repeats), applied
 
 
 class OutsideStack:
-    """The images that `angles_deg` names. `info` gives their pattern, levels and encoding."""
-
-    def __init__(
-        self, listing: StackListing, angles_deg: Mapping[str, float], info: StackInfo
-    ) -> None:
-        require_three_orientations(angles_deg.values())
-        self._path = path = listing.path
-        self._names = tuple(angles_deg)
-        self._source = folder_source(path, self._names) if path.is_dir() else file_source(path)
-        self._indices = {name: index for index, name in enumerate(self._source.names)}
-        first = self._source.read(self._indices[self._names[0]])
-        self.frame_shape: tuple[int, ...] = first.shape
-        self._dtype = first.dtype
-        files = [path / name for name in self._names] if path.is_dir() else [path]
-        self.info = interpreted(info, first, files, path).model_copy(
+    def __init__(self, listing: StackListing, options: ReadOptions) -> None:
+        named, findings, applied = angles_of(listing, options)
+        require_three_orientations(named.values())
+        pairs = [
+            (image, angle_deg)
+            for name, angle_deg in named.items()
+            for image in _images_called(name, listing, options, len(named))
+        ]
+        require_sane_count(listing.path, len(pairs))
+        images, angles_deg = zip(*pairs, strict=True)
+        if (distinct := len(set(angles_deg))) < len(images):
+            applied += (f"{len(images)} images at {distinct} angles, each fitted",)
+        self._frames = frames = LinearFrames(images, options, listing.path)
+        self.frame_shape = frames.frame_shape
+        self.info = frames.info.model_copy(
             update={
-                "angles_deg": tuple(angles_deg.values()),
-                "source": path.absolute().name,
-                "frame_names": self._names,
-                "files_left_out": tuple(name for name in listing.files if name not in angles_deg),
+                "angles_deg": angles_deg,
+                "source": listing.path.absolute().name,
+                "frame_names": tuple(image.name for image in images),
+                "files_left_out": tuple(name for name in listing.files if name not in named),
+                "applied": (*listing.applied, *applied, *frames.info.applied),
+                "findings": (*findings, *frames.info.findings),
             }
         )
 
     def read_frame(self, index: int) -> np.ndarray:
-        name = self._names[index]
-        frame = self._source.read(self._indices[name])
-        if (frame.shape, frame.dtype) != (self.frame_shape, self._dtype):
-            raise InputError(
-                f"The images of {self._path} differ in size or type: {self._names[0]} is "
-                f"{describe_image(self.frame_shape, self._dtype)}, but {name} is "
-                f"{describe_image(frame.shape, frame.dtype)}.",
-                f"Leave out the images that do not belong. {remedies.CHOOSE_IMAGES}",
-            )
-        return linearized(frame, self.info, self._path)
+        return self._frames.read(index)
 
 
-def linearized(frame: np.ndarray, info: Levels, path: Path) -> np.ndarray:
-    """The frame with sRGB undone if asked. Infinities and huge missing-data marks become NaN."""
-    if frame.dtype.kind == "f":
-        highest = 1000 * LEVEL_LIMITS[1]
-        lowest_seen, highest_seen = (float(f.reduce(frame, None)) for f in (np.fmin, np.fmax))
-        if lowest_seen < -highest or highest_seen > highest:
-            is_missing = np.abs(frame, dtype=float) > highest
-            frame = np.where(is_missing, np.nan, frame).astype(frame.dtype)
-    return _undo_srgb(frame, info.white_dn or 1.0, path) if info.srgb_undone else frame
-
-
-def _undo_srgb(frame: np.ndarray, white_dn: float, path: Path) -> np.ndarray:
-    encoded = frame.astype(np.float32) / np.float32(white_dn)
-    if (encoded > 1.5).any():
+def _images_called(
+    name: str, listing: StackListing, options: ReadOptions, file_count: int
+) -> list[StoredImage]:
+    """The pages of a file that stands for one angle are repeats."""
+    if listing.frames:
+        return [listing.frames[name]]
+    pages = open_images(listing.path / name, options.array)
+    if len(pages) == 1:
+        return [replace(pages[0], name=name)]
+    if len(pages) == file_count and not (listing.reading.angles_deg or options.repeats):
         raise InputError(
-            f"The values of {path} go far past the white level {white_dn:g}.",
-            f"sRGB can be undone only with the true one. {remedies.GIVE_WHITE}",
+            f"{listing.path / name} holds {len(pages)} pages, one for each angle.",
+            f"If it is the stack, give the file itself. {remedies.AS_REPEATS}",
         )
-    curved = ((np.maximum(encoded, 0) + 0.055) / 1.055) ** 2.4
-    return np.where(encoded <= 0.04045, encoded / 12.92, curved) * np.float32(white_dn)
-
-
-def interpreted(info: StackInfo, first: np.ndarray, files: Sequence[Path], path: Path) -> StackInfo:
-    """`info` with linear levels, the white that the type implies, and a warning of any gamma."""
-    if first.dtype.kind not in "uif":
-        raise InputError(f"{path} holds {first.dtype} values.", "Give plain intensities.")
-    if first.shape[2:] not in ((), (3,)):
-        raise InputError(
-            f"{path} holds images of shape {first.shape}.", "Save each as (H, W) or (H, W, 3)."
-        )
-    _require_usual_level(first, path)
-    white_dn, findings = info.white_dn, info.findings
-    if white_dn is None and (info.srgb_undone or first.dtype == np.uint8):
-        white_dn = float(np.iinfo(first.dtype).max) if first.dtype.kind == "u" else 1.0
-    kind = sign_of_gamma(files)
-    if not kind and first.dtype == np.uint8 and first.ndim == 3:
-        kind = "8-bit colour images are often"
-    black_dn = info.black_dn
-    if info.srgb_undone:
-        black_dn = _undo_srgb(np.array([black_dn]), white_dn or 1.0, path).item()
-    elif kind:
-        message = f"{kind} gamma-encoded, which makes DoLP too low."
-        remedy = f"{remedies.UNDO_SRGB} Linear raw frames are better still."
-        findings += (Finding(code="gamma", severity="check", message=message, remedy=remedy),)
-    levels = {"black_dn": black_dn, "white_dn": white_dn}
-    return info.model_copy(update=levels | {"findings": findings})
-
-
-def _require_usual_level(frame: np.ndarray, path: Path) -> None:
-    sizes = np.abs(frame[:: len(frame) // 64 + 1, :: frame.shape[1] // 64 + 1], dtype=float)
-    sizes = sizes[(sizes > 0) & (sizes < np.inf)]
-    least, most = LEVEL_LIMITS
-    if sizes.size and (sizes.max() < least or np.quantile(sizes, 0.05) > most):
-        raise InputError(
-            f"The values of {path} lie around {sizes.max():.0e}, outside {least:g} to {most:g}.",
-            "Scale them, and check the type and byte order with which they were saved.",
-        )
-
-
-def describe_image(shape: tuple[int, ...], dtype: np.dtype) -> str:
-    return f"{shape[1]} × {shape[0]} {'colour' if len(shape) > 2 else 'grey'} {dtype}"
+    return [replace(page, name=f"{name}, {page.name}") for page in pages]

@@ -4,13 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.bayer import parse_bayer
 from ...core.errors import InputError
 from ...core.rig import MIDDLE, Views
-from ...core.stack import StackInfo
 from ..files import PathLike
-from .sources import read_image
-from .stack import describe_image, interpreted, linearized
+from .linear_frames import LinearFrames, describe_image
+from .options import ReadOptions
+from .sources import open_image, read_image
 
 
 def read_views(
@@ -19,16 +18,19 @@ def read_views(
     right: PathLike,
     *,
     bayer: str | None = None,
-    black_dn: float = 0.0,
+    black_dn: float | None = None,
     white_dn: float | None = None,
     undo_srgb: bool = False,
+    linear: bool = False,
 ) -> Views:
     """Read the rig's views from three image files of one size, (H, W) or (H, W, 3).
 
-    `black_dn` and `white_dn` are in the files' own counts. `undo_srgb` makes sRGB images linear.
+    The keywords are those of `ReadOptions`, and what they leave out comes from the files. A stated
+    orientation is not applied, since a calibration belongs to the sensor's rows and columns.
     """
     paths = [Path(path) for path in (left, middle, right)]
-    images = [read_image(path) for path in paths]
+    stored = [open_image(path) for path in paths]
+    images = [each.read() for each in stored]
     if len({path.resolve() for path in paths}) < 3:
         raise InputError("One image is given twice.", "Give the left, middle and right views.")
     kinds = [describe_image(image.shape, image.dtype) for image in images]
@@ -41,11 +43,13 @@ def read_views(
         raise InputError(
             f"The views differ in size or type: {listed}.", "Give three images of one shot."
         )
-    stated = {"black_dn": black_dn, "white_dn": white_dn, "srgb_undone": undo_srgb}
-    stated |= {"bayer": parse_bayer(bayer) if bayer else None, "source": paths[MIDDLE].name}
-    info = StackInfo.checked(stated | {"frame_names": [p.name for p in paths]}, "The options")
-    info = interpreted(info, images[MIDDLE], paths, paths[MIDDLE])
-    return Views(tuple(map(linearized, images, [info] * 3, paths)), info)
+    levels = {"bayer": bayer, "black_dn": black_dn, "white_dn": white_dn}
+    options = ReadOptions().changed(**levels, undo_srgb=undo_srgb, linear=linear)
+    middle_first = [stored[MIDDLE], stored[0], stored[2]]  # the first one's type implies the white
+    frames = LinearFrames(middle_first, options, paths[MIDDLE], turn=False)
+    names = {"source": paths[MIDDLE].name, "frame_names": tuple(path.name for path in paths)}
+    converted = tuple(map(frames.convert, images, (1, 0, 2)))
+    return Views(converted, frames.info.model_copy(update=names))
 
 
 def read_disparity(path: Path) -> np.ndarray:

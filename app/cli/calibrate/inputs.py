@@ -41,7 +41,7 @@ def read_inputs(
         inputs = [Shot(source).read_views() for source in sources]
     else:
         inputs = [
-            read_views(*triple, bayer=bayer, black_dn=black_dn or 0, white_dn=white_dn)
+            read_views(*triple, bayer=bayer, black_dn=black_dn, white_dn=white_dn)
             for triple in _image_triples(sources)
         ]
     for index, views in enumerate(inputs):

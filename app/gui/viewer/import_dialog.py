@@ -15,8 +15,8 @@ from PySide6.QtWidgets import (
 from ....core.angles import parse_angles, require_three_orientations
 from ....core.bayer import BAYER_PATTERNS
 from ....core.errors import InputError, StokeslabError
-from ....core.stack import StackInfo
-from ....storage.outside.listing import StackListing
+from ....storage.outside.options import ReadOptions
+from ....storage.outside.preview import ReadPreview
 from ..widgets.basic import button, choice_box, label, number_box, restyle, tip
 from ..widgets.dialogs import FormDialog
 from ..widgets.layouts import form, row
@@ -28,22 +28,24 @@ class ImportDialog(FormDialog):
     def __init__(
         self,
         parent: QWidget,
-        listing: StackListing,
-        on_confirmed: Callable[[dict[str, float], StackInfo], object],
+        preview: ReadPreview,
+        on_confirmed: Callable[[ReadOptions], object],
     ) -> None:
-        self._images = listing.images
+        self._options = preview.options
         self._on_confirmed = on_confirmed
-        reading = listing.reading
-        named = dict(zip(reading.names, reading.angles_deg or (), strict=False))
-        if not named:
-            text = f"The angles are unknown: {reading.doubt}. Type them in."
-        elif reading.doubt:
-            text = f"These angles were read from the names, but {reading.doubt}. Check them."
+        named = {name: angle for name, angle in preview.images.items() if angle is not None}
+        findings = preview.info.findings if preview.info else ()
+        doubts = [finding.message for finding in findings if finding.code == "angles-in-doubt"]
+        if preview.problem:
+            text = preview.problem.cause + ("" if named else " Type them in.")
+        elif doubts:
+            text = f"{doubts[0]} Check them."
         else:
-            text = "These angles were read from the file names. Correct any that are wrong."
-        explanation = restyle(label(text, wrap=True), tone="warn" if reading.doubt else "")
+            text = "These angles were read from the files. Correct any that are wrong."
+        tone = "warn" if preview.problem or doubts else ""
+        explanation = restyle(label(text, wrap=True), tone=tone)
 
-        self.table = QTableWidget(len(listing.images), 2)
+        self.table = QTableWidget(len(preview.images), 2)
         self.table.setHorizontalHeaderLabels(["Images to fit", "Angle in degrees"])
         self.table.verticalHeader().hide()
         self.table.verticalHeader().setDefaultSectionSize(24)
@@ -51,12 +53,12 @@ class ImportDialog(FormDialog):
         self.table.setColumnWidth(1, 150)
         self.table.setEditTriggers(QTableWidget.EditTrigger.AllEditTriggers)
         self._rows: dict[str, tuple[QTableWidgetItem, QTableWidgetItem]] = {}
-        for index, name in enumerate(listing.images):
+        for index, name in enumerate(preview.images):
             image, angle = self._rows[name] = QTableWidgetItem(name), QTableWidgetItem()
             image.setFlags(Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsUserCheckable)
             self.table.setItem(index, 0, image)
             self.table.setItem(index, 1, angle)
-        self._show_angles(set(reading.names), named)
+        self._show_angles(set(preview.used), named)
 
         self.listed = tip(QLineEdit(), "Degrees for the ticked images; a range leaves out its end.")
         self.listed.setPlaceholderText("0, 45, 90, 135  or  0:180:15")
@@ -67,7 +69,7 @@ class ImportDialog(FormDialog):
         self.black = number_box(0, 1e9, 2, " counts", "The value that no light gives.")
         self.white = number_box(0, 1e9, 2, " counts", "The value at which the sensor clips.")
         self.white.setSpecialValueText("from the images")
-        self.srgb = tip(QCheckBox("Undo sRGB gamma"), "JPEGs and most 8-bit colour images need it.")
+        self.srgb = tip(QCheckBox("Undo sRGB gamma"), "For images that do not state their curve.")
         options = {
             "All angles": row(self.listed, self.fill_button),
             "Bayer pattern": self.bayer,
@@ -75,20 +77,18 @@ class ImportDialog(FormDialog):
             "White level": self.white,
             "Encoding": self.srgb,
         }
-        title = f"Fit {listing.path.absolute().name}"
+        title = f"Fit {preview.path.absolute().name}"
         body = explanation, self.table, form(options)
         super().__init__(parent, title, "Fit", self._confirm, *body)
         self.resize(560, 560)
 
-    def open_as_left(
-        self, angles_deg: dict[str, float], info: StackInfo, error: StokeslabError
-    ) -> None:
+    def open_as_left(self, options: ReadOptions, error: StokeslabError) -> None:
         """After a fit that failed, so that nothing has to be typed twice."""
-        self._show_angles(angles_deg, angles_deg)
-        self.bayer.setCurrentIndex((None, *BAYER_PATTERNS).index(info.bayer))
-        self.black.setValue(info.black_dn)
-        self.white.setValue(info.white_dn or 0)
-        self.srgb.setChecked(info.srgb_undone)
+        self._show_angles(options.images or {}, options.images or {})
+        self.bayer.setCurrentIndex((None, *BAYER_PATTERNS).index(options.bayer))
+        self.black.setValue(options.black_dn or 0)
+        self.white.setValue(options.white_dn or 0)
+        self.srgb.setChecked(options.undo_srgb)
         self.show_problem(f"{error.cause} Untick an image, or correct the levels.")
         self.open()
 
@@ -120,10 +120,11 @@ class ImportDialog(FormDialog):
             except (InputError, ValueError):
                 raise InputError(f"{name} needs an angle.", "Type one, or untick it.") from None
         require_three_orientations(angles_deg.values())
-        info = StackInfo(
+        options = self._options.changed(
+            images=angles_deg,
             bayer=self.bayer.currentData(),
-            black_dn=self.black.value(),
+            black_dn=self.black.value() or None,
             white_dn=self.white.value() or None,
-            srgb_undone=self.srgb.isChecked(),
+            undo_srgb=self.srgb.isChecked(),
         )
-        self._on_confirmed(angles_deg, info)
+        self._on_confirmed(options)

@@ -11,13 +11,12 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 from ....core.control import OnProgress, RunControl
 from ....core.errors import StokeslabError
 from ....core.findings import Finding, FrameKey
-from ....core.stack import StackInfo
 from ....export.processing.inspection import inspect_file, inspect_stack
 from ....reconstruction.analysis.shape import CUE_NAMES
 from ....reconstruction.display.frames import FRAME
-from ....storage.outside.listing import StackListing, list_stack_around
-from ....storage.outside.stack import OutsideStack
-from ....storage.stacks import is_hdf
+from ....storage.outside.options import ReadOptions
+from ....storage.outside.preview import ReadPreview, preview_stack
+from ....storage.stacks import is_own_file, open_stack
 from ..session import Session
 from ..widgets import dialogs
 from ..widgets.basic import label
@@ -139,28 +138,28 @@ class ViewerPage(QWidget):
         def read(on_progress: OnProgress, control: RunControl) -> Document:
             return Document(inspect_file(path, on_progress, control))
 
-        def on_examined(listing: StackListing | None) -> None:
-            if listing is None:
+        def on_examined(preview: ReadPreview | None) -> None:
+            if preview is None:
                 self.loading.start(f"Opening {path.name}…", read, show)
             else:
-                self._import_dialog(listing, show).open()
+                self._import_dialog(preview, show).open()
 
         self.measurer.worker.submit(
-            lambda: None if is_hdf(path) else list_stack_around(path), on_examined
+            lambda: None if is_own_file(path) else preview_stack(path), on_examined
         )
 
-    def _import_dialog(self, listing: StackListing, show: ShowDocument) -> ImportDialog:
-        def fit(angles_deg: dict[str, float], info: StackInfo) -> None:
+    def _import_dialog(self, preview: ReadPreview, show: ShowDocument) -> ImportDialog:
+        def fit(options: ReadOptions) -> None:
             def read(on_progress: OnProgress, control: RunControl) -> Document:
-                stack = OutsideStack(listing, angles_deg, info)
-                return Document(inspect_stack(listing.path, stack, on_progress, control), stack)
+                stack = open_stack(preview.path, options)
+                return Document(inspect_stack(preview.path, stack, on_progress, control), stack)
 
             def ask_again(error: StokeslabError) -> None:
-                self._import_dialog(listing, show).open_as_left(angles_deg, info, error)
+                self._import_dialog(preview, show).open_as_left(options, error)
 
-            self.loading.start(f"Opening {listing.path.name}…", read, show, ask_again)
+            self.loading.start(f"Opening {preview.path.name}…", read, show, ask_again)
 
-        return ImportDialog(self, listing, fit)
+        return ImportDialog(self, preview, fit)
 
     def _fill_compare_menu(self) -> None:
         menu, document = self.toolbar.compare_menu, self.document

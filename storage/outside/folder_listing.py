@@ -1,0 +1,154 @@
+"""Listing a stack that lies in a folder, or in its sub-folders."""
+
+import fnmatch
+import itertools
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from natsort import natsorted, ns
+
+from ...core import remedies
+from ...core.errors import InputError
+from .angle_file import GivenAngles, read_angle_file
+from .angle_names import NameReading, read_names
+from .choosing import choose
+from .listing import StackListing, require_few_files, visible_files
+from .options import ReadOptions
+from .series import SortedImages, are_repeats, sort_files, sort_folders
+from .sources import IMAGE_SUFFIXES, JPEG_SUFFIXES, RAW_SUFFIXES, READERS, not_read, open_images
+
+_ANGLE_FILE = re.compile(r"(?i)(.*[ _-])?angles?([ _-].*)?\.(txt|csv|tsv)")
+
+
+def list_folder(folder: Path, options: ReadOptions, given: GivenAngles | None) -> StackListing:
+    files = _files_in(folder, options)
+    images = _images_among(files, options.glob)
+    reading = read_names(images) if images else NameReading((), None)
+    listing = StackListing(folder, images, reading, files)
+    lists = [name for name in files if _ANGLE_FILE.fullmatch(name)]
+    if reading.angles_deg or (given and len(images) > 2 and _suits(listing, given)):
+        return listing
+    if found := sort_files(images):
+        listing = _of_one_scene(listing, found, options)
+    elif len(images) < 3 or not given:
+        listing = _list_sub_folders(listing, options) or listing
+    if len(listing.images) < 3 and len(files) - len(listing.images) > 2:
+        _require_read(folder, [name for name in files if name not in images], 3)
+    if not listing.images:
+        _require_read(folder, files, 1)
+        raise InputError(
+            f"{folder} holds no images"
+            + (f" that match '{options.glob}'." if options.glob else "."),
+            "Give the folder with one image, or one sub-folder, for each angle.",
+        )
+    if len(lists) == 1 and not (given or listing.reading.angles_deg):
+        return replace(listing, own_angles=read_angle_file(folder / lists[0]))
+    return listing
+
+
+def _suits(listing: StackListing, given: GivenAngles) -> bool:
+    return bool({len(listing.images), len(listing.reading.names)} & set(given.counts))
+
+
+def _require_read(folder: Path, names: Iterable[str], least: int) -> None:
+    """Name the format of these files, if at least so many are of one that we do not read."""
+    by_suffix = defaultdict(list)
+    for name in names:
+        by_suffix[PurePosixPath(name).suffix.lower()].append(name)
+    unread = [each for suffix, each in by_suffix.items() if suffix not in READERS]
+    if unread and max(map(len, unread)) >= least:
+        raise not_read(folder, itertools.chain(*unread))
+
+
+def _files_in(folder: Path, options: ReadOptions) -> tuple[str, ...]:
+    """In natural order, and without the dark frame."""
+    names = visible_files(folder)
+    if (dark := options.dark) and dark.parent.resolve() == folder.resolve():
+        names = [name for name in names if _folded(name) != _folded(dark.name)]
+    return tuple(natsorted(names, key=lambda name: Path(name).stem, alg=ns.IGNORECASE))
+
+
+def _images_among(files: Iterable[str], glob: str | None) -> tuple[str, ...]:
+    """Of files with one name, a camera's raw goes before any other, and a JPEG last."""
+    paths = [
+        PurePosixPath(name)
+        for name in files
+        if fnmatch.fnmatchcase(_folded(name), _folded(glob or "*"))
+    ]
+    images = [path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES]
+    arrays = [path for path in paths if path.suffix.lower() in READERS.keys() - IMAGE_SUFFIXES]
+    if len(images) < 3 and len(arrays) > len(images):  # beside images, they are results
+        images = arrays
+    best: dict[str, int] = defaultdict(int)
+    for path in images:
+        best[_folded(path.stem)] = max(best[_folded(path.stem)], _rank(path))
+    return tuple(path.name for path in images if _rank(path) == best[_folded(path.stem)])
+
+
+def _rank(path: PurePosixPath) -> int:
+    suffix = path.suffix.lower()
+    return 2 if suffix in RAW_SUFFIXES else 0 if suffix in JPEG_SUFFIXES else 1
+
+
+def _list_sub_folders(top: StackListing, options: ReadOptions) -> StackListing | None:
+    inside: dict[str, tuple[str, ...]] = {}
+    count = 0
+    for name in natsorted(visible_files(top.path, of_folders=True), alg=ns.IGNORECASE):
+        if os.access(top.path / name, os.R_OK):
+            inside[name] = _files_in(top.path / name, options)
+            require_few_files(top.path, count := count + len(inside[name]))
+    folders = {
+        name: found for name in inside if (found := _images_among(inside[name], options.glob))
+    }
+    files = (*top.files, *(f"{folder}/{name}" for folder in inside for name in inside[folder]))
+    found = sort_folders(folders) if folders else None
+    if found and (found.angles_deg or len(top.images) < 3):
+        images = tuple(f"{folder}/{name}" for folder in folders for name in folders[folder])
+        return _of_one_scene(replace(top, images=images, files=files), found, options)
+    if not top.images and folders:
+        _require_read(top.path, top.files, 3)
+        raise InputError(
+            f"The images of {top.path} lie in sub-folders, such as {next(iter(folders))}, that "
+            "are neither one for each angle nor one for each scene.",
+            "Give the sub-folder that holds the stack. If each is one angle, name a scene's "
+            "images alike in all.",
+        )
+    if not top.images:
+        _require_read(top.path, files, 3)
+    return None
+
+
+def _of_one_scene(whole: StackListing, found: SortedImages, options: ReadOptions) -> StackListing:
+    takes, applied, doubt = found.takes, (), found.doubt
+
+    def are_one_scene() -> bool:
+        return options.repeats or are_repeats(
+            takes, lambda name: open_images(whole.path / name, options.array)[0].read()
+        )
+
+    if options.scene is None and (len(takes) == 1 or are_one_scene()):
+        chosen = {name: position for take in takes.values() for name, position in take.items()}
+    else:
+        wanted = options.scene
+        if wanted and PurePosixPath(wanted).suffix.lower() in READERS:
+            wanted = PurePosixPath(wanted).stem
+        scene = choose(whole.path, "scene", list(takes), wanted, remedies.AS_REPEATS)
+        chosen, applied = takes[scene], (f"scene {scene}",)
+        if found.paired_by_order:
+            doubt = doubt or "only their order tells which images show one scene"
+    others = {name for take in takes.values() for name in take} - chosen.keys()
+    names = tuple(name for name in whole.images if name in chosen)
+    positions = tuple(chosen[name] for name in names)
+    angles_deg = found.angles_deg and tuple(found.angles_deg[at] for at in positions)
+    files = tuple(name for name in whole.files if name not in others)
+    reading = NameReading(names, angles_deg, doubt)
+    return StackListing(whole.path, names, reading, files, positions, applied=applied)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
