@@ -3,6 +3,9 @@
 from .calibration_file import load_calibration, save_calibration
 from .capture_reader import Capture
 from .maps_file import read_maps, write_maps
+from .outside.choosing import OpenChoiceError
+from .outside.options import ReadOptions
+from .outside.preview import ReadPreview, preview_stack
 from .outside.views import read_views
 from .project import Project
 from .settings_file import load_settings, save_settings
@@ -23,7 +26,10 @@ from .stacks import open_stack
 __all__ = [
     "Capture",
     "ListProgress",
+    "OpenChoiceError",
     "Project",
+    "ReadOptions",
+    "ReadPreview",
     "RowState",
     "Shot",
     "ShotList",
@@ -35,6 +41,7 @@ __all__ = [
     "load_shot_list",
     "make_shot_list",
     "open_stack",
+    "preview_stack",
     "read_maps",
     "read_shot_list",
     "read_views",

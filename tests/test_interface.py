@@ -18,6 +18,7 @@ drivers: Camera CameraLimits Ell14 FlirRig IdsCamera MountFault Rig Rotator Simu
 storage: Capture Project Shot load_calibration load_settings open_stack read_maps read_views
     save_calibration save_settings write_maps ListProgress RowState ShotList ShotRow
     import_shot_list list_progress load_shot_list make_shot_list read_shot_list
+    OpenChoiceError ReadOptions ReadPreview preview_stack
 reconstruction: ShapeCues StreamingFit aligned_rgb angles_needed demosaic dolp_and_aolp fit_frames
     fit_stack network_inputs reconstruct shape_cues through_analyzer
 calibration: Board board_pdf find_board find_chart parse_board solve_geometry
@@ -45,8 +46,10 @@ sweep: --output -o --settings --port --serial --angles --order --size --exposure
     --camera --mount --bracket
 stokes: --output -o --angles --glob --calibration --correct --bayer --black --white --srgb --tiff
     --no-correct --as-taken --pictures --no-pictures --force --json
+    --all-scenes --scene --repeats --array --angle-axis --dark --linear --same-exposure
 study: --output -o --dolp --aolp-deg --angles --glob --black --white --srgb --force --json
     --with-retakes --with-simulated
+    --scene --repeats --array --angle-axis --dark --linear --same-exposure
 shot: --output -o --settings --serials --calibration --count --interval-s --ground-truth --port
     --exposure-us --gain --collection --object --pose --operator --notes --simulate --realtime
     --seed --size --force --json --rig --mount
@@ -54,6 +57,7 @@ run: --output -o --backup --instrument --settings --port --serial --camera --mou
     --size --rgb --no-rgb --retakes --unattended --simulate --realtime --seed --force --json
 reconstruct: --output -o --method --weights --calibration --focal-px --baseline-m --disparity
     --as-taken --bayer --black --white --srgb --tiff --ply --pictures --no-pictures --force --json
+    --linear
 scenes: --output -o --count --sweeps --seed --size --mitsuba --rays --variant --force --json
 train: --output -o --steps --weights --from-scratch --width --rate --batch --patch --flips
     --validate-every --seed --device --resume --force --json

@@ -18,7 +18,7 @@ READING_FLAGS: dict[str, tuple[Any, Any]] = {
         str | None,
         opt.value(
             "A,B,C",
-            "Degrees, one for each image in natural name order; or START:STOP:STEP; or a text file.",
+            "Degrees, one for each image in natural name order; START:STOP:STEP; or a text file.",
             name="--angles",
         ),
     ),

@@ -38,8 +38,8 @@ def reconstruct(
 ) -> None:
     """Turn the rig's three views into polarization, depth and normals.
 
-    Images are read as their files state. With --focal-px they are rectified, and the side views read half the
-    middle one on unpolarized light.
+    Images are read as their files state. With --focal-px they are rectified, and the side views
+    read half the middle one on unpolarized light.
 
     A shot is processed as was last chosen for it. If the output is its own NAME.maps.h5, what you
     choose here is remembered.

@@ -98,14 +98,15 @@ def read_angle_file(path: Path) -> GivenAngles:
 
 def _separator(lines: list[str]) -> str:
     """A comma between two digits is a decimal mark if anything else can separate the cells."""
-    half = lines[len(lines) // 2 :]  # below any titles
+    data = lines[len(lines) // 2 :]  # below any titles
+    data += [line for line in lines if re.fullmatch(r"[-+0-9.,]+", line)]
     for separator in "\t;|":
-        if any(separator in line for line in half):
+        if any(separator in line for line in data):
             return separator
-    if any(re.search(r"[^0-9],|,[^0-9]|,[0-9]+[,.]|\.[0-9]+,", line) for line in half):
-        is_spaced = all(re.search(r"[^,\s] +[^,\s]", line) for line in half)
+    if any(re.search(r"[^0-9],|,[^0-9]|,[0-9]+[,.]|\.[0-9]+,", line) for line in data):
+        is_spaced = all(re.search(r"[^,\s] +[^,\s]", line) for line in data)
         return (
-            " " if is_spaced and not any(re.search(r"[^0-9],|, ", line) for line in half) else ","
+            " " if is_spaced and not any(re.search(r"[^0-9],|, ", line) for line in data) else ","
         )
     return " "
 

@@ -21,7 +21,9 @@ class OpenChoiceError(InputError):
     """The input can be read in several ways. The option `field` takes one of the `values`."""
 
     field: ChoiceField
+    """The field of `ReadOptions` that decides it."""
     values: tuple[str, ...]
+    """What that field can be."""
 
 
 def choose(

@@ -107,9 +107,9 @@ def _list_arrays(
     at = orders[int(choose(subject, "angle_axis", [str(axis) for axis in orders], None))]
     applied = [f"array {name}"] if name else []
     applied += [f"angles along axis {at['N']} of {array.shape}"] if at["N"] else []
-    scene = 0
+    scene = ""
     if "C" in at:
         scenes = [str(index) for index in range(array.shape[at["C"]])]
-        scene = int(choose(f"Axis {at['C']} of {subject}", "scene", scenes, options.scene))
-        applied.append(f"scene {scene} along axis {at['C']}")
-    return _listing(path, frames_of(path, array, at, scene), *applied)
+        scene = choose(f"Axis {at['C']} of {subject}", "scene", scenes, options.scene)
+    listing = _listing(path, frames_of(path, array, at, int(scene or 0)), *applied)
+    return replace(listing, scene=scene)

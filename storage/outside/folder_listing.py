@@ -124,7 +124,7 @@ def _list_sub_folders(top: StackListing, options: ReadOptions) -> StackListing |
 
 
 def _of_one_scene(whole: StackListing, found: SortedImages, options: ReadOptions) -> StackListing:
-    takes, applied, doubt = found.takes, (), found.doubt
+    takes, scene, doubt = found.takes, "", found.doubt
 
     def are_one_scene() -> bool:
         return options.repeats or are_repeats(
@@ -134,11 +134,16 @@ def _of_one_scene(whole: StackListing, found: SortedImages, options: ReadOptions
     if options.scene is None and (len(takes) == 1 or are_one_scene()):
         chosen = {name: position for take in takes.values() for name, position in take.items()}
     else:
-        wanted = options.scene
-        if wanted and PurePosixPath(wanted).suffix.lower() in READERS:
-            wanted = PurePosixPath(wanted).stem
+        # The name of any of its images stands for a scene.
+        scene_of = {
+            alias: key
+            for key in takes
+            for name in takes[key]
+            for alias in (name, PurePosixPath(name).name)
+        }
+        wanted = scene_of.get(options.scene or "", options.scene)
         scene = choose(whole.path, "scene", list(takes), wanted, remedies.AS_REPEATS)
-        chosen, applied = takes[scene], (f"scene {scene}",)
+        chosen = takes[scene]
         if found.paired_by_order:
             doubt = doubt or "only their order tells which images show one scene"
     others = {name for take in takes.values() for name in take} - chosen.keys()
@@ -147,7 +152,7 @@ def _of_one_scene(whole: StackListing, found: SortedImages, options: ReadOptions
     angles_deg = found.angles_deg and tuple(found.angles_deg[at] for at in positions)
     files = tuple(name for name in whole.files if name not in others)
     reading = NameReading(names, angles_deg, doubt)
-    return StackListing(whole.path, names, reading, files, positions, applied=applied)
+    return StackListing(whole.path, names, reading, files, positions, scene=scene)
 
 
 def _folded(name: str) -> str:

@@ -35,8 +35,10 @@ class StackListing:
     """The images by name, if one file holds them all."""
     own_angles: GivenAngles | None = None
     """Those of an array or a text file that lies beside the images."""
+    scene: str = ""
+    """Which scene this is, where there are several."""
     applied: tuple[str, ...] = ()
-    """Which scene or array this is."""
+    """Which array and axis hold the images."""
 
     def with_angles(
         self, given: GivenAngles | None, repeats: bool = False

@@ -45,13 +45,19 @@ def preview_stack(path: PathLike, options: ReadOptions | None = None, **fields: 
     One image stands for the stack that it belongs to. `InputError` is raised only where no
     option could help, as for a format that is not read.
     """
-    path, options = _stack_around(Path(path)), (options or ReadOptions()).changed(**fields)
+    opened, options = Path(path), (options or ReadOptions()).changed(**fields)
+    path = _stack_around(opened)
+    if path != opened and options.scene is None:
+        with contextlib.suppress(InputError):
+            name = opened.absolute().relative_to(path).as_posix()
+            options = options.changed(scene=name if scenes_of(path, options) else None)
     choices: dict[ChoiceField, tuple[str, ...]] = {}
     for name in options.given.keys() & get_args(ChoiceField):
         with contextlib.suppress(InputError):
             choices |= _listed(path, options.changed(**{name: None}))[2]
     listing, options, still_open = _listed(path, options)
     choices |= still_open
+    options = options.changed(scene=listing.scene or None)
     reading = listing.reading
     used, angles = reading.names, dict(zip(reading.names, reading.angles_deg or (), strict=False))
     outcome: dict[str, Any]

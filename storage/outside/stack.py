@@ -39,7 +39,7 @@ def list_stack(path: Path, options: ReadOptions) -> StackListing:
     else:
         listing = list_file(path, options, given)
     require_sane_count(path, len(listing.reading.names))
-    if options.scene is not None and not any(said.startswith("scene") for said in listing.applied):
+    if options.scene is not None and not listing.scene:
         raise InputError(f"{path} holds a single scene.", "Choose none.")
     return listing
 
@@ -70,6 +70,7 @@ class OutsideStack:
         images, angles_deg = zip(*pairs, strict=True)
         if (distinct := len(set(angles_deg))) < len(images):
             applied += (f"{len(images)} images at {distinct} angles, each fitted",)
+        scene = [f"scene {listing.scene}"] if listing.scene else []
         self._frames = frames = LinearFrames(images, options, listing.path)
         self.frame_shape = frames.frame_shape
         self.info = frames.info.model_copy(
@@ -78,7 +79,7 @@ class OutsideStack:
                 "source": listing.path.absolute().name,
                 "frame_names": tuple(image.name for image in images),
                 "files_left_out": tuple(name for name in listing.files if name not in named),
-                "applied": (*listing.applied, *applied, *frames.info.applied),
+                "applied": (*scene, *listing.applied, *applied, *frames.info.applied),
                 "findings": (*findings, *frames.info.findings),
             }
         )

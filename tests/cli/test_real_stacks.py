@@ -31,6 +31,8 @@ def test_agrees_with_polanalyser(run, real_data, name):
     images = [np.atleast_3d(cv2.imread(str(p), cv2.IMREAD_UNCHANGED))[..., ::-1] for p in matches]
     angles_rad = np.radians([int(match[1]) / per_degree for match in matches.values()])
     flags = ["--no-correct"] if name == WANDERING else []  # the others bear out no correction
+    if name.endswith("jpeg"):  # polanalyser is given the stored values
+        flags.append("--linear")
     run("stokes", real_data / name, "-o", "maps.h5", "--no-pictures", *flags)
     with h5py.File("maps.h5") as maps:
         difference = np.moveaxis(maps["stokes"], 0, -1) - polanalyser.calcStokes(images, angles_rad)
@@ -74,3 +76,15 @@ def test_the_shifted_bowl_is_flagged_and_the_mirror_is_kept(run, real_data):
     )
     assert "wander" in [finding["code"] for finding in bowl["findings"]]
     assert (bowl["verdict"], mirror["verdict"]) == ("retake", "keep")
+    assert bowl["applied"][0] == "sRGB curve undone"
+
+
+def test_each_scene_in_the_sub_folders_agrees_with_polanalyser(run, real_data):
+    polanalyser = pytest.importorskip("polanalyser")
+    folder, angles_deg = real_data / "outdoors-in-subfolders", (0, 45, 90, 135)
+    flags = "--all-scenes", "--no-correct", "--no-pictures", "--json"
+    result = run("stokes", folder, "-o", "maps.h5", *flags)
+    assert [scene["maps"] for scene in result["scenes"]] == ["maps-0_in.h5", "maps-4_in.h5"]
+    images = [cv2.imread(str(folder / f"pol{a}/4_in_{a}.png"))[..., ::-1] for a in angles_deg]
+    expected = polanalyser.calcStokes(images, np.radians(angles_deg))
+    assert np.abs(np.moveaxis(read_maps("maps-4_in.h5").stokes, 0, -1) - expected).max() < 0.01

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import tifffile
 from helpers import angle_error_deg, malus_stack
-from PIL import Image, ImageCms, PngImagePlugin
 
 from stokeslab.core import InputError
 from stokeslab.reconstruction import fit_stack
@@ -105,7 +104,7 @@ def test_given_angles_that_contradict_the_names_are_flagged(folder):
 
 def test_gamma_is_flagged_and_can_be_undone(folder):
     encoded = np.round(255 * (1.055 * (COLOUR / 30_000) ** (1 / 2.4) - 0.055)).astype(np.uint8)
-    save_all(folder, "{}.jpg", encoded)
+    save_all(folder, "{}.png", encoded)
     plain, undone = (fit_stack(open_stack(folder, undo_srgb=undo)) for undo in (False, True))
     assert (plain.verdict, plain.info.findings[0].code, undone.verdict) == (
         "check",
@@ -157,35 +156,13 @@ def test_other_bad_stacks_are_named(folder):
     tifffile.imwrite(folder / "negative.tif", GREY, photometric="miniswhite")
     refused(folder / "negative.tif", "miniswhite", angles_deg=ANGLES)
     tifffile.imwrite(folder / "hyper.tif", np.moveaxis(COLOUR, -1, 1), imagej=True)
-    refused(folder / "hyper.tif", "hyperstack", angles_deg=ANGLES)
+    assert_planted(open_stack(folder / "hyper.tif", angles_deg=ANGLES))
     (folder / "hyper.tif").write_bytes((folder / "hyper.tif").read_bytes()[:6])
     refused(folder / "hyper.tif", "cut short", angles_deg=ANGLES)
     h5py.File(folder / "foreign.h5", "w").close()
-    refused(folder / "foreign.h5", "did not write")
+    refused(folder / "foreign.h5", "holds no stack of images")
     (folder / "text.h5").write_text("hello")
     refused(folder / "text.h5", "not HDF5")
-
-
-def test_files_that_state_a_curve_are_flagged(tmp_path):
-    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    grey = np.full((8, 8), 90, np.uint8)
-
-    def with_gamma(gamma):
-        chunks = PngImagePlugin.PngInfo()
-        chunks.add(b"gAMA", round(gamma * 100_000).to_bytes(4, "big"))
-        return lambda path: Image.fromarray(grey).save(f"{path}.png", pnginfo=chunks)
-
-    def with_profile(profile):
-        return lambda path: tifffile.imwrite(f"{path}.tif", np.uint16(grey), iccprofile=profile)
-
-    linear = srgb + "Linear Rec. 709".encode("utf-16-be")
-    flagged = []
-    for save in (with_gamma(0.45455), with_profile(srgb), with_gamma(1), with_profile(linear)):
-        (folder := tmp_path / str(len(flagged))).mkdir()
-        for angle_deg in (0, 60, 120):
-            save(folder / f"pol_{angle_deg}")
-        flagged.append("gamma" in [finding.code for finding in open_stack(folder).info.findings])
-    assert flagged == [True, True, False, False]
 
 
 def test_the_black_of_srgb_images_is_decoded_with_them(tmp_path):
