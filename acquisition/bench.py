@@ -249,6 +249,8 @@ def open_rig(settings: Settings | None = None, simulator: SimulatedRig | None = 
     chosen, accessories = (settings or Settings()).rig, Accessories(settings)
     with contextlib.ExitStack() as opened:
         rig = opened.enter_context(simulator.open_rig(chosen) if simulator else RIGS.open(chosen))
+        if rig.sensor.bayer is None:
+            raise DeviceError("The rig's cameras are monochrome.", "It needs colour cameras.")
         _open_operator(accessories, settings or Settings(), simulator, NO_CONTROL)
         opened.pop_all()
     clock = simulator.clock if simulator else Clock()

@@ -35,7 +35,7 @@ def sweep_rows(capture: "Capture", review: "Review", verdict: str | None = None)
         "Data": header.simulated and SIMULATED,
         "Taken": header.created_utc,
         "Frames": f"{capture.frames_done} of {capture.frames_planned}, "
-        f"{header.region.width_px} × {header.region.height_px} px, {header.sensor.bayer}; "
+        f"{header.region.width_px} × {header.region.height_px} px, {header.sensor.pattern_name}; "
         f"{'with' if capture.has_rgb else 'no'} RGB frame",
         "Ending": f"{capture.ending}. {capture.ending_detail}".strip(". "),
         "Exposure": f"{exposure.exposure_us / 1000:g} ms at gain {exposure.gain:g}",

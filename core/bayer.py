@@ -28,12 +28,23 @@ def cell_channels(pattern: BayerPattern) -> np.ndarray:
     return np.array(["RGB".index(letter) for letter in pattern]).reshape(2, 2)
 
 
-def split_cells(mosaic: np.ndarray, pattern: BayerPattern, stride: int = 1) -> np.ndarray:
-    """A quick (h, w, 3) float32 colour image: one pixel from every `stride`-th 2 × 2 cell."""
+def cell_places(pattern: BayerPattern | None, channel: int) -> list[tuple[int, int]]:
+    """The rows and columns in a cell that see a channel. Without a pattern, all four do."""
+    sees = cell_channels(pattern) == channel if pattern else np.ones((2, 2), bool)
+    return [(row, column) for row, column in np.argwhere(sees).tolist()]
+
+
+def split_cells(mosaic: np.ndarray, pattern: BayerPattern | None, stride: int = 1) -> np.ndarray:
+    """A quick (h, w, 3) float32 colour image: one pixel from every `stride`-th 2 × 2 cell.
+
+    Without a pattern it is grey.
+    """
     height, width = (size - size % 2 for size in mosaic.shape)
     step = 2 * stride
     colour = np.zeros((*mosaic[:height:step, :width:step].shape, 3), np.float32)
-    for (row, column), channel in np.ndenumerate(cell_channels(pattern)):
-        colour[..., channel] += mosaic[row:height:step, column:width:step]
-    colour[..., 1] /= 2
+    for channel in range(3):
+        for row, column in (places := cell_places(pattern, channel)):
+            colour[..., channel] += mosaic[row:height:step, column:width:step]
+        if len(places) > 1:
+            colour[..., channel] /= len(places)
     return colour

@@ -174,6 +174,8 @@ class Simulation(Model):
     """Whether polarizing film stays in view, at one place and angle in every scene."""
     polarizer_turn_deg: float | None = Field(default=None, ge=-360, le=360)
     """How far the last refit has turned the polarizer in its mount; None leaves it as it is."""
+    monochrome: bool = False
+    """Whether the sweep's camera has no colour filters."""
 
 
 class TablePose(Model):

@@ -65,8 +65,8 @@ class Region(Model):
 class SensorFormat(Model):
     """How to read a camera's raw values, which are in counts (DN)."""
 
-    bayer: BayerPattern
-    """The colours of the top left 2 × 2 pixels, row by row, such as "RGGB"."""
+    bayer: BayerPattern | None
+    """The colours of the top left 2 × 2 pixels, row by row, such as "RGGB"; None if monochrome."""
     black_dn: float
     """The value that no light gives."""
     white_dn: float
@@ -76,6 +76,11 @@ class SensorFormat(Model):
     def range_dn(self) -> float:
         """The counts from black to white."""
         return self.white_dn - self.black_dn
+
+    @property
+    def pattern_name(self) -> str:
+        """The Bayer pattern, or "monochrome"."""
+        return self.bayer or "monochrome"
 
 
 class Exposure(Model):
@@ -94,7 +99,7 @@ class RawFrame:
     """One frame as the camera delivered it."""
 
     pixels: np.ndarray
-    """The (H, W) Bayer mosaic in counts: uint16, or uint8 in the rig's preview."""
+    """The (H, W) raw counts, a mosaic if in colour: uint16, or uint8 in the rig's preview."""
     frame_id: int
     """The camera's own count of its frames."""
     camera_time_ns: int

@@ -51,6 +51,8 @@ class Provenance(Model):
     """Fingerprints of the inputs that can change under one name, which reveal outdated maps."""
     simulated: bool = False
     """Whether the images came from a simulator."""
+    angles_by_hand: bool = False
+    """Whether a person set a capture's angles, so that none of them was measured."""
 
 
 class QualityReport(Model):
@@ -77,6 +79,11 @@ class StackInfo(QualityReport, Provenance, Levels):
 
     angles_deg: tuple[float, ...] = ()
     """The analyzer's angle for each frame, in degrees; empty for the rig."""
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether each value is one photosite's: in a mosaic, or from our own monochrome camera."""
+        return bool(self.bayer or self.capture_id)
 
     def frame_name(self, index: int) -> str:
         """What messages call a frame: its file's name, or else its angle in degrees."""

@@ -54,15 +54,20 @@ class CameraLimits:
     """The least and the greatest gain, as factors."""
 
     def region_for(self, settings: CameraSettings) -> Region:
-        """The region that the settings ask for, centred unless they place it."""
-        spare_x = max(self.sensor_width_px - settings.width_px, 0)
-        spare_y = max(self.sensor_height_px - settings.height_px, 0)
-        return Region(
-            left_px=spare_x // 4 * 2 if settings.left_px is None else settings.left_px,
-            top_px=spare_y // 4 * 2 if settings.top_px is None else settings.top_px,
-            width_px=settings.width_px,
-            height_px=settings.height_px,
-        )
+        """The region that the settings ask for, centred unless they place it.
+
+        A centred side of the default length ends with the sensor, if that is smaller.
+        """
+
+        def span(start_px: int | None, length_px: int, sensor_px: int) -> tuple[int, int]:
+            if length_px == CameraSettings().width_px and start_px is None:
+                length_px = min(length_px, sensor_px // 2 * 2)
+            spare_px = max(sensor_px - length_px, 0)
+            return spare_px // 4 * 2 if start_px is None else start_px, length_px
+
+        left_px, width_px = span(settings.left_px, settings.width_px, self.sensor_width_px)
+        top_px, height_px = span(settings.top_px, settings.height_px, self.sensor_height_px)
+        return Region(left_px=left_px, top_px=top_px, width_px=width_px, height_px=height_px)
 
     def rig_region_for(self, settings: RigSettings) -> Region:
         """The centred region that the rig's settings ask for; by default the whole sensor."""
@@ -87,7 +92,7 @@ class _Imager(Device):
     limits: CameraLimits
     """The sensor's size, and the ranges of exposure and gain."""
     sensor: SensorFormat
-    """The Bayer pattern, and the black and white levels in counts, of recorded frames."""
+    """The Bayer pattern, if any, and the black and white levels in counts, of recorded frames."""
     region: Region
     """The part of the sensor that frames show."""
 
@@ -97,7 +102,7 @@ class _Imager(Device):
 
 
 class Camera(_Imager):
-    """A camera that gives one linear raw Bayer frame for each request, with every automatic off."""
+    """A camera that gives one linear raw frame for each request, with every automatic off."""
 
     exposure: Exposure
     """The exposure and gains that are set, as read back."""

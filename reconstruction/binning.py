@@ -75,6 +75,8 @@ def _bin_cells(
 def bin_cells(mosaic: np.ndarray, sensor: SensorFormat, cells: int) -> Binned:
     """Bin a mosaic to one colour pixel for every `cells` × `cells` Bayer cells.
 
+    A monochrome frame gives a grey image of the same size.
+
     >>> sensor = SensorFormat(bayer="GBRG", black_dn=0, white_dn=255)
     >>> colour, clipped = bin_cells(np.tile(np.uint8([[10, 255], [7, 20]]), (2, 2)), sensor, 2)
     >>> colour.tolist(), clipped.tolist()
@@ -83,15 +85,18 @@ def bin_cells(mosaic: np.ndarray, sensor: SensorFormat, cells: int) -> Binned:
     size = 2 if mosaic.dtype == np.uint8 and cells <= 16 else 4  # a total must fit
     width = mosaic.shape[1] // (2 * cells)
     columns, bins = (np.empty((3, 2 * count), f"u{size}") for count in (width * cells, width))
-    return _bin_cells(
+    colour, clipped = _bin_cells(
         np.ascontiguousarray(mosaic),
-        tuple(np.argsort(cell_channels(sensor.bayer), None).tolist()),
+        tuple(np.argsort(cell_channels(sensor.bayer or "RGGB"), None).tolist()),
         mosaic.dtype.type(np.ceil(clip_level_dn(sensor.white_dn))),
         columns,
         columns.view(f"u{2 * size}"),
         bins,
         bins.view(f"u{2 * size}"),
     )
+    if sensor.bayer is None:
+        colour = cv2.transform(colour, np.tile([0.25, 0.5, 0.25], (3, 1))).reshape(colour.shape)
+    return colour, clipped
 
 
 def bin_mosaic(mosaic: np.ndarray, sensor: SensorFormat, side_px: int) -> Binned:

@@ -85,14 +85,16 @@ def padded_rows(top: int, end: int, height: int) -> np.ndarray:
     return height - 1 - np.abs(height - 1 - np.abs(np.arange(top - 1, end + 1)))
 
 
-def demosaic(mosaic: np.ndarray, pattern: str) -> np.ndarray:
-    """An (H, W) mosaic as (H, W, 3) float32 R, G, B, in the same counts.
+def demosaic(mosaic: np.ndarray, pattern: str | None) -> np.ndarray:
+    """An (H, W) mosaic as (H, W, 3) float32 R, G, B, in the same counts; grey without a pattern.
 
     >>> demosaic(np.array([[9, 4], [6, 1]]), "RGGB")[0, 0].tolist()
     [9.0, 5.0, 1.0]
     """
     if mosaic.ndim != 2 or min(mosaic.shape) < 2:
         raise ValueError(f"a mosaic is 2-D and at least 2 × 2, not {mosaic.shape}")
+    if pattern is None:
+        return np.dstack([mosaic.astype(np.float32)] * 3)
     colour = np.empty((*mosaic.shape, 3), np.float32)
     cell = cell_channels(parse_bayer(pattern))
 

@@ -86,7 +86,7 @@ def _test_camera(
         "One frame per trigger",
         all(b.frame_id == a.frame_id + 1 for a, b in itertools.pairwise(frames)),
         f"{width_px} × {height_px} px of {limits.sensor_width_px} × {limits.sensor_height_px}, "
-        f"{sensor.bayer}, white {sensor.white_dn:g}; {frame_s:.3f} s a frame.",
+        f"{sensor.pattern_name}, white {sensor.white_dn:g}; {frame_s:.3f} s a frame.",
         "Use a short USB 3 cable straight into the computer.",
     )
     unasked = with_retries(lambda: camera.count_untriggered_frames(1.0), "Waiting", NO_CONTROL)
@@ -100,7 +100,8 @@ def _test_camera(
         settings.sweep.mains_hz,
         clock,
     )
-    yield from _test_colour_gain(camera)
+    if sensor.bayer:
+        yield from _test_colour_gain(camera)
     converged = camera.run_automatics()
     outcome = f"They converge, at {camera.exposure}." if converged else "stokeslab meters instead."
     yield Check(name="Camera's automatics", status="ok" if converged else "absent", detail=outcome)
@@ -109,7 +110,7 @@ def _test_camera(
         yield _test_dark_level(camera, settings.camera)
     else:
         yield Check.left_out("Dark level")
-    if confirm("Unplug the camera's USB cable."):
+    if confirm("Unplug the camera's cable."):
         yield _test_unplugging(camera)
     else:
         yield Check.left_out("Unplugging")
@@ -136,7 +137,7 @@ def _test_colour_gain(camera: Camera) -> Iterator[Check]:
         for gain in (1.0, 1.5)
     )
     usable = (plain.min(-1) > 0.02 * sensor.range_dn) & (raised.max(-1) < 0.9 * sensor.range_dn)
-    if usable.any():
+    if usable.any() and camera.exposure.white_balance[0] != 1:  # or it has no colour gains
         red, green, _ = raised[usable].sum(0) / plain[usable].sum(0)
         detail = f"A red gain of 1.5 scales raw red by {red / green:.2f}."
         yield Check(name="Colour gain", status="ok", detail=f"{detail} Sweeps hold it at 1.")

@@ -40,7 +40,7 @@ class Recorder:
         self._info = stored.info.model_copy(update={"findings": ()})
         self._mount = capture.header.settings.mount
         self._on_fitted = on_fitted
-        self._fit = SweepFit(capture.frame_shape, capture.frames_planned, is_mosaic=True)
+        self._fit = SweepFit(capture.frame_shape, capture.frames_planned, bool(self._info.bayer))
         self._writer = CaptureWriter(capture.path)
         self._writer.set_ending("unfinished")
         self._disk = ThreadPoolExecutor(1, "stokeslab-disk")

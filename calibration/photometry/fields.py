@@ -51,7 +51,7 @@ class FieldSample(Model):
 
 
 def sample_field(frames: Sequence[np.ndarray], sensor: SensorFormat) -> FieldSample:
-    """The statistics of (H, W) raw mosaics, or (H, W, 3) images, of one size."""
+    """The statistics of (H, W) raw frames, or (H, W, 3) images, of one size."""
     if len({frame.shape for frame in frames}) != 1 or min(frames[0].shape[:2]) < 16:
         raise InputError(
             "A field needs frames of one size, at least 16 px each way.", "Take them again."
@@ -62,7 +62,7 @@ def sample_field(frames: Sequence[np.ndarray], sensor: SensorFormat) -> FieldSam
     means = np.zeros((len(ys), len(xs), 3))
     measures = []
     for frame in frames:
-        for (y, x), channel in np.ndenumerate(cell_channels(sensor.bayer)):
+        for (y, x), channel in np.ndenumerate(cell_channels(sensor.bayer or "RGGB")):
             plane = frame[..., channel] if frame.ndim == 3 else frame
             values, others = (_cell_values(plane, ys + y, at + x) for at in (xs, beside))
             mean, variance = _robust_moments(values, sensor.range_dn)
@@ -71,6 +71,8 @@ def sample_field(frames: Sequence[np.ndarray], sensor: SensorFormat) -> FieldSam
             clipped = np.minimum(values, others) >= clip_level_dn(sensor.white_dn)
             measures.append((variance.mean(), noise_variance.mean(), clipped.mean()))
             means[..., channel] += mean / len(frames) / (2 if channel == 1 else 1)
+    if sensor.bayer is None and frames[0].ndim == 2:
+        means[:] = (means @ (0.25, 0.5, 0.25))[..., None]
     variance, noise_variance, clipped_share = np.mean(measures, 0).tolist()
     return FieldSample(
         sensor=sensor,

@@ -174,14 +174,14 @@ class SimulatedBench(SimulatedWorld):
         super().__init__(simulation or Simulation(), realtime, take, fitted=True)
         scene = scene_of(self.simulation)
         self.sensor = SimulatedSensor(scene, _optics(self.simulation), self.noise_seed)
-        self.sensor.table = self._table_place
+        self.sensor.table, self.sensor.monochrome = self._table_place, self.simulation.monochrome
         self._last_frame: np.ndarray | None = None
         self.rearrange(self.simulation)
         self.camera_plugged_in = True
         self.capped = False
 
     def rearrange(self, simulation: Simulation) -> None:
-        super().rearrange(simulation)
+        super().rearrange(simulation.model_copy(update={"monochrome": self.sensor.monochrome}))
         self.sensor.optics, self.sensor.glass = _optics(simulation), self.unit.glass
         self.sensor.defects = self.unit.defects((SENSOR_SIDE_PX, SENSOR_SIDE_PX))
         self._show(scene_of(simulation))
@@ -230,8 +230,11 @@ class SimulatedCamera(Camera):
         self._closed = False
         self._frames = 0
         self.info = DeviceInfo(model="Simulated camera", serial="SIMULATED", simulated=True)
-        self.limits = CameraLimits(SENSOR_SIDE_PX, SENSOR_SIDE_PX, (30.0, 2e6), (1.0, 16.0))
         self.sensor = FORMAT
+        if bench.sensor.monochrome:
+            self.info = self.info.model_copy(update={"serial": "SIMULATED-MONO"})
+            self.sensor = FORMAT.model_copy(update={"bayer": None})
+        self.limits = CameraLimits(SENSOR_SIDE_PX, SENSOR_SIDE_PX, (30.0, 2e6), (1.0, 16.0))
         self.region = Region(left_px=0, top_px=0, width_px=SENSOR_SIDE_PX, height_px=SENSOR_SIDE_PX)
         self.exposure = Exposure(exposure_us=20_000)
 
@@ -240,7 +243,9 @@ class SimulatedCamera(Camera):
         self.region = region
 
     def set_exposure(self, exposure: Exposure) -> Exposure:
-        red, green, blue = np.clip(exposure.white_balance, 1, 8).tolist()
+        red, green, blue = np.clip(
+            exposure.white_balance, 1, 8 if self.sensor.bayer else 1
+        ).tolist()
         self.exposure = Exposure(
             exposure_us=round(np.clip(exposure.exposure_us, *self.limits.exposure_us)),
             gain=float(np.clip(exposure.gain, *self.limits.gain)),
@@ -271,7 +276,8 @@ class SimulatedCamera(Camera):
         return False
 
     def readback(self) -> dict[str, str]:
-        return {"PixelFormat": "BayerRG12", "ExposureTime": str(self.exposure.exposure_us)}
+        pixel_format = "BayerRG12" if self.sensor.bayer else "Mono12"
+        return {"PixelFormat": pixel_format, "ExposureTime": str(self.exposure.exposure_us)}
 
     def close(self) -> None:
         self._closed = True

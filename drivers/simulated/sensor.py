@@ -123,11 +123,13 @@ def _read_out(
 
 
 class SimulatedSensor:
-    """A 12-bit colour sensor behind `optics`. Either they or the scene may be replaced."""
+    """A 12-bit sensor behind `optics`. Either they or the scene may be replaced."""
 
     def __init__(self, scene: Scene, optics: Optics, noise_seed: tuple[int, ...]) -> None:
         self.scene = scene
         self.optics = optics
+        self.monochrome = False
+        """Whether every pixel sees the mean of the three colours. Set it before the first frame."""
         self.black_dn = FORMAT.black_dn
         self.black_offset_dn = 0.0
         """How far the black level has drifted from `black_dn`."""
@@ -152,7 +154,7 @@ class SimulatedSensor:
         weak, strong = strengths[..., 0], strengths[..., 1]
         dn_per_light = ELECTRONS_PER_US * exposure.exposure_us * exposure.gain / ELECTRONS_PER_DN
         return TrueMaps(
-            s0_dn=(xx + yy) * lamp * dn_per_light,
+            s0_dn=self._filtered(xx + yy) * lamp * dn_per_light,
             dolp=(strong - weak) / np.maximum(strong + weak, 1e-12),
             aolp=np.arctan2(axes[..., 1, 1], axes[..., 0, 1]) % np.pi,
             depth_m=depth_m,
@@ -217,6 +219,9 @@ class SimulatedSensor:
         counts[kinds == DEAD] = self.black_dn
         pixels[at] = np.minimum(counts + 0.5, FORMAT.white_dn)
 
+    def _filtered(self, colour: np.ndarray) -> np.ndarray:
+        return np.repeat(colour.mean(-1, keepdims=True), 3, -1) if self.monochrome else colour
+
     def _light(self, region: Region, as_mosaic: bool, removed: Glass) -> np.ndarray:
         """Jxx, Jyy and Jxy as a (3, H, W) mosaic, or as (3, colours, H, W) for blurring."""
         scene, optics, table = self.scene, self.optics, self.table()
@@ -230,7 +235,7 @@ class SimulatedSensor:
         light = np.empty((3, *([] if as_mosaic else [3]), *region.shape), np.float32)
 
         def fill(top: int, end: int) -> None:
-            colour, _ = optics.trace(scene, region, top, end)
+            colour = self._filtered(optics.trace(scene, region, top, end)[0])
             if not as_mosaic:
                 light[:, :, top:end] = np.moveaxis(colour, -1, 1)
                 return

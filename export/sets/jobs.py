@@ -13,6 +13,7 @@ from ...core.calibration import SweepCalibration
 from ...core.capture import SceneDescription
 from ...core.errors import InputError, StorageError
 from ...core.findings import Finding, verdict_of
+from ...core.frames import Exposure, SensorFormat
 from ...core.maps import Maps
 from ...core.model import Model
 from ...core.rig import MIDDLE, SIDES
@@ -20,7 +21,7 @@ from ...core.stack import StackInfo
 from ...core.threads import map_row_blocks
 from ...core.version import VERSION
 from ...reconstruction.demosaic import demosaic
-from ...reconstruction.display.colours import subsample
+from ...reconstruction.display.colours import grey_world_gains, subsample
 from ...reconstruction.display.layers import rgb_layer
 from ...reconstruction.rig.geometry import plucker_rays
 from ...reconstruction.rig.shot import Reconstruction
@@ -115,18 +116,19 @@ def _sweep(job: ExportJob, capture: Capture) -> Receipt:
     if flaws and not job.despite_flaws:
         return Receipt(flaws=flaws)
     mosaic = repaired_rgb(frame.pixels, maps.info)
-    maps = replace(maps, valid=maps.valid & rgb_mask(mosaic, maps.info))
+    maps = _in_three_channels(replace(maps, valid=maps.valid & rgb_mask(mosaic, maps.info)))
+    colour = demosaic(mosaic, capture.header.sensor.bayer)
+    colour -= np.float32(maps.info.black_dn)
+    rgb_exposure = _balance(colour, frame.exposure, capture.header.sensor)
     source = _describe(
         job,
         capture,
         maps.info,
         maps,
         exposure=capture.header.exposure,
-        rgb_exposure=frame.exposure,
+        rgb_exposure=rgb_exposure,
         zero_calibrated=has_measured_zero(maps.info, _sweep_calibrations(job, capture)),
     )
-    colour = demosaic(mosaic, capture.header.sensor.bayer)
-    colour -= np.float32(maps.info.black_dn)
     colour = aligned_rgb(colour, maps.info)
     windows = list(windows_of(maps.valid.shape, job.recipe).items())
     scale = min(PICTURE_SIDE_PX / max(windows[-1][1][2:]), 1)
@@ -140,6 +142,24 @@ def _sweep(job: ExportJob, capture: Capture) -> Receipt:
         return _save(job, source, ending, windows[index][1], picture[rows, columns], arrays)
 
     return Receipt(source=source, flaws=flaws, samples=tuple(map_row_blocks(save, len(windows), 1)))
+
+
+def _in_three_channels(maps: Maps) -> Maps:
+    """A monochrome sweep as a grey one, so that all samples of a set have the same shapes."""
+    if maps.stokes.shape[3] == 3:
+        return maps
+    errors = None if maps.stokes_error is None else 3 * maps.stokes_error  # of the channels' sum
+    return replace(maps, stokes=np.repeat(maps.stokes, 3, axis=3), stokes_error=errors)
+
+
+def _balance(colour: np.ndarray, taken: Exposure, sensor: SensorFormat) -> Exposure:
+    """Balance in place what a camera without colour gains took, and return it with those gains."""
+    if sensor.bayer is None or taken.white_balance != (1, 1, 1):
+        return taken
+    gains, peaks_dn = grey_world_gains(colour), colour.max(0).max(0)
+    gains /= max(float((gains * peaks_dn).max()) / sensor.range_dn, 1)  # nothing may pass white
+    colour *= gains
+    return taken.model_copy(update={"white_balance": tuple(gains.tolist())})
 
 
 def _shot(job: ExportJob, shot: Shot) -> Receipt:

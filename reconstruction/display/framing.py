@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ...core.bayer import cell_channels
+from ...core.bayer import cell_places
 from ...core.findings import Box, box_window
 from ...core.frames import SensorFormat, clip_level_dn
 from ..bad_pixels import without_bad_pixels
@@ -142,8 +142,9 @@ def _on_cells(visible: PixelWindow | None, shape: tuple[int, ...]) -> PixelWindo
 def _histogram(mosaic: np.ndarray, sensor: SensorFormat) -> np.ndarray:
     step = 2 * max(max(mosaic.shape) // 400, 1)
     counts = np.zeros((3, HISTOGRAM_BINS))
-    for (row, column), channel in np.ndenumerate(cell_channels(sensor.bayer)):
-        values = np.ascontiguousarray(mosaic[row::step, column::step])
-        bounds = [0, sensor.white_dn + 1]
-        counts[channel] += cv2.calcHist([values], [0], None, [HISTOGRAM_BINS], bounds).ravel()
+    bounds = [0, sensor.white_dn + 1]
+    for channel in range(3):
+        for row, column in cell_places(sensor.bayer, channel):
+            values = np.ascontiguousarray(mosaic[row::step, column::step])
+            counts[channel] += cv2.calcHist([values], [0], None, [HISTOGRAM_BINS], bounds).ravel()
     return counts / np.maximum(counts.sum(1, keepdims=True), 1)

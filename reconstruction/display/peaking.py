@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ...core.bayer import cell_channels
+from ...core.bayer import cell_places
 from ...core.compiling import kernel
 from ...core.frames import SensorFormat, clip_level_dn
 
@@ -59,9 +59,8 @@ def sharp_edges(mosaic: np.ndarray, sensor: SensorFormat, cells: int = 1) -> np.
     strong one does. Steps within the noise, which is measured in this frame, never count.
     """
     height, width = (size // 2 * 2 for size in mosaic.shape)
-    one, other = (
-        mosaic[row:height:2, column:width:2]
-        for row, column in np.argwhere(cell_channels(sensor.bayer) == 1)
+    one, *_, other = (
+        mosaic[row:height:2, column:width:2] for row, column in cell_places(sensor.bayer, 1)
     )
     green = np.minimum(one, other)  # a hot pixel would be the sharpest thing in view
     around = np.ones((2 * REACH_CELLS + 1,) * 2, np.uint8)

@@ -68,7 +68,7 @@ class StreamingFit:
         self._peak = np.full((height, row_values), -np.inf, np.float32)
         self._whole_numbers = True
         self.bad_pixels = NO_BAD_PIXELS
-        """The hot, stuck and dead pixels that the latest maps of a mosaic have left out."""
+        """The hot, stuck and dead pixels that the latest maps of raw frames have left out."""
 
     def add(self, frames: np.ndarray, angles_deg: Sequence[float] | np.ndarray) -> None:
         """Add (n, H, W[, 3]) linear frames in counts, black not subtracted, at n angles."""
@@ -127,7 +127,8 @@ class StreamingFit:
         info = info.model_copy(update={"angles_deg": tuple(self.angles_deg), "white_dn": white_dn})
         # Checked here, since solving may free the sums.
         has_nans = not self._whole_numbers and not np.isfinite(self._sums[:, 3].max())
-        restore = self._fill_in_bad_pixels(info.black_dn, white_dn) if info.bayer else None
+        is_raw = info.is_raw and len(self.frame_shape) == 2
+        restore = self._fill_in_bad_pixels(info.black_dn, white_dn) if is_raw else None
         solution = _Solution(self._sums, self._peak, width, info, refitted, trim)
         # From the bottom up, because resizing an array frees only its end.
         for top in reversed(range(0, height, BAND_ROWS)):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from ....core.bayer import cell_channels
+from ....core.bayer import cell_places
 from ....core.findings import Finding
 from ....core.frames import clip_level_dn, dark_level_dn
 from ....core.maps import Maps
@@ -54,7 +54,7 @@ def aligned_rgb(colour: np.ndarray, info: StackInfo, scale: float = 1.0) -> np.n
 
 def repaired_rgb(mosaic: np.ndarray, info: StackInfo) -> np.ndarray:
     """The (H, W) raw RGB frame, with its hot, stuck and dead pixels filled in."""
-    if not info.bayer or not info.white_dn:
+    if not info.is_raw or not info.white_dn:
         return mosaic
     return find_bad_pixels(mosaic, info.black_dn, info.white_dn).filled(mosaic)
 
@@ -81,17 +81,16 @@ class RgbComparison:
 
     def __init__(self, mosaic: np.ndarray, maps: Maps) -> None:
         info, self._shape = maps.info, maps.valid.shape
-        assert info.bayer and info.white_dn
+        assert info.white_dn
         height, width = (side - side % 2 for side in self._shape)
-        first, second = (
-            np.s_[y:height:2, x:width:2] for y, x in np.argwhere(cell_channels(info.bayer) == 1)
-        )
+        # Of a monochrome cell, a diagonal serves as well as the two green pixels do.
+        first, *_, second = (np.s_[y:height:2, x:width:2] for y, x in cell_places(info.bayer, 1))
 
         def green(plane: np.ndarray) -> np.ndarray:
             return np.nan_to_num(np.add(plane[first], plane[second], dtype=np.float32) / 2)
 
         floor_dn = np.float32(0.01 * (info.white_dn - info.black_dn))
-        s0, s1, s2 = (green(plane[..., 1]) for plane in maps.stokes)
+        s0, s1, s2 = (green(plane[..., plane.shape[-1] // 2]) for plane in maps.stokes)
         s0, rgb = np.maximum(s0, 0), np.maximum(green(mosaic) - np.float32(info.black_dn), 0)
         self._clipped = green(mosaic >= clip_level_dn(info.white_dn))
         self._invalid = green(~maps.valid)
@@ -209,7 +208,7 @@ def with_rgb_findings(maps: Maps, mosaic: np.ndarray) -> Maps:
     """
     info, shape = maps.info, maps.valid.shape
     mosaic, comparison = repaired_rgb(mosaic, info), None
-    if info.bayer and info.white_dn and maps.stokes.shape[3] == 3 and min(shape) >= 2 * MIN_CELLS:
+    if info.is_raw and info.white_dn and min(shape) >= 2 * MIN_CELLS:
         comparison = RgbComparison(mosaic, maps)
     undone = placement = comparison.placement() if comparison else Placement()
     nudge_px = _nudge_px(placement, shape)
