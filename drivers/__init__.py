@@ -1,6 +1,7 @@
 """Cameras and polarizer mounts, real and simulated, and what a plug-in needs to add its own."""
 
 from ..core.control import NO_CONTROL
+from .basler.camera import BaslerCamera
 from .driver import (
     CameraDriver,
     MountDriver,
@@ -11,6 +12,7 @@ from .driver import (
 )
 from .ell14.mount import Ell14
 from .flir.rig import FlirRig
+from .flir.single import FlirSweepCamera
 from .ids.camera import IdsCamera
 from .interfaces import Camera, CameraLimits, Rig, Rotator
 from .simulated.bench import SimulatedBench
@@ -19,11 +21,13 @@ from .simulated.rig import SimulatedRig
 
 __all__ = [
     "NO_CONTROL",
+    "BaslerCamera",
     "Camera",
     "CameraDriver",
     "CameraLimits",
     "Ell14",
     "FlirRig",
+    "FlirSweepCamera",
     "IdsCamera",
     "MountDriver",
     "MountFault",

@@ -69,6 +69,10 @@ class Driver(ABC, Generic[DeviceT, SettingsT]):
         """Report what is installed and connected, without opening a device."""
         return ()
 
+    def diagnose_chosen(self) -> Iterable[Check]:
+        """In place of `diagnose`, if the settings choose this make. It may search a network."""
+        return self.diagnose()
+
     def self_test(self, device: DeviceT, confirm: Confirm, clock: Clock) -> Iterable[Check]:
         """Test what is particular to this make, beside the checks that every device gets.
 
@@ -84,12 +88,15 @@ class _CameraMake(Driver[DeviceT, SettingsT]):
 
     def diagnose(self) -> Iterable[Check]:
         """Report each camera that `find` gives."""
-        cameras = self.find()
+        return self.report(self.find(), "Check its cable and its port.")
+
+    def report(self, cameras: Sequence[DeviceInfo] | None, remedy: str) -> Iterable[Check]:
+        """A check for each of the cameras, or else one that says, with `remedy`, that none is."""
         for camera in cameras or ():
             detail = f"{camera.model}, serial {camera.serial}"
             yield Check(name=self.title, status="ok", detail=detail)
         if cameras is not None and not cameras:
-            detail, remedy = "The SDK works, but finds no camera.", "Check its cable and its port."
+            detail = "The SDK works, but finds no camera."
             yield Check(name=self.title, status="absent", detail=detail, remedy=remedy)
 
 

@@ -4,16 +4,17 @@ Each make subclasses `Nodes` with its SDK's few calls, and shares everything els
 """
 
 import math
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..core import remedies
 from ..core.bayer import BayerPattern
-from ..core.errors import DeviceError
-from ..core.frames import Region
+from ..core.errors import DeviceError, DeviceNotFoundError
+from ..core.frames import DeviceInfo, Region
 
 AUTOMATICS = ("ExposureAuto", "GainAuto", "BalanceWhiteAuto")
 BAYER_PATTERNS: dict[str, BayerPattern] = {"RG": "RGGB", "GR": "GRBG", "GB": "GBRG", "BG": "BGGR"}
@@ -139,6 +140,42 @@ class Nodes(ABC):
     def _mismatch(self, name: str, held: object, value: object) -> DeviceError:
         cause = f"{self.subject} reads {name} = {held} after it was set to {value}."
         return DeviceError(cause, RESTART)
+
+
+def raw_formats(depths: Sequence[str]) -> list[str]:
+    """Raw pixel formats by preference. Mono comes last, since a colour camera computes one too."""
+    colour = [f"Bayer{start}{depth}" for depth in depths for start in BAYER_PATTERNS]
+    return colour + [f"Mono{depth}" for depth in depths]
+
+
+def pattern_and_bits(pixel_format: str) -> tuple[BayerPattern | None, int]:
+    """
+    >>> pattern_and_bits("BayerGB12p"), pattern_and_bits("Mono8")
+    (('GBRG', 12), (None, 8))
+    """
+    return BAYER_PATTERNS.get(pixel_format[5:7]), int(re.findall(r"\d+", pixel_format)[0])
+
+
+def gain_factor(gain_db: float) -> float:
+    return round(10 ** (gain_db / 20), 6)
+
+
+def choose_camera(
+    connected: Sequence[DeviceInfo], serial: str | None, make: str, how_to_connect: str
+) -> DeviceInfo:
+    """Pick the camera with this serial number, or the only one; never the first of several."""
+    if not connected:
+        raise DeviceNotFoundError(f"No {make} camera is connected.", how_to_connect)
+    serial = (serial or "").strip()
+    if len(chosen := [info for info in connected if serial in ("", info.serial)]) == 1:
+        return chosen[0]
+    serials = ", ".join(info.serial for info in connected)
+    raise DeviceNotFoundError(
+        f"No {make} camera has the serial number {serial}."
+        if serial
+        else f"Several {make} cameras are connected.",
+        f"Set the camera's serial number to one of: {serials}.",
+    )
 
 
 def crop(pixels: np.ndarray, read_out: Region, region: Region) -> np.ndarray:

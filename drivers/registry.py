@@ -165,7 +165,13 @@ def _require_interface(device: Any, interface: type[Any]) -> None:
             raise TypeError(f"its {interface.__name__} does not set {', '.join(missing)}")
 
 
-CAMERAS = Registry("camera", CameraDriver, ids="stokeslab.drivers.ids.driver:IdsDriver")
+CAMERAS = Registry(
+    "camera",
+    CameraDriver,
+    ids="stokeslab.drivers.ids.driver:IdsDriver",
+    flir="stokeslab.drivers.flir.driver:FlirCameraDriver",
+    basler="stokeslab.drivers.basler.driver:BaslerDriver",
+)
 MOUNTS = Registry("mount", MountDriver, ell14="stokeslab.drivers.ell14.driver:Ell14Driver")
 RIGS = Registry("rig", RigDriver, flir="stokeslab.drivers.flir.driver:FlirDriver")
 TURNTABLES = Registry(

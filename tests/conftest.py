@@ -44,6 +44,7 @@ def isolated_environment():
         patch.setitem(sys.modules, "PySpin", None)
         for name in ("GENICAM_GENTL32_PATH", "GENICAM_GENTL64_PATH"):
             patch.setenv(name, os.fspath(Path(home, "no-producers")))
+        patch.setenv("PYLON_CAMEMU", "0")  # the Basler driver then opens only pylon's emulator
         yield
 
 
@@ -78,6 +79,15 @@ def install_ids_double(monkeypatch):
         return firmware
 
     return install
+
+
+@pytest.fixture
+def emulate_basler(monkeypatch, tmp_path_factory):
+    """Call it with a simulated bench; pylon's emulated camera then shows that bench's frames."""
+    pytest.importorskip("pypylon.pylon")
+    from doubles.basler_emulator import EmulatorFeed
+
+    return lambda world: EmulatorFeed(world, tmp_path_factory.mktemp("feed"), monkeypatch)
 
 
 @pytest.fixture

@@ -98,7 +98,8 @@ def _drivers(registry: Registry[Any], chosen: str) -> Iterator[Check]:
                 detail = f"{entry.title}, {article} {registry.kind} driver from {entry.package}"
                 yield Check(name=name, status="ok", detail=detail)
             try:
-                yield from entry.driver.diagnose()
+                driver = entry.driver
+                yield from driver.diagnose_chosen() if entry.name == chosen else driver.diagnose()
             except StokeslabError as error:
                 yield Check.unavailable(entry.title, error)
             except Exception as error:

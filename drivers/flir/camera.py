@@ -1,8 +1,9 @@
-"""One camera of the rig. It alone holds the SDK's pointer, and hands out only copies."""
+"""One camera, in the rig or not. It alone holds the SDK's pointer, and hands out only copies."""
 
 import functools
 import logging
 import math
+import weakref
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -10,12 +11,12 @@ import numpy as np
 
 from ...core.bayer import BayerPattern
 from ...core.control import Clock
-from ...core.errors import DeviceError, DeviceLostError
+from ...core.errors import DeviceError, DeviceLostError, DeviceNotFoundError
 from ...core.frames import DeviceInfo, Exposure, RawFrame, Region, SensorFormat
 from ...core.rig import Role
 from ...core.settings import RigSettings
 from .. import usb
-from ..genicam import BAYER_PATTERNS, crop
+from ..genicam import crop, gain_factor, pattern_and_bits
 from ..interfaces import CameraLimits
 from . import library, setup
 from .grouping import Arrival
@@ -28,10 +29,12 @@ ResultT = TypeVar("ResultT")
 FEWEST_LATCHES, MOST_LATCHES = 5, 20
 PROMPT_LATCH_S = 0.001
 USB2_SHARE_BYTES_PER_S = 13e6  # at worst, all three share one USB 2 link
+_open_cameras: "weakref.WeakValueDictionary[str, FlirCamera]" = weakref.WeakValueDictionary()
+"""By serial number. Spinnaker lets one process open a camera twice, for the rig and the sweep."""
 
 
 def sensor_format(
-    bayer: BayerPattern, bits: int, adc_bits: int, black_percent: float
+    bayer: BayerPattern | None, bits: int, adc_bits: int, black_percent: float
 ) -> SensorFormat:
     """The converter's bits are a pixel's upper ones, so a count means the same at every depth."""
     black_dn, white_dn = black_percent / 100 * 2**bits, 2**bits - 2 ** max(bits - adc_bits, 0)
@@ -44,11 +47,11 @@ def _guarded(
     @functools.wraps(method)
     def call(self: "FlirCamera", *args: Arguments.args, **kwargs: Arguments.kwargs) -> ResultT:
         if self.closed:
-            raise DeviceLostError("The rig is closed.", "Connect again.")
+            raise DeviceLostError(f"{self.subject} is closed.", "Connect again.")
         try:
             return library.guarded(self.sdk, self.subject, lambda: method(self, *args, **kwargs))
         except DeviceError as error:
-            error.roles = (self.role,)
+            error.roles = (self.role,) if self.role else ()
             raise
 
     return call
@@ -57,11 +60,10 @@ def _guarded(
 class FlirCamera:
     """One Blackfly S. Call `open` once, and `close` even if that fails."""
 
-    def __init__(self, sdk: Any, role: Role, info: DeviceInfo, clock: Clock) -> None:
+    def __init__(self, sdk: Any, role: Role | None, info: DeviceInfo, clock: Clock) -> None:
         self.sdk = sdk
         self.role, self.info = role, info
-
-        self.subject = f"The {role} camera ({info.serial})"
+        self.subject = f"The {role or 'FLIR'} camera ({info.serial})"
         self.closed = False
         self.stamps_end = True
         """Whether a timestamp marks the end of its exposure, rather than the start."""
@@ -82,20 +84,26 @@ class FlirCamera:
         return FlirNodes(self.sdk, self._handle.GetTLStreamNodeMap(), self.subject)
 
     @_guarded
-    def open(self, spinnaker: library.Spinnaker, settings: RigSettings, is_primary: bool) -> None:
+    def open(self, spinnaker: library.Spinnaker, bandwidth_mb_per_s: float) -> None:
+        if _open_cameras.setdefault(self.info.serial, self) is not self:
+            raise DeviceNotFoundError(
+                f"{self.subject} cannot serve the rig and the sweep at once.",
+                "Disconnect the other instrument first.",
+            )
         self._handle = spinnaker.handle(self.info)
         self._handle.Init()
         nodes = self._nodes
         setup.configure_raw(nodes)
-        adc_bits = setup.set_depth(nodes, 16)
+        self._raw_format = setup.raw_format(nodes)
+        adc_bits = setup.set_depth(nodes, self._raw_format, 16)
         self._colour_gains = setup.reset_colour_gains(nodes)
-        self.sensor = sensor_format("RGGB", 16, adc_bits, setup.set_pedestal(nodes))
+        bayer, _ = pattern_and_bits(f"{self._raw_format}16")
+        self.sensor = sensor_format(bayer, 16, adc_bits, setup.set_pedestal(nodes))
         setup.configure_buffers(self._stream_nodes)
-        (setup.configure_primary if is_primary else setup.configure_secondary)(nodes, settings)
         if nodes.writable("DeviceLinkThroughputLimitMode"):
             nodes.write("DeviceLinkThroughputLimitMode", "On")
         self._bytes_per_s: float = nodes.write_at_most(
-            "DeviceLinkThroughputLimit", 1e6 * settings.bandwidth_mb_per_s
+            "DeviceLinkThroughputLimit", 1e6 * bandwidth_mb_per_s
         )
         if self.link_speed() != "SuperSpeed":
             self._bytes_per_s = min(self._bytes_per_s, USB2_SHARE_BYTES_PER_S)
@@ -103,7 +111,15 @@ class FlirCamera:
         self.limits = CameraLimits(
             *nodes.sensor_size_px(),
             nodes.bounds("ExposureTime", float),
-            (setup.gain_factor(low_db), setup.gain_factor(high_db)),
+            (gain_factor(low_db), gain_factor(high_db)),
+        )
+
+    @_guarded
+    def wire(self, settings: RigSettings) -> None:
+        """Set the lines and the trigger for this camera's part in the rig."""
+        is_primary = self.role == settings.primary
+        (setup.configure_primary if is_primary else setup.configure_secondary)(
+            self._nodes, settings
         )
 
     def close(self) -> None:
@@ -115,6 +131,8 @@ class FlirCamera:
             log.info("Closing failed: %s", error.cause)
         self._handle = None
         self.closed = True
+        if _open_cameras.get(self.info.serial) is self:
+            del _open_cameras[self.info.serial]
 
     @_guarded
     def _deinitialize(self) -> None:
@@ -139,7 +157,7 @@ class FlirCamera:
         """Set what the next stream shows, and return the exposure as read back."""
         nodes = self._nodes
         nodes.write("AcquisitionFrameRateEnable", False)  # a set rate would cap the exposure
-        self._adc_bits = setup.set_depth(nodes, bits)
+        self._adc_bits = setup.set_depth(nodes, self._raw_format, bits)
         self._bits, self._region = bits, region
         self._read_out = nodes.place_region(region)
         return setup.write_exposure(nodes, exposure)
@@ -231,8 +249,9 @@ class FlirCamera:
 
     def _copy_out(self, image: Any) -> Arrival:
         name, read_out, region = image.GetPixelFormatName(), self._read_out, self._region
-        bayer = BAYER_PATTERNS.get(name.removeprefix("Bayer").removesuffix(str(self._bits)))
-        if bayer is None or (image.GetHeight(), image.GetWidth()) != read_out.shape:
+        bayer, bits = pattern_and_bits(name)
+        is_as_set = name[:4] == self._raw_format[:4] and bits == self._bits
+        if not is_as_set or (image.GetHeight(), image.GetWidth()) != read_out.shape:
             raise DeviceError(
                 f"{self.subject} sent a {name} frame of {image.GetWidth()} × {image.GetHeight()} "
                 "px, which is not what was set.",
@@ -241,7 +260,7 @@ class FlirCamera:
         view = crop(image.GetNDArray(), read_out, region)
         chunks = image.GetChunkData()
         exposure = Exposure(
-            exposure_us=chunks.GetExposureTime(), gain=setup.gain_factor(chunks.GetGain())
+            exposure_us=chunks.GetExposureTime(), gain=gain_factor(chunks.GetGain())
         )
         # Pixels and chunks die with the buffer. Only the chunk's id is used: the image's differs.
         frame = RawFrame(np.array(view), chunks.GetFrameID(), chunks.GetTimestamp(), exposure)

@@ -1,18 +1,19 @@
-"""The registry's entry for the rig of FLIR cameras."""
+"""The registry's entries for FLIR cameras: three as the rig, or one as the sweep's."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from ...core.checks import Check
 from ...core.control import Clock, RunControl
 from ...core.errors import StokeslabError
 from ...core.frames import DeviceInfo
 from ...core.rig import by_role
-from ...core.settings import RigSettings
-from ..driver import Confirm, RigDriver
-from ..interfaces import Rig
+from ...core.settings import CameraSettings, OptionValue, RigSettings
+from ..driver import CameraDriver, Confirm, RigDriver
+from ..interfaces import Camera, Rig
 from . import library
 from .rig import FlirRig, usb_memory_needed_mb
+from .single import FULL_LINK_MB_PER_S, FlirSweepCamera
 
 OLD_SDK = "Install release 4.2 or later: older ones lose large frames on Linux 6.8 and later."
 
@@ -52,3 +53,28 @@ class FlirDriver(RigDriver):
             f"{by_role(speeds)}.",
             "Give each camera that is not at SuperSpeed a USB 3 port, or another cable.",
         )
+
+
+class FlirCameraDriver(CameraDriver):
+    title, sdk_modules = FlirDriver.title, FlirDriver.sdk_modules
+    default_options: ClassVar[Mapping[str, OptionValue]] = {
+        "bandwidth_mb_per_s": FULL_LINK_MB_PER_S
+    }
+    usb_memory_mb = FlirDriver.usb_memory_mb // 3 + 1
+
+    def open(
+        self, settings: CameraSettings, options: Mapping[str, Any], control: RunControl
+    ) -> Camera:
+        return FlirSweepCamera(settings.serial, options["bandwidth_mb_per_s"])
+
+    def find(self) -> list[DeviceInfo]:
+        return FlirDriver().find()
+
+    def diagnose(self) -> Iterator[Check]:
+        """The rig's driver reports the SDK and the same cameras."""
+        return iter(())
+
+    def self_test(self, device: Camera, confirm: Confirm, clock: Clock) -> Iterator[Check]:
+        assert isinstance(device, FlirSweepCamera)
+        speed, remedy = device.link_speed(), "Give the camera a USB 3 port, or another cable."
+        yield Check.judged("Camera's link", speed == "SuperSpeed", f"{speed}.", remedy)

@@ -39,7 +39,8 @@ def import_sdk() -> Any:
     # A build for another NumPy fails with any of the last three.
     except (ImportError, OSError, AttributeError, RuntimeError, ValueError) as error:
         raise SdkMissingError(
-            f"The rig's Python package PySpin does not load ({error}).", _install_advice(error)
+            f"The FLIR cameras' Python package PySpin does not load ({error}).",
+            _install_advice(error),
         ) from error
     if not hasattr(sdk, "SpinnakerException"):
         raise SdkMissingError(

@@ -34,8 +34,8 @@ class FlirNodes(Nodes):
         else:
             raise DeviceError(
                 f"{self.subject} does not offer {value} as its {name}.",
-                "The rig needs colour Blackfly S cameras; check the serial numbers and the lines "
-                "in the settings.",
+                "stokeslab needs Blackfly S cameras; check the serial numbers, and the rig's "
+                "lines, in the settings.",
             )
 
     def bounds(self, name: str, kind: type) -> tuple[Any, Any]:

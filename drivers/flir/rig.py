@@ -16,15 +16,13 @@ from ..interfaces import Rig
 from . import grouping, library, setup
 from .camera import FlirCamera
 from .grouping import Arrival
-from .stream import Stream, stamps_end_of_exposure
+from .stream import Stream, probe_timestamps
 
 log = logging.getLogger(__name__)
 
 SHOT_BITS, PREVIEW_BITS = 16, 8
 PREVIEW_PERIODS_S = (1 / 15, 1.0)
 """The shortest and longest period of a free run. Longer exposures are triggered one by one."""
-PROBE_EXPOSURE = Exposure(exposure_us=100_000)
-PROBE_REGION = Region(left_px=0, top_px=0, width_px=16, height_px=16)
 
 
 def bind_roles(settings: RigSettings, connected: Sequence[DeviceInfo]) -> tuple[DeviceInfo, ...]:
@@ -79,7 +77,11 @@ class FlirRig(Rig):
         )
         for role, info in zip(ROLES, self.cameras, strict=True):
             self._cameras.append(FlirCamera(self._spinnaker.sdk, role, info, self._clock))
-            self._cameras[-1].open(self._spinnaker, self._settings, role == self._settings.primary)
+            self._cameras[-1].open(self._spinnaker, self._settings.bandwidth_mb_per_s)
+            if self._cameras[-1].sensor.bayer is None:
+                cause = f"{self._cameras[-1].subject} is monochrome."
+                raise DeviceError(cause, "The rig needs colour cameras.", [role])
+            self._cameras[-1].wire(self._settings)
         self.limits, self.sensor = self._cameras[MIDDLE].limits, self._cameras[MIDDLE].sensor
         limits = [camera.limits for camera in self._cameras]
         sizes_px = [(each.sensor_width_px, each.sensor_height_px) for each in limits]
@@ -105,9 +107,7 @@ class FlirRig(Rig):
 
         A wrong guess would shift unequal exposures, and could hide a wrong trigger edge.
         """
-        primary = self._cameras[self._primary]
-        exposure = primary.prepare(PROBE_REGION, PROBE_EXPOSURE, SHOT_BITS)
-        self._stamps_end = stamps_end_of_exposure(primary, exposure.exposure_us / 1e6, self._clock)
+        self._stamps_end = probe_timestamps(self._cameras[self._primary], self._clock)
         for camera in self._cameras:
             camera.stamps_end = self._stamps_end
 
@@ -219,7 +219,7 @@ class FlirRig(Rig):
         self._last_ids = ids
         sensor = arrivals[MIDDLE].sensor
         for camera, arrival, exposure in zip(self._cameras, arrivals, self.exposures, strict=True):
-            if not _same_exposure(arrival.frame.exposure, exposure):
+            if not setup.is_same_exposure(arrival.frame.exposure, exposure):
                 raise TransientDeviceError(
                     f"{camera.subject} took a frame with {arrival.frame.exposure}, where "
                     f"{exposure} is set.",
@@ -236,10 +236,3 @@ class FlirRig(Rig):
             start_offsets_us=grouping.start_offsets_us(arrivals, self._primary),
             time_s=time.time() - age_s,
         )
-
-
-def _same_exposure(taken: Exposure, due: Exposure) -> bool:
-    """Compare loosely, since a frame's chunk data may be rounded differently from the settings."""
-    return math.isclose(taken.gain, due.gain, rel_tol=0.03) and math.isclose(
-        taken.exposure_us, due.exposure_us, rel_tol=0.02, abs_tol=setup.EXPOSURE_SLACK_US
-    )

@@ -5,7 +5,7 @@ import math
 from ...core.frames import Exposure
 from ...core.settings import RigSettings
 from .. import genicam
-from ..genicam import Nodes
+from ..genicam import Nodes, gain_factor
 
 PEDESTAL_PERCENT = 100 / 64  # keeps the noise of the darkest pixels from being clipped
 EXPOSURE_SLACK_US = 100.0  # exposures come in whole rows, which may take 68 µs
@@ -22,10 +22,6 @@ RECORDED = (
     "DefectCorrectStaticEnable", "TransferQueueOverflowCount", *_ISP_STAGES, *_CURVES,
 )  # fmt: skip
 LOSS_COUNTERS = ("StreamLostFrameCount", "StreamDroppedFrameCount", "StreamIncompleteFrameCount")
-
-
-def gain_factor(gain_db: float) -> float:
-    return round(10 ** (gain_db / 20), 6)
 
 
 def configure_raw(nodes: Nodes) -> None:
@@ -45,9 +41,15 @@ def configure_raw(nodes: Nodes) -> None:
         nodes.write("ChunkEnable", True)
 
 
-def set_depth(nodes: Nodes, bits: int) -> int:
+def raw_format(nodes: Nodes) -> str:
+    """The name of the camera's raw pixel formats without their depth, such as BayerRG or Mono."""
+    deep = nodes.first_choice("PixelFormat", genicam.raw_formats(["16"])) or "BayerRG16"
+    return deep.removesuffix("16")
+
+
+def set_depth(nodes: Nodes, raw_format: str, bits: int) -> int:
     """Stream `bits` to a pixel from the deepest conversion on offer, and return that one's bits."""
-    nodes.write("PixelFormat", f"BayerRG{bits}")
+    nodes.write("PixelFormat", f"{raw_format}{bits}")
     if not nodes.has("AdcBitDepth"):
         return 12  # the self-test measures the white level
     if nodes.writable("AdcBitDepth") and (deepest := nodes.first_choice("AdcBitDepth", _ADC_BITS)):
@@ -138,3 +140,10 @@ def write_exposure(nodes: Nodes, exposure: Exposure) -> Exposure:
     exposure_us = _write_exposure_time(nodes, exposure.exposure_us)
     gain_db = nodes.write_nearest("Gain", 20 * math.log10(exposure.gain), GAIN_SLACK_DB)
     return Exposure(exposure_us=exposure_us, gain=gain_factor(gain_db))
+
+
+def is_same_exposure(taken: Exposure, due: Exposure) -> bool:
+    """Compare loosely, since a frame's chunk data may be rounded differently from the settings."""
+    return math.isclose(taken.gain, due.gain, rel_tol=0.03) and math.isclose(
+        taken.exposure_us, due.exposure_us, rel_tol=0.02, abs_tol=EXPOSURE_SLACK_US
+    )

@@ -1,10 +1,11 @@
-"""Running the three cameras as one, and collecting what they send."""
+"""Running one camera, or the rig's three as one, and collecting what they send."""
 
 import math
 from collections.abc import Sequence
 
 from ...core.control import Clock, RunControl
 from ...core.errors import DeviceError, TransientDeviceError
+from ...core.frames import Exposure, Region
 from . import grouping
 from .camera import FlirCamera
 from .grouping import Arrival
@@ -14,6 +15,8 @@ WAIT_SLICE_MS = 20
 FRAME_MARGIN_S = 2.0
 THROWAWAY_MARGIN_S = 0.3
 PROBE_TRIGGERS = 6
+PROBE_EXPOSURE = Exposure(exposure_us=100_000)
+PROBE_REGION = Region(left_px=0, top_px=0, width_px=16, height_px=16)
 RELATCH_S = 1.0  # two clocks drift apart by up to 0.2 ms in this time
 EARLY_S = 0.001
 """How long before its trigger a frame may seem to have begun, through rounding."""
@@ -51,17 +54,18 @@ class Stream:
     def discard_first_trigger(self, control: RunControl) -> None:
         """Fire until the primary answers, since a camera can lose its first trigger."""
         for _ in range(2):
-            if self._collect(THROWAWAY_MARGIN_S, control)[0][self._primary]:
+            if self.collect(THROWAWAY_MARGIN_S, control)[0][self._primary]:
                 return
 
     def fire(self, control: RunControl) -> list[Arrival]:
         """Each camera's first frame to begin after a software trigger, however far apart."""
-        candidates, damaged = self._collect(FRAME_MARGIN_S, control)
+        candidates, damaged = self.collect(FRAME_MARGIN_S, control)
         return grouping.require_all(candidates, self._primary, damaged)
 
-    def _collect(
+    def collect(
         self, margin_s: float, control: RunControl
     ) -> tuple[list[Arrival | None], list[int]]:
+        """Trigger once: each camera's frame or None, and the indices of those that sent a part."""
         control.check()
         for camera in self._cameras:
             self._drain(camera)
@@ -147,8 +151,9 @@ class Stream:
         return arrivals
 
 
-def stamps_end_of_exposure(camera: FlirCamera, exposure_s: float, clock: Clock) -> bool:
-    """Whether a prepared, software-triggered camera stamps the end rather than the start."""
+def probe_timestamps(camera: FlirCamera, clock: Clock) -> bool:
+    """Whether a software-triggered camera stamps the end of an exposure rather than its start."""
+    exposure_s = camera.prepare(PROBE_REGION, PROBE_EXPOSURE, 16).exposure_us / 1e6
     camera.start()
     try:
         for _ in range(PROBE_TRIGGERS):

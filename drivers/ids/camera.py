@@ -1,4 +1,4 @@
-"""An IDS uEye+ colour camera as a `Camera`."""
+"""An IDS uEye+ camera, colour or monochrome, as a `Camera`."""
 
 import contextlib
 import math
@@ -11,11 +11,11 @@ from ...core import remedies
 from ...core.control import NO_CONTROL, Clock, RunControl
 from ...core.errors import DeviceError, DeviceLostError, TransientDeviceError
 from ...core.frames import Exposure, RawFrame, Region, SensorFormat
-from ..genicam import AUTOMATICS, crop
+from ..genicam import AUTOMATICS, choose_camera, crop
 from ..interfaces import Camera, CameraLimits
 from . import library, setup
 from .nodes import IdsNodes
-from .stream import TriggeredStream
+from .stream import IdsStream
 
 AUTOMATICS_FRAMES = 40
 AUTOMATICS_TIMEOUT_S = 10.0
@@ -42,14 +42,15 @@ class IdsCamera(Camera):
     def _open(self, serial: str | None) -> None:
         sdk = self._sdk
         descriptors = self._release.enter_context(library.discovered_devices(sdk))
-        descriptor = library.choose(descriptors, serial)
-        self.info = library.describe(descriptor)
+        infos = [library.describe(descriptor) for descriptor in descriptors]
+        self.info = choose_camera(infos, serial, "IDS", library.CONNECT)
+        descriptor = descriptors[infos.index(self.info)]
         self._release.callback(self._drop_handles)
         self._device: Any = library.open_device(sdk, descriptor)
         nodes = self._nodes = IdsNodes(sdk, self._device.RemoteDevice().NodeMaps()[0])
         pixel_format = setup.configure_raw(nodes)
         stream = self._device.DataStreams()[0].OpenDataStream()
-        self._stream = TriggeredStream(sdk, stream, nodes, pixel_format, self._clock)
+        self._stream = IdsStream(sdk, stream, nodes, pixel_format, self._clock)
         self._release.callback(self._stream.stop)
 
         selectors = nodes.choices("GainSelector")

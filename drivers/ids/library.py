@@ -13,6 +13,7 @@ INSTALL_SDK = (
     "Install the IDS peak SDK with its USB3 transport layer, then log in again so that "
     "GENICAM_GENTL64_PATH is set."
 )
+CONNECT = "Plug it into a USB 3 port; on Linux, also install the SDK's udev rules."
 
 
 def import_sdk() -> Any:
@@ -55,26 +56,6 @@ def describe(descriptor: Any) -> DeviceInfo:
         model=descriptor.ModelName(),
         serial=descriptor.SerialNumber(),
         firmware=descriptor.Version(),
-    )
-
-
-def choose(descriptors: list[Any], serial: str | None) -> Any:
-    """Pick the camera with this serial number, or the only one; never the first of several."""
-    serials = [descriptor.SerialNumber() for descriptor in descriptors]
-    if not serials:
-        raise DeviceNotFoundError(
-            "No IDS camera is connected.",
-            "Plug it into a USB 3 port; on Linux, also install the SDK's udev rules.",
-        )
-    if serial is None and len(serials) == 1:
-        return descriptors[0]
-    if serial is not None and serial.strip() in serials:
-        return descriptors[serials.index(serial.strip())]
-    raise DeviceNotFoundError(
-        f"No IDS camera has the serial number {serial}."
-        if serial
-        else "Several IDS cameras are connected.",
-        f"Set the camera's serial number to one of: {', '.join(serials)}.",
     )
 
 

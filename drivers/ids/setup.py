@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...core.bayer import BayerPattern
 from ...core.errors import DeviceError
-from ..genicam import BAYER_PATTERNS, RECORDED
+from ..genicam import RECORDED, pattern_and_bits, raw_formats
 from .nodes import IdsNodes
 
 MASTER_GAINS = ("AnalogAll", "DigitalAll", "All")
@@ -23,22 +23,21 @@ class PixelFormat:
     code: int
 
     @property
-    def bayer(self) -> BayerPattern:
-        return BAYER_PATTERNS[self.name[5:7]]
+    def bayer(self) -> BayerPattern | None:
+        return pattern_and_bits(self.name)[0]
 
     @property
     def bits(self) -> int:
-        return int(self.name[7:9])
+        return pattern_and_bits(self.name)[1]
 
     @property
     def unpacked_name(self) -> str:
-        return f"{self.name[:7]}{self.bits}"
+        return f"{self.name[:7] if self.bayer else 'Mono'}{self.bits}"
 
 
 def configure_raw(nodes: IdsNodes) -> PixelFormat:
     nodes.load_factory_settings()
-    formats = [f"Bayer{start}{depth}" for depth in _DEPTHS for start in BAYER_PATTERNS]
-    format_name = _select(nodes, "PixelFormat", formats)
+    format_name = _select(nodes, "PixelFormat", raw_formats(_DEPTHS))
     for name, value in _LINEAR.items():
         nodes.write_if_present(name, value)
     if nodes.writable("ColorCorrectionMode"):  # a locked one belongs to the idle debayering
@@ -60,7 +59,7 @@ def _select(nodes: IdsNodes, name: str, wanted: list[str]) -> str:
     if choice is None:
         raise DeviceError(
             f"The camera's {name} offers only {', '.join(nodes.choices(name)) or 'nothing'}.",
-            "stokeslab needs a colour uEye+ camera with raw Bayer output and a software trigger.",
+            "stokeslab needs a uEye+ camera with Bayer or Mono output, and a software trigger.",
         )
     nodes.write(name, choice)
     return choice

@@ -1,80 +1,36 @@
-"""One fresh, complete frame for each software trigger."""
+"""The calls by which `ids_peak` triggers a camera and delivers its frames."""
 
 import importlib
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ...core.control import Clock, RunControl
 from ...core.errors import TransientDeviceError
+from ..triggering import BUFFERS, Delivery, TriggeredStream
 from .nodes import IdsNodes
 from .setup import MASTER_GAINS, PixelFormat
 
 log = logging.getLogger(__name__)
 
-FRAME_MARGIN_S = 5.0
-WAIT_SLICE_MS = 50  # waiting in slices makes KillWait, and the aborts that it stores, unnecessary
-READOUT_S = 0.25
-BUFFERS = 4
-CHECK_CABLE = "Use a short USB 3 cable straight into the computer, and close other camera programs."
 
-
-@dataclass(frozen=True)
-class Delivery:
-    """A buffer's contents, copied out. `pixels` is None if the transfer was incomplete."""
-
-    pixels: np.ndarray | None
-    frame_id: int
-    time_ns: int
-    exposure_us: float | None
-    gain: float | None
-
-
-class TriggeredStream:
+class IdsStream(TriggeredStream):
     def __init__(
         self, sdk: Any, stream: Any, nodes: IdsNodes, pixel_format: PixelFormat, clock: Clock
     ) -> None:
+        super().__init__(clock)
         self._sdk = sdk
         self._stream = stream
         self._nodes = nodes
         self._format = pixel_format
-        self._clock = clock
         self._master_gain = nodes.first_choice("GainSelector", MASTER_GAINS)
         self._started = False
-        self._last_id: int | None = None  # None while a frame of unknown age may be under way
-        self.clock_is_latched = False
         self.min_buffers: int = stream.NumBuffersAnnouncedMinRequired()
 
-    def grab(self, exposure_s: float, control: RunControl) -> Delivery:
-        last_id, self._last_id = self._last_id, None
-        if last_id is None or self.drain(0.0, control):
-            last_id = self._synchronize(exposure_s, control)
-        triggered_ns = self._latch_ns() if self.clock_is_latched else None
-        frame = self._trigger(exposure_s, control)
-        wrapped = last_id >= 0xFFFF and frame.frame_id <= 1
-        if triggered_ns is not None and frame.time_ns < triggered_ns:
-            raise TransientDeviceError("The camera sent a frame older than its trigger.")
-        if frame.frame_id != last_id + 1 and not wrapped:
-            raise TransientDeviceError(
-                f"The camera sent frame {frame.frame_id} where {last_id + 1} was due.", CHECK_CABLE
-            )
-        self._last_id = frame.frame_id
-        return frame
-
-    def drain(self, quiet_s: float, control: RunControl) -> list[int]:
-        """Discard frames until none has come for `quiet_s`; return their ids."""
-        discarded: list[int] = []
-        while len(discarded) <= 2 * BUFFERS and (frame := self._receive(quiet_s, control)):
-            control.warn(f"Discarded frame {frame.frame_id}, which no trigger was waiting for.")
-            discarded.append(frame.frame_id)
-        return discarded
-
-    def stop(self) -> None:
-        """End the stream. An unplugged camera fails some steps, and the others must still run."""
-        self._last_id = None
+    def _halt(self) -> None:
+        """An unplugged camera fails some steps, and the others must still run."""
         if not self._started:
             return
         self._started = False
@@ -101,57 +57,26 @@ class TriggeredStream:
         self._stream.StartAcquisition()  # USB3 needs the host listening before the camera starts
         self._nodes.execute("AcquisitionStart")
 
-    def _synchronize(self, exposure_s: float, control: RunControl) -> int:
-        """Restart, discard one frame, and wait for quiet; return the last frame's id.
-
-        A late frame has the id that an ignored trigger's successor would have, so ids alone
-        cannot be trusted after any failure.
-        """
-        self.stop()
-        self._start()
-        before_ns = self._latch_ns()
-        frame = self._trigger(exposure_s, control)
-        after_ns = self._latch_ns()
-        # Frames are judged by the camera's clock only once a timestamp has agreed with it.
-        self.clock_is_latched |= 0 < before_ns <= frame.time_ns <= after_ns
-        extra = self.drain(exposure_s + READOUT_S, control)
-        if len(extra) > 2 * BUFFERS:
-            raise TransientDeviceError(
-                "The camera sends frames without being triggered.", "Unplug it for a moment."
-            )
-        return extra[-1] if extra else frame.frame_id
-
     def _latch_ns(self) -> int:
         if not self._nodes.has("TimestampLatch"):
             return 0
         self._nodes.execute("TimestampLatch")
         return self._nodes.read("TimestampLatchValue")
 
-    def _trigger(self, exposure_s: float, control: RunControl) -> Delivery:
+    def _fire(self, control: RunControl) -> None:
         self._nodes.execute("TriggerSoftware")
-        frame = self._receive(exposure_s + FRAME_MARGIN_S, control)
-        if frame is None:
-            self._nodes.read("PayloadSize")  # raises if the silence is an unplugged camera
-            raise TransientDeviceError("The camera sent no frame for its trigger.", CHECK_CABLE)
-        if frame.pixels is None:
-            raise TransientDeviceError("The camera sent an incomplete frame.", CHECK_CABLE)
-        return frame
 
-    def _receive(self, timeout_s: float, control: RunControl) -> Delivery | None:
-        deadline_s = self._clock.now_s() + timeout_s
-        slice_ms = WAIT_SLICE_MS if timeout_s else 0
-        while True:
-            control.check()
-            try:
-                if frame := self._take_buffer(slice_ms):
-                    return frame
-            except self._sdk.Exception as error:  # such as "Buffer is currently not delivered"
-                self._last_id = None  # a restart mends the queue of buffers
-                self._nodes.read("PayloadSize")  # raises if the cause is an unplugged camera
-                cause = f"A frame was lost on its way from the camera ({error})."
-                raise TransientDeviceError(cause, CHECK_CABLE) from error
-            if self._clock.now_s() >= deadline_s:
-                return None
+    def _require_connected(self) -> None:
+        self._nodes.read("PayloadSize")
+
+    def _take(self, timeout_ms: int) -> Delivery | None:
+        try:
+            return self._take_buffer(timeout_ms)
+        except self._sdk.Exception as error:  # such as "Buffer is currently not delivered"
+            self._last_id = None  # a restart mends the queue of buffers
+            self._require_connected()
+            cause = f"A frame was lost on its way from the camera ({error})."
+            raise TransientDeviceError(cause, self.check_cable) from error
 
     def _take_buffer(self, timeout_ms: int) -> Delivery | None:
         try:
@@ -165,7 +90,7 @@ class TriggeredStream:
 
     def _copy_out(self, buffer: Any) -> Delivery:
         if buffer.IsIncomplete() or buffer.PixelFormat() != self._format.code:
-            return Delivery(None, buffer.FrameID(), 0, None, None)
+            return Delivery(None, buffer.FrameID())
         pixels = buffer.ToImageView().to_numpy_array()  # a copy
         if pixels.ndim == 1:
             pixels = self._unpack(pixels, buffer.Width(), buffer.Height())

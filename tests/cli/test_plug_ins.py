@@ -156,7 +156,7 @@ def test_a_name_that_is_taken_never_decides_by_the_order_of_packages(run, site, 
 @pytest.mark.parametrize(
     "settings, cause",
     [
-        ("driver = 'acne'", "Choose one of: ids, acme"),
+        ("driver = 'acne'", "Choose one of: ids, flir, basler, acme"),
         ("driver = 'acme'\noptions.acme.timeout = 1", "did you mean 'timeout_s'"),
         ("driver = 'acme'\noptions.acme.timeout_s = 'long'", "timeout_s"),
         ("driver = 'acme'\noptions.acme.timeout_s = true", "timeout_s"),

@@ -28,6 +28,19 @@ def install_pyspin_double(monkeypatch, world, **quirks):
     return bench
 
 
+def install_pyspin_on_bench(monkeypatch, bench, **quirks):
+    """Three 12-bit cameras that all look through the polarizer of a `SimulatedBench`."""
+    world = SimpleNamespace(
+        serials=("23000001", "23000002", "23000003"),
+        limits=bench.open_camera().limits,
+        clock=bench.clock,
+        unplugged=set(),
+        sync_cable_in=False,
+        expose=lambda _, region, exposure: bench.expose(region, exposure) << 4,
+    )
+    return install_pyspin_double(monkeypatch, world, adc_depths=("Bit10", "Bit12"), **quirks)
+
+
 @dataclass(eq=False)
 class FlirBench:
     """The cameras, their wiring and their luck. Cables are pulled on the world."""
@@ -45,6 +58,7 @@ class FlirBench:
     wrong_edge: bool = False
     stamp_at: str = "end"
     adc_depths: tuple = ("Bit8", "Bit10")
+    formats: tuple = ("BayerRG8", "BayerRG16", "Mono8", "Mono16")
     row_us: float = 68.0
     """Exposures are rounded down to whole rows, and the feature does not state that step."""
     low_aligned: bool = False

@@ -108,7 +108,7 @@ class CameraFirmware:
             "AcquisitionFrameRate": Feature(
                 30.0, (), lambda: (1.0, 30.0), 0, when("AcquisitionFrameRateEnable", True)
             ),
-            "PixelFormat": choice("BayerRG8", "BayerRG16", "Mono8", unlocked=idle),
+            "PixelFormat": choice(*self.bench.formats, unlocked=idle),
             "AdcBitDepth": choice(*self.bench.adc_depths, unlocked=idle),
             "ReverseX": Feature(False),
             "ReverseY": Feature(False),

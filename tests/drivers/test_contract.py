@@ -9,6 +9,7 @@ import time
 import numpy as np
 import pytest
 from doubles.loopback import serve_on_loopback
+from doubles.pyspin import install_pyspin_on_bench
 from helpers import small_settings, small_world
 
 from stokeslab.core import (
@@ -21,7 +22,7 @@ from stokeslab.core import (
     RunControl,
 )
 from stokeslab.core.control import Clock
-from stokeslab.drivers import Ell14, IdsCamera
+from stokeslab.drivers import BaslerCamera, Ell14, FlirSweepCamera, IdsCamera
 from stokeslab.drivers.simulated.ell14_emulator import Ell14Emulator
 from stokeslab.drivers.simulated.ports import EmulatedPort
 
@@ -33,6 +34,8 @@ CAMERAS = {
     "ids-bare": {"missing": [*OPTIONAL.split(), "DigitalRed", "DigitalGreen", "DigitalBlue"]},
     "ids-obliging": {"awkward": False},
     "ids-wrapping": {"first_id": 2**64 - 4},
+    "flir": {"row_us": 2.0},
+    "basler": {},
 }
 
 
@@ -42,9 +45,15 @@ def world():
 
 
 @pytest.fixture(params=CAMERAS)
-def camera(request, world):
+def camera(request, world, monkeypatch):
     if (quirks := CAMERAS[request.param]) is None:
         opened = world.open_camera()
+    elif request.param == "flir":
+        flir = install_pyspin_on_bench(monkeypatch, world, **quirks)
+        opened = FlirSweepCamera(flir.camera("left").serial, clock=world.clock)
+    elif request.param == "basler":
+        request.getfixturevalue("emulate_basler")(world)
+        opened = BaslerCamera()
     else:
         request.getfixturevalue("install_ids_double")(world, **quirks)
         opened = IdsCamera(clock=world.clock)
@@ -53,8 +62,12 @@ def camera(request, world):
         yield opened
 
 
+def in_12_bits(camera, counts):
+    return counts / round(camera.sensor.white_dn / 4095)
+
+
 def signal(camera):
-    return camera.grab().pixels - camera.sensor.black_dn
+    return in_12_bits(camera, camera.grab().pixels - camera.sensor.black_dn)
 
 
 @pytest.mark.parametrize("left, top, width, height", [(2226, 2230, 50, 37), (2238, 2222, 18, 64)])
@@ -67,7 +80,7 @@ def test_frames_show_exactly_the_region_in_linear_counts(camera, world, left, to
     assert (frame.pixels.shape, frame.pixels.dtype) == ((height, width), np.uint16)
     assert camera.sensor.bayer == "RGGB"
     expected = world.expose(region, exposure).astype(float)
-    assert np.abs((frame.pixels - expected) / np.sqrt(expected)).max() < 6
+    assert np.abs((in_12_bits(camera, frame.pixels) - expected) / np.sqrt(expected)).max() < 6
 
 
 def test_the_far_corner_can_be_read(camera):
@@ -102,7 +115,8 @@ def test_each_frame_is_new_and_stays_intact(camera, world):
     kept = lit.pixels.copy()
     world.lamp = 0
     dark = [camera.grab() for _ in range(6)]
-    assert all(abs(frame.pixels.mean() - camera.sensor.black_dn) < 1 for frame in dark)
+    above_black = np.array([frame.pixels.mean() for frame in dark]) - camera.sensor.black_dn
+    assert np.abs(in_12_bits(camera, above_black)).max() < 1
     assert len({frame.frame_id for frame in (lit, *dark)}) == 7
     assert np.array_equal(lit.pixels, kept)
     assert camera.count_untriggered_frames(1.0) == 0

@@ -131,10 +131,12 @@ def test_a_setting_that_does_not_take_is_caught(world, install_ids_double, featu
     assert_released(firmware)
 
 
-def test_a_mono_camera_is_refused(world, install_ids_double):
+def test_a_mono_camera_gives_its_raw_frames(world, install_ids_double):
     install_ids_double(world, formats=("Mono8",))
-    with pytest.raises(DeviceError, match="raw Bayer"):
-        IdsCamera()
+    with IdsCamera(clock=world.clock) as camera:
+        camera.set_region(camera.limits.region_for(small_settings().camera))
+        assert (camera.sensor.bayer, camera.sensor.white_dn) == (None, 255)
+        assert camera.grab().pixels.dtype == np.uint16
 
 
 @pytest.mark.parametrize("converges", [True, False])
