@@ -116,6 +116,14 @@ class Decoder:
         if part == "target":
             self.forms.append(f"{kind} [{channels_text(self._reading.order)}]")
             self._take_encoding(values, is_integer or self._reading.zero_to_one, source)
+        elif part == "aolp_centred":
+            if not is_integer:
+                raise InputError(
+                    f"{source} holds floats, where 0 to 65535 should stand for −90° to +90°.",
+                    "Name its folder aolp if they are radians, or aolp_deg if they are degrees.",
+                )
+            self.forms.append(f"{kind} aolp from −90° to +90°")
+            self._keep("aolp", (values - np.float32(0.5)) * np.float32(np.pi), source)
         elif part in ("aolp", "aolp_deg"):
             unit, to_radians = ("from 0 to 180°", np.pi) if is_integer else _ANGLE_UNITS[part]
             self.forms.append(f"{kind} aolp {unit}")
@@ -148,7 +156,7 @@ class Decoder:
                 f"{source} has one channel, where [ρ, cos 2φ, sin 2φ] has three.",
                 "Say what it is by its name: NAME_dolp, NAME_aolp or NAME_aolp_deg.",
             )
-        if part in ("dolp", "aolp", "aolp_deg"):
+        if part.startswith(("dolp", "aolp")):
             if not grey:
                 raise InputError(
                     f"{source} is in colour, so it is not one {part} for each pixel.",

@@ -21,11 +21,13 @@ PARTS = {
     **{name: f"i{a}" for a in (0, 45, 90, 135) for name in (f"i{a}", f"pol{a:03d}")},
 }
 """What a file, its folder or an array in an .npz may be called, and what it then holds."""
+_DECODED_FOLDERS = {"aolp_16bit": "aolp_centred", "dolp_16bit": "dolp"}
+"""PolarAnything's decoded results. Other programs use the same names for files from 0 to 180°."""
 _NOT_PREDICTIONS = ("rgb", "mask", "pictures", "left", "right", "disparity")
 _ENDING = re.compile(rf"(.+?)[-_. ]({'|'.join(PARTS)}|pred|prediction|predicted)")
 
 PredictionFiles = dict[str, Path]
-"""One prediction's files by what they hold: one of `PARTS`, or else maps, set or arrays."""
+"""One prediction's files by what they hold: a part, or else maps, set or arrays."""
 
 
 @dataclass
@@ -99,6 +101,11 @@ def _guesses(file: Path, folders: list[str]) -> Iterator[tuple[str, str]]:
     """The sample and the part that a path may stand for, as PART/NAME, NAME_PART or NAME/PART."""
     stem, parent = key_of(file.stem), folders[-1] if folders else ""
     if parent in _NOT_PREDICTIONS or (parent == "img" and {"left", "right"} & set(folders[-2:])):
+        return
+    if decoded := [_DECODED_FOLDERS[folder] for folder in folders if folder in _DECODED_FOLDERS]:
+        if ending := _ENDING.fullmatch(stem):
+            yield ending[1], decoded[-1]
+        yield stem, decoded[-1]
         return
     if stem in PARTS:
         yield from ((folder, PARTS[stem]) for folder in reversed(folders))

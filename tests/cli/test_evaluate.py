@@ -66,6 +66,12 @@ def in_two_files(name, dolp, aolp):
     tifffile.imwrite(f"out/{name}_aolp_deg.tif", np.degrees(aolp))
 
 
+def in_decoded_folders(name, dolp, aolp):
+    signed_deg = np.degrees(np.arctan(np.tan(aolp)))
+    png(f"out/AoLP_16bit/{name}_aolp.png", (signed_deg + 90) / 180)
+    png(f"out/DOLP_16BIT/{name}.png", dolp)
+
+
 def in_a_folder(name, dolp, aolp):
     Path("out", name).mkdir()
     np.save(f"out/{name}/target.npy", encoded(dolp, aolp).astype(np.float16))
@@ -91,6 +97,7 @@ FORMS = {
     "8 bits": (lambda n, *p: png(f"out/{n.upper()}.PNG", unit(*p), 255),),
     "npz": (lambda n, dolp, aolp: np.savez(f"out/{n}", DoP=dolp, AoP=aolp - np.pi),),
     "two files": (in_two_files,),
+    "decoded folders": (in_decoded_folders,),
     "folder": (in_a_folder,),
     "reversed": (reversed_png, "--channels", "sin,cos,dolp"),
     "unit floats": (unit_floats, "--zero-to-one"),
