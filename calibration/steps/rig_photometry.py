@@ -17,6 +17,7 @@ from ...reconstruction.bad_pixels import list_hot_pixels
 from ...reconstruction.rig.correction import correct_view
 from ..figures.parts import StepFigure
 from ..figures.photometry import colour_figures, dark_figure, flat_figures
+from ..photometry.channel_order import require_true_colours
 from ..photometry.chart import find_chart
 from ..photometry.chart_colours import CHART_SIZE_M, chart_picture
 from ..photometry.colour import fit_colour
@@ -234,12 +235,14 @@ def _measure_view(
 ) -> tuple[Patches, np.ndarray]:
     view = correct_view(views, index, calibration)
     corners = find_chart(view.colour) if given is None else given
+    source = f" of {views.info.source}" if views.info.source else ""
+    subject = f"the {ROLES[index]} view{source}"
+    require_true_colours(views.images[index], views.info.bayer, corners, subject)
     if corners is None:
-        source = f" of {views.info.source}" if views.info.source else ""
         share = view.clipped.mean()
         clipping = f", of which {share:.0%} is clipped" if share > 0.02 else ""
         raise InputError(
-            f"No colour chart was found in the {ROLES[index]} view{source}{clipping}.",
+            f"No colour chart was found in {subject}{clipping}.",
             remedies.SHOW_CHART,
         )
     return measure_patches(view.colour, view.clipped, corners), corners

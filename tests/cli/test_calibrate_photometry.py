@@ -116,6 +116,27 @@ def test_a_clipped_chart_is_named(run, world):
     assert "chart is clipped" in calibrate(run, "colour", bright, "true", *RAW, exit_code=1).stderr
 
 
+def test_a_wrong_bayer_pattern_is_named_with_the_right_one(run, world):
+    chart, path = folders(world, "chart"), "chart/middle/0.png"
+    mosaic = cv2.imread(path, cv2.IMREAD_UNCHANGED)
+    cv2.imwrite("cropped.png", mosaic[:, 1:])
+    for name, stated, right in (
+        (path, "BGGR", "RGGB"),
+        (path, "GBRG", "RGGB"),
+        ("cropped.png", "RGGB", "GRBG"),
+    ):
+        refusal = run("calibrate", "chart", name, "--bayer", stated, exit_code=1)
+        assert f"is {right}, not {stated}" in refusal.stderr
+    refusal = calibrate(run, "colour", chart, "true", "--bayer", "BGGR", *RAW[2:], exit_code=1)
+    assert "is RGGB, not BGGR" in refusal.stderr
+    for code, cause in (
+        (cv2.COLOR_BayerBGGR2BGR, "Red and blue"),
+        (cv2.COLOR_BayerGRBG2BGR, "Green and magenta"),
+    ):
+        cv2.imwrite("developed.png", cv2.cvtColor(mosaic, code))
+        assert cause in run("calibrate", "chart", "developed.png", exit_code=1).stderr
+
+
 def test_corners_can_be_given_and_wrong_ones_are_refused(run, world):
     chart = folders(world, "chart")
     seen = run("calibrate", "chart", "chart/left/0.png", *RAW, "--black", 1024, "--json")

@@ -129,12 +129,15 @@ def chart(
 ) -> None:
     """Find a ColorChecker in one image, and report its corners and the 24 patches' means.
 
+    If its colours show that the Bayer pattern is another, that is named.
+
     \b
     Example:
       stokeslab calibrate chart chart.png --json
     """
     import numpy as np
 
+    from ....calibration.photometry.channel_order import require_true_colours
     from ....calibration.photometry.chart import find_chart, patch_centres
     from ....calibration.photometry.chart_colours import PATCH_NAMES
     from ....calibration.photometry.patches import measure_patches
@@ -146,22 +149,24 @@ def chart(
 
     levels = {"black_dn": black or 0, "white_dn": white}
     Levels.checked(levels, "The options")
-    pixels, step_px = read_image(image), 1
+    pixels = stored = read_image(image)
+    pattern, step_px = parse_bayer(bayer) if bayer else None, 1
     white_dn = white or (np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else np.inf)
-    if pixels.ndim == 2 and bayer:
-        pixels, step_px = split_cells(pixels, parse_bayer(bayer)), 2
+    if pixels.ndim == 2 and pattern:
+        pixels, step_px = split_cells(pixels, pattern), 2
     elif pixels.shape[2:] != (3,) or bayer:
         raise InputError(
             f"{image} is {'not a raw mosaic' if bayer else 'not a colour image'}.",
             "Give a colour image, or a raw mosaic with --bayer.",
         )
-    found = find_chart(pixels)
-    if found is None:
+    corners = find_chart(pixels)
+    found = None if corners is None else (corners + 0.5) * step_px - 0.5
+    require_true_colours(stored, pattern, found, str(image))
+    if corners is None or found is None:
         remedy = "Show the whole chart, larger and well lit."
         raise InputError(f"No colour chart was found in {image}.", remedy)
     clipped = pixels.max(2) >= clip_level_dn(white_dn)
-    patches = measure_patches(pixels - np.float32(black or 0), clipped, found)
-    found = (found + 0.5) * step_px - 0.5
+    patches = measure_patches(pixels - np.float32(black or 0), clipped, corners)
     lines = ["Corners: " + ",".join(f"{value:.1f}" for value in found.ravel())]
     for name, means, reason in zip(PATCH_NAMES, patches.means, patches.rejected, strict=True):
         lines.append(f"{name:<14}{''.join(f'{m:>11.5g}' for m in means)}  {reason}".rstrip())
