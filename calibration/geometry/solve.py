@@ -14,10 +14,11 @@ from .board import Board
 from .bundle import LENS, POSE, Bundle, Observation, lens_vector, pose_matrix, pose_vector
 from .checks import Accuracy, error_limit_px, measure_accuracy, order_checks
 from .pose import board_normals, board_pose, is_usable, rough_camera
-from .screening import CameraShift, without_outliers, worst_shift
+from .screening import without_outliers
 from .sighting import Sighting, SightingsByView
+from .steadiness import MIN_SHARED_VIEWS, fewest_views, settle
 
-MIN_VIEWS, ADVISED_VIEWS, MIN_SHARED_VIEWS = 5, 8, 3
+MIN_VIEWS, ADVISED_VIEWS = 5, 8
 MIN_TILT_SPREAD_DEG = 10
 MIN_BASELINE_M = 1e-4
 
@@ -65,20 +66,7 @@ def solve_geometry(
     alone = [_solve_lens(views, camera, board, shape, names[camera]) for camera in range(count)]
     noise_px = float(np.sqrt(np.mean([bundle.rms_px(own) ** 2 for bundle, own in alone])))
     bundle, kept = _initial_rig(alone, board, names)
-    bundle, bumps = replace(bundle, noise_px=noise_px), []
-    while True:
-        bundle = bundle.adjusted(kept, soft_px=max(3 * noise_px, 0.1))
-        shift = worst_shift(bundle, kept, noise_px)
-        if shift is None:
-            break
-        kept = _without_shift(kept, shift)
-        if shift.is_bump:
-            bumps.append(_bump_check(shift, names, labels))
-        if _fewest_views(kept, count) < MIN_SHARED_VIEWS or len(bumps) > 2:
-            raise InputError(
-                "The cameras disagree on where the board was in most views.",
-                "Check that views of one number were taken together, and that no camera is loose.",
-            )
+    bundle, kept, movement = settle(replace(bundle, noise_px=noise_px), kept)
     bundle = bundle.adjusted(kept)
     positions = bundle.positions_m
     if min(np.linalg.norm(positions - np.roll(positions, 1, 0), axis=1)) < MIN_BASELINE_M:
@@ -89,8 +77,9 @@ def solve_geometry(
         distance_mm = 1000 * float(np.linalg.norm(position - positions[0]))
         measures = {"rms_px": rms_px, "distance_mm": distance_mm}
         cameras.append(bundle.camera(index).model_copy(update=measures))
-    checks = [*bumps[:1], *order_checks(bundle, names, in_a_row)]
-    if not bumps:
+    checks = [movement.check(names, labels)] if movement else []
+    checks += order_checks(bundle, names, in_a_row)
+    if not (movement and movement.is_bump):
         checks.append(_views_check(views, kept, board, labels))
     accuracy = measure_accuracy(bundle, kept, shape, names)
     used = tuple(sorted({seen.view for seen in kept}))
@@ -102,10 +91,6 @@ def measure_view_count(count: int) -> Measure:
     """How many views of the board one camera has."""
     advised = MIN_VIEWS, ADVISED_VIEWS
     return Measure(name="Views", value=count, low=ADVISED_VIEWS, warns_within=advised)
-
-
-def _fewest_views(observations: Sequence[Observation], cameras: int) -> int:
-    return min(sum(seen.camera == camera for seen in observations) for camera in range(cameras))
 
 
 def _observation(sighting: Sighting, board: Board, view: int, camera: int) -> Observation:
@@ -204,25 +189,6 @@ def _initial_rig(
     return Bundle(cameras, np.array(poses), reference), kept
 
 
-def _without_shift(observations: Sequence[Observation], shift: CameraShift) -> list[Observation]:
-    """The observations less a spoilt view, or less the views on the shorter side of a bump."""
-    views = {seen.view for seen in observations}
-    dropped = {shift.observations[0].view}
-    if shift.is_bump:
-        later = {view for view in views if view >= shift.observations[0].view}
-        dropped = min(views - later, later, key=len)
-    return [seen for seen in observations if seen.view not in dropped]
-
-
-def _bump_check(shift: CameraShift, names: Sequence[str], labels: Sequence[str]) -> Check:
-    first = shift.observations[0]
-    # Of two cameras, either may be the one that moved.
-    who = f"'{names[first.camera]}'" if len(names) == 3 else f"'{names[0]}' or '{names[1]}'"
-    detail = f"Camera {who} was bumped: it moved just before view {labels[first.view]}."
-    remedy = "Tighten its mount and relieve its cable, then take the views again."
-    return Check.judged("Steadiness", False, detail, remedy)
-
-
 def _views_check(
     views: SightingsByView, kept: Sequence[Observation], board: Board, labels: Sequence[str]
 ) -> Check:
@@ -235,7 +201,7 @@ def _views_check(
     detail += f"{sum(len(seen.ids) for seen in kept)} of their {corners} corners."
     if spoilt:
         detail += f" Dropped as outliers: {', '.join(labels[index] for index in spoilt)}."
-    fewest = _fewest_views(kept, len(views[0]))
+    fewest = fewest_views(kept, len(views[0]))
     if len(spoilt) > 0.4 * len(found):
         status, remedy = "fail", "Look for a loose camera, or views that were not taken together."
     elif found[-1] in spoilt:

@@ -1,3 +1,5 @@
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -103,12 +105,33 @@ def test_stated_uncertainty_matches_the_scatter(truth):
 
 @pytest.mark.parametrize(
     ("index", "name", "at", "turn_deg"),
-    [(0, "left", 6, 0.05), (1, "middle", 3, 0.3), (2, "right", 10, 4)],
+    [(0, "left", 6, 0.06), (1, "middle", 3, 0.3), (2, "right", 10, 4)],
 )
 def test_a_bumped_camera_is_named(truth, index, name, at, turn_deg):
     views = sight(truth)[:at] + sight(turned(truth, index, (turn_deg, turn_deg, 0)))[at:]
-    expected = f"Camera '{name}' was bumped: it moved just before view {at + 1}."
-    assert failures(solve_geometry(views, BOARD, SHAPE)) == expected
+    expected = f"Camera '{name}' was bumped: it moved by (.+) px just before view {at + 1}."
+    said = re.fullmatch(expected, failures(solve_geometry(views, BOARD, SHAPE)))
+    planted_px = truth[index].fx * np.radians(turn_deg) * 2**0.5
+    assert float(said[1]) == pytest.approx(planted_px, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("count", "index", "shares"),
+    [(3, 1, [0] * 8 + [1] * 4), (2, 0, [0] * 3 + [1] * 9), (3, 2, np.linspace(0, 1, 12))],
+)
+def test_creep_under_a_pixel_is_measured_and_only_warns(truth, count, index, shares):
+    crept_px, cameras = 0.7, truth[:count]
+    turn_deg = np.degrees(crept_px / truth[index].fx)
+    stood = [turned(cameras, index, (share * turn_deg, 0, 0)) for share in shares]
+    views = [sight(rig, [POSES[at]], seed=at)[0] for at, rig in enumerate(stood)]
+    result = solve_geometry(views, BOARD, SHAPE)
+    steadiness, *others = result.checks
+    assert (steadiness.status, {check.status for check in others}) == ("warn", {"ok"})
+    assert float(re.search("crept by (.+) px", steadiness.detail)[1]) == pytest.approx(
+        crept_px, abs=0.1
+    )
+    assert len(result.used) == len(POSES)
+    assert check_view(sight(stood[-1], seed=99)[2], BOARD, result.cameras).status == "ok"
 
 
 def test_swapped_cameras_are_named(truth):
