@@ -19,11 +19,12 @@ PAPERS_MM = {
     "A1": (841, 594),
     "A0": (1189, 841),
 }
-MARGIN_MM, FOOTER_MM, RULER_MM = 12, 14, 100
+MARGIN_MM, FOOTER_MM, RULER_MM, BLACK_RIM_MM = 12, 14, 100, 6
 DICTIONARIES = {
     name.upper(): getattr(cv2.aruco, name) for name in dir(cv2.aruco) if name.startswith("DICT_")
 }
 _COUNTS, _LENGTH = r"([0-9]{1,6})x([0-9]{1,6})", r"([0-9]{1,9}\.?[0-9]*|\.[0-9]+)(?:mm)?"
+_MARKERS = r"(?:dict_)?(\w+)(?::from\s*([0-9]{1,6}))?(:inverted)?"
 _FORMS = (
     "Write chessboard:9x6:25 (inner corners, square in mm) or charuco:11x7:24:17:DICT_4X4_50 "
     "(squares, square and marker in mm, dictionary)."
@@ -48,6 +49,10 @@ class Board:
     """The side of an ArUco marker; 0 on a plain chessboard."""
     dictionary: str = ""
     """OpenCV's name for the markers, such as `DICT_4X4_50`; empty on a plain chessboard."""
+    first_id: int = 0
+    """The number of the first marker; the others count up from it."""
+    is_inverted: bool = False
+    """Whether a ChArUco board is printed white on black."""
 
     @property
     def text(self) -> str:
@@ -55,7 +60,9 @@ class Board:
         if not self.dictionary:
             return f"chessboard:{self.columns - 1}x{self.rows - 1}:{self.square_mm:.12g}"
         lengths = f"{self.square_mm:.12g}:{self.marker_mm:.12g}"
-        return f"charuco:{self.columns}x{self.rows}:{lengths}:{self.dictionary}"
+        markers = self.dictionary + (f":from{self.first_id}" if self.first_id else "")
+        markers += ":inverted" if self.is_inverted else ""
+        return f"charuco:{self.columns}x{self.rows}:{lengths}:{markers}"
 
     @property
     def size_m(self) -> tuple[float, float]:
@@ -98,6 +105,7 @@ def parse_board(text: str) -> Board:
     """The board that `chessboard:9x6:25` or `charuco:11x7:24:17:DICT_4X4_50` describes.
 
     A chessboard counts inner corners, a ChArUco board squares. Lengths are in millimetres.
+    After the dictionary, `:from30` numbers the markers from 30, and `:inverted` is white on black.
 
     >>> parse_board(" Chessboard: 9 × 6 : 24,5").text
     'chessboard:9x6:24.5'
@@ -106,10 +114,10 @@ def parse_board(text: str) -> Board:
     plain = plain.replace(",", ".")
     if found := re.fullmatch(f"chessboard:{_COUNTS}:{_LENGTH}", plain):
         board = Board(int(found[1]) + 1, int(found[2]) + 1, round(float(found[3]), 6))
-    elif found := re.fullmatch(rf"charuco:{_COUNTS}:{_LENGTH}:{_LENGTH}:(?:dict_)?(\w+)", plain):
+    elif found := re.fullmatch(f"charuco:{_COUNTS}:{_LENGTH}:{_LENGTH}:{_MARKERS}", plain):
         square_mm, marker_mm = (round(float(length), 6) for length in found.group(3, 4))
-        name = f"DICT_{found[5].upper()}"
-        board = Board(int(found[1]), int(found[2]), square_mm, marker_mm, name)
+        markers = f"DICT_{found[5].upper()}", int(found[6] or 0), bool(found[7])
+        board = Board(int(found[1]), int(found[2]), square_mm, marker_mm, *markers)
     else:
         raise InputError(f"'{text}' does not describe a board.", _FORMS)
     least, most = COUNT_LIMITS
@@ -141,7 +149,7 @@ def _require_markers(board: Board) -> None:
             f"{board.dictionary} is not a dictionary of markers.",
             f"Use one of {', '.join(DICTIONARIES)}.",
         )
-    needed, held = len(board.white_squares()), len(board.markers.bytesList)
+    needed, held = board.first_id + len(board.white_squares()), len(board.markers.bytesList)
     if needed > held:
         raise InputError(
             f"The board needs {needed} markers, and {board.dictionary} holds {held}.",
@@ -150,7 +158,7 @@ def _require_markers(board: Board) -> None:
 
 
 def _black_boxes(board: Board) -> np.ndarray:
-    """(n, 4) left, top, right and bottom of all that is black, in squares."""
+    """(n, 4) left, top, right and bottom of all that is black unless inverted, in squares."""
     boxes = [
         (column, row, column + 1, row + 1)
         for row in range(board.rows)
@@ -160,7 +168,7 @@ def _black_boxes(board: Board) -> np.ndarray:
         markers, share = board.markers, board.marker_mm / board.square_mm
         cells = markers.markerSize + 2
         steps = (1 - share) / 2 + share * np.arange(cells + 1) / cells
-        for marker, (column, row) in enumerate(board.white_squares()):
+        for marker, (column, row) in enumerate(board.white_squares(), board.first_id):
             xs, ys = column + steps, row + steps
             black = np.argwhere(markers.generateImageMarker(marker, cells) == 0)
             boxes += [(xs[x], ys[y], xs[x + 1], ys[y + 1]) for y, x in black]
@@ -172,7 +180,7 @@ def board_image(board: Board, px_per_square: int) -> np.ndarray:
     image = np.full((board.rows * px_per_square, board.columns * px_per_square), 255, np.uint8)
     for left, top, right, bottom in np.rint(_black_boxes(board) * px_per_square).astype(int):
         image[top:bottom, left:right] = 0
-    return image
+    return 255 - image if board.is_inverted else image
 
 
 def paper_for(board: Board) -> tuple[str, int, int]:
@@ -188,7 +196,7 @@ def paper_for(board: Board) -> tuple[str, int, int]:
 def board_pdf(board: Board) -> bytes:
     """A one-page PDF of the board at true scale, with a ruler and the board's description."""
     from matplotlib.figure import Figure
-    from matplotlib.patches import PathPatch
+    from matplotlib.patches import PathPatch, Rectangle
     from matplotlib.path import Path
 
     _, width_mm, height_mm = paper_for(board)
@@ -199,7 +207,12 @@ def board_pdf(board: Board) -> bytes:
     outlines = _black_boxes(board)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
     # One path, so that no hairlines show between the cells of a marker.
     path = Path.make_compound_path_from_polys(origin_mm + outlines * board.square_mm)
-    axes.add_artist(PathPatch(path, facecolor="black", linewidth=0, snap=False))
+    if board.is_inverted:
+        left_mm, top_mm = origin_mm - BLACK_RIM_MM
+        across_mm, down_mm = 1000 * np.array(board.size_m) + 2 * BLACK_RIM_MM
+        axes.add_artist(Rectangle((left_mm, top_mm), across_mm, down_mm, facecolor="black"))
+    ink = "white" if board.is_inverted else "black"
+    axes.add_artist(PathPatch(path, facecolor=ink, linewidth=0, snap=False))
     base_mm = height_mm - MARGIN_MM
     ticks_mm = MARGIN_MM + np.arange(0, RULER_MM + 1, 10)
     axes.vlines(ticks_mm, base_mm - 3, base_mm, "black", linewidth=0.5)

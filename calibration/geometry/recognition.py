@@ -57,9 +57,8 @@ class SeenBoard:
     def sized(self, square_mm: float) -> Board:
         """The board with these squares and markers, once a square has been measured in mm."""
         marker_mm = round(self.marker_share * square_mm, 2)
-        return parse_board(
-            Board(self.columns, self.rows, square_mm, marker_mm, self.dictionary).text
-        )
+        markers = self.dictionary, self.first_id, self.is_inverted
+        return parse_board(Board(self.columns, self.rows, square_mm, marker_mm, *markers).text)
 
     def differences(self, board: Board) -> list[str]:
         """How the described `board` differs from this one, as clauses; none if it fits."""
@@ -77,13 +76,19 @@ class SeenBoard:
             found.append("its sides are swapped: it is {}x{}, columns first".format(*seen))
         elif differs:
             found.append("it has {} × {} squares, not {} × {}".format(*seen, *described))
-        if not any({self.dictionary, board.dictionary} <= {"", *one} for one in MARKER_FAMILIES):
+        if self.dictionary and not are_one_family(self.dictionary, board.dictionary):
             found.append(f"its markers are of {self.dictionary}, not of {board.dictionary}")
-        if self.first_id:
-            found.append(f"its markers start at {self.first_id}, not at 0")
-        if self.is_inverted:
-            found.append("it is printed white on black")
+        if self.first_id != board.first_id:
+            found.append(f"its markers start at {self.first_id}, not at {board.first_id}")
+        if self.is_inverted != board.is_inverted:
+            inks = "white on black" if self.is_inverted else "black on white"
+            found.append(f"it is printed {inks}")
         return found
+
+
+def are_one_family(*dictionaries: str) -> bool:
+    """Whether these dictionaries differ only in how many markers they hold."""
+    return any(set(dictionaries) <= set(family) for family in MARKER_FAMILIES)
 
 
 def recognise_board(image: np.ndarray, quickly: bool = False) -> SeenBoard | None:

@@ -120,8 +120,9 @@ def _charuco_corners(picture: np.ndarray, board: Board) -> RoughCorners | None:
     OpenCV's `CharucoDetector` needs a marker beside each corner, so it finds up to a fifth fewer
     corners over a set, and under half in some images (benchmarks/versus_charuco).
     """
-    ids, quads, _ = detect_markers(picture, board.markers)
-    known = ids < len(board.white_squares())
+    ids, quads, _ = detect_markers(255 - picture if board.is_inverted else picture, board.markers)
+    ids -= board.first_id
+    known = (ids >= 0) & (ids < len(board.white_squares()))
     if known.sum() < 3:
         return None
     seen_px = quads[known]

@@ -5,7 +5,11 @@ import numpy as np
 import pytest
 
 from stokeslab.calibration import parse_board
+from stokeslab.calibration.geometry.as_printed import board_as_printed
+from stokeslab.calibration.geometry.board import board_image
 from stokeslab.calibration.geometry.recognition import SeenBoard, agreed_board, recognise_board
+from stokeslab.calibration.geometry.sighting import find_board
+from stokeslab.core.errors import InputError
 
 
 def charuco(columns, rows, dictionary, first_id=0, legacy=False, share=0.7):
@@ -59,6 +63,41 @@ def test_what_differs_from_the_described_board_is_named():
     assert plain.differences(parse_board("charuco:8x6:25:18:DICT_4X4_1000")) == []
     assert plain.differences(parse_board("chessboard:7x5:25")) == ["it has markers"]
     assert plain.sized(25).text == "charuco:8x6:25:18:DICT_4X4_50"
+
+
+@pytest.mark.parametrize(
+    ("first_id", "is_inverted", "markers"),
+    [
+        (0, True, "DICT_4X4_50:inverted"),
+        (1, False, "DICT_4X4_50:from1"),
+        (8, False, "DICT_4X4_50:from8"),  # passes for the lower rows of the described board
+        (40, True, "DICT_4X4_100:from40:inverted"),
+    ],
+)
+def test_the_first_marker_and_the_polarity_are_taken_from_the_images(
+    first_id, is_inverted, markers
+):
+    pattern = charuco(8, 6, "DICT_4X4_100", first_id)
+    image = 255 - photographed(pattern) if is_inverted else photographed(pattern)
+    board = board_as_printed(parse_board("charuco:8x6:20:14:DICT_4X4_50"), [image])
+    assert board.text == f"charuco:8x6:20:14:{markers}"
+    assert parse_board(board.text.upper()) == board
+    assert len(find_board(image, board).ids) == 35
+    assert np.mean(board_image(board, 80) == (255 - pattern if is_inverted else pattern)) > 0.98
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("charuco:6x8:20:14:DICT_5X5_250", "sides are swapped"),
+        ("charuco:8x6:20:14:DICT_4X4_50", "not of DICT_4X4_50"),
+    ],
+)
+def test_another_board_is_refused_with_its_description(text, cause):
+    image = photographed(charuco(8, 6, "DICT_5X5_250", 200))
+    with pytest.raises(InputError, match=cause) as refusal:
+        board_as_printed(parse_board(text), [image])
+    assert "charuco:8x6:20:14:DICT_5X5_250:from200" in refusal.value.remedy
 
 
 def test_a_board_that_the_frame_cuts_is_not_called_whole():

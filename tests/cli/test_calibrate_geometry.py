@@ -56,11 +56,44 @@ def test_mosaics_among_stray_files(run, mosaics, solved_again):
     assert "--force" in run(*COMMAND, "a", "b", exit_code=1).stderr
 
 
+def test_an_inverted_board_in_one_folder(run, mosaics, solved_again):
+    Path("both").mkdir()
+    for path in [*Path("a").iterdir(), *Path("b").iterdir()]:
+        cv2.imwrite(f"both/{path.name}", 60000 - cv2.imread(str(path), cv2.IMREAD_UNCHANGED))
+    result = run(*COMMAND, "both", "--bayer", "rggb", "--json")
+    assert result["board"] == f"{BOARD}:inverted"
+    assert result["cameras"][1]["distance_mm"] == pytest.approx(40, abs=0.1)
+    assert solved_again("rig") == {"geometry"}
+
+
+@pytest.mark.parametrize(
+    ("forms", "names"),
+    [
+        (["left{}.png", "RIGHT{}.PNG"], ["left", "right"]),
+        (["{:02}_L.tif", "{:02}_C.tif", "{:02}_R.tif"], ["l", "c", "r"]),
+        (["imgLeft-{}.jpg", "imgCentre-{}.jpg"], ["imgleft", "imgcentre"]),
+        (["cam9_{}.png", "cam10_{}.png"], ["cam9", "cam10"]),
+        (["2024_{}_1.png", "2024_{}_2.png", "2024_{}_3.png"], ["1", "2", "3"]),
+        (["left/{}.png", "centre/{}.png", "right/{}.png"], ["left", "centre", "right"]),
+    ],
+)
+def test_the_cameras_of_one_folder_are_told_apart(tmp_path, forms, names):
+    paths = [tmp_path / form.format(pose) for form in forms for pose in range(7, 13)]
+    stray = tmp_path / "preview 8.png"
+    for path in (*paths[1:], stray):
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+    views = BoardViews([tmp_path])
+    assert (views.names, views.labels[-5:]) == (names, ["8", "9", "10", "11", "12"])
+    assert str(stray) in views.left_out
+
+
 def test_nothing_is_saved_after_a_failure(run, mosaics):
     Path("empty").mkdir()
     for words, cause in (
         (["b", "a", "--in-a-row", "--bayer", "RGGB"], "swapped"),
-        (["a"], "number of folders"),
+        (["a"], "do not tell two or three cameras apart"),
+        (["a", "b", "empty", "."], "number of folders"),
         (["a", "a"], "twice"),
         (["a", "nowhere"], "does not exist"),
         (["a", "empty"], "no numbered images"),

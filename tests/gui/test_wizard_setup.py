@@ -48,7 +48,7 @@ def test_a_board_is_recognised_but_its_size_must_be_typed(operator, monkeypatch,
     world.scene = even_scene()  # quicker to trace
     monkeypatch.setattr(launcher, "practice_rig", lambda *_: world)
     monkeypatch.setattr(dialogs, "ask_where_to_save", lambda *_: tmp_path / "board.pdf")
-    window, board = operator.start(), parse_board(COARSE_BOARD)
+    window, board = operator.start(), parse_board(f"{COARSE_BOARD}:from7:inverted")
     window.launcher.simulate(["rig"])
     window.show_wizard("rig")
     page = window.calibrate
@@ -60,6 +60,8 @@ def test_a_board_is_recognised_but_its_size_must_be_typed(operator, monkeypatch,
     dialog = operator.dialog()
     dialog.kind.setCurrentIndex(1)
     dialog.columns.setValue(12)
+    dialog.first_id.setValue(0)
+    dialog.inverted.setChecked(False)
     operator.click(dialog.recognise_button)
     operator.wait(lambda: not dialog.recognise_button.isChecked())
     assert "8 × 6 squares with DICT_4X4_50" in dialog.seen.text()

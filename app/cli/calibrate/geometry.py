@@ -1,11 +1,17 @@
 """stokeslab calibrate geometry, and stokeslab calibrate board"""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .. import options as opt
 from ..terminal import ProgressLine, print_result
 from .report import REPORT
 
+if TYPE_CHECKING:
+    import numpy as np
+
+SAMPLED_IMAGES = 8
+"""At most so many images are held against the board's description."""
 BOARD_HELP = (
     "chessboard:9x6:25 (inner corners, square in mm), or charuco:11x7:24:17:DICT_4X4_50 "
     "(squares, square and marker in mm, dictionary)."
@@ -40,7 +46,7 @@ def board(
 
 def geometry(
     folders: list[Path] = opt.argument(
-        "DIR DIR [DIR]", "Each camera's images, from left to right."
+        "DIR [DIR DIR]", "Each camera's images, from left to right; or one folder with them all."
     ),
     text: str = opt.value("BOARD", BOARD_HELP, name="--board", default=...),
     output: Path = opt.RIG_PATH,
@@ -52,13 +58,14 @@ def geometry(
 ) -> None:
     """Find the lenses and places of two or three cameras from their images of a board.
 
-    Images with the same number in their names show the same pose. If a check fails, nothing
-    is saved.
+    Images with the same number in their names show the same pose. In one folder the names
+    also tell the cameras, as in left07.png and right07.png. If a check fails, nothing is saved.
 
     \b
     Example:
       stokeslab calibrate geometry left middle right --board chessboard:9x6:25 -o rig.json
     """
+    from ....calibration.geometry.as_printed import board_as_printed
     from ....calibration.geometry.board import parse_board
     from ....calibration.geometry.sighting import even_out_mosaic, find_board
     from ....calibration.steps.rig_geometry import GeometryEvidence, GeometryStep, unmeasured_rig
@@ -67,22 +74,27 @@ def geometry(
     from ....storage.outside.board_views import BoardViews
     from .running import StepRun
 
-    chosen, is_mosaic = parse_board(text), bayer is not None and bool(parse_bayer(bayer))
+    described, is_mosaic = parse_board(text), bayer is not None and bool(parse_bayer(bayer))
     run, source, views = StepRun(output, force, report), BoardViews(folders), []
+    poses, cameras = range(len(source.labels)), range(len(source.names))
+
+    def read(pose: int, camera: int) -> "np.ndarray | None":
+        image = source.read(pose, camera)
+        return even_out_mosaic(image) if image is not None and is_mosaic else image
+
     with ProgressLine() as progress:
-        for pose in range(len(source.labels)):
-            progress.show("Finding the board", pose, len(source.labels))
-            row = []
-            for camera in range(len(folders)):
-                image = source.read(pose, camera)
-                if image is not None and is_mosaic:
-                    image = even_out_mosaic(image)
-                row.append(None if image is None else find_board(image, chosen))
-            views.append(row)
+        progress.show("Looking at the board")
+        some = enumerate(poses[:: len(poses) // SAMPLED_IMAGES + 1])
+        sampled = (read(pose, turn % len(cameras)) for turn, pose in some)
+        chosen = board_as_printed(described, (image for image in sampled if image is not None))
+        for pose in poses:
+            progress.show("Finding the board", pose, len(poses))
+            images = (read(pose, camera) for camera in cameras)
+            views.append([None if image is None else find_board(image, chosen) for image in images])
         progress.show("Solving")
         # If no image could be read there is no size, and the step refuses the empty views.
         height, width = (max(size, 2) for size in source.shape)
-        blank = unmeasured_rig((height, width), [""] * len(folders))
+        blank = unmeasured_rig((height, width), [""] * len(cameras))
         run.record = CalibrationRecord.extending(blank)
         evidence = GeometryEvidence(
             board=chosen.text,
@@ -97,6 +109,8 @@ def geometry(
         f"error {one.rms_px:.2f} px, {one.distance_mm:.2f} mm from the first"
         for name, one in zip(source.names, solved.cameras, strict=True)
     ]
+    if chosen != described:
+        lines.insert(0, f"The board was read as {chosen.text}, as the images show it.")
     more = solved.model_dump(mode="json", exclude_none=True) | {"board": chosen.text}
     more |= {"width_px": width, "height_px": height, "files_left_out": source.left_out}
-    run.finish(as_json, lines, **more)
+    run.finish(as_json, lines, camera_names=source.names, **more)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLayout, QWidget
 
 from ....calibration.geometry.board import (
     COUNT_LIMITS,
@@ -57,6 +57,8 @@ class BoardDialog(FormDialog):
         self.span = _LengthBox("A longer stretch measures more truly.", COUNT_LIMITS[1])
         self.marker = _LengthBox("The side of a marker, with its black border.", 1)
         self.dictionary = choice_box({name: name for name in DICTIONARIES}, "The set of markers.")
+        self.first_id = number_box(0, 9999, 0, "", "The number of the top left marker: mostly 0.")
+        self.inverted = QCheckBox("White on black")
         self.preview, self.live = ImageView(), ImageView()
         self.preview.setMinimumSize(420, 300)
         self.live.hide()
@@ -74,6 +76,7 @@ class BoardDialog(FormDialog):
             "or a whole row": self.span.with_unit(),
             "Marker": self.marker.with_unit(),
             "Dictionary": self.dictionary,
+            "First marker": row(self.first_id, self.inverted, spacing=12, grow={0: 1}),
         }
         left = column(form(fields), label(_MEASURE, "muted", wrap=True), self.print_button)
         for made in (self.recognise_button, self.seen):
@@ -82,20 +85,21 @@ class BoardDialog(FormDialog):
         right = column(self.preview, self.live, self.summary, grow={0: 1, 1: 1})
         body = row(left, right, spacing=16, grow={0: 4, 1: 5})
         super().__init__(parent, "The board", "Use this board", lambda: use(self.board()), body)
-        self.resize(840, 480)
+        self.resize(840, 520)
         self._marker_share = DEFAULT_BOARD.marker_mm / DEFAULT_BOARD.square_mm
         self._fill(board, board.marker_mm / board.square_mm, board.square_mm)
         for box in (self.kind, self.dictionary):
             box.currentIndexChanged.connect(self._show_board)
-        for box in (self.columns, self.rows, self.square):
+        for box in (self.columns, self.rows, self.square, self.first_id):
             box.valueChanged.connect(self._show_board)
+        self.inverted.clicked.connect(self._show_board)
         self.span.valueChanged.connect(lambda mm: self.square.setValue(mm / self.columns.value()))
         self.marker.valueChanged.connect(self._on_marker_typed)
         self.recognise_button.toggled.connect(self._show_live)
 
     def board(self) -> Board:
         """The board as the form has it. Raises `InputError` if there can be no such board."""
-        for box in (self.columns, self.rows, self.span, self.square, self.marker):
+        for box in (self.columns, self.rows, self.span, self.square, self.marker, self.first_id):
             box.interpretText()  # a number that is still being typed
         if not self.square.value():
             self.square.setFocus()
@@ -107,9 +111,7 @@ class BoardDialog(FormDialog):
         if not (seen and self.recognise_button.isChecked()):
             return
         text, tone = f"This looks like {seen.description}.", ""
-        if seen.first_id or seen.is_inverted:
-            text, tone = f"{text} Such a board cannot be used: print one from this form.", "bad"
-        elif is_settled:
+        if is_settled:
             self.recognise_button.setChecked(False)
             self._fill(seen, seen.marker_share, 0)
             self.square.setFocus()
@@ -122,13 +124,16 @@ class BoardDialog(FormDialog):
         dictionary = self.dictionary.currentData() if self.kind.currentData() else ""
         counts = int(self.columns.value()), int(self.rows.value())
         marker_mm = round(self._marker_share * square_mm, 3)
-        return parse_board(Board(*counts, square_mm, marker_mm, dictionary).text)
+        markers = dictionary, int(self.first_id.value()), self.inverted.isChecked()
+        return parse_board(Board(*counts, square_mm, marker_mm, *markers).text)
 
     def _fill(self, board: Board | SeenBoard, marker_share: float, square_mm: float) -> None:
         self._marker_share = marker_share or self._marker_share
         show_value(self.columns, board.columns)
         show_value(self.rows, board.rows)
         show_value(self.square, square_mm)
+        show_value(self.first_id, board.first_id)
+        self.inverted.setChecked(board.is_inverted)
         with QSignalBlocker(self.kind), QSignalBlocker(self.dictionary):
             self.kind.setCurrentIndex(0 if board.dictionary else 1)
             self.dictionary.setCurrentText(board.dictionary or DEFAULT_BOARD.dictionary)
@@ -143,7 +148,8 @@ class BoardDialog(FormDialog):
         show_value(self.span, square_mm * self.columns.value())
         show_value(self.marker, square_mm * self._marker_share * has_markers)
         self.marker.setEnabled(has_markers and square_mm > 0)
-        self.dictionary.setEnabled(has_markers)
+        for field in (self.dictionary, self.first_id, self.inverted):
+            field.setEnabled(has_markers)
         self.problem.hide()
         try:
             board = self._sized(square_mm or 100)  # its pattern does not depend on its size
@@ -152,7 +158,8 @@ class BoardDialog(FormDialog):
             self.summary.clear()
             return
         square_px = PREVIEW_SIDE_PX // max(board.columns, board.rows)
-        image = np.pad(board_image(board, square_px), square_px // 2, constant_values=255)
+        paper = 0 if board.is_inverted else 255
+        image = np.pad(board_image(board, square_px), square_px // 2, constant_values=paper)
         self.preview.set_image(np.dstack([image] * 3), image.shape)
         self.summary.setText(_summary(board) if square_mm else "Its size is still to be measured.")
 
