@@ -54,14 +54,19 @@ def run_command(words: list[str], events: int, seed: int) -> int:
     sweep_expose, rig_expose = SimulatedBench.expose, SimulatedRig.expose
 
     def plug_in_later(world: SimulatedBench | SimulatedRig) -> None:
+        """All cables are checked again and again, since a stage's fault waits for its move."""
+        if "sleep" in vars(world.clock):
+            return
         sleep, back_s = world.clock.sleep, world.clock.now_s() + luck.uniform(2, 60)
 
         def sleep_and_plug_in(*args: object) -> None:
+            nonlocal back_s
             sleep(*args)
             if world.clock.now_s() > back_s:
-                world.camera_plugged_in = world.mount.plugged_in = world.sync_cable_in = True
+                world.camera_plugged_in = world.sync_cable_in = True
+                world.mount.plugged_in = world.table.plugged_in = True
                 getattr(world, "unplugged", set()).clear()
-                world.clock.sleep = sleep
+                back_s = world.clock.now_s() + luck.uniform(2, 60)
 
         world.clock.sleep = sleep_and_plug_in
 
