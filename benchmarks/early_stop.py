@@ -70,7 +70,7 @@ def screening_ms() -> float:
     return (time.process_time() - start_s) * 50
 
 
-def main(count: int = 6, first_seed: int = 500) -> None:
+def main(count: int = 6, first_seed: int = 600) -> None:
     logging.disable(logging.WARNING)
     print(
         "| Fault | Sweeps | Stopped | Wrongly | Not stopped, but retake | Checked | Share taken |"

@@ -25,7 +25,7 @@ calibration: Board board_pdf find_board find_chart parse_board solve_geometry
 acquisition: Bench Hooks Progress Prompt RigBench RigWizard SweepResult SweepWizard confirm_refitted
     meter meter_rig open_bench open_rig resume_sweep retake_rgb run_sweep take_ground_truth
     take_shots Operator Target
-    Pose shoot_poses sweep_poses
+    Pose shoot_poses sweep_poses Attendant Call CampaignResult Doubt run_campaign
 export: Processing Study archive_project maps_for reconstruct_shot run_batch run_study
     save_pictures save_points save_study save_tiffs truth_for verify_files Backup BackupStatus
     bring_back choose_backup offload_captures
@@ -43,7 +43,7 @@ doctor: --hardware --report --settings --port --serial --simulate --force --json
 sweep: --output -o --settings --port --serial --angles --order --size --exposure-us --gain
     --calibration --rgb --no-rgb --collection --object --pose --operator --notes --resume --simulate
     --realtime --seed --fault --correct --no-correct --pictures --no-pictures --force --json
-    --camera --mount --bracket
+    --camera --mount --bracket --metering-area
 stokes: --output -o --angles --glob --calibration --correct --bayer --black --white --srgb --tiff
     --no-correct --as-taken --pictures --no-pictures --force --json
     --all-scenes --scene --repeats --array --angle-axis --dark --linear --same-exposure

@@ -79,7 +79,8 @@ class Lookout:
 
     def _screen(self, index: int, taken: AngleFrame) -> None:
         seen = self._seen(index, taken)
-        if departs_from(seen.cells, [each.cells for each in self._sound]):
+        by_angle = sorted(self._sound, key=lambda each: each.commanded_deg % 180)
+        if departs_from(seen.cells, [each.cells for each in by_angle]):
             self._suspects.append(seen)
         else:
             self._sound.append(seen)

@@ -6,7 +6,8 @@ from helpers import hooks_at_frame, small_settings, small_world
 
 from stokeslab.acquisition import Hooks, open_bench, resume_sweep, run_sweep
 from stokeslab.acquisition.sweep.lookout import HopelessSweepError
-from stokeslab.core import Faults
+from stokeslab.core import Faults, Imperfections, Simulation
+from stokeslab.drivers import SimulatedBench
 from stokeslab.reconstruction import fit_stack
 from stokeslab.storage import Capture, read_maps
 from stokeslab.storage.capture_writer import CaptureWriter
@@ -72,6 +73,13 @@ def test_a_scene_that_goes_dark_at_the_crossed_angle_is_swept_to_its_end(tmp_pat
     s0 = np.random.default_rng(0).uniform(0.5, 1, (8, 8)).repeat(8, 0).repeat(8, 1)
     world.show_stokes(np.stack([s0, 0.99 * s0, 0 * s0]))
     assert sweep(tmp_path / "a.h5", world, angles=60).capture.ending == "completed"
+
+
+def test_a_clean_interleaved_sweep_never_goes_back_to_check(tmp_path):
+    unit, told = Imperfections(unit=4), []
+    world = SimulatedBench(Simulation(seed=4, size_px=64, layout="balls", imperfections=unit))
+    sweep(tmp_path / "a.h5", world, Hooks(on_progress=told.append), 60, order="interleaved")
+    assert "checking" not in {progress.phase for progress in told}
 
 
 @pytest.mark.parametrize("bracket", [1, 4])

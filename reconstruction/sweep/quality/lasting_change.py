@@ -40,7 +40,10 @@ def screening_cells(mosaic: np.ndarray, sensor: SensorFormat) -> np.ndarray:
 
 
 def departs_from(cells: np.ndarray, earlier: Sequence[np.ndarray]) -> bool:
-    """Whether a frame is much darker than the `earlier` ones, or no mixture of them."""
+    """Whether a frame is much darker than the `earlier` ones, or no mixture of them.
+
+    They come in the order of their angles, so that those that are picked lie far apart.
+    """
     if not earlier or min(cells.shape) < MIN_CELLS_ALONG:
         return False
     chosen = np.unique(np.linspace(0, len(earlier) - 1, BASIS_FRAMES).round().astype(int))
