@@ -14,7 +14,7 @@ core: CameraCalibration CancelledError Check ConnectError DeviceError DeviceInfo
     TransientDeviceError VERSION Views
 drivers: Camera CameraLimits Ell14 FlirRig IdsCamera MountFault Rig Rotator SimulatedBench
     SimulatedRig CameraDriver MountDriver RigDriver SerialPort NO_CONTROL OperatorDriver
-    TurntableDriver
+    TurntableDriver BaslerCamera FlirSweepCamera
 storage: Capture Project Shot load_calibration load_settings open_stack read_maps read_views
     save_calibration save_settings write_maps ListProgress RowState ShotList ShotRow
     import_shot_list list_progress load_shot_list make_shot_list read_shot_list
