@@ -22,6 +22,7 @@ READING_FLAGS: dict[str, tuple[Any, Any]] = {
             name="--angles",
         ),
     ),
+    "half_wave": (bool, opt.flag("--half-wave", "The angles are those of a half-wave plate.")),
     "glob": (str | None, opt.value("PATTERN", "Use only these images of a folder.")),
     "scene": (str | None, opt.value("NAME", "Which scene, where the input holds several.")),
     "repeats": (bool, opt.flag("--repeats", "The images of one angle are repeats of one scene.")),

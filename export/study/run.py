@@ -32,7 +32,7 @@ from ..sets.splits import group_of
 
 _CODES_THAT_RAISE_ERRORS = (
     *("wander", "drift", "flicker", "moved", "spoiled-frames", "not-turning"),
-    *("stray-light", "unexplained"),
+    *("stray-light", "unexplained", "pedestal"),
 )
 
 

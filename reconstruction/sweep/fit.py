@@ -70,6 +70,11 @@ class StreamingFit:
         self.bad_pixels = NO_BAD_PIXELS
         """The hot, stuck and dead pixels that the latest maps of raw frames have left out."""
 
+    @property
+    def peak(self) -> np.ndarray:
+        """Each raw value's highest so far, in the shape of a frame."""
+        return self._peak.reshape(self.frame_shape)
+
     def add(self, frames: np.ndarray, angles_deg: Sequence[float] | np.ndarray) -> None:
         """Add (n, H, W[, 3]) linear frames in counts, black not subtracted, at n angles."""
         self._require_sums()
@@ -117,7 +122,7 @@ class StreamingFit:
             )
         findings = [*info.findings, *assess_angles(self.angles_deg)]
         if (white_dn := info.white_dn) is None:
-            white_dn, note = infer_white(self._peak.reshape(self.frame_shape), self._whole_numbers)
+            white_dn, note = infer_white(self.peak, self._whole_numbers)
             findings.append(note)
         if white_dn <= info.black_dn:
             raise InputError(

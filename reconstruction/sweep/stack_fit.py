@@ -1,6 +1,7 @@
 """Fitting and examining a sweep's frames, as they are taken or from wherever they are stored."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -14,6 +15,7 @@ from .bracket import merged
 from .correction.plan import Correction, needs_refit
 from .correction.trim import measure_trim
 from .fit import RefittedValues, StreamingFit
+from .plateaus import levelled
 from .quality.binned_stack import BinnedStack
 from .quality.fault_limits import FaultLimits
 from .quality.rgb import with_rgb_findings
@@ -26,9 +28,15 @@ BATCH_BYTES = 104 * 2**20
 class SweepFit:
     """One pass over a sweep's frames: `add` them, `solve` for the maps, and `conclude`."""
 
-    def __init__(self, frame_shape: Sequence[int], frame_count: int, is_mosaic: bool) -> None:
+    def __init__(
+        self,
+        frame_shape: Sequence[int],
+        frame_count: int,
+        is_mosaic: bool,
+        is_outside: bool = False,
+    ) -> None:
         self._fit, self._frame_shape = StreamingFit(frame_shape), tuple(frame_shape)
-        self._binned = BinnedStack(frame_shape, frame_count, is_mosaic)
+        self._binned = BinnedStack(frame_shape, frame_count, is_mosaic, is_outside)
         self.spoiled: list[int] = []
         """After `conclude`: the indices of the frames that a correction leaves out."""
 
@@ -42,6 +50,10 @@ class SweepFit:
             self._binned.add(frame, angle_deg, index)
         self._fit.add(frames, angles_deg)
 
+    def levelled(self, stack: Stack) -> Stack | None:
+        """The stack to fit instead, if the frames so far clip below their white level."""
+        return levelled(stack, self._fit.peak, self._binned.whole_numbers)
+
     def solve(self, info: StackInfo, correct: bool, refitted: RefittedValues | None = None) -> Maps:
         """The maps, not yet examined. No frame can be added afterwards.
 
@@ -54,12 +66,15 @@ class SweepFit:
         return maps
 
     def examine(
-        self, maps: Maps, repeat: np.ndarray | None, before: Examination | None = None
+        self, maps: Maps, repeat: np.ndarray | None, correction: Correction | None = None
     ) -> Examination:
         """Look for faults in the frames, and in the `repeat` of the first angle."""
         if repeat is not None:
             self._binned.add(repeat, maps.info.angles_deg[0], len(maps.info.angles_deg))
-        return examine(self._binned, maps, before)
+        if correction and correction.common_area is not None:
+            maps.valid[~correction.common_area] = False
+            self._binned.keep_only(correction.common_area)
+        return examine(self._binned, maps, correction and correction.found)
 
     def conclude(self, maps: Maps, repeat: RawFrame | None, correct: bool) -> Maps | Correction:
         """The plain maps with their findings, or else the `Correction` for `refit_corrected`."""
@@ -68,7 +83,8 @@ class SweepFit:
             self.spoiled = list(found.corrections.left_out)
             self._limits = FaultLimits.of(maps, self._binned)
         if correct and needs_refit(maps, found):
-            return Correction(maps, found, self._frame_shape, self._bad_pixels)
+            is_mosaic = bool(self._binned.pattern)
+            return Correction(maps, found, self._frame_shape, self._bad_pixels, is_mosaic)
         return found.added_to(maps)
 
     def would_keep(self, frame: np.ndarray, angle_deg: float, index: int) -> bool:
@@ -86,7 +102,8 @@ def _fit_stored_frames(
     """Frames go into the fit several at a time, which is faster than one by one."""
     angles_deg = info.angles_deg
     indices = sorted(set(range(len(angles_deg))) - set(correction.left_out if correction else ()))
-    fit = SweepFit(stack.frame_shape, len(angles_deg), bool(info.bayer))
+    is_outside = not (correction or isinstance(stack, ExtraFrames))
+    fit = SweepFit(stack.frame_shape, len(angles_deg), bool(info.bayer), is_outside)
     batch, waiting = None, []
     for index in indices:
         frame = stack.read_frame(index)
@@ -115,6 +132,7 @@ def refit_corrected(
     """The second pass over the frames, whose verdict is that of the corrected ones."""
     stack, plain = merged(stack), correction.plain_info
     inferred = [note for note in plain.findings if note.code == "white-inferred"]
+    inferred = [note for note in inferred if note not in stack.info.findings]
     known = {"white_dn": plain.white_dn, "findings": (*stack.info.findings, *inferred)}
     info = stack.info.model_copy(update=known)
     fit = _fit_stored_frames(stack, info, on_frame, correction)
@@ -122,7 +140,7 @@ def refit_corrected(
     maps = fit.solve(info, True, refitted).with_info(angles_deg=info.angles_deg)
     repeat = _read_repeat(stack)
     pixels = correction.apply(repeat.pixels, len(info.angles_deg)) if repeat else None
-    found = fit.examine(maps, pixels, correction.found)
+    found = fit.examine(maps, pixels, correction)
     return correction.recorded(found.added_to(maps), len(refitted.indices))
 
 
@@ -137,7 +155,7 @@ def fit_stack(
 
     Faults that the frames confirm are corrected, and the verdict is that of the corrected
     frames; `correct=False` gives the plain fit. `on_progress` is told the frames done and the
-    frames in all, which double if there is something to correct.
+    frames in all, which grow if the frames must be read again.
     """
     stack = merged(stack)
     info = stack.info
@@ -147,10 +165,14 @@ def fit_stack(
     def on_frame() -> None:
         control.check()
         done = next(counter)
-        on_progress(done, count if done <= count else 2 * count)
+        on_progress(done, count * math.ceil(done / count))
 
     control.check()
     fit = _fit_stored_frames(stack, info, on_frame, None)
+    if not isinstance(stack, ExtraFrames) and (instead := fit.levelled(stack)):
+        del fit  # the new fit needs the memory
+        stack, info = instead, instead.info
+        fit = _fit_stored_frames(stack, info, on_frame, None)
     maps = fit.conclude(fit.solve(info, correct), _read_repeat(stack), correct)
     if isinstance(maps, Correction):
         maps = refit_corrected(stack, maps, on_frame)

@@ -9,13 +9,17 @@ from pathlib import PurePath
 import numpy as np
 
 from ...core.angles import count_orientations
+from ...core.wave_plates import PLATE_WORDS
 
 _NUMBER = re.compile(r"([-+]?[0-9]+(?:[.,p][0-9]+)?)")
 _DEGREES_FOLLOW = re.compile(r"[ _-]?(deg|°|º|grad)")
 _OTHER_UNIT_FOLLOWS = re.compile(r"[ _-]?([mµun]?s|sec|[nmcµu]m|db|k?hz|fps|px|%)(?![a-z])")
-_ANGLE_WORD_PRECEDES = re.compile(r"(ang(le)?|theta|phi|deg|rot\w*|pol\w*|analy[sz]er)[ _=-]*$")
+_PLATE = "|".join(PLATE_WORDS.values())
+_ANGLE_WORD_PRECEDES = re.compile(
+    rf"(ang(le)?|theta|phi|deg|rot\w*|pol\w*|analy[sz]er|{_PLATE})[ _=-]*$"
+)
 _OTHER_WORD_PRECEDES = re.compile(
-    r"(?<![a-z])(exp(osure)?|gain|iso|time|temp|[hq]wp|retarder|waveplate)[ _=-]*$"
+    r"(?<![a-z])(exp(osure)?|gain|iso|time|temp|retarder|waveplate)[ _=-]*$"
 )
 _PHOTO_WORD_PRECEDES = re.compile(r"(dsc\w?|img|image|photo|pic)[ _-]*$")
 _MINUS_WORD_PRECEDES = re.compile(r"(?<![a-z])(m|n|neg|minus)[ _]?$")
@@ -150,7 +154,8 @@ def _as_angles(values: np.ndarray, word_before: str, word_after: str) -> np.ndar
         return values if whole_sweep else None
     if _PHOTO_WORD_PRECEDES.search(word_before) and 0 not in distinct:
         return None
-    if _is_regular(distinct) and _covers(distinct):
+    is_quarter_turn = len(distinct) > 3 and distinct[0] == 0 and distinct[-1] + distinct[1] == 90
+    if _is_regular(distinct) and (_covers(distinct) or is_quarter_turn):  # of a half-wave plate
         return values
     named = _ANGLE_WORD_PRECEDES.search(word_before)
     return values if named and np.ptp(distinct) >= 40 else None

@@ -18,6 +18,8 @@ class ReadOptions(Model):
     """The same as text: a list, START:STOP:STEP, or the name of a text file."""
     images: dict[str, float] | None = None
     """In place of those: the images to fit, by name, with their angles in degrees."""
+    half_wave: bool = False
+    """The angles are those of a half-wave plate that turned before a fixed analyzer."""
     glob: str | None = None
     """A pattern of names that chooses among a folder's images."""
     scene: str | None = None

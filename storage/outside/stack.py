@@ -9,8 +9,10 @@ from ...core import remedies
 from ...core.angles import require_three_orientations
 from ...core.errors import InputError
 from ...core.findings import Finding
+from ...core.wave_plates import HALF_WAVE_APPLIED
 from ..files import reporting_read_errors
 from .angle_file import given_angles
+from .dark_frames import unused_dark_frame
 from .file_listing import list_file
 from .folder_listing import list_folder
 from .linear_frames import LinearFrames
@@ -18,6 +20,7 @@ from .listing import NamedAngles, StackListing
 from .options import ReadOptions
 from .readers.contents import StoredImage, require_sane_count
 from .sources import IMAGE_SUFFIXES, READERS, not_read, open_images
+from .wave_plates import analyzer_angles
 
 
 def list_stack(path: Path, options: ReadOptions) -> StackListing:
@@ -60,6 +63,9 @@ def angles_of(
 class OutsideStack:
     def __init__(self, listing: StackListing, options: ReadOptions) -> None:
         named, findings, applied = angles_of(listing, options)
+        are_given = options.images is not None or given_angles(options) is not None
+        named = analyzer_angles(named, options.half_wave, are_given)
+        applied += (HALF_WAVE_APPLIED,) * options.half_wave
         require_three_orientations(named.values())
         pairs = [
             (image, angle_deg)
@@ -73,6 +79,9 @@ class OutsideStack:
         scene = [f"scene {listing.scene}"] if listing.scene else []
         self._frames = frames = LinearFrames(images, options, listing.path)
         self.frame_shape = frames.frame_shape
+        if options.dark is None and options.black_dn is None and not frames.info.black_dn:
+            others = [name for name in listing.images if name not in named and not listing.frames]
+            findings += unused_dark_frame(listing.path, list(named), others, frames)
         self.info = frames.info.model_copy(
             update={
                 "angles_deg": angles_deg,

@@ -30,9 +30,9 @@ def test_agrees_with_polanalyser(run, real_data, name):
     matches = {p: m for p in (real_data / name).iterdir() if (m := re.match(pattern, p.name))}
     images = [np.atleast_3d(cv2.imread(str(p), cv2.IMREAD_UNCHANGED))[..., ::-1] for p in matches]
     angles_rad = np.radians([int(match[1]) / per_degree for match in matches.values()])
-    flags = ["--no-correct"] if name == WANDERING else []  # the others bear out no correction
-    if name.endswith("jpeg"):  # polanalyser is given the stored values
-        flags.append("--linear")
+    flags = ["--no-correct"] if name == WANDERING else []  # the others stood still
+    if name.endswith("jpeg"):  # polanalyser is given the stored values, and the frames unmoved
+        flags += ["--linear", "--no-correct"]
     run("stokes", real_data / name, "-o", "maps.h5", "--no-pictures", *flags)
     with h5py.File("maps.h5") as maps:
         difference = np.moveaxis(maps["stokes"], 0, -1) - polanalyser.calcStokes(images, angles_rad)
@@ -69,13 +69,14 @@ def test_the_glass_beam_agrees_with_its_authors_azimuths(run, real_data):
     assert np.median(errors) < 0.3
 
 
-def test_the_shifted_bowl_is_flagged_and_the_mirror_is_kept(run, real_data):
+def test_the_shifted_bowl_is_aligned_and_the_mirror_is_kept(run, real_data):
     bowl, mirror = (
         run("stokes", real_data / name, "-o", f"{name}.h5", "--no-pictures", "--json")
         for name in ("bowl-4-angles-jpeg", "mirror-8-angles")
     )
-    assert "wander" in [finding["code"] for finding in bowl["findings"]]
-    assert (bowl["verdict"], mirror["verdict"]) == ("retake", "keep")
+    said = {finding["code"]: finding["message"] for finding in bowl["findings"]}
+    assert "moved back by up to 3" in said["corrected"]  # whole cells correlate best at 36 px
+    assert ("imbalance" in said, "wander" in said, mirror["verdict"]) == (True, False, "keep")
     assert bowl["applied"][0] == "sRGB curve undone"
 
 

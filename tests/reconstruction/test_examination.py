@@ -197,7 +197,9 @@ def test_few_angles_are_said_to_be_too_few_but_a_gross_shift_shows(tmp_path):
     maps = fit_stack(outside(tmp_path, frames, angles_deg))
     assert (maps.verdict, maps.info.findings[0].code) == ("keep", "few-angles")
     frames[2] = np.roll(frames[2], 1, 1)
-    assert "wander" in codes(fit_stack(outside(tmp_path, frames, angles_deg)))
+    stack = outside(tmp_path, frames, angles_deg)
+    assert codes(fit_stack(stack, correct=False)) == ["wander"]
+    assert fit_stack(stack).info.corrections["movement_px"] == pytest.approx(1, abs=0.05)
 
 
 def test_a_knock_during_the_sweep_is_not_blamed_on_the_rgb_frame(tmp_path):

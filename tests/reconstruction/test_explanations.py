@@ -89,10 +89,10 @@ def test_frames_40_px_apart_are_to_be_retaken(fit, count):
 
 
 @pytest.mark.parametrize("count", [4, 12, 24])
-def test_unrelated_frames_are_blamed_on_no_cause(fit, count):
+def test_unrelated_frames_are_named_as_such(fit, count):
     angles_deg = np.arange(count) * 180 / count
     maps = fit(np.concatenate([light(angles_deg[[n]], seed=n) for n in range(count)]), angles_deg)
-    assert (maps.verdict, set(warnings(maps)) - {"misfit"}) == ("retake", {"unexplained"})
+    assert (maps.verdict, set(warnings(maps))) == ("retake", {"unrelated-frames"})
 
 
 def test_shuffled_frames_are_blamed_on_no_cause(fit):

@@ -57,7 +57,7 @@ def test_plain_angles_are_read(names, angles_deg):
         named("DSC_{:04d}.png", (12, 55, 98, 142)),
         named("t{}.png", range(0, 2501, 500)),
         named("pos_{}.png", range(0, 71680, 11947)),
-        named("hwp_{}deg.png", (0, 22.5, 45, 67.5)),
+        named("retarder_{}deg.png", (0, 22.5, 45, 67.5)),
         named("{}ms.png", (10, 50, 100, 150)),
         named("exposure_{}.png", (10, 50, 100, 150)),
         named("band_{}.png", (450, 500, 550, 600)),

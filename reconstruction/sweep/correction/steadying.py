@@ -1,13 +1,16 @@
-"""Shifting a frame by a fraction of a pixel, and dividing out the lamp's change."""
+"""Moving a frame back to a fraction of a pixel, and dividing out the lamp's change."""
 
 import math
 
+import cv2
 import numpy as np
 
 from ....core.compiling import kernel
 from ....core.frames import clip_level_dn
+from ....core.placement import Placement
 from ....core.stack import Levels
 from ....core.threads import map_row_blocks
+from ...registration import warp
 from ..kernels import kernel_input
 
 TAPS = 6
@@ -108,3 +111,19 @@ def steadied(
     arguments = flat, rows, columns, inner, step, down, across, np.array(levels, np.float32), moved
     map_row_blocks(lambda top, end: _move_rows(*arguments, top, end), len(flat), 320)
     return moved.reshape(frame.shape)
+
+
+def placed_back(
+    frame: np.ndarray, placement: Placement, white_dn: float, is_mosaic: bool
+) -> np.ndarray:
+    """The frame as float32, with a shift and a turn undone. A mosaic stays a mosaic."""
+    moved, step = frame.astype(np.float32), 2 if is_mosaic else 1
+    for y, x in np.ndindex(step, step):
+        matrix = placement.matrix(frame.shape[:2])
+        matrix[:, 2] = (matrix @ [x, y, 1] - [x, y]) / step
+        lattice = np.ascontiguousarray(moved[y::step, x::step])
+        clips = warp((lattice >= clip_level_dn(white_dn)) * np.uint8(255), matrix) > 2
+        moved[y::step, x::step] = np.where(
+            clips, white_dn, warp(lattice, matrix, cv2.INTER_LANCZOS4)
+        )
+    return moved

@@ -13,9 +13,8 @@ from ....core.compiling import kernel
 from ....core.stack import Levels
 from ....core.white_level import infer_white
 from ...polarization import design_matrix
-from ..quality.binned_stack import BinnedStack
+from ..quality.binned_stack import MIN_FRAMES, BinnedStack
 from ..quality.curves import OFFSET, TURN, CellCurves
-from ..quality.fault_limits import MIN_FRAMES
 from ..quality.measurements import MIN_CELLS
 from ..quality.whole_frame import find_whole_frame_faults
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ....core.placement import Placement
+from .binned_stack import MIN_FRAMES
 from .curves import CORRELATED_CELLS, DOWN, GAIN, KINDS, RIGHT, TURN, gaussian_windows
-from .fault_limits import MIN_FRAMES
 from .measurements import Measurements
 from .whole_frame import SIGMAS, WholeFrameFaults
 
@@ -23,6 +24,8 @@ LEAST_DETAIL_SHARE = 0.03
 """With less of its energy in fine detail, a movement looks like light that changes unevenly."""
 LEAST_SEEN_SHARE = 0.5
 """How much of the predicted movement the detail must show."""
+MATCHED_PX = 0.4
+"""Matching leaves the same trace of any larger movement as of this one."""
 LAMP_DOUBT_SHARE = 0.7
 """Drift is not corrected if its misfit could put the correction off by this share of itself."""
 
@@ -34,21 +37,25 @@ class Corrections:
     left_out: list[int] = field(default_factory=list)
     gains: dict[int, float] = field(default_factory=dict)
     shifts_px: dict[int, tuple[float, float]] = field(default_factory=dict)
+    placements: dict[int, Placement] = field(default_factory=dict)
+    """In the place of `shifts_px`, for frames that moved far, or turned."""
     undone_dolp: float = 0.0
     """The largest false DoLP that the gains or the shifts undo."""
 
     @property
     def codes(self) -> set[str]:
         """The codes of the findings that these corrections answer."""
-        answers = {"drift": self.gains, "wander": self.shifts_px}
+        answers = {"drift": self.gains, "wander": self.shifts_px or self.placements}
         answers |= dict.fromkeys(("repeated-frames", "spoiled-frames"), self.left_out)
         return {code for code, correction in answers.items() if correction}
 
 
 def confirmed_corrections(seen: Measurements) -> Corrections:
     """Those that are large enough to matter, and that no other cause would explain as well."""
-    chosen, limits = Corrections(seen.left_out), seen.limits
+    chosen, limits = Corrections(seen.left_out, placements=seen.placements), seen.limits
     if not (whole := seen.whole):
+        lattice_px = 2 if seen.info.bayer else 1
+        chosen.undone_dolp = limits.edge_per_px * min(seen.reach_px, MATCHED_PX * lattice_px)
         return chosen
     indices = whole.curves.indices.tolist()
 

@@ -12,7 +12,7 @@ def with_corrections(maps: Maps, applied: dict[str, float]) -> Maps:
     """The maps, with `applied` in place of any earlier record."""
     done = []
     if reach_px := applied.get("movement_px"):
-        done.append(f"frames moved back by up to {reach_px:.2g} px")
+        done.append(f"frames moved back by up to {two_digits(reach_px)} px")
     if lamp_range := applied.get("lamp_range"):
         done.append(f"{lamp_range:.1%} of change in the light removed")
     if left_out := applied.get("frames_left_out"):

@@ -5,10 +5,12 @@ Every model explains something of any misfit, as of frames that are out of order
 
 from typing import Literal, NamedTuple
 
+import cv2
 import numpy as np
 from scipy import special
 
-from .curves import DOWN, GAIN, KINDS, OFFSET, RIGHT, TURN
+from ....core.findings import Box
+from .curves import DOWN, GAIN, KINDS, OFFSET, RIGHT, TURN, box_of
 from .fault_limits import FaultLimits
 from .local import LocalChange
 from .whole_frame import WholeFrameFaults
@@ -18,6 +20,8 @@ TIMES_NOISE = 3.0
 """The median cell's variance must pass the sensor's this many times to need an explanation."""
 LEFT_BY_A_MODEL = 0.25
 """No fault has exactly the shape of its model, which may leave this share of its energy."""
+LOCAL_SHARE = 0.3
+"""A small patch with this share of the unexplained misfit is named."""
 MOST_GAIN, MOST_CELLS, MOST_TURN_DEG, MOST_BEND = 0.6, 3.0, 60.0, 0.8
 """The models are linear. Beyond these amounts their figures mean nothing."""
 
@@ -28,6 +32,8 @@ class Explanation(NamedTuple):
     """The false DoLP of a misfit that none of the causes explains."""
     misfit_dolp: float = 0.0
     """The false DoLP of the whole misfit, in the worst twentieth of the cells."""
+    box: Box | None = None
+    """Where the unexplained misfit is largest, if that is in one place."""
 
 
 def _impossible(whole: WholeFrameFaults) -> set[Cause]:
@@ -86,4 +92,9 @@ def explain(whole: WholeFrameFaults, local: LocalChange | None, limits: FaultLim
         return Explanation(causes, 0.0, misfit_dolp)
     harm = misfit_dolp if impossible or not causes else false_dolp(left, 0.95)
     # Cells average edges away, so a change that the windows found matters whatever its size here.
-    return Explanation(causes, max(harm, 1.01 * limits.limit_dolp * is_scattered), misfit_dolp)
+    harm = max(harm, 1.01 * limits.limit_dolp * is_scattered)
+    worst = curves.image(left)
+    patches = cv2.connectedComponents((worst > left.max() / 4).view(np.uint8))[1]
+    patch = patches == patches.flat[worst.argmax()]
+    is_local = worst[patch].sum() > LOCAL_SHARE * left.sum() and patch.mean() < LOCAL_SHARE / 3
+    return Explanation(causes, harm, misfit_dolp, box_of(patch) if is_local else None)

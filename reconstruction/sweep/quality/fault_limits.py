@@ -10,12 +10,11 @@ import numpy as np
 from ....core.findings import Box, Finding
 from ....core.maps import Maps
 from ...polarization import sum_channels
-from .binned_stack import BinnedStack
+from .binned_stack import MIN_FRAMES, BinnedStack
 from .sensor_noise import measure_sensor_noise
 
 CHECK_SHARE_OF_NOISE = 0.6
 LEAST_FALSE_DOLP = 3e-4
-MIN_FRAMES = 8
 GROSS_FALSE_DOLP = 0.01
 """The reporting limit below `MIN_FRAMES`, where the noise is too poorly known for a finer one."""
 RETAKE_FALSE_DOLP = 0.015
@@ -38,6 +37,19 @@ def two_digits(value: float) -> str:
     ('0.0032', '3.2', '320')
     """
     return np.format_float_positional(value, 2, unique=False, fractional=False, trim="-")
+
+
+def place_text(box: Box | None) -> str:
+    """
+    >>> place_text((0.0, 0.1, 0.2, 0.3)), place_text(None)
+    ('at the top left', 'across the image')
+    """
+    if box is None:
+        return "across the image"
+    across = ("left", "", "right")[min(int(1.5 * (box[0] + box[2])), 2)]
+    upright = ("top", "", "bottom")[min(int(1.5 * (box[1] + box[3])), 2)]
+    side = f"{upright} {across}".strip()
+    return f"at the {side}" if side else "in the middle"
 
 
 @dataclass(frozen=True)
@@ -63,9 +75,10 @@ class FaultLimits:
             sum_channels(maps.stokes[0, np.clip(rows + step, 0, height - 1)]) for step in (-1, 0, 1)
         )
         valid, noise, rounding, edge, most = maps.valid[rows], 0.0, 0.0, 0.0, 1.0
-        if valid.any() and maps.dolp_error is not None and maps.residual is not None:
+        if valid.any():
             across = cv2.filter2D(level, -1, np.array([[-1, 0, 1]], np.float32))
             edge = rms_of_largest(np.hypot(across, below - above)[valid] / (2 * level[valid]))
+        if valid.any() and maps.dolp_error is not None and maps.residual is not None:
             noise = float(np.median(maps.dolp_error[rows][valid]))
             most = 2 * float(np.quantile(maps.residual[rows][valid], 0.999))
             mean_dn = level[valid] / (2 * maps.stokes.shape[3])

@@ -4,45 +4,37 @@ To add one, write a function from `Measurements` to a `Finding` or None, and nam
 `FAULT_KINDS`. `limits.finding` sets the severity from the false DoLP that the fault causes.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from ....core.findings import Box, Finding
+from ....core import remedies
+from ....core.findings import Finding
 from ....core.stack import StackInfo
 from ....core.wording import counted
 from .assessment import UNPOLARIZED
+from .binned_stack import MIN_FRAMES
+from .crossed_pairs import cannot_follow_lamp, has_only_sums, unequal_frames, unequal_sums
 from .curves import OFFSET, TURN
-from .fault_limits import MIN_FRAMES, rms_of_largest, two_digits
+from .fault_limits import place_text, rms_of_largest, two_digits
 from .measurements import Measurements, hidden_part
 from .whole_frame import SLIP_CROSSTALK
 
 STRONGEST_SHARE = 0.01
 """Wrong angles and a bent response are judged on this share of the cells, the most polarized."""
-GRAVE_TURN_DEG, GRAVE_BEND = 2.0, 0.03
+GRAVE_TURN_DEG, GRAVE_BEND = 1.4, 0.03
 """Beyond these, AoLP or S0 is off, however weak the polarization."""
 SLIP_SIGMAS = 3.0
 """Lower than other faults', since a slip's error includes what any healthy mount may add."""
+LEAST_TURN_DEG = 0.05
 RETAKE_SHARE = 0.01
 """A change in less of the image than this never asks for a retake."""
 
 
-def _frames_text(indices: Sequence[int], info: StackInfo) -> str:
+def frames_text(indices: Sequence[int], info: StackInfo) -> str:
     shown = ", ".join(map(info.frame_name, indices[:4]))
     return f"{counted(len(indices), 'frame')} ({shown}{', …' if len(indices) > 4 else ''})"
-
-
-def place_text(box: Box | None) -> str:
-    """
-    >>> place_text((0.0, 0.1, 0.2, 0.3)), place_text(None)
-    ('at the top left', 'across the image')
-    """
-    if box is None:
-        return "across the image"
-    across = ("left", "", "right")[min(int(1.5 * (box[0] + box[2])), 2)]
-    upright = ("top", "", "bottom")[min(int(1.5 * (box[1] + box[3])), 2)]
-    side = f"{upright} {across}".strip()
-    return f"at the {side}" if side else "in the middle"
 
 
 def repeated_frames(seen: Measurements) -> Finding | None:
@@ -51,10 +43,23 @@ def repeated_frames(seen: Measurements) -> Finding | None:
     return Finding(
         code="repeated-frames",
         severity="retake" if len(seen.copies) > 0.1 * len(seen.info.angles_deg) else "check",
-        message=f"{_frames_text(seen.copies, seen.info)}: an exact copy of an earlier frame, "
+        message=f"{frames_text(seen.copies, seen.info)}: an exact copy of an earlier frame, "
         "which shows another angle.",
         remedy="Check the trigger, or the files.",
         frames=tuple(seen.copies),
+    )
+
+
+def dark_frames(seen: Measurements) -> Finding | None:
+    if not seen.dark:
+        return None
+    return Finding(
+        code="dark-frame",
+        severity="check",
+        message=f"{frames_text(seen.dark, seen.info)}: nothing of the scene shows, as in a dark "
+        "frame, and yet it counts as an angle.",
+        remedy=f"Check that the other frames have their true angles. {remedies.GIVE_DARK}",
+        frames=tuple(seen.dark),
     )
 
 
@@ -62,7 +67,7 @@ def spoiled_frames(seen: Measurements) -> Finding | None:
     indices, false_dolp, box = seen.spoiled
     if not indices:
         return None
-    frames, where = _frames_text(indices, seen.info), place_text(box)
+    frames, where = frames_text(indices, seen.info), place_text(box)
     code, what = "spoiled-frames", f"Spoiled {where}: {frames}"
     if len(indices) > 3 and indices[-1] - indices[0] < 1.5 * len(indices) and box:
         if seen.local_change:
@@ -79,30 +84,28 @@ def missing_polarizer(seen: Measurements) -> Finding | None:
     """The fit's own check needs eight angles, and takes a drifting lamp for polarization."""
     # After a misfit, the frames may merely be out of order.
     is_known = any(finding.code in ("unpolarized", "misfit") for finding in seen.info.findings)
-    return UNPOLARIZED if seen.is_unmodulated and not is_known else None
+    return UNPOLARIZED if seen.is_unmodulated and not (is_known or unequal_sums(seen)) else None
 
 
 def lamp_drift(seen: Measurements) -> Finding | None:
-    if not (seen.whole and (lamp := seen.lamp)):
+    if not (seen.whole and (lamp := seen.lamp)) or cannot_follow_lamp(seen):
         return None
     if seen.limits.matters(lamp.drift_dolp) and seen.whole.is_distinct(seen.whole.lamp):
         drift = lamp.drift
         ratio = (1 + drift.max()) / (1 + drift.min())
         change = ratio - 1 if drift[-1] > drift[0] else 1 / ratio - 1
         what = f"The light drifted by {change:+.1%} during the sweep"
-        if len(drift) < MIN_FRAMES and not seen.has_repeat:
-            what = f"The frames differ in brightness, as if the light drifted by {change:+.1%}"
         remedy = "Let the lamp warm up, and keep daylight out."
         return seen.limits.finding("drift", what, lamp.drift_dolp, remedy)
     if not lamp.scatter_is_slow:
         return None
     what = f"The light drifted up and down by {np.ptp(lamp.scatter):.1%} during the sweep"
-    remedy = "Keep daylight out, or use the interleaved order."
+    remedy = "Keep daylight out, use a steady lamp, or use the interleaved order."
     return seen.limits.finding("drift", what, lamp.scatter_dolp, remedy)
 
 
 def lamp_flicker(seen: Measurements) -> Finding | None:
-    if not (lamp := seen.lamp) or lamp.scatter_is_slow:
+    if not (lamp := seen.lamp) or lamp.scatter_is_slow or cannot_follow_lamp(seen):
         return None
     what = f"The light flickers by {lamp.scatter.std():.1%} from frame to frame"
     remedy = "Use a steady lamp, or expose for whole mains periods (sweep.mains_hz)."
@@ -135,8 +138,20 @@ def displaced_frames(seen: Measurements) -> Finding | None:
     what = (
         f"The whole image moved: the frames lie up to {two_digits(seen.displacement_px)} px apart"
     )
-    harm = max(seen.explanation.misfit_dolp, seen.spoiled.false_dolp)
+    harm = max(seen.explanation.misfit_dolp, seen.spoiled.false_dolp) if seen.whole else 1.0
     return seen.limits.finding("wander", what, harm, "Steady the camera and the table.", "on edges")
+
+
+def moved_frames(seen: Measurements) -> Finding | None:
+    if not (placements := seen.placements.values()):
+        return None
+    shift_px = max(math.hypot(each.right_px, each.down_px) for each in placements)
+    what = f"The frames lie up to {two_digits(shift_px)} px from the first"
+    if (turn_deg := max(abs(each.turn_deg) for each in placements)) > LEAST_TURN_DEG:
+        what += f", and are turned by up to {two_digits(turn_deg)}°"
+    harm = max(seen.limits.edge_per_px * seen.reach_px / 2, 1.01 * seen.limits.limit_dolp)
+    remedy = "Steady the camera, and turn the filter without touching it."
+    return seen.limits.finding("wander", what, harm, remedy, "on edges")
 
 
 def image_wander(seen: Measurements) -> Finding | None:
@@ -150,8 +165,7 @@ def image_wander(seen: Measurements) -> Finding | None:
         True,
     )
     if len(movement.path_px) < MIN_FRAMES:
-        what = f"The frames are shifted against each other by about {size}"
-        remedy = "Steady the camera, or take more angles, so that correcting can undo it."
+        what = f"The frames seem shifted against each other, by about {size}"
     elif movement.shake_dolp > path_dolp:
         shake_px = np.sqrt(np.square(movement.shake_px).sum(1).mean())
         what = f"The image shakes by {two_digits(shake_px)} px"
@@ -209,7 +223,7 @@ def nonlinear_response(seen: Measurements) -> Finding | None:
 
 
 def scene_change(seen: Measurements) -> Finding | None:
-    if not seen.local_change or seen.explanation.unexplained_dolp:
+    if not seen.local_change or seen.explanation.unexplained_dolp or has_only_sums(seen):
         return None
     harm, box, share = seen.local_change
     if box is None:
@@ -220,22 +234,31 @@ def scene_change(seen: Measurements) -> Finding | None:
 
 
 def unexplained_misfit(seen: Measurements) -> Finding | None:
+    if has_only_sums(seen):
+        return None
     what = "The frames depart from a polarizer's curve in a way that no known fault explains"
     remedy = (
         "Check that they show one still scene, that each has the right angle, and that what "
         "turned is a polarizer."
     )
-    harm = seen.explanation.unexplained_dolp
-    return seen.limits.finding("unexplained", what, harm, remedy, "in places")
+    harm, box, where = seen.explanation.unexplained_dolp, seen.explanation.box, "in places"
+    if box:
+        what, where = f"{what}, most of all {place_text(box)}", "there"
+        remedy += " Its holder may also cut into the view as it turns."
+    return seen.limits.finding("unexplained", what, harm, remedy, where, box)
 
 
 FAULT_KINDS = (
     repeated_frames,
+    dark_frames,
     spoiled_frames,
     missing_polarizer,
+    unequal_sums,
+    unequal_frames,
     lamp_drift,
     lamp_flicker,
     stray_light,
+    moved_frames,
     displaced_frames,
     image_wander,
     polarizer_slip,
@@ -244,5 +267,12 @@ FAULT_KINDS = (
     unexplained_misfit,
 )
 """In the order in which their findings are shown."""
-LASTING_KINDS = (lamp_flicker, stray_light, polarizer_slip, nonlinear_response, scene_change)
+LASTING_KINDS = (
+    dark_frames,
+    lamp_flicker,
+    stray_light,
+    polarizer_slip,
+    nonlinear_response,
+    scene_change,
+)
 """No correction removes these, so corrected maps keep the finding of the plain fit."""

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ....core.angles import count_orientations
+from ....core.placement import Placement
 from ....core.stack import StackInfo
+from .alignment import find_placements, find_unrelated
 from .binned_stack import BinnedStack
 from .curves import DOWN, GAIN, RIGHT, CellCurves
 from .displacement import largest_displacement_px
@@ -13,11 +15,16 @@ from .explanation import MOST_CELLS, Explanation, explain
 from .fault_limits import FaultLimits
 from .local import LocalChange, find_local_change
 from .modulation import is_unmodulated
-from .spoiled import SpoiledFrames, find_copies, find_spoiled
-from .whole_frame import WholeFrameFaults, find_whole_frame_faults
+from .spoiled import SpoiledFrames, find_copies, find_dark_frames, find_spoiled
+from .whole_frame import MIN_SPARE_TO_TELL, WholeFrameFaults, find_whole_frame_faults
 
 MIN_CELLS = 16
 GROSS_TIMES_LIMIT = 2
+UNRELATED_DOLP = 0.02
+"""Frames that fit better than this are of one scene, however little detail they share."""
+SWING_CYCLES = np.arange(1.2, 8, 0.05)
+SWING_CHANCE = 3e-4
+"""That flicker follows any one wave as closely. About 20 of the waves are independent."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,15 @@ class Measurements:
     explanation: Explanation = field(default_factory=Explanation)
     displacement_px: float = 0.0
     """How far apart the frames lie, if that is too far for `movement`."""
+    dark: list[int] = field(default_factory=list)
+    """The indices of an outside stack's frames that seem taken with the lens covered."""
+    unrelated: list[int] = field(default_factory=list)
+    mosaic: str | None = None
+    """The kind of polarization camera whose raw frames these are."""
+    placements: dict[int, Placement] = field(default_factory=dict)
+    """Where frames that were moved by hand lie from the first. No model is then fitted."""
+    reach_px: float = 0.0
+    """The furthest that they move any pixel."""
 
     @property
     def has_repeat(self) -> bool:
@@ -78,13 +94,29 @@ def hidden_part(scatter: np.ndarray) -> tuple[float, bool]:
     return size * (1.5 if slow else 2 / np.sqrt(len(scatter))), bool(slow)
 
 
+def _swings(curves: CellCurves, scatter: np.ndarray) -> bool:
+    """Whether a (T, 1) series is one wave. Among few frames, its steps look like flicker's."""
+    if curves.spare < MIN_SPARE_TO_TELL or not (energy := float(np.square(scatter).sum())):
+        return False
+    time = (curves.indices - curves.indices[0]) / np.ptp(curves.indices)
+    phases = 2 * np.pi * SWING_CYCLES[:, None] * time
+    waves = curves.misfit(np.stack([np.cos(phases), np.sin(phases)], -1))
+    left = np.square(scatter - waves @ (np.linalg.pinv(waves) @ scatter)).sum((1, 2)).min() / energy
+    return bool(left < 0.5 and left ** (curves.spare / 2 - 1) < SWING_CHANCE)
+
+
 def _lamp_change(whole: WholeFrameFaults) -> LampChange:
     curves, lamp, scatter = whole.curves, whole.lamp, whole.distinct_scatter[:, [GAIN]]
     drift_dolp = float(np.median(curves.false_dolp(lamp.change))) if lamp.significant else 0.0
     if not lamp.significant and scatter.any():
         scatter = scatter + curves.misfit(lamp.amounts[:, [GAIN]])
-    hidden = hidden_part(scatter * np.median(curves.model / curves.level, 1)[:, None])
-    return LampChange(lamp.amounts[:, GAIN] * lamp.significant, drift_dolp, scatter, *hidden)
+    scatter_dolp, is_slow = hidden_part(
+        scatter * np.median(curves.model / curves.level, 1)[:, None]
+    )
+    if scatter.any() and not is_slow:  # the lamp's model may have taken a part of the wave
+        is_slow = _swings(curves, curves.misfit((whole.scatter + lamp.amounts)[:, [GAIN]]))
+    drift = lamp.amounts[:, GAIN] * lamp.significant
+    return LampChange(drift, drift_dolp, scatter, scatter_dolp, is_slow)
 
 
 def _image_movement(whole: WholeFrameFaults, limits: FaultLimits) -> ImageMovement:
@@ -105,8 +137,11 @@ def _image_movement(whole: WholeFrameFaults, limits: FaultLimits) -> ImageMoveme
 def measure(binned: BinnedStack, info: StackInfo, limits: FaultLimits) -> Measurements:
     """Bad frames are found first, since they would bend the models of every other fault."""
     copies = find_copies(binned, limits.levels_dn[1])
-    frames = [index for index in binned.angles_deg if index not in copies]
+    dark = [] if info.capture_id else find_dark_frames(binned, limits.levels_dn[0])
+    frames = [index for index in binned.angles_deg if index not in copies + dark]
     spoiled = find_spoiled(binned, frames, limits)
+    if dark and len(frames) >= 3:
+        spoiled = SpoiledFrames(sorted(spoiled.indices + dark), 2 / len(binned.means))
     frames = [index for index in frames if index not in spoiled.indices]
 
     def fitted(indices: list[int]) -> list[int]:
@@ -114,7 +149,8 @@ def measure(binned: BinnedStack, info: StackInfo, limits: FaultLimits) -> Measur
         return [index for index in indices if index < len(info.angles_deg)]
 
     spoiled = spoiled._replace(indices=fitted(spoiled.indices))
-    seen = Measurements(info, limits, fitted(copies), spoiled)
+    seen = Measurements(info, limits, fitted(copies), spoiled, dark=fitted(dark))
+    seen.mosaic = binned.pattern if binned.pattern != "bayer" else None
     if count_orientations(info.angles_deg[index] for index in fitted(frames)) < 3:
         return seen
     seen.left_out = sorted(seen.copies + spoiled.indices)
@@ -141,4 +177,24 @@ def measure(binned: BinnedStack, info: StackInfo, limits: FaultLimits) -> Measur
         seen.lamp = _lamp_change(whole)
     if "motion" in explanation.causes:
         seen.movement = _image_movement(whole, limits)
+    return seen
+
+
+def compare_detail(seen: Measurements, binned: BinnedStack) -> Measurements:
+    """What the frames' detail adds, where the models had too few frames or did not suffice."""
+    if not (small := binned.small) or seen.mosaic:
+        return seen
+    black_dn, set_aside = seen.limits.levels_dn[0], seen.copies + seen.dark
+    angles_deg = {index: deg for index, deg in binned.angles_deg.items() if index not in set_aside}
+    if count_orientations(angles_deg.values()) < 3:
+        return seen
+    if placements := find_placements(small, angles_deg, black_dn):
+        reach_px = max(each.reach_px(small.frame_shape) for each in placements.values())
+        spoiled = SpoiledFrames(seen.dark, seen.spoiled.false_dolp)
+        known = seen.info, seen.limits, seen.copies, spoiled, sorted(set_aside)
+        return Measurements(*known, dark=seen.dark, placements=placements, reach_px=reach_px)
+    if not seen.whole or seen.explanation.misfit_dolp > UNRELATED_DOLP:
+        seen.unrelated = find_unrelated(small, list(angles_deg), black_dn)
+    if seen.unrelated and not seen.whole:
+        seen.displacement_px = largest_displacement_px(binned, black_dn)
     return seen

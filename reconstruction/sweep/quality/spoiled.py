@@ -6,11 +6,12 @@ import numpy as np
 from scipy import ndimage
 
 from ....core.angles import count_orientations
+from ....core.dark_frames import is_dark_frame
 from ....core.findings import Box
 from ...polarization import design_matrix
-from .binned_stack import BinnedStack
+from .binned_stack import MIN_FRAMES, BinnedStack
 from .curves import CORRELATED_CELLS, CellCurves, box_of
-from .fault_limits import MIN_FRAMES, FaultLimits
+from .fault_limits import FaultLimits
 
 MAX_SHARE = 0.3
 LOCAL_FACTOR = 3.5
@@ -18,6 +19,7 @@ LOCAL_FACTOR = 3.5
 SPIKE_SIGMAS = 8.0
 ALONE_SHARE = 0.9
 MAX_ROUNDS = 6
+MISSING_SHARE = 0.2
 
 
 class SpoiledFrames(NamedTuple):
@@ -40,6 +42,25 @@ def find_copies(binned: BinnedStack, white_dn: float) -> list[int]:
         index
         for index, row, first in zip(binned.means, design, firsts, strict=True)
         if np.abs((row - design[first]) @ planes).max() > least_dn
+    ]
+
+
+def find_dark_frames(binned: BinnedStack, black_dn: float) -> list[int]:
+    """The indices of frames that show nothing, where the others say that there is light."""
+    lit = np.mean(list(binned.means.values()), 0)
+    dark = [index for index, cells in binned.means.items() if is_dark_frame(cells, lit)]
+    rest = [index for index in binned.means if index not in dark]
+    angles_deg = [binned.angles_deg[index] for index in rest]
+    if not dark or count_orientations(angles_deg) < 3:
+        return dark if len(dark) == 1 else []
+    # Fully polarized light is dark at one angle too, and the other frames foretell that.
+    means_dn = {index: cells.mean() - black_dn for index, cells in binned.means.items()}
+    terms = np.linalg.pinv(design_matrix(angles_deg)) @ [means_dn[index] for index in rest]
+    foretold_dn = design_matrix([binned.angles_deg[index] for index in dark]) @ terms
+    return [
+        index
+        for index, level_dn in zip(dark, foretold_dn, strict=True)
+        if level_dn - means_dn[index] > MISSING_SHARE * (lit.mean() - black_dn - means_dn[index])
     ]
 
 

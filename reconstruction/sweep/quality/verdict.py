@@ -7,16 +7,20 @@ import numpy as np
 from ....core.angles import count_orientations
 from ....core.findings import Finding
 from ....core.maps import Maps
-from .binned_stack import BinnedStack
+from .binned_stack import MIN_FRAMES, BinnedStack
 from .confirmation import Corrections, confirmed_corrections
 from .curves import CellCurves
-from .fault_limits import MIN_FRAMES, FaultLimits
-from .faults import FAULT_KINDS, LASTING_KINDS
-from .measurements import Measurements, measure
+from .fault_limits import FaultLimits
+from .faults import FAULT_KINDS, LASTING_KINDS, image_wander
+from .measurements import Measurements, compare_detail, measure
+from .response import gamma_in_noise, measure_noise_curve, pedestal
+from .root_causes import ROOT_CAUSES
 
 MAX_HARMONIC = 30
 LEFT_BY_CORRECTION = 0.2
 """The share of a corrected fault's false DoLP that may remain, and pass for another fault."""
+MODELLED_SHAKE_PX = 1.0
+LEAKING_INTO_NOISE = {"wander", "unexplained", "spoiled-frames", "misfit"}
 
 
 @dataclass(frozen=True)
@@ -28,10 +32,14 @@ class Examination:
     """The findings that no correction removes."""
     corrections: Corrections = field(default_factory=Corrections)
     spectrum: tuple[float, ...] = ()
+    has_root_cause: bool = False
+    """Whether the findings say why the frames are no polarizer's curve at all."""
 
     def added_to(self, maps: Maps) -> Maps:
         findings = (*maps.info.findings, *self.findings)
-        if any(finding.severity == "retake" for finding in self.findings):
+        if self.has_root_cause:
+            findings = tuple(f for f in findings if f.code not in ("misfit", "unpolarized"))
+        elif any(finding.severity == "retake" for finding in self.findings):
             # The fit's own check takes a gross misfit for noise.
             findings = tuple(f for f in findings if f in self.findings or f.code != "unpolarized")
         return maps.with_info(findings=findings, residual_spectrum=self.spectrum)
@@ -48,6 +56,11 @@ def examine(binned: BinnedStack, maps: Maps, before: Examination | None = None) 
     usual = FaultLimits.of(maps, binned)
     traces_dolp = LEFT_BY_CORRECTION * before.corrections.undone_dolp if before else 0
     seen = measure(binned, maps.info, replace(usual, limit_dolp=max(usual.limit_dolp, traces_dolp)))
+    if not before and _needs_detail(seen):
+        seen = compare_detail(seen, binned)
+    spectrum = _residual_spectrum(seen.whole.curves) if seen.whole else ()
+    if cause := next((finding for kind in ROOT_CAUSES if (finding := kind(seen))), None):
+        return Examination([cause], spectrum=spectrum, has_root_cause=True)
     found = [(finding, kind) for kind in FAULT_KINDS if (finding := kind(seen))]
     findings, corrections = [finding for finding, _ in found], confirmed_corrections(seen)
     if seen.is_too_poorly_exposed and maps.valid.any():
@@ -56,11 +69,27 @@ def examine(binned: BinnedStack, maps: Maps, before: Examination | None = None) 
         findings = _after_correcting(findings, replace(seen, limits=usual), before)
     else:
         findings = [_with_offer(finding, corrections) for finding in findings]
+    codes = {finding.code for finding in (*maps.info.findings, *findings)}
+    if not (maps.info.capture_id or codes & LEAKING_INTO_NOISE):
+        noise = measure_noise_curve(binned, usual.levels_dn)
+        if finding := gamma_in_noise(noise, maps.info) or pedestal(noise, maps.info):
+            findings.append(finding)
     if (count := len(maps.info.angles_deg)) < MIN_FRAMES:
         findings.append(_too_few_angles(count))
     lasting = [finding for finding, kind in found if kind in LASTING_KINDS]
-    spectrum = _residual_spectrum(seen.whole.curves) if seen.whole else ()
     return Examination(findings, lasting, corrections, spectrum)
+
+
+def _needs_detail(seen: Measurements) -> bool:
+    """Whether the frames may have moved in a way that the models cannot undo."""
+    if len(seen.info.angles_deg) < MIN_FRAMES or seen.displacement_px:
+        return True
+    if seen.explanation.unexplained_dolp or len(seen.spoiled.indices) > 1:
+        return True
+    if not (movement := seen.movement):
+        return False
+    is_left = image_wander(seen) is not None and not confirmed_corrections(seen).shifts_px
+    return is_left or bool(np.abs(movement.shake_px).max() > MODELLED_SHAKE_PX)
 
 
 def _after_correcting(
@@ -97,7 +126,7 @@ def _not_examined(reason: str) -> Finding:
 def _too_few_angles(count: int) -> Finding:
     limit = "only gross faults show, and their causes cannot be told apart"
     if count == 3:
-        limit = "nothing can be said about drift, movement or spoiled frames"
+        limit = "nothing can be said about drift or spoiled frames"
     message = f"{count} angles are too few to tell: {limit}."
     remedy = f"The checks need {MIN_FRAMES} angles, and are complete from 15."
     return Finding(code="few-angles", severity="note", message=message, remedy=remedy)

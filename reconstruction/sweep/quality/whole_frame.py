@@ -5,7 +5,7 @@ part of each fault. The hidden part follows from the simplest model that explain
 """
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,11 @@ from .curves import CORRELATED_CELLS, DOWN, GAIN, KINDS, OFFSET, RIGHT, TURN, Ce
 from .regression import Regression
 
 SIGMAS = 5.0
+BEND_SIGMAS = 4.0
+"""A bend has one term, and no healthy bench's error looks like it."""
+PATH_SIGMAS, PATH_TIMES_SCATTER = 3.0, 4.0
+"""Enough for a path with that many times the energy of a clear scatter about it: the image surely
+moved, and the scatter is what the model misses of the path."""
 MIN_SPARE_TO_TELL = 5
 """With fewer spare frames, faults show but cannot be told apart over time."""
 MIN_SPARE_FOR_STEPS = 8
@@ -51,10 +56,11 @@ class FaultModel:
     size: float
     energy: float
     sigmas: float
+    least_sigmas: float = SIGMAS
 
     @property
     def significant(self) -> bool:
-        return self.sigmas > SIGMAS
+        return self.sigmas > self.least_sigmas
 
 
 @dataclass(frozen=True)
@@ -258,6 +264,9 @@ def find_whole_frame_faults(curves: CellCurves) -> WholeFrameFaults:
 
     scatter, scatter_energy = scatter * real, scatter_energy * real
     lamp, motion, slip, bend = (fitted(chosen.get(kind)) for kind in PENALTIES)
+    bend = replace(bend, least_sigmas=BEND_SIGMAS)
+    if 0 < PATH_TIMES_SCATTER * scatter_energy[[RIGHT, DOWN]].sum() < motion.energy:
+        motion = replace(motion, least_sigmas=PATH_SIGMAS)
     healthy = fitted("mount"), fitted("black")
     unmodelled = scatter, scatter_energy, remainder
     return WholeFrameFaults(curves, lamp, motion, slip, bend, *healthy, *unmodelled, weights)
