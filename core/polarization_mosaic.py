@@ -20,10 +20,10 @@ MIN_STRIPE_AMPLITUDE = 0.07
 def mosaic_kind(frame: np.ndarray) -> MosaicKind | None:
     """The kind of polarization camera whose pattern shows in a frame of any shape, or None."""
     pattern = filter_pattern(frame)
-    return None if pattern == "bayer" else pattern
+    return pattern if pattern in ("mono", "colour") else None
 
 
-def filter_pattern(frame: np.ndarray) -> MosaicKind | Literal["bayer"] | None:
+def filter_pattern(frame: np.ndarray) -> MosaicKind | Literal["bayer", "other"] | None:
     """The pattern of filters that shows in a frame. A mono sensor has none in unpolarized light."""
     if frame.ndim != 2:
         return None
@@ -36,7 +36,7 @@ def filter_pattern(frame: np.ndarray) -> MosaicKind | Literal["bayer"] | None:
     # Polarizers give I0 + I90 = I45 + I135; a Bayer pattern has two equal greens on a diagonal.
     if unequal_sums < min(0.05 + unequal_diagonal, 0.3):
         return "mono"
-    return "bayer" if unequal_diagonal < 0.4 else None
+    return "bayer" if unequal_diagonal < 0.4 else "other"
 
 
 def _tiles(frame: np.ndarray, side_px: int) -> np.ndarray:

@@ -131,3 +131,17 @@ class BracketedStack(Stack, Protocol):
     def read_repeat(self, *, long: bool = False) -> RawFrame | None: ...
 
     def read_rgb(self) -> RawFrame | None: ...
+
+
+@runtime_checkable
+class MosaicStack(Stack, Protocol):
+    """One raw frame of a polarization camera. Its four frames only repeat each photosite."""
+
+    @property
+    def cell_colours(self) -> BayerPattern | None:
+        """The Bayer pattern of a colour sensor's 2 × 2 cells; None for a mono sensor."""
+        ...
+
+    def read_mosaic(self) -> np.ndarray:
+        """The (H, W) frame in counts, black not subtracted."""
+        ...

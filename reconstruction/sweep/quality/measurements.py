@@ -150,7 +150,7 @@ def measure(binned: BinnedStack, info: StackInfo, limits: FaultLimits) -> Measur
 
     spoiled = spoiled._replace(indices=fitted(spoiled.indices))
     seen = Measurements(info, limits, fitted(copies), spoiled, dark=fitted(dark))
-    seen.mosaic = binned.pattern if binned.pattern != "bayer" else None
+    seen.mosaic = binned.pattern if binned.pattern in ("mono", "colour") else None
     if count_orientations(info.angles_deg[index] for index in fitted(frames)) < 3:
         return seen
     seen.left_out = sorted(seen.copies + spoiled.indices)

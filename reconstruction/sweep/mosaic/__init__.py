@@ -1,0 +1,1 @@
+"""One raw frame of a polarization camera, as four angles for the fit."""
