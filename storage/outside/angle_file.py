@@ -67,7 +67,7 @@ def read_angle_file(path: Path) -> GivenAngles:
         n: _COMMENT.split(line)[0].strip(" [](){}").rstrip(",;\t ") for n, line in lines.items()
     }
     said = {number: line for number, line in said.items() if re.search(r"\w", line)}
-    separator = _separator([line for line in said.values() if re.search("[0-9]", line)])
+    separator = _separator(list(said.values()))
     rows = {number: _cells(line, separator) for number, line in said.items()}
     kinds = {n: tuple(bool(_NUMBER.fullmatch(cell)) for cell in row) for n, row in rows.items()}
     usual = Counter(kind for kind in reversed(kinds.values()) if any(kind))
@@ -78,8 +78,7 @@ def read_angle_file(path: Path) -> GivenAngles:
     kind = max(usual, key=lambda each: usual[each] * sum(each))
     first = min(number for number in rows if kinds[number] == kind)
     for number in rows:
-        is_title = number < first and not kinds[number][0]
-        if kinds[number] != kind and not is_title:
+        if kinds[number] != kind and not (number < first and _is_title(rows[number], rows[first])):
             raise InputError(
                 f"Line {number} of {path}, '{said[number]:.40}', is unlike line {first}.",
                 _ONE_A_LINE,
@@ -96,13 +95,26 @@ def read_angle_file(path: Path) -> GivenAngles:
     return _from_table(path, table, heading, separator)
 
 
+def _is_title(row: list[str], below: list[str]) -> bool:
+    """Rather than a row like the one below, with a cell that is mistyped or empty."""
+    forms, below_forms = ([_NUMBER.sub("0", cell) for cell in cells] for cells in (row, below))
+    shares_a_number = len(row) == len(below) and ("0", "0") in zip(forms, below_forms, strict=True)
+    return forms[0] != below_forms[0] and not shares_a_number
+
+
 def _separator(lines: list[str]) -> str:
     """A comma between two digits is a decimal mark if anything else can separate the cells."""
+    headings = [
+        line for line in lines if _ANGLE_HEADING.search(line) and not re.search("[0-9]", line)
+    ]
+    lines = [line for line in lines if re.search("[0-9]", line)]
     data = lines[len(lines) // 2 :]  # below any titles
     data += [line for line in lines if re.fullmatch(r"[-+0-9.,]+", line)]
     for separator in "\t;|":
         if any(separator in line for line in data):
             return separator
+    if any(re.search(r"\S,\S", line) for line in headings):
+        return ","
     if any(re.search(r"[^0-9],|,[^0-9]|,[0-9]+[,.]|\.[0-9]+,", line) for line in data):
         is_spaced = all(re.search(r"[^,\s] +[^,\s]", line) for line in data)
         return (

@@ -17,7 +17,7 @@ from .array_frames import axis_orders, frames_of, image_of, images_among
 from .choosing import choose
 from .listing import StackListing
 from .options import ReadOptions
-from .readers.contents import StoredArray, StoredImage
+from .readers.contents import StoredArray, StoredImage, require_sane_count
 from .series import read_plain_names
 from .sources import TIFF_SUFFIXES, read_contents
 
@@ -28,7 +28,7 @@ def list_file(path: Path, options: ReadOptions, given: GivenAngles | None) -> St
     contents = read_contents(path)
     pages, arrays = contents.images, contents.arrays
     own = _own_angles(arrays)
-    counts = angles.counts if (angles := given or own) and not options.repeats else ()
+    counts = angles.counts if (angles := given or own) else ()
     if len(pages) > 1 and options.angle_axis is None:
         is_turned = counts and len(pages) not in counts
         if not (is_turned and any(axis_orders(array.shape, counts) for array in arrays)):
@@ -54,7 +54,7 @@ def list_file(path: Path, options: ReadOptions, given: GivenAngles | None) -> St
 
 def _listing(path: Path, frames: Sequence[StoredImage], *applied: str) -> StackListing:
     names = tuple(frame.name for frame in frames)
-    if re.fullmatch(r"page 1|frame 0", names[0]):
+    if names[0].startswith(("page 1", "frame 0")):
         reading = NameReading(names, None, "its frames have no names")
     else:
         reading = read_plain_names(names)
@@ -86,11 +86,13 @@ def _list_arrays(
         if axis_orders(array.shape, counts, options.angle_axis)
     }
     images = {array.name: array for array in images_among(arrays)}
-    reading = read_plain_names(natsorted(images, alg=ns.IGNORECASE)) if len(images) > 2 else None
-    series = ""
-    if reading and (not counts or len(reading.names) in counts or len(images) in counts):
-        series = f"{reading.names[0]}…"
-        if reading.angles_deg or 3 not in counts:  # or else each may be three angles, not colours
+    in_order, series = natsorted(images, alg=ns.IGNORECASE), ""
+    if len(images) > 2:
+        reading = read_plain_names(in_order)
+        are_alike = len({re.sub(r"[-0-9.]+", "", name) for name in reading.names}) == 1
+        suits = not counts or {len(reading.names), len(images)} & set(counts)
+        series = f"{reading.names[0]}…" if suits and (are_alike or not stacks) else ""
+        if series and (reading.angles_deg or 3 not in counts):  # else each may hold three angles
             stacks = {name: array for name, array in stacks.items() if name not in reading.names}
     if not (names := [*stacks, *[series] * bool(series)]):
         return None
@@ -98,18 +100,30 @@ def _list_arrays(
         return None
     name = choose(path, "array", names, options.array)
     if name == series and series:
-        return _listing(
-            path, [image_of(path, images[each]) for each in natsorted(images, alg=ns.IGNORECASE)]
-        )
-    array = stacks[name]
-    subject = f"{name and name + ' in '}{path}, of shape {array.shape},"
+        return _listing(path, [image_of(path, images[each]) for each in in_order])
+    return _list_array(path, stacks[name], options, counts)
+
+
+def _list_array(
+    path: Path, array: StoredArray, options: ReadOptions, counts: Sequence[int]
+) -> StackListing:
+    subject = f"{array.name and array.name + ' in '}{path}, of shape {array.shape},"
     orders = axis_orders(array.shape, counts, options.angle_axis)
     at = orders[int(choose(subject, "angle_axis", [str(axis) for axis in orders], None))]
-    applied = [f"array {name}"] if name else []
+    applied = [f"array {array.name}"] if array.name else []
     applied += [f"angles along axis {at['N']} of {array.shape}"] if at["N"] else []
-    scene = ""
-    if "C" in at:
-        scenes = [str(index) for index in range(array.shape[at["C"]])]
-        scene = choose(f"Axis {at['C']} of {subject}", "scene", scenes, options.scene)
-    listing = _listing(path, frames_of(path, array, at, int(scene or 0)), *applied)
-    return replace(listing, scene=scene)
+    if "C" not in at:
+        return _listing(path, frames_of(path, array, at), *applied)
+    scenes = range(array.shape[at["C"]])
+    if options.repeats and options.scene is None:
+        require_sane_count(path, len(scenes) * array.shape[at["N"]])
+        frames = [
+            replace(frame, name=f"{frame.name}, repeat {repeat}")
+            for repeat in scenes
+            for frame in frames_of(path, array, at, repeat)
+        ]
+        positions = tuple(range(array.shape[at["N"]])) * len(scenes)
+        return replace(_listing(path, frames, *applied), positions=positions)
+    subject, names = f"Axis {at['C']} of {subject}", list(map(str, scenes))
+    scene = choose(subject, "scene", names, options.scene, remedies.AS_REPEATS)
+    return replace(_listing(path, frames_of(path, array, at, int(scene)), *applied), scene=scene)

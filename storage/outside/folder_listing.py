@@ -1,5 +1,6 @@
 """Listing a stack that lies in a folder, or in its sub-folders."""
 
+import contextlib
 import fnmatch
 import itertools
 import os
@@ -14,20 +15,30 @@ from natsort import natsorted, ns
 
 from ...core import remedies
 from ...core.errors import InputError
+from ..hdf import file_kind
 from .angle_file import GivenAngles, read_angle_file
 from .angle_names import NameReading, read_names
 from .choosing import choose
 from .listing import StackListing, require_few_files, visible_files
 from .options import ReadOptions
 from .series import SortedImages, are_repeats, sort_files, sort_folders
-from .sources import IMAGE_SUFFIXES, JPEG_SUFFIXES, RAW_SUFFIXES, READERS, not_read, open_images
+from .sources import (
+    ARRAY_READERS,
+    IMAGE_SUFFIXES,
+    JPEG_SUFFIXES,
+    NOT_READ,
+    RAW_SUFFIXES,
+    READERS,
+    not_read,
+    open_images,
+)
 
 _ANGLE_FILE = re.compile(r"(?i)(.*[ _-])?angles?([ _-].*)?\.(txt|csv|tsv)")
 
 
 def list_folder(folder: Path, options: ReadOptions, given: GivenAngles | None) -> StackListing:
     files = _files_in(folder, options)
-    images = _images_among(files, options.glob)
+    images = _images_among(folder, files, options.glob)
     reading = read_names(images) if images else NameReading((), None)
     listing = StackListing(folder, images, reading, files)
     lists = [name for name in files if _ANGLE_FILE.fullmatch(name)]
@@ -35,16 +46,17 @@ def list_folder(folder: Path, options: ReadOptions, given: GivenAngles | None) -
         return listing
     if found := sort_files(images):
         listing = _of_one_scene(listing, found, options)
-    elif len(images) < 3 or not given:
+    else:
+        if len(images) < 3:  # they may be previews of frames that we cannot read
+            _require_read(folder, [name for name in files if _suffix(name) in NOT_READ], 3)
         listing = _list_sub_folders(listing, options) or listing
-    if len(listing.images) < 3 and len(files) - len(listing.images) > 2:
-        _require_read(folder, [name for name in files if name not in images], 3)
     if not listing.images:
-        _require_read(folder, files, 1)
+        is_filtered = options.glob and any(_suffix(name) in READERS for name in files)
+        _require_read(folder, () if is_filtered else files, 1)
         raise InputError(
             f"{folder} holds no images"
             + (f" that match '{options.glob}'." if options.glob else "."),
-            "Give the folder with one image, or one sub-folder, for each angle.",
+            "Give the folder with one image, or one sub-folder, for each angle; or one capture.",
         )
     if len(lists) == 1 and not (given or listing.reading.angles_deg):
         return replace(listing, own_angles=read_angle_file(folder / lists[0]))
@@ -59,7 +71,7 @@ def _require_read(folder: Path, names: Iterable[str], least: int) -> None:
     """Name the format of these files, if at least so many are of one that we do not read."""
     by_suffix = defaultdict(list)
     for name in names:
-        by_suffix[PurePosixPath(name).suffix.lower()].append(name)
+        by_suffix[_suffix(name)].append(name)
     unread = [each for suffix, each in by_suffix.items() if suffix not in READERS]
     if unread and max(map(len, unread)) >= least:
         raise not_read(folder, itertools.chain(*unread))
@@ -73,26 +85,31 @@ def _files_in(folder: Path, options: ReadOptions) -> tuple[str, ...]:
     return tuple(natsorted(names, key=lambda name: Path(name).stem, alg=ns.IGNORECASE))
 
 
-def _images_among(files: Iterable[str], glob: str | None) -> tuple[str, ...]:
+def _images_among(folder: Path, files: Iterable[str], glob: str | None) -> tuple[str, ...]:
     """Of files with one name, a camera's raw goes before any other, and a JPEG last."""
-    paths = [
-        PurePosixPath(name)
-        for name in files
-        if fnmatch.fnmatchcase(_folded(name), _folded(glob or "*"))
-    ]
-    images = [path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES]
-    arrays = [path for path in paths if path.suffix.lower() in READERS.keys() - IMAGE_SUFFIXES]
-    if len(images) < 3 and len(arrays) > len(images):  # beside images, they are results
-        images = arrays
+    outer, _, inner = _folded(glob or "*").replace("\\", "/").rpartition("/")
+    if not fnmatch.fnmatchcase(_folded(folder.name), outer or "*"):
+        return ()
+    names = [name for name in files if fnmatch.fnmatchcase(_folded(name), inner)]
+    images = [name for name in names if _suffix(name) in IMAGE_SUFFIXES]
+    if len(images) < 3:  # beside more, arrays are results
+        arrays = [name for name in names if _suffix(name) in ARRAY_READERS]
+        arrays = [name for name in arrays if not _is_ours(folder / name)]
+        images = max(images, arrays, key=len)
     best: dict[str, int] = defaultdict(int)
-    for path in images:
-        best[_folded(path.stem)] = max(best[_folded(path.stem)], _rank(path))
-    return tuple(path.name for path in images if _rank(path) == best[_folded(path.stem)])
+    for name in images:
+        best[_stem(name)] = max(best[_stem(name)], _rank(name))
+    return tuple(name for name in images if _rank(name) == best[_stem(name)])
 
 
-def _rank(path: PurePosixPath) -> int:
-    suffix = path.suffix.lower()
-    return 2 if suffix in RAW_SUFFIXES else 0 if suffix in JPEG_SUFFIXES else 1
+def _is_ours(path: Path) -> bool:
+    with contextlib.suppress(InputError):
+        return _suffix(path.name) in (".h5", ".hdf5") and bool(file_kind(path))
+    return False
+
+
+def _rank(name: str) -> int:
+    return 2 if _suffix(name) in RAW_SUFFIXES else 0 if _suffix(name) in JPEG_SUFFIXES else 1
 
 
 def _list_sub_folders(top: StackListing, options: ReadOptions) -> StackListing | None:
@@ -102,16 +119,15 @@ def _list_sub_folders(top: StackListing, options: ReadOptions) -> StackListing |
         if os.access(top.path / name, os.R_OK):
             inside[name] = _files_in(top.path / name, options)
             require_few_files(top.path, count := count + len(inside[name]))
-    folders = {
-        name: found for name in inside if (found := _images_among(inside[name], options.glob))
-    }
+    folders = {name: _images_among(top.path / name, inside[name], options.glob) for name in inside}
+    folders = {name: images for name, images in folders.items() if images}
     files = (*top.files, *(f"{folder}/{name}" for folder in inside for name in inside[folder]))
     found = sort_folders(folders) if folders else None
-    if found and (found.angles_deg or len(top.images) < 3):
+    are_angles = found and found.angles_deg and not found.takes.keys() <= folders.keys()
+    if found and (are_angles or len(top.images) < 3):
         images = tuple(f"{folder}/{name}" for folder in folders for name in folders[folder])
         return _of_one_scene(replace(top, images=images, files=files), found, options)
     if not top.images and folders:
-        _require_read(top.path, top.files, 3)
         raise InputError(
             f"The images of {top.path} lie in sub-folders, such as {next(iter(folders))}, that "
             "are neither one for each angle nor one for each scene.",
@@ -146,6 +162,11 @@ def _of_one_scene(whole: StackListing, found: SortedImages, options: ReadOptions
         chosen = takes[scene]
         if found.paired_by_order:
             doubt = doubt or "only their order tells which images show one scene"
+    missing = set(range(len(found.angles_deg or ()))) - set(chosen.values())
+    if found.angles_deg and missing:
+        doubt = (
+            doubt or f"no image at {found.angles_deg[min(missing)]:g}° is named as this scene's are"
+        )
     others = {name for take in takes.values() for name in take} - chosen.keys()
     names = tuple(name for name in whole.images if name in chosen)
     positions = tuple(chosen[name] for name in names)
@@ -153,6 +174,14 @@ def _of_one_scene(whole: StackListing, found: SortedImages, options: ReadOptions
     files = tuple(name for name in whole.files if name not in others)
     reading = NameReading(names, angles_deg, doubt)
     return StackListing(whole.path, names, reading, files, positions, scene=scene)
+
+
+def _suffix(name: str) -> str:
+    return PurePosixPath(name).suffix.lower()
+
+
+def _stem(name: str) -> str:
+    return _folded(PurePosixPath(name).stem)
 
 
 def _folded(name: str) -> str:

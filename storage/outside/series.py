@@ -140,7 +140,8 @@ def _takes(
             return None
         for key, name in files:
             takes[key][name] = position
-    if whole := {key: files for key, files in takes.items() if len(files) >= 3}:
+    whole = {key: files for key, files in takes.items() if len(files) >= 3}
+    if whole and any(len(files) > 1 for files in keyed):
         return SortedImages(whole, angles_deg, doubt)
     if len({len(files) for files in keyed}) > 1:
         return None

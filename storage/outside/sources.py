@@ -25,18 +25,21 @@ RAW_SUFFIXES = (
 )  # fmt: skip
 IMAGE_SUFFIXES = (*TIFF_SUFFIXES, *PICTURE_SUFFIXES, *RAW_SUFFIXES)
 
-READERS: dict[str, Callable[[Path], FileContents]] = {
-    **dict.fromkeys(TIFF_SUFFIXES, read_tiff),
-    **dict.fromkeys(PICTURE_SUFFIXES, read_picture),
-    **dict.fromkeys(RAW_SUFFIXES, read_camera_raw),
+ARRAY_READERS = {
     **dict.fromkeys((".h5", ".hdf5", ".hdf", ".he5", ".nxs"), read_hdf),
     ".mat": read_matlab,
     ".npy": read_npy,
     ".npz": read_npz,
 }
+READERS: dict[str, Callable[[Path], FileContents]] = {
+    **dict.fromkeys(TIFF_SUFFIXES, read_tiff),
+    **dict.fromkeys(PICTURE_SUFFIXES, read_picture),
+    **dict.fromkeys(RAW_SUFFIXES, read_camera_raw),
+    **ARRAY_READERS,
+}
 
 _AS_TIFF = "Save the frames as TIFF, as Fiji does, or as .npy."
-NOT_READ = {
+_KINDS = {
     ".fits .fit .fts .fz": ("FITS", _AS_TIFF),
     ".raw .bin .dat": (
         "raw data without a header",
@@ -51,14 +54,15 @@ NOT_READ = {
     ".czi .nd2 .lif .oib .vsi .dcm .spe .sif .dcimg": ("an instrument's own format", _AS_TIFF),
     ".zip .7z .rar .tar .gz": ("an archive", "Unpack it, and give the folder."),
 }
-_NOT_READ = {suffix: said for suffixes, said in NOT_READ.items() for suffix in suffixes.split()}
+NOT_READ = {suffix: said for suffixes, said in _KINDS.items() for suffix in suffixes.split()}
+"""What such a file is, and what to do."""
 
 
 def not_read(path: Path, names: Iterable[str] = ()) -> InputError:
     """The error for a file that no reader takes, or for a folder of files with these `names`."""
     suffixes = Counter(Path(name).suffix.lower() for name in names or [path.name])
-    suffix = max(suffixes, key=lambda each: (min(suffixes[each], 3), each in _NOT_READ))
-    kind, remedy = _NOT_READ.get(suffix, ("", _AS_TIFF))
+    suffix = max(suffixes, key=lambda each: (min(suffixes[each], 3), each in NOT_READ))
+    kind, remedy = NOT_READ.get(suffix, ("", _AS_TIFF))
     noun = f"{suffix} file" if suffix else "suffixless file"
     files = f"holds {counted(suffixes[suffix], noun)}" if names else f"is a {noun}"
     return InputError(
@@ -70,7 +74,7 @@ def read_contents(path: Path) -> FileContents:
     """A file's images and arrays. Any other suffix, such as .pfm, is tried as a picture."""
     suffix = path.suffix.lower()
     with decoding(path):
-        if suffix in _NOT_READ:
+        if suffix in NOT_READ:
             raise not_read(path)
         return READERS.get(suffix, read_picture)(path)
 

@@ -1,5 +1,8 @@
 """One planted stack in sub-folders, in arrays, with repeats, and with its angles in a file."""
 
+import shutil
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
@@ -169,6 +172,7 @@ def test_an_open_axis_is_named(tmp_path):
     tifffile.imwrite(path := tmp_path / "a.tif", np.stack([BOWL, CUP], 1), imagej=True)
     assert choices_of(path, angles_deg=ANGLES) == ("scene", ("0", "1"))
     assert_read(path, angles_deg=ANGLES, scene="1")
+    assert_read(path, [*BOWL, *CUP], ANGLES * 2, angles_deg=ANGLES, repeats=True)
     for photometric in ("rgb", "minisblack"):
         tifffile.imwrite(path, CUP.transpose(1, 2, 0), photometric=photometric)
         assert_read(path, angles_deg=ANGLES)
@@ -212,6 +216,8 @@ def test_angle_files_as_people_write_them(tmp_path, text):
     [
         ("", "holds no angles"),
         ("0\n4S\n90\n135", "Line 2 .*'4S'"),
+        ("file,angle\na1.tif,N/A\na2.tif,45\na3.tif,90", "Line 2"),
+        ("frame,angle\n1,\n2,45\n3,90\n4,135", "Line 2"),
         ("0,0\n45,44\n90,91", "could be decimal marks"),
         ("0 5.1\n45 4.2\n90 3.3", "column 1, column 2"),
     ],
@@ -240,6 +246,22 @@ def test_what_is_not_read_is_named(tmp_path, pattern):
     for path in (tmp_path, tmp_path / pattern.format(a=0)):
         with pytest.raises(InputError, match=rf"\{suffix} file.*does not read"):
             open_stack(path)
+
+
+def test_a_scene_that_lacks_an_angle_is_doubted(tmp_path):
+    save(tmp_path, "pol{a}/cup.tif", CUP)
+    save(tmp_path, "pol{a}/bowl.tif", BOWL)
+    (tmp_path / "pol90/cup.tif").rename(tmp_path / "pol90/cpu.tif")
+    info = open_stack(tmp_path, scene="cup").info
+    assert "no image at 90°" in info.findings[0].message
+    assert info.files_left_out == ("pol90/cpu.tif",)
+    assert_read(tmp_path, BOWL, glob="pol*/bowl.*")
+
+
+def test_our_own_files_in_a_folder_are_no_images(tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "samples/sweep-v1.h5", tmp_path)
+    with pytest.raises(InputError, match=r"holds no images.*one capture"):
+        open_stack(tmp_path, angles_deg=ANGLES)
 
 
 def test_a_preview_gives_the_choices_and_what_is_missing(tmp_path):

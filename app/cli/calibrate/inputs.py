@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ....calibration.photometry.fields import FieldSample, sample_field
 from ....calibration.polarizers.zero import FilmReading, read_film
@@ -40,10 +41,12 @@ def read_inputs(
             raise InputError("Shots state their own format.", "Leave out --bayer and --black.")
         inputs = [Shot(source).read_views() for source in sources]
     else:
-        inputs = [
-            read_views(*triple, bayer=bayer, black_dn=black_dn, white_dn=white_dn)
-            for triple in _image_triples(sources)
-        ]
+        triples = _image_triples(sources)
+        levels: dict[str, Any] = {"bayer": bayer, "black_dn": black_dn, "white_dn": white_dn}
+        inputs = [read_views(*triple, **levels, linear=True) for triple in triples]
+        as_stated = read_views(*triples[0], **levels).info
+        if as_stated.srgb_undone or any(each.code == "gamma" for each in as_stated.findings):
+            tell("Warning: These images may be gamma-encoded. Calibrate from linear images.")
     for index, views in enumerate(inputs):
         calibration.require_fits(views.images[0].shape, views.serials, views.region, views.gain)
         # Dark frames do not show the white level, and a guess would hide clipping.
@@ -58,7 +61,7 @@ def read_inputs(
     if len({(v.info.bayer, v.info.black_dn, v.info.white_dn) for v in inputs}) > 1:
         raise InputError("The inputs differ in their format.", "Give those of one setting.")
     for finding in inputs[0].info.findings:
-        tell(f"Warning: {finding.message} Calibrate from linear images.")
+        tell(f"Warning: {finding.message}")
     return inputs
 
 

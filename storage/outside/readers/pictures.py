@@ -1,6 +1,7 @@
 """PNG, JPEG, BMP and PNM files. Pillow reads their headers, but would cut 16-bit colour to 8."""
 
 import contextlib
+import struct
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -63,8 +64,10 @@ def picture_header(path: Path) -> Iterator[ImageFile]:
 
 
 def _exif_tags(header: ImageFile) -> dict[str, Any]:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of makers' own tags, which are often malformed
+    tags = {}
+    # Editors often leave malformed tags beside sound pixels.
+    with warnings.catch_warnings(), contextlib.suppress(SyntaxError, struct.error, OSError):
+        warnings.simplefilter("ignore")
         exif = Image.Image.getexif(header)  # the PNG reader's own method decodes the pixels
         tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
     return {ExifTags.TAGS.get(code, ""): value for code, value in tags.items()}

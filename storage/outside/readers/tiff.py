@@ -77,6 +77,8 @@ def _page_names(tiff: tifffile.TiffFile, path: Path, count: int) -> list[str]:
 
 def _is_array(tiff: tifffile.TiffFile, pages: list[Any]) -> bool:
     """Whether its pages may be something else than one image each."""
+    if len(pages) == 1 and (tiff.is_ome or tiff.is_micromanager):
+        return False  # its series runs through the other files of the folder
     first, series = pages[0], tiff.series[0]
     if len(series.shape) - len(first.shape) > (len(pages) > 1):
         return True
