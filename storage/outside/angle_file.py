@@ -4,7 +4,7 @@ import csv
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...core.angles import parse_angles
@@ -55,8 +55,15 @@ def given_angles(options: ReadOptions) -> GivenAngles | None:
     return GivenAngles(degrees, stop if math.isclose(degrees[-1] + step, stop) else None)
 
 
-def in_degrees(values: list[float], heading: str) -> tuple[float, ...]:
-    return tuple(map(math.degrees, values) if _RADIANS_HEADING.search(heading) else values)
+def stated_angles(values: list[float], heading: str, source: str) -> GivenAngles:
+    """A file's angles. They are radians if it says so, or if as degrees they would be no sweep."""
+    is_small = max(map(abs, values)) < 6.3 and max(values) - min(values) > 1.5
+    may_be_radians = (
+        is_small and any(value % 1 for value in values) and "deg" not in heading.lower()
+    )
+    if may_be_radians or _RADIANS_HEADING.search(heading):
+        return GivenAngles(tuple(map(math.degrees, values)), source=f"{source}, in radians")
+    return GivenAngles(tuple(values), source=source)
 
 
 def read_angle_file(path: Path) -> GivenAngles:
@@ -91,7 +98,7 @@ def read_angle_file(path: Path) -> GivenAngles:
     heading = above[-1] if above else ""
     if len(table) == 1:
         values = [_number(cell) for cell in table[0] if _NUMBER.fullmatch(cell)]
-        return GivenAngles(in_degrees(values, heading), source=path.name)
+        return stated_angles(values, heading, path.name)
     return _from_table(path, table, heading, separator)
 
 
@@ -172,11 +179,9 @@ def _from_table(path: Path, table: list[list[str]], heading: str, separator: str
     order = next((numbers[index] for index in counters if index != chosen), range(len(table)))
     table = [row for _, row in sorted(zip(order, table, strict=True))]
     texts = [i for i, column in enumerate(columns) if i not in numbers and len(set(column)) > 1]
-    return GivenAngles(
-        in_degrees([_number(row[chosen]) for row in table], titles[chosen] if titles else ""),
-        names=tuple(row[texts[0]] for row in table) if texts else (),
-        source=path.name,
-    )
+    title = titles[chosen] if titles else ""
+    angles = stated_angles([_number(row[chosen]) for row in table], title, path.name)
+    return replace(angles, names=tuple(row[texts[0]] for row in table) if texts else ())
 
 
 def _counts_up(values: list[float]) -> bool:

@@ -11,7 +11,7 @@ from natsort import natsorted, ns
 from ...core import remedies
 from ...core.errors import InputError
 from ...core.wording import first_few
-from .angle_file import GivenAngles, in_degrees
+from .angle_file import GivenAngles, stated_angles
 from .angle_names import NameReading
 from .array_frames import axis_orders, frames_of, image_of, images_among
 from .choosing import choose
@@ -73,7 +73,7 @@ def _own_angles(arrays: Sequence[StoredArray]) -> GivenAngles | None:
     values = lists[0].whole().ravel().astype(float).tolist()
     if not all(map(math.isfinite, values)):
         return None
-    return GivenAngles(in_degrees(values, lists[0].name), source=f"the array {lists[0].name}")
+    return stated_angles(values, lists[0].name, f"the array {lists[0].name}")
 
 
 def _list_arrays(

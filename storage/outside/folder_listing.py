@@ -63,6 +63,11 @@ def list_folder(folder: Path, options: ReadOptions, given: GivenAngles | None) -
     return listing
 
 
+def images_in(folder: Path, options: ReadOptions) -> tuple[str, ...]:
+    """The names of the folder's own images, in natural order."""
+    return _images_among(folder, _files_in(folder, options), options.glob)
+
+
 def _suits(listing: StackListing, given: GivenAngles) -> bool:
     return bool({len(listing.images), len(listing.reading.names)} & set(given.counts))
 

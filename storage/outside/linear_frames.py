@@ -18,6 +18,7 @@ from .options import ReadOptions
 from .orientation import TURNS, orientations_of, upright, upright_pattern
 from .readers.contents import StoredImage, ToneCurve
 from .readers.tags import LINEAR, SRGB
+from .series import thumbnail
 from .sources import open_images
 
 LEVEL_LIMITS = (1e-12, 1e12)
@@ -97,6 +98,10 @@ class LinearFrames:
         frame[upright(light, orientation) >= clip_level_dn(self._white_dn)] = self._white_dn
         return frame
 
+    def _upright_light(self, index: int) -> np.ndarray:
+        light = self._to_linear(_without_marks(self.read_stored(index)), self._curves[index])
+        return upright(light, self._orientations[index])
+
     def _say_turns(self) -> None:
         turns = set(self._orientations)
         if len(turns) > 1:
@@ -150,10 +155,7 @@ class LinearFrames:
 
     def _infer_white_dn(self) -> float:
         """Before anything is computed, since that moves the level at which a pixel clipped."""
-        turned = (
-            upright(_without_marks(self.read_stored(index)), orientation)
-            for index, orientation in enumerate(self._orientations)
-        )
+        turned = map(self._upright_light, range(len(self._images)))
         peak = functools.reduce(np.fmax, turned).astype(np.float32)
         white_dn, note = infer_white(peak, self.stored_type.kind != "f")
         self._findings.append(note)
@@ -199,18 +201,18 @@ class LinearFrames:
                     "Take it with the same camera and settings.",
                 )
             total = total + self._to_linear(_without_marks(stored), self._curves[0]).astype(float)
-        dark_dn = np.float32(total / len(pages))
+        dark_dn = np.asarray(total / len(pages), np.float32)
         self._black_dn = _level(dark_dn)
         some = sorted({len(self._images) * third // 3 for third in range(3)})
-        lit_dn = [_level(self._to_linear(self.read_stored(i), self._curves[i])) for i in some]
-        if self._black_dn >= 0.99 * np.mean(lit_dn):
+        lit_dn = np.mean([thumbnail(self._upright_light(index)) for index in some], axis=0)
+        is_brighter = thumbnail(dark_dn) > lit_dn + 0.1 * np.abs(lit_dn).mean()
+        if self._black_dn >= 0.99 * lit_dn.mean() or is_brighter.mean() > 0.05:
             raise InputError(
-                f"{path} is no dark frame: its mean is {self._black_dn:.4g}, and that of the "
-                f"images {np.mean(lit_dn):.4g}.",
+                f"{path} is no dark frame: in all or a part, it is as bright as the images.",
                 remedies.GIVE_DARK,
             )
         self._applied.append(f"dark frame {path.name} subtracted")
-        return np.asarray(dark_dn)
+        return dark_dn
 
     def _to_linear(self, values: np.ndarray, curve: ToneCurve) -> np.ndarray:
         if curve == LINEAR:

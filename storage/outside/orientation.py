@@ -54,7 +54,7 @@ def orientations_of(images: Sequence[StoredImage]) -> list[int]:
 
         def likeness(orientation: int) -> float:
             turned = upright(stored, orientation)
-            return np.vdot(_edges(turned), edges) if turned.shape == reference.shape else -np.inf
+            return (_edges(turned) * edges).sum() if turned.shape == reference.shape else -np.inf
 
         return max((image.stated.orientation, usual), key=likeness)
 

@@ -97,13 +97,13 @@ def open_images(path: Path, array: str | None = None) -> tuple[StoredImage, ...]
 
 def open_image(path: Path, array: str | None = None) -> StoredImage:
     """The one image of a file, with what the file states about it."""
-    images = open_images(path, array)
-    if len(images) > 1:
+    image, *others = open_images(path, array)
+    if others:
         raise InputError(
-            f"{path} holds {len(images)} pages, where one image was expected.",
+            f"{path} holds {len(others) + 1} pages, where one image was expected.",
             "If it is the stack, give the file itself rather than its folder.",
         )
-    return images[0]
+    return image
 
 
 def read_image(path: Path) -> np.ndarray:

@@ -134,9 +134,9 @@ FILES = ["a.npz", "v5.mat", "v73.mat", "a.h5"]
     [(CUP, (0, 1, 2)), (CUP, (1, 2, 0)), (COLOUR, (1, 2, 3, 0)), (COLOUR, (0, 3, 1, 2))],
 )
 def test_the_axis_of_the_angles_is_found(tmp_path, name, frames, axes):
-    arrays = {"images": frames.transpose(axes), "mask": CUP[0], "angles_rad": np.radians(ANGLES)}
+    arrays = {"images": frames.transpose(axes), "mask": CUP[0], "theta": np.radians(ANGLES)}
     path = save_arrays(tmp_path / name, arrays)
-    assert "angles from the array angles_rad" in assert_read(path, frames).applied
+    assert "angles from the array theta, in radians" in assert_read(path, frames).applied
     assert_read(path, frames, (0, 10, 20, 30), angles="0:40:10")
 
 

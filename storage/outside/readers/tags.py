@@ -70,7 +70,7 @@ def stated_in_exif(tags: Mapping[str, Any], curve: ToneCurve | None) -> Stated:
 
     # APEX values count stops.
     shutter, aperture = number("ShutterSpeedValue"), number("ApertureValue")
-    gamma, orientation = number("Gamma"), tags.get("Orientation")
+    gamma, orientation = number("Gamma"), tags.get("Orientation", 1)
     is_srgb = tags.get("ColorSpace") == 1
     return Stated(
         orientation=int(orientation) if orientation in range(1, 9) else 1,
