@@ -16,8 +16,6 @@ REPEATS_AGREE = 0.05
 _REPEAT_WORD = re.compile(r"(?<![a-z])rep(eat|etition)?(?![a-z])")
 _SCENE_WORD = re.compile(r"(?<![a-z])(scene|obj(ect)?|pose|view)(?![a-z])")
 
-NameReader = Callable[[Sequence[str]], NameReading]
-
 
 @dataclass(frozen=True)
 class SortedImages:
@@ -32,7 +30,7 @@ class SortedImages:
     """Whether only their order, and not their names, says which files form a take."""
 
 
-def sort_files(names: Sequence[str], read: NameReader = read_names) -> SortedImages | None:
+def sort_files(names: Sequence[str]) -> SortedImages | None:
     """Files such as `cup_0`, `bowl_0`, … or `0_1`, `0_2`, …; None unless of several takes."""
     families: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for name in names:
@@ -40,7 +38,7 @@ def sort_files(names: Sequence[str], read: NameReader = read_names) -> SortedIma
     keyed: dict[float, list[tuple[str, str]]] = defaultdict(list)
     doubts = []
     for family in families.values():
-        if found := _angle_place(family, read):
+        if found := _angle_place(family):
             place, angles_deg, doubt = found
             doubts.append(doubt)
             for name in family:
@@ -52,13 +50,13 @@ def sort_files(names: Sequence[str], read: NameReader = read_names) -> SortedIma
     return _takes([keyed[angle] for angle in angles], tuple(angles), max(doubts))
 
 
-def _angle_place(family: list[str], read: NameReader) -> tuple[int, dict[str, float], str] | None:
+def _angle_place(family: list[str]) -> tuple[int, dict[str, float], str] | None:
     """Which part of these like names is the angle, if only one can be, and each one's value."""
     parts, found = [split_name(name) for name in family], []
     for place in range(1, len(parts[0]), 2):
         numbers = list(dict.fromkeys(each[place] for each in parts))
         before, after = "".join(parts[0][:place]), "".join(parts[0][place + 1 :])
-        reading = read(
+        reading = read_names(
             [f"{before}{number}{after}{PurePosixPath(family[0]).suffix}" for number in numbers]
         )
         if reading.angles_deg and len(reading.names) == len(numbers):
@@ -69,12 +67,10 @@ def _angle_place(family: list[str], read: NameReader) -> tuple[int, dict[str, fl
     return found[0] if len(found) == 1 else None
 
 
-def sort_folders(
-    folders: Mapping[str, Sequence[str]], read: NameReader = read_names
-) -> SortedImages | None:
+def sort_folders(folders: Mapping[str, Sequence[str]]) -> SortedImages | None:
     """One sub-folder for each angle, or else one for each scene; None if they are neither."""
-    by_name = read_plain_names(list(folders), read)
-    inside = {folder: read(names) for folder, names in folders.items()}
+    by_name = read_plain_names(list(folders))
+    inside = {folder: read_names(names) for folder, names in folders.items()}
     stacks = {folder: each for folder, each in inside.items() if each.angles_deg}
     if stacks and not by_name.angles_deg:
         angles = sorted({angle for each in stacks.values() for angle in each.angles_deg or ()})
@@ -104,10 +100,10 @@ def sort_folders(
     return _takes(keyed, by_name.angles_deg, doubt)
 
 
-def read_plain_names(names: Sequence[str], read: NameReader = read_names) -> NameReading:
-    """As `read`, for the names of folders or arrays, in which a dot starts no suffix."""
+def read_plain_names(names: Sequence[str]) -> NameReading:
+    """As `read_names`, for the names of folders or arrays, in which a dot starts no suffix."""
     as_files = {f"{name.replace('/', '_')}.tif": name for name in names}
-    reading = read(list(as_files))
+    reading = read_names(list(as_files))
     own = tuple(as_files[name] for name in reading.names)
     return NameReading(own, reading.angles_deg, reading.doubt.replace(".tif", ""))
 

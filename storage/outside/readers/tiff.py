@@ -150,7 +150,8 @@ def _imagej_calibration(said: dict[str, Any], dtype: np.dtype) -> tuple[ValueMap
     else:
         table = np.zeros(2)
     if table[1] <= table[0]:  # an optical density, say
-        return np.asarray, {"doubt": "ImageJ's calibration is none to light, and was not applied."}
+        doubt = "ImageJ's calibration was not applied, since it is no rising polynomial or power."
+        return np.asarray, {"doubt": doubt}
     is_offset = kind == 0 and terms[1] == 1 and terms[0] % 1 == 0 and abs(terms[0]) < 2**24
     table = table.astype(np.int32 if is_offset else np.float32)
     what = f"offset of {terms[0]:g}" if is_offset else "calibration"
