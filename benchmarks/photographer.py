@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication, QDialog, QWidget
 from window_driver import run_for, run_until
 
+from stokeslab.app.gui.theme import THEMES
 from stokeslab.app.gui.window import MainWindow
 
 SIZES = {"small": (1366, 700), "large": (1920, 1020)}  # what a desktop's own bars leave
@@ -14,6 +15,8 @@ MANUAL = {
     "welcome": "dark",
     "settings": "light",
     "wizard": "dark",
+    "wizard-result": "light",
+    "shot-list": "light",
     "framing": "dark",
     "sweep": "dark",
     "review": "dark",
@@ -36,7 +39,7 @@ def shoot(
         EVERYTHING.mkdir(parents=True, exist_ok=True)
         wanted = {
             (theme, size): EVERYTHING / f"{name}-{theme}-{size}.png"
-            for theme in ("light", "dark")
+            for theme in sorted(THEMES, key=lambda one: not window.commands[one].isChecked())
             for size in (["small"] if dialog else SIZES)
         }
     elif name in MANUAL:
@@ -44,12 +47,13 @@ def shoot(
     else:
         return
     for (theme, size), path in wanted.items():
-        window.set_theme(theme)
+        if not window.commands[theme].isChecked():  # a change restyles every widget
+            window.set_theme(theme)
         window.resize(*SIZES[size])
         run_for(0.3)
         run_until(ready)
         path.parent.mkdir(exist_ok=True)
-        (dialog or window).grab().save(str(path), quality=88)
+        (dialog or window).grab().save(str(path), quality=80)
 
 
 def shoot_dialog(window: MainWindow, name: str) -> None:

@@ -11,6 +11,8 @@ from photographer import SIZES, shoot, shoot_dialog
 from window_driver import fresh_window, press, run_for, run_until
 
 from stokeslab.app.gui.library.export_dialog import ExportDialog
+from stokeslab.app.gui.shot_list.dialog import open_shot_list
+from stokeslab.app.gui.shot_list.making import MakingDialog
 from stokeslab.app.gui.window import MainWindow
 
 
@@ -84,15 +86,38 @@ def more_scenes(window: MainWindow) -> None:
         press(window, "retake" if number == 4 else "keep")
         for command in ("hand", "hand", "keep") if number == 4 else ():
             press(window, command)
+
+
+def trouble(window: MainWindow) -> None:
     press(window, "start")
-    run_until(lambda: frames_done(window) > 70)
+    run_until(lambda: frames_done(window) > 40)
     window.simulation_bar.trouble_menu.actions()[0].trigger()
     run_until(lambda: "recover" in window.sweep.step.commands)
     shoot(window, "trouble")
     press(window, "leave")
     window.sweep.connection.simulate_button.click()
-    run_until(window.sweep.offer.isVisible)
+    run_until(lambda: "resume" in window.sweep.step.commands)
     shoot(window, "offer")
+
+
+def make_a_list(window: MainWindow) -> None:
+    dialog = open_shot_list(window, window.session)
+    shoot(window, "shot-list-empty", dialog)
+    dialog.commands["make"].click()
+    making = dialog.findChild(MakingDialog)
+    assert making
+    making.objects.setPlainText("mug\nglass bottle\nteapot")
+    making.poses.setText("4")
+    making.collection.setText("tabletop")
+    shoot(window, "shot-list-making", making)
+    making.accept_button.click()
+    dialog.accept()
+    for command in ("start", "hand", "hand") * 2:
+        press(window, command)
+    run_until(lambda: "start" in window.sweep.step.commands)
+    shoot(window, "listed")
+    window.commands["shot_list"].trigger()
+    shoot_dialog(window, "shot-list")
 
 
 with fresh_window(SIZES["small"]) as (window, home):
@@ -119,7 +144,10 @@ with fresh_window(SIZES["small"]) as (window, home):
     window.edit_settings("Sweep")
     shoot_dialog(window, "settings")
     first_scene(window)
+    window.session.change_settings(sweep={"angles": 36})  # enough to fill the library
     more_scenes(window)
+    make_a_list(window)
+    trouble(window)
     window.show_page(window.library)
     window.library.model.go_to(window.library.shown_paths()[2])
     run_for(2)

@@ -73,7 +73,7 @@ def take(window: MainWindow, name: str, prompts: int = 0, then: str = "next") ->
 
 
 with fresh_window(SIZES["small"]) as (window, _):
-    window.show_page(window.calibrate)
+    window.show_wizard("rig")
     shoot(window, "wizard-unconnected")
     window.rig.connection.simulate_button.click()
     run_until(lambda: window.calibrate.views.shown_set)
@@ -91,7 +91,7 @@ with fresh_window(SIZES["small"]) as (window, _):
     press(window, "stop")
     shoot_at(window, "resume", "rig-geometry-unfinished")
     press(window, "resume")
-    shoot_at(window, "next", "rig-geometry")
+    shoot_at(window, "next", "wizard-result")
     press(window, "next")
     take(window, "rig-colour", 1)
     take(window, "rig-analyzers", 1)

@@ -85,6 +85,8 @@ QPushButton[role="badge"] {
 QPushButton[role="badge"][tone="warn"] { color: #241a00; background: #f2b53c; }
 QPushButton[large="true"] { padding: 11px 16px; }
 QPushButton:disabled { color: $muted; background: transparent; border-color: $line; }
+QCheckBox::indicator:unchecked {
+    width: 12px; height: 12px; background: $field; border: 1px solid $muted; border-radius: 2px; }
 QPushButton::menu-indicator { width: 0; }
 QTabBar::tab {
     color: $muted; padding: 9px 15px; font-size: 14px; font-weight: 600;

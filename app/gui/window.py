@@ -179,6 +179,7 @@ class MainWindow(QtWidgets.QMainWindow):
             flow.page.step_changed.connect(self._show_activity)
             flow.page.connection.folder_wanted.connect(self.projects.ask_for_new)
         self.tabs.currentChanged.connect(self._show_devices)
+        self.calibrate.instrument_chosen.connect(self._show_devices)
         self.tabs.currentChanged.connect(self.operator_call.follow)
         for page in (self.sweep, self.rig, self.calibrate):
             page.step_changed.connect(self.operator_call.follow)
@@ -316,7 +317,12 @@ class MainWindow(QtWidgets.QMainWindow):
 
     def _show_devices(self) -> None:
         worlds = self.sweep_devices.simulator, self.rig_devices.simulator
-        on_sweep = self.pages.currentWidget() is self.sweep
+        page = self.pages.currentWidget()
+        if page in (self.sweep, self.rig):
+            self.wizards.follow_operator("sweep" if page is self.sweep else "rig")
+        on_sweep = (
+            self.calibrate.instrument == "sweep" if page is self.calibrate else page is self.sweep
+        )
         self.simulation_bar.show_world((None if on_sweep else worlds[1]) or worlds[0] or worlds[1])
         is_connected = self.sweep_devices.bench or self.rig_devices.bench
         list_keeper(self.session).set_simulated(any(worlds) if is_connected else None)
@@ -328,7 +334,8 @@ class MainWindow(QtWidgets.QMainWindow):
         parts = ("SIMULATED" if any(simulated.values()) else "", project and project.folder.name)
         self.setWindowTitle(" – ".join(filter(None, (*parts, "stokeslab"))))
         elsewhere = [page for page in (self.sweep, self.rig) if page.isHidden()]
-        self.activity.setText(next((p.step.title for p in elsewhere if p.step.running), ""))
+        activity = next((page.step.title for page in elsewhere if page.step.running), "")
+        self.activity.setText("Calibrating…" if self.wizards.running else activity)
         self.library.set_can_resume(self.sweep_devices.is_ready)
         enable_commands(self.commands, project is not None, self.launcher.busy, simulated)
         self.undo.refresh()

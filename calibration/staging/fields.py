@@ -8,7 +8,7 @@ from ...core.calibration import Grid
 from ...core.checks import Check
 from ...core.frames import SensorFormat, dark_level_dn
 from ...core.rig import ROLES
-from ..photometry.fields import measure_flat, sample_field, solve_dark, solve_flat
+from ..photometry.fields import FieldSample, measure_flat, sample_field, solve_dark, solve_flat
 from .glimpse import Glimpse, Readiness
 
 UNLIT_SHARE = 0.08
@@ -53,6 +53,18 @@ def judge_capped(glimpse: Glimpse) -> Readiness:
     return Readiness(tuple(checks))
 
 
+def judge_card_in_view(glimpse: Glimpse) -> Readiness:
+    """Whether a card fills every view. To read its DoLP, it need not be as even as a flat field."""
+    if not (lit := judge_lit(glimpse)).is_ready:
+        return lit
+    return Readiness(
+        tuple(
+            _check_filled(name, sample_field([frame.pixels], glimpse.sensor), None)
+            for name, frame in zip(camera_names(glimpse), glimpse.frames, strict=True)
+        )
+    )
+
+
 def judge_even(darks: Sequence[Grid | None], glimpse: Glimpse) -> Readiness:
     """The flat field's own check. `darks` are the cameras' dark fields, in the glimpse's counts."""
     if not (lit := judge_lit(glimpse)).is_ready:
@@ -60,12 +72,18 @@ def judge_even(darks: Sequence[Grid | None], glimpse: Glimpse) -> Readiness:
     checks = []
     for name, frame, dark in zip(camera_names(glimpse), glimpse.frames, darks, strict=True):
         sample = sample_field([frame.pixels], glimpse.sensor)
-        if measure_flat(sample, dark).ripple.value > NO_CARD_RIPPLE:
-            remedy = "Bring the card nearer, until nothing else is in view."
-            checks.append(Check.judged(name, False, "no even card fills the view", remedy))
+        if (filled := _check_filled(name, sample, dark)).status != "ok":
+            checks.append(filled)
             continue
         check = solve_flat(sample, dark, name)[1]
         is_even = check.status == "ok"
         detail = "an even field fills the view" if is_even else check.detail.partition("): ")[2]
         checks.append(Check.judged(name, is_even, detail.rstrip("."), check.remedy))
     return Readiness(tuple(checks))
+
+
+def _check_filled(name: str, sample: FieldSample, dark: Grid | None) -> Check:
+    is_filled = measure_flat(sample, dark).ripple.value <= NO_CARD_RIPPLE
+    detail = "the card fills the view" if is_filled else "no even card fills the view"
+    remedy = "Bring the card nearer, until nothing else is in view."
+    return Check.judged(name, is_filled, detail, remedy)

@@ -20,13 +20,14 @@ from ..geometry.sighting import Sighting
 from ..geometry.solve import check_view, measure_view
 from ..polarizers import proof
 from ..polarizers.film import AnalyzerFit, FilmSample, film_error_deg, fit_analyzers, measure_film
+from ..staging.fields import judge_card_in_view
 from ..staging.glimpse import Staging
 from ..staging.rig import judge_film_seen, judge_flipped_film
 from .rig_geometry import BoardSightings, board_target
-from .rig_photometry import card_staging
 from .step import NoResult, RigAccess, RigEarlier, RigStep, Solved
 
 FILM_VIEWS, FLIPPED_VIEWS, FILM_SPACING_DEG = 4, 2, 28
+CARD_STAGING = Staging("rig-card", judge_card_in_view, Target("card"))
 
 
 def film_target(board: Board, pose: int, flipped: bool) -> Target:
@@ -101,7 +102,7 @@ class ProofStep(RigStep[ProofEvidence, NoResult]):
     instruction = "Fill all three views with the grey card. The board with its film comes next."
 
     def staging(self, wizard: RigAccess, so_far: RigCalibration) -> Staging:
-        return card_staging(so_far)
+        return CARD_STAGING
 
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> ProofEvidence:
         grey = _read_grey(wizard, so_far)
@@ -142,7 +143,7 @@ class DailyCheckStep(RigStep[DailyEvidence, NoResult]):
     )
 
     def staging(self, wizard: RigAccess, so_far: RigCalibration) -> Staging:
-        return card_staging(so_far)
+        return CARD_STAGING
 
     def collect(self, wizard: RigAccess, so_far: RigCalibration) -> DailyEvidence:
         board, grey, view, films, problem = wizard.board, None, None, (), None

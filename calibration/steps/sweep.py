@@ -16,7 +16,7 @@ from ..figures.polarizers import card_figure, films_figure, patch_figure
 from ..photometry.fields import FieldSample, solve_dark
 from ..polarizers import zero
 from ..polarizers.zero import FilmReading
-from ..staging.fields import judge_capped, judge_even
+from ..staging.fields import judge_capped, judge_card_in_view
 from ..staging.glimpse import Staging
 from ..staging.sweep import judge_level_film, judge_patch, judge_tilted_film
 from .step import DARK_EXPOSURES_US, Solved, SweepAccess, SweepEarlier, SweepStep
@@ -146,7 +146,7 @@ class FloorStep(SweepStep[FloorEvidence, Floor]):
     instruction = "Fill the view with a matte card that faces the camera."
 
     def staging(self, wizard: SweepAccess, so_far: SweepCalibration) -> Staging:
-        return Staging("sweep-card", partial(judge_even, [None]), Target("card"))
+        return Staging("sweep-card", judge_card_in_view, Target("card"))
 
     def collect(self, wizard: SweepAccess, so_far: SweepCalibration) -> FloorEvidence:
         wizard.show(Target("card"))

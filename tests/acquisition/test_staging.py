@@ -69,6 +69,23 @@ def test_caps_and_card_are_judged_whatever_the_exposure_was(rig):
     assert rig.bench.rig.exposures[1].exposure_us == 20
 
 
+def test_a_card_with_a_faint_shadow_serves_for_the_proof_but_not_for_a_flat_field(rig):
+    assert not judged(rig, "proof", CHART).is_ready
+    assert judged(rig, "proof", Target("card")).is_ready
+    taken = rig.bench.rig.preview()
+    shadow = np.where(np.arange(taken.frames[0].pixels.shape[1]) % 100 < 50, 1, 0.88)
+    frames = tuple(
+        replace(frame, pixels=(frame.pixels * shadow).astype(frame.pixels.dtype))
+        for frame in taken.frames
+    )
+    so_far, glimpse = rig.bench.simulator.calibration(), Glimpse(frames, taken.sensor)
+    ready = [
+        rig.plan[name].staging(rig, so_far).judge(glimpse).is_ready
+        for name in ("flat", "proof", "daily")
+    ]
+    assert ready == [False, True, True]
+
+
 def test_the_chart_the_board_and_its_film_are_told_from_their_absence(rig):
     chart = judged(rig, "colour", CHART)
     assert (chart.is_ready, [len(marks) > 20 for marks in chart.marks]) == (True, [True] * 3)

@@ -102,7 +102,7 @@ def test_pause_stop_restart_and_resume(operator):
     operator.click(window.sweep.offer.action_button)
     operator.press("hand", "hand", "keep")
     assert operator.statuses() == ["kept"]
-    operator.wait(lambda: operator.step.title == "Frame scene-0002")
+    operator.wait(lambda: operator.step.title == "Ready for scene-0002")
 
 
 @pytest.mark.parametrize("trouble, cause", [(0, "camera"), (1, "serial port"), (2, "stall")])
@@ -238,7 +238,7 @@ def test_settings_are_checked_and_go_into_the_bug_report(operator):
         field.setText(right)
     dialog.editors["sweep.order"].widget.setCurrentText("Interleaved")
     operator.click(dialog.accept_button)
-    operator.wait(lambda: operator.step.title == "Frame cup-0001")
+    operator.wait(lambda: operator.step.title == "Ready for cup-0001")
     assert window.session.settings.sweep.order == "interleaved"
     window.commands["report"].trigger()
     operator.wait(window.notice.isVisible)

@@ -83,7 +83,7 @@ def test_a_double_click_on_keep_starts_no_sweep(operator):
     place = keep.mapTo(window, keep.rect().center())
     for click in (QTest.mouseDClick, QTest.mouseClick):  # and a third click
         click(window.windowHandle(), Qt.MouseButton.LeftButton, NO_MODIFIER, place)
-    assert (operator.step.title[:5], operator.statuses()) == ("Frame", ["kept"])
+    assert (operator.step.title[:5], operator.statuses()) == ("Ready", ["kept"])
     operator.qtbot.wait(PAUSE_MS)
     QTest.mouseClick(window.windowHandle(), Qt.MouseButton.LeftButton, NO_MODIFIER, place)
     assert operator.step.running
@@ -92,7 +92,7 @@ def test_a_double_click_on_keep_starts_no_sweep(operator):
 def test_a_space_bar_that_is_pressed_twice_keeps_and_starts_no_sweep(operator):
     window = to_review(operator)
     tap(window, SPACE, SPACE)
-    assert (operator.step.title[:5], operator.statuses()) == ("Frame", ["kept"])
+    assert (operator.step.title[:5], operator.statuses()) == ("Ready", ["kept"])
     operator.qtbot.wait(PAUSE_MS)
     tap(window, SPACE)
     assert operator.step.running

@@ -207,3 +207,29 @@ def test_a_steps_polarizer_prompt_chimes_and_offers_the_simulated_hand(operator,
     assert tunes == ["done", "trouble"]
     press(operator, "stop")
     operator.wait(lambda: not wizards.running)
+
+
+def test_the_sweep_page_shows_the_exposure_that_a_wizard_has_put_back(operator):
+    open_wizard(operator, "sweep")
+    window = operator.window
+    camera, box = window.sweep_devices.bench.camera, window.sweep.framing.camera.exposure
+    before_us = camera.exposure.exposure_us
+    press(operator, "hand")  # under the cap, the live check lengthens the exposure
+    operator.wait(lambda: camera.exposure.exposure_us > 2 * before_us)
+    window.sweep_devices.rest()
+    operator.wait(lambda: 1000 * box.value() > 2 * before_us)
+    window.show_page(window.sweep)
+    operator.wait(lambda: 1000 * box.value() == pytest.approx(before_us, abs=10))
+
+
+def test_the_calibrate_page_opens_at_the_instrument_that_was_last_visited(operator):
+    page, window = open_wizard(operator, "sweep"), operator.window
+    window.show_page(window.welcome)
+    window.show_wizard("rig")
+    assert page.step.title == "The rig is not connected"
+    window.simulate("rig")
+    operator.wait(lambda: window.rig_devices.is_ready)
+    for name in ("sweep", "rig"):
+        window.show_page(getattr(window, name))
+        window.show_page(page)
+        assert page.instrument == name

@@ -50,6 +50,7 @@ class CalibrateFlow(QObject):
         self._checked_now: StepRecord | None = None
         self.due = DueChecks(controllers, session)
         self._wanted_step = ""
+        self._visited: Instrument = page.instrument
         self.setup = SettingUp(page)
         commands = {
             "connect": lambda: self.instrument_wanted.emit(page.instrument),
@@ -81,6 +82,7 @@ class CalibrateFlow(QObject):
             panel.other_button.clicked.connect(self._ask_for_calibration)
             panel.none_button.clicked.connect(lambda: self._use(self.page.instrument, None))
         for devices in controllers.values():
+            devices.state_changed.connect(self.follow_operator)
             devices.state_changed.connect(self._refresh)
             devices.changed.connect(partial(self._show_running, devices))
             devices.state_changed.connect(partial(self._call_for_prompt, devices))
@@ -98,6 +100,7 @@ class CalibrateFlow(QObject):
         """If a check is due, go to its set-up as soon as the wizard is open."""
         if self.running:
             return
+        self._visited = instrument
         self.page.choose(instrument)
         if due := self.due.of(instrument):
             if self.wizard:
@@ -105,13 +108,18 @@ class CalibrateFlow(QObject):
             else:
                 self._wanted_step = due.step
 
+    def follow_operator(self, visited: Instrument | None = None) -> None:
+        """While out of sight, turn to a connected instrument: at best the one last `visited`."""
+        self._visited = visited or self._visited
+        likeliest: tuple[Instrument, ...] = self._visited, self.page.instrument, *self._controllers
+        wanted = next((name for name in likeliest if self._controllers[name].in_use), self._visited)
+        if self.page.isHidden() and not self.running and wanted != self.page.instrument:
+            self.page.choose(wanted)
+
     def _refresh(self) -> None:
         """Open the wizard for the devices, project and settings as they now are."""
         if self.running:
             return
-        ready: list[Instrument] = [name for name, one in self._controllers.items() if one.is_ready]
-        if self.page.isHidden() and ready and self.page.instrument not in ready:
-            self.page.choose(ready[0])
         devices, project, name = self._devices, self.session.project, self.page.instrument
         if not (project and (bench := devices.bench) and devices.is_ready):
             self.wizard = self._opened_for = None
@@ -179,7 +187,8 @@ class CalibrateFlow(QObject):
         is_fresh = record.steps.get(name) is self._checked_now
         after = None if at_setup else offer_after(wizard, name, to_publish, is_fresh)
         named = getattr(self.session.settings, self.page.instrument).calibration
-        panel.show_in_force(named and Path(named).stem)
+        has_its_own = isinstance(wizard, RigWizard) and bool(self._devices.simulator)
+        panel.show_in_force(named and Path(named).stem, has_its_own)
         self._show_steps()
         panel.results.show_step(wizard, name)
         panel.show_verdicts(record, name, "" if record.steps else NEEDS[self.page.instrument])

@@ -61,7 +61,7 @@ class LiveJudge(QObject):
             if devices.bench is wizard.bench:  # it may be another by the time that this runs
                 devices.station.run(
                     lambda bench: bench is wizard.bench and wizard.glimpses.rest(),
-                    None,
+                    lambda _: devices.follow_settings(must_reopen=False),  # reads them back
                     devices.station.lost.emit,
                 )
             self._followed = None

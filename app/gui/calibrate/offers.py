@@ -36,7 +36,7 @@ def offer_before(
         detail = f"Views kept: {len(kept['views'])}. Go on, unless a camera was touched since."
         return Step("framing", f"{step.title}: unfinished", detail, ("afresh", "resume"))
     if lacks_board:
-        detail = "First say which board you have. If you have none, save one there and print it."
+        detail = "Say which printed board you have, or get one to print."
         return Step("framing", step.title, detail, ("board",))
     if has_hand:
         detail = f"{step.instruction} The simulated hand does it at the start."
@@ -61,7 +61,9 @@ def offer_after(wizard: Wizard, name: str, to_publish: bool, is_fresh: bool) -> 
         detail = "Put it in force, so that new captures carry it."
         return Step("framing", "The calibration is complete", detail, ("again", "publish"))
     if status == "done" and name != "daily":
-        return Step("framing", f"{title}: passed", "", ("again", "next"))
+        ahead = next_step(wizard, name)
+        detail = f"Next: {wizard.plan[ahead].title}" if ahead else ""
+        return Step("framing", f"{title}: passed", detail, ("again", "next"))
     if status == "failed" and name == "roles" and swapped_serials(wizard):
         return Step("framing", "The cameras are swapped", "", ("again", "roles"), "bad")
     if status == "failed":

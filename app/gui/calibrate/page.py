@@ -45,9 +45,9 @@ COMMANDS: Commands = {
     "publish": ("Put in force", GO, "New captures will carry it. Earlier calibrations are kept."),
 }
 NEEDS = {
+    "sweep": "The sweep takes five minutes, with a lens cap, a grey card and polarizing film.",
     "rig": "The rig takes a quarter of an hour, with lens caps, a grey card, the printed board, "
     "a ColorChecker and polarizing film.",
-    "sweep": "The sweep takes five minutes, with a lens cap, a grey card and polarizing film.",
 }
 
 
@@ -57,7 +57,7 @@ class CalibratePage(StepPage):
 
     def __init__(self, rig_station: RigStation) -> None:
         super().__init__(COMMANDS)
-        self.instrument: Instrument = "rig"
+        self.instrument: Instrument = "sweep"
         self.rig_station, self.views = rig_station, ThreeViews(rig_station)
         self.shows_sharpness = False
         self.middle_view: ImageView | None = None
@@ -79,8 +79,8 @@ class CalibratePage(StepPage):
         views = [pane.view for pane in self.views.panes]
         self.drawer = Worker("figures", self)
         self.panels: dict[Instrument, WizardPanel] = {
-            "rig": WizardPanel(PLANS["rig"], self.drawer, self.views, views, *options),
             "sweep": WizardPanel(PLANS["sweep"], self.drawer, self.camera, [self.camera.view]),
+            "rig": WizardPanel(PLANS["rig"], self.drawer, self.views, views, *options),
         }
         self._wizards = QStackedWidget()
         self.choices = {}
@@ -88,7 +88,7 @@ class CalibratePage(StepPage):
             self._wizards.addWidget(panel)
             self.choices[name] = button(f"The {name}", lambda name=name: self.choose(name))
         make_exclusive(self, self.choices.values())
-        self.choices["rig"].setChecked(True)
+        self.choices[self.instrument].setChecked(True)
         self.about = ElidedLabel("muted")
         self.about.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.tabs = QTabBar(drawBase=False, expanding=False)

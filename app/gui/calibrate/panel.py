@@ -89,8 +89,10 @@ class WizardPanel(QWidget):
             overlay.show_coverage(coverage if index == MIDDLE else None)
             overlay.show_handles(handles[index] if index < len(handles) else None)
 
-    def show_in_force(self, name: str | None) -> None:
-        self.in_force.setText(f"In force: {name}" if name else "No calibration is in force.")
+    def show_in_force(self, name: str | None, has_its_own: bool) -> None:
+        """A simulated rig `has_its_own` calibration, which is used for want of a named one."""
+        lack = "In force: the simulated rig's own" if has_its_own else "No calibration is in force."
+        self.in_force.setText(f"In force: {name}" if name else lack)
         self.none_button.setEnabled(bool(name))
 
     def show_record(

@@ -68,11 +68,11 @@ def prepare_review(capture: Capture, maps: Maps) -> ReviewContent:
     facts = [
         "  ·  ".join(filter(None, described)) or "The scene has no description",
         f"{capture.frames_done} angles, {exposure.exposure_us / 1000:g} ms at gain "
-        f"{exposure.gain:.3g}, {'with' if rgb else 'without'} an RGB frame",
-        f"{100 * maps.valid.mean():.2f} % of the pixels are valid",
+        f"{exposure.gain:.3g}, {'with' if rgb else 'without'} an RGB frame"
+        f"  ·  {100 * maps.valid.mean():.2f} % valid",
     ]
     if zero := zero_text(capture.header):
-        facts[-1] += f"  ·  zero {zero}"
+        facts.append(f"Zero {zero}")
     if capture.log:
         facts.append(f"Retries and warnings in the capture's log: {len(capture.log)}")
     stored, stride = frames_of_sweep(capture, maps.info), 1 + (small is not maps)
@@ -104,10 +104,10 @@ class ReviewScreen(QWidget):
             column(one, STRETCH, spacing=0)
             for one in (self.verdict, self.facts, self.residual_button)
         )
-        words = row(*texts, spacing=20, grow={0: 5, 1: 2})
+        words = row(*texts, spacing=20, grow={0: 3, 1: 2})
         words.setContentsMargins(10, 5, 8, 5)
-        self._words = card(words)
-        self._summary = side_panel(300, self._words)
+        self._words = words
+        self._summary = side_panel(300, card(words))
         self.setLayout(column(self._summary, panes))
         link_views([pane.view for pane in self.panes.values()])
         self.begin()
@@ -139,6 +139,7 @@ class ReviewScreen(QWidget):
         self._fit_summary()
 
     def _fit_summary(self) -> None:
+        self._words.activate()  # or it answers for the texts that it had before
         needed_px = max(self._words.heightForWidth(self.width()), 62)
         self._summary.setFixedHeight(min(needed_px, max(round(SUMMARY_SHARE * self.height()), 62)))
 

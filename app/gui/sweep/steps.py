@@ -36,7 +36,7 @@ def framing_step(
         warnings = [*warnings, f"{bare.path.stem} has no RGB frame: add it while its scene stands."]
         commands = (*commands, "add_rgb")
     detail = "  ".join((*warnings, "  ·  ".join(facts)))
-    title = f"Frame {path.stem if path else 'the scene'}"
+    title = f"Ready for {path.stem if path else 'a sweep'}"
     return Step("framing", title, detail, commands, tone, aside=("look",))
 
 

@@ -14,8 +14,8 @@ from ..widgets.layouts import form, row
 from ..widgets.notice import Notice
 
 _ABOUT = (
-    "A project is a folder for captures. It starts with the settings and the calibration of the "
-    "last one."
+    "A project is a folder for captures. If you had one before, the new one starts with its "
+    "settings and calibration."
 )
 _DEVICES = {"Real devices": "real", "Simulated devices, for practice": "simulated"}
 
