@@ -7,8 +7,10 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication, QDialog, QWidget
 from window_driver import run_for, run_until
 
+from stokeslab.acquisition import Bench, SweepWizard
 from stokeslab.app.gui.theme import THEMES
 from stokeslab.app.gui.window import MainWindow
+from stokeslab.core import Settings
 
 SIZES = {"small": (1366, 700), "large": (1920, 1020)}  # what a desktop's own bars leave
 MANUAL = {
@@ -26,6 +28,14 @@ MANUAL = {
     "rig": "dark",
 }
 EVERYTHING = Path(sys.argv[1]) if len(sys.argv) > 1 else None
+
+
+def calibrate_sweep(bench: Bench, folder: Path) -> str:
+    """Take the wizard's steps unattended, and return the calibration's path."""
+    wizard = SweepWizard(bench, folder, Settings().changed(camera=dict(bench.camera.region)))
+    for name in ("dark", "zero", "floor"):
+        wizard.take(name)
+    return str(wizard.publish())
 
 
 def shoot(

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from photographer import SIZES, shoot, shoot_dialog
+from photographer import SIZES, calibrate_sweep, shoot, shoot_dialog
 from window_driver import fresh_window, press, run_for, run_until
 
+from stokeslab.acquisition import Progress
 from stokeslab.app.gui.library.export_dialog import ExportDialog
 from stokeslab.app.gui.shot_list.dialog import open_shot_list
 from stokeslab.app.gui.shot_list.making import MakingDialog
@@ -36,12 +37,25 @@ def first_start(window: MainWindow, home: Path) -> None:
     window.welcome.rows["connect"].button.click()
 
 
+def calibrate(window: MainWindow, home: Path) -> None:
+    devices = window.sweep_devices
+    devices.run(
+        None,
+        Progress("calibrating"),
+        lambda bench, _: calibrate_sweep(bench, home / "calibrations"),
+        lambda path: window.session.change_settings(sweep={"calibration": path}),
+        window.notice.complain,
+    )
+    run_until(lambda: devices.is_ready)
+
+
 def show_aids(window: MainWindow) -> None:
     screen = window.sweep.framing
     screen.peaking.click()
     screen.loupe_switch.click()
     screen.view.clicked.emit(300, 400)
-    shoot(window, "framing")
+    run_for(1)
+    shoot(window, "framing", ready=lambda: not screen.loupe.pixels.image.isNull())
     screen.peaking.click()
     screen.loupe_switch.click()
     screen.camera.look_button.click()
@@ -137,7 +151,7 @@ with fresh_window(SIZES["small"]) as (window, home):
     run_for(0.5)
     window.sweep.framing.camera.automatic.click()
     shoot(window, "not-calibrated")
-    window.calibration_alert.bands["sweep"].later_button.click()
+    calibrate(window, home)
     show_aids(window)
     window.edit_settings("Rig's cables")
     shoot_dialog(window, "wiring")

@@ -5,7 +5,7 @@ With a folder as argument, every screen is saved there instead, in both themes a
 
 from functools import partial
 
-from photographer import SIZES, shoot
+from photographer import SIZES, calibrate_sweep, shoot
 from window_driver import fresh_window, settle_viewer
 
 from stokeslab.acquisition import open_bench, open_rig, run_sweep, take_ground_truth
@@ -18,6 +18,9 @@ with fresh_window(SIZES["small"]) as (window, home):
             camera={"width_px": size_px, "height_px": size_px},
             sweep={"angles": 36, "retake_spoiled": False},
         )
+        if faults:
+            with open_bench(settings, SimulatedBench(Simulation(size_px=size_px))) as bench:
+                settings = settings.changed(sweep={"calibration": calibrate_sweep(bench, home)})
         with open_bench(
             settings, SimulatedBench(Simulation(size_px=size_px, faults=faults))
         ) as bench:

@@ -125,7 +125,8 @@ def apply_theme(name: str) -> None:
         chosen.field: (role.Base, role.Button),
         chosen.panel: (role.AlternateBase, role.ToolTipBase),
         chosen.muted: (role.PlaceholderText,),
-        chosen.accent: (role.Highlight, role.Link, role.Accent),
+        chosen.accent: (role.Highlight, role.Accent),
+        chosen.link: (role.Link,),
         "white": (role.HighlightedText,),
     }.items():
         for each in roles:

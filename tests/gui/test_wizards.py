@@ -213,13 +213,13 @@ def test_the_sweep_page_shows_the_exposure_that_a_wizard_has_put_back(operator):
     open_wizard(operator, "sweep")
     window = operator.window
     camera, box = window.sweep_devices.bench.camera, window.sweep.framing.camera.exposure
-    before_us = camera.exposure.exposure_us
     press(operator, "hand")  # under the cap, the live check lengthens the exposure
-    operator.wait(lambda: camera.exposure.exposure_us > 2 * before_us)
+    operator.wait(lambda: camera.exposure.exposure_us > 150_000)
     window.sweep_devices.rest()
-    operator.wait(lambda: 1000 * box.value() > 2 * before_us)
+    operator.wait(lambda: box.value() > 150)
     window.show_page(window.sweep)
-    operator.wait(lambda: 1000 * box.value() == pytest.approx(before_us, abs=10))
+    operator.wait(lambda: box.value() < 150)
+    assert 1000 * box.value() == pytest.approx(camera.exposure.exposure_us, abs=10)
 
 
 def test_the_calibrate_page_opens_at_the_instrument_that_was_last_visited(operator):

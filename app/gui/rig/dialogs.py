@@ -56,8 +56,8 @@ def ask_for_truth(
         start(int(_typed(count)), chosen)
 
     about = (
-        "You fit the mount's polarizer before the middle camera, which takes a sweep. Then you "
-        "remove it, and the rig takes the shot. The scene must stand still throughout."
+        "You fit the mount's polarizer in front of the middle camera, which takes a sweep. Then "
+        "you remove it, and the rig takes the shot. The scene must stand still throughout."
     )
     if frees_sweep:
         about += " The sweep's devices will be disconnected, to free the mount."

@@ -162,8 +162,9 @@ class LiveScreen(QWidget):
 
     def _show_findings(self, findings: Sequence[Finding]) -> None:
         if findings and self.maps.preview:  # no pixel of it is valid
+            why = "No maps while the polarizer is in." if self.polarizer_expected else "No maps."
             for pane in self.maps.panes:
-                pane.clear("Nothing to measure.")
+                pane.clear(why)
         if self.polarizer_expected:
             findings = [finding for finding in findings if finding.code == "lens-covered"]
         self.fault.setText(" ".join(finding.message for finding in findings))

@@ -80,6 +80,8 @@ class ViewerPage(QWidget):
         kinds = label("A capture, a maps file, or another lab's stack of images.", "muted")
         invitation = label("Drop a file or a folder here", "title")
         self._body.addWidget(placeholder_card(invitation, kinds))
+        for line in (invitation, kinds):
+            self.loading.changed.connect(lambda line=line: line.setHidden(self.loading.is_busy))
         self._body.addWidget(self.splitter)
         self.setLayout(column(self.toolbar, self._body, self.review, spacing=6, grow={1: 1}))
 
