@@ -7,11 +7,13 @@ from typer.core import TyperCommand, TyperOption
 
 from . import options as opt
 from .audit import run_audit
+from .reading import FROM_FLAGS, with_reading_flags
 from .summaries import Summary
 from .terminal import ProgressLine, conclude
 
 if TYPE_CHECKING:
     from ...export.sets import Exported, Recipe, SetPlan
+    from ...storage.outside.options import ReadOptions
 
 
 class ExportCommand(TyperCommand):
@@ -25,8 +27,11 @@ class ExportCommand(TyperCommand):
         super().format_help(ctx, formatter)
 
 
+@with_reading_flags()
 def export(
-    sources: list[Path] = opt.CAPTURES,
+    sources: list[Path] = opt.argument(
+        "INPUT...", "Captures, project folders, or other labs' stacks."
+    ),
     output: Path | None = opt.output("DIR", "A new folder for the set.", None),
     only_kept: bool = opt.flag("--only-kept", "Leave out unreviewed captures, even sound ones."),
     collection: str | None = opt.value("NAME", "Take only the captures of this collection."),
@@ -56,6 +61,7 @@ def export(
     calibration: list[Path] | None = opt.CALIBRATIONS,
     correct: bool | None = opt.CORRECT,
     as_taken: bool = opt.AS_TAKEN,
+    reading: "ReadOptions" = FROM_FLAGS,
     workers: int | None = opt.WORKERS,
     scheduler: str | None = opt.SCHEDULER,
     force: bool = opt.FORCE,
@@ -68,11 +74,15 @@ def export(
     stop, the same command goes on. If a capture is damaged, the set is made without it, and the
     exit status is 1.
 
+    Every scene of another lab's images counts as a capture, and is read as by stokeslab stokes.
+    Its input image is derived from the fit.
+
     \b
     Examples:
       stokeslab export my-project -o my-set
       stokeslab export my-project --only-kept --collection glass --dry-run
       stokeslab export spring autumn -o tiles --layout polaranything --tile 512
+      stokeslab export their-dataset -o their-set --whole --srgb
     """
     from ...core.errors import InputError
     from ...export.sets import export_set, plan_set
@@ -91,7 +101,7 @@ def export(
     )
     processing = opt.processing_from(calibration, correct, None, None, as_taken)
     if dry_run:
-        plan = plan_set(sources, recipe, processing)
+        plan = plan_set(sources, recipe, processing, reading=reading)
         conclude(*_summarize_plan(plan), plan.problems, as_json)
         return
     if output is None:
@@ -102,6 +112,7 @@ def export(
             output,
             recipe,
             processing,
+            reading=reading,
             workers=workers,
             scheduler=scheduler,
             overwrite=force,

@@ -12,11 +12,13 @@ def capture_table(manifest: Manifest) -> bytes:
     splits = {sample.capture_id: sample.split for sample in manifest.samples}
     scenes = [source.scene.texts() for source in manifest.captures]
     names = list({name: None for scene in scenes for name, text in scene.items() if text})
-    ours = *_COLUMNS, "split"
+    is_derived = any(source.input_derived for source in manifest.captures)
+    columns = (*_COLUMNS, "input_derived") if is_derived else _COLUMNS
+    ours = *columns, "split"
     headings = [*ours, *(f"{name} (scene)" if name in ours else name for name in names)]
     rows = (
         [
-            *(getattr(source, column) for column in _COLUMNS),
+            *(getattr(source, column) for column in columns),
             splits.get(source.capture_id),
             *map(scene.get, names),
         ]

@@ -36,11 +36,19 @@ def cautions(manifest: Manifest) -> list[str]:
     if manifest.simulated:
         count = sum(sample.simulated for sample in samples)
         texts.append(f"SIMULATED samples, which show no real scene: {count} of {len(samples)}.")
+    if derived := sum(source.input_derived for source in sources):
+        texts.append(
+            f"The input image is DERIVED for {derived} of the {len(sources)} captures, which are "
+            "outside stacks with no frame without the polarizer. It is S0 / 2 of their own fit, "
+            "so it shares the target's noise. Their AoLP keeps the zero and the direction of "
+            "their own angles."
+        )
     if sources and unnamed:
+        can_be_named = any(one.capture_id in unnamed and one.kind != "stack" for one in sources)
         texts.append(
             f"No object is named in {len(unnamed)} of the {len(sources)} captures. A burst or one "
             "view of a scene shares a split, but other poses of one thing may lie in different "
-            "splits. Name their objects, and export again."
+            "splits." + " Name their objects, and export again." * can_be_named
         )
     if uncalibrated:
         texts.append(

@@ -94,7 +94,7 @@ class PolarizationDataset:
 
     def _read(self, sample: Sample) -> Arrays:
         source = self.set.source_of(sample)
-        if source is None or source.kind == "sweep":
+        if source is None or source.kind != "shot":
             return self.set.read(sample, self.arrays)
         # A mirror makes each side the other, so both are needed even if only one is wanted.
         names = {*self.arrays, *(OTHER_SIDE.get(name, name) for name in self.arrays)}

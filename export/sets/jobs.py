@@ -26,12 +26,14 @@ from ...reconstruction.display.layers import rgb_layer
 from ...reconstruction.rig.geometry import plucker_rays
 from ...reconstruction.rig.shot import Reconstruction
 from ...reconstruction.sweep.quality.rgb import aligned_rgb, repaired_rgb, rgb_mask
+from ...reconstruction.sweep.stack_fit import fit_stack
 from ...storage.capture_reader import Capture
 from ...storage.files import reporting_read_errors, reporting_write_errors
 from ...storage.records import load_record, save_record
 from ...storage.shot_file import AnyCapture, Shot, open_capture
 from ...storage.side_files import rgb_path_for, truth_path_for, truth_sweep_path_for
 from ..jobs.captures import maps_for, truth_for
+from ..jobs.outside_stacks import OutsideScene
 from ..processing.choosing import choices_for
 from ..processing.options import Processing
 from ..processing.shots import shot_inputs
@@ -59,6 +61,7 @@ class ExportJob:
     recipe: manifest.Recipe
     processing: Processing
     stage: StagingFolder
+    outside: OutsideScene | None = None
 
 
 class Receipt(Model):
@@ -80,7 +83,7 @@ def export_capture(job: ExportJob) -> Receipt | StorageError:
 
 
 def _export_once(job: ExportJob) -> Receipt:
-    capture = open_capture(job.path)
+    capture = job.outside or open_capture(job.path)
     # A stopped export leaves its receipts, which must not name a capture that is left out.
     sha256 = hashlib.sha256(job.capture_id.encode()).hexdigest()
     path, fingerprint = job.stage.root / f"{sha256[:32]}.json", _fingerprint(job, capture)
@@ -91,13 +94,18 @@ def _export_once(job: ExportJob) -> Receipt:
             return receipt
     with reporting_write_errors(path):
         path.unlink(missing_ok=True)
-    receipt = _shot(job, capture) if isinstance(capture, Shot) else _sweep(job, capture)
+    if isinstance(capture, OutsideScene):
+        receipt = _outside(job, capture)
+    else:
+        receipt = _shot(job, capture) if isinstance(capture, Shot) else _sweep(job, capture)
     receipt = receipt.model_copy(update={"fingerprint": fingerprint})
     save_record(path, receipt)
     return receipt
 
 
-def _fingerprint(job: ExportJob, capture: AnyCapture) -> str:
+def _fingerprint(job: ExportJob, capture: AnyCapture | OutsideScene) -> str:
+    if isinstance(capture, OutsideScene):  # its id is a hash of its images
+        return hashlib.sha256(repr((job, VERSION)).encode()).hexdigest()
     beside = rgb_path_for, truth_path_for, truth_sweep_path_for
     inputs = job.path, *(path_for(job.path) for path_for in beside)
     with reporting_read_errors(job.path):
@@ -110,8 +118,7 @@ def _fingerprint(job: ExportJob, capture: AnyCapture) -> str:
 
 def _sweep(job: ExportJob, capture: Capture) -> Receipt:
     maps, frame = maps_for(capture, job.processing), capture.read_rgb()
-    sweep_arrays = LAYOUTS[job.recipe.layout].sweep_arrays
-    assert frame and sweep_arrays
+    assert frame
     flaws = flaws_among(maps.info.findings, job.recipe.layout)
     if flaws and not job.despite_flaws:
         return Receipt(flaws=flaws)
@@ -129,7 +136,27 @@ def _sweep(job: ExportJob, capture: Capture) -> Receipt:
         rgb_exposure=rgb_exposure,
         zero_calibrated=has_measured_zero(maps.info, _sweep_calibrations(job, capture)),
     )
-    colour = aligned_rgb(colour, maps.info)
+    samples = _cut_and_save(job, source, maps, aligned_rgb(colour, maps.info))
+    return Receipt(source=source, flaws=flaws, samples=samples)
+
+
+def _outside(job: ExportJob, scene: OutsideScene) -> Receipt:
+    """Its input is the mean over the polarizer's angles, which unlike S0 cannot pass white."""
+    maps = fit_stack(scene.open(), correct=job.processing.correct is not False)
+    flaws = flaws_among(maps.info.findings, job.recipe.layout)
+    if flaws and not job.despite_flaws:
+        return Receipt(flaws=flaws)
+    maps = _in_three_channels(maps)
+    source = _describe(job, scene, maps.info, maps, input_derived=True, applied=maps.info.applied)
+    samples = _cut_and_save(job, source, maps, maps.stokes[0] / np.float32(2))
+    return Receipt(source=source, flaws=flaws, samples=samples)
+
+
+def _cut_and_save(
+    job: ExportJob, source: manifest.Source, maps: Maps, colour: np.ndarray
+) -> tuple[manifest.Sample, ...]:
+    sweep_arrays = LAYOUTS[job.recipe.layout].sweep_arrays
+    assert sweep_arrays
     windows = list(windows_of(maps.valid.shape, job.recipe).items())
     scale = min(PICTURE_SIDE_PX / max(windows[-1][1][2:]), 1)
     picture = _picture(colour, scale)
@@ -141,7 +168,7 @@ def _sweep(job: ExportJob, capture: Capture) -> Receipt:
         rows, columns = (slice(int(at.start * scale), int(at.stop * scale)) for at in part)
         return _save(job, source, ending, windows[index][1], picture[rows, columns], arrays)
 
-    return Receipt(source=source, flaws=flaws, samples=tuple(map_row_blocks(save, len(windows), 1)))
+    return tuple(map_row_blocks(save, len(windows), 1))
 
 
 def _in_three_channels(maps: Maps) -> Maps:
@@ -244,18 +271,27 @@ def _picture(colour: np.ndarray, scale: float) -> np.ndarray:
 
 
 def _describe(
-    job: ExportJob, capture: AnyCapture, info: StackInfo, target: Maps | None, **more: Any
+    job: ExportJob,
+    capture: AnyCapture | OutsideScene,
+    info: StackInfo,
+    target: Maps | None,
+    **more: Any,
 ) -> manifest.Source:
-    header, private = capture.header, job.recipe.with_private
+    private = job.recipe.with_private
+    if isinstance(capture, OutsideScene):
+        name, kind, header = capture.name, "stack", None
+    else:
+        name, header = job.path.name, capture.header
+        kind = "shot" if isinstance(capture, Shot) else "sweep"
     assert info.white_dn
     return manifest.Source(
-        capture_id=header.capture_id,
-        path=str(job.path) if private else job.path.name,
-        kind="shot" if isinstance(capture, Shot) else "sweep",
-        created_utc=header.created_utc,
-        software_version=header.software_version,
+        capture_id=header.capture_id if header else job.capture_id,
+        path=str(job.path) if private else name,
+        kind=kind,
+        created_utc=header.created_utc if header else "",
+        software_version=header.software_version if header else "",
         scene=job.scene if private else job.scene.public(),
-        simulated=header.simulated,
+        simulated=bool(header and header.simulated),
         calibration=info.calibration,
         corrections=info.corrections,
         verdict=verdict_of(info.findings),

@@ -13,8 +13,10 @@ from ...core.findings import Finding
 from ...core.wording import about_file
 from ...storage.files import PathLike, require_free_space
 from ...storage.offloaded import require_within_reach
+from ...storage.outside.options import ReadOptions
 from ...storage.project import Entry
 from ..jobs.captures import CapturePaths, bytes_to_process
+from ..jobs.outside_stacks import OutsideEntry
 from ..jobs.runner import require_runnable, run_jobs
 from ..processing.options import AS_CHOSEN, Processing
 from .card import left_out_text
@@ -64,6 +66,7 @@ def export_set(
     recipe: Recipe = DEFAULT_RECIPE,
     processing: Processing = AS_CHOSEN,
     *,
+    reading: ReadOptions | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
@@ -72,12 +75,14 @@ def export_set(
 ) -> Exported:
     """Write a training set into `folder`, from captures or folders of them, which are only read.
 
+    A source may also be another lab's stack, which is read as `reading` says. Each of its scenes
+    counts as a capture, and has S0 / 2 as its input.
     After a stop or a kill, the same call goes on. `workers` and `scheduler` are as in `run_batch`.
     """
     folder = Path(folder)
     require_runnable(workers, scheduler)
     require_room_for_set(folder, overwrite)
-    plan = plan_set(sources, recipe, processing, control=control)
+    plan = plan_set(sources, recipe, processing, reading=reading, control=control)
     if not (entries := plan.taken + plan.doubted):
         raise _nothing_to_export(recipe, plan.left_out, plan.problems, {})
     if plan.sample_count > MAX_SAMPLES:
@@ -199,20 +204,17 @@ def _nothing_to_export(
 def _jobs(
     entries: Sequence[Entry], recipe: Recipe, processing: Processing, stage: StagingFolder
 ) -> list[ExportJob]:
-    jobs = [
-        ExportJob(
-            entry.path,
-            plain_name(entry.path.stem, entry.review.capture_id),
-            entry.review.capture_id,
-            entry.review.scene,
-            accepts_flaws(entry, recipe),
-            recipe,
-            processing,
-            stage,
+    jobs = []
+    for entry in entries:
+        review = entry.review
+        assert review
+        outside = entry.outside if isinstance(entry, OutsideEntry) else None
+        stem = (
+            f"{outside.source.stem} {outside.reading.scene or ''}" if outside else entry.path.stem
         )
-        for entry in entries
-        if entry.review
-    ]
+        about = plain_name(stem, review.capture_id), review.capture_id, review.scene
+        how = accepts_flaws(entry, recipe), recipe, processing, stage
+        jobs.append(ExportJob(entry.path, *about, *how, outside))
     name, count = Counter(job.name.casefold() for job in jobs).most_common(1)[0]
     if count > 1:
         raise InputError(f"Two captures would both be named {name}.", "Rename one of the files.")

@@ -77,14 +77,16 @@ class Recipe(Model):
 class Source(Model):
     """A capture that a set was made from, and how it was processed."""
 
+    FORMAT = Format(only_added)
+
     capture_id: str
     """The id that the capture's samples carry."""
     path: str
     """Only the file's name, unless the recipe is `with_private`."""
-    kind: Literal["sweep", "shot"]
-    """"sweep" or "shot"."""
+    kind: Literal["sweep", "shot", "stack"]
+    """"sweep", "shot", or "stack" for a scene of another lab's images."""
     created_utc: str
-    """When the capture was taken, in ISO 8601."""
+    """When the capture was taken, in ISO 8601; empty for a stack."""
     software_version: str
     """The version that took the capture. That which processed it is the manifest's."""
     scene: SceneDescription
@@ -105,6 +107,10 @@ class Source(Model):
     """The codes of the findings that make its samples untrue, and that were accepted."""
     range_dn: float
     """White less black: the counts that a value of 1 stands for."""
+    input_derived: bool = False
+    """Whether the input image is S0 / 2 of the target's own fit, and no frame of its own."""
+    applied: tuple[str, ...] = ()
+    """What was done to a stack's images as they were read, such as `sRGB curve undone`."""
     exposure: Exposure | None = None
     """The exposure of a sweep's frames, and so of its Stokes values."""
     rgb_exposure: Exposure | None = None

@@ -13,6 +13,7 @@ from ...core.findings import Finding, verdict_of
 from ...core.wording import counted, first_few, folded
 from ...storage.entry import Entry, read_entry
 from ...storage.files import format_bytes
+from ...storage.outside.options import ReadOptions
 from ..jobs.captures import CapturePaths, CaptureSelection, gather_captures
 from ..processing.options import AS_CHOSEN, Processing
 from .card import left_out_text, split_line
@@ -148,10 +149,11 @@ def plan_set(
     recipe: Recipe = DEFAULT_RECIPE,
     processing: Processing = AS_CHOSEN,
     *,
+    reading: ReadOptions | None = None,
     control: RunControl = NO_CONTROL,
 ) -> SetPlan:
-    """What `export_set` would make of the same arguments. It reads no frame and writes nothing."""
-    selection = gather_captures(sources, control)
+    """What `export_set` would make of the same arguments. It fits nothing and writes nothing."""
+    selection = gather_captures(sources, control, reading or ReadOptions())
     _require_copies_agree(selection.entries, selection.left_out.get("repeated", ()))
     return choose_captures(selection, recipe, processing)
 
@@ -188,7 +190,8 @@ def _require_copies_agree(entries: Sequence[Entry], repeated: Sequence[Path]) ->
         entry.review.capture_id: (entry.path, entry.review) for entry in entries if entry.review
     }
     for copy in map(read_entry, repeated):
-        assert copy and copy.review
+        if not (copy and copy.review):
+            continue  # an outside stack, which names no object
         path, review = taken[copy.review.capture_id]
         names = review.scene.object, copy.review.scene.object
         if len({group_of(name, review.capture_id) for name in names}) > 1:

@@ -8,7 +8,8 @@ from .layout import Layout, NamedArrays, ReadArrays, SweepPart, Truth, WholeShot
 
 CONFIDENCE_SCALE = 0.05
 ARRAY_NOTES = {
-    "rgb": "(H, W, 3): the frame without the polarizer, with its own exposure and white balance",
+    "rgb": "(H, W, 3): the frame without the polarizer, with its own exposure and white balance; "
+    "or S0 / 2, for a capture whose `input_derived` is true",
     "target": "(H, W, 3): ρ, cos 2φ, sin 2φ",
     "mask": "(H, W): where the target holds, and the input is not clipped",
     "stokes": "(3, H, W, 3): S0, S1, S2 for each colour",
