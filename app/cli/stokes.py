@@ -1,6 +1,5 @@
 """stokeslab stokes"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -87,40 +86,31 @@ def _fit_all_scenes(
 ) -> bool:
     """False if the input has only one. A scene that cannot be read does not stop the others."""
     from ...core.errors import InputError
-    from ...reconstruction.sweep.stack_fit import fit_stack
-    from ...storage.maps_file import write_maps
-    from ...storage.outside.preview import scenes_of
-    from ...storage.stacks import is_own_file, open_stack
+    from ...export.processing.scenes import fit_scenes, scene_outputs
+    from ...storage.stacks import is_own_file
 
     if reading.scene is not None:
         raise InputError(
             "One scene and all scenes were asked for.", "Give --scene or --all-scenes."
         )
-    path = outputs.path
-    places = {
-        scene: replace(outputs, path=path.with_name(f"{path.stem}-{scene}{path.suffix}"))
-        for scene in (() if is_own_file(source) else scenes_of(source, reading))
-    }
-    if not places:
+    if is_own_file(source) or not (places := scene_outputs(source, reading, outputs)):
         return False
-    for place in places.values():
-        place.require_room(force, source)
     results, lines, problems = [], [], {}
-    for scene, place in places.items():
-        with ProgressLine() as progress:
-            try:
-                stack = open_stack(source, reading, scene=scene)
-                maps = fit_stack(stack, correct=correct, on_progress=progress.titled(scene))
-            except InputError as error:
-                problems[place.path] = str(error)
+    with ProgressLine() as progress:
+        fits = fit_scenes(
+            source, reading, places, progress.titled, correct=correct, overwrite=force
+        )
+        for scene, maps in fits:
+            progress.clear()
+            place = places[scene]
+            if isinstance(maps, InputError):
+                problems[place.path] = str(maps)
                 continue
-            write_maps(place.path, maps, force)
-            place.save_extras(maps, None, force)
-        if maps.info.findings:
-            tell(f"Scene {scene}:")
-        summary = summarize_maps(place.path, maps.info, maps.stokes.shape[1:])
-        result, said = announce_maps(summary, maps.info, place.folders)
-        results.append({"scene": scene} | result)
-        lines += ["", *said]
+            if maps.info.findings:
+                tell(f"Scene {scene}:")
+            summary = summarize_maps(place.path, maps.info, maps.stokes.shape[1:])
+            result, said = announce_maps(summary, maps.info, place.folders)
+            results.append({"scene": scene} | result)
+            lines += ["", *said]
     conclude({"kind": "scenes", "scenes": results}, lines[1:], problems, as_json)
     return True

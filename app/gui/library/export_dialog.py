@@ -1,4 +1,4 @@
-"""Exporting the project as a training set."""
+"""Exporting the project, or another lab's stack, as a training set."""
 
 from functools import partial
 from pathlib import Path
@@ -12,13 +12,14 @@ from ....core.control import RunControl
 from ....core.errors import CancelledError, InputError, StokeslabError
 from ....core.wording import folded
 from ....export.audit import audit_set, save_audit
-from ....export.jobs.captures import select_finished
+from ....export.jobs.captures import CaptureSelection, gather_captures, select_finished
 from ....export.processing.options import Processing
 from ....export.sets import Recipe, export_set, is_set
 from ....export.sets.card import summary_lines
 from ....export.sets.layouts import LAYOUTS
 from ....export.sets.planning import SetPlan, choose_captures
 from ....export.sets.splits import parse_shares
+from ....storage.outside.options import ReadOptions
 from ..remedies import in_window
 from ..session import Session
 from ..widgets import dialogs
@@ -30,17 +31,22 @@ from ..workers import Worker
 CUTS = {"In four quadrants": "quadrants", "Whole": "whole", "In tiles": "tiles"}
 STATUSES = {"Kept, and unreviewed with no flaw": False, "Only kept": True}
 REPORT_WIDTH_PX = 430
+_PROJECT_BUSY = "project is still being read or saved"
 
 
 class ExportDialog(dialogs.FormDialog):
     """The export's options, what they would take, and the report. The window stays usable."""
 
-    def __init__(self, parent: QWidget, session: Session) -> None:
-        assert session.project
-        self._session, self.project = session, session.project.folder
+    def __init__(
+        self, parent: QWidget, session: Session, source: Path, reading: ReadOptions | None = None
+    ) -> None:
+        """`source` is the open project's folder; with `reading`, it is an outside stack."""
+        self._session, self.project, self._reading = session, source.absolute(), reading
         self._control: RunControl | None = None
-        self.folder = QLineEdit(str(self.project.with_name(f"{self.project.name}-set")))
-        self._entries, self._is_complete = session.entries, not (session.unread or session.unsaved)
+        self._gathering = RunControl()
+        name = self.project.name if source.is_dir() else source.stem
+        self.folder = QLineEdit(str(self.project.with_name(f"{name}-set")))
+        self._selection, self._is_complete = CaptureSelection([], {}), False
         self._processing = Processing()
         self.plan: SetPlan | None = None
         self.statuses = choice_box(STATUSES, "Rejected and partial captures are never exported.")
@@ -69,6 +75,10 @@ class ExportDialog(dialogs.FormDialog):
         self.choices.setLayout(fields := form(rows))
         for box in (self.retakes, self.simulated, self.private, self.replace):
             fields.addRow("", box)
+        if reading:
+            for only_for_captures in (rows["Captures"], self.simulated):
+                fields.setRowVisible(only_for_captures, False)
+            self.processing.calibration.hide()
         self.progress = QProgressBar(textVisible=False)
         self.outcome = label(wrap=True)
         self.headline, self.preview = label(role="heading", wrap=True), label(wrap=True)
@@ -99,8 +109,13 @@ class ExportDialog(dialogs.FormDialog):
             changed.connect(self._on_option_changed)
         for box in (self.processing.calibration, self.processing.correct):
             box.currentIndexChanged.connect(self._load_processing)
-        session.entries_changed.connect(self._follow_library)
-        session.rescan(quietly=True)
+        if reading:
+            gather = partial(gather_captures, source, self._gathering, reading)
+            self.worker.submit(gather, self._adopt_scenes, self.show_problem)
+        else:
+            session.entries_changed.connect(self._follow_library)
+            session.rescan(quietly=True)
+            self._follow_library()
         self._show_plan()
         self._refresh()
 
@@ -124,6 +139,7 @@ class ExportDialog(dialogs.FormDialog):
         if self._control:
             self._control.cancel()
         self._control = None
+        self._gathering.cancel()
         self.worker.close()
 
     def _output(self) -> Path:
@@ -143,10 +159,14 @@ class ExportDialog(dialogs.FormDialog):
             collection=self.collection.currentData(),
         )
 
+    def _adopt_scenes(self, selection: CaptureSelection) -> None:
+        self._selection, self._is_complete = selection, True
+        self._show_plan()
+
     def _follow_library(self) -> None:
         session = self._session
-        if session.project and session.project.folder == self.project:
-            self._entries = session.entries
+        if session.project and session.project.folder.absolute() == self.project:
+            self._selection = select_finished(session.entries)
             self._is_complete = not (session.unread or session.unsaved)
             offered = {folded(self.collection.itemText(n)) for n in range(self.collection.count())}
             for text, name in _collections(session).items():
@@ -175,12 +195,13 @@ class ExportDialog(dialogs.FormDialog):
         except InputError as error:
             self.plan, headline, lines = None, "", [in_window(error)]
         else:
-            self.plan = choose_captures(select_finished(self._entries), recipe, self._processing)
+            self.plan = choose_captures(self._selection, recipe, self._processing)
             plan, headline = self.plan, self.plan.size_line
             parts = [line.strip() for line in plan.split_lines], plan.left_out_lines, plan.cautions
             lines = [line for part in parts if part for line in ("", *part)]
         if not self._is_complete:
-            lines += "", "The project is still being read or saved, so these counts will change."
+            doing = "images are still being read" if self._reading else _PROJECT_BUSY
+            lines += "", f"The {doing}, so these counts will change."
         self.headline.setText(headline)
         self.preview.setText("\n".join(lines).strip())
 
@@ -194,12 +215,12 @@ class ExportDialog(dialogs.FormDialog):
         folder, load, replace = self._output(), self.processing.loader(), self.replace.isChecked()
 
         def work() -> list[str]:
-            hooks = self._hooks("Exporting", control)
+            hooks = self._hooks("Exporting", control) | {"reading": self._reading}
             made = export_set(self.project, folder, recipe, load(), overwrite=replace, **hooks)
             lines = ["The set is ready.", *summary_lines(made.set.manifest)]
             return [*lines, *made.warning_lines, *made.problem_lines, self._audit(folder, control)]
 
-        self._show_progress("Looking through the project", 0, 0)
+        self._show_progress("Looking through the captures", 0, 0)
         self._refresh()
         # Queued behind the session's writes, so that the last decision has reached the disk.
         self._session.disk.submit(lambda: self.worker.submit(work, self._finish, self._fail))

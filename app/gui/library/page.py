@@ -11,6 +11,7 @@ from ....core.capture import SceneDescription
 from ....core.wording import counted
 from ....storage.entry import Entry
 from ....storage.files import write_file
+from ....storage.outside.options import ReadOptions
 from ..backup.keeper import backup_keeper
 from ..preferences import Preferences
 from ..session import Session
@@ -149,10 +150,14 @@ class LibraryPage(QWidget):
 
     def export(self) -> None:
         if project := self._session.project:
-            shown = [d for d in self.findChildren(ExportDialog) if d.project == project.folder]
-            dialog = shown[0] if shown else ExportDialog(self, self._session)
+            folder = project.folder.absolute()
+            shown = [d for d in self.findChildren(ExportDialog) if d.project == folder]
+            dialog = shown[0] if shown else ExportDialog(self, self._session, folder)
             dialog.show()
             dialog.activateWindow()
+
+    def export_outside(self, source: Path, reading: ReadOptions) -> None:
+        ExportDialog(self, self._session, source, reading).show()
 
     def _readable(self) -> list[Entry]:
         return [card.entry for card in self.model.selected if card.entry.summary]
