@@ -145,12 +145,14 @@ def chart(
     from ....core.errors import InputError
     from ....core.frames import clip_level_dn
     from ....core.stack import Levels
-    from ....storage.outside.sources import read_image
+    from ....storage.outside.sources import open_image
 
-    levels = {"black_dn": black or 0, "white_dn": white}
-    Levels.checked(levels, "The options")
-    pixels = stored = read_image(image)
-    pattern, step_px = parse_bayer(bayer) if bayer else None, 1
+    Levels.checked({"black_dn": black or 0, "white_dn": white}, "The options")
+    opened = open_image(image)
+    pixels = stored = opened.read()
+    pattern, step_px = parse_bayer(bayer) if bayer else opened.stated.bayer, 1
+    black = float(np.mean(opened.stated.black_dn or 0)) if black is None else black
+    white = white or opened.stated.white_dn
     white_dn = white or (np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else np.inf)
     if pixels.ndim == 2 and pattern:
         pixels, step_px = split_cells(pixels, pattern), 2
@@ -166,7 +168,7 @@ def chart(
         remedy = "Show the whole chart, larger and well lit."
         raise InputError(f"No colour chart was found in {image}.", remedy)
     clipped = pixels.max(2) >= clip_level_dn(white_dn)
-    patches = measure_patches(pixels - np.float32(black or 0), clipped, corners)
+    patches = measure_patches(pixels - np.float32(black), clipped, corners)
     lines = ["Corners: " + ",".join(f"{value:.1f}" for value in found.ravel())]
     for name, means, reason in zip(PATCH_NAMES, patches.means, patches.rejected, strict=True):
         lines.append(f"{name:<14}{''.join(f'{m:>11.5g}' for m in means)}  {reason}".rstrip())
