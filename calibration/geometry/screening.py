@@ -61,8 +61,10 @@ class CameraShift:
 
 def _courses(count: int) -> Iterator[tuple[ShiftKind, np.ndarray]]:
     """Each way in which a pose may change over so many views, as (count,) shares of the change."""
-    yield from (("spoilt view", shares) for shares in np.eye(count))
-    yield from (("step", 1.0 * (np.arange(count) >= first)) for first in range(2, count - 1))
+    for shares in np.eye(count):
+        yield "spoilt view", shares
+    for first in range(2, count - 1):
+        yield "step", 1.0 * (np.arange(count) >= first)
     yield "drift", np.linspace(0, 1, count)
 
 

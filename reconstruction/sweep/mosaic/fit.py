@@ -11,11 +11,10 @@ from ....core.errors import InputError
 from ....core.findings import Finding
 from ....core.frames import clip_level_dn, dark_level_dn
 from ....core.maps import Maps
-from ....core.polarization_mosaic import SITES, filter_pattern
+from ....core.polarization_mosaic import SITES, TILE_PX, filter_pattern
 from ....core.stack import StackInfo
 from ....core.white_level import infer_white
 from ...bad_pixels import find_bad_pixels
-from ...display.colours import subsample
 from ...polarization import design_matrix, sum_channels
 from ..fit import StreamingFit
 from ..quality.assessment import assess_masks
@@ -25,7 +24,8 @@ from .interpolation import interpolate
 NOISE_REACH_PERIODS = 1.5
 """Interpolated pixels share their noise, so its estimate needs more of them than in a sweep."""
 UNRESOLVED_PER_DETAIL = 2
-FOREIGN_RESIDUAL = 0.03
+MAX_IMBALANCE = 0.035
+"""Of I0 + I90 against I45 + I135, over their sum. Real sensors show about 0.01."""
 
 
 def fit_mosaic(mosaic: np.ndarray, cell_colours: BayerPattern | None, info: StackInfo) -> Maps:
@@ -51,12 +51,15 @@ def fit_mosaic(mosaic: np.ndarray, cell_colours: BayerPattern | None, info: Stac
     found.frames[...] += np.float32(info.black_dn)
     fit = StreamingFit(found.frames.shape[1:])
     fit.add(found.frames, list(SITES))
+    doubt = found.doubt
+    del found  # solving needs the memory
     maps = fit.finish(info.model_copy(update={"white_dn": white_dn}))
     when = "or are NaN nearby" if is_missing.any() else "at some angle"
     findings += assess_masks(clipped, ~maps.valid, when)
     maps = replace(maps, valid=maps.valid & ~clipped & ~is_bad)
-    maps = replace(maps, **_errors(maps, found.doubt, period_px))
-    findings += _pattern_findings(mosaic, cell_colours, maps)
+    maps = replace(maps, **_errors(maps, doubt, period_px))
+    if maps.valid.any() and min(light.shape) >= 2 * TILE_PX:
+        findings += _pattern_findings(light, cell_colours)
     return maps.with_info(findings=tuple(findings))
 
 
@@ -97,14 +100,21 @@ def _errors(maps: Maps, doubt: np.ndarray, period_px: int) -> dict[str, np.ndarr
     return errors
 
 
-def _pattern_findings(
-    mosaic: np.ndarray, cell_colours: BayerPattern | None, maps: Maps
-) -> list[Finding]:
+def _imbalance(light: np.ndarray) -> float:
+    """The usual difference between I0 + I90 and I45 + I135 in a tile, over their sum."""
+    tiles = light.shape[1] // TILE_PX, light.shape[0] // TILE_PX
+    i0, i45, i90, i135 = (
+        cv2.resize(light[row::2, column::2], tiles, interpolation=cv2.INTER_AREA)
+        for row, column in SITES.values()
+    )
+    total = np.maximum(i0 + i45 + i90 + i135, 1e-20)
+    return float(np.median(np.abs(i0 + i90 - i45 - i135) / total))
+
+
+def _pattern_findings(light: np.ndarray, cell_colours: BayerPattern | None) -> list[Finding]:
     """Whether the frame shows the pattern of the sensor that it is said to be from."""
-    assert maps.residual is not None
-    seen, residual = filter_pattern(mosaic), subsample(maps.residual)[subsample(maps.valid)]
-    severity, remedy = "retake", remedies.OTHER_MOSAIC
-    if seen in ("bayer", "other") and residual.size and np.median(residual) > FOREIGN_RESIDUAL:
+    seen, severity, remedy = filter_pattern(light), "retake", remedies.OTHER_MOSAIC
+    if seen in ("bayer", "other") and _imbalance(light) > MAX_IMBALANCE:
         kind = "an ordinary colour camera's Bayer mosaic" if seen == "bayer" else "another mosaic"
         message = f"The frame looks like {kind}: in its cells, I0 + I90 and I45 + I135 differ."
         remedy = "Only Sony's layout is read, with 90° and 45° above 135° and 0°."
