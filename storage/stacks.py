@@ -15,6 +15,8 @@ from .capture_reader import Capture
 from .files import PathLike
 from .hdf import ForeignFileError, file_kind
 from .outside.angle_file import given_angles
+from .outside.choosing import OpenChoiceError
+from .outside.mosaic_stack import OutsideMosaic, mosaic_seen_in
 from .outside.options import ReadOptions
 from .outside.stack import OutsideStack, list_stack
 
@@ -56,6 +58,7 @@ def open_stack(
 
     `options` says how to read it, and so do its `fields` as keywords: `angles_deg=(0, 60, 120)`.
     Whatever is left out comes from the files and their names. A `Capture` may be the `path`.
+    With `mosaic="mono"` or `"colour"`, the stack is one raw frame of a polarization camera.
     """
     opened, path = (path, path.path) if isinstance(path, Capture) else (None, Path(path))
     options = (options or ReadOptions()).changed(**fields)
@@ -64,7 +67,7 @@ def open_stack(
             raise InputError(
                 "A calibration applies only to our own captures.", remedies.GIVE_ANGLES
             )
-        return OutsideStack(list_stack(path, options), options)
+        return _open_outside(path, options)
     capture = opened or Capture(path)
     changes = capture_changes(capture, options)
     if (angles_deg := changes.get("angles_deg")) is not None:
@@ -77,6 +80,21 @@ def open_stack(
                 remedies.NO_ANGLES,
             )
     return _Reinterpreted(capture, capture.info_with(calibration).model_copy(update=changes))
+
+
+def _open_outside(path: Path, options: ReadOptions) -> Stack:
+    if options.mosaic:
+        return OutsideMosaic(list_stack(path, options), options)
+    try:
+        return OutsideStack(list_stack(path, options), options)
+    except InputError as error:
+        is_described = isinstance(error, OpenChoiceError) or options.bayer
+        if is_described or not (kind := mosaic_seen_in(path, options)):
+            raise
+        raise InputError(
+            f"{error.cause} It seems to hold the raw mosaic of a {kind} polarization camera.",
+            f"{remedies.GIVE_MOSAIC} If it does not: {error.remedy[:1].lower()}{error.remedy[1:]}",
+        ) from error
 
 
 def capture_changes(capture: Capture, options: ReadOptions) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from ...core.bayer import BayerPattern, parse_bayer
 from ...core.model import Model
+from ...core.polarization_mosaic import MosaicKind
 
 
 class ReadOptions(Model):
@@ -32,6 +33,8 @@ class ReadOptions(Model):
     """Which axis of the array holds the angles, counted from 0; -1 is the last."""
     bayer: BayerPattern | None = None
     """The colour filter pattern of raw mosaics."""
+    mosaic: MosaicKind | None = None
+    """Each image is the raw frame of a polarization camera of this kind, and is fitted alone."""
     black_dn: float | None = Field(default=None, ge=-1e16, le=1e16)
     """The value that no light gives, in the images' own counts."""
     white_dn: float | None = Field(default=None, ge=1e-16, le=1e16)
@@ -50,6 +53,11 @@ class ReadOptions(Model):
     def _in_any_case(cls, text: Any) -> Any:
         return parse_bayer(str(text)) if text else None
 
+    @field_validator("mosaic", mode="before")
+    @classmethod
+    def _in_any_spelling(cls, text: Any) -> Any:
+        return str(text).strip().lower().replace("color", "colour") if text else None
+
     @model_validator(mode="after")
     def _without_contradiction(self) -> "ReadOptions":
         if self.undo_srgb and self.linear:
@@ -58,6 +66,10 @@ class ReadOptions(Model):
             raise ValueError("a dark frame holds the black level, so give only one of them")
         if self.angles is not None and self.angles_deg is not None:
             raise ValueError("the angles are given twice")
+        if self.mosaic and (self.angles or self.angles_deg or self.images or self.half_wave):
+            raise ValueError("a polarization mosaic has its own four angles, so give none")
+        if self.mosaic == "mono" and self.bayer:
+            raise ValueError("a mono mosaic has no Bayer pattern")
         return self
 
     @property

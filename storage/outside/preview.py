@@ -11,6 +11,7 @@ from ..files import PathLike
 from .array_frames import axis_orders, images_among
 from .choosing import ChoiceField, OpenChoiceError
 from .listing import StackListing, visible_files
+from .mosaic_stack import OutsideMosaic
 from .options import ReadOptions
 from .series import read_plain_names
 from .sources import READERS, read_contents
@@ -46,7 +47,7 @@ def preview_stack(path: PathLike, options: ReadOptions | None = None, **fields: 
     option could help, as for a format that is not read.
     """
     opened, options = Path(path), (options or ReadOptions()).changed(**fields)
-    path = _stack_around(opened)
+    path = opened if options.mosaic else _stack_around(opened)
     if path != opened and options.scene is None:
         with contextlib.suppress(InputError):
             name = opened.absolute().relative_to(path).as_posix()
@@ -62,8 +63,11 @@ def preview_stack(path: PathLike, options: ReadOptions | None = None, **fields: 
     used, angles = reading.names, dict(zip(reading.names, reading.angles_deg or (), strict=False))
     outcome: dict[str, Any]
     try:
-        angles = angles_of(listing, options)[0]
-        used, stack = tuple(angles), OutsideStack(listing, options)
+        if options.mosaic:
+            stack = OutsideMosaic(listing, options)
+        else:
+            angles = angles_of(listing, options)[0]
+            used, stack = tuple(angles), OutsideStack(listing, options)
         outcome = {"info": stack.info, "frame_shape": stack.frame_shape}
     except InputError as problem:
         outcome = {"problem": problem}

@@ -17,6 +17,7 @@ from .file_listing import list_file
 from .folder_listing import list_folder
 from .linear_frames import LinearFrames
 from .listing import NamedAngles, StackListing
+from .mosaic_stack import list_mosaics
 from .options import ReadOptions
 from .readers.contents import StoredImage, require_sane_count
 from .sources import IMAGE_SUFFIXES, READERS, not_read, open_images
@@ -27,6 +28,8 @@ def list_stack(path: Path, options: ReadOptions) -> StackListing:
     """The images of one scene. `OpenChoiceError` asks for a scene, an array or an axis."""
     with reporting_read_errors(path):
         path.stat()
+    if options.mosaic:
+        return list_mosaics(path, options)
     given = given_angles(options)
     if path.is_dir():
         listing = list_folder(path, options, given)
