@@ -56,7 +56,8 @@ def diagnose_installation() -> list[Check]:
 
 
 def _libraries() -> Check:
-    required = [line for line in metadata.requires("stokeslab") or () if "extra ==" not in line]
+    # One with a condition belongs to an extra, or to another system.
+    required = [line for line in metadata.requires("stokeslab") or () if ";" not in line]
     try:
         names = [re.split(r"[^\w.-]", line)[0] for line in required]
         versions = ", ".join(f"{name} {metadata.version(name)}" for name in names)
