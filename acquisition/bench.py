@@ -15,10 +15,12 @@ from ..core.frames import Exposure, RawFrame, Region, SensorFormat
 from ..core.operator import Operator
 from ..core.retry import with_retries
 from ..core.rig import MIDDLE, FrameSet
-from ..core.settings import RigSettings, Settings
+from ..core.settings import RigSettings, Settings, SweepSettings
+from ..drivers.hand import HAND, HandMount
 from ..drivers.interfaces import Camera, DeviceT, Rig, Rotator, checked_set
 from ..drivers.registry import CAMERAS, MOUNTS, RIGS
 from ..drivers.simulated.bench import SimulatedBench, SimulatedWorld
+from ..drivers.simulated.hand_mount import SimulatedHandMount
 from ..drivers.simulated.hands import CHANGER, SimulatedChanger, SimulatedHand
 from ..drivers.simulated.rig import SimulatedRig
 from ..storage.calibration_file import load_calibration
@@ -26,6 +28,15 @@ from .accessories import Accessories
 
 OpenT = TypeVar("OpenT", bound="OpenDevices[Any]")
 WorldT = TypeVar("WorldT", bound=SimulatedWorld)
+HAND_ANGLES = 9
+"""Steps of 20° are easy to set on any scale, and are enough for the verdict's checks."""
+
+
+def with_hand_defaults(settings: Settings) -> Settings:
+    """The settings, with few angles in place of the default count if they choose a hand."""
+    if settings.mount.driver == HAND and settings.sweep.angles == SweepSettings().angles:
+        return settings.changed(sweep={"angles": HAND_ANGLES})
+    return settings
 
 
 class OpenDevices(ABC, Generic[WorldT]):
@@ -96,6 +107,13 @@ class Bench(OpenDevices[SimulatedWorld]):
     def is_simulated(self) -> bool:
         return bool(self.simulator) or self.camera.info.simulated or self.rotator.info.simulated
 
+    def suited(self, settings: Settings) -> Settings:
+        """The settings as these devices follow them: with their region, and a hand's angles."""
+        region = self.camera.limits.region_for(settings.camera)
+        size = {"width_px": region.width_px, "height_px": region.height_px}
+        mount = {"driver": HAND} if isinstance(self.rotator, HandMount) else {}
+        return with_hand_defaults(settings.changed(camera=size, mount=mount))
+
     def sensor(self, settings: Settings) -> SensorFormat:
         """The camera's format, with the measured dark level if the settings hold one."""
         if settings.camera.black_dn is None:
@@ -124,6 +142,8 @@ def open_camera(
 def open_rotator(
     settings: Settings, simulator: SimulatedWorld | None, control: RunControl = NO_CONTROL
 ) -> Rotator:
+    if simulator and settings.mount.driver == HAND:
+        return SimulatedHandMount(simulator)
     if simulator:
         return simulator.open_mount(settings.mount.duty_cycle, control)
     return MOUNTS.open(settings.mount, control)

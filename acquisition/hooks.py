@@ -62,8 +62,8 @@ class Progress:
 class Prompt:
     """A request to the person at the bench, as `Hooks.ask` receives it."""
 
-    action: PolarizerAction | Literal["do"]
-    """`fit`, `remove` or `refit` for the polarizer, or `do` for a wizard's `instruction`."""
+    action: PolarizerAction | Literal["do", "turn"]
+    """`fit`, `remove`, `refit` or `turn` for the polarizer, or `do` for an `instruction`."""
     complaint: str = ""
     """What is wrong in the image, if that is why the person is asked, or asked again."""
     instruction: str = ""
@@ -73,12 +73,16 @@ class Prompt:
     look: Callable[[], bool] | None = field(default=None, compare=False, repr=False)
     """Where the image can show the step: takes one frame, and returns True once the step has shown
     steadily. `ask` may call it again and again, on its own thread, instead of waiting for a key."""
+    angle_deg: float = 0.0
+    """Where to `turn` a mount that has no motor, by its own scale. A refusal stops the work."""
 
     @property
     def text(self) -> str:
         """The request as a sentence, without the complaint."""
         if self.action == "do":
             return f"{self.instruction}."
+        if self.action == "turn":
+            return f"Turn the polarizer to {round(self.angle_deg % 360, 1):g}°."
         if self.action == "fit":
             return "Fit the mount's polarizer before the middle camera."
         return f"{self.action.capitalize()} the polarizer without moving the camera or the scene."

@@ -37,6 +37,7 @@ def sweep_rows(capture: "Capture", review: "Review", verdict: str | None = None)
         "Frames": f"{capture.frames_done} of {capture.frames_planned}, "
         f"{header.region.width_px} × {header.region.height_px} px, {header.sensor.pattern_name}; "
         f"{'with' if capture.has_rgb else 'no'} RGB frame",
+        "Turned": header.angles_by_hand and "by hand, so the angles were not measured",
         "Ending": f"{capture.ending}. {capture.ending_detail}".strip(". "),
         "Exposure": f"{exposure.exposure_us / 1000:g} ms at gain {exposure.gain:g}",
         "Bracket": long

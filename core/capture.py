@@ -231,6 +231,8 @@ class SweepHeader(CaptureHeader):
     """The calibration in force. `settings` and `sensor` have its zero, sense and dark level."""
     zero: CarriedZero | None = None
     """How refits have moved that zero to the one in `settings`; None if they were not followed."""
+    angles_by_hand: bool = False
+    """Whether a person set the angles. Those that are stored as reached were then not measured."""
 
     @property
     def bracket_ratio(self) -> float:

@@ -10,7 +10,7 @@ from .control import now_utc
 from .findings import Finding
 from .model import Model
 
-UNCERTAIN_DEG = 0.5
+UNCERTAIN_DEG, UNCERTAIN_BY_HAND_DEG = 0.5, 2.0
 ZeroSource = Literal["stated", "scene", "film", "level film", "lost"]
 """`stated` by a calibration or the settings; measured against the last `scene`, the fixed `film`
 or a `level film`; or `lost` in a refit that nothing showed."""
@@ -93,6 +93,8 @@ class CarriedZero(Model):
     """Its standard error against the stated zero, in degrees, without the last homing's."""
     jump_deg: float = 0.0
     """A turn, in degrees, that came without a refit, and that nothing else could confirm."""
+    by_hand: bool = False
+    """Whether a person turns the mount, from whom less precision is expected."""
 
     def under(self, zero_deg: float, seat: Seat | None, own_deg: float) -> float | None:
         """The sweep's zero in degrees, under another that holds at `seat`; None if not linked.
@@ -114,7 +116,7 @@ class CarriedZero(Model):
             )
             remedy = f"If film, lamp or camera turned, the AoLP is off. {_SET_AGAIN}"
             return (Finding(code="zero-jumped", severity="check", message=message, remedy=remedy),)
-        if self.error_deg > UNCERTAIN_DEG:
+        if self.error_deg > (UNCERTAIN_BY_HAND_DEG if self.by_hand else UNCERTAIN_DEG):
             message = f"After many refits, the zero is known only to {self.error_deg:.1f}°."
             remedy = "Calibrate the zero again, and fasten a patch of film where it stays in view."
             return (Finding(code="zero-vague", severity="check", message=message, remedy=remedy),)

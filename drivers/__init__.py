@@ -13,6 +13,7 @@ from .driver import (
 from .ell14.mount import Ell14
 from .flir.rig import FlirRig
 from .flir.single import FlirSweepCamera
+from .hand import HandMount
 from .ids.camera import IdsCamera
 from .interfaces import Camera, CameraLimits, Rig, Rotator
 from .simulated.bench import SimulatedBench
@@ -28,6 +29,7 @@ __all__ = [
     "Ell14",
     "FlirRig",
     "FlirSweepCamera",
+    "HandMount",
     "IdsCamera",
     "MountDriver",
     "MountFault",

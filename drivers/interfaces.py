@@ -171,6 +171,8 @@ class Rotator(Device):
 
     repeated_moves = 0
     """How many moves have had to be sent again."""
+    is_turned_by_hand = False
+    """If so, a sweep asks a person for each angle before `move_to`, and asks for few."""
 
     @property
     @abstractmethod

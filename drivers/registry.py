@@ -172,7 +172,12 @@ CAMERAS = Registry(
     flir="stokeslab.drivers.flir.driver:FlirCameraDriver",
     basler="stokeslab.drivers.basler.driver:BaslerDriver",
 )
-MOUNTS = Registry("mount", MountDriver, ell14="stokeslab.drivers.ell14.driver:Ell14Driver")
+MOUNTS = Registry(
+    "mount",
+    MountDriver,
+    ell14="stokeslab.drivers.ell14.driver:Ell14Driver",
+    hand="stokeslab.drivers.hand:HandDriver",
+)
 RIGS = Registry("rig", RigDriver, flir="stokeslab.drivers.flir.driver:FlirDriver")
 TURNTABLES = Registry(
     "turntable", TurntableDriver, elliptec="stokeslab.drivers.ell14.table:ElliptecTableDriver"

@@ -22,6 +22,13 @@ from .shapes import require_shapes
 from .side_files import rgb_path_for
 from .sweep_datasets import LONG_GROUPS, Group, groups_of
 
+BY_HAND = Finding(
+    code="by-hand",
+    severity="note",
+    message="The angles were set by hand, and were not measured.",
+    remedy="The AoLP may be turned by as much as they were off on average.",
+)
+
 
 class Capture:
     """A sweep's capture file as it was on opening, and a `Stack` of its finished frames.
@@ -174,6 +181,7 @@ class Capture:
         elif stated_deg or mount.clockwise:
             sense = "clockwise" if mount.clockwise else "counter-clockwise"
             name = f"settings: zero at {stated_deg:g}°, {sense}"
+        by_hand = (BY_HAND,) if header.angles_by_hand else ()
         return StackInfo(
             angles_deg=tuple(mount.analyzer_deg(angle) for angle in self.reached_deg.tolist()),
             bayer=header.sensor.bayer,
@@ -185,7 +193,8 @@ class Capture:
             calibration=name,
             made_from=self._made_from,
             simulated=header.simulated,
-            findings=(*self._findings(), *findings, *self.rgb_findings),
+            angles_by_hand=header.angles_by_hand,
+            findings=(*self._findings(), *by_hand, *findings, *self.rgb_findings),
         )
 
     def _settings_under(

@@ -28,6 +28,7 @@ from ..sweep.refit import confirm_refitted
 from ..sweep.rgb import examine_rgb, retake_rgb
 from ..sweep.run import SweepResult, resume_sweep, run_sweep
 from ..sweep.stored_maps import maps_beside
+from ..sweep.turning import require_someone_to_turn
 from .devices import Devices
 
 log = logging.getLogger(__name__)
@@ -89,6 +90,7 @@ class SweepTaker(CaptureTaker):
 
     def check(self, settings: Settings) -> None:
         fitting_calibration(self._bench, settings)
+        require_someone_to_turn(self._bench, self._hooks)
         if settings.sweep.rgb:
             require_operator(self._bench, self._hooks)
 

@@ -52,6 +52,9 @@ def self_test(
 def _test_mount(
     rotator: Rotator, settings: MountSettings, clock: Clock, confirm: Confirm
 ) -> Iterator[Check]:
+    if rotator.is_turned_by_hand:
+        yield identity("Mount", rotator)
+        return
     start_s = clock.now_s()
     rotator.home()
     homing_s = clock.now_s() - start_s

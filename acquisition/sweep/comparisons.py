@@ -25,11 +25,16 @@ def brightness_ratio(pixels: np.ndarray, reference: np.ndarray, sensor: SensorFo
 
 
 def describe_change(
-    stored: np.ndarray, fresh: np.ndarray, fresh_again: np.ndarray, sensor: SensorFormat
+    stored: np.ndarray,
+    fresh: np.ndarray,
+    fresh_again: np.ndarray,
+    sensor: SensorFormat,
+    slack_deg: float = 0.0,
 ) -> str:
     """How the scene differs from the stored frame, or '' if it does not.
 
-    The two fresh frames show how much of a difference is only noise and flicker.
+    The two fresh frames show how much of a difference is only noise and flicker. The polarizer
+    may stand `slack_deg` from where it stood.
     """
     size = (max(stored.shape[1] // CELL_PX, 1), max(stored.shape[0] // CELL_PX, 1))
     old, new, again = (
@@ -38,13 +43,16 @@ def describe_change(
     )
     floor_dn = 0.01 * sensor.range_dn
     old_dn, new_dn, again_dn = (float(cells.mean()) + floor_dn for cells in (old, new, again))
-    if abs(new_dn / old_dn - 1) > BRIGHTNESS_TOLERANCE + 3 * abs(again_dn / new_dn - 1):
+    slack_rad = np.radians(slack_deg)
+    if abs(new_dn / old_dn - 1) > BRIGHTNESS_TOLERANCE + slack_rad + 3 * abs(again_dn / new_dn - 1):
         return f"it is {new_dn / old_dn - 1:+.0%} in brightness"
     level = np.maximum(new, 0) + floor_dn
     shot_noise = np.sqrt(level)
     noise = shot_noise * np.std((again * (new_dn / again_dn) - new) / shot_noise)
     # Homing moves the polarizer by 0.1°, which the two terms after the noise allow for.
-    changed = np.abs(old * (new_dn / old_dn) - new) > 6 * noise + 0.02 * level + 0.3 * floor_dn
+    allowed = 6 * noise + 0.02 * level + 0.3 * floor_dn
+    allowed += 2 * slack_rad * np.sqrt(sensor.range_dn * level)  # the steepest of Malus's curves
+    changed = np.abs(old * (new_dn / old_dn) - new) > allowed
     if np.count_nonzero(changed) > max(CHANGED_SHARE * changed.size, 1):
         return f"{changed.mean():.1%} of the image has changed"
     return ""

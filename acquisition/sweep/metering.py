@@ -10,6 +10,7 @@ from ...core.findings import Box, box_window
 from ...core.frames import Exposure, RawFrame
 from ...core.settings import Settings
 from ...reconstruction.bad_pixels import without_bad_pixels
+from ...reconstruction.polarization import design_matrix
 from ...reconstruction.sweep.quality.modulation import coarse_cells
 from ...storage.calibration_file import load_calibration
 from .. import exposure
@@ -65,9 +66,9 @@ def meter_behind_polarizer(stepper: Stepper) -> Exposure:
 def meter_across_angles(
     stepper: Stepper, area: Box | None = None
 ) -> tuple[Exposure, list[np.ndarray]]:
-    """Lock an exposure; return it, and four frames as coarse cells that are scaled to it.
+    """Lock an exposure; return it, and its frames as coarse cells that are scaled to it.
 
-    Four angles give each pixel's Malus curve, and so its peak at angles that were not visited.
+    A few angles give each pixel's Malus curve, and so its peak at angles that were not visited.
     Outside an `area` anything may clip, and there are then no cells.
     """
     camera, clipped_share = stepper.bench.camera, stepper.settings.sweep.clipped_share
@@ -78,14 +79,15 @@ def meter_across_angles(
     expose_for(stepper, at_unit_gain_us(camera.exposure))
     rates, black_dn = [], np.float32(stepper.sensor.black_dn)
     window = box_window(area, camera.region.shape)
-    for angle_deg in FOUR_ANGLES_DEG:
+    for angle_deg in (angles_deg := stepper.survey_angles(FOUR_ANGLES_DEG)):
         stepper.hooks.on_progress(Progress("metering", angle_deg=angle_deg))
         test = _take_unclipped(
             stepper, lambda a=angle_deg: stepper.take_at(a).frame, clipped_share, window
         )
         rates.append((test.frames[0] - black_dn) / test.time_us)
-    peaks = sum(rates) / 4 + np.hypot(rates[0] - rates[2], rates[1] - rates[3]) / 2
-    peak_rate = exposure.peak_of(peaks, clipped_share)
+    solver = np.linalg.pinv(design_matrix(np.array(angles_deg, float))).astype(np.float32)
+    mean, *waves = np.tensordot(solver, np.stack(rates), 1)
+    peak_rate = exposure.peak_of(mean + np.hypot(*waves), clipped_share)
     level_per_us = peak_rate / stepper.sensor.range_dn
     exposure.expose_without_clipping(
         lambda time_us: level_per_us * at_unit_gain_us(expose_for(stepper, time_us)),

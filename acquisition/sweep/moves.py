@@ -72,10 +72,12 @@ def move_and_check(stepper: Stepper, capture: Capture, action: PolarizerAction) 
             if was_in and not isinstance(bench.camera, MiddleCamera):
                 _settle_after_skip(stepper, capture, was_touched=bool(complaint))
             return False
-        ratio = _brightness(stepper, capture)
+        stepper.forget_scene()
+        ratio = _brightness(stepper, capture, action)
         if ratio >= COVERED_RATIO and (ratio >= REMOVED_RATIO) == (action == "remove"):
             return True
-        if action != "remove" and _shows_polarization(stepper):  # in a scene that has changed
+        may_turn = action != "remove" and (complaint or not stepper.hand)
+        if may_turn and _shows_polarization(stepper):  # in a scene that has changed
             return True
         if ratio < COVERED_RATIO:
             complaint = "The image is darker than in the sweep: is something in front of the lens?"
@@ -87,8 +89,13 @@ def move_and_check(stepper: Stepper, capture: Capture, action: PolarizerAction) 
     raise InputError(complaint, "Check the polarizer and the lamp, then try again.")
 
 
-def _brightness(stepper: Stepper, capture: Capture) -> float:
+def _brightness(stepper: Stepper, capture: Capture, action: PolarizerAction) -> float:
     """The image's brightness over the sweep's. Two crossed angles give it in any seat."""
+    if (
+        stepper.hand
+        and (ratio := PolarizerWatch(stepper, action, capture).brightness()) is not None
+    ):
+        return ratio
     first_deg = float(capture.reached_deg[0])
     crossed = int(np.argmin(np.abs((capture.reached_deg - first_deg) % 180 - 90)))
     now = [stepper.take_at(float(capture.reached_deg[at])).frame.pixels for at in (0, crossed)]
@@ -106,6 +113,8 @@ def _shows_polarization(stepper: Stepper) -> bool:
 def _settle_after_skip(stepper: Stepper, capture: Capture, was_touched: bool) -> None:
     """A polarizer that stayed in keeps its zero, which is checked while the scene stands."""
     keeper = ZeroKeeper.after(stepper, capture)
-    is_in = COVERED_RATIO <= _brightness(stepper, capture) < REMOVED_RATIO
-    if is_in and not keeper.measure_against(capture) and not was_touched:
+    stepper.forget_scene()
+    is_in = COVERED_RATIO <= _brightness(stepper, capture, "refit") < REMOVED_RATIO
+    is_trusted = stepper.hand and not was_touched  # three more turns would tell less
+    if is_in and (is_trusted or not keeper.measure_against(capture)) and not was_touched:
         keeper.keep_seat()

@@ -32,7 +32,12 @@ def require_polarizer(stepper: Stepper, metered: Sequence[np.ndarray] = ()) -> b
 
     `metered` are coarse cells at the four angles, if metering took them. A wholly unpolarized
     scene looks the same without a polarizer, so there the operator shows it by taking it out.
+    A hand's every turn is checked as it is made, so it is spared all this.
     """
+    if hand := stepper.hand:
+        if hand.fittings:
+            note_removal(stepper.bench)
+        return bool(hand.fittings)
     if not stepper.settings.sweep.check_polarizer or _shows_polarizer(stepper, metered):
         return False
     log.info(MISSING)

@@ -1,4 +1,4 @@
-"""A look at a scene's DoLP before its sweep: four angles through the sweep's own fit."""
+"""A look at a scene's DoLP before its sweep: a few angles through the sweep's own fit."""
 
 import numpy as np
 
@@ -32,13 +32,16 @@ def quick_look(bench: Bench, settings: Settings, hooks: Hooks | None = None) -> 
     if settings.camera.exposure_us is None:
         meter_across_angles(stepper, area)
     fit, cells = StreamingFit(bench.camera.region.shape), []
-    for done, angle_deg in enumerate(WAY_BACK_DEG):
-        hooks.on_progress(Progress("looking", done, len(WAY_BACK_DEG), angle_deg))
+    # A hand goes back the way that it came while metering.
+    angles_deg = stepper.survey_angles(WAY_BACK_DEG)[:: -1 if stepper.hand else 1]
+    for done, angle_deg in enumerate(angles_deg):
+        hooks.on_progress(Progress("looking", done, len(angles_deg), angle_deg))
         taken = stepper.take_at(angle_deg)
         fit.add(taken.frame.pixels[None], [stepper.settings.mount.analyzer_deg(taken.reached_deg)])
         cells.append(coarse_cells(taken.frame.pixels))
     maps = fit.finish(Levels(**dict(sensor), metering_area=area))
     hooks.control.check()
-    if is_unmodulated(np.stack(cells), WAY_BACK_DEG, (sensor.black_dn, sensor.white_dn)):
+    levels_dn = sensor.black_dn, sensor.white_dn
+    if len(cells) > 3 and is_unmodulated(np.stack(cells), angles_deg, levels_dn):
         return maps.with_info(findings=(_UNMODULATED, *maps.info.findings))
     return maps

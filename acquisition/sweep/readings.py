@@ -19,7 +19,16 @@ STORED_FRAMES = 18
 
 
 def take_cells(stepper: Stepper, angles_deg: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
-    """(T, h, w) cells, and the angles that the mount reached."""
+    """(T, h, w) cells, and the angles that the mount reached. A hand gets three at most."""
+    angles_deg, hand = stepper.survey_angles(angles_deg), stepper.hand
+    if hand is None:
+        return _take_cells(stepper, angles_deg)
+    while (cells := hand.seen_at(angles_deg)) is None:  # twice, if the polarizer was missing
+        _take_cells(stepper, angles_deg)
+    return cells, np.array(angles_deg)
+
+
+def _take_cells(stepper: Stepper, angles_deg: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
     cells, reached_deg = [], []
     for angle_deg in angles_deg:
         stepper.hooks.on_progress(Progress("zeroing", angle_deg=angle_deg))

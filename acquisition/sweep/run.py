@@ -4,7 +4,7 @@ import contextlib
 import statistics
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +25,7 @@ from ...storage.hdf import file_kind
 from ...storage.maps_file import read_maps_info
 from ...storage.owners import MAPS, RGB
 from ...storage.side_files import beside, gather_side_files, maps_path_for
-from ..bench import Bench, MiddleCamera
+from ..bench import Bench, MiddleCamera, with_hand_defaults
 from ..hooks import Hooks, Progress
 from ..operators import Operators
 from .bracketing import choose_long_exposure
@@ -41,6 +41,7 @@ from .retakes import retake_spoiled
 from .rgb import examine_rgb, take_rgb
 from .stepper import Stepper
 from .stored_maps import fit_again
+from .turning import RESETTING_DEG, require_someone_to_turn
 from .zero import ZeroKeeper
 
 MAPS_BYTES_PER_PIXEL = 73
@@ -62,7 +63,7 @@ class SweepResult:
 def sweep_bytes(settings: Settings, frames_done: int = 0) -> int:
     """The disk space that a sweep, or the rest of one, takes with its maps."""
     per_angle = 2 if settings.sweep.bracket > 1 else 1
-    frames = per_angle * (len(settings.sweep.angles_deg) + 1 - frames_done) + 1
+    frames = per_angle * (len(with_hand_defaults(settings).sweep.angles_deg) + 1 - frames_done) + 1
     pixels = settings.camera.width_px * settings.camera.height_px
     return pixels * (2 * frames + MAPS_BYTES_PER_PIXEL) + SPARE_BYTES
 
@@ -107,7 +108,8 @@ def run_sweep(
     With `overwrite`, the capture at `path` and its side files stay until the new one is complete.
     `correct=False` gives the plain fit, and is remembered as the capture's choice.
     """
-    path, settings, hooks = Path(path), settings or Settings(), hooks or Hooks()
+    path, settings, hooks = Path(path), bench.suited(settings or Settings()), hooks or Hooks()
+    require_someone_to_turn(bench, hooks)
     require_room_for_sweep(path, settings, overwrite)
     if settings.sweep.rgb:
         require_operator(bench, hooks)
@@ -144,8 +146,7 @@ def _prepare(
     stepper.operators.set_scene(scene)
     pose = bench.accessories.standing_pose(hooks.control)
     stepper.operators.fit_polarizer_if_automatic()
-    hooks.on_progress(Progress("homing"))
-    bench.rotator.home(hooks.control)
+    _home(stepper, Progress("homing"))
     if settings.camera.exposure_us is None:
         meter_behind_polarizer(stepper)
     else:
@@ -171,6 +172,7 @@ def _prepare(
         scene=scene or SceneDescription(),
         simulation=bench.simulation,
         turntable=pose,
+        angles_by_hand=bench.rotator.is_turned_by_hand,
     )
 
 
@@ -218,12 +220,16 @@ def _resume(bench: Bench, capture: Capture, hooks: Hooks, overwrite: bool) -> Ma
     if header.settings.sweep.rgb:
         require_operator(bench, hooks)
     stepper = stepper_for(bench, capture, hooks)
-    hooks.on_progress(Progress("homing", capture.frames_done, capture.frames_planned))
-    bench.rotator.home(hooks.control)
+    _home(stepper, Progress("homing", capture.frames_done, capture.frames_planned))
     _require_unchanged(stepper, capture)
     has_no_overrides = all(value is None for value in read_choices(capture).reading.values())
     maps = _record(stepper, capture)
     return maps if has_no_overrides else fit_again(Capture(capture.path), hooks)
+
+
+def _home(stepper: Stepper, progress: Progress) -> None:
+    stepper.hooks.on_progress(replace(progress, note="Starting") if stepper.hand else progress)
+    stepper.bench.rotator.home(stepper.hooks.control)
 
 
 def _lock_given_exposure(bench: Bench, exposure_us: float, gain: float) -> None:
@@ -260,7 +266,8 @@ def _require_same_scene(stepper: Stepper, capture: Capture) -> None:
     stepper.hooks.on_progress(Progress("checking", capture.frames_done, capture.frames_planned))
     angle_deg = float(capture.reached_deg[-1])
     fresh, again = (stepper.take_at(angle_deg).frame.pixels for _ in range(2))
-    if change := describe_change(capture.read_frame(-1), fresh, again, stepper.sensor):
+    slack_deg = RESETTING_DEG if stepper.hand else 0.0
+    if change := describe_change(capture.read_frame(-1), fresh, again, stepper.sensor, slack_deg):
         raise InputError(
             f"The frame at {angle_deg:.0f}° no longer matches the one in {capture.path}: {change}.",
             "Put the polarizer, the light and the scene back as they were, or start a new sweep.",
@@ -327,4 +334,5 @@ def _take_missing_frames(
         left_s = statistics.median(step_times_s) * (planned - done + 2)
         known_s = left_s if len(step_times_s) >= 3 else None
         stepper.hooks.on_progress(Progress("sweeping", done, planned, taken.reached_deg, known_s))
-        lookout.add(index, taken)
+        if not stepper.hand:  # looking back would send it to and fro, for a sweep soon done
+            lookout.add(index, taken)

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -19,6 +19,7 @@ from ..bench import Bench
 from ..hooks import Hooks
 from ..operators import Operators
 from .bracketing import require_brighter
+from .turning import HandTurning
 
 T = TypeVar("T")
 EXPOSURE_TOLERANCE = 0.005
@@ -41,10 +42,23 @@ class Stepper:
         self._standing: tuple[float, float] | None = None  # commanded and reached degrees
         self._bracket: tuple[Exposure, Exposure] | None = None  # metered and long
         self._is_long = False  # which of the two the camera is set to
+        self.hand = HandTurning(bench, self.sensor) if bench.rotator.is_turned_by_hand else None
 
     @property
     def operators(self) -> Operators:
         return Operators(self.bench.operator, self.hooks)
+
+    def survey_angles(self, by_motor_deg: Sequence[float]) -> Sequence[float]:
+        """Angles for a look at the scene. A hand gets the fewest, ending where a sweep begins."""
+        if self.hand is None:
+            return by_motor_deg
+        first_deg = self.settings.sweep.angles_deg[0]
+        return first_deg + 120, first_deg + 60, first_deg
+
+    def forget_scene(self) -> None:
+        """Call it once somebody may have touched the scene or the polarizer."""
+        if self.hand:
+            self.hand.forget()
 
     def report_to(self, on_warning: Callable[[str], None]) -> None:
         """Pass on the retries and other warnings of this procedure and its drivers from now on."""
@@ -67,6 +81,11 @@ class Stepper:
 
     def take_at(self, angle_deg: float) -> AngleFrame:
         """Take a frame, with the mount's angle read back before and after the exposure."""
+        if self.hand:
+            return self.hand.take_at(angle_deg, self.hooks, partial(self._take_at, angle_deg))
+        return self._take_at(angle_deg)
+
+    def _take_at(self, angle_deg: float) -> AngleFrame:
         rotator, control = self.bench.rotator, self.hooks.control
 
         def attempt() -> AngleFrame:

@@ -12,18 +12,16 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from ...calibration.polarizers.turn import cell_side_px, frame_cells
 from ...core.angles import count_orientations
 from ...core.errors import DeviceError
-from ...core.frames import SensorFormat
 from ...core.operator import PolarizerAction
-from ...reconstruction.binning import binned
 from ...reconstruction.polarization import design_matrix
 from ...storage.capture_reader import Capture
 from ..bench import MiddleCamera
 from ..exposure import whole_mains_periods
 from ..hooks import Prompt
 from ..operators import Operators
+from .cells import FLOOR, gain_between, look_alike, watched_cells
 from .stepper import Stepper
 
 LOOK_INTERVAL_S = 0.1
@@ -36,28 +34,14 @@ STEADY_BLIND_S = 4.0
 OUT_GAINS = 1.85, 5.0
 """A polarizer passes at most half of the light, on average over its angles."""
 IN_GAINS = 0.85, 1.1
-FLOOR = 0.005
-"""A share of the range, below which the black level's drift would count."""
 MISFIT_SHARE = 0.01
 LEFT_POLARIZED = 0.05
 REFERENCE_FRAMES = 6
 
 
-def watched_cells(mosaic: np.ndarray, sensor: SensorFormat) -> np.ndarray:
-    """(h, w) levels, up to 48 along a side, as shares of the range; NaN where they clip."""
-    cells = frame_cells(mosaic, sensor)
-    return binned(cells, min(2, *cells.shape))
-
-
 def edge_heights(level: np.ndarray) -> np.ndarray:
     """How much the level varies around each cell, and so what a slight shift may change."""
     return cv2.morphologyEx(np.nan_to_num(level, nan=1), cv2.MORPH_GRADIENT, np.ones((3, 3)))
-
-
-def gain_between(cells: np.ndarray, reference: np.ndarray) -> float:
-    """The median ratio over the reference's lit cells; NaN if there are none."""
-    lit = (reference > 2 * FLOOR) & np.isfinite(cells)
-    return float(np.median(cells[lit] / reference[lit])) if lit.any() else math.nan
 
 
 def _mean_level(cells: np.ndarray) -> float:
@@ -99,6 +83,13 @@ class SweptScene:
             if is_as_bright and self._misfit_share(cells / gain, expected) <= MISFIT_SHARE:
                 return True
         return False
+
+    def brightness_of(self, cells: np.ndarray) -> float:
+        """How many times as bright the image is as the sweep, wherever the polarizer stands."""
+        if self.is_filtered_in(cells):
+            return 1.0
+        gain = gain_between(np.nan_to_num(cells, nan=2), self._level)  # what clips is bright
+        return gain if math.isfinite(gain) else 1.0
 
     def _misfit_share(self, cells: np.ndarray, expected: np.ndarray) -> float:
         # A cell that clips where the scene is dim holds something else, such as a lit hand.
@@ -161,6 +152,13 @@ class PolarizerWatch:
         clock.sleep(start_s + LOOK_INTERVAL_S - clock.now_s(), control)
         return False
 
+    def brightness(self) -> float | None:
+        """The image's brightness over the sweep's, from one frame; None if that is too short."""
+        if not (self._can_tell() and self._scene):
+            return None
+        with self._keeping_exposure():
+            return self._scene.brightness_of(self._take_cells())
+
     def _can_tell(self) -> bool:
         if self._capture is None:
             return self._action != "remove"
@@ -207,24 +205,16 @@ class PolarizerWatch:
     def _follow(self, cells: np.ndarray, now_s: float) -> None:
         if self._bare is None or _mean_level(cells) > 1.2 * _mean_level(self._bare):
             self._bare = cells
-        if self._anchor is not None and self._is_same(cells, self._anchor):
+        # The shortened exposure may let the mains' flicker through.
+        flicker, shape = (
+            0.2 if self._action == "remove" else 0.05,
+            self._stepper.bench.camera.region.shape,
+        )
+        if self._anchor is not None and look_alike(cells, self._anchor, shape, flicker):
             self._total, self._looks = self._total + cells, self._looks + 1
         else:
             self._anchor = self._total = cells
             self._looks, self._since_s, self._has_fired = 1, now_s, False
-
-    def _is_same(self, cells: np.ndarray, anchor: np.ndarray) -> bool:
-        gain = gain_between(cells, anchor)
-        # The shortened exposure may let the mains' flicker through.
-        if not abs(gain - 1) <= (0.2 if self._action == "remove" else 0.05):
-            return False
-        both = np.isfinite(cells + anchor)
-        level, gap = np.abs(anchor[both]) + FLOOR, np.abs(cells / gain - anchor)[both]
-        # Where everything changes, the median is no measure of noise, so it has a ceiling.
-        ceiling = 0.05 / cell_side_px(self._stepper.bench.camera.region.shape)
-        noise = min(1.5 * float(np.median(gap / np.sqrt(level))), ceiling)
-        changed = gap > 5 * noise * np.sqrt(level) + 0.02 * level
-        return np.count_nonzero(changed) <= 0.002 * changed.size
 
     def _shows_move(self, cells: np.ndarray) -> bool:
         if scene := self._scene:

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from ...calibration.polarizers.fixed_film import MAX_FILMS, FilmInView, find_fil
 from ...calibration.polarizers.turn import CellReading, measure_turn, read_cells, refine_mount_error
 from ...core.calibration import SweepCalibration
 from ...core.errors import InputError
+from ...core.frames import Region
 from ...core.operator import Target
 from ...core.zero import CarriedZero, FixedFilm, Seat, ZeroEntry, ZeroSource, wrapped_deg
 from ...storage.capture_reader import Capture
@@ -30,6 +31,8 @@ SAME_SEAT_DEG = 0.4
 KNOWN_MOUNT_DEG = 0.1
 LEVEL_FILM_DEG = 0.3
 """How level a person is taken to hold a film."""
+HAND_READING_DEG = 0.6
+"""What a hand's errors add to the AoLP of three angles."""
 SHOW_FILM = (
     "Nothing in view shows how the polarizer now sits. Uncover the fixed film, or put the last "
     "scene back, or stand film before white paper with its axis exactly along the image's rows"
@@ -65,6 +68,7 @@ class ZeroKeeper:
         if calibration:
             self._key += f" of {calibration.calibration_id} {calibration.created_utc}"
         self._jump_deg = 0.0
+        self._hand_deg = HAND_READING_DEG if stepper.hand else 0.0
         self.state = present_state(stepper.bench)
 
     @classmethod
@@ -76,7 +80,9 @@ class ZeroKeeper:
     def before_sweep(self) -> tuple[float, CarriedZero]:
         """The zero of the sweep that is about to begin, once the exposure is locked."""
         self._learn_stated_zero()
-        if self.state.is_out or self.state.films or self.state.scene:
+        # A hand is not sent round for a routine check, but its metering shows as much.
+        is_cheap = not self._stepper.hand or self._stepper.settings.camera.exposure_us is None
+        if self.state.is_out or (is_cheap and (self.state.films or self.state.scene)):
             self._follow(self.read(), self._last_capture())
         if self.state.is_out and self._ask_for_film(self._last_capture()):
             self._stepper.operators.offer(BACK_TO_SCENE)
@@ -92,6 +98,7 @@ class ZeroKeeper:
             source="lost" if zero_deg is None else state.source,
             error_deg=state.error_deg,
             jump_deg=self._jump_deg,
+            by_hand=bool(self._stepper.hand),
         )
 
     def after_frames(self, capture: Capture) -> None:
@@ -137,7 +144,7 @@ class ZeroKeeper:
     def read(self, full_turn: bool = False) -> CellReading:
         full_turn |= self.state.mount.error_deg > KNOWN_MOUNT_DEG
         cells, angles_deg = take_cells(self._stepper, FULL_TURN_DEG if full_turn else WAY_BACK_DEG)
-        if full_turn:
+        if full_turn and not self._stepper.hand:
             self._change(mount=refine_mount_error(self.state.mount, cells, angles_deg))
         return read_cells(cells, angles_deg + self.state.mount.at(angles_deg))
 
@@ -183,7 +190,7 @@ class ZeroKeeper:
                 within &= ~film.cells
         if (turn := measure_turn(before, reading, within)) is None:
             return None
-        in_seat_deg = math.hypot(zero.error_deg, turn.error_deg)
+        in_seat_deg = math.hypot(zero.error_deg, turn.error_deg, self._hand_deg)
         return SeenSeat(zero.seat.moved(turn.deg), in_seat_deg, "scene")
 
     def _by_film(self, reading: CellReading, chain: str | None = None) -> SeenSeat | None:
@@ -194,7 +201,7 @@ class ZeroKeeper:
                 math.hypot(fixed.error_deg, film.error_deg),
                 "film",
             )
-            for film in find_films(reading, self._stepper.bench.camera.region)
+            for film in self._films_in(reading, self._stepper.bench.camera.region)
             for fixed in self.state.films
             if film.stands_as(fixed) and chain in (None, fixed.seat.chain)
         ]
@@ -214,12 +221,16 @@ class ZeroKeeper:
         mean_deg = float(np.average(np.array(turns_deg, float), weights=weights))
         return SeenSeat(best.seat.moved(mean_deg), best.error_deg, "film")
 
+    def _films_in(self, reading: CellReading, region: Region) -> list[FilmInView]:
+        films = find_films(reading, region)
+        return [replace(one, error_deg=math.hypot(one.error_deg, self._hand_deg)) for one in films]
+
     def _fix_films(self, capture: Capture) -> str:
         """Add the films of a sweep to those that are known, and say what has changed."""
         header = capture.header
         if header.zero is None or (reading := self._read(capture)) is None:
             return ""
-        seat, in_view = header.zero.seat, find_films(reading, header.region)
+        seat, in_view = header.zero.seat, self._films_in(reading, header.region)
         films = [one for one in self.state.films if one.capture_id != header.capture_id]
         had_film, found = bool(films), 0
         for film in in_view:
@@ -247,6 +258,7 @@ class ZeroKeeper:
             try:
                 stepper.operators.show(Target("film"))
                 if stepper.operators.offer(SHOW_FILM):
+                    stepper.forget_scene()
                     with contextlib.suppress(InputError):  # too dark or too bright: as it was
                         meter_across_angles(stepper)
                     self._follow(reading := self.read(full_turn=True), last)
@@ -254,6 +266,7 @@ class ZeroKeeper:
                         self._take_as_level(find_films(reading, camera.region), before)
             finally:
                 stepper.operators.show(Target("scene"))
+                stepper.forget_scene()
                 camera.set_exposure(locked)
             if not self.state.is_out:
                 return True
@@ -267,7 +280,7 @@ class ZeroKeeper:
             seat = new_seat()
             self._holds_at(seat.moved(self._stated_deg - new[0].aolp_deg))
             self._change(scene="")
-            self._adopt(SeenSeat(seat, LEVEL_FILM_DEG, "level film"))
+            self._adopt(SeenSeat(seat, math.hypot(LEVEL_FILM_DEG, self._hand_deg), "level film"))
 
     def _learn_stated_zero(self) -> None:
         """Note the seat at which a calibration or a typed zero holds, when it is first in force."""

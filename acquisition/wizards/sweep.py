@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 
 from ...calibration.photometry.fields import FieldSample, sample_field
 from ...calibration.polarizers.turn import frame_cells
+from ...calibration.staging.fields import judge_lit
+from ...calibration.staging.glimpse import Staging
 from ...calibration.steps.due import DueCheck, zero_check_due
 from ...calibration.steps.step import FIELD_FRAMES
 from ...core.calibration import SweepCalibration
@@ -27,7 +30,9 @@ from ..sweep.stepper import Stepper
 from .glimpses import SweepGlimpseTaker
 from .wizard import Wizard
 
-ANGLES = 18
+FULL_TURN_DEG = tuple(range(0, 360, 20))
+"""A full turn shows the mount's own error."""
+BY_HAND_DEG = tuple(range(0, 180, 30))
 
 
 class SweepWizard(Wizard):
@@ -59,6 +64,18 @@ class SweepWizard(Wizard):
         entries = zero_history(self.bench).newest_first()
         return zero_check_due(calibration, entries, step, now or datetime.now())
 
+    def staging_of(self, name: str) -> Staging:
+        return self._without_turns(super().staging_of(name))
+
+    def stage(self, staging: Staging) -> None:
+        super().stage(self._without_turns(staging))
+
+    def _without_turns(self, staging: Staging) -> Staging:
+        """A live check must not keep asking a person to turn the mount, so it judges the light."""
+        if staging.turns_polarizer and self.bench.rotator.is_turned_by_hand:
+            return replace(staging, judge=staging.judge and judge_lit, turns_polarizer=False)
+        return staging
+
     def _zeros(self) -> list[ZeroEntry]:
         return zero_history(self.bench).entries()
 
@@ -81,14 +98,17 @@ class SweepWizard(Wizard):
         settings = self.settings.changed(camera={"black_dn": black_dn})
         stepper = Stepper(self.bench, settings, self.hooks)
         meter_across_angles(stepper)
-        frames, reached_deg = [], np.zeros(ANGLES)
-        for index in range(ANGLES):  # a full turn shows the mount's own error
-            taken = stepper.take_at(360 * index / ANGLES)
+        angles_deg = BY_HAND_DEG if stepper.hand else FULL_TURN_DEG
+        frames, reached_deg = [], np.zeros(len(angles_deg))
+        for index, angle_deg in enumerate(angles_deg):
+            taken = stepper.take_at(angle_deg)
             frames.append(taken.frame.pixels)
             reached_deg[index] = taken.reached_deg
-            self.say(note, index + 1, ANGLES)
-        cells = np.stack([frame_cells(frame, stepper.sensor) for frame in frames])
-        true_deg = reached_deg + mount_error_with(self.bench, cells, reached_deg).at(reached_deg)
+            self.say(note, index + 1, len(angles_deg))
+        true_deg = reached_deg
+        if not stepper.hand:
+            cells = np.stack([frame_cells(frame, stepper.sensor) for frame in frames])
+            true_deg = true_deg + mount_error_with(self.bench, cells, true_deg).at(true_deg)
         fit = StreamingFit(self.bench.camera.region.shape)
         for frame, angle_deg in zip(frames, true_deg.tolist(), strict=True):
             fit.add(frame[None], [angle_deg])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..wording import degrees_text, duration_text
-from .keyboard import confirm_or_see, is_interactive
+from .keyboard import confirm_or_see, discard_early_keys, is_interactive
 from .terminal import ProgressLine, confirm, ring, tell
 
 if TYPE_CHECKING:
@@ -25,12 +25,16 @@ def terminal_hooks(
         if progress.left_s is not None:
             details.append(f"{duration_text(progress.left_s)} left")
         counts = progress.frames_done, progress.frames_planned
-        line.show(PHASE_TEXT[progress.phase], *counts, ", ".join(details))
+        line.show(progress.note or PHASE_TEXT[progress.phase], *counts, ", ".join(details))
 
     def ask(prompt: Prompt) -> bool:
         line.clear()
-        ring()
+        if prompt.action != "turn" or prompt.complaint:  # whoever turns the mount is there
+            ring()
         text = f"{prompt.complaint} {prompt.text}".lstrip()
+        if prompt.action == "turn":
+            discard_early_keys()
+            return confirm(text, "stop")
         if prompt.look and is_interactive():
             return confirm_or_see(text, prompt.look)
         return confirm(text)

@@ -39,10 +39,11 @@ AS_JSON = flag("--json", "Print the result as one JSON object.")
 SETTINGS_FILE = value("FILE", "A TOML file of settings; flags override it.", name="--settings")
 PORT = value("PORT", "The mount's serial port: COM3, /dev/ttyUSB0.", name="--port")
 SERIAL = value("NUMBER", "The camera's serial number.")
-CAMERA_MAKE = value("DRIVER", "A plug-in's camera; see doctor.", name="--camera")
-MOUNT_MAKE = value("DRIVER", "A plug-in's mount; see doctor.", name="--mount")
+CAMERA_MAKE = value("DRIVER", "ids (default), flir, basler, or a plug-in's.", name="--camera")
+MOUNT_MAKE = value("DRIVER", "ell14 (default), hand, or a plug-in's.", name="--mount")
 RIG_MAKE = value("DRIVER", "A plug-in's rig; see doctor.", name="--rig")
 SIMULATE = flag("--simulate", "Use the simulated bench.")
+MONOCHROME = flag("--monochrome", "The simulated sweep camera has no colour filters.")
 REALTIME = flag("--realtime", "Simulated devices take as long as real ones.")
 SEED = value("N", "Which simulated scene (default 0).")
 EXPOSURE_US = value("US", "Use this exposure rather than metering.")
@@ -92,6 +93,13 @@ RIG_PATH = output("RIG.json", "The calibration to write.")
 def given(values: dict[str, Any]) -> dict[str, Any]:
     """Without the options that were left out."""
     return {name: one for name, one in values.items() if one is not None}
+
+
+def is_real_mount(driver: str | None) -> bool:
+    """Whether --mount names one that the simulated bench cannot stand in for."""
+    from ...drivers.hand import HAND
+
+    return bool(driver) and str(driver).strip().lower() != HAND
 
 
 def settings_from(path: Path | None, **flags: dict[str, Any]) -> "Settings":

@@ -48,6 +48,7 @@ def run(
     ),
     simulate: bool = opt.SIMULATE,
     realtime: bool = opt.REALTIME,
+    monochrome: bool = opt.MONOCHROME,
     seed: int | None = opt.value("N", "Which simulated scenes (default 0)."),
     force: bool = opt.flag("--force", "Replace a wholly different list that the project has."),
     as_json: bool = opt.AS_JSON,
@@ -69,9 +70,11 @@ def run(
     from ...storage.project import SETTINGS_NAME
     from ...storage.shot_list import read_shot_list
 
-    if not simulate and (realtime or seed is not None):
-        raise InputError("--realtime and --seed apply to the simulated bench.", "Add --simulate.")
-    if simulate and (camera or mount or rig_make):
+    if not simulate and (realtime or monochrome or seed is not None):
+        raise InputError(
+            "--realtime, --monochrome and --seed apply to the simulated bench.", "Add --simulate."
+        )
+    if simulate and (camera or opt.is_real_mount(mount) or rig_make):
         raise InputError(
             "--camera, --mount and --rig choose real devices.", "Leave out --simulate."
         )
@@ -92,7 +95,14 @@ def run(
     is_full = side_px == type(settings)().camera.width_px
     sizes_px = {"sweep": side_px, "rig": FULL_WIDTH_PX if is_full and not size else side_px}
     simulations = {
-        name: Simulation.checked({"seed": seed or 0, "size_px": sizes_px[name]}, "The options")
+        name: Simulation.checked(
+            {
+                "seed": seed or 0,
+                "size_px": sizes_px[name],
+                "monochrome": monochrome and name == "sweep",
+            },
+            "The options",
+        )
         for name in (instruments if simulate else ())
     }
     # Real captures in this folder must not inherit a rehearsal's small frames and few angles.
@@ -180,7 +190,7 @@ def _take(
     attended: bool,
     retakes: int,
 ) -> "CampaignResult":
-    from ...acquisition.bench import Bench, RigBench, open_bench, open_rig
+    from ...acquisition.bench import Bench, RigBench, open_bench, open_rig, with_hand_defaults
     from ...acquisition.campaign import run_campaign
     from ...acquisition.sweep.history import continue_simulated
     from ...drivers.simulated.bench import SimulatedBench
@@ -196,8 +206,10 @@ def _take(
         continue_simulated(world, project.folder)
     opt.warn_of_unused_calibration(project.folder, instrument, settings)
     if instrument == "sweep":
-        camera, sweep = settings.camera, settings.sweep
+        camera, sweep = settings.camera, with_hand_defaults(settings).sweep
         plan = f"{len(sweep.angles_deg)} angles of {camera.width_px} x {camera.height_px} px"
+        if not world and camera.width_px == type(camera)().width_px:
+            plan += " or all of a smaller sensor"
         tell(f"Each sweep has {plan}, and {'an' if sweep.rgb else 'no'} RGB frame.")
 
     def open_devices() -> Bench | RigBench:

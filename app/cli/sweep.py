@@ -27,14 +27,15 @@ def sweep(
     camera: str | None = opt.CAMERA_MAKE,
     mount: str | None = opt.MOUNT_MAKE,
     angles: str | None = opt.value(
-        "COUNT", "A count spread over 180° (default 180), a list A,B,C, or START:STOP:STEP."
+        "COUNT",
+        "A count spread over 180° (default 180, by hand 9), a list A,B,C, or START:STOP:STEP.",
     ),
     order: str | None = opt.value(
         "NAME",
         "sequential (default), or interleaved: a little slower, but drift fakes no "
         "polarization, and a sweep stopped early covers the half turn.",
     ),
-    size: int | None = opt.value("PX", "The side of the square region (default 2500)."),
+    size: int | None = opt.value("PX", "The side of the square region (default 2500, if it fits)."),
     exposure_us: float | None = opt.EXPOSURE_US,
     gain: float | None = opt.GAIN,
     bracket: float | None = opt.value(
@@ -59,6 +60,7 @@ def sweep(
     resume: bool = opt.flag("--resume", "Finish this capture by the plan in its file."),
     simulate: bool = opt.SIMULATE,
     realtime: bool = opt.REALTIME,
+    monochrome: bool = opt.MONOCHROME,
     seed: int | None = opt.SEED,
     fault: list[str] | None = opt.value(
         "NAME=STRENGTH",
@@ -76,6 +78,7 @@ def sweep(
     \b
     Examples:
       stokeslab sweep -o cup.h5 --port COM3 --object cup --pose upright
+      stokeslab sweep -o cup.h5 --camera basler --mount hand
       stokeslab sweep -o trial.h5 --simulate --size 500
     """
     from ...core.capture import Simulation
@@ -85,11 +88,12 @@ def sweep(
     from ...storage.replacement import attempts_at
     from ...storage.side_files import beside
 
-    if not (simulate or resume) and (realtime or seed is not None or fault):
+    if not (simulate or resume) and (realtime or monochrome or seed is not None or fault):
         raise InputError(
-            "--realtime, --seed and --fault apply to the simulated bench.", "Add --simulate."
+            "--realtime, --monochrome, --seed and --fault apply to the simulated bench.",
+            "Add --simulate.",
         )
-    if simulate and (camera or mount):
+    if simulate and (camera or opt.is_real_mount(mount)):
         raise InputError("--camera and --mount choose real devices.", "Leave out --simulate.")
     settings = opt.settings_from(
         settings_file,
@@ -123,7 +127,7 @@ def sweep(
         pairs = (text.replace(" ", "").lower().partition("=") for text in fault or ())
         faults = {name: strength for name, _, strength in pairs}
         planted = {"seed": seed or 0, "size_px": side_px, "faults": faults or None}
-        simulation = Simulation.checked(planted, "The simulated bench")
+        simulation = Simulation.checked(planted | {"monochrome": monochrome}, "The simulated bench")
         scene, simulation = opt.scene_from(*described), simulation if simulate else None
         result = take_new_sweep(
             output, outputs, settings, scene, simulation, realtime, force, correct is not False

@@ -75,9 +75,9 @@ def conclude(
         raise typer.Exit(1)
 
 
-def confirm(instruction: str) -> bool:
+def confirm(instruction: str, refusal: str = "skip") -> bool:
     """True on Enter; False on 's', or if nobody is there to answer."""
-    tell(f"{instruction}\nPress Enter when that is done, or type s and Enter to skip.")
+    tell(f"{instruction}\nPress Enter when that is done, or type s and Enter to {refusal}.")
     return is_confirming(sys.stdin.readline() if sys.stdin else "")
 
 
@@ -90,7 +90,7 @@ def ring() -> None:
 def is_confirming(answer: str) -> bool:
     if not answer:
         tell("Skipped, since there is no keyboard input.")
-    return bool(answer) and answer.strip().lower() not in ("s", "skip", "n", "no")
+    return bool(answer) and answer.strip().lower() not in ("s", "skip", "stop", "q", "n", "no")
 
 
 class _ShowWarnings(logging.Handler):

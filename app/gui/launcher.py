@@ -12,6 +12,7 @@ from ...core.capture import Simulation
 from ...core.control import VirtualClock
 from ...core.errors import InputError, StokeslabError
 from ...core.settings import Settings
+from ...drivers.hand import HAND
 from ...drivers.registry import MOUNTS, RIGS
 from ...drivers.simulated.bench import SimulatedBench, SimulatedWorld
 from ...drivers.simulated.rig import SimulatedRig
@@ -67,8 +68,11 @@ class Launcher(QObject):
         for name, each in self._flows.items():
             screen = each.page.connection
             screen.real_chosen.connect(lambda name=name: self.connect_real([name]))
-            screen.simulated_chosen.connect(lambda name=name: self.simulate([name]))
             screen.folder.setText(str(preferences.project_folder("real")))
+        rig_flow.page.connection.simulated_chosen.connect(lambda: self.simulate(["rig"]))
+        flow.page.connection.simulated_chosen.connect(self._simulate_as_ticked)
+        flow.page.connection.monochrome.setChecked(bool(preferences.get("practice/monochrome", 0)))
+        flow.page.connection.by_hand.setChecked(bool(preferences.get("practice/by_hand", 0)))
         session.project_changed.connect(self._follow_settings)
         flow.page.connection.ports_wanted.connect(self._list_ports)
         rig_flow.page.connection.cameras_wanted.connect(lambda: self._list_cameras(asked=True))
@@ -157,6 +161,19 @@ class Launcher(QObject):
         else:
             self.connect_real(connected, folder)
 
+    def _simulate_as_ticked(self) -> None:
+        screen, preferences = self._flow.page.connection, self._preferences
+        preferences.set("practice/monochrome", int(screen.monochrome.isChecked()))
+        preferences.set("practice/by_hand", int(by_hand := screen.by_hand.isChecked()))
+
+        def connect() -> None:
+            if by_hand != (self._session.settings.mount.driver == HAND):
+                driver = HAND if by_hand else Settings().mount.driver
+                self._session.change_settings(mount={"driver": driver})
+            self._connect(["sweep"])
+
+        self._open("simulated", preferences.project_folder("simulated"), connect)
+
     def _in_use(self) -> list[str]:
         return [name for name, flow in self._flows.items() if flow.devices.in_use]
 
@@ -171,6 +188,8 @@ class Launcher(QObject):
             self._preferences.set("instruments", " ".join({*self._in_use(), *instruments}))
         if "sweep" in instruments:
             bench = practice_bench(self._session.settings) if simulated else None
+            if bench:
+                bench.fit_camera(bool(self._preferences.get("practice/monochrome", 0)))
             self._flow.devices.connect_devices(bench)
         if "rig" in instruments:
             self._rig_flow.devices.connect_devices(practice_rig() if simulated else None)

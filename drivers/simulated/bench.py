@@ -73,6 +73,8 @@ class SimulatedWorld:
         self.zero_deg = 0.0
         """The mount's true angle at which the polarizer lies along the rows, before any refit."""
         self.clockwise = False
+        self.hand_deg: float | None = None
+        """The true angle of a mount that is turned by hand; None while `mount` is in use."""
         self.lamp = 1.0
         """The lamp's brightness, as a factor."""
         self.script: FaultScript | None = None
@@ -103,7 +105,8 @@ class SimulatedWorld:
     @property
     def true_zero_deg(self) -> float:
         """The right `mount.zero_deg` at present, from 0° to 180°, but for the encoder's error."""
-        return (self.zero_deg - self._sense * self._seat_deg - self.mount.home_deg) % 180
+        home_deg = self.mount.home_deg if self.hand_deg is None else 0.0
+        return (self.zero_deg - self._sense * self._seat_deg - home_deg) % 180
 
     @property
     def _sense(self) -> int:
@@ -111,7 +114,8 @@ class SimulatedWorld:
 
     @property
     def _turned_deg(self) -> float:
-        return self._sense * (self.mount.true_angle_deg - self.zero_deg)
+        true_deg = self.mount.true_angle_deg if self.hand_deg is None else self.hand_deg
+        return self._sense * (true_deg - self.zero_deg)
 
     @property
     def _seat_deg(self) -> float:
@@ -137,7 +141,7 @@ class SimulatedWorld:
 
     def open_mount(self, duty_cycle: float = 0.4, control: RunControl = NO_CONTROL) -> Ell14:
         """Open the real ELL14 driver on the emulated mount."""
-        port = self._bus_for("0")
+        port, self.hand_deg = self._bus_for("0"), None
         return Ell14(port, "0", duty_cycle, clock=self.clock, simulated=True, control=control)
 
     def open_table(self, speed_percent: int = 50, control: RunControl = NO_CONTROL) -> Ell14:
@@ -185,6 +189,11 @@ class SimulatedBench(SimulatedWorld):
         self.sensor.optics, self.sensor.glass = _optics(simulation), self.unit.glass
         self.sensor.defects = self.unit.defects((SENSOR_SIDE_PX, SENSOR_SIDE_PX))
         self._show(scene_of(simulation))
+
+    def fit_camera(self, monochrome: bool) -> None:
+        """Give the bench a monochrome or a colour camera, before that is first opened."""
+        self.sensor.monochrome = monochrome
+        self.simulation = self.simulation.model_copy(update={"monochrome": monochrome})
 
     def show_stokes(self, stokes: np.ndarray) -> None:
         """Show (3, H, W) or (3, H, W, 3) Stokes values, in any unit, until the next rearranging.

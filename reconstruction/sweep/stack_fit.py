@@ -15,6 +15,7 @@ from .bracket import merged
 from .correction.plan import Correction, needs_refit
 from .correction.trim import measure_trim
 from .fit import RefittedValues, StreamingFit
+from .hand_angles import HandAngles
 from .plateaus import levelled
 from .quality.binned_stack import BinnedStack
 from .quality.fault_limits import FaultLimits
@@ -39,6 +40,7 @@ class SweepFit:
         self._binned = BinnedStack(frame_shape, frame_count, is_mosaic, is_outside)
         self.spoiled: list[int] = []
         """After `conclude`: the indices of the frames that a correction leaves out."""
+        self._hand: HandAngles | None = None
 
     def add(
         self, frames: np.ndarray, angles_deg: Sequence[float], indices: Sequence[int] = ()
@@ -57,9 +59,14 @@ class SweepFit:
     def solve(self, info: StackInfo, correct: bool, refitted: RefittedValues | None = None) -> Maps:
         """The maps, not yet examined. No frame can be added afterwards.
 
-        `correct` undoes the mount's error and the black level's drift, which need no second pass.
+        `correct` undoes wrong angles and the black level's drift, which need no second pass.
         """
-        matrix, record = measure_trim(self._binned, info) if correct else (None, None)
+        if info.angles_by_hand and info.white_dn:
+            self._hand = HandAngles(self._binned, info)
+        trim = measure_trim(self._binned, info) if correct else None
+        if trim and self._hand:
+            trim = self._hand.undone_before(trim)
+        matrix, record = trim or (None, None)
         maps = self._fit.finish(info, refitted, matrix).with_info(corrections=record)
         self._bad_pixels = self._fit.bad_pixels
         del self._fit  # a second pass needs the memory
@@ -70,7 +77,7 @@ class SweepFit:
     ) -> Examination:
         """Look for faults in the frames, and in the `repeat` of the first angle."""
         if repeat is not None:
-            self._binned.add(repeat, maps.info.angles_deg[0], len(maps.info.angles_deg))
+            self._add_late(repeat, maps.info.angles_deg[0], len(maps.info.angles_deg))
         if correction and correction.common_area is not None:
             maps.valid[~correction.common_area] = False
             self._binned.keep_only(correction.common_area)
@@ -90,10 +97,15 @@ class SweepFit:
     def would_keep(self, frame: np.ndarray, angle_deg: float, index: int) -> bool:
         """Whether this frame, in the place of a spoiled one, fits the sound frames."""
         binned = self._binned
-        binned.add(frame, angle_deg, index)
+        self._add_late(frame, angle_deg, index)
         frames = [each for each in binned.means if each == index or each not in self.spoiled]
         copies = find_copies(binned, self._limits.levels_dn[1])
         return index not in copies + find_spoiled(binned, frames, self._limits).indices
+
+    def _add_late(self, frame: np.ndarray, angle_deg: float, index: int) -> None:
+        self._binned.add(frame, angle_deg, index)
+        if self._hand:
+            self._hand.refine({index: angle_deg})
 
 
 def _fit_stored_frames(

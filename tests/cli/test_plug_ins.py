@@ -178,7 +178,10 @@ def test_a_plug_in_is_never_silently_replaced_by_the_simulator(run):
 
 
 def test_doctor_fails_an_unknown_driver_and_lists_the_choices(run, acme):
-    assert "ell14, stage" in checks_of(run, "--mount", "x", exit_code=1)["Mount driver"]["remedy"]
+    assert (
+        "ell14, hand, stage"
+        in checks_of(run, "--mount", "x", exit_code=1)["Mount driver"]["remedy"]
+    )
 
 
 @pytest.mark.parametrize("kind, name", [("camera", "acme"), ("mount", "stage")])

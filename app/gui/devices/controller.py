@@ -204,13 +204,15 @@ class DeviceController(QObject, Generic[BenchT, WorldT]):
         self.answered.emit(done)
         note = "Checking the image…" if done else "Skipping…"
         has_note = self.prompt.action != "do"
-        self.progress = Progress(self.progress.phase, note=note if has_note else "")
+        if self.prompt.action != "turn":  # the count of frames stays up between the turns
+            self.progress = Progress(self.progress.phase, note=note if has_note else "")
         self._enter(DeviceState.RUNNING)
 
     def lend_a_hand(self) -> None:
         """Move the simulated polarizer as the prompt asks, and answer it."""
         assert self.simulator and self.prompt.action != "do"
-        SimulatedHand(self.simulator).move_polarizer(self.prompt.action)
+        if self.prompt.action != "turn":  # a simulated mount turns as the prompt is answered
+            SimulatedHand(self.simulator).move_polarizer(self.prompt.action)
         self.answer(True)
 
     @property

@@ -99,6 +99,8 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
                 return Step(screen, f"{PHASE_TEXT[devices.progress.phase]}…")
             case DeviceState.PROMPTING if self.rulings.is_open:
                 return self.rulings.step(self.review_screen)
+            case DeviceState.PROMPTING if devices.prompt.action == "turn":
+                return self._turn_step()
             case DeviceState.PROMPTING:
                 return self._prompt_step()
             case _ if devices.progress.note:
@@ -131,6 +133,21 @@ class InstrumentFlow(QObject, Generic[ControllerT]):
             prompt.complaint or f"{prompt.text} {GOES_ON if prompt.look else ''}".strip(),
             ("stop", "hand", "done") if self.devices.simulator else ("stop", "done"),
             "bad" if prompt.complaint else "warn",
+        )
+
+    def _turn_step(self) -> Step:
+        prompt, progress = self.devices.prompt, self.devices.progress
+        done, planned = progress.frames_done, progress.frames_planned
+        phase = progress.note or PHASE_TEXT[progress.phase]
+        facts = phase, f"{done} of {planned} frames" if planned else ""
+        detail = "  ·  ".join(filter(None, ("Then take your hand away", *facts)))
+        return Step(
+            self._page.step.screen,
+            prompt.text.rstrip("."),
+            prompt.complaint or detail,
+            ("stop", "done"),
+            "bad" if prompt.complaint else "warn",
+            share=done / planned if planned else None,
         )
 
     def _trouble_step(self) -> Step:

@@ -81,7 +81,8 @@ PAGES = (
     _page(
         "Sweep", False,
         ("sweep.angles", "Angles", str,
-         "A count, spread over 180°; a list in degrees, as 0, 45, 90; or START:STOP:STEP."),
+         "A count, spread over 180°; a list in degrees, as 0, 45, 90; or START:STOP:STEP. "
+         "With a mount that is turned by hand, 180 stands for 9."),
         ("sweep.order", "Order", _named("sequential", "interleaved"),
          "Interleaved takes a little longer, but a drifting lamp fakes no polarization."),
         ("sweep.bracket", "Bracket", NumberRange(1, MAX_BRACKET, 1, " ×", lowest_text="off"),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QLineEdit
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit
 
 from ....core.settings import Settings
 from ....drivers.driver import SerialPort
@@ -24,19 +24,25 @@ class SweepConnectScreen(ConnectScreen):
             QComboBox(editable=True),
             "The mount's serial port, such as COM3 or /dev/ttyUSB0. No other port is touched.",
         )
-        self.serial = tip(QLineEdit(), "Needed only when several such cameras are connected.")
+        self.serial = tip(
+            QLineEdit(),
+            "Needed only when several such cameras are connected, as the rig's three are.",
+        )
         self.serial.setPlaceholderText("the only camera")
         if editor := self.port.lineEdit():
             editor.setPlaceholderText("choose or type one")
         refresh = button("Refresh", self.ports_wanted.emit, "List the ports again.")
         mount = {"Mount": self.mount_driver, "Mount's port": row(self.port, refresh, grow={0: 1})}
+        self.monochrome, self.by_hand = QCheckBox("Monochrome camera"), QCheckBox("Turned by hand")
+        tip(self.by_hand, "Practise with a mount that has no motor: you are asked for each angle.")
         self.lay_out(
             "Which devices shall the sweep use?",
-            "A camera behind a polarizer on a rotation mount.",
+            "A camera behind a polarizer that a motor turns, or that you turn by hand.",
             {"Camera": self.camera_driver, "Camera's serial": self.serial, **mount},
             "A rendered tabletop, a simulated camera and an emulated mount. Try everything without "
             "hardware, in a practice project of its own. Its captures are marked as simulated.",
             "Use the simulated bench",
+            (self.monochrome, self.by_hand),
         )
 
     def chosen(self) -> dict[str, dict[str, str | None]]:

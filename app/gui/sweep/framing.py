@@ -55,6 +55,7 @@ class Framing(QObject):
         limits, wanted = bench.camera.limits, self._session.settings.camera
         exposure_us = wanted.exposure_us or bench.camera.exposure.exposure_us
         self._panel.show_limits(limits)
+        self._panel.angle.setEnabled(not bench.rotator.is_turned_by_hand)
         exposure = Exposure(exposure_us=exposure_us, gain=wanted.gain)
         self._panel.show_camera(exposure, limits.region_for(wanted))
 
@@ -111,7 +112,8 @@ class Framing(QObject):
     def home_mount(self) -> None:
         """Turn the mount to 0°, since its angle is unknown until it has been homed."""
         self.show_angle(0)
-        self._turn_mount(0)
+        if self._panel.angle.isEnabledTo(self._panel):
+            self._turn_mount(0)
         self.apply_settings()
 
     def show_angle(self, angle_deg: float) -> None:

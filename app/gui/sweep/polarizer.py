@@ -34,6 +34,6 @@ class PolarizerState(QObject):
     def _follow_devices(self) -> None:
         state, progress = self._devices.state, self._devices.progress
         if state is DeviceState.PROMPTING and progress.phase == "metering":
-            self.may_be_out = True
+            self.may_be_out |= self._devices.prompt.action != "turn"
         elif state is DeviceState.RUNNING and progress.phase == "sweeping" and not progress.note:
             self.may_be_out = False

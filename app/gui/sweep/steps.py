@@ -42,9 +42,13 @@ def framing_step(
 
 def _plan_text(settings: Settings, devices: SweepController) -> str:
     """The count of angles and their time. Simulated devices hurry, so theirs is the real ones'."""
+    bench = devices.bench
+    settings = bench.suited(settings) if bench else settings
     text = f"{len(settings.sweep.angles_deg)} angles"
-    if not (bench := devices.bench):
+    if not bench:
         return text
+    if bench.rotator.is_turned_by_hand:
+        return f"{text}, turned by hand"
     length = duration_text(sweep_duration_s(settings, bench.camera.exposure.exposure_us))
     if not knows_mount(settings):
         return f"{text}, {length} plus the mount's moves"

@@ -54,12 +54,14 @@ class ConnectScreen(QWidget):
         fields: Mapping[str, QWidget | QLayout],
         about_simulated: str,
         simulate_text: str,
+        simulated_options: Sequence[QWidget] = (),
     ) -> None:
         self.simulate_button.setText(simulate_text)
         folder_row = row(self.folder, button("Change…", self.folder_wanted.emit), grow={0: 1})
         devices = form({**fields, "Project": folder_row})
         real = _option("Real devices", about_real, devices, self.connect_button)
-        simulated = _option("Simulated devices", about_simulated, STRETCH, self.simulate_button)
+        options = column(STRETCH, *simulated_options) if simulated_options else STRETCH
+        simulated = _option("Simulated devices", about_simulated, options, self.simulate_button)
         choices = row(real, simulated, spacing=16, grow={0: 3, 1: 2})
         heading = label(question, "display")
         hint = label("To look at data you need none: use File > Open, or drop it here.", "muted")
