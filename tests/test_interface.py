@@ -14,7 +14,7 @@ core: CameraCalibration CancelledError Check ConnectError DeviceError DeviceInfo
     TransientDeviceError VERSION Views
 drivers: Camera CameraLimits Ell14 FlirRig IdsCamera MountFault Rig Rotator SimulatedBench
     SimulatedRig CameraDriver MountDriver RigDriver SerialPort NO_CONTROL OperatorDriver
-    TurntableDriver BaslerCamera FlirSweepCamera
+    TurntableDriver BaslerCamera FlirSweepCamera HandMount
 storage: Capture Project Shot load_calibration load_settings open_stack read_maps read_views
     save_calibration save_settings write_maps ListProgress RowState ShotList ShotRow
     import_shot_list list_progress load_shot_list make_shot_list read_shot_list
@@ -43,7 +43,7 @@ doctor: --hardware --report --settings --port --serial --simulate --force --json
 sweep: --output -o --settings --port --serial --angles --order --size --exposure-us --gain
     --calibration --rgb --no-rgb --collection --object --pose --operator --notes --resume --simulate
     --realtime --seed --fault --correct --no-correct --pictures --no-pictures --force --json
-    --camera --mount --bracket --metering-area
+    --camera --mount --bracket --monochrome --metering-area
 stokes: --output -o --angles --glob --calibration --correct --bayer --black --white --srgb --tiff
     --no-correct --as-taken --pictures --no-pictures --force --json
     --all-scenes --scene --repeats --array --angle-axis --dark --linear --same-exposure
@@ -55,6 +55,7 @@ shot: --output -o --settings --serials --calibration --count --interval-s --grou
     --seed --size --force --json --rig --mount
 run: --output -o --backup --instrument --settings --port --serial --camera --mount --rig --angles
     --size --rgb --no-rgb --retakes --unattended --simulate --realtime --seed --force --json
+    --monochrome
 reconstruct: --output -o --method --weights --calibration --focal-px --baseline-m --disparity
     --as-taken --bayer --black --white --srgb --tiff --ply --pictures --no-pictures --force --json
     --linear
