@@ -1,7 +1,8 @@
 """Are the symptoms of other labs' stacks named, and healthy stacks left alone?
 
 The stacks are photographs from scikit-image with planted polarization, of 3 to 36 angles, 8 to 16
-bits, grey and colour. Arguments: stacks of each kind, first seed, and the kinds to run.
+bits, grey and colour. Seeds below 2000 guided the thresholds.
+Arguments: stacks of each kind, first seed.
 """
 
 import functools
@@ -47,7 +48,7 @@ class Scene:
     def __init__(self, seed: int, least_angles: int = 3) -> None:
         self.random = random = np.random.default_rng(seed)
         count = max(COUNTS[seed % len(COUNTS)], least_angles)
-        self.angles_deg = np.arange(count) * 180 / count
+        self.angles_deg: np.ndarray = np.arange(count) * 180 / count
         self.white_dn = int(random.choice([255, 4095, 4095, 65535]))
         size = random.integers(120, 300 if count < 12 else 180, 2) + 2 * MARGIN_PX
         name = PHOTOGRAPHS[seed % len(PHOTOGRAPHS)]
@@ -197,10 +198,8 @@ KINDS = healthy, plateau, hand_turned, pedestal, dark_frame, gamma, unrelated, c
 LEAST_ANGLES = dict.fromkeys(KINDS, 3) | {half_wave: 4, quarter_wave: 8}
 
 
-def main(count: int = 36, first_seed: int = 0, *names: str) -> None:
+def main(count: int = 27, first_seed: int = 2000) -> None:
     for kind, least_angles in LEAST_ANGLES.items():
-        if names and kind.__name__ not in names:
-            continue
         seeds = range(first_seed, first_seed + count * (3 if kind is healthy else 1))
         right = kept = 0
         for seed in seeds:
@@ -217,4 +216,4 @@ def main(count: int = 36, first_seed: int = 0, *names: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:3]), *sys.argv[3:])
+    main(*map(int, sys.argv[1:]))

@@ -21,7 +21,9 @@ LEAST_SIDE, COARSE_SIDE = 32, 128
 REACH_SHARE = 0.2
 """Frames are looked for this share of a side away. Any farther, they have too little in common."""
 START_TURNS_DEG = (0, -2, 2, -4, 4)
-LEAST_MATCH = 0.4
+STARTS = 4
+LEAST_MATCH, SURE_MATCH, BETTER_BY = 0.3, 0.9, 0.02
+DIM_SHARE = 0.25
 LEAST_MOVEMENT_PX = 0.25
 LEFT_SHARE = 0.6
 """Aligned frames must be left with less than this share of their disagreement."""
@@ -80,29 +82,29 @@ def _pyramid(image: np.ndarray) -> list[np.ndarray]:
     return [_detail(level) for level in reversed(levels)]
 
 
-def _start(reference: np.ndarray, moved: np.ndarray) -> np.ndarray:
-    """The (2, 3) map of the best whole-cell match; in a repeating pattern, of the nearest."""
+def _starts(reference: np.ndarray, moved: np.ndarray) -> list[np.ndarray]:
+    """(2, 3) maps of the best whole-cell matches; in a repeating pattern, of the nearest."""
     down, across = (int(REACH_SHARE * side) for side in reference.shape)
+    middle = reference[down:-down, across:-across]
     y, x = np.mgrid[-down : down + 1, -across : across + 1]
-    nearness = 1 - np.hypot(x, y) / max(reference.shape)
-    best, start = -np.inf, np.eye(2, 3)
-    for turn_deg in START_TURNS_DEG:
-        matrix = Placement(turn_deg=turn_deg).matrix(reference.shape)
-        middle = reference[down:-down, across:-across]
-        matches = cv2.matchTemplate(warp(moved, matrix), middle, cv2.TM_CCORR)
-        scores = matches * nearness * (1 - abs(turn_deg) / 50)
-        if scores.max() > best:
-            best, at = scores.max(), scores.argmax()
-            start = matrix @ [[1, 0, x.flat[at]], [0, 1, y.flat[at]], [0, 0, 1]]
-    return start
+    turns = [Placement(turn_deg=turn_deg).matrix(reference.shape) for turn_deg in START_TURNS_DEG]
+    matches = np.array([cv2.matchTemplate(warp(moved, m), middle, cv2.TM_CCORR) for m in turns])
+    scores = matches.max(0) * (1 - np.hypot(x, y) / max(reference.shape))
+    peaks = np.flatnonzero(scores == cv2.dilate(scores, np.ones((5, 5), np.uint8)))
+    return [
+        turns[matches.argmax(0).flat[at]] @ [[1, 0, x.flat[at]], [0, 1, y.flat[at]], [0, 0, 1]]
+        for at in peaks[np.argsort(-scores.flat[peaks])[:STARTS]]
+    ]
 
 
-def _match(reference: list[np.ndarray], moved: list[np.ndarray]) -> np.ndarray | None:
-    """The (3, 3) rigid map from one pyramid's finest level to the other's; None if none fits."""
-    matrix, match = _start(reference[0], moved[0]).astype(np.float32), 0.0
+def _refined(
+    reference: list[np.ndarray], moved: list[np.ndarray], start: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """How well two pyramids match on average, and the rigid map between their finest levels."""
+    matrix, matches = start.astype(np.float32), []
     until = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-4
-    for level, (wanted, found) in enumerate(zip(reference, moved, strict=True)):
-        if level:  # a cell's centre lies between those of the two that it covers
+    for wanted, found in zip(reference, moved, strict=True):
+        if matches:  # a cell's centre lies between those of the two that it covers
             matrix[:, 2] = 2 * matrix[:, 2] + 0.5 - matrix[:, :2].sum(1) / 2
         inner = np.pad(np.ones(np.subtract(found.shape, 6), np.uint8), 3)
         try:
@@ -110,8 +112,21 @@ def _match(reference: list[np.ndarray], moved: list[np.ndarray]) -> np.ndarray |
                 wanted, found, matrix, cv2.MOTION_EUCLIDEAN, until, inner, 1
             )
         except cv2.error:  # its way of saying that the images are not alike
-            return None
-    return np.vstack([matrix, [0, 0, 1]]) if match > LEAST_MATCH else None
+            return 0.0, matrix
+        matches.append(match)
+    return float(np.mean(matches)), matrix
+
+
+def _match(reference: list[np.ndarray], moved: list[np.ndarray]) -> np.ndarray | None:
+    """The (3, 3) map from one pyramid's finest level to the other's; None if none fits."""
+    best, matrix = LEAST_MATCH, None
+    for start in _starts(reference[0], moved[0]):
+        match, found = _refined(reference, moved, start)
+        if match > best:
+            best, matrix = match + BETTER_BY, np.vstack([found, [0, 0, 1]])
+        if best > SURE_MATCH:
+            break
+    return matrix
 
 
 def _placement(matrix: np.ndarray, small: SmallFrames) -> Placement:
@@ -174,6 +189,9 @@ def find_placements(
         index: np.eye(3) if index == brightest else _match(reference, _pyramid(image))
         for index, image in images.items()
     }
+    lost = [images[index].mean() for index, matrix in found.items() if matrix is None]
+    if sum(level > DIM_SHARE * images[brightest].mean() for level in lost) > len(images) // 8:
+        return {}
     # A frame without a match, as near extinction, is taken to lie where the one before did.
     last = first = next(matrix for matrix in found.values() if matrix is not None)
     placements = {}

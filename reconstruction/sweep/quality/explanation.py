@@ -86,7 +86,7 @@ def explain(whole: WholeFrameFaults, local: LocalChange | None, limits: FaultLim
     }
     unexplained = max(float(left.sum()) - noise * curves.spare * len(left), 0.0)
     unexplained += sum(energies[cause] for cause in impossible)
-    causes = frozenset(cause for cause, energy in energies.items() if energy > unexplained)
+    causes = frozenset[Cause](cause for cause, energy in energies.items() if energy > unexplained)
     is_a_trace = unexplained < LEFT_BY_A_MODEL * sum(energies[cause] for cause in causes)
     if is_a_trace or not (is_scattered or impossible or limits.matters(false_dolp(left, 0.5))):
         return Explanation(causes, 0.0, misfit_dolp)

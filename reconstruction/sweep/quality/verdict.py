@@ -10,7 +10,7 @@ from ....core.maps import Maps
 from .binned_stack import MIN_FRAMES, BinnedStack
 from .confirmation import Corrections, confirmed_corrections
 from .curves import CellCurves
-from .fault_limits import FaultLimits
+from .fault_limits import GROSS_FALSE_DOLP, FaultLimits
 from .faults import FAULT_KINDS, LASTING_KINDS, image_wander
 from .measurements import Measurements, compare_detail, measure
 from .response import gamma_in_noise, measure_noise_curve, pedestal
@@ -19,7 +19,7 @@ from .root_causes import ROOT_CAUSES
 MAX_HARMONIC = 30
 LEFT_BY_CORRECTION = 0.2
 """The share of a corrected fault's false DoLP that may remain, and pass for another fault."""
-MODELLED_SHAKE_PX = 1.0
+MODELLED_SHAKE_PX = 0.3
 LEAKING_INTO_NOISE = {"wander", "unexplained", "spoiled-frames", "misfit"}
 
 
@@ -86,10 +86,10 @@ def _needs_detail(seen: Measurements) -> bool:
         return True
     if seen.explanation.unexplained_dolp or len(seen.spoiled.indices) > 1:
         return True
-    if not (movement := seen.movement):
-        return False
-    is_left = image_wander(seen) is not None and not confirmed_corrections(seen).shifts_px
-    return is_left or bool(np.abs(movement.shake_px).max() > MODELLED_SHAKE_PX)
+    if (movement := seen.movement) and confirmed_corrections(seen).shifts_px:
+        return bool(np.abs(movement.shake_px).max() > MODELLED_SHAKE_PX)
+    # Beyond their range, the models put movement down to other faults.
+    return image_wander(seen) is not None or seen.explanation.misfit_dolp > GROSS_FALSE_DOLP
 
 
 def _after_correcting(
