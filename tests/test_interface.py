@@ -46,7 +46,7 @@ sweep: --output -o --settings --port --serial --angles --order --size --exposure
     --camera --mount --bracket --monochrome --metering-area
 stokes: --output -o --angles --glob --calibration --correct --bayer --black --white --srgb --tiff
     --no-correct --as-taken --pictures --no-pictures --force --json
-    --all-scenes --scene --repeats --array --angle-axis --dark --linear --same-exposure
+    --all-scenes --mosaic --scene --repeats --array --angle-axis --dark --linear --same-exposure
 study: --output -o --dolp --aolp-deg --angles --glob --black --white --srgb --force --json
     --with-retakes --with-simulated
     --scene --repeats --array --angle-axis --dark --linear --same-exposure

@@ -32,6 +32,10 @@ READING_FLAGS: dict[str, tuple[Any, Any]] = {
         opt.value("N", "The array's axis of angles, from 0; -1 is the last."),
     ),
     "bayer": (str | None, opt.BAYER),
+    "mosaic": (
+        str | None,
+        opt.value("mono|colour", "The input is one raw frame of a polarization camera."),
+    ),
     "black_dn": (float | None, opt.value("DN", "The value that no light gives.", name="--black")),
     "white_dn": (
         float | None,

@@ -18,7 +18,7 @@ FEW_OBJECTS = 10
 HEADINGS = ("(q, u)", "DoLP", "AoLP °", "(q, u)", "DoLP", "AoLP °", "NRMSE")
 
 
-@with_reading_flags("bayer")
+@with_reading_flags("bayer", "mosaic")
 def study(
     sources: list[Path] = opt.argument(
         "INPUT...", "Captures, project folders or outside stacks, of 180 angles."

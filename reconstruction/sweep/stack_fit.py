@@ -10,12 +10,13 @@ from ...core.angles import require_three_orientations
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.frames import RawFrame
 from ...core.maps import Maps
-from ...core.stack import ExtraFrames, Stack, StackInfo
+from ...core.stack import ExtraFrames, MosaicStack, Stack, StackInfo
 from .bracket import merged
 from .correction.plan import Correction, needs_refit
 from .correction.trim import measure_trim
 from .fit import RefittedValues, StreamingFit
 from .hand_angles import HandAngles
+from .mosaic.fit import fit_mosaic
 from .plateaus import levelled
 from .quality.binned_stack import BinnedStack
 from .quality.fault_limits import FaultLimits
@@ -169,6 +170,9 @@ def fit_stack(
     frames; `correct=False` gives the plain fit. `on_progress` is told the frames done and the
     frames in all, which grow if the frames must be read again.
     """
+    if isinstance(stack, MosaicStack):
+        control.check()
+        return fit_mosaic(stack.read_mosaic(), stack.cell_colours, stack.info)
     stack = merged(stack)
     info = stack.info
     require_three_orientations(info.angles_deg)
