@@ -233,3 +233,6 @@ def test_the_calibrate_page_opens_at_the_instrument_that_was_last_visited(operat
         window.show_page(getattr(window, name))
         window.show_page(page)
         assert page.instrument == name
+    window.show_page(window.rig)
+    window.show_wizard("sweep")  # as the badge in the top bar does
+    assert page.instrument == "sweep"

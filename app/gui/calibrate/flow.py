@@ -51,6 +51,7 @@ class CalibrateFlow(QObject):
         self.due = DueChecks(controllers, session)
         self._wanted_step = ""
         self._visited: Instrument = page.instrument
+        self._is_choosing = False
         self.setup = SettingUp(page)
         commands = {
             "connect": lambda: self.instrument_wanted.emit(page.instrument),
@@ -100,8 +101,9 @@ class CalibrateFlow(QObject):
         """If a check is due, go to its set-up as soon as the wizard is open."""
         if self.running:
             return
-        self._visited = instrument
+        self._is_choosing = True  # the page that is being left must not overrule this
         self.page.choose(instrument)
+        self._visited, self._is_choosing = instrument, False
         if due := self.due.of(instrument):
             if self.wizard:
                 self._choose(due.step, at_setup=True)
@@ -110,9 +112,12 @@ class CalibrateFlow(QObject):
 
     def follow_operator(self, visited: Instrument | None = None) -> None:
         """While out of sight, turn to a connected instrument: at best the one last `visited`."""
+        if self._is_choosing:
+            return
         self._visited = visited or self._visited
         likeliest: tuple[Instrument, ...] = self._visited, self.page.instrument, *self._controllers
-        wanted = next((name for name in likeliest if self._controllers[name].in_use), self._visited)
+        in_use: list[Instrument] = [name for name in likeliest if self._controllers[name].in_use]
+        wanted = in_use[0] if in_use else self._visited
         if self.page.isHidden() and not self.running and wanted != self.page.instrument:
             self.page.choose(wanted)
 

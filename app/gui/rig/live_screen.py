@@ -66,7 +66,7 @@ class LiveScreen(QWidget):
         described = column(*items, margin=10, grow={1: 1, 2: 1})
         self.method = MethodChoice()
         left = side_panel(215, card(described), self._calibration_card())
-        right = side_panel(255, self._exposure_card(), self.figures, self._shot_card())
+        right = side_panel(267, self._exposure_card(), self.figures, self._shot_card())
         for panel in (left, right):
             panel.setFixedWidth(panel.minimumWidth())
         self.setLayout(row(left, self.views, maps, right, grow={1: 2, 2: 7}))
