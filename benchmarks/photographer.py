@@ -30,9 +30,9 @@ MANUAL = {
 EVERYTHING = Path(sys.argv[1]) if len(sys.argv) > 1 else None
 
 
-def calibrate_sweep(bench: Bench, folder: Path) -> str:
+def calibrate_sweep(bench: Bench, folder: Path, settings: Settings) -> str:
     """Take the wizard's steps unattended, and return the calibration's path."""
-    wizard = SweepWizard(bench, folder, Settings().changed(camera=dict(bench.camera.region)))
+    wizard = SweepWizard(bench, folder, settings)
     for name in ("dark", "zero", "floor"):
         wizard.take(name)
     return str(wizard.publish())

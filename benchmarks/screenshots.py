@@ -21,6 +21,11 @@ def frames_done(window: MainWindow) -> float:
     return 180 * (window.sweep.step.share or 0)
 
 
+def has_thumbnails(window: MainWindow) -> bool:
+    run_for(1)  # they are asked for as the cards are painted
+    return not window.library.sheet.thumbnails.worker.busy
+
+
 def first_start(window: MainWindow, home: Path) -> None:
     window.preferences.set("project/real", str(home / "Project 1"))
     shoot(window, "welcome")
@@ -42,7 +47,7 @@ def calibrate(window: MainWindow, home: Path) -> None:
     devices.run(
         None,
         Progress("calibrating"),
-        lambda bench, _: calibrate_sweep(bench, home / "calibrations"),
+        lambda bench, _: calibrate_sweep(bench, home / "calibrations", window.session.settings),
         lambda path: window.session.change_settings(sweep={"calibration": path}),
         window.notice.complain,
     )
@@ -164,8 +169,7 @@ with fresh_window(SIZES["small"]) as (window, home):
     trouble(window)
     window.show_page(window.library)
     window.library.model.go_to(window.library.shown_paths()[2])
-    run_for(2)
-    shoot(window, "library")
+    shoot(window, "library", ready=lambda: has_thumbnails(window))
     window.library.commands["look"].trigger()
     shoot(window, "table")
     window.library.commands["look"].trigger()

@@ -20,7 +20,8 @@ with fresh_window(SIZES["small"]) as (window, home):
         )
         if faults:
             with open_bench(settings, SimulatedBench(Simulation(size_px=size_px))) as bench:
-                settings = settings.changed(sweep={"calibration": calibrate_sweep(bench, home)})
+                calibration = calibrate_sweep(bench, home, settings)
+            settings = settings.changed(sweep={"calibration": calibration})
         with open_bench(
             settings, SimulatedBench(Simulation(size_px=size_px, faults=faults))
         ) as bench:
