@@ -13,9 +13,10 @@ from stokeslab.reconstruction.rig.inputs import training_sample
 from stokeslab.training.network.examples import example_of
 from stokeslab.training.network.loss import loss_of
 from stokeslab.training.network.patches import draw_batch
-from stokeslab.training.network.run import TrainingRun
+from stokeslab.training.network.task import RigTask
 from stokeslab.training.optimizer import BETA1, BETA2
 from stokeslab.training.plan import TrainingPlan
+from stokeslab.training.run import TrainingRun
 from stokeslab.training.scenes.shots import make_scene
 
 SECONDS = float(sys.argv[1]) if len(sys.argv) > 1 else 25
@@ -35,7 +36,7 @@ def adamw(network: torch.nn.Module) -> torch.optim.AdamW:
 def trained(name: str, rate: float, steps: int, examples: list) -> tuple[TrainingRun, float]:
     """The run, and its processor seconds."""
     plan = TrainingPlan(steps=steps, batch=4, patch_px=64, width=16, rate=rate)
-    run, began_s = TrainingRun(Path(), plan, "cpu"), time.process_time()
+    run, began_s = TrainingRun(Path(), RigTask(plan, torch.device("cpu"))), time.process_time()
     if name == "AdamW":
         run.optimizer = adamw(run.network)
     while run.step < steps:
@@ -54,6 +55,7 @@ if __name__ == "__main__":
         steps = round(SECONDS * 40 / trained(name, 1e-3, 40, training)[1])
         for rate in (1.5e-3, 4e-3, 1e-2):
             run, spent_s = trained(name, rate, steps, training)
-            run._validate(held_out)
+            with torch.no_grad():
+                score, _ = run.task.validate(steps, held_out)
             loss = loss_of(run.network(planes, rig), planes, target).item()
-            print(f"{name} {rate}: {steps} steps, {spent_s:.0f} s, loss {loss:.3f}, {run.kept[1]}")
+            print(f"{name} {rate}: {steps} steps, {spent_s:.0f} s, loss {loss:.3f}, {score}")

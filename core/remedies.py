@@ -69,6 +69,10 @@ ALLOW_MISSING = "Predict them too, or allow missing predictions."
 
 # Training
 GIVE_NETWORK = "Give the network.onnx of a training run."
+GIVE_PREDICTOR = "Give the network.onnx of a predictor's training run."
+TRAIN_PREDICTOR = "To train the predictor on sweeps, choose its task."
+RENDER_PAIRS = "A set of rendered pairs can be added."
+GO_ON_TRAINING = "It can be resumed from its checkpoint."
 GIVE_MODEL = "Or name a folder that holds the model."
 RENDER_SCENES = "A set of rendered scenes can be added."
 WIDTH_OR_WEIGHTS = "Give a width only to train from scratch, and weights only otherwise."

@@ -51,6 +51,8 @@ class Provenance(Model):
     """Fingerprints of the inputs that can change under one name, which reveal outdated maps."""
     simulated: bool = False
     """Whether the images came from a simulator."""
+    predicted: bool = False
+    """Whether a network guessed the polarization from one RGB image. Such maps are never truth."""
     angles_by_hand: bool = False
     """Whether a person set a capture's angles, so that none of them was measured."""
 

@@ -12,7 +12,7 @@ from pathlib import Path
 PAGE = Path(__file__).with_name("api-reference.md")
 PACKAGES = (
     *("core", "drivers", "acquisition", "storage", "reconstruction", "calibration"),
-    *("export", "export.sets", "export.audit", "export.evaluation"),
+    *("export", "export.sets", "export.audit", "export.evaluation", "export.prediction"),
 )
 HEADING = """# API reference
 

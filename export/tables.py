@@ -34,8 +34,9 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
 def save_table(
     path: Path, columns: Mapping[str, np.ndarray | float], maps: Maps, overwrite: bool
 ) -> None:
-    """Save columns as CSV. A single value is repeated in every row, as is `simulated`."""
+    """Save columns as CSV. A single value is repeated in every row, as are the maps' marks."""
     named = {**columns, "simulated": maps.info.simulated}
+    named |= {"predicted": True} if maps.info.predicted else {}
     table = np.column_stack(np.broadcast_arrays(*(np.ravel(values) for values in named.values())))
     text = io.StringIO()
     np.savetxt(text, table, "%.7g", ",", header=",".join(named), comments="")

@@ -1,1 +1,1 @@
-"""The rig's two networks in PyTorch, their training, and scenes to train them on."""
+"""The networks in PyTorch, their training, and scenes to train them on."""

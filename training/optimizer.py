@@ -36,6 +36,8 @@ class Soap(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
             for weights in group["params"]:
+                if weights.grad is None:  # they belong to another stage
+                    continue
                 if weights.ndim == 2:
                     weights.mul_(1 - group["lr"] * group["decay"])
                 weights.sub_(_direction(weights.grad, self.state[weights]), alpha=group["lr"])

@@ -7,14 +7,14 @@ import numpy as np
 
 from ..core import remedies
 from ..core.errors import InputError, StokeslabError
+from .plan import DINOV2
 
-MODEL = "facebook/dinov2-small"
 SIDE_PX = 224
-_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
+PIXEL_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+PIXEL_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
 
 
-def load_dinov2(model: str = MODEL) -> Callable[[np.ndarray], np.ndarray]:
+def load_dinov2(model: str = DINOV2) -> Callable[[np.ndarray], np.ndarray]:
     """A function from an (H, W, 3) uint8 picture to its feature vector.
 
     `model` is a name on the Hugging Face hub, which is downloaded once, or a folder.
@@ -32,12 +32,12 @@ def load_dinov2(model: str = MODEL) -> Callable[[np.ndarray], np.ndarray]:
     except (OSError, ValueError) as error:
         raise InputError(
             f"The model {model} cannot be loaded ({str(error).splitlines()[0]}).",
-            f"Connect to the internet once, for {MODEL}. {remedies.GIVE_MODEL}",
+            f"Connect to the internet once, for {DINOV2}. {remedies.GIVE_MODEL}",
         ) from error
 
     def features(picture: np.ndarray) -> np.ndarray:
         scaled = cv2.resize(picture, (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_CUBIC)
-        pixels = torch.from_numpy((scaled / np.float32(255) - _MEAN) / _SPREAD)
+        pixels = torch.from_numpy((scaled / np.float32(255) - PIXEL_MEAN) / PIXEL_SPREAD)
         with torch.inference_mode():
             return network(pixels.permute(2, 0, 1)[None]).pooler_output[0].numpy().copy()
 

@@ -4,10 +4,13 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from ..core import remedies
 from ..core.control import NO_PROGRESS, OnProgress
 from ..core.errors import CancelledError, InputError
 from ..export.sets import NewSample, Sample, TrainingSet, open_set, write_set
+from ..export.sets.dataset import SWEEP_ARRAYS
 from ..export.sets.splits import Split
 from ..reconstruction.rig.inputs import training_sample
 from ..reconstruction.rig.network.features import RAY_STEP_PX, EstimateArrays
@@ -29,20 +32,23 @@ def _split_by_seed(seed: int) -> Split:
 def write_scenes(
     folder: Path,
     seeds: range,
-    make: Callable[[int], ShotWithTruth],
+    make: Callable[[int], ShotWithTruth | dict[str, np.ndarray]],
     overwrite: bool = False,
     on_progress: OnProgress = NO_PROGRESS,
     split_of: Callable[[int], Split] = _split_by_seed,
 ) -> TrainingSet:
-    """Write a set of the scenes `make(seed)`. An interrupt keeps those that are finished."""
+    """Write a set of the scenes `make(seed)`: shots, or the arrays of pairs.
+
+    An interrupt keeps those that are finished.
+    """
 
     def samples() -> Iterator[NewSample]:
         made = 0
         for done, seed in enumerate(seeds):
             try:
                 on_progress(done, len(seeds))
-                shot = make(seed)
-                arrays = training_sample(shot.views, shot.calibration, shot.truth)
+                if isinstance(scene := make(seed), ShotWithTruth):
+                    scene = training_sample(scene.views, scene.calibration, scene.truth)
             except InputError as error:
                 log.warning("Scene %d is left out. %s", seed, error.cause)
                 continue
@@ -51,7 +57,7 @@ def write_scenes(
                     raise
                 log.warning("Stopped. The set holds the %d scenes that were made.", made)
                 return
-            yield NewSample(f"scene-{seed}", split_of(seed), True, arrays)
+            yield NewSample(f"scene-{seed}", split_of(seed), True, scene)
             made += 1
         if not made:
             raise InputError("No scene could be made.", "The warnings above say why.")
@@ -59,19 +65,30 @@ def write_scenes(
     return write_set(folder, samples(), overwrite=overwrite)
 
 
+def samples_in(folders: Sequence[Path], split: str) -> list[tuple[TrainingSet, Sample]]:
+    sets = map(open_set, dict.fromkeys(folder.resolve() for folder in folders))
+    return [(opened, sample) for opened in sets for sample in opened.in_split(split)]
+
+
 def shots_with_truth(folders: Sequence[Path], split: str) -> list[tuple[TrainingSet, Sample]]:
-    found = [
-        (opened, sample)
-        for opened in map(open_set, dict.fromkeys(folder.resolve() for folder in folders))
-        for sample in opened.in_split(split)
-        if sample.network_arrays
-    ]
-    if not found:
-        raise InputError(
-            f"There is no shot with ground truth in the split '{split}'.",
-            f"Export such shots of more objects, in the layout stokeslab. {remedies.RENDER_SCENES}",
-        )
-    return found
+    held = samples_in(folders, split)
+    if found := [(opened, sample) for opened, sample in held if sample.network_arrays]:
+        return found
+    remedy = f"Export such shots of more objects, in the layout stokeslab. {remedies.RENDER_SCENES}"
+    if any("rgb" in sample.files for _, sample in held):
+        remedy = remedies.TRAIN_PREDICTOR
+    raise InputError(f"There is no shot with ground truth in the split '{split}'.", remedy)
+
+
+def pairs_in(folders: Sequence[Path], split: str) -> list[tuple[TrainingSet, Sample]]:
+    """The samples that hold an RGB frame and its polarization."""
+    held = samples_in(folders, split)
+    if found := [pair for pair in held if set(SWEEP_ARRAYS) <= set(pair[1].files)]:
+        return found
+    raise InputError(
+        f"There is no RGB frame with its polarization in the split '{split}'.",
+        f"Export sweeps of more objects, in the layout stokeslab. {remedies.RENDER_PAIRS}",
+    )
 
 
 def prepare(

@@ -40,12 +40,13 @@ def audit(
     """
     from ...export.audit.report import require_room_for_audit
     from ...export.sets import open_set
-    from ...training.picture_features import MODEL, load_dinov2
+    from ...training.picture_features import load_dinov2
+    from ...training.plan import DINOV2
 
     simulated = open_set(folder).manifest.simulated
     overwrite = force or output is None
     require_room_for_audit(output or folder / "audit", overwrite)
-    features = load_dinov2(model or MODEL) if dinov2 or model else None
+    features = load_dinov2(model or DINOV2) if dinov2 or model else None
     with ProgressLine() as progress:
         result, lines = run_audit(folder, progress, features, output, overwrite)
     print_result(result, [SIMULATED, *lines] if simulated else lines, as_json)

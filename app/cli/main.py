@@ -19,6 +19,7 @@ from .evaluate import evaluate
 from .export import ExportCommand, export
 from .info import info
 from .launcher import launcher
+from .predict import predict
 from .reconstruct import reconstruct
 from .run import run
 from .scenes import scenes
@@ -54,6 +55,7 @@ app = typer.Typer(
 )
 COMMANDS = (window, launcher, demo, doctor, info, sweep, stokes, study, shot, reconstruct, run)
 COMMANDS += (batch, verify, archive, backup, offload, export, audit, evaluate, scenes, train)
+COMMANDS += (predict,)
 add_commands(app, COMMANDS, export=ExportCommand, shot=ShotCommand)
 app.add_typer(calibrate, name="calibrate")
 

@@ -28,6 +28,8 @@ from ..sets.manifest import SampleWindow
 
 HDF_SUFFIXES = (".h5", ".hdf5")
 MAX_FILES = 2_000_000
+_PREDICTED = "the maps are predicted, not measured"
+_GIVE_MEASURED = "Give the predictions first, and then what was measured."
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +103,9 @@ def _fit_for_truth(files: list[Path]) -> tuple[list[Path], dict[str, list[str]]]
     infos = {file: read_maps_info(file)[0] for file in files}
     reasons: dict[Path, str] = {}
     for file, info in infos.items():
-        if (decision := _decision(file, info.capture_id)) == "rejected":
+        if info.predicted:
+            reasons[file] = _PREDICTED
+        elif (decision := _decision(file, info.capture_id)) == "rejected":
             reasons[file] = "their capture was rejected"
         elif decision != "kept" and (flaw := _flaw_of(info)):
             reasons[file] = flaw
@@ -152,7 +156,9 @@ def find_truths(path: Path, split: str | None) -> tuple[list[TrueSample], dict[s
     if left_out and not files:
         raise InputError(
             f"Every maps file in {path} is left out, since {', or '.join(left_out)}.",
-            "Keep a capture, or name one file, to score against it all the same.",
+            _GIVE_MEASURED
+            if set(left_out) == {_PREDICTED}
+            else "Keep a capture, or name one file, to score against it all the same.",
         )
     if not files:
         raise InputError(
@@ -162,6 +168,8 @@ def find_truths(path: Path, split: str | None) -> tuple[list[TrueSample], dict[s
     uses, truths = Counter(key_of(maps_name(file)) for file in files), []
     for file in files:
         info, name = read_maps_info(file)[0], maps_name(file)
+        if info.predicted:
+            raise InputError(f"{file} is no truth, since {_PREDICTED}.", _GIVE_MEASURED)
         if uses[key_of(name)] > 1:
             name = file.relative_to(path).as_posix()
         read, flaw = partial(_read_file, file), _flaw_of(info)

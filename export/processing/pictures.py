@@ -36,6 +36,8 @@ def caption_for(maps: Maps) -> str:
     info = maps.info
     how = f"{info.method} method" if info.method else f"{len(info.angles_deg)} angles"
     parts = ["SIMULATED" if info.simulated else "", info.source, how]
+    if info.predicted:
+        parts = ["PREDICTED, not measured", *parts[:2]]
     if info.corrections:
         parts.append("corrected")
     if info.capture_id and info.calibration == "none":
@@ -75,7 +77,7 @@ def save_pictures(
     caption = caption_for(maps)
     pictures = {name: picture_png([layers[name]], caption, PICTURE_SIDE_PX) for name in layers}
     lower = ("depth", "normals", "confidence") if maps.info.method else ("s1", "s2", "residual")
-    overview = [layers[name] for name in ("s0", "dolp", "aolp", *lower)]
+    overview = [layers[name] for name in ("s0", "dolp", "aolp", *lower) if name in layers]
     pictures["overview"] = picture_png(overview, caption, OVERVIEW_SIDE_PX)
     for name, png in pictures.items():
         write_file(folder / f"{name}.png", png, overwrite)

@@ -1,7 +1,7 @@
 """Reading an exported set, in any layout."""
 
 from collections.abc import Iterable
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +37,21 @@ class TrainingSet:
         """Whether the sample may be mirrored and turned, which needs a known AoLP zero."""
         source = self.source_of(sample)
         return source is None or source.zero_calibrated
+
+    def part_of_frame(self, sample: Sample) -> float:
+        """The sample's shorter side over that of its capture: 0.5 for a quadrant."""
+        if not (sample.window and sample.capture_id):
+            return 1.0
+        return min(sample.window[2:]) / int(self._frame_shapes[sample.capture_id].min())
+
+    @cached_property
+    def _frame_shapes(self) -> dict[str, np.ndarray]:
+        shapes: dict[str, np.ndarray] = {}
+        for sample in self.samples:
+            if sample.window:
+                end = np.add(sample.window[:2], sample.window[2:])
+                shapes[sample.capture_id] = np.maximum(shapes.get(sample.capture_id, 0), end)
+        return shapes
 
     def picture_path(self, sample: Sample) -> Path | None:
         """The path of a small 8-bit picture of the sample's input, if it has one."""

@@ -47,6 +47,8 @@ class Polarimetry:
 
 def polarimetry_of(maps: Maps) -> Polarimetry:
     info = maps.info
+    if info.predicted:  # their S0 is the photograph, which has an exposure of its own
+        return Polarimetry(maps.dolp, maps.aolp)
     stokes = maps.stokes / np.float32(info.white_dn - info.black_dn) if info.white_dn else None
     return Polarimetry(maps.dolp, maps.aolp, stokes)
 

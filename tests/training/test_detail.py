@@ -27,7 +27,7 @@ def test_it_learns_a_planted_share_and_error_and_onnx_applies_them(tmp_path):
     network = DetailNetwork()
     train_detail(network, [example], TrainingPlan(steps=120, batch=2, patch_px=32))
     save_detail(network, tmp_path / "detail.onnx")
-    session = inference._session_of((tmp_path / "detail.onnx").read_bytes())
+    session = inference.session_of((tmp_path / "detail.onnx").read_bytes())
     output = session.run(None, {"cues": np.moveaxis(cues, -1, 0)[None].astype(np.float32)})[0][0]
     got = 0.3 + weighted_sum(parts, output[:-2].reshape(len(PARTS), 2, 32, 32))
     assert np.std(got - true) < 0.008

@@ -20,8 +20,8 @@ from stokeslab.training.network.examples import example_of
 from stokeslab.training.network.loss import loss_of
 from stokeslab.training.network.model import Prediction
 from stokeslab.training.network.patches import mirrored
-from stokeslab.training.network.run import TrainingRun
 from stokeslab.training.network.weights_file import InferenceNetwork, network_of
+from stokeslab.training.run import TrainingRun
 from stokeslab.training.scenes.shots import studio_shot
 from stokeslab.training.sets import prepare, shots_with_truth
 
@@ -111,9 +111,9 @@ def test_a_resumed_run_ends_as_an_unbroken_one(biased_set, tmp_path):
     with pytest.raises(CancelledError):
         broken.train(*examples, lambda run: run.step == 4 and control.cancel(), control)
     resumed = TrainingRun.resumed(tmp_path, {})
-    assert resumed.step == 3
+    assert resumed.step == 4
     resumed.train(*examples)
-    assert resumed.history == whole.history
+    assert (resumed.history, resumed.losses) == (whole.history, whole.losses)
     assert all(map(torch.equal, resumed.network.parameters(), whole.network.parameters()))
 
 

@@ -28,6 +28,11 @@ class Score(NamedTuple):
         return f"AoLP error {self.aolp_deg:.2f}°, DoLP PSNR {self.dolp_psnr_db:.2f} dB"
 
 
+def polarization_of(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """DoLP and AoLP of planes whose first two are q and u."""
+    return dolp_and_aolp(np.stack([np.ones(planes.shape[1:], np.float32), *planes[:2]]))
+
+
 def score(targets: Sequence[np.ndarray], predict: Callable[[int], np.ndarray]) -> Score:
     """Score whole shots with the measures that evaluate a set.
 
@@ -36,10 +41,8 @@ def score(targets: Sequence[np.ndarray], predict: Callable[[int], np.ndarray]) -
     angles_deg, psnrs_db = [], []
     for index, target in enumerate(targets):
         valid = target[..., 2] > 0
-        (true_dolp, true_aolp), (dolp, aolp) = (
-            dolp_and_aolp(np.stack([np.ones(valid.shape, np.float32), q, u]))
-            for q, u, *_ in (np.moveaxis(target, -1, 0), predict(index))
-        )
+        true_dolp, true_aolp = polarization_of(np.moveaxis(target, -1, 0))
+        dolp, aolp = polarization_of(predict(index))
         psnrs_db.append(psnr_db(dolp, true_dolp, valid))
         if (polarized := valid & (true_dolp > MIN_DOLP_FOR_AOLP)).sum() >= MIN_POLARIZED_PIXELS:
             angles_deg.append(aolp_error_deg(aolp, true_aolp)[polarized].mean())

@@ -10,8 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from ...core.errors import InputError
+from ...reconstruction.onnx_sessions import RIG_KEY
 from ...reconstruction.rig.network.features import PLANES, RAY_STEP_PX, RIG_CHANNELS
-from ...reconstruction.rig.network.inference import ABOUT_KEY, GRID_PX, Weights, WeightsInfo
+from ...reconstruction.rig.network.inference import GRID_PX, Weights, WeightsInfo
 from ...storage.files import write_file
 from .model import Network
 
@@ -32,8 +33,19 @@ class InferenceNetwork(nn.Module):
 def traced(
     module: nn.Module, example: dict[str, Tensor], output: str, free_axes: list[int], folded: bool
 ) -> bytes:
+    trace_into(file := io.BytesIO(), module, example, output, free_axes, folded)
+    return file.getvalue()
+
+
+def trace_into(
+    file: Any,
+    module: nn.Module,
+    example: dict[str, Tensor],
+    output: str,
+    free_axes: list[int],
+    folded: bool,
+) -> None:
     """Export a module as ONNX. Unless constants are `folded`, tensors keep names and shapes."""
-    file: Any = io.BytesIO()
     # The tracing exporter warns that it is the older one; the newer takes a minute over free sizes.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -48,7 +60,6 @@ def traced(
             do_constant_folding=folded,
             dynamo=False,
         )
-    return file.getvalue()
 
 
 def save_network(network: Network, about: WeightsInfo, path: Path) -> None:
@@ -58,7 +69,7 @@ def save_network(network: Network, about: WeightsInfo, path: Path) -> None:
     }
     content = traced(InferenceNetwork(network), example, "q_u_confidence", [1, 2], folded=False)
     model = onnx.load_model_from_string(content)
-    onnx.helper.set_model_props(model, {ABOUT_KEY: about.model_dump_json()})
+    onnx.helper.set_model_props(model, {RIG_KEY: about.model_dump_json()})
     write_file(path, model.SerializeToString(), True)
 
 

@@ -43,9 +43,9 @@ def read_out_shot(
     """
     is_real, flawed = random.random() < real_share, random.random() < 0.4
     blur_px = is_real * random.uniform(0.45, 1.0)
-    stokes, seen, cameras = _through_lens(lights[MIDDLE], blur_px), {}, list(calibration.cameras)
+    stokes, seen, cameras = through_lens(lights[MIDDLE], blur_px), {}, list(calibration.cameras)
     for side in SIDES:
-        light = _through_lens(lights[side], blur_px * (1 + flawed * random.uniform(-0.12, 0.15)))
+        light = through_lens(lights[side], blur_px * (1 + flawed * random.uniform(-0.12, 0.15)))
         angle_deg = (NOMINAL_ANALYZERS_DEG[side] or 0) + flawed * random.uniform(-5, 5)
         efficiency, double = 1 - flawed * random.uniform(0, 0.04), 2 * np.radians(angle_deg)
         passed = light[0] + efficiency * (np.cos(double) * light[1] + np.sin(double) * light[2])
@@ -60,7 +60,7 @@ def read_out_shot(
     noise = random.uniform(0, 0.014), random.uniform(0, 0.5) ** 2
     if is_real:
         noise = 0, float(np.exp(random.normal(np.log(0.4), 0.8)))
-    images = tuple(_read_out(seen[n] * dn_per_light, *noise, info, random) for n in range(3))
+    images = tuple(read_out(seen[n] * dn_per_light, *noise, info, random) for n in range(3))
     return ShotWithTruth(
         Views(images, info),
         calibration.model_copy(update={"cameras": tuple(cameras)}),
@@ -68,13 +68,13 @@ def read_out_shot(
     )
 
 
-def _through_lens(stokes: np.ndarray, blur_px: float) -> np.ndarray:
+def through_lens(stokes: np.ndarray, blur_px: float) -> np.ndarray:
     if not blur_px:
         return stokes
     return np.stack([cv2.GaussianBlur(plane, (0, 0), blur_px) for plane in stokes])
 
 
-def _read_out(
+def read_out(
     counts: np.ndarray,
     grain: float,
     dn_per_electron: float,

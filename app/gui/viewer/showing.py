@@ -21,6 +21,7 @@ LETTERS = "A", "B", "A − B"
 _UNLIKE_COUNTS = (
     "A and B have unlike white levels, so their counts cannot be compared. DoLP and AoLP can."
 )
+_B_IS_PREDICTED = "B is predicted, not measured, so it is no truth to score against."
 _AS_THEY_LIE = "Neither is aligned with the other, and their counts depend on their exposures."
 
 
@@ -57,6 +58,7 @@ class Showing:
     def cautions(self) -> list[str]:
         """What keeps the two from being compared as they stand."""
         said = [] if self.shares_counts else [_UNLIKE_COUNTS]
+        said += [_B_IS_PREDICTED] if self.b and self.b.maps.info.predicted else []
         if not self.is_one_size:
             return [self._unlike_sizes(), *said]
         sources = {one.maps.info.capture_id or one.opened.path for one in self.documents}

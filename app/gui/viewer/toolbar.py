@@ -93,7 +93,7 @@ class ViewerToolbar(Card):
         self.count_buttons[len(grid.shown)].setChecked(True)
         self.stop_comparing.setVisible(grid.is_comparing)
         is_shot = bool(document and document.maps.info.method)
-        self.correct.setVisible(bool(document) and not is_shot)
+        self.correct.setVisible(bool(document and not is_shot and not document.maps.info.predicted))
         self.method.setVisible(is_shot)
         if document is None:
             return

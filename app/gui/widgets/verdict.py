@@ -36,6 +36,8 @@ class VerdictBox(QWidget):
     def show_findings(self, findings: Sequence[Finding] | None, quiet: str = _LOOKED_FOR) -> None:
         """`quiet` is said when there are no findings; None means that they are not known yet."""
         text, tone = ("", "") if findings is None else VERDICTS[verdict_of(findings)]
+        if any(finding.code == "predicted" for finding in findings or ()):
+            text, tone = "Predicted, not measured", "warn"
         restyle(self.verdict, tone=tone).setText(text)
         listed = worst_first(findings or ())
         bullet = "• " if len(listed) > 1 else ""

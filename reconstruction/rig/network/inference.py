@@ -13,11 +13,11 @@ from ....core import remedies
 from ....core.control import NO_CONTROL, RunControl
 from ....core.errors import InputError
 from ....core.model import Model
+from ...onnx_sessions import PREDICTOR_KEY, RIG_KEY, session_of
 from .features import FEATURES_VERSION, RAY_STEP_PX, FeaturePlanes
 
 SHIPPED = Path(__file__).with_name("weights.onnx")
 SHIPPED_DETAIL = SHIPPED.with_name("detail.onnx")
-ABOUT_KEY = "stokeslab"
 GRID_PX = 32
 """Tiles start and end on the network's coarsest grid, so that its windows fall alike in all."""
 HALO_PX = 96
@@ -63,26 +63,18 @@ def in_tiles(
     return result
 
 
-def _session_of(content: bytes, threads: int = 0, pooled: bool = False) -> Any:
-    """An ONNX Runtime session. `pooled` memory is quicker to reuse, but is never given back."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level, options.enable_cpu_mem_arena = 4, pooled
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
-
-
 class Weights:
     """A trained network. Any thread may use it."""
 
     def __init__(self, path: Path, content: bytes) -> None:
         try:
-            self._session = _session_of(content)
-            record = self._session.get_modelmeta().custom_metadata_map[ABOUT_KEY]
+            self._session = session_of(content)
+            record = self._session.get_modelmeta().custom_metadata_map[RIG_KEY]
             self.about = WeightsInfo.model_validate_json(record)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
+            if PREDICTOR_KEY.encode() in content:
+                cause = f"{path} holds a predictor for one RGB image, not the rig's network."
+                raise InputError(cause, "Give weights that were trained on shots.") from error
             cause = f"{path} does not hold weights of stokeslab."
             raise InputError(cause, remedies.GIVE_NETWORK) from error
         if self.about.features_version != FEATURES_VERSION:
@@ -130,4 +122,4 @@ _loaded = functools.lru_cache(2)(Weights)
 
 def load_detail_weights() -> Any:
     """The detail network's session, single-threaded because each tile has a thread already."""
-    return _session_of(SHIPPED_DETAIL.read_bytes(), threads=1, pooled=True)
+    return session_of(SHIPPED_DETAIL.read_bytes(), threads=1, pooled=True)

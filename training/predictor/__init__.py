@@ -1,0 +1,1 @@
+"""The predictor of polarization from one RGB image, in PyTorch."""
