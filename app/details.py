@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 DetailRows = dict[str, object]
 """Texts by their labels. One that is empty or false is not shown."""
 SIMULATED = "SIMULATED data, not a measurement"
+_PREDICTED = "PREDICTED from one RGB image, not measured"
 
 
 def _scene_rows(scene: "SceneDescription") -> dict[str, str]:
@@ -85,14 +86,15 @@ def maps_rows(path: Path | str, info: "StackInfo", shape: tuple[int, ...]) -> De
     uncalibrated = "none: angles are the mount's own" if info.capture_id else ""
     return {
         "Maps": f"{path} ({width_px} × {height_px} px, {'colour' if channels == 3 else 'grey'})",
-        "Data": info.simulated and SIMULATED,
+        "Data": "; ".join([_PREDICTED] * info.predicted + [SIMULATED] * info.simulated),
         "Source": info.source,
         "Method": info.method,
         "Weights": info.weights,
-        "Analyzers" if info.method else "Angles": f"{len(angles)} used: {shortened(angles)}",
+        "Analyzers" if info.method else "Angles": angles
+        and f"{len(angles)} used: {shortened(angles)}",
         "Left out": shortened(info.files_left_out),
         "Levels": f"black {info.black_dn:g}, white {info.white_dn:g}",
         "Applied": "; ".join(info.applied or ["sRGB curve undone"] * info.srgb_undone),
         "Calibration": uncalibrated if info.calibration == "none" else info.calibration,
-        "Verdict": verdict_of(info.findings),
+        "Verdict": not info.predicted and verdict_of(info.findings),
     }
