@@ -40,4 +40,4 @@ def look_alike(
     ceiling = 0.05 / cell_side_px(frame_shape)
     noise = min(1.5 * float(np.median(gap / np.sqrt(level))), ceiling)
     changed = gap > 5 * noise * np.sqrt(level) + 0.02 * level
-    return np.count_nonzero(changed) <= 0.002 * changed.size
+    return bool(np.count_nonzero(changed) <= 0.002 * changed.size)

@@ -63,7 +63,7 @@ class SweptScene:
 
     @property
     def shows_turning(self) -> bool:
-        return np.count_nonzero(self._polarized) >= 3
+        return bool(np.count_nonzero(self._polarized) >= 3)
 
     def is_bare_in(self, cells: np.ndarray) -> bool:
         """Whether all of the scene is seen, and none of it through the polarizer."""
@@ -223,4 +223,4 @@ class PolarizerWatch:
         lit = self._bare > 4 * FLOOR
         uncovered = np.count_nonzero(cells[lit] > 0.93 * self._bare[lit])
         is_dimmed = 0.2 <= gain_between(cells, self._bare) <= 0.55
-        return is_dimmed and uncovered <= 2 * MISFIT_SHARE * np.count_nonzero(lit)
+        return bool(is_dimmed and uncovered <= 2 * MISFIT_SHARE * np.count_nonzero(lit))

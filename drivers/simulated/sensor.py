@@ -8,7 +8,7 @@ from statistics import NormalDist
 import cv2
 import numpy as np
 
-from ...core.bayer import cell_channels
+from ...core.bayer import BayerPattern, cell_channels
 from ...core.compiling import kernel
 from ...core.frames import Exposure, Region, SensorFormat
 from ...core.threads import map_row_blocks
@@ -16,7 +16,8 @@ from .optics import Optics
 from .scene import Scene, turned_scene
 from .unit import DEAD, HOT, STUCK, Defects, Glass
 
-FORMAT = SensorFormat(bayer="RGGB", black_dn=64, white_dn=4095)
+PATTERN: BayerPattern = "RGGB"
+FORMAT = SensorFormat(bayer=PATTERN, black_dn=64, white_dn=4095)
 ELECTRONS_PER_DN = 2.4
 READ_NOISE_ELECTRONS = 2.0
 ELECTRONS_PER_US = 0.26
@@ -71,7 +72,7 @@ class Disturbance:
         across, down = (one / one.sum() for one in gaussians)
         blurred = [cv2.sepFilter2D(colour, -1, across, down) for colour in colours]
         mosaic = np.empty_like(blurred[0])
-        for (y, x), channel in np.ndenumerate(cell_channels(FORMAT.bayer)):
+        for (y, x), channel in np.ndenumerate(cell_channels(PATTERN)):
             mosaic[y::2, x::2] = blurred[channel][y::2, x::2]
         if self.shade:
             columns, rows = (
@@ -181,7 +182,7 @@ class SimulatedSensor:
             weights = weights + disturbance.bare_share * (bare - weights)
             colours = np.tensordot(weights.astype(np.float32), light, 1)
             light, weights = disturbance.applied_to(colours)[None], np.ones(1)
-        gains = exposure.gain * np.array(exposure.white_balance)[cell_channels(FORMAT.bayer)]
+        gains = exposure.gain * np.array(exposure.white_balance)[cell_channels(PATTERN)]
         pixels = np.empty(region.shape, np.uint16)
         arguments = (
             light,
@@ -239,7 +240,7 @@ class SimulatedSensor:
             if not as_mosaic:
                 light[:, :, top:end] = np.moveaxis(colour, -1, 1)
                 return
-            for (y, x), channel in np.ndenumerate(cell_channels(FORMAT.bayer)):
+            for (y, x), channel in np.ndenumerate(cell_channels(PATTERN)):
                 light[:, top + y : end : 2, x::2] = colour[:, y::2, x::2, channel]
 
         map_row_blocks(fill, region.height_px, 32)

@@ -14,6 +14,7 @@ from ..widgets.layouts import STRETCH, card, column, form, row
 from .metering_area import MeteringArea
 
 CLIPPING_SHOWN = 1e-4
+GREY_CURVES = ("#b8bcc4",) * 3
 
 
 class CameraPanel(QWidget):
@@ -22,7 +23,7 @@ class CameraPanel(QWidget):
 
     def __init__(self, area: MeteringArea) -> None:
         super().__init__()
-        self.histogram = Histogram(70, CHANNEL_COLOURS, "Raw red, green and blue values")
+        self.histogram = Histogram(70, CHANNEL_COLOURS, "Raw values of each colour")
         self.clipped = tip(label(), "The share of metered values at 98 % of white or above.")
 
         self.exposure = number_box(0, 1, 2, " ms", "The exposure time, in milliseconds.")
@@ -101,6 +102,8 @@ class CameraPanel(QWidget):
         restyle(self.clipped, tone="").setText(NO_VALUE)
 
     def show_preview(self, preview: FramePreview) -> None:
+        is_grey = (preview.histogram == preview.histogram[0]).all()
+        self.histogram.set_colours(GREY_CURVES if is_grey else CHANNEL_COLOURS)
         self.histogram.show_shares(preview.histogram)
         self.clipped.setText(f"{100 * preview.clipped_share:.2f} % clipped")
         restyle(self.clipped, tone="bad" if preview.clipped_share > CLIPPING_SHOWN else "good")
