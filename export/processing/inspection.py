@@ -7,7 +7,7 @@ from pathlib import Path
 from ...core.control import OnProgress, RunControl
 from ...core.errors import InputError
 from ...core.maps import Maps
-from ...core.stack import Stack
+from ...core.stack import MosaicStack, Stack
 from ...reconstruction.analysis.probes import ReadWindow
 from ...reconstruction.sweep.bracket import merged
 from ...reconstruction.sweep.quality.rgb import with_rgb_examined
@@ -90,7 +90,10 @@ def inspect_stack(
     path: Path, stack: Stack, on_progress: OnProgress, control: RunControl
 ) -> Inspection:
     spooled = SpooledStack(stack)
-    maps = fit_stack(spooled, on_progress=on_progress, control=control)
+    is_mosaic = isinstance(stack, MosaicStack)
+    maps = fit_stack(stack if is_mosaic else spooled, on_progress=on_progress, control=control)
+    for index in range(len(stack.info.angles_deg) if is_mosaic else 0):  # its fit reads none
+        spooled.read_frame(index)
     return Inspection(path, maps, None, spooled.read_window, frames_of_stack(spooled, maps.info))
 
 

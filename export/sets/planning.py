@@ -15,6 +15,7 @@ from ...storage.entry import Entry, read_entry
 from ...storage.files import format_bytes
 from ...storage.outside.options import ReadOptions
 from ..jobs.captures import CapturePaths, CaptureSelection, gather_captures
+from ..jobs.outside_stacks import OutsideEntry
 from ..processing.options import AS_CHOSEN, Processing
 from .card import left_out_text, split_line
 from .cutting import windows_of
@@ -134,8 +135,12 @@ class SetPlan:
 
     @property
     def cautions(self) -> list[str]:
-        """A sentence on the `unjudged` captures and one on the offloaded, if there are any."""
+        """Sentences on the `unjudged`, the offloaded, and the first doubted outside stack."""
         lines = []
+        # No library shows an outside stack's findings, and its scenes mostly share them.
+        if first := next((one for one in self.doubted if isinstance(one, OutsideEntry)), None):
+            flaws = flaws_among(first.findings or (), self.recipe.layout)
+            lines.append(f"{first.outside.name}: {' '.join(map(str, flaws))}")
         if self.unjudged:
             count = counted(len(self.unjudged), "unreviewed capture")
             lines.append(f"The export has yet to judge {count}, and takes those without a flaw.")

@@ -119,6 +119,14 @@ def test_the_command_takes_the_reading_options_also_in_a_dry_run(theirs, tmp_pat
     assert (plan["taken"], plan["samples"]) == ([str(theirs / "cup")], 4)
 
 
+def test_the_plan_says_why_a_stack_is_doubted(tmp_path):
+    grey = (frames_of(20) // 16).astype(np.uint8)
+    save_scene(tmp_path, "cup", np.stack([grey] * 3, -1))
+    plan = plan_set(tmp_path)
+    assert (plan.left_out, "gamma-encoded" in plan.cautions[0]) == ({"flawed": [tmp_path]}, True)
+    assert len(plan_set(tmp_path, reading=ReadOptions(linear=True)).taken) == 1
+
+
 def test_a_stored_stack_source_still_reads():
     stored = json.loads((SAMPLES / "source-v2.json").read_text())
     assert Source.from_stored(stored, "The sample").input_derived

@@ -56,7 +56,7 @@ class Document:
         self, opened: Inspection, outside: Stack | None = None, is_truth: bool = False
     ) -> None:
         """`outside` is the stack behind the maps, if that is not a capture."""
-        self._outside, self.opened, self.is_truth = outside, opened, is_truth
+        self.outside, self.opened, self.is_truth = outside, opened, is_truth
         self.maps, info = opened.maps, opened.maps.info
         self.shape: tuple[int, ...] = self.maps.dolp.shape
         self.coarse_maps = downscale(opened.maps, COARSE_SIDE_PX)
@@ -74,7 +74,7 @@ class Document:
 
     def remade(self, variant: str, on_progress: OnProgress, control: RunControl) -> "Document":
         """Make the maps again from the same frames, in another of the `variants`."""
-        opened, stack, info = self.opened, self._outside, self.maps.info
+        opened, stack, info = self.opened, self.outside, self.maps.info
         if opened.shot:
             method = cast(Method, variant)
             maps = reconstruct_shot(

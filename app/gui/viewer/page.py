@@ -9,21 +9,18 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from ....core.control import OnProgress, RunControl
-from ....core.errors import StokeslabError
 from ....core.findings import Finding, FrameKey
-from ....export.processing.inspection import inspect_file, inspect_stack
+from ....export.processing.inspection import inspect_file
 from ....reconstruction.analysis.shape import CUE_NAMES
 from ....reconstruction.display.frames import FRAME
-from ....storage.outside.options import ReadOptions
-from ....storage.outside.preview import ReadPreview, preview_stack
-from ....storage.stacks import is_own_file, open_stack
 from ..session import Session
 from ..widgets import dialogs
 from ..widgets.basic import label
 from ..widgets.layouts import column, placeholder_card
 from .document import Document
 from .drawing import Drawer
-from .import_dialog import ImportDialog
+from .import_form import FILE_KINDS
+from .importing import Importer
 from .loading import Loading, ShowDocument
 from .measuring import Measurer
 from .panes import PaneGrid
@@ -34,8 +31,6 @@ from .showing import Showing
 from .side_panel import NumbersPanel
 from .sliders import SliderBar
 from .toolbar import ViewerToolbar, variant_text
-
-FILE_KINDS = "Captures, maps and stacks (*.h5 *.hdf5 *.tif *.tiff *.npy);;All files (*)"
 
 
 class ViewerPage(QWidget):
@@ -58,7 +53,8 @@ class ViewerPage(QWidget):
         self.toolbar = ViewerToolbar(self.loading, self.grid, self.save_menu)
         self.count_buttons = self.toolbar.count_buttons
         self.review = ReviewBar(session, library_order)
-        owners = self.loading, self.drawer, self.measurer, self.save_menu
+        self.importer = Importer(self, self.loading, self.numbers, self._show_new)
+        owners = self.importer, self.loading, self.drawer, self.measurer, self.save_menu
         self.workers = [self.measurer.scorer, *(owner.worker for owner in owners)]
         self._lay_out()
         self._connect()
@@ -90,6 +86,7 @@ class ViewerPage(QWidget):
         for worker in self.workers:
             worker.failed.connect(self.failed)
         self.save_menu.told.connect(self.told)
+        self.importer.told.connect(self.told)
         self.review.stepped.connect(self.open_path)
         for control in (sliders.frames, sliders.polarizer, numbers.tabs):
             control.installEventFilter(self.review)
@@ -140,28 +137,9 @@ class ViewerPage(QWidget):
         def read(on_progress: OnProgress, control: RunControl) -> Document:
             return Document(inspect_file(path, on_progress, control))
 
-        def on_examined(preview: ReadPreview | None) -> None:
-            if preview is None:
-                self.loading.start(f"Opening {path.name}…", read, show)
-            else:
-                self._import_dialog(preview, show).open()
-
-        self.measurer.worker.submit(
-            lambda: None if is_own_file(path) else preview_stack(path), on_examined
+        self.importer.open(
+            path, show, lambda: self.loading.start(f"Opening {path.name}…", read, show)
         )
-
-    def _import_dialog(self, preview: ReadPreview, show: ShowDocument) -> ImportDialog:
-        def fit(options: ReadOptions) -> None:
-            def read(on_progress: OnProgress, control: RunControl) -> Document:
-                stack = open_stack(preview.path, options)
-                return Document(inspect_stack(preview.path, stack, on_progress, control), stack)
-
-            def ask_again(error: StokeslabError) -> None:
-                self._import_dialog(preview, show).open_as_left(options, error)
-
-            self.loading.start(f"Opening {preview.path.name}…", read, show, ask_again)
-
-        return ImportDialog(self, preview, fit)
 
     def _fill_compare_menu(self) -> None:
         menu, document = self.toolbar.compare_menu, self.document
@@ -236,6 +214,7 @@ class ViewerPage(QWidget):
         self.sliders.show_document(showing.a)
         self.grid.offer(showing.a.layer_names, showing.a.shape, showing.tags)
         self.toolbar.follow(showing)
+        self.importer.follow(showing.a)
         self.measurer.show(showing)
 
     def _follow_controls(self) -> None:

@@ -11,11 +11,12 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 from ....core.zero import wrapped_deg
 from ....reconstruction.analysis.probes import PixelCurve, with_error
 from ..theme import CHANNEL_COLOURS, theme
-from ..widgets.basic import label, restyle, tip
+from ..widgets.basic import button, label, restyle, tip
 from ..widgets.layouts import STRETCH, Card, card, column, row, side_panel
 from ..widgets.plot import Plot
 from ..widgets.verdict import VERDICTS, LinkedVerdictBox
 from .cards import ShapeCard, SpectrumCard
+from .cures import CureButtons
 from .details import DetailsTable, ScoresCard
 from .showing import Showing
 
@@ -170,6 +171,8 @@ class NumbersPanel(QWidget):
         self.findings, self.spectrum = LinkedVerdictBox(), SpectrumCard()
         self.findings.verdict.hide()
         self.verdict = label(role="title")
+        self.read_again = button("Read again…", hint="Another scene, or other angles or levels.")
+        self.cures = CureButtons()
         self.region = tip(
             label(REGION_HINT, wrap=True),
             "Over valid pixels, in counts averaged over colours. DoLP and AoLP come from the mean "
@@ -191,7 +194,7 @@ class NumbersPanel(QWidget):
             stack.addWidget(side_panel(300, card(column(*items, STRETCH, margin=8, spacing=6))))
         self.tabs.currentChanged.connect(stack.setCurrentIndex)
         lower = column(self.tabs, stack, spacing=2)
-        heading = card(row(self.verdict, margin=6))
+        heading = card(column(row(self.verdict, STRETCH, self.read_again), self.cures, margin=6))
         self.setLayout(column(heading, self.pixel, lower, spacing=6, grow={1: 2, 2: 3}))
         self.setMinimumWidth(330)
 

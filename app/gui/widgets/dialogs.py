@@ -63,7 +63,8 @@ def ask_for_folder(parent: QWidget, title: str, start: Path) -> Path | None:
 
 
 def ask_for_file(parent: QWidget, title: str, start: Path, kinds: str) -> Path | None:
-    name, _ = QFileDialog.getOpenFileName(parent, title, str(start), kinds)
+    briefly = QFileDialog.Option.HideNameFilterDetails  # the images' suffixes would fill a line
+    name, _ = QFileDialog.getOpenFileName(parent, title, str(start), kinds, options=briefly)
     return Path(name) if name else None
 
 

@@ -62,8 +62,8 @@ def form(rows: Mapping[str, QWidget | QLayout]) -> QFormLayout:
     return layout
 
 
-def align_labels(layout: QLayout) -> None:
-    """Give the forms in a layout one label width, so that their fields line up."""
+def align_labels(layout: QLayout | QWidget) -> None:
+    """Give the forms in a layout or a widget one label width, so that their fields line up."""
     labels = [
         name
         for each in layout.findChildren(QFormLayout)
