@@ -66,6 +66,8 @@ info: --json
 export: --output -o --layout --whole --tile --splits --seed --with-retakes --audit --no-audit
     --with-simulated --with-private --calibration --correct --no-correct --as-taken --workers
     --scheduler --force --json --only-kept --collection --dry-run
+    --angles --half-wave --glob --scene --repeats --array --angle-axis --bayer --mosaic --black
+    --white --dark --srgb --linear --same-exposure
 audit: --output -o --dinov2 --model --strict --force --json
 evaluate: --output -o --split --channels --zero-to-one --true-s0 --all-pixels --allow-missing
     --force --json

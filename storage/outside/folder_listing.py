@@ -2,6 +2,7 @@
 
 import contextlib
 import fnmatch
+import functools
 import itertools
 import os
 import re
@@ -35,16 +36,31 @@ from .sources import (
 
 _ANGLE_FILE = re.compile(r"(?i)(.*[ _-])?angles?([ _-].*)?\.(txt|csv|tsv)")
 
+# A folder is listed again for each of its scenes, so what follows from names alone is kept.
+_KEPT_FOLDERS = 4096
+_read_names = functools.lru_cache(4)(read_names)
+_sort_files = functools.lru_cache(4)(sort_files)
+
+
+@functools.lru_cache(4)
+def _sort_folders(folders: tuple[tuple[str, tuple[str, ...]], ...]) -> SortedImages | None:
+    return sort_folders(dict(folders))
+
+
+@functools.lru_cache(_KEPT_FOLDERS)
+def _in_natural_order(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(natsorted(names, key=lambda name: Path(name).stem, alg=ns.IGNORECASE))
+
 
 def list_folder(folder: Path, options: ReadOptions, given: GivenAngles | None) -> StackListing:
     files = _files_in(folder, options)
     images = _images_among(folder, files, options.glob)
-    reading = read_names(images) if images else NameReading((), None)
+    reading = _read_names(images) if images else NameReading((), None)
     listing = StackListing(folder, images, reading, files)
     lists = [name for name in files if _ANGLE_FILE.fullmatch(name)]
     if reading.angles_deg or (given and len(images) > 2 and _suits(listing, given)):
         return listing
-    if found := sort_files(images):
+    if found := _sort_files(images):
         listing = _of_one_scene(listing, found, options)
     else:
         if len(images) < 3:  # they may be previews of frames that we cannot read
@@ -87,10 +103,11 @@ def _files_in(folder: Path, options: ReadOptions) -> tuple[str, ...]:
     names = visible_files(folder)
     if (dark := options.dark) and dark.parent.resolve() == folder.resolve():
         names = [name for name in names if _folded(name) != _folded(dark.name)]
-    return tuple(natsorted(names, key=lambda name: Path(name).stem, alg=ns.IGNORECASE))
+    return _in_natural_order(tuple(names))
 
 
-def _images_among(folder: Path, files: Iterable[str], glob: str | None) -> tuple[str, ...]:
+@functools.lru_cache(_KEPT_FOLDERS)
+def _images_among(folder: Path, files: tuple[str, ...], glob: str | None) -> tuple[str, ...]:
     """Of files with one name, a camera's raw goes before any other, and a JPEG last."""
     outer, _, inner = _folded(glob or "*").replace("\\", "/").rpartition("/")
     if not fnmatch.fnmatchcase(_folded(folder.name), outer or "*"):
@@ -127,7 +144,7 @@ def _list_sub_folders(top: StackListing, options: ReadOptions) -> StackListing |
     folders = {name: _images_among(top.path / name, inside[name], options.glob) for name in inside}
     folders = {name: images for name, images in folders.items() if images}
     files = (*top.files, *(f"{folder}/{name}" for folder in inside for name in inside[folder]))
-    found = sort_folders(folders) if folders else None
+    found = _sort_folders(tuple(folders.items())) if folders else None
     are_angles = found and found.angles_deg and not found.takes.keys() <= folders.keys()
     if found and (are_angles or len(top.images) < 3):
         images = tuple(f"{folder}/{name}" for folder in folders for name in folders[folder])
@@ -160,7 +177,7 @@ def _of_one_scene(whole: StackListing, found: SortedImages, options: ReadOptions
             alias: key
             for key in takes
             for name in takes[key]
-            for alias in (name, PurePosixPath(name).name)
+            for alias in (name, name.rpartition("/")[2])
         }
         wanted = scene_of.get(options.scene or "", options.scene)
         scene = choose(whole.path, "scene", list(takes), wanted, remedies.AS_REPEATS)
