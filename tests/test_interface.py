@@ -47,9 +47,10 @@ sweep: --output -o --settings --port --serial --angles --order --size --exposure
 stokes: --output -o --angles --glob --calibration --correct --bayer --black --white --srgb --tiff
     --no-correct --as-taken --pictures --no-pictures --force --json
     --all-scenes --mosaic --scene --repeats --array --angle-axis --dark --linear --same-exposure
+    --half-wave
 study: --output -o --dolp --aolp-deg --angles --glob --black --white --srgb --force --json
     --with-retakes --with-simulated
-    --scene --repeats --array --angle-axis --dark --linear --same-exposure
+    --scene --repeats --array --angle-axis --dark --linear --same-exposure --half-wave
 shot: --output -o --settings --serials --calibration --count --interval-s --ground-truth --port
     --exposure-us --gain --collection --object --pose --operator --notes --simulate --realtime
     --seed --size --force --json --rig --mount

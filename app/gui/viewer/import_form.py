@@ -1,6 +1,7 @@
 """The import dialog's controls: one for each field of `ReadOptions`, the rare ones folded away."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,9 @@ class ImportForm(QWidget):
         self._folder = folder
         # Only what a person chose: a first value that stood in must not outlive other options.
         self._chosen = {name: getattr(options, name) for name in CHOICES}
-        self.choices = {name: QComboBox(minimumContentsLength=12) for name in CHOICES}
+        self.choices: dict[ChoiceField, QComboBox] = {
+            name: QComboBox(minimumContentsLength=12) for name in CHOICES
+        }
         self.angles = _line(
             options.angles,
             "0, 45, 90, 135  or  0:180:15  or a file",
@@ -105,7 +108,7 @@ class ImportForm(QWidget):
     def _connect(self) -> None:
         for name, box in self.choices.items():
             box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-            box.textActivated.connect(lambda text, name=name: self._choose(name, text))
+            box.textActivated.connect(partial(self._choose, name))
         for signal in (self.glob.textChanged, self.repeats.toggled):
             signal.connect(lambda: self._choose("scene", None))
         self.instrument.currentIndexChanged.connect(self._follow_instrument)
