@@ -40,7 +40,9 @@ from .sweep.flow import SweepFlow
 from .sweep.page import SweepPage
 from .theme import THEMES, apply_theme
 from .undo_command import UndoCommand
-from .viewer.page import FILE_KINDS, ViewerPage
+from .viewer.import_draft import path_standing_for
+from .viewer.import_form import FILE_KINDS
+from .viewer.page import ViewerPage
 from .welcome.flow import WelcomeFlow
 from .welcome.page import WelcomePage
 from .welcome.projects import ProjectChooser
@@ -198,6 +200,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self.undo.told.connect(self.notice.tell)
         self.viewer.review.stepped.connect(self.library.model.go_to)
         self.viewer.told.connect(self.notice.tell)
+        self.viewer.importer.set_wanted.connect(self.library.export_outside)
         self.viewer.file_wanted.connect(self.ask_for_file)
         self.viewer.folder_wanted.connect(self.ask_for_folder)
 
@@ -261,9 +264,8 @@ class MainWindow(QtWidgets.QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent, /) -> None:
-        """Several dropped images are one stack, which any of them stands for."""
-        if local := [url for url in event.mimeData().urls() if url.isLocalFile()]:
-            self.open_path(Path(local[0].toLocalFile()))
+        if local := [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]:
+            self.open_path(path_standing_for([Path(name) for name in local]))
 
     def closeEvent(self, event: QCloseEvent, /) -> None:
         if (work := self._unfinished_work()) and not self._may_close:
