@@ -123,7 +123,7 @@ def hand_turned(scene: Scene) -> tuple[bool, Maps]:
         centre = np.array(frame.shape[:2]) / 2
         offset = centre - matrix @ centre + scene.random.uniform(-reach_px, reach_px, 2)
         for channel in np.moveaxis(frame, 2, 0):
-            channel[:] = ndimage.affine_transform(channel, matrix, offset, mode="nearest")
+            channel[:] = ndimage.affine_transform(channel, np.c_[matrix, offset], mode="nearest")
     maps = scene.fitted(scene.exposed(light))
     truth = (scene.dolp * np.exp(2j * scene.aolp) + 0 * light[0, ..., 0])[
         MARGIN_PX:-MARGIN_PX, MARGIN_PX:-MARGIN_PX
