@@ -41,7 +41,7 @@ class Maps:
     confidence: np.ndarray | None = None
     """The rig's (H, W) float32 in [0, 1]."""
     normals: np.ndarray | None = None
-    """The rig's (H, W, 3) float32 unit vectors: x right, y up, z towards the camera."""
+    """The rig's (H, W, 3) float32 unit vectors by stereo: x right, y up, z to the camera."""
     stokes_error: np.ndarray | None = None
     """(H, W, 3) float32 standard errors of S0, S1, S2 summed over channels, in counts.
 
@@ -56,6 +56,8 @@ class Maps:
     """(H, W) float32 radians; π / √12 where noise leaves the angle unknown."""
     dolp_unbiased: np.ndarray | None = None
     """(H, W) float32: DoLP less what noise adds to it."""
+    fused_normals: np.ndarray | None = None
+    """The rig's (H, W, 3) float16 unit vectors by stereo and polarization, framed as `normals`."""
 
     @property
     def planes(self) -> dict[str, np.ndarray]:

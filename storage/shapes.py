@@ -14,7 +14,7 @@ from .sweep_datasets import COLUMNS, TEXTS, Group, column_path, groups_of
 Shape = tuple[int, ...]
 _SHOT_COLUMNS = ("start_offset_us", "frame_id", "camera_time_ns", "exposure_us", "gain")
 SHOT_DATASETS = (*ROLES, *_SHOT_COLUMNS, "time_s")
-_VECTOR_PLANES = ("normals", "stokes_error")
+_VECTOR_PLANES = ("normals", "fused_normals", "stokes_error")
 
 
 def require_shapes(file: Any, region: Shape | None = None) -> None:

@@ -8,6 +8,7 @@ from ...core.calibration import RigCalibration
 from ...core.errors import StorageError
 from ...core.maps import CONVENTIONS, Maps
 from ...core.version import VERSION
+from ...reconstruction.display.layers import LAYER_TITLES, best_normals
 from ...reconstruction.rig.points import point_cloud
 from ...storage.files import PathLike, atomic_output, require_writable
 from ...storage.shot_file import Shot
@@ -29,6 +30,7 @@ def save_points(
     `source` is the shot, or the calibration that the maps were made with. `x`, `y` and `z` are
     metres from the middle camera: x right, y up, z towards the camera. Each point has a unit
     normal, an sRGB colour, `dolp`, `aolp` in radians, their errors, `confidence`, and its pixel.
+    The normals are `fused_normals`, or stereo's for maps without them; the header says which.
     """
     require_ply_writable(path := Path(path), overwrite)
     if isinstance(source, Shot):
@@ -40,6 +42,7 @@ def save_points(
         f"stokeslab {VERSION}, {maps.info.method} method",
         *(["SIMULATED data, not a measurement"] if maps.info.simulated else []),
         f"metres from the middle camera: {CONVENTIONS['normal_frame']}",
+        f"nx, ny, nz: {LAYER_TITLES[best_normals(maps)].lower()}",
         "aolp and aolp_error in radians, counter-clockwise from +x in the middle camera's image",
     ]
     ply = PlyData([PlyElement.describe(points, "vertex")], byte_order="<", comments=comments)

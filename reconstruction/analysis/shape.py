@@ -73,9 +73,15 @@ def _zenith(dolp: np.ndarray, name: str, n: float) -> np.ndarray:
         "zenith_specular_high": (math.pi / 2, brewster),
     }[name]
     zenith = np.linspace(start, end, _TABLE_STEPS)
-    sine2 = np.sin(zenith) ** 2
-    both_cosines = np.cos(zenith) * np.sqrt(n * n - sine2)
-    if name == "zenith_diffuse":
-        below = 2 + 2 * n * n - (n + 1 / n) ** 2 * sine2 + 4 * both_cosines
-        return np.interp(dolp, (n - 1 / n) ** 2 * sine2 / below, zenith, right=np.nan)
-    return np.interp(dolp, 2 * sine2 * both_cosines / (both_cosines**2 + sine2**2), zenith)
+    is_specular = name != "zenith_diffuse"
+    beyond = None if is_specular else np.nan
+    return np.interp(dolp, fresnel_dolp(zenith, n, is_specular), zenith, right=beyond)
+
+
+def fresnel_dolp(zenith_rad: np.ndarray, n: float, is_specular: bool) -> np.ndarray:
+    """The DoLP of purely specular or purely diffuse light, at the refractive index `n`."""
+    sine2 = np.sin(zenith_rad) ** 2
+    both_cosines = np.cos(zenith_rad) * np.sqrt(n * n - sine2)
+    if is_specular:
+        return 2 * sine2 * both_cosines / (both_cosines**2 + sine2**2)
+    return (n - 1 / n) ** 2 * sine2 / (2 + 2 * n * n - (n + 1 / n) ** 2 * sine2 + 4 * both_cosines)

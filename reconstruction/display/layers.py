@@ -27,7 +27,8 @@ LAYER_TITLES = {
     "dolp_unbiased": "DoLP without noise bias",
     "depth": "Depth",
     "disparity": "Disparity",
-    "normals": "Normals",
+    "fused_normals": "Normals by stereo and polarization",
+    "normals": "Normals by stereo alone",
     "confidence": "Confidence",
     "mask": "Mask of valid pixels",
     "polarizer": "Virtual polarizer",
@@ -120,6 +121,11 @@ def layer_names(maps: Maps, derived: bool = True) -> list[str]:
     return [name for name in LAYER_TITLES if name not in absent]
 
 
+def best_normals(maps: Maps) -> str:
+    """The name of a shot's most accurate normals. Older maps have only stereo's."""
+    return "normals" if maps.fused_normals is None else "fused_normals"
+
+
 def downscale(maps: Maps, side_px: int) -> Maps:
     """The maps at no more than `side_px`, from averaged Stokes values rather than angles.
 
@@ -132,6 +138,8 @@ def downscale(maps: Maps, side_px: int) -> Maps:
     size = (max(width // factor, 1), max(height // factor, 1))
 
     def average(values: np.ndarray) -> np.ndarray:
+        if values.dtype == np.float16:  # which OpenCV does not resize
+            values = values.astype(np.float32)
         return cv2.resize(values, size, interpolation=cv2.INTER_AREA)
 
     stokes = np.stack([average(plane).reshape(size[1], size[0], -1) for plane in maps.stokes])
@@ -217,9 +225,10 @@ def map_layer(
     elif name == "mask":
         image = np.repeat(maps.valid[..., None] * np.uint8(VALID_GREY), 3, -1)
         layer = Layer(name, title, image, maps.valid, Scale("mask", ""))
-    elif name == "normals":
-        normals = maps.planes[name]
-        layer = Layer(name, title, colours.colourise_normals(normals), normals, Scale(name, ""))
+    elif name in ("normals", "fused_normals"):
+        normals = maps.planes[name].astype(np.float32, copy=False)
+        image = colours.colourise_normals(normals)
+        layer = Layer(name, title, image, normals, Scale("normals", ""))
     else:
         layer = bar_layer(name, title, _values(maps, name), _usual_scale(like, name).within(limits))
     return replace(layer, invalid=~maps.valid)

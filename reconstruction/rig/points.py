@@ -6,7 +6,7 @@ from ...core.calibration import RigCalibration
 from ...core.errors import InputError
 from ...core.maps import Maps
 from ...core.rig import MIDDLE
-from ..display.layers import map_layer
+from ..display.layers import best_normals, map_layer
 from .geometry import RigGeometry
 
 LEAST_DISPARITY_PX = 0.5
@@ -18,7 +18,7 @@ def point_cloud(maps: Maps, calibration: RigCalibration) -> np.ndarray:
     """A record for each valid pixel, whose fields have the names that PLY files use.
 
     Points are metres from the middle camera, in the frame of the normals: x right, y up and z
-    towards the camera, so that the scene has negative z.
+    towards the camera, so that the scene has negative z. Normals are the fused ones, if any.
     """
     if maps.depth is None or maps.disparity is None or maps.normals is None:
         raise InputError("These maps have no depth, and so no points.", "Give the maps of a shot.")
@@ -32,11 +32,12 @@ def point_cloud(maps: Maps, calibration: RigCalibration) -> np.ndarray:
     kept = maps.valid & (maps.disparity >= LEAST_DISPARITY_PX)
     right, down = RigGeometry.of(calibration).lenses[MIDDLE].rays(kept.shape)[:, kept]
     depth_m, (rows, columns) = maps.depth[kept], np.nonzero(kept)
+    normals = maps.planes[best_normals(maps)][kept].astype(np.float32, copy=False)
     fields = {
         "x": right * depth_m,
         "y": -down * depth_m,
         "z": -depth_m,
-        **dict(zip(("nx", "ny", "nz"), maps.normals[kept].T, strict=True)),
+        **dict(zip(("nx", "ny", "nz"), normals.T, strict=True)),
         **dict(zip(("red", "green", "blue"), map_layer(maps, "s0").image[kept].T, strict=True)),
         **{name: maps.planes[name][kept] for name in _CARRIED if name in maps.planes},
         "column": columns.astype(np.int32),

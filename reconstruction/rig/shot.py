@@ -19,13 +19,14 @@ from ..binning import binned
 from ..sweep.quality.assessment import assess_masks
 from .contrast import Analyzers
 from .correction import correct_view
-from .detail.enlargement import Enlarger
+from .detail.enlargement import Enlarger, enlarged_normals
 from .detail.full_size import WarpedShot
 from .detail.shrinkage import WienerFilter
 from .estimate import Estimate, estimate_scene, working_factor
 from .geometry import RigGeometry
 from .network.inference import Weights, load_weights
 from .network.method import corrected_by_network, network_band_filter, unfamiliar_rig
+from .normals.fusion import fuse_normals
 from .quality.assessment import assess_calibration, assess_levels, assess_range, assess_supplied
 from .quality.levels import require_dark_as_calibrated, with_levels
 from .quality.optics import assess_optics
@@ -104,7 +105,7 @@ class Reconstruction:
     ) -> Maps:
         """The full-size maps. `with_detail` runs the slow band filter, which gives the error bars.
 
-        `prior` takes only its error bars from that filter, so its other maps do not need it.
+        `prior` takes only its error bars from that filter, and through them its fused normals.
         """
         estimate, info = self.estimate, self.info
         if method == "network":
@@ -127,7 +128,17 @@ class Reconstruction:
         }
         planes["confidence"] *= valid
         planes["depth"] = np.float32(self.geometry.disparity_px_m) / planes["disparity"]
-        return Maps(**planes, valid=valid, residual=None, info=info.model_copy(update=about))
+        maps = Maps(**planes, valid=valid, residual=None, info=info.model_copy(update=about))
+        if not with_detail:
+            return maps
+        del warped  # its memory is more than the fused normals need
+        control.check()
+        return dataclasses.replace(maps, fused_normals=self.fused_normals(maps))
+
+    def fused_normals(self, maps: Maps) -> np.ndarray:
+        """Full-size normals, from this shot's disparity and the polarization of these maps."""
+        normals = fuse_normals(self.estimate, maps, is_matched=self.disparity is None)
+        return enlarged_normals(normals, self.estimate, self.views[MIDDLE].colour, self.white_dn)
 
 
 def reconstruct(

@@ -42,13 +42,16 @@ def test_from_a_burst_to_the_documented_maps(run):
     with h5py.File("maps.h5") as file:
         assert {name: data.shape for name, data in file.items()} == {
             "stokes": (3, 116, 160, 3),
-            "normals": (116, 160, 3),
+            **dict.fromkeys(("normals", "fused_normals"), (116, 160, 3)),
             **dict.fromkeys(("dolp_error", "aolp_error"), (116, 160)),
             **dict.fromkeys(
                 ("dolp", "aolp", "valid", "disparity", "depth", "confidence"), (116, 160)
             ),
         }
-    assert Path("maps-pictures/normals.png").exists()
+    assert all(Path(f"maps-pictures/{kind}normals.png").exists() for kind in ("", "fused_"))
+    fused, points = read_maps("maps.h5").planes["fused_normals"], meshio.read(result["points"])
+    assert np.array_equal(points.point_data["ny"], fused[valid][:, 1])
+    assert b"nx, ny, nz: normals by stereo and polarization" in Path("a.ply").read_bytes()
     assert np.array_equal(tifffile.imread("maps-tiff/depth.tif"), read_maps("maps.h5").depth)
     assert "stokeslab reconstruct" in run("stokes", "a-0001.h5", "-o", "b.h5", exit_code=1).stderr
     save_calibration("other.json", small_rig(160, build=1).calibration())

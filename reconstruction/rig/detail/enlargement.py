@@ -116,3 +116,21 @@ class Enlarger:
     def aligned_colours(self, strip: Strip) -> list[np.ndarray]:
         """The left and right view, warped onto the strip's pixels."""
         return list(map(sample_finely, (self.views[side].colour for side in SIDES), strip.coords))
+
+
+def enlarged_normals(
+    normals: np.ndarray, estimate: Estimate, colour: np.ndarray, white_dn: float
+) -> np.ndarray:
+    """Normals of the working size on the pixels of the middle view's `colour`, as float16."""
+    if estimate.factor == 1:
+        return normals.astype(np.float16)
+    enlarged = np.empty((*colour.shape[:2], 3), np.float16)
+    near_edge = local_range(normals, 3).max(-1) > 0.3
+
+    def fill(top: int, end: int) -> None:
+        logs = log_colour(colour[top:end], white_dn)
+        coarse = _guided_coordinates(logs, estimate.logs, near_edge, estimate.factor, top)
+        enlarged[top:end] = unit(sample(normals, coarse))
+
+    map_row_blocks(fill, len(enlarged), 24)
+    return enlarged

@@ -107,11 +107,18 @@ def normals_of(disparity: np.ndarray, rays: np.ndarray) -> np.ndarray:
 def normals_from_slopes(
     across: np.ndarray, down: np.ndarray, disparity: np.ndarray, rays: np.ndarray
 ) -> np.ndarray:
+    return unit(cv2.merge(plane_vectors(across, down, disparity, rays)))
+
+
+def plane_vectors(
+    across: np.ndarray, down: np.ndarray, disparity: np.ndarray, rays: np.ndarray
+) -> list[np.ndarray]:
+    """The normal's x, y and z, scaled to be constant on a plane and linear in the slopes."""
     (xa, ya), (xd, yd) = (np.gradient(rays, axis=axis) for axis in (2, 1))
     area = xa * yd - ya * xd
     by_x, by_y = (across * yd - down * ya) / area, (down * xa - across * xd) / area
     ahead = np.maximum(disparity, MIN_DISPARITY_PX) - by_x * rays[0] - by_y * rays[1]
-    return unit(cv2.merge([-by_x, by_y, ahead]))
+    return [-by_x, by_y, ahead]
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Surface normals from stereo and polarization together."""
