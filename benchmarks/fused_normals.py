@@ -17,7 +17,7 @@ from rig_samples import RENDERED, SCORER
 from shape_scenes import Scene, filmed, lamplit, matte, mitsuba_scenes, speckled, tabletop
 
 from stokeslab.acquisition import meter_rig, open_rig
-from stokeslab.core import Settings, Simulation, Views
+from stokeslab.core import RigCalibration, Settings, Simulation, Views
 from stokeslab.drivers import SimulatedRig
 from stokeslab.reconstruction.rig.shot import Reconstruction
 
@@ -25,7 +25,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from doubles.reliefs import relief_shot
 
 
-def errors_deg(views, calibration, truth: np.ndarray) -> list[float]:
+def errors_deg(views: Views, calibration: RigCalibration, truth: np.ndarray) -> list[float]:
     """The mean angular error of stereo, smoothed and fused normals, over the valid pixels."""
     work = Reconstruction(views, calibration)
     maps = work.maps("network", calibration.calibration_id)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from rig_samples import RENDERED, SCORER, rendered_scenes
@@ -43,7 +44,7 @@ def tabletop(seed: int, *changes: Callable[[Studio], None], width_px: int = 480)
     """A random tabletop by our own tracer, after these changes to it."""
     poses = []
 
-    def photographer(studio: Studio, *pose) -> np.ndarray:
+    def photographer(studio: Studio, *pose: Any) -> np.ndarray:
         for change in () if poses else changes:
             change(studio)
         poses.append((studio, *pose))

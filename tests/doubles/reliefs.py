@@ -17,7 +17,7 @@ def relief_shot(
     shape: tuple[int, int] = (120, 160),
     seed: int = 0,
 ) -> tuple[Views, RigCalibration, np.ndarray]:
-    """`light` is diffuse, glossy, film or unpolarized. `contrast` is that of the paint's speckle."""
+    """`light` is diffuse, glossy, film or unpolarized. `contrast` is the paint's speckle."""
     random, focal_px = np.random.default_rng(seed), 1.2 * shape[1]
     rows, columns = np.indices(shape, np.float32)
     x, y = (columns - (shape[1] - 1) / 2) / focal_px, ((shape[0] - 1) / 2 - rows) / focal_px
