@@ -6,8 +6,26 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..core.capture import SweepHeader
+    from ..training.held_out import HeldOutScores
 
 LISTED = 12
+MEASURE_WORDS = {
+    "aolp_deg": ("AoLP error", "{:.2f}°"),
+    "dolp_psnr_db": ("DoLP PSNR", "{:.2f} dB"),
+    "dolp_mae": ("DoLP error", "{:.4f}"),
+}
+"""The name and the form of each figure of a training run."""
+CONTENDERS = {
+    "network": "New weights",
+    "in_use": "Weights in use",
+    "refined": "Refined, with no network",
+    "constant": "Best constant answer",
+}
+_RIVALS = {
+    "in_use": "those in use",
+    "refined": "the method refined",
+    "constant": "the best constant answer",
+}
 
 
 def duration_text(duration_s: float) -> str:
@@ -40,6 +58,16 @@ def zero_text(header: "SweepHeader") -> str:
     source = {"scene": "the last scene", "film": "the fixed film"}.get(zero.source, zero.source)
     error_deg = max(zero.error_deg, 0.01)
     return f"{degrees_text(header.settings.mount.zero_deg)} ± {error_deg:.2f}°, from {source}"
+
+
+def figure_text(measure: str, value: float) -> str:
+    return MEASURE_WORDS[measure][1].format(value)
+
+
+def verdict_text(found: "HeldOutScores") -> str:
+    if unbeaten := found.unbeaten:
+        return f"The new weights do not clearly beat {_RIVALS[unbeaten[0]]}."
+    return f"The new weights beat {_RIVALS['in_use' if found.task == 'rig' else 'constant']}."
 
 
 def reworded(text: str, own_words: Mapping[str, str]) -> str:

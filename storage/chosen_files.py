@@ -25,18 +25,23 @@ def fingerprint_of(path: Path) -> Fingerprint:
 
 
 def keep_weights(shot: Shot, path: Path) -> None:
+    copy_into_project(shot.path.parent, path, path.name)
+
+
+def copy_into_project(project: Path, path: Path, name: str) -> Path:
+    """Give the project its own copy of a file, called `name`, and return the copy's path."""
     with reporting_read_errors(path):
-        _keep(shot, path.name, path.read_bytes())
+        return _copy_path(project, _keep(project, name, path.read_bytes()))
 
 
 def keep_disparity(shot: Shot, disparity: np.ndarray) -> Fingerprint:
     np.save(content := io.BytesIO(), disparity.astype(np.float32))
-    return _keep(shot, "disparity.npy", content.getvalue())
+    return _keep(shot.path.parent, "disparity.npy", content.getvalue())
 
 
 def chosen_weights(shot: Shot, wanted: Fingerprint) -> Path:
     """The path of a shot's chosen weights: the project's copy, or an equal file nearby."""
-    for path in (_copy_path(shot, wanted), *files_around(shot.path.parent, ".onnx")):
+    for path in (_copy_path(shot.path.parent, wanted), *files_around(shot.path.parent, ".onnx")):
         if _has_content(path, wanted):
             return path
     raise LostChoiceError(
@@ -47,7 +52,7 @@ def chosen_weights(shot: Shot, wanted: Fingerprint) -> Path:
 
 def chosen_disparity(shot: Shot, wanted: Fingerprint) -> np.ndarray:
     """A shot's chosen (H, W) disparity: the project's copy, or the one in its maps."""
-    if _has_content(path := _copy_path(shot, wanted), wanted):
+    if _has_content(path := _copy_path(shot.path.parent, wanted), wanted):
         return np.load(path)
     with contextlib.suppress(InputError):
         maps = read_maps(maps_path_for(shot.path))
@@ -60,16 +65,16 @@ def chosen_disparity(shot: Shot, wanted: Fingerprint) -> np.ndarray:
     )
 
 
-def _copy_path(shot: Shot, fingerprint: Fingerprint) -> Path:
-    return shot.path.parent / FOLDER_NAME / fingerprint.digest / Path(fingerprint.name).name
+def _copy_path(project: Path, fingerprint: Fingerprint) -> Path:
+    return project / FOLDER_NAME / fingerprint.digest / Path(fingerprint.name).name
 
 
 def _has_content(path: Path, wanted: Fingerprint) -> bool:
     return path.is_file() and fingerprint_of(path).digest == wanted.digest
 
 
-def _keep(shot: Shot, name: str, content: bytes) -> Fingerprint:
+def _keep(project: Path, name: str, content: bytes) -> Fingerprint:
     kept = Fingerprint(name=name, digest=hashlib.sha256(content).hexdigest()[:DIGEST_LETTERS])
-    if not _has_content(path := _copy_path(shot, kept), kept):
+    if not _has_content(path := _copy_path(project, kept), kept):
         write_file(path, content, overwrite=True)
     return kept

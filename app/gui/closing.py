@@ -10,6 +10,8 @@ from .widgets.dialogs import FormDialog
 KEPT_ON_CLOSING = {
     "sweep": "A sweep is running. Its frames so far are kept, and it can be resumed later.",
     "export": "A training set is being exported. The same export goes on from here next time.",
+    "training": "A network is being trained. Its checkpoint is saved, and the Train page resumes "
+    "it next time.",
     "rig": "The rig is at work. The shots that it has taken are kept.",
     "work on the files": "The project is being reprocessed, verified, archived or offloaded. "
     "Stopping loses nothing: the same command goes on from here next time.",

@@ -30,6 +30,7 @@ COMMANDS = {
     "calibrate": ("Calibrate page", "Ctrl+3", "Both instruments' wizards."),
     "library": ("Library page", "Ctrl+4", "The project's captures."),
     "viewer": ("Viewer page", "Ctrl+5", "The maps of one capture."),
+    "train": ("Train page", "Ctrl+6", "Train a network on a set, and score it."),
     "simulate_sweep": ("Use the simulated &bench", "", "In a practice project of its own."),
     "simulate_rig": ("Use the simulated &rig", "", "In a practice project of its own."),
     "calibrate_sweep": ("Calibrate the &sweep", "", ""),
@@ -53,7 +54,8 @@ MENUS = {
     "Sweep": "sweep_steps | sweep sweep_settings calibrate_sweep | simulate_sweep devices",
     "Rig": "rig_steps | rig rig_settings calibrate_rig | simulate_rig devices",
     "Calibrate": "calibrate_steps | calibrate_sweep calibrate_rig",
-    "View": f"welcome sweep rig calibrate library viewer | {' '.join(THEMES)} | sound",
+    "Train": "train_steps | train export",
+    "View": f"welcome sweep rig calibrate library viewer train | {' '.join(THEMES)} | sound",
     "Help": "manual keys | launcher | log report about",
 }
 """What each menu holds, with | for a line."""

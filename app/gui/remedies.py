@@ -5,6 +5,8 @@ from ..wording import reworded
 from .settings.fields import with_labels
 
 _REPROCESS = "File > Reprocess the project"
+_NEW_RUN = "Press New run, which takes another folder."
+_RENDER = "The command line can add rendered scenes."
 
 IN_WINDOW = {
     remedies.OVERWRITE: "Choose another name.",
@@ -44,6 +46,17 @@ IN_WINDOW = {
         "captures."
     ),
     remedies.WITH_SIMULATED: "To use those too, tick Let simulated captures join real ones.",
+    remedies.GIVE_SET: "Choose the folder that File > Export a training set wrote.",
+    remedies.TRAIN_PREDICTOR: "For sweeps, choose Polarization from RGB on the Train page.",
+    remedies.RENDER_PAIRS: _RENDER,
+    remedies.RENDER_SCENES: _RENDER,
+    remedies.GIVE_MODEL: "Or choose a folder that holds it, under Backbone.",
+    remedies.RESUME_RUN: _NEW_RUN,
+    remedies.RESTART_RUN: _NEW_RUN,
+    remedies.RUN_FROM_WEIGHTS: "Or press New run.",
+    remedies.LOWER_RATE: "The command line can train at a lower rate.",
+    remedies.SMALLER_PATCH: "Take larger shots. The command line can train on smaller patches.",
+    remedies.USE_CPU: "Install its CUDA build, or choose On the processor.",
 }
 _IN_OLD_MAPS = {
     "If these are, add --srgb to undo it; linear raw frames are better still.": remedies.UNDO_SRGB,

@@ -56,6 +56,8 @@ class Session(QObject):
     """Another project is open, and its newest captures are known."""
     project_changed = Signal()
     entries_changed = Signal()
+    exported = Signal(object)
+    """With the folder of a training set that has just been made."""
     failed = Signal(object)
 
     def __init__(self, parent: QObject) -> None:

@@ -39,6 +39,8 @@ from .status_strip import StatusStrip
 from .sweep.flow import SweepFlow
 from .sweep.page import SweepPage
 from .theme import THEMES, apply_theme
+from .train.flow import TrainFlow
+from .train.page import TrainPage
 from .undo_command import UndoCommand
 from .viewer.import_draft import path_standing_for
 from .viewer.import_form import FILE_KINDS
@@ -77,6 +79,8 @@ class MainWindow(QtWidgets.QMainWindow):
         self.calibrate = CalibratePage(self.rig.station)
         self.wizards = CalibrateFlow(self.calibrate, self.controllers, self.session)
         self.launcher = Launcher(self.sweep_flow, self.rig_flow, self.session, self.preferences)
+        self.train = TrainPage()
+        self.training = TrainFlow(self.train, self.session, self.preferences)
         self.project_tasks = ProjectTasks(self, self.session, self.preferences)
         self.backup_bar = BackupBar(backup_keeper(self.session), self.project_tasks.choose_backup)
         self.simulation_bar = SimulationBar()
@@ -110,6 +114,7 @@ class MainWindow(QtWidgets.QMainWindow):
             "Calibrate": self.calibrate,
             "Library": self.library,
             "Viewer": self.viewer,
+            "Train": self.train,
         }
         for title, page in self.titled_pages.items():
             self.tabs.addTab(title)
@@ -163,10 +168,11 @@ class MainWindow(QtWidgets.QMainWindow):
             "sweep_steps": self.sweep.actions(),
             "rig_steps": self.rig.actions(),
             "calibrate_steps": self.calibrate.actions(),
+            "train_steps": self.train.actions(),
         }
 
     def _connect_pages(self) -> None:
-        for source in (self.session, self.launcher, self.viewer, self.wizards):
+        for source in (self.session, self.launcher, self.viewer, self.wizards, self.training):
             source.failed.connect(self.notice.complain)
         self.session.project_changed.connect(self._show_activity)
         self.welcome.recent_chosen.connect(self.projects.open_recent)
@@ -197,6 +203,8 @@ class MainWindow(QtWidgets.QMainWindow):
         self.library.rgb_wanted.connect(lambda: self.show_page(self.sweep))
         self.library.rgb_wanted.connect(self.sweep_flow.add_rgb)
         self.library.told.connect(self.notice.tell)
+        self.train.step_changed.connect(self._show_activity)
+        self.training.export_wanted.connect(self.library.export)
         self.undo.told.connect(self.notice.tell)
         self.viewer.review.stepped.connect(self.library.model.go_to)
         self.viewer.told.connect(self.notice.tell)
@@ -284,6 +292,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self.calibrate.drawer.close(finish_jobs=True)  # a report may be among them
         self.library.close_workers()
         self.project_tasks.close()
+        self.training.close()
         self.session.close()
         backup_keeper(self.session).close()
 
@@ -296,6 +305,8 @@ class MainWindow(QtWidgets.QMainWindow):
             return "work on the files"
         if self.library.exporting:
             return "export"
+        if self.training.running:
+            return "training"
         return "rig" if self.rig_devices.is_busy and self.rig_devices.bench else None
 
     def _last_folder(self) -> Path:
@@ -335,7 +346,7 @@ class MainWindow(QtWidgets.QMainWindow):
         simulated = {name: bool(one.simulator) for name, one in self.controllers.items()}
         parts = ("SIMULATED" if any(simulated.values()) else "", project and project.folder.name)
         self.setWindowTitle(" – ".join(filter(None, (*parts, "stokeslab"))))
-        elsewhere = [page for page in (self.sweep, self.rig) if page.isHidden()]
+        elsewhere = [page for page in (self.sweep, self.rig, self.train) if page.isHidden()]
         activity = next((page.step.title for page in elsewhere if page.step.running), "")
         self.activity.setText("Calibrating…" if self.wizards.running else activity)
         self.library.set_can_resume(self.sweep_devices.is_ready)

@@ -7,18 +7,16 @@ sweep, and could not be ended while its disk hangs.
 import contextlib
 import json
 import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import psutil
-
 from ...core.awake import staying_awake
 from ...core.control import NO_CONTROL, RunControl
 from ...core.errors import StokeslabError
 from ...storage.files import PathLike
+from ..jobs.background import start_in_background
 from .backup_folder import backup_of
 from .backup_process import LAST_PASS
 from .backup_status import BackupStatus
@@ -26,12 +24,7 @@ from .backup_status import BackupStatus
 POLL_S = 0.05
 RESTART_S = 5.0
 DEATHS_WAITED_FOR = 3
-# The present folder leaves the path, since a user's own files there could hide our modules.
-_PROGRAM = (
-    "import sys; sys.path = [one for one in sys.path if one]; "
-    f"from {__package__}.backup_process import main; main()"
-)
-_WINDOWS_FLAGS = "CREATE_NO_WINDOW", "BELOW_NORMAL_PRIORITY_CLASS"
+_PROGRAM = f"from {__package__}.backup_process import main; main()"
 
 
 class Backup:
@@ -103,7 +96,7 @@ class Backup:
                 with self._lock:
                     if self._closed.is_set():
                         return
-                    self._process = process = _start(self.project)
+                    self._process = process = start_in_background(_PROGRAM, str(self.project))
                     self._ask()
                 with process:
                     for line in process.stdout or ():
@@ -124,20 +117,3 @@ class Backup:
         if status != self.status and not self._closed.is_set():
             self.status = status
             self._on_change(status)
-
-
-def _start(project: Path) -> "subprocess.Popen[str]":
-    """Start the process, which gets only what the sweep leaves of the processor and the disk."""
-    process = subprocess.Popen(
-        [sys.executable, "-c", _PROGRAM, str(project)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        text=True,
-        creationflags=sum(getattr(subprocess, name, 0) for name in _WINDOWS_FLAGS),
-    )
-    with contextlib.suppress(psutil.Error, OSError, AttributeError):
-        child, constants = psutil.Process(process.pid), vars(psutil)
-        child.nice(constants.get("BELOW_NORMAL_PRIORITY_CLASS", 10))
-        child.ionice(constants.get("IOPRIO_CLASS_IDLE", constants.get("IOPRIO_VERYLOW")))
-    return process

@@ -34,6 +34,10 @@ REPORT_WIDTH_PX = 430
 _PROJECT_BUSY = "project is still being read or saved"
 
 
+def usual_set_folder(source: Path) -> Path:
+    return source.with_name(f"{source.name if source.is_dir() else source.stem}-set")
+
+
 class ExportDialog(dialogs.FormDialog):
     """The export's options, what they would take, and the report. The window stays usable."""
 
@@ -44,8 +48,7 @@ class ExportDialog(dialogs.FormDialog):
         self._session, self.project, self._reading = session, source.absolute(), reading
         self._control: RunControl | None = None
         self._gathering = RunControl()
-        name = self.project.name if source.is_dir() else source.stem
-        self.folder = QLineEdit(str(self.project.with_name(f"{name}-set")))
+        self.folder = QLineEdit(str(usual_set_folder(self.project)))
         self._selection, self._is_complete = CaptureSelection([], {}), False
         self._processing = Processing()
         self.plan: SetPlan | None = None
@@ -217,6 +220,7 @@ class ExportDialog(dialogs.FormDialog):
         def work() -> list[str]:
             hooks = self._hooks("Exporting", control) | {"reading": self._reading}
             made = export_set(self.project, folder, recipe, load(), overwrite=replace, **hooks)
+            self.worker.post(partial(self._session.exported.emit, folder))
             lines = ["The set is ready.", *summary_lines(made.set.manifest)]
             return [*lines, *made.warning_lines, *made.problem_lines, self._audit(folder, control)]
 

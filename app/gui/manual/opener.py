@@ -21,6 +21,7 @@ TOPICS = {
     "Calibrate": "operator-guide.md#calibrating",
     "Library": "operator-guide.md#the-library",
     "Viewer": "viewer.md",
+    "Train": "training.md#in-the-window",
     "trouble": "operator-guide.md#when-something-goes-wrong",
     "New project": "first-start.md#projects",
     "Project settings": "first-start.md#settings",

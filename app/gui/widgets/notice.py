@@ -40,6 +40,9 @@ class Notice(Card):
         self.action_button.setText(action_text)
         self.action_button.show()
 
+    def warn(self, text: str) -> None:
+        self._show(in_window(text), "warn")
+
     def complain(self, error: StokeslabError) -> None:
         self._show(in_window(error), "bad")
 

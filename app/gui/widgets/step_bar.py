@@ -12,7 +12,7 @@ from .basic import ElidedLabel, button, label, restyle, show_text, tip
 from .layouts import Card, column, row
 from .notice import Notice
 
-Screen = Literal["connect", "framing", "sweep", "review"]
+Screen = Literal["connect", "framing", "sweep", "review", "run"]
 GO = ("Space", "F5")
 """The keys of whichever command moves the work on. F5 works while a text field has the focus."""
 

@@ -1,0 +1,1 @@
+"""The Train page: training either network on a set, and scoring it."""
