@@ -104,6 +104,11 @@ def adopt_weights(folder: Path, project: Path) -> Path:
     return copy_into_project(project, folder / WEIGHTS_NAME, f"{folder.name}.onnx")
 
 
+def samples_to_score(sets: Sequence[Path], task: TaskName) -> _Samples:
+    """The task's samples in the test split. It is an error if there is none."""
+    return (shots_with_truth if task == "rig" else pairs_in)(sets, "test")
+
+
 @staying_awake()
 def score_test_split(
     folder: Path,
@@ -117,7 +122,7 @@ def score_test_split(
     The rig's network is set against `in_use`, by default the shipped weights, and against the
     method refined; the predictor against the best constant answer. `request_stop` stops it.
     """
-    samples = (shots_with_truth if task == "rig" else pairs_in)(sets, "test")
+    samples = samples_to_score(sets, task)
 
     def report(done: int, total: int) -> None:
         on_progress(done, total)

@@ -1,19 +1,14 @@
 """stokeslab train"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from ..wording import MEASURE_WORDS, figure_text, verdict_text
 from . import options as opt
 from .terminal import ProgressLine, print_result, tell
 
 if TYPE_CHECKING:
     from ...training.progress import RunProgress
-
-_FORMS = {
-    "aolp_deg": "AoLP error {:.2f}°",
-    "dolp_psnr_db": "DoLP PSNR {:.2f} dB",
-    "dolp_mae": "DoLP error {:.4f}",
-}
 
 
 def train(
@@ -40,6 +35,9 @@ def train(
     seed: int | None = opt.value("N", "Of the patches and of new weights."),
     device: str = opt.value("NAME", "cpu or cuda.", default="cpu"),
     resume: bool = opt.flag("--resume", "Go on from the checkpoint in DIR."),
+    score: bool = opt.flag(
+        "--score", "Then score the test split, and say if the result is better."
+    ),
     force: bool = opt.FORCE,
     as_json: bool = opt.AS_JSON,
 ) -> None:
@@ -54,13 +52,14 @@ def train(
     Examples:
       stokeslab train my-set -o run --steps 2000
       stokeslab train my-set -o run --task rgb
-      stokeslab train my-set -o run --resume
+      stokeslab train my-set -o run --resume --score
     """
     from ...training.plan import task_named
     from ...training.progress import WEIGHTS_NAME, require_extra
 
     require_extra()
     from ...export.sets import open_set
+    from ...training.held_out import samples_to_score, score_test_split
     from ...training.procedure import carry_out
     from ...training.run import TrainingRun
 
@@ -75,19 +74,30 @@ def train(
         run = TrainingRun.resumed(output, asked, device, named)
     else:
         run = TrainingRun.begun(output, asked, device, weights, from_scratch, force, named or "rig")
+    if score:  # an empty split is refused before the training, and not after it
+        samples_to_score(sets, run.task.name)
     with ProgressLine() as line:
         end = carry_out(run, sets, _Watcher(line, len(run.history)))
+        scoring = line.titled("Scoring")
+        tested = score_test_split(output, sets, end.task, weights, scoring) if score else None
     path, validations = output / WEIGHTS_NAME, dict(end.validations)
     scores = {end.baseline_name: end.baseline, "start": validations[0]}
     if end.task == "rgb":
         first_stage = [entry for entry in run.history if entry[0] <= run.plan.steps]
         scores["stage_1"] = validations[run.task.kept(first_stage)[0]]
     scores["network"] = validations[end.kept_step]
-    result = {"kind": "training", "task": end.task, "weights": str(path), "steps": run.step}
-    result |= {"kept_step": end.kept_step, "train": end.samples[0], "validation": end.samples[1]}
+    result: dict[str, Any] = {"kind": "training", "task": end.task, "weights": str(path)}
+    result |= {"steps": run.step, "kept_step": end.kept_step}
+    result |= {"train": end.samples[0], "validation": end.samples[1]}
     lines = ["On {validation} validation samples, after training on {train}:".format(**result)]
     lines += [f"  {name.replace('_', ' '):8} {_text(one)}" for name, one in scores.items()]
     lines.append(f"Saved the weights of step {end.kept_step} as {path}.")
+    if tested:
+        result["test"] = {"samples": tested.samples, "is_better": not tested.unbeaten}
+        result["test"] |= {"simulated": tested.simulated, **tested.scores}
+        lines.append(f"On {tested.samples} {'simulated ' * tested.simulated}test samples:")
+        lines += [f"  {n.replace('_', ' '):8} {_text(one)}" for n, one in tested.scores.items()]
+        lines.append(verdict_text(tested))
     if end.kept_step == 0:
         tell("Warning: No step did better than the starting weights, so those are kept.")
     elif end.task == "rgb" and scores["network"]["aolp_deg"] >= end.baseline["aolp_deg"]:
@@ -96,7 +106,7 @@ def train(
 
 
 def _text(figures: dict[str, float]) -> str:
-    return ", ".join(_FORMS[name].format(value) for name, value in figures.items())
+    return ", ".join(f"{MEASURE_WORDS[m][0]} {figure_text(m, one)}" for m, one in figures.items())
 
 
 class _Watcher:

@@ -71,7 +71,7 @@ def test_closing_asks_and_a_stopped_run_is_resumed_and_scored(operator, tmp_path
     page = train_page(operator)
     operator.wait(lambda: page.step.title == "Training is stopped")
     press(operator, "resume")
-    operator.wait(lambda: not page.step.running)
+    operator.qtbot.waitUntil(lambda: not page.step.running, timeout=300_000)  # imports are slow
     assert page.step.title == "The new weights beat the best constant answer"
     assert "accept" not in page.step.commands
     heading, new, constant = page.view.scores.rows

@@ -9,13 +9,22 @@ from typer.testing import CliRunner
 torch = pytest.importorskip("torch", reason="PyTorch comes with the extra 'train'")
 
 from stokeslab.app.cli.main import app
-from stokeslab.core import CancelledError, Maps, RigCalibration, RunControl, StackInfo, Views
-from stokeslab.export.sets import NewSample, write_set
+from stokeslab.core import (
+    CancelledError,
+    InputError,
+    Maps,
+    RigCalibration,
+    RunControl,
+    StackInfo,
+    Views,
+)
+from stokeslab.export.sets import NewSample, open_set, write_set
 from stokeslab.reconstruction import dolp_and_aolp, reconstruct
 from stokeslab.reconstruction.rig.geometry import RigGeometry, plucker_rays
 from stokeslab.reconstruction.rig.inputs import training_sample
 from stokeslab.reconstruction.rig.network.features import PLANES, FeaturePlanes
 from stokeslab.reconstruction.rig.network.inference import in_tiles, load_weights
+from stokeslab.training.held_out import adopt_weights, score_test_split
 from stokeslab.training.network.examples import example_of
 from stokeslab.training.network.loss import loss_of
 from stokeslab.training.network.model import Prediction
@@ -85,6 +94,24 @@ def test_a_tiny_network_learns_a_planted_fault_and_onnx_equals_pytorch(biased_se
     assert "other options" in train(*again, "--batch", 3, exit_code=1)["error"]
     (tmp_path / "checkpoint.pt").write_bytes(b"PK")
     assert "damaged" in train(*again, exit_code=1)["error"]
+
+
+def test_the_test_split_shows_which_weights_are_better(biased_set, tmp_path):
+    """Its one shot is the validation's again, so PyTorch's scores there are the reference."""
+    opened = open_set(biased_set)
+    arrays = [opened.read(sample) for sample in opened.samples]
+    splits = zip(["train"] * 3 + ["validation", "test"], [*arrays, arrays[-1]], strict=True)
+    shots = (NewSample(f"card-{n}", split, True, one) for n, (split, one) in enumerate(splits))
+    again = write_set(tmp_path / "set", shots).folder, "-o", tmp_path / "run", "--score"
+    assert "split 'test'" in train(biased_set, *again[1:], exit_code=1)["error"]
+    result = train(*again, "--steps", 12, "--patch", 64, "--batch", 2, "--flips", 0, "--rate", 3e-3)
+    for tested, validated in [("network", "network"), ("in_use", "start"), ("refined", "refined")]:
+        assert result["test"][tested] == pytest.approx(result[validated], abs=0.02)
+    assert result["test"]["is_better"]
+    own = adopt_weights(tmp_path / "run", tmp_path / "project")
+    assert score_test_split(tmp_path / "run", again[:1], "rig", own).unbeaten == ["in_use"]
+    with pytest.raises(InputError, match="not known to be better"):
+        adopt_weights(tmp_path / "run", tmp_path / "project")
 
 
 def test_fine_tuning_starts_from_the_shipped_weights(biased_set, tmp_path):
