@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import imagecodecs
 import numpy as np
 
 from .sweep_datasets import COLUMNS, FRAME_DTYPE
@@ -21,8 +22,12 @@ _ENTRY_DTYPES = {"frames": FRAME_DTYPE} | {
 
 
 def checksum(values: Any, start: int = 0) -> int:
+    """The same CRC-32 as zlib's, from libdeflate, which is several times as fast."""
     values = np.asarray(values)
-    return zlib.crc32(np.ascontiguousarray(values, values.dtype.newbyteorder("<")).data, start)
+    ordered = np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
+    if not ordered.size:
+        return start
+    return imagecodecs.deflate_crc32(ordered.reshape(-1).view(np.uint8).data, start)
 
 
 def frame_checksum(entries: Mapping[str, Any]) -> int:

@@ -122,13 +122,10 @@ def save_reconstruction(
     points: tuple[Path, Callable[["Maps"], object]] | None = None,
 ) -> Summary:
     """`points` is the name of a PLY file, and the function that saves it."""
-    from ...storage.maps_file import write_maps
-
     with ProgressLine() as progress:
         maps = work(on_progress=progress.titled("Reconstructing"))
         progress.show("Saving")
-        write_maps(outputs.path, maps, force)
-        outputs.save_extras(maps, None, force)
+        outputs.save(maps, None, force)
         if points:
             points[1](maps)
     summary = summarize_maps(outputs.path, maps.info, maps.stokes.shape[1:])

@@ -47,7 +47,6 @@ def stokes(
     from ...reconstruction.sweep.stack_fit import fit_stack
     from ...storage.calibration_file import load_calibration
     from ...storage.capture_reader import Capture
-    from ...storage.maps_file import write_maps
     from ...storage.stacks import capture_changes, is_own_file, open_stack
 
     outputs = MapsOutput(output, pictures, tiff)
@@ -70,8 +69,7 @@ def stokes(
         progress.show("Saving")
         if capture and choices and is_own_maps_path(capture, output):
             remember(capture, choices)
-        write_maps(output, maps, force)
-        outputs.save_extras(maps, capture, force)
+        outputs.save(maps, capture, force)
     summary = summarize_maps(output, maps.info, maps.stokes.shape[1:])
     print_result(*announce_maps(summary, maps.info, outputs.folders), as_json)
 

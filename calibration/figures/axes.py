@@ -13,7 +13,7 @@ from matplotlib.colors import ListedColormap, Normalize, PowerNorm, to_rgba
 from matplotlib.figure import Figure
 
 from ...core.measure import Measure
-from ...reconstruction.display.pictures import drawable
+from ...reconstruction.display.canvas import drawable
 from .parts import ROLE_COLOURS, CellMap, Graph, Ink, Swatches, Trace
 
 DPI = 96

@@ -9,7 +9,7 @@ from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.errors import InputError, StorageError
 from ...reconstruction.predictor.inference import Predictor
 from ...storage.files import PathLike, reporting_read_errors
-from ...storage.maps_file import read_maps_info, write_maps
+from ...storage.maps_file import read_maps_info
 from ...storage.outside.options import ReadOptions
 from ...storage.side_files import capture_of, suffix_of
 from ..processing.maps_output import MapsOutput
@@ -74,8 +74,7 @@ def predict_files(
                 raise
             problems[one.path] = str(error)
             continue
-        write_maps(files.path, maps, overwrite)
-        files.save_extras(maps, None, overwrite)
+        files.save(maps, None, overwrite)
         written.append(files.path)
         del colour, maps  # or two pictures would be in memory at once
     return PredictedFiles(written, problems)

@@ -1,5 +1,6 @@
 """A maps file and what is saved beside it."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,10 +9,11 @@ from ...core.maps import Maps
 from ...storage.additions import require_replaceable
 from ...storage.capture_reader import Capture
 from ...storage.files import remove_files, require_writable
+from ...storage.maps_file import write_maps
 from ...storage.outside.sources import IMAGE_SUFFIXES
 from ...storage.side_files import beside
 from ..folders import require_all_writable
-from .pictures import PICTURE_FILES, TIFF_FILES, save_pictures, save_tiffs
+from .pictures import PICTURE_FILES, TIFF_FILES, draw_pictures, save_tiffs, write_pictures
 
 EXTRA_FILES = {"pictures": PICTURE_FILES, "tiff": TIFF_FILES}
 
@@ -47,11 +49,26 @@ class MapsOutput:
         for kind, names in EXTRA_FILES.items():
             remove_files(*(beside(self.path, f"-{kind}") / name for name in names))
 
+    def save(self, maps: Maps, capture: Capture | None, overwrite: bool) -> None:
+        """Save the maps, and then their extras. The pictures are drawn meanwhile."""
+        with ThreadPoolExecutor(1, "stokeslab-pictures") as thread:
+            pictures = thread.submit(self._draw, maps, capture)
+            write_maps(self.path, maps, overwrite)
+        if overwrite:
+            self.remove_extras()
+        self._write_extras(maps, pictures.result())
+
     def save_extras(self, maps: Maps, capture: Capture | None, replaced: bool) -> None:
         """Save the pictures and TIFFs. If older maps were `replaced`, theirs do not stay."""
         if replaced:
             self.remove_extras()
+        self._write_extras(maps, self._draw(maps, capture))
+
+    def _draw(self, maps: Maps, capture: Capture | None) -> dict[str, bytes]:
+        return draw_pictures(maps, capture) if self.pictures else {}
+
+    def _write_extras(self, maps: Maps, pictures: dict[str, bytes]) -> None:
         if self.tiff:
             save_tiffs(maps, self.folders["tiff"])
         if self.pictures:
-            save_pictures(maps, self.folders["pictures"], capture)
+            write_pictures(pictures, self.folders["pictures"], overwrite=False)

@@ -1,15 +1,14 @@
 """Saving maps for people and for other programs: PNG pictures and float TIFF."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import tifffile
 
 from ...core.bayer import split_cells
 from ...core.maps import PLANE_NAMES, Maps
 from ...core.stack import StackInfo
+from ...core.threads import map_on_threads
 from ...reconstruction.demosaic import demosaic
 from ...reconstruction.display.layers import (
     LAYER_TITLES,
@@ -67,38 +66,49 @@ def save_pictures(
     maps: Maps, folder: PathLike, capture: Capture | None = None, overwrite: bool = False
 ) -> None:
     """Save a PNG with a legend for each map, and an overview; a `capture` adds its RGB frame."""
-    folder = Path(folder)
-    require_all_writable(folder, PICTURE_FILES, overwrite)
-    # Without their values, which would keep the shrunk maps in memory while drawing.
-    layers = {
-        layer.name: replace(layer, values=np.empty(0), levels=None)
-        for layer in _small_layers(maps, capture)
-    }
-    caption = caption_for(maps)
-    pictures = {name: picture_png([layers[name]], caption, PICTURE_SIDE_PX) for name in layers}
+    write_pictures(draw_pictures(maps, capture), Path(folder), overwrite)
+
+
+def draw_pictures(maps: Maps, capture: Capture | None) -> dict[str, bytes]:
+    """The content of each PNG file, by its name."""
+    small, caption = downscale(maps, 2 * PICTURE_SIDE_PX), caption_for(maps)
     lower = ("depth", "normals", "confidence") if maps.info.method else ("s1", "s2", "residual")
-    overview = [layers[name] for name in ("s0", "dolp", "aolp", *lower) if name in layers]
-    pictures["overview"] = picture_png(overview, caption, OVERVIEW_SIDE_PX)
-    for name, png in pictures.items():
-        write_file(folder / f"{name}.png", png, overwrite)
-    for name in {"rgb", "dolp_error", "aolp_error"} - set(pictures):
-        (folder / f"{name}.png").unlink(missing_ok=True)  # an earlier run's, of another scene
+    names = layer_names(small, derived=False)
+    overview = [name for name in ("s0", "dolp", "aolp", *lower) if name in names]
+
+    def draw_layer(name: str) -> Layer:
+        # Without its values, which may be a copy.
+        return replace(map_layer(small, name), values=np.empty(0), levels=None)
+
+    panels = dict(zip(overview, map_on_threads(draw_layer, overview), strict=True))
+
+    def draw(name: str) -> bytes | None:
+        if name == "overview":
+            return picture_png(list(panels.values()), caption, OVERVIEW_SIDE_PX)
+        if name == "rgb":
+            info = capture and with_rgb_examined(maps, capture).info
+            layer = capture and info and read_rgb_layer(capture, info, int(small is not maps))
+        else:
+            layer = panels.get(name) or draw_layer(name)
+        return picture_png([layer], caption, PICTURE_SIDE_PX) if layer else None
+
+    names = ["overview", "rgb", *names]  # the slowest first
+    drawn = zip(names, map_on_threads(draw, names), strict=True)
+    return {f"{name}.png": png for name, png in drawn if png}
 
 
-def _small_layers(maps: Maps, capture: Capture | None) -> Iterator[Layer]:
-    small = downscale(maps, 2 * PICTURE_SIDE_PX)
-    for name in layer_names(small, derived=False):
-        yield map_layer(small, name)
-    stride = int(small is not maps)
-    del small
-    if capture and (
-        layer := read_rgb_layer(capture, with_rgb_examined(maps, capture).info, stride)
-    ):
-        yield layer
+def write_pictures(pictures: dict[str, bytes], folder: Path, overwrite: bool) -> None:
+    """Write what `draw_pictures` gave, or nothing if one of the names is refused."""
+    require_all_writable(folder, PICTURE_FILES, overwrite)
+    map_on_threads(lambda name: write_file(folder / name, pictures[name], overwrite), [*pictures])
+    for name in {"rgb.png", "dolp_error.png", "aolp_error.png"} - set(pictures):
+        (folder / name).unlink(missing_ok=True)  # an earlier run's, of another scene
 
 
 def write_tiff(path: Path, values: np.ndarray, description: str, overwrite: bool) -> None:
     """Write (H, W) or (H, W, C) values as float32, unscaled."""
+    import tifffile  # here, since few commands need it
+
     is_colour = values.ndim == 3 and values.shape[2] == 3
     with atomic_output(path, overwrite) as temporary:
         tifffile.imwrite(

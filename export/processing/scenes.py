@@ -8,7 +8,6 @@ from ...core.control import NO_CONTROL, OnProgress, RunControl
 from ...core.errors import InputError
 from ...core.maps import Maps
 from ...reconstruction.sweep.stack_fit import fit_stack
-from ...storage.maps_file import write_maps
 from ...storage.outside.options import ReadOptions
 from ...storage.outside.preview import scenes_of
 from ...storage.stacks import open_stack
@@ -46,6 +45,5 @@ def fit_scenes(
         except InputError as error:
             yield scene, error
             continue
-        write_maps(place.path, maps, overwrite)
-        place.save_extras(maps, None, overwrite)
+        place.save(maps, None, overwrite)
         yield scene, maps

@@ -14,11 +14,25 @@ ColourRange = tuple[float, float]
 USUAL_DIMMING: ColourRange = (0.0, FULL_COLOUR_DOLP)
 CHECK_GREYS = (72, 136)
 CHECK_PX = 4
+_RED_TO_BLUE = "67001f b2182b d6604d f4a582 fddbc7 f7f7f7 d1e5f0 92c5de 4393c3 2166ac 053061"
+"""ColorBrewer's RdBu, by Cynthia Brewer."""
 
 
 @functools.cache
 def colour_table(name: str) -> np.ndarray:
-    """(256, 3) uint8 colours of a matplotlib colour map, or of `srgb` or the cyclic `aolp`."""
+    """(256, 3) uint8 colours of one of OpenCV's maps, `gray`, `srgb`, `RdBu` or the cyclic `aolp`.
+
+    A name that ends in `_r` gives them in reverse.
+    """
+    ramp = np.arange(256, dtype=np.uint8)[:, None]
+    if name.endswith("_r"):
+        return colour_table(name.removesuffix("_r"))[::-1].copy()
+    if name == "gray":
+        return np.repeat(ramp, 3, 1)
+    if name == "RdBu":
+        anchors = np.frombuffer(bytes.fromhex(_RED_TO_BLUE), np.uint8).reshape(-1, 3)
+        places = np.linspace(0, 255, len(anchors))
+        return np.hstack([np.interp(ramp, places, each) for each in anchors.T]).astype(np.uint8)
     if name == "srgb":
         return np.repeat(_srgb_table()[::16, None], 3, 1)
     if name == "aolp":
@@ -27,14 +41,13 @@ def colour_table(name: str) -> np.ndarray:
         lab = np.stack([np.full(256, 70.0), 58 * np.cos(hue), 58 * np.sin(hue)], -1)
         ring = cv2.cvtColor(lab[None].astype(np.float32), cv2.COLOR_Lab2RGB)[0]
         return np.round(255 * ring.clip(0, 1)).astype(np.uint8)
-    import matplotlib
-
-    return np.asarray(matplotlib.colormaps[name](np.arange(256), bytes=True))[:, :3].copy()
+    return cv2.applyColorMap(ramp, getattr(cv2, f"COLORMAP_{name.upper()}"))[:, 0, ::-1].copy()
 
 
 def colourise(values: np.ndarray, low: float, high: float, table: str) -> np.ndarray:
     """(H, W) values as (H, W, 3) uint8."""
-    index = ((values - low) * (256 / (high - low))).clip(0, 255).astype(np.uint8)
+    index = (values - low) * (256 / (high - low))
+    index = index.clip(0, 255, out=index).astype(np.uint8)
     return cv2.applyColorMap(index, colour_table(table)[:, None])
 
 
@@ -43,9 +56,9 @@ def checks(shape: tuple[int, ...]) -> np.ndarray:
 
     Every plain colour is a value in some layer, and hatching would pass for a direction.
     """
-    rows, columns = (np.arange(size) // CHECK_PX % 2 == 1 for size in shape[:2])
-    grey = np.where(rows[:, None] ^ columns, *np.array(CHECK_GREYS, np.uint8))
-    return cv2.merge([grey] * 3)
+    rows, columns = (np.arange(size) // CHECK_PX % 2 for size in shape[:2])
+    both_rows = np.array(CHECK_GREYS, np.uint8)[[1 - columns, columns]]
+    return np.repeat(both_rows[..., None], 3, -1)[rows]
 
 
 def aolp_brightness(dolp: np.ndarray, dimming: ColourRange = USUAL_DIMMING) -> np.ndarray:

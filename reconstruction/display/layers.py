@@ -109,7 +109,7 @@ class Layer:
         """The image at this width and height, with checks at the invalid pixels."""
         method = cv2.INTER_AREA if size[0] < self.image.shape[1] else cv2.INTER_NEAREST
         image = cv2.resize(self.image, size, interpolation=method)
-        if self.invalid is None:
+        if self.invalid is None or not self.invalid.any():
             return image
         share = cv2.resize(self.invalid.astype(np.float32), size, interpolation=method)
         return cv2.blendLinear(colours.checks(image.shape), image, share, 1 - share)

@@ -1,12 +1,11 @@
 """Layers as PNG pictures with legends."""
 
-import io
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .canvas import Canvas
 from .colours import (
     FULL_COLOUR_DOLP,
     aolp_brightness,
@@ -18,15 +17,15 @@ from .colours import (
 from .layers import VALID_GREY, Layer, Scale
 from .strokes import draw_strokes
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
 PANEL_INCHES = 5.0
 LEGEND_INCHES = 1.75
 MARGIN_INCHES = 0.15
 TITLE_INCHES = 0.4
 CAPTION_INCHES = 0.5
+BAR_INCHES = 0.2
+BALL_INCHES = 1.15
+LINE_INCHES = 0.011
+CAPTION_GREY = 77
 INVALID_MEANS = "clipped, too dark, hidden from a camera, or without such a value"
 
 
@@ -50,8 +49,6 @@ def normals_ball(size_px: int) -> np.ndarray:
 
 def picture_png(layers: Sequence[Layer], caption: str, panel_px: int) -> bytes:
     """The layers in a grid, each `panel_px` along its longer side, above a caption."""
-    from matplotlib.figure import Figure
-
     height_px, width_px = layers[0].image.shape[:2]
     inches_per_px = PANEL_INCHES / max(height_px, width_px)
     image_width, image_height = width_px * inches_per_px, height_px * inches_per_px
@@ -59,80 +56,95 @@ def picture_png(layers: Sequence[Layer], caption: str, panel_px: int) -> bytes:
     cell_width = MARGIN_INCHES + max(image_width, 2.5) + LEGEND_INCHES
     cell_height = TITLE_INCHES + body_height
     columns = min(len(layers), 3)
-    rows = math.ceil(len(layers) / columns)
-    size = (columns * cell_width, rows * cell_height + CAPTION_INCHES + MARGIN_INCHES)
-    dpi = panel_px / PANEL_INCHES
-    figure = Figure(figsize=size, dpi=dpi)
+    bottom = math.ceil(len(layers) / columns) * cell_height + CAPTION_INCHES
+    canvas = Canvas(columns * cell_width, bottom + MARGIN_INCHES, panel_px / PANEL_INCHES)
     for index, layer in enumerate(layers):
         left = MARGIN_INCHES + index % columns * cell_width
-        top = size[1] - index // columns * cell_height - TITLE_INCHES
+        top = index // columns * cell_height + TITLE_INCHES
         own_height, own_width = layer.image.shape[:2]
-        zoom = dpi * min(image_width / own_width, image_height / own_height)
+        zoom = min(image_width / own_width, image_height / own_height)
         pixels = layer.with_checks(
-            (max(round(own_width * zoom), 1), max(round(own_height * zoom), 1))
+            (canvas.to_px(own_width * zoom), canvas.to_px(own_height * zoom))
         )
         if layer.strokes is not None:
-            draw_strokes(pixels, layer.strokes * zoom)
-        figure.figimage(pixels, round(left * dpi), round(top * dpi) - len(pixels))
-        title = drawable(layer.title)
-        figure.text(left / size[0], (top + 0.1) / size[1], title, size=12, parse_math=False)
+            draw_strokes(pixels, layer.strokes * zoom * canvas.dpi)
+        canvas.paste(pixels, left, top)
+        canvas.write(layer.title, left, top - 0.1, 12)
         if layer.scale:
-            _draw_legend(figure, layer.scale, left + image_width, top, body_height)
+            _draw_legend(canvas, layer.scale, left + image_width, top, body_height)
     if any(layer.invalid is not None for layer in layers):
-        side_px, up = math.ceil(0.14 * dpi), MARGIN_INCHES + 0.18
-        figure.figimage(checks((side_px, 2 * side_px)), round(MARGIN_INCHES * dpi), round(up * dpi))
-        position = (MARGIN_INCHES + 0.35) / size[0], (up + 0.03) / size[1]
-        figure.text(*position, f"Invalid: {INVALID_MEANS}", size=8, color="0.3")
-    # Captions hold file names, which must not be read as mathematics.
-    position = (MARGIN_INCHES / size[0], MARGIN_INCHES / size[1])
-    figure.text(*position, drawable(caption), size=8, color="0.3", parse_math=False)
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=dpi, pil_kwargs={"compress_level": 1})
-    figure.clear()  # its images would otherwise wait for the garbage collector
-    return png.getvalue()
+        side_px = canvas.to_px(0.14)
+        canvas.paste(checks((side_px, 2 * side_px)), MARGIN_INCHES, bottom - 0.32)
+        note = f"Invalid: {INVALID_MEANS}"
+        canvas.write(note, MARGIN_INCHES + 0.35, bottom - 0.21, 8, grey=CAPTION_GREY)
+    canvas.write(caption, MARGIN_INCHES, bottom, 8, grey=CAPTION_GREY)
+    return canvas.png()
 
 
-def _draw_legend(figure: "Figure", scale: Scale, left: float, top: float, height: float) -> None:
-    def axes_at(indent: float, drop: float, width: float, tall: float) -> "Axes":
-        across, up = figure.get_size_inches()
-        return figure.add_axes(
-            ((left + indent) / across, (top - drop - tall) / up, width / across, tall / up)
-        )
-
+def _draw_legend(canvas: Canvas, scale: Scale, left: float, top: float, height: float) -> None:
+    radius = BALL_INCHES / 2
+    middle = left + 0.2 + radius
     if scale.kind == "wheel":
-        axes = axes_at(0.2, 0.3, 1.15, 1.15)
-        axes.imshow(aolp_wheel(256), extent=(-1, 1, -1, 1))
-        axes.set_axis_off()
+        canvas.paste(aolp_wheel(canvas.to_px(BALL_INCHES)), middle - radius, top + 0.3)
         for angle_deg in (0, 45, 90, 135):
-            x, y = 1.25 * np.cos(np.radians(angle_deg)), 1.2 * np.sin(np.radians(angle_deg))
-            axes.text(x, y, f"{angle_deg}°", size=9, ha="center", va="center")
-        note = "dim towards DoLP {:.3g},\nfull from {:.3g}".format(*scale.dimming)
-        axes.text(0.1, -1.15, note, size=8, ha="center", va="top")
-        return
-    if scale.kind == "normals":
-        axes = axes_at(0.2, 0.1, 1.15, 1.15)
-        axes.imshow(normals_ball(256), extent=(-1, 1, -1, 1))
-        axes.set_axis_off()
-        axes.text(0, -1.15, "as a ball shows", size=8, ha="center", va="top")
-        return
-    if scale.kind == "mask":
-        axes = axes_at(0.15, 0, 0.2, 0.2)
-        axes.imshow([[VALID_GREY]], cmap="gray", vmin=0, vmax=255, aspect="auto")
-        axes.set_yticks([0], ["valid"])
+            x = middle + 1.25 * radius * math.cos(math.radians(angle_deg))
+            y = top + 0.3 + radius - 1.2 * radius * math.sin(math.radians(angle_deg))
+            canvas.write(f"{angle_deg}°", x, y, 9, "mm")
+        dim, full = scale.dimming
+        canvas.write(f"dim towards DoLP {dim:.3g},", middle + 0.06, top + 1.65, 8, "ms")
+        canvas.write(f"full from {full:.3g}", middle + 0.06, top + 1.79, 8, "ms")
+    elif scale.kind == "normals":
+        canvas.paste(normals_ball(canvas.to_px(BALL_INCHES)), middle - radius, top + 0.1)
+        canvas.write("as a ball shows", middle, top + 1.45, 8, "ms")
+    elif scale.kind == "mask":
+        grey = np.full((1, 3), VALID_GREY, np.uint8)
+        _draw_bar(canvas, grey, {0.5: "valid"}, left + 0.15, top, BAR_INCHES)
     else:
-        axes = axes_at(0.15, 0, 0.2, height)
-        bar = colour_table(scale.table)[:, None]
-        axes.imshow(bar, aspect="auto", origin="lower", extent=(0, 1, scale.low, scale.high))
-        axes.set_ylabel(f"{scale.label}; {scale.note}".strip("; "), size=9)
-    axes.set_xticks([])
-    axes.yaxis.tick_right()
-    axes.yaxis.set_label_position("right")
-    axes.tick_params(labelsize=9)
+        ticks = bar_ticks(scale.low, scale.high, most=min(round(height / 0.45), 9))
+        right = _draw_bar(canvas, colour_table(scale.table), ticks, left + 0.15, top, height)
+        label = f"{scale.label}; {scale.note}".strip("; ")
+        canvas.write(label, right + 0.13, top + height / 2, 9, "mm", upwards=True)
 
 
-def drawable(text: str) -> str:
-    """The text, with ? for each letter that the font lacks."""
-    from matplotlib.font_manager import FontProperties, findfont, get_font
+def _draw_bar(
+    canvas: Canvas,
+    table: np.ndarray,
+    ticks: dict[float, str],
+    left: float,
+    top: float,
+    height: float,
+) -> float:
+    """Draw (n, 3) colours upwards in a frame, and return the right edge of the ticks' labels."""
+    rows, line_px = canvas.to_px(height), canvas.to_px(LINE_INCHES)
+    entries = ((np.arange(rows)[::-1] + 0.5) * len(table) / rows).astype(int)
+    bar = np.repeat(table[entries, None], canvas.to_px(BAR_INCHES), 1)
+    bar[:line_px] = bar[-line_px:] = bar[:, :line_px] = bar[:, -line_px:] = 0
+    canvas.paste(bar, left, top)
+    edge, widest = left + BAR_INCHES, 0.0
+    for share, label in ticks.items():
+        y = top + (1 - share) * (height - line_px / canvas.dpi)
+        canvas.fill(edge, y, 0.05, LINE_INCHES)
+        widest = max(widest, canvas.write(label, edge + 0.1, y, 9, "lm"))
+    return edge + 0.1 + widest
 
-    known = get_font(findfont(FontProperties())).get_charmap()
-    return "".join(letter if ord(letter) in known else "?" for letter in text)
+
+def bar_ticks(low: float, high: float, most: int) -> dict[float, str]:
+    """Round values in at `most` so many steps, each under its share of the way from low to high.
+
+    >>> bar_ticks(-0.25, 0.25, 4)
+    {0.1: '−0.2', 0.5: '0.0', 0.9: '0.2'}
+    """
+    span = high - low
+    if not 0 < span < math.inf:
+        return {0.5: f"{low:g}"}
+    power = math.floor(math.log10(span / most))
+    factor = next(each for each in (1, 2, 2.5, 5, 10) if each * 10**power * most >= span)
+    step, last_digit = factor * 10**power, power + {2.5: -1, 10: 1}.get(factor, 0)
+    first_digit = math.floor(math.log10(max(abs(low), abs(high))))
+    is_plain = last_digit >= -6 and first_digit < 6
+    style = f".{max(-last_digit, 0)}f" if is_plain else f".{max(first_digit - last_digit, 0)}e"
+    counts = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
+    return {
+        round((count * step - low) / span, 9): format(count * step, style).replace("-", "−")
+        for count in counts
+    }
