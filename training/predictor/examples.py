@@ -42,7 +42,7 @@ def square_truths(
 
 
 @dataclass(frozen=True)
-class Pair:
+class TrainingPair:
     home: TrainingSet
     sample: Sample
     gains: np.ndarray
@@ -57,7 +57,7 @@ class Pair:
 class PairExamples:
     def __init__(self, folder: Path, plan: PredictorPlan, backbone: Backbone) -> None:
         self._folder, self._plan, self._backbone = folder, plan, backbone
-        self.pairs: list[Pair] = []
+        self.pairs: list[TrainingPair] = []
         frozen = (one for one in backbone.parameters() if not one.requires_grad)
         sums = [zlib.crc32(one.detach().cpu().contiguous().numpy().data) for one in frozen]
         self._made_with = stages.INPUTS_VERSION, plan.size_px, sums
@@ -93,7 +93,7 @@ class PairExamples:
             raise InputError("The truth of no sample holds anywhere.", "Export other sweeps.")
         return self
 
-    def encoded(self, pair: Pair, pose: int) -> list[np.ndarray]:
+    def encoded(self, pair: TrainingPair, pose: int) -> list[np.ndarray]:
         """For each square of a pose: its truth, and then what the backbone made of it."""
         path = self._path(pair, pose)
         try:
@@ -114,7 +114,7 @@ class PairExamples:
             return
         sums = [zlib.crc32(np.ascontiguousarray(arrays[name]).data) for name in SWEEP_ARRAYS]
         key = f"{zlib.crc32(str((self._made_with, sums)).encode()):08x}{sums[0]:08x}"
-        pair = Pair(home, sample, stages.gains_of(colour), key, poses)
+        pair = TrainingPair(home, sample, stages.gains_of(colour), key, poses)
         for pose in poses:
             if not self._path(pair, pose).exists():
                 self._encode(
@@ -123,7 +123,7 @@ class PairExamples:
         self.pairs.append(pair)
 
     @torch.no_grad()
-    def _encode(self, pair: Pair, pose: int, arrays: Arrays, files_to_come: int) -> None:
+    def _encode(self, pair: TrainingPair, pose: int, arrays: Arrays, files_to_come: int) -> None:
         side_px, backbone = self._plan.size_px, self._backbone
         light = stages.working_light(arrays["rgb"], pair.gains, side_px)
         squares = np.stack([light[square] for square in stages.squares_of(light.shape, side_px)])
@@ -138,5 +138,5 @@ class PairExamples:
             for part in (len(parts), *parts):
                 np.save(file, part)
 
-    def _path(self, pair: Pair, pose: int) -> Path:
+    def _path(self, pair: TrainingPair, pose: int) -> Path:
         return self._folder / f"{pair.key}-{pose}.npy"
