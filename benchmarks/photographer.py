@@ -26,6 +26,8 @@ MANUAL = {
     "viewer": "dark",
     "compare": "light",
     "rig": "dark",
+    "tutorial-viewer": "dark",
+    "tutorial-library": "light",
 }
 EVERYTHING = Path(sys.argv[1]) if len(sys.argv) > 1 else None
 

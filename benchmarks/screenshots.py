@@ -35,7 +35,7 @@ def first_start(window: MainWindow, home: Path) -> None:
         window.launcher.switch_project(home / name)
         run_until(lambda name=name: window.status.project_name.text() == name)
     shoot(window, "checklist")
-    for page in ("first-start", "keys"):
+    for page in ("tutorial", "keys"):
         reader = window.manual.open_link(f"{page}.md")
         shoot(window, f"manual-{page}", reader)
     window.manual.close()

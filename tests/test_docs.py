@@ -33,8 +33,8 @@ WITH_EXAMPLES = [
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SCRIPTS = ("errors-and-shape.md", "python-api.md", "formats.md")
-"""Run here, in this order. tests/cli/test_export.py runs those of datasets.md, and
-tests/cli/test_plug_ins.py that of plug-ins.md."""
+"""Run here, in this order. tests/cli/test_export.py runs those of datasets.md and
+tutorial.md, and tests/cli/test_plug_ins.py that of plug-ins.md."""
 OTHER_FLAGS = {"--help", "--inexact"}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -57,7 +57,7 @@ def test_python_examples(tmp_path, monkeypatch):
         exec(block, names)
     assert len(names["angles_deg"]) == len(names["frames"]) == 36
     with_python = {page.name for page in PAGES if "```python" in page.read_text("utf-8")}
-    assert with_python == {*SCRIPTS, "datasets.md", "plug-ins.md"}
+    assert with_python == {*SCRIPTS, "datasets.md", "tutorial.md", "plug-ins.md"}
 
 
 def test_the_settings_example_shows_the_defaults(tmp_path):

@@ -32,6 +32,7 @@ export: Processing Study archive_project maps_for reconstruct_shot run_batch run
 export.sets: Exported Manifest NewSample PolarizationDataset Recipe SPLITS Sample Source TrainingSet
     Truth export_set is_set open_set write_set SetPlan plan_set
 export.audit: Audit Pair audit_set save_audit
+export.prediction: PredictedFiles Predictor predict_files
 export.evaluation: Evaluation Reading evaluate save_evaluation
 """
 COMMANDS = """
@@ -101,11 +102,9 @@ def listed(text):
 
 
 def test_the_public_names_are_these_and_the_manual_lists_them():
-    page = (Path(__file__).parents[1] / "docs" / "python-api.md").read_text("utf-8")
-    in_manual, package = {}, None
-    for first, _, last in re.findall(r"^\|(.*)\|(.*)\|(.*`.*)\|$", page, re.MULTILINE):
-        package = first.strip(" `") or package
-        in_manual.setdefault(package, set()).update(re.findall(r"`(\w+)`", last))
+    page = (Path(__file__).parents[1] / "docs" / "api-reference.md").read_text("utf-8")
+    parts = page.split("\n## stokeslab.")[1:]
+    in_manual = {part.split()[0]: set(re.findall(r"(?m)^### (\w+)", part)) for part in parts}
     assert in_manual == listed(NAMES)
     for package, names in listed(NAMES).items():
         module = importlib.import_module(f"stokeslab.{package}")

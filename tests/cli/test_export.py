@@ -49,9 +49,12 @@ def test_bad_options_are_named_and_nothing_is_written(run, project):
 
 
 def test_the_manuals_example_feeds_pytorchs_loader(run, project):
-    page = (Path(__file__).parents[2] / "docs" / "datasets.md").read_text("utf-8")
-    ours, loop = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    docs = Path(__file__).parents[2] / "docs"
+    pages = "".join((docs / name).read_text("utf-8") for name in ("datasets.md", "tutorial.md"))
+    ours, loop, tutorials = re.findall(r"```python\n(.*?)```", pages, re.DOTALL)
     exec(ours, names := {})
+    exec(tutorials, names)
+    assert names["sample"].keys() >= {"rgb", "target", "mask"}
     pytest.importorskip("torch")
     exec(loop, names)
     count = len(names["data"])

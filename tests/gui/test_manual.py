@@ -67,5 +67,5 @@ def test_f1_opens_the_screens_page_and_links_search_and_back_work(operator):
     dialog = operator.dialog()
     operator.wait(dialog.isActiveWindow)
     operator.key(Qt.Key.Key_F1)
-    assert dialog.findChild(ManualReader).link == "first-start.md#projects"
+    assert dialog.findChild(ManualReader).link == "operator-guide.md#projects"
     dialog.reject()

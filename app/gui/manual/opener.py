@@ -12,7 +12,7 @@ from .pages import KEYS_PAGE, read_pages
 from .reader import ManualReader
 
 TOPICS = {
-    "Welcome": "first-start.md",
+    "Welcome": "operator-guide.md#first-start",
     "Sweep": "operator-guide.md#a-scene",
     "Sweep connect": "hardware.md#the-sweep-bench",
     "Sweep review": "verdict.md#findings",
@@ -23,9 +23,9 @@ TOPICS = {
     "Viewer": "viewer.md",
     "Train": "training.md#in-the-window",
     "trouble": "operator-guide.md#when-something-goes-wrong",
-    "New project": "first-start.md#projects",
-    "Project settings": "first-start.md#settings",
-    "The camera's region": "framing.md#the-region",
+    "New project": "operator-guide.md#projects",
+    "Project settings": "operator-guide.md#settings",
+    "The camera's region": "operator-guide.md#the-region",
     "Make a shot list": "campaigns.md#the-shot-list",
     "Shot list": "campaigns.md#the-shot-list",
     "Export a training set": "datasets.md",

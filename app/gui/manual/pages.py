@@ -10,13 +10,12 @@ FOLDER = Path(__file__).parents[3] / "docs"
 """Beside `app`, in a checkout and in an installed wheel alike."""
 KEYS_PAGE = "keys.md"
 AT_THE_BENCH = (
-    "first-start.md",
+    "tutorial.md",
     "operator-guide.md",
     "viewer.md",
     KEYS_PAGE,
     "hardware.md",
     "calibration.md",
-    "framing.md",
     "campaigns.md",
     "verdict.md",
     "troubleshooting.md",
