@@ -10,6 +10,8 @@ import numba
 import numba.core.config
 import platformdirs
 
+from .kernel_loading import KernelCache
+
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 _numba_config: Any = numba.core.config
 
@@ -23,7 +25,10 @@ def kernel(**options: Any) -> Callable[[Loop], Loop]:
         chosen = _numba_config.CACHE_DIR
         _numba_config.CACHE_DIR = folder = chosen or _cache_folder()
         try:
-            return cast(Loop, numba.njit(nogil=True, cache=bool(folder), **options)(loop))
+            compiled: Any = numba.njit(nogil=True, **options)(loop)
+            if folder:
+                compiled._cache = KernelCache(loop)
+            return cast(Loop, compiled)
         finally:
             _numba_config.CACHE_DIR = chosen
 

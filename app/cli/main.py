@@ -1,5 +1,7 @@
 """The list of commands."""
 
+import atexit
+import gc
 import json
 import sys
 from pathlib import Path
@@ -31,6 +33,8 @@ from .terminal import add_commands
 from .train import train
 from .verify import verify
 from .window import window
+
+COLLECT_AFTER_OBJECTS = 25_000
 
 
 class _Commands(TyperGroup):
@@ -93,6 +97,9 @@ def with_default_command(words: list[str]) -> list[str]:
 
 
 def main() -> None:
+    # Searching the libraries' objects for garbage took 0.2 s of importing, and 0.4 s at the exit.
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         # A Windows pipe or an old console cannot encode every file name, nor a degree sign.
         if reconfigure := getattr(stream, "reconfigure", None):

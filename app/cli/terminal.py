@@ -10,12 +10,15 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 from typer.core import TyperCommand
 
 from ..wording import reworded
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 log = logging.getLogger(__name__)
 INTERRUPTED = 130
@@ -154,33 +157,37 @@ def reporting_failures(as_json: bool = False, is_work: bool = True) -> Iterator[
     raise typer.Exit(INTERRUPTED if stopped else 1)
 
 
+def _live_bar() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[detail]}", markup=False),
+        console=Console(stderr=True, markup=False, highlight=False),
+        transient=True,
+        redirect_stdout=False,
+    )
+    bar.add_task("", total=None, detail="")
+    return bar
+
+
 class ProgressLine:
     """A live bar on a terminal; in a pipe or a log, a line for each phase and each tenth."""
 
     def __init__(self) -> None:
-        from rich.console import Console
-        from rich.progress import BarColumn, Progress, TextColumn
-
-        self._bar = Progress(
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            TextColumn("{task.fields[detail]}", markup=False),
-            console=Console(stderr=True, markup=False, highlight=False),
-            transient=True,
-            redirect_stdout=False,
-            disable=not sys.stderr.isatty(),
-        )
-        self._task = self._bar.add_task("", total=None, detail="")
+        self._bar = _live_bar() if sys.stderr.isatty() else None
         self._printed: tuple[str, int] | None = None
 
     def show(self, title: str, done: int = 0, total: int = 0, detail: str = "") -> None:
         detail = f"{done}/{total}  {detail}".strip() if total else detail
-        self._bar.start()
-        self._bar.update(
-            self._task, description=title, completed=done, total=total or 1, detail=detail
-        )
         step = title, 10 * done // max(total, 1)
-        if self._bar.disable and step != self._printed:
+        if bar := self._bar:
+            bar.start()
+            task = bar.task_ids[0]
+            bar.update(task, description=title, completed=done, total=total or 1, detail=detail)
+        elif step != self._printed:
             self._printed = step
             tell(f"{title}  {detail}".strip())
 
@@ -189,7 +196,7 @@ class ProgressLine:
         return functools.partial(self.show, title)
 
     def clear(self) -> None:
-        if not self._bar.disable:
+        if self._bar:
             self._bar.stop()
 
     def __enter__(self) -> "ProgressLine":

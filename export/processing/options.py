@@ -9,7 +9,6 @@ from ...core.calibration import Calibration
 from ...core.errors import InputError
 from ...core.rig import Method
 from ...core.stack import StackInfo
-from ...reconstruction.rig.network.inference import load_weights
 from ...storage.calibration_file import load_calibration
 from ...storage.files import PathLike
 from ...storage.recovered_choices import same_angles
@@ -60,7 +59,11 @@ class Processing:
             raise InputError(f"'{method}' is not a method.", "Use prior, refined or network.")
         if weights is not None and named not in ([], ["network"]):
             raise InputError(f"The method {method} uses no weights.", "Leave out one or the other.")
-        path = None if weights is None else load_weights(weights).path.absolute()
+        path = None
+        if weights is not None:  # imported here, since a sweep needs none of the rig's kernels
+            from ...reconstruction.rig.network.inference import load_weights
+
+            path = load_weights(weights).path.absolute()
         return cls(loaded, correct, named[0] if named else None, path, as_taken)
 
     def calibration_of(self, kind: type[KindT]) -> KindT | None:

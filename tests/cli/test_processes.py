@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from helpers import LANDING_DEG
 
+from stokeslab.storage import read_maps
+
 COMMAND = (sys.executable, "-m", "stokeslab.app.cli")
 SWEEP = ("sweep", "-o", "a.h5", "--no-pictures")
 
@@ -62,10 +64,23 @@ def test_ctrl_c_keeps_the_frames_and_says_how_to_go_on(run):
     "imports, unwanted",
     [
         ("app.cli", "numpy pydantic PySide6"),
-        ("acquisition, stokeslab.export", "PySide6 ids_peak matplotlib torch"),
+        ("acquisition export", "PySide6 ids_peak matplotlib torch"),
+        ("storage.capture_reader", "numba cv2 tifffile"),
     ],
 )
 def test_heavy_packages_load_only_when_needed(tmp_path, imports, unwanted):
-    code = f"import sys, stokeslab.{imports}; print(*sys.modules)"
+    code = "".join(f"from stokeslab.{name} import *; " for name in imports.split())
+    code += "import sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).split()
     assert not set(loaded) & set(unwanted.split())
+
+
+def test_a_refit_with_stored_kernels_starts_no_compiler_and_no_plotting(run):
+    run("sweep", "--simulate", "--size", 64, "--angles", 12, "-o", "a.h5", "--no-pictures")
+    run("stokes", "a.h5", "-o", "compiled.h5")
+    words = ["-X", "importtime", "-m", "stokeslab.app.cli", "stokes", "a.h5", "-o", "b.h5"]
+    done = subprocess.run([sys.executable, *words], capture_output=True, text=True, check=True)
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "numba" in loaded
+    assert not loaded & {"numba.np.linalg", "scipy.linalg", "scipy.special", "matplotlib", "rich"}
+    assert np.array_equal(read_maps("b.h5").stokes, read_maps("compiled.h5").stokes)

@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
-from scipy import special
 
 from ....core.findings import Box
 from .curves import DOWN, GAIN, KINDS, OFFSET, RIGHT, TURN, box_of
 from .fault_limits import FaultLimits
 from .local import LocalChange
+from .statistics import chi2_by_chance
 from .whole_frame import WholeFrameFaults
 
 Cause = Literal["lamp", "motion", "slip", "bend", "black"]
@@ -67,7 +67,7 @@ def _changes(whole: WholeFrameFaults) -> dict[Cause, np.ndarray]:
 def explain(whole: WholeFrameFaults, local: LocalChange | None, limits: FaultLimits) -> Explanation:
     curves, impossible = whole.curves, _impossible(whole)
     left = np.square(whole.remainder).sum(0) / curves.level
-    typical = float(np.median(left) / special.chdtri(curves.spare, 0.5))
+    typical = float(np.median(left) / chi2_by_chance(curves.spare, 0.5))
     noise = min(limits.sensor_variance_per_dn / curves.values_per_cell, typical)
 
     def false_dolp(energies: np.ndarray, quantile: float) -> float:

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import special
 
 from ....core.findings import Box
 from .curves import CORRELATED_CELLS, CellCurves, box_of, gaussian_windows
 from .fault_limits import FaultLimits
+from .statistics import chi2_by_chance, share_by_chance
 from .whole_frame import MIN_SPARE_TO_TELL, WholeFrameFaults
 
 WINDOWS_CELLS = (1.5, 4.0)
@@ -50,9 +50,10 @@ def _subtle_changes(curves: CellCurves, whole: WholeFrameFaults, limits: FaultLi
     # A model of the whole frame leaves a share of its fault behind in any one place.
     allowed = curves.image(removed) * (0.1 + 3 / np.sqrt(count)) ** 2
     slow, steps = _time_patterns(curves)
-    slow_share = 1 - special.betaincinv((spare - SLOW_TERMS) / 2, SLOW_TERMS / 2, FALSE_ALARM)
-    step_share = 1 - special.betaincinv((spare - 1) / 2, 1 / 2, FALSE_ALARM / 10)
-    slow_chi2, step_chi2 = special.chdtri([SLOW_TERMS, 1], [FALSE_ALARM, FALSE_ALARM / 10])
+    slow_share = share_by_chance(SLOW_TERMS, spare, FALSE_ALARM)
+    step_share = share_by_chance(1, spare, FALSE_ALARM / 10)
+    slow_chi2 = chi2_by_chance(SLOW_TERMS, FALSE_ALARM)
+    step_chi2 = chi2_by_chance(1, FALSE_ALARM / 10)
     noise = CORRELATED_CELLS * curves.noise_variance(whole.remainder) / curves.level
     gain, right, down = curves.responses[:3].mean(1) / np.sqrt(1.1 * curves.level)
     root_two = np.sqrt(2, dtype="f4")
@@ -85,7 +86,7 @@ def _gross_changes(curves: CellCurves, whole: WholeFrameFaults) -> np.ndarray:
     removed_dn = np.sqrt(np.square(whole.by_faults).sum(0) / curves.spare)
     nearby_dn = cv2.dilate(curves.image(removed_dn), np.ones((5, 5), np.uint8))[curves.used]
     noise_dn = np.sqrt(curves.noise_variance(whole.remainder))
-    by_chance = np.sqrt(special.chdtri(curves.spare, FALSE_ALARM) / curves.spare)
+    by_chance = np.sqrt(chi2_by_chance(curves.spare, FALSE_ALARM) / curves.spare)
     least_dn = np.maximum(NOISE_MARGIN * by_chance * noise_dn, GROSS_SHARE * curves.level)
     return curves.image((misfit_dn > least_dn + 2 * nearby_dn) * 2 * misfit_dn / curves.level)
 

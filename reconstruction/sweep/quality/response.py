@@ -7,7 +7,6 @@ shows only in the noise, which grows with the light and not with the pedestal.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special
 
 from ....core import remedies
 from ....core.findings import Finding
@@ -19,6 +18,7 @@ from .curves import CellCurves
 from .fault_limits import two_digits
 from .measurements import Measurements
 from .sensor_noise import ROUNDING_VARIANCE
+from .statistics import chi2_by_chance, least_nonnegative_misfit
 
 GAMMAS = np.geomspace(0.3, 3.6, 28)
 SLIGHT_GAMMAS = 0.75, 1.35
@@ -47,12 +47,12 @@ class NoiseCurve(NamedTuple):
         """The χ² of read noise, shot noise and noise in the gain, above this pedestal."""
         light = np.maximum(self.levels_dn - pedestal_dn, 0) / self.levels_dn[-1]
         terms = light[:, None] ** np.arange(3) / (self.variances * self.errors)[:, None]
-        return optimize.nnls(terms / terms.max(), 1 / self.errors)[1] ** 2
+        return least_nonnegative_misfit(terms / terms.max(), 1 / self.errors)
 
 
 def _typical(variances: np.ndarray, spare: int) -> float:
     """Their mean, with those of edges held down. Among few whole counts, a median is too coarse."""
-    times, mean = special.chdtri(spare, 0.02) / spare, variances.mean()
+    times, mean = chi2_by_chance(spare, 0.02) / spare, variances.mean()
     for _ in range(5):
         mean = np.minimum(variances, times * mean).mean()
     return float(mean)

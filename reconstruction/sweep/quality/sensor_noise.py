@@ -6,11 +6,11 @@ Neighbouring pixels share a fault and not their noise, so a contrast between the
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ....core.frames import clip_level_dn, dark_level_dn
 from ...polarization import design_matrix
 from .binned_stack import BinnedStack
+from .statistics import chi2_by_chance
 
 MIN_SAMPLES = 16
 ROUNDING_VARIANCE = 1 / 12
@@ -33,7 +33,7 @@ def measure_sensor_noise(binned: BinnedStack, black_dn: float, white_dn: float) 
         return unknown
     curves = np.stack([quads[0], (quads[0] - quads[1] - quads[2] + quads[3]) / 2])
     residuals = curves - design @ (np.linalg.pinv(design) @ curves)
-    variances = np.square(residuals).sum(1) / special.chdtri(spare, 0.5)
+    variances = np.square(residuals).sum(1) / chi2_by_chance(spare, 0.5)
     variances = np.maximum(variances, ROUNDING_VARIANCE * binned.whole_numbers)
     misfit, noise = np.median(variances / (quads.mean((0, 1)) - black_dn), 1).tolist()
     return SensorNoise(noise, min(noise / misfit, 1) ** 0.5) if misfit else unknown

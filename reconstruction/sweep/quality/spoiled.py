@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from ....core.angles import count_orientations
 from ....core.dark_frames import is_dark_frame
@@ -12,6 +11,7 @@ from ...polarization import design_matrix
 from .binned_stack import MIN_FRAMES, BinnedStack
 from .curves import CORRELATED_CELLS, CellCurves, box_of
 from .fault_limits import FaultLimits
+from .statistics import running_median
 
 MAX_SHARE = 0.3
 LOCAL_FACTOR = 3.5
@@ -75,7 +75,7 @@ def _outliers(curves: CellCurves) -> np.ndarray:
 
     # A flash or a knock changes a whole frame, but not its neighbours in time.
     strengths = np.sqrt(np.square(curves.responses * weights).sum(2).T / CORRELATED_CELLS)
-    spikes = (amounts - ndimage.median_filter(amounts, (7, 1), mode="mirror")) * strengths
+    spikes = (amounts - running_median(amounts, 3)) * strengths
     usual = np.median(np.abs(np.diff(amounts, axis=0)) * strengths[1:], 0)
     ends = np.abs(np.diff(amounts, axis=0))[[1, 1, -2, -2]] * strengths[[0, 1, -2, -1]]
     allowed = np.tile(SPIKE_SIGMAS * (1 + 8 / curves.spare) * np.maximum(usual, 1), (len(worst), 1))
