@@ -26,6 +26,7 @@ from stokeslab.storage.review import Review
 
 CAPTURES = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
 TARGET_S = 2.0
+ALL_S = 10.0
 GESTURE_MS = 200
 BULK = 100
 
@@ -121,16 +122,18 @@ with tempfile.TemporaryDirectory() as scratch, fresh_window((1600, 950)) as (win
     large, empty = Path(scratch, "large"), Project.open(Path(scratch, "empty")).folder
     planted = fill(large, Path(scratch, "originals"))
     window.show_page(window.library)
-    first_cpu_s = time.process_time()
     wall_s, cpu_s, cards = open_library(large)
-    run_until(lambda: not window.session.unread, 3600)
-    figure = (
-        f"{cards} cards after {wall_s:.2f} s ({cpu_s:.2f} s of the processor), "
-        f"and all after {time.process_time() - first_cpu_s:.0f} s of the processor"
-    )
+    start_s = time.perf_counter() - wall_s
+    figure = f"{cards} cards after {wall_s:.2f} s ({cpu_s:.2f} s of the processor)"
     report(
         f"The first opening of {CAPTURES:,} captures", figure, "usable in 2 s", wall_s < TARGET_S
     )
+    run_until(lambda: not window.session.unread, 3600)
+    window.repaint()
+    all_s, cards = time.perf_counter() - start_s, len(window.library.model.cards)
+    is_right = cards == CAPTURES and window.session.counts() == planted
+    figure = f"{cards:,} cards after {all_s:.1f} s"
+    report("Its end", figure, "all, rightly counted, in 10 s", is_right and all_s < ALL_S)
     wall_s, cpu_s, cards = open_library(large)
     is_right = cards == CAPTURES and window.session.counts() == planted
     figure = f"{cards:,} cards after {wall_s:.2f} s ({cpu_s:.2f} s of the processor)"

@@ -54,7 +54,8 @@ class Capture:
             self._rgb_path = self.path if file["rgb/done"][0] else None
             self.ending: Ending = file["ending"][()].decode()
             self.ending_detail: str = file["ending_detail"][()].decode(errors="ignore")
-            self.log: list[str] = [line.decode(errors="ignore") for line in file["log"][:] if line]
+            lines = file["log"][:].tolist()
+            self.log: list[str] = [line.decode(errors="ignore") for line in lines if line]
         self._made_from: dict[str, str] = {}
         self._tables: dict[Group, FrameTable] = {}
         self._checked: set[tuple[Group, int]] = set()

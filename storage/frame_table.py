@@ -22,7 +22,9 @@ def title_of(group: Group, slot: int) -> str:
 
 def lost_slots(file: Any, group: Group) -> list[int]:
     """The frames whose `done` flag has changed."""
-    # Read first, since a sweep may be running: once it is completed, all its flags are set.
+    if (file[column_path(group, "done")][:] == 1).all():
+        return []
+    # The flags are read again after this, since a sweep may be running: it sets them all first.
     completed = "ending" in file and file["ending"][()] == b"completed"
     flags = file[column_path(group, "done")][:]
     lost = flags > 1

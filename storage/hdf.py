@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -11,16 +12,18 @@ import h5py
 import numpy as np
 
 from ..core import remedies
+from ..core.calibration import RigCalibration
 from ..core.capture import ShotHeader, SweepHeader
 from ..core.errors import DamagedError, InputError, NewerFormatError, UnreadableError
 from ..core.findings import Finding
-from ..core.formats import VERSION_KEY
+from ..core.formats import VERSION_KEY, Format
 from ..core.maps import CONVENTIONS
 from ..core.model import Model, plain_values
 from ..core.stack import StackInfo
 from ..core.wording import first_few
 from .checksums import CHECKSUM, checksum, checksum_of_attributes
 from .files import PathLike, atomic_output, syncing_meanwhile
+from .hdf_items import Attributes, WholeDataset
 from .hdf_stream import HdfStream
 from .placeholders import Offload, fingerprint, out_of_reach, places_of, read_note
 from .records import reporting_unreadable
@@ -76,27 +79,23 @@ class ForeignFileError(InputError):
     """An HDF5 file that bears no sign of being ours."""
 
 
-class _Attributes(h5py.AttributeManager):
-    def __getitem__(self, name: str) -> Any:
-        # HDF5 crashes on a type of variable length that is neither a sequence (0) nor text (1).
-        datatype = self.get_id(name).get_type()
-        if datatype.get_class() == h5py.h5t.VLEN and datatype.encode()[3] & 0x0F > 1:
-            raise ValueError(f"its attribute '{name}' has no type")
-        return super().__getitem__(name)
-
-
 class _OpenFile(h5py.File):
     def __init__(self, path: Path, stream: HdfStream) -> None:
         super().__init__(stream, "r")
-        self.path = path
+        self.path, self.stream = path, stream
         self.backups = contextlib.ExitStack()
 
     def __getitem__(self, name: Any) -> Any:
         """A placeholder's pixels come from its copy in the backup. `file["/"]` never goes there."""
-        item = super().__getitem__(name)
-        if isinstance(item, h5py.Dataset) and self.offload and name in self.offload.datasets:
+        if name == "/":
+            return h5py.Group(h5py.h5g.open(self.id, b"/"))
+        try:
+            dataset = h5py.h5d.open(self.id, self._e(name))
+        except _SIGNS_OF_DAMAGE:
+            return super().__getitem__(name)  # a group, or else it says what is wrong
+        if self.offload and name in self.offload.datasets:
             return self._copy_in_backup[name]
-        return item
+        return WholeDataset(dataset, readonly=True)
 
     @functools.cached_property
     def offload(self) -> Offload | None:
@@ -121,27 +120,47 @@ class _OpenFile(h5py.File):
 
     @functools.cached_property
     def attrs(self) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
-        return _Attributes(self["/"])
+        return Attributes(self["/"])
 
     @functools.cached_property
     def attributes(self) -> dict[str, Any]:
-        return {name: np.asarray(value).tolist() for name, value in self.attrs.items()}
+        return self.attrs.plain_values()
+
+
+_shared_files: ContextVar[tuple[dict[Path, _OpenFile], contextlib.ExitStack] | None] = ContextVar(
+    "shared_files", default=None
+)
+
+
+@contextlib.contextmanager
+def opening_each_once() -> Iterator[None]:
+    """Until the block ends, files stay open for this thread's later calls of `open_hdf`."""
+    with contextlib.ExitStack() as closing:
+        closing.callback(_shared_files.reset, _shared_files.set(({}, closing)))
+        yield
 
 
 @contextlib.contextmanager
 def open_hdf(path: Path, *kinds: str) -> Iterator[Any]:
     """Open one of our files for reading; whatever is wrong with it becomes an `InputError`."""
-    with reporting_unreadable(path):
-        stream = HdfStream(path)
-    with stream:
+    with contextlib.ExitStack() as own:
+        files, closing = _shared_files.get() or ({}, own)
+        # Put back only after a sound use, so that no failure passes to the next one.
+        file = files.pop(path, None)
+        with reporting_unreadable(path):
+            stream = closing.enter_context(HdfStream(path)) if file is None else file.stream
         try:
-            with _OpenFile(path, stream) as file, file.backups:
+            if file is None:
+                file = closing.enter_context(_OpenFile(path, stream))
+            with file.backups:
                 _require_kind(path, file.attrs, kinds)
                 yield file
             if stream.failure:
                 raise stream.failure
         except (*_SIGNS_OF_DAMAGE, SystemError, InputError) as error:
             _raise_with_cause(path, stream, stream.failure or error)
+        if file.path == path:  # else it has led to its copy in the backup, which is closed now
+            files[path] = file
 
 
 def _raise_with_cause(path: Path, stream: HdfStream, error: BaseException) -> NoReturn:
@@ -187,9 +206,10 @@ def attribute_faults(file: Any) -> list[str]:
 
 def read_datasets(file: Any, names: Sequence[str], verify: bool) -> dict[str, np.ndarray]:
     """Read whole datasets that `write_checked` wrote, against their checksums if `verify`."""
-    found = {name: file[name][()] for name in names}
+    datasets = {name: file[name] for name in names}
+    found = {name: dataset[()] for name, dataset in datasets.items()}
     if verify:
-        changed = [name for name in names if file[name].attrs[CHECKSUM] != checksum(found[name])]
+        changed = [one for one in names if datasets[one].attrs[CHECKSUM] != checksum(found[one])]
         require_no_faults(file.path, file.attrs["kind"], [f"'{name}'" for name in changed])
     return found
 
@@ -249,7 +269,17 @@ def read_record(file: Any, model: type[ModelT], verify: bool = True) -> ModelT:
     if verify:
         require_no_faults(file.path, stored["kind"], attribute_faults(file))
     for name in stored.get(_JSON_NAMES, "").split():
-        stored[name] = json.loads(stored[name])
+        text, is_rigs = stored[name], model is ShotHeader and name == "calibration"
+        checked = _sound_calibration(text, RigCalibration.FORMAT) if is_rigs else None
+        stored[name] = checked or json.loads(text)
     values = model.FORMAT.upgraded(stored, stored[VERSION_KEY], subject)
-    known = {name: value for name, value in values.items() if name in model.model_fields}
+    known = {name: values[name] for name in model.model_fields if name in values}
     return model.model_validate(known | {VERSION_KEY: model.FORMAT.version}, context=subject)
+
+
+@functools.lru_cache(8)
+def _sound_calibration(text: str, _format: Format) -> RigCalibration | None:
+    """Hundreds of shots hold the same one, and checking it takes longer than all else in them."""
+    with contextlib.suppress(InputError):
+        return RigCalibration.from_stored(json.loads(text), "The calibration")
+    return None

@@ -14,7 +14,7 @@ from .additions import require_replaceable
 from .checksums import write_checked
 from .files import PathLike, require_free_space
 from .hdf import create_hdf, open_hdf, read_datasets, read_record, write_record
-from .shapes import require_shapes
+from .shapes import require_shapes, shape_of
 
 
 def write_maps(path: PathLike, maps: Maps, overwrite: bool = False) -> None:
@@ -61,4 +61,4 @@ def read_maps_info(path: PathLike) -> tuple[StackInfo, tuple[int, int, int]]:
     """What the maps were made from, and their (H, W, C), without reading them."""
     with open_hdf(Path(path), "maps") as file:
         require_shapes(file)
-        return read_record(file, StackInfo), file["/"]["stokes"].shape[1:]
+        return read_record(file, StackInfo), shape_of(file, "stokes")[1:]

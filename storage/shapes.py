@@ -28,8 +28,9 @@ def require_shapes(file: Any, region: Shape | None = None) -> None:
             raise ValueError(f"'{name}' has the type {dataset.dtype}")
 
 
-def _shape(file: Any, name: str) -> Shape:
-    return h5py.h5d.open(file.id, name.encode()).shape  # five times as quick as file[name]
+def shape_of(file: Any, name: str) -> Shape:
+    """A dataset's shape, also in a placeholder. It is quicker than `file[name].shape`."""
+    return h5py.h5d.open(file.id, name.encode()).shape
 
 
 def _wanted_shapes(file: Any, region: Shape | None) -> dict[str, Shape]:
@@ -37,7 +38,7 @@ def _wanted_shapes(file: Any, region: Shape | None) -> dict[str, Shape]:
     if kind == "maps":
         return _maps_shapes(file)
     main = {"sweep": "frames", "rgb": "rgb/frames", "shot": ROLES[0]}[kind]
-    stored = _shape(file, main)
+    stored = shape_of(file, main)
     region = region or stored[-2:]
     if max(region) > MAX_SIDE_PX or (kind == "sweep" and stored[0] > MAX_ANGLES):
         raise ValueError(f"its frames of shape {stored} are past the limits")
@@ -58,11 +59,16 @@ def _wanted_shapes(file: Any, region: Shape | None) -> dict[str, Shape]:
 
 
 def _maps_shapes(file: Any) -> dict[str, Shape]:
-    stored = _shape(file, "stokes")
+    stored = shape_of(file, "stokes")
     if len(stored) != 4 or not 0 < stored[1] * stored[2] <= MAX_PIXELS:
         raise ValueError(f"'stokes' has the shape {stored}")
     _, height, width, channels = stored
-    held = {"dolp", "aolp", "valid", *(name for name in PLANE_NAMES if name in file)}
+    held = {
+        "dolp",
+        "aolp",
+        "valid",
+        *(name for name in PLANE_NAMES if file.id.links.exists(name.encode())),
+    }
     return {"stokes": (3, height, width, 1 if channels == 1 else 3)} | {
         name: (height, width, 3) if name in _VECTOR_PLANES else (height, width) for name in held
     }

@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 from typing import Any, Literal
 
-from ..export.jobs.background import start_in_background
+from ..core.background import start_in_background
 from .child import TrainingJob
 from .progress import request_stop
 

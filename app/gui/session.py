@@ -1,6 +1,7 @@
 """The open project and its captures, with every disk access on a worker."""
 
 import logging
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -31,6 +32,12 @@ INDEX_DELAY_MS = 5000
 """The wait before a rescan, since the index leaves out files that were only just written."""
 READ_AT_ONCE = 10
 """How many captures one job reads, so that other work on the disk need not wait long."""
+SHOWN_GROWTH = 1.5
+SHOWN_EVERY_S = 2.0
+"""A project that is being read is shown anew once it has grown by that factor, or after so long.
+
+Each showing goes through all its captures.
+"""
 SHOWN_AT_ONCE = 50
 """A decision on many captures appears in steps of so many."""
 _DOINGS = {
@@ -74,6 +81,7 @@ class Session(QObject):
         """How many captures' decisions are still on their way to the disk."""
         self._saved: list[Project] = []  # the last one saved, which only the worker replaces
         self._listing: Listing | None = None
+        self._shown_s = 0.0
         self._planned: tuple[dict[Path, Entry], SetPlan] | None = None
         self.disk = Worker("project", self)
         self.disk.failed.connect(self.failed)
@@ -252,11 +260,16 @@ class Session(QObject):
             return listing.entries, len(listing.unread)
 
         def adopt(found: tuple[dict[Path, Entry], int]) -> None:
-            if listing is self._listing:
+            if listing is not self._listing:
+                return
+            entries, unread = found
+            has_grown = len(entries) >= SHOWN_GROWTH * len(self.entries)
+            if first or not unread or has_grown or time.monotonic() > self._shown_s + SHOWN_EVERY_S:
                 self.entries, self.unread = found
                 self.entries_changed.emit()
-                if self.unread:
-                    self._read_listing()
+                self._shown_s = time.monotonic()
+            if unread:
+                self._read_listing()
 
         key = first, listing  # a request that is already waiting is not repeated
         self.disk.submit(read, adopt, (lambda _: None) if quietly else None, key)

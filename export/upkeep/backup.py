@@ -13,10 +13,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...core.awake import staying_awake
+from ...core.background import start_in_background
 from ...core.control import NO_CONTROL, RunControl
 from ...core.errors import StokeslabError
 from ...storage.files import PathLike
-from ..jobs.background import start_in_background
 from .backup_folder import backup_of
 from .backup_process import LAST_PASS
 from .backup_status import BackupStatus

@@ -4,9 +4,11 @@ import os
 import shutil
 import time
 
+import psutil
 import pytest
 from helpers import take_sweep
 
+from stokeslab.core import background
 from stokeslab.core.errors import InputError
 from stokeslab.storage import Capture, Project, listing
 from stokeslab.storage.capture_writer import CaptureWriter
@@ -93,3 +95,48 @@ def test_an_entry_never_opens_another_capture_than_it_shows(folder):
     shutil.copy(folder / "b é.h5", entry.path)
     with pytest.raises(InputError, match="another capture"):
         _ = entry.capture
+
+
+@pytest.fixture
+def assisted(folder, monkeypatch):
+    """A listing of six unread captures, one of them damaged, and the names that it reads itself."""
+    for name in "cde":
+        shutil.copy(folder / "a.h5", folder / f"{name}.h5")
+    (folder / "f.h5").write_text("damaged")
+    shutil.rmtree(folder.parent / "home")
+    settled = (
+        f"{background._PRELUDE}from stokeslab.storage import listing; listing.SETTLING_S = 0\n"
+    )
+    monkeypatch.setattr(background, "_PRELUDE", settled)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(listing, "CAPTURES_PER_ASSISTANT", 3)
+    monkeypatch.setattr(listing, "PATIENCE_S", 120)
+    found, read_here, read_entry = listing.Listing(folder), [], listing.read_entry
+    monkeypatch.setattr(
+        listing, "read_entry", lambda path: read_here.append(path.stem) or read_entry(path)
+    )
+    found.scan()
+    return found, read_here
+
+
+def test_assistants_give_what_reading_would_even_if_a_file_changes_meanwhile(assisted, folder):
+    found, read_here = assisted
+    found.read(0)
+    while found._assistants.are_working:
+        time.sleep(0.02)
+    os.truncate(folder / "d.h5", 5000)
+    found.read(6)
+    assert sorted(read_here) == ["d", "f"]
+    assert list(found.entries.values()) == Project.open(folder).entries()
+    assert names_read(folder) == {"d", "f"}
+
+
+def test_a_listing_ends_its_assistants_and_does_without_them(assisted, folder, monkeypatch):
+    (found, read_here), before = assisted, psutil.Process().children()
+    found.read(0)
+    assert psutil.Process().children() != before
+    found.save()
+    assert psutil.Process().children() == before
+    monkeypatch.setattr("sys.executable", str(folder / "no python"))
+    found.read(6)
+    assert len(read_here) == len(found.entries) == 6
