@@ -16,13 +16,21 @@ def relief_shot(
     index: float = 1.5,
     shape: tuple[int, int] = (120, 160),
     seed: int = 0,
+    is_regular: bool = True,
 ) -> tuple[Views, RigCalibration, np.ndarray]:
     """`light` is diffuse, glossy, film or unpolarized. `contrast` is the paint's speckle."""
     random, focal_px = np.random.default_rng(seed), 1.2 * shape[1]
     rows, columns = np.indices(shape, np.float32)
     x, y = (columns - (shape[1] - 1) / 2) / focal_px, ((shape[0] - 1) / 2 - rows) / focal_px
     turn = 2 * np.pi * focal_px / period_px
-    depth_m = DISTANCE_M * np.exp(slope / turn * np.sin(turn * x) * np.sin(turn * y))
+    height = np.sin(turn * x) * np.sin(turn * y)
+    if not is_regular:  # crossing waves of many lengths, on a leaning sheet
+        waves = random.uniform((0.5, 0, 0), (1.8, np.pi, 2 * np.pi), (8, 3))
+        height = 0.3 * turn * y + sum(
+            np.sin(rate * turn * (np.cos(way) * x + np.sin(way) * y) + phase) / (3 * rate)
+            for rate, way, phase in waves
+        )
+    depth_m = DISTANCE_M * np.exp(slope / turn * height)
     points = np.dstack([x, y, -np.ones(shape)]) * depth_m[..., None]
     normals = _unit(np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1)))
     view = _unit(-points)
