@@ -1,8 +1,10 @@
 """Fused normals against stereo's, on rendered scenes with true normals, and what they cost.
 
+usage: fused_normals.py [SCENE.npz ...]
+
 "Smoothed" is the same fusion with the polarization taken out of the maps. The constants were tuned
-on the tabletops of seeds 101 to 121 and on reliefs of other sizes. Mitsuba's scenes need ../shared
-and the extra `render`.
+on the three Mitsuba scenes of ../shared, tabletops of seeds 101 to 121, and other reliefs. Further
+scenes by ../shared/tools/render_rig_scenes.py may be named. Mitsuba's need the extra `render`.
 """
 
 import sys
@@ -52,8 +54,8 @@ def score(name: str, scenes: Iterable[Scene], least_gain: float) -> None:
 
 
 def reliefs(light: str, contrast: float) -> Iterable[Scene]:
-    for seed, (period_px, slope, index) in enumerate(((55, 0.8, 1.4), (100, 1.2, 1.6))):
-        yield relief_shot(light, contrast, period_px, slope, index, (240, 320), seed)
+    for seed, form in enumerate(((55, 0.8, 1.4), (100, 1.2, 1.6), (75, 1.0, 1.5), (130, 0.9, 1.5))):
+        yield relief_shot(light, contrast, *form, (240, 320), 300 + seed, is_regular=seed == 0)
 
 
 def cost() -> None:
@@ -74,7 +76,9 @@ def cost() -> None:
 
 if __name__ == "__main__":
     if have("Mitsuba", SCORER, *RENDERED):
-        score("Mitsuba", mitsuba_scenes(), 0.2)
+        score("Mitsuba, used in tuning", mitsuba_scenes(RENDERED), 0.2)
+        if named := [Path(name) for name in sys.argv[1:]]:
+            score("Mitsuba, as named", mitsuba_scenes(named), 0.2)
     score("Tabletops", map(tabletop, range(201, 209)), 0.2)
     score("Pale, under lamps alone", (tabletop(seed, lamplit) for seed in (211, 212)), 0.2)
     score("Binned to the working size", [tabletop(221, width_px=1160)], 0.2)
@@ -84,6 +88,7 @@ if __name__ == "__main__":
     score("Nearly blank reliefs, glossy", reliefs("glossy", 0.01), 0.2)
     score("Nearly blank reliefs, diffuse", reliefs("diffuse", 0.01), 0.2)
     score("Nearly blank reliefs, unpolarized", reliefs("unpolarized", 0.01), 0)
+    score("Nearly blank reliefs, film", reliefs("film", 0.01), 0)
     score("Textured reliefs, unpolarized", reliefs("unpolarized", 0.2), 0)
     cost()
     finish()

@@ -24,12 +24,14 @@ def _rectified(
     return views, RigCalibration.ideal(images[0].shape, *lens)
 
 
-def rendered_scenes() -> Iterator[tuple[dict, Views, RigCalibration, Callable]]:
+def rendered_scenes(
+    paths: list[Path] = RENDERED,
+) -> Iterator[tuple[dict, Views, RigCalibration, Callable]]:
     """Each with the function that scores it: AoLP error, DoLP error and DoLP PSNR."""
     sys.path.append(str(SCORER.parent))
     from score_rig import score
 
-    for path in RENDERED:
+    for path in paths:
         scene = dict(np.load(path))
         images = [scene[role] for role in ("left", "middle", "right")]
         lens = float(scene["focal_px"]), float(scene["baseline_m"])

@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rig_samples import RENDERED, SCORER, rendered_scenes
+from rig_samples import SCORER, rendered_scenes
 
 from stokeslab.core import RigCalibration, Views
 from stokeslab.drivers.simulated.studio.camera import photograph
@@ -69,15 +70,15 @@ def _traced_normals(
     return (normals @ axes.T * (1, 1, -1)).reshape(*shape, 3).astype(np.float32)
 
 
-def mitsuba_scenes() -> Iterator[Scene]:
-    """The scenes of ../shared. Their depth is too coarse for normals, so each is built again."""
+def mitsuba_scenes(paths: list[Path]) -> Iterator[Scene]:
+    """Scenes of render_rig_scenes.py. Their depth is too coarse for normals, so each is rebuilt."""
     import mitsuba as mi
 
     mi.set_variant("scalar_rgb")
     sys.path.append(str(SCORER.parent))
     from render_rig_scenes import build_scene
 
-    for path, (stored, views, calibration, _) in zip(RENDERED, rendered_scenes(), strict=True):
+    for path, (stored, views, calibration, _) in zip(paths, rendered_scenes(paths), strict=True):
         random = np.random.default_rng(int(path.stem.removeprefix("scene-")))
         scene, (height, width) = build_scene(random), stored["depth_m"].shape
         field_deg, _ = random.uniform(38, 50), random.uniform(0.036, 0.044)

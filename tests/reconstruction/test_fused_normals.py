@@ -19,10 +19,10 @@ def error_deg(normals, truth, valid):
     return np.degrees(np.arccos((normals * truth).sum(-1).clip(-1, 1)))[valid].mean()
 
 
-@pytest.mark.parametrize("factor", [1, 2])
-def test_polarization_gives_a_blank_relief_its_shape(factor):
+@pytest.mark.parametrize(("light", "factor"), [("diffuse", 1), ("glossy", 1), ("glossy", 2)])
+def test_polarization_gives_a_blank_relief_its_shape(light, factor):
     shape = 120 * factor + 1, 160 * factor + 1
-    views, calibration, truth = relief_shot("glossy", 0.01, 100 * factor, shape=shape)
+    views, calibration, truth = relief_shot(light, 0.01, 80 * factor, shape=shape)
     work = Reconstruction(views, calibration, min_factor=factor)
     maps = work.maps("network", "rig")
     mirrored = replace(maps, stokes=maps.stokes * np.float32([1, 1, -1])[:, None, None, None])
@@ -39,6 +39,15 @@ def test_polarization_gives_a_blank_relief_its_shape(factor):
 def test_light_that_says_nothing_of_shape_spoils_no_good_normal(light):
     views, calibration, truth = relief_shot(light, 0.3, 60)
     maps = reconstruct(views, calibration, "refined")
+    stereo, fused = (error_deg(n, truth, maps.valid) for n in (maps.normals, maps.fused_normals))
+    assert fused <= stereo < 8
+
+
+def test_a_users_good_disparity_is_not_flattened_where_the_surface_is_blank():
+    textured, calibration, truth = relief_shot("unpolarized", 0.3)
+    disparity = reconstruct(textured, calibration, "refined").disparity
+    blank, *_ = relief_shot("unpolarized", 0.008)
+    maps = reconstruct(blank, calibration, "refined", disparity=disparity)
     stereo, fused = (error_deg(n, truth, maps.valid) for n in (maps.normals, maps.fused_normals))
     assert fused <= stereo < 8
 

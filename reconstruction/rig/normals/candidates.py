@@ -27,9 +27,9 @@ _OFFSETS = np.linspace(-2.7, 2.7, 10, dtype=_F)
 """The tilts that are tried along an azimuth, in standard errors from stereo's."""
 _OFFSET_WEIGHTS = (1 + _OFFSETS**2 / 5) ** -3
 _OFFSET_WEIGHTS /= _OFFSET_WEIGHTS.sum()
-AZIMUTH_SCATTER_RAD = 0.13
+_AZIMUTH_SCATTER_RAD = 0.13
 """How far rough surfaces and reflections of other things turn even an exact AoLP."""
-_UNRELATED, _HOPELESS = 0.3, 100
+_UNRELATED, _HOPELESS = 0.55, 100
 _VAGUE_AOLP_RAD, _FILM_DOLP = 0.31, 0.6
 
 
@@ -48,7 +48,7 @@ def polarization_evidence(
     dolp = dolp + _F(1e-6)
     unrelated = (1 + (aolp_error / _VAGUE_AOLP_RAD) ** 2) ** 2 * (1 + (dolp / _FILM_DOLP) ** 4)
     # Half the bar is about the median error, since a shot's errors have long tails.
-    azimuth = np.cos(aolp), np.sin(aolp), AZIMUTH_SCATTER_RAD**2 + (aolp_error / 2) ** 2
+    azimuth = np.cos(aolp), np.sin(aolp), _AZIMUTH_SCATTER_RAD**2 + (aolp_error / 2) ** 2
     zenith = np.log(dolp), (dolp_error / dolp) ** 2
     return np.stack([*azimuth, *zenith, _UNRELATED * unrelated / (valid_share + 1e-4)], dtype=_F)
 
@@ -59,8 +59,18 @@ def weigh_candidates(tilts: np.ndarray, evidence: np.ndarray) -> np.ndarray:
     The result is the mean of three cases, each weighted by how well it explains the pixel: diffuse
     light, specular light, and polarization unrelated to shape, which leaves the tilt as it was.
     """
-    weighed = np.array(tilts, _F, order="C")
-    _weigh(weighed.reshape(3, -1), evidence.reshape(6, -1), _LOG_DOLPS)
+    return _weighed(tilts, evidence)[:3]
+
+
+def log_support(tilts: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """(H, W): the log of how much likelier these tilts make the polarization than chance does."""
+    return np.log(_weighed(tilts, evidence)[3])
+
+
+def _weighed(tilts: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    weighed = np.ones((4, *tilts.shape[1:]), _F)
+    weighed[:3] = tilts
+    _weigh(weighed.reshape(4, -1), evidence.reshape(6, -1), _LOG_DOLPS)
     return weighed
 
 
@@ -99,5 +109,5 @@ def _weigh(tilts: np.ndarray, evidence: np.ndarray, log_dolps: np.ndarray) -> No
             sum_y += sum_along * sin + sum_across * cos
             cos, sin = -sin, cos
         x, y = sum_x / total, sum_y / total
-        tilts[0, i], tilts[1, i] = x, y
+        tilts[0, i], tilts[1, i], tilts[3, i] = x, y, total / evidence[5, i]
         tilts[2, i] = max((squares / total - x * x - y * y) / _F(2), _F(0.05) * variance)

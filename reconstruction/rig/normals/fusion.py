@@ -17,16 +17,20 @@ from ..filters import blurred, first_plane, slope
 from ..stereo.surface import MIN_DISPARITY_PX, plane_vectors, unit
 from .candidates import polarization_evidence, weigh_candidates
 from .pooling import Pooling
+from .relief import with_relief
+from .scaling import halved, resized
+from .sight import LinesOfSight
 
 _POOL_STEREO = Pooling(passes=6, strictness=0.7, growth=0.84, independence=1.0)
 _POOL_FUSED = Pooling(passes=4, strictness=0.25, growth=1.0, independence=0.35)
 _BRIGHTNESS_RANGE, _COLOUR_RANGE, _DISPARITY_RANGE_PX = 0.66, 0.86, 20.0
-_POLARIZATION_RANGE, _FAINT_DOLP = 0.19, 0.07
+_POLARIZATION_RANGE, _FAINT_DOLP = 0.3, 0.07
 _STEEPEST_TILT, _LEAST_STEP_PX = 12.0, 0.06
 """A change of disparity from pixel to pixel that is beyond both is an edge, and no slope."""
-_OVERCONFIDENCE = 2.6, 5.0
+_OVERCONFIDENCE = 2.0, 4.0
 """How far each pooling understates the variance, since neighbours' errors are alike."""
-_LEAST_VARIANCE_RAD2, _WIDEST_TILT_VARIANCE = 5e-5, 35.0
+_SUPPLIED_AGREEMENT = 1000.0
+"""A user's own disparity is trusted everywhere as ours is on a strong texture."""
 
 
 def fuse_normals(estimate: Estimate, maps: Maps, is_matched: bool = True) -> np.ndarray:
@@ -41,24 +45,21 @@ def fuse_normals(estimate: Estimate, maps: Maps, is_matched: bool = True) -> np.
     valid = binned(maps.valid * np.uint8(255), estimate.factor) / np.float32(255)
     light = np.stack([dolp * np.cos(2 * aolp), dolp * np.sin(2 * aolp), *bars, valid])
     surface = np.stack([*estimate.rays, np.maximum(estimate.disparity, MIN_DISPARITY_PX)])
-    coarse_light, coarse_surface = _halved(light), _halved(surface)
-    guide = _guide(_halved(np.moveaxis(estimate.logs, -1, 0)), coarse_surface[2], coarse_light)
+    coarse_light, coarse_surface = halved(light), halved(surface)
+    guide = _guide(halved(np.moveaxis(estimate.logs, -1, 0)), coarse_surface[2], coarse_light)
 
-    planes = _POOL_STEREO(_stereo_planes(estimate, coarse_surface[2], is_matched), guide)
+    sight, agreement = LinesOfSight(*coarse_surface), _texture_agreement(estimate)
+    if not is_matched:
+        agreement = np.maximum(agreement, _SUPPLIED_AGREEMENT)
+    stereo = _stereo_planes(estimate, coarse_surface[2], agreement)
+    planes = _POOL_STEREO(stereo, guide)
     planes[3] *= _OVERCONFIDENCE[0]
-    planes = _POOL_FUSED(_with_polarization(planes, coarse_surface, coarse_light), guide)
+    tilts = sight.tilts(planes), sight.tilts(stereo)
+    planes = sight.planes(with_relief(*tilts, agreement, _evidence(halved(coarse_light))))
+    planes = _POOL_FUSED(_with_polarization(planes, sight, coarse_light), guide)
     planes[3] *= _OVERCONFIDENCE[1]
-    planes = _with_polarization(_resized(planes, dolp.shape), surface, light)
+    planes = _with_polarization(resized(planes, dolp.shape), LinesOfSight(*surface), light)
     return unit(cv2.merge(list(planes[:3])))
-
-
-def _resized(planes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    method = cv2.INTER_AREA if shape[0] < planes.shape[1] else cv2.INTER_LINEAR
-    return np.stack([cv2.resize(plane, shape[::-1], interpolation=method) for plane in planes])
-
-
-def _halved(planes: np.ndarray) -> np.ndarray:
-    return _resized(planes, (planes.shape[1] // 2, planes.shape[2] // 2))
 
 
 def _guide(logs: np.ndarray, disparity: np.ndarray, light: np.ndarray) -> np.ndarray:
@@ -69,11 +70,11 @@ def _guide(logs: np.ndarray, disparity: np.ndarray, light: np.ndarray) -> np.nda
     return np.stack([*looks, disparity / _DISPARITY_RANGE_PX, q / span, u / span])
 
 
-def _stereo_planes(estimate: Estimate, disparity: np.ndarray, is_matched: bool) -> np.ndarray:
+def _stereo_planes(estimate: Estimate, disparity: np.ndarray, agreement: np.ndarray) -> np.ndarray:
     """Each coarse pixel's plane by stereo alone. Scatter and lack of texture give its variance."""
     focal_px = float(estimate.geometry.lenses[MIDDLE].focal_px[0])
     down, across = np.gradient(estimate.disparity)
-    vectors = _halved(np.stack(plane_vectors(across, down, estimate.disparity, estimate.rays)))
+    vectors = halved(np.stack(plane_vectors(across, down, estimate.disparity, estimate.rays)))
     edge2 = (_LEAST_STEP_PX * focal_px) ** 2 + (_STEEPEST_TILT * disparity) ** 2
     weight = 1 / (1 + ((vectors[0] ** 2 + vectors[1] ** 2) / edge2) ** 2) + 1e-9
 
@@ -82,11 +83,10 @@ def _stereo_planes(estimate: Estimate, disparity: np.ndarray, is_matched: bool) 
 
     scatter = mean(sum((part - mean(part, 2.5)) ** 2 for part in vectors[:2]), 2.5)[None]
     # Matches on a blank surface form terraces, whose flats look sure: the surroundings count too.
-    around = _resized(blurred(_halved(_halved(scatter))[0], 13)[None], disparity.shape)
+    around = resized(blurred(halved(halved(scatter))[0], 13)[None], disparity.shape)
     # Where the views' texture agrees well, scatter is relief rather than error.
-    agreement = _texture_agreement(estimate)
     variance = (1.1 * scatter + 4.4 * around)[0] / (1 + (blurred(agreement, 16) / 16) ** 1.5)
-    variance += focal_px**2 * (1e-7 + is_matched * 0.017 / (agreement + 0.14) ** 1.6)
+    variance += focal_px**2 * (1e-7 + 0.017 / (agreement + 0.14) ** 1.6)
     variance /= blurred(weight, 1) + 0.01
     return np.stack([*(mean(part, 1) for part in vectors), variance], dtype=np.float32)
 
@@ -103,26 +103,17 @@ def _texture_agreement(estimate: Estimate) -> np.ndarray:
     own, ratios = texture(first_plane(estimate.logs)), []
     for side in estimate.aligned:
         misfit = texture(np.log(1.05 + first_plane(side.contrast).clip(-1, 1.5)))
-        powers = _halved(np.stack([own * (own + misfit), misfit * misfit]) * ~side.unseen)
+        powers = halved(np.stack([own * (own + misfit), misfit * misfit]) * ~side.unseen)
         shared, unshared = (blurred(power, 1.2) for power in powers)
         ratios.append(np.maximum(shared, 0) / (unshared + 1e-8))
     return ratios[0] + ratios[1]
 
 
-def _with_polarization(planes: np.ndarray, surface: np.ndarray, light: np.ndarray) -> np.ndarray:
+def _evidence(light: np.ndarray) -> np.ndarray:
+    q, u, *bars = light
+    return polarization_evidence(np.sqrt(q * q + u * u), np.arctan2(u, q) / 2, *bars)
+
+
+def _with_polarization(planes: np.ndarray, sight: LinesOfSight, light: np.ndarray) -> np.ndarray:
     """The planes, corrected by each pixel's own polarization."""
-    (x, y, disparity), (q, u, *bars) = surface, light
-    # AoLP is measured across the pixel's own ray, from the direction at right angles to image up.
-    length, zero, one = np.sqrt(1 + x * x + y * y), np.zeros_like(x), np.ones_like(x)
-    back, right = np.stack([-x, y, one]) / length, np.stack([one, zero, x]) / np.hypot(1, x)
-    up = np.stack([x * y, 1 + x * x, -y]) / (length * np.hypot(1, x))
-    facing = disparity / length  # every plane vector through the pixel's point has this much `back`
-    tilt = np.stack([(planes[:3] * axis).sum(0) for axis in (right, up)]) / facing
-    variance = planes[3] / facing**2
-    # Where stereo knows nothing, as at infinity, the surface is taken to face the camera.
-    known = 1 / (1 + variance / _WIDEST_TILT_VARIANCE)
-    tilt *= known
-    variance = known * variance + _LEAST_VARIANCE_RAD2 * (1 + (tilt**2).sum(0).clip(0, 100)) ** 2
-    evidence = polarization_evidence(np.hypot(q, u), np.arctan2(u, q) / 2, *bars)
-    rightward, upward, variance = weigh_candidates(np.stack([*tilt, variance]), evidence)
-    return np.stack([*(rightward * right + upward * up + back) * facing, variance * facing**2])
+    return sight.planes(weigh_candidates(sight.expected_tilts(planes), _evidence(light)))
