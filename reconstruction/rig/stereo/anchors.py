@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..compiled import compiled
 from ..filters import blurred
 from ..geometry import RigGeometry
 
@@ -29,7 +28,7 @@ class Anchors:
     weight: np.ndarray
 
     def prior_costs(self, disparities_px: np.ndarray, geometry: RigGeometry) -> np.ndarray:
-        """(rows, columns, disparities) uint8: what each disparity costs in each coarse cell."""
+        """(rows of cells, disparities × W) uint8: what each disparity costs in each column."""
         wanted = _levels(disparities_px / geometry.shape[1])
         votes = self._votes(wanted.max())
         support = np.zeros_like(votes)
@@ -42,7 +41,9 @@ class Anchors:
         anywhere = _across_levels(votes.mean((1, 2), keepdims=True), 3)[wanted]
         if (least := 0.01 * anywhere.max()) > 1e-6:
             costs += NONE_AT_ALL_COST * least**2 / (least**2 + anywhere**2)
-        return np.ascontiguousarray(np.moveaxis(costs.round(), 0, -1), np.uint8)
+        width = geometry.shape[1]
+        cells = costs.round().astype(np.uint8).swapaxes(0, 1)
+        return cells.take(np.arange(width) * CELLS_ACROSS // width, -1).reshape(len(cells), -1)
 
     def _votes(self, highest: int) -> np.ndarray:
         """(levels, rows, columns): the share of each cell that is anchored at each level."""
@@ -67,12 +68,7 @@ def _across_levels(votes: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(flat, (1, 0), 0.1, sigmaY=sigma).reshape(votes.shape)
 
 
-@compiled
-def add_costs(costs: np.ndarray, coarse: np.ndarray) -> None:
-    height, width, count = costs.shape
-    for y in range(height):
-        cells = coarse[y * len(coarse) // height]
-        for x in range(width):
-            own, extra = costs[y, x], cells[x * len(cells) // width]
-            for label in range(count):
-                own[label] = min(own[label] + extra[label], 255)
+def add_costs(costs: np.ndarray, prior: np.ndarray) -> None:
+    """Add `prior_costs` to an (H, disparities, W) cost volume, up to 255."""
+    for y, row in enumerate(costs.reshape(len(costs), 1, -1)):
+        cv2.add(row, prior[None, y * len(prior) // len(costs)], row)

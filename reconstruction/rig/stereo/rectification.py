@@ -13,14 +13,17 @@ class Rectifier:
     Making them coincide in mid-scene absorbs a camera that stands ahead of the others.
     """
 
-    def __init__(self, geometry: RigGeometry, reference_px: float) -> None:
+    def __init__(self, geometry: RigGeometry, reference_px: float, rays: np.ndarray) -> None:
         self._geometry = geometry
         self._reference_px = reference_px
         self._turn = turn = geometry.rectifying_rotation
         middle = geometry.lenses[MIDDLE]
         self._focal_px = float(middle.focal_px[0])
         self._centre_px = middle.centre_px - self._focal_px * turn[:2, 2] / turn[2, 2]
-        self._places: dict[tuple[int, int, int], Coordinates] = {}
+        self._places: dict[tuple[int, int, int], tuple[Coordinates, np.ndarray]] = {}
+        x, y, self._z = _turned(turn, rays[0], rays[1])
+        scale, (left_px, top_px) = np.float32(self._focal_px) / self._z, self._centre_px.tolist()
+        self._way_back = x * scale + left_px, y * scale + top_px
 
     def shifts_px(self, side: int, disparities_px: np.ndarray) -> np.ndarray:
         """(n, 2): how far right and down of its middle pixel a point lies in a rectified side."""
@@ -42,16 +45,15 @@ class Rectifier:
             x, y, z = _turned(self._turn.T, xs, ys)
             inverse_depth = np.float32(self._reference_px / self._geometry.disparity_px_m) / z
             lens = self._geometry.lenses[index].packed
-            self._places[key] = project(lens, x / z, y / z, inverse_depth)
-        return sample(image, self._places[key]), self._geometry.outside(self._places[key])
+            coords = project(lens, x / z, y / z, inverse_depth)
+            self._places[key] = coords, self._geometry.outside(coords)
+        coords, outside = self._places[key]
+        return sample(image, coords), outside
 
-    def restored(self, planes: np.ndarray, rays: np.ndarray) -> list[np.ndarray]:
+    def restored(self, planes: np.ndarray) -> list[np.ndarray]:
         """Warp rectified planes back to the middle camera's pixels. The first is a disparity."""
-        x, y, z = _turned(self._turn, rays[0], rays[1])
-        scale, (left_px, top_px) = np.float32(self._focal_px) / z, self._centre_px.tolist()
-        coords = x * scale + left_px, y * scale + top_px
-        disparity, *others = (sample(plane, coords, cv2.INTER_NEAREST) for plane in planes)
-        return [disparity * z, *others]
+        disparity, *others = (sample(plane, self._way_back, cv2.INTER_NEAREST) for plane in planes)
+        return [disparity * self._z, *others]
 
 
 def _turned(rotation: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> list[np.ndarray]:
