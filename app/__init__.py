@@ -1,1 +1,8 @@
 """The command line and the window: they collect input, call a procedure and show the result."""
+
+import os
+
+# OpenCV's idle threads would spin after every call, at a tenth of a live view's processor time.
+# It reads these as it is loaded.
+os.environ.setdefault("OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER", "0")
+os.environ.setdefault("OPENCV_THREAD_POOL_ACTIVE_WAIT_MAIN", "0")

@@ -1,13 +1,20 @@
 """Previews of replayed full-size triples: xvfb-run python benchmarks/rig_preview.py [MINUTES]
 
-MINUTES is how long it runs while memory is watched; the default is 2.
+MINUTES is how long it runs while memory is watched; the default is 2. The release's window is
+measured first, by its own script. It matches every set, whether or not the scene moves.
 """
 
+import os
+import re
+import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+from released import RELEASE, build_release
 from report import finish, report
 from window_driver import Paints, fresh_window, run_for, run_until, watch_memory
 
@@ -22,10 +29,14 @@ from stokeslab.drivers.simulated.rig import SimulatedRig, SimulatedRigCameras
 PERIOD_S = 1 / 15
 """The quickest that the real driver streams."""
 DURATION_S = 20
+SHAKE_PX = 24
 
 
 class ReplayedCameras(SimulatedRigCameras):
     """Streams two rendered sets. Each is copied, as the driver does, and dated when it was due."""
+
+    is_moving = False
+    """Whether every second set is shifted, as if the rig were being carried."""
 
     def __init__(self, world: SimulatedRig, settings: RigSettings) -> None:
         super().__init__(world, settings)
@@ -38,7 +49,10 @@ class ReplayedCameras(SimulatedRigCameras):
         self._index = max(self._index + 1, int(time.time() / PERIOD_S))
         control.wait(self._index * PERIOD_S - time.time())
         taken = self._rendered[self._index % 2]
-        frames = tuple(replace(frame, pixels=frame.pixels.copy()) for frame in taken.frames)
+        shift_px = SHAKE_PX * (self.is_moving and self._index % 2)
+        frames = tuple(
+            replace(frame, pixels=np.roll(frame.pixels, shift_px, 0)) for frame in taken.frames
+        )
         return replace(taken, frames=frames, time_s=self._index * PERIOD_S)
 
 
@@ -47,7 +61,21 @@ class Replaying(SimulatedRig):
         return ReplayedCameras(self, settings)
 
 
-def live_preview(window: MainWindow) -> None:
+def release_cost_s() -> float:
+    """The processor time of each of the release's previews."""
+    with tempfile.TemporaryDirectory() as folder:
+        variables = {**os.environ, **build_release(folder).environment}
+        archive = ["git", "archive", RELEASE, "benchmarks"]
+        scripts = subprocess.check_output(archive, cwd=Path(__file__).parents[1])
+        subprocess.run(["tar", "-x"], input=scripts, cwd=folder, check=True)
+        command = [sys.executable, "benchmarks/rig_preview.py", "0.1"]
+        done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
+    print(f"The release:\n{done.stdout}")
+    found = re.search(r"([\d.]+) s a preview", done.stdout)
+    return float(found[1]) if found else sys.exit(done.stderr)
+
+
+def live_preview(window: MainWindow, release_s: float) -> None:
     screen, shown, views = window.rig.live, [], []
     paints, epoch_s = (
         Paints(screen.maps.panes[-1].view.viewport()),
@@ -74,11 +102,13 @@ def live_preview(window: MainWindow) -> None:
     report("Previews painted", figure, "10", rate >= 10)
     median_ms, late_ms = np.percentile(lags_ms, (50, 95))
     figure = f"median {median_ms:.0f} ms, 95 % within {late_ms:.0f} ms, most {lags_ms.max():.0f} ms"
-    report("From a set's arrival to its painted maps", figure, "95 % under 200 ms", late_ms < 200)
+    report("From a set's arrival to its painted maps", figure, "95 % under 120 ms", late_ms < 120)
     each_s = cpu_s / len(lags_ms)
-    report("Processor time of the whole window", f"{each_s:.3f} s a preview", "0.12", each_s < 0.12)
+    figure = f"{each_s / release_s:.2f} of the release's ({each_s:.3f} s against {release_s:.3f} s)"
+    report("Processor time of the whole window", figure, "half", each_s <= release_s / 2)
 
 
+release_s = release_cost_s()
 launcher.practice_rig = Replaying
 with fresh_window((1920, 1020)) as (window, _):
     collect_garbage_on_this_thread(window)
@@ -86,7 +116,10 @@ with fresh_window((1920, 1020)) as (window, _):
     run_until(lambda: window.rig_devices.is_ready)
     window.show_page(window.rig)
     run_until(lambda: window.rig.live.maps.preview)
-    run_for(2)
-    live_preview(window)
+    for is_moving in (False, True):
+        ReplayedCameras.is_moving = is_moving
+        print("A moving scene:" if is_moving else "A still scene:")
+        run_for(2)
+        live_preview(window, release_s)
     watch_memory(float(sys.argv[1]) if len(sys.argv) > 1 else 2)
 finish()

@@ -19,57 +19,52 @@ def binned(image: np.ndarray, factor: int) -> np.ndarray:
 
 
 @kernel()
-def _add_row(row: np.ndarray, totals: np.ndarray, counts: np.ndarray, clip_dn: int) -> None:
-    for x in range(len(totals)):
-        totals[x] += row[x]
-        counts[x] += row[x] >= clip_dn
-
-
-@kernel()
-def _add_strided(values: np.ndarray, stride: int, totals: np.ndarray) -> None:
-    for x in range(len(totals)):
-        totals[x] += values[np.uint64(x * stride)]
-
-
-@kernel()
 def _bin_cells(
     mosaic: np.ndarray,
     order: tuple[int, int, int, int],
     clip_dn: int,
     columns: np.ndarray,
-    column_pairs: np.ndarray,
-    bins: np.ndarray,
-    bin_pairs: np.ndarray,
-) -> Binned:
-    """`columns` and `bins` are scratch totals of even rows, of odd rows and of clipped values.
+    windows: np.ndarray,
+    colour: np.ndarray,
+    clipped: np.ndarray,
+) -> None:
+    """`columns` are scratch totals of even rows, of odd rows and of clipped values.
 
-    Their `_pairs` are the same memory at twice the width, so that one addition serves two columns.
+    `windows` sums them along the row from every column on, since that runs in SIMD.
     `order` has the places of red, green, green and blue in a Bayer cell.
     """
-    width = bin_pairs.shape[1]
-    cells = column_pairs.shape[1] // width
-    colour = np.empty((len(mosaic) // (2 * cells), width, 3), np.float32)
-    clipped = np.empty(colour.shape[:2], np.uint16)
-    share, half = np.float32(1 / cells**2), np.float32(0.5 / cells**2)
+    width, used = clipped.shape[1], columns.shape[1]
+    side = used // width
+    share, half = np.float32(4 / side**2), np.float32(2 / side**2)
     r, g, h, b = order
-    red, blue = bins[r >> 1, r & 1 :], bins[b >> 1, b & 1 :]
-    green, other, counts = bins[g >> 1, g & 1 :], bins[h >> 1, h & 1 :], bins[2]
-    for y in range(len(colour)):
+    red, blue = windows[r >> 1, r & 1 :], windows[b >> 1, b & 1 :]
+    green, other, counts = windows[g >> 1, g & 1 :], windows[h >> 1, h & 1 :], columns[2]
+    for y in range(len(clipped)):
         columns[:] = 0
-        bins[:] = 0
-        for row in range(2 * y * cells, 2 * (y + 1) * cells):
-            _add_row(mosaic[row], columns[row & 1], columns[2], clip_dn)
-        for kind in range(3):
-            for cell in range(cells):
-                _add_strided(column_pairs[kind, cell:], cells, bin_pairs[kind])
-        values, clips = colour[y].reshape(-1), clipped[y]
+        kinds = 2
+        for j in range(y * side, (y + 1) * side):
+            row, totals, peak_dn = mosaic[j], columns[j & 1], mosaic[j, 0]
+            for x in range(used):
+                totals[x] += row[x]
+                peak_dn = max(peak_dn, row[x])
+            if peak_dn >= clip_dn:
+                kinds = 3
+                for x in range(used):
+                    counts[x] += row[x] >= clip_dn
+        windows[:] = 0
+        for kind in range(kinds):
+            for shift in range(0, side, 2):
+                sums, totals = windows[kind], columns[kind, shift:]
+                for x in range(len(totals)):
+                    sums[x] += totals[x]
+        values, clips, both = colour[y], clipped[y], windows[2]
         for x in range(width):
-            values[3 * x] = np.float32(red[2 * x]) * share
-            values[3 * x + 1] = (np.float32(green[2 * x]) + np.float32(other[2 * x])) * half
-            values[3 * x + 2] = np.float32(blue[2 * x]) * share
-        for x in range(width):
-            clips[x] = counts[2 * x] + counts[2 * x + 1]
-    return colour, clipped
+            at = np.uint64(x * side)
+            values[3 * x] = np.float32(red[at]) * share
+            values[3 * x + 1] = (np.float32(green[at]) + np.float32(other[at])) * half
+            values[3 * x + 2] = np.float32(blue[at]) * share
+        for x in range(width if kinds == 3 else 0):
+            clips[x] = both[x * side] + both[x * side + 1]
 
 
 def bin_cells(mosaic: np.ndarray, sensor: SensorFormat, cells: int) -> Binned:
@@ -83,16 +78,15 @@ def bin_cells(mosaic: np.ndarray, sensor: SensorFormat, cells: int) -> Binned:
     ([[[7.0, 15.0, 255.0]]], [[4]])
     """
     size = 2 if mosaic.dtype == np.uint8 and cells <= 16 else 4  # a total must fit
-    width = mosaic.shape[1] // (2 * cells)
-    columns, bins = (np.empty((3, 2 * count), f"u{size}") for count in (width * cells, width))
-    colour, clipped = _bin_cells(
+    height, width = (side // (2 * cells) for side in mosaic.shape)
+    colour, clipped = np.empty((height, width, 3), np.float32), np.zeros((height, width), np.uint16)
+    _bin_cells(
         np.ascontiguousarray(mosaic),
         tuple(np.argsort(cell_channels(sensor.bayer or "RGGB"), None).tolist()),
         mosaic.dtype.type(np.ceil(clip_level_dn(sensor.white_dn))),
-        columns,
-        columns.view(f"u{2 * size}"),
-        bins,
-        bins.view(f"u{2 * size}"),
+        *np.empty((2, 3, 2 * cells * width), f"u{size}"),
+        colour.reshape(height, 3 * width),
+        clipped,
     )
     if sensor.bayer is None:
         colour = cv2.transform(colour, np.tile([0.25, 0.5, 0.25], (3, 1))).reshape(colour.shape)

@@ -62,11 +62,13 @@ def preview_frame(
     binned: Binned | None = None,
     area: Box | None = None,
     aids: FramingAids = NO_AIDS,
+    figures_of: FramePreview | None = None,
 ) -> FramePreview:
     """A live picture of a mosaic. Its white is the sensor's, so a change of exposure shows.
 
     `binned` saves the work of binning a large mosaic, if that has been done already.
     The clipped share is that of the metering `area`, if there is one.
+    `figures_of` is a recent preview whose histogram and sharpness are good enough.
     """
     if binned and max(mosaic.shape) > PREVIEW_SIDE_PX:
         colour, clipped = binned
@@ -98,7 +100,8 @@ def preview_frame(
     if aids.loupe:
         part = mosaic[_on_cells(aids.loupe, mosaic.shape)]
         loupe = to_display(demosaic(part, sensor.bayer), white_dn, sensor.black_dn)
-    histogram, focus = _histogram(mosaic, sensor), sharpness(part, sensor)
+    histogram = figures_of.histogram if figures_of else _histogram(mosaic, sensor)
+    focus = figures_of.sharpness if figures_of else sharpness(part, sensor)
     return FramePreview(mosaic.shape, image, detail, window, histogram, clipped_share, focus, loupe)
 
 

@@ -24,7 +24,8 @@ _SUM = np.ones((1, 3))
 
 def level_of(colour: np.ndarray, white_dn: float) -> np.ndarray:
     """The (H, W) level: R + G + B in counts, with a small floor so that one may divide by it."""
-    return np.maximum(cv2.transform(colour, _SUM), np.float32(1e-3 * white_dn))
+    level = cv2.transform(colour, _SUM)
+    return level.clip(np.float32(1e-3 * white_dn), np.inf, out=level)  # quicker than np.maximum
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,7 @@ def unseen_by(
     slack_px: float = 0.5,
 ) -> np.ndarray:
     """The mask of points hidden from a side or clipped in either view. `coords` are whole rows."""
-    clipped = sample(view.clipped, coords, cv2.INTER_NEAREST) | middle_clipped
-    return geometry.hidden_from(side, coords, slack_px) | (clipped > 0)
+    return geometry.hidden_from(side, coords, slack_px, view.clipped) | middle_clipped.view(bool)
 
 
 def trust_in(aligned: AlignedSide, side_logs: np.ndarray, middle_logs: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from ..demosaic import padded_rows
 from ..polarization import sum_channels
 from .compiled import compiled
 from .demosaicing import demosaic_along_edges, white_balance
+from .filters import binned_colour
 
 DROPPED_BITS_DN = 15 / 32
 """The mean shortfall of an 8-bit stream, since the cameras truncate their 12 bits."""
@@ -36,7 +37,7 @@ class CorrectedView:
         if factor == 1:
             return self
         return CorrectedView(
-            binned(self.colour, factor), _mask_of(binned(self.clipped * 255, factor))
+            binned_colour(self.colour, factor), _mask_of(binned(self.clipped * 255, factor))
         )
 
 
@@ -56,7 +57,7 @@ def correct_view(
         bad_pixels = find_bad_pixels(image, black_dn, info.white_dn, known_px=camera.bad_pixels)
         image = bad_pixels.filled(image)
     if info.bayer and cells:
-        colour, clipped = cells[0].copy(), _mask_of(cells[1])
+        colour, clipped = np.empty_like(cells[0]), _mask_of(cells[1])
     else:
         colour = np.empty((*image.shape[:2], 3), np.float32)
         clipped = np.empty(image.shape[:2], np.uint8)
@@ -68,27 +69,27 @@ def correct_view(
         dark = dark * calibration.dark_scale(info.white_dn)
     if cells and info.white_dn == 255 and not (camera.dark_dn and calibration.white_dn == 255):
         dark = dark - DROPPED_BITS_DN
-    gains = 1 / np.maximum(_grid_to_width(camera.flat or (((1, 1, 1),),), width), 1e-3)
+    gains = _gains_of(camera.flat or (((1, 1, 1),),), width)
     balance = np.ones(3, np.float32)
     if info.bayer and not cells:
         balance = white_balance(image, info.bayer, float(dark.mean()))
         dark, gains = dark * np.tile(balance, width), gains / np.tile(balance, width)
     scale = (1 if index == MIDDLE else 2) * views.doses[MIDDLE] / views.doses[index]
-    matrix = np.array(camera.colour_matrix or IDENTITY) * scale
+    matrix = tuple((np.ravel(camera.colour_matrix or IDENTITY) * scale).astype(np.float32))
 
     def fill(top: int, end: int) -> None:
-        block = colour[top:end]
+        raw = cells[0] if info.bayer and cells else np.empty_like(colour[top:end])
         if not info.bayer:
-            block[:] = image[top:end].reshape(end - top, width, -1)
-            broken = ~np.isfinite(block)
-            block[broken] = 0
-            clipped[top:end] = sum_channels(broken | (block >= clip_dn))
+            raw[:] = image[top:end].reshape(end - top, width, -1)
+            broken = ~np.isfinite(raw)
+            raw[broken] = 0
+            clipped[top:end] = sum_channels(broken | (raw >= clip_dn))
         elif not cells:
-            demosaic_along_edges(image, info.bayer, balance, top, block)
+            demosaic_along_edges(image, info.bayer, balance, top, raw)
             padded = image[padded_rows(top, end, height)]
             clipped[top:end] = cv2.dilate(_mask_of(padded >= clip_dn), np.ones((3, 3)))[1:-1]
-        _apply_dark_and_flat(colour.reshape(height, -1), dark, gains, top, end)
-        cv2.transform(block, matrix, block)
+        rows = (each.reshape(end - top, -1) for each in (raw, colour[top:end]))
+        _correct_rows(*rows, top, height, dark, gains, matrix)
 
     map_row_blocks(fill, height, height if cells else 48)  # a binned view is not worth threads
     return CorrectedView(colour, clipped, bad_pixels)
@@ -105,17 +106,36 @@ def _grid_to_width(grid: Grid, width: int) -> np.ndarray:
     return np.ascontiguousarray(rows, np.float32).reshape(len(nodes), -1)
 
 
+@functools.lru_cache(6)
+def _gains_of(flat: Grid, width: int) -> np.ndarray:
+    return 1 / np.maximum(_grid_to_width(flat, width), 1e-3)
+
+
 @compiled
-def _apply_dark_and_flat(
-    values: np.ndarray, dark: np.ndarray, gains: np.ndarray, top: int, end: int
+def _correct_rows(
+    raw: np.ndarray,
+    colour: np.ndarray,
+    top: int,
+    height: int,
+    dark: np.ndarray,
+    gains: np.ndarray,
+    matrix: tuple[np.float32, ...],
 ) -> None:
-    for y in range(top, end):
-        row, down = values[y], y / max(len(values) - 1, 1)
+    """Fill rows of `colour` from `raw`. They lie from `top` on in an image of this `height`."""
+    rr, rg, rb, gr, gg, gb, br, bg, bb = matrix
+    flat = np.empty(raw.shape[1], np.float32)
+    for y in range(len(raw)):
+        given, row, down = raw[y], colour[y], (top + y) / max(height - 1, 1)
         at, share = int(down * (len(dark) - 1)), np.float32(down * (len(dark) - 1) % 1)
         above, below = dark[at], dark[min(at + 1, len(dark) - 1)]
         for x in range(len(row)):
-            row[x] -= above[x] + share * (below[x] - above[x])
+            flat[x] = given[x] - (above[x] + share * (below[x] - above[x]))
         at, share = int(down * (len(gains) - 1)), np.float32(down * (len(gains) - 1) % 1)
         above, below = gains[at], gains[min(at + 1, len(gains) - 1)]
         for x in range(len(row)):
-            row[x] *= above[x] + share * (below[x] - above[x])
+            flat[x] *= above[x] + share * (below[x] - above[x])
+        for x in range(len(row) // 3):
+            red, green, blue = flat[3 * x], flat[3 * x + 1], flat[3 * x + 2]
+            row[3 * x] = rr * red + rg * green + rb * blue
+            row[3 * x + 1] = gr * red + gg * green + gb * blue
+            row[3 * x + 2] = br * red + bg * green + bb * blue

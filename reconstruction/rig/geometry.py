@@ -13,6 +13,7 @@ from ...core.rig import LEFT, MIDDLE, RIGHT
 from .compiled import compiled
 
 RAY_GRID_PX = 16
+_NO_MASK = np.zeros((0, 0), np.uint8)
 _TO_SHOWN_FRAME = np.array([1, -1, -1])
 Coordinates = tuple[np.ndarray, np.ndarray]
 """Pixel coordinates x and y, each as a float32 image, as `cv2.remap` takes them."""
@@ -136,10 +137,20 @@ class RigGeometry:
         height, width = self.shape
         return (columns < -0.5) | (columns > width - 0.5) | (rows < -0.5) | (rows > height - 0.5)
 
-    def hidden_from(self, side: int, coords: Coordinates, slack_px: float = 0.5) -> np.ndarray:
-        """The mask of points that leave the side view or are occluded in it. Give whole rows."""
-        covered = _covered(coords[0], side == LEFT, slack_px)
-        return covered | self.outside(coords)
+    def hidden_from(
+        self,
+        side: int,
+        coords: Coordinates,
+        slack_px: float = 0.5,
+        masked: np.ndarray = _NO_MASK,
+    ) -> np.ndarray:
+        """The mask of points that leave the side view or are occluded in it. Give whole rows.
+
+        Points that fall on a set pixel of the side's (H, W) uint8 `masked` count too.
+        """
+        hidden = np.empty(coords[0].shape, np.uint8)
+        _find_hidden(*coords, self.shape, side == LEFT, np.float32(slack_px), masked, hidden)
+        return hidden.view(bool)
 
     def axis_in_middle_deg(self, side: int, angle_deg: float) -> float:
         """An analyzer's angle in the middle image, from that in its own camera's."""
@@ -170,18 +181,30 @@ def project(
 
 
 @compiled
-def _covered(columns: np.ndarray, from_left: bool, slack_px: float) -> np.ndarray:
-    """Find occlusions: a point is covered when an earlier one of its row projects beyond it."""
-    height, width = columns.shape
-    covered = np.empty((height, width), np.bool_)
-    for y in range(height):
-        farthest = np.float32(-1e9)
-        for index in range(width):
-            x = index if from_left else width - 1 - index
-            place = columns[y, x] if from_left else -columns[y, x]
-            farthest = max(farthest, place)
-            covered[y, x] = farthest > place + slack_px
-    return covered
+def _find_hidden(
+    columns: np.ndarray,
+    rows: np.ndarray,
+    shape: tuple[int, int],
+    from_left: bool,
+    slack_px: np.float32,
+    masked: np.ndarray,
+    hidden: np.ndarray,
+) -> None:
+    """A point is occluded when an earlier one of its row projects beyond it."""
+    half, sign, count = np.float32(0.5), np.float32(1 if from_left else -1), columns.shape[1]
+    bottom, right = np.float32(shape[0]) - half, np.float32(shape[1]) - half
+    for j in range(len(hidden)):
+        xs, ys, line, farthest = columns[j], rows[j], hidden[j], np.float32(-1e9)
+        for i in range(count):
+            line[i] = (xs[i] < -half) | (xs[i] > right) | (ys[i] < -half) | (ys[i] > bottom)
+        for index in range(count):
+            i = np.uint64(index if from_left else count - 1 - index)
+            farthest = max(farthest, sign * xs[i])
+            if farthest > sign * xs[i] + slack_px:
+                line[i] = 1
+            elif len(masked) and not line[i]:
+                y, x = np.uint32(np.int32(ys[i] + half)), np.uint32(np.int32(xs[i] + half))
+                line[i] = masked[min(y, shape[0] - 1), min(x, shape[1] - 1)] != 0
 
 
 def sample(image: np.ndarray, coords: Coordinates, method: int = cv2.INTER_LINEAR) -> np.ndarray:

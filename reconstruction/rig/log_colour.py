@@ -17,7 +17,7 @@ def log_colour(colour: np.ndarray, white_dn: float) -> np.ndarray:
     floor_dn = FLOOR * white_dn
     mixing = np.array([[1, 1, 1, 3 * floor_dn], [1, 0, 0, floor_dn], [0, 0, 1, floor_dn]])
     mixed = cv2.transform(colour, mixing)
-    logs = np.log(np.maximum(mixed, np.float32(floor_dn / 2), out=mixed), out=mixed)
+    logs = np.log(mixed.clip(np.float32(floor_dn / 2), np.inf, out=mixed), out=mixed)
     return cv2.transform(logs, np.array([[1.0, 0, 0], [-1, 1, 0], [-1, 0, 1]]))
 
 

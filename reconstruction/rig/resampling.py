@@ -42,17 +42,18 @@ def _sample_rows(
 ) -> None:
     (height, width, channels), image = planes.shape, planes.reshape(-1)
     weights, at = np.empty((8, rows.shape[1]), np.float32), np.empty((8, rows.shape[1]), np.uint32)
-    a, b, c, d = weights[0], weights[1], weights[2], weights[3]
-    x0, x1, x2, x3 = at[0], at[1], at[2], at[3]
     for j in range(len(rows)):
         _taps(columns[j], width, channels, weights[:4], at[:4])
         _taps(rows[j], height, width * channels, weights[4:], at[4:])
-        sampled[j] = 0
-        for channel in range(channels):
-            plane, line = image[channel:], sampled[j, channel::channels]
-            for k in range(4, 8):
-                down, y = weights[k], at[k]
-                for i in range(len(y)):
-                    near = b[i] * plane[y[i] + x1[i]] + c[i] * plane[y[i] + x2[i]]
-                    far = a[i] * plane[y[i] + x0[i]] + d[i] * plane[y[i] + x3[i]]
-                    line[i] += down[i] * (near + far)
+        line = sampled[j]
+        # A pixel at a time, which is quicker than the gathers that SIMD would need.
+        for i in range(rows.shape[1]):
+            a, b, c, d = weights[0, i], weights[1, i], weights[2, i], weights[3, i]
+            x0, x1, x2, x3 = at[0, i], at[1, i], at[2, i], at[3, i]
+            for channel in range(np.uint32(channels)):
+                total = np.float32(0)
+                for k in range(4, 8):
+                    y = at[k, i] + channel
+                    near = b * image[y + x1] + c * image[y + x2]
+                    total += weights[k, i] * (near + (a * image[y + x0] + d * image[y + x3]))
+                line[np.uint64(i * channels) + channel] = total

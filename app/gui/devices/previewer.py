@@ -13,7 +13,7 @@ from ....reconstruction.sweep.live_fit import LiveFit
 from ..workers import Worker
 from .stations import SweepStation
 
-POLL_MS = 10
+POLL_MS, IDLE_POLL_MS = 10, 100
 
 
 class Previewer(QObject):
@@ -48,6 +48,8 @@ class Previewer(QObject):
     def _pull(self) -> None:
         station = self._station
         frame, sensor, fit = station.newest_frame, station.sensor, station.live_fit
+        if self._timer.interval() != (interval_ms := POLL_MS if station.bench else IDLE_POLL_MS):
+            self._timer.setInterval(interval_ms)
         if self.worker.busy or sensor is None:
             return
         if frame is not None and frame is not self._shown_frame:

@@ -225,6 +225,9 @@ class SweepStation(Station[Bench]):
 class RigStation(Station[RigBench]):
     """The rig's three cameras. With no `watchers`, they are read only to notice a lost one."""
 
+    arrived = Signal()
+    """There is another `newest_set`."""
+
     live_interval_s = 1 / 20  # quicker than the stream, so that a delay is caught up
 
     def __init__(self, parent: QObject) -> None:
@@ -238,6 +241,7 @@ class RigStation(Station[RigBench]):
     def show_set(self, taken: FrameSet) -> None:
         self.newest_set = taken
         self.sets_rate.note(time.monotonic())
+        self.post(self.arrived.emit)
 
     def _adopt(self, bench: RigBench) -> None:
         self.newest_set = None

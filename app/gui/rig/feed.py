@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QWidget
 
 from ....core.errors import StokeslabError
 from ....core.rig import FrameSet
 from ..devices.stations import RigStation
 from ..workers import OnFailed, Worker
-
-POLL_MS = 8
 
 
 class SetFeed(QObject):
@@ -36,22 +34,21 @@ class SetFeed(QObject):
         self.newest: Callable[[], FrameSet | None] = lambda: station.newest_set
         self._working = False
         self.worker = Worker(name, station)
-        self._timer = QTimer(self, interval=POLL_MS, timerType=Qt.TimerType.PreciseTimer)
-        self._timer.timeout.connect(self._pull)
+        station.arrived.connect(self.pull)
         widget.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent, /) -> bool:
         if event.type() == QEvent.Type.Show:
             self._station.watchers.add(id(self))
-            self._timer.start()
+            self.pull()
         elif event.type() == QEvent.Type.Hide:
             self._station.watchers.discard(id(self))
-            self._timer.stop()
         return False
 
-    def _pull(self) -> None:
-        newest = self.newest()
-        if self._working or newest is None or newest is self.taken:
+    def pull(self) -> None:
+        """Start on the newest set, unless it has been taken, or another is still under way."""
+        newest, is_shown = self.newest(), id(self) in self._station.watchers
+        if self._working or not is_shown or newest is None or newest is self.taken:
             return
         self.taken = newest
         if work := self._work_for(newest):
@@ -60,7 +57,7 @@ class SetFeed(QObject):
 
     def _on_done(self, result: object) -> None:
         self._working = False
-        self._pull()  # the next is under way while this one is drawn
+        self.pull()  # the next is under way while this one is drawn
         self._show(result)
 
     def _fail(self, error: StokeslabError) -> None:

@@ -1,7 +1,7 @@
 """Live DoLP, AoLP, depth and confidence, made from the station's newest set."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -12,8 +12,9 @@ from ....core.calibration import RigCalibration
 from ....core.errors import StokeslabError
 from ....core.maps import Maps
 from ....core.rig import MIDDLE, FrameSet
-from ....reconstruction.display.layers import Layer, downscale, map_layer
+from ....reconstruction.display.layers import Layer, bar_layer, downscale, map_layer
 from ....reconstruction.rig.preview import QuickReconstruction, SetBinner
+from ....reconstruction.rig.preview_size import PreviewSize
 from ..devices.stations import RigStation
 from ..remedies import in_window
 from ..widgets.pane import CompactPane
@@ -40,18 +41,26 @@ class _MapMaker:
         self.calibration = calibration
         defer = partial(background.submit, key="range")
         self._quick = cache(lambda: QuickReconstruction(calibration, binner, defer))
-        self._scaled: tuple[float, Maps] | None = None
+        self._size = PreviewSize()
+        self._scaled: tuple[float, list[Layer]] | None = None
 
-    def begin(self, taken: FrameSet) -> Callable[[], LivePreview]:
-        """Returns the rest of the work, which a second thread does while the next set begins."""
-        finish = self._quick().matched(taken)  # built here, off the window's thread
-        return lambda: self._coloured(taken, finish())
+    def preview(self, taken: FrameSet) -> LivePreview:
+        with self._size.timed() as width_px:
+            maps = self._quick().maps(taken, width_px)  # built here, off the window's thread
+            return LivePreview(taken, maps, self._layers(maps, taken.time_s))
 
-    def _coloured(self, taken: FrameSet, maps: Maps) -> LivePreview:
-        if self._scaled is None or abs(taken.time_s - self._scaled[0]) > RESCALE_EVERY_S:
-            self._scaled = taken.time_s, downscale(maps, SCALES_FROM_PX)
-        layers = [map_layer(maps, name, scaled_like=self._scaled[1]) for name in TITLES]
-        return LivePreview(taken, maps, layers)
+    def _layers(self, maps: Maps, time_s: float) -> list[Layer]:
+        if self._scaled is None or abs(time_s - self._scaled[0]) > RESCALE_EVERY_S:
+            small = downscale(maps, SCALES_FROM_PX)
+            self._scaled = time_s, [map_layer(small, name) for name in TITLES]
+        return [_coloured_like(layer, maps) for layer in self._scaled[1]]
+
+
+def _coloured_like(like: Layer, maps: Maps) -> Layer:
+    if like.scale is None or like.scale.kind != "bar":
+        return map_layer(maps, like.name)
+    layer = bar_layer(like.name, like.title, maps.planes[like.name], like.scale)
+    return replace(layer, invalid=~maps.valid)
 
 
 class LiveMaps(QWidget):
@@ -65,7 +74,6 @@ class LiveMaps(QWidget):
         self._binner, self._background = station.binner, Worker("maps-background", station)
         self._station = station
         station.froze.connect(self._mark_frozen)
-        self._colourer = Worker("colours", station)
         self._background.failed.connect(station.failed)
         self.panes = [CompactPane(title) for title in TITLES.values()]
         grid = QGridLayout(self)
@@ -76,13 +84,19 @@ class LiveMaps(QWidget):
         for index in range(2):
             grid.setRowStretch(index, 1)
             grid.setColumnStretch(index, 1)
-        self.feed = SetFeed("maps", self, station, self._work_for, on_failed=self._on_failed)
+        self.feed = SetFeed("maps", self, station, self._work_for, self._show, self._on_failed)
 
     def set_calibration(self, calibration: RigCalibration | None, placeholder: str = "") -> None:
         if calibration and self._maker and calibration == self._maker.calibration:
             return
         self._maker = calibration and _MapMaker(calibration, self._binner, self._background)
         self._clear("Starting the preview…" if calibration else placeholder)
+
+    def can_map(self, taken: FrameSet) -> bool:
+        """Whether there is a calibration, and the set is of its region."""
+        found = self._maker and self._maker.calibration
+        shape = taken.frames[MIDDLE].pixels.shape
+        return found is not None and shape == (found.height_px, found.width_px)
 
     def describe_pixel(self, row_px: int, column_px: int) -> str:
         """The values under a pixel of the middle camera's full frame."""
@@ -110,15 +124,12 @@ class LiveMaps(QWidget):
             pane.clear(placeholder)
 
     def _work_for(self, taken: FrameSet) -> Callable[[], object] | None:
-        if (maker := self._maker) is None:
+        if (maker := self._maker) is None or not self.can_map(taken):
             return None
-        shape = maker.calibration.height_px, maker.calibration.width_px
-        if taken.frames[MIDDLE].pixels.shape != shape:  # of another region
-            return None
-        show = partial(self._show, maker)
-        return lambda: self._colourer.submit(maker.begin(taken), show, self._on_failed, "newest")
+        return lambda: (maker, maker.preview(taken))
 
-    def _show(self, maker: _MapMaker, preview: LivePreview) -> None:
+    def _show(self, made: tuple[_MapMaker, LivePreview]) -> None:
+        maker, preview = made
         if maker is self._maker:
             self.preview = preview
             for pane, layer in zip(self.panes, preview.layers, strict=True):

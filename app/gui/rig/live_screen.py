@@ -20,7 +20,7 @@ from ..widgets.row_card import RowCard
 from ..widgets.scene_form import SceneForm
 from ..widgets.verdict import VerdictBox
 from ..workers import Worker
-from .figures import StreamFigures, ViewsHistogram
+from .figures import HISTOGRAM_EVERY_S, StreamFigures, ViewsHistogram
 from .live_maps import LiveMaps
 from .method_choice import MethodChoice
 from .thumbnail import ShotThumbnail
@@ -38,7 +38,7 @@ class LiveScreen(QWidget):
         self.polarizer_expected = False
         """Whether a ground truth has asked for the mount's polarizer before the middle camera."""
         self.scene = SceneForm()
-        self.views = ThreeViews(station, stacked=True)
+        self.views = ThreeViews(station, stacked=True, figures_every_s=HISTOGRAM_EVERY_S)
         self.maps = LiveMaps(station)
         self.views.feed.newest = self._set_to_view
         self.probe = ElidedLabel()
@@ -142,9 +142,10 @@ class LiveScreen(QWidget):
         self._on_hovered(self._probed)
 
     def _set_to_view(self) -> FrameSet | None:
-        """The set for the views: that of the maps, so that no second set has to be binned."""
-        newest, mapped = self._station.newest_set, self.maps.preview and self.maps.feed.taken
-        return mapped if mapped and self.maps.isVisible() else newest
+        """The set for the views: that of the maps, which is binned already."""
+        newest, mapped = self._station.newest_set, self.maps.preview
+        is_mapping = newest and self.maps.isVisible() and self.maps.can_map(newest)
+        return mapped.taken if mapped and is_mapping else newest
 
     def _on_hovered(self, pixel: tuple[int, int] | None) -> None:
         self._probed = pixel
@@ -152,6 +153,7 @@ class LiveScreen(QWidget):
         restyle(self.probe, role="" if values else "muted").setText(values or _PROBE_HINT)
 
     def _on_mapped(self) -> None:
+        self.views.feed.pull()
         self.figures.maps_rate.note(time.monotonic())
         self._show_fault()
         self._on_hovered(self._probed)

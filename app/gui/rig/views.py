@@ -25,8 +25,13 @@ class ThreeViews(QWidget):
     previewed = Signal(object)
     """The three `FramePreview`s, as a tuple; `shown_set` is the set that they are of."""
 
-    def __init__(self, station: RigStation, stacked: bool = False) -> None:
+    def __init__(
+        self, station: RigStation, stacked: bool = False, figures_every_s: float = 0
+    ) -> None:
+        """Histograms, sharpness and findings are renewed no more often than `figures_every_s`."""
         super().__init__()
+        self._figures_every_s = figures_every_s
+        self._measured: _Viewed | None = None
         self._station, self._binner = station, station.binner
         station.froze.connect(self._mark_frozen)
         self.shown_set: FrameSet | None = None
@@ -55,12 +60,23 @@ class ThreeViews(QWidget):
         window = self.panes[0].view.visible_pixels()
 
         def preview() -> _Viewed:
-            cells = self._binner.binned(taken)
+            cells, measured = self._binner.binned(taken), self._measured
+            if measured and abs(taken.time_s - measured[0].time_s) >= self._figures_every_s:
+                measured = None
             previews = tuple(
-                preview_frame(frame.pixels, taken.sensor, window, True, binned)
-                for frame, binned in zip(taken.frames, cells, strict=True)
+                preview_frame(
+                    frame.pixels,
+                    taken.sensor,
+                    window,
+                    True,
+                    cells[index],
+                    figures_of=measured[1][index] if measured else None,
+                )
+                for index, frame in enumerate(taken.frames)
             )
-            return taken, previews, assess_uncalibrated(taken, cells)
+            if measured is None:
+                measured = self._measured = taken, previews, assess_uncalibrated(taken, cells)
+            return taken, previews, measured[2]
 
         return preview
 

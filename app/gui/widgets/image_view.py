@@ -1,5 +1,6 @@
 """An image with zoom and pan. Coordinates are the full image's pixels, whatever is drawn."""
 
+import functools
 import math
 from collections.abc import Sequence
 from itertools import permutations
@@ -15,16 +16,30 @@ from ....reconstruction.display.framing import FramePreview, PixelWindow
 from ..theme import theme
 from .basic import tip
 
+_CONVERTED_PIXELS = 1024**2
 
+
+@functools.cache
 def checks_brush() -> QBrush:
     """What invalid pixels look like."""
-    side = 2 * CHECK_PX
+    side = 32 * CHECK_PX  # a small tile is slow to repeat
     tile = QImage(checks((side, side)).tobytes(), side, side, 3 * side, QImage.Format.Format_RGB888)
-    return QBrush(tile.copy())
+    return QBrush(tile.convertToFormat(QImage.Format.Format_RGB32))
 
 
 class _ImageOverChecks(pg.ImageItem):
     """An image whose clear pixels show checks, which keep their size on the screen."""
+
+    def render(self) -> None:
+        """Small images are converted to the format that Qt scales quickly."""
+        super().render()
+        made: Any = self.qimage
+        if made is not None and made.width() * made.height() <= _CONVERTED_PIXELS:
+            kinds = QImage.Format
+            kind = (
+                kinds.Format_ARGB32_Premultiplied if made.hasAlphaChannel() else kinds.Format_RGB32
+            )
+            self.qimage = made.convertToFormat(kind)
 
     def paint(self, painter: QPainter, *args: Any) -> None:
         if self.image is not None and self.image.shape[2:] == (4,):
@@ -76,11 +91,15 @@ class ImageView(pg.GraphicsView):
 
     def set_image(self, image: np.ndarray, shape: Sequence[int]) -> None:
         """Show (h, w, 3) or `see_through` uint8 over `shape`, and drop any finer image."""
+        before = self.coarse.image
+        is_alike = before is not None and before.shape[:2] == image.shape[:2]
         self.coarse.setImage(image, autoLevels=False, levels=None)
-        self.coarse.setRect(QRectF(0, 0, shape[1], shape[0]))
-        self.fine.clear()
-        self.set_shape(shape)
-        self._choose_detail()
+        if self.fine.image is not None:
+            self.fine.clear()
+        if not (is_alike and tuple(shape[:2]) == self.shape):  # a live view's images are alike
+            self.coarse.setRect(QRectF(0, 0, shape[1], shape[0]))
+            self.set_shape(shape)
+            self._choose_detail()
 
     def set_shape(self, shape: Sequence[int]) -> None:
         """The full image's size. A new one is shown whole."""

@@ -8,6 +8,8 @@ from ....core.findings import Finding
 from ....core.frames import dark_level_dn
 from ....core.rig import LEFT, MIDDLE, RIGHT, ROLES, SIDES, Role
 from ...display.colours import subsample
+from ...polarization import sum_channels
+from ..filters import quantiles
 
 COVERED_SHARE = 0.02
 """A lens is covered under this fraction of the brightest view. A crossed screen leaks more."""
@@ -25,7 +27,8 @@ def assess_optics(
     `colours` are counts above black at one exposure, with the sides doubled. A side behind a
     polarizer then reaches twice the middle view only in fully polarized light.
     """
-    levels = np.array([np.quantile(subsample(each, 64).mean(-1), _QUANTILES) for each in colours])
+    greys = np.stack([sum_channels(subsample(each, 64)).ravel() / 3 for each in colours])
+    levels = quantiles(greys, _QUANTILES)
     brightest, dark_dn = levels[:, -1].max(), dark_level_dn(0, range_dn)
     if not brightest > 2 * dark_dn:
         return []

@@ -8,7 +8,7 @@ import numpy as np
 
 from ....core.rig import MIDDLE, SIDES
 from ...display.colours import subsample
-from ..filters import blurred
+from ..filters import blurred, quantiles
 from ..geometry import RigGeometry, sample
 from .anchors import Anchors, add_costs
 from .costs import WEIGHTS, RectifiedSide, cost_volume, match_features, pattern_energy, patterned
@@ -102,11 +102,9 @@ class Matcher:
 
 def _chance_costs(costs: np.ndarray, features: np.ndarray) -> np.ndarray:
     """What a match by chance costs at some pixels; 0 on blank areas, which match anywhere."""
-    ranked = np.sort(subsample(costs.swapaxes(1, 2), 64).astype(np.float32, order="C"))
-    below, share = divmod(CHANCE_QUANTILE * (ranked.shape[-1] - 1), 1)
-    low, high = ranked[..., int(below)], ranked[..., int(below) + (share > 0)]
+    chance = quantiles(subsample(costs.swapaxes(1, 2), 64), [CHANCE_QUANTILE])[..., 0]
     across, down = (np.abs(subsample(plane, 64)) for plane in features[:2])
-    return (low + share * (high - low)) * (across + down >= 0.01)
+    return chance * (across + down >= 0.01)
 
 
 def _jump_costs(guide: np.ndarray, axis: int) -> np.ndarray:
