@@ -112,6 +112,15 @@ class Stack(Protocol):
 
 
 @runtime_checkable
+class FillsFrames(Protocol):
+    """A stack whose frames several threads may read at once."""
+
+    def fill_frame(self, index: int, out: np.ndarray) -> None:
+        """`read_frame`, into a contiguous array of the first frame's shape and type."""
+        ...
+
+
+@runtime_checkable
 class ExtraFrames(Protocol):
     """The two further frames of our own sweeps: the first angle again, and polarizer off."""
 

@@ -1,12 +1,14 @@
 """Spreading image work over the processor's cores."""
 
 import os
+import threading
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 T = TypeVar("T")
+Other = TypeVar("Other")
 MAX_THREADS = 16
 
 
@@ -19,12 +21,47 @@ def thread_count() -> int:
 def map_on_threads(work: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
     """Call `work` for every item, on a thread for each core; it should release the GIL.
 
-    Plain threads, because numba's own pool aborts when two threads enter it at once.
+    The caller's thread is one of them. After a failure no item is begun, and the error of the
+    earliest is raised. Plain threads, because numba's pool aborts when two threads enter it.
     """
-    if len(items) <= 1:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(thread_count(), "stokeslab-work") as pool:
-        return list(pool.map(work, items))
+    waiting, results = deque(enumerate(items)), dict[int, T]()
+    errors: dict[int, BaseException] = {}
+
+    def work_through() -> None:
+        while not errors:
+            try:
+                index, item = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                results[index] = work(item)
+            except BaseException as error:
+                errors[index] = error
+
+    others = min(thread_count(), len(items)) - 1
+    threads = [threading.Thread(None, work_through, "stokeslab-work") for _ in range(others)]
+    try:
+        for thread in threads:
+            thread.start()
+        work_through()
+    finally:
+        waiting.clear()
+        for thread in threads:
+            if thread.ident:
+                thread.join()
+    if errors:
+        try:
+            raise errors[min(errors)]
+        finally:
+            errors.clear()  # or the error's frames would keep it, and their arrays, in a cycle
+    return [results[index] for index in range(len(items))]
+
+
+def side_by_side(first: Callable[[], T], second: Callable[[], Other]) -> tuple[T, Other]:
+    """The results of two calls, made at once where there is a core for each."""
+    calls: list[Callable[[], Any]] = [first, second]
+    one, other = map_on_threads(lambda call: call(), calls)
+    return one, other
 
 
 def map_row_blocks(work: Callable[[int, int], T], rows: int, block_rows: int = 64) -> list[T]:

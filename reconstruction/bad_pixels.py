@@ -208,11 +208,16 @@ def _noise_scale(mosaic: np.ndarray, black_dn: float, white_dn: float) -> float:
 
 def _unchanging(mean: np.ndarray, peak: np.ndarray, range_dn: float, clip_dn: float) -> np.ndarray:
     """Flat indices of unclipped pixels that never changed, among neighbours that did."""
-    swing = peak - mean
-    constant = (swing <= 1e-6 * range_dn) & (peak < clip_dn)
-    if np.count_nonzero(constant) > 0.05 * constant.size:  # an image without noise
+
+    def search(top: int, end: int) -> np.ndarray:
+        highest = peak[top:end]
+        constant = (highest - mean[top:end] <= 1e-6 * range_dn) & (highest < clip_dn)
+        return top * mean.shape[1] + np.flatnonzero(constant)
+
+    found = np.concatenate(map_row_blocks(search, len(mean), 128))
+    if len(found) > 0.05 * mean.size:  # an image without noise
         return np.zeros(0, int)
-    found = np.flatnonzero(constant)
-    ring = swing[_around(mean.shape, *np.divmod(found, mean.shape[1]), _RING)]
+    around = _around(mean.shape, *np.divmod(found, mean.shape[1]), _RING)
+    ring = peak[around] - mean[around]
     least_dn = max(STUCK_SWING * range_dn, 2 if range_dn > 200 else 0)  # 8-bit counts are coarse
     return found[np.median(ring, 1) > least_dn]

@@ -18,6 +18,14 @@ def _as_floats(stokes: np.ndarray) -> np.ndarray:
     return values.astype(np.promote_types(values.dtype, np.float32), copy=False)
 
 
+def quotient(values: np.ndarray, divisors: np.ndarray, least: float = 0.0) -> np.ndarray:
+    """`values` / `divisors` of one shape, and 0 where a divisor is not above `least`."""
+    usable = divisors > least
+    if usable.all():  # a division with a mask is several times as slow
+        return np.asarray(values / divisors)
+    return np.divide(values, divisors, out=np.zeros_like(values), where=usable)
+
+
 def dolp_and_aolp(stokes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """DoLP in [0, 1] and AoLP in [0, π) radians, from (3, ...) S0, S1, S2. No light gives 0.
 
@@ -27,7 +35,7 @@ def dolp_and_aolp(stokes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     s0, s1, s2 = _as_floats(stokes)
     polarized = np.minimum(np.sqrt(s1 * s1 + s2 * s2), s0)
-    dolp = np.divide(polarized, s0, out=np.zeros_like(polarized), where=s0 > 0)
+    dolp = quotient(polarized, s0)
     aolp = np.asarray(np.arctan2(s2, s1) / 2)
     aolp += (aolp < 0) * aolp.dtype.type(np.pi)
     aolp[aolp >= aolp.dtype.type(np.pi)] = 0  # a tiny negative angle rounds up to π

@@ -1,7 +1,8 @@
 """Reading a sweep's capture file, finished or not."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,13 +16,15 @@ from ..core.settings import Settings
 from ..core.stack import StackInfo
 from ..core.zero import ZERO_UNKNOWN
 from .files import PathLike
+from .frame_places import FramePlaces, state_of
 from .frame_table import FrameTable, lost_slots, title_of
 from .hdf import RetakenHeader, attribute_faults, open_hdf, read_record, require_no_faults
 from .integrity import damage_finding
 from .shapes import require_shapes
 from .side_files import rgb_path_for
-from .sweep_datasets import LONG_GROUPS, Group, groups_of
+from .sweep_datasets import FRAME_DTYPE, LONG_GROUPS, Group, groups_of
 
+Result = TypeVar("Result")
 BY_HAND = Finding(
     code="by-hand",
     severity="note",
@@ -58,6 +61,7 @@ class Capture:
             self.log: list[str] = [line.decode(errors="ignore") for line in lines if line]
         self._made_from: dict[str, str] = {}
         self._tables: dict[Group, FrameTable] = {}
+        self._places: dict[Group, FramePlaces | None] = {}
         self._checked: set[tuple[Group, int]] = set()
         self._damage: tuple[Finding, ...] = ()
         self.rgb_findings: tuple[Finding, ...] = ()
@@ -223,13 +227,34 @@ class Capture:
 
     def read_frame(self, index: int, *, long: bool = False) -> np.ndarray:
         """The `index`-th finished frame, as an (H, W) uint16 mosaic; or that angle's `long` one."""
+        frame = np.empty(self.frame_shape, FRAME_DTYPE)
+        self.fill_frame(index, frame, long=long)
+        return frame
+
+    def fill_frame(self, index: int, out: np.ndarray, *, long: bool = False) -> None:
+        """Like `read_frame`, into an (H, W) array. Several threads may call it at once."""
         if not -self.frames_done <= index < self.frames_done:
             raise InputError(
                 f"{self.path} has no frame {index}.",
                 f"It holds {self.frames_done}, counted from 0.",
             )
-        with open_hdf(self.path) as file:
-            return self._read_slot(file, self._group("", long), int(self._slots[index]))
+        group, slot = self._group("", long), int(self._slots[index])
+        if not self._read_in_place(group, slot, out):
+            state = state_of(self.path)
+            with open_hdf(self.path) as file:
+                out[:] = self._read_slot(file, group, slot)
+                self._places[group] = FramePlaces.of(file, group, state)
+
+    def _read_in_place(self, group: Group, slot: int, out: np.ndarray) -> bool:
+        places = self._places.get(group)
+        is_as_stored = (out.shape, out.dtype) == (self.frame_shape, FRAME_DTYPE)
+        if not (places and is_as_stored and places.read(slot, out)):
+            return False
+        if self._verify:
+            if not self._tables[group].meets_checksum(slot, out):
+                return False
+            self._checked.add((group, slot))
+        return True
 
     def read_window(self, rows: slice, columns: slice, *, long: bool = False) -> np.ndarray:
         """(frames_done, h, w): a small part of every finished frame, or of every `long` one.
@@ -295,3 +320,12 @@ class Capture:
         message = f"The camera's longest exposure allowed {taken}, where {wanted:g} was asked for."
         remedy = "Add light, so that the metered exposure is shorter."
         return (Finding(code="short-bracket", severity="note", message=message, remedy=remedy),)
+
+
+def salvaging(path: Path, work: Callable[[Capture], Result]) -> Result:
+    """Do `work` that reads every frame. Only if one is damaged is it done again, without those."""
+    try:
+        return work(Capture(path))
+    except DamagedError:
+        pass  # leaving this block frees the first attempt's memory
+    return work(Capture.salvaged(path))

@@ -42,6 +42,7 @@ class _Reinterpreted:
         self.capture, self.info, self.frame_shape = capture, info, capture.frame_shape
         self.read_repeat, self.read_rgb = capture.read_repeat, capture.read_rgb
         self.read_window, self.bracket_ratio = capture.read_window, capture.bracket_ratio
+        self.fill_frame = capture.fill_frame
 
     def read_frame(self, index: int, *, long: bool = False) -> np.ndarray:
         return self.capture.read_frame(index, long=long)

@@ -9,6 +9,8 @@ from .summaries import announce_maps, summarize_maps
 from .terminal import ProgressLine, conclude, print_result, tell
 
 if TYPE_CHECKING:
+    from ...core.choices import Choices
+    from ...core.maps import Maps
     from ...export.processing.maps_output import MapsOutput
     from ...storage.outside.options import ReadOptions
 
@@ -46,7 +48,7 @@ def stokes(
     from ...export.processing.options import Processing
     from ...reconstruction.sweep.stack_fit import fit_stack
     from ...storage.calibration_file import load_calibration
-    from ...storage.capture_reader import Capture
+    from ...storage.capture_reader import Capture, salvaging
     from ...storage.stacks import capture_changes, is_own_file, open_stack
 
     outputs = MapsOutput(output, pictures, tiff)
@@ -55,17 +57,20 @@ def stokes(
     ):
         return
     named = load_calibration(calibration, SweepCalibration) if calibration else None
-    capture, choices = Capture.salvaged(source) if is_own_file(source) else None, None
-    stack = open_stack(capture or source, reading, calibration=named)
-    if capture:
-        choices = choices_for(capture, Processing(named, correct, as_taken=as_taken))
-        choices = choices.changed(**capture_changes(capture, reading))
-        stack, correct = open_stack(capture, **choices.reading), choices.correct
-    outputs.require_room(force, source)
+
+    def fit(capture: Capture | None) -> "tuple[Maps, Capture | None, Choices | None]":
+        stack, choices = open_stack(capture or source, reading, calibration=named), None
+        if capture:
+            choices = choices_for(capture, Processing(named, correct, as_taken=as_taken))
+            choices = choices.changed(**capture_changes(capture, reading))
+            stack = open_stack(capture, **choices.reading)
+        outputs.require_room(force, source)
+        corrects = choices.correct if choices else correct is not False
+        maps = fit_stack(stack, correct=corrects, on_progress=progress.titled("Fitting"))
+        return maps, capture, choices
+
     with ProgressLine() as progress:
-        maps = fit_stack(
-            stack, correct=correct is not False, on_progress=progress.titled("Fitting")
-        )
+        maps, capture, choices = salvaging(source, fit) if is_own_file(source) else fit(None)
         progress.show("Saving")
         if capture and choices and is_own_maps_path(capture, output):
             remember(capture, choices)

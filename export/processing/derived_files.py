@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...core.choices import Choices
 from ...core.control import NO_PROGRESS, OnProgress, RunControl
-from ...core.errors import InputError, NewerFormatError, OffloadedError
+from ...core.errors import DamagedError, InputError, NewerFormatError, OffloadedError
 from ...core.maps import Maps
 from ...core.stack import StackInfo
 from ...core.version import VERSION
@@ -41,8 +41,8 @@ class DerivedFile:
     path: Path
     wanted: StackInfo
     corrected: bool
-    unchecked_files: tuple[Path, ...]
-    """The inputs that `compute` reads in several passes, and so without their checksums."""
+    frame_files: tuple[Path, ...]
+    """The sweep's files that `compute` reads, and checks as it goes."""
     compute: Callable[[], Maps]
 
     def why_outdated(self) -> str:
@@ -63,9 +63,12 @@ class DerivedFile:
 
     def make(self) -> Maps:
         """Compute the maps, unless their frames fail their checksums. Nothing is saved."""
-        for path in self.unchecked_files:
-            require_intact(path)
-        return self.compute()
+        try:
+            return self.compute()
+        except DamagedError:
+            for path in self.frame_files:
+                require_intact(path)  # to name every damaged frame, and not only the first
+            raise
 
     def read_or_make(self) -> Maps:
         # Maps that are not outdated have just met their checksums.
@@ -95,13 +98,18 @@ def maps_file_of(
             reconstruct_chosen, capture, choices, method, weights, None, on_progress, control
         )
         return DerivedFile(maps_path_for(path), wanted, False, (), compute)
+
+    def fit() -> Maps:
+        checked = open_stack(Capture(path), **choices.reading)
+        return fit_stack(checked, correct=choices.correct, on_progress=on_progress, control=control)
+
     stack = open_stack(Capture(path, verify=False), **choices.reading)
     return DerivedFile(
         maps_path_for(path),
         stack.info,
         choices.correct,
         (path, rgb_path_for(path)) if stack.info.made_from else (path,),
-        lambda: fit_stack(stack, correct=choices.correct, on_progress=on_progress, control=control),
+        fit,
     )
 
 
@@ -114,8 +122,7 @@ def truth_file_of(shot: Shot, choices: Choices, control: RunControl) -> DerivedF
         return None
     rig = calibration_of(shot, choices)
     black_dn = rig.black_dn_for(sweep.header.sensor.white_dn) if rig else None
-    unchecked = Capture(sweep.path, verify=False)
-    stack = open_stack(unchecked, black_dn=black_dn)
+    stack = open_stack(sweep, black_dn=black_dn)
     about = truth_made_from(stack.info, rig)
     return DerivedFile(
         truth_path_for(shot.path),

@@ -12,7 +12,7 @@ from ...reconstruction.analysis.probes import ReadWindow
 from ...reconstruction.sweep.bracket import merged
 from ...reconstruction.sweep.quality.rgb import with_rgb_examined
 from ...reconstruction.sweep.stack_fit import fit_stack
-from ...storage.capture_reader import Capture
+from ...storage.capture_reader import Capture, salvaging
 from ...storage.hdf import file_kind
 from ...storage.integrity import damage_findings
 from ...storage.maps_file import read_maps, read_maps_info
@@ -80,10 +80,13 @@ def inspect_file(path: Path, on_progress: OnProgress, control: RunControl) -> In
         own.info, open_stack(source, **choices.reading).info, choices.correct
     ):
         return Inspection.of(path, _with_rgb(own, source), source)
-    source = Capture.salvaged(path)
-    stack = open_stack(source, **choices.reading)
-    maps = fit_stack(stack, correct=choices.correct, on_progress=on_progress, control=control)
-    return Inspection.of(path, maps, source)
+
+    def inspect(capture: Capture) -> Inspection:
+        stack = open_stack(capture, **choices.reading)
+        maps = fit_stack(stack, correct=choices.correct, on_progress=on_progress, control=control)
+        return Inspection.of(path, maps, capture)
+
+    return salvaging(path, inspect)
 
 
 def inspect_stack(

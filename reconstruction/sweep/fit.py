@@ -17,7 +17,7 @@ from ...core.white_level import infer_white
 from ..bad_pixels import NO_BAD_PIXELS, find_bad_pixels
 from ..demosaic import demosaic_rows, padded_rows, sum_colours
 from ..display.colours import subsample
-from ..polarization import design_matrix, dolp_and_aolp, sum_channels
+from ..polarization import design_matrix, dolp_and_aolp, quotient, sum_channels
 from .bracket_noise import BracketNoise, fade_start_dn
 from .correction.trim import trim_planes
 from .kernels import accumulate_rows, kernel_input, solve_rows
@@ -158,7 +158,12 @@ class StreamingFit:
     def _fill_in_bad_pixels(self, black_dn: float, white_dn: float) -> Callable[[], None]:
         """Give each bad pixel the sums of two neighbours, and return what undoes that."""
         count, sums = len(self.angles_deg), np.moveaxis(self._sums, 1, 2)
-        mean = np.divide(sums[..., 0], count, dtype=np.float32)
+        mean = np.empty_like(self._peak)
+
+        def average(top: int, end: int) -> None:
+            np.divide(sums[top:end, :, 0], count, out=mean[top:end], dtype=np.float32)
+
+        map_row_blocks(average, len(mean), 320)
         self.bad_pixels = bad = find_bad_pixels(mean, black_dn, white_dn, self._peak, count)
         at = bad.rows, bad.columns
         own = sums[at], self._peak[at]
@@ -236,7 +241,7 @@ class _Solution:
         if not (noise := self._noise):
             return
         rms_dn = np.sqrt(misfit / (channels * noise.spare_samples))
-        np.divide(rms_dn, mean_dn, out=self.residual[block], where=mean_dn > 1e-9 * self._white_dn)
+        self.residual[block] = quotient(rms_dn, mean_dn, 1e-9 * self._white_dn)
         parts = noise.variances(planes, clipped, is_mosaic=cell is not None)
         if refitted := self._refitted:
             entries, (among, at) = refitted.within(rows, self._peak.shape[1])

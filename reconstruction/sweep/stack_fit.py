@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from ...core.angles import require_three_orientations
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.frames import RawFrame
 from ...core.maps import Maps
-from ...core.stack import ExtraFrames, MosaicStack, Stack, StackInfo
+from ...core.stack import ExtraFrames, FillsFrames, MosaicStack, Stack, StackInfo
+from ...core.threads import map_on_threads, side_by_side
 from .bracket import merged
 from .correction.plan import Correction, needs_refit
 from .correction.trim import measure_trim
@@ -18,13 +20,14 @@ from .fit import RefittedValues, StreamingFit
 from .hand_angles import HandAngles
 from .mosaic.fit import fit_mosaic
 from .plateaus import levelled
-from .quality.binned_stack import BinnedStack
+from .quality.binned_stack import BinnedStack, ShrunkFrame
 from .quality.fault_limits import FaultLimits
-from .quality.rgb import with_rgb_findings
+from .quality.rgb import RgbExamination, with_rgb_findings
 from .quality.spoiled import find_copies, find_spoiled
 from .quality.verdict import Examination, examine
 
-BATCH_BYTES = 104 * 2**20
+BATCH_BYTES = 200 * 2**20
+BATCH_FRAMES = 16
 
 
 class SweepFit:
@@ -44,13 +47,28 @@ class SweepFit:
         self._hand: HandAngles | None = None
 
     def add(
-        self, frames: np.ndarray, angles_deg: Sequence[float], indices: Sequence[int] = ()
+        self,
+        frames: np.ndarray,
+        angles_deg: Sequence[float],
+        indices: Sequence[int] = (),
+        fill: Callable[[int, np.ndarray], None] = lambda index, frame: None,
     ) -> None:
-        """Add (n, H, W[, 3]) frames. Their `indices` in the stack are needed only after a gap."""
-        done = len(self._fit.angles_deg)
+        """Add (n, H, W[, 3]) frames. Their `indices` in the stack are needed only after a gap.
+
+        `fill` reads each but the stack's first, on the thread that then bins it from its cache.
+        """
+        done, binned = len(self._fit.angles_deg), self._binned
         indices = indices or range(done, done + len(frames))
-        for frame, angle_deg, index in zip(frames, angles_deg, indices, strict=True):
-            self._binned.add(frame, angle_deg, index)
+        if not done:
+            binned.add(frames[0], angles_deg[0], indices[0])
+
+        def shrink(slot: int) -> ShrunkFrame:
+            fill(indices[slot], frames[slot])
+            return binned.shrunk(frames[slot])
+
+        slots = range(0 if done else 1, len(frames))
+        for slot, shrunk in zip(slots, map_on_threads(shrink, slots), strict=True):
+            binned.store(shrunk, angles_deg[slot], indices[slot])
         self._fit.add(frames, angles_deg)
 
     def levelled(self, stack: Stack) -> Stack | None:
@@ -110,28 +128,47 @@ class SweepFit:
 
 
 def _fit_stored_frames(
-    stack: Stack, info: StackInfo, on_frame: Callable[[], None], correction: Correction | None
+    stack: Stack,
+    info: StackInfo,
+    on_frame: Callable[[], None],
+    correction: Correction | None = None,
+    control: RunControl = NO_CONTROL,
 ) -> SweepFit:
     """Frames go into the fit several at a time, which is faster than one by one."""
     angles_deg = info.angles_deg
     indices = sorted(set(range(len(angles_deg))) - set(correction.left_out if correction else ()))
     is_outside = not (correction or isinstance(stack, ExtraFrames))
     fit = SweepFit(stack.frame_shape, len(angles_deg), bool(info.bayer), is_outside)
-    batch, waiting = None, []
-    for index in indices:
+
+    def read(index: int) -> np.ndarray:
         frame = stack.read_frame(index)
         if correction:
             frame = correction.apply(frame, index)
             correction.clipped.add(frame, angles_deg[index])
-        if batch is None:
-            size = np.clip(BATCH_BYTES // frame.nbytes, 1, 8)
-            batch = np.empty((size, *frame.shape), frame.dtype)
-        batch[len(waiting)] = frame
-        waiting.append(index)
-        if len(waiting) == len(batch) or index == indices[-1]:
-            fit.add(batch[: len(waiting)], [angles_deg[each] for each in waiting], waiting)
-            waiting = []
         on_frame()
+        return frame
+
+    def fill(index: int, frame: np.ndarray) -> None:
+        control.check()
+        cast(FillsFrames, stack).fill_frame(index, frame)
+
+    first = read(indices[0])
+    size = max(min(BATCH_BYTES // first.nbytes, BATCH_FRAMES, len(indices)), 1)
+    batch = np.empty((size, *first.shape), first.dtype)
+    batch[0] = first
+    del first
+    for start in range(0, len(indices), size):
+        some = indices[start : start + size]
+        arguments = batch[: len(some)], [angles_deg[index] for index in some], some
+        unread = range(0 if start else 1, len(some))
+        if isinstance(stack, FillsFrames) and not correction:
+            fit.add(*arguments, fill)
+            for _ in unread:
+                on_frame()
+        else:
+            for slot in unread:
+                batch[slot] = read(some[slot])
+            fit.add(*arguments)
     return fit
 
 
@@ -184,13 +221,26 @@ def fit_stack(
         on_progress(done, count * math.ceil(done / count))
 
     control.check()
-    fit = _fit_stored_frames(stack, info, on_frame, None)
+    fit = _fit_stored_frames(stack, info, on_frame, control=control)
     if not isinstance(stack, ExtraFrames) and (instead := fit.levelled(stack)):
         del fit  # the new fit needs the memory
         stack, info = instead, instead.info
-        fit = _fit_stored_frames(stack, info, on_frame, None)
-    maps = fit.conclude(fit.solve(info, correct), _read_repeat(stack), correct)
-    if isinstance(maps, Correction):
-        maps = refit_corrected(stack, maps, on_frame)
+        fit = _fit_stored_frames(stack, info, on_frame, control=control)
     rgb = stack.read_rgb() if isinstance(stack, ExtraFrames) else None
-    return with_rgb_findings(maps, rgb.pixels) if rgb else maps
+    maps, compared = _conclude(fit, info, correct, _read_repeat(stack), rgb)
+    if isinstance(maps, Correction):
+        del compared  # it is of the plain maps, and the new fit needs the memory
+        maps = refit_corrected(stack, maps, on_frame)
+        return with_rgb_findings(maps, rgb.pixels) if rgb else maps
+    return compared.added_to(maps) if compared else maps
+
+
+def _conclude(
+    fit: SweepFit, info: StackInfo, correct: bool, repeat: RawFrame | None, rgb: RawFrame | None
+) -> tuple[Maps | Correction, RgbExamination | None]:
+    """Examine the sweep's frames and its RGB frame at once, since each takes only one core."""
+    maps = fit.solve(info, correct)
+    return side_by_side(
+        lambda: fit.conclude(maps, repeat, correct),
+        lambda: RgbExamination(maps, rgb.pixels) if rgb else None,
+    )

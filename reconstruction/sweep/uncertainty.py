@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from ...core.compiling import kernel
+from ..polarization import quotient
 
 Z95 = 1.96
 UNKNOWN_AOLP_ERROR_RAD = math.pi / math.sqrt(12)
@@ -70,7 +71,7 @@ def noise_gain(
             cv2.sepFilter2D(values * trust, -1, taps, taps).reshape(shape)
             for values in (misfit, expected)
         )
-    return np.divide(misfit, expected, out=np.zeros_like(misfit), where=expected > 0)
+    return quotient(misfit, expected)
 
 
 def fill_errors(
@@ -95,8 +96,7 @@ def aolp_error_from_sine(sine: np.ndarray) -> np.ndarray:
     unknown = sine >= 1
     np.arcsin(np.minimum(sine, 1, out=sine), out=sine)
     sine /= 2 * Z95
-    sine[unknown] = UNKNOWN_AOLP_ERROR_RAD
-    return sine
+    return np.maximum(sine, unknown * sine.dtype.type(UNKNOWN_AOLP_ERROR_RAD), out=sine)
 
 
 def empty_error_maps(height: int, width: int) -> dict[str, np.ndarray]:

@@ -1,5 +1,7 @@
 """An outside stack as a `Stack` of linear frames."""
 
+import contextlib
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -79,6 +81,10 @@ class OutsideStack:
         images, angles_deg = zip(*pairs, strict=True)
         if (distinct := len(set(angles_deg))) < len(images):
             applied += (f"{len(images)} images at {distinct} angles, each fitted",)
+        # The pages of one file share its handle.
+        are_pictures = all(Path(name).suffix.lower() in IMAGE_SUFFIXES for name in named)
+        are_apart = are_pictures and not listing.frames and len(images) == len(named)
+        self._turn = contextlib.nullcontext() if are_apart else threading.Lock()
         scene = [f"scene {listing.scene}"] if listing.scene else []
         self._frames = frames = LinearFrames(images, options, listing.path)
         self.frame_shape = frames.frame_shape
@@ -97,7 +103,11 @@ class OutsideStack:
         )
 
     def read_frame(self, index: int) -> np.ndarray:
-        return self._frames.read(index)
+        with self._turn:
+            return self._frames.read(index)
+
+    def fill_frame(self, index: int, out: np.ndarray) -> None:
+        out[:] = self.read_frame(index)
 
 
 def _images_called(

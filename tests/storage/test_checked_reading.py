@@ -13,6 +13,7 @@ from PIL import Image
 from stokeslab.core import InputError
 from stokeslab.reconstruction import fit_stack
 from stokeslab.storage import Capture, Shot, open_stack, read_maps
+from stokeslab.storage.capture_reader import salvaging
 from stokeslab.storage.integrity import require_intact
 from stokeslab.storage.outside.sources import read_image
 
@@ -69,6 +70,39 @@ def test_what_a_damaged_sweep_still_holds_can_be_had(tmp_path):
     salvaged = Capture.salvaged(path)
     assert salvaged.info.angles_deg == sound.info.angles_deg[1:]
     assert [(one.code, one.severity) for one in salvaged.info.findings] == [("damaged", "retake")]
+
+
+def test_a_sweep_is_salvaged_only_once_a_frame_fails_in_the_fit(tmp_path):
+    path, sound = Path(shutil.copy(SAMPLES / SWEEP, tmp_path)), Capture(SAMPLES / SWEEP)
+    attempts = []
+
+    def fit(capture):
+        attempts.append(capture.frames_done)
+        return fit_stack(capture)
+
+    assert "damaged" not in {one.code for one in salvaging(path, fit).info.findings}
+    with h5py.File(path, "r+") as file:
+        file["frames"][-1, 0, 0] ^= 1
+    maps = salvaging(path, fit)
+    assert attempts == [sound.frames_done, sound.frames_done, sound.frames_done - 1]
+    assert maps.info.angles_deg == sound.info.angles_deg[:-1]
+    assert "damaged" in {one.code for one in maps.info.findings}
+
+
+@pytest.mark.parametrize("verify", [True, False])
+def test_frames_are_still_found_once_their_file_is_compressed(tmp_path, verify):
+    path = Path(shutil.copy(SAMPLES / SWEEP, tmp_path))
+    capture = Capture(path, verify=verify)
+    frames = [capture.read_frame(index) for index in range(capture.frames_done)]
+    with h5py.File(path) as old, h5py.File(tmp_path / "new.h5", "w") as new:
+        np.testing.assert_array_equal(frames, old["frames"])
+        new.attrs.update(old.attrs)
+        new.create_dataset("frames", data=frames, compression="gzip")
+        for name in set(old) - {"frames"}:
+            old.copy(name, new)
+    (tmp_path / "new.h5").replace(path)
+    for index in (1, 2):
+        np.testing.assert_array_equal(capture.read_frame(index), frames[index])
 
 
 def test_what_a_user_adds_is_no_damage(tmp_path):

@@ -41,11 +41,13 @@ class SmallFrames:
         self.cell_px = step * math.ceil(math.sqrt(math.prod(self.frame_shape) / pixels) / step)
         self.images: dict[int, np.ndarray] = {}
 
-    def add(self, frame: np.ndarray, index: int) -> None:
-        if min(self.frame_shape) >= LEAST_SIDE * self.cell_px:
-            small = np.atleast_3d(binned(frame.astype(np.float32), self.cell_px)).mean(2)
-            is_known = np.isfinite(small)
-            self.images[index] = np.where(is_known, small, small[is_known].sum() / small.size)
+    def shrunk(self, frame: np.ndarray) -> np.ndarray | None:
+        """A frame's entry of `images`; None if it is too narrow."""
+        if min(self.frame_shape) < LEAST_SIDE * self.cell_px:
+            return None
+        small = np.atleast_3d(binned(frame.astype(np.float32), self.cell_px)).mean(2)
+        is_known = np.isfinite(small)
+        return np.where(is_known, small, small[is_known].sum() / small.size)
 
     def above(self, black_dn: float, indices: Sequence[int]) -> dict[int, np.ndarray]:
         black = np.float32(black_dn)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,32 +21,50 @@ MIN_FRAMES = 8
 """From this many frames on, the models of faults can be told apart."""
 
 
-@kernel()
-def _merge_rows(frame: np.ndarray, rows: int, totals: np.ndarray, peaks: np.ndarray) -> None:
-    for y in range(len(totals)):
-        total, peak = totals[y], peaks[y]
-        peak[:] = frame[y * rows]
-        for within in range(rows):
-            row = frame[y * rows + within]
-            for x in range(len(row)):
-                total[x] += np.float32(row[x])
-                peak[x] = row[x] if row[x] > peak[x] else peak[x]
-
-
-@kernel()
-def _merge_columns(
-    totals: np.ndarray, peaks: np.ndarray, columns: int, rows: int, cells: np.ndarray
+@kernel(fastmath={"contract"})
+def _merge_cells(
+    frame: np.ndarray,
+    rows: int,
+    columns: int,
+    total: np.ndarray,
+    peak: np.ndarray,
+    cells: np.ndarray,
 ) -> None:
-    """`cells` (2, h, w) takes the means and the peaks. A cell with a NaN counts as clipped."""
+    """`cells` (2, h, w) takes the means and the peaks. A cell with a NaN counts as clipped.
+
+    `total` and `peak` are scratch rows.
+    """
     for y in range(cells.shape[1]):
+        last, first = (y + 1) * rows - 1, frame[y * rows]
+        for x in range(len(total)):
+            total[x], peak[x] = 0, first[x]
+        # Four rows a pass. The cell's last row fills up the last pass, at a weight of 0.
+        for top in range(y * rows, last + 1, 4):
+            a, b = frame[top], frame[min(top + 1, last)]
+            c, d = frame[min(top + 2, last)], frame[min(top + 3, last)]
+            has_b, has_c = np.float32(top + 1 <= last), np.float32(top + 2 <= last)
+            has_d = np.float32(top + 3 <= last)
+            for x in range(len(total)):
+                upper = np.float32(a[x]) + has_b * np.float32(b[x])
+                total[x] += upper + has_c * np.float32(c[x]) + has_d * np.float32(d[x])
+                peak[x] = max(peak[x], max(max(a[x], b[x]), max(c[x], d[x])))
         for x in range(cells.shape[2]):
-            summed, peak = 0.0, peaks[y, x * columns]
+            summed, highest = 0.0, peak[x * columns]
             for within in range(np.uint64(x * columns), np.uint64((x + 1) * columns)):
-                summed += totals[y, within]
-                peak = max(peak, peaks[y, within])
+                summed += total[within]
+                highest = max(highest, peak[within])
             finite = abs(summed) < 1e18
             cells[0, y, x] = summed / (rows * columns) if finite else 0
-            cells[1, y, x] = peak if finite else np.inf
+            cells[1, y, x] = highest if finite else np.inf
+
+
+class ShrunkFrame(NamedTuple):
+    """One frame's entries of a `BinnedStack`."""
+
+    means: np.ndarray
+    peaks: np.ndarray
+    quads: np.ndarray
+    small: np.ndarray | None
 
 
 class BinnedStack:
@@ -84,24 +103,30 @@ class BinnedStack:
             self.pattern = self.pattern or (filter_pattern(frame) if self._is_outside else None)
             if self._frames < MIN_FRAMES or (self._is_outside and self._frames <= MAX_FRAMES):
                 self.small = SmallFrames(frame.shape, self._frames, bool(self.pattern))
-        if self.small:
-            self.small.add(frame, index)
         self.whole_numbers &= frame.dtype.kind in "ui"
-        flat = kernel_input(frame).reshape(len(frame), -1)
-        totals = np.zeros((self.shape[0], flat.shape[1]), np.float32)
-        peaks, cells = np.empty_like(totals, flat.dtype), np.empty((2, *self.shape), np.float32)
-        _merge_rows(flat, self.cell_px, totals, peaks)
-        columns = self.cell_px * math.prod(frame.shape[2:])
-        _merge_columns(totals, peaks, columns, self.cell_px, cells)
-        self.means[index], self.peaks[index] = cells
+        self.store(self.shrunk(frame), angle_deg, index)
+
+    def store(self, frame: ShrunkFrame, angle_deg: float, index: int) -> None:
+        self.means[index], self.peaks[index], self.quads[index], small = frame
         self.angles_deg[index] = angle_deg
+        if self.small and small is not None:
+            self.small.images[index] = small
+
+    def shrunk(self, frame: np.ndarray) -> ShrunkFrame:
+        """For `store`, once a frame of this type was added. Several threads may call it."""
+        flat = kernel_input(frame).reshape(len(frame), -1)
+        total, peak = np.empty(flat.shape[1], np.float32), np.empty(flat.shape[1], flat.dtype)
+        cells = np.empty((2, *self.shape), np.float32)
+        columns = self.cell_px * math.prod(frame.shape[2:])
+        _merge_cells(flat, self.cell_px, columns, total, peak, cells)
         green = np.atleast_3d(frame)[..., math.prod(frame.shape[2:]) // 2]
         # An odd stride meets every colour of a mosaic.
         along = round(QUADS_ALONG * math.sqrt(max(QUAD_FRAMES / self._frames, 1)))
         down, across = (side // along | 1 for side in green.shape)
         ends = np.s_[:-2], np.s_[2:]
         corners = [green[rows, columns][::down, ::across] for rows in ends for columns in ends]
-        self.quads[index] = kernel_input(np.stack(corners)).reshape(4, -1)
+        quads = kernel_input(np.stack(corners)).reshape(4, -1)
+        return ShrunkFrame(cells[0], cells[1], quads, self.small and self.small.shrunk(frame))
 
     def keep_only(self, seen: np.ndarray) -> None:
         """Count the cells that reach beyond an (H, W) bool area as clipped: no model uses them."""

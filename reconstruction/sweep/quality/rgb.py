@@ -201,40 +201,55 @@ def _differences(polarized: float, changed_share: float) -> Iterator[Finding]:
         yield _finding("rgb-changed", message, remedy)
 
 
-def with_rgb_findings(maps: Maps, mosaic: np.ndarray) -> Maps:
-    """The maps, with the RGB frame's placement and findings in place of an earlier frame's.
+class RgbExamination:
+    """The RGB frame held against the values of the maps, whose findings may come later."""
 
-    What the glass does is always undone. A nudge is a fault, which only corrected maps undo.
-    """
-    info, shape = maps.info, maps.valid.shape
-    mosaic, comparison = repaired_rgb(mosaic, info), None
-    if info.is_raw and info.white_dn and min(shape) >= 2 * MIN_CELLS:
-        comparison = RgbComparison(mosaic, maps)
-    undone = placement = comparison.placement() if comparison else Placement()
-    nudge_px = _nudge_px(placement, shape)
-    found = list(_clipping(mosaic, maps, placement)) if info.white_dn else []
-    if info.corrections is not None:
-        applied = {name: by for name, by in info.corrections.items() if not name.startswith("rgb_")}
-        if nudge_px:
-            applied |= {"rgb_right_px": placement.right_px, "rgb_down_px": placement.down_px}
-        maps = with_corrections(maps, applied)
-    elif nudge_px:
-        undone = Placement(scale=placement.scale)
-        message = f"The RGB frame lies {nudge_px:.1f} px off the maps, so their edges disagree."
-        remedy = "Correcting aligns it. Remove the polarizer without touching the camera."
-        found.append(_finding("rgb-shifted", message, remedy))
-    kept = [finding for finding in maps.info.findings if not finding.code.startswith("rgb-")]
-    codes = {finding.code for finding in kept}
-    grave = {finding.code for finding in kept if finding.severity == "retake"}
-    if codes & {"unpolarized", "not-turning"} or grave & {"wander", "darkness"}:
-        # Such maps are no reference for the frame's place or polarization.
-        found = [finding for finding in found if finding.code == "rgb-clipped"]
-    elif comparison and not codes & MISTAKEN_FOR_A_CHANGE:
-        found += _differences(*comparison.polarized_and_changed(placement))
-    if undone.reach_px(shape) < LEAST_ALIGNED_PX:
-        undone = Placement()
-    rounded = tuple(round(value, 7) for value in undone)
-    return maps.with_info(rgb_placement=rounded, findings=(*kept, *found))
+    def __init__(self, maps: Maps, mosaic: np.ndarray) -> None:
+        info = maps.info
+        mosaic, comparison = repaired_rgb(mosaic, info), None
+        if info.is_raw and info.white_dn and min(maps.valid.shape) >= 2 * MIN_CELLS:
+            comparison = RgbComparison(mosaic, maps)
+        self._placement = placement = comparison.placement() if comparison else Placement()
+        self._clipping = list(_clipping(mosaic, maps, placement)) if info.white_dn else []
+        self._comparison = comparison
+
+    def added_to(self, maps: Maps) -> Maps:
+        """The maps, with the frame's placement and findings in place of an earlier frame's.
+
+        What the glass does is always undone. A nudge is a fault, which only corrected maps undo.
+        """
+        info, shape, comparison = maps.info, maps.valid.shape, self._comparison
+        undone = placement = self._placement
+        nudge_px, found = _nudge_px(placement, shape), list(self._clipping)
+        if info.corrections is not None:
+            applied = {
+                name: by for name, by in info.corrections.items() if not name.startswith("rgb_")
+            }
+            if nudge_px:
+                applied |= {"rgb_right_px": placement.right_px, "rgb_down_px": placement.down_px}
+            maps = with_corrections(maps, applied)
+        elif nudge_px:
+            undone = Placement(scale=placement.scale)
+            message = f"The RGB frame lies {nudge_px:.1f} px off the maps, so their edges disagree."
+            remedy = "Correcting aligns it. Remove the polarizer without touching the camera."
+            found.append(_finding("rgb-shifted", message, remedy))
+        kept = [finding for finding in maps.info.findings if not finding.code.startswith("rgb-")]
+        codes = {finding.code for finding in kept}
+        grave = {finding.code for finding in kept if finding.severity == "retake"}
+        if codes & {"unpolarized", "not-turning"} or grave & {"wander", "darkness"}:
+            # Such maps are no reference for the frame's place or polarization.
+            found = [finding for finding in found if finding.code == "rgb-clipped"]
+        elif comparison and not codes & MISTAKEN_FOR_A_CHANGE:
+            found += _differences(*comparison.polarized_and_changed(placement))
+        if undone.reach_px(shape) < LEAST_ALIGNED_PX:
+            undone = Placement()
+        rounded = tuple(round(value, 7) for value in undone)
+        return maps.with_info(rgb_placement=rounded, findings=(*kept, *found))
+
+
+def with_rgb_findings(maps: Maps, mosaic: np.ndarray) -> Maps:
+    """The maps, with the (H, W) RGB frame examined."""
+    return RgbExamination(maps, mosaic).added_to(maps)
 
 
 def with_rgb_examined(maps: Maps, capture: ExtraFrames) -> Maps:
