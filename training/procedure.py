@@ -61,6 +61,7 @@ class _Reporter:
     def update(self, **changes: Any) -> None:
         run = self._run
         curves = {
+            "step": run.step,
             "losses": tuple(run.losses),
             "validations": tuple((step, score._asdict()) for step, score in run.history),
             "kept_step": run.kept[0] if run.history else 0,

@@ -36,6 +36,8 @@ class RunProgress(Model):
     done: int = 0
     total: int = 0
     """Samples while preparing, and then the steps of all stages."""
+    step: int = 0
+    """The steps made so far, in any phase."""
     left_s: float | None = None
     """The time that the present stage will still take."""
     stage_ends: tuple[int, ...]

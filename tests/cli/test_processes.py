@@ -66,6 +66,7 @@ def test_ctrl_c_keeps_the_frames_and_says_how_to_go_on(run):
         ("app.cli", "numpy pydantic PySide6"),
         ("acquisition export", "PySide6 ids_peak matplotlib torch"),
         ("storage.capture_reader", "numba cv2 tifffile"),
+        ("app.gui.window", "torch"),
     ],
 )
 def test_heavy_packages_load_only_when_needed(tmp_path, imports, unwanted):

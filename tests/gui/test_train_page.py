@@ -1,6 +1,4 @@
 import shutil
-import subprocess
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -70,6 +68,7 @@ def test_closing_asks_and_a_stopped_run_is_resumed_and_scored(operator, tmp_path
         )
     page = train_page(operator)
     operator.wait(lambda: page.step.title == "Training is stopped")
+    assert page.step.detail == f"It has made {run.step} of 80 steps."
     press(operator, "resume")
     operator.qtbot.waitUntil(lambda: not page.step.running, timeout=300_000)  # imports are slow
     assert page.step.title == "The new weights beat the best constant answer"
@@ -143,8 +142,3 @@ def test_the_page_says_what_to_install_and_takes_up_the_last_export(operator, mo
     operator.wait(lambda: page.name.text() == "cups" and not dialog.running)
     assert page.step.title.endswith("split is empty")
     operator.click(dialog.cancel_button)
-
-
-def test_the_window_imports_no_pytorch():
-    program = "import sys, stokeslab.app.gui.window; sys.exit('torch' in sys.modules)"
-    subprocess.run([sys.executable, "-c", program], check=True)

@@ -57,11 +57,14 @@ class RunCurves(Card):
     def _draw_losses(self, progress: RunProgress) -> None:
         item, ends = self.plots[0].item, progress.stage_ends
         self.headings[0].setText("Training loss, by step")
-        self.notes[0].setText("Each stage has a loss of its own" * (len(set(ends)) > 1))
+        is_staged = len(set(ends)) > 1  # Stage II's loss is a twentieth of Stage I's
+        self.notes[0].setText("As a share of each stage's first" * is_staged)
         item.getAxis("left").setStyle(showValues=bool(progress.losses))
         for start, end in zip((0, *ends), ends, strict=False):
-            if points := [point for point in progress.losses if start < point[0] <= end]:
-                item.plot(*map(list, zip(*points, strict=True)), pen=pg.mkPen(theme().link))
+            if losses := {step: loss for step, loss in progress.losses if start < step <= end}:
+                unit = (is_staged and losses[min(losses)]) or 1
+                values = [loss / unit for loss in losses.values()]
+                item.plot(list(losses), values, pen=pg.mkPen(theme().link))
 
     def _draw_scores(self, progress: RunProgress, index: int, measure: str) -> None:
         item, colours = self.plots[index].item, theme()

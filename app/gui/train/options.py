@@ -5,11 +5,12 @@ from typing import Any
 
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QSpinBox, QWidget
 
-from ....training.plan import DINOV2, PredictorPlan, TaskName, TrainingPlan
+from ....training.plan import DINOV2, PredictorPlan, Schedule, TaskName, TrainingPlan
 from ..widgets import dialogs
 from ..widgets.basic import button, label, tip
 from ..widgets.layouts import STRETCH, column, form, row
 
+MIN_STEPS_BETWEEN_VALIDATIONS = 25
 ABOUT: dict[TaskName, str] = {
     "rig": "The network that makes the maps of the rig's shots is trained further on this set's "
     "shots with ground truth. It starts from the weights in use, and is offered in their place "
@@ -23,7 +24,18 @@ ABOUT: dict[TaskName, str] = {
 def _steps_box(least: int, value: int) -> QSpinBox:
     box = QSpinBox(minimum=least, maximum=10**7, value=value, singleStep=100)
     box.setMinimumHeight(26)
+    box.setMaximumWidth(120)
     return box
+
+
+def _schedule(usual: Schedule, steps: int) -> dict[str, Any]:
+    """A short run is validated more often, so that its curves and samples move too.
+
+    >>> [_schedule(TrainingPlan(), steps)["validate_every"] for steps in (30, 400, 9000)]
+    [25, 50, 500]
+    """
+    every = usual.validate_every * min(steps, usual.steps) // usual.steps
+    return {"steps": steps, "validate_every": max(every, MIN_STEPS_BETWEEN_VALIDATIONS)}
 
 
 class RunOptions(QWidget):
@@ -61,9 +73,11 @@ class RunOptions(QWidget):
         for box in (self.steps, self.first_steps, self.refine_steps):
             box.interpretText()  # F5 starts while a number is being typed
         if self._task == "rig":
-            return {"steps": self.steps.value()}
-        steps = {"steps": self.first_steps.value(), "refine_steps": self.refine_steps.value()}
-        return steps | {"model": self.model.text().strip().strip('"') or DINOV2}
+            return _schedule(TrainingPlan(), self.steps.value())
+        return _schedule(PredictorPlan(), self.first_steps.value()) | {
+            "refine_steps": self.refine_steps.value(),
+            "model": self.model.text().strip().strip('"') or DINOV2,
+        }
 
     def _choose_model(self) -> None:
         if folder := dialogs.ask_for_folder(self, "The backbone's folder", Path.home()):

@@ -38,6 +38,8 @@ class TrainPage(StepPage):
 
     def __init__(self) -> None:
         super().__init__(COMMANDS)
+        # It holds commands to copy.
+        self.bar.detail.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.name, self.counts = ElidedLabel("heading"), ElidedLabel("muted")
         self.task = tip(QComboBox(), "The set's sweeps train the predictor, and its shots the rig.")
         self.task.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)

@@ -1,10 +1,11 @@
 """What the Train page's bar says and offers, for each state of a set and its run."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ....core.wording import counted
 from ....training.plan import TaskName
-from ....training.progress import RunProgress
+from ....training.progress import WEIGHTS_NAME, RunProgress
 from ....training.survey import RunSurvey, SetSurvey
 from ...wording import verdict_text
 from ..remedies import in_window
@@ -52,7 +53,7 @@ def step_of(state: TrainingState) -> Step:
     if state.phase != "ended" or (run and run.is_running):
         return _running(state)
     if state.lacking:
-        title = "Training needs more packages"
+        title = "Install the packages for training"
         return Step("connect", title, state.lacking, ("look",), "warn", advised="look")
     sources = ("choose", "export") if state.has_project else ("choose",)
     if state.unreadable:
@@ -91,7 +92,7 @@ def _running(state: TrainingState) -> Step:
     progress = state.run and state.run.progress
     screen = "run" if progress else "connect"
     if state.is_stopping:
-        return Step(screen, "Stopping…", "The step that is under way is finished.", running=True)
+        return Step(screen, "Stopping…", "The checkpoint is saved after this step.", running=True)
     share = None
     if state.phase == "scoring":
         title, detail, share = "Scoring the test split", "", state.scored_share
@@ -130,7 +131,8 @@ def _at_rest(state: TrainingState, run: RunSurvey) -> Step:
     if progress.phase != "finished":
         is_stopped = progress.phase == "stopped"
         title = "Training is stopped" if is_stopped else "Training was cut off"
-        detail = f"It goes on from its last checkpoint, to step {progress.stage_ends[-1]:,}."
+        detail = f"It has made {progress.step:,} of {progress.stage_ends[-1]:,} steps"
+        detail += "." if is_stopped else ", and goes on from its last checkpoint."
         return Step("run", title, detail, (*always, "resume"), "" if is_stopped else "warn")
     if not scores:
         if not (count := state.survey.counts[state.task]["test"]):
@@ -147,12 +149,12 @@ def _at_rest(state: TrainingState, run: RunSurvey) -> Step:
         tone, detail = "warn", "More objects or more steps may help."
         detail = f"The project keeps its weights. {detail}" if state.task == "rig" else detail
     elif state.task == "rgb":
-        detail = "The manual (F1) says how to run its network.onnx on photographs."
+        detail = f"For photographs, give stokeslab predict {Path(run.folder.name, WEIGHTS_NAME)}."
     elif state.has_project:
-        commands, detail = (*always, "accept"), "Method, on the Rig page, can take that back."
-        detail = f"Use them for this project's shots? {detail}"
+        commands = *always, "accept"
+        detail = "The project can use them, until you choose another Method on the Rig page."
     else:
         detail = "Open a project to use them."
     if scores.simulated and not run.is_in_use:
-        detail = f"These scores are of simulated samples, and say nothing of real light. {detail}"
+        detail = f"{detail} Scores on simulated samples say nothing of real light."
     return Step("run", title, detail, commands, tone)
