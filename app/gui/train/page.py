@@ -13,7 +13,7 @@ from ..widgets.layouts import STRETCH, card, column, row
 from ..widgets.step_bar import StepPage
 from .curves import RunCurves
 from .options import RunOptions
-from .results import SamplesCard, ScoresCard
+from .results import HeldOutCard, SamplesCard
 from .steps import COMMANDS, TrainingState, step_of
 
 TASKS: dict[TaskName, str] = {"rig": "The rig's network", "rgb": "Polarization from RGB"}
@@ -28,7 +28,7 @@ INTRODUCTION = (
 class RunView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.curves, self.samples, self.scores = RunCurves(), SamplesCard(), ScoresCard()
+        self.curves, self.samples, self.scores = RunCurves(), SamplesCard(), HeldOutCard()
         right = column(self.samples, self.scores, grow={0: 1})
         self.setLayout(row(self.curves, right, grow={0: 1, 1: 1}))
 

@@ -59,7 +59,7 @@ class SamplesCard(Card):
             self.picture.update()
 
 
-class ScoresCard(Card):
+class HeldOutCard(Card):
     def __init__(self) -> None:
         super().__init__()
         self.cells = [[label() for _ in range(3)] for _ in range(4)]

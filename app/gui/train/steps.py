@@ -149,7 +149,8 @@ def _at_rest(state: TrainingState, run: RunSurvey) -> Step:
         tone, detail = "warn", "More objects or more steps may help."
         detail = f"The project keeps its weights. {detail}" if state.task == "rig" else detail
     elif state.task == "rgb":
-        detail = f"For photographs, give stokeslab predict {Path(run.folder.name, WEIGHTS_NAME)}."
+        weights = Path(run.folder.name, WEIGHTS_NAME)
+        detail = f"The manual (F1) says how to run {weights} on photographs."
     elif state.has_project:
         commands = *always, "accept"
         detail = "The project can use them, until you choose another Method on the Rig page."
