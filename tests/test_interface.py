@@ -62,8 +62,12 @@ reconstruct: --output -o --method --weights --calibration --focal-px --baseline-
     --as-taken --bayer --black --white --srgb --tiff --ply --pictures --no-pictures --force --json
     --linear
 scenes: --output -o --count --sweeps --seed --size --mitsuba --rays --variant --force --json
+    --task
 train: --output -o --steps --weights --from-scratch --width --rate --batch --patch --flips
     --validate-every --seed --device --resume --force --json
+    --task --backbone --model --target --size --refine-steps --turns --score
+predict: --output -o --weights --split --srgb --linear --bayer --black --refine --no-refine
+    --pictures --no-pictures --tiff --force --json
 info: --json
 export: --output -o --layout --whole --tile --splits --seed --with-retakes --audit --no-audit
     --with-simulated --with-private --calibration --correct --no-correct --as-taken --workers
