@@ -49,12 +49,13 @@ def _by_channel(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def curve_columns(curve: PixelCurve) -> dict[str, np.ndarray | float]:
+    angles_deg = curve.angles_deg if curve.angles_deg.size else np.arange(180.0)  # predicted maps
     return {
         "x_px": curve.column,
         "y_px": curve.row,
-        "angle_deg": curve.angles_deg,
+        "angle_deg": angles_deg,
         **({} if curve.samples is None else _by_channel("sample", curve.samples)),
-        **_by_channel("fit", curve.fitted(curve.angles_deg)),
+        **_by_channel("fit", curve.fitted(angles_deg)),
     }
 
 

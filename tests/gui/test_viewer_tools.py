@@ -9,6 +9,7 @@ import cv2
 import meshio
 import numpy as np
 import pytest
+from doubles.predictors import painted_pair
 from helpers import angle_error_deg, malus_stack
 from PySide6.QtCore import QPoint, QPointF, Qt
 
@@ -19,6 +20,7 @@ from stokeslab.export import reconstruct_shot
 from stokeslab.export.evaluation import evaluate
 from stokeslab.reconstruction import fit_frames, fit_stack
 from stokeslab.reconstruction.display.colours import CHECK_GREYS, colour_table
+from stokeslab.reconstruction.predictor.inference import Predictor
 from stokeslab.storage import Capture, Shot, write_maps
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -224,3 +226,21 @@ def test_the_review_gives_its_images_the_room_and_shows_a_findings_frame(operato
     assert "&lt;b&gt;" in screen.verdict.findings.text()
     screen.verdict.findings.linkActivated.emit("0")
     assert fourth.title.text() == f"Raw frame: {maps.info.frame_name(2)}"
+
+
+def test_a_prediction_gets_no_verdict_and_can_be_measured(operator, tmp_path, monkeypatch):
+    maps = Predictor(SAMPLES / "predictor-v1.onnx").predict(painted_pair(0)["rgb"])
+    write_maps(path := tmp_path / "photo.h5", maps)
+    operator.start().open_path(path)
+    viewer = settle(operator)
+    assert viewer.numbers.verdict.text() == "Predicted, not measured"
+    viewer.measurer.probe(5, 7)
+    viewer.measurer.place_region(True)
+    numbers = settle(operator).numbers
+    assert numbers.pixel.text.text().startswith(f"DoLP {maps.dolp[5, 7]:.3f}")
+    assert "Predicted" in numbers.pixel.text.text()
+    assert "100 % valid" in numbers.region.text()
+    curve = save(operator, monkeypatch, tmp_path, "curve.csv")
+    assert np.loadtxt(curve, delimiter=",", skiprows=1)[:, 2].tolist() == list(range(180))
+    viewer.compare_with_path(shutil.copy(path, tmp_path / "other.h5"))
+    assert settle(operator).showing.tags[1] == "B: PREDICTED other"

@@ -43,7 +43,9 @@ class Showing:
         """What each side is called; nothing without a B."""
         if (b := self.b) is None:
             return ()
-        names = [one.opened.path.stem for one in (self.a, b)]
+        names = [
+            "PREDICTED " * one.maps.info.predicted + one.opened.path.stem for one in (self.a, b)
+        ]
         if b.opened.path == self.a.opened.path:
             names = [self.a.variant, "truth" if b.is_truth else b.variant]
         return f"A: {names[0]}", f"B: {names[1]}", LETTERS[DIFFERENCE]

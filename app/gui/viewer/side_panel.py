@@ -8,13 +8,14 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
+from ....core.stack import StackInfo
 from ....core.zero import wrapped_deg
 from ....reconstruction.analysis.probes import PixelCurve, with_error
 from ..theme import CHANNEL_COLOURS, theme
 from ..widgets.basic import button, label, restyle, tip
 from ..widgets.layouts import STRETCH, Card, card, column, row, side_panel
 from ..widgets.plot import Plot
-from ..widgets.verdict import VERDICTS, LinkedVerdictBox
+from ..widgets.verdict import LinkedVerdictBox, verdict_heading
 from .cards import ShapeCard, SpectrumCard
 from .cures import CureButtons
 from .details import DetailsTable, ScoresCard
@@ -37,7 +38,7 @@ TABS = "Findings", "Measure", "Details", "Scores"
 def _extras_text(values: dict[str, float]) -> str:
     if "depth_m" in values:
         return "\nDepth {depth_m:.3f} m   confidence {confidence:.2f}".format(**values)
-    return "   residual {residual:.3f}".format(**values)
+    return f"   residual {values['residual']:.3f}" if "residual" in values else ""
 
 
 def _is_lost(curve: PixelCurve) -> bool:
@@ -54,16 +55,18 @@ def _reading(curve: PixelCurve) -> str:
     return f"DoLP {with_error(curve.dolp, extras['dolp_error'])}   AoLP {aolp}"
 
 
-def _pixel_text(curve: PixelCurve, is_corrected: bool) -> str:
+def _pixel_text(curve: PixelCurve, info: StackInfo) -> str:
     text, is_shot = _reading(curve), "depth_m" in curve.extras
     if "dolp_unbiased" in curve.extras and curve.valid:
         text += f"\nWithout noise bias {curve.extras['dolp_unbiased']:.3f}"
     text += _extras_text(curve.extras)
     if not curve.valid:
         text += f"\n{_UNMEASURED if is_shot else 'Invalid: clipped or too dark.'}"
-    if not is_shot and curve.samples is None:
+    if info.predicted:
+        text += "\nPredicted: no frame was measured."
+    elif not is_shot and curve.samples is None:
         text += "\nNo frames at hand: only the fit is shown."
-    elif is_corrected:
+    elif info.corrections:
         text += "\nDots as recorded; the curve is corrected."
     return text
 
@@ -129,7 +132,7 @@ class PixelCard(Card):
             self.text.setText(CLICK_HINT)
             self._span_angles(0, 180, 0)
             return
-        low, high = min(curve.angles_deg.min().round(), 0), max(curve.angles_deg.max(), 180)
+        low, high = curve.angles_deg.min(initial=0).round(), curve.angles_deg.max(initial=180)
         smooth_deg, highest_dn = np.linspace(low, high, 181), 0.0
         styles = (Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine)[: 1 + showing.shares_counts]
         for one, style in zip(filter(None, curves), styles, strict=False):
@@ -145,7 +148,7 @@ class PixelCard(Card):
             highest_dn = float(values.max(initial=highest_dn, where=np.isfinite(values)))
         self._span_angles(low, high, highest_dn)
         self.title.setText(f"Pixel at x {curve.column}, y {curve.row}")
-        alone = _pixel_text(curve, bool(showing.a.maps.info.corrections))
+        alone = _pixel_text(curve, showing.a.maps.info)
         self.text.setText(_pair_text(curve, curves[1]) if len(curves) > 1 else alone)
 
     def _span_angles(self, low_deg: float, high_deg: float, highest_dn: float) -> None:
@@ -203,7 +206,7 @@ class NumbersPanel(QWidget):
 
     def follow(self, showing: Showing) -> None:
         maps = showing.a.maps
-        text, tone = VERDICTS[maps.verdict]
+        text, tone = verdict_heading(maps.info.findings)
         restyle(self.verdict, tone=tone).setText(("A: " if showing.b else "") + text)
         self.findings.show_info(maps.info, showing.a.frames, quiet="Nothing was noticed.")
         self.spectrum.show_spectrum(maps.info.residual_spectrum)

@@ -12,7 +12,7 @@ from ..remedies import in_window
 from .basic import label, restyle, show_text
 from .layouts import column
 
-VERDICTS = {
+_VERDICTS = {
     "keep": ("No flaw found", "good"),
     "check": ("Check it", "warn"),
     "retake": ("Better retake it", "bad"),
@@ -20,6 +20,13 @@ VERDICTS = {
 LINKED_FRAMES = 4
 _ORDER = ("retake", "check", "note")
 _LOOKED_FOR = "Exposure, light, movement and every frame were checked."
+
+
+def verdict_heading(findings: Sequence[Finding]) -> tuple[str, str]:
+    """Its text and its tone. Nothing examines a prediction, so that gets no verdict."""
+    if any(finding.code == "predicted" for finding in findings):
+        return "Predicted, not measured", "warn"
+    return _VERDICTS[verdict_of(findings)]
 
 
 def worst_first(findings: Sequence[Finding]) -> list[Finding]:
@@ -35,9 +42,7 @@ class VerdictBox(QWidget):
 
     def show_findings(self, findings: Sequence[Finding] | None, quiet: str = _LOOKED_FOR) -> None:
         """`quiet` is said when there are no findings; None means that they are not known yet."""
-        text, tone = ("", "") if findings is None else VERDICTS[verdict_of(findings)]
-        if any(finding.code == "predicted" for finding in findings or ()):
-            text, tone = "Predicted, not measured", "warn"
+        text, tone = ("", "") if findings is None else verdict_heading(findings)
         restyle(self.verdict, tone=tone).setText(text)
         listed = worst_first(findings or ())
         bullet = "• " if len(listed) > 1 else ""
