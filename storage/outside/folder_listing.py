@@ -68,6 +68,8 @@ def list_folder(folder: Path, options: ReadOptions, given: GivenAngles | None) -
         listing = _list_sub_folders(listing, options) or listing
     if not listing.images:
         is_filtered = options.glob and any(_suffix(name) in READERS for name in files)
+        if visible_files(folder, of_folders=True):  # a note beside them is not the stack
+            files = [name for name in files if _suffix(name) in NOT_READ]
         _require_read(folder, () if is_filtered else files, 1)
         raise InputError(
             f"{folder} holds no images"

@@ -63,6 +63,15 @@ def test_the_form_gives_back_every_option(qtbot, tmp_path):
     assert covered == ReadOptions.model_fields.keys() - in_the_table
 
 
+def test_a_file_of_angles_is_found_beside_the_images(qtbot, tmp_path):
+    (tmp_path / "log.txt").write_text("0\n60\n120\n")
+    form = ImportForm(ReadOptions(), tmp_path)
+    form.angles.setText("log.txt")
+    assert form.options().angles == str(tmp_path / "log.txt")
+    form.angles.setText(listed := ", ".join(map(str, range(180))))
+    assert form.options().angles == listed
+
+
 def test_one_scene_then_another_then_all(operator, tmp_path, monkeypatch):
     folder, angles_deg = tmp_path / "theirs", (0, 45, 90, 135)
     for scene, axis_deg in (("bowl", 20), ("cup", 70)):

@@ -248,6 +248,14 @@ def test_what_is_not_read_is_named(tmp_path, pattern):
             open_stack(path)
 
 
+def test_a_note_in_a_folder_above_the_stack_is_not_taken_for_it(tmp_path):
+    (tmp_path / "cup").mkdir()
+    save(tmp_path, "cup/{a}/x.tif", CUP)
+    (tmp_path / "notes.json").touch()
+    with pytest.raises(InputError, match=r"holds no images.*one sub-folder, for each angle"):
+        open_stack(tmp_path)
+
+
 def test_a_scene_that_lacks_an_angle_is_doubted(tmp_path):
     save(tmp_path, "pol{a}/cup.tif", CUP)
     save(tmp_path, "pol{a}/bowl.tif", BOWL)

@@ -133,7 +133,7 @@ class ImportDialog(FormDialog):
             self.picture.setPixmap(self._fitted(QPixmap.fromImage(to_qimage(shown.picture))))
         self.size_line.setText(_size_text(preview))
         doubts = _doubts(preview)
-        said = "\n\n".join(doubts) or "The files leave nothing in doubt."
+        said = "\n\n".join(doubts) or "Ready. The fit will examine the images."
         restyle(self.status, tone="bad" if problem else "warn" if doubts else "").setText(said)
         show_text(self.applied, _applied_text(preview))
         if any(cure.is_rare for cure in cures_in(problem)):

@@ -1,5 +1,6 @@
 """The import dialog's controls: one for each field of `ReadOptions`, the rare ones folded away."""
 
+import contextlib
 import re
 from functools import partial
 from pathlib import Path
@@ -128,10 +129,10 @@ class ImportForm(QWidget):
             **self._chosen,
             **INSTRUMENTS[self.instrument.currentText()],
             **CURVES[self.curve.currentText()],
-            angles=None if self._is_mosaic else _unquoted(self.angles) or None,
+            angles=None if self._is_mosaic else self._angles() or None,
             black_dn=_level(self.black, "black"),
             white_dn=_level(self.white, "white"),
-            dark=self._folder / Path(dark).expanduser() if dark else None,
+            dark=self._located(dark) if dark else None,
             bayer=self.bayer.currentData(),
             glob=self.glob.text().strip() or None,
             repeats=self.repeats.isChecked(),
@@ -154,6 +155,19 @@ class ImportForm(QWidget):
         if self.rare.isAncestorOf(widget):
             self.more.setChecked(True)
         widget.setFocus()
+
+    def _angles(self) -> str:
+        text = _unquoted(self.angles)
+        with contextlib.suppress(OSError):  # a long list of angles is too long for a name
+            if (path := self._located(text)).is_file():
+                return str(path)
+        return text
+
+    def _located(self, name: str) -> Path:
+        """A name counts from the images' folder, since a window has no present one."""
+        with contextlib.suppress(RuntimeError):  # ~$dark.tif names no user
+            return self._folder / Path(name).expanduser()
+        return self._folder / name
 
     def _choose(self, name: ChoiceField, value: str | None) -> None:
         self._chosen |= {"scene": None, name: value}
