@@ -1,4 +1,4 @@
-"""Python processes that get only what a sweep leaves of the processor and the disk."""
+"""Python processes that work beside this one."""
 
 import contextlib
 import os
@@ -15,19 +15,24 @@ STOP_S = 2.0
 WATCH_S = 0.2
 # The present folder leaves the path, since a user's own files there could hide our modules.
 _PRELUDE = "import sys; sys.path = [one for one in sys.path if one]\n"
-_WINDOWS_FLAGS = "CREATE_NO_WINDOW", "BELOW_NORMAL_PRIORITY_CLASS"
 
 
-def start_in_background(program: str, argument: str) -> "subprocess.Popen[str]":
+def start_python(program: str, argument: str, *windows_flags: str) -> "subprocess.Popen[str]":
     """Run Python source with `argument` as `sys.argv[1]`, and pipes for its input and output."""
-    process = subprocess.Popen(
+    flag_names = "CREATE_NO_WINDOW", *windows_flags
+    return subprocess.Popen(
         [sys.executable, "-c", _PRELUDE + program, argument],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         text=True,
-        creationflags=sum(getattr(subprocess, name, 0) for name in _WINDOWS_FLAGS),
+        creationflags=sum(getattr(subprocess, name, 0) for name in flag_names),
     )
+
+
+def start_in_background(program: str, argument: str) -> "subprocess.Popen[str]":
+    """Like `start_python`. It gets only what a sweep leaves of the processor and the disk."""
+    process = start_python(program, argument, "BELOW_NORMAL_PRIORITY_CLASS")
     with contextlib.suppress(psutil.Error, OSError, AttributeError):
         child, constants = psutil.Process(process.pid), vars(psutil)
         child.nice(constants.get("BELOW_NORMAL_PRIORITY_CLASS", 10))

@@ -1,5 +1,6 @@
 """stokeslab demo"""
 
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +25,13 @@ def demo(
     Example:
       stokeslab demo demo-output
     """
+    from ..kernels import DEMO_USES, compile_ahead
+
+    with closing(compile_ahead(*DEMO_USES)):
+        _run_demo(folder, force, as_json)
+
+
+def _run_demo(folder: Path, force: bool, as_json: bool) -> None:
     from ...core.capture import SceneDescription, Simulation
     from ...core.settings import Settings
     from ...drivers.simulated.rig import SimulatedRig

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 from ...core.errors import as_stokeslab_error
 from ..desktop import NAME
 from ..icon import icon_file
+from ..kernels import WINDOW_USES, compile_ahead
 from .theme import apply_base_style
 from .window import MainWindow
 
@@ -24,6 +25,7 @@ COLLECT_EVERY_MS = 1000
 
 def open_window() -> MainWindow:
     """Build and show the window, in an application that exists already or is made here."""
+    compile_ahead(*WINDOW_USES, free_cores=1)  # they end with this process
     application = QApplication.instance() or QApplication([NAME])
     QApplication.setWindowIcon(QIcon(QPixmap.fromImage(QImage.fromData(icon_file("png")))))
     QApplication.setDesktopFileName(NAME)  # by which Wayland finds the launcher's icon

@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 import tifffile
 from helpers import small_world
+from kernel_calls import lines_lacking, listed_for, recording_calls
 
 from stokeslab.acquisition import bench
 from stokeslab.app.cli import hooks as terminal_hooks
 from stokeslab.app.cli.main import with_default_command
+from stokeslab.app.kernels import DEMO_USES
 from stokeslab.drivers import IdsCamera
 
 SMALL = ("sweep", "-o", "a.h5", "--size", 48, "--angles", 8, "--no-pictures")
@@ -20,7 +22,11 @@ def test_help_has_an_example(run, command):
 
 
 def test_the_demo_ends_in_maps_and_pictures(run):
-    result = run("demo", "out", "--json")
+    with recording_calls() as calls:
+        result = run("demo", "out", "--json")
+    listed = listed_for(*DEMO_USES)
+    assert not (lines := lines_lacking(calls, listed)), f"add to app/kernels.txt: {lines}"
+    assert not (lines := lines_lacking(listed, calls)), f"move in app/kernels.txt: {lines}"
     assert (result["frames_done"], result["verdict"], result["simulated"]) == (180, "keep", True)
     assert {"overview", "rgb", "dolp", "aolp"} <= {
         p.stem for p in Path(result["pictures"]).iterdir()

@@ -3,12 +3,14 @@ import threading
 
 import pytest
 from helpers import small_settings
+from kernel_calls import lines_lacking, listed_for, recording_calls
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication
 
 from stokeslab.app.gui import chime, launcher
 from stokeslab.app.gui.widgets import dialogs
 from stokeslab.app.gui.window import MainWindow
+from stokeslab.app.kernels import WINDOW_USES
 from stokeslab.storage import Project
 
 TIMEOUT_MS = 60_000
@@ -95,6 +97,17 @@ class Operator:
     def statuses(self):
         self.wait(lambda: not self.window.session.disk.busy)
         return [entry.status for entry in Project.open(self.folder).entries()]
+
+
+@pytest.fixture
+def kernels_compiled_ahead():
+    """The test calls only kernels that the window compiles ahead, and none on its thread."""
+    with recording_calls() as calls:
+        yield
+    lines = lines_lacking(calls, listed_for(*WINDOW_USES))
+    assert calls
+    assert not lines, f"add to app/kernels.txt: {lines}"
+    assert not [one for one, threads in calls.items() if threading.main_thread() in threads]
 
 
 @pytest.fixture

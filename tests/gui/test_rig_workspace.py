@@ -47,6 +47,7 @@ def window(operator, monkeypatch):
     return window
 
 
+@pytest.mark.usefixtures("kernels_compiled_ahead")
 def test_from_the_live_view_to_a_kept_shot_and_back_after_a_restart(operator, window):
     screen = window.rig.live
     assert window.simulation_bar.isVisible()

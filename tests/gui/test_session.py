@@ -33,6 +33,7 @@ def test_the_first_start_lists_every_missing_device_and_never_falls_back(operato
     assert window.session.project.folder == operator.folder
 
 
+@pytest.mark.usefixtures("kernels_compiled_ahead")
 def test_two_scenes_by_the_space_bar_with_no_device_call_on_the_windows_thread(
     operator, monkeypatch
 ):

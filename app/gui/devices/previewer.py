@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 
-import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from ....core.findings import Box
-from ....core.frames import SensorFormat
 from ....reconstruction.display.framing import FramingAids, PixelWindow, preview_frame
 from ....reconstruction.display.layers import Layer, map_layer
 from ....reconstruction.sweep.live_fit import LiveFit
@@ -36,7 +34,6 @@ class Previewer(QObject):
         self._shown_fit: tuple[LiveFit, int] | None = None
         self.worker = Worker("preview", self)
         self.worker.failed.connect(station.failed)
-        self.worker.submit(_warm_up)
         self._timer = QTimer(self, interval=POLL_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._pull)
         self._timer.start()
@@ -72,11 +69,3 @@ class Previewer(QObject):
 def _polarization_layers(fit: LiveFit) -> list[Layer]:
     maps = fit.maps()
     return [map_layer(maps, name) for name in ("dolp", "aolp")] if maps else []
-
-
-def _warm_up() -> None:
-    """Load the compiled kernels and colour tables before the first sweep needs them."""
-    fit = LiveFit(SensorFormat(bayer="RGGB", black_dn=0, white_dn=4095))
-    for angle_deg in (0, 60, 120):
-        fit.add(np.ones((4, 4), np.uint16), angle_deg)
-    _polarization_layers(fit)
