@@ -49,7 +49,7 @@ def _survey_set(folder: Path, _stamp: object) -> SetSurvey:
         "rig": Counter(one.split for one in samples if one.network_arrays),
         "rgb": Counter(one.split for one in samples if set(SWEEP_ARRAYS) <= set(one.files)),
     }
-    held = [task for task in counts if counts[task]]
+    held: list[TaskName] = [task for task in counts if counts[task]]
     if not held:
         raise InputError(
             f"{folder} holds nothing to train on.",

@@ -243,4 +243,4 @@ def test_a_prediction_gets_no_verdict_and_can_be_measured(operator, tmp_path, mo
     curve = save(operator, monkeypatch, tmp_path, "curve.csv")
     assert np.loadtxt(curve, delimiter=",", skiprows=1)[:, 2].tolist() == list(range(180))
     viewer.compare_with_path(shutil.copy(path, tmp_path / "other.h5"))
-    assert settle(operator).showing.tags[1] == "B: PREDICTED other"
+    assert settle(operator).showing.tags[1] == "B: PREDICTED"

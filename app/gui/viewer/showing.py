@@ -44,7 +44,7 @@ class Showing:
         if (b := self.b) is None:
             return ()
         names = [
-            "PREDICTED " * one.maps.info.predicted + one.opened.path.stem for one in (self.a, b)
+            "PREDICTED" if one.maps.info.predicted else one.opened.path.stem for one in (self.a, b)
         ]
         if b.opened.path == self.a.opened.path:
             names = [self.a.variant, "truth" if b.is_truth else b.variant]
