@@ -9,6 +9,8 @@ from typing import Any
 import platformdirs
 from PySide6.QtCore import QSettings
 
+from ...core.errors import StokeslabError
+from ...storage.entry import capture_paths, read_entry
 from ...storage.files import user_folder
 
 LISTED_PROJECTS = 8
@@ -50,10 +52,13 @@ class Preferences:
         return Path(self.get(f"project/{devices}", str(default)))
 
     def devices_of(self, folder: Path) -> str:
-        """The kind of devices that a project was last opened for; empty if that is not known."""
+        """The kind of devices that a project was last opened for; empty if that is not known.
+
+        One that this window has never opened is for simulated ones if its captures are.
+        """
         known = {self.project_folder("simulated"): "simulated"}
         known |= {one.folder: one.devices for one in self.recent_projects()}
-        return known.get(folder.absolute(), "")
+        return known.get(folder.absolute()) or ("simulated" if _holds_practice(folder) else "")
 
     def recent_projects(self) -> list[RecentProject]:
         """The latest first."""
@@ -75,3 +80,13 @@ class Preferences:
     def _set_recent(self, projects: list[RecentProject]) -> None:
         rows = [(str(one.folder), one.devices, one.opened_utc) for one in projects]
         self.set("recent", json.dumps(rows[:LISTED_PROJECTS]))
+
+
+def _holds_practice(folder: Path) -> bool:
+    """Whether a folder's first and last capture are simulated. Reading all would take too long."""
+    try:
+        paths = capture_paths(folder)
+    except StokeslabError:
+        return False
+    ends = (next(filter(None, map(read_entry, order)), None) for order in (paths, paths[::-1]))
+    return all(entry and entry.simulated for entry in ends)

@@ -3,10 +3,11 @@
 import shutil
 
 import pytest
-from helpers import small_settings
+from helpers import small_settings, small_world
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu
 
+from stokeslab.acquisition import open_bench, run_sweep
 from stokeslab.app.gui.devices.stations import Station
 from stokeslab.core import InputError
 from stokeslab.storage import Project
@@ -74,6 +75,17 @@ def test_the_checklist_leads_to_a_kept_scene_and_a_restart_goes_straight_to_work
     assert window.sweep.isVisible()
     operator.wait_for("start")
     assert len(done(window)) == 5
+
+
+def test_a_project_that_was_simulated_in_a_terminal_opens_as_practice(operator, tmp_path):
+    project = Project.open(tmp_path / "Elsewhere", small_settings(64, 6))
+    with open_bench(simulator=small_world(size_px=64)) as bench:
+        run_sweep(bench, project.folder / "scene-0001.h5", project.settings)
+    window = operator.start(path=project.folder)
+    operator.wait_for("start")
+    assert window.session.project.folder == project.folder
+    assert window.preferences.project_folder("simulated") == project.folder
+    assert window.preferences.project_folder("real") != project.folder
 
 
 def test_a_project_by_name_is_real_and_recent_ones_keep_their_kind(operator, tmp_path):
