@@ -94,6 +94,11 @@ class Analyzers:
         return [cv2.addWeighted(contrasts[0], a, contrasts[1], b, 0) for a, b in self._inverse]
 
 
+def in_colours(contrast: np.ndarray) -> np.ndarray:
+    """A contrast as (H, W, 3) shares of the level in R, G and B."""
+    return cv2.transform(contrast, _TO_COLOURS)
+
+
 def in_counts(contrast: np.ndarray, level: np.ndarray) -> np.ndarray:
     """A contrast as (H, W, 3) R, G, B counts; for q or u, that is S1 or S2."""
-    return cv2.transform(contrast, _TO_COLOURS) * cv2.merge([level] * 3)
+    return in_colours(contrast) * cv2.merge([level] * 3)

@@ -46,9 +46,16 @@ def _mask_of(counts: np.ndarray) -> np.ndarray:
 
 
 def correct_view(
-    views: Views, index: int, calibration: RigCalibration, cells: Binned | None = None
+    views: Views,
+    index: int,
+    calibration: RigCalibration,
+    cells: Binned | None = None,
+    out: np.ndarray | None = None,
 ) -> CorrectedView:
-    """Demosaic, and correct dark, flat, exposure and colour. Binned `cells` replace the mosaic."""
+    """Demosaic, and correct dark, flat, exposure and colour. Binned `cells` replace the mosaic.
+
+    `out` is (H, W, 3) float32 memory for the colour.
+    """
     image, info, camera = views.images[index], views.info, calibration.cameras[index]
     assert info.white_dn
     clip_dn, bad_pixels = clip_level_dn(info.white_dn), NO_BAD_PIXELS
@@ -59,7 +66,7 @@ def correct_view(
     if info.bayer and cells:
         colour, clipped = np.empty_like(cells[0]), _mask_of(cells[1])
     else:
-        colour = np.empty((*image.shape[:2], 3), np.float32)
+        colour = np.empty((*image.shape[:2], 3), np.float32) if out is None else out
         clipped = np.empty(image.shape[:2], np.uint8)
     height, width = len(colour), len(colour[0])
     dark = _grid_to_width(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.rig import MIDDLE, SIDES
+from ...core.threads import map_on_threads
 from .contrast import AlignedSide, contrast_of, level_of, trust_in, unseen_by
 from .correction import CorrectedView
 from .filters import blurred
@@ -41,6 +42,15 @@ class Estimate:
     learned: np.ndarray | None = None
     """(H, W, 3): what a network adds to each side's contrast, and its own confidence."""
 
+    def with_learned(self) -> tuple[Sequence[np.ndarray], np.ndarray]:
+        """The sides' contrasts and the confidence, as a network has corrected them if one ran."""
+        if self.learned is None:
+            return self.contrasts, self.confidence
+        contrasts = [contrast.copy() for contrast in self.contrasts]
+        for index, contrast in enumerate(contrasts):
+            contrast[..., 0] += self.learned[..., index]
+        return contrasts, self.learned[..., 2]
+
 
 def working_factor(shape: tuple[int, int], extent: DisparityRange | None = None) -> int:
     height, width = shape
@@ -58,7 +68,7 @@ def estimate_scene(
     depths: DisparityRange | np.ndarray,
 ) -> Estimate:
     """Match and smooth binned views. `depths` is a range to search, or the disparity itself."""
-    log_views = [denoised(log_colour(view.colour, white_dn)) for view in views]
+    log_views = map_on_threads(lambda view: denoised(log_colour(view.colour, white_dn)), views)
     if isinstance(depths, DisparityRange):
         width_px = geometry.shape[1]
         matcher = Matcher(geometry, depths.low * width_px, depths.high * width_px, depths.anchors)

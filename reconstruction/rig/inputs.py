@@ -36,7 +36,7 @@ def image_inputs(work: Reconstruction) -> dict[str, np.ndarray]:
     """All of `network_inputs` but the rays. It scales the views of `work` in place."""
     shape, range_dn = work.geometry.shape, np.float32(work.range_dn)
     enlarger = work.enlarger(work.estimate)
-    names = ("left_aligned", "right_aligned", "prior", "normals", "disparity")
+    names = ("left_aligned", "right_aligned", "prior", "disparity")
     made = {name: np.empty((*shape, 1 if name == "disparity" else 3), np.float32) for name in names}
 
     def fill(rows: slice, strip: Strip) -> None:
@@ -46,9 +46,10 @@ def image_inputs(work: Reconstruction) -> dict[str, np.ndarray]:
         contrasts = [contrast_of(colour, middle, strip.level) for colour in colours]
         q, u = (share[..., 0] for share in work.analyzers.q_and_u(contrasts))
         made["prior"][rows] = encode_polarization(*dolp_and_aolp(np.stack([np.ones_like(q), q, u])))
-        made["normals"][rows], made["disparity"][rows, :, 0] = strip.normals, strip.disparity
+        made["disparity"][rows, :, 0] = strip.disparity
 
     enlarger.for_each_strip(fill)
+    made["normals"] = enlarger.stereo_normals()
     for index, (role, view) in enumerate(zip(ROLES, work.views, strict=True)):
         made[role] = np.divide(view.colour, range_dn * (1 if index == MIDDLE else 2), view.colour)
     return made

@@ -14,12 +14,13 @@ from ...core.errors import InputError
 from ...core.findings import Finding
 from ...core.frames import dark_level_dn
 from ...core.maps import Maps
-from ...core.rig import MIDDLE, Method, Views
+from ...core.rig import LEFT, MIDDLE, RIGHT, Method, Views
+from ...core.threads import map_on_threads
 from ..binning import binned
 from ..sweep.quality.assessment import assess_masks
 from .contrast import Analyzers
 from .correction import correct_view
-from .detail.enlargement import Enlarger, enlarged_normals
+from .detail.enlargement import Enlarger
 from .detail.full_size import WarpedShot
 from .detail.shrinkage import WienerFilter
 from .estimate import Estimate, estimate_scene, working_factor
@@ -59,10 +60,12 @@ class Reconstruction:
         self.geometry = geometry = RigGeometry.of(calibration)
         self.analyzers = Analyzers(calibration, geometry)
         given, views = views, dataclasses.replace(views, info=self.info)
-        self.views = [correct_view(views, index, calibration) for index in range(3)]
+        self._colours = np.empty((3, *shape, 3), np.float32)
+        memory = dict(zip((MIDDLE, LEFT, RIGHT), self._colours, strict=True))
+        self.views = [correct_view(views, at, calibration, out=memory[at]) for at in range(3)]
         on_step(1)
         factor = max(working_factor(shape), min_factor)
-        small = [view.binned(factor) for view in self.views]
+        small = map_on_threads(lambda view: view.binned(factor), self.views)
         scene = [view.colour for view in small], geometry.binned(factor), white_dn
         self.optics = assess_optics(scene[0], self.range_dn)
         if all(finding.code != "lens-covered" for finding in self.optics):
@@ -83,7 +86,8 @@ class Reconstruction:
         self.findings += self.optics or [*matching, *assess_levels(self.estimate, measured)]
         if not given.info.black_dn:
             require_dark_as_calibrated(views, calibration, self.estimate)
-        self._clipped = np.logical_or.reduce([view.clipped for view in self.views])
+        left, middle, right = self.views
+        self._clipped = (left.clipped | middle.clipped | right.clipped).view(bool)
         for view in self.views:  # only now, since each would spoil a whole cell of the matching
             view.clipped[view.bad_pixels.rows, view.bad_pixels.columns] = 1
         on_step(3)
@@ -102,10 +106,12 @@ class Reconstruction:
         weights: Weights | None = None,
         control: RunControl = NO_CONTROL,
         with_detail: bool = True,
+        is_last: bool = False,
     ) -> Maps:
         """The full-size maps. `with_detail` runs the slow band filter, which gives the error bars.
 
         `prior` takes only its error bars from that filter, and through them its fused normals.
+        Maps that are the last use of this object take over the memory of its views.
         """
         estimate, info = self.estimate, self.info
         if method == "network":
@@ -116,10 +122,13 @@ class Reconstruction:
         else:
             wiener = WienerFilter(estimate)
             band_filter = wiener.prior if method == "prior" else wiener.refined
-        warped = WarpedShot(self.enlarger(estimate), self.analyzers, method, self.channels, control)
+        enlarger, spare = self.enlarger(estimate), self._colours if is_last else None
+        warped = WarpedShot(enlarger, self.analyzers, method, self.channels, control, spare)
         dark = warped.level < 3 * dark_level_dn(info.black_dn, self.white_dn)
         valid = ~(warped.unseen[0] | warped.unseen[1] | dark) & (not self.optics)
         planes = warped.planes(band_filter if with_detail else None, control)
+        del warped, band_filter  # the remaining maps take their memory
+        control.check()
         about = {
             "angles_deg": self.analyzers.angles_deg,
             "calibration": calibration_id,
@@ -129,16 +138,17 @@ class Reconstruction:
         planes["confidence"] *= valid
         planes["depth"] = np.float32(self.geometry.disparity_px_m) / planes["disparity"]
         maps = Maps(**planes, valid=valid, residual=None, info=info.model_copy(update=about))
-        if not with_detail:
-            return maps
-        del warped  # its memory is more than the fused normals need
-        control.check()
-        return dataclasses.replace(maps, fused_normals=self.fused_normals(maps))
+        if with_detail:
+            stereo, fused = map_on_threads(
+                lambda make: make(), (enlarger.stereo_normals, lambda: self.fused_normals(maps))
+            )
+            return dataclasses.replace(maps, normals=stereo, fused_normals=fused)
+        return dataclasses.replace(maps, normals=enlarger.stereo_normals())
 
     def fused_normals(self, maps: Maps) -> np.ndarray:
         """Full-size normals, from this shot's disparity and the polarization of these maps."""
         normals = fuse_normals(self.estimate, maps, is_matched=self.disparity is None)
-        return enlarged_normals(normals, self.estimate, self.views[MIDDLE].colour, self.white_dn)
+        return self.enlarger(self.estimate).fused_normals(normals)
 
 
 def reconstruct(
@@ -177,7 +187,7 @@ def reconstruct(
         work.findings.append(unfamiliar_rig(work.analyzers.angles_deg, asked))
         network = network if asked else None
     method = "network" if network else method or "refined"
-    maps = work.maps(method, calibration.calibration_id, network, control)
+    maps = work.maps(method, calibration.calibration_id, network, control, is_last=True)
     on_step(STEPS)
     return maps
 

@@ -7,20 +7,23 @@ import numpy as np
 
 from ....core.control import RunControl
 from ....core.rig import MIDDLE, SIDES, Method
-from ....core.threads import map_row_blocks
+from ....core.threads import map_on_threads, map_row_blocks
 from ...display.colours import subsample
 from ...polarization import dolp_and_aolp, sum_channels
-from ...sweep.uncertainty import Z95, aolp_error_from_sine
-from ..contrast import Analyzers, contrast_of, in_counts, level_of
+from ...sweep.uncertainty import UNKNOWN_AOLP_ERROR_RAD, Z95, aolp_error_from_sine
+from ..compiled import compiled
+from ..contrast import Analyzers, contrast_of, in_colours, in_counts, level_of
 from ..filters import first_plane
 from ..resampling import sample_finely
 from ..stereo.surface import MIN_DISPARITY_PX
 from .bands import GRID_PX, BandFilter, Residuals, cut_tile
-from .enlargement import Enlarger, Strip
+from .enlargement import Enlarger, Strip, fill_scaled
 from .noise import measure_noise
+from .precision import to_eight_bits, to_steps
 
 TILE_PX, HALO_PX = 448, 16
 MAX_RESIDUAL = 2.0
+CONFIDENCE_STEPS = 1024
 
 
 class WarpedShot:
@@ -36,40 +39,50 @@ class WarpedShot:
         method: Method,
         channels: int,
         control: RunControl,
+        colours: np.ndarray | None = None,
     ) -> None:
+        """`colours` is the (3, H, W, 3) memory of the middle view and the sides, if the Stokes
+        values may overwrite the sides.
+        """
         views, white_dn, shape = enlarger.views, enlarger.white_dn, enlarger.geometry.shape
         self._analyzers, self._factor = analyzers, enlarger.estimate.factor
-        self._stokes = np.empty((3, *shape, channels), np.float32)
+        if colours is None or method == "prior" or channels == 1:
+            colours = np.empty((3, *shape, channels), np.float32)
+            colours[0] = views[MIDDLE].colour[..., :channels]
+        self._stokes = colours
         self.level, self._disparity, self._confidence = (np.empty(shape, np.float32) for _ in "123")
-        self._normals = np.empty((*shape, 3), np.float32)
         self._estimate, self._residual = np.empty((2, 2, *shape), np.float32)
         self.unseen = np.empty((2, *shape), bool)
-        # Only `prior` needs the sides' colours. The others warp their sum, a third of the work.
-        sums = [level_of(views[side].colour, white_dn) for side in SIDES if method != "prior"]
+        contrasts, confidence = enlarger.estimate.with_learned()
+        coarse, sums = [confidence, *map(first_plane, contrasts)], []
+        if method != "prior":  # which alone needs the sides' colours; their sum is less to warp
+            sums = map_on_threads(lambda side: level_of(views[side].colour, white_dn), SIDES)
+            for share in analyzers.q_and_u(contrasts):
+                coarse += cv2.split(in_colours(share))
 
         def fill(rows: slice, strip: Strip) -> None:
             control.check()
-            middle, contrasts = views[MIDDLE].colour[rows], strip.contrasts
+            polarized = self._stokes[1:, rows]
             if method == "prior":
-                colours = enlarger.aligned_colours(strip)
-                contrasts = [contrast_of(colour, middle, strip.level) for colour in colours]
-                levels = [level_of(colour, white_dn) for colour in colours]
+                middle, aligned = views[MIDDLE].colour[rows], enlarger.aligned_colours(strip)
+                own = analyzers.q_and_u([contrast_of(one, middle, strip.level) for one in aligned])
+                for plane, share in zip(polarized, own, strict=True):
+                    plane[:] = in_counts(share, strip.level)[..., :channels]
+                levels = [level_of(colour, white_dn) for colour in aligned]
             else:
+                fill_scaled(polarized[0], strip.planes[3:6], strip.level)
+                fill_scaled(polarized[1], strip.planes[6:], strip.level)
                 levels = map(sample_finely, sums, strip.coords)
             for index, level in enumerate(levels):
-                self._estimate[index, rows] = estimate = first_plane(strip.contrasts[index])
-                residual = level / strip.level - 1 - estimate
-                residual[strip.unseen[index]] = 0
-                np.clip(residual, -MAX_RESIDUAL, MAX_RESIDUAL, self._residual[index, rows])
-                self.unseen[index, rows] = strip.unseen[index]
-            counts = (in_counts(share, strip.level) for share in analyzers.q_and_u(contrasts))
-            for plane, colour in zip(self._stokes, (middle, *counts), strict=True):
-                plane[rows] = colour[..., :channels]
-            self.level[rows], self._normals[rows] = strip.level, strip.normals
-            self._disparity[rows] = np.maximum(strip.disparity, MIN_DISPARITY_PX)
-            self._confidence[rows] = strip.confidence
+                self._estimate[index, rows] = estimate = strip.planes[1 + index]
+                self.unseen[index, rows] = unseen = strip.unseen[index]
+                residual = (level / strip.level - 1 - estimate).clip(-MAX_RESIDUAL, MAX_RESIDUAL)
+                np.multiply(residual, ~unseen, self._residual[index, rows])
+            self.level[rows] = strip.level
+            strip.disparity.clip(MIN_DISPARITY_PX, np.inf, self._disparity[rows])
+            self._confidence[rows] = to_steps(strip.planes[0], CONFIDENCE_STEPS)
 
-        enlarger.for_each_strip(fill)
+        enlarger.for_each_strip(fill, coarse)
 
     def residuals(self) -> Residuals:
         # A side that is crossed with the light has hardly any noise, and would hide the other's.
@@ -80,8 +93,8 @@ class WarpedShot:
 
     def planes(self, band_filter: BandFilter | None, control: RunControl) -> dict[str, np.ndarray]:
         """The arrays of `Maps`, by name. A filter adds detail, in place, and gives error bars."""
-        planes = {"disparity": self._disparity, "normals": self._normals}
-        planes |= {"stokes": self._stokes, "confidence": self._confidence}
+        planes = {"stokes": self._stokes, "disparity": self._disparity}
+        planes["confidence"] = self._confidence
         if band_filter is None:
             planes["dolp"], planes["aolp"] = dolp_and_aolp(sum_channels(self._stokes))
             return planes
@@ -98,18 +111,39 @@ class WarpedShot:
                 slice(own.start - wide.start, own.stop - wide.start)
                 for own, wide in zip(area, around, strict=True)
             )
-            stokes = self._stokes[:, area[0], area[1]]
-            shares = self._analyzers.q_and_u([side[core] for side in change])
-            for plane, share in zip(stokes[1:], shares, strict=True):
-                plane += stokes[0] * cv2.merge([share] * plane.shape[-1]).reshape(plane.shape)
-            dolp, aolp = dolp_and_aolp(sum_channels(stokes))
+            shares = np.stack(self._analyzers.q_and_u([side[core] for side in change]))
+            summed = np.empty((3, *shares.shape[1:]), np.float32)
+            _add_detail(self._stokes, area[0].start, area[1].start, shares, summed)
+            dolp, aolp = dolp_and_aolp(summed)
             along, across = (cv2.resize(error, None, fx=2, fy=2)[core] for error in errors)
             planes["dolp"][area], planes["aolp"][area] = dolp, aolp
-            planes["dolp_error"][area] = np.minimum(along, 1)
-            planes["aolp_error"][area] = aolp_error_from_sine(Z95 * across / (dolp + 1e-9))
+            planes["dolp_error"][area] = to_eight_bits(along.clip(0, 1))
+            aolp_error = aolp_error_from_sine(Z95 * across / (dolp + 1e-9))
+            unknown = aolp_error == UNKNOWN_AOLP_ERROR_RAD
+            to_eight_bits(aolp_error)[unknown] = UNKNOWN_AOLP_ERROR_RAD
+            planes["aolp_error"][area] = aolp_error
 
         map_row_blocks(finish, len(areas), 1)
         return planes
+
+
+@compiled
+def _add_detail(
+    stokes: np.ndarray, top: int, left: int, shares: np.ndarray, summed: np.ndarray
+) -> None:
+    """Add (2, h, w) shares of S0 to S1 and S2 of a tile, and sum each over its channels."""
+    for y in range(shares.shape[1]):
+        s0, s1, s2 = stokes[0, top + y, left:], stokes[1, top + y, left:], stokes[2, top + y, left:]
+        for x in range(shares.shape[2]):
+            q, u = shares[0, y, x], shares[1, y, x]
+            sum0 = sum1 = sum2 = np.float32(0)
+            for channel in range(3):
+                if channel < stokes.shape[3]:
+                    light = s0[x, channel]
+                    first, second = s1[x, channel] + q * light, s2[x, channel] + u * light
+                    s1[x, channel], s2[x, channel] = first, second
+                    sum0, sum1, sum2 = sum0 + light, sum1 + first, sum2 + second
+            summed[0, y, x], summed[1, y, x], summed[2, y, x] = sum0, sum1, sum2
 
 
 def _spans(size: int) -> list[slice]:

@@ -33,14 +33,16 @@ def _weighted_medians(
     medians = np.empty(len(rows), np.float32)
     for index in range(len(rows)):
         y, x, count = rows[index], columns[index], 0
+        low, high, half = disparity[y, x], disparity[y, x], np.float32(0)
         for dy in _MEDIAN_OFFSETS_PX:
             for dx in _MEDIAN_OFFSETS_PX:
                 j, i = min(max(y + dy, 0), height - 1), min(max(x + dx, 0), width - 1)
                 colour = abs(logs[j, i, 1] - logs[y, x, 1]) + abs(logs[j, i, 2] - logs[y, x, 2])
                 unlike = (abs(logs[j, i, 0] - logs[y, x, 0]) + 1.5 * colour) / _MEDIAN_LOG_RANGE
                 values[count], weights[count] = disparity[j, i], trust[j, i] / (1 + unlike**2) ** 2
+                low, high = min(low, values[count]), max(high, values[count])
+                half += weights[count] / np.float32(2)
                 count += 1
-        low, high, half = values.min(), values.max(), weights.sum() / 2
         while high - low > 0.05:
             middle, below = np.float32((low + high) / 2), np.float32(0)
             for k in range(count):
@@ -128,5 +130,5 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def slope_within_surfaces(disparity: np.ndarray, axis: int) -> np.ndarray:
     steps = np.gradient(disparity, axis=axis)
-    weight = 1 / (1 + (steps / 0.3) ** 4)
+    weight = 1 / (1 + ((steps / 0.3) ** 2) ** 2)  # a fourth power of negative values is slow
     return blurred(steps * weight, 4) / blurred(weight, 4)
