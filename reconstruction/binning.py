@@ -1,5 +1,7 @@
 """Binning an image, or a mosaic into a small colour image at about the speed of reading it."""
 
+import functools
+
 import cv2
 import numpy as np
 
@@ -16,6 +18,26 @@ def binned(image: np.ndarray, factor: int) -> np.ndarray:
     height, width = (size // factor for size in image.shape[:2])
     whole = image[: height * factor, : width * factor]
     return cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def shrunk(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The image at this width and height, by area means. float16 gives float32."""
+    factor, left_over = divmod(len(image), size[1])
+    kind = np.float32 if image.dtype == np.float16 else image.dtype  # which OpenCV does not resize
+    if left_over or kind != np.float32:
+        return cv2.resize(image.astype(kind, copy=False), size, interpolation=cv2.INTER_AREA)
+
+    def strip(top: int, end: int) -> np.ndarray:
+        # Whole rows are summed first, since OpenCV is slow at a width that does not divide.
+        rows = image[top * factor : end * factor].astype(kind, copy=False)
+        means = functools.reduce(np.add, (rows[at::factor] for at in range(factor))) / factor
+        return cv2.resize(means, (size[0], end - top), interpolation=cv2.INTER_AREA)
+
+    first = strip(0, 1)
+    small = np.empty((size[1], *first.shape[1:]), kind)
+    for top in range(0, size[1], 8):
+        small[top : top + 8] = strip(top, min(top + 8, size[1]))
+    return small
 
 
 @kernel()

@@ -5,17 +5,19 @@ They cover values rather than a file's bytes, so that they still hold in a compr
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import imagecodecs
 import numpy as np
 
+from .chunks import FILTERS, write_chunks
 from .sweep_datasets import COLUMNS, FRAME_DTYPE
 
 CHECKSUM = "crc32"
 """The name of a column beside a sweep's frames, and elsewhere of an attribute."""
+_CHUNK_BYTES = 2**17
 _ENTRY_DTYPES = {"frames": FRAME_DTYPE} | {
     name: dtype for name, (_, dtype) in COLUMNS.items() if name not in ("done", CHECKSUM)
 }
@@ -44,11 +46,17 @@ def checksum_of_attributes(attributes: Mapping[str, Any]) -> int:
     return zlib.crc32(json.dumps(values, sort_keys=True, default=repr).encode())
 
 
-def write_checked(file: Any, datasets: Mapping[str, Any]) -> None:
-    """Write each dataset whole, with its checksum as an attribute."""
+def write_checked(file: Any, datasets: Mapping[str, Any], packed: Collection[str] = ()) -> None:
+    """Write each dataset whole, with its checksum as an attribute. `packed` ones are compressed."""
     with ThreadPoolExecutor(1, "stokeslab-checksum") as thread:
         for name, values in datasets.items():
             values = np.asarray(values, order="C")
             summed = thread.submit(checksum, values)
-            file[name] = values
+            if name in packed:
+                rows = min(max(_CHUNK_BYTES // values[0].nbytes, 1), len(values))
+                layout = FILTERS | {"chunks": (rows, *values.shape[1:])}
+                dataset = file.create_dataset(name, values.shape, values.dtype, **layout)
+                write_chunks(dataset, (), values, imagecodecs.zlibng_encode)  # quick on long runs
+            else:
+                file[name] = values
             file[name].attrs[CHECKSUM] = np.uint32(summed.result())

@@ -16,6 +16,12 @@ from .files import PathLike, require_free_space
 from .hdf import create_hdf, open_hdf, read_datasets, read_record, write_record
 from .shapes import require_shapes, shape_of
 
+_PACKED_IN_SHOTS = (
+    *("valid", "confidence", "dolp_error", "aolp_error"),
+    *("disparity", "depth", "fused_normals"),
+)
+"""The maps that compress well enough to be worth the time. Noise fills the others' digits."""
+
 
 def write_maps(path: PathLike, maps: Maps, overwrite: bool = False) -> None:
     """Write maps as HDF5, whole or not at all. Not even `overwrite` replaces a capture."""
@@ -30,7 +36,7 @@ def write_maps_ahead(
     datasets = {"stokes": maps.stokes} | maps.planes
     require_free_space(path, sum(values.nbytes for values in datasets.values()))
     with create_hdf(path, "maps", overwrite) as file:
-        write_checked(file, datasets)
+        write_checked(file, datasets, () if maps.disparity is None else _PACKED_IN_SHOTS)
         info = final_info()
         file.attrs.update(CONVENTIONS, software_version=VERSION, verdict=verdict_of(info.findings))
         write_record(file, info)

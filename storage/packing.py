@@ -10,14 +10,13 @@ import h5py
 import imagecodecs
 import numpy as np
 
+from .chunks import FILTERS, write_chunks
 from .files import reporting_write_errors
 from .hdf import open_hdf
 from .placeholders import NOTE
 
 CHUNK_ROWS = 16
 """Few, so that a pixel's curve unpacks little of each frame."""
-LEVEL = 1
-"""Sensor noise leaves little for a slower level to find."""
 
 
 def pack(source: Path, target: Path) -> None:
@@ -40,8 +39,7 @@ def pack(source: Path, target: Path) -> None:
             else:
                 rows, columns = item.shape[-2:]
                 chunks = (*[1] * (item.ndim - 2), min(CHUNK_ROWS, rows), columns)
-                filters = {"compression": "gzip", "compression_opts": LEVEL, "shuffle": True}
-                file.create_dataset(name, item.shape, item.dtype, chunks=chunks, **filters)
+                file.create_dataset(name, item.shape, item.dtype, chunks=chunks, **FILTERS)
             file[name].attrs.update(item.attrs)
 
 
@@ -78,9 +76,4 @@ def _parts(path: Path) -> Generator[tuple[str, Any, tuple[int, ...] | None, Any]
 
 
 def _write_frame(dataset: Any, index: tuple[int, ...], frame: np.ndarray) -> None:
-    """libdeflate writes what HDF5's zlib reads, several times as fast."""
-    rows = dataset.chunks[-2]
-    padded = np.pad(frame, [(0, -len(frame) % rows), (0, 0)])
-    for top in range(0, len(frame), rows):
-        shuffled = padded[top : top + rows].view(np.uint8).reshape(-1, 2).T.tobytes()
-        dataset.id.write_direct_chunk((*index, top, 0), imagecodecs.deflate_encode(shuffled, LEVEL))
+    write_chunks(dataset, index, frame, imagecodecs.deflate_encode)  # the best on sensor noise

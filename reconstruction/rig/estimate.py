@@ -80,17 +80,18 @@ def estimate_scene(
         disparity, rays, certainty = depths, geometry.lenses[MIDDLE].rays(geometry.shape), 1
     middle, level = views[MIDDLE], level_of(views[MIDDLE].colour, white_dn)
     guide = smoothing_guide(log_views[MIDDLE], disparity)
-    aligned, trusts, contrasts, misfit2 = [], [], [], np.zeros_like(level)
-    for side in SIDES:
+
+    def measure(side: int) -> tuple[AlignedSide, np.ndarray, np.ndarray, np.ndarray]:
         coords = geometry.project_to(side, rays, disparity)
         contrast = contrast_of(sample_finely(views[side].colour, coords), middle.colour, level)
         unseen = unseen_by(side, views[side], middle.clipped, geometry, coords)
         seen = AlignedSide(contrast, coords, unseen)
-        aligned.append(seen)
-        trusts.append(trust_in(seen, log_views[side], log_views[MIDDLE]))
-        measured = contrast.clip(-1.1, 1.1) * ~unseen[..., None]
-        contrasts.append(smoothed(guide, measured, trusts[-1]))
-        misfit2 += blurred((contrast[..., 0] - contrasts[-1][..., 0]).clip(-1, 1) ** 2, 2)
+        trust = trust_in(seen, log_views[side], log_views[MIDDLE])
+        smooth = smoothed(guide, contrast.clip(-1.1, 1.1) * ~unseen[..., None], trust)
+        return seen, trust, smooth, blurred((contrast[..., 0] - smooth[..., 0]).clip(-1, 1) ** 2, 2)
+
+    aligned, trusts, contrasts, misfits2 = zip(*map_on_threads(measure, SIDES), strict=True)
+    misfit2 = misfits2[0] + misfits2[1]
     seen_by_both = blurred((~(aligned[0].unseen | aligned[1].unseen)).astype(np.float32), 1.5)
     confidence = (certainty * seen_by_both**2 / (1 + misfit2 / 0.1**2)).clip(0, 1)
     scene = factor, geometry, rays, middle, log_views[MIDDLE], disparity

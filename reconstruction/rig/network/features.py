@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ....core.threads import map_row_blocks
 from ..contrast import Analyzers
 from ..estimate import Estimate
 from ..filters import blurred, local_range, slope
@@ -137,10 +138,14 @@ def features_of(stored: EstimateArrays) -> FeaturePlanes:
     put("axis", compressed(_fit_along_axis(voted, smooth, rows) - own))
     for index, side in enumerate(("left", "right")):
         made[f"unseen_{side}"], made[f"trust_{side}"] = 2 * unseen[index], 2 * trusts[index] - 1
-    planes = np.empty((len(PLANES), *grey.shape), np.float32)
-    for index, name in enumerate(PLANES):
-        planes[index] = made[name]
-    planes = cv2.transpose(planes.reshape(len(PLANES), -1)).reshape(*grey.shape, -1)
+    planes = np.empty((*grey.shape, len(PLANES)), np.float32)
+    ordered = [np.broadcast_to(made[name], grey.shape) for name in PLANES]
+
+    def interleave(top: int, end: int) -> None:
+        block = np.stack([plane[top:end] for plane in ordered], dtype=np.float32)
+        cv2.transpose(block.reshape(len(PLANES), -1), planes[top:end].reshape(-1, len(PLANES)))
+
+    map_row_blocks(interleave, len(planes), 16)
     return FeaturePlanes(planes, _rig_channels(stored["network_rays"], rows, grey.shape))
 
 

@@ -13,7 +13,7 @@ from ....core import remedies
 from ....core.control import NO_CONTROL, RunControl
 from ....core.errors import InputError
 from ....core.model import Model
-from ...onnx_sessions import PREDICTOR_KEY, RIG_KEY, session_of
+from ...onnx_sessions import PREDICTOR_KEY, RIG_KEY, run_and_release, session_of
 from .features import FEATURES_VERSION, RAY_STEP_PX, FeaturePlanes
 
 SHIPPED = Path(__file__).with_name("weights.onnx")
@@ -68,7 +68,7 @@ class Weights:
 
     def __init__(self, path: Path, content: bytes) -> None:
         try:
-            self._session = session_of(content)
+            self._session = session_of(content, pooled=True)
             record = self._session.get_modelmeta().custom_metadata_map[RIG_KEY]
             self.about = WeightsInfo.model_validate_json(record)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
@@ -97,7 +97,7 @@ class Weights:
 
         def run(planes: np.ndarray, rig: np.ndarray) -> np.ndarray:
             control.check()
-            return self._session.run(None, {"planes": planes, "rig": rig})[0]
+            return run_and_release(self._session, {"planes": planes, "rig": rig})
 
         predicted = in_tiles(features, run, tile_px)
         if not np.isfinite(predicted).all():

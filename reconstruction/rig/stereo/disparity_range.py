@@ -9,6 +9,7 @@ import numpy as np
 
 from ....core.errors import InputError
 from ....core.rig import MIDDLE, ROLES
+from ....core.threads import map_on_threads
 from ...binning import binned
 from ..geometry import RigGeometry
 from ..log_colour import denoised, log_colour
@@ -110,10 +111,9 @@ def require_order(colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn
     logs, matcher = _small_views(colours, geometry, white_dn, SEARCH_WIDTH_PX * 2 // 3)
     for view in logs:  # a view in the wrong place also has the wrong level
         view -= np.array(cv2.mean(view)[:3], np.float32)
-    matches = {
-        order: matcher.match([logs[index] for index in order], worse_share=0.5)
-        for order in itertools.permutations(range(3))
-    }
+    orders = list(itertools.permutations(range(3)))
+    found = map_on_threads(lambda order: matcher.match([logs[at] for at in order], 0.5), orders)
+    matches = dict(zip(orders, found, strict=True))
     best = min(matches, key=lambda order: matches[order].cost.mean())
     is_better = matches[best].cost.mean() < WRONG_ORDER_RATIO * matches[0, MIDDLE, 2].cost.mean()
     if is_better and matches[best].clear_share > CLEAR_SHARE:
