@@ -26,18 +26,17 @@ def shrunk(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     kind = np.float32 if image.dtype == np.float16 else image.dtype  # which OpenCV does not resize
     if left_over or kind != np.float32:
         return cv2.resize(image.astype(kind, copy=False), size, interpolation=cv2.INTER_AREA)
-
-    def strip(top: int, end: int) -> np.ndarray:
-        # Whole rows are summed first, since OpenCV is slow at a width that does not divide.
-        rows = image[top * factor : end * factor].astype(kind, copy=False)
-        means = functools.reduce(np.add, (rows[at::factor] for at in range(factor))) / factor
-        return cv2.resize(means, (size[0], end - top), interpolation=cv2.INTER_AREA)
-
-    first = strip(0, 1)
-    small = np.empty((size[1], *first.shape[1:]), kind)
+    small = np.empty((size[1], size[0], *image.shape[2:]), kind)
     for top in range(0, size[1], 8):
-        small[top : top + 8] = strip(top, min(top + 8, size[1]))
-    return small
+        # Whole rows are summed first, since OpenCV is slow at a width that does not divide.
+        rows, part = (
+            image[top * factor : (top + 8) * factor].astype(kind, copy=False),
+            small[top : top + 8],
+        )
+        sums = functools.reduce(np.add, (rows[at::factor] for at in range(factor)))
+        narrow = cv2.resize(sums, (size[0], len(part)), interpolation=cv2.INTER_AREA)
+        np.divide(narrow.reshape(part.shape), factor, part)
+    return small.squeeze(2) if image.shape[2:] == (1,) else small  # as OpenCV does
 
 
 @kernel()

@@ -12,7 +12,8 @@ from typing import Any
 import imagecodecs
 import numpy as np
 
-from .chunks import FILTERS, write_chunks
+from ..core.threads import thread_count
+from .chunks import FILTERS, deflated_chunks, write_chunks
 from .sweep_datasets import COLUMNS, FRAME_DTYPE
 
 CHECKSUM = "crc32"
@@ -48,15 +49,28 @@ def checksum_of_attributes(attributes: Mapping[str, Any]) -> int:
 
 def write_checked(file: Any, datasets: Mapping[str, Any], packed: Collection[str] = ()) -> None:
     """Write each dataset whole, with its checksum as an attribute. `packed` ones are compressed."""
-    with ThreadPoolExecutor(1, "stokeslab-checksum") as thread:
-        for name, values in datasets.items():
-            values = np.asarray(values, order="C")
-            summed = thread.submit(checksum, values)
-            if name in packed:
-                rows = min(max(_CHUNK_BYTES // values[0].nbytes, 1), len(values))
+    arrays = {name: np.asarray(values, order="C") for name, values in datasets.items()}
+    # This thread writes the plain datasets, while the others compress and sum.
+    with ThreadPoolExecutor(max(thread_count() - 1, 1), "stokeslab-checksum") as threads:
+        chunks = {name: threads.submit(_packed, arrays[name]) for name in arrays if name in packed}
+        sums = {name: threads.submit(checksum, values) for name, values in arrays.items()}
+        try:
+            for name, values in arrays.items():
+                if name not in chunks:
+                    file[name] = values
+            for name in list(chunks):
+                values, (rows, parts) = arrays[name], chunks.pop(name).result()
                 layout = FILTERS | {"chunks": (rows, *values.shape[1:])}
-                dataset = file.create_dataset(name, values.shape, values.dtype, **layout)
-                write_chunks(dataset, (), values, imagecodecs.zlibng_encode)  # quick on long runs
-            else:
-                file[name] = values
-            file[name].attrs[CHECKSUM] = np.uint32(summed.result())
+                write_chunks(
+                    file.create_dataset(name, values.shape, values.dtype, **layout), (), parts
+                )
+            for name, summed in sums.items():
+                file[name].attrs[CHECKSUM] = np.uint32(summed.result())
+        finally:
+            threads.shutdown(cancel_futures=True)
+
+
+def _packed(values: np.ndarray) -> tuple[int, list[bytes]]:
+    """The rows of each chunk, and the chunks. zlib-ng is the quickest on long runs."""
+    rows = min(max(_CHUNK_BYTES // values[0].nbytes, 1), len(values))
+    return rows, list(deflated_chunks(values, rows, imagecodecs.zlibng_encode))

@@ -1,9 +1,9 @@
 """Datasets in HDF5's built-in shuffle and deflate, which every reader has.
 
-The chunks are compressed here, several times as fast as by HDF5's own zlib.
+The chunks are compressed here: several times as fast as by HDF5's own zlib, and on any thread.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import cv2
@@ -14,15 +14,17 @@ LEVEL = 1
 FILTERS = {"compression": "gzip", "compression_opts": LEVEL, "shuffle": True}
 
 
-def write_chunks(
-    dataset: Any, index: tuple[int, ...], image: np.ndarray, deflate: Callable[..., Any]
-) -> None:
-    """Write the image at `index` of a dataset with `FILTERS`, whose chunks are whole rows of it."""
-    rows, size = dataset.chunks[len(index)], dataset.dtype.itemsize
+def deflated_chunks(image: np.ndarray, rows: int, deflate: Callable[..., Any]) -> Iterator[bytes]:
+    """What `FILTERS` make of an image's chunks, each of so many whole rows."""
     for top in range(0, len(image), rows):
-        part = np.ascontiguousarray(image[top : top + rows], dataset.dtype)
+        part = np.ascontiguousarray(image[top : top + rows])
         if len(part) < rows:
             part = np.pad(part, [(0, rows - len(part))] + [(0, 0)] * (part.ndim - 1))
-        shuffled = cv2.transpose(part.view(np.uint8).reshape(-1, size))
-        start = (*index, top, *[0] * (image.ndim - 1))
-        dataset.id.write_direct_chunk(start, deflate(shuffled, LEVEL))
+        yield deflate(cv2.transpose(part.view(np.uint8).reshape(-1, part.itemsize)), LEVEL)
+
+
+def write_chunks(dataset: Any, index: tuple[int, ...], chunks: Iterable[bytes]) -> None:
+    """Write the `deflated_chunks` of the image at `index` of a dataset."""
+    rows, across = dataset.chunks[len(index)], [0] * (dataset.ndim - len(index) - 1)
+    for number, chunk in enumerate(chunks):
+        dataset.id.write_direct_chunk((*index, number * rows, *across), chunk)

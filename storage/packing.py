@@ -10,7 +10,7 @@ import h5py
 import imagecodecs
 import numpy as np
 
-from .chunks import FILTERS, write_chunks
+from .chunks import FILTERS, deflated_chunks, write_chunks
 from .files import reporting_write_errors
 from .hdf import open_hdf
 from .placeholders import NOTE
@@ -76,4 +76,5 @@ def _parts(path: Path) -> Generator[tuple[str, Any, tuple[int, ...] | None, Any]
 
 
 def _write_frame(dataset: Any, index: tuple[int, ...], frame: np.ndarray) -> None:
-    write_chunks(dataset, index, frame, imagecodecs.deflate_encode)  # the best on sensor noise
+    deflate = imagecodecs.deflate_encode  # libdeflate, which does best on a sensor's noise
+    write_chunks(dataset, index, deflated_chunks(frame, dataset.chunks[-2], deflate))

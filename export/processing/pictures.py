@@ -13,6 +13,7 @@ from ...reconstruction.demosaic import demosaic
 from ...reconstruction.display.layers import (
     LAYER_TITLES,
     Layer,
+    best_normals,
     downscale,
     layer_names,
     map_layer,
@@ -72,7 +73,8 @@ def save_pictures(
 def draw_pictures(maps: Maps, capture: Capture | None) -> dict[str, bytes]:
     """The content of each PNG file, by its name."""
     small, caption = downscale(maps, 2 * PICTURE_SIDE_PX), caption_for(maps)
-    lower = ("depth", "normals", "confidence") if maps.info.method else ("s1", "s2", "residual")
+    shape = "depth", best_normals(maps), "confidence"
+    lower = shape if maps.info.method else ("s1", "s2", "residual")
     names = layer_names(small, derived=False)
     overview = [name for name in ("s0", "dolp", "aolp", *lower) if name in names]
 

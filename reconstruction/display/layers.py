@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.maps import PLANE_NAMES, Maps
 from ..analysis.shape import CUE_NAMES, USUAL_REFRACTIVE_INDEX, shape_cue
+from ..binning import shrunk
 from ..polarization import dolp_and_aolp, sum_channels, through_analyzer
 from . import colours
 from .colours import ColourRange, bright_level, colourise, subsample, to_display
@@ -137,9 +138,7 @@ def downscale(maps: Maps, side_px: int) -> Maps:
     size = (max(width // factor, 1), max(height // factor, 1))
 
     def average(values: np.ndarray) -> np.ndarray:
-        if values.dtype == np.float16:  # which OpenCV does not resize
-            values = values.astype(np.float32)
-        return cv2.resize(values, size, interpolation=cv2.INTER_AREA)
+        return shrunk(values, size)
 
     stokes = np.stack([average(plane).reshape(size[1], size[0], -1) for plane in maps.stokes])
     dolp, aolp = dolp_and_aolp(sum_channels(stokes))

@@ -15,7 +15,7 @@ from ...core.findings import Finding
 from ...core.frames import dark_level_dn
 from ...core.maps import Maps
 from ...core.rig import LEFT, MIDDLE, RIGHT, Method, Views
-from ...core.threads import map_on_threads
+from ...core.threads import map_on_threads, side_by_side
 from ..binning import binned
 from ..sweep.quality.assessment import assess_masks
 from .contrast import Analyzers
@@ -139,9 +139,7 @@ class Reconstruction:
         planes["depth"] = np.float32(self.geometry.disparity_px_m) / planes["disparity"]
         maps = Maps(**planes, valid=valid, residual=None, info=info.model_copy(update=about))
         if with_detail:
-            stereo, fused = map_on_threads(
-                lambda make: make(), (enlarger.stereo_normals, lambda: self.fused_normals(maps))
-            )
+            fused, stereo = side_by_side(lambda: self.fused_normals(maps), enlarger.stereo_normals)
             return dataclasses.replace(maps, normals=stereo, fused_normals=fused)
         return dataclasses.replace(maps, normals=enlarger.stereo_normals())
 
