@@ -6,7 +6,6 @@ The chunks are compressed here: several times as fast as by HDF5's own zlib, and
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import cv2
 import numpy as np
 
 LEVEL = 1
@@ -16,6 +15,8 @@ FILTERS = {"compression": "gzip", "compression_opts": LEVEL, "shuffle": True}
 
 def deflated_chunks(image: np.ndarray, rows: int, deflate: Callable[..., Any]) -> Iterator[bytes]:
     """What `FILTERS` make of an image's chunks, each of so many whole rows."""
+    import cv2  # here, since most commands that open a file do not need it
+
     for top in range(0, len(image), rows):
         part = np.ascontiguousarray(image[top : top + rows])
         if len(part) < rows:
