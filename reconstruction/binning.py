@@ -21,7 +21,11 @@ def binned(image: np.ndarray, factor: int) -> np.ndarray:
 
 
 def shrunk(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """The image at this width and height, by area means. float16 gives float32."""
+    """The image at this width and height, by area means. float16 gives float32.
+
+    >>> shrunk(np.float16([[0, 3, 6], [2, 5, 8]]), (2, 1)).round(3).tolist()
+    [[2.0, 6.0]]
+    """
     factor, left_over = divmod(len(image), size[1])
     kind = np.float32 if image.dtype == np.float16 else image.dtype  # which OpenCV does not resize
     if left_over or kind != np.float32:

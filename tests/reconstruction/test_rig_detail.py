@@ -1,11 +1,13 @@
 """Fine polarization, hard matches and error bars, planted in views made by Malus's law."""
 
 import cv2
+import h5py
 import numpy as np
 import pytest
-from helpers import two_planes
+from helpers import rig_views, small_rig, two_planes
 
 from stokeslab.core import RigCalibration, StackInfo, Views
+from stokeslab.core.errors import DamagedError
 from stokeslab.reconstruction import demosaic, reconstruct
 from stokeslab.reconstruction.analysis.probes import pixel_curve
 from stokeslab.reconstruction.rig import estimate
@@ -200,3 +202,35 @@ def test_the_method_alone_decides_the_maps_and_prior_needs_no_band_filter():
     again = work.maps("prior", "rig")
     assert not again.info.weights
     assert all(np.array_equal(plane, again.planes[name]) for name, plane in prior.planes.items())
+
+
+def test_maps_that_take_over_the_views_memory_are_the_same():
+    images, card = two_planes(q=0.3, u=0.1)
+    views = Views(tuple(images), StackInfo(white_dn=4095))
+    work = Reconstruction(views, RigCalibration.ideal(card.shape, 200, 0.04), min_factor=2)
+    first, last = (work.maps("refined", "rig", is_last=is_last) for is_last in (False, True))
+    assert first.stokes.shape[-1] == 3
+    assert [np.shares_memory(m.stokes, work.views[0].colour) for m in (first, last)] == [
+        False,
+        True,
+    ]
+    assert np.array_equal(first.stokes, last.stokes)
+    assert all(np.array_equal(plane, last.planes[name]) for name, plane in first.planes.items())
+
+
+def test_a_shots_file_is_no_larger_for_its_error_bars_and_any_reader_opens_it(tmp_path):
+    world, path = small_rig(400), tmp_path / "maps.h5"
+    work = Reconstruction(rig_views(world), world.calibration(), min_factor=3)
+    write_maps(path, maps := work.maps("refined", "rig"))
+    added = ("dolp_error", "aolp_error", "fused_normals")
+    with h5py.File(path) as file:
+        assert all(np.array_equal(file[name], plane) for name, plane in maps.planes.items())
+        assert {file[name].compression for name in file} == {None, "gzip"}
+        stored = sum(file[name].id.get_storage_size() for name in file)
+        assert stored < sum(file[name].nbytes for name in file if name not in added)
+        damaged_at = file["depth"].id.get_chunk_info(0).byte_offset + 100
+    content = bytearray(path.read_bytes())
+    content[damaged_at] ^= 4
+    path.write_bytes(content)
+    with pytest.raises(DamagedError):
+        read_maps(path)
