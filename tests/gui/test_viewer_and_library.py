@@ -260,6 +260,6 @@ def test_a_shot_opens_with_depth_and_normals(operator, tmp_path):
     viewer.count_buttons[4].click()
     operator.wait(lambda: all(pane.view.coarse.image is not None for pane in viewer.grid.panes))
     assert [pane.layer_name for pane in viewer.grid.panes] == ["s0", "dolp", "aolp", "depth"]
-    assert {"normals", "confidence"} < set(viewer.document.layer_names)
+    assert {"normals", "fused_normals", "confidence"} < set(viewer.document.layer_names)
     assert angle_error_deg(click_pixel(operator, viewer, 18, 67).aolp_deg, 30) < 2
     assert "Depth 1.0" in viewer.numbers.pixel.text.text()
