@@ -81,7 +81,8 @@ def _stereo_planes(estimate: Estimate, disparity: np.ndarray, agreement: np.ndar
     def mean(values: np.ndarray, sigma_px: float) -> np.ndarray:
         return blurred(weight * values, sigma_px) / blurred(weight, sigma_px)
 
-    scatter = mean(sum((part - mean(part, 2.5)) ** 2 for part in vectors[:2]), 2.5)[None]
+    off_x, off_y = (part - mean(part, 2.5) for part in vectors[:2])
+    scatter = mean(off_x**2 + off_y**2, 2.5)[None]
     # Matches on a blank surface form terraces, whose flats look sure: the surroundings count too.
     around = resized(blurred(halved(halved(scatter))[0], 13)[None], disparity.shape)
     # Where the views' texture agrees well, scatter is relief rather than error.
