@@ -1,6 +1,6 @@
 """The predictor, trained by the commands on rendered pairs: on unseen ones, and on real fields.
 
-It takes about a quarter of an hour on one core, 4 GB of disk, and DINOv2 from the Hugging Face hub.
+It takes about ten minutes on one core, 4 GB of disk, and DINOv2 from the Hugging Face hub.
 An argument names a folder to work in, which is kept; a second start goes on from what it holds.
 """
 
