@@ -11,6 +11,7 @@ from numba.core.registry import CPUDispatcher
 
 from .compiling_ahead import Compilers, KernelVariant
 from .kernel_cache import KernelCache
+from .kernel_parts import PartCompiler
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
@@ -49,7 +50,8 @@ class Kernel(CPUDispatcher):
 
     @cached_property
     def _as_callee(self) -> Any:
-        return numba.njit(no_cpython_wrapper=True, **self._options)(self.py_func)
+        options = {"no_cpython_wrapper": True, "pipeline_class": PartCompiler, **self._options}
+        return numba.njit(**options)(self.py_func)
 
     @property
     def _numba_type_(self) -> Any:

@@ -148,10 +148,10 @@ class Compilers:
 
 def serve() -> None:
     """A compiler's program. It ends with its input, and so with its parent."""
+    gc.disable()  # collecting takes a tenth of the time, and frees little
     from numba.core.sigutils import normalize_signature
 
     Compilers.spare_folder = Path(sys.argv[1]) if sys.argv[1] else None
-    gc.disable()  # collecting takes a tenth of the time, and frees little
     print(flush=True)
     for line in sys.stdin:
         variant = KernelVariant(*json.loads(line))
