@@ -81,11 +81,10 @@ class Compilers:
         return bool(self._feeders)
 
     def wait_for(self, variant: KernelVariant) -> None:
-        """Have this compiled next. The caller must look whether its code has come."""
-        listed = [one for group in self._groups.values() for one in group]
+        """Have this compiled next, then the rest of its group. Its code may still be missing."""
+        group = next((group for group in self._groups.values() if variant in group), ())
         with self._changed:
-            # If a listed one is missing, then the others probably are too.
-            self._request([variant, *self._waiting, *(listed if variant in listed else ())])
+            self._request([variant, *group, *self._waiting])
             self._changed.wait_for(lambda: variant in self._done or self._is_closed, PATIENCE_S)
 
     def close(self) -> None:
