@@ -4,6 +4,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from doubles.reliefs import relief_shot
 from helpers import angle_error_deg, patch_errors, rig_views, small_rig, two_planes
 
 from stokeslab.core import (
@@ -118,6 +119,13 @@ def test_views_in_the_wrong_order_are_refused(order):
     names = [("left", "middle", "right")[order.index(place)] for place in range(3)]
     with pytest.raises(InputError, match=f"wrong order.*{', '.join(names)}"):
         reconstruct(*ideal([images[index] for index in order]))
+
+
+@pytest.mark.parametrize("contrast", [0.001, 0.003])
+def test_a_blank_scene_is_not_taken_for_views_in_the_wrong_order(contrast):
+    views, calibration, _ = relief_shot("unpolarized", contrast)
+    maps = reconstruct(views, calibration, "prior")
+    assert np.median(maps.dolp[maps.valid]) < 0.01
 
 
 def test_findings_name_a_near_subject_unhalved_sides_and_unrelated_views():

@@ -21,7 +21,9 @@ MAX_SHIFT = 0.55
 """The search's reach from the best overlap, over the width. Past it no point is in all views."""
 SURE_MARGIN = 0.12
 CLEAR_SHARE = 0.3
+CONFIRMING_WEIGHT = 0.1
 WRONG_ORDER_RATIO = 0.85
+WRONG_ORDER_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def find_disparity_range(
     low, high = np.percentile(found, (0.05, 99.95)).tolist()
     slack_px = 2 + 0.15 * (high - low)
     # One side alone can match by chance, which must not pass for a near subject.
-    confirmed = match.disparity[sure & (anchors.weight > 0.1)]
+    confirmed = match.disparity[sure & (anchors.weight > CONFIRMING_WEIGHT)]
     return DisparityRange(
         max(low - slack_px, -1) / width_px,
         (high + slack_px) / width_px,
@@ -116,7 +118,11 @@ def require_order(colours: Sequence[np.ndarray], geometry: RigGeometry, white_dn
     matches = dict(zip(orders, found, strict=True))
     best = min(matches, key=lambda order: matches[order].cost.mean())
     is_better = matches[best].cost.mean() < WRONG_ORDER_RATIO * matches[0, MIDDLE, 2].cost.mean()
-    if is_better and matches[best].clear_share > CLEAR_SHARE:
+    if not is_better or matches[best].clear_share <= CLEAR_SHARE:
+        return
+    # On a blank scene the costs follow each view's noise, so texture must bear the order out.
+    anchors = matcher.anchors([logs[at] for at in best], matches[best].disparity)
+    if (anchors.weight > CONFIRMING_WEIGHT).mean() > WRONG_ORDER_SHARE:
         raise InputError(
             "The views are in the wrong order: from left to right, they match as "
             f"{', '.join(ROLES[index] for index in best)}.",
