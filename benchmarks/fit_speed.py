@@ -23,12 +23,12 @@ def ours() -> np.ndarray:
 
 
 difference_dn = np.abs(np.moveaxis(ours(), 0, -1) - baseline())[1:-1, 1:-1].max()
-baseline_s, ours_s = (min(timeit.repeat(run, number=1, repeat=3)) for run in (baseline, ours))
+baseline_s, ours_s = (min(timeit.repeat(run, number=1, repeat=5)) for run in (baseline, ours))
 report(
     "Speed over OpenCV's demosaic plus polanalyser",
     f"{baseline_s / ours_s:.0f} times ({ours_s:.2f} s against {baseline_s:.2f} s)",
-    "15 times",
-    baseline_s / ours_s >= 15,
+    "25 times",
+    baseline_s / ours_s >= 25,
 )
 report("Largest difference", f"{difference_dn:.2f} counts", "OpenCV's rounding", difference_dn < 1)
 finish()

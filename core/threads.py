@@ -18,32 +18,37 @@ def thread_count() -> int:
     return min(len(allowed(0)) if allowed else os.cpu_count() or 1, MAX_THREADS)
 
 
-def map_on_threads(work: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
+def map_on_threads(
+    work: Callable[[Item], T], items: Sequence[Item], most_threads: int = MAX_THREADS
+) -> list[T]:
     """Call `work` for every item, on a thread for each core; it should release the GIL.
 
-    The caller's thread is one of them. After a failure no item is begun, and the error of the
+    The caller's thread takes the first. After a failure no item is begun, and the error of the
     earliest is raised. Plain threads, because numba's pool aborts when two threads enter it.
     """
-    waiting, results = deque(enumerate(items)), dict[int, T]()
+    count = min(thread_count(), most_threads, len(items))
+    if count <= 1:
+        return [work(item) for item in items]
+    waiting, results = deque(range(count, len(items))), dict[int, T]()
     errors: dict[int, BaseException] = {}
 
-    def work_through() -> None:
-        while not errors:
+    def work_from(index: int) -> None:
+        while True:
             try:
-                index, item = waiting.popleft()
-            except IndexError:
-                return
-            try:
-                results[index] = work(item)
+                results[index] = work(items[index])
             except BaseException as error:
                 errors[index] = error
+                waiting.clear()
+            try:
+                index = waiting.popleft()
+            except IndexError:
+                return
 
-    others = min(thread_count(), len(items)) - 1
-    threads = [threading.Thread(None, work_through, "stokeslab-work") for _ in range(others)]
+    threads = [threading.Thread(None, work_from, "stokeslab-work", [n]) for n in range(1, count)]
     try:
         for thread in threads:
             thread.start()
-        work_through()
+        work_from(0)
     finally:
         waiting.clear()
         for thread in threads:

@@ -97,14 +97,15 @@ def _choose_points(
     """Flat indices of cells on edges and of cells between them, and the stride among the first."""
     root = np.sqrt(level)  # in which shot noise is the same everywhere
     noise = _spread(cv2.Laplacian(root, -1)[::3, ::3].ravel()) / math.sqrt(20)
-    strength = steepness * root / 2
+    strength = np.multiply(root, steepness / 2, out=root)
     # Fine texture passes for noise, so the steepest cells count as edges in any case.
     some = strength[usable][:: 1 + usable.size // 50_000]
     steepest = np.quantile(some, max(1 - max(0.01, 400 / np.count_nonzero(usable)), 0.3))
     is_edge = strength > min(4 * noise / (math.sqrt(8 * math.pi) * BLUR_CELLS**2), steepest)
+    del root, strength, some  # the indices need the memory
     edges, flats = np.flatnonzero(usable & is_edge), np.flatnonzero(usable & ~is_edge)
     stride = 1 + len(edges) // EDGE_POINTS
-    return edges[::stride], flats[:: 1 + len(flats) // FLAT_POINTS], stride
+    return edges[::stride].copy(), flats[:: 1 + len(flats) // FLAT_POINTS].copy(), stride
 
 
 class _Level:
@@ -138,6 +139,7 @@ class _Level:
         at = np.unravel_index(np.concatenate([edges, flats]), level.shape)
         on_edge = np.arange(len(at[0])) < len(edges)
         across, down = (slope[at] * on_edge / self._cell_px for slope in slopes)
+        del slopes
         y, x = (
             ((index + 0.5) * self._cell_px - size / 2) / self._radius_px
             for index, size in zip(at, self._shape, strict=True)
@@ -152,13 +154,13 @@ class _Level:
             ],
             -1,
         )
-        found = cv2.merge([_smooth(moved_unusable), *_slopes(self._found)])
+        found = _smooth(moved_unusable), *_slopes(self._found)
         last = np.subtract(level.shape[::-1], 1 + MARGIN_CELLS / 2)[:, None]
         likeness = 0.0
         for _ in range(MAX_STEPS):
             matrix = placement.matrix(self._shape, self._cell_px)
             places = matrix @ np.stack([at[1], at[0], np.ones_like(x)])
-            seen = _read_at(found, places, cv2.INTER_LINEAR)
+            seen = np.stack([_read_at(each, places, cv2.INTER_LINEAR) for each in found], -1)
             kept = (seen[:, 0] < 0.01) & ((places >= MARGIN_CELLS / 2) & (places <= last)).all(0)
             if np.count_nonzero(kept & on_edge) < LEAST_POINTS / 2:
                 return None

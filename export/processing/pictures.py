@@ -30,6 +30,8 @@ PICTURE_FILES = [f"{name}.png" for name in ("overview", *LAYER_TITLES)]
 TIFF_FILES = [f"{name}.tif" for name in ("s0", "s1", "s2", *PLANE_NAMES)]
 PICTURE_SIDE_PX = 900
 OVERVIEW_SIDE_PX = 480
+DRAWING_THREADS = 3
+"""Each takes about 30 MB."""
 
 
 def caption_for(maps: Maps) -> str:
@@ -72,31 +74,35 @@ def save_pictures(
 
 def draw_pictures(maps: Maps, capture: Capture | None) -> dict[str, bytes]:
     """The content of each PNG file, by its name."""
-    small, caption = downscale(maps, 2 * PICTURE_SIDE_PX), caption_for(maps)
+    side_px, caption = 2 * PICTURE_SIDE_PX, caption_for(maps)
+    layers: dict[str, Layer] = {}
+    if capture:  # ahead of the others, since it takes the most memory
+        info, stride = with_rgb_examined(maps, capture).info, int(max(maps.valid.shape) > side_px)
+        if rgb := read_rgb_layer(capture, info, stride):
+            layers["rgb"] = rgb = _bare(rgb)
+    small = downscale(replace(maps, stokes_error=None, dolp_unbiased=None), side_px)
+    names = [*layers, *layer_names(small, derived=False)]
     shape = "depth", best_normals(maps), "confidence"
     lower = shape if maps.info.method else ("s1", "s2", "residual")
-    names = layer_names(small, derived=False)
     overview = [name for name in ("s0", "dolp", "aolp", *lower) if name in names]
 
-    def draw_layer(name: str) -> Layer:
-        # Without its values, which may be a copy.
-        return replace(map_layer(small, name), values=np.empty(0), levels=None)
+    def layer_of(name: str) -> Layer:
+        return layers.get(name) or _bare(map_layer(small, name))
 
-    panels = dict(zip(overview, map_on_threads(draw_layer, overview), strict=True))
-
-    def draw(name: str) -> bytes | None:
+    def draw(name: str) -> bytes:
         if name == "overview":
-            return picture_png(list(panels.values()), caption, OVERVIEW_SIDE_PX)
-        if name == "rgb":
-            info = capture and with_rgb_examined(maps, capture).info
-            layer = capture and info and read_rgb_layer(capture, info, int(small is not maps))
-        else:
-            layer = panels.get(name) or draw_layer(name)
-        return picture_png([layer], caption, PICTURE_SIDE_PX) if layer else None
+            return picture_png([layers[each] for each in overview], caption, OVERVIEW_SIDE_PX)
+        return picture_png([layer_of(name)], caption, PICTURE_SIDE_PX)
 
-    names = ["overview", "rgb", *names]  # the slowest first
-    drawn = zip(names, map_on_threads(draw, names), strict=True)
-    return {f"{name}.png": png for name, png in drawn if png}
+    layers.update(zip(overview, map_on_threads(layer_of, overview, DRAWING_THREADS), strict=True))
+    names.insert(0, "overview")  # the slowest first
+    pngs = map_on_threads(draw, names, DRAWING_THREADS)
+    return {f"{name}.png": png for name, png in zip(names, pngs, strict=True)}
+
+
+def _bare(layer: Layer) -> Layer:
+    """Without its values, which may be a copy."""
+    return replace(layer, values=np.empty(0), levels=None)
 
 
 def write_pictures(pictures: dict[str, bytes], folder: Path, overwrite: bool) -> None:

@@ -140,7 +140,9 @@ def downscale(maps: Maps, side_px: int) -> Maps:
     def average(values: np.ndarray) -> np.ndarray:
         return shrunk(values, size)
 
-    stokes = np.stack([average(plane).reshape(size[1], size[0], -1) for plane in maps.stokes])
+    stokes = np.empty((3, size[1], size[0], maps.stokes.shape[3]), maps.stokes.dtype)
+    for plane, small in zip(maps.stokes, stokes, strict=True):
+        small[:] = average(plane).reshape(small.shape)
     dolp, aolp = dolp_and_aolp(sum_channels(stokes))
     made = {"dolp": dolp, "aolp": aolp, "valid": average(maps.valid * np.uint8(255)) == 255}
     others = {name: average(plane) for name, plane in maps.planes.items() if name not in made}

@@ -15,7 +15,7 @@ from ...core.stack import ExtraFrames, FillsFrames, MosaicStack, Stack, StackInf
 from ...core.threads import map_on_threads, side_by_side
 from .bracket import merged
 from .correction.plan import Correction, needs_refit
-from .correction.trim import measure_trim
+from .correction.trim import trim_for, whole_frame_faults
 from .fit import RefittedValues, StreamingFit
 from .hand_angles import HandAngles
 from .mosaic.fit import fit_mosaic
@@ -25,6 +25,7 @@ from .quality.fault_limits import FaultLimits
 from .quality.rgb import RgbExamination, with_rgb_findings
 from .quality.spoiled import find_copies, find_spoiled
 from .quality.verdict import Examination, examine
+from .quality.whole_frame import WholeFrameFaults
 
 BATCH_BYTES = 200 * 2**20
 BATCH_FRAMES = 16
@@ -45,6 +46,7 @@ class SweepFit:
         self.spoiled: list[int] = []
         """After `conclude`: the indices of the frames that a correction leaves out."""
         self._hand: HandAngles | None = None
+        self._whole: WholeFrameFaults | None = None
 
     def add(
         self,
@@ -75,16 +77,39 @@ class SweepFit:
         """The stack to fit instead, if the frames so far clip below their white level."""
         return levelled(stack, self._fit.peak, self._binned.whole_numbers)
 
-    def solve(self, info: StackInfo, correct: bool, refitted: RefittedValues | None = None) -> Maps:
+    def solve(
+        self,
+        info: StackInfo,
+        correct: bool,
+        refitted: RefittedValues | None = None,
+        repeat: RawFrame | None = None,
+    ) -> Maps:
         """The maps, not yet examined. No frame can be added afterwards.
 
         `correct` undoes wrong angles and the black level's drift, which need no second pass.
+        A `repeat` that is given here rather than to `conclude` is examined meanwhile.
         """
+        binned, frames = self._binned, list(self._binned.angles_deg)
         if info.angles_by_hand and info.white_dn:
-            self._hand = HandAngles(self._binned, info)
-        trim = measure_trim(self._binned, info) if correct else None
+            self._hand = HandAngles(binned, info)
+        again = (repeat.pixels, info.angles_deg[0], len(info.angles_deg)) if repeat else None
+
+        def models_for_trim() -> WholeFrameFaults | None:
+            return whole_frame_faults(binned, frames, info) if correct else None
+
+        if again and not self._hand:  # a hand's angles would change with the repeat
+            binned.add(*again)
+            self._whole, whole = side_by_side(
+                lambda: whole_frame_faults(binned, list(binned.angles_deg), info), models_for_trim
+            )
+        else:
+            self._whole = whole = models_for_trim()
+        trim = trim_for(whole) if correct else None
+        del whole  # the maps need the memory
         if trim and self._hand:
             trim = self._hand.undone_before(trim)
+        if again and self._hand:
+            self._add_late(*again)
         matrix, record = trim or (None, None)
         maps = self._fit.finish(info, refitted, matrix).with_info(corrections=record)
         self._bad_pixels = self._fit.bad_pixels
@@ -97,10 +122,12 @@ class SweepFit:
         """Look for faults in the frames, and in the `repeat` of the first angle."""
         if repeat is not None:
             self._add_late(repeat, maps.info.angles_deg[0], len(maps.info.angles_deg))
+        known, self._whole = self._whole, None
         if correction and correction.common_area is not None:
             maps.valid[~correction.common_area] = False
             self._binned.keep_only(correction.common_area)
-        return examine(self._binned, maps, correction and correction.found)
+            known = None
+        return examine(self._binned, maps, correction and correction.found, known)
 
     def conclude(self, maps: Maps, repeat: RawFrame | None, correct: bool) -> Maps | Correction:
         """The plain maps with their findings, or else the `Correction` for `refit_corrected`."""
@@ -239,8 +266,8 @@ def _conclude(
     fit: SweepFit, info: StackInfo, correct: bool, repeat: RawFrame | None, rgb: RawFrame | None
 ) -> tuple[Maps | Correction, RgbExamination | None]:
     """Examine the sweep's frames and its RGB frame at once, since each takes only one core."""
-    maps = fit.solve(info, correct)
+    maps = fit.solve(info, correct, repeat=repeat)
     return side_by_side(
-        lambda: fit.conclude(maps, repeat, correct),
+        lambda: fit.conclude(maps, None, correct),
         lambda: RgbExamination(maps, rgb.pixels) if rgb else None,
     )

@@ -16,7 +16,7 @@ from ...polarization import design_matrix
 from ..quality.binned_stack import MIN_FRAMES, BinnedStack
 from ..quality.curves import OFFSET, TURN, CellCurves
 from ..quality.measurements import MIN_CELLS
-from ..quality.whole_frame import find_whole_frame_faults
+from ..quality.whole_frame import WholeFrameFaults, find_whole_frame_faults
 
 
 class Trim(NamedTuple):
@@ -39,19 +39,27 @@ def trim_planes(planes: np.ndarray, matrix: np.ndarray) -> None:
             s2[x] = c0 * i + c1 * q + c2 * u + c3
 
 
-def measure_trim(binned: BinnedStack, levels: Levels) -> Trim:
-    """Only what the frames show clearly, and what is within a healthy bench's tolerances."""
-    frames = list(binned.angles_deg)
-    if 0 in binned.shape or count_orientations(binned.angles_deg.values()) < MIN_FRAMES:
-        return Trim(None, {})
+def whole_frame_faults(
+    binned: BinnedStack, frames: list[int], levels: Levels
+) -> WholeFrameFaults | None:
+    """The models of these frames, before there are maps; None if too little can be seen."""
+    angles_deg = [binned.angles_deg[index] for index in frames]
+    if 0 in binned.shape or count_orientations(angles_deg) < MIN_FRAMES:
+        return None
     if (white_dn := levels.white_dn) is None:
-        white_dn, _ = infer_white(np.max(list(binned.peaks.values()), 0), binned.whole_numbers)
+        peaks = np.max([binned.peaks[index] for index in frames], 0)
+        white_dn, _ = infer_white(peaks, binned.whole_numbers)
     if white_dn <= levels.black_dn:
-        return Trim(None, {})  # the fit says what is wrong
+        return None  # the fit says what is wrong
     curves = CellCurves(binned, frames, levels.black_dn, white_dn)
-    if curves.level.size < MIN_CELLS:
+    return find_whole_frame_faults(curves) if curves.level.size >= MIN_CELLS else None
+
+
+def trim_for(whole: WholeFrameFaults | None) -> Trim:
+    """Only what the frames show clearly, and what is within a healthy bench's tolerances."""
+    if whole is None:
         return Trim(None, {})
-    whole = find_whole_frame_faults(curves)
+    curves = whole.curves
     # A slip this small is only the part of the mount's error that a sinusoid misses.
     error_deg = np.degrees((whole.mount.amounts + whole.slip.amounts)[:, TURN])
     error_deg *= (whole.mount.significant or whole.slip.significant) and whole.has_sound_angles

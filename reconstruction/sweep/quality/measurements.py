@@ -134,8 +134,13 @@ def _image_movement(whole: WholeFrameFaults, limits: FaultLimits) -> ImageMoveme
     return ImageMovement(path_px, path_dolp, shake_px, per_px * hidden_part(shake_px)[0])
 
 
-def measure(binned: BinnedStack, info: StackInfo, limits: FaultLimits) -> Measurements:
-    """Bad frames are found first, since they would bend the models of every other fault."""
+def measure(
+    binned: BinnedStack, info: StackInfo, limits: FaultLimits, known: WholeFrameFaults | None = None
+) -> Measurements:
+    """Bad frames are found first, since they would bend the models of every other fault.
+
+    `known` models of these frames are not fitted again, unless a frame is set aside.
+    """
     copies = find_copies(binned, limits.levels_dn[1])
     dark = [] if info.capture_id else find_dark_frames(binned, limits.levels_dn[0])
     frames = [index for index in binned.angles_deg if index not in copies + dark]
@@ -159,11 +164,14 @@ def measure(binned: BinnedStack, info: StackInfo, limits: FaultLimits) -> Measur
     cells_dn = np.stack([binned.means[index] for index in frames])
     angles_deg = [binned.angles_deg[index] for index in frames]
     seen.is_unmodulated = is_unmodulated(cells_dn, angles_deg, limits.levels_dn)
-    curves = CellCurves(binned, frames, *limits.levels_dn)
+    black_dn, white_dn = limits.levels_dn
+    fitted_to = known and (known.curves.indices.tolist(), known.curves.range_dn)
+    whole = known if fitted_to == (frames, white_dn - black_dn) else None
+    curves = whole.curves if whole else CellCurves(binned, frames, black_dn, white_dn)
     if curves.level.size < MIN_CELLS:
         seen.is_too_poorly_exposed = True
         return seen
-    seen.whole = whole = find_whole_frame_faults(curves)
+    seen.whole = whole = whole or find_whole_frame_faults(curves)
     seen.local_change = find_local_change(whole, limits)
     seen.explanation = explanation = explain(whole, seen.local_change, limits)
     if limits.matters(max(explanation.misfit_dolp, spoiled.false_dolp) / GROSS_TIMES_LIMIT):

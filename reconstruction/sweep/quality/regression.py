@@ -1,5 +1,6 @@
 """Least squares of a stack's residual on any choice of models, beside a healthy bench's own."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,10 @@ class Regression:
         for slot, change in enumerate((*terms.values(), curves.residual)):
             self.columns[slot] = curves.misfit(change)
         self._always = [slot for name in BOUNDS_SIGMAS for slot in self.slots[name]]
+        self._bounded = [
+            (np.array([self._always.index(slot) for slot in self.slots[name]]), bound)
+            for name, bound in BOUNDS_SIGMAS.items()
+        ]
         self._curves, self._weights = curves, np.ones_like(weights)
         self.weigh(weights, np.zeros(KINDS))
 
@@ -69,12 +74,11 @@ class Regression:
 
     def _solve(self, names: list[str]) -> ModelFit:
         slots = self._always + [slot for name in names for slot in self.slots[name]]
-        gram, right = self._gram[slots][:, slots], self._right[slots]
+        gram, right = self._gram.take(slots, 0).take(slots, 1), self._right.take(slots)
         inverse = np.linalg.inv(gram)
         values, free = inverse @ right, np.ones(len(slots), bool)
-        for name, bound in 2 * list(BOUNDS_SIGMAS.items()):  # holding one may push the other out
-            own = [slots.index(slot) for slot in self.slots[name]]
-            if free[own[0]] and (size := np.linalg.norm(values[own])) > bound:
+        for own, bound in 2 * self._bounded:  # holding one may push the other out
+            if free[own[0]] and (size := math.hypot(*values[own].tolist())) > bound:
                 values[own] *= bound / size
                 free[own] = False
                 rest = right[free] - gram[free][:, ~free] @ values[~free]

@@ -87,7 +87,9 @@ class RgbComparison:
         first, *_, second = (np.s_[y:height:2, x:width:2] for y, x in cell_places(info.bayer, 1))
 
         def green(plane: np.ndarray) -> np.ndarray:
-            return np.nan_to_num(np.add(plane[first], plane[second], dtype=np.float32) / 2)
+            mean = np.add(plane[first], plane[second], dtype=np.float32)
+            mean *= 0.5
+            return mean if np.isfinite(mean).all() else np.nan_to_num(mean)
 
         floor_dn = np.float32(0.01 * (info.white_dn - info.black_dn))
         s0, s1, s2 = (green(plane[..., plane.shape[-1] // 2]) for plane in maps.stokes)

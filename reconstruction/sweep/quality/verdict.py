@@ -15,6 +15,7 @@ from .faults import FAULT_KINDS, LASTING_KINDS, image_wander
 from .measurements import Measurements, compare_detail, measure
 from .response import gamma_in_noise, measure_noise_curve, pedestal
 from .root_causes import ROOT_CAUSES
+from .whole_frame import WholeFrameFaults
 
 MAX_HARMONIC = 30
 LEFT_BY_CORRECTION = 0.2
@@ -45,7 +46,12 @@ class Examination:
         return maps.with_info(findings=findings, residual_spectrum=self.spectrum)
 
 
-def examine(binned: BinnedStack, maps: Maps, before: Examination | None = None) -> Examination:
+def examine(
+    binned: BinnedStack,
+    maps: Maps,
+    before: Examination | None = None,
+    known: WholeFrameFaults | None = None,
+) -> Examination:
     """Find what is wrong with the frames of `binned`, which `maps` were fitted to.
 
     `before` is what was found before these frames were corrected. The traces of a correction
@@ -55,7 +61,8 @@ def examine(binned: BinnedStack, maps: Maps, before: Examination | None = None) 
         return Examination([_not_examined("The image is too narrow")])
     usual = FaultLimits.of(maps, binned)
     traces_dolp = LEFT_BY_CORRECTION * before.corrections.undone_dolp if before else 0
-    seen = measure(binned, maps.info, replace(usual, limit_dolp=max(usual.limit_dolp, traces_dolp)))
+    limits = replace(usual, limit_dolp=max(usual.limit_dolp, traces_dolp))
+    seen = measure(binned, maps.info, limits, known)
     if not before and _needs_detail(seen):
         seen = compare_detail(seen, binned)
     spectrum = _residual_spectrum(seen.whole.curves) if seen.whole else ()
