@@ -113,7 +113,7 @@ class Stack(Protocol):
 
 @runtime_checkable
 class FillsFrames(Protocol):
-    """A stack whose frames several threads may read at once."""
+    """A stack whose frames several threads may read at once, also by `read_frame`."""
 
     def fill_frame(self, index: int, out: np.ndarray) -> None:
         """`read_frame`, into a contiguous array of the first frame's shape and type."""

@@ -186,7 +186,7 @@ def _suspects(mosaic: np.ndarray, black_dn: float, white_dn: float) -> tuple[np.
             found.append((rows[own], 2 * columns[own] + x, least_dn.ravel()[far[own]]))
         return found
 
-    found = itertools.chain.from_iterable(map_row_blocks(search, height, 128))
+    found = itertools.chain.from_iterable(map_row_blocks(search, height, 320))
     return tuple(np.concatenate(parts) for parts in zip(*found, strict=True))
 
 
@@ -214,7 +214,7 @@ def _unchanging(mean: np.ndarray, peak: np.ndarray, range_dn: float, clip_dn: fl
         constant = (highest - mean[top:end] <= 1e-6 * range_dn) & (highest < clip_dn)
         return top * mean.shape[1] + np.flatnonzero(constant)
 
-    found = np.concatenate(map_row_blocks(search, len(mean), 128))
+    found = np.concatenate(map_row_blocks(search, len(mean), 320))
     if len(found) > 0.05 * mean.size:  # an image without noise
         return np.zeros(0, int)
     around = _around(mean.shape, *np.divmod(found, mean.shape[1]), _RING)

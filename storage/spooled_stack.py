@@ -1,11 +1,13 @@
 """Keeping an outside stack's decoded frames, so that one pixel of each can be read quickly."""
 
+import contextlib
 import tempfile
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 
-from ..core.stack import Stack
+from ..core.stack import FillsFrames, Stack
 from .files import reporting_write_errors, require_free_space
 
 IN_MEMORY_BYTES = 512 * 2**20
@@ -19,13 +21,19 @@ class SpooledStack:
         self.info = stack.info
         self.frame_shape = stack.frame_shape
         self._frames: np.ndarray | None = None
+        self._turn = contextlib.nullcontext() if isinstance(stack, FillsFrames) else Lock()
 
     def read_frame(self, index: int) -> np.ndarray:
-        frame = self._stack.read_frame(index)
+        with self._turn:
+            frame = self._stack.read_frame(index)
         if self._frames is None:
             self._frames = _allocate_frames(len(self.info.angles_deg), frame)
         self._frames[index] = frame
         return frame
+
+    def fill_frame(self, index: int, out: np.ndarray) -> None:
+        """Only after a first `read_frame`, which makes room for them all."""
+        out[:] = self.read_frame(index)
 
     def kept_frame(self, index: int) -> np.ndarray:
         """A frame that has been read before, without decoding it again."""

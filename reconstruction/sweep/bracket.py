@@ -127,6 +127,9 @@ class MergedStack:
         stack = self._stack
         return merge_frames(stack.read_frame(index), stack.read_frame(index, long=True), self.info)
 
+    def fill_frame(self, index: int, out: np.ndarray) -> None:
+        out[:] = self.read_frame(index)
+
     def read_window(self, rows: slice, columns: slice) -> np.ndarray:
         """(N, h, w): a small part of every merged frame."""
         metered, long = (

@@ -64,7 +64,7 @@ class StreamingFit:
         self.angles_deg: list[float] = []
         """The angle of each frame added so far, in degrees."""
         height, row_values = frame_shape[0], int(np.prod(frame_shape[1:]))
-        self._sums = np.zeros((height, 4, row_values))
+        self._sums = np.empty((height, 4, row_values))
         self._peak = np.full((height, row_values), -np.inf, np.float32)
         self._whole_numbers = True
         self.bad_pixels = NO_BAD_PIXELS
@@ -88,7 +88,13 @@ class StreamingFit:
         self._whole_numbers &= frames.dtype.kind in "ui"
         flat = kernel_input(frames).reshape(len(frames), *self._peak.shape)
         arguments = (flat, np.cos(double), np.sin(double), self._sums, self._peak)
-        map_row_blocks(lambda top, end: accumulate_rows(*arguments, top, end), len(self._sums), 128)
+
+        def accumulate(top: int, end: int) -> None:
+            if not self.angles_deg:  # `np.zeros` would fault twice on each page: read, and written
+                self._sums[top:end] = 0
+            accumulate_rows(*arguments, top, end)
+
+        map_row_blocks(accumulate, len(self._sums), 64)
         self.angles_deg.extend(float(angle) for angle in angles_deg)
 
     def finish(

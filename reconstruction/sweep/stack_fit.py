@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import cast
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from ...core.angles import require_three_orientations
 from ...core.control import NO_CONTROL, NO_PROGRESS, OnProgress, RunControl
 from ...core.frames import RawFrame
 from ...core.maps import Maps
+from ...core.memory import release_freed_memory
 from ...core.stack import ExtraFrames, FillsFrames, MosaicStack, Stack, StackInfo
 from ...core.threads import map_on_threads, side_by_side
 from .bracket import merged
@@ -29,6 +29,7 @@ from .quality.whole_frame import WholeFrameFaults
 
 BATCH_BYTES = 200 * 2**20
 BATCH_FRAMES = 16
+LARGE_FRAME_VALUES = 3_000_000
 
 
 class SweepFit:
@@ -106,6 +107,7 @@ class SweepFit:
             self._whole = whole = models_for_trim()
         trim = trim_for(whole) if correct else None
         del whole  # the maps need the memory
+        self.release_memory()
         if trim and self._hand:
             trim = self._hand.undone_before(trim)
         if again and self._hand:
@@ -114,7 +116,13 @@ class SweepFit:
         maps = self._fit.finish(info, refitted, matrix).with_info(corrections=record)
         self._bad_pixels = self._fit.bad_pixels
         del self._fit  # a second pass needs the memory
+        self.release_memory()
         return maps
+
+    def release_memory(self) -> None:
+        """Only for large frames, since memory that is taken again costs time."""
+        if math.prod(self._frame_shape) >= LARGE_FRAME_VALUES:
+            release_freed_memory()
 
     def examine(
         self, maps: Maps, repeat: np.ndarray | None, correction: Correction | None = None
@@ -168,16 +176,16 @@ def _fit_stored_frames(
     fit = SweepFit(stack.frame_shape, len(angles_deg), bool(info.bayer), is_outside)
 
     def read(index: int) -> np.ndarray:
+        control.check()
         frame = stack.read_frame(index)
-        if correction:
-            frame = correction.apply(frame, index)
-            correction.clipped.add(frame, angles_deg[index])
-        on_frame()
-        return frame
+        return correction.apply(frame, index) if correction else frame
 
     def fill(index: int, frame: np.ndarray) -> None:
-        control.check()
-        cast(FillsFrames, stack).fill_frame(index, frame)
+        if isinstance(stack, FillsFrames) and not correction:
+            control.check()
+            stack.fill_frame(index, frame)
+        else:
+            frame[:] = read(index)
 
     first = read(indices[0])
     size = max(min(BATCH_BYTES // first.nbytes, BATCH_FRAMES, len(indices)), 1)
@@ -186,16 +194,17 @@ def _fit_stored_frames(
     del first
     for start in range(0, len(indices), size):
         some = indices[start : start + size]
-        arguments = batch[: len(some)], [angles_deg[index] for index in some], some
-        unread = range(0 if start else 1, len(some))
-        if isinstance(stack, FillsFrames) and not correction:
-            fit.add(*arguments, fill)
-            for _ in unread:
-                on_frame()
+        frames, their_deg = batch[: len(some)], [angles_deg[index] for index in some]
+        if isinstance(stack, FillsFrames):
+            fit.add(frames, their_deg, some, fill)
         else:
-            for slot in unread:
-                batch[slot] = read(some[slot])
-            fit.add(*arguments)
+            for slot in range(0 if start else 1, len(some)):
+                fill(some[slot], frames[slot])
+            fit.add(frames, their_deg, some)
+        for frame, angle_deg in zip(frames, their_deg, strict=True):
+            if correction:
+                correction.clipped.add(frame, angle_deg)
+            on_frame()
     return fit
 
 
@@ -204,7 +213,10 @@ def _read_repeat(stack: Stack) -> RawFrame | None:
 
 
 def refit_corrected(
-    stack: Stack, correction: Correction, on_frame: Callable[[], None] = lambda: None
+    stack: Stack,
+    correction: Correction,
+    on_frame: Callable[[], None] = lambda: None,
+    control: RunControl = NO_CONTROL,
 ) -> Maps:
     """The second pass over the frames, whose verdict is that of the corrected ones."""
     stack, plain = merged(stack), correction.plain_info
@@ -212,7 +224,7 @@ def refit_corrected(
     inferred = [note for note in inferred if note not in stack.info.findings]
     known = {"white_dn": plain.white_dn, "findings": (*stack.info.findings, *inferred)}
     info = stack.info.model_copy(update=known)
-    fit = _fit_stored_frames(stack, info, on_frame, correction)
+    fit = _fit_stored_frames(stack, info, on_frame, correction, control)
     refitted = correction.clipped.finish()
     maps = fit.solve(info, True, refitted).with_info(angles_deg=info.angles_deg)
     repeat = _read_repeat(stack)
@@ -257,9 +269,12 @@ def fit_stack(
     maps, compared = _conclude(fit, info, correct, _read_repeat(stack), rgb)
     if isinstance(maps, Correction):
         del compared  # it is of the plain maps, and the new fit needs the memory
-        maps = refit_corrected(stack, maps, on_frame)
+        maps = refit_corrected(stack, maps, on_frame, control)
         return with_rgb_findings(maps, rgb.pixels) if rgb else maps
-    return compared.added_to(maps) if compared else maps
+    maps = compared.added_to(maps) if compared else maps
+    del compared, rgb
+    fit.release_memory()
+    return maps
 
 
 def _conclude(
