@@ -6,3 +6,5 @@ import os
 # It reads these as it is loaded.
 os.environ.setdefault("OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER", "0")
 os.environ.setdefault("OPENCV_THREAD_POOL_ACTIVE_WAIT_MAIN", "0")
+# So would those of OpenBLAS, beside our own threads, which fill the cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

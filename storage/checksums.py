@@ -30,7 +30,8 @@ def checksum(values: Any, start: int = 0) -> int:
     ordered = np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
     if not ordered.size:
         return start
-    return imagecodecs.deflate_crc32(ordered.reshape(-1).view(np.uint8).data, start)
+    content: Any = ordered.reshape(-1).view(np.uint8).data
+    return imagecodecs.deflate_crc32(content, start)
 
 
 def frame_checksum(entries: Mapping[str, Any]) -> int:

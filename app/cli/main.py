@@ -3,7 +3,6 @@
 import atexit
 import gc
 import json
-import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -97,16 +96,10 @@ def with_default_command(words: list[str]) -> list[str]:
     return ["window", *words] if first == "--simulate" or is_path else words
 
 
-def _tune_interpreter() -> None:
-    # Our own threads fill the cores. Those of OpenBLAS would spin beside them, for small products.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+def main() -> None:
     # Searching the libraries' objects for garbage took 0.2 s of importing, and 0.4 s at the exit.
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
     atexit.register(gc.freeze)
-
-
-def main() -> None:
-    _tune_interpreter()
     for stream in (sys.stdout, sys.stderr):
         # A Windows pipe or an old console cannot encode every file name, nor a degree sign.
         if reconfigure := getattr(stream, "reconfigure", None):

@@ -25,9 +25,17 @@ def _font(size_px: float) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(str(path), max(size_px, 1), layout_engine=ImageFont.Layout.BASIC)
 
 
+def _rendered(text: str, size_px: float, anchor: str) -> tuple[Image.Image, int, int]:
+    font = _font(size_px)
+    left, top, right, bottom = map(int, font.getbbox(text, anchor=anchor))
+    mask = Image.new("L", (max(right - left, 1), max(bottom - top, 1)))
+    ImageDraw.Draw(mask).text((-left, -top), text, 255, font, anchor)
+    return mask, left, top
+
+
 @functools.lru_cache(1024)
 def _glyph(letter: str) -> bytes:
-    return bytes(_font(16).getmask(letter))
+    return _rendered(letter, 16, "ls")[0].tobytes()
 
 
 def drawable(text: str) -> str:
@@ -42,10 +50,7 @@ def drawable(text: str) -> str:
 @functools.lru_cache(256)
 def _lettering(text: str, size_px: float, anchor: str) -> tuple[np.ndarray, int, int]:
     """A line's (h, w) uint8 opacity, and the x and y of its corner from the anchor."""
-    font, text = _font(size_px), drawable(text)
-    left, top, right, bottom = map(int, font.getbbox(text, anchor=anchor))
-    mask = Image.new("L", (max(right - left, 1), max(bottom - top, 1)))
-    ImageDraw.Draw(mask).text((-left, -top), text, 255, font, anchor)
+    mask, left, top = _rendered(drawable(text), size_px, anchor)
     return np.asarray(mask), left, top
 
 
@@ -107,7 +112,7 @@ class Canvas:
         chunks = (
             b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0),  # 8-bit RGB
             b"pHYs" + struct.pack(">IIB", per_metre, per_metre, 1),
-            b"IDAT" + imagecodecs.deflate_encode(filtered.ravel().data, level=1),
+            b"IDAT" + imagecodecs.deflate_encode(filtered.tobytes(), level=1),
             b"IEND",
         )
         parts = [_PNG_SIGNATURE]
