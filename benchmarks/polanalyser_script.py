@@ -7,6 +7,7 @@ With --fit-mosaics it fits the raw frames and demosaics the result, as stokeslab
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,7 +17,7 @@ BLACK_DN = 64
 source, output, *flags = sys.argv[1:]
 
 
-def read() -> tuple[np.ndarray | list[np.ndarray], np.ndarray]:
+def read() -> tuple[Any, np.ndarray]:
     if Path(source).is_file():
         import h5py
 

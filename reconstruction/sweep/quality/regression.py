@@ -27,7 +27,7 @@ class Regression:
         terms = {id(change): change for model in changes.values() for change in model}
         order = list(terms)
         self.slots = {name: [order.index(id(c)) for c in model] for name, model in changes.items()}
-        self.columns = np.empty((len(terms) + 1, *curves.residual.shape), np.float32)
+        self.columns: np.ndarray = np.empty((len(terms) + 1, *curves.residual.shape), np.float32)
         """Weighted misfits of the terms; the last is the residual itself."""
         for slot, change in enumerate((*terms.values(), curves.residual)):
             self.columns[slot] = curves.misfit(change)
