@@ -1,24 +1,15 @@
 """Memory and time of the commands that capture, reprocess and correct 180 × 2500²."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 
+from released import CURRENT
 from report import finish, report
 
 
 def run(folder: str, *words: str) -> tuple[float, float]:
-    """Peak resident gigabytes, as Linux counts them, and seconds."""
-    start_s = time.perf_counter()
-    command = [sys.executable, "-m", "stokeslab.app.cli", *words]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(words)} failed")
-    return usage.ru_maxrss * 1024 / 1e9, time.perf_counter() - start_s
+    """Peak resident gigabytes, and seconds."""
+    cost = CURRENT.run(folder, *words)
+    return cost.peak_gb, cost.wall_s
 
 
 with tempfile.TemporaryDirectory() as folder:

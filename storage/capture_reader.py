@@ -248,7 +248,7 @@ class Capture:
     def _read_in_place(self, group: Group, slot: int, out: np.ndarray) -> bool:
         places = self._places.get(group)
         is_as_stored = (out.shape, out.dtype) == (self.frame_shape, FRAME_DTYPE)
-        if not (places and is_as_stored and places.read(slot, out)):
+        if not (places and is_as_stored and out.flags.c_contiguous and places.read(slot, out)):
             return False
         if self._verify:
             if not self._tables[group].meets_checksum(slot, out):

@@ -24,7 +24,7 @@ def backup(
     """
     from ...core import remedies
     from ...core.errors import InputError
-    from ...export.jobs.captures import as_paths, holds_captures
+    from ...export.jobs.paths import as_paths, holds_captures
     from ...export.upkeep.backup import Backup
     from ...export.upkeep.backup_folder import backup_of, choose_backup, forget_backup
     from ...export.upkeep.backup_status import BackupStatus

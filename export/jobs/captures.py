@@ -1,6 +1,5 @@
 """Which captures a command is to work on, and their maps."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,6 @@ from ...core.control import NO_CONTROL, RunControl
 from ...core.errors import InputError
 from ...core.maps import Maps
 from ...storage.entry import capture_paths, may_be_capture
-from ...storage.files import PathLike, reporting_read_errors
 from ...storage.maps_file import read_maps_info
 from ...storage.outside.options import ReadOptions
 from ...storage.outside.sources import NOT_READ, READERS
@@ -23,8 +21,7 @@ from ..processing.choosing import choices_for
 from ..processing.derived_files import maps_file_of, truth_file_of
 from ..processing.options import AS_CHOSEN, Processing
 from .outside_stacks import OutsideEntry, OutsideScene, outside_entries
-
-CapturePaths = PathLike | Iterable[PathLike]
+from .paths import CapturePaths, as_paths
 
 
 @dataclass(frozen=True)
@@ -39,21 +36,6 @@ class CaptureSelection:
     """
     problems: dict[Path, str] = field(default_factory=dict)
     """What is wrong with each damaged or unreadable one."""
-
-
-def as_paths(sources: CapturePaths) -> list[Path]:
-    paths = [
-        Path(one) for one in ([sources] if isinstance(sources, str | os.PathLike) else sources)
-    ]
-    for path in paths:
-        with reporting_read_errors(path):
-            path.stat()
-    return [path.absolute() for path in paths]
-
-
-def holds_captures(folder: Path) -> bool:
-    entries = map(read_entry, capture_paths(folder))
-    return (folder / RECORD_NAME).exists() or any(entry and entry.capture for entry in entries)
 
 
 def _captures_below(folder: Path) -> list[Path]:

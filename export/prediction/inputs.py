@@ -21,7 +21,8 @@ from ...storage.outside.options import ReadOptions
 from ...storage.outside.sources import IMAGE_SUFFIXES, open_image
 from ...storage.shot_file import open_capture
 from ...storage.stacks import is_own_file
-from ..jobs.captures import gather_captures, holds_captures
+from ..jobs.captures import gather_captures
+from ..jobs.paths import holds_captures
 from ..processing.inspection import own_maps
 from ..processing.pictures import read_rgb_colour
 from ..sets import SPLITS, Sample, TrainingSet, is_set, open_set

@@ -15,8 +15,9 @@ from ...storage.files import PathLike, require_free_space
 from ...storage.offloaded import require_within_reach
 from ...storage.outside.options import ReadOptions
 from ...storage.project import Entry
-from ..jobs.captures import CapturePaths, bytes_to_process
+from ..jobs.captures import bytes_to_process
 from ..jobs.outside_stacks import OutsideEntry
+from ..jobs.paths import CapturePaths
 from ..jobs.runner import require_runnable, run_jobs
 from ..processing.options import AS_CHOSEN, Processing
 from .card import left_out_text

@@ -14,8 +14,9 @@ from ...core.wording import counted, first_few, folded
 from ...storage.entry import Entry, read_entry
 from ...storage.files import format_bytes
 from ...storage.outside.options import ReadOptions
-from ..jobs.captures import CapturePaths, CaptureSelection, gather_captures
+from ..jobs.captures import CaptureSelection, gather_captures
 from ..jobs.outside_stacks import OutsideEntry
+from ..jobs.paths import CapturePaths
 from ..processing.options import AS_CHOSEN, Processing
 from .card import left_out_text, split_line
 from .cutting import windows_of

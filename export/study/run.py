@@ -25,7 +25,8 @@ from ...storage.integrity import damage_findings
 from ...storage.maps_file import read_maps_info
 from ...storage.project import Entry
 from ...storage.stacks import is_own_file, open_stack
-from ..jobs.captures import CapturePaths, as_paths, gather_captures, holds_captures
+from ..jobs.captures import gather_captures
+from ..jobs.paths import CapturePaths, as_paths, holds_captures
 from ..processing.choosing import choices_for
 from ..processing.derived_files import maps_file_of
 from ..sets.splits import group_of

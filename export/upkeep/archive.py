@@ -20,7 +20,7 @@ from ...storage.files import (
 )
 from ...storage.offloaded import offload_of
 from ...storage.owners import stamp_of
-from ..jobs.captures import as_paths, holds_captures
+from ..jobs.paths import as_paths, holds_captures
 from ..jobs.runner import require_runnable
 from .archive_copying import size_and_time
 from .archive_needs import files_needed

@@ -16,7 +16,8 @@ from ...storage.files import remove_leftovers, require_writable
 from ...storage.maps_file import read_maps_info, write_maps
 from ...storage.shot_file import AnyCapture, Shot, open_capture
 from ...storage.side_files import beside, gather_side_files, maps_path_for, truth_path_for
-from ..jobs.captures import CapturePaths, bytes_to_process, gather_captures
+from ..jobs.captures import bytes_to_process, gather_captures
+from ..jobs.paths import CapturePaths
 from ..jobs.runner import require_runnable, run_jobs
 from ..processing.choosing import choices_for, remember
 from ..processing.derived_files import DerivedFile, maps_file_of, truth_file_of

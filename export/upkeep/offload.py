@@ -23,7 +23,7 @@ from ...storage.owners import CAPTURE, MAPS, TRUTH, TRUTH_SWEEP, stamp_of, suffi
 from ...storage.packing import hold_the_same, pack
 from ...storage.placeholders import Offload
 from ...storage.side_files import side_paths
-from ..jobs.captures import CapturePaths, as_paths
+from ..jobs.paths import CapturePaths, as_paths
 from ..processing.thumbnails import thumbnail_jpeg
 from .archive import on_one_disk
 from .archive_copying import BackupAbsentError, forget_cached, size_and_time

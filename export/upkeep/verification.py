@@ -17,7 +17,7 @@ from ...storage.owners import CHOICES, MAPS, REVIEW, suffix_of
 from ...storage.records import load_record
 from ...storage.review import Review
 from ...storage.side_files import side_paths, why_orphaned
-from ..jobs.captures import CapturePaths, as_paths
+from ..jobs.paths import CapturePaths, as_paths
 from ..jobs.runner import run_jobs
 
 JOB_BYTES = 5e8

@@ -65,7 +65,7 @@ def test_ctrl_c_keeps_the_frames_and_says_how_to_go_on(run):
     [
         ("app.cli", "numpy pydantic PySide6"),
         ("acquisition export", "PySide6 ids_peak matplotlib torch"),
-        ("storage.capture_reader", "numba cv2 tifffile"),
+        ("export.upkeep.verification export.upkeep.archive", "numba cv2 tifffile"),
         ("app.gui.window", "torch"),
     ],
 )
