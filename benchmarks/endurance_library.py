@@ -128,7 +128,8 @@ with tempfile.TemporaryDirectory() as scratch, fresh_window((1600, 950)) as (win
     report(
         f"The first opening of {CAPTURES:,} captures", figure, "usable in 2 s", wall_s < TARGET_S
     )
-    run_until(lambda: not window.session.unread, 3600)
+    while window.session.unread:
+        run_for(0.05)  # looking more often would itself take a tenth of a core
     window.repaint()
     all_s, cards = time.perf_counter() - start_s, len(window.library.model.cards)
     is_right = cards == CAPTURES and window.session.counts() == planted

@@ -13,7 +13,7 @@ import numba
 import numba.core.config
 from numba.core.caching import CompileResultCacheImpl, NullCache
 from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from numba.core.serialize import dumps
 
 from .compiling_ahead import Compilers, cache_folder

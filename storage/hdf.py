@@ -269,7 +269,7 @@ def read_record(file: Any, model: type[ModelT], verify: bool = True) -> ModelT:
     if verify:
         require_no_faults(file.path, stored["kind"], attribute_faults(file))
     for name in stored.get(_JSON_NAMES, "").split():
-        text, is_rigs = stored[name], model is ShotHeader and name == "calibration"
+        text, is_rigs = stored[name], (stored["kind"], name) == ("shot", "calibration")
         checked = _sound_calibration(text, RigCalibration.FORMAT) if is_rigs else None
         stored[name] = checked or json.loads(text)
     values = model.FORMAT.upgraded(stored, stored[VERSION_KEY], subject)

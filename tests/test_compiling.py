@@ -81,7 +81,7 @@ def test_a_user_without_a_writable_cache_compiles_each_time(run_installed, tmp_p
 
 
 def test_a_kernel_is_compiled_in_place_if_its_compiler_dies(run_installed):
-    kill = "import psutil\nfor child in psutil.Process().children(True): child.kill()\n"
+    kill = "import psutil\nfor child in psutil.Process().children(): child.kill()\n"
     assert run_installed(AHEAD + kill + CALL) == ["True", "42", "0"]
 
 
