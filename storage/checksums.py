@@ -51,20 +51,19 @@ def checksum_of_attributes(attributes: Mapping[str, Any]) -> int:
 def write_checked(file: Any, datasets: Mapping[str, Any], packed: Collection[str] = ()) -> None:
     """Write each dataset whole, with its checksum as an attribute. `packed` ones are compressed."""
     arrays = {name: np.asarray(values, order="C") for name, values in datasets.items()}
-    # This thread writes the plain datasets, while the others compress and sum.
+    plain = [name for name in arrays if name not in packed]
     with ThreadPoolExecutor(max(thread_count() - 1, 1), "stokeslab-checksum") as threads:
-        chunks = {name: threads.submit(_packed, arrays[name]) for name in arrays if name in packed}
-        sums = {name: threads.submit(checksum, values) for name, values in arrays.items()}
         try:
-            for name, values in arrays.items():
-                if name not in chunks:
-                    file[name] = values
-            for name in list(chunks):
-                values, (rows, parts) = arrays[name], chunks.pop(name).result()
+            sums = {name: threads.submit(checksum, values) for name, values in arrays.items()}
+            # Writing is the longest task and cannot be shared, so it gets a head start.
+            file.update({name: arrays[name] for name in plain[:1]})
+            chunks = {n: threads.submit(_packed, arrays[n]) for n in arrays if n in packed}
+            file.update({name: arrays[name] for name in plain[1:]})
+            for name, made in chunks.items():
+                values, (rows, parts) = arrays[name], made.result()
                 layout = FILTERS | {"chunks": (rows, *values.shape[1:])}
-                write_chunks(
-                    file.create_dataset(name, values.shape, values.dtype, **layout), (), parts
-                )
+                dataset = file.create_dataset(name, values.shape, values.dtype, **layout)
+                write_chunks(dataset, (), parts)
             for name, summed in sums.items():
                 file[name].attrs[CHECKSUM] = np.uint32(summed.result())
         finally:

@@ -48,7 +48,7 @@ def image_inputs(work: Reconstruction) -> dict[str, np.ndarray]:
         made["prior"][rows] = encode_polarization(*dolp_and_aolp(np.stack([np.ones_like(q), q, u])))
         made["disparity"][rows, :, 0] = strip.disparity
 
-    enlarger.for_each_strip(fill)
+    enlarger.for_each_strip(fill, work.full_size_planes())
     made["normals"] = enlarger.stereo_normals()
     for index, (role, view) in enumerate(zip(ROLES, work.views, strict=True)):
         made[role] = np.divide(view.colour, range_dn * (1 if index == MIDDLE else 2), view.colour)

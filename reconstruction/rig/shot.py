@@ -20,7 +20,8 @@ from ..binning import binned
 from ..sweep.quality.assessment import assess_masks
 from .contrast import Analyzers
 from .correction import correct_view
-from .detail.enlargement import Enlarger
+from .detail.bands import BandFilter
+from .detail.enlargement import Enlarger, FullSizePlanes
 from .detail.full_size import WarpedShot
 from .detail.shrinkage import WienerFilter
 from .estimate import Estimate, estimate_scene, working_factor
@@ -99,6 +100,9 @@ class Reconstruction:
     def enlarger(self, estimate: Estimate) -> Enlarger:
         return Enlarger(estimate, self.views, self.geometry, self.white_dn, self.disparity)
 
+    def full_size_planes(self) -> FullSizePlanes:
+        return FullSizePlanes.of(self.views, self.geometry, self.white_dn)
+
     def maps(
         self,
         method: Method,
@@ -113,17 +117,16 @@ class Reconstruction:
         `prior` takes only its error bars from that filter, and through them its fused normals.
         Maps that are the last use of this object take over the memory of its views.
         """
-        estimate, info = self.estimate, self.info
+        info = self.info
         if method == "network":
             weights = weights or load_weights()
-            estimate = self.run_network(weights, control)
-            band_filter = network_band_filter(estimate, weights)
             info = info.model_copy(update={"weights": weights.name})
-        else:
-            wiener = WienerFilter(estimate)
-            band_filter = wiener.prior if method == "prior" else wiener.refined
+        (estimate, band_filter), whole = side_by_side(
+            lambda: self._filtering(method, weights, control), self.full_size_planes
+        )
         enlarger, spare = self.enlarger(estimate), self._colours if is_last else None
-        warped = WarpedShot(enlarger, self.analyzers, method, self.channels, control, spare)
+        warped = WarpedShot(enlarger, whole, self.analyzers, method, self.channels, control, spare)
+        del whole
         dark = warped.level < 3 * dark_level_dn(info.black_dn, self.white_dn)
         valid = ~(warped.unseen[0] | warped.unseen[1] | dark) & (not self.optics)
         planes = warped.planes(band_filter if with_detail else None, control)
@@ -142,6 +145,16 @@ class Reconstruction:
             fused, stereo = side_by_side(lambda: self.fused_normals(maps), enlarger.stereo_normals)
             return dataclasses.replace(maps, normals=stereo, fused_normals=fused)
         return dataclasses.replace(maps, normals=enlarger.stereo_normals())
+
+    def _filtering(
+        self, method: Method, weights: Weights | None, control: RunControl
+    ) -> tuple[Estimate, BandFilter]:
+        """The estimate that a method enlarges, and the filter that gives its detail."""
+        if method == "network" and weights:
+            estimate = self.run_network(weights, control)
+            return estimate, network_band_filter(estimate, weights)
+        wiener = WienerFilter(self.estimate)
+        return self.estimate, wiener.prior if method == "prior" else wiener.refined
 
     def fused_normals(self, maps: Maps) -> np.ndarray:
         """Full-size normals, from this shot's disparity and the polarization of these maps."""

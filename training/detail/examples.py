@@ -87,7 +87,8 @@ def example_of(
 ) -> DetailExample:
     """`estimate` holds the first network's correction, and `shares` are the true q and u."""
     rows, columns = (slice(0, side // 8 * 8) for side in valid.shape)
-    warped = WarpedShot(work.enlarger(estimate), work.analyzers, "network", 1, NO_CONTROL)
+    enlarger, whole = work.enlarger(estimate), work.full_size_planes()
+    warped = WarpedShot(enlarger, whole, work.analyzers, "network", 1, NO_CONTROL)
     tile = cut_tile(warped.residuals(), rows, columns)
     inputs = DetailInputs(estimate)
     parts = inputs.parts(tile)

@@ -37,6 +37,22 @@ class Strip:
     unseen: Sequence[np.ndarray]
 
 
+@dataclass(frozen=True)
+class FullSizePlanes:
+    """What warping needs of the views alone, and so can be made while the estimate still is."""
+
+    rays: np.ndarray
+    levels: Sequence[np.ndarray]
+    """Each view's `level_of`."""
+
+    @classmethod
+    def of(
+        cls, views: Sequence[CorrectedView], geometry: RigGeometry, white_dn: float
+    ) -> "FullSizePlanes":
+        rays = geometry.lenses[MIDDLE].rays(geometry.shape)
+        return cls(rays, [level_of(view.colour, white_dn) for view in views])
+
+
 @compiled
 def _interpolate(
     coarse: np.ndarray, factor: int, top: int, widened: np.ndarray, fine: np.ndarray
@@ -134,25 +150,26 @@ class Enlarger:
         self._near_edge = local_range(estimate.disparity, 3) + 10 * (left + right) > 1
 
     def for_each_strip(
-        self, use: Callable[[slice, Strip], None], planes: Sequence[np.ndarray] = ()
+        self,
+        use: Callable[[slice, Strip], None],
+        whole: FullSizePlanes,
+        planes: Sequence[np.ndarray] = (),
     ) -> None:
         """Call `use(rows, strip)` for all rows, on threads. `planes` are of the working size."""
         estimate, geometry, middle = self.estimate, self.geometry, self.views[MIDDLE]
         coarse = np.stack([estimate.disparity * estimate.factor, *planes], dtype=np.float32)
-        all_rays = geometry.lenses[MIDDLE].rays(geometry.shape)
 
         def make(top: int, end: int) -> None:
             rows = slice(top, end)
             fine = self._enlarged(coarse, self._near_edge, rows)
             disparity = fine[0] if self._disparity is None else self._disparity[rows]
-            coords = [geometry.project_to(side, all_rays[:, rows], disparity) for side in SIDES]
+            coords = [geometry.project_to(side, whole.rays[:, rows], disparity) for side in SIDES]
             clipped, slack_px = middle.clipped[rows], estimate.factor / 2
             unseen = [
                 unseen_by(side, self.views[side], clipped, geometry, at, slack_px)
                 for side, at in zip(SIDES, coords, strict=True)
             ]
-            level = level_of(middle.colour[rows], self.white_dn)
-            use(rows, Strip(level, disparity, fine[1:], coords, unseen))
+            use(rows, Strip(whole.levels[MIDDLE][rows], disparity, fine[1:], coords, unseen))
 
         map_row_blocks(make, geometry.shape[0], STRIP_ROWS)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....core.control import RunControl
 from ....core.rig import MIDDLE, SIDES, Method
-from ....core.threads import map_on_threads, map_row_blocks
+from ....core.threads import map_row_blocks
 from ...display.colours import subsample
 from ...polarization import dolp_and_aolp, sum_channels
 from ...sweep.uncertainty import UNKNOWN_AOLP_ERROR_RAD, Z95, aolp_error_from_sine
@@ -17,7 +17,7 @@ from ..filters import first_plane
 from ..resampling import sample_finely
 from ..stereo.surface import MIN_DISPARITY_PX
 from .bands import GRID_PX, BandFilter, Residuals, cut_tile
-from .enlargement import Enlarger, Strip, fill_scaled
+from .enlargement import Enlarger, FullSizePlanes, Strip, fill_scaled
 from .noise import measure_noise
 from .precision import to_eight_bits, to_steps
 
@@ -35,6 +35,7 @@ class WarpedShot:
     def __init__(
         self,
         enlarger: Enlarger,
+        whole: FullSizePlanes,
         analyzers: Analyzers,
         method: Method,
         channels: int,
@@ -50,13 +51,13 @@ class WarpedShot:
             colours = np.empty((3, *shape, channels), np.float32)
             colours[0] = views[MIDDLE].colour[..., :channels]
         self._stokes = colours
-        self.level, self._disparity, self._confidence = (np.empty(shape, np.float32) for _ in "123")
+        self.level = whole.levels[MIDDLE]
+        self._disparity, self._confidence = (np.empty(shape, np.float32) for _ in "12")
         self._estimate, self._residual = np.empty((2, 2, *shape), np.float32)
         self.unseen = np.empty((2, *shape), bool)
         contrasts, confidence = enlarger.estimate.with_learned()
-        coarse, sums = [confidence, *map(first_plane, contrasts)], []
+        coarse = [confidence, *map(first_plane, contrasts)]
         if method != "prior":  # which alone needs the sides' colours; their sum is less to warp
-            sums = map_on_threads(lambda side: level_of(views[side].colour, white_dn), SIDES)
             for share in analyzers.q_and_u(contrasts):
                 coarse += cv2.split(in_colours(share))
 
@@ -72,17 +73,16 @@ class WarpedShot:
             else:
                 fill_scaled(polarized[0], strip.planes[3:6], strip.level)
                 fill_scaled(polarized[1], strip.planes[6:], strip.level)
-                levels = map(sample_finely, sums, strip.coords)
+                levels = map(sample_finely, (whole.levels[side] for side in SIDES), strip.coords)
             for index, level in enumerate(levels):
                 self._estimate[index, rows] = estimate = strip.planes[1 + index]
                 self.unseen[index, rows] = unseen = strip.unseen[index]
                 residual = (level / strip.level - 1 - estimate).clip(-MAX_RESIDUAL, MAX_RESIDUAL)
                 np.multiply(residual, ~unseen, self._residual[index, rows])
-            self.level[rows] = strip.level
             strip.disparity.clip(MIN_DISPARITY_PX, np.inf, self._disparity[rows])
             self._confidence[rows] = to_steps(strip.planes[0], CONFIDENCE_STEPS)
 
-        enlarger.for_each_strip(fill, coarse)
+        enlarger.for_each_strip(fill, whole, coarse)
 
     def residuals(self) -> Residuals:
         # A side that is crossed with the light has hardly any noise, and would hide the other's.
