@@ -105,11 +105,13 @@ def bin_cells(mosaic: np.ndarray, sensor: SensorFormat, cells: int) -> Binned:
     size = 2 if mosaic.dtype == np.uint8 and cells <= 16 else 4  # a total must fit
     height, width = (side // (2 * cells) for side in mosaic.shape)
     colour, clipped = np.empty((height, width, 3), np.float32), np.zeros((height, width), np.uint16)
+    columns, windows = np.empty((2, 3, 2 * cells * width), f"u{size}")
     _bin_cells(
         np.ascontiguousarray(mosaic),
         tuple(np.argsort(cell_channels(sensor.bayer or "RGGB"), None).tolist()),
         mosaic.dtype.type(np.ceil(clip_level_dn(sensor.white_dn))),
-        *np.empty((2, 3, 2 * cells * width), f"u{size}"),
+        columns,
+        windows,
         colour.reshape(height, 3 * width),
         clipped,
     )

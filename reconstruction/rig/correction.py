@@ -95,8 +95,8 @@ def correct_view(
             demosaic_along_edges(image, info.bayer, balance, top, raw)
             padded = image[padded_rows(top, end, height)]
             clipped[top:end] = cv2.dilate(_mask_of(padded >= clip_dn), np.ones((3, 3)))[1:-1]
-        rows = (each.reshape(end - top, -1) for each in (raw, colour[top:end]))
-        _correct_rows(*rows, top, height, dark, gains, matrix)
+        given, made = (each.reshape(end - top, -1) for each in (raw, colour[top:end]))
+        _correct_rows(given, made, top, height, dark, gains, matrix)
 
     map_row_blocks(fill, height, height if cells else 48)  # a binned view is not worth threads
     return CorrectedView(colour, clipped, bad_pixels)
