@@ -128,6 +128,8 @@ class Session(QObject):
             return project, listing, listing.entries, len(listing.unread)
 
         def adopt(found: tuple[Project, Listing, dict[Path, Entry], int]) -> None:
+            if self._listing:  # its reading has gone on until now
+                self.disk.submit(self._listing.save)
             self.project, self._listing, self.entries, self.unread = found
             self._saved = [self.project]
             if self.unread:
