@@ -67,4 +67,5 @@ def read_maps_info(path: PathLike) -> tuple[StackInfo, tuple[int, int, int]]:
     """What the maps were made from, and their (H, W, C), without reading them."""
     with open_hdf(Path(path), "maps") as file:
         require_shapes(file)
-        return read_record(file, StackInfo), shape_of(file, "stokes")[1:]
+        _, height, width, channels = shape_of(file, "stokes")
+        return read_record(file, StackInfo), (height, width, channels)

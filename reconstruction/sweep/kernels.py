@@ -4,6 +4,9 @@ import numpy as np
 
 from ...core.compiling import kernel
 
+CACHED_VALUES = 10_000
+"""The sums of this many values stay in a core's own cache."""
+
 
 def kernel_input(frames: np.ndarray) -> np.ndarray:
     """Contiguous, and in one of three types, since each type compiles the loops anew."""
@@ -26,33 +29,46 @@ def accumulate_rows(
     The sums are float64, because the residual is a small difference between them.
     """
     count, _, width = frames.shape
-    grouped = count - count % 4
-    for y in range(top, end):
-        plain, with_cos, with_sin, squares = sums[y, 0], sums[y, 1], sums[y, 2], sums[y, 3]
-        highest = peak[y]
-        # Four frames a pass: loading and storing the sums costs more than the arithmetic.
-        for n in range(0, grouped, 4):
-            f0, f1, f2, f3 = frames[n, y], frames[n + 1, y], frames[n + 2, y], frames[n + 3, y]
+    grouped, tile = count - count % 8, max(CACHED_VALUES // width, 1)
+    # Eight frames a pass, since loading and storing the sums costs more than the arithmetic. And
+    # several rows of them, since memory is read faster in long runs.
+    for first in range(top, end, tile):
+        for n in range(0, grouped, 8):
             c0, c1, c2, c3 = cosines[n], cosines[n + 1], cosines[n + 2], cosines[n + 3]
+            c4, c5, c6, c7 = cosines[n + 4], cosines[n + 5], cosines[n + 6], cosines[n + 7]
             s0, s1, s2, s3 = sines[n], sines[n + 1], sines[n + 2], sines[n + 3]
-            for x in range(width):
-                a, b = np.float64(f0[x]), np.float64(f1[x])
-                c, d = np.float64(f2[x]), np.float64(f3[x])
-                plain[x] += (a + b) + (c + d)
-                with_cos[x] = with_cos[x] + a * c0 + b * c1 + c * c2 + d * c3
-                with_sin[x] = with_sin[x] + a * s0 + b * s1 + c * s2 + d * s3
-                squares[x] = squares[x] + a * a + b * b + c * c + d * d
-                brightest = max(max(f0[x], f1[x]), max(f2[x], f3[x]))
-                highest[x] = max(highest[x], np.float32(brightest))
-        for n in range(grouped, count):
-            frame, c0, s0 = frames[n, y], cosines[n], sines[n]
-            for x in range(width):
-                a = np.float64(frame[x])
-                plain[x] += a
-                with_cos[x] += a * c0
-                with_sin[x] += a * s0
-                squares[x] += a * a
-                highest[x] = max(highest[x], np.float32(a))
+            s4, s5, s6, s7 = sines[n + 4], sines[n + 5], sines[n + 6], sines[n + 7]
+            for y in range(first, min(first + tile, end)):
+                plain, with_cos, with_sin, squares = sums[y, 0], sums[y, 1], sums[y, 2], sums[y, 3]
+                f0, f1, f2, f3 = frames[n, y], frames[n + 1, y], frames[n + 2, y], frames[n + 3, y]
+                f4, f5, f6 = frames[n + 4, y], frames[n + 5, y], frames[n + 6, y]
+                f7, highest = frames[n + 7, y], peak[y]
+                for x in range(width):
+                    a, b, c = np.float64(f0[x]), np.float64(f1[x]), np.float64(f2[x])
+                    d, e, f = np.float64(f3[x]), np.float64(f4[x]), np.float64(f5[x])
+                    g, h = np.float64(f6[x]), np.float64(f7[x])
+                    plain[x] += ((a + b) + (c + d)) + ((e + f) + (g + h))
+                    half = with_cos[x] + a * c0 + b * c1 + c * c2 + d * c3
+                    with_cos[x] = half + e * c4 + f * c5 + g * c6 + h * c7
+                    half = with_sin[x] + a * s0 + b * s1 + c * s2 + d * s3
+                    with_sin[x] = half + e * s4 + f * s5 + g * s6 + h * s7
+                    half = squares[x] + a * a + b * b + c * c + d * d
+                    squares[x] = half + e * e + f * f + g * g + h * h
+                    early = max(max(f0[x], f1[x]), max(f2[x], f3[x]))
+                    late = max(max(f4[x], f5[x]), max(f6[x], f7[x]))
+                    highest[x] = max(highest[x], np.float32(max(early, late)))
+        for y in range(first, min(first + tile, end)):
+            plain, with_cos, with_sin, squares = sums[y, 0], sums[y, 1], sums[y, 2], sums[y, 3]
+            highest = peak[y]
+            for n in range(grouped, count):
+                frame, c0, s0 = frames[n, y], cosines[n], sines[n]
+                for x in range(width):
+                    a = np.float64(frame[x])
+                    plain[x] += a
+                    with_cos[x] += a * c0
+                    with_sin[x] += a * s0
+                    squares[x] += a * a
+                    highest[x] = max(highest[x], np.float32(a))
 
 
 @kernel()
