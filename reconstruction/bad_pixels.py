@@ -211,7 +211,8 @@ def _unchanging(mean: np.ndarray, peak: np.ndarray, range_dn: float, clip_dn: fl
 
     def search(top: int, end: int) -> np.ndarray:
         highest = peak[top:end]
-        constant = (highest - mean[top:end] <= 1e-6 * range_dn) & (highest < clip_dn)
+        with np.errstate(invalid="ignore"):  # each thread has its own
+            constant = (highest - mean[top:end] <= 1e-6 * range_dn) & (highest < clip_dn)
         return top * mean.shape[1] + np.flatnonzero(constant)
 
     found = np.concatenate(map_row_blocks(search, len(mean), 320))

@@ -326,6 +326,8 @@ def salvaging(path: Path, work: Callable[[Capture], Result]) -> Result:
     """Do `work` that reads every frame. Only if one is damaged is it done again, without those."""
     try:
         return work(Capture(path))
-    except DamagedError:
-        pass  # leaving this block frees the first attempt's memory
-    return work(Capture.salvaged(path))
+    except InputError:  # of any kind, since a damaged angle may pass for a wrong one
+        capture = Capture.salvaged(path)
+        if not capture._damage:
+            raise
+    return work(capture)
