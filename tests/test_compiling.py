@@ -45,7 +45,8 @@ def run_installed(tmp_path):
     temporary.mkdir()
     (site / "installed.py").write_text(PACKAGE)
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache"), "TMPDIR": str(temporary)}
-    environment |= {"PYTHONPATH": str(site), "PYTHONDONTWRITEBYTECODE": "1"}
+    places = filter(None, (str(site), os.environ.get("PYTHONPATH")))
+    environment |= {"PYTHONPATH": os.pathsep.join(places), "PYTHONDONTWRITEBYTECODE": "1"}
     environment.pop("NUMBA_CACHE_DIR", None)
     if sys.platform != "linux":
         environment["NUMBA_CACHE_DIR"] = str(tmp_path / "cache")
