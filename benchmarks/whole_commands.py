@@ -1,6 +1,6 @@
 """`stokes` as a whole process, beside a polanalyser script and beside the last release.
 
-Each figure is the best of three runs, taken in turn, with the input in the system's cache and the
+Each figure is the best of three runs, with the input in the system's cache and the
 kernels compiled. It needs 15 GB of memory and 5 GB of disk. A folder given as the argument keeps
 the inputs for the next run.
 """
@@ -43,11 +43,12 @@ def cache(source: Path) -> None:
                 pass
 
 
-def in_turn(source: Path, *runs: Callable[[Path], Cost]) -> list[list[Cost]]:
+def costs_of(source: Path, *runs: Callable[[Path], Cost]) -> list[list[Cost]]:
     """Each run's costs. A run gets an empty folder, where its last outputs stay."""
     costs: list[list[Cost]] = [[] for _ in runs]
-    for _ in range(ROUNDS):
-        for number, run in enumerate(runs):
+    for number, run in enumerate(runs):
+        # One after the other, since a virtual machine is slow to give back memory that lay idle.
+        for _ in range(ROUNDS):
             shutil.rmtree(output := source.with_name(f"run{number}"), ignore_errors=True)
             output.mkdir()
             cache(source)
@@ -72,7 +73,7 @@ def read_dolp(path: Path) -> tuple[np.ndarray, np.ndarray]:
 
 def beside_the_peer(name: str, source: Path) -> None:
     options = IMAGE_OPTIONS if source.is_dir() else ()
-    ours, usual, lean = in_turn(
+    ours, usual, lean = costs_of(
         source,
         lambda output: CURRENT.run(output, "stokes", source, "-o", "maps.h5", *options),
         lambda output: PEER.run(output, source, "maps.npz"),
@@ -87,7 +88,7 @@ def beside_the_peer(name: str, source: Path) -> None:
 
 
 def beside_the_release(source: Path, release: Program) -> None:
-    ours, theirs = in_turn(
+    ours, theirs = costs_of(
         source,
         lambda output: CURRENT.run(output, "stokes", source, "-o", "maps.h5"),
         lambda output: release.run(output, "stokes", source, "-o", "maps.h5"),

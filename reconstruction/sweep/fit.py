@@ -17,10 +17,10 @@ from ...core.white_level import infer_white
 from ..bad_pixels import NO_BAD_PIXELS, find_bad_pixels
 from ..demosaic import demosaic_rows, padded_rows, sum_colours
 from ..display.colours import subsample
-from ..polarization import design_matrix, dolp_and_aolp, quotient, sum_channels
+from ..polarization import design_matrix, sum_channels
 from .bracket_noise import BracketNoise, fade_start_dn
 from .correction.trim import trim_planes
-from .kernels import accumulate_rows, kernel_input, solve_rows
+from .kernels import accumulate_rows, kernel_input, solve_rows, summarize_rows
 from .quality.assessment import assess_angles, assess_fit, assess_masks
 from .uncertainty import SampleNoise, empty_error_maps, fill_errors, noise_floor_dn
 
@@ -201,13 +201,12 @@ class _Solution:
         assert info.white_dn is not None
         self._sums, self._peak, self._refitted, self._trim = sums, peak, refitted, trim
         self._black_dn, self._white_dn = info.black_dn, info.white_dn
-        self._dark_dn = dark_level_dn(info.black_dn, info.white_dn) / info.bracket_ratio
         self._cell = cell_channels(info.bayer) if info.bayer else None
         design = design_matrix(info.angles_deg)
         self._inverse = np.linalg.inv(design.T @ design)
         shape = len(peak), width
         self.stokes = np.empty((3, *shape, 3 if info.bayer else peak.shape[1] // width), np.float32)
-        self.dolp, self.aolp, self.residual = (np.zeros(shape, np.float32) for _ in range(3))
+        self.dolp, self.aolp, self.residual = (np.empty(shape, np.float32) for _ in range(3))
         self.clipped, self.dark = (np.empty(shape, bool) for _ in range(2))
         self._noise: SampleNoise | BracketNoise | None = None
         if len(design) > 3 and info.bracket_ratio > 1:
@@ -216,13 +215,17 @@ class _Solution:
         elif len(design) > 3:
             self._noise = SampleNoise.of(design, self._noise_floor_dn(np.inf))
         self.errors = empty_error_maps(*shape) if self._noise else {}
+        channels, spare = self.stokes.shape[-1], len(design) - 3
+        dark_dn = dark_level_dn(info.black_dn, info.white_dn) / info.bracket_ratio
+        factors = 1 / (2 * channels), 1 / (channels * spare) if spare else 0
+        self._terms = np.array([*factors, dark_dn, 1e-9 * info.white_dn], np.float32)
 
     def fill_band(self, top: int, end: int) -> None:
         map_row_blocks(lambda first, last: self._fill(top + first, top + last), end - top)
 
     def _fill(self, top: int, end: int) -> None:
         block, cell, height = slice(top, end), self._cell, len(self._peak)
-        stokes, channels = self.stokes[:, block], self.stokes.shape[-1]
+        stokes = self.stokes[:, block]
         rows = np.arange(top, end) if cell is None else padded_rows(top, end, height)
         planes, clipped = self._solve(rows)
 
@@ -240,21 +243,17 @@ class _Solution:
             # Demosaicing spreads a clipped value to its eight neighbours.
             self.clipped[block] = cv2.dilate(clipped, np.ones((3, 3), np.uint8))[1:-1] > 0
         totals = add_channels(planes, False)
-        summed, misfit = totals[:3], totals[3]
-        self.dolp[block], self.aolp[block] = dolp_and_aolp(summed)
-        mean_dn = summed[0] / (2 * channels)
-        self.dark[block] = mean_dn < self._dark_dn
+        maps = self.dolp[block], self.aolp[block], self.residual[block], self.dark[block]
+        summarize_rows(totals, self._terms, *maps)
         if not (noise := self._noise):
             return
-        rms_dn = np.sqrt(misfit / (channels * noise.spare_samples))
-        self.residual[block] = quotient(rms_dn, mean_dn, 1e-9 * self._white_dn)
         parts = noise.variances(planes, clipped, is_mosaic=cell is not None)
         if refitted := self._refitted:
             entries, (among, at) = refitted.within(rows, self._peak.shape[1])
             factors = refitted.variance_factor[entries]
             parts.reshape(len(parts), len(rows), -1)[:, among, at] *= factors
         errors = {name: plane[block] for name, plane in self.errors.items()}
-        fill_errors(summed, add_channels(parts, True), noise.covariances, errors)
+        fill_errors(totals[:3], add_channels(parts, True), noise.covariances, errors)
 
     def _solve(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Raw rows' (4, h, W, C) S0, S1, S2 and squared misfit, and (h, W, C) where they clip."""

@@ -6,6 +6,11 @@ from ...core.compiling import kernel
 
 CACHED_VALUES = 10_000
 """The sums of this many values stay in a core's own cache."""
+_ARCTAN_SERIES = (
+    0.0028662257, -0.0161657367, 0.0429096138, -0.0752896400, 0.1065626393, -0.1420889944,
+    0.1999355085, -0.3333314528, 1.0,
+)  # fmt: skip
+"""arctan(t) / t in falling powers of t², within 2e-8 from 0 to 1."""
 
 
 def kernel_input(frames: np.ndarray) -> np.ndarray:
@@ -96,3 +101,45 @@ def solve_rows(
             if broken[index, x]:
                 s0[x] = s1[x] = s2[x] = misfit[x] = 0
     return planes, broken
+
+
+@kernel(fastmath={"contract"}, error_model="numpy")
+def summarize_rows(
+    totals: np.ndarray,
+    terms: np.ndarray,
+    dolp: np.ndarray,
+    aolp: np.ndarray,
+    residual: np.ndarray,
+    dark: np.ndarray,
+) -> None:
+    """Fill (h, W) maps from (4, h, W) S0, S1, S2 and squared misfit, each summed over channels.
+
+    DoLP and AoLP are those of `dolp_and_aolp`, in one pass. `terms` are the factors that give the
+    mean level and the mean squared misfit, the dark level, and the least level with a residual.
+    """
+    per_mean, per_misfit, dark_dn, least_dn = terms[0], terms[1], terms[2], terms[3]
+    zero, half_turn = np.float32(0), np.float32(np.pi)
+    for y in range(totals.shape[1]):
+        s0s, s1s, s2s, misfits = totals[0, y], totals[1, y], totals[2, y], totals[3, y]
+        degrees, angles, residuals, darks = dolp[y], aolp[y], residual[y], dark[y]
+        for x in range(len(s0s)):
+            s0, s1, s2, mean_dn = s0s[x], s1s[x], s2s[x], s0s[x] * per_mean
+            degree = min(np.sqrt(s1 * s1 + s2 * s2), s0) / s0
+            share = np.sqrt(misfits[x] * per_misfit) / mean_dn
+            degrees[x] = degree if s0 > zero else zero
+            residuals[x] = share if mean_dn > least_dn else zero
+        for x in range(len(s0s)):
+            darks[x] = s0s[x] * per_mean < dark_dn
+        # A call of arctan2 would have to take one pixel at a time.
+        for x in range(len(s0s)):
+            s1, s2 = s1s[x], s2s[x]
+            longer = max(abs(s1), abs(s2))
+            tangent = min(abs(s1), abs(s2)) / longer if longer > zero else zero
+            series = zero
+            for coefficient in _ARCTAN_SERIES:
+                series = series * (tangent * tangent) + np.float32(coefficient)
+            double = tangent * series
+            double = np.float32(np.pi / 2) - double if abs(s2) > abs(s1) else double
+            angle = np.float32(0.5) * (half_turn - double if s1 < zero else double)
+            angle = half_turn - angle if s2 < zero else angle
+            angles[x] = angle if angle < half_turn else zero

@@ -271,8 +271,10 @@ def fit_stack(
         del compared  # it is of the plain maps, and the new fit needs the memory
         maps = refit_corrected(stack, maps, on_frame, control)
         return with_rgb_findings(maps, rgb.pixels) if rgb else maps
+    del rgb
+    fit.release_memory()
     maps = compared.added_to(maps) if compared else maps
-    del compared, rgb
+    del compared
     fit.release_memory()
     return maps
 
@@ -280,7 +282,7 @@ def fit_stack(
 def _conclude(
     fit: SweepFit, info: StackInfo, correct: bool, repeat: RawFrame | None, rgb: RawFrame | None
 ) -> tuple[Maps | Correction, RgbExamination | None]:
-    """Examine the sweep's frames and its RGB frame at once, since each takes only one core."""
+    """Examine the sweep's frames and prepare its RGB frame at once: each takes only one core."""
     maps = fit.solve(info, correct, repeat=repeat)
     return side_by_side(
         lambda: fit.conclude(maps, None, correct),

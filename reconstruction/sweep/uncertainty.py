@@ -48,12 +48,17 @@ class SampleNoise:
         `planes` is (4, h, W, C) of S0, S1, S2 and squared misfit; a mosaic's C is 1.
         """
         s0, s1, s2, misfit = planes
-        level = np.maximum(s0, np.sqrt(s1 * s1 + s2 * s2)) + self.floor_dn
-        expected = self.spare_samples * level
-        expected += self.spare_weights[0] * s1 + self.spare_weights[1] * s2
+        parts = np.empty_like(planes[:3])
+        level, expected, scratch = parts  # in place, so that all stays in the cache
+        np.add(np.square(s1, out=level), np.square(s2, out=scratch), out=level)
+        np.maximum(s0, np.sqrt(level, out=level), out=level)
+        level += self.floor_dn
+        np.multiply(level, self.spare_samples, out=expected)
+        for weight, plane in zip(self.spare_weights, (s1, s2), strict=True):
+            expected += np.multiply(plane, weight, out=scratch)
         gain = noise_gain(misfit, expected, clipped, self.spare_samples, is_mosaic)
-        parts = planes[:3] * gain
-        np.multiply(level, gain, out=parts[0])
+        level *= gain
+        np.multiply(planes[1:3], gain, out=parts[1:])
         return parts
 
 

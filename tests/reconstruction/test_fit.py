@@ -155,3 +155,15 @@ def test_stokes_values_may_be_whole_numbers_or_a_single_vector():
     assert through_analyzer(np.array([[200], [100], [0]]), 30) == pytest.approx([125])
     dolp, aolp = dolp_and_aolp(np.array([400, 0, -300], np.int16))
     assert (dolp, np.degrees(aolp)) == pytest.approx((0.75, 135))
+
+
+def test_the_fits_dolp_and_aolp_are_those_of_its_stokes_values_in_every_direction():
+    axes_deg = np.linspace(-1, 181, 182 * 16 + 1)[None].repeat(2, 0)
+    angles_deg = [0, 45, 90, 135]
+    frames = malus_stack(angles_deg, np.full(axes_deg.shape, 50.0), 1000, axes_deg)
+    frames[:, 1, :2] = 0, 300  # no light, and no polarization
+    maps = fit_frames(frames, angles_deg, white_dn=4095)
+    dolp, aolp = dolp_and_aolp(maps.stokes.sum(-1))
+    assert np.abs(maps.dolp - dolp).max() < 2e-7
+    assert angle_error_deg(np.degrees(maps.aolp), np.degrees(aolp)).max() < 5e-5
+    assert 0 <= maps.aolp.min() <= maps.aolp.max() < np.pi

@@ -204,16 +204,13 @@ def _differences(polarized: float, changed_share: float) -> Iterator[Finding]:
 
 
 class RgbExamination:
-    """The RGB frame held against the values of the maps, whose findings may come later."""
+    """The RGB frame, made ready for maps whose own findings may come later."""
 
     def __init__(self, maps: Maps, mosaic: np.ndarray) -> None:
         info = maps.info
-        mosaic, comparison = repaired_rgb(mosaic, info), None
+        self._mosaic, self._comparison = repaired_rgb(mosaic, info), None
         if info.is_raw and info.white_dn and min(maps.valid.shape) >= 2 * MIN_CELLS:
-            comparison = RgbComparison(mosaic, maps)
-        self._placement = placement = comparison.placement() if comparison else Placement()
-        self._clipping = list(_clipping(mosaic, maps, placement)) if info.white_dn else []
-        self._comparison = comparison
+            self._comparison = RgbComparison(self._mosaic, maps)
 
     def added_to(self, maps: Maps) -> Maps:
         """The maps, with the frame's placement and findings in place of an earlier frame's.
@@ -221,8 +218,9 @@ class RgbExamination:
         What the glass does is always undone. A nudge is a fault, which only corrected maps undo.
         """
         info, shape, comparison = maps.info, maps.valid.shape, self._comparison
-        undone = placement = self._placement
-        nudge_px, found = _nudge_px(placement, shape), list(self._clipping)
+        undone = placement = comparison.placement() if comparison else Placement()
+        nudge_px = _nudge_px(placement, shape)
+        found = list(_clipping(self._mosaic, maps, placement)) if info.white_dn else []
         if info.corrections is not None:
             applied = {
                 name: by for name, by in info.corrections.items() if not name.startswith("rgb_")
