@@ -1,7 +1,7 @@
-"""Previews of replayed full-size triples: xvfb-run python benchmarks/rig_preview.py [MINUTES]
+"""Previews of replayed full-size triples: xvfb-run python benchmarks/rig_preview.py [MINUTES [DIR]]
 
-MINUTES is how long it runs while memory is watched; the default is 2. The release's window is
-measured first, by its own script. It matches every set, whether or not the scene moves.
+MINUTES is how long it runs while memory is watched; the default is 2. DIR keeps the build of the
+release, whose window is measured first by its own script. It matches every set, moving or still.
 """
 
 import os
@@ -64,7 +64,8 @@ class Replaying(SimulatedRig):
 def release_cost_s() -> float:
     """The processor time of each of the release's previews."""
     with tempfile.TemporaryDirectory() as folder:
-        variables = {**os.environ, **build_release(folder).environment}
+        kept = sys.argv[2] if sys.argv[2:] else folder
+        variables = {**os.environ, **build_release(kept).environment}
         archive = ["git", "archive", RELEASE, "benchmarks"]
         scripts = subprocess.check_output(archive, cwd=Path(__file__).parents[1])
         subprocess.run(["tar", "-x"], input=scripts, cwd=folder, check=True)
