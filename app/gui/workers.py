@@ -1,5 +1,6 @@
 """Running work off the window's thread, and bringing its outcome back."""
 
+import contextlib
 import logging
 import threading
 from collections import OrderedDict
@@ -24,6 +25,8 @@ class Worker(QObject):
     failed = Signal(object)
     """A `StokeslabError` from a job that has no handler of its own."""
     _posted = Signal(object)
+    keeps_awake = True
+    """Whether a long job keeps the computer awake, which costs every job a thread."""
 
     def __init__(self, name: str, parent: QObject) -> None:
         super().__init__(parent)
@@ -50,7 +53,7 @@ class Worker(QObject):
 
         def job() -> None:
             try:
-                with staying_awake(BRIEF_S):
+                with staying_awake(BRIEF_S) if self.keeps_awake else contextlib.nullcontext():
                     result = work()
             except Exception as error:
                 failure = as_stokeslab_error(error)

@@ -89,7 +89,7 @@ def preview_frame(
         if aids.peaking:
             _paint_sharp_edges(image, mosaic[window], sensor)
         if is_marked:
-            image[clipped > 0] = CLIPPED_RGB
+            image[np.divmod(np.flatnonzero(clipped > 0), clipped.shape[1])] = CLIPPED_RGB
         return image
 
     window = _on_cells(visible, mosaic.shape)

@@ -19,7 +19,7 @@ from ...core.threads import map_on_threads
 from ..binning import Binned, bin_cells, binned
 from ..display.colours import subsample
 from ..polarization import dolp_and_aolp
-from .contrast import Analyzers, level_of, unseen_by
+from .contrast import Analyzers, level_of
 from .correction import CorrectedView, correct_view
 from .filters import binned_colour, blurred
 from .geometry import Coordinates, RigGeometry, sample
@@ -114,6 +114,7 @@ class _Surface:
     depth: np.ndarray
     certainty: np.ndarray
     coords: dict[int, Coordinates]
+    hidden: dict[int, np.ndarray]
     levels: list[np.ndarray]
 
     def holds_for(self, levels: list[np.ndarray], noise_dn: float) -> bool:
@@ -148,6 +149,7 @@ class QuickReconstruction:
         self._range_found_s = 0.0
         self._best_clear_share = 0.0
         self._is_lost = False
+        self._has_moved = False
 
     def maps(self, taken: FrameSet, width_px: int = USUAL_WIDTH_PX) -> Maps:
         """A set's maps, as near to this width as binning whole Bayer cells allows."""
@@ -155,7 +157,7 @@ class QuickReconstruction:
         self.calibration.require_fits(views.images[MIDDLE].shape)
         if (layout := self._layout) is None or layout.width_px != width_px:
             layout = self._layout = _Layout(self._whole, width_px)
-            self._matcher = None
+            self._matcher, self._surface, self._has_moved = None, None, True
         cells = self._binner.binned(taken, width_px)
 
         def correct(index: int) -> tuple[CorrectedView, np.ndarray]:
@@ -163,11 +165,13 @@ class QuickReconstruction:
             return view, level_of(view.colour, white_dn)
 
         corrected, levels = zip(*_for_each(correct, (0, 1, 2), width_px), strict=True)
-        matcher = self._matcher_for(corrected, taken, layout)
         small = [binned(level, layout.factor) for level in levels]
         noise_dn = STILL_NOISE * white_dn / (layout.binning * layout.factor)
-        if (surface := self._surface) is None or not surface.holds_for(small, noise_dn):
-            surface = self._surface = self._match(matcher, corrected, small, white_dn, layout)
+        if self._surface and not self._surface.holds_for(small, noise_dn):
+            self._surface, self._has_moved = None, True
+        matcher = self._matcher_for(corrected, taken, layout)
+        surface = self._surface or self._match(matcher, corrected, small, white_dn, layout)
+        self._surface = surface
         return self._polarization_maps(views.info, corrected, levels, surface, layout)
 
     def _polarization_maps(
@@ -182,8 +186,9 @@ class QuickReconstruction:
         level, clipped = levels[MIDDLE], corrected[MIDDLE].clipped
 
         def measure(side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-            coords = surface.coords[side]
-            unseen = unseen_by(side, corrected[side], clipped, layout.geometry, coords, slack_px=1)
+            coords, unseen = surface.coords[side], surface.hidden[side] | clipped.view(bool)
+            if (own := corrected[side].clipped).any():
+                unseen |= sample(own, coords, cv2.INTER_NEAREST).view(bool)
             measured = sample(levels[side], coords)
             measured /= level
             measured -= 1
@@ -237,6 +242,7 @@ class QuickReconstruction:
             np.float32(geometry.disparity_px_m) / disparity,
             layout.enlarged(blurred((match.margin / SURE_MARGIN).clip(0, 1), 1)),
             coords,
+            {side: geometry.hidden_from(side, coords[side], slack_px=1) for side in SIDES},
             small_levels,
         )
 
@@ -250,8 +256,9 @@ class QuickReconstruction:
             self._extent = find_disparity_range(small, layout.matched, taken.sensor.white_dn)
 
         age_s = abs(taken.time_s - self._range_found_s)
-        if self._extent is None or age_s > (RANGE_SOONEST_S if self._is_lost else RANGE_EVERY_S):
-            self._range_found_s = taken.time_s
+        is_due = age_s > (RANGE_SOONEST_S if self._is_lost else RANGE_EVERY_S)
+        if self._extent is None or (is_due and self._has_moved):
+            self._range_found_s, self._has_moved = taken.time_s, False
             if self._extent is None:
                 search()
             else:

@@ -87,6 +87,16 @@ def test_a_still_scene_keeps_its_match_but_not_its_light(world):
     assert not np.array_equal(first.stokes, second.stokes)
 
 
+def test_the_range_is_searched_again_only_once_something_has_moved():
+    searches = []
+    quick = QuickReconstruction(RigCalibration.ideal((120, 320), 400, 0.04), defer=searches.append)
+    counts = []
+    for disparity_px, time_s in ((8, 0), (8, 6), (8, 12), (9, 13)):
+        quick.maps(wall_at(disparity_px, time_s))
+        counts.append(len(searches))
+    assert counts == [0, 0, 0, 1]
+
+
 def test_a_small_thing_that_moves_is_matched_at_once():
     quick = QuickReconstruction(RigCalibration.ideal((120, 320), 400, 0.04))
     quick.maps(far := wall_at(8, 0))

@@ -34,6 +34,7 @@ class SetFeed(QObject):
         self.newest: Callable[[], FrameSet | None] = lambda: station.newest_set
         self._working = False
         self.worker = Worker(name, station)
+        self.worker.keeps_awake = False
         station.arrived.connect(self.pull)
         widget.installEventFilter(self)
 
