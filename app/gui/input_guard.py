@@ -70,8 +70,11 @@ class InputGuard(QObject):
             QEvent.Type.MouseButtonPress: self._filter_click,
             QEvent.Type.MouseButtonDblClick: self._filter_double_click,
             QEvent.Type.Wheel: _filter_wheel,
-            QEvent.Type.Polish: _refuse_focus_by_wheel,
+            QEvent.Type.Polish: lambda watched, _: _refuse_focus_by_wheel(watched),
         }
+        for kind in _TURNED_BY_WHEEL:  # those that are polished already
+            for control in parent.findChildren(kind):
+                _refuse_focus_by_wheel(control)
         application = QApplication.instance()
         assert application
         application.installEventFilter(self)
@@ -155,7 +158,7 @@ def _filter_wheel(watched: QObject, event: QEvent) -> bool:
     return True
 
 
-def _refuse_focus_by_wheel(watched: QObject, _: QEvent) -> bool:
+def _refuse_focus_by_wheel(watched: QObject) -> bool:
     if isinstance(watched, _TURNED_BY_WHEEL) and watched.focusPolicy() == Qt.FocusPolicy.WheelFocus:
         watched.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
     return False

@@ -59,7 +59,6 @@ from .widgets.step_bar import StepPage
 class MainWindow(QtWidgets.QMainWindow):
     def __init__(self) -> None:
         super().__init__()
-        self.guard = InputGuard(self)
         self.preferences = Preferences()
         self.session = Session(self)
         self.welcome = WelcomePage()
@@ -102,6 +101,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self._recall_layout()
         self._show_devices()
         self.setAcceptDrops(True)
+        self.guard = InputGuard(self)  # last: filtering would add half to the time of building
 
     def _lay_out(self) -> None:
         self.tabs = QtWidgets.QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)

@@ -1,7 +1,7 @@
 """The plots of a line profile."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -47,8 +47,6 @@ class ProfileCard(Card):
     def __init__(self) -> None:
         super().__init__()
         self.profiles: list[LineProfile] = []
-        self.plots = {name: tip(Plot(90), _HINT) for name in QUANTITIES}
-        self.plots["aolp_deg"].set_axis("left", _AolpAxis("left"))
         self.titles = {name: label(title, "heading") for name, (title, _) in QUANTITIES.items()}
         self.about = ElidedLabel("muted")
         self.sides = [label(f"━ {letter}", "heading") for letter in "AB"]
@@ -57,15 +55,22 @@ class ProfileCard(Card):
         self.save = button("Save CSV…", self.save_wanted.emit, "Every value along the line.")
         self.save.setStyleSheet("QPushButton { padding: 1px 8px; }")
         self._plots_row = row()
-        for name, plot in self.plots.items():
-            self._plots_row.addLayout(column(self.titles[name], plot, spacing=0))
-            plot.item.getAxis("left").setWidth(42)
-            scene: Any = plot.scene()
-            scene.sigMouseClicked.connect(partial(self._on_click, plot))
         foot = row(self.about, *self.sides, self.save, grow={0: 1})
         self.setLayout(column(self._plots_row, foot, margin=6, spacing=0, grow={0: 1}))
         self.setMaximumHeight(260)
         self.hide()
+
+    @cached_property
+    def plots(self) -> dict[str, Plot]:
+        """Made for the first profile, since they would add a tenth to building the window."""
+        plots = {name: tip(Plot(90), _HINT) for name in QUANTITIES}
+        plots["aolp_deg"].set_axis("left", _AolpAxis("left"))
+        for name, plot in plots.items():
+            self._plots_row.addLayout(column(self.titles[name], plot, spacing=0))
+            plot.item.getAxis("left").setWidth(42)
+            scene: Any = plot.scene()
+            scene.sigMouseClicked.connect(partial(self._on_click, plot))
+        return plots
 
     def show_profiles(self, profiles: Sequence[LineProfile], scales: Sequence[float]) -> None:
         """A's, and B's if there is one. `scales` are the sides of their pixels, in A's."""
