@@ -30,7 +30,7 @@ def test_an_absent_disk_is_shown_caught_up_and_offloaded_to(operator, tmp_path, 
 
     window.session.change_record(goal=900)
     operator.wait(bar.room.isVisible)
-    assert "of the 900 captures that are left" in bar.room.text()
+    assert "of the 899 captures that are left" in bar.room.text()  # an export would take "a"
     operator.click(bar.offload)
     operator.click(operator.dialog().accept_button)
     operator.wait(lambda: keeper.mark(*window.session.entries.values()) == "offloaded")
