@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import sys
@@ -11,6 +12,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import pytest
 from hypothesis import settings
 
+from stokeslab.app.cli.main import COLLECT_AFTER_OBJECTS
 from stokeslab.drivers.ids import library
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -31,6 +33,13 @@ except ImportError as error:
 
 
 REAL_DATA = Path(__file__).parents[2] / "shared" / "data" / "real"
+
+
+def pytest_collection_finish():
+    """Collect garbage as rarely as the commands do, and not among the loaded modules."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
 
 
 @pytest.fixture(scope="session", autouse=True)

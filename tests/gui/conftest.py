@@ -121,7 +121,9 @@ def operator(qtbot, tmp_path, monkeypatch):
     for name in ("ask_for_file", "ask_for_folder", "ask_where_to_save"):  # they would block
         monkeypatch.setattr(dialogs, name, lambda *_: pytest.fail("A file dialog opened."))
     Project.open(operator.folder, small_settings(96, 36))
-    gc.disable()  # as in the application, where only the window's thread collects
+    gc.collect()
+    gc.freeze()  # as in the application, which collects only new objects, on the window's thread
+    gc.disable()
     yield operator
     operator.quit()
     gc.collect()
