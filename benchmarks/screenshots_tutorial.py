@@ -83,7 +83,7 @@ with fresh_window(SIZES["small"]) as (window, home):
     window.open_path(home / "plain.h5")
     shoot(window, "tutorial-viewer", ready=lambda: settle_viewer(window.viewer))
     sweep_by_keys(window)
-    window.start(path=home / "my-project")
+    window.start(simulate=True, path=home / "my-project")
     run_until(lambda: len(window.library.model.cards) == 8)
     window.show_page(window.library)
     run_for(2)  # thumbnails are asked for as the cards are painted
