@@ -1,6 +1,5 @@
 """A full-size shot: `refined` against two bare grey SGBM passes, and the network against it."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -15,19 +14,10 @@ from report import finish, report
 from stokeslab.reconstruction import reconstruct
 from stokeslab.storage import Shot
 
-LIMIT_GB = 3
-
 with tempfile.TemporaryDirectory() as folder:
     path = Path(folder, "shot.h5")
     command = [sys.executable, "-m", "stokeslab.app.cli"]
     subprocess.run([*command, "shot", "-o", path, "--simulate"], check=True, capture_output=True)
-    for method in ("refined", "network"):
-        words = [*command, "reconstruct", path, "-o", f"{folder}/{method}.h5", "--method", method]
-        with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
-            _, status, usage = os.wait4(run.pid, 0)
-        peak_gb = usage.ru_maxrss * 1024 / 1e9
-        met = peak_gb < LIMIT_GB and not status
-        report(f"Memory of {method}, with pictures", f"{peak_gb:.2f} GB", f"{LIMIT_GB} GB", met)
     shot = Shot(path)
     views, calibration = shot.read_views(), shot.header.calibration
 

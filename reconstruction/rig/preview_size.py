@@ -16,7 +16,7 @@ LONGEST_S = 0.065
 HEADROOM = 0.7
 """Maps wider than usual are tried if they should take less than this share of the longest time."""
 RECENT_MAPS = 7
-FIRST_WAIT_S, LONGEST_WAIT_S = 10.0, 320.0
+FIRST_WAIT_S, LONGEST_WAIT_S = 1.0, 256.0
 """How long a width that was too slow is not tried. The wait doubles if it soon fails again."""
 
 

@@ -150,7 +150,7 @@ def test_a_busy_spell_shrinks_the_maps_only_while_it_lasts():
     widths_over(1, size, clock, lambda _: 5)  # one map waits for compiling
     assert set(widths_over(2, size, clock, lambda _: 0.03)) == {512}
     assert widths_over(1.5, size, clock, lambda _: 0.11)[-1] == 341
-    assert widths_over(12, size, clock, lambda _: 0.03)[-1] == 512
+    assert widths_over(2, size, clock, lambda _: 0.03)[-1] == 512
 
 
 def test_a_width_that_keeps_failing_is_tried_ever_less_often():
