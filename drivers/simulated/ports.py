@@ -25,7 +25,7 @@ class EmulatedPort(serial.SerialBase):
         return len(self._received)
 
     def read(self, size: int = 1, /) -> bytes:
-        if not self.in_waiting:
+        if not (self._received or self.in_waiting):  # lines are read a byte at a time
             clock = self._stages[0].clock
             due_s = min(stage.next_output_s() for stage in self._stages)
             clock.sleep(min(due_s - clock.now_s(), READ_SLICE_S))
