@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import linecache
 import re
 import shlex
 from pathlib import Path
@@ -46,6 +47,7 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
 def test_docstring_examples(module):
+    linecache.clearcache()  # Qt fills it with every module, and doctest would check each file
     failed, attempted = doctest.testmod(importlib.import_module(f"stokeslab.{module}"))
     assert (failed, attempted > 0) == (0, True)
 

@@ -166,6 +166,8 @@ def test_nobody_to_turn_it_is_refused_before_anything_is_written(tmp_path):
 def test_the_wizard_and_the_quick_look_ask_for_few_turns(tmp_path):
     person = Person()
     person.world.zero_deg, person.world.clockwise = 25, True
+    camera = person.bench.camera
+    camera.set_region(camera.limits.region_for(SETTINGS.camera))  # as the window does
     assert quick_look(person.bench, SETTINGS, person.hooks).dolp.max() > 0.9
     assert person.asked == [*METERING, 60, 120]
     wizard = SweepWizard(person.bench, tmp_path, SETTINGS)

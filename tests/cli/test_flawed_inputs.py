@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 from doubles.projects import sweep
 from helpers import malus_stack
 
@@ -11,6 +12,12 @@ from stokeslab.storage import Capture, read_maps, write_maps
 from stokeslab.storage.review import change_review
 
 SMALL = "--simulate", "--size", 64, "--no-rgb", "--no-pictures"
+
+
+@pytest.fixture(autouse=True)
+def no_study_figures(monkeypatch):
+    """They take a second for each study, and test_study.py draws them."""
+    monkeypatch.setattr("stokeslab.export.study.files._figure_files", lambda _: (b"", b""))
 
 
 def test_a_study_leaves_out_retakes_spoiled_frames_and_simulations_among_real_stacks(run):
