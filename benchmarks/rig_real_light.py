@@ -40,6 +40,8 @@ def fields() -> None:
         figure = f"{form}; the mosaic camera {form}, refined {form}".format(*means[:, index])
         report(f"Fields, {name}", figure, target, met)
     report("Fields, DoLP within two errors", f"{held:.1%}", "90 to 98 %", 0.9 <= held <= 0.98)
+    for name, (error_deg, _, _, share) in zip(FIELD_NAMES, own, strict=True):
+        print(f"        {name}: AoLP error {error_deg:.1f}°, {share:.0%} within two errors")
     fringes_deg = own[FIELD_NAMES.index("phone-cases"), 0]
     report("Stress fringes, AoLP error", f"{fringes_deg:.2f}°", "under 8°", fringes_deg < 8)
     worst = (own[:, 0] / refined[:, 0]).max(), 10 ** ((refined[:, 1] - own[:, 1]).max() / 20)
