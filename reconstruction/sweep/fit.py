@@ -24,7 +24,9 @@ from .kernels import accumulate_rows, kernel_input, solve_rows, summarize_rows
 from .quality.assessment import assess_angles, assess_fit, assess_masks
 from .uncertainty import SampleNoise, empty_error_maps, fill_errors, noise_floor_dn
 
-BAND_ROWS = 512
+BAND_BYTES = 50 * 2**20
+"""The sums are solved and freed in bands of this size. Each makes the threads wait for the last."""
+BLOCK_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class StreamingFit:
                 self._sums[top:end] = 0
             accumulate_rows(*arguments, top, end)
 
-        map_row_blocks(accumulate, len(self._sums), 64)
+        map_row_blocks(accumulate, len(self._sums), BLOCK_ROWS)
         self.angles_deg.extend(float(angle) for angle in angles_deg)
 
     def finish(
@@ -142,8 +144,9 @@ class StreamingFit:
         restore = self._fill_in_bad_pixels(info.black_dn, white_dn) if is_raw else None
         solution = _Solution(self._sums, self._peak, width, info, refitted, trim)
         # From the bottom up, because resizing an array frees only its end.
-        for top in reversed(range(0, height, BAND_ROWS)):
-            solution.fill_band(top, min(top + BAND_ROWS, height))
+        band_rows = max(BAND_BYTES // (BLOCK_ROWS * self._sums[0].nbytes), 1) * BLOCK_ROWS
+        for top in reversed(range(0, height, band_rows)):
+            solution.fill_band(top, min(top + band_rows, height))
             if not keep_sums:
                 kept_rows = top + 1 if top else 0  # demosaicing the next band takes one more
                 self._sums.resize((kept_rows, *self._sums.shape[1:]), refcheck=False)
@@ -221,7 +224,9 @@ class _Solution:
         self._terms = np.array([*factors, dark_dn, 1e-9 * info.white_dn], np.float32)
 
     def fill_band(self, top: int, end: int) -> None:
-        map_row_blocks(lambda first, last: self._fill(top + first, top + last), end - top)
+        map_row_blocks(
+            lambda first, last: self._fill(top + first, top + last), end - top, BLOCK_ROWS
+        )
 
     def _fill(self, top: int, end: int) -> None:
         block, cell, height = slice(top, end), self._cell, len(self._peak)

@@ -284,7 +284,11 @@ def _conclude(
 ) -> tuple[Maps | Correction, RgbExamination | None]:
     """Examine the sweep's frames and prepare its RGB frame at once: each takes only one core."""
     maps = fit.solve(info, correct, repeat=repeat)
-    return side_by_side(
-        lambda: fit.conclude(maps, None, correct),
-        lambda: RgbExamination(maps, rgb.pixels) if rgb else None,
-    )
+
+    def prepare_rgb() -> RgbExamination | None:
+        prepared = RgbExamination(maps, rgb.pixels) if rgb else None
+        if prepared and maps.valid.size < LARGE_FRAME_VALUES:  # else it waits for the memory
+            prepared.register()
+        return prepared
+
+    return side_by_side(lambda: fit.conclude(maps, None, correct), prepare_rgb)

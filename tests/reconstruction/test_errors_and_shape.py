@@ -82,7 +82,7 @@ def test_a_clipped_pixel_does_not_widen_its_neighbours_errors():
 
 
 def test_a_repair_widens_errors_and_finishing_changes_nothing(monkeypatch):
-    monkeypatch.setattr(fit, "BAND_ROWS", 64)
+    monkeypatch.setattr(fit, "BAND_BYTES", 1)
     sums, info = StreamingFit((131, 8)), Levels(bayer="RGGB", white_dn=4095)
     sums.add(counted(even(40), (131, 8), 0.3), even(40))
     plain, widened = (

@@ -209,8 +209,15 @@ class RgbExamination:
     def __init__(self, maps: Maps, mosaic: np.ndarray) -> None:
         info = maps.info
         self._mosaic, self._comparison = repaired_rgb(mosaic, info), None
+        self._placement: Placement | None = None
         if info.is_raw and info.white_dn and min(maps.valid.shape) >= 2 * MIN_CELLS:
             self._comparison = RgbComparison(self._mosaic, maps)
+
+    def register(self) -> Placement:
+        """Find the frame's place, once. It is the slow part, and takes the most memory."""
+        if self._placement is None:
+            self._placement = self._comparison.placement() if self._comparison else Placement()
+        return self._placement
 
     def added_to(self, maps: Maps) -> Maps:
         """The maps, with the frame's placement and findings in place of an earlier frame's.
@@ -218,7 +225,7 @@ class RgbExamination:
         What the glass does is always undone. A nudge is a fault, which only corrected maps undo.
         """
         info, shape, comparison = maps.info, maps.valid.shape, self._comparison
-        undone = placement = comparison.placement() if comparison else Placement()
+        undone = placement = self.register()
         nudge_px = _nudge_px(placement, shape)
         found = list(_clipping(self._mosaic, maps, placement)) if info.white_dn else []
         if info.corrections is not None:
