@@ -27,7 +27,7 @@ baseline_s = min(timeit.repeat(baseline, number=1, repeat=3))
 ours_s = min(timeit.repeat(ours, number=1, repeat=30))  # the shorter, the more easily disturbed
 report(
     "Speed over OpenCV's demosaic plus polanalyser",
-    f"{baseline_s / ours_s:.0f} times ({ours_s:.2f} s against {baseline_s:.2f} s)",
+    f"{baseline_s / ours_s:.1f} times ({ours_s:.3f} s against {baseline_s:.2f} s)",
     "25 times",
     baseline_s / ours_s >= 25,
 )

@@ -67,7 +67,7 @@ class StreamingFit:
         """The angle of each frame added so far, in degrees."""
         height, row_values = frame_shape[0], int(np.prod(frame_shape[1:]))
         self._sums = np.empty((height, 4, row_values))
-        self._peak = np.full((height, row_values), -np.inf, np.float32)
+        self._peak = np.empty((height, row_values), np.float32)
         self._whole_numbers = True
         self.bad_pixels = NO_BAD_PIXELS
         """The hot, stuck and dead pixels that the latest maps of raw frames have left out."""
@@ -75,6 +75,8 @@ class StreamingFit:
     @property
     def peak(self) -> np.ndarray:
         """Each raw value's highest so far, in the shape of a frame."""
+        if not self.angles_deg:
+            self._peak[:] = -np.inf
         return self._peak.reshape(self.frame_shape)
 
     def add(self, frames: np.ndarray, angles_deg: Sequence[float] | np.ndarray) -> None:
@@ -93,7 +95,7 @@ class StreamingFit:
 
         def accumulate(top: int, end: int) -> None:
             if not self.angles_deg:  # `np.zeros` would fault twice on each page: read, and written
-                self._sums[top:end] = 0
+                self._sums[top:end], self._peak[top:end] = 0, -np.inf
             accumulate_rows(*arguments, top, end)
 
         map_row_blocks(accumulate, len(self._sums), BLOCK_ROWS)
