@@ -23,8 +23,7 @@ def ours() -> np.ndarray:
 
 
 difference_dn = np.abs(np.moveaxis(ours(), 0, -1) - baseline())[1:-1, 1:-1].max()
-baseline_s = min(timeit.repeat(baseline, number=1, repeat=3))
-ours_s = min(timeit.repeat(ours, number=1, repeat=30))  # the shorter, the more easily disturbed
+baseline_s, ours_s = (min(timeit.repeat(fit, number=1, repeat=5)) for fit in (baseline, ours))
 report(
     "Speed over OpenCV's demosaic plus polanalyser",
     f"{baseline_s / ours_s:.1f} times ({ours_s:.3f} s against {baseline_s:.2f} s)",
