@@ -140,8 +140,8 @@ def scene_from(*texts: str) -> "SceneDescription":
     """Describe a scene by its collection, object, pose, operator and notes."""
     from ...core.capture import SceneDescription
 
-    names: tuple[str, ...] = "collection", "object", "pose", "operator", "notes"
-    values = dict(zip(names, texts, strict=True))
+    names = "collection", "object", "pose", "operator", "notes"
+    values: dict[str, str] = dict(zip(names, texts, strict=True))
     return SceneDescription.checked(values, "The scene's description")
 
 

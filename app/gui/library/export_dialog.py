@@ -218,8 +218,8 @@ class ExportDialog(dialogs.FormDialog):
         folder, load, replace = self._output(), self.processing.loader(), self.replace.isChecked()
 
         def work() -> list[str]:
-            hooks = self._hooks("Exporting", control) | {"reading": self._reading}
-            made = export_set(self.project, folder, recipe, load(), overwrite=replace, **hooks)
+            what, hooks = (self.project, folder, recipe, load()), self._hooks("Exporting", control)
+            made = export_set(*what, reading=self._reading, overwrite=replace, **hooks)
             self.worker.post(partial(self._session.exported.emit, folder))
             lines = ["The set is ready.", *summary_lines(made.set.manifest)]
             return [*lines, *made.warning_lines, *made.problem_lines, self._audit(folder, control)]
