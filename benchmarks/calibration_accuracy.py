@@ -4,11 +4,13 @@ import math
 import sys
 import tempfile
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
+from aolp_turn import aolp_turn_deg
 from report import finish, report
 
-from stokeslab.acquisition import RigWizard, SweepWizard, open_bench, open_rig
+from stokeslab.acquisition import RigWizard, SweepWizard, open_bench, open_rig, run_sweep
 from stokeslab.calibration.steps.records import calibration_so_far
 from stokeslab.core.capture import Imperfections, Simulation
 from stokeslab.core.settings import Settings
@@ -23,8 +25,8 @@ TARGETS = {
     "Baselines, mm": 0.1,
     "Analyzer angles, °": 0.2,
     "Grey card's DoLP across the field": 0.01,
-    "The sweep's zero, °": 0.1,
-    "The zero after a homing and a refit, °": 0.25,
+    "A sweep's AoLP, °": 0.1,
+    "The same after a homing and a refit, °": 0.25,
 }
 Errors = list[list[float]]
 """In the order of `TARGETS`."""
@@ -59,9 +61,12 @@ def sweep_errors(build: int, folder: str) -> Errors:
     settings = Settings().changed(camera={"width_px": 256, "height_px": 256})
 
     def error_deg() -> list[float]:
-        found = calibration_so_far(wizard.record)
-        miss_deg = (found.zero_deg - world.true_zero_deg + 90) % 180 - 90
-        return [miss_deg if found.clockwise == world.clockwise else math.inf]
+        """The turn of a sweep's AoLP. The zero by itself also holds the mount's mean error."""
+        sweep = {"calibration": str(wizard.publish()), "angles": 36, "rgb": False}
+        result = run_sweep(
+            bench, Path(folder, "s.h5"), settings.changed(sweep=sweep), overwrite=True
+        )
+        return [aolp_turn_deg(result, world)]
 
     with open_bench(settings, world) as bench:
         walk(wizard := SweepWizard(bench, folder, settings))

@@ -1,7 +1,6 @@
 """AoLP over 100 scenes on the imperfect bench, with the polarizer refitted at random angles.
 
-The sweep wizard gives the first zero. The error of a scene is the turn between its maps and the
-truth, with each pixel weighted by the square of its DoLP.
+The sweep wizard gives the first zero.
 """
 
 import argparse
@@ -9,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from aolp_turn import aolp_turn_deg
 from report import finish, report
 
 from stokeslab.acquisition import SweepWizard, open_bench, run_sweep
@@ -43,13 +43,9 @@ def errors_deg(unit: int, fixed_film: bool, scenes: int, size_px: int, angles: i
         for scene in range(scenes):
             world.change(seed=1000 * unit + scene, layout="balls" if scene % 4 else "dark-cloth")
             result = run_sweep(bench, Path(folder, f"{scene}.h5"), settings)
-            maps, header = result.maps, result.capture.header
-            truth = world.truth(header.region, header.exposure)
-            turns = maps.dolp * truth.dolp * np.exp(2j * (maps.aolp - truth.aolp))
-            assert header.zero
-            errors.append(
-                (np.degrees(np.angle(turns[maps.valid].sum())) / 2, header.zero.error_deg)
-            )
+            zero = result.capture.header.zero
+            assert zero
+            errors.append((aolp_turn_deg(result, world), zero.error_deg))
             for path in Path(folder).glob(f"{scene - 1}.*"):
                 path.unlink()
     return np.array(errors)
