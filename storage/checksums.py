@@ -14,7 +14,7 @@ import numpy as np
 
 from ..core.threads import thread_count
 from .chunks import FILTERS, deflated_chunks, write_chunks
-from .sweep_datasets import COLUMNS, FRAME_DTYPE
+from .sweep_datasets import COLUMNS, FRAME_DTYPE, reserve
 
 CHECKSUM = "crc32"
 """The name of a column beside a sweep's frames, and elsewhere of an attribute."""
@@ -56,9 +56,9 @@ def write_checked(file: Any, datasets: Mapping[str, Any], packed: Collection[str
         try:
             sums = {name: threads.submit(checksum, values) for name, values in arrays.items()}
             # Writing is the longest task and cannot be shared, so it gets a head start.
-            file.update({name: arrays[name] for name in plain[:1]})
+            _write_plain(file, {name: arrays[name] for name in plain[:1]})
             chunks = {n: threads.submit(_packed, arrays[n]) for n in arrays if n in packed}
-            file.update({name: arrays[name] for name in plain[1:]})
+            _write_plain(file, {name: arrays[name] for name in plain[1:]})
             for name, made in chunks.items():
                 values, (rows, parts) = arrays[name], made.result()
                 layout = FILTERS | {"chunks": (rows, *values.shape[1:])}
@@ -68,6 +68,16 @@ def write_checked(file: Any, datasets: Mapping[str, Any], packed: Collection[str
                 file[name].attrs[CHECKSUM] = np.uint32(summed.result())
         finally:
             threads.shutdown(cancel_futures=True)
+
+
+def _write_plain(file: Any, arrays: Mapping[str, np.ndarray]) -> None:
+    """Large arrays go past h5py, whose one lock would keep all threads from all other files."""
+    for name, values in arrays.items():
+        if values.nbytes < _CHUNK_BYTES:
+            file[name] = values
+        else:
+            file.stream.seek(reserve(file, name, values.shape, values.dtype))
+            file.stream.write(values.data)
 
 
 def _packed(values: np.ndarray) -> tuple[int, list[bytes]]:

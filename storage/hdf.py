@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, BinaryIO, NoReturn, TypeVar
 
 import h5py
 import numpy as np
@@ -60,15 +60,21 @@ _SIGNS_OF_DAMAGE = (
 ModelT = TypeVar("ModelT", bound=Model)
 
 
+class _NewFile(h5py.File):
+    def __init__(self, stream: BinaryIO) -> None:
+        # A Python file underneath turns a full disk into a plain OSError. The oldest HDF5 layout
+        # opens in every MATLAB, and one metadata block keeps every header ahead of the frames.
+        super().__init__(stream, "w", libver="earliest", meta_block_size=2**16)
+        self.stream = stream
+
+
 @contextlib.contextmanager
 def create_hdf(path: Path, kind: str, overwrite: bool) -> Iterator[Any]:
-    # A Python file underneath turns a full disk into a plain OSError. The oldest HDF5 layout
-    # opens in every MATLAB, and one metadata block keeps every header ahead of the frames.
     with (
         atomic_output(path, overwrite) as temporary,
         temporary.open("w+b") as stream,
         syncing_meanwhile(stream.fileno()),
-        h5py.File(stream, "w", libver="earliest", meta_block_size=2**16) as file,
+        _NewFile(stream) as file,
     ):
         file.attrs.update(kind=kind, format_version=RECORDS[kind].FORMAT.version)
         yield file

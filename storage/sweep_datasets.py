@@ -76,9 +76,14 @@ def lay_out(file: Any, header: SweepHeader) -> None:
     file["commanded_deg"][:] = angles_deg
     # Last and in order of capture, since NTFS zero-fills whatever a write skips.
     for group, count in counts.items():
-        properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-        properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
-        properties.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
-        space = h5py.h5s.create_simple((count, *header.region.shape))
-        datatype = h5py.h5t.py_create(np.dtype(FRAME_DTYPE))
-        h5py.h5d.create(file.id, f"{group}frames".encode(), datatype, space, properties)
+        reserve(file, f"{group}frames", (count, *header.region.shape), np.dtype(FRAME_DTYPE))
+
+
+def reserve(file: Any, name: str, shape: tuple[int, ...], dtype: np.dtype) -> int:
+    """Create a dataset without filling it, and return the offset of its bytes in the file."""
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    properties.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+    properties.set_obj_track_times(False)
+    space, datatype = h5py.h5s.create_simple(shape), h5py.h5t.py_create(dtype, logical=True)
+    return h5py.h5d.create(file.id, name.encode(), datatype, space, properties).get_offset()

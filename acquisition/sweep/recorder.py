@@ -1,6 +1,7 @@
 """Writing and fitting frames on two threads, while the devices go on to the next angle."""
 
 import contextlib
+import functools
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from ...storage.capture_reader import Capture
 from ...storage.capture_writer import CaptureWriter
 from ...storage.maps_file import write_maps, write_maps_ahead
 from ...storage.sweep_datasets import Group
+from .rgb import with_rgb_of
 
 BACKLOG_FRAMES = 16
 """When the disk or the fit falls this far behind, the sweep waits: it never drops a frame."""
@@ -49,6 +51,8 @@ class Recorder:
         self._capture_with_repeat: Future[Capture] = Future()
         self._examined = threading.Event()
         self._final_capture: Future[Capture] = Future()
+        self._path = capture.path
+        self._completed: Future[None] = Future()
         # Whether the running fit differs from the file: a frame was replaced, or fills a gap.
         self._is_stale = not capture.done[: capture.frames_done].all()
         self._fitter.submit(_compile_kernels, capture.bracket_ratio)
@@ -125,6 +129,23 @@ class Recorder:
         """Let the maps be completed, since no frame of the capture will change any more."""
         self._final_capture.set_result(capture)
 
+    def start_saving_with_rgb(self, maps_path: Path, saved: Future[Maps]) -> Future[Maps]:
+        """Write the maps anew while the polarizer is taken out, to hold the RGB frame's findings.
+
+        The new file replaces the `saved` one only if the sweep is completed.
+        """
+
+        @functools.cache
+        def examined() -> Maps:
+            self._completed.result()
+            return with_rgb_of(Capture(self._path), saved.result())
+
+        def save() -> Maps:
+            write_maps_ahead(maps_path, saved.result(), lambda: examined().info, overwrite=True)
+            return examined()
+
+        return self._fitter.submit(save)
+
     def close(self, ending: Ending, detail: str = "") -> None:
         """Write the queued frames and the ending. If the sweep is whole, wait for its maps too."""
         self._capture_with_repeat.cancel()
@@ -132,7 +153,10 @@ class Recorder:
         try:
             self._disk.shutdown()
             self._writer.set_ending(ending, detail)
+            if ending == "completed":
+                self._completed.set_result(None)
         finally:
+            self._completed.cancel()
             self._writer.close()
             self._fitter.shutdown(cancel_futures=is_cut_short)
 

@@ -79,13 +79,17 @@ def add_posed_rgb(stepper: Stepper, capture: Capture, maps: Maps) -> Maps:
     return examine_rgb(Capture(capture.path), maps)
 
 
-def examine_rgb(capture: Capture, maps: Maps) -> Maps:
-    """Add the RGB frame's findings to the maps beside a capture, which were saved before it."""
+def with_rgb_of(capture: Capture, maps: Maps) -> Maps:
+    """The maps with the findings of a capture's RGB frame. Their arrays stay as they are."""
     if (frame := capture.read_rgb()) is None:
         return maps
     examined = with_rgb_findings(maps, frame.pixels).with_info(made_from=capture.info.made_from)
     others = (one for one in examined.info.findings if one.code != POSE_MOVED)
-    examined = examined.with_info(findings=(*others, *capture.rgb_findings))
-    if examined.info != maps.info:
+    return examined.with_info(findings=(*others, *capture.rgb_findings))
+
+
+def examine_rgb(capture: Capture, maps: Maps) -> Maps:
+    """Add the RGB frame's findings to the maps beside a capture, which were saved before it."""
+    if (examined := with_rgb_of(capture, maps)).info != maps.info:
         write_maps(maps_path_for(capture.path), examined, overwrite=True)
     return examined

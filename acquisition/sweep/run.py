@@ -38,7 +38,7 @@ from .polarizer import require_polarizer
 from .recorder import Recorder
 from .refit import refit_if_out
 from .retakes import retake_spoiled
-from .rgb import examine_rgb, take_rgb
+from .rgb import take_rgb
 from .stepper import Stepper
 from .stored_maps import fit_again
 from .turning import RESETTING_DEG, require_someone_to_turn
@@ -68,6 +68,13 @@ def sweep_bytes(settings: Settings, frames_done: int = 0) -> int:
     return pixels * (2 * frames + MAPS_BYTES_PER_PIXEL) + SPARE_BYTES
 
 
+def _require_space(path: Path, settings: Settings, frames_done: int = 0) -> None:
+    """For a moment the maps are there twice: without the RGB frame's findings, and with them."""
+    pixels = settings.camera.width_px * settings.camera.height_px
+    second_maps_bytes = pixels * MAPS_BYTES_PER_PIXEL if settings.sweep.rgb else 0
+    require_free_space(path, sweep_bytes(settings, frames_done) + second_maps_bytes)
+
+
 def require_room_for_sweep(path: Path, settings: Settings, overwrite: bool) -> None:
     with contextlib.suppress(InputError):
         if not overwrite and (earlier := Capture(path)).ending != "completed":
@@ -78,7 +85,7 @@ def require_room_for_sweep(path: Path, settings: Settings, overwrite: bool) -> N
     replacement.require_name(path, overwrite)
     for suffix in (MAPS, RGB):
         require_writable(beside(path, suffix), overwrite)
-    require_free_space(path, sweep_bytes(settings))
+    _require_space(path, settings)
 
 
 def capture_to_resume(path: Path) -> Capture:
@@ -216,7 +223,7 @@ def _resume(bench: Bench, capture: Capture, hooks: Hooks, overwrite: bool) -> Ma
     with contextlib.suppress(InputError):
         overwrite = overwrite or read_maps_info(maps_path)[0].capture_id == header.capture_id
     require_writable(maps_path, overwrite)
-    require_free_space(capture.path, sweep_bytes(header.settings, capture.frames_done))
+    _require_space(capture.path, header.settings, capture.frames_done)
     if header.settings.sweep.rgb:
         require_operator(bench, hooks)
     stepper = stepper_for(bench, capture, hooks)
@@ -301,6 +308,8 @@ def _record(stepper: Stepper, capture: Capture) -> Maps:
             wants_rgb = hooks.on_verdict(saved.result())
             if not wants_rgb:
                 recorder.log("The RGB frame was left out after the verdict.")
+        if wants_rgb or capture.has_rgb:
+            saved = recorder.start_saving_with_rgb(maps_path_for(path), saved)
         if wants_rgb and (taken := take_rgb(stepper, capture)):
             recorder.record("rgb/", 0, taken)
             recorder.flush()
@@ -313,7 +322,7 @@ def _record(stepper: Stepper, capture: Capture) -> Maps:
         raise
     recorder.close("completed")
     try:
-        return examine_rgb(Capture(path), saved.result())
+        return saved.result()
     except StorageError as error:
         remedy = f"The capture itself is complete. {error.remedy} Then fit it again."
         raise StorageError(error.cause, remedy) from error

@@ -18,6 +18,7 @@ from stokeslab.acquisition import (
     retake_rgb,
     run_sweep,
 )
+from stokeslab.acquisition.sweep.run import sweep_bytes
 from stokeslab.core import (
     CancelledError,
     ConnectError,
@@ -233,6 +234,27 @@ def test_a_full_disk_is_refused_before_anything_moves(path, monkeypatch):
     with pytest.raises(StorageError, match=r"too full.*1\.0 MB is free"):
         sweep(path, world)
     assert (world.mount.driven_s, list(path.parent.iterdir())) == (0, [])
+
+
+def test_room_is_required_for_the_maps_with_the_rgb_findings_too(path, monkeypatch):
+    monkeypatch.setattr(files, "free_bytes", lambda _: sweep_bytes(small_settings()) + 1)
+    with pytest.raises(StorageError, match="too full"):
+        sweep(path)
+    assert sweep(path, settings=small_settings().changed(sweep={"rgb": False})).maps_path.exists()
+
+
+def test_a_stop_before_the_rgb_frame_leaves_the_first_maps_and_no_unfinished_file(path):
+    def stop_at_rgb(progress):
+        if progress.phase == "rgb":
+            hooks.control.cancel()
+
+    with pytest.raises(CancelledError):
+        sweep(path, hooks=(hooks := Hooks(on_progress=stop_at_rgb)))
+    assert read_maps(path.with_suffix(".maps.h5")).info.rgb_placement is None
+    assert not list(path.parent.glob("*.part"))
+    with open_bench(None, small_world()) as bench:
+        result = resume_sweep(bench, path)
+    assert read_maps(result.maps_path).info.rgb_placement is not None
 
 
 def test_a_disk_that_fills_midway_keeps_the_frames_before_it(path, monkeypatch):

@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 
-from stokeslab.core import InputError, StorageError
+from stokeslab.core import InputError, Maps, StackInfo, StorageError
 from stokeslab.export import reconstruct_shot
 from stokeslab.reconstruction import fit_stack
 from stokeslab.storage import (
@@ -142,3 +142,16 @@ def test_a_version_2_sweep_calibration_and_a_version_1_history_of_zeros():
     (entry,) = ZeroHistory(SAMPLES / "v1.zeros.jsonl").entries()
     assert (calibration.seat.offset_deg, calibration.film.aolp_deg) == (30, 42)
     assert (entry.zero_deg, entry.seat, entry.films) == (12, calibration.seat, (calibration.film,))
+
+
+def test_large_maps_open_whole_in_plain_h5py(tmp_path):
+    rng = np.random.default_rng(0)
+    stokes = rng.random((3, 400, 401, 3), np.float32)
+    dolp, aolp, residual = rng.random((3, 401, 400), np.float32).transpose(0, 2, 1)
+    maps = Maps(stokes, dolp, aolp, dolp > 0.5, residual, StackInfo(angles_deg=(0, 60, 120)))
+    write_maps(tmp_path / "maps.h5", maps)
+    with h5py.File(tmp_path / "maps.h5") as file:
+        for name, values in ({"stokes": stokes} | maps.planes).items():
+            assert file[name].dtype == values.dtype
+            assert np.array_equal(file[name], values)
+    assert np.array_equal(read_maps(tmp_path / "maps.h5").valid, maps.valid)
