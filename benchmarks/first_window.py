@@ -10,7 +10,6 @@ from PySide6.QtCore import Qt, QTimer
 from window_driver import fresh_window, press, run_for, run_until
 
 from stokeslab.app.gui import launcher
-from stokeslab.app.gui.application import collect_garbage_on_this_thread
 from stokeslab.core import Settings
 from stokeslab.core.compiling_ahead import Compilers, cache_folder
 from stokeslab.storage import Project
@@ -41,7 +40,6 @@ launcher.PRACTICE_PACE = 0
 opened_s, ticks_s = time.time(), []
 with event.install_recorder("numba:compile") as compiled, fresh_window((1600, 950)) as opened:
     window, home = opened
-    collect_garbage_on_this_thread(window)
     Project.open(home / "Practice project", SETTINGS)
     timer = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(lambda: ticks_s.append(time.perf_counter()))

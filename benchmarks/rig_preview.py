@@ -19,7 +19,6 @@ from report import finish, report
 from window_driver import Paints, fresh_window, run_for, run_until, watch_memory
 
 from stokeslab.app.gui import launcher
-from stokeslab.app.gui.application import collect_garbage_on_this_thread
 from stokeslab.app.gui.window import MainWindow
 from stokeslab.core.control import NO_CONTROL, RunControl
 from stokeslab.core.rig import FrameSet
@@ -112,7 +111,6 @@ def live_preview(window: MainWindow, release_s: float) -> None:
 release_s = release_cost_s()
 launcher.practice_rig = Replaying
 with fresh_window((1920, 1020)) as (window, _):
-    collect_garbage_on_this_thread(window)
     window.launcher.simulate(["rig"])
     run_until(lambda: window.rig_devices.is_ready)
     window.show_page(window.rig)

@@ -12,7 +12,7 @@ import psutil
 from PySide6.QtCore import QEvent, QEventLoop, QObject, QTimer
 from report import report
 
-from stokeslab.app.gui.application import open_window
+from stokeslab.app.gui.application import collect_garbage_on_this_thread, open_window
 from stokeslab.app.gui.viewer.page import ViewerPage
 from stokeslab.app.gui.window import MainWindow
 
@@ -85,6 +85,7 @@ def fresh_window(size: tuple[int, int]) -> Iterator[tuple[MainWindow, Path]]:
         os.environ["STOKESLAB_HOME"] = home
         os.environ["GENICAM_GENTL64_PATH"] = home  # so that no real camera is searched for
         window = open_window()
+        collect_garbage_on_this_thread(window)
         window.commands["sound"].setChecked(False)
         window.setGeometry(0, 0, *size)
         try:

@@ -1,6 +1,6 @@
 """The window with replayed 2500² frames: xvfb-run python benchmarks/window_speed.py [MINUTES]
 
-MINUTES is how long the live view runs while memory is watched; the default is 10.
+MINUTES is how long the live view runs while memory is watched; the default is 10. It needs 8 GB.
 """
 
 import sys
@@ -12,7 +12,6 @@ from report import finish, report
 from window_driver import Paints, fresh_window, press, run_for, run_until, watch_memory
 
 from stokeslab.app.gui import launcher
-from stokeslab.app.gui.application import collect_garbage_on_this_thread
 from stokeslab.app.gui.window import MainWindow
 from stokeslab.core import Exposure, Region, Settings
 from stokeslab.drivers import SimulatedBench
@@ -22,7 +21,7 @@ SETTINGS = Settings().changed(camera={"exposure_us": 20_000})
 
 
 class Replaying(SimulatedBench):
-    """Real device delays, with frames rendered beforehand: two for each 10°, and the RGB step's."""
+    """Real device delays, with frames rendered beforehand: two for each angle, and the RGB's."""
 
     def __init__(self) -> None:
         super().__init__(realtime=True)
@@ -32,12 +31,12 @@ class Replaying(SimulatedBench):
             angle: [
                 self.sensor.expose(region, Exposure(exposure_us=20_000), angle, 1) for _ in "ab"
             ]
-            for angle in (None, *range(0, 180, 10))
+            for angle in (None, *range(180))
         }
 
     def expose(self, region: Region, exposure: Exposure) -> np.ndarray:
         self.grabs += 1
-        angle = round(self.polarizer_deg / 10) * 10 % 180 if self.polarizer_fitted else None
+        angle = round(self.polarizer_deg) % 180 if self.polarizer_fitted else None
         return self.frames[angle][self.grabs % 2].copy()
 
 
@@ -101,7 +100,6 @@ def probe(window: MainWindow) -> None:
 world = Replaying()
 launcher.practice_bench = lambda _: world
 with fresh_window((1920, 1020)) as (window, home):
-    collect_garbage_on_this_thread(window)
     Project.open(home / "Practice project", SETTINGS)
     window.start(simulate=True)
     run_until(lambda: window.sweep.framing.view.coarse.image is not None)
