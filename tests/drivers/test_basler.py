@@ -73,8 +73,9 @@ def test_a_running_stream_survives_a_failed_buffer_and_a_stray_frame_but_not_rem
         with pytest.raises(TransientDeviceError, match="incomplete"):
             camera.grab()
         camera.grab()
+        assert feed.camera.WaitForFrameTriggerReady(5000)  # an earlier trigger is lost
         feed.camera.ExecuteSoftwareTrigger()
-        feed.camera.GetGrabResultWaitObject().Wait(5000)
+        assert feed.camera.GetGrabResultWaitObject().Wait(5000)
         assert camera.grab().frame_id == first.frame_id + 3
         assert "no trigger was waiting" in caplog.text
         feed.unplug()
