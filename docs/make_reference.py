@@ -88,6 +88,7 @@ def signature(node: ast.stmt) -> str:
         if any("property" in ast.unparse(one) for one in node.decorator_list):
             return f"{node.name}: {returns}"
         arguments = re.sub(r"^(self|cls)\b[^,]*(, )?", "", ast.unparse(node.args))
+        arguments = arguments.replace("lambda :", "lambda:")  # as every Python version then has it
         return f"{node.name}({arguments}) -> {returns}"
     text = ast.unparse(node)
     if text.startswith("self."):

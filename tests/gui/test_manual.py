@@ -1,5 +1,7 @@
 """The manual in the window."""
 
+from pathlib import Path
+
 import tomlkit
 from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtGui import QAction
@@ -26,14 +28,14 @@ def test_qt_renders_every_heading_and_picture_and_every_topic_is_among_them(qtbo
 
 
 def test_the_wheel_takes_every_page_and_picture():
-    setup = tomlkit.loads(FOLDER.with_name("pyproject.toml").read_text("utf-8"))["tool"][
-        "setuptools"
-    ]
-    assert setup["package-dir"]["stokeslab.docs"] == FOLDER.name
+    root = Path(__file__).parents[2]
+    setup = tomlkit.loads((root / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]
+    source = root / setup["package-dir"]["stokeslab.docs"]
+    assert source.name == FOLDER.name
     packed = {
-        path for one in setup["package-data"]["stokeslab.docs"] for path in FOLDER.glob(str(one))
+        path for one in setup["package-data"]["stokeslab.docs"] for path in source.glob(str(one))
     }
-    assert packed == {path for path in FOLDER.rglob("*.*") if path.suffix not in (".py", ".pyc")}
+    assert packed == {path for path in source.rglob("*.*") if path.suffix not in (".py", ".pyc")}
 
 
 def test_search_wants_every_word_and_takes_no_comment_for_a_heading():
