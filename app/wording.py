@@ -64,7 +64,8 @@ def figure_text(measure: str, value: float) -> str:
     return MEASURE_WORDS[measure][1].format(value)
 
 
-def verdict_text(found: "HeldOutScores") -> str:
+def held_out_text(found: "HeldOutScores") -> str:
+    """Whether a run's weights beat their rivals on the test split, as a sentence."""
     if unbeaten := found.unbeaten:
         return f"The new weights do not clearly beat {_RIVALS[unbeaten[0]]}."
     return f"The new weights beat {_RIVALS['in_use' if found.task == 'rig' else 'constant']}."

@@ -49,7 +49,10 @@ def checksum_of_attributes(attributes: Mapping[str, Any]) -> int:
 
 
 def write_checked(file: Any, datasets: Mapping[str, Any], packed: Collection[str] = ()) -> None:
-    """Write each dataset whole, with its checksum as an attribute. `packed` ones are compressed."""
+    """Write each dataset whole, with its checksum as an attribute. `packed` ones are compressed.
+
+    `file` is one that `create_hdf` gave.
+    """
     arrays = {name: np.asarray(values, order="C") for name, values in datasets.items()}
     plain = [name for name in arrays if name not in packed]
     with ThreadPoolExecutor(max(thread_count() - 1, 1), "stokeslab-checksum") as threads:

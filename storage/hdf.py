@@ -61,6 +61,8 @@ ModelT = TypeVar("ModelT", bound=Model)
 
 
 class _NewFile(h5py.File):
+    """An HDF5 file that is being written. Large arrays go straight to its `stream`."""
+
     def __init__(self, stream: BinaryIO) -> None:
         # A Python file underneath turns a full disk into a plain OSError. The oldest HDF5 layout
         # opens in every MATLAB, and one metadata block keeps every header ahead of the frames.

@@ -69,7 +69,10 @@ def sweep_bytes(settings: Settings, frames_done: int = 0) -> int:
 
 
 def _require_space(path: Path, settings: Settings, frames_done: int = 0) -> None:
-    """For a moment the maps are there twice: without the RGB frame's findings, and with them."""
+    """Refuse a disk with no room for the rest of a sweep.
+
+    For a moment the maps are there twice: without the RGB frame's findings, and with them.
+    """
     pixels = settings.camera.width_px * settings.camera.height_px
     second_maps_bytes = pixels * MAPS_BYTES_PER_PIXEL if settings.sweep.rgb else 0
     require_free_space(path, sweep_bytes(settings, frames_done) + second_maps_bytes)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..wording import MEASURE_WORDS, figure_text, verdict_text
+from ..wording import MEASURE_WORDS, figure_text, held_out_text
 from . import options as opt
 from .terminal import ProgressLine, print_result, tell
 
@@ -97,7 +97,7 @@ def train(
         result["test"] |= {"simulated": tested.simulated, **tested.scores}
         lines.append(f"On {tested.samples} {'simulated ' * tested.simulated}test samples:")
         lines += [f"  {n.replace('_', ' '):8} {_text(one)}" for n, one in tested.scores.items()]
-        lines.append(verdict_text(tested))
+        lines.append(held_out_text(tested))
     if end.kept_step == 0:
         tell("Warning: No step did better than the starting weights, so those are kept.")
     elif end.task == "rgb" and scores["network"]["aolp_deg"] >= end.baseline["aolp_deg"]:

@@ -7,7 +7,7 @@ from ....core.wording import counted
 from ....training.plan import TaskName
 from ....training.progress import WEIGHTS_NAME, RunProgress
 from ....training.survey import RunSurvey, SetSurvey
-from ...wording import verdict_text
+from ...wording import held_out_text
 from ..remedies import in_window
 from ..widgets.step_bar import GO, Commands, Step
 
@@ -141,7 +141,7 @@ def _at_rest(state: TrainingState, run: RunSurvey) -> Step:
         against = ", beside the weights that are in use now" if state.task == "rig" else ""
         detail = f"Score it on {counted(count, 'test sample')}{against}."
         return Step("run", "Training is finished", detail, (*always, "score"))
-    title, tone, commands = verdict_text(scores).rstrip("."), "", always
+    title, tone, commands = held_out_text(scores).rstrip("."), "", always
     if run.is_in_use:
         title = "The project uses these weights"
         detail = "File > Reprocess the project gives its earlier shots new maps too."
